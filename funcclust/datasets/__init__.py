@@ -1,0 +1,19 @@
+"""Synthetic curves with a known answer, for examples, tests and benchmarks."""
+
+from funcclust.datasets.blobs import Blobs, gaussian_blobs
+from funcclust.datasets.campaign import write_campaign
+from funcclust.datasets.oscillations import SixGroupLaw, six_group_curve, six_group_law, six_groups
+from funcclust.datasets.regimes import LabelledCurves, many_regimes, rare_regimes
+
+__all__ = [
+    "Blobs",
+    "LabelledCurves",
+    "SixGroupLaw",
+    "gaussian_blobs",
+    "many_regimes",
+    "rare_regimes",
+    "six_group_curve",
+    "six_group_law",
+    "six_groups",
+    "write_campaign",
+]
