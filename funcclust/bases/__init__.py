@@ -1,0 +1,1 @@
+"""Orthonormal bases on a grid, and projection on them."""

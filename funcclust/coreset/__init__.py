@@ -1,0 +1,1 @@
+"""One-pass weighted summaries of points: online facility location and PLS+."""

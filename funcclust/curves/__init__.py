@@ -1,0 +1,1 @@
+"""Arrays, DataFrames and xarray objects, seen as blocks of curves on one grid."""

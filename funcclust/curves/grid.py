@@ -1,0 +1,156 @@
+"""The points at which curves are known, as numbers or dates."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats
+
+# Below the 24 between hours and days, and above any honest difference in the length of runs.
+_GROSS_SPAN_RATIO = 20
+
+
+def to_numbers(times: Any, origin: Any = None) -> Floats:
+    """Return numbers as they are, durations in seconds, and dates in days since `origin` or the first."""
+    values = np.asarray(times)
+    if values.dtype.kind == "m":
+        return np.asarray(values / np.timedelta64(1, "s"))
+    if not is_dates(values):
+        return values.astype(np.float64)
+    day = np.timedelta64(1, "D") if values.dtype.kind == "M" else timedelta(days=1)
+    return np.asarray((values - (values.flat[0] if origin is None else origin)) / day, dtype=np.float64)
+
+
+def is_dates(values: Array) -> bool:
+    """Tell whether the values are dates, in any calendar."""
+    return values.dtype.kind == "M" or (values.size > 0 and hasattr(values.flat[0], "calendar"))
+
+
+def parse_times(labels: Any) -> Array:
+    """Return numbers, durations or dates from labels that may be text or Python objects."""
+    values = np.asarray(labels)
+    if values.dtype.kind == "M":
+        return values.astype(np.promote_types(values.dtype, "M8[s]"))
+    if values.dtype.kind in "iufm" or is_dates(values):
+        return values
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError):
+        import pandas as pd
+
+    first = values.flat[0]
+    if isinstance(first, timedelta):
+        return np.asarray(pd.to_timedelta(values))
+    if isinstance(first, pd.Period):
+        return np.asarray(pd.PeriodIndex(values).to_timestamp())
+    if isinstance(first, str | date):
+        dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
+        if not dates.hasnans:
+            return np.asarray(dates.tz_localize(None))
+    raise ValueError(f"The grid holds {str(first)!r}. Give numbers, or dates such as '2024-01-31'.")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Strictly rising or falling points, with their trapezoid weights."""
+
+    values: Array
+    name: str = "time"
+    units: str = ""
+    given: bool = True  # False when equal steps on [0, 1] were assumed.
+
+    @classmethod
+    def of(cls, labels: Any, n_points: int, name: str = "time", units: str = "") -> "Grid":
+        """Check a user's grid for curves of `n_points` points; None means equal steps on [0, 1]."""
+        if labels is None:
+            return cls(np.linspace(0, 1, n_points), name, units, given=False)
+        if np.shape(labels) != (n_points,):
+            raise ValueError(
+                f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one "
+                "grid value a point, or transpose the data if the curves are in columns."
+            )
+        grid = cls(parse_times(labels).copy(), name, units)
+        steps = np.diff(grid.x) * np.sign(grid.x[-1] - grid.x[0])
+        if not (np.isfinite(grid.x).all() and (steps > 0).all()):
+            at = int(np.argmin(np.isfinite(grid.x) & np.append(True, steps > 0)))
+            raise ValueError(
+                f"The grid must rise or fall throughout, but point {at} is {grid.values[at]}. Sort it, "
+                "or pass runs with repeated times or restarts through funcclust.from_runs."
+            )
+        return grid
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def x(self) -> Floats:
+        """The points as numbers."""
+        return to_numbers(self.values)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Trapezoid weights: the squared L2 norm of `y` is ``weights @ y**2``."""
+        if len(self) == 1:
+            return np.ones(1)
+        half_steps = np.abs(np.diff(self.x)) / 2
+        return np.append(half_steps, 0) + np.append(0, half_steps)
+
+    def locate(self, times: Array) -> Floats:
+        """Return `times` on the scale of `x`."""
+        if is_dates(times) != is_dates(self.values) or (
+            is_dates(times) and type(times.flat[0]) is not type(self.values[0])
+        ):
+            raise ValueError(
+                f"The curves start at {times.flat[0]!r}, but the fitted grid starts at {self.values[0]!r}. "
+                "Give times of the same kind and calendar."
+            )
+        return to_numbers(times, self.values[0])
+
+    def matches(self, other: "Grid") -> bool:
+        """Tell whether both grids have the same points, up to rounding in single precision."""
+        if len(self) != len(other):
+            return False
+        return bool(np.all(np.abs(self.locate(other.values) - self.x) <= 1e-4 * self.weights))
+
+    def interpolation_from(self, other: "Grid") -> "Interpolation":
+        """Return the linear map from values on `other` to values on this grid."""
+        known = self.locate(other.values)
+        overlap = min(known.max(), self.x.max()) - max(known.min(), self.x.min())
+        if overlap * _GROSS_SPAN_RATIO <= max(np.ptp(known), np.ptp(self.x)):
+            hint = "" if self.given else " (assumed, since fit was given no grid)"
+            raise ValueError(
+                f"The curves span {other.values[0]} to {other.values[-1]}, but the fitted grid spans "
+                f"{self.values[0]} to {self.values[-1]}{hint}. Give times in the same unit."
+            )
+        order = np.argsort(known)
+        position = np.interp(self.x, known[order], order)
+        nearest = np.rint(position)
+        position = np.where(np.abs(position - nearest) < 1e-9, nearest, position)
+        # An end that falls short by a fraction of a step is rounding, not an early stop.
+        slack = self.weights / 2
+        outside = (self.x < known.min() - slack) | (self.x > known.max() + slack)
+        left = np.floor(position)
+        return Interpolation(
+            left.astype(np.intp),
+            np.ceil(position).astype(np.intp),
+            np.where(outside, np.nan, position - left),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Interpolation:
+    """Linear interpolation along the last axis; NaN outside the known span."""
+
+    left: Array
+    right: Array
+    fraction: Floats
+
+    def __call__(self, values: Array) -> Floats:
+        start = values[..., self.left].astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            result: Floats = start + self.fraction * (values[..., self.right] - start)
+        result[np.isinf(values).any(axis=-1)] = np.inf
+        return result

@@ -1,0 +1,223 @@
+"""xarray objects as curves: one dimension is time, and the others name the curve."""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Hashable, Iterator
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from funcclust.arrays import Array
+from funcclust.curves.grid import Grid, is_dates
+from funcclust.curves.source import EXTREMES, Layout, Rows, Source, Span, check_shape, cut
+
+_TIME_NAMES = ("time", "t", "times", "date", "datetime", "year", "step", "timestep", "grid")
+_CURVE_NAMES = ("curve", "run", "member", "realization", "realisation", "sample", "case")
+_VARIABLE_NAMES = ("variable", "variables", "channel", "channels")
+# A slab of curves that is larger than this, once cut along stored chunks, goes through a scratch file.
+_LARGEST_SLAB_BYTES = 256 << 20
+
+
+def time_dimension(data: xr.Dataset, time: str | None = None) -> Hashable:
+    """Return the dimension along which curves run."""
+    if time is not None:
+        if time in data.variables and data[time].ndim == 1:
+            return data[time].dims[0]
+        if time not in data.dims:
+            raise ValueError(f"There is no dimension {time!r}. Choose among {list(data.dims)}.")
+        return time
+    dims = [dim for dim in data.dims if data.sizes[dim] > 1] or list(data.dims)
+    for found in (
+        [dim for dim in dims if str(dim).lower() == "time"],
+        [dim for dim in dims if data[dim].attrs.get("axis") == "T"],
+        [dim for dim in dims if data[dim].dtype.kind == "m" or is_dates(data[dim].values)],
+        [dim for dim in dims if str(dim).lower() in _TIME_NAMES],
+        [dim for dim in dims if str(dim).lower() not in _CURVE_NAMES + _VARIABLE_NAMES],
+    ):
+        if len(found) == 1:
+            return found[0]
+    shapes = {variable.dims for variable in data.data_vars.values()}
+    if len(shapes) == 1 and len(only := shapes.pop()) == 2:
+        return only[1]
+    raise ValueError(
+        f"Any of the dimensions {dims} could be time. Rename one to 'time', or name it with "
+        "funcclust.read(..., time=NAME) or --time."
+    )
+
+
+def _as_dataset(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
+    if isinstance(data, xr.Dataset):
+        return data
+    for dim in data.dims:
+        if str(dim).lower() in _VARIABLE_NAMES:
+            return data.assign_coords({dim: data[dim].values.astype(str)}).to_dataset(dim=dim)
+    return data.to_dataset(name="y" if data.name is None else data.name)
+
+
+class LabelledSource(Source):
+    """A DataArray or Dataset, in memory or lazy, with its other dimensions flattened."""
+
+    def __init__(self, data: xr.DataArray | xr.Dataset, time: str | None = None, grid: Any = None) -> None:
+        dataset = _as_dataset(data)
+        self.time = time_dimension(dataset, time)
+        bounds = {variable.attrs.get("bounds") for variable in dataset.variables.values()}
+        curves = {
+            name: array.variable
+            for name, array in dataset.data_vars.items()
+            if self.time in array.dims and array.dtype.kind in "fiub" and name not in bounds
+        }
+        if not curves:
+            raise ValueError(f"No variable of {list(dataset.data_vars)} holds numbers along {self.time!r}.")
+        widest = max(curves.values(), key=lambda variable: (variable.ndim, variable.size))
+        self.arrays = {name: array for name, array in curves.items() if set(array.dims) == set(widest.dims)}
+        self.left_out = [str(name) for name in dataset.data_vars if name not in self.arrays]
+        self.dims = [dim for dim in widest.dims if dim != self.time]
+        self.shape = [dataset.sizes[dim] for dim in self.dims]
+        self.n_curves = math.prod(self.shape)
+        check_shape((self.n_curves, dataset.sizes[self.time]))
+        self.data = dataset
+        self.in_memory = all(array._in_memory for array in self.arrays.values())
+        self.axis = dataset[time if time in dataset.variables else self.time]
+        labels = self.axis.values if grid is None and self.axis.name in dataset.variables else grid
+        name, units = self.axis.attrs.get("long_name", self.axis.name), self.axis.attrs.get("units", "")
+        self.layout = Layout(
+            Grid.of(labels, dataset.sizes[self.time], str(name), str(units)),
+            tuple(str(name) for name in self.arrays),
+            tuple(str(array.attrs.get("units", "")) for array in self.arrays.values()),
+            named=isinstance(data, xr.Dataset) or len(self.arrays) > 1 or data.name is not None,
+            variable_axis=len(self.arrays) > 1,
+            recipe=str(dataset.attrs.get("recipe", "")),
+        )
+        self.resolutions = [float(array.attrs.get("resolution", 0)) for array in self.arrays.values()]
+        self._chunks = {**widest.encoding.get("preferred_chunks", {}), **widest.chunksizes}
+
+    def values(self, rows: Rows) -> Array:
+        blocks = [self._rows_of(name, rows) for name in self.arrays]
+        return blocks[0][:, None, :] if len(blocks) == 1 else np.stack(blocks, axis=1)
+
+    def names(self, rows: Rows) -> Array:
+        if len(self.dims) == 1:
+            return self._coordinate(self.dims[0], rows)
+        if not self.dims:
+            return super().names(rows)
+        parts = [self._coordinate(dim, rows).astype(str) for dim in self.dims]
+        return reduce(lambda left, right: np.char.add(np.char.add(left, "/"), right), parts)
+
+    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
+        return {
+            variable: [self._coordinate(f"{variable}_{kind}", rows) for kind in EXTREMES]
+            for variable in self.layout.variables
+            if all(f"{variable}_{kind}" in self.data.coords for kind in EXTREMES)
+        }
+
+    def reasons(self, rows: Rows) -> Array | None:
+        return self._coordinate("reason", rows) if "reason" in self.data.coords else None
+
+    def spans(self, max_bytes: int, multiple: int = 1) -> list[Span]:
+        if self.in_memory or self._slab is None:
+            return super().spans(max_bytes, multiple)
+        period, slab = self._slab
+        pieces = cut(period, max(1, max_bytes // (8 * self.layout.size * slab)) * slab)
+        if len(pieces) == 1:
+            return super().spans(max_bytes, period)
+        return [(at + start, at + stop) for at in range(0, self.n_curves, period) for start, stop in pieces]
+
+    def dataset(self, start: int, stop: int) -> xr.Dataset:
+        """Return these rows on (curve, time), with what is known of each curve as coordinates."""
+        rows = slice(start, stop)
+        coords: dict[Hashable, Any] = {
+            name: ("curve", self._coordinate(name, rows), {"role": "label", **coordinate.attrs})
+            for name, coordinate in self.data.coords.items()
+            if coordinate.dims and set(coordinate.dims) <= set(self.dims) and name not in ("curve", "time")
+        }
+        grid = self.layout.grid
+        coords["curve"] = self.names(rows)
+        if grid.given:
+            coords["time"] = ("time", grid.values, {"long_name": grid.name, "units": grid.units})
+        variables = {
+            name: (("curve", "time"), self._rows_of(name, rows), {"units": "", **array.attrs})
+            for name, array in self.arrays.items()
+        }
+        return xr.Dataset(variables, coords)
+
+    def _coordinate(self, name: Hashable, rows: Rows) -> Array:
+        coordinate = self.data[name]
+        position = dict(zip(self.dims, np.unravel_index(super().names(rows), self.shape), strict=True))
+        return np.asarray(coordinate.values[tuple(position[dim] for dim in coordinate.dims)])
+
+    def _rows_of(self, name: Hashable, rows: Rows) -> Array:
+        if self.in_memory or self._slab is None:
+            array = self._held[name]
+            if array.ndim == 2:
+                return array[rows]
+            return array[np.unravel_index(super().names(rows), array.shape[:-1])]
+        if not isinstance(rows, slice):
+            return np.concatenate([self._rows_of(name, slice(row, row + 1)) for row in rows])
+        # Slice, load, then reshape: a lazy transpose or stack would load far more.
+        boxes = [
+            self.arrays[name].isel(dict(zip(self.dims, box, strict=False))).compute()
+            for box in _boxes(*rows.indices(self.n_curves)[:2], self.shape)
+        ]
+        n_points = len(self.layout.grid)
+        return np.concatenate(
+            [box.transpose(*self.dims, self.time).values.reshape(-1, n_points) for box in boxes]
+        )
+
+    @cached_property
+    def _held(self) -> dict[Hashable, Array]:
+        held = {}
+        for name, array in self.arrays.items():
+            values = array.values if self.in_memory else self._spill(array)
+            held[name] = np.atleast_2d(values.transpose(array.get_axis_num((*self.dims, self.time))))
+        return held
+
+    def _spill(self, array: xr.Variable) -> Array:
+        """Copy chunk by chunk to a scratch file, so that no stored chunk is decoded twice."""
+        pieces = [
+            [slice(*span) for span in cut(size, self._chunk(dim, default=size))]
+            for dim, size in array.sizes.items()
+        ]
+        with tempfile.TemporaryFile() as scratch:
+            # Written out first, because a full disk under a memory map kills the process.
+            for start, stop in cut(array.nbytes, 1 << 24):
+                scratch.write(bytes(stop - start))
+            scratch.flush()
+            copy = np.memmap(scratch, array.dtype, "r+", shape=array.shape)
+        for box in itertools.product(*pieces):
+            copy[box] = array[box].values
+        return copy
+
+    def _chunk(self, dim: Hashable, default: int = 1) -> int:
+        return int(np.max(self._chunks.get(dim, default)))
+
+    @cached_property
+    def _slab(self) -> tuple[int, int] | None:
+        """Return (period, slab): within each period of rows, slabs hold whole stored chunks."""
+        for depth, dim in enumerate(self.dims):
+            slab = self._chunk(dim) * math.prod(self.shape[depth + 1 :])
+            if 8 * slab * self.layout.size <= _LARGEST_SLAB_BYTES:
+                return math.prod(self.shape[depth:]), slab
+            if self._chunk(dim) > 1:
+                return None
+        return 1, 1
+
+
+def _boxes(start: int, stop: int, shape: list[int]) -> Iterator[tuple[slice, ...]]:
+    """Cover a range of flat positions with rectangular slices, in order."""
+    if not shape:
+        yield ()
+        return
+    inner = math.prod(shape[1:])
+    while start < stop:
+        index, offset = divmod(start, inner)
+        whole = 0 if offset else (stop - start) // inner
+        if whole:
+            yield (slice(index, index + whole),)
+            start += whole * inner
+        else:
+            end = min(inner, offset + stop - start)
+            yield from ((slice(index, index + 1), *box) for box in _boxes(offset, end, shape[1:]))
+            start += end - offset

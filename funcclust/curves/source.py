@@ -1,0 +1,132 @@
+"""Curves that can be read in blocks, whatever holds them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.curves.grid import Grid
+
+Rows = slice | Integers
+Span = tuple[int, int]
+EXTREMES = ("min", "max", "min_time", "max_time")
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What one curve looks like."""
+
+    grid: Grid
+    variables: tuple[str, ...]
+    units: tuple[str, ...]
+    named: bool = False  # Whether the user named the variables.
+    variable_axis: bool = False  # Whether a curve is (n_points, n_variables) even for one variable.
+    recipe: str = ""  # How funcclust.read read the files, if it did.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Inside the package a curve is (n_variables, n_points), often flattened."""
+        return len(self.variables), len(self.grid)
+
+    @property
+    def size(self) -> int:
+        """The number of values in one curve."""
+        return len(self.variables) * len(self.grid)
+
+    def unflatten(self, rows: Array) -> Array:
+        """View flat curves as (n_curves, n_variables, n_points)."""
+        return rows.reshape(len(rows), *self.shape)
+
+    def as_given(self, rows: Array) -> Array:
+        """Return flat curves in the shape that users give."""
+        return self.unflatten(rows).transpose(0, 2, 1).copy() if self.variable_axis else rows.copy()
+
+
+class Source(ABC):
+    """Curves with their layout, read on demand."""
+
+    layout: Layout
+    n_curves: int
+    in_memory: bool = True  # Whether scattered rows are cheap to read.
+    resolutions: Sequence[float] = ()  # Of each variable before resampling, where known.
+
+    @abstractmethod
+    def values(self, rows: Rows) -> Array:
+        """Return (n_rows, n_variables, n_points) values, as a view where possible."""
+
+    def names(self, rows: Rows) -> Array:
+        """Return the curves' names; row numbers if they have none."""
+        return np.arange(*rows.indices(self.n_curves)) if isinstance(rows, slice) else rows
+
+    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
+        """Return the extremes recorded before resampling: for each variable, one array per `EXTREMES`."""
+        return {}
+
+    def reasons(self, rows: Rows) -> Array | None:
+        """Return why the reader set each curve aside, if a reader did."""
+        return None
+
+    def spans(self, max_bytes: int, multiple: int = 1) -> list[Span]:
+        """Cut the rows into ranges of about `max_bytes` in double precision."""
+        return cut(self.n_curves, max(1, max_bytes // (8 * self.layout.size * multiple)) * multiple)
+
+
+def cut(length: int, step: int) -> list[Span]:
+    """Cut ``range(length)`` into pieces of `step`."""
+    return [(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+class ArraySource(Source):
+    """An array of shape (n_curves, n_points) or (n_curves, n_points, n_variables)."""
+
+    def __init__(self, array: Any, grid: Any = None, names: Array | None = None) -> None:
+        check_shape(array.shape)
+        n_variables = array.shape[2] if array.ndim == 3 else 1
+        variables = tuple(f"y{i}" for i in range(n_variables)) if array.ndim == 3 else ("y",)
+        self.layout = Layout(
+            Grid.of(grid, array.shape[1]), variables, ("",) * n_variables, variable_axis=array.ndim == 3
+        )
+        self.n_curves = array.shape[0]
+        self.in_memory = isinstance(array, np.ndarray)
+        self.array = array
+        self._names = names
+
+    def values(self, rows: Rows) -> Array:
+        block = np.asarray(self.array[rows])
+        return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
+
+    def names(self, rows: Rows) -> Array:
+        return super().names(rows) if self._names is None else self._names[rows]
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse shapes that hold no curves."""
+    if len(shape) not in (2, 3):
+        raise ValueError(
+            f"X has shape {shape}; expected (n_curves, n_points) or (n_curves, n_points, n_variables). "
+            "Reshape your data: a single curve is X[None]."
+        )
+    if shape[0] == 0:
+        raise ValueError(f"X has no curves: its shape is {shape}. Give at least one.")
+    if 0 in shape:
+        raise ValueError(
+            f"The curves have no points: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
+def check_weights(sample_weight: Any, n_curves: int) -> Floats:
+    """Return one finite, non-negative weight a curve."""
+    if sample_weight is None:
+        return np.ones(n_curves)
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_curves, weights)
+    if weights.shape != (n_curves,):
+        raise ValueError(f"The weights have shape {weights.shape}. Give one for each of the {n_curves} rows.")
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if len(bad):
+        raise ValueError(f"Weight {bad[0]} is {weights[bad[0]]}. Weights must be finite and not negative.")
+    return weights

@@ -1,0 +1,1 @@
+"""The steps of a fit, from blocks of curves to centres and labels."""
