@@ -1,0 +1,197 @@
+"""Confidence intervals for a distortion measured on held-out curves, and for cluster shares."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from funcclust.arrays import Floats, Mask
+from funcclust.bounds.arguments import fraction, non_negative, plain, positive
+from funcclust.bounds.betting import betting_limits, betting_reaches
+from funcclust.bounds.search import least_integer
+
+Method = Literal["betting", "bernstein", "hoeffding"]
+ROUNDING = 1e-9  # A loss this close to its bound has reached it, not broken it.
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate of an expected loss, with confidence limits.
+
+    Attributes
+    ----------
+    value, low, high
+        The mean loss and its limits.
+    guaranteed
+        Whether the limits rest on a bound given for all losses, and not on the largest one seen.
+    confidence, method, n_curves
+        How the limits were made.
+    unseen_share
+        At this confidence, the largest share of runs that a regime can hold and yet be absent
+        from the curves. Such a regime is what breaks an interval that is not guaranteed.
+    """
+
+    value: float
+    low: float
+    high: float
+    guaranteed: bool
+    confidence: float
+    method: str
+    n_curves: int
+    unseen_share: float
+
+    def __str__(self) -> str:
+        # Show enough digits for the limits to differ.
+        precision = (self.high - self.low) / self.high if self.high > self.low else 1
+        digits = max(4, 2 - int(np.floor(np.log10(precision))))
+        caveat = f"not guaranteed: a regime of up to {100 * self.unseen_share:.2g}% of runs may be unseen"
+        return (
+            f"{self.value:.{digits}g} ({100 * self.confidence:g}% interval {self.low:.{digits}g} to "
+            f"{self.high:.{digits}g}; {self.method}, {self.n_curves:,} curves; "
+            f"{'guaranteed' if self.guaranteed else caveat})"
+        )
+
+
+def mean_interval(
+    losses: ArrayLike,
+    *,
+    confidence: float = 0.95,
+    loss_bound: float | None = None,
+    method: Method = "betting",
+    spread: float | None = None,
+    largest_seen: float = 0.0,
+) -> Interval:
+    """Estimate the expected loss from the losses of independent, held-out curves.
+
+    Parameters
+    ----------
+    losses
+        ``(n_curves,)``, none negative.
+    confidence
+        The least probability that the interval covers the expectation.
+    loss_bound
+        A bound, known beforehand, on the loss of every possible curve. Without it the largest
+        loss seen stands in, and the interval is not guaranteed.
+    method
+        ``"betting"`` is usually the narrowest. Choose before looking at the losses.
+    spread
+        For betting, a guess of the standard deviation that does not come from `losses`, such as
+        that of the training losses. A poor guess, or none, costs width and not coverage.
+    largest_seen
+        The largest training loss.
+
+    Examples
+    --------
+    >>> print(mean_interval(np.arange(1000) % 10 / 20, loss_bound=1, spread=0.15))
+    0.225 (95% interval 0.2127 to 0.2373; betting, 1,000 curves; guaranteed)
+    """
+    _check_method(method)
+    risk = 1 - float(fraction("confidence", confidence))
+    values = np.asarray(losses)
+    if values.ndim != 1 or values.size == 0:
+        raise ValueError(f"losses must hold one value for each held-out curve; got shape {values.shape}.")
+    if spread is not None:
+        non_negative("spread", spread)
+    bound = float(non_negative("Every loss", [values.min(), values.max(), largest_seen]).max())
+    if loss_bound is not None:
+        if bound > positive("loss_bound", loss_bound) * (1 + ROUNDING):
+            raise ValueError(
+                f"A loss of {bound:g} exceeds loss_bound={loss_bound:g}, which is therefore no bound. "
+                "Raise it, or leave it out for an interval without a guarantee."
+            )
+        bound = max(bound, float(loss_bound))
+
+    n, mean = len(values), float(values.mean(dtype=float))
+    if bound == 0:
+        low = high = 0.0
+    elif method == "betting":
+        low, high = betting_limits(values, bound, spread, risk)
+    else:
+        deviation = values.std(ddof=1, dtype=float) if method == "bernstein" and n > 1 else 0.0
+        half_width = bound * float(_half_width(method, np.array(float(n)), deviation / bound, risk))
+        low, high = max(mean - half_width, 0.0), min(mean + half_width, bound)
+    unseen_share = float(-np.expm1(np.log(risk) / n))
+    return Interval(mean, low, high, loss_bound is not None, float(confidence), method, n, unseen_share)
+
+
+def held_out_size(
+    tolerance: ArrayLike,
+    risk: ArrayLike,
+    spread: ArrayLike | None,
+    loss_bound: ArrayLike,
+    method: Method = "betting",
+) -> Any:
+    """Return how many held-out curves bring both limits of `mean_interval` within `tolerance`.
+
+    It is exact for Hoeffding's interval. For the others, whose width depends on the losses, it is
+    a forecast. Arguments broadcast.
+
+    Parameters
+    ----------
+    tolerance
+        The largest distance wanted from the mean loss to either limit.
+    risk
+        One minus the confidence.
+    spread
+        Standard deviation of the loss. None takes the worst case, half of `loss_bound`.
+    loss_bound, method
+        As in `mean_interval`.
+
+    Examples
+    --------
+    >>> [held_out_size(0.01, 0.05, 0.1, 1, method) for method in ("betting", "bernstein", "hoeffding")]
+    [987, 2505, 18445]
+    """
+    _check_method(method)
+    bound, accepted = positive("loss_bound", loss_bound), fraction("risk", risk)
+    width, deviation = np.broadcast_arrays(
+        np.minimum(positive("tolerance", tolerance) / bound, 1),
+        0.5 if spread is None else non_negative("spread", spread) / bound,
+    )
+
+    def suffices(n: Floats) -> Mask:
+        if method == "betting":
+            return np.asarray(betting_reaches(n, width, deviation, accepted) | (width == 1))
+        return np.asarray(np.minimum(_half_width(method, n, deviation, accepted), 1) <= width)
+
+    return plain(least_integer(suffices))
+
+
+def share_intervals(counts: ArrayLike, confidence: float = 0.95) -> tuple[Floats, Floats]:
+    """Return the lower and upper exact binomial (Clopper-Pearson) limits of each cluster's share.
+
+    Parameters
+    ----------
+    counts
+        ``(n_clusters,)``: the curves in each cluster. Shares are of their sum.
+    confidence
+        For each share on its own.
+
+    Examples
+    --------
+    >>> np.round(share_intervals([90, 10, 0]), 3)
+    array([[0.824, 0.049, 0.   ],
+           [0.951, 0.176, 0.036]])
+    """
+    from scipy.special import betaincinv
+
+    tail = (1 - fraction("confidence", confidence)) / 2
+    inside = np.atleast_1d(non_negative("counts", counts))
+    outside = inside.sum(axis=-1, keepdims=True) - inside
+    low = np.where(inside > 0, betaincinv(inside, outside + 1, tail), 0.0)
+    return low, np.where(outside > 0, betaincinv(inside + 1, outside, 1 - tail), 1.0)
+
+
+def _check_method(method: str) -> None:
+    if method not in get_args(Method):
+        raise ValueError(f"method must be one of {', '.join(get_args(Method))}; got {method!r}.")
+
+
+def _half_width(method: Method, n: Floats, deviation: Floats | float, risk: Floats | float) -> Any:
+    """Half the width of Hoeffding's or the empirical Bernstein interval, for values in [0, 1]."""
+    if method == "hoeffding":
+        return np.sqrt(np.log(2 / risk) / (2 * n))
+    logarithm = np.log(4 / risk)
+    with np.errstate(divide="ignore"):  # One value says nothing of the variance.
+        return deviation * np.sqrt(2 * logarithm / n) + 7 * logarithm / (3 * (n - 1))

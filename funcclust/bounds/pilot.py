@@ -1,0 +1,84 @@
+"""Plug-in estimates of the constants that the bounds assume."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from funcclust.arrays import Floats
+from funcclust.bounds.arguments import checked, non_negative
+from funcclust.bounds.smoothness import Smoothness
+
+
+@dataclass(frozen=True, eq=False)
+class PilotEstimate:
+    """Constants that hold on a pilot sample. Later curves may exceed them: they guarantee nothing.
+
+    Attributes
+    ----------
+    sq_norm_bound
+        The largest squared distance seen from `origin`: an estimate of B.
+    smoothness
+        Estimates of R and phi, also about `origin`.
+    origin
+        Coefficients of the curve about which norms are taken.
+    n_curves
+        Size of the pilot. A new curve exceeds B with probability about ``1 / (n_curves + 1)``.
+    """
+
+    sq_norm_bound: float
+    smoothness: Smoothness
+    origin: Floats
+    n_curves: int
+
+    guaranteed = False
+
+    def __str__(self) -> str:
+        return (
+            f"B = {self.sq_norm_bound:.4g} and R = {self.smoothness.sq_radius:.4g}, "
+            f"estimated from {self.n_curves:,} pilot curves and not guaranteed"
+        )
+
+
+def estimate_constants(
+    coefficients: ArrayLike, sq_residuals: ArrayLike = 0.0, center: bool = True
+) -> PilotEstimate:
+    """Estimate B, R and phi from pilot curves.
+
+    ``phi_j`` is inversely proportional to the largest energy that a pilot curve has from
+    coefficient ``j`` on. It follows any shape of decay, where a fitted power law would not.
+
+    Parameters
+    ----------
+    coefficients
+        ``(n_curves, n_basis)``, in an orthonormal basis.
+    sq_residuals
+        ``(n_curves,)``: each curve's energy beyond these coefficients.
+    center
+        Take norms about the pilot's mean. The bounds hold about any fixed curve, and are much
+        tighter about this one. They then apply to curves drawn after the pilot.
+
+    Examples
+    --------
+    >>> print(estimate_constants([[3.0, 1.0], [-3.0, -1.0]]))
+    B = 10 and R = 19, estimated from 2 pilot curves and not guaranteed
+    """
+    values = checked("coefficients", coefficients, np.isfinite, "finite")
+    if values.ndim != 2 or len(values) < 2:
+        raise ValueError(f"coefficients must have one row for each of 2 curves or more; got {values.shape}.")
+    beyond = non_negative("sq_residuals", sq_residuals)
+    if beyond.shape not in [(), (len(values),)]:
+        raise ValueError(
+            f"sq_residuals must have one value for each of {len(values)} curves; got {beyond.shape}."
+        )
+
+    origin = values.mean(axis=0) if center else np.zeros(values.shape[1])
+    energies = np.column_stack([(values - origin) ** 2, np.broadcast_to(beyond, len(values))])
+    tails = np.cumsum(energies[:, ::-1], axis=1).max(axis=0)[::-1]
+    if tails[0] == 0:
+        raise ValueError("The pilot curves are all the same, so they show no spread. Use a larger pilot.")
+    # Without the floor, rounding noise would count as structure and inflate R.
+    weights = 1 / np.maximum(tails / tails[0], np.finfo(float).eps)
+    return PilotEstimate(
+        float(tails[0]), Smoothness((energies @ weights).max(), weights), origin, len(values)
+    )
