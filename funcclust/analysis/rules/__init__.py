@@ -1,0 +1,6 @@
+"""Which inputs of a simulation lead to which cluster."""
+
+from funcclust.analysis.rules.conditions import Condition, Rule
+from funcclust.analysis.rules.explanation import Explanation, explain
+
+__all__ = ["Condition", "Explanation", "Rule", "explain"]

@@ -1,0 +1,124 @@
+"""Read the leaves of a decision tree as a few short rules in the user's own terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from funcclust.analysis.rules.conditions import Condition, Rule
+from funcclust.analysis.rules.inputs import MISSING, Category, Input, Number
+from funcclust.analysis.rules.tree import Test, leaf_paths
+from funcclust.arrays import Floats, Integers, Mask
+
+Premise = tuple[Condition, ...]
+
+RULES_PER_CLUSTER = 3
+LEAST_NEW_COVERAGE = 0.03
+PRECISION_KEPT = 0.98  # A condition goes if the rule keeps this share of its precision without it.
+
+
+def find_premises(
+    inputs: Sequence[Input], codes: Floats, classes: Integers, seed: int
+) -> dict[int, list[Premise]]:
+    """Return, by class, the premises of the rules that a pruned tree supports."""
+    premises: dict[int, list[Premise]] = {}
+    for target, path in leaf_paths(codes, classes, seed):
+        premise = tuple(_conditions(inputs, _shorten(path, codes, classes == target)))
+        _add(premises.setdefault(target, []), premise)
+    return premises
+
+
+def best_rules(
+    premises: list[Premise], table: pd.DataFrame, members: Mask, cluster: int, outcome: str
+) -> Iterator[Rule]:
+    """Measure the premises of one cluster on all runs, and keep those that cover most of it."""
+    selections = {
+        premise: np.all([condition.holds(table) for condition in premise], axis=0) for premise in premises
+    }
+    uncovered = members.copy()
+    for _ in range(RULES_PER_CLUSTER):
+        premise = max(selections, key=lambda premise: (selections[premise] & uncovered).sum())
+        selected = selections[premise]
+        if (selected & uncovered).sum() < LEAST_NEW_COVERAGE * members.sum():
+            return
+        uncovered &= ~selected
+        precision, coverage = float(members[selected].mean()), float(selected[members].mean())
+        yield Rule(cluster, premise, precision, coverage, int(selected.sum()), outcome)
+
+
+def _shorten(path: Sequence[Test], codes: Floats, members: Mask) -> list[Test]:
+    """Drop the tests that the tree needed for other classes only."""
+    passes = {test: (codes[:, test.column] > test.cut) == test.above for test in path}
+
+    def precision(tests: list[Test]) -> float:
+        selected = np.all([passes[test] for test in tests], axis=0)
+        return float(members[selected].sum() / max(selected.sum(), 1))
+
+    tests = list(passes)
+    wanted = PRECISION_KEPT * precision(tests)
+    # The deepest tests rest on the fewest runs, so they are the first to go.
+    for test in reversed(passes):
+        others = [other for other in tests if other != test]
+        if others and precision(others) >= wanted:
+            tests = others
+    return tests
+
+
+def _conditions(inputs: Sequence[Input], tests: list[Test]) -> Iterator[Condition]:
+    start = 0
+    for each in inputs:
+        own = [
+            test._replace(column=test.column - start)
+            for test in tests
+            if 0 <= test.column - start < each.width
+        ]
+        if own:
+            yield _range(each, own) if isinstance(each, Number) else _choice(each, own)
+        start += each.width
+
+
+def _range(number: Number, tests: list[Test]) -> Condition:
+    low = max((test.cut for test in tests if test.above), default=-np.inf)
+    high = min((test.cut for test in tests if not test.above), default=np.inf)
+    if high < 0:
+        return Condition(number.name, missing="only")
+    return Condition(
+        number.name,
+        low=_threshold(number.values, low) if low >= 0 else None,
+        high=_threshold(number.values, high) if high < np.inf else None,
+        missing="also" if number.has_missing and low < MISSING else "no",
+    )
+
+
+def _threshold(values: Floats, cut: float) -> float:
+    """The number with the fewest digits that divides `values` where `cut` divides their ranks."""
+    below, above = values[int(cut)], values[min(int(cut) + 1, len(values) - 1)]
+    middle = float(below + (above - below) / 2)
+    roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    simple = [0.0, *roundings]
+    return next((number for number in simple if abs(number - middle) <= (above - below) / 4), middle)
+
+
+def _choice(category: Category, tests: list[Test]) -> Condition:
+    name, levels = category.name, category.levels
+    if required := [levels[test.column] for test in tests if test.above]:
+        return Condition(name, levels=(required[0],))
+    excluded = {levels[test.column] for test in tests}
+    if category.has_others or len(levels) > 2 * len(excluded) + RULES_PER_CLUSTER:
+        return Condition(name, levels=tuple(sorted(excluded)), negated=True)
+    return Condition(name, levels=tuple(sorted(set(levels) - excluded)))
+
+
+def _add(premises: list[Premise], new: Premise) -> None:
+    """Append a premise, or merge it with one that differs only in the levels of one input."""
+    for index, old in enumerate(premises):
+        if [condition.input for condition in old] != [condition.input for condition in new]:
+            continue
+        differences = [(first, second) for first, second in zip(old, new, strict=True) if first != second]
+        if len(differences) == 1 and all(each.levels and not each.negated for each in differences[0]):
+            first, second = differences[0]
+            merged = replace(first, levels=tuple(sorted({*first.levels, *second.levels})))
+            premises[index] = tuple(merged if condition == first else condition for condition in old)
+            return
+    premises.append(new)

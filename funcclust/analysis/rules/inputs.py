@@ -1,0 +1,133 @@
+"""Turn a user's table of inputs into columns that a decision tree can split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Floats
+
+MISSING = -1.0  # The code of a missing number, below all ranks.
+MOST_LEVELS = 40
+NUMERIC_SHARE = 0.8  # Text is numeric if this share of its values are; the rest are marks such as "n/a".
+
+
+def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:
+    """Return `inputs` as a DataFrame with text headers, and any named index among its columns.
+
+    A bare array takes the headers `columns` if it has as many, and ``x0, x1, ...`` otherwise.
+    """
+    if isinstance(inputs, Mapping) and all(map(pd.api.types.is_scalar, inputs.values())):
+        inputs = [dict(inputs)]
+    elif hasattr(inputs, "to_dataframe"):
+        inputs = inputs.to_dataframe()
+    try:
+        table = pd.DataFrame(dict(inputs) if isinstance(inputs, Mapping) else inputs).infer_objects()
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"inputs must be a DataFrame, a 2-D array or a mapping of names to columns; "
+            f"this {type(inputs).__name__} is none of them ({error})."
+        ) from None
+    if table.empty:
+        raise ValueError(f"The table of inputs is empty, with shape {table.shape}. It needs one row a run.")
+    width = table.shape[1]
+    if table.columns.equals(pd.RangeIndex(width)):
+        table.columns = columns if len(columns) == width else [f"x{index}" for index in range(width)]
+    table.columns = [str(header).strip() for header in table.columns]
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise ValueError(f"The inputs have several columns named {repeated!r}. Rename or drop one.")
+    if table.index.nlevels > 1 or table.index.name is not None:
+        index = table.index.to_frame(index=False).rename(columns=str)
+        table = pd.concat(
+            [index.drop(columns=table.columns, errors="ignore"), table.reset_index(drop=True)], axis=1
+        )
+    return table.rename(columns={"cluster": "cluster (input)"})  # The result has a column of that name.
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """Read a column as floats: durations in seconds, and NaN for whatever is not a number."""
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    elif column.dtype.kind not in "iuf":
+        text = column.astype("string").str.replace(r"^\s*([-+]?\d+),(\d+([eE].+)?)\s*$", r"\1.\2", regex=True)
+        column = pd.to_numeric(text, errors="coerce")
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def as_levels(column: pd.Series) -> pd.Series:
+    """Read a column as text, in which a missing value is a level of its own."""
+    return column.astype("string").str.strip().replace("", pd.NA).fillna("missing")
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    """A numeric input, coded by rank.
+
+    scikit-learn's trees work in float32 and do not split values closer than 1e-7, which would
+    hide a diffusion coefficient in SI units.
+    """
+
+    name: str
+    values: Floats
+    has_missing: bool
+
+    width = 1
+
+    def encode(self, column: pd.Series) -> Floats:
+        numbers = as_numbers(column)
+        ranks = np.interp(numbers, self.values, np.arange(len(self.values)))
+        return np.where(np.isnan(numbers), MISSING if self.has_missing else np.nan, ranks)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    """A text or boolean input, with one indicator for each of its commonest levels."""
+
+    name: str
+    levels: tuple[str, ...]
+    has_others: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def encode(self, column: pd.Series) -> Floats:
+        codes = pd.Index(self.levels).get_indexer(as_levels(column))
+        return np.asarray(codes[:, None] == np.arange(self.width), dtype=float)
+
+
+Input = Number | Category
+
+
+def describe(table: pd.DataFrame) -> tuple[list[Input], dict[str, str]]:
+    """Return the usable inputs of `table`, and the reason for ignoring each other column."""
+    found = {name: _describe(name, table[name]) for name in table}
+    ignored = {name: reason for name, reason in found.items() if isinstance(reason, str)}
+    return [each for each in found.values() if not isinstance(each, str)], ignored
+
+
+def encode(inputs: Sequence[Input], table: pd.DataFrame) -> Floats:
+    """Return the codes of all `inputs` side by side."""
+    if absent := [each.name for each in inputs if each.name not in table]:
+        raise ValueError(
+            f"The inputs lack {', '.join(absent)}. Give all of: {', '.join(i.name for i in inputs)}."
+        )
+    blocks = [np.empty((len(table), 0)), *(each.encode(table[each.name]) for each in inputs)]
+    return np.hstack(blocks, dtype=np.float32)
+
+
+def _describe(name: str, column: pd.Series) -> Input | str:
+    if column.dtype.kind == "M":
+        return "a date"
+    numbers = as_numbers(column)
+    values, missing = np.unique(numbers[np.isfinite(numbers)]), bool(np.isnan(numbers).any())
+    if column.dtype.kind in "iufm" or len(values) > NUMERIC_SHARE * column.astype("string").nunique():
+        return Number(name, values, missing) if len(values) + missing > 1 else "constant"
+    counts = as_levels(column).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    if len(counts) == 1:
+        return "constant"
+    levels = tuple(counts.index[counts > 1][:MOST_LEVELS])
+    return Category(name, levels, len(levels) < len(counts)) if levels else "different in every run"

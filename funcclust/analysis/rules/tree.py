@@ -1,0 +1,145 @@
+"""A decision tree small enough to read: grown by scikit-learn, then corrected and pruned.
+
+A greedy tree places each threshold before it knows the splits below, so a threshold can be far
+off, and later splits patch it. Here each threshold is moved to where it suits the finished tree,
+and a split stays only if it says more about the classes than it takes to state.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, rel_entr
+
+from funcclust.arrays import Floats, Integers
+
+LEAVES_PER_CLASS = 4
+SPARE_LEAVES = 16
+MOST_LEAVES = 128
+LEAST_RUNS = 2  # In a leaf.
+ROUNDS = 3
+
+
+class Test(NamedTuple):
+    """One step on the way to a leaf: `column` is above `cut`, or it is not."""
+
+    column: int
+    cut: float
+    above: bool
+
+
+@dataclass(frozen=True)
+class Split:
+    """A node. A leaf is None: its classes follow from the runs that reach it."""
+
+    column: int
+    cut: float
+    below: "Split | None"
+    above: "Split | None"
+
+
+def leaf_paths(codes: Floats, classes: Integers, seed: int) -> list[tuple[int, tuple[Test, ...]]]:
+    """Return the class of each leaf, and the tests that lead there."""
+    runs = _Runs(codes, classes)
+    tree, everything = _grow(codes, classes, seed), np.arange(len(classes))
+    for _ in range(ROUNDS):
+        tree = runs.prune(runs.move_cuts(tree, everything), everything)
+    return [(runs.verdict(rows), path) for rows, path in runs.leaves(tree, everything) if path]
+
+
+def _grow(codes: Floats, classes: Integers, seed: int) -> Split | None:
+    from sklearn.tree import DecisionTreeClassifier
+
+    n_leaves = min(MOST_LEAVES, SPARE_LEAVES + LEAVES_PER_CLASS * (int(classes.max()) + 1))
+    model = DecisionTreeClassifier(
+        criterion="entropy", max_leaf_nodes=n_leaves, min_samples_leaf=LEAST_RUNS, random_state=seed
+    )
+    grown = model.fit(codes, classes).tree_
+
+    def convert(node: int) -> Split | None:
+        below, above = grown.children_left[node], grown.children_right[node]
+        if below < 0:
+            return None
+        return Split(int(grown.feature[node]), float(grown.threshold[node]), convert(below), convert(above))
+
+    return convert(0)
+
+
+class _Runs:
+    """The coded inputs and classes against which a tree is judged."""
+
+    def __init__(self, codes: Floats, classes: Integers) -> None:
+        self.codes, self.classes = codes, classes
+        self.shares = np.bincount(classes) / len(classes)
+
+    def counts(self, rows: Integers) -> Integers:
+        return np.bincount(self.classes[rows], minlength=len(self.shares))
+
+    def verdict(self, rows: Integers) -> int:
+        """The class that sets these runs apart. A rare class need not be their majority."""
+        return int(rel_entr(self.counts(rows) / max(len(rows), 1), self.shares).argmax())
+
+    def divide(self, node: Split, rows: Integers) -> tuple[Integers, Integers]:
+        above = self.codes[rows, node.column] > node.cut
+        return rows[~above], rows[above]
+
+    def leaves(
+        self, node: Split | None, rows: Integers, path: tuple[Test, ...] = ()
+    ) -> Iterator[tuple[Integers, tuple[Test, ...]]]:
+        if node is None:
+            yield rows, path
+            return
+        below, above = self.divide(node, rows)
+        yield from self.leaves(node.below, below, (*path, Test(node.column, node.cut, False)))
+        yield from self.leaves(node.above, above, (*path, Test(node.column, node.cut, True)))
+
+    def cost(self, node: Split | None, rows: Integers) -> float:
+        """The nats needed to state the tree, and then the classes of the runs in each leaf."""
+        if node is None:
+            counts, prior = self.counts(rows), 1 / len(self.shares)
+            mixed = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(len(rows) + 1)
+            # A simulation is often deterministic, so a pure leaf is as likely as a Dirichlet mixture.
+            pure = np.log(prior) if counts.max() == len(rows) else -np.inf
+            return float(np.log(2) - np.logaddexp(pure, mixed))
+        below, above = self.divide(node, rows)
+        if min(len(below), len(above)) < LEAST_RUNS:
+            return np.inf
+        choices = self.codes.shape[1] * len(np.unique(self.codes[rows, node.column]))
+        return float(np.log(choices)) + self.cost(node.below, below) + self.cost(node.above, above)
+
+    def prune(self, node: Split | None, rows: Integers) -> Split | None:
+        """Replace each split by a leaf or by one of its branches, where that costs less."""
+        if node is None:
+            return None
+        below, above = self.divide(node, rows)
+        kept = Split(node.column, node.cut, self.prune(node.below, below), self.prune(node.above, above))
+        return min([None, kept.below, kept.above, kept], key=lambda option: self.cost(option, rows))
+
+    def move_cuts(self, node: Split | None, rows: Integers) -> Split | None:
+        """Move each cut to where the branches below it give the classes the greatest likelihood."""
+        if node is None:
+            return None
+        rows = rows[np.argsort(self.codes[rows, node.column], kind="stable")]
+        values = self.codes[rows, node.column]
+        gaps = np.flatnonzero(np.diff(values) > 0)
+        gaps = gaps[(gaps + 1 >= LEAST_RUNS) & (gaps < len(rows) - LEAST_RUNS)]
+        if len(gaps) == 0:
+            return self.move_cuts(
+                node.above if 2 * (values > node.cut).sum() > len(rows) else node.below, rows
+            )
+        below, above = self.divide(node, rows)
+        gain = self._log_likelihoods(node.below, below, rows) - self._log_likelihoods(node.above, above, rows)
+        totals = np.cumsum(gain)[gaps]
+        gap = gaps[totals.argmax()]
+        below, above = rows[: gap + 1], rows[gap + 1 :]
+        cut = float(values[gap] + values[gap + 1]) / 2
+        return Split(node.column, cut, self.move_cuts(node.below, below), self.move_cuts(node.above, above))
+
+    def _log_likelihoods(self, node: Split | None, members: Integers, rows: Integers) -> Floats:
+        """How well the branch, with its present `members`, would predict each of `rows`."""
+        result = np.empty(len(self.classes))
+        for (inside, _), (sent, _) in zip(self.leaves(node, members), self.leaves(node, rows), strict=True):
+            chances = (self.counts(inside) + self.shares) / (len(inside) + 1)
+            result[sent] = np.log(chances)[self.classes[sent]]
+        return result[rows]
