@@ -1,0 +1,109 @@
+"""Read simulation output, as codes and people write it, into curves on one grid."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import xarray as xr
+
+from funcclust.io.blocks import Blocks
+from funcclust.io.in_memory import MemorySource
+from funcclust.io.inputs import read_inputs
+from funcclust.io.notes import Notes
+from funcclust.io.options import Names, Options, as_names
+from funcclust.io.paths import PathLike, list_files
+from funcclust.io.recipe import Recipe
+from funcclust.io.survey import open_sources
+
+__all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
+
+
+def read(
+    source: PathLike | Iterable[PathLike],
+    time: str | None = None,
+    variables: Names = None,
+    run: Names = None,
+    layout: str | None = None,
+    *,
+    stretch: bool = False,
+    dayfirst: bool | None = None,
+    like: str | None = None,
+) -> xr.Dataset:
+    """Read curves from files.
+
+    Parameters
+    ----------
+    source
+        A file, a folder, a glob, or a list of them: text tables, workbooks, Parquet, NumPy, NetCDF or Zarr.
+    time
+        The column or dimension along which the curves run. A column may be given by number, from "1".
+    variables
+        The variables to keep. By default, all that most runs have.
+    run
+        The column, or columns, that name the runs of a table.
+    layout
+        "rows" or "columns" for one curve in each, "long" for runs one below another, "run" for one run.
+    stretch
+        Map each run to [0, 1], to compare runs of different durations by their shape.
+    dayfirst
+        Whether 01/02/2024 is in February. Needed only if no date shows it.
+    like
+        The ``attrs["recipe"]`` of earlier curves, to get their variables and their grid.
+
+    Returns
+    -------
+    xarray.Dataset
+        One variable on (curve, time) for each output, NaN where it was not observed. The coordinates
+        ``status`` and ``reason`` tell which runs are partial or skipped. ``attrs["notes"]`` lists each
+        decision and each file that was set aside.
+    """
+    blocks = open_blocks(source, time, variables, run, layout, stretch=stretch, dayfirst=dayfirst, like=like)
+    return blocks.whole()
+
+
+def open_blocks(
+    source: PathLike | Iterable[PathLike],
+    time: str | None = None,
+    variables: Names = None,
+    run: Names = None,
+    layout: str | None = None,
+    *,
+    stretch: bool = False,
+    dayfirst: bool | None = None,
+    like: str | None = None,
+) -> Blocks:
+    """Open what `read` reads, with the same options, as blocks that are loaded one at a time."""
+    recipe = Recipe.from_json(like) if like else None
+    time = None if time is None else str(time)
+    options = Options(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
+    notes = Notes()
+    return Blocks(*open_sources(list_files(source, notes), options, notes), notes)
+
+
+def from_runs(
+    runs: Iterable[Any] | Mapping[Any, Any],
+    *,
+    names: Iterable[Any] | None = None,
+    stretch: bool = False,
+    like: str | None = None,
+) -> xr.Dataset:
+    """Put runs that have their own times on one grid, as `read` does for files.
+
+    Parameters
+    ----------
+    runs
+        A list of runs, or a mapping from their names. A run is a DataFrame, or a pair ``(t, y)`` where
+        ``y`` has shape (n_points,) or (n_points, n_variables), or maps names to variables.
+    names
+        The runs' names. By default the keys of the mapping, or "0", "1" and so on.
+    stretch, like
+        As for `read`.
+
+    Examples
+    --------
+    >>> curves = from_runs({"a": ([0, 1, 2], [5, 6, 7]), "b": ([0, 1], [3, 3])})
+    >>> curves["value"].values.tolist(), curves["status"].values.tolist()
+    ([[5.0, 6.0, 7.0], [3.0, 3.0, nan]], ['complete', 'partial'])
+    """
+    options = Options(stretch=stretch, like=Recipe.from_json(like) if like else None)
+    notes = Notes()
+    return Blocks([MemorySource(runs, names, options, notes)], [], options, notes).whole()

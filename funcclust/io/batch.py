@@ -1,0 +1,85 @@
+"""Raw curves on their own times: what every kind of source yields."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats
+from funcclust.io.notes import Remark
+
+# The name of the time where a source has none, and its points are numbered.
+POINT = "point"
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a source says of its variables and its time, and how they were laid out."""
+
+    variables: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    time_name: str = "time"
+    time_units: str = ""
+    calendar: str = ""
+    layout: str = "run"
+    keys: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Batch:
+    """Curves that share their times: one run, or many rows of an array. Or runs with a ``problem``."""
+
+    names: Sequence[str] | Array
+    schema: Schema = Schema()
+    times: Floats = field(default_factory=lambda: np.empty(0))
+    values: Sequence[Floats] | Floats = ()  # For each variable, (n_curves, n_points).
+    coords: dict[str, tuple[str, Array]] = field(default_factory=dict)  # Name: (role, value of each curve).
+    remarks: tuple[Remark, ...] = ()
+    problem: str = ""
+    origin: str = ""  # The file, for notes.
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def curve(self, row: int, points: slice | Array) -> "Batch":
+        """Some points of one curve. The first curve carries the remarks."""
+        return Batch(
+            self.names[row : row + 1],
+            self.schema,
+            self.times[points],
+            np.array([variable[row : row + 1, points] for variable in self.values]),
+            {name: (role, values[row : row + 1]) for name, (role, values) in self.coords.items()},
+            self.remarks * (row == 0),
+            origin=self.origin,
+        )
+
+    def observed(self) -> Array:
+        """Where any variable of a curve has a value, (n_curves, n_points)."""
+        return ~np.logical_and.reduce([np.isnan(variable) for variable in self.values])
+
+
+class Source(Protocol):
+    """Numbered curves that can be read a span at a time. A source can be pickled."""
+
+    n_curves: int
+
+    def sample(self, count: int) -> list[Batch]:
+        """About ``count`` curves, spread over the whole source."""
+
+    def spans(self, size: int) -> list[Span]:
+        """Cover the curves with spans of about ``size`` that are cheap to read."""
+
+    def load(self, start: int, stop: int) -> Iterable[Batch]: ...
+
+
+def spread(total: int, count: int) -> list[int]:
+    """Up to ``count`` positions from all over ``range(total)``, of which any first few are spread too.
+
+    The golden ratio keeps them out of step with the periods of a parameter sweep.
+    """
+    if total <= count:
+        return np.argsort(np.arange(total) * 0.6180339887498949 % 1).tolist()
+    positions = (np.arange(count - 1) * 0.6180339887498949 % 1 * total).astype(int).tolist()
+    return list(dict.fromkeys([total - 1, *positions]))

@@ -1,0 +1,90 @@
+"""Any source as a sequence of Datasets of bounded size."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import xarray as xr
+
+from funcclust.io.array_files import ArraySource, NumpySource
+from funcclust.io.assemble import assemble
+from funcclust.io.batch import Batch, Source, spread
+from funcclust.io.notes import Notes
+from funcclust.io.options import Options
+from funcclust.io.plan import make_plan
+
+BLOCK_BYTES = 48 << 20
+SAMPLE_CURVES = 400
+_SAMPLE_SOURCES = 20
+# Names, reasons and labels weigh on a block of short curves.
+_BYTES_PER_NAME = 200
+
+
+class Blocks:
+    """Curves on one grid, read a block at a time. It can be pickled, and each block read anywhere.
+
+    Attributes
+    ----------
+    n_curves, n_bytes
+        The number of curves, and their size once read.
+    files
+        The paths that are read.
+    notes, recipe
+        As the attributes of ``read``'s Dataset. What is found inside a block is in that block's notes.
+    """
+
+    def __init__(self, sources: Sequence[Source], files: list[Path], options: Options, notes: Notes) -> None:
+        self._sources, self.files = sources, files
+        self.n_curves = sum(source.n_curves for source in sources)
+        one_array = len(sources) == 1 and isinstance(sources[0], ArraySource)
+        chosen = sorted(spread(len(sources), _SAMPLE_SOURCES))
+        if one_array and not options.stretch:
+            sample = list(sources[0].load(0, 1))
+        else:
+            sample = [batch for i in chosen for batch in sources[i].sample(SAMPLE_CURVES // len(chosen))]
+        self._plan = make_plan(sample, options, notes, keep_grid=one_array)
+        self._notes = notes
+        self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
+        curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
+        self.n_bytes = self.n_curves * curve_bytes
+        # The blocks of a large memory map are views, and a status would read and outweigh them.
+        self._bare = one_array and isinstance(sources[0], NumpySource) and self.n_bytes > BLOCK_BYTES
+        size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
+        self._blocks: list[list[tuple[int, int, int]]] = []  # Source, start and stop of each part.
+        room = 0
+        for i, source in enumerate(sources):
+            for start, stop in source.spans(size):
+                if stop - start > room:
+                    self._blocks.append([])
+                    room = size
+                self._blocks[-1].append((i, start, stop))
+                room -= stop - start
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, index: int) -> xr.Dataset:
+        return self.load(index, Notes(), status=not self._bare)
+
+    def load(self, index: int, notes: Notes, status: bool = True) -> xr.Dataset:
+        """Read a block and add to ``notes``. Starting from ``opening_notes``, this gathers those of all."""
+        parts = self._blocks[index]
+        n_curves = sum(stop - start for _, start, stop in parts)
+        return assemble(self._batches(parts), n_curves, self._plan, notes, status)
+
+    def opening_notes(self) -> Notes:
+        return copy.deepcopy(self._notes)
+
+    def __iter__(self) -> Iterator[xr.Dataset]:
+        return (self[index] for index in range(len(self)))
+
+    def whole(self) -> xr.Dataset:
+        """All blocks as one Dataset, with all notes."""
+        parts = [part for block in self._blocks for part in block]
+        if isinstance(self._sources[0], ArraySource) and len(self._sources) == 1:
+            parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
+        return assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
+
+    def _batches(self, parts: Sequence[tuple[int, int, int]]) -> Iterator[Batch]:
+        for i, start, stop in parts:
+            yield from self._sources[i].load(start, stop)

@@ -1,0 +1,84 @@
+"""The content of a cell of text: a number in any usual spelling, a date, a gap or a word."""
+
+import re
+import unicodedata
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from funcclust.arrays import Floats, Mask
+from funcclust.io.dates import CLOCK, DATE
+
+GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "na", "null", "NULL", "None", "-", "--", "?")
+NUMBER = (
+    r"[-+]?(?:(?:\d{1,3}(?:[,.']\d{3})+(?:[.,]\d+)?|\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eEdD][-+]?\d+)?"
+    r"|\d*[.,]\d+[-+]\d{3}|(?i:inf|infinity))"
+)
+_VALUE = re.compile(f"{NUMBER}|{DATE}|{CLOCK}")
+# Fortran's overflow stars, a spreadsheet's errors, and C runtimes' spellings of NaN.
+_ERROR = re.compile(r"\*+|#+|#[A-Z/0]+[!?]?|-?1\.#\w+|(?i:[-+]?nan\S*)")
+_PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
+
+
+class Cell(Enum):
+    VALUE = 1
+    GAP = 2
+    WORD = 3
+
+
+def classify(cell: str) -> Cell:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+        cell = re.sub(r"(?<=\d) (?=\d{3})", "", cell)
+    if _VALUE.fullmatch(cell):
+        return Cell.VALUE
+    return Cell.GAP if cell in GAPS or _ERROR.fullmatch(cell) else Cell.WORD
+
+
+def decimal_mark(cells: Any) -> str:
+    """The decimal mark of an Arrow array of text. A cell like 1,234 is no evidence, unless alone."""
+
+    def count(pattern: str) -> int:
+        return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)
+
+    def evidence(mark: str) -> int:
+        decimals = count(rf"^[-+]?[\d.,' ]*[{mark}]\d+([eEdD]?[-+]?\d+)?$")
+        return decimals - count(_grouped(mark) + "$")
+
+    commas, points = evidence(","), evidence(".")
+    if commas or points:
+        return "," if commas > points else "."
+    return "," if count(r"^[-+]?\d+,\d+$") and not count(r"\d\.\d|\d,\d{3},\d") else "."
+
+
+def _grouped(mark: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+"
+
+
+def to_numbers(cells: Any, decimal: str | None = None) -> tuple[Floats, Mask]:
+    """Convert an Arrow array of text. Also mark the cells that are neither a number nor a plain gap.
+
+    >>> to_numbers(pa.array(["0.5771964-104", "1.0D+02", "1,234.5", "*****"]))[0].tolist()
+    [5.771964e-105, 100.0, 1234.5, nan]
+    """
+    cells = pc.utf8_trim_whitespace(cells)
+    if decimal != "." or not pc.all(pc.match_substring_regex(cells, _PLAIN)).as_py():
+        cells = _respelled(cells, decimal)
+    readable = pc.match_substring_regex(cells, _PLAIN)
+    numbers = pc.cast(pc.if_else(readable, cells, "nan"), pa.float64())
+    fine = pc.or_(readable, pc.is_in(cells, pa.array(GAPS)))
+    return np.array(numbers), ~np.asarray(fine)
+
+
+def _respelled(cells: Any, decimal: str | None) -> Any:
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+    thousands = "," if (decimal or decimal_mark(cells)) == "." else "."
+    grouped = pc.match_substring_regex(cells, _grouped(f"{thousands}' ") + r"([.,]\d*)?$")
+    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{thousands}' ]", ""), cells)
+    cells = pc.replace_substring(cells, ",", ".")
+    # Fortran writes D for E, and drops the letter to make room for a third digit.
+    cells = pc.replace_substring_regex(cells, r"([\d.])[dD]([-+]?\d+)$", r"\1e\2")
+    return pc.replace_substring_regex(cells, r"(\.\d+)([-+]\d{3})$", r"\1e\2")

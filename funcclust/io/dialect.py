@@ -1,0 +1,87 @@
+"""How the lines of a text table divide into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.io.cells import Cell, classify
+
+# In order of preference: a tab or a semicolon is seldom there by chance, a space often.
+DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A|#+[,;\t])|%|!|//|@|```)+")
+_FIGURE = r"[-+]?(?:\.?\d[\d.eEdD+-]*|nan|inf)"
+_VECTOR = re.compile(rf'"?\(\s*({_FIGURE}(?:[\s,;]+{_FIGURE})+)\s*\)"?')
+_LONGEST_BALLOT = 2000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    vectors: bool = False
+
+    def split(self, line: str) -> list[str]:
+        """The cells of a line of data, with each component of a vector in its own."""
+        if self.vectors:
+            line = self._unwrapped(line)
+        if self.delimiter == " ":
+            line = line.replace("\t", " ").strip(" ")
+        if '"' in line:
+            cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+        else:
+            cells = line.split() if self.delimiter == " " else line.split(self.delimiter)
+        return [cell.strip() for cell in cells]
+
+    def group_sizes(self, line: str) -> list[int]:
+        """How many cells each outermost item of a line holds: 1 for a number, 3 for a vector."""
+        items = re.findall(r"\((?:[^()]|\([^()]*\))*\)|[^\s,;|()\"]+", line)
+        return [len(self.split(item)) for item in items]
+
+    def regularized(self, body: bytes) -> bytes:
+        """Lines of data with exactly one delimiter between cells, as a CSV parser needs them."""
+        if self.delimiter != " ":
+            return self._unwrapped(body.decode()).encode() if self.vectors else body
+        blanks = b"\t\r()" if self.vectors else b"\t\r"
+        codes = np.frombuffer(body.translate(bytes.maketrans(blanks, b" " * len(blanks))), np.uint8)
+        space = codes == 32
+        codes = codes[~(space & np.roll(space | (codes == 10), -1))]
+        return codes[~((codes == 32) & np.roll(codes == 10, 1))].tobytes()
+
+    def _unwrapped(self, text: str) -> str:
+        if self.delimiter != " ":
+            text = _VECTOR.sub(lambda match: re.sub(r"[\s,;]+", self.delimiter, match[1]), text)
+        return text.replace("(", " ").replace(")", " ")
+
+
+def find_dialect(lines: Sequence[str]) -> Dialect:
+    """Let each line vote for the delimiter that leaves the least of it unexplained."""
+    votes: Counter[Dialect] = Counter()
+    for line in lines:
+        line = line[:_LONGEST_BALLOT]
+        ballots = []
+        for delimiter in DELIMITERS:
+            if delimiter in line or (delimiter == " " and "\t" in line):
+                dialect = Dialect(delimiter, _has_vectors(line))
+                cells = dialect.split(line)
+                kinds = [classify(cell) for cell in cells]
+                words = [cell for cell, kind in zip(cells, kinds, strict=True) if kind is Cell.WORD]
+                if len(cells) > 1 and Cell.VALUE in kinds:
+                    unexplained = sum(1 + len(re.findall(r"[,;\t|]", word)) for word in words)
+                    ballots.append((unexplained, len(ballots), dialect, kinds.count(Cell.VALUE)))
+        if classify(line.strip()) is Cell.VALUE:  # A lone number, perhaps with a decimal comma.
+            ballots.append((0, len(ballots), Dialect(";"), 1))
+        if ballots:
+            *_, dialect, n_values = min(ballots)
+            votes[dialect] += n_values
+    if 2 * votes.total() >= len(lines) > 0:
+        return votes.most_common(1)[0][0]
+    # A table of words: take the delimiter that most lines hold.
+    return Dialect(max(DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in lines)))
+
+
+def _has_vectors(line: str) -> bool:
+    """Whether a line holds numbers in parentheses that are not part of a name such as f(1,2)."""
+    return any(not line[: match.start()][-1:].isalpha() for match in _VECTOR.finditer(line))

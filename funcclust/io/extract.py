@@ -1,0 +1,132 @@
+"""Take the curves out of a table whose layout is known."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, reduce
+from itertools import pairwise
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats
+from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.dates import parse_times
+from funcclust.io.header import Header
+from funcclust.io.keys import group_codes, key_cells, stacked_runs
+from funcclust.io.layout import Layout
+from funcclust.io.table import Table
+from funcclust.io.timeline import in_order, on_own_steps
+from funcclust.io.vocabulary import UNNAMED_VARIABLE, is_placeholder, time_rank
+from funcclust.io.wide import DATES, numbered_columns
+
+
+@lru_cache(maxsize=64)
+def schema_of(header: Header, layout: Layout, calendar: str = "") -> Schema:
+    names, units = header.names, header.units
+    variables = tuple(names[column] for column in layout.values)
+    variable_units = tuple(units[column] for column in layout.values)
+    if layout.kind in ("rows", "columns"):
+        variables, variable_units = (UNNAMED_VARIABLE,), variable_units[:1]
+    time = (
+        (POINT, "") if layout.time is None else (names[layout.time], "" if calendar else units[layout.time])
+    )
+    keys = tuple(names[column] for column in layout.keys)
+    return Schema(variables, variable_units, *time, calendar, layout.kind, keys)
+
+
+def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Floats, str]:
+    return (np.arange(len(table), dtype=float), "") if column is None else table.times(column, dayfirst)
+
+
+def one_run(table: Table, layout: Layout, name: str, dayfirst: bool | None) -> Batch:
+    times, calendar = _times(table, layout.time, dayfirst)
+    values = table.numbers.take(layout.values, axis=0)[:, None]
+    batch = Batch(
+        [name], schema_of(table.header, layout, calendar), times, values, {}, table.remarks, origin=name
+    )
+    return on_own_steps(in_order(batch))[0]
+
+
+def column_names(header: Header, layout: Layout) -> list[str]:
+    """Curves in unnamed columns are numbered from 0."""
+    names = [header.names[column] for column in layout.values]
+    return [str(i) for i in range(len(names))] if all(map(is_placeholder, names)) else names
+
+
+def curves_in_columns(
+    tables: Iterator[Table], layout: Layout, columns: slice, names: Sequence[str], dayfirst: bool | None
+) -> list[Batch]:
+    """Some of the curves, gathered from all pieces of their table."""
+    clocks = layout.own_times[columns] or (layout.time,)
+    times, values = [], []
+    for table in tables:
+        found = [_times(table, column, dayfirst) for column in clocks]
+        times.append(np.array([numbers for numbers, _ in found]))
+        values.append(table.numbers.take(layout.values[columns], axis=0))
+    all_times, curves = np.concatenate(times, axis=1), np.concatenate(values, axis=1)
+    if layout.time is None:
+        all_times = np.arange(curves.shape[1], dtype=float)[None]
+    batch = Batch(names, schema_of(table.header, layout, found[0][1]), all_times[0], curves[None])
+    if layout.own_times:
+        return [
+            in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(all_times)
+        ]
+    return on_own_steps(in_order(batch))
+
+
+def curves_in_rows(table: Table, layout: Layout, names: Array, dayfirst: bool | None) -> list[Batch]:
+    schema = schema_of(table.header, layout)
+    stem, series, times = numbered_columns(table, layout.values)
+    if len(series) < len(layout.values):
+        times = np.arange(len(layout.values), dtype=float)
+    elif stem == DATES:
+        times, calendar = parse_times(np.array(table.header.names, object)[series], dayfirst)
+        schema = replace(schema, time_name="time", calendar=calendar)
+    else:
+        schema = replace(schema, time_name=stem if time_rank(stem) else "time")
+    values = np.full((1, len(table), len(layout.values)), np.nan)
+    present = [column for column in layout.values if column < len(table.numbers)]
+    values[0, :, : len(present)] = table.numbers[present].T
+    batch = Batch(names, schema, times, values, _coords(table, layout))
+    return on_own_steps(in_order(batch))
+
+
+def run_names(table: Table, layout: Layout) -> tuple[Array, Array]:
+    """The number of each row's run, and the names of those runs: their keys joined by slashes."""
+    if not layout.keys:
+        groups = stacked_runs(table.times(layout.time or 0, True)[0])
+        return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
+    cells = [key_cells(table, column) for column in layout.keys]
+    groups = group_codes(cells, len(table))
+    first_rows = np.unique(groups, return_index=True)[1]
+    return groups, reduce(lambda left, right: left + "/" + right, [column[first_rows] for column in cells])
+
+
+def long_runs(
+    table: Table, layout: Layout, runs: Array, names: Sequence[str], dayfirst: bool | None
+) -> Iterator[Batch]:
+    """The runs of a long table, where ``runs`` gives each row's position in ``names``."""
+    order = np.argsort(runs, kind="stable")
+    times, calendar = _times(table, layout.time, dayfirst)
+    schema = schema_of(table.header, layout, calendar)
+    bounds = np.searchsorted(runs[order], np.arange(len(names) + 1))
+    coords = _coords(table.take(order[bounds[:-1]]), layout)
+    times, values = times[order], table.numbers[np.ix_(layout.values, order)][:, None]
+    for i, (start, stop) in enumerate(pairwise(bounds.tolist())):
+        own = {name: (role, labels[i : i + 1]) for name, (role, labels) in coords.items()}
+        run = Batch(
+            names[i : i + 1], schema, times[start:stop], values[..., start:stop], own, origin=names[i]
+        )
+        yield from on_own_steps(in_order(run))
+
+
+def _coords(table: Table, layout: Layout) -> dict[str, tuple[str, Array]]:
+    names = table.header.names
+    unnamed = [column for column in layout.labels if is_placeholder(names[column])]
+    keys = [column for column in layout.keys if not is_placeholder(names[column])]
+    return {
+        "label" if unnamed == [column] else names[column]: (
+            "input" if column in layout.inputs else "label",
+            table.labels(column),
+        )
+        for column in (*keys, *layout.labels, *layout.inputs)
+    }

@@ -1,0 +1,145 @@
+"""Column names and units, from the lines above the numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from funcclust.io.cells import Cell, classify
+from funcclust.io.dialect import COMMENT, Dialect
+from funcclust.io.vocabulary import is_placeholder, is_unit, made_unique, placeholder, time_rank
+
+_TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
+_WITH_UNIT = re.compile(r"(.*?\S)(\s*)(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+
+
+@dataclass(frozen=True)
+class Header:
+    """Unique column names and their units. ``components`` says that names were repeated or expanded."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    components: bool = False
+
+    @property
+    def named(self) -> bool:
+        return not all(map(is_placeholder, self.names))
+
+
+def make_header(names: Sequence[str], units: Sequence[str] = (), components: bool = False) -> Header:
+    """Move units out of names like "P (Pa)", name the blank columns, and number the repeats."""
+    matches = [_WITH_UNIT.fullmatch(name) for name in names]
+    inner = [(match[3] or match[4] or "").strip() if match else "" for match in matches]
+    # In der(x) or x[1] the brackets are part of the name, and then so are those of der(h).
+    attached_are_units = all(is_unit(inner[i]) for i, match in enumerate(matches) if match and not match[2])
+    stems = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
+    spellings: dict[str, set[str]] = {}
+    for stem, name in zip(stems, names, strict=True):
+        spellings.setdefault(stem, set()).add(name)
+    plain, found = [], []
+    for i, (name, match) in enumerate(zip(names, matches, strict=True)):
+        has_unit = match and (match[2] or attached_are_units or time_rank(stems[i]))
+        given = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", units[i]) if i < len(units) else ""
+        strip = has_unit and not given and len(spellings[stems[i]]) == 1
+        plain.append((stems[i] if strip else name) or placeholder(i))
+        found.append(given or (inner[i] if has_unit and (strip or is_unit(inner[i])) else ""))
+    unique = made_unique(plain)
+    return Header(tuple(unique), tuple(found), components or unique != plain)
+
+
+def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
+    """The cells of a line above the data, split in the way that best fits ``width`` columns."""
+    if comment := COMMENT.match(line):
+        line = line[comment.end() :]
+    line = re.sub(r'^\s*\((\s*".*")\s*\)\s*$|^\s*(?i:variables)\s*=(.*)', r"\1\2", line)
+    tokens = [token.strip("\"'").strip() for token in _TOKEN.findall(line)]
+    attached: list[str] = []
+    for token in tokens:
+        if attached and token[:1] in ("(", "["):
+            attached[-1] += f" {token}"
+        else:
+            attached.append(token)
+    ways = [tokens, attached, [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]]
+    # Codes often write their names with another delimiter than their numbers.
+    if dialect.delimiter == " ":
+        ways += [Dialect(delimiter).split(line) for delimiter in ",;" if delimiter in line]
+        return next((cells for cells in reversed(ways) if len(cells) == width), tokens)
+    cells = Dialect(dialect.delimiter).split(line)
+    return next((way for way in ways if len(cells) == 1 and comment and len(way) == width), cells)
+
+
+def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[str], int]:
+    """Pick names and units out of the split lines above the data.
+
+    Also return how many lines, counted from the data upwards, were used or passed over.
+    """
+    fitting = [i for i, row in enumerate(rows) if fits(row, width)]
+    if not fitting:
+        return [], [], 0
+    last = fitting[-1]
+    names, units = _padded(rows[last], width), []
+    top = last
+    upper = _padded(rows[last - 1], width) if last else []
+    if last - 1 in fitting and _are_units(names, upper, below=True):
+        names, units, top = upper, names, last - 1
+    elif last - 1 in fitting and _are_units(upper, names, below=False):
+        units, top = upper, last - 1
+    elif last and sum(map(bool, upper)) > 1 and len(set(names)) < width and len(rows[last - 1]) <= width:
+        names, top = _under_groups(upper, names), last - 1
+    for row in rows[last + 1 :]:
+        if len(row) == 1 and time_rank(row[0]):  # "Probe 0 1 2" with "Time" on a line of its own.
+            names = [row[0], *(f"{names[0]} {name}" for name in names[1:])]
+        elif any(row) and len(row) <= width and all(is_unit(cell) for cell in row if cell) and not units:
+            units = _padded(row, width) if len(row) == width else []
+    return names, units, len(rows) - top
+
+
+def fits(row: Sequence[str], width: int) -> bool:
+    """Whether a line has about one cell for each column, unlike a title."""
+    filled = sum(map(bool, row))
+    enough = 2 * filled > width or (width == 2 and filled == 1 and not row[0])
+    return len(row) >= width and not any(row[width:]) and enough
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return [*row, *[""] * width][:width]
+
+
+def _are_units(row: Sequence[str], names: Sequence[str], below: bool) -> bool:
+    def likeness(cells: Sequence[str]) -> float:
+        return sum(is_unit(cell) or cell in ("", "1") for cell in cells) / len(cells)
+
+    if any(time_rank(cell) > 2 for cell in row if not is_unit(cell)):
+        return False
+    under_time = [cell for cell, name in zip(row, names, strict=True) if time_rank(name) > 2]
+    if under_time and all(is_unit(cell) or (below and classify(cell) is Cell.WORD) for cell in under_time):
+        return likeness(row) > 0 or len(set(names)) == len(names)
+    return likeness(row) >= 0.5 and likeness(row) > likeness(names)
+
+
+def _under_groups(groups: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Join repeated names with the merged cells above them."""
+    joined, group = [], ""
+    for above, name in zip(groups, names, strict=True):
+        group = above or group
+        joined.append(name if time_rank(name) else f"{group} {name}".strip())
+    return joined
+
+
+def expand_vectors(names: Sequence[str], sizes: Sequence[int]) -> list[str]:
+    """Name each component.
+
+    >>> expand_vectors(["t", "U", "F(p v)"], [1, 2, 4])
+    ['t', 'U_x', 'U_y', 'F_p_x', 'F_p_y', 'F_v_x', 'F_v_y']
+    """
+    expanded = []
+    for name, size in zip(names, sizes, strict=True):
+        group = re.fullmatch(r"(.*?)\s*\((.*)\)", name)
+        parts = re.split(r"[\s,]+", group[2].strip()) if group else []
+        if size == 1:
+            expanded.append(name)
+        elif group and len(parts) > 1 and size % len(parts) == 0:
+            members = [f"{group[1]}_{part}".lstrip("_") for part in parts]
+            expanded += expand_vectors(members, [size // len(parts)] * len(parts))
+        else:
+            expanded += [f"{name}_{axis}" for axis in ("xyz"[:size] if size <= 3 else range(1, size + 1))]
+    return expanded

@@ -1,0 +1,49 @@
+"""The record of what was decided and set aside while reading."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+# A message that many files can share, and the detail that is particular to one of them.
+Remark = tuple[str, str]
+
+SUBJECTS_SHOWN = 10
+MESSAGES_SHOWN = 200
+
+
+def listing(items: Sequence[object], total: int | None = None) -> str:
+    """Name the first few items and count the rest.
+
+    >>> listing(["a", "b"], total=5)
+    'a, b and 3 more'
+    """
+    shown = [str(item) for item in items[:SUBJECTS_SHOWN]]
+    rest = (len(items) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+class Notes:
+    """Messages, each with the files or runs that it concerns, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, list[str]] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, message: str, subject: str = "") -> None:
+        subjects = self._subjects.setdefault(message, [])
+        if subject and subject not in subjects:
+            self._counts[message] += 1
+            if len(subjects) < SUBJECTS_SHOWN:
+                subjects.append(subject)
+
+    def add_remarks(self, remarks: Iterable[Remark], about: str = "") -> None:
+        for message, detail in remarks:
+            self.add(message, f"{about} ({detail})" if about and detail else about or detail)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{message}: {listing(subjects, self._counts[message])}" if subjects else message
+            for message, subjects in self._subjects.items()
+        ]
+        if len(lines) > MESSAGES_SHOWN:
+            lines[MESSAGES_SHOWN:] = [f"{len(lines) - MESSAGES_SHOWN:,} further notes are not shown"]
+        return "\n".join(" ".join(line.split()) for line in lines)

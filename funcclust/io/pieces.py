@@ -1,0 +1,179 @@
+"""Table files as sequences of pieces, so that a large one is never held whole."""
+
+import csv
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from funcclust.io.dates import DayOrderError
+from funcclust.io.options import AmbiguityError
+from funcclust.io.table import Table, from_frame, stack
+from funcclust.io.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
+from funcclust.io.workbook import WORKBOOK_SUFFIXES, read_workbook
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+PIECE_BYTES = 1 << 25
+MAX_LINE_BYTES = 1 << 25
+# For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
+MAX_WHOLE_BYTES = 1 << 30
+# Decoders of compressed chunks raise RuntimeError, and NumPy raises EOFError for an empty file.
+READ_ERRORS = (
+    ValueError,
+    OSError,
+    RuntimeError,
+    EOFError,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+    csv.Error,
+)
+
+
+class Pieces(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Table: ...
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Make any failure to read name the file."""
+    try:
+        yield
+    except (AmbiguityError, DayOrderError) as error:
+        raise AmbiguityError(error if str(path) in str(error) else f"{path}: {error}") from error
+    except READ_ERRORS as error:
+        if str(path) in str(error) and isinstance(error, ValueError | OSError):
+            raise
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def reason(error: Exception) -> str:
+    """Why a file cannot be read, without its name, so that files with one fault share a note."""
+    cause = error.__cause__ if str(error).startswith("Cannot read") else error
+    return (isinstance(cause, OSError) and cause.strerror) or str(cause)
+
+
+def is_text_file(path: Path) -> bool:
+    return path.suffix.lower() not in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES
+
+
+def open_pieces(path: Path) -> Pieces:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return ParquetPieces(path)
+    if is_text_file(path) and path.stat().st_size > PIECE_BYTES:
+        with path.open("rb") as file:
+            start = file.read(HEAD_CHARACTERS)
+        if b"\0" not in start:
+            return TextPieces(path)
+        decode(start)  # Refuses a binary file at once, and lets UTF-16 through.
+    _check_size(path)
+    return [parse_text(decode(path.read_bytes())) if is_text_file(path) else read_workbook(path)]
+
+
+def read_table(path: Path) -> Table:
+    """A whole table file."""
+    _check_size(path)
+    pieces = open_pieces(path)
+    return stack([pieces[i] for i in range(len(pieces))])
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_WHOLE_BYTES:
+        raise ValueError(
+            f"it must be read whole and is larger than {MAX_WHOLE_BYTES >> 30} GiB; thin it, split it, "
+            "or save it as Parquet or NetCDF"
+        )
+
+
+class Reread:
+    """A small table that is read anew each time, so that many of them never fill the memory."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: int) -> Table:
+        return open_pieces(self._path)[index]
+
+
+class TextPieces:
+    """A large text table, cut at line ends."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._spans: list[tuple[int, int, int]] = []  # Offset, size and first line.
+        with path.open("rb") as file:
+
+            def whole_lines(size: int) -> bytes:
+                raw, rest = file.read(size), file.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise ValueError(f"it has a line longer than {MAX_LINE_BYTES >> 20} MiB")
+                return raw + rest
+
+            self._form = head_form(decode(whole_lines(HEAD_CHARACTERS) + b"".join(map(whole_lines, [0] * 8))))
+            file.seek(0)
+            for _ in range(self._form.start):
+                file.readline()
+            line = self._form.start + 1
+            while raw := whole_lines(PIECE_BYTES):
+                self._spans.append((file.tell() - len(raw), len(raw), line))
+                line += raw.count(b"\n")
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def __getitem__(self, index: int) -> Table:
+        offset, size, line = self._spans[index]
+        with self._path.open("rb") as file:
+            file.seek(offset)
+            return parse_body(decode(file.read(size)), self._form, line)
+
+
+class ParquetPieces:
+    """A Parquet file, as runs of small row groups or slices of large ones."""
+
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet
+
+        self._path = path
+        metadata = pyarrow.parquet.read_metadata(path)
+        self._rows = max(1, 2 * PIECE_BYTES // (8 * max(1, metadata.num_columns)))
+        self._slices: list[tuple[list[int], int]] = []  # Row groups, and which slice of them.
+        room = 0
+        for group in range(metadata.num_row_groups):
+            n_rows = metadata.row_group(group).num_rows
+            if 0 < n_rows <= room:
+                self._slices[-1][0].append(group)
+                room -= n_rows
+            elif n_rows:
+                self._slices += [([group], i) for i in range(-(-n_rows // self._rows))]
+                room = self._rows - n_rows
+        if not self._slices:
+            raise ValueError("it holds no data")
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def __getitem__(self, index: int) -> Table:
+        import pyarrow.parquet
+
+        groups, number = self._slices[index]
+        first, batches = number * self._rows, []
+        with pyarrow.parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
+            for batch in file.iter_batches(min(self._rows, 1 << 16), groups):
+                if first < len(batch):
+                    batches.append(batch.slice(max(first, 0), self._rows + min(first, 0)))
+                first -= len(batch)
+                if first <= -self._rows:
+                    break
+            frame = pa.Table.from_batches(batches, file.schema_arrow).to_pandas()
+        return replace(from_frame(frame), origin="Parquet table")

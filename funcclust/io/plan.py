@@ -1,0 +1,176 @@
+"""Decide from a sample which variables are kept and on which grid."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from funcclust.curves.precision import printed_resolution
+from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.dates import change_calendar, show_time
+from funcclust.io.notes import Notes, listing
+from funcclust.io.options import Options
+from funcclust.io.recipe import Recipe
+from funcclust.io.reference import reference_grid
+from funcclust.io.timeline import stretched
+from funcclust.io.vocabulary import find_name, is_placeholder, unnamed_variables
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A recipe, and for interpolated runs the precision of each variable as it was printed."""
+
+    recipe: Recipe
+    resolutions: tuple[float, ...] | None
+
+
+def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, keep_grid: bool = False) -> Plan:
+    """Plan for runs like the sample. ``keep_grid`` takes the grid of a single array as it is."""
+    sound = [batch for batch in sample if not batch.problem]
+    if not sound:
+        problems = Counter(f"{batch.names[0]}: {batch.problem}" for batch in sample)
+        raise ValueError(f"No run could be read. {listing(list(problems)[:3], len(problems))}")
+    if options.like:
+        recipe = options.like
+        if options.stretch and not recipe.stretch:
+            raise ValueError("The earlier runs were not stretched, so these cannot be. Leave out stretch.")
+        notes.add("Variables and grid are those of the earlier runs")
+        conformed = list(conform(sound, recipe.schema, recipe.stretch, notes, recipe))
+    else:
+        schema = _common_schema(sound, options)
+        schema = replace(schema, time_units="", calendar="") if options.stretch else schema
+        conformed = list(conform(sound, schema, options.stretch, notes))
+    usable = [batch for batch in conformed if not batch.problem and (keep_grid or batch.observed().any())]
+    if not usable:
+        problem = next((batch.problem for batch in conformed if batch.problem), "it holds no values")
+        raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
+    if not options.like:
+        grid, own = (usable[0].times, True) if keep_grid and not options.stretch else reference_grid(usable)
+        recipe = Recipe(schema, grid, options.stretch, options.dayfirst, resampled=not own)
+    grid = recipe.grid
+    off_grid = recipe.resampled or any(
+        not np.isin(grid[(grid >= batch.times[0]) & (grid <= batch.times[-1])], batch.times).all()
+        or not np.isin(batch.times[(batch.times >= grid[0]) & (batch.times <= grid[-1])], grid).all()
+        for batch in usable
+    )
+    notes.add(_describe(recipe))
+    return Plan(recipe, _resolutions(usable) if off_grid else None)
+
+
+def _resolutions(sample: Sequence[Batch]) -> tuple[float, ...]:
+    picks = [np.array([v[0, :: v.shape[1] // 32 + 1] for v in batch.values]) for batch in sample]
+    return tuple(printed_resolution(values) for values in np.concatenate(picks, axis=1))
+
+
+def _describe(recipe: Recipe) -> str:
+    start, end = (show_time(time, recipe.schema.calendar) for time in recipe.grid[[0, -1]])
+    points = f"{len(recipe.grid):,} points from {start} to {end} {recipe.schema.time_units}".strip()
+    opening = "Each run was stretched to [0, 1]. " * recipe.stretch
+    if recipe.resampled:
+        return f"{opening}Runs have their own time steps, and were interpolated onto {points}"
+    return f"{opening}The runs' common grid is kept: {points}"
+
+
+def _common_schema(sample: Sequence[Batch], options: Options) -> Schema:
+    """The variables that most runs have values for, or those asked for."""
+    kinds: Counter[Schema] = Counter()
+    filled: Counter[tuple[Schema, int]] = Counter()
+    for batch in sample:
+        kinds[batch.schema] += len(batch)
+        for i, variable in enumerate(batch.values):
+            if not np.isnan(variable[0, 0]) or not np.isnan(variable).all():
+                filled[batch.schema, i] += len(batch)
+    names: list[str] = []
+    units: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for schema, _ in kinds.most_common():
+        known = {
+            i: names[at] for at, i in enumerate(match_variables(names, schema.variables)) if i is not None
+        }
+        for i, name in enumerate(schema.variables):
+            if i not in known:
+                names.append(name)
+            name = known.get(i, name)
+            units[name] = units.get(name) or schema.units[i]
+            counts[name] += filled[schema, i]
+    main = kinds.most_common(1)[0][0]
+    most = max(counts.values(), default=0)
+    chosen = [name for name in names if 2 * counts[name] > most or not most]
+    if options.variables and main.layout not in ("rows", "columns"):
+        found = [find_name(name, names) for name in options.variables]
+        if None in found:
+            missing = options.variables[found.index(None)]
+            raise ValueError(f"There is no variable {missing!r}. Choose from: {listing(names)}.")
+        chosen = list(dict.fromkeys(names[i] for i in found if i is not None))
+    elif 2 * most <= kinds.total() and len(kinds) > 1 and {len(kind.variables) for kind in kinds} == {1}:
+        # Each file names its one column after its run.
+        return replace(main, variables=unnamed_variables(1))
+    if clash := {"curve", "time", "status", "reason"}.intersection(chosen):
+        units |= {f"{name}_": units[name] for name in clash}
+        chosen = [f"{name}_" if name in clash else name for name in chosen]
+    return replace(main, variables=tuple(chosen), units=tuple(units[name] for name in chosen))
+
+
+def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """Where each wanted variable is: by name, or by position if either side has no names."""
+    if len(wanted) == len(present) and any(all(map(is_placeholder, side)) for side in (wanted, present)):
+        return list(range(len(present)))
+    exact = {name: i for i, name in enumerate(present)}
+    taken = set(wanted)
+    # Letter case is forgiven only among the names that have no exact match: t is not T.
+    loose = {name.casefold(): i for name, i in exact.items() if name not in taken}
+    return [exact.get(name, loose.get(name.casefold(), loose.get(name.removesuffix("_")))) for name in wanted]
+
+
+def conform(
+    batches: Iterable[Batch], schema: Schema, stretch: bool, notes: Notes, recipe: Recipe | None = None
+) -> Iterator[Batch]:
+    """Give each batch the variables and the calendar of ``schema``, and record its remarks."""
+    matches: dict[Schema, list[int | None]] = {}
+    for raw in batches:
+        notes.add_remarks(raw.remarks, raw.origin)
+        for batch in stretched(raw) if stretch else [raw]:
+            if batch.problem:
+                yield batch
+                continue
+            if batch.schema not in matches:
+                matches[batch.schema] = match_variables(schema.variables, batch.schema.variables)
+                _note_differences(batch, schema, matches[batch.schema], notes)
+            yield _conformed(batch, schema, matches[batch.schema], recipe)
+
+
+def _conformed(batch: Batch, schema: Schema, columns: list[int | None], recipe: Recipe | None) -> Batch:
+    own = batch.schema
+    if own.time_name == POINT != schema.time_name and recipe and not recipe.stretch:
+        if len(batch.times) != len(recipe.grid):
+            problem = f"it has no times, and {len(batch.times)} points where the grid has {len(recipe.grid)}"
+            return replace(batch, problem=problem)
+        batch = replace(batch, times=recipe.grid)
+    elif bool(own.calendar) != bool(schema.calendar):
+        return replace(batch, problem=f"its times are {'not ' * (not own.calendar)}dates, unlike the others")
+    elif own.calendar != schema.calendar:
+        batch = replace(batch, times=change_calendar(batch.times, own.calendar, schema.calendar))
+    if columns == list(range(len(own.variables))):
+        return batch
+    if not any(column is not None for column in columns):
+        return replace(batch, problem=f"it has {listing(own.variables)}, but not {listing(schema.variables)}")
+    blank = np.broadcast_to(np.nan, batch.values[0].shape)
+    return replace(batch, values=[blank if column is None else batch.values[column] for column in columns])
+
+
+def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], notes: Notes) -> None:
+    own, first = batch.schema, batch.origin or str(batch.names[0])
+    for i in sorted(set(range(len(own.variables))).difference(columns)):
+        notes.add("Variables that were not asked for, or that few runs have, were left out", own.variables[i])
+    pairs = [(schema.time_name, schema.time_units, own.time_units)]
+    pairs += [
+        (name, unit, own.units[i])
+        for name, unit, i in zip(schema.variables, schema.units, columns, strict=True)
+        if i is not None
+    ]
+    for name, unit, other in pairs:
+        if unit and other and unit.casefold() != other.casefold():
+            notes.add(f"Warning: {name} is in {other} and not in {unit}, and was not converted, as in", first)
+    if own.calendar and schema.calendar and own.calendar != schema.calendar:
+        notes.add(f"Dates in the calendar {own.calendar} were moved to {schema.calendar}, as in", first)

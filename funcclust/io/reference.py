@@ -1,0 +1,104 @@
+"""Choose the one grid on which all runs are compared."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats
+from funcclust.io.batch import Batch, spread
+
+FEWEST_POINTS = 200
+MOST_POINTS = 1000
+_RUNS_FOR_DENSITY = 100
+
+
+def reference_grid(sample: Sequence[Batch]) -> tuple[Floats, bool]:
+    """Return a grid for runs like these, and whether it is their own."""
+    starts, ends, first_steps, last_steps = np.concatenate([_windows(batch) for batch in sample], axis=1)
+    few = _few(len(ends))
+    start, end = np.sort(starts)[few], np.sort(ends)[-1 - few]
+    if start >= end:
+        start, end = starts.min(), ends.max()
+    own = _shared_points(sample, few)
+    own = own[(own >= start) & (own <= end)]
+    if len(own) > 1:
+        return own, True
+    # A last step that over- or undershoots is no early stop.
+    span = end - start
+    end = ends[ends >= end - np.clip(last_steps, 0.001 * span, 0.05 * span)].min()
+    start = starts[starts <= start + np.clip(first_steps, 0.001 * span, 0.05 * span)].max()
+    grid = _adapted(sample, start, end)
+    return np.unique(grid.round() if sample[0].schema.calendar else grid), False
+
+
+def _few(n_runs: int) -> int:
+    """How many runs may go on longer, or start earlier, without deciding the grid."""
+    return max(n_runs // 20, min(3, n_runs // 7), int(n_runs > 2))
+
+
+def _windows(batch: Batch) -> Floats:
+    """Start, end, and twice the usual step near each, for the curves that have values."""
+    observed, times = batch.observed(), batch.times
+    observed = observed[observed.any(axis=1)]
+    first, last = observed.argmax(axis=1), len(times) - 1 - observed[:, ::-1].argmax(axis=1)
+    after, before = np.minimum(first + 4, last), np.maximum(last - 4, first)
+    steps = (
+        2
+        * np.array([times[after] - times[first], times[last] - times[before]])
+        / np.maximum(after - first, 1)
+    )
+    return np.array([times[first], times[last], *steps])
+
+
+def _shared_points(sample: Sequence[Batch], few: int) -> Floats:
+    """The grid of which nearly every run is a stretch; empty if there is none."""
+    weights = np.array([len(batch) for batch in sample])
+    points, codes = np.unique(np.concatenate([batch.times for batch in sample]), return_inverse=True)
+    lengths = [len(batch.times) for batch in sample]
+    common = np.bincount(codes, np.repeat(weights, lengths)) > few
+    shared = points[common]
+    if len(shared) < 2:
+        return shared
+    fitting = []
+    for batch, is_common in zip(sample, np.split(common[codes], np.cumsum(lengths)[:-1]), strict=True):
+        covered = np.count_nonzero((shared >= batch.times[0]) & (shared <= batch.times[-1]))
+        inside = np.count_nonzero((batch.times >= shared[0]) & (batch.times <= shared[-1]))
+        hits = np.count_nonzero(is_common)
+        # A crash adds one point of its own.
+        fitting.append(hits >= max(2, 0.9 * covered, min(0.98 * inside, inside - (hits > 9))))
+    misfits = weights[~np.array(fitting)].sum()
+    return shared if misfits <= weights.sum() // 10 else shared[:0]
+
+
+def _adapted(sample: Sequence[Batch], start: float, end: float) -> Floats:
+    """Spend a third of the points evenly, a third as the solvers did, and a third where values change."""
+    size = int(np.clip(np.median([len(batch.times) for batch in sample]), FEWEST_POINTS, MOST_POINTS))
+    chosen = [sample[i] for i in spread(len(sample), _RUNS_FOR_DENSITY)]
+    pool = [np.linspace(start, end, len(chosen) * size // 2)]
+    for number, batch in enumerate(chosen):
+        inside = slice(max(0, np.searchsorted(batch.times, start) - 1), np.searchsorted(batch.times, end) + 1)
+        times = batch.times[inside]
+        if len(times) > 1:
+            # A run that stops early has less say, or its points would crowd at the start.
+            count = size * max(0.25, min(1, np.ptp(times) / (end - start)))
+            levels = np.arange((number + 0.5) / len(chosen), count) / count
+            pool.append(
+                np.interp(levels, _effort([variable[:, inside] for variable in batch.values], size), times)
+            )
+    points = np.sort(np.concatenate(pool))
+    points = points[(points >= start) & (points <= end)]
+    return points[np.linspace(0, len(points) - 1, size).round().astype(int)]
+
+
+def _effort(values: Sequence[Array], size: int) -> Floats:
+    """A measure that rises from 0 to 1 over a run, faster where it has many steps or changes much."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        changes = np.abs(np.diff(np.concatenate([variable[:8] for variable in values])))
+    changes[~np.isfinite(changes)] = 0
+    changes /= np.maximum(changes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    # A jump needs a few points, however high it is.
+    change = np.minimum(
+        changes.sum(axis=0) / max(1, changes.any(axis=1).sum()), 4 / min(size, changes.shape[1])
+    )
+    effort = np.cumsum(np.append(0, change + 1 / len(change)))
+    return np.asarray(effort / effort[-1])

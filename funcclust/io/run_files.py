@@ -1,0 +1,138 @@
+"""Campaigns with one file a run, read many at a time."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from funcclust.arrays import Array
+from funcclust.curves.source import cut
+from funcclust.io.array_files import is_array_file, open_array
+from funcclust.io.batch import Batch, Span, spread
+from funcclust.io.extract import one_run
+from funcclust.io.form import Form
+from funcclust.io.header import Header
+from funcclust.io.layout import Layout, find_layout
+from funcclust.io.options import Options
+from funcclust.io.pieces import PIECE_BYTES, READ_ERRORS, is_text_file, read_table, reason
+from funcclust.io.table import Table, stack
+from funcclust.io.text import body_under, parse_regular
+
+# Large enough that a call to the parser costs little, small enough to stay in the cache.
+_CHUNK_BYTES = 1 << 21
+_CHUNK_FILES = 64
+_SAMPLE_BYTES = 1 << 26
+_MOST_THREADS = 4
+
+
+@dataclass(eq=False)
+class RunFiles:
+    """Runs that each have a file, or several after restarts. ``forms`` and ``layouts`` are those seen so far."""
+
+    names: list[str]
+    files: list[tuple[Path, ...]]
+    options: Options
+    forms: list[Form] = field(default_factory=list)
+    layouts: dict[Header, Layout] = field(default_factory=dict)
+    coords: dict[str, tuple[str, Array]] = field(default_factory=dict)
+    file_bytes: int = 0  # A typical size.
+    _sampled: dict[int, Batch] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.n_curves = len(self.names)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_sampled": {}}
+
+    def spans(self, size: int) -> list[Span]:
+        return cut(self.n_curves, size)
+
+    def sample(self, count: int) -> list[Batch]:
+        runs = sorted(spread(self.n_curves, min(count, max(20, _SAMPLE_BYTES // max(1, self.file_bytes)))))
+        self._sampled = dict(zip(runs, self._read(runs), strict=True))
+        return list(self._sampled.values())
+
+    def load(self, start: int, stop: int) -> Iterator[Batch]:
+        fresh = self._read([run for run in range(start, stop) if run not in self._sampled])
+        for run in range(start, stop):
+            yield self._sampled[run] if run in self._sampled else next(fresh)
+
+    def _read(self, runs: Sequence[int]) -> Iterator[Batch]:
+        """Parse chunks in threads, a few ahead of the consumer so that memory stays bounded."""
+        size = max(1, min(_CHUNK_FILES, _CHUNK_BYTES // max(1, self.file_bytes)))
+        n_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        pending: deque[tuple[Sequence[int], Future[dict[Path, Table]]]] = deque()
+        with ThreadPoolExecutor(n_threads) as pool:
+            for start in range(0, len(runs), size):
+                chunk = runs[start : start + size]
+                pending.append((chunk, pool.submit(self._parse_familiar, chunk)))
+                while len(pending) > (n_threads if start + size < len(runs) else 0):
+                    chunk, parsed = pending.popleft()
+                    yield from (self._batch(run, parsed.result()) for run in chunk)
+
+    def _parse_familiar(self, runs: Sequence[int]) -> dict[Path, Table]:
+        """The tables of those files that have a known form and no flaw."""
+        bodies: list[dict[Path, bytes]] = [{} for _ in self.forms]
+        for path in (path for run in runs for path in self.files[run] if self.forms and is_text_file(path)):
+            try:
+                with open(path, "rb", buffering=0) as file:
+                    raw = file.readall() if os.fstat(file.fileno()).st_size <= PIECE_BYTES else b""
+            except OSError:
+                continue  # It fails again, with its reason, when it is read alone.
+            for form, alike in zip(self.forms, bodies, strict=True):
+                if body := body_under(raw, form):
+                    alike[path] = body
+                    break
+        tables = {}
+        for form, alike in zip(self.forms, bodies, strict=True):
+            together = parse_regular(list(alike.values()), form) if alike else []
+            parsed = together or [(parse_regular([body], form) or [None])[0] for body in alike.values()]
+            tables |= {path: table for path, table in zip(alike, parsed, strict=True) if table is not None}
+        return tables
+
+    def _batch(self, run: int, parsed: dict[Path, Table]) -> Batch:
+        name = self.names[run]
+        try:
+            batch = self._run(name, self.files[run], parsed)
+        except READ_ERRORS as error:
+            batch = Batch([name], problem=reason(error))
+        batch.coords |= {key: (role, values[run : run + 1]) for key, (role, values) in self.coords.items()}
+        return batch
+
+    def _run(self, name: str, paths: Sequence[Path], parsed: dict[Path, Table]) -> Batch:
+        if paths[0] not in parsed and is_array_file(paths[0]):
+            source = open_array(paths[0], self.options, alone=False)
+            if source.n_curves > 1:
+                raise ValueError(f"it holds {source.n_curves:,} curves, where other files hold one")
+            return replace(next(iter(source.load(0, 1))), names=[name], origin=name)
+        table = parsed[paths[0]] if paths[0] in parsed and len(paths) == 1 else _joined(paths, parsed)
+        layout = self.layouts.get(table.header) or find_layout(table, self.options, alone=False)
+        if layout.kind != "run" and not (layout.kind == "long" and not _varies(table, layout)):
+            raise ValueError("it holds several curves, where other files hold one")
+        return one_run(table, layout, name, self.options.dayfirst)
+
+
+def _varies(table: Table, layout: Layout) -> bool:
+    return any(len(set(table.spelling(column))) > 1 for column in layout.keys)
+
+
+def _joined(paths: Sequence[Path], parsed: dict[Path, Table]) -> Table:
+    """The table of a run. A restart that wrote nothing readable does not spoil the other segments."""
+    if len(paths) == 1:
+        return read_table(paths[0])
+    tables, remarks = [], []
+    for path in paths:
+        try:
+            table = parsed[path] if path in parsed else read_table(path)
+            if tables and table.header.names != tables[0].header.names:
+                raise ValueError("its columns differ")
+            tables.append(table)
+        except READ_ERRORS as error:
+            remarks.append((f"A restart was left out, {reason(error)}", f"{path.parent.name}/{path.name}"))
+    if not tables:
+        raise ValueError("none of its restarts can be read")
+    table = stack(tables)
+    return replace(table, remarks=(*table.remarks, *remarks))

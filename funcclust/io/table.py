@@ -1,0 +1,126 @@
+"""A table in memory, whatever file it came from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Array, Floats
+from funcclust.io.dates import CLOCK, DATE, encode_times, parse_times
+from funcclust.io.form import Form
+from funcclust.io.header import Header, make_header
+from funcclust.io.notes import Remark
+from funcclust.io.vocabulary import calendar_columns
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of numbers, with NaN for text. A column of identifiers is in ``texts`` as well."""
+
+    header: Header
+    numbers: Floats  # (n_columns, n_rows)
+    texts: dict[int, Array] = field(default_factory=dict)
+    calendars: dict[int, str] = field(default_factory=dict)  # Of the columns that hold encoded dates.
+    remarks: tuple[Remark, ...] = ()
+    origin: str = ""  # How the file was understood, in words.
+    form: Form | None = None  # Of a text file.
+    _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def take(self, rows: slice | Array) -> "Table":
+        texts = {column: cells[rows] for column, cells in self.texts.items()}
+        return replace(self, numbers=self.numbers[:, rows], texts=texts)
+
+    def is_text(self, column: int) -> bool:
+        return column in self.texts and bool(np.isnan(self.numbers[column]).all())
+
+    def is_date(self, column: int) -> bool:
+        return column in self.calendars or self._mostly(DATE, column)
+
+    def is_clock(self, column: int) -> bool:
+        return self._mostly(CLOCK, column)
+
+    def _mostly(self, pattern: str, column: int) -> bool:
+        cells = [cell for cell in self.texts.get(column, ())[:9] if cell]
+        return 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in cells) > len(cells)
+
+    def times(self, column: int, dayfirst: bool | None) -> tuple[Floats, str]:
+        """A column as times, with their calendar. A time of day next to a date belongs to it."""
+        parts = calendar_columns(self.header.names)
+        if column == parts.get("year"):
+            fields = {"day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
+            return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
+        if not self.is_text(column):
+            return self.numbers[column], self.calendars.get(column, "")
+        if (column, dayfirst) not in self._parsed:
+            times, calendar = parse_times(self.texts[column], dayfirst)
+            if calendar and self.is_clock(column + 1):
+                times = times + 1e6 * parse_times(self.texts[column + 1], None)[0]
+            self._parsed[column, dayfirst] = times, calendar
+        return self._parsed[column, dayfirst]
+
+    def date_parts(self) -> list[int]:
+        """The columns "month", "day" and so on that complete a column "year"."""
+        return [column for unit, column in calendar_columns(self.header.names).items() if unit != "year"]
+
+    def spelling(self, column: int) -> Array:
+        """A column as text, with 12.0 written as 12."""
+        if self.is_text(column):
+            return self.texts[column]
+        codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
+        spelled = ["" if pd.isna(value) else re.sub(r"(?<=\d)\.0+$", "", str(value)) for value in distinct]
+        return np.array(spelled, object)[codes]
+
+    def labels(self, column: int) -> Array:
+        """A column as text, whole numbers or floats, whichever keeps its content."""
+        numbers = self.numbers[column]
+        if not (np.isfinite(numbers).all() and (numbers % 1 == 0).all() and (abs(numbers) < 2**53).all()):
+            return self.spelling(column) if column in self.texts else numbers
+        whole = numbers.astype(np.int64)
+        if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
+            return self.spelling(column)
+        return whole
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """The rows of several tables with the same columns."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = {column for table in tables for column in table.texts}
+    return replace(
+        tables[0],
+        numbers=np.concatenate([table.numbers for table in tables], axis=1),
+        texts={column: np.concatenate([table.spelling(column) for table in tables]) for column in columns},
+        remarks=tuple(remark for table in tables for remark in table.remarks),
+    )
+
+
+def from_frame(frame: Any) -> Table:
+    """Convert a DataFrame. An index that is more than the row numbers becomes the first columns."""
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
+        levels = frame.index.to_frame(index=False).set_axis(
+            [name or "" for name in frame.index.names], axis=1
+        )
+        # Filtering rows leaves an unnamed index of whole numbers, which means nothing.
+        if frame.index.names != [None] or frame.index.dtype.kind != "i":
+            frame = pd.concat([levels, frame.reset_index(drop=True)], axis=1)
+    numbers = np.full(frame.shape[::-1], np.nan)
+    texts, calendars, units = {}, {}, [""] * len(numbers)
+    for i, (_, column) in enumerate(frame.items()):
+        kind = pd.api.types.infer_dtype(column)
+        if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
+            numbers[i] = column.to_numpy(float, na_value=np.nan)
+            if kind == "integer" and (abs(numbers[i]) >= 2**53).any():
+                texts[i] = column.astype(str).to_numpy(object)
+        elif kind.startswith("timedelta"):
+            numbers[i], units[i] = encode_times(column)[0], "s"
+        elif kind.startswith("date") or (len(column) and hasattr(column.iloc[0], "calendar")):
+            numbers[i], calendars[i] = encode_times(column)
+        else:
+            texts[i] = column.astype(str).fillna("").to_numpy(object)
+    return Table(make_header([str(name).strip() for name in frame.columns], units), numbers, texts, calendars)

@@ -1,0 +1,181 @@
+"""One table file that holds many curves, in rows, in columns or one below another."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Array
+from funcclust.curves.source import cut
+from funcclust.io.batch import Batch, Span, spread
+from funcclust.io.extract import column_names, curves_in_columns, curves_in_rows, long_runs, run_names
+from funcclust.io.layout import Layout
+from funcclust.io.notes import Notes
+from funcclust.io.pieces import Pieces, blaming
+from funcclust.io.table import Table, stack
+from funcclust.io.vocabulary import natural_key
+
+_SAMPLE_PIECES = 5
+_SAMPLE_CELLS = 1_000_000
+_WHOLE_SAMPLE_CURVES = 2000
+
+
+def preview(pieces: Pieces) -> Table:
+    """A small table whole, or else rows from all over it, since a sorted key is constant at the start."""
+    if len(pieces) == 1:
+        return pieces[0]
+    tables = []
+    for i in sorted(spread(len(pieces), _SAMPLE_PIECES)):
+        table = pieces[i]
+        tables.append(table.take(np.arange(min(len(table), max(2, _SAMPLE_CELLS // len(table.numbers))))))
+    widest = max(len(table.numbers) for table in tables)
+    return stack([table for table in tables if len(table.numbers) == widest])
+
+
+class TableSource:
+    """The curves of a table. Opening it reads it once, to count and name them."""
+
+    def __init__(
+        self, path: Path, pieces: Pieces, layout: Layout, dayfirst: bool | None, notes: Notes
+    ) -> None:
+        self.path, self.pieces, self.layout, self.dayfirst = path, pieces, layout, dayfirst
+        self.prefix = ""
+        with blaming(path):
+            self.name_hashes = self._index(self._noted(notes), notes)
+        self.n_curves = len(self.name_hashes)
+
+    def _noted(self, notes: Notes) -> Iterator[Table]:
+        for i in range(len(self.pieces)):
+            table = self.pieces[i]
+            notes.add_remarks(table.remarks, self.path.name)
+            yield table
+
+    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+        """Learn where the curves are, and return a hash of each name."""
+        raise NotImplementedError
+
+    def _load(self, start: int, stop: int) -> Iterable[Batch]:
+        raise NotImplementedError
+
+    def load(self, start: int, stop: int) -> Iterator[Batch]:
+        with blaming(self.path):
+            for batch in self._load(start, stop):
+                if self.prefix:
+                    batch.names = [f"{self.prefix}/{name}" for name in batch.names]
+                yield batch
+
+    def spans(self, size: int) -> list[Span]:
+        return cut(self.n_curves, size)
+
+    def sample(self, count: int) -> list[Batch]:
+        if len(self.pieces) == 1 and self.n_curves <= _WHOLE_SAMPLE_CURVES:
+            return list(self.load(0, self.n_curves))
+        n_places = 4 * _SAMPLE_PIECES if len(self.pieces) == 1 else _SAMPLE_PIECES
+        spans = cut(self.n_curves, max(1, count // n_places))
+        return [batch for i in spread(len(spans), n_places) for batch in self.load(*spans[i])]
+
+
+class RowsSource(TableSource):
+    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+        self._numbered = False
+        self._bounds, hashes, width = [0], [], 0
+        known = max(self.layout.values + self.layout.keys + self.layout.labels) + 1
+        for table in tables:
+            table = self._without_blank_rows(table)
+            hashes.append(pd.util.hash_array(self._names(table, self._bounds[-1]), categorize=False))
+            self._bounds.append(self._bounds[-1] + len(table))
+            width = max(width, 0 if table.header.named else len(table.numbers))
+        if width > known and self.layout.values[-1] == known - 1:  # Longer lines than those previewed.
+            self.layout = replace(self.layout, values=(*self.layout.values, *range(known, width)))
+        joined = np.concatenate(hashes)
+        ordered = np.sort(joined)
+        if (ordered[1:] == ordered[:-1]).any():
+            self._numbered = True
+            notes.add("Names are repeated, so the row number was added to each", self.path.name)
+        return joined
+
+    def _without_blank_rows(self, table: Table) -> Table:
+        filled = ~np.isnan(table.numbers).all(axis=0)
+        for cells in table.texts.values():
+            filled |= cells != ""
+        return table if filled.all() else table.take(filled)
+
+    def _names(self, table: Table, first_row: int) -> Array:
+        numbers = np.arange(first_row, first_row + len(table)).astype(str).astype(object)
+        if not self.layout.keys:
+            return numbers
+        runs, names = run_names(table, self.layout)
+        return np.asarray(names[runs] + "#" + numbers if self._numbered else names[runs])
+
+    def spans(self, size: int) -> list[Span]:
+        return [
+            (at + a, at + b) for at, end in pairwise(self._bounds) if end > at for a, b in cut(end - at, size)
+        ]
+
+    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+        for i, (first, end) in enumerate(pairwise(self._bounds)):
+            if max(start, first) < min(stop, end):
+                table = self._without_blank_rows(self.pieces[i]).take(
+                    slice(max(start - first, 0), stop - first)
+                )
+                names = self._names(table, max(start, first))
+                for batch in curves_in_rows(table, self.layout, names, self.dayfirst):
+                    yield replace(batch, origin=self.path.name)
+
+
+class ColumnsSource(TableSource):
+    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+        for table in tables:
+            self._names = column_names(table.header, self.layout)
+        return np.asarray(pd.util.hash_array(np.array(self._names, object)))
+
+    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+        tables = (self.pieces[i] for i in range(len(self.pieces)))
+        for batch in curves_in_columns(
+            tables, self.layout, slice(start, stop), self._names[start:stop], self.dayfirst
+        ):
+            yield replace(batch, origin=self.path.name)
+
+
+class LongSource(TableSource):
+    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+        if len(self.pieces) > 1 and not self.layout.keys:
+            raise ValueError("a table of this size needs a column that names the runs; pass run= (--run)")
+        numbers: dict[str, int] = {}
+        self._runs: list[Array] = []  # For each piece, the numbers of its runs in order of appearance.
+        for table in tables:
+            groups, names = run_names(table, self.layout)
+            nameless = np.array([not name.strip("/") for name in names], bool)
+            if np.isfinite(table.numbers[np.ix_(self.layout.values, nameless[groups])]).any():
+                notes.add("Rows without a run's name were left out", self.path.name)
+            found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
+            self._runs.append(np.array(found, np.int32))
+        self._names = list(numbers)
+        if len(self.pieces) == 1:  # A large table keeps its order, so that each block reads few pieces.
+            self._names.sort(key=natural_key)
+            ranks = np.argsort([numbers[name] for name in self._names])
+            self._runs = [np.append(ranks, -1)[self._runs[0]]]
+        elif sum(map(len, self._runs)) > 2 * (len(numbers) + len(self.pieces)):
+            notes.add("Runs are interleaved, so each block reads much of the table; sorting by run is faster")
+        self._groups = groups if isinstance(self.pieces, list) else None
+        return np.asarray(pd.util.hash_array(np.array(self._names, object)))
+
+    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+        tables, runs = [], []
+        for i, numbers in enumerate(self._runs):
+            wanted = (numbers >= start) & (numbers < stop)
+            if wanted.any():
+                table = self.pieces[i]
+                groups = run_names(table, self.layout)[0] if self._groups is None else self._groups
+                rows = np.flatnonzero(wanted[groups])
+                tables.append(table.take(rows))
+                runs.append(numbers[groups[rows]] - start)
+        return long_runs(
+            stack(tables), self.layout, np.concatenate(runs), self._names[start:stop], self.dayfirst
+        )
+
+
+SOURCES: dict[str, type[TableSource]] = {"rows": RowsSource, "columns": ColumnsSource, "long": LongSource}

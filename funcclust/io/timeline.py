@@ -1,0 +1,145 @@
+"""Put the rows of a run in order: restarts, events, falling grids, and variables logged at their own rate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.io.batch import Batch
+from funcclust.io.notes import Remark
+
+
+def advances(times: Floats) -> bool:
+    """Whether a column moves in one direction, but for restarts, events and the starts of new runs."""
+    steps = np.diff(times[np.isfinite(times)])
+    forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(
+        2 * max(forward, backward) > len(steps) and 4 * min(forward, backward) <= max(forward, backward)
+    )
+
+
+def is_shuffled(steps: Floats) -> bool:
+    """Whether time steps change direction too often to be restarts."""
+    backward = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    return bool(backward >= 3 and 4 * backward > len(steps))
+
+
+def in_order(batch: Batch) -> Batch:
+    """Give a batch strictly rising times, or a ``problem`` if it has too few."""
+    times = batch.times
+    if len(times) > 1 and (times[1:] > times[:-1]).all() and times[-1] - times[0] < np.inf:
+        return batch
+    remarks: list[Remark] = []
+    rows = np.flatnonzero(np.isfinite(times))
+    if len(rows) < len(times) and (lost := int(batch.observed()[:, ~np.isfinite(times)].any(axis=0).sum())):
+        remarks.append(("Rows without a time were left out", _rows(lost)))
+    if len(rows) > 1:
+        rows = rows[_rising(times[rows], remarks)]
+    times = times[rows]
+    if (times[1:] == times[:-1]).any():
+        rows, times = _with_events(batch, rows, times, remarks)
+    if len(rows) < 2:
+        return replace(batch, problem=too_short(len(rows)))
+    values = np.take(batch.values, rows, axis=-1)
+    return replace(batch, times=times, values=values, remarks=(*batch.remarks, *remarks))
+
+
+def too_short(n_points: int) -> str:
+    return f"too short: {'one point' if n_points else 'no points'}"
+
+
+def _rising(times: Floats, remarks: list[Remark]) -> Integers:
+    """The rows that make the times rise, with ties in their order."""
+    steps = np.diff(times)
+    falling = np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
+    if falling:
+        times, steps = -times, -steps
+    restarts = np.flatnonzero(steps < 0) + 1
+    # A row stays if no later restart goes back to its time.
+    limits = np.full(len(times), np.inf)
+    limits[restarts - 1] = times[restarts]
+    keep = times < np.minimum.accumulate(limits[::-1])[::-1]
+    if restarts.tolist() == [len(times) - 1] and times[-1] < times[-3:][0]:
+        remarks.append(("A last row that goes back in time was taken for a broken line and left out", ""))
+        keep = np.arange(len(times)) < len(times) - 1
+    elif is_shuffled(steps) or (len(restarts) and 2 * keep.sum() < len(times) == len(np.unique(times))):
+        remarks.append(("Rows were out of order and were sorted by time", ""))
+        return np.argsort(-times if falling else times, kind="stable")
+    elif len(restarts):
+        dropped = _rows(len(times) - int(keep.sum()))
+        remarks.append(("Time goes back at a restart, so the earlier rows were dropped", dropped))
+    if falling:
+        remarks.append(("The grid falls and was reversed", ""))
+    return np.flatnonzero(keep)[:: -1 if falling else 1]
+
+
+def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Remark]) -> tuple[Array, Floats]:
+    """Keep the last row of each time, and move the first a little earlier if the values jump."""
+    last = np.flatnonzero(np.append(times[1:] > times[:-1], True))
+    first = np.append(0, last[:-1] + 1)
+    before, after = (np.take(batch.values, rows[ends], axis=-1) for ends in (first, last))
+    jumps = first[1:][(abs(before - after) > 0).any(axis=(0, 1))[1:]]
+    earlier = times[jumps] - 1e-6 * (times[jumps] - times[jumps - 1])
+    earlier = np.minimum(
+        np.floor(earlier) if batch.schema.calendar else earlier, np.nextafter(times[jumps], -np.inf)
+    )
+    room = earlier > times[jumps - 1]
+    times = times.copy()
+    times[jumps[room]] = earlier[room]
+    remarks.append(("Times are repeated, as at events; jumps were kept", _rows(len(rows) - len(last))))
+    keep = np.union1d(last, jumps[room])
+    return rows[keep], times[keep]
+
+
+def is_sparse(observed: Mask) -> Array:
+    """Whether blanks, along the last axis, are so frequent that they mean "not logged at this step"."""
+    n_holes = (observed[..., 1:] & ~observed[..., :-1]).sum(axis=-1) - ~observed[..., 0]
+    return np.asarray((n_holes >= 2) & (n_holes > 0.4 * observed.sum(axis=-1)))
+
+
+def on_own_steps(batch: Batch) -> list[Batch]:
+    """Undo the merging of different time steps into one table."""
+    if batch.problem or not np.isnan(batch.values).any():
+        return [batch]
+    sparse = is_sparse(~np.isnan(batch.values))
+    remarks = (
+        *batch.remarks,
+        ("Frequent blanks were taken for steps that were not logged, not for gaps", ""),
+    )
+    if len(batch) > 1 and 2 * sparse.sum() > sparse.size:
+        whole = replace(batch, remarks=remarks)
+        return [in_order(whole.curve(row, points)) for row, points in enumerate(batch.observed())]
+    if len(batch) > 1 or not sparse.any():
+        return [batch]
+    values = np.array(batch.values)
+    for variable in np.flatnonzero(sparse):
+        known = ~np.isnan(values[variable, 0])
+        values[variable, 0] = np.interp(
+            batch.times, batch.times[known], values[variable, 0, known], np.nan, np.nan
+        )
+    return [replace(batch, values=values, remarks=remarks)]
+
+
+def stretched(batch: Batch) -> list[Batch]:
+    """Map the observed window of each curve to [0, 1]."""
+    if batch.problem:
+        return [batch]
+    observed = batch.observed()
+    parts = [batch]
+    if not observed[:, [0, -1]].all():
+        windows = zip(
+            observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1), strict=True
+        )
+        parts = [in_order(batch.curve(row, slice(*window))) for row, window in enumerate(windows)]
+    schema = replace(batch.schema, time_units="", calendar="")
+    # Rounded, so that runs with equally many even steps share their grid.
+    return [
+        part
+        if part.problem
+        else replace(part, schema=schema, times=((part.times - part.times[0]) / np.ptp(part.times)).round(14))
+        for part in parts
+    ]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

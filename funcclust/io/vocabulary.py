@@ -1,0 +1,131 @@
+"""What the name of a column says about its content."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
+
+# The variable of a source that does not name it, such as a wide table.
+UNNAMED_VARIABLE = "value"
+
+_TIME = {"time", "temps", "zeit", "tiempo", "tempo", "tijd", "date", "datetime", "timestamp", "datum"}
+_PERIODS = {"year", "month", "day", "hour", "minute", "second", "sec", "yr", "hr"}
+_STEPS = {"step", "timestep", "nstep", "iter", "iteration", "cycle", "increment", "frame", "count", "counter"}
+_ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
+_COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
+_RUNS = {
+    "run", "case", "real", "realization", "realisation", "member", "sim", "simulation", "sample", "id",
+    "curve", "trial", "replicate", "rep", "experiment", "prefix", "job", "name", "series", "trajectory",
+    "runid", "caseid", "file", "filename",
+}  # fmt: skip
+_FILLERS = {"no", "nr", "num", "number", "n", "of"}
+_SYMBOL = (
+    r"(?:[GMkhcdmuµμnp]?(?:m|s|g|K|Pa|bar|W|J|N|V|A|Hz|L|l|mol|eV|Wh|Sv|Bq|rad)|%|°\s?[CFK]?|deg\s?[CFK]?|[CF]"
+    r"|h|d|(?i:sec|min|hr|hour|second|day|yr|year|kelvin|psi[ag]?|atm|ft|in|lb[mf]?|rpm|ppm|pcm|dB|btu|bbl"
+    r"|sm3|stb|unit)s?)(?:\^|\*\*)?-?[\d²³]?"
+)
+_UNIT = re.compile(rf"-+|(?:1/)?{_SYMBOL}(?:[ ./*·]\(?{_SYMBOL}\)?)*")
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a name, in the singular, without digits."""
+    found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return [
+        word[:-1] if word.endswith("s") and word[:-1] in _PERIODS | _STEPS | _TIME else word for word in found
+    ]
+
+
+def time_rank(name: str) -> int:
+    """How plainly a name means the time: 4 for "Time", down to 0 for not at all."""
+    parts = words(name)
+    if not parts or _COSTS.intersection(parts):
+        return 0
+    if len(parts) == 1 and parts[0] in _TIME:
+        return 4
+    if name == "t" or _TIME.intersection(parts) or re.fullmatch(r"t[_ /](s|ms|sec|min|h|d)", name):
+        return 3
+    return 2 if len(parts) == 1 and parts[0] in _PERIODS else 0
+
+
+@lru_cache(maxsize=8)
+def calendar_columns(names: tuple[str, ...]) -> dict[str, int]:
+    """The positions of "year", "month" and the finer parts of a date that is spread over columns."""
+    lower = [name.casefold() for name in names]
+    units = list(takewhile(lower.__contains__, ("year", "month", "day", "hour", "minute", "second")))
+    return {unit: lower.index(unit) for unit in units} if len(units) > 1 else {}
+
+
+def is_counter(name: str) -> bool:
+    """Whether a name means a count of steps or rows."""
+    parts = set(words(name)) - _FILLERS - {"time"}
+    return parts <= _STEPS | _ROW_NUMBERS if parts else name.casefold() in {"n", "no", "nr", "#"}
+
+
+def is_solver_clock(name: str) -> bool:
+    """Whether a name means the solver's step size or running time."""
+    parts = words(name)
+    joined = "".join(parts)
+    return name in {"dt", "deltaT"} or (
+        "time" in joined and any(joined.replace("time", "").startswith(cost) for cost in _COSTS)
+    )
+
+
+def is_run_key(name: str) -> bool:
+    """Whether a name means the identity of a run."""
+    parts = set(words(name)) - _FILLERS
+    return bool(parts & _RUNS) and (parts <= _RUNS | _ROW_NUMBERS or words(name)[-1] == "id")
+
+
+def is_unit(text: str) -> bool:
+    return bool(re.fullmatch(r"\(.*\)|\[.*\]", text) or _UNIT.fullmatch(text))
+
+
+def placeholder(position: int) -> str:
+    """The name of a column that has none."""
+    return f"column {position + 1}"
+
+
+def is_placeholder(name: str) -> bool:
+    return bool(re.fullmatch(rf"column \d+|{UNNAMED_VARIABLE}(_\d+)?", name))
+
+
+def unnamed_variables(count: int) -> tuple[str, ...]:
+    if count == 1:
+        return (UNNAMED_VARIABLE,)
+    return tuple(f"{UNNAMED_VARIABLE}_{number + 1}" for number in range(count))
+
+
+def find_name(name: str, names: Sequence[str]) -> int | None:
+    """The position of a name, forgiving letter case and a unit in brackets where that leaves one match."""
+    if name in names:
+        return names.index(name)
+    for spelling in (name, re.sub(r"\s*[(\[].*[)\]]$", "", name)):
+        matches = [i for i, other in enumerate(names) if other.casefold() == spelling.strip().casefold()]
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name.
+
+    >>> made_unique(["a", "b", "a", "a_2"])
+    ['a', 'b', 'a_3', 'a_2']
+    """
+    taken, unique = set(names), []
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name}_{seen[name]}" in taken:
+                seen[name] += 1
+            name = f"{name}_{seen[name]}"
+            taken.add(name)
+        unique.append(name)
+    return unique
+
+
+def natural_key(name: str) -> list[str | int]:
+    """A sort key that puts run_2 before run_10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,100})", name))]

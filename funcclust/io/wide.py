@@ -1,0 +1,143 @@
+"""Tell whether the curves of a wide table lie in its rows or in its columns."""
+
+import calendar
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from funcclust.arrays import Floats
+from funcclust.io.cells import NUMBER, to_numbers
+from funcclust.io.dates import CLOCK, DATE
+from funcclust.io.options import AmbiguityError
+from funcclust.io.table import Table
+from funcclust.io.time_column import is_row_number
+from funcclust.io.timeline import advances
+from funcclust.io.vocabulary import is_placeholder, is_run_key, time_rank
+
+# The stem of names that are dates or clock readings.
+DATES = "<date>"
+_MONTHS = {
+    name.casefold(): i
+    for names in (calendar.month_abbr, calendar.month_name)
+    for i, name in enumerate(names)
+    if i
+}
+_NUMBERED = re.compile(r"(\D*?)((?:(?<![^\s=])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*)")
+_MANY_COLUMNS = 8
+
+
+def numbered_columns(table: Table, columns: Sequence[int]) -> tuple[str, list[int], Floats]:
+    """The largest family of names that differ by a number alone: their stem, columns and numbers."""
+    families: dict[str, dict[int, str]] = defaultdict(dict)
+    for column in columns:
+        name = table.header.names[column]
+        if re.fullmatch(NUMBER, name):
+            families[""][column] = name
+        elif re.fullmatch(f"{DATE}|{CLOCK}", name):
+            families[DATES][column] = ""
+        elif name.casefold() in _MONTHS:
+            families["month"][column] = str(_MONTHS[name.casefold()])
+        elif not is_placeholder(name) and (match := _NUMBERED.fullmatch(name)):
+            families[f"{match[1]} {match[3]}".strip(" _=.-")][column] = match[2]
+    stem = max(families, key=lambda stem: len(families[stem]), default="")
+    return stem, list(families[stem]), to_numbers(pa.array(list(families[stem].values()), pa.string()))[0]
+
+
+def number_columns(table: Table) -> list[int]:
+    """The columns of numbers, but for dates and those with neither a name nor a value."""
+    spacers = np.isnan(table.numbers).all(axis=1) & table.header.named
+    return [
+        column
+        for column, name in enumerate(table.header.names)
+        if not (
+            table.is_text(column) or column in table.calendars or (spacers[column] and is_placeholder(name))
+        )
+    ]
+
+
+def has_curves_in_rows(table: Table, time: int | None) -> bool:
+    """Decide from the header if it can tell, and else from the numbers. ``time`` is a named time column."""
+    columns, names = number_columns(table), table.header.names
+    stem, series, numbers = numbered_columns(table, columns)
+    if time is not None:
+        return stem == "month" and time_rank(names[time]) < 3 and not table.is_date(time)
+    if not table.header.named or (
+        series == columns and np.array_equal(numbers, np.arange(len(series))) and not stem
+    ):
+        return len(columns) > 1 and not _leads_with_time(table.numbers[columns])
+    if len(series) < 2 or 2 * len(series) <= len(columns) or is_run_key(stem):
+        return False
+    if stem in (DATES, "month") or time_rank(stem):
+        return True
+    others = [column for column in columns if column not in series and not is_run_key(names[column])]
+    if not any(advances(table.numbers[column]) and not is_row_number(table, column) for column in others):
+        return len(series) > 2 or not stem
+    if (np.diff(numbers) == 1).all() or stem:
+        return smoother_axis(table.numbers[series]) == "rows" and len(series) >= _MANY_COLUMNS and not stem
+    if not (axis := smoother_axis(table.numbers[series])):
+        raise AmbiguityError(
+            f"Both the header and the column {names[others[0]]!r} could be the time. "
+            "Pass layout='rows' or 'columns' (--layout)."
+        )
+    return axis == "rows"
+
+
+def _leads_with_time(numbers: Floats) -> bool:
+    """Whether a table without names, (n_columns, n_rows), has a time column."""
+    n_columns, n_rows = numbers.shape
+    if n_columns < _MANY_COLUMNS and n_rows >= 3 * n_columns:
+        return any(map(advances, numbers))
+    if not advances(numbers[0]):
+        return False
+    if n_columns < 4:
+        return True
+    # The first points of a sorted sweep advance too, but they continue into the next column.
+    if n_columns >= _MANY_COLUMNS and _is_count(numbers[0]) and smoother_axis(numbers[1:]) == "rows":
+        return False
+    steps = np.diff(numbers[0])
+    even = n_rows > 2 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    if n_columns < _MANY_COLUMNS:
+        return bool(even or n_rows >= n_columns or stands_apart(numbers))
+    follows = np.mean([advances(column) for column in numbers[1:4]]) > 0.5
+    return stands_apart(numbers) or (not follows and (even or n_rows >= _MANY_COLUMNS))
+
+
+def _is_count(column: Floats) -> bool:
+    return bool((np.diff(column) == 1).all())
+
+
+def stands_apart(numbers: Floats) -> bool:
+    """Whether the first column is no continuation of the next ones, seen along the rows."""
+    bends = np.abs(np.diff(numbers[:6], 2, axis=0))
+    bends = bends[:, np.isfinite(bends).all(axis=0)]
+    return len(bends) > 1 and bends.size > 0 and bool(bends[0].mean() > 5 * bends[1:].mean())
+
+
+def smoother_axis(numbers: Floats) -> str:
+    """The layout, "rows" or "columns", whose curves would be clearly the smoother; or ""."""
+    bends = [np.abs(np.diff(numbers[:2000, :2000], 2, axis=axis)) for axis in (0, 1)]
+    bends = [bend[np.isfinite(bend)] for bend in bends]
+    if not all(map(len, bends)):
+        return ""
+    in_rows, in_columns = (bend.mean() for bend in bends)
+    return "rows" if in_rows < 0.5 * in_columns else "columns" if in_columns < 0.5 * in_rows else ""
+
+
+def has_curves_in_columns(table: Table, columns: Sequence[int]) -> bool:
+    """Whether the columns beside the time are many runs of one variable, not many variables of one run."""
+    header = table.header
+    if len(columns) < 2 or header.components or len({header.units[column] for column in columns}) > 1:
+        return False
+    if not header.named:
+        return len(columns) > 2
+    stem, series, _ = numbered_columns(table, columns)
+    if 4 * len(series) >= 3 * len(columns):
+        return len(series) > 2 or is_run_key(stem) or not stem
+    if all(any(is_run_key(part) for part in re.split(r"[\W_]+", header.names[column])) for column in columns):
+        return True
+    sizes = np.nan_to_num(np.fmax.reduce(np.abs(table.numbers[list(columns)]), axis=1))
+    low, high = np.quantile(sizes, [0.1, 0.9])
+    return len(columns) >= _MANY_COLUMNS and bool(high < 10 * low)
