@@ -150,6 +150,13 @@ def test_tiny_and_single_clusters_give_a_result(labels, varies):
     assert result.verdict in str(result)
 
 
+@pytest.mark.filterwarnings("error")
+def test_one_input_is_found_among_more_inputs_than_runs():
+    inputs = np.random.default_rng(6).random((100, 120))
+    result = by_position(inputs, inputs[:, 77] > 0.5)
+    assert next(iter(result.importance)) == result.rules[0].conditions[0].input == "x77"
+
+
 def test_a_seed_fixes_the_result():
     table, regimes, _ = campaign(5, 100)
     assert by_position(table, regimes).to_dict() == by_position(table, regimes).to_dict()

@@ -242,7 +242,7 @@ def _explain(
         informative=forest.informative,
         rules=rules,
         clusters=clusters,
-        table=table.assign(**numbers, cluster=labels),
+        table=pd.DataFrame({**dict(table.items()), **numbers, "cluster": labels}, index=table.index),
         _inputs=inputs,
         _forest=forest,
     )

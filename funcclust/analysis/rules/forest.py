@@ -14,7 +14,7 @@ MOST_RUNS = 4000
 RUNS_KEPT_PER_CLASS = 200
 SHUFFLED_RUNS = 2000
 VALUES_PER_BATCH = 2**22
-LEAST_Z_SCORE = 3.0
+LEAST_Z_SCORE = 2.5  # Unrelated inputs pass about once in a hundred times.
 
 
 def stratified_sample(classes: Integers, rng: np.random.Generator) -> Integers:
