@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import pytest
+from cyclopts import App
+
+from funcclust.cli.sample_size import sample_size
+
+
+def run(options):
+    App(default_command=sample_size, result_action="return_value")(options.split(), exit_on_error=False)
+
+
+def test_every_bound_is_printed_under_its_question(capsys):
+    run("--tolerance 0.1 --sq-radius 1 --decay 2 --spread 0.2 -k 6")
+    measuring, training = capsys.readouterr().out.split("How many training curves")
+    assert "betting" in measuring
+    assert "2,952" in measuring  # 8 ln(40) / 0.1^2
+    for expected in ("158,333", "132,004,978  d = 13", "Recommended"):
+        assert expected in training
+
+
+def test_percentages_and_plain_numbers_agree(capsys):
+    run("--tolerance 2% --distortion 25 --confidence 90% --loss-bound 10")
+    in_percent = capsys.readouterr().out
+    run("--tolerance 0.5 --confidence 0.9 --loss-bound 10")
+    assert capsys.readouterr().out == in_percent
+    assert "Recommended: 600 curves" in in_percent  # 10^2 ln(20) / (2 * 0.5^2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "--sq-norm-bound"),
+        ("--loss-bound 1", "--distortion"),
+        ("--loss-bound 1 --tolerance small", "'small'"),
+        ("--loss-bound 1 --tolerance 0", "above 0; got 0"),
+        ("--loss-bound 1 --tolerance 0.1 --confidence 95", "between 0 and 1"),
+        ("--loss-bound 1 --tolerance 0.1 --spread 4", "variance"),
+        ("--sq-radius 1 --tolerance 0.1", "--decay"),
+        ("--sq-norm-bound 1 --tolerance 0.1 -k 2 --n-basis 0", "n_basis.*got 0"),
+        ("--sq-norm-bound 1 --tolerance 0.1 -k 2 --truncation-bound 0.01", "n_basis"),
+    ],
+)
+def test_mistakes_name_their_remedy(options, message):
+    with pytest.raises(ValueError, match=message):
+        run(options)
+
+
+def test_solving_from_constants_loads_no_heavy_library():
+    script = (
+        "import sys; from funcclust.cli.sample_size import sample_size;"
+        "sample_size(tolerance='0.1', sq_radius=1, decay=2, spread=0.2, n_clusters=6);"
+        "sys.exit(str({'scipy', 'pandas', 'numba', 'sklearn', 'xarray'} & set(sys.modules) or '') or 0)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
