@@ -9,10 +9,11 @@ from funcclust.io.blocks import Blocks
 from funcclust.io.in_memory import MemorySource
 from funcclust.io.inputs import read_inputs
 from funcclust.io.notes import Notes
+from funcclust.io.opening import open_sources
 from funcclust.io.options import Names, Options, as_names
 from funcclust.io.paths import PathLike, list_files
 from funcclust.io.recipe import Recipe
-from funcclust.io.survey import open_sources
+from funcclust.io.survey import survey
 
 __all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
 
@@ -76,7 +77,8 @@ def open_blocks(
     time = None if time is None else str(time)
     options = Options(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
     notes = Notes()
-    return Blocks(*open_sources(list_files(source, notes), options, notes), notes)
+    looks, paths = survey(list_files(source, notes), options, notes)
+    return Blocks(*open_sources(looks, paths, options, notes), notes)
 
 
 def from_runs(

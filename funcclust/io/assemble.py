@@ -21,7 +21,7 @@ INFINITE = "it holds infinite values"
 def assemble(
     batches: Iterable[Batch], n_curves: int, plan: Plan, notes: Notes, status: bool = True
 ) -> xr.Dataset:
-    """Put ``n_curves`` curves on the plan's grid. Without ``status``, an array on that grid is not touched."""
+    """Put ``n_curves`` curves on the plan's grid. Without ``status``, an array on it is not even read."""
     recipe, schema, grid = plan.recipe, plan.recipe.schema, plan.recipe.grid
     n_variables = len(schema.variables)
     values: Any = None

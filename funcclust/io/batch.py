@@ -12,6 +12,7 @@ from funcclust.io.notes import Remark
 # The name of the time where a source has none, and its points are numbered.
 POINT = "point"
 Span = tuple[int, int]
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Batch:
 
     def observed(self) -> Array:
         """Where any variable of a curve has a value, (n_curves, n_points)."""
-        return ~np.logical_and.reduce([np.isnan(variable) for variable in self.values])
+        return np.asarray(~np.isnan(self.values).all(axis=0))
 
 
 class Source(Protocol):
@@ -80,6 +81,6 @@ def spread(total: int, count: int) -> list[int]:
     The golden ratio keeps them out of step with the periods of a parameter sweep.
     """
     if total <= count:
-        return np.argsort(np.arange(total) * 0.6180339887498949 % 1).tolist()
-    positions = (np.arange(count - 1) * 0.6180339887498949 % 1 * total).astype(int).tolist()
+        return sorted(range(total), key=lambda position: position * _GOLDEN % 1)
+    positions = [int(step * _GOLDEN % 1 * total) for step in range(count - 1)]
     return list(dict.fromkeys([total - 1, *positions]))

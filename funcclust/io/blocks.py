@@ -6,10 +6,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from funcclust.io.array_files import ArraySource, NumpySource
+from funcclust.io.array_file import ArrayFile
 from funcclust.io.assemble import assemble
 from funcclust.io.batch import Batch, Source, spread
 from funcclust.io.notes import Notes
+from funcclust.io.numpy_file import NumpyFile
 from funcclust.io.options import Options
 from funcclust.io.plan import make_plan
 
@@ -36,19 +37,19 @@ class Blocks:
     def __init__(self, sources: Sequence[Source], files: list[Path], options: Options, notes: Notes) -> None:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
-        one_array = len(sources) == 1 and isinstance(sources[0], ArraySource)
+        one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
         chosen = sorted(spread(len(sources), _SAMPLE_SOURCES))
         if one_array and not options.stretch:
             sample = list(sources[0].load(0, 1))
         else:
             sample = [batch for i in chosen for batch in sources[i].sample(SAMPLE_CURVES // len(chosen))]
-        self._plan = make_plan(sample, options, notes, keep_grid=one_array)
+        self._plan = make_plan(sample, options, notes, as_stored=one_array)
         self._notes = notes
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
         self.n_bytes = self.n_curves * curve_bytes
         # The blocks of a large memory map are views, and a status would read and outweigh them.
-        self._bare = one_array and isinstance(sources[0], NumpySource) and self.n_bytes > BLOCK_BYTES
+        self._bare = one_array and isinstance(sources[0], NumpyFile) and self.n_bytes > BLOCK_BYTES
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
         self._blocks: list[list[tuple[int, int, int]]] = []  # Source, start and stop of each part.
         room = 0
@@ -81,7 +82,7 @@ class Blocks:
     def whole(self) -> xr.Dataset:
         """All blocks as one Dataset, with all notes."""
         parts = [part for block in self._blocks for part in block]
-        if isinstance(self._sources[0], ArraySource) and len(self._sources) == 1:
+        if isinstance(self._sources[0], ArrayFile) and len(self._sources) == 1:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
         return assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
 

@@ -13,11 +13,11 @@ from funcclust.arrays import Floats, Mask
 from funcclust.io.dates import CLOCK, DATE
 
 GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "na", "null", "NULL", "None", "-", "--", "?")
-NUMBER = (
+_NUMBER = (
     r"[-+]?(?:(?:\d{1,3}(?:[,.']\d{3})+(?:[.,]\d+)?|\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[eEdD][-+]?\d+)?"
     r"|\d*[.,]\d+[-+]\d{3}|(?i:inf|infinity))"
 )
-_VALUE = re.compile(f"{NUMBER}|{DATE}|{CLOCK}")
+_VALUE = re.compile(rf"{_NUMBER}-?|\(\d+[.,][\d.,]+\)|\([1-9]\d+\)|{DATE}|{CLOCK}")
 # Fortran's overflow stars, a spreadsheet's errors, and C runtimes' spellings of NaN.
 _ERROR = re.compile(r"\*+|#+|#[A-Z/0]+[!?]?|-?1\.#\w+|(?i:[-+]?nan\S*)")
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
@@ -75,6 +75,7 @@ def to_numbers(cells: Any, decimal: str | None = None) -> tuple[Floats, Mask]:
 
 def _respelled(cells: Any, decimal: str | None) -> Any:
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring_regex(cells, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
     thousands = "," if (decimal or decimal_mark(cells)) == "." else "."
     grouped = pc.match_substring_regex(cells, _grouped(f"{thousands}' ") + r"([.,]\d*)?$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{thousands}' ]", ""), cells)

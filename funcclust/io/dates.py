@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats
+from funcclust.io.failures import AmbiguityError
 
 STANDARD = "datetime64"
 _EPOCH = "microseconds since 1970-01-01"
@@ -25,10 +26,6 @@ DATE = (
 )
 
 
-class DayOrderError(ValueError):
-    """Nothing tells whether the day or the month comes first."""
-
-
 def day_comes_first(texts: Array) -> bool | None:
     """What dates like 31/01/2024 show of their order; None if it does not matter."""
     found = [match for text in pd.unique(texts) if (match := re.match(_YEAR_LAST, text))]
@@ -40,7 +37,7 @@ def day_comes_first(texts: Array) -> bool | None:
         return None
     if not day_first and unclear[0][2] == ".":  # No country writes the month first with dots.
         return True
-    raise DayOrderError(
+    raise AmbiguityError(
         f"The date {unclear[0][0]!r} could have the day or the month first. "
         "Pass dayfirst=True or False (--dayfirst or --no-dayfirst)."
     )
@@ -60,7 +57,7 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
         return spans.dt.total_seconds().to_numpy()[codes], ""
     try:
         shown = day_comes_first(texts)
-    except DayOrderError:
+    except AmbiguityError:
         if dayfirst is None:
             raise
         shown = dayfirst

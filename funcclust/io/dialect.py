@@ -48,7 +48,7 @@ class Dialect:
         codes = np.frombuffer(body.translate(bytes.maketrans(blanks, b" " * len(blanks))), np.uint8)
         space = codes == 32
         codes = codes[~(space & np.roll(space | (codes == 10), -1))]
-        return codes[~((codes == 32) & np.roll(codes == 10, 1))].tobytes()
+        return bytes(codes[~((codes == 32) & np.roll(codes == 10, 1))])
 
     def _unwrapped(self, text: str) -> str:
         if self.delimiter != " ":
@@ -61,7 +61,7 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
     votes: Counter[Dialect] = Counter()
     for line in lines:
         line = line[:_LONGEST_BALLOT]
-        ballots = []
+        ballots: list[tuple[int, int, Dialect, int]] = []
         for delimiter in DELIMITERS:
             if delimiter in line or (delimiter == " " and "\t" in line):
                 dialect = Dialect(delimiter, _has_vectors(line))

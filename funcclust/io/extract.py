@@ -12,7 +12,7 @@ from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import parse_times
 from funcclust.io.header import Header
 from funcclust.io.keys import group_codes, key_cells, stacked_runs
-from funcclust.io.layout import Layout
+from funcclust.io.roles import Layout
 from funcclust.io.table import Table
 from funcclust.io.timeline import in_order, on_own_steps
 from funcclust.io.vocabulary import UNNAMED_VARIABLE, is_placeholder, time_rank
@@ -39,7 +39,7 @@ def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Flo
 
 def one_run(table: Table, layout: Layout, name: str, dayfirst: bool | None) -> Batch:
     times, calendar = _times(table, layout.time, dayfirst)
-    values = table.numbers.take(layout.values, axis=0)[:, None]
+    values = table.numbers[list(layout.values), None]
     batch = Batch(
         [name], schema_of(table.header, layout, calendar), times, values, {}, table.remarks, origin=name
     )
@@ -61,7 +61,7 @@ def curves_in_columns(
     for table in tables:
         found = [_times(table, column, dayfirst) for column in clocks]
         times.append(np.array([numbers for numbers, _ in found]))
-        values.append(table.numbers.take(layout.values[columns], axis=0))
+        values.append(table.numbers[list(layout.values[columns])])
     all_times, curves = np.concatenate(times, axis=1), np.concatenate(values, axis=1)
     if layout.time is None:
         all_times = np.arange(curves.shape[1], dtype=float)[None]
@@ -110,7 +110,7 @@ def long_runs(
     schema = schema_of(table.header, layout, calendar)
     bounds = np.searchsorted(runs[order], np.arange(len(names) + 1))
     coords = _coords(table.take(order[bounds[:-1]]), layout)
-    times, values = times[order], table.numbers[np.ix_(layout.values, order)][:, None]
+    times, values = times[order], table.numbers[list(layout.values)][:, None, order]
     for i, (start, stop) in enumerate(pairwise(bounds.tolist())):
         own = {name: (role, labels[i : i + 1]) for name, (role, labels) in coords.items()}
         run = Batch(

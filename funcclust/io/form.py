@@ -134,6 +134,11 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
             if not n_words and is_names(position + 1) and tally(position + 1)[2] == tally(position - 1)[2]:
                 return number
         wide_enough = 2 * len(row) > width or n_values > 3
+        # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.
+        if n_values > 3 * n_words > 0 and not time_rank(row[0]):
+            numbers = to_numbers(pa.array(row))[0]
+            steps = np.diff(numbers[np.isfinite(numbers)])
+            n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
         if not n_words and wide_enough and not any(map(is_names, range(position + 1, position + 4))):
             return number
     raise ValueError("it holds no block of numbers")
@@ -164,9 +169,12 @@ def _heading(
     return [], [], start
 
 
+@np.errstate(invalid="ignore")
 def _is_axis(first: list[str], rows: list[list[str]], numeric: list[bool]) -> bool:
     """Whether a first line of numbers is the times (or run numbers) of the columns, and not data."""
-    positions = [i for i, cell in enumerate(first[: len(numeric)]) if numeric[i] and cell]
+    positions = [
+        i for i, cell in enumerate(first[: len(numeric)]) if numeric[i] and classify(cell) is Cell.VALUE
+    ]
     others = [row for row in rows if row != first and len(row) > max(positions, default=0)][-6:]
     if len(positions) < 2 or not others:
         return False
@@ -175,8 +183,8 @@ def _is_axis(first: list[str], rows: list[list[str]], numeric: list[bool]) -> bo
     cells = [row[i] for row in (first, *others) for i in positions]
     numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
     steps = np.diff(numbers)
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
-    even = ordered & np.isclose(steps, steps[:, :1], rtol=0.02, atol=0).all(axis=1)
+    ordered = np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
+    even = np.asarray(ordered & np.isclose(steps, steps[:, :1], rtol=0.02, atol=0).all(axis=1))
     if not ordered[0]:
         return False
     corner = first[0]

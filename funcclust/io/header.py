@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from funcclust.io.cells import Cell, classify
 from funcclust.io.dialect import COMMENT, Dialect
@@ -20,7 +21,7 @@ class Header:
     units: tuple[str, ...]
     components: bool = False
 
-    @property
+    @cached_property
     def named(self) -> bool:
         return not all(map(is_placeholder, self.names))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from funcclust.arrays import Floats
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Schema, Span, spread
 from funcclust.io.dates import encode_times
@@ -42,9 +43,7 @@ class MemorySource:
                 f"There are {len(items)} runs but {len(texts)} names. Give one name for each run."
             )
         if texts.has_duplicates:
-            raise ValueError(
-                f"Run names must be unique, but these are repeated: {listing(texts[texts.duplicated()].tolist())}."
-            )
+            raise ValueError(f"Run names must be unique, but {texts[texts.duplicated()][0]!r} is repeated.")
         self._batches = [_convert(run, name, options, notes) for run, name in zip(items, texts, strict=True)]
         self.n_curves = len(items)
 
@@ -86,7 +85,7 @@ def _from_pair(run: Any, name: str) -> Batch:
     if isinstance(y, Mapping | pd.DataFrame):
         variables, columns = tuple(map(str, y)), [np.asarray(y[key], float) for key in y]
     else:
-        array = np.ma.filled(np.ma.asarray(y, float), np.nan)
+        array: Floats = np.ma.filled(np.ma.asarray(y, float), np.nan)
         columns = list(array.T) if array.ndim == 2 else [array]
         variables = unnamed_variables(len(columns))
     if times.ndim != 1 or not columns or any(column.shape != times.shape for column in columns):

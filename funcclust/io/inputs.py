@@ -9,8 +9,9 @@ import pandas as pd
 
 from funcclust.arrays import Array
 from funcclust.io.dates import decode_times
+from funcclust.io.failures import blaming
 from funcclust.io.notes import Notes
-from funcclust.io.pieces import blaming, read_table
+from funcclust.io.pieces import read_table
 from funcclust.io.table import Table
 
 

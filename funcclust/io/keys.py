@@ -77,12 +77,15 @@ def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
 
 def _clashing_rows(times: Floats, groups: Integers) -> int:
     """The rows of the groups that hold more than one run: many repeated times, or a return to the start."""
+    if (times[1:] > times[:-1]).all():
+        return 0
     order = np.argsort(groups, kind="stable")
     times, groups = times[order], groups[order]
     sizes = np.bincount(groups)
     starts = np.cumsum(sizes) - sizes
-    repeated = pd.DataFrame({"group": groups, "time": times}).duplicated().to_numpy()
-    clashing = 3 * np.bincount(groups, repeated) > sizes
+    codes, distinct = pd.factorize(times)
+    n_distinct = np.bincount(pd.unique(groups * len(distinct) + codes) // len(distinct))
+    clashing = 3 * (sizes - n_distinct) > sizes
     steps = np.diff(times) * (groups[1:] == groups[:-1])
     if not is_shuffled(steps[groups[1:] == groups[:-1]]):
         direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
@@ -98,4 +101,4 @@ def stacked_runs(times: Floats) -> Integers:
     """Number the runs of a table without keys, each of which starts again at the first time."""
     known = times[np.isfinite(times)]
     at_start = times == known[0]
-    return np.maximum(np.cumsum(at_start & ~np.append(False, at_start[:-1])) - 1, 0)
+    return np.asarray(np.maximum(np.cumsum(at_start & ~np.append(False, at_start[:-1])) - 1, 0))

@@ -1,108 +1,80 @@
 """Decide what each column of a table is."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from funcclust.io.failures import AmbiguityError
 from funcclust.io.keys import find_keys, group_codes, key_cells, stacked_runs
-from funcclust.io.notes import Remark, listing
-from funcclust.io.options import AmbiguityError, Options
+from funcclust.io.notes import listing
+from funcclust.io.options import Options
+from funcclust.io.roles import Layout
+from funcclust.io.row_layout import row_layout
 from funcclust.io.table import Table
 from funcclust.io.time_column import column_named, is_row_number, keeps_count, named_time, unnamed_time
 from funcclust.io.timeline import advances, too_short
-from funcclust.io.vocabulary import find_name, is_run_key, time_rank, words
+from funcclust.io.vocabulary import find_name, is_run_key, time_rank
 from funcclust.io.wide import (
-    DATES,
     has_curves_in_columns,
     has_curves_in_rows,
     number_columns,
     numbered_columns,
     smoother_axis,
-    stands_apart,
 )
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Columns by their job. Without a ``time``, rows are numbered, or the header holds the times."""
-
-    kind: str
-    values: tuple[int, ...]
-    time: int | None = None
-    keys: tuple[int, ...] = ()
-    labels: tuple[int, ...] = ()
-    inputs: tuple[int, ...] = ()
-    own_times: tuple[int, ...] = ()  # For curves in columns, the time column of each.
-    evident: bool = True  # False if a table of inputs would look the same.
-    remarks: tuple[Remark, ...] = ()
-
-
+@np.errstate(invalid="ignore", over="ignore")  # Runs that diverge are judged later, one by one.
 def find_layout(table: Table, options: Options, alone: bool) -> Layout:
     """Lay out a table. A table that is ``alone`` in its source is expected to hold several curves."""
     if not len(table):
         raise ValueError(too_short(0))
-    kind = options.layout
     keys = tuple(column_named(name, table) for name in options.run)
-    if kind == "rows":
-        return _rows(table, keys, options)
+    if options.layout == "rows":
+        return row_layout(table, keys, options)
     time = named_time(table, options)
-    recognised = any(find_name(name, table.header.names) is not None for name in options.wanted)
-    if kind is None and options.time is None and not recognised:
+    wanted = {find_name(name, table.header.names) for name in options.wanted} - {None}
+    undecided = options.layout is None and not wanted
+    if undecided and options.time is None:
         like_rows = options.like and options.like.schema.layout == "rows" and not table.header.named
-        if like_rows or has_curves_in_rows(table, time):
-            return _rows(table, keys, options)
+        if has_curves_in_rows(table, time) or (like_rows and len(table) < len(table.numbers)):
+            return row_layout(table, keys, options)
     if len(table) < 2:
         raise ValueError(too_short(1))
-    stem = numbered_columns(table, number_columns(table))[0]
     evident = time is not None or not table.header.named
-    if time is None:
+    kind, numbers = options.layout, number_columns(table)
+    if time is None and len(numbers) > 1:
         time = unnamed_time(table, keys)
-        if time is not None and (
-            len(number_columns(table)) == 1
-            or (is_run_key(stem) and words(table.header.names[time]) == words(stem))
-        ):
-            time = None
-    if (
-        time is None
-        and kind is None
-        and not recognised
-        and len(number_columns(table)) > 1
-        and not is_run_key(stem)
-    ):
-        kind = _without_time(table, alone)
-        if kind == "rows":
-            return _rows(table, keys, options)
+        if time is None and undecided and not is_run_key(numbered_columns(table, numbers)[0]):
+            kind = _without_time(table, alone)
+    if kind == "rows":
+        return row_layout(table, keys, options)
+    if kind == "long" and time is None:
+        raise ValueError("no column is the time; name it with time= (--time)")
 
-    wanted = {find_name(name, table.header.names) for name in options.wanted}
     if kind in (None, "long") and time is not None and not keys:
         keys = find_keys(table, time) or _earlier_keys(table, options)
-    columns = [column for column in number_columns(table) if column != time and column not in keys]
+    columns = [column for column in numbers if column != time and column not in keys]
     counters = [column for column in columns if column not in wanted and keeps_count(table, column)]
-    values = tuple(column for column in columns if column not in counters)
+    values = tuple(sorted(set(columns).difference(counters)))
     if not values:
         raise ValueError("it has no column of numbers beside the time")
     layout = Layout("run", values, time, keys, evident=evident or time == 0)
-    own_times = _own_times(table, layout, counters)
-    if kind == "columns" or (
-        kind is None
-        and alone
-        and not keys
-        and not recognised
-        and _is_wide(table, layout, counters, own_times, options)
-    ):
+    if kind is None and not keys and alone:
+        if time is not None and _is_stacked(table, time):
+            kind = "long"
+        elif undecided and _is_wide(table, layout, counters, options):
+            kind = "columns"
+    if kind == "columns":
         values = tuple(column_named(name, table) for name in options.variables) or values
-        own_times = own_times and _own_times(table, replace(layout, values=values), counters)
-        layout = replace(layout, kind="columns", values=values, keys=(), own_times=own_times)
-        counters = [column for column in counters if column not in own_times]
-    elif time is not None and (
-        keys or kind == "long" or (kind is None and alone and _is_stacked(table, time))
-    ):
+        layout = replace(layout, kind=kind, values=values, keys=())
+        layout = replace(layout, own_times=_own_times(table, layout, counters))
+        counters = sorted(set(counters).difference(layout.own_times))
+    elif time is not None and (keys or kind == "long"):
         layout = _long(table, layout, wanted)
-    elif kind == "long":
-        raise ValueError("no column is the time; name it with time= (--time)")
     else:
-        ids = [column for column in values if column not in wanted and _is_own_id(table, column)]
-        layout = replace(layout, values=tuple(c for c in values if c not in ids) or values)
+        results = tuple(column for column in values if column in wanted or not _is_own_id(table, column))
+        layout = replace(layout, values=results or values, keys=())
     return _explained(table, layout, counters, alone)
 
 
@@ -141,9 +113,7 @@ def _own_times(table: Table, layout: Layout, counters: list[int]) -> tuple[int, 
     return tuple(column - 1 for column in layout.values) if paired else ()
 
 
-def _is_wide(
-    table: Table, layout: Layout, counters: list[int], own_times: tuple[int, ...], options: Options
-) -> bool:
+def _is_wide(table: Table, layout: Layout, counters: list[int], options: Options) -> bool:
     if options.like:
         earlier = options.like.schema
         if earlier.layout == "columns" or len(earlier.variables) == len(layout.values):
@@ -152,7 +122,9 @@ def _is_wide(
     monitor = any(
         not is_row_number(table, column) and not time_rank(table.header.names[column]) for column in counters
     )
-    return bool(own_times) or (not monitor and has_curves_in_columns(table, layout.values))
+    return bool(_own_times(table, layout, counters)) or (
+        not monitor and has_curves_in_columns(table, layout.values)
+    )
 
 
 def _long(table: Table, layout: Layout, wanted: set[int | None]) -> Layout:
@@ -175,91 +147,32 @@ def _long(table: Table, layout: Layout, wanted: set[int | None]) -> Layout:
     return replace(layout, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))
 
 
-def _rows(table: Table, keys: tuple[int, ...], options: Options) -> Layout:
-    names = table.header.names
-    values = [column for column in number_columns(table) if column not in keys]
-    stem, series, _ = numbered_columns(table, values)
-    timed = 2 * len(series) > len(values)
-    if timed:
-        values = series
-    else:
-        values = [c for c in values if not is_run_key(names[c]) and not is_row_number(table, c)]
-    if not table.header.named or not stem:
-        for side in (1, -1):
-            if len(values) > 3 and _is_label(table, values[::side], timed):
-                values = values[::side][1:][::side]
-    if len(values) < 2:
-        raise ValueError("it has fewer than two columns of numbers, so its rows are no curves")
-    others = [c for c in range(len(names)) if c not in values and (table.spelling(c) != "").any()]
-    if not keys:
-        naming = [c for c in others if table.is_text(c) or is_run_key(names[c]) or c == 0]
-        naming.sort(key=lambda column: not is_run_key(names[column]))
-        naming = [c for c in naming if table.labels(c).dtype.kind != "f"]
-        keys = tuple(
-            c for c in naming if _mostly_distinct(table, c) or (is_run_key(names[c]) and table.is_text(c))
-        )[:1]
-    evident = timed and (stem in ("", DATES, "month") or time_rank(stem) > 0)
-    layout = Layout(
-        "rows", tuple(values), None, keys, tuple(c for c in others if c not in keys), evident=evident
-    )
-    where = "the header holds the times" if timed else "it has no times, so its points are numbered from 0"
-    remarks = [(f"The table has one curve a row; {where}", "")]
-    remarks += [("Curves are named by the column", names[column]) for column in keys]
-    remarks += [("Columns kept as labels", names[column]) for column in layout.labels]
-    return replace(layout, remarks=tuple(remarks))
-
-
-def _mostly_distinct(table: Table, column: int) -> bool:
-    return len(set(table.spelling(column))) > 0.9 * len(table)
-
-
-def _is_label(table: Table, columns: list[int], timed: bool) -> bool:
-    """Whether the first of these columns is a class or a number, and not the first point of the curves."""
-    first, rest = table.numbers[columns[0]], table.numbers[columns[1:6]]
-    if timed or not (first % 1 == 0).all():
-        return False
-    fractional = np.mean(rest % 1 > 0) > 0.5
-    if np.ptp(first) == 0:  # An initial condition, unless the curves start far from it.
-        return bool(
-            fractional and first[0] != 0 and len(table) < 3 and stands_apart(table.numbers[columns[:6]])
-        )
-    apart = stands_apart(table.numbers[columns[:6]])
-    return bool(
-        apart
-        or (fractional and abs(first - rest[0]).mean() > 2 * abs(rest[0] - rest[1]).mean())
-        or (fractional and len(table) > 9 and not np.corrcoef(first, rest[0])[0, 1] > 0.9)
-    )
-
-
 def _explained(table: Table, layout: Layout, counters: list[int], alone: bool) -> Layout:
     names = table.header.names
-    told = {
-        "run": "The file is one run"
-        + "; if its columns are runs, pass --layout columns" * (len(layout.values) > 1)
-        if alone
-        else "Each file is one run",
-        "columns": "The table has one curve a column; if they are the variables of one run, pass --layout run",
-        "long": f"The table is long, and its runs are told apart by {listing([names[c] for c in layout.keys])}"
-        if layout.keys
-        else "The table holds runs one below another; a new one starts where the first time returns",
-    }
-    remarks = [(told[layout.kind], "")]
-    if layout.time is None:
-        remarks.append(("No column is a time, so the rows are numbered from 0", ""))
+    if layout.kind == "columns":
+        told = "The table has one curve a column; if they are the variables of one run, pass --layout run"
+    elif layout.keys:
+        told = f"The table is long, and its runs are told apart by {listing([names[c] for c in layout.keys])}"
+    elif layout.kind == "long":
+        told = "The table holds runs one below another; a new one starts where the first time returns"
+    elif alone:
+        told = "The file is one run" + "; if its columns are runs, pass --layout columns" * (
+            len(layout.values) > 1
+        )
     else:
-        why = "" if time_rank(names[layout.time]) else " (to choose another, pass --time)"
-        remarks.append((f"The time is {names[layout.time]!r}{why}", ""))
-    remarks += [("Counters and second time columns were left out", names[column]) for column in counters]
-    remarks += [
-        ("Columns that are fixed within each run were kept as labels", names[c]) for c in layout.labels
-    ]
-    remarks += [
-        ("Numbers that are fixed within each run were kept as inputs", names[c]) for c in layout.inputs
-    ]
+        told = "Each file is one run"
+    if layout.time is None:
+        when = "No column is a time, so the rows are numbered from 0"
+    else:
+        when = f"The time is {names[layout.time]!r}"
+        when += "" if time_rank(names[layout.time]) else " (to choose another, pass --time)"
     used = {layout.time, *layout.keys, *layout.labels, *counters}
-    remarks += [
-        ("Columns of text were left out", names[c])
-        for c in table.texts
-        if c not in used and table.is_text(c) and not table.is_clock(c)
-    ]
-    return replace(layout, remarks=tuple(remarks))
+    texts = [c for c in table.texts if c not in used and table.is_text(c) and not table.is_clock(c)]
+    fates: dict[str, Sequence[int]] = {
+        "Counters and second time columns were left out": counters,
+        "Columns that are fixed within each run were kept as labels": layout.labels,
+        "Numbers that are fixed within each run were kept as inputs": layout.inputs,
+        "Columns of text were left out": texts,
+    }
+    remarks = [(fate, names[column]) for fate, columns in fates.items() for column in columns]
+    return replace(layout, remarks=((told, ""), (when, ""), *remarks))

@@ -1,20 +1,29 @@
 """A first look at one file: whether it holds one run, many curves, a list of runs, or nothing of use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.io.array_files import ArraySource, is_array_file, open_array
+from funcclust.io.array_file import ArrayFile
+from funcclust.io.batch import spread
 from funcclust.io.extract import schema_of
+from funcclust.io.failures import READ_ERRORS
 from funcclust.io.form import Form
-from funcclust.io.layout import Layout, find_layout
+from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file
+from funcclust.io.labelled_file import LabelledFile
+from funcclust.io.layout import find_layout
 from funcclust.io.master import Master, find_master
+from funcclust.io.numpy_file import NumpyFile
 from funcclust.io.options import Options
-from funcclust.io.pieces import READ_ERRORS, Pieces, open_pieces
+from funcclust.io.pieces import Pieces, open_pieces
+from funcclust.io.roles import Layout
 from funcclust.io.table import Table
 from funcclust.io.table_source import preview
+
+_ENOUGH_LOOKS = 8
 
 
 @dataclass(eq=False)
@@ -24,7 +33,7 @@ class Look:
     pieces: Pieces = ()
     table: Table | None = None
     layout: Layout | None = None
-    array: ArraySource | None = None
+    array: ArrayFile | None = None
     master: Master | None = None
     variables: tuple[str, ...] = ()
 
@@ -57,6 +66,10 @@ class Look:
         return self.table.texts.get(self.layout.time, np.empty(0, object))
 
 
+def open_array(path: Path, options: Options, alone: bool) -> ArrayFile:
+    return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
+
+
 def look_at(path: Path, options: Options, alone: bool) -> Look:
     look = Look(path)
     try:
@@ -75,3 +88,15 @@ def look_at(path: Path, options: Options, alone: bool) -> Look:
     except READ_ERRORS as error:
         return replace(look, error=error)
     return look
+
+
+def look_at_some(paths: Sequence[Path], options: Options) -> list[Look]:
+    """Look at files from all over a list, until a few were readable."""
+    looks = []
+    for i in spread(len(paths), 4 * _ENOUGH_LOOKS):
+        looks.append(look_at(paths[i], options, alone=False))
+        sound = [look for look in looks if not look.error]
+        large = sum(look.holds_many or len(look.pieces) > 1 for look in sound)
+        if len(sound) == _ENOUGH_LOOKS or large == 3:
+            break
+    return looks

@@ -3,21 +3,28 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from funcclust.arrays import Array
 from funcclust.io.batch import spread
 from funcclust.io.inputs import input_columns
 from funcclust.io.table import Table
 from funcclust.io.time_column import is_row_number
-from funcclust.io.vocabulary import is_placeholder, is_run_key
+from funcclust.io.vocabulary import is_run_key
 
 
 @dataclass(frozen=True, eq=False)
 class Master:
     files: list[Path]
     coords: dict[str, tuple[str, Array]]
+
+    def frame(self) -> Any:
+        return pd.DataFrame(
+            {name: values for name, (_, values) in self.coords.items()}, range(len(self.files))
+        )
 
 
 def find_master(table: Table, path: Path) -> Master | None:
@@ -35,19 +42,7 @@ def find_master(table: Table, path: Path) -> Master | None:
     table = table.take(table.texts[best] != "")
     coords = {}
     for column, (name, values) in enumerate(input_columns(table).items()):
-        distinct = len(set(values.tolist())) == len(table)
-        counts = (
-            values.dtype.kind == "i"
-            and distinct
-            and len(table) > 2
-            and values.min() in (0, 1)
-            and np.ptp(values) == len(table) - 1
-        )
-        names_run = (
-            (is_run_key(name) and distinct)
-            or is_row_number(table, column)
-            or (counts and is_placeholder(name))
-        )
+        names_run = is_row_number(table, column) or (is_run_key(name) and len(set(values)) == len(table))
         if column != best:
             coords[name] = ("label" if names_run else "input", values)
     return Master([_locate(cell, path.parent) for cell in table.texts[best]], coords)

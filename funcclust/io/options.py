@@ -9,10 +9,6 @@ LAYOUTS = ("rows", "columns", "long", "run")
 Names = str | Sequence[str] | None
 
 
-class AmbiguityError(ValueError):
-    """The input can be read in two ways. Unlike a broken file, this stops the whole campaign."""
-
-
 @dataclass(frozen=True)
 class Options:
     """The arguments of ``read``. They bind, whereas ``like`` gives way to a file of another shape."""

@@ -35,7 +35,7 @@ def overview(blocks: Blocks) -> str:
             listing(names, blocks.n_curves),
         ],
         f"Variables: {len(lows):,}": [
-            f"{name!s:{width}}  {f'constant {low:.6g}' if low == high else f'{low:.6g} to {high:.6g}'} {variable.attrs['units']}".rstrip()
+            f"{name!s:{width}}  {_range(low, high)} {variable.attrs['units']}".rstrip()
             for (name, variable), low, high in zip(block.data_vars.items(), lows, highs, strict=True)
         ],
     }
@@ -50,3 +50,7 @@ def overview(blocks: Blocks) -> str:
     text = "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
     # Names come from files, and must not reach the terminal as control codes.
     return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def _range(low: float, high: float) -> str:
+    return f"constant {low:.6g}" if low == high else f"{low:.6g} to {high:.6g}"

@@ -6,15 +6,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from funcclust.io.formats import ZARR_MARKERS
 from funcclust.io.notes import Notes
 from funcclust.io.vocabulary import made_unique, natural_key
 
 PathLike = str | os.PathLike[str]
 MAX_FILES = 5_000_000
-
-
-def is_zarr(path: PathLike) -> bool:
-    return any(os.path.exists(os.path.join(path, marker)) for marker in ("zarr.json", ".zgroup", ".zarray"))
 
 
 def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path]:
@@ -53,7 +50,7 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
         notes.add(f"Set aside, a folder that cannot be read ({error.strerror})", folder)
         return
     names = {entry.name for entry in entries}
-    if names & {"zarr.json", ".zgroup", ".zarray"}:
+    if names & ZARR_MARKERS:
         found.append(folder)
     elif names >= {"model.nc", "summary.json"}:
         notes.add("Set aside, funcclust's own output", os.path.basename(folder))
@@ -71,8 +68,11 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
 
 def relative_names(paths: Sequence[PathLike]) -> list[str]:
     """The paths, less the folders that all share."""
-    names = [os.fspath(path).replace(os.sep, "/") for path in paths]
-    shared = os.path.commonprefix(names).rfind("/") + 1
+    return _without_shared_parts([os.fspath(path).replace(os.sep, "/") for path in paths])
+
+
+def _without_shared_parts(names: list[str]) -> list[str]:
+    shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071
     return [name[shared:] for name in names]
 
 
@@ -83,9 +83,9 @@ def name_runs(paths: Sequence[PathLike]) -> list[str]:
     (['case7', 'case8'], ['1.5', '2'])
     """
     names = relative_names(paths)
-    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]
-    if "/" in ending:
-        return made_unique([name[: ending.index("/") - len(ending)] for name in names])
+    folders = [name[::-1] for name in _without_shared_parts([name[::-1] for name in names])]
+    if folders != names:
+        return made_unique(folders)
     stems, suffixes = zip(*map(os.path.splitext, names), strict=True)
     shared = len({suffix.lower() for suffix in suffixes}) == 1 and not suffixes[0][1:].isdigit()
     return made_unique(stems if shared else names)

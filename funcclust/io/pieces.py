@@ -1,38 +1,21 @@
 """Table files as sequences of pieces, so that a large one is never held whole."""
 
-import csv
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
 
-from funcclust.io.dates import DayOrderError
-from funcclust.io.options import AmbiguityError
+from funcclust.io.formats import PARQUET_SUFFIXES, is_text_file
 from funcclust.io.table import Table, from_frame, stack
 from funcclust.io.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
-from funcclust.io.workbook import WORKBOOK_SUFFIXES, read_workbook
+from funcclust.io.tidy import pivoted
+from funcclust.io.workbook import read_workbook
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
 PIECE_BYTES = 1 << 25
 MAX_LINE_BYTES = 1 << 25
 # For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
-# Decoders of compressed chunks raise RuntimeError, and NumPy raises EOFError for an empty file.
-READ_ERRORS = (
-    ValueError,
-    OSError,
-    RuntimeError,
-    EOFError,
-    pa.ArrowException,
-    zipfile.BadZipFile,
-    zlib.error,
-    csv.Error,
-)
 
 
 class Pieces(Protocol):
@@ -41,32 +24,10 @@ class Pieces(Protocol):
     def __getitem__(self, index: int, /) -> Table: ...
 
 
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Make any failure to read name the file."""
-    try:
-        yield
-    except (AmbiguityError, DayOrderError) as error:
-        raise AmbiguityError(error if str(path) in str(error) else f"{path}: {error}") from error
-    except READ_ERRORS as error:
-        if str(path) in str(error) and isinstance(error, ValueError | OSError):
-            raise
-        raise ValueError(f"Cannot read {path}: {error}") from error
-
-
-def reason(error: Exception) -> str:
-    """Why a file cannot be read, without its name, so that files with one fault share a note."""
-    cause = error.__cause__ if str(error).startswith("Cannot read") else error
-    return (isinstance(cause, OSError) and cause.strerror) or str(cause)
-
-
-def is_text_file(path: Path) -> bool:
-    return path.suffix.lower() not in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES
-
-
 def open_pieces(path: Path) -> Pieces:
     if path.suffix.lower() in PARQUET_SUFFIXES:
-        return ParquetPieces(path)
+        pieces = ParquetPieces(path)
+        return pieces if len(pieces) > 1 else [pivoted(pieces[0])]
     if is_text_file(path) and path.stat().st_size > PIECE_BYTES:
         with path.open("rb") as file:
             start = file.read(HEAD_CHARACTERS)
@@ -74,7 +35,7 @@ def open_pieces(path: Path) -> Pieces:
             return TextPieces(path)
         decode(start)  # Refuses a binary file at once, and lets UTF-16 through.
     _check_size(path)
-    return [parse_text(decode(path.read_bytes())) if is_text_file(path) else read_workbook(path)]
+    return [pivoted(parse_text(decode(path.read_bytes())) if is_text_file(path) else read_workbook(path))]
 
 
 def read_table(path: Path) -> Table:

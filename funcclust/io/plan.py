@@ -14,7 +14,7 @@ from funcclust.io.options import Options
 from funcclust.io.recipe import Recipe
 from funcclust.io.reference import reference_grid
 from funcclust.io.timeline import stretched
-from funcclust.io.vocabulary import find_name, is_placeholder, unnamed_variables
+from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Plan:
     resolutions: tuple[float, ...] | None
 
 
-def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, keep_grid: bool = False) -> Plan:
-    """Plan for runs like the sample. ``keep_grid`` takes the grid of a single array as it is."""
+def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored: bool = False) -> Plan:
+    """Plan for runs like the sample. ``as_stored`` keeps the grid and variables of a single array file."""
     sound = [batch for batch in sample if not batch.problem]
     if not sound:
         problems = Counter(f"{batch.names[0]}: {batch.problem}" for batch in sample)
@@ -38,15 +38,15 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, keep_grid
         notes.add("Variables and grid are those of the earlier runs")
         conformed = list(conform(sound, recipe.schema, recipe.stretch, notes, recipe))
     else:
-        schema = _common_schema(sound, options)
+        schema = _common_schema(sound, options, as_stored)
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
         conformed = list(conform(sound, schema, options.stretch, notes))
-    usable = [batch for batch in conformed if not batch.problem and (keep_grid or batch.observed().any())]
+    usable = [batch for batch in conformed if not batch.problem and (as_stored or batch.observed().any())]
     if not usable:
         problem = next((batch.problem for batch in conformed if batch.problem), "it holds no values")
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
     if not options.like:
-        grid, own = (usable[0].times, True) if keep_grid and not options.stretch else reference_grid(usable)
+        grid, own = (usable[0].times, True) if as_stored and not options.stretch else reference_grid(usable)
         recipe = Recipe(schema, grid, options.stretch, options.dayfirst, resampled=not own)
     grid = recipe.grid
     off_grid = recipe.resampled or any(
@@ -72,14 +72,14 @@ def _describe(recipe: Recipe) -> str:
     return f"{opening}The runs' common grid is kept: {points}"
 
 
-def _common_schema(sample: Sequence[Batch], options: Options) -> Schema:
+def _common_schema(sample: Sequence[Batch], options: Options, keep_empty: bool) -> Schema:
     """The variables that most runs have values for, or those asked for."""
     kinds: Counter[Schema] = Counter()
     filled: Counter[tuple[Schema, int]] = Counter()
     for batch in sample:
         kinds[batch.schema] += len(batch)
         for i, variable in enumerate(batch.values):
-            if not np.isnan(variable[0, 0]) or not np.isnan(variable).all():
+            if keep_empty or not np.isnan(variable[0, 0]) or not np.isnan(variable).all():
                 filled[batch.schema, i] += len(batch)
     names: list[str] = []
     units: dict[str, str] = {}
@@ -119,8 +119,8 @@ def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int |
     exact = {name: i for i, name in enumerate(present)}
     taken = set(wanted)
     # Letter case is forgiven only among the names that have no exact match: t is not T.
-    loose = {name.casefold(): i for name, i in exact.items() if name not in taken}
-    return [exact.get(name, loose.get(name.casefold(), loose.get(name.removesuffix("_")))) for name in wanted]
+    loose = {loosely(name): i for name, i in exact.items() if name not in taken}
+    return [exact.get(name, loose.get(loosely(name))) for name in wanted]
 
 
 def conform(

@@ -61,9 +61,9 @@ def _shared_points(sample: Sequence[Batch], few: int) -> Floats:
         return shared
     fitting = []
     for batch, is_common in zip(sample, np.split(common[codes], np.cumsum(lengths)[:-1]), strict=True):
-        covered = np.count_nonzero((shared >= batch.times[0]) & (shared <= batch.times[-1]))
-        inside = np.count_nonzero((batch.times >= shared[0]) & (batch.times <= shared[-1]))
-        hits = np.count_nonzero(is_common)
+        covered = int(((shared >= batch.times[0]) & (shared <= batch.times[-1])).sum())
+        inside = int(((batch.times >= shared[0]) & (batch.times <= shared[-1])).sum())
+        hits = int(is_common.sum())
         # A crash adds one point of its own.
         fitting.append(hits >= max(2, 0.9 * covered, min(0.98 * inside, inside - (hits > 9))))
     misfits = weights[~np.array(fitting)].sum()
@@ -80,14 +80,14 @@ def _adapted(sample: Sequence[Batch], start: float, end: float) -> Floats:
         times = batch.times[inside]
         if len(times) > 1:
             # A run that stops early has less say, or its points would crowd at the start.
-            count = size * max(0.25, min(1, np.ptp(times) / (end - start)))
+            count = size * np.clip(np.ptp(times) / (end - start), 0.25, 1)
             levels = np.arange((number + 0.5) / len(chosen), count) / count
             pool.append(
                 np.interp(levels, _effort([variable[:, inside] for variable in batch.values], size), times)
             )
     points = np.sort(np.concatenate(pool))
     points = points[(points >= start) & (points <= end)]
-    return points[np.linspace(0, len(points) - 1, size).round().astype(int)]
+    return np.asarray(points[np.linspace(0, len(points) - 1, size).round().astype(int)])
 
 
 def _effort(values: Sequence[Array], size: int) -> Floats:

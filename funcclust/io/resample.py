@@ -23,7 +23,7 @@ def resample(times: Floats, values: Floats, grid: Floats) -> Floats:
     if len(steps) >= 10 and steps.max() > 0.05 * span:
         for step in _gaps(steps, span):
             fraction[(left == step) & (right > step)] = np.nan
-    result = values.take(left, axis=-1)
+    result: Floats = values.take(left, axis=-1)
     change = values.take(right, axis=-1)
     change -= result
     change *= fraction

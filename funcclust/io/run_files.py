@@ -10,14 +10,17 @@ from typing import Any
 
 from funcclust.arrays import Array
 from funcclust.curves.source import cut
-from funcclust.io.array_files import is_array_file, open_array
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.extract import one_run
+from funcclust.io.failures import READ_ERRORS, reason
 from funcclust.io.form import Form
+from funcclust.io.formats import is_array_file, is_text_file
 from funcclust.io.header import Header
-from funcclust.io.layout import Layout, find_layout
+from funcclust.io.layout import find_layout
+from funcclust.io.look import open_array
 from funcclust.io.options import Options
-from funcclust.io.pieces import PIECE_BYTES, READ_ERRORS, is_text_file, read_table, reason
+from funcclust.io.pieces import PIECE_BYTES, read_table
+from funcclust.io.roles import Layout
 from funcclust.io.table import Table, stack
 from funcclust.io.text import body_under, parse_regular
 
@@ -30,7 +33,7 @@ _MOST_THREADS = 4
 
 @dataclass(eq=False)
 class RunFiles:
-    """Runs that each have a file, or several after restarts. ``forms`` and ``layouts`` are those seen so far."""
+    """Runs that each have a file, or several after restarts. Known forms and layouts save the search."""
 
     names: list[str]
     files: list[tuple[Path, ...]]
@@ -86,11 +89,14 @@ class RunFiles:
                 if body := body_under(raw, form):
                     alike[path] = body
                     break
-        tables = {}
+        tables: dict[Path, Table] = {}
         for form, alike in zip(self.forms, bodies, strict=True):
-            together = parse_regular(list(alike.values()), form) if alike else []
-            parsed = together or [(parse_regular([body], form) or [None])[0] for body in alike.values()]
-            tables |= {path: table for path, table in zip(alike, parsed, strict=True) if table is not None}
+            if alike and (together := parse_regular(list(alike.values()), form)):
+                tables.update(zip(alike, together, strict=True))
+            else:  # One flawed file must not slow down the others.
+                tables |= {
+                    path: one[0] for path, body in alike.items() if (one := parse_regular([body], form))
+                }
         return tables
 
     def _batch(self, run: int, parsed: dict[Path, Table]) -> Batch:
@@ -123,7 +129,8 @@ def _joined(paths: Sequence[Path], parsed: dict[Path, Table]) -> Table:
     """The table of a run. A restart that wrote nothing readable does not spoil the other segments."""
     if len(paths) == 1:
         return read_table(paths[0])
-    tables, remarks = [], []
+    tables: list[Table] = []
+    remarks = []
     for path in paths:
         try:
             table = parsed[path] if path in parsed else read_table(path)

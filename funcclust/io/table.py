@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array, Floats, Mask
 from funcclust.io.dates import CLOCK, DATE, encode_times, parse_times
 from funcclust.io.form import Form
 from funcclust.io.header import Header, make_header
@@ -74,17 +74,21 @@ class Table:
             return self.texts[column]
         codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
         spelled = ["" if pd.isna(value) else re.sub(r"(?<=\d)\.0+$", "", str(value)) for value in distinct]
-        return np.array(spelled, object)[codes]
+        return np.array(spelled, object).take(np.asarray(codes))
 
     def labels(self, column: int) -> Array:
         """A column as text, whole numbers or floats, whichever keeps its content."""
-        numbers = self.numbers[column]
-        if not (np.isfinite(numbers).all() and (numbers % 1 == 0).all() and (abs(numbers) < 2**53).all()):
+        numbers: Floats = self.numbers[column]
+        if not is_whole(numbers).all():
             return self.spelling(column) if column in self.texts else numbers
         whole = numbers.astype(np.int64)
         if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
             return self.spelling(column)
         return whole
+
+
+def is_whole(numbers: Floats) -> Mask:
+    return np.asarray((numbers == np.round(numbers)) & (abs(numbers) < 2**53))
 
 
 def stack(tables: Sequence[Table]) -> Table:

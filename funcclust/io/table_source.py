@@ -1,5 +1,6 @@
 """One table file that holds many curves, in rows, in columns or one below another."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -12,9 +13,10 @@ from funcclust.arrays import Array
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.extract import column_names, curves_in_columns, curves_in_rows, long_runs, run_names
-from funcclust.io.layout import Layout
+from funcclust.io.failures import blaming
 from funcclust.io.notes import Notes
-from funcclust.io.pieces import Pieces, blaming
+from funcclust.io.pieces import Pieces
+from funcclust.io.roles import Layout
 from funcclust.io.table import Table, stack
 from funcclust.io.vocabulary import natural_key
 
@@ -35,7 +37,7 @@ def preview(pieces: Pieces) -> Table:
     return stack([table for table in tables if len(table.numbers) == widest])
 
 
-class TableSource:
+class TableSource(ABC):
     """The curves of a table. Opening it reads it once, to count and name them."""
 
     def __init__(
@@ -53,12 +55,12 @@ class TableSource:
             notes.add_remarks(table.remarks, self.path.name)
             yield table
 
+    @abstractmethod
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
         """Learn where the curves are, and return a hash of each name."""
-        raise NotImplementedError
 
-    def _load(self, start: int, stop: int) -> Iterable[Batch]:
-        raise NotImplementedError
+    @abstractmethod
+    def _load(self, start: int, stop: int) -> Iterable[Batch]: ...
 
     def load(self, start: int, stop: int) -> Iterator[Batch]:
         with blaming(self.path):
@@ -98,7 +100,7 @@ class RowsSource(TableSource):
         return joined
 
     def _without_blank_rows(self, table: Table) -> Table:
-        filled = ~np.isnan(table.numbers).all(axis=0)
+        filled = np.asarray(~np.isnan(table.numbers).all(axis=0))
         for cells in table.texts.values():
             filled |= cells != ""
         return table if filled.all() else table.take(filled)
@@ -149,7 +151,7 @@ class LongSource(TableSource):
         for table in tables:
             groups, names = run_names(table, self.layout)
             nameless = np.array([not name.strip("/") for name in names], bool)
-            if np.isfinite(table.numbers[np.ix_(self.layout.values, nameless[groups])]).any():
+            if np.isfinite(table.numbers[:, nameless[groups]][list(self.layout.values)]).any():
                 notes.add("Rows without a run's name were left out", self.path.name)
             found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
             self._runs.append(np.array(found, np.int32))

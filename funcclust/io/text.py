@@ -29,9 +29,9 @@ _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 def decode(raw: bytes) -> str:
     """Text with Unix line ends."""
-    best = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    readings = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Among mostly digits, the library's own ranking takes a lone UTF-8 sign for three Windows letters.
+    best = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     text = str(best)
     if best is None or "\0" in text.rstrip("\0"):
         raise ValueError("it is not a text file")
@@ -100,9 +100,11 @@ def _arrow_options(form: Form) -> dict[str, Any]:
 def parse_regular(bodies: Sequence[bytes], form: Form) -> list[Table] | None:
     """Parse the data of several files in one call. None if any line is not as the form says."""
     bodies = [body if body[-1:] in b"\n" else body + b"\n" for body in bodies]
-    bounds = np.cumsum([0, *(body.count(b"\n") for body in bodies)]).tolist()
+    joined = b"".join(bodies)
+    line_ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == ord("\n"))
+    bounds = np.searchsorted(line_ends, np.cumsum([0, *map(len, bodies)])).tolist()
     try:
-        joined = form.dialect.regularized(b"".join(bodies))
+        joined = form.dialect.regularized(joined)
         joined = joined.translate(_FORTRAN) if form.fortran and not form.spelled else joined
         parsed = pyarrow.csv.read_csv(pa.BufferReader(joined), **_arrow_options(form))
     except ValueError:
@@ -156,12 +158,14 @@ def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
     numbers[numeric], unreadable[numeric] = (a.reshape(len(numeric), len(rows)) for a in (figures, flaws))
     # Repeated headings and the solver's messages hold words and no number.
     is_prose = unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)
-    for i in np.flatnonzero(is_prose):
+    for i in np.flatnonzero(is_prose).tolist():
         is_prose[i] = any(re.match(r"[^\W\d]", cell) for cell in cells[unreadable[:, i], i])
     if is_prose.any():
         remarks.append(
             ("Lines of text among the data were left out", _lines(np.array(line_numbers)[is_prose]))
         )
+    if any(cell.startswith("(") for cell in cells[numbers < 0]):
+        remarks.append(("Numbers in parentheses were read as negative, as in accounts", ""))
     unreadable[list(form.spelled)] = False
     spoilt = np.argwhere((unreadable & ~is_prose).T)
     if len(spoilt):

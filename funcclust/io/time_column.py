@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from funcclust.io.failures import AmbiguityError
 from funcclust.io.notes import listing
-from funcclust.io.options import AmbiguityError, Options
-from funcclust.io.table import Table
+from funcclust.io.options import Options
+from funcclust.io.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
     find_name,
@@ -97,7 +98,7 @@ def keeps_count(table: Table, column: int) -> bool:
     ):
         return True
     if is_counter(name):
-        return bool((numbers[np.isfinite(numbers)] % 1 == 0).all())
+        return bool((is_whole(numbers) | np.isnan(numbers)).all())
     return table.is_date(column) or (time_rank(name) > 0 and advances(numbers))
 
 
@@ -119,7 +120,7 @@ def _in_step(table: Table, first: int, second: int) -> bool:
     if pair.shape[1] < 2 or not np.ptp(pair, axis=1).all():
         return False
     scaled = (pair - pair.min(axis=1, keepdims=True)) / np.ptp(pair, axis=1, keepdims=True)
-    return bool(np.allclose(*scaled, atol=2e-3))
+    return bool(np.allclose(scaled[0], scaled[1], atol=2e-3))
 
 
 def _undecided(table: Table, columns: list[int]) -> AmbiguityError:

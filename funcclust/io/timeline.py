@@ -78,7 +78,7 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
     last = np.flatnonzero(np.append(times[1:] > times[:-1], True))
     first = np.append(0, last[:-1] + 1)
     before, after = (np.take(batch.values, rows[ends], axis=-1) for ends in (first, last))
-    jumps = first[1:][(abs(before - after) > 0).any(axis=(0, 1))[1:]]
+    jumps = first[1:][np.asarray(((before < after) | (before > after)).any(axis=(0, 1)))[1:]]
     earlier = times[jumps] - 1e-6 * (times[jumps] - times[jumps - 1])
     earlier = np.minimum(
         np.floor(earlier) if batch.schema.calendar else earlier, np.nextafter(times[jumps], -np.inf)

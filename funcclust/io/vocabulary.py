@@ -96,12 +96,17 @@ def unnamed_variables(count: int) -> tuple[str, ...]:
     return tuple(f"{UNNAMED_VARIABLE}_{number + 1}" for number in range(count))
 
 
+def loosely(name: str) -> str:
+    """A name without what people vary in typing it: letter case, spaces and underscores."""
+    return name.casefold().replace(" ", "").replace("_", "")
+
+
 def find_name(name: str, names: Sequence[str]) -> int | None:
-    """The position of a name, forgiving letter case and a unit in brackets where that leaves one match."""
+    """The position of a name, forgiving its spelling and a unit in brackets if that leaves one match."""
     if name in names:
         return names.index(name)
     for spelling in (name, re.sub(r"\s*[(\[].*[)\]]$", "", name)):
-        matches = [i for i, other in enumerate(names) if other.casefold() == spelling.strip().casefold()]
+        matches = [i for i, other in enumerate(names) if loosely(other) == loosely(spelling)]
         if len(matches) == 1:
             return matches[0]
     return None

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Floats
-from funcclust.io.cells import NUMBER, to_numbers
+from funcclust.io.cells import Cell, classify, to_numbers
 from funcclust.io.dates import CLOCK, DATE
-from funcclust.io.options import AmbiguityError
+from funcclust.io.failures import AmbiguityError
 from funcclust.io.table import Table
 from funcclust.io.time_column import is_row_number
 from funcclust.io.timeline import advances
@@ -34,10 +34,10 @@ def numbered_columns(table: Table, columns: Sequence[int]) -> tuple[str, list[in
     families: dict[str, dict[int, str]] = defaultdict(dict)
     for column in columns:
         name = table.header.names[column]
-        if re.fullmatch(NUMBER, name):
-            families[""][column] = name
-        elif re.fullmatch(f"{DATE}|{CLOCK}", name):
+        if re.fullmatch(f"{DATE}|{CLOCK}", name):
             families[DATES][column] = ""
+        elif classify(name) is Cell.VALUE:
+            families[""][column] = name
         elif name.casefold() in _MONTHS:
             families["month"][column] = str(_MONTHS[name.casefold()])
         elif not is_placeholder(name) and (match := _NUMBERED.fullmatch(name)):
@@ -48,7 +48,7 @@ def numbered_columns(table: Table, columns: Sequence[int]) -> tuple[str, list[in
 
 def number_columns(table: Table) -> list[int]:
     """The columns of numbers, but for dates and those with neither a name nor a value."""
-    spacers = np.isnan(table.numbers).all(axis=1) & table.header.named
+    spacers = np.asarray(np.isnan(table.numbers).all(axis=1) & table.header.named)
     return [
         column
         for column, name in enumerate(table.header.names)

@@ -14,8 +14,6 @@ from funcclust.io.notes import listing
 from funcclust.io.table import Table, stack
 from funcclust.io.text import parse_text
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
 
 def read_workbook(path: Path) -> Table:
     """The sheet with the most numbers. Sheets with the same columns are stacked, keyed by their name."""
@@ -55,4 +53,4 @@ def _spelled(cell: object) -> str:
     if isinstance(cell, float):
         # A fourth decimal keeps 1.234 from being taken for a thousand, should text cells use commas.
         return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell).removesuffix(".0"))
-    return " ".join(str(cell).split())
+    return re.sub(r"[\t\r\n]+", " ", str(cell))

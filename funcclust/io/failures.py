@@ -1,0 +1,45 @@
+"""The ways in which a file fails to be read, and how they are told."""
+
+import csv
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+# Decoders of compressed chunks raise RuntimeError, and NumPy raises EOFError for an empty file.
+READ_ERRORS = (
+    ValueError,
+    OSError,
+    RuntimeError,
+    EOFError,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+    csv.Error,
+)
+
+
+class AmbiguityError(ValueError):
+    """The input can be read in two ways. Unlike a broken file, this can stop a whole campaign."""
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Make any failure to read name the file."""
+    try:
+        yield
+    except AmbiguityError as error:
+        raise AmbiguityError(error if str(path) in str(error) else f"{path}: {error}") from error
+    except READ_ERRORS as error:
+        if str(path) in str(error) and isinstance(error, ValueError | OSError):
+            raise
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def reason(error: Exception) -> str:
+    """Why a file cannot be read, without its name, so that files with one fault share a note."""
+    cause = error.__cause__ if str(error).startswith("Cannot read") else error
+    return (isinstance(cause, OSError) and cause.strerror) or str(cause)

@@ -1,0 +1,91 @@
+"""NetCDF files and Zarr stores."""
+
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from funcclust.curves.labelled import LabelledSource, time_dimension
+from funcclust.io.array_file import ArrayFile
+from funcclust.io.batch import POINT, Batch, Schema, Span
+from funcclust.io.dates import encode_times
+from funcclust.io.notes import listing
+from funcclust.io.options import Options
+from funcclust.io.vocabulary import find_name
+
+
+class LabelledFile(ArrayFile):
+    def __init__(self, path: Path, options: Options, alone: bool) -> None:
+        super().__init__(path, options, alone)
+        source, axis = self._content
+        self.n_curves, self.n_values = source.n_curves, source.layout.size
+        self.variables, units = source.layout.variables, source.layout.units
+        if axis is None:
+            self._times = np.arange(source.data.sizes[source.time], dtype=float)
+            self._schema = Schema(self.variables, units, POINT, layout="array")
+        else:
+            times, calendar = encode_times(axis.values)
+            self._times = times.astype(float)
+            name, time_units = axis.attrs.get("long_name", axis.name), axis.attrs.get("units", "")
+            self._schema = Schema(self.variables, units, str(name), str(time_units), calendar, "array")
+        named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
+        self.remarks = [(f"Labelled array; the time runs along {source.time!r}{named}", "")]
+        self.remarks += [("Variables on other dimensions were left out", name) for name in source.left_out]
+        self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
+        if self._repeats:
+            self.remarks.append(("Names are repeated, so the row number was added to each", path.name))
+
+    @cached_property
+    def _content(self) -> tuple[LabelledSource, xr.DataArray | None]:
+        """The curves, and apart from them their times, which may repeat or go back at a restart."""
+        data = _open_lazily(self.path)
+        names = [str(name) for name in data.data_vars]
+        wanted = {find_name(name, names) for name in self.options.wanted} - {None}
+        if wanted:  # They may lie on fewer dimensions than the largest variable, which would be chosen.
+            unwanted = [name for i, name in enumerate(names) if i not in wanted and data[name].ndim > 1]
+            data = data.drop_vars(unwanted)
+        dimension = str(time_dimension(data, self.options.time))
+        along = [name for name in data.variables if data[name].dims == (dimension,)]
+        axis = next((name for name in (self.options.time, "time", dimension) if name in along), None)
+        source = LabelledSource(data.drop_vars([] if axis is None else [axis]), dimension)
+        labels = [name for name in source.left_out if set() < set(data[name].dims) <= set(source.dims)]
+        source.data = source.data.set_coords(labels)
+        source.left_out = [name for name in source.left_out if name not in labels]
+        return source, None if axis is None else data[axis]
+
+    def spans(self, size: int) -> list[Span]:
+        if self.n_curves <= size:
+            return [(0, self.n_curves)]
+        spans = self._content[0].spans(8 * size * self.n_values)
+        if not self.alone:
+            self.close()
+        return spans
+
+    def _batch(self, start: int, stop: int) -> Batch:
+        data = self._content[0].dataset(start, stop)
+        names = data["curve"].values.astype(str)
+        if self._repeats:
+            names = np.char.add(np.char.add(names, "#"), np.arange(start, stop).astype(str))
+        coords = {
+            str(name): (str(labels.attrs["role"]), labels.values)
+            for name, labels in data.coords.items()
+            if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
+        }
+        return Batch(names, self._schema, self._times, [data[name].values for name in self.variables], coords)
+
+
+def _open_lazily(path: Path) -> xr.Dataset:
+    if not path.is_dir():
+        data = xr.open_dataset(path, engine="netcdf4", cache=False, decode_cf=False)
+    elif find_spec("zarr"):
+        data = xr.open_dataset(path, engine="zarr", cache=False, decode_cf=False, consolidated=False)
+    else:
+        raise ValueError("Zarr stores need an extra: pip install 'funcclust[zarr]'")
+    # Months and years have no fixed length, so times that are counted in them stay numbers.
+    decoded = {
+        str(name): not str(array.attrs.get("units")).startswith(("months since", "years since"))
+        for name, array in data.variables.items()
+    }
+    return xr.decode_cf(data, decode_times=decoded, decode_timedelta=False)

@@ -1,0 +1,120 @@
+"""Turn the files that were found to hold curves into sources."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from funcclust.io.array_file import ArrayFile
+from funcclust.io.batch import Source
+from funcclust.io.dates import day_comes_first
+from funcclust.io.failures import AmbiguityError, blaming
+from funcclust.io.look import Look, look_at, look_at_some
+from funcclust.io.notes import Notes
+from funcclust.io.options import Options
+from funcclust.io.paths import name_runs
+from funcclust.io.pieces import Reread
+from funcclust.io.restarts import join_restarts
+from funcclust.io.run_files import RunFiles
+from funcclust.io.table_source import SOURCES, TableSource
+from funcclust.io.vocabulary import natural_key
+
+# The sources, the files that they read, and the options as those files settled them.
+Opened = tuple[list[Source], list[Path], Options]
+_MOST_FORMS = 8
+
+
+def open_sources(looks: list[Look], paths: list[Path], options: Options, notes: Notes) -> Opened:
+    """Open files that are all of the kind of the first look."""
+    if looks[0].master:
+        return _open_listed(looks, options, notes)
+    options = _settled(looks, options, notes)
+    if looks[0].holds_many or (looks[0].array and len(paths) == 1):
+        return _open_shares(looks, paths, options, notes), paths, options
+    runs = join_restarts(paths, options)
+    for run, files in runs.items():
+        if len(files) > 1:
+            notes.add("Restart folders were joined", f"{run.parent.name}/{run.name}")
+    names = name_runs(list(runs))
+    return [_run_files(names, list(runs.values()), looks, options)], paths, options
+
+
+def _settled(looks: Sequence[Look], options: Options, notes: Notes) -> Options:
+    """Record how the files were understood, and settle the order of day and month from all of them."""
+    for look in looks:
+        if look.table is not None and look.layout:
+            notes.add(look.table.origin)
+        notes.add_remarks(look.array.remarks if look.array else look.layout.remarks if look.layout else ())
+    if options.dayfirst is not None:
+        return options
+    try:
+        dayfirst = day_comes_first(np.concatenate([look.date_texts() for look in looks]))
+    except AmbiguityError:
+        if not options.like or options.like.dayfirst is None:
+            with blaming(looks[0].path):
+                raise
+        dayfirst = options.like.dayfirst if options.like else None
+    if dayfirst is not None:
+        notes.add(f"Dates have the {'day' if dayfirst else 'month'} first")
+    return replace(options, dayfirst=dayfirst)
+
+
+def _run_files(
+    names: list[str], files: list[tuple[Path, ...]], looks: Sequence[Look], options: Options
+) -> RunFiles:
+    tables = [
+        (look.table, look.layout)
+        for look in looks
+        if look.table is not None and look.layout and not look.holds_many
+    ]
+    # The longest table with each header decides for all, since a short run may show nothing.
+    layouts = {table.header: layout for table, layout in sorted(tables, key=lambda pair: len(pair[0]))}
+    forms = list(dict.fromkeys(look.form for look in looks if look.form and look.layout))[:_MOST_FORMS]
+    size = max((look.path.stat().st_size for look in looks if not look.error), default=0)
+    return RunFiles(names, files, options, forms, layouts, file_bytes=size)
+
+
+def _open_listed(masters: list[Look], options: Options, notes: Notes) -> Opened:
+    found = [look.master for look in masters if look.master]
+    files = [path for master in found for path in master.files]
+    for look in masters:
+        notes.add("A master table lists the runs and their inputs", look.path.name)
+        notes.add_remarks(look.table.remarks if look.table is not None else (), look.path.name)
+    names = name_runs(files)
+    order = sorted(range(len(files)), key=lambda run: natural_key(names[run]))
+    looks = look_at_some(files, options)
+    options = _settled(looks, options, notes)
+    source = _run_files([names[run] for run in order], [(files[run],) for run in order], looks, options)
+    frame = pd.concat([master.frame() for master in found])
+    roles = {name: role for master in found for name, (role, _) in master.coords.items()}
+    source.coords = {name: (role, frame[name].to_numpy()[order]) for name, role in roles.items()}
+    return [source], [*(look.path for look in masters), *(path for path in files if path.exists())], options
+
+
+def _open_shares(looks: Sequence[Look], paths: list[Path], options: Options, notes: Notes) -> list[Source]:
+    """Open files that each hold many curves. Names get the file's in front if they would clash."""
+    seen = {look.path: look for look in looks}
+    sources: list[Source] = []
+    shares: dict[str, ArrayFile | TableSource] = {}
+    for path, name in zip(paths, name_runs(paths), strict=True):
+        look = seen.get(path) or look_at(path, options, alone=False)
+        if look.array:
+            shares[name] = look.array
+            sources.append(look.array)
+        elif look.layout and look.holds_many:
+            pieces = Reread(path) if len(look.pieces) == 1 < len(paths) else look.pieces
+            shares[name] = SOURCES[look.layout.kind](path, pieces, look.layout, options.dayfirst, notes)
+            sources.append(shares[name])
+        else:
+            sources.append(RunFiles([name], [(path,)], options))
+    hashes = [share.name_hashes for share in shares.values() if isinstance(share, TableSource)]
+    if len(sources) > 1 and (len(hashes) < len(shares) or pd.Index(np.concatenate(hashes)).has_duplicates):
+        notes.add("Each curve's name starts with that of its file")
+        for name, share in shares.items():
+            share.prefix = name
+    for share in shares.values():
+        if isinstance(share, TableSource):
+            del share.name_hashes  # Too large to send to every worker.
+    return sources

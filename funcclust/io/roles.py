@@ -1,0 +1,20 @@
+"""The jobs of a table's columns."""
+
+from dataclasses import dataclass
+
+from funcclust.io.notes import Remark
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns by their job. Without a ``time``, rows are numbered, or the header holds the times."""
+
+    kind: str
+    values: tuple[int, ...]
+    time: int | None = None
+    keys: tuple[int, ...] = ()
+    labels: tuple[int, ...] = ()
+    inputs: tuple[int, ...] = ()
+    own_times: tuple[int, ...] = ()  # For curves in columns, the time column of each.
+    evident: bool = True  # False if a table of inputs would look the same.
+    remarks: tuple[Remark, ...] = ()
