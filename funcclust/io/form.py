@@ -127,11 +127,10 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
         n_values, n_words, row = tally(position)
         if not n_values:
             continue
-        if is_names(position - 1) and len(row) >= width:
-            # Under the names, a spoilt cell does not stop a line from being data.
-            if n_words <= n_values and not time_rank(row[0]) and not is_names(position + 1):
-                return number
-            if not n_words and is_names(position + 1) and tally(position + 1)[2] == tally(position - 1)[2]:
+        # Under the names, a spoilt cell or a message just below does not stop a line from being data.
+        if is_names(position - 1) and len(row) >= width and n_words <= n_values and not time_rank(row[0]):
+            below = tally(position + 1)[2] if is_names(position + 1) else []
+            if len(below) != width or below == tally(position - 1)[2]:
                 return number
         wide_enough = 2 * len(row) > width or n_values > 3
         # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.

@@ -14,7 +14,7 @@ from funcclust.io.row_layout import row_layout
 from funcclust.io.table import Table
 from funcclust.io.time_column import column_named, is_row_number, keeps_count, named_time, unnamed_time
 from funcclust.io.timeline import advances, too_short
-from funcclust.io.vocabulary import find_name, is_run_key, time_rank
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
 from funcclust.io.wide import (
     has_curves_in_columns,
     has_curves_in_rows,
@@ -55,7 +55,7 @@ def find_layout(table: Table, options: Options, alone: bool) -> Layout:
     if kind in (None, "long") and time is not None and not keys:
         keys = find_keys(table, time) or _earlier_keys(table, options)
     columns = [column for column in numbers if column != time and column not in keys]
-    counters = [column for column in columns if column not in wanted and keeps_count(table, column)]
+    counters = [column for column in columns if column not in wanted and keeps_count(table, column, time)]
     values = tuple(sorted(set(columns).difference(counters)))
     if not values:
         raise ValueError("it has no column of numbers beside the time")
@@ -107,8 +107,7 @@ def _is_stacked(table: Table, time: int) -> bool:
 
 def _own_times(table: Table, layout: Layout, counters: list[int]) -> tuple[int, ...]:
     """For columns in pairs (time, value), the time of each value."""
-    names = table.header.names
-    times = {layout.time, *(column for column in counters if time_rank(names[column]))}
+    times = {layout.time, *(column for column in counters if not is_counter(table.header.names[column]))}
     paired = len(layout.values) > 1 and all(column - 1 in times for column in layout.values)
     return tuple(column - 1 for column in layout.values) if paired else ()
 

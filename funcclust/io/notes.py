@@ -8,6 +8,8 @@ Remark = tuple[str, str]
 
 SUBJECTS_SHOWN = 10
 MESSAGES_SHOWN = 200
+# More than any sample has, since its runs are seen twice and must be counted once.
+_SUBJECTS_KEPT = 5000
 
 
 def listing(items: Sequence[object], total: int | None = None) -> str:
@@ -25,15 +27,15 @@ class Notes:
     """Messages, each with the files or runs that it concerns, in bounded memory."""
 
     def __init__(self) -> None:
-        self._subjects: dict[str, list[str]] = {}
+        self._subjects: dict[str, dict[str, None]] = {}  # Ordered sets.
         self._counts: Counter[str] = Counter()
 
     def add(self, message: str, subject: str = "") -> None:
-        subjects = self._subjects.setdefault(message, [])
+        subjects = self._subjects.setdefault(message, {})
         if subject and subject not in subjects:
             self._counts[message] += 1
-            if len(subjects) < SUBJECTS_SHOWN:
-                subjects.append(subject)
+            if len(subjects) < _SUBJECTS_KEPT:
+                subjects[subject] = None
 
     def add_remarks(self, remarks: Iterable[Remark], about: str = "") -> None:
         for message, detail in remarks:
@@ -41,7 +43,7 @@ class Notes:
 
     def __str__(self) -> str:
         lines = [
-            f"{message}: {listing(subjects, self._counts[message])}" if subjects else message
+            f"{message}: {listing(list(subjects), self._counts[message])}" if subjects else message
             for message, subjects in self._subjects.items()
         ]
         if len(lines) > MESSAGES_SHOWN:

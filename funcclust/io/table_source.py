@@ -14,6 +14,7 @@ from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.extract import column_names, curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.failures import blaming
+from funcclust.io.keys import group_codes, key_cells
 from funcclust.io.notes import Notes
 from funcclust.io.pieces import Pieces
 from funcclust.io.roles import Layout
@@ -148,8 +149,23 @@ class LongSource(TableSource):
             raise ValueError("a table of this size needs a column that names the runs; pass run= (--run)")
         numbers: dict[str, int] = {}
         self._runs: list[Array] = []  # For each piece, the numbers of its runs in order of appearance.
+        described: dict[tuple[int, str], str] = {}
         for table in tables:
             groups, names = run_names(table, self.layout)
+            if (
+                len(self.pieces) > 1
+                and (key := self._missed_key(table, groups, names, described)) is not None
+            ):
+                notes.add(
+                    "Further on, it also takes this column to tell the runs apart", table.header.names[key]
+                )
+                labels, inputs = (
+                    tuple(c for c in columns if c != key)
+                    for columns in (self.layout.labels, self.layout.inputs)
+                )
+                keys = tuple(sorted((*self.layout.keys, key)))
+                self.layout = replace(self.layout, keys=keys, labels=labels, inputs=inputs)
+                return self._index(self._noted(notes), notes)
             nameless = np.array([not name.strip("/") for name in names], bool)
             if np.isfinite(table.numbers[:, nameless[groups]][list(self.layout.values)]).any():
                 notes.add("Rows without a run's name were left out", self.path.name)
@@ -164,6 +180,17 @@ class LongSource(TableSource):
             notes.add("Runs are interleaved, so each block reads much of the table; sorting by run is faster")
         self._groups = groups if isinstance(self.pieces, list) else None
         return np.asarray(pd.util.hash_array(np.array(self._names, object)))
+
+    def _missed_key(
+        self, table: Table, groups: Array, names: Array, seen: dict[tuple[int, str], str]
+    ) -> int | None:
+        """A column that was fixed within each run in the preview, but is not in the whole table."""
+        for column in self.layout.labels + self.layout.inputs:
+            cells = key_cells(table, column)
+            for row in np.unique(group_codes([groups, cells], len(table)), return_index=True)[1]:
+                if cells[row] and seen.setdefault((column, names[groups[row]]), cells[row]) != cells[row]:
+                    return column
+        return None
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
         tables, runs = [], []

@@ -80,26 +80,28 @@ def unnamed_time(table: Table, skip: tuple[int, ...]) -> int | None:
 
 
 def is_row_number(table: Table, column: int) -> bool:
-    """Whether a column is the index that pandas or R writes before the others."""
-    if column:
-        return False
-    name, numbers = table.header.names[0], table.numbers[0]
-    nameless = (is_placeholder(name) and table.header.named) or words(name) in (["unnamed"], ["index"])
-    return bool(nameless and numbers[0] in (0, 1) and (np.diff(numbers[:1000]) == 1).all())
+    """Whether a column is the index, 0, 1, 2 and so on, that pandas or R writes before the others."""
+    numbers = table.numbers[column, :1000]
+    return _is_index(table, column) and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
-def keeps_count(table: Table, column: int) -> bool:
+def _is_index(table: Table, column: int) -> bool:
+    name = table.header.names[0]
+    return column == 0 and (
+        (is_placeholder(name) and table.header.named) or words(name) in (["unnamed"], ["index"])
+    )
+
+
+def keeps_count(table: Table, column: int, time: int | None) -> bool:
     """Whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
     name, numbers = table.header.names[column], table.numbers[column]
-    if (
-        is_solver_clock(name)
-        or is_row_number(table, column)
-        or (time_rank(name) and column in table.date_parts())
-    ):
+    if is_solver_clock(name) or table.is_date(column) or (time_rank(name) and column in table.date_parts()):
         return True
-    if is_counter(name):
+    if is_counter(name) or _is_index(table, column):
         return bool((is_whole(numbers) | np.isnan(numbers)).all())
-    return table.is_date(column) or (time_rank(name) > 0 and advances(numbers))
+    # Beside "time", "t" may be a temperature. Beside "t", "t_2" is that name repeated.
+    repeated = time is not None and name.rpartition("_")[0] == table.header.names[time] and name[-1].isdigit()
+    return (repeated or (time_rank(name) > 0 and name != "t")) and advances(numbers)
 
 
 def _can_be_time(table: Table, column: int) -> bool:

@@ -101,8 +101,8 @@ def _leads_with_time(numbers: Floats) -> bool:
     even = n_rows > 2 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
     if n_columns < _MANY_COLUMNS:
         return bool(even or n_rows >= n_columns or stands_apart(numbers))
-    follows = np.mean([advances(column) for column in numbers[1:4]]) > 0.5
-    return stands_apart(numbers) or (not follows and (even or n_rows >= _MANY_COLUMNS))
+    continued = np.mean(abs(numbers[0] - numbers[1])) < 0.25 * np.ptp(numbers[0])
+    return stands_apart(numbers) or (not continued and bool(even or n_rows >= _MANY_COLUMNS))
 
 
 def _is_count(column: Floats) -> bool:

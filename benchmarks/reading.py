@@ -1,0 +1,84 @@
+"""Read folders of run files, against a loop of pandas.read_csv and numpy.interp.
+
+Run as ``python benchmarks/reading.py``. Each measurement has a process of its own, so that peak memory
+is its own too. Imports are not timed, and the files are in the system's cache for both readers.
+"""
+
+import multiprocessing
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from funcclust.datasets import write_campaign
+from funcclust.io import read
+
+
+def pandas_loop(folder: Path, grid: np.ndarray) -> np.ndarray:
+    """The usual glue. It is handed the grid, and sees to neither restarts nor crashes."""
+    curves = []
+    for path in sorted(folder.glob("*.csv")):
+        table = pd.read_csv(path).to_numpy()
+        curves.append([np.interp(grid, table[:, 0], column) for column in table.T[1:]])
+    return np.array(curves)
+
+
+def funcclust_read(folder: Path, grid: np.ndarray) -> object:
+    return read(folder)
+
+
+Reader = Callable[[Path, np.ndarray], object]
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, getrusage starts from the peak of the parent process.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def run_once(reader: Reader, folder: Path, grid: np.ndarray) -> tuple[float, float]:
+    """Seconds, and megabytes above what the imports took."""
+    before, start = peak_megabytes(), time.perf_counter()
+    reader(folder, grid)
+    return time.perf_counter() - start, peak_megabytes() - before
+
+
+def measure(folder: Path, repeats: int) -> dict[Reader, list[float]]:
+    """Median seconds and megabytes of each reader. They take turns, so that a busy moment hits both."""
+    grid = read(folder)["time"].values
+    results: dict[Reader, list[tuple[float, float]]] = {funcclust_read: [], pandas_loop: []}
+    for reader in list(results) * repeats:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results[reader].append(process.submit(run_once, reader, folder, grid).result())
+    return {reader: list(map(statistics.median, zip(*runs, strict=True))) for reader, runs in results.items()}
+
+
+def main(sizes: Sequence[int] = (500, 5000), repeats: int = 3) -> None:
+    print("  files  funcclust s  pandas loop s  speed-up  funcclust MB  loop MB")
+    ours = []
+    for n_runs in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_campaign(Path(scratch), n_runs, seed=0)
+            results = measure(Path(scratch) / "runs", repeats)
+        (seconds, memory), (loop_seconds, loop_memory) = results[funcclust_read], results[pandas_loop]
+        ours.append((seconds, memory))
+        print(
+            f"{n_runs:7,} {seconds:12.2f} {loop_seconds:14.2f} {loop_seconds / seconds:8.1f}x "
+            f"{memory:13.0f} {loop_memory:8.0f}"
+        )
+    print(
+        f"{sizes[-1] / sizes[0]:.0f}x the files take {ours[-1][0] / ours[0][0]:.1f}x the time "
+        f"and {ours[-1][1] / ours[0][1]:.1f}x the memory."
+    )
+
+
+if __name__ == "__main__":
+    main()
