@@ -109,6 +109,16 @@ class Grid:
             )
         return to_numbers(times, self.values[0])
 
+    def describe(self, x: float) -> str:
+        """Return a position on the scale of `x` as the user would write it."""
+        if is_dates(self.values):
+            return (
+                str(self.values[np.abs(self.x - x).argmin()]).split("T00:00:00")[0].removesuffix(" 00:00:00")
+            )
+        if not self.given:
+            return f"point {np.abs(self.x - x).argmin()}"
+        return f"{self.name} = {x:.5g} {'s' if self.values.dtype.kind == 'm' else self.units}".rstrip()
+
     def matches(self, other: "Grid") -> bool:
         """Tell whether both grids have the same points, up to rounding in single precision."""
         if len(self) != len(other):
@@ -119,7 +129,9 @@ class Grid:
         """Return the linear map from values on `other` to values on this grid."""
         known = self.locate(other.values)
         overlap = min(known.max(), self.x.max()) - max(known.min(), self.x.min())
-        if overlap * _GROSS_SPAN_RATIO <= max(np.ptp(known), np.ptp(self.x)):
+        if overlap * _GROSS_SPAN_RATIO <= max(np.ptp(known), np.ptp(self.x)) or (
+            not self.given and np.ptp(known) > 1.1
+        ):
             hint = "" if self.given else " (assumed, since fit was given no grid)"
             raise ValueError(
                 f"The curves span {other.values[0]} to {other.values[-1]}, but the fitted grid spans "

@@ -91,6 +91,7 @@ class LabelledSource(Source):
             variable_axis=len(self.arrays) > 1,
             recipe=str(dataset.attrs.get("recipe", "")),
         )
+        self.named = any(dim in dataset.coords for dim in self.dims) or len(self.dims) > 1
         self.resolutions = [float(array.attrs.get("resolution", 0)) for array in self.arrays.values()]
         self._chunks = {**widest.encoding.get("preferred_chunks", {}), **widest.chunksizes}
 
@@ -124,6 +125,12 @@ class LabelledSource(Source):
         if len(pieces) == 1:
             return super().spans(max_bytes, period)
         return [(at + start, at + stop) for at in range(0, self.n_curves, period) for start, stop in pieces]
+
+    def dask_arrays(self) -> list[Any]:
+        # Whole trailing dimensions in each chunk let Dask flatten them without a shuffle.
+        whole = dict.fromkeys([*self.dims[1:], self.time], -1)
+        arrays = [array.chunk(whole).transpose(*self.dims, self.time).data for array in self.arrays.values()]
+        return [array.reshape(self.n_curves, -1) for array in arrays]
 
     def dataset(self, start: int, stop: int) -> xr.Dataset:
         """Return these rows on (curve, time), with what is known of each curve as coordinates."""

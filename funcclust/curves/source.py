@@ -25,6 +25,7 @@ class Layout:
     named: bool = False  # Whether the user named the variables.
     variable_axis: bool = False  # Whether a curve is (n_points, n_variables) even for one variable.
     recipe: str = ""  # How funcclust.read read the files, if it did.
+    owner: str = "CurveClustering"  # Who to name in errors.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,6 +52,8 @@ class Source(ABC):
     layout: Layout
     n_curves: int
     in_memory: bool = True  # Whether scattered rows are cheap to read.
+    contiguous: bool = False  # Whether kernels can read blocks in place.
+    named: bool = False  # Whether the curves have names other than their row numbers.
     resolutions: Sequence[float] = ()  # Of each variable before resampling, where known.
 
     @abstractmethod
@@ -73,6 +76,54 @@ class Source(ABC):
         """Cut the rows into ranges of about `max_bytes` in double precision."""
         return cut(self.n_curves, max(1, max_bytes // (8 * self.layout.size * multiple)) * multiple)
 
+    def dask_arrays(self) -> list[Any]:
+        """Return the Dask arrays behind the source, each (n_curves, n_points) or with variables last."""
+        raise NotImplementedError
+
+
+class Held(Source):
+    """Some rows of another source, in memory."""
+
+    def __init__(
+        self,
+        values: Array,
+        layout: Layout,
+        resolutions: Sequence[float],
+        names: Array | None,
+        extremes: dict[str, list[Array]],
+        reasons: Array | None,
+    ) -> None:
+        self._values, self._names, self._extremes, self._reasons = values, names, extremes, reasons
+        self.layout, self.resolutions, self.named = layout, resolutions, names is not None
+        self.n_curves, self.contiguous = len(values), _is_contiguous(values)
+
+    @staticmethod
+    def labels_of(source: Source, rows: slice) -> dict[str, Any]:
+        """Return every argument but the values."""
+        return {
+            "layout": source.layout,
+            "resolutions": source.resolutions,
+            "names": source.names(rows) if source.named else None,
+            "extremes": source.extremes(rows),
+            "reasons": source.reasons(rows),
+        }
+
+    def values(self, rows: Rows) -> Array:
+        return self._values[rows]
+
+    def names(self, rows: Rows) -> Array:
+        return super().names(rows) if self._names is None else self._names[rows]
+
+    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
+        return {name: [column[rows] for column in columns] for name, columns in self._extremes.items()}
+
+    def reasons(self, rows: Rows) -> Array | None:
+        return None if self._reasons is None else self._reasons[rows]
+
+
+def _is_contiguous(values: Array) -> bool:
+    return values.flags.c_contiguous and values.dtype in (np.float32, np.float64)
+
 
 def cut(length: int, step: int) -> list[Span]:
     """Cut ``range(length)`` into pieces of `step`."""
@@ -92,7 +143,9 @@ class ArraySource(Source):
         self.n_curves = array.shape[0]
         self.in_memory = isinstance(array, np.ndarray)
         self.array = array
-        self._names = names
+        numbered = names is None or (names.dtype.kind == "i" and np.array_equal(names, np.arange(len(names))))
+        self._names, self.named = names, not numbered
+        self.contiguous = self.in_memory and _is_contiguous(self.values(slice(2)))
 
     def values(self, rows: Rows) -> Array:
         block = np.asarray(self.array[rows])
@@ -100,6 +153,9 @@ class ArraySource(Source):
 
     def names(self, rows: Rows) -> Array:
         return super().names(rows) if self._names is None else self._names[rows]
+
+    def dask_arrays(self) -> list[Any]:
+        return [self.array]
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

@@ -1,0 +1,45 @@
+"""Which clusters a partial curve could belong to, when its window cannot decide."""
+
+import numpy as np
+
+from funcclust.analysis.profiles import Profiles
+from funcclust.arrays import Floats, Integers, Mask
+
+_DEVIATIONS = 3.0  # How far along the line between two centres a member may plausibly lie.
+_FEW = 5  # A cluster of fewer curves borrows the spread of the one it is compared with.
+
+
+def candidates(features: Floats, labels: Integers, squares: Floats, profiles: Profiles) -> Mask:
+    """Return (n, k): the label, and each rival of which the curve could as well be a member.
+
+    On the curve's window, it is set against the spread of the rival's own members along the line
+    between the two centres. `squares` are its squared distances to all centres.
+    """
+    centers, weights = profiles.centers, profiles.geometry.weights
+    members = [profiles.members(cluster) for cluster in range(len(centers))]
+    offsets = [
+        np.nan_to_num(profiles.features[rows] - center) for rows, center in zip(members, centers, strict=True)
+    ]
+    # Each centre's own sampling error, which makes equal regimes look apart.
+    errors = np.array([np.square(part).sum(axis=0) / max(1, len(part)) ** 2 for part in offsets])
+    radii = np.array([np.square(part).sum(axis=0) / max(1, len(part)) for part in offsets])
+    windows = ~np.isnan(features) * weights
+    stretch = weights.sum() / windows.sum(axis=1, keepdims=True)
+    own = squares[np.arange(len(labels)), labels][:, None]
+    spread = windows @ radii.T
+    spread += spread[np.arange(len(labels)), labels][:, None]
+    # The far rivals need no closer look.
+    near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(stretch * spread)
+    plausible = labels[:, None] == np.arange(len(centers))
+    for label, rival in np.unique(np.c_[labels[np.nonzero(near)[0]], np.nonzero(near)[1]], axis=0):
+        rows = np.flatnonzero((labels == label) & near[:, rival])
+        line = np.nan_to_num(centers[label] - centers[rival]) * windows[rows]
+        offset = np.einsum("ij,ij->i", np.nan_to_num(features[rows] - centers[rival]), line)
+        witnesses = (
+            offsets[rival] if len(offsets[rival]) >= _FEW else np.vstack([offsets[rival], offsets[label]])
+        )
+        deviation = np.sqrt(np.square(line @ witnesses.T).sum(axis=1) / max(1, len(witnesses) - 1))
+        chance = 3 * windows[rows] @ (errors[label] + errors[rival])
+        rounding = 1e-24 * windows[rows] @ np.nan_to_num(np.square(centers[label]))
+        plausible[rows, rival] |= offset <= _DEVIATIONS * deviation + chance + rounding
+    return plausible

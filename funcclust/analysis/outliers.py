@@ -1,0 +1,151 @@
+"""Odd runs, with the reason: far from the centre, rougher than the cluster, or beyond its extremes."""
+
+import numpy as np
+
+from funcclust.analysis.profiles import Profiles
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.bases.families import Cosine
+from funcclust.bases.projection import Projection
+from funcclust.curves.geometry import column_median
+
+DISTANCE, RESIDUAL, HIGH, LOW = range(4)
+_SMOOTH_TERMS = 64
+# A fence lies this many times the gap from the median to the 90% point above the median. That is
+# 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
+_FENCE = 4.0
+_FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
+
+
+class Fences:
+    """What is usual in each cluster, for each signal and variable."""
+
+    def __init__(self, profiles: Profiles, noise: Floats) -> None:
+        self.centers, self.geometry = profiles.centers, profiles.geometry
+        layout = self.layout = self.geometry.layout
+        n_terms = min(_SMOOTH_TERMS, max(1, len(layout.grid) // 3))
+        self._smooth = Projection.build(Cosine(), n_terms, layout, self.centers)
+        self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
+        labels, sample, k = np.maximum(profiles.labels, 0), profiles.sample, len(self.centers)
+        signals = self.signals(sample.values, profiles.features, sample.extremes, labels)
+        self.usual = np.zeros((k, *signals.shape[1:]))
+        gaps, sizes = np.zeros_like(self.usual), np.zeros((k, 1, 1))
+        for cluster in range(k):
+            if len(rows := profiles.members(cluster)):
+                self.usual[cluster], gaps[cluster] = _median_and_gap(signals[rows])
+                sizes[cluster] = len(rows)
+        pooled = _median_and_gap(signals - self.usual[labels])[1] if len(signals) else np.inf
+        gaps = np.where(sizes < _FEW, np.fmax(gaps, pooled), gaps)
+        margins = _FENCE * (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * gaps
+        self.margins = np.where(sizes > 0, np.fmax(margins, self._least_margins(profiles, noise)), np.inf)
+
+    def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
+        """A tight cluster must not make a trifle look odd."""
+        usual, length = self.usual, np.sqrt(self.layout.grid.weights.sum())
+        norms = (
+            self._norms(profiles.features - column_median(profiles.features))
+            if len(profiles.labels)
+            else None
+        )
+        spread = 0 if norms is None else np.nan_to_num(np.quantile(norms, 0.9, axis=0, method="lower"))
+        trifle = np.fmax(0.01 * spread, 3 * noise * length)
+        least = np.empty_like(usual)
+        least[:, DISTANCE] = np.fmax(usual[:, DISTANCE], trifle)
+        least[:, RESIDUAL] = np.fmax(np.fmax(usual[:, RESIDUAL], usual[:, DISTANCE] / 4), trifle)
+        ranges = usual[:, HIGH] + usual[:, LOW]
+        least[:, HIGH] = least[:, LOW] = np.fmax(
+            ranges / 2, np.fmax(trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
+        )
+        return least
+
+    def signals(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Floats:
+        """Return (n, 4, n_variables) signals, each the larger the odder."""
+        signals = np.empty((len(raw), 4, len(self.layout.variables)))
+        offsets = features - self.centers[labels]
+        signals[:, DISTANCE] = self._norms(offsets)
+        signals[:, RESIDUAL] = self._norms(self._roughness(features, offsets, labels))
+        values = self.layout.unflatten(raw)
+        signals[:, HIGH] = np.fmax(np.fmax.reduce(values, axis=2), extremes[..., 1])
+        signals[:, LOW] = -np.fmin(np.fmin.reduce(values, axis=2), extremes[..., 0])
+        return signals
+
+    def reasons(
+        self, raw: Floats, features: Floats, extremes: Floats, labels: Integers, trimmed: Mask
+    ) -> Array:
+        """Return each curve's reasons as text, strongest first; empty for a usual curve."""
+        signals = self.signals(raw, features, extremes, labels)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            excess = np.nan_to_num((signals - self.usual[labels]) / self.margins[labels], posinf=1e300)
+        reasons = np.full(len(raw), "", object)
+        for i in np.flatnonzero(trimmed | (excess > 1).any(axis=(1, 2))):
+            found = [
+                (signal, int(excess[i, signal].argmax())) for signal in np.argsort(-excess[i].max(axis=1))
+            ]
+            found = [pair for pair in found if excess[i][pair] > 1]
+            found = found or [(DISTANCE, int(np.argmax(signals[i, DISTANCE] * self.geometry.scales)))]
+            curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
+            reasons[i] = "; ".join(self._describe(*pair, signals[i][pair], *curve) for pair in found)
+        return reasons
+
+    def _norms(self, offsets: Floats) -> Floats:
+        values = self.layout.unflatten(offsets)
+        squares = np.einsum("ivp,ivp,vp->iv", values, values, self._quadrature)
+        if np.isnan(squares).any():
+            squares = np.nansum(np.square(values) * self._quadrature, axis=2)
+        return np.sqrt(squares)
+
+    def _roughness(self, features: Floats, offsets: Floats, labels: Integers) -> Floats:
+        """Return what a few smooth terms leave of each curve. A gap follows the centre, without a step."""
+        whole = features.astype(np.float64)
+        if len(holed := np.flatnonzero(np.isnan(offsets.sum(axis=1)))):
+            centers = _hold(self.layout.unflatten(self.centers[labels[holed]]))
+            filled = centers + _hold(self.layout.unflatten(features[holed]) - centers)
+            whole[holed] = filled.reshape(len(holed), -1)
+        whole -= self._smooth.decode(self._smooth.encode(whole))
+        whole[holed] += 0 * features[holed]
+        return whole
+
+    def _describe(
+        self,
+        signal: int,
+        variable: int,
+        value: float,
+        raw: Floats,
+        features: Floats,
+        extremes: Floats,
+        label: Integers,
+    ) -> str:
+        layout, usual = self.layout, self.usual[label[0], signal, variable]
+        name, grid = layout.variables[variable], layout.grid
+        if signal in (HIGH, LOW):
+            sign, verb = (1, "peaks at") if signal == HIGH else (-1, "falls to")
+            when = extremes[variable, 3 if signal == HIGH else 2]
+            when = grid.x[np.nanargmax(sign * layout.unflatten(raw)[0, variable])] if np.isnan(when) else when
+            unit = f" {layout.units[variable]}".rstrip()
+            return f"extreme: {name} {verb} {sign * value:.4g}{unit} at {grid.describe(when)} (usually {sign * usual:.4g})"
+        offsets = features - self.centers[label]
+        shown = offsets if signal == DISTANCE else self._roughness(features, offsets, label)
+        when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
+        times = f"{value / usual:.3g} times" if value < 1e15 * usual else "far beyond"
+        what = "distance: {} lies {} the usual distance from the centre"
+        if signal == RESIDUAL:
+            what = "residual: {} has {} the usual fine detail"
+        return f"{what.format(name, times)}, most at {grid.describe(when)}"
+
+
+def _median_and_gap(signals: Floats) -> tuple[Floats, Floats]:
+    """Return the median, and the way from it to the 90% point, which is never the largest value."""
+    ordered = np.sort(signals, axis=0)
+    last = np.maximum((~np.isnan(ordered)).sum(axis=0, keepdims=True) - 1, 0)
+    low, middle, high = (
+        np.take_along_axis(ordered, rank, 0)[0] for rank in (last // 2, (last + 1) // 2, last * 9 // 10)
+    )
+    median = (low + middle) / 2
+    return median, np.maximum(high - median, 0)
+
+
+def _hold(values: Floats) -> Floats:
+    """Fill gaps along the last axis with the value before, or at the start with the first."""
+    seen = ~np.isnan(values)
+    index = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[-1]), 0), axis=-1)
+    index = np.maximum(index, seen.argmax(axis=-1, keepdims=True))
+    return np.nan_to_num(np.take_along_axis(values, index, axis=-1))

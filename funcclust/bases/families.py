@@ -1,0 +1,197 @@
+"""Families of functions, made orthonormal on the user's own grid."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.curves.grid import Grid
+
+MOST_VALUES = 200_000_000  # Of one basis: points times functions.
+_BLOCK = 32
+# Of a function of norm about 1, what is left after removing earlier ones is rounding below this.
+_DEPENDENT = 1e-7
+
+
+class Basis(ABC):
+    """An ordered family of functions. Subclass it and define `candidates` for a family of your own."""
+
+    @property
+    def name(self) -> str:
+        """The family's name."""
+        return type(self).__name__.lower()
+
+    @abstractmethod
+    def candidates(self, grid: Grid, curves: Floats) -> Iterable[Floats]:
+        """Yield blocks (n_functions, n_points) of functions of size about 1, in order.
+
+        They need not be orthogonal or independent. `curves` are for families that learn from data.
+        """
+
+    def vectors(self, grid: Grid, n_basis: int, curves: Floats) -> Floats:
+        """Return (n_basis, n_points) orthonormal rows: the functions times the roots of the weights.
+
+        The rows for a smaller `n_basis` are the first of these. A function that the grid cannot tell
+        from earlier ones is skipped, and single points complete the family when it runs out.
+        """
+        root = np.sqrt(grid.weights / grid.weights.sum())
+        return _orthonormalise((block * root for block in self.candidates(grid, curves)), len(grid), n_basis)
+
+
+def _blocks(count: int) -> Iterator[Floats]:
+    return (np.arange(start, min(start + _BLOCK, count))[:, None] for start in range(0, count, _BLOCK))
+
+
+def _unit_interval(grid: Grid) -> Floats:
+    return (grid.x - grid.x.min()) / (np.ptp(grid.x) or 1)
+
+
+def _remove(rows: Floats, basis: Floats) -> Floats:
+    # Twice, since one pass loses orthogonality when little is left.
+    for _ in range(2):
+        rows = rows - (rows @ basis.T) @ basis
+    return rows
+
+
+def _orthonormalise(blocks: Iterable[Floats], n_points: int, n_basis: int) -> Floats:
+    rows, size = np.empty((n_basis + _BLOCK, n_points)), 0
+    points = ((numbers == np.arange(n_points)).astype(float) for numbers in _blocks(n_points))
+    for block in itertools.chain(blocks, points):
+        for piece in np.split(block, range(_BLOCK, len(block), _BLOCK)):
+            first = size
+            for row in _remove(piece, rows[:first]):
+                row = _remove(row, rows[first:size])
+                if (norm := np.linalg.norm(row)) > _DEPENDENT:
+                    # What little was left has magnified the rounding along earlier blocks.
+                    row = _remove(row / norm, rows[:size]) if norm < 1e-2 else row
+                    rows[size] = row / np.linalg.norm(row)
+                    size += 1
+            if size >= n_basis:
+                return rows[:n_basis]
+    raise AssertionError("single points span every grid")
+
+
+@dataclass(frozen=True)
+class Legendre(Basis):
+    """Polynomials by rising degree: the best choice for smooth transients."""
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        # Sampled Legendre polynomials lose rank at high degree. This recurrence on the grid does not.
+        t, root = 2 * _unit_interval(grid) - 1, np.sqrt(grid.weights / grid.weights.sum())
+        rows, following = np.empty((0, len(grid))), root
+        for degrees in _blocks(len(grid)):
+            rows = np.concatenate([rows, np.zeros((len(degrees), len(grid)))])
+            for degree in degrees[:, 0]:
+                following = _remove(following, rows[:degree])
+                rows[degree] = following / (np.linalg.norm(following) or 1)
+                following = t * rows[degree]
+            yield rows[-len(degrees) :] / root
+
+
+@dataclass(frozen=True)
+class Cosine(Basis):
+    """``cos(pi j t)`` on the span of the grid. It does not assume that the ends meet."""
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        return (np.cos(np.pi * j * _unit_interval(grid)) for j in _blocks(2 * len(grid)))
+
+
+@dataclass(frozen=True)
+class Fourier(Basis):
+    """1, cos, sin, cos, ... with a `period` in the grid's units (days for dates); by default its span."""
+
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.period is not None and not (isinstance(self.period, Real) and 0 < self.period < math.inf):
+            raise ValueError(f"period is {self.period!r}. Give a positive number, in the units of the grid.")
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        turns = _unit_interval(grid) if self.period is None else (grid.x - grid.x.min()) / self.period
+        for j in _blocks(2 * len(grid)):
+            yield np.cos(2 * np.pi * ((j + 1) // 2) * turns - np.pi / 2 * ((j % 2 == 0) & (j > 0)))
+
+
+@dataclass(frozen=True)
+class Wavelet(Basis):
+    """Periodised wavelets from coarse to fine: "haar", or one of "db", "sym" and "coif" with its order."""
+
+    wavelet: str = "db4"
+
+    def __post_init__(self) -> None:
+        import pywt
+
+        # PyWavelets' other families are not orthogonal, whatever they report.
+        if not any(self.wavelet in pywt.wavelist(family) for family in ("haar", "db", "sym", "coif")):
+            raise ValueError(
+                f"basis is {self.wavelet!r}. Choose 'auto', 'legendre', 'fourier', 'cosine', 'fpca', or an "
+                "orthogonal wavelet such as 'haar', 'db4', 'sym8' or 'coif2'."
+            )
+
+    @property
+    def name(self) -> str:
+        return self.wavelet
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        import pywt
+
+        # The transform is orthonormal only on dyadic lengths, so synthesise on one and sample it.
+        n_points = len(grid)
+        levels = (n_points - 1).bit_length() + (2 if n_points & (n_points - 1) else 0)
+        fine = 1 << levels
+        position = np.clip((_unit_interval(grid) * (n_points - 1) + 0.5) / n_points * fine - 0.5, 0, fine - 1)
+        for numbers in _blocks(min(fine, 2 * n_points)):
+            coefficients = np.split(
+                (numbers == np.arange(fine)).astype(float), 1 << np.arange(levels), axis=1
+            )
+            functions = pywt.waverec(coefficients, self.wavelet, mode="periodization") * math.sqrt(fine)
+            yield np.array([np.interp(position, np.arange(fine), function) for function in functions])
+
+
+@dataclass(frozen=True)
+class FPCA(Basis):
+    """The curves' own principal functions: no `d` functions leave a smaller residual.
+
+    They are not centred, so that coefficients keep the curves' norm as they do in every other basis.
+    """
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        root = np.sqrt(grid.weights / grid.weights.sum())
+        _, sizes, rows = np.linalg.svd(curves * root, full_matrices=False)
+        rows = rows[sizes > 1e-13 * sizes[0]]
+        signs = np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])
+        yield rows * signs[:, None] / root
+        yield from Cosine().candidates(grid, curves)
+
+
+_BY_NAME: dict[str, Basis] = {basis.name: basis for basis in (Legendre(), Cosine(), Fourier(), FPCA())}
+
+
+def as_basis(basis: Any) -> Basis | None:
+    """Return the basis that an option names; None for "auto"."""
+    if isinstance(basis, Basis):
+        return basis
+    if basis == "auto":
+        return None
+    return _BY_NAME.get(str(basis).lower()) or Wavelet(str(basis).lower())
+
+
+def check_n_basis(n_basis: Any, n_points: float = math.inf) -> int | None:
+    """Return the number of terms that an option gives; None for "auto"."""
+    if isinstance(n_basis, str) and n_basis == "auto":
+        return None
+    if not isinstance(n_basis, Integral) or n_basis < 1:
+        raise ValueError(f"n_basis is {n_basis!r}. Give a whole number from 1, or 'auto'.")
+    if n_basis > n_points:
+        raise ValueError(f"n_basis is {n_basis}, but the curves have {n_points} points. Give at most that.")
+    if n_points < math.inf and int(n_basis) * n_points > MOST_VALUES:
+        raise ValueError(
+            f"n_basis is {n_basis}. On {n_points} points, give at most {MOST_VALUES // n_points}."
+        )
+    return int(n_basis)

@@ -1,0 +1,65 @@
+"""One way to compile a kernel, and the random numbers that kernels draw."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from funcclust.arrays import Array, Seed
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would make NaN tests false. These two flags are enough to vectorise sums.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No cache folder can be written.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call. Without a Python wrapper it compiles sooner."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def frozen(array: Array) -> Array:
+    """Return a read-only, C-ordered float view: each other kind of array would compile a kernel anew."""
+    dtype = np.float32 if array.dtype == np.float32 else np.float64
+    view = np.require(array, dtype, ["C", "A", "E"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """Return a NumPy generator for any kind of `random_state`."""
+    if isinstance(seed, np.random.RandomState):
+        return np.random.default_rng(seed.randint(2**31, size=4))
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"random_state is {seed!r}. Give None, an integer from 0 or a Generator.") from error
+
+
+def counter(rng: np.random.Generator) -> Array:
+    """Return a fresh state for `uniform`."""
+    return rng.integers(2**64, size=1, dtype=np.uint64)
+
+
+@inner
+def uniform(state: Array) -> float:
+    """Draw from [0, 1) with SplitMix64, whose whole state is one integer."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53

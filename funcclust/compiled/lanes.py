@@ -1,0 +1,125 @@
+"""Explicit vectors for kernels.
+
+The auto-vectoriser keeps partial distances in memory. These values stay in registers, and LLVM
+splits them to suit the processor. Offsets count elements of a C-ordered array and are not checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_INT = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    """The numba type of `count` floats."""
+
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype} x {count})")
+
+
+@register_model(Lanes)  # type: ignore[untyped-decorator]
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(
+            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
+        )
+
+
+def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic from ``emit(context, builder, signature, *values)`` and a rule for its type."""
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def define(*arguments: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+                return emit(context, builder, signature, *values)
+
+            return result(*arguments)(*arguments), generate
+
+        # numba reads the number of arguments from the signature.
+        by_count: list[Any] = [
+            lambda _, a: define(a),
+            lambda _, a, b: define(a, b),
+            lambda _, a, b, c: define(a, b, c),
+            lambda _, a, b, c, d: define(a, b, c, d),
+        ]
+        return intrinsic(prefer_literal=True)(by_count[result.__code__.co_argcount - 1])
+
+    return decorate
+
+
+def _address(context: Any, builder: Any, signature: Any, array: Any, offset: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
+
+
+@_instruction(lambda array, offset, count: Lanes(array.dtype, count.literal_value))
+def load(context: Any, builder: Any, signature: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Read `count` elements, which must be a constant."""
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, array, offset, vector), align=4)
+
+
+@_instruction(lambda array, offset, lanes: types.none)
+def store(context: Any, builder: Any, signature: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write lanes into an array of the same element type."""
+    builder.store(lanes, _address(context, builder, signature, array, offset, lanes.type), align=4)
+    return context.get_dummy_value()
+
+
+@_instruction(lambda array, offset: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
+    """Start to bring an element into the cache. An offset past the end is harmless."""
+    address = _address(context, builder, signature, array, offset, ir.IntType(8))
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, _INT(0), _INT(2), _INT(1)])
+    return context.get_dummy_value()
+
+
+@_instruction(lambda array, value, count: Lanes(array.dtype, count.literal_value))
+def repeat(context: Any, builder: Any, signature: Any, array: Any, value: Any, count: Any) -> Any:
+    """Return `count` copies of a number, in the element type of `array`."""
+    lanes = signature.return_type
+    scalar = context.cast(builder, value, signature.args[1], lanes.dtype)
+    first = builder.insert_element(context.get_value_type(lanes)(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes.count)(None))
+
+
+@_instruction(lambda like: like)
+def lane_numbers(context: Any, builder: Any, signature: Any, like: Any) -> Any:
+    """Return 0, 1, 2, ..."""
+    return like.type([float(lane) for lane in range(like.type.count)])
+
+
+@_instruction(lambda a, b, yes, no: yes)
+def where_less(context: Any, builder: Any, signature: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    """Lane by lane, `yes` where ``a < b``, otherwise `no`."""
+    return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
+
+@_instruction(lambda lanes: lanes.dtype)
+def lowest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    """Return the least lane. No lane may be NaN."""
+    name = f"llvm.vector.reduce.fmin.v{lanes.type.count}f{signature.return_type.bitwidth}"
+    kind = ir.FunctionType(lanes.type.element, [lanes.type])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), [lanes], fastmath=["nnan"]
+    )
+
+
+@_instruction(lambda a, b: a)
+def minus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Return ``a - b``."""
+    return builder.fsub(a, b)
+
+
+@_instruction(lambda total, a, b: total)
+def add_product(context: Any, builder: Any, signature: Any, total: Any, a: Any, b: Any) -> Any:
+    """Return ``total + a * b``, fused where the processor can."""
+    return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])

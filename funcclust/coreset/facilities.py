@@ -1,0 +1,198 @@
+"""Online facility location, in any metric."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Seed
+from funcclust.compiled.jit import counter, generator
+from funcclust.compiled.tiles import TILE, aligned, n_tiles, take, to_tiles
+from funcclust.coreset.kernels import STATE, serve
+from funcclust.curves.prepared import LARGEST_VALUE
+from funcclust.curves.source import check_weights, cut
+
+Metric = str | Callable[[Array, Array], float]
+OBJECTIVES = ("kmeans", "kmedian", "kmedoids")
+_CHUNK = 1 << 14
+
+
+def check_objective(objective: str) -> None:
+    """Refuse an unknown objective."""
+    if objective not in OBJECTIVES:
+        raise ValueError(f"objective is {objective!r}. Choose among {OBJECTIVES}.")
+
+
+def check_above(name: str, value: Any, least: float) -> None:
+    """Refuse anything but a finite number above `least`."""
+    if not (isinstance(value, Real) and least < float(value) < np.inf):
+        raise ValueError(f"{name} is {value!r}. Give a finite number above {least:g}.")
+
+
+def check_points(points: Any) -> Floats:
+    """Return finite points as (n_points, n_axes) doubles."""
+    array = np.asarray(points, dtype=np.float64)
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise ValueError(f"The points have shape {array.shape}. Give an array (n_points, n_axes).")
+    if len(array) and not -LARGEST_VALUE < array.min() <= array.max() < LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(array) < LARGEST_VALUE))[0]
+        raise ValueError(f"Point {row} holds {array[row, column]}. Remove it: values must be finite.")
+    return array
+
+
+def metric_distances(first: Floats, second: Floats, metric: Metric, params: dict[str, Any]) -> Floats:
+    """Return the distances between two sets of points."""
+    from scipy.spatial.distance import cdist
+
+    result: Floats = cdist(first, second, metric, **params)
+    if not np.isfinite(result).all():
+        row = np.argwhere(~np.isfinite(result))[0, 0]
+        raise ValueError(f"The metric {metric!r} is undefined at {first[row]}. Remove that point.")
+    return np.maximum(result, 0)
+
+
+class Facilities:
+    """Weighted facilities that serve a stream of points."""
+
+    def __init__(
+        self,
+        objective: str,
+        metric: Metric,
+        metric_params: dict[str, Any] | None,
+        moving: bool,
+        random_state: Seed,
+    ) -> None:
+        check_objective(objective)
+        if moving and (objective != "kmeans" or metric != "euclidean"):
+            raise ValueError("Facilities can move to their means only for k-means in the Euclidean metric.")
+        self.objective, self.metric, self.moving = objective, metric, moving
+        self.metric_params = dict(metric_params or {})
+        self._random = counter(generator(random_state))
+        self._states = np.zeros(1, STATE)
+        self._state["squared"], self._state["moving"] = objective == "kmeans", moving
+        self._tiles: Floats = np.empty((0, 0, TILE))
+        self._masses: Floats = np.empty(0)
+
+    @property
+    def _state(self) -> Any:
+        return self._states[0]
+
+    def __len__(self) -> int:
+        return int(self._state["size"])
+
+    @property
+    def points(self) -> Floats:
+        """The facilities, (n_facilities, n_axes), oldest first."""
+        return take(self._tiles, np.arange(len(self)))
+
+    @property
+    def weights(self) -> Floats:
+        """The weight that each facility stands for. They sum to the weight of the stream."""
+        return self._masses[: len(self)].copy()
+
+    def update(self, points: Any, weights: Any = None) -> Self:
+        """Take in (n_points, n_axes) points. The result does not depend on how the stream is cut."""
+        points = check_points(points)
+        weights = check_weights(weights, len(points))
+        self._check_axes(points.shape[1])
+        self._fix_metric(points)
+        for start, stop in cut(len(points), _CHUNK):
+            self.absorb(to_tiles(points[start:stop]), weights[start:stop])
+        return self
+
+    def absorb(self, tiles: Floats, weights: Floats) -> Integers:
+        """Take in checked points laid out as tiles; return the facility of each, or -1 for no weight."""
+        owners = np.empty(len(weights), np.int32)
+        self._serve(tiles, weights, 0, True, owners)
+        return owners
+
+    def distances(self, first: Floats, second: Floats) -> Floats:
+        """Return the distances between two sets of points, in this metric."""
+        return metric_distances(first, second, self.metric, self.metric_params)
+
+    def _serve(self, tiles: Floats, weights: Floats, start: int, fresh: bool, owners: Integers) -> int:
+        """Run until the points run out or the phase ends; return the next point."""
+        while start < len(weights):
+            self._make_room(tiles)
+            stop, given, distance = len(weights), -1, 0.0
+            if self.metric != "euclidean":
+                stop = start + 1
+                if len(self) and weights[start] > 0:
+                    given, distance = self._nearest(take(tiles, np.array([start])))
+            state = (self._tiles, self._masses, self._states, self._random)
+            start = serve(tiles, weights, start, stop, fresh, given, distance, *state, owners)
+            if self._state["over"] and fresh:
+                break
+        return start
+
+    def _nearest(self, point: Floats) -> tuple[int, float]:
+        distances = self.distances(point, self.points)[0]
+        return int(distances.argmin()), float(distances.min())
+
+    def _make_room(self, like: Floats) -> None:
+        if len(self) < len(self._masses):
+            return
+        tiles = aligned((max(16, 2 * len(self._tiles)), like.shape[1], TILE), like.dtype)
+        tiles[:] = np.inf
+        if len(self):
+            tiles[: n_tiles(len(self))] = self._tiles
+        self._tiles, self._masses = tiles, np.resize(self._masses, len(tiles) * TILE)
+
+    def _check_axes(self, n_axes: int) -> None:
+        if len(self) and n_axes != self._tiles.shape[1]:
+            raise ValueError(f"The points have {n_axes} axes, but earlier ones had {self._tiles.shape[1]}.")
+
+    def _fix_metric(self, points: Floats) -> None:
+        """Estimate a metric's parameters once; SciPy would estimate them anew for every point."""
+        if self.metric == "euclidean" or not len(points):
+            return
+        if not self.metric_params and self.metric in ("seuclidean", "mahalanobis"):
+            covariance = np.atleast_2d(np.cov(points.T)) if len(points) > 1 else np.zeros((1, 1))
+            if not np.diag(covariance).all():
+                raise ValueError(
+                    f"The first points are too alike to scale {self.metric!r}. Give metric_params."
+                )
+            standardised = self.metric == "seuclidean"
+            self.metric_params = (
+                {"V": np.diag(covariance)} if standardised else {"VI": np.linalg.pinv(covariance)}
+            )
+        # A point that the metric rejects must fail before any state changes.
+        self.distances(points, points[:1])
+
+
+class OnlineFacilityLocation(Facilities):
+    """Meyerson's algorithm: a point opens a facility with probability ``weight * cost / price``.
+
+    Parameters
+    ----------
+    price : float
+        The cost of opening a facility.
+    objective : {"kmeans", "kmedian"}
+        Whether serving a point costs its squared distance or its distance.
+    metric, metric_params
+        As for `scipy.spatial.distance.cdist`.
+
+    Examples
+    --------
+    >>> OnlineFacilityLocation(price=1.0).update([[0.0], [0.0], [9.0]]).weights
+    array([2., 1.])
+    """
+
+    def __init__(
+        self,
+        price: float,
+        objective: str = "kmeans",
+        metric: Metric = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        check_above("price", price, 0)
+        super().__init__(objective, metric, metric_params, False, random_state)
+        for field, value in {"bound": price, "m": 1, "budget": np.inf, "n_expected": np.inf}.items():
+            self._state[field] = value
+
+    @property
+    def service_cost(self) -> float:
+        """What the points that opened no facility paid."""
+        return float(self._state["cost"])

@@ -1,0 +1,242 @@
+"""PLS+: online facility location in phases, at a price that rises whenever a phase overspends."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Seed
+from funcclust.compiled.tiles import n_tiles, to_tiles
+from funcclust.coreset.facilities import Facilities, Metric, check_above, check_points
+from funcclust.curves.source import cut
+
+# The least round values that meet the condition in `guarantee`, overshoot included.
+_THEORETICAL_BETA, _THEORETICAL_GAMMA = 16.0, 213.0
+
+
+def facility_budget(n_clusters: int) -> int:
+    """Return the default number of facilities: time grows with it, and quality soon stops improving."""
+    return max(256, 10 * n_clusters)
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """With at least `probability`, the facilities cost at most `cost_ratio` times the best k centres."""
+
+    cost_ratio: float
+    max_facilities: int
+    probability: float
+
+
+class PLSPlus(Facilities):
+    """A one-pass, mergeable, weighted summary of points, on which k centres can then be found.
+
+    With ``m = n_clusters (1 + ln n)`` and a lower bound ``L`` on the best cost, a facility costs
+    ``L / m``. A phase ends when it has cost more than ``gamma L`` or holds more than
+    ``(gamma - 1) m`` facilities. ``L`` is then multiplied by `beta`, and the facilities are fed in
+    again, oldest first.
+
+    Parameters
+    ----------
+    n_clusters : int
+    objective : {"kmeans", "kmedian", "kmedoids"}
+        Squared distances for k-means, distances otherwise.
+    beta : float, above 1
+    gamma : float, above 1, optional
+        By default 2, or as much more as allows ``max(256, 10 n_clusters)`` facilities.
+    initial_bound : float, optional
+        The first ``L``. By default it is derived from the first ``n_clusters + 1`` distinct points,
+        so that the result does not depend on units. The thesis uses 1.
+    n_expected : float, optional
+        The total weight, if known. Otherwise the weight seen so far stands for ``n``.
+    metric, metric_params
+        As for `scipy.spatial.distance.cdist`. Only "euclidean" is compiled.
+    moving : bool, optional
+        Whether a facility moves to the mean of its points. By default it does for Euclidean k-means.
+    log_base : float
+        The base of the logarithm in ``m``.
+
+    Examples
+    --------
+    >>> points = np.random.default_rng(0).normal(size=(20_000, 2))
+    >>> coreset = PLSPlus(4, random_state=0).update(points)
+    >>> len(coreset.points) <= 256, float(coreset.weights.sum())
+    (True, 20000.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int,
+        objective: str = "kmeans",
+        beta: float = 2.0,
+        gamma: float | None = None,
+        initial_bound: float | None = None,
+        n_expected: float | None = None,
+        metric: Metric = "euclidean",
+        random_state: Seed = None,
+        *,
+        metric_params: dict[str, Any] | None = None,
+        moving: bool | None = None,
+        log_base: float = math.e,
+    ) -> None:
+        if not isinstance(n_clusters, Integral) or n_clusters < 1:
+            raise ValueError(f"n_clusters is {n_clusters!r}. Give a whole number from 1.")
+        check_above("beta", beta, 1)
+        check_above("log_base", log_base, 1)
+        optional = {"gamma": (gamma, 1), "initial_bound": (initial_bound, 0), "n_expected": (n_expected, 0)}
+        for name, (value, least) in optional.items():
+            if value is not None:
+                check_above(name, value, least)
+        moving = (objective, metric) == ("kmeans", "euclidean") if moving is None else moving
+        super().__init__(objective, metric, metric_params, moving, random_state)
+        self.n_clusters, self.beta, self.n_expected = n_clusters, beta, n_expected
+        self._closed_costs: list[float] = []
+        state = self._state
+        state["n_clusters"], state["log_factor"] = n_clusters, 1 / math.log(log_base)
+        state["n_expected"] = max(n_expected or 1, 1)
+        state["m"] = n_clusters * (1 + math.log(state["n_expected"], log_base))
+        state["gamma"] = gamma or 2
+        # Fewer than n_clusters facilities could never hold the clusters, and phases would never end.
+        state["budget"] = facility_budget(n_clusters) if gamma is None else n_clusters
+        state["bound"] = initial_bound or 0  # At a price of zero every distinct point opens a facility.
+        if gamma is not None and (gamma - 1) * state["m"] < n_clusters:
+            raise ValueError(
+                f"gamma is {gamma}, which allows fewer than {n_clusters} facilities. Give at least "
+                f"{1 + n_clusters / state['m']:.4g}, or a larger n_expected."
+            )
+
+    @classmethod
+    def theoretical(cls, n_clusters: int, n_expected: float, **options: Any) -> Self:
+        """Return PLS+ for k-median with the constants for which `guarantee` is proved."""
+        beta, gamma = _THEORETICAL_BETA, _THEORETICAL_GAMMA
+        return cls(n_clusters, "kmedian", beta, gamma, n_expected=n_expected, log_base=2, **options)
+
+    @property
+    def m(self) -> float:
+        """``n_clusters (1 + ln n)``."""
+        return float(self._state["m"])
+
+    @property
+    def gamma(self) -> float:
+        """The `gamma` in force."""
+        return float(max(self._state["gamma"], 1 + self._state["budget"] / self.m))
+
+    @property
+    def lower_bound(self) -> float:
+        """This phase's ``L``; zero until there are more distinct points than clusters."""
+        return float(self._state["bound"])
+
+    @property
+    def phase_costs(self) -> list[float]:
+        """The service cost of every phase, those of merged coresets included. The last is still open."""
+        return [*self._closed_costs, float(self._state["cost"])]
+
+    @property
+    def n_phases(self) -> int:
+        """The number of phases so far."""
+        return len(self._closed_costs) + 1
+
+    @property
+    def summary_cost(self) -> float:
+        """A bound on the cost of serving every point from its facility; exact for moving facilities."""
+        if self.moving:
+            return float(self._state["scatter"])
+        power = 2 if self.objective == "kmeans" else 1
+        return float(sum(cost ** (1 / power) for cost in self.phase_costs) ** power)
+
+    @property
+    def guarantee(self) -> Guarantee | None:
+        """What the analysis promises, or None where its conditions are not met.
+
+        It needs distances that obey the triangle inequality, a known ``n``, logarithms to base 2,
+        a first bound below the best cost, and ``gamma >= 1 + 7 (beta + gamma / (beta - 1))``.
+        """
+        state, paid = self._state, self.gamma + 1 / self.m  # The step that ends a phase overshoots.
+        known = self.n_expected is not None and state["seen"] <= self.n_expected
+        proved = self.gamma >= 1 + 7 * (self.beta + paid / (self.beta - 1))
+        if not (known and proved and self.objective != "kmeans" and state["log_factor"] >= 1 / math.log(2)):
+            return None
+        ratio = self.beta * paid / (self.beta - 1)
+        return Guarantee(ratio, int((self.gamma - 1) * self.m), 1 - 1 / float(state["n_expected"]))
+
+    def cost_bounds(self, centers: Any) -> tuple[float, float]:
+        """Return bounds on what `centers` cost on every point seen, from the facilities alone."""
+        nearest = self.distances(self.points, check_points(centers)).min(axis=1)
+        squared = self.objective == "kmeans"
+        cost = float(self.weights @ (nearest**2 if squared else nearest))
+        return cost_bounds(cost, self.summary_cost, squared, self.moving)
+
+    def merge(self, other: "PLSPlus") -> Self:
+        """Take in another coreset, which is left as it is. The error bounds carry through."""
+        for name in ("objective", "metric", "moving"):
+            if getattr(self, name) != getattr(other, name):
+                raise ValueError(
+                    f"One coreset has {name}={getattr(self, name)!r} and the other "
+                    f"{getattr(other, name)!r}. Build both with the same."
+                )
+        if not len(other):
+            return self
+        points, weights, costs = other.points, other.weights, other.phase_costs
+        self._check_axes(points.shape[1])
+        self.metric_params = self.metric_params or other.metric_params
+        if any(not np.array_equal(self.metric_params.get(k), v) for k, v in other.metric_params.items()):
+            raise ValueError("The coresets have different metric_params. Give both the same.")
+        self._state["scatter"] += other._state["scatter"]
+        self._state["bound"] = max(self.lower_bound, other.lower_bound)
+        self._closed_costs += costs
+        self.absorb(to_tiles(points), weights)
+        return self
+
+    def absorb(self, tiles: Floats, weights: Floats) -> Integers:
+        owners = np.empty(len(weights), np.int32)
+        done = 0
+        ends: list[tuple[int, Integers]] = []
+        while done < len(weights):
+            done = self._serve(tiles, weights, done, True, owners)
+            while self._state["over"]:
+                ends.append((done, self._next_phase()))
+        # Follow each point's facility through the later phases, last phase first.
+        later = np.append(np.arange(len(self), dtype=np.int32), np.int32(-1))
+        for (stop, moved), start in zip(ends[::-1], [*(end for end, _ in ends[-2::-1]), 0], strict=False):
+            later = np.append(later[moved], np.int32(-1))
+            owners[start:stop] = later[owners[start:stop]]
+        return owners
+
+    def _next_phase(self) -> Integers:
+        """Raise the price and feed the facilities in again; return the new facility of each old one."""
+        state, weights = self._state, self.weights
+        if state["bound"] == 0:
+            state["bound"] = self._first_bound()
+        else:
+            self._closed_costs.append(float(state["cost"]))
+            state["bound"] *= self.beta
+        used = self._tiles[: n_tiles(len(self))]
+        tiles = used.copy()
+        used[:] = np.inf
+        state["size"] = state["cost"] = 0
+        moved = np.empty(len(weights), np.int32)
+        self._serve(tiles, weights, 0, False, moved)
+        return moved
+
+    def _first_bound(self) -> float:
+        """Two of n_clusters + 1 distinct points share a centre, which bounds the best cost from below."""
+        points, closest = self.points, np.inf
+        for start, stop in cut(len(points), 256):
+            distances = self.distances(points[start:stop], points)
+            closest = min(closest, distances.min(initial=np.inf, where=distances > 0))
+        cost = closest**2 / 2 if self.objective == "kmeans" else closest
+        return max(float(self.weights.min() * cost) if closest < np.inf else 0, np.finfo(float).tiny)
+
+
+def cost_bounds(cost: float, summary_cost: float, squared: bool, means: bool) -> tuple[float, float]:
+    """Bound the cost of some centres on all points, given their cost on the facilities.
+
+    `summary_cost` is the cost of serving the points from their facilities. The bounds are the
+    triangle and Minkowski inequalities; facilities that are exact `means` give a tighter upper one.
+    """
+    if not squared:
+        return max(0.0, cost - summary_cost), cost + summary_cost
+    root, slack = math.sqrt(cost), math.sqrt(summary_cost)
+    return max(0.0, root - slack) ** 2, cost + summary_cost if means else (root + slack) ** 2

@@ -1,0 +1,133 @@
+"""How far apart two curves are: which points count, and how much each variable weighs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.source import Layout
+from funcclust.curves.transform import observed_mean
+
+_FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
+_WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
+_WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
+_FLICKER_STEPS = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """The squared distance between flat curves is ``weights @ (a - b) ** 2``."""
+
+    layout: Layout
+    scales: Floats  # The factor on each variable's values.
+    windows: Integers  # For each value, the window it lies in, or -1. Windows share no curve.
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Quadrature weights, times the squared scale; zero outside the windows."""
+        weights: Floats = np.outer(np.square(self.scales), self.layout.grid.weights).ravel() * (
+            self.windows >= 0
+        )
+        return weights
+
+    @property
+    def n_windows(self) -> int:
+        """The number of groups of curves that cannot be compared with one another."""
+        return int(self.windows.max()) + 1
+
+    def window_of(self, features: Floats) -> Integers:
+        """Return the window in which each curve was mostly observed, or -1 if in none."""
+        members = (self.windows[:, None] == np.arange(self.n_windows)) * self.weights[:, None]
+        seen = ~np.isnan(features) @ members
+        return np.where(seen.any(axis=1), seen.argmax(axis=1), -1)
+
+    def is_partial(self, features: Floats) -> Mask:
+        """Tell which curves lack a value that counts in their own window."""
+        missing = np.isnan(features) & (self.weights > 0)
+        if self.n_windows > 1:
+            missing &= self.windows == self.window_of(features)[:, None]
+        return np.asarray(missing.any(axis=1))
+
+
+def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
+    """Return `Geometry.windows`, given which values each row holds and how many curves it stands for."""
+    reach = counts @ seen
+    most = reach.max()
+    usual = reach > max(_FEW_SHARE * most, min(2, most // 6))
+    at_times = layout.unflatten(seen & usual).any(axis=1)
+    at_times, counts = at_times[at_times.any(axis=1)], counts[at_times.any(axis=1)]
+    n_points = len(layout.grid)
+    first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
+    crossing = np.cumsum(np.bincount(first, counts, n_points) - np.bincount(last, counts, n_points))
+    labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))
+    windows = np.full(layout.size, -1)
+    windows[usual] = np.unique(labels[usual], return_inverse=True)[1]
+    return windows
+
+
+def column_median(rows: Floats) -> Floats:
+    """Return the pointwise median of the observed values; zero where there is none."""
+    ordered = np.sort(rows, axis=0)
+    n_seen = len(rows) - np.isnan(ordered).sum(axis=0)
+    return np.nan_to_num(ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])].astype(np.float64))
+
+
+def given_scales(scale: Any, layout: Layout) -> Floats | None:
+    """Return the scales that the option fixes, or None if the curves must decide."""
+    scales = np.ones(len(layout.variables))
+    if scale is None or (isinstance(scale, str) and scale == "auto"):
+        return scales if scale is None or len(scales) == 1 else None
+    if not isinstance(scale, Mapping):
+        raise ValueError(f"scale is {scale!r}. Give 'auto', None, or a mapping from variables to weights.")
+    columns = {key: i for i, name in enumerate(layout.variables) for key in (i, name)}
+    for name, weight in scale.items():
+        if name not in columns:
+            raise ValueError(f"scale names the variable {name!r}. Choose among {layout.variables}.")
+        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
+            raise ValueError(f"The scale of {name!r} is {weight!r}. Give a finite number from 0.")
+        scales[columns[name]] = weight
+    if not scales.any():
+        raise ValueError(f"scale is {scale!r}, which leaves nothing to compare. Give one variable a weight.")
+    return scales
+
+
+def stirs(features: Floats, median: Floats, noise: Floats, layout: Layout) -> Mask:
+    """Tell, for each row and variable, whether it differs from the median by more than rounding."""
+    peaks = np.fmax.reduce(layout.unflatten(np.abs(features - median)), axis=2)
+    return np.asarray(peaks > _FLICKER_STEPS * np.nan_to_num(noise))
+
+
+def equal_spread_scales(
+    features: Floats, weights: Floats, counts: Floats, scatter: Floats | None, noise: Floats, layout: Layout
+) -> Floats:
+    """Return scales that give each variable a mean squared distance of 1 from its mean curve.
+
+    A variable gets 0 if it moves only by rounding, or in one curve alone. A few wild curves do not
+    count towards the spread.
+    """
+    quadrature = layout.grid.weights
+    median = column_median(features[:: len(features) // 256 + 1])
+    lively = stirs(features, median, noise, layout)
+    few = max(1, _WILD_SHARE * counts.sum()) if counts.sum() >= 8 else 0
+    scales = np.zeros(len(layout.variables))
+    for variable in np.flatnonzero(counts @ lively > min(few, 1)):
+        values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]
+        inside = (
+            np.zeros(len(values)) if scatter is None else scatter[:, variable] / weights / quadrature.sum()
+        )
+        squares = np.nan_to_num(observed_mean(np.square(values), quadrature)) + inside
+        order = np.argsort(-squares)
+        ranks = np.cumsum(counts[order])
+        reference = order[np.searchsorted(ranks, few, "right")]
+        if not lively[reference, variable]:  # Only a rare regime moves this variable.
+            reference = order[np.searchsorted(ranks, min(few, 1), "right")]
+        tame = squares <= _WILD_RATIO * squares[reference]
+        mean = observed_mean(values[tame].T, weights[tame])
+        squares = observed_mean(np.square(values[tame] - mean), quadrature) + inside[tame]
+        spread = np.sqrt(observed_mean(squares[None], weights[tame])[0] * quadrature.sum())
+        scales[variable] = 1 / spread if spread > 0 else 0
+    return scales

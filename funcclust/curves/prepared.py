@@ -1,0 +1,264 @@
+"""Weighted curves on the fitted grid, as the flat rows that kernels read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.compiled.threads import Threads
+from funcclust.compiled.tiles import TILE
+from funcclust.curves.grid import Interpolation
+from funcclust.curves.precision import printed_resolution
+from funcclust.curves.sample import Sample
+from funcclust.curves.source import Held, Layout, Rows, Source, Span, cut
+from funcclust.curves.transform import Transform, observed_mean
+
+Result = TypeVar("Result")
+LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
+# A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
+_CONVERTED_BYTES, _DIRECT_BYTES, _STORED_BYTES = 2 << 20, 16 << 20, 32 << 20
+
+
+class Curves(ABC):
+    """Weighted rows. Each is one curve, or the mean of a group of curves."""
+
+    layout: Layout
+    transform: Transform
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @abstractmethod
+    def raw(self, rows: Rows) -> Floats:
+        """Return flat curves in the user's units."""
+
+    @abstractmethod
+    def features(self, rows: Rows) -> Floats:
+        """Return flat curves as they are compared."""
+
+    @abstractmethod
+    def sample(self, rows: Integers, weights: Floats) -> Sample:
+        """Return a real curve for each row."""
+
+    @abstractmethod
+    def noise(self, rows: Integers) -> Floats:
+        """Return the size that rounding has in each variable's features; NaN if these rows do not tell."""
+
+    def shares(self, rows: Rows) -> Floats | None:
+        """Return the share of each row's weight that was observed at each point, for means."""
+        return None
+
+    def scatter(self, rows: Rows) -> Floats | None:
+        """Return each variable's weighted sum of squared distances about each row, for means."""
+        return None
+
+    def counts(self, rows: Rows) -> Floats | None:
+        """Return how many curves, and how many partial ones, each row stands for, for means."""
+        return None
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to read at once: a whole number of tiles."""
+        return rows_in(_DIRECT_BYTES, self.layout)
+
+    def spans(self) -> list[Span]:
+        """Cut the rows into blocks."""
+        return cut(len(self), self.block_rows)
+
+
+def rows_in(n_bytes: int, layout: Layout) -> int:
+    """Return the whole tiles of curves that fill about `n_bytes`."""
+    return max(1, n_bytes // (8 * layout.size * TILE)) * TILE
+
+
+class Prepared(Curves):
+    """A source, brought onto a layout: the same variables in the same order, on the same grid."""
+
+    def __init__(
+        self,
+        source: Source,
+        layout: Layout | None = None,
+        transform: Transform | None = None,
+        weights: Floats | None = None,
+        first_number: int = 0,
+    ) -> None:
+        self.source, self.first_number = source, first_number
+        self.layout = layout or source.layout
+        self.transform = transform or Transform()
+        self._weights = weights
+        self._order = variable_order(source.layout, self.layout)
+        self._interpolate = _interpolation(source.layout, self.layout)
+
+    def __len__(self) -> int:
+        return self.source.n_curves
+
+    @cached_property
+    def weights(self) -> Floats:  # type: ignore[override]
+        """Made on demand: a source too large for memory is only ever weighed part by part."""
+        return np.ones(len(self)) if self._weights is None else self._weights
+
+    def raw(self, rows: Rows) -> Floats:
+        values = self.source.values(rows)[:, self._order]
+        if self._interpolate is not None:
+            values = self._interpolate(values)
+        return _flat(values)
+
+    def features(self, rows: Rows) -> Floats:
+        return self.transform.apply(self.raw(rows), self.layout)
+
+    def names(self, rows: Rows) -> Array:
+        """Return the curves' names; their numbers in the whole stream if they have none."""
+        names = self.source.names(rows)
+        return names if self.source.named else names + self.first_number
+
+    def extremes(self, rows: Rows, n_rows: int) -> Floats:
+        """Return (n_rows, n_variables, 4): the recorded least and greatest values and their times, or NaN."""
+        table = np.full((n_rows, len(self.layout.variables), 4), np.nan)
+        recorded = self.source.extremes(rows)
+        for column, name in enumerate(np.array(self.source.layout.variables)[self._order]):
+            if name in recorded:
+                low, high, *times = recorded[name]
+                known = np.isfinite(low)
+                table[:, column, 0], table[:, column, 1] = low, high
+                for kind, when in enumerate(times if known.any() else (), start=2):
+                    table[known, column, kind] = self.layout.grid.locate(when[known])
+        return table
+
+    def sample(self, rows: Integers, weights: Floats) -> Sample:
+        return Sample(self.raw(rows), weights, self.names(rows), self.extremes(rows, len(rows))[..., :2])
+
+    def noise(self, rows: Integers) -> Floats:
+        rows = rows[:: len(rows) // 32 + 1]
+        given = self.source.values(rows)
+        recorded = self.source.resolutions or [0.0] * given.shape[1]
+        steps = np.array([step or printed_resolution(given[:, i]) for i, step in enumerate(recorded)])[
+            self._order
+        ]
+        if not self.transform.identity:
+            raw = self.raw(rows)
+            flicker = np.random.default_rng(0).choice([-1.0, 1.0], raw.shape) * steps.repeat(
+                len(self.layout.grid)
+            )
+            change = self.transform.apply(raw + flicker, self.layout) - self.transform.apply(raw, self.layout)
+            squares = observed_mean(self.layout.unflatten(np.square(change)), self.layout.grid.weights)
+            steps = np.sqrt(observed_mean(squares.T, np.ones(len(rows))))
+        return np.where(steps > 0, steps, np.nan)
+
+    @property
+    def block_rows(self) -> int:
+        direct = self.transform.identity and self._interpolate is None and self.source.contiguous
+        return rows_in(_DIRECT_BYTES if direct else _CONVERTED_BYTES, self.layout)
+
+    def spans(self) -> list[Span]:
+        return super().spans() if self.source.in_memory else self.source.spans(_STORED_BYTES)
+
+    def part(self, span: Span) -> "Prepared":
+        """Return these rows, read into memory unless they are there already."""
+        return self.shell(span)(self.source.values(slice(*span)))
+
+    def map(self, work: Callable[["Prepared"], Result], threads: Threads) -> Iterator[Result]:
+        """Yield `work` of each block, in order."""
+        spans = self.spans()
+        if len(spans) == 1 and self.source.in_memory:
+            return iter([work(self)])
+        return threads.stream(lambda span: work(self.part(span)), spans)
+
+    def shell(self, span: Span) -> Callable[[Array], "Prepared"]:
+        """Return all that is known of these rows but their values, as a function that takes the values."""
+        weights = None if self._weights is None else self._weights[slice(*span)]
+        labels = Held.labels_of(self.source, slice(*span))
+        return partial(_held, labels, self.layout, self.transform, weights, self.first_number + span[0])
+
+
+def _held(
+    labels: dict[str, Any],
+    layout: Layout,
+    transform: Transform,
+    weights: Floats | None,
+    first: int,
+    values: Array,
+) -> Prepared:
+    return Prepared(Held(values, **labels), layout, transform, weights, first)
+
+
+def usable(features: Floats) -> Mask:
+    """Tell which rows hold at least one value, and none that is infinite or too large to square."""
+    return inspect_rows(features)[0]
+
+
+def inspect_rows(features: Floats) -> tuple[Mask, Mask]:
+    """Tell which rows are `usable`, and which have gaps."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.einsum("ij,ij->i", features, features).astype(np.float64)
+    good, gaps = squares < LARGEST_VALUE**2, np.isnan(squares)
+    if not good.all():
+        good[~good] = np.fmax.reduce(np.abs(features[~good]), axis=1).astype(np.float64) < LARGEST_VALUE
+    return good, gaps
+
+
+def _flat(values: Array) -> Floats:
+    """Return (n, n_variables, n_points) values as C-ordered rows."""
+    by_column = (
+        values.dtype in (np.float32, np.float64) and len(values) > 8 and values.strides[0] == values.itemsize
+    )
+    if by_column and not values.flags.c_contiguous:
+        rows = np.empty(values.shape, values.dtype)
+        view = np.asarray(values).view()
+        view.flags.writeable = False
+        _transpose(view, rows)
+        values = rows
+    return frozen(values).reshape(len(values), values.shape[1] * values.shape[2])
+
+
+@kernel
+def _transpose(values: Floats, rows: Floats) -> None:
+    """Copy curves that are stored point by point, as DataFrames and NetCDF files keep them."""
+    for variable in range(values.shape[1]):
+        for first in range(0, values.shape[2], 8):
+            for i in range(len(values)):
+                for point in range(first, min(first + 8, values.shape[2])):
+                    rows[i, variable, point] = values[i, variable, point]
+
+
+def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
+    """Return where the fitted variables are among the given ones, and check their units."""
+    by_name = given.named and fitted.named and max(len(given.variables), len(fitted.variables)) > 1
+    if by_name and not set(fitted.variables) <= set(given.variables):
+        raise ValueError(
+            f"The curves have the variables {given.variables}, but {fitted.variables} are needed."
+        )
+    if not by_name and len(given.variables) != len(fitted.variables):
+        raise ValueError(
+            f"The curves have {len(given.variables)} variables, but {len(fitted.variables)} are needed."
+        )
+    order = [given.variables.index(name) if by_name else i for i, name in enumerate(fitted.variables)]
+    pairs = [
+        (name, given.units[i], unit)
+        for i, name, unit in zip(order, fitted.variables, fitted.units, strict=True)
+    ]
+    for name, unit, wanted in [*pairs, (fitted.grid.name, given.grid.units, fitted.grid.units)]:
+        if unit and wanted and unit.lower() != wanted.lower():
+            raise ValueError(f"{name} is in {unit}, but was fitted in {wanted}. Convert it, and its units.")
+    return slice(None) if order == list(range(len(given.variables))) else order
+
+
+def _interpolation(given: Layout, fitted: Layout) -> Interpolation | None:
+    if given.grid.given:
+        return None if fitted.grid.matches(given.grid) else fitted.grid.interpolation_from(given.grid)
+    if len(given.grid) != len(fitted.grid):
+        raise ValueError(
+            f"X has {len(given.grid)} features, but {fitted.owner} is expecting {len(fitted.grid)} features as "
+            "input: one for each point of the fitted grid. Pass grid= if the curves are on another grid."
+        )
+    return None
+
+
+def own_layout(source: Source, owner: str) -> Layout:
+    """Return the layout that an estimator keeps."""
+    return replace(source.layout, owner=owner)

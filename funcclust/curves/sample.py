@@ -1,0 +1,123 @@
+"""Weighted samples of real curves, spread over a whole source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.compiled.jit import counter, frozen, kernel, uniform
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Real curves in the user's units, each standing for a weight."""
+
+    values: Floats  # (n, n_variables * n_points)
+    weights: Floats
+    names: Array
+    extremes: Floats  # (n, n_variables, 2): least and greatest before resampling; NaN if not recorded.
+
+    def take(self, rows: slice | Array, weights: Floats | None = None) -> "Sample":
+        """Return these curves, with new weights if given."""
+        weights = self.weights[rows] if weights is None else weights
+        return Sample(self.values[rows], weights, self.names[rows], self.extremes[rows])
+
+    @staticmethod
+    def join(parts: list["Sample"]) -> "Sample":
+        """Concatenate samples."""
+        numbered = all(part.names.dtype.kind in "iu" for part in parts)
+        return Sample(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.names if numbered else part.names.astype(str) for part in parts]),
+            np.concatenate([part.extremes for part in parts]),
+        )
+
+
+def stratified(
+    groups: Integers, weights: Floats, n_groups: int, quota: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """Draw up to `quota` rows of each group in proportion to weight; return them and what they stand for.
+
+    Draws are evenly spaced but jittered, since sweeps arrive sorted or periodic. A group within
+    its quota is taken whole. Rows of group -1 are never drawn.
+    """
+    size = min(len(groups), n_groups * quota)
+    rows, shares = np.empty(size, np.intp), np.empty(size)
+    n_drawn = _draw(groups, frozen(weights), np.zeros((n_groups, 5)), quota, counter(rng), rows, shares)
+    return rows[:n_drawn], shares[:n_drawn]
+
+
+def spread_rows(weights: Floats, quota: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """Draw up to `quota` rows from a whole source."""
+    return stratified(np.zeros(len(weights), np.int32), weights, 1, quota, rng)
+
+
+@kernel
+def _draw(
+    groups: Integers,
+    weights: Floats,
+    tallies: Floats,
+    quota: int,
+    random: Array,
+    rows: Integers,
+    shares: Floats,
+) -> int:
+    count, step, passed, target, drawn = 0, 1, 2, 3, 4
+    for i in range(len(groups)):
+        if groups[i] >= 0 and weights[i] > 0:
+            tallies[groups[i], count] += 1
+            tallies[groups[i], step] += weights[i] / quota
+    for group in range(len(tallies)):
+        tallies[group, target] = uniform(random) * tallies[group, step]
+    n_drawn = 0
+    for i in range(len(groups)):
+        group = groups[i]
+        if group < 0 or weights[i] == 0:
+            continue
+        share = weights[i]
+        if tallies[group, count] > quota:
+            share = 0.0
+            tallies[group, passed] += weights[i]
+            while tallies[group, passed] > tallies[group, target] and tallies[group, drawn] < quota:
+                share += tallies[group, step]
+                tallies[group, drawn] += 1
+                tallies[group, target] = (tallies[group, drawn] + uniform(random)) * tallies[group, step]
+        if share > 0:
+            rows[n_drawn], shares[n_drawn] = i, share
+            n_drawn += 1
+    return n_drawn
+
+
+def extreme_members(labels: Integers, distances: Floats, n_groups: int) -> Integers:
+    """Return each group's nearest row and its farthest, as (2, n_groups); -1 if it has none. NaN is skipped."""
+    found = np.full((2, n_groups), -1)
+    _find_extremes(
+        np.ascontiguousarray(labels, np.int32), frozen(distances.astype(np.float64, copy=False)), found
+    )
+    return found
+
+
+def with_landmarks(
+    rows: Integers,
+    weights: Floats,
+    labels: Integers,
+    distances: Floats,
+    n_groups: int,
+    also: Integers | None = None,
+) -> tuple[Integers, Floats]:
+    """Add each group's nearest and farthest row, and any others, to a sample. They stand for no weight."""
+    marked = np.append(extreme_members(labels, distances, n_groups), -1 if also is None else also)
+    marked = np.setdiff1d(marked, np.append(rows, -1))
+    return np.append(rows, marked), np.append(weights, np.zeros(len(marked)))
+
+
+@kernel
+def _find_extremes(labels: Integers, distances: Floats, found: Integers) -> None:
+    for i in range(len(labels)):
+        group, distance = labels[i], distances[i]
+        if group >= 0 and distance == distance:
+            if found[0, group] < 0 or distance < distances[found[0, group]]:
+                found[0, group] = i
+            if found[1, group] < 0 or distance > distances[found[1, group]]:
+                found[1, group] = i

@@ -1,0 +1,10 @@
+"""Distortions."""
+
+
+class Distortion: ...
+
+
+class ExpectedDistortion: ...
+
+
+class CoresetError: ...

@@ -1,0 +1,169 @@
+"""Fit curves that can be read at will: embed, summarise, search, settle."""
+
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.threads import Threads
+from funcclust.curves.partial import Ruler
+from funcclust.curves.prepared import Curves
+from funcclust.curves.sample import Sample, extreme_members, stratified, with_landmarks
+from funcclust.curves.source import Layout, Rows
+from funcclust.pipeline.clustering import Clustering, Fingerprints
+from funcclust.pipeline.medoids import settle_medoids
+from funcclust.pipeline.moments import Moments
+from funcclust.pipeline.options import Options
+from funcclust.pipeline.placement import COMPLETE, PARTIAL, Placement, place
+from funcclust.pipeline.search import OWN_CORESET, Partition, own_coreset, search
+from funcclust.pipeline.settle import Settled, Settler, renumber
+from funcclust.pipeline.summary import Coreset, Summary, build_coreset, condense, summary_rows, tally
+
+# Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
+_TOO_FINE = 1e-9
+_LEAST_SAMPLE = 32  # Real curves kept of each cluster.
+
+
+def summarise(
+    placement: Placement, options: Options, rng: np.random.Generator, threads: Threads
+) -> tuple[Coreset, Summary]:
+    """Return the coreset of embedded curves, and the same facilities as whole curves."""
+    curves = placement.curves
+    most = summary_rows(curves.layout, options, OWN_CORESET)
+    if len(curves) <= most:
+        rows = np.flatnonzero(placement.weights)
+        summary = Summary.of(curves, rows, placement.status[rows] == PARTIAL, placement.space.noise)
+        return own_coreset(placement), summary
+    tiles, k = placement.points.tiles, options.planned_clusters
+    coreset = build_coreset(tiles, placement.weights, options.objective, k, most, rng, threads)
+    return coreset, condense(placement, coreset, rng, threads)
+
+
+def fit_curves(
+    curves: Curves, options: Options, rng: np.random.Generator, threads: Threads, dtype: Any = np.float32
+) -> tuple[Clustering, Integers, Mask]:
+    """Return the clustering, the label of each row, and which rows are partial."""
+    placement = place(curves, options, rng, threads, dtype)
+    coreset, summary = summarise(placement, options, rng, threads)
+    partition = search(placement, coreset, options, rng, threads)
+    weights = placement.weights * ~partition.trimmed if partition.trimmed.any() else placement.weights
+    settler = Settler(placement, weights, options.n_basis is None, threads)
+    settled = _settle(settler, coreset, summary, partition, options, rng)
+    if options.objective == "kmedoids" and isinstance(curves, Summary):
+        members = curves.members.values[settled.medoids]
+        centers = curves.transform.apply(members, curves.layout).astype(np.float64)
+        settled = settler.finish(centers, settler.nearest(centers), settled.medoids)
+    k, labels, space = len(settled.centers), settled.labels, placement.space
+    cluster_weights = np.bincount(labels + 1, weights, k + 1)[1:]
+    inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
+    power = 1 if options.squared else 0.5
+    extent = np.nansum(np.square(settled.centers - space.embedding.origin) * space.geometry.weights, axis=1)
+    crowded = np.bincount(labels + 1, minlength=k + 1)[1:] > 1
+    if (
+        space.embedding.dtype == np.float32
+        and 0 < inertia < cluster_weights * crowded @ (_TOO_FINE * extent) ** power
+    ):
+        return fit_curves(curves, options, rng, threads, np.float64)
+    trimmed = np.flatnonzero(partition.trimmed & (labels >= 0))
+    reach = np.full(k, np.inf)
+    if len(trimmed):
+        wild = curves.transform.apply(curves.sample(trimmed, curves.weights[trimmed]).values, curves.layout)
+        np.minimum.at(
+            reach, labels[trimmed], Ruler(settled.centers, space.geometry).squares(wild, labels[trimmed])
+        )
+    clustering = Clustering(
+        options=options,
+        geometry=space.geometry,
+        centers=settled.centers,
+        raw_centers=_raw_centers(settler, settled),
+        weights=cluster_weights,
+        tallies=tally(placement, slice(None), labels, k),
+        inertia=inertia,
+        summary=summary,
+        sample=_sample(settler, settled, partition, summary, options, rng),
+        trimmed=curves.sample(trimmed, curves.weights[trimmed]).names,
+        trim_squares=reach,
+        choice=partition.choice,
+        fixed_projection=space.projection,
+        fingerprints=Fingerprints.of(space.embedding, placement.points.norms[: len(curves)]),
+    )
+    return clustering, labels, placement.status == PARTIAL
+
+
+def _settle(
+    settler: Settler,
+    coreset: Coreset,
+    summary: Summary,
+    partition: Partition,
+    options: Options,
+    rng: np.random.Generator,
+) -> Settled:
+    """Start from the facilities' sums, so that only curves unlike their facility are read again."""
+    labels, k = partition.solution.labels, len(partition.solution.centers)
+    groups = np.zeros(len(summary) + 1, np.int32)
+    groups[coreset.owners] = labels
+    groups[coreset.owners[partition.trimmed]] = groups[-1] = -1
+    # A facility that holds both trimmed and kept curves is left out, and its kept curves are added singly.
+    summed = groups.take(coreset.owners)
+    anchors = extreme_members(labels, np.where(settler.weights > 0, partition.solution.squares, np.nan), k)[0]
+    anchors[anchors < 0] = anchors.max()
+    moments = Moments(settler.curves.features(anchors), summary.layout)
+    moments.add(summary.means, summary.weights, groups[:-1], summary.observed)
+    np.add.at(moments.squares, groups[:-1][groups[:-1] >= 0], summary.scatters[groups[:-1] >= 0])
+    if options.squared:
+        return settler.means(moments, summed, labels)
+    settler.shift(moments, summed, labels)
+    order = np.flatnonzero(moments.weights > 0)
+    medians = settler.medians(moments.means()[order], renumber(labels, order, k))
+    return settle_medoids(settler, medians, rng) if options.objective == "kmedoids" else medians
+
+
+def _inertia(settler: Settler, settled: Settled, squared: bool) -> float:
+    """Return the objective; for facilities, an upper bound on that of their curves."""
+    squares, scatter = settler.squares(settled.centers, settled.labels), settler.curves.scatter(slice(None))
+    if scatter is not None:
+        squares += scatter @ np.square(settler.geometry.scales) / settler.curves.weights
+    return float(settler.weights @ (squares if squared else np.sqrt(squares)))
+
+
+def _raw_centers(settler: Settler, settled: Settled) -> Floats:
+    """Return the centres in the user's units: after a transform, the means of the members as given."""
+    curves = settler.curves
+    if curves.transform.identity:
+        return settled.centers
+    if settled.medoids is not None:
+        return curves.sample(settled.medoids, curves.weights[settled.medoids]).values.astype(np.float64)
+
+    def add(part: Moments, rows: Rows) -> None:
+        part.add(curves.raw(rows), settler.weights[rows], settled.labels[rows], curves.shares(rows))
+
+    members = extreme_members(settled.labels, np.where(settler.weights > 0, 0, np.nan), len(settled.centers))[
+        0
+    ]
+    return settler.gather(curves.raw(members), add).means()
+
+
+def _sample(
+    settler: Settler,
+    settled: Settled,
+    partition: Partition,
+    summary: Summary,
+    options: Options,
+    rng: np.random.Generator,
+) -> Sample:
+    """Keep real curves of each cluster, with its most and least typical."""
+    placement, k = settler.placement, len(settled.centers)
+    if len(summary) == np.count_nonzero(placement.weights):
+        kept = np.flatnonzero(settler.weights[placement.weights > 0])
+        return summary.members if len(kept) == len(summary) else summary.members.take(kept)
+    rows, weights = stratified(
+        settled.labels, settler.weights, k, sample_quota(summary.layout, options, k), rng
+    )
+    squares = partition.solution.squares + np.square(placement.points.residuals[: len(settled.labels)])
+    squares[(settler.weights == 0) | (placement.status != COMPLETE)] = np.nan
+    return settler.curves.sample(*with_landmarks(rows, weights, settled.labels, squares, k, settled.medoids))
+
+
+def sample_quota(layout: Layout, options: Options, k: int) -> int:
+    """Return how many real curves to keep of each of k clusters."""
+    return max(_LEAST_SAMPLE, summary_rows(layout, options, OWN_CORESET) // k)

@@ -1,0 +1,154 @@
+"""Further passes over a source too large to hold: exact counts and cost, and better centres."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.curves.prepared import Prepared
+from funcclust.curves.sample import Sample, extreme_members, stratified, with_landmarks
+from funcclust.curves.source import cut
+from funcclust.pipeline.batch import sample_quota
+from funcclust.pipeline.clustering import Clustering
+from funcclust.pipeline.moments import Moments
+from funcclust.pipeline.settle import median_step, ranking, renumber
+
+_WORTH_A_PASS = 1e-3  # The least share of the cost that new centres must save.
+_MOST_PASSES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """What some curves say about a set of centres."""
+
+    moments: Moments  # Weighted by inverse distance for medians.
+    raw_moments: Moments | None
+    totals: Floats  # (k, 5): curves, partial curves, weight, weight on the centre, cost.
+    sample: Sample
+    sample_labels: Integers
+    sample_squares: Floats
+    trimmed: Array
+    labels: list[Integers]
+
+    @classmethod
+    def of(cls, curves: Prepared, clustering: Clustering, seed: list[int], keep_labels: bool) -> "Census":
+        """Label and sum curves that are in memory."""
+        assigner, k, squared = clustering.assigner, len(clustering.centers), clustering.options.squared
+        moments = Moments(clustering.centers, curves.layout)
+        raw_moments = None if curves.transform.identity else Moments(clustering.raw_centers, curves.layout)
+        labels, partial = np.empty(len(curves), np.int32), np.zeros(len(curves), bool)
+        squares, weights = np.empty(len(curves)), curves.weights.copy()
+        for span in cut(len(curves), max(64, curves.block_rows // 4)):
+            rows = slice(*span)
+            features = curves.features(rows)
+            labels[rows] = assigner.labels(features)
+            squares[rows] = np.nan_to_num(assigner.ruler.squares(features, labels[rows]))
+            weights[rows] *= (labels[rows] >= 0) & ~clustering.is_trimmed(labels[rows], squares[rows])
+            pulls = weights[rows] / (
+                1 if squared else np.sqrt(np.where(squares[rows] > 0, squares[rows], np.inf))
+            )
+            moments.add(features, pulls, labels[rows])
+            if raw_moments is not None:
+                raw_moments.add(curves.raw(rows), weights[rows], labels[rows])
+            partial[rows] = moments.has_gaps and clustering.geometry.is_partial(features)
+        losses = weights * (squares if squared else np.sqrt(squares))
+        columns = (None, partial, weights, weights * (squares == 0), losses)
+        totals = np.array([np.bincount(labels + 1, column, k + 1)[1:] for column in columns], float).T
+        trimmed = curves.names(np.flatnonzero((weights == 0) & (curves.weights > 0) & (labels >= 0)))
+        squares[partial | (weights == 0)] = np.nan
+        kept, stands_for = _thin(labels, weights, squares, clustering, seed)
+        sample = curves.sample(kept, stands_for)
+        return cls(
+            moments, raw_moments, totals, sample, labels[kept], squares[kept], trimmed, [labels] * keep_labels
+        )
+
+    @staticmethod
+    def join(parts: list["Census"], clustering: Clustering, seed: list[int]) -> "Census":
+        """Add up the censuses of different curves."""
+        moments = Moments.total([part.moments for part in parts])
+        raw = [part.raw_moments for part in parts if part.raw_moments is not None]
+        sample = Sample.join([part.sample for part in parts])
+        labels = np.concatenate([part.sample_labels for part in parts])
+        squares = np.concatenate([part.sample_squares for part in parts])
+        kept, stands_for = _thin(labels, sample.weights, squares, clustering, seed)
+        return Census(
+            moments,
+            Moments.total(raw) if raw else None,
+            np.sum([part.totals for part in parts], axis=0),
+            sample.take(kept, stands_for),
+            labels[kept],
+            squares[kept],
+            np.concatenate([part.trimmed for part in parts]),
+            [labels for part in parts for labels in part.labels],
+        )
+
+
+def _thin(
+    labels: Integers, weights: Floats, squares: Floats, clustering: Clustering, seed: list[int]
+) -> tuple[Integers, Floats]:
+    k = len(clustering.centers)
+    quota = sample_quota(clustering.layout, clustering.options, k)
+    return with_landmarks(
+        *stratified(labels, weights, k, quota, np.random.default_rng(seed)), labels, squares, k
+    )
+
+
+def refine(
+    clustering: Clustering, count: Callable[[Clustering], Census]
+) -> tuple[Clustering, list[Integers]]:
+    """Take censuses, moving the centres while that pays; return the exact clustering and its labels."""
+    options, geometry = clustering.options, clustering.geometry
+    for turn in range(_MOST_PASSES):
+        census = count(clustering.for_labelling())
+        centers, (*_, resting, costs) = clustering.centers, census.totals.T
+        target = (
+            census.moments.means()
+            if options.squared
+            else median_step(centers, census.moments, resting, geometry)
+        )
+        gain = census.moments.weights @ np.nansum(np.square(target - centers) * geometry.weights, axis=1)
+        if options.objective == "kmedoids":
+            # The first pass finds the medians, and the second the real curves nearest to them.
+            if turn == 2:
+                break
+            if turn == 1:
+                nearest = extreme_members(census.sample_labels, census.sample_squares, len(centers))[0]
+                raw = census.sample.values[nearest[nearest >= 0]].astype(np.float64)
+                clustering = _with(
+                    clustering,
+                    np.flatnonzero(nearest >= 0),
+                    options.transform.apply(raw, geometry.layout),
+                    raw,
+                )
+                continue
+        elif gain <= _WORTH_A_PASS * costs.sum() or turn == _MOST_PASSES - 1:
+            break
+        order = ranking(target, census.totals[:, 2])
+        clustering = _with(clustering, order, target[order], _raw(census, target)[order])
+    order = ranking(centers, census.totals[:, 2])
+    raw = clustering.raw_centers if options.objective == "kmedoids" else _raw(census, centers)
+    totals = census.totals[order]
+    return replace(
+        _with(clustering, order, centers[order], raw[order]),
+        tallies=totals[:, :2],
+        weights=totals[:, 2],
+        inertia=float(totals[:, 4].sum()),
+        sample=census.sample,
+        trimmed=census.trimmed,
+    ), [renumber(labels, order, len(centers)) for labels in census.labels]
+
+
+def _raw(census: Census, centers: Floats) -> Floats:
+    return centers if census.raw_moments is None else census.raw_moments.means()
+
+
+def _with(clustering: Clustering, order: Integers, centers: Floats, raw: Floats) -> Clustering:
+    # The centres have moved a little, and the trimmed curves must stay beyond reach.
+    shift = np.sqrt(
+        np.nansum(np.square(centers - clustering.centers[order]) * clustering.geometry.weights, axis=1)
+    )
+    reach = np.sqrt(clustering.trim_squares[order])
+    return replace(
+        clustering, centers=centers, raw_centers=raw, trim_squares=np.maximum(reach - shift, reach / 2) ** 2
+    )

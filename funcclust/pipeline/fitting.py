@@ -1,0 +1,192 @@
+"""Choose how to fit, by where the curves are: in memory, on disk, on Dask, or in a one-shot stream."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from funcclust.analysis.candidates import candidates
+from funcclust.arrays import Array, Floats
+from funcclust.bases.families import check_n_basis
+from funcclust.bases.projection import choose_projection
+from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import Geometry, find_windows, given_scales
+from funcclust.curves.inputs import as_source, as_sources, is_dask, is_stream
+from funcclust.curves.prepared import Prepared, usable
+from funcclust.curves.source import Layout, Span, check_weights, cut
+from funcclust.pipeline.batch import fit_curves
+from funcclust.pipeline.blocks import LocalRunner, Runner, refine_on_blocks, solve_stream, summarise_blocks
+from funcclust.pipeline.clustering import Clustering
+from funcclust.pipeline.options import Options
+from funcclust.pipeline.stream import Stream
+
+LARGEST_HELD_BYTES = 512 << 20  # A stored source above this is read block by block.
+_BLOCK_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model's state. A stream is solved only when someone asks."""
+
+    stream: Stream
+    clustering: Clustering | None = None
+    labels: Any = None
+    names: Array | None = None  # Of the labelled curves, if they have any.
+    stopped: Array | None = None  # Which of them are partial,
+    undecided: Array | None = None  # and which of those could as well be in another cluster.
+
+
+def stored(fit: Fit) -> dict[str, Any]:
+    """Return the fields to save. Lazy labels are not computed for the purpose."""
+    return vars(fit) | {"labels": fit.labels if isinstance(fit.labels, np.ndarray) else None}
+
+
+def start(layout: Layout, options: Options, rng: np.random.Generator) -> Stream:
+    """Return an empty stream, once the options are known to suit the layout."""
+    given_scales(options.scale, layout)
+    if options.n_basis is not None and not options.random_projection:
+        check_n_basis(options.n_basis, len(layout.grid))
+    return Stream(layout, options, int(rng.integers(2**63)))
+
+
+def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Generator, threads: Threads) -> Fit:
+    """Fit any kind of `X`."""
+    if is_stream(X):
+        if weights is not None:
+            raise ValueError(
+                "sample_weight cannot go with an iterable of blocks. Pass each block to partial_fit."
+            )
+        stream = None
+        for source in as_sources(X, grid):
+            stream = extend(stream or start(source.layout, options, rng), source, None, None, threads)
+        if stream is None:
+            raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
+        _check_enough(options, stream.summary().tallies[:, 0].sum())
+        if not isinstance(X, list | tuple):
+            return Fit(stream, solve_stream(stream, threads))
+        parts = [curves for block in prepare(X, grid, stream) for curves in _loaders(block)]
+        return _refined(stream, LocalRunner(parts, threads), threads)
+    source = as_source(X, grid)
+    stream = start(source.layout, options, rng)
+    curves = _weighted(source, weights, stream)
+    _check_enough(options, len(curves) if weights is None else np.count_nonzero(curves.weights))
+    if is_dask(X):
+        from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
+
+        run = DaskRunner(delayed_blocks(curves)[0])
+        stream = summarise_blocks(stream, run)
+        clustering = refine_on_blocks(solve_stream(stream, threads), run, stream.seed, keep_labels=False)[0]
+        return Fit(stream, clustering, lazy_labels(curves, clustering))
+    if not _fits_in_memory(curves):
+        runner = LocalRunner(_loaders(curves), threads)
+        return replace(_refined(summarise_blocks(stream, runner), runner, threads), names=_names(curves))
+    curves = curves if source.in_memory else curves.part((0, len(curves)))
+    clustering, labels, stopped = fit_curves(curves, options, rng, threads)
+    stream = replace(stream, n_seen=len(curves), kept=clustering.summary)
+    return Fit(
+        stream, clustering, labels, _names(curves), stopped, _undecided(curves, clustering, stopped, threads)
+    )
+
+
+def extend(stream: Stream, X: Any, weights: Any, grid: Any, threads: Threads) -> Stream:
+    """Return the stream with one more set of curves."""
+    curves = _weighted(as_source(X, grid), weights, stream)
+    if is_dask(X):
+        from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
+
+        return summarise_blocks(stream, DaskRunner(delayed_blocks(curves)[0], stream.n_seen))
+    if len(curves) * curves.layout.size * 8 > 4 * _BLOCK_BYTES:
+        return summarise_blocks(stream, LocalRunner(_loaders(curves), threads, stream.n_seen))
+    return stream.add(curves if curves.source.in_memory else curves.part((0, len(curves))), threads)
+
+
+def prepare(X: Any, grid: Any, stream: Stream) -> Iterator[Prepared]:
+    """Yield each block of `X` on the fitted layout, with unnamed curves numbered throughout."""
+    first = 0
+    for source in as_sources(X, grid):
+        yield Prepared(source, stream.layout, stream.options.transform, None, first)
+        first += source.n_curves
+
+
+def lazy_labels(curves: Prepared, clustering: Clustering) -> Any:
+    """Return the labels of Dask-backed curves as a Dask array."""
+    from funcclust.pipeline.on_dask import lazy_rows
+
+    return lazy_rows(curves, partial(label_block, clustering=clustering.for_labelling()), (), np.int32)
+
+
+def label_block(curves: Prepared, clustering: Clustering) -> Array:
+    """Return the labels of curves that are in memory."""
+    return np.concatenate(
+        [clustering.assigner.labels(curves.features(slice(*span))) for span in curves.spans()]
+    )
+
+
+def from_centers(centers: Any, grid: Any, options: Options, rng: np.random.Generator) -> Fit:
+    """Return the state of a model whose centres are given."""
+    curves = Prepared(as_source(centers, grid), transform=options.transform)
+    layout, raw = curves.layout, curves.raw(slice(None)).astype(np.float64)
+    features, k = options.transform.apply(raw, layout), len(raw)
+    if not usable(features).all():
+        raise ValueError(
+            f"Centre {np.argmin(usable(features))} is all NaN or holds inf. Give finite centres."
+        )
+    scales = given_scales(options.scale, layout)
+    windows = find_windows(~np.isnan(features), np.full(k, 1e6), layout)
+    geometry = Geometry(layout, np.ones(len(layout.variables)) if scales is None else scales, windows)
+    stream, projection = start(layout, options, rng), None
+    if options.n_basis is not None and not options.random_projection:
+        whole = np.nan_to_num(features)
+        projection = choose_projection(options.basis, options.n_basis, layout, whole, whole, 0.0)
+    empty = curves.sample(np.arange(0), np.zeros(0))
+    facts = (np.ones(k), np.zeros((k, 2)), 0.0, None, empty, empty.names, np.full(k, np.inf))
+    return Fit(stream, Clustering(options, geometry, features, raw, *facts, fixed_projection=projection))
+
+
+def _weighted(source: Any, weights: Any, stream: Stream) -> Prepared:
+    checked: Floats | None = None if weights is None else check_weights(weights, source.n_curves)
+    return Prepared(source, stream.layout, stream.options.transform, checked, stream.n_seen)
+
+
+def _check_enough(options: Options, n_curves: float) -> None:
+    if n_curves == 0:
+        raise ValueError("Every weight is zero, or no curve has values. Give at least one curve a weight.")
+    if (options.n_clusters or 1) > n_curves:
+        raise ValueError(
+            f"n_clusters is {options.n_clusters}, but there are only {n_curves:.0f} curves with a weight "
+            f"(n_samples={n_curves:.0f}). Ask for at most that many."
+        )
+
+
+def _fits_in_memory(curves: Prepared) -> bool:
+    mapped = isinstance(getattr(curves.source, "array", None), np.memmap)
+    return (curves.source.in_memory and not mapped) or len(
+        curves
+    ) * curves.layout.size * 8 <= LARGEST_HELD_BYTES
+
+
+def _loaders(curves: Prepared) -> list[Callable[[], Prepared]]:
+    return [partial(curves.part, span) for span in curves.source.spans(_BLOCK_BYTES)]
+
+
+def _names(curves: Prepared) -> Array | None:
+    return curves.names(slice(None)) if curves.source.named else None
+
+
+def _undecided(curves: Prepared, clustering: Clustering, stopped: Array, threads: Threads) -> Array:
+    undecided, rows = np.zeros(len(curves), bool), np.flatnonzero(stopped)
+
+    def judge(span: Span) -> None:
+        features = curves.features(rows[slice(*span)])
+        plausible = candidates(features, *clustering.assigner.ruler.nearest(features), clustering.profiles)
+        undecided[rows[slice(*span)]] = plausible.sum(axis=1) > 1
+
+    threads.map(judge, cut(len(rows), curves.block_rows))
+    return undecided
+
+
+def _refined(stream: Stream, run: Runner, threads: Threads) -> Fit:
+    clustering, labels = refine_on_blocks(solve_stream(stream, threads), run, stream.seed, keep_labels=True)
+    return Fit(stream, clustering, np.concatenate(labels))

@@ -1,0 +1,82 @@
+"""k-medoids: real curves as centres, sought among those nearest the geometric medians."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.curves.partial import Ruler
+from funcclust.curves.source import Span, cut
+from funcclust.pipeline.settle import Settled, Settler
+from funcclust.solvers.medoids import swap_medoids
+
+_MOST_DISTANCES = 1 << 22  # Held at once for the swaps; every curve is a candidate up to 2,048 curves.
+_RIVALS = 32  # Candidates for each cluster, when the swaps cannot hold that many.
+_RESTART_WORK = 1 << 21
+_MOST_RESTARTS = 12
+
+
+def settle_medoids(settler: Settler, medians: Settled, rng: np.random.Generator) -> Settled:
+    """Return the medoids that the k-median solution leads to."""
+    k, n_curves = len(medians.centers), len(settler.weights)
+    members = _by_closeness(settler, medians)
+    medoids = np.array([rows[0] for rows in members])
+    quota = _MOST_DISTANCES // (n_curves * k)
+    if quota < _RIVALS and n_curves**2 > _MOST_DISTANCES:
+        groups = [(rows[:_RIVALS], np.flatnonzero(medians.labels == j)) for j, rows in enumerate(members)]
+        medoids = np.array(settler.threads.map(lambda pair: _most_central(settler, *pair), groups))
+    if quota >= 2 or n_curves**2 <= _MOST_DISTANCES:
+        kept = slice(None if n_curves**2 <= _MOST_DISTANCES else quota)
+        candidates = np.union1d(np.concatenate([rows[kept] for rows in members]), medoids)
+        medoids = candidates[_swap(settler, candidates, np.searchsorted(candidates, medoids), rng)]
+    centers = settler.curves.features(medoids).astype(np.float64)
+    return settler.finish(centers, settler.nearest(centers), medoids)
+
+
+def _by_closeness(settler: Settler, medians: Settled) -> list[Integers]:
+    """Return each cluster's members, nearest first. Partial curves count only where there are no others."""
+    squares, status = settler.squares(medians.centers, medians.labels), settler.placement.status
+    rows = np.flatnonzero((settler.weights > 0) & (medians.labels >= 0))
+    rows = rows[np.argsort(squares[rows])]
+    rows = rows[np.argsort(medians.labels[rows].astype(np.int16), kind="stable")]
+    groups = np.split(rows, np.cumsum(np.bincount(medians.labels[rows]))[:-1])
+    return [group[status[group] == status[group].min()] for group in groups]
+
+
+def _distances(settler: Settler, candidates: Floats, rows: Floats) -> Floats:
+    """Return (n_candidates, n_rows) distances, in embedded units."""
+    embedding = settler.placement.space.embedding
+    if np.isnan(candidates.sum() + rows.sum()):
+        scale = embedding.root.max() / np.sqrt(settler.geometry.weights.max())
+        squares = Ruler(candidates, settler.geometry).nearest(rows)[1].T * scale**2
+    else:
+        # Expanded squares are precise enough to rank candidates, and far quicker.
+        left, right = embedding.centered(candidates), embedding.centered(rows)
+        squares = -2 * left @ right.T
+        squares += np.einsum("ij,ij->i", left, left)[:, None]
+        squares += np.einsum("ij,ij->i", right, right)
+    return np.sqrt(np.nan_to_num(np.clip(squares, 0, 1e60, out=squares), copy=False), out=squares)
+
+
+def _block_rows(settler: Settler) -> int:
+    return max(64, min(512, settler.curves.block_rows))
+
+
+def _most_central(settler: Settler, rivals: Integers, members: Integers) -> int:
+    candidates, costs = settler.curves.features(rivals), np.zeros(len(rivals))
+    for span in cut(len(members), _block_rows(settler)):
+        rows = members[slice(*span)]
+        costs += _distances(settler, candidates, settler.curves.features(rows)) @ settler.weights[rows]
+    return int(rivals[costs.argmin()])
+
+
+def _swap(settler: Settler, candidates: Integers, start: Integers, rng: np.random.Generator) -> Integers:
+    features, weights = settler.curves.features(candidates), settler.weights
+    distances = np.empty((len(candidates), len(weights)), np.float32)
+
+    def measure(span: Span) -> None:
+        distances[:, slice(*span)] = _distances(settler, features, settler.curves.features(slice(*span)))
+
+    settler.threads.map(measure, cut(len(weights), _block_rows(settler)))
+    n_restarts = min(_MOST_RESTARTS, _RESTART_WORK // distances.size)
+    starts = [start, *(rng.choice(len(candidates), len(start), replace=False) for _ in range(n_restarts))]
+    found = settler.threads.map(lambda medoids: swap_medoids(distances, weights, medoids), starts)
+    return min(found, key=lambda pair: pair[1])[0]

@@ -1,0 +1,119 @@
+"""Sums of whole curves by group, from which means and scatter follow exactly."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.compiled.lanes import prefetch
+from funcclust.curves.geometry import column_median
+from funcclust.curves.source import Layout
+
+_NO_SHARES = frozen(np.empty((0, 0)))
+_UNSEEN = 1e-10  # What is left of a weight after adding and removing the same curves.
+
+
+class Moments:
+    """Weighted sums about an anchor near each group, so that no digits cancel. Gaps count for nothing."""
+
+    def __init__(self, anchors: Floats, layout: Layout) -> None:
+        anchors = anchors.astype(np.float64, copy=False)
+        if np.isnan(anchors.sum()):
+            anchors = np.where(np.isnan(anchors), column_median(anchors), anchors)
+        self.anchors, self.layout = frozen(anchors), layout
+        self.sums, self.missing = np.zeros(anchors.shape), np.zeros(anchors.shape)
+        self.squares = np.zeros((len(anchors), len(layout.variables)))
+        self.weights = np.zeros(len(anchors))
+        self.has_gaps = False
+
+    def add(self, rows: Floats, weights: Floats, groups: Integers, shares: Floats | None = None) -> None:
+        """Add flat curves; a negative weight removes one. Threads may add at once to different groups."""
+        shares = _NO_SHARES if shares is None else frozen(shares)
+        totals = (self.sums, self.missing, self.squares, self.weights)
+        groups = np.ascontiguousarray(groups, np.int32)
+        if _add(
+            frozen(rows), frozen(weights), groups, shares, self.layout.grid.weights, self.anchors, *totals
+        ):
+            self.has_gaps = True
+
+    def absorb(self, other: "Moments") -> None:
+        """Add sums that were taken about the same anchors."""
+        self.sums += other.sums
+        self.squares += other.squares
+        self.weights += other.weights
+        if other.has_gaps:
+            self.missing += other.missing
+            self.has_gaps = True
+
+    @staticmethod
+    def total(parts: list["Moments"]) -> "Moments":
+        """Return the sum of moments about the same anchors."""
+        total = Moments(parts[0].anchors, parts[0].layout)
+        for part in parts:
+            total.absorb(part)
+        return total
+
+    def observed(self) -> Floats:
+        """Return the weight observed at each point of each group; NaN where there is none."""
+        weights = self.weights[:, None]
+        seen = weights - self.missing if self.has_gaps else weights
+        return np.where(seen > _UNSEEN * np.abs(weights), seen, np.nan)
+
+    def means(self) -> Floats:
+        """Return each group's mean of what was observed."""
+        means = self.sums / self.observed()
+        means += self.anchors
+        return means
+
+    def scatter(self, centers: Floats | None = None) -> Floats:
+        """Return each group's and variable's sum of squared distances to `centers`, or to the means."""
+        seen, quadrature = self.observed(), self.layout.grid.weights
+        if centers is None and not self.has_gaps:
+            sums = self.layout.unflatten(self.sums)
+            return np.maximum(self.squares - np.einsum("gvp,gvp,p->gv", sums, sums, quadrature) / seen, 0)
+        shift = self.sums / seen if centers is None else centers - self.anchors
+        change = np.nan_to_num(shift * (seen * shift - 2 * self.sums))
+        return np.maximum(self.squares + self.layout.unflatten(change) @ quadrature, 0)
+
+
+@kernel
+def _add(
+    rows: Floats,
+    weights: Floats,
+    groups: Integers,
+    shares: Floats,
+    quadrature: Floats,
+    anchors: Floats,
+    sums: Floats,
+    missing: Floats,
+    squares: Floats,
+    totals: Floats,
+) -> bool:
+    n_values, n_points = rows.shape[1], len(quadrature)
+    has_gaps = False
+    for i in range(len(rows)):
+        group, weight = groups[i], weights[i]
+        if group < 0 or weight == 0:
+            continue
+        totals[group] += weight
+        for ahead in range(0, min(n_values, 512), 8):
+            prefetch(rows, (i + 2) * n_values + ahead)
+        for variable in range(squares.shape[1]):
+            first, last = variable * n_points, (variable + 1) * n_points
+            row, anchor, total = rows[i, first:last], anchors[group, first:last], sums[group, first:last]
+            square, n_gaps = 0.0, 0
+            if not len(shares):
+                for p in range(n_points):
+                    gap = row[p] - anchor[p]
+                    n_gaps += gap != gap
+                    gap = gap if gap == gap else 0.0
+                    total[p] += weight * gap
+                    square += quadrature[p] * gap * gap
+            for p in range(n_points if n_gaps or len(shares) else 0):
+                share = 0.0 if row[p] != row[p] else shares[i, first + p] if len(shares) else 1.0
+                missing[group, first + p] += weight * (1 - share)
+                has_gaps = True
+                if len(shares) and share > 0:
+                    total[p] += weight * share * (row[p] - anchor[p])
+                    square += quadrature[p] * share * (row[p] - anchor[p]) ** 2
+            squares[group, variable] += weight * square
+    return has_gaps

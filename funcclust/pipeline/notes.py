@@ -1,0 +1,64 @@
+"""What a user should be told about a fit."""
+
+import numpy as np
+
+from funcclust.arrays import Array
+from funcclust.pipeline.fitting import Fit
+
+_NAMED = 5
+
+
+def some(names: Array) -> str:
+    """Return the first few names as text."""
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(map(str, names[:_NAMED])) + more
+
+
+def cautions(fit: Fit) -> list[str]:
+    """Return the ways in which the result differs from what was asked."""
+    clustering, notes = fit.clustering, []
+    if clustering is None or clustering.summary is None:
+        return []
+    k, asked, n_windows = (
+        len(clustering.centers),
+        clustering.options.n_clusters,
+        clustering.geometry.n_windows,
+    )
+    if asked is not None and k < asked:
+        why = f"only {k} curves are distinct" if clustering.inertia == 0 else "the others came out empty"
+        notes.append(f"Found {k} clusters, not {asked}: {why}.")
+    if n_skipped := fit.stream.n_seen - round(clustering.tallies[:, 0].sum()):
+        rows = np.flatnonzero(fit.labels < 0) if isinstance(fit.labels, np.ndarray) else np.arange(0)
+        names = f": {some(rows if fit.names is None else fit.names[rows])}" if len(rows) else ""
+        notes.append(
+            f"Set aside {n_skipped:,} of {fit.stream.n_seen:,} curves that have no usable values{names}."
+        )
+    if n_windows > 1:
+        grid, windows = (
+            clustering.layout.grid,
+            clustering.layout.unflatten(clustering.geometry.windows[None])[0],
+        )
+        spans = [grid.x[(windows == window).any(axis=0)][[0, -1]] for window in range(n_windows)]
+        listed = some(np.array([f"{grid.describe(first)} to {grid.describe(last)}" for first, last in spans]))
+        raised = f" That takes {k} clusters, not {asked}." if asked is not None and k > asked else ""
+        notes.append(
+            f"The curves lie in {n_windows} windows that do not overlap ({listed}), so each was clustered apart.{raised}"
+        )
+    return notes
+
+
+def decisions(fit: Fit) -> list[str]:
+    """Return the choices that were made for the user."""
+    clustering, notes = fit.clustering, []
+    if clustering is None:
+        return []
+    geometry, layout = clustering.geometry, clustering.layout
+    if clustering.choice is not None:
+        notes.append(str(clustering.choice))
+    if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
+        notes.append(f"Gave no weight to {some(idle)}: no spread across curves beyond rounding.")
+    if n_unused := int((layout.unflatten(geometry.windows[None])[0] < 0).all(axis=0).sum()):
+        notes.append(f"Left out {n_unused} of {len(layout.grid)} points that few or no curves reach.")
+    if len(clustering.trimmed):
+        notes.append(f"Kept isolated curves out of the centres: {some(clustering.trimmed)}.")
+    return notes

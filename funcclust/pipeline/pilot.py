@@ -1,0 +1,181 @@
+"""Learn from a small sample how to measure the curves, and on which axes."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.bases.embedding import Embedding, principal_axes
+from funcclust.bases.families import MOST_VALUES, check_n_basis
+from funcclust.bases.projection import Projection, choose_projection
+from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import (
+    Geometry,
+    column_median,
+    equal_spread_scales,
+    find_windows,
+    given_scales,
+    stirs,
+)
+from funcclust.curves.partial import Filler
+from funcclust.curves.prepared import Curves, usable
+from funcclust.curves.sample import spread_rows
+from funcclust.pipeline.options import Options
+from funcclust.solvers.search import Problem
+
+# An axis along which curves vary by less than this share of the clustering cost cannot steer the search.
+NEGLIGIBLE = 1e-3
+SPARE_AXES = 24  # k centres span k - 1 axes; these leave room for rival partitions.
+_PILOT_BYTES = 16 << 20
+_LONGEST = 10.0  # Curves are shortened to this many typical distances, so that a wild one hides nothing.
+
+
+class NothingUsableError(ValueError):
+    """No curve has both a weight and values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """How curves are measured and embedded."""
+
+    geometry: Geometry
+    embedding: Embedding
+    filler: Callable[[], Filler]  # Built only if a curve has gaps.
+    noise: Floats
+    cost: float  # Rough mean squared distance to a centre, in embedded units.
+    projection: Projection | None  # Set when the user fixed the number of terms.
+
+
+def explore(curves: Curves, options: Options, rng: np.random.Generator, threads: Threads) -> Space:
+    """Draw a pilot sample, and derive the geometry and the embedding from it."""
+    rows, weights, pilot = _draw_pilot(curves, rng, threads)
+    layout, noise = curves.layout, curves.noise(rows)
+    gaps = np.isnan(pilot)
+    has_gaps = bool(gaps.any())
+    windows = np.zeros(layout.size, np.intp)
+    if has_gaps:
+        windows = find_windows(~gaps, _counts(curves, rows, weights), layout)
+    scales = given_scales(options.scale, layout)
+    if scales is None:
+        scales = _automatic_scales(curves, rows, weights, noise, threads)
+    geometry = Geometry(layout, scales, windows)
+    filler = cache(lambda: Filler(pilot, geometry))
+    whole = filler().complete(pilot) if has_gaps else pilot
+    vectors, origin, root = _center(whole, weights, np.sqrt(geometry.weights))
+    cost, projection = 0.0, None
+    if options.n_basis is None:
+        axes, cost = _leading_axes(vectors, weights / weights.sum(), options.planned_clusters, rng)
+    elif options.random_projection:
+        axes = _random_axes(options.n_basis, layout.size, rng)
+    else:
+        n_basis = check_n_basis(options.n_basis, len(layout.grid))
+        signal = vectors[:: len(vectors) // 128 + 1] / np.tile(np.sqrt(layout.grid.weights), len(scales))
+        projection = choose_projection(options.basis, n_basis, layout, whole.astype(np.float64), signal, 0.0)
+        axes = (np.eye(len(scales))[:, None, :, None] * projection.vectors[:, :, None, :]).reshape(
+            -1, layout.size
+        )
+    return Space(geometry, Embedding(origin, root, axes), filler, noise, cost, projection)
+
+
+def _draw_pilot(
+    curves: Curves, rng: np.random.Generator, threads: Threads
+) -> tuple[Integers, Floats, Floats]:
+    quota = int(np.clip(_PILOT_BYTES // (8 * curves.layout.size), 256, 1024))
+    eligible = curves.weights
+    while True:
+        rows, weights = spread_rows(eligible, quota, rng)
+        pilot = curves.features(rows)
+        good = usable(pilot)
+        if good.any() and (good.mean() > 0.5 or len(curves) <= quota):
+            return (rows, weights, pilot) if good.all() else (rows[good], weights[good], pilot[good])
+        if eligible is not curves.weights:
+            raise NothingUsableError(
+                f"None of the {len(curves)} curves can be used: each has zero weight, holds inf, or is all NaN."
+            )
+        # Mostly empty members: find the ones that hold data.
+        eligible = curves.weights * np.concatenate(
+            threads.map(lambda span: usable(curves.features(slice(*span))), curves.spans())
+        )
+
+
+def _counts(curves: Curves, rows: Integers, weights: Floats) -> Floats:
+    """Return how many curves each drawn row stands for."""
+    counts = curves.counts(rows)
+    return weights / curves.weights[rows] * (1 if counts is None else counts[:, 0])
+
+
+def _automatic_scales(
+    curves: Curves, rows: Integers, weights: Floats, noise: Floats, threads: Threads
+) -> Floats:
+    def scales_of(rows: Integers, weights: Floats) -> Floats:
+        scatter = curves.scatter(rows)
+        if scatter is not None:
+            scatter = scatter * (weights / curves.weights[rows])[:, None]
+        counts = _counts(curves, rows, weights)
+        return equal_spread_scales(curves.features(rows), weights, counts, scatter, noise, curves.layout)
+
+    scales = scales_of(rows, weights)
+    if not scales.all() and len(rows) < np.count_nonzero(curves.weights):
+        # A variable that is still in the pilot may move in a rare regime.
+        median = column_median(curves.features(rows[:: len(rows) // 64 + 1]))
+
+        def moves(span: tuple[int, int]) -> Floats:
+            block = curves.features(slice(*span))
+            return np.asarray(
+                stirs(block, median, noise, curves.layout)[:, scales == 0].any(axis=1) & usable(block)
+            )
+
+        moving = curves.weights * np.concatenate(threads.map(moves, curves.spans()))
+        extra, extra_weights = spread_rows(moving, 256, np.random.default_rng(0))
+        if len(extra):
+            still = moving[rows] == 0
+            scales = scales_of(np.append(rows[still], extra), np.append(weights[still], extra_weights))
+    return scales if scales.any() else np.ones(len(scales))
+
+
+def _center(whole: Floats, weights: Floats, root: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the pilot as vectors of about unit length around their mean, with the origin and root used."""
+    origin = column_median(whole[:: len(whole) // 32 + 1])
+    vectors = whole - origin
+    vectors *= root
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    apart = np.sort(norms[norms > 0])
+    unit = apart[(len(apart) - 1) // 2] if len(apart) else np.abs(origin * root).max() or 1.0
+    short = np.empty(vectors.shape, np.float32)
+    np.multiply(vectors, 1 / np.maximum(unit, norms / _LONGEST)[:, None], out=short)
+    mean = (weights / weights.sum()).astype(np.float32) @ short
+    short -= mean
+    root = root / unit
+    return short, origin + mean / np.where(root > 0, root, np.inf), root
+
+
+def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, float]:
+    """Return the principal axes that matter to k clusters, and the rough cost of such clusters."""
+    weighted = vectors * np.sqrt(shares, dtype=np.float32)[:, None]
+    axes, variances = principal_axes(weighted, k + SPARE_AXES, rng)
+    beyond = max(
+        0.0, float(np.einsum("ij,ij->i", weighted, weighted).sum(dtype=np.float64) - variances.sum())
+    )
+    problem = Problem(vectors @ axes.T.astype(np.float32), shares, squared=True)
+    cost = beyond + problem.improve(problem.seed(k, rng, greedy=False), rng, patience=0).cost
+    # Many small axes together can still hold the difference between two centres.
+    dropped = np.cumsum(variances[::-1])[::-1]
+    matters = (variances > NEGLIGIBLE * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)
+    return axes[: max(1, np.count_nonzero(matters & (variances > 1e-13 * variances[0])))], cost
+
+
+def _random_axes(n_basis: int, size: int, rng: np.random.Generator) -> Floats:
+    if n_basis * size > MOST_VALUES:
+        raise ValueError(
+            f"n_basis is {n_basis}. For curves of {size} values, give at most {MOST_VALUES // size}."
+        )
+    matrix = rng.standard_normal((n_basis, size)) / np.sqrt(n_basis)
+    if n_basis <= size:
+        return matrix
+    warnings.warn(
+        f"n_basis={n_basis} exceeds the {size} values of a curve: nothing is reduced.", stacklevel=2
+    )
+    return np.linalg.qr(matrix, mode="r")  # The same distances on fewer axes.

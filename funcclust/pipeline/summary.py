@@ -1,0 +1,237 @@
+"""A coreset of whole curves: the unscaled mean of each facility, with a real member.
+
+Nothing in it depends on a basis or a scale, so summaries made apart can always be merged.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.threads import Threads
+from funcclust.compiled.tiles import TILE, n_tiles
+from funcclust.coreset.plsplus import PLSPlus, facility_budget
+from funcclust.curves.prepared import Curves, inspect_rows, variable_order
+from funcclust.curves.sample import Sample, stratified
+from funcclust.curves.source import Layout, Rows, Span, cut
+from funcclust.curves.transform import Transform
+from funcclust.pipeline.moments import Moments
+from funcclust.pipeline.options import Options
+from funcclust.pipeline.placement import PARTIAL, Placement
+
+_SHARD_CURVES = 75_000  # Fewer, and a shard spends most of its time on its first, cheap phases.
+_LEAST_SHARDS, _MOST_SHARDS = 4, 32
+_SUMMARY_BYTES = 64 << 20
+
+
+@dataclass(eq=False)
+class Summary(Curves):
+    """Weighted facilities. They can be clustered, or summarised again, as if they were curves."""
+
+    layout: Layout
+    transform: Transform
+    weights: Floats
+    tallies: Floats  # (n, 2): curves, and partial curves.
+    means: Floats
+    raw_means: Floats
+    observed: Floats | None  # The share of the weight seen at each point; None if there are no gaps.
+    scatters: Floats  # (n, n_variables)
+    members: Sample
+    rounding: Floats
+
+    def raw(self, rows: Rows) -> Floats:
+        return self.raw_means[rows]
+
+    def features(self, rows: Rows) -> Floats:
+        return self.means[rows]
+
+    def sample(self, rows: Integers, weights: Floats) -> Sample:
+        return self.members.take(rows, weights)
+
+    def noise(self, rows: Integers) -> Floats:
+        return self.rounding
+
+    def shares(self, rows: Rows) -> Floats | None:
+        return None if self.observed is None else self.observed[rows]
+
+    def scatter(self, rows: Rows) -> Floats:
+        return self.scatters[rows]
+
+    def counts(self, rows: Rows) -> Floats:
+        return self.tallies[rows]
+
+    @classmethod
+    def of(cls, curves: Curves, rows: Integers, partial: Mask, noise: Floats) -> "Summary":
+        """Return a copy of these rows, each its own facility."""
+        if isinstance(curves, Summary) and len(rows) == len(curves):
+            return curves
+        members = curves.sample(rows, curves.weights[rows])
+        counts, scatter = curves.counts(rows), curves.scatter(rows)
+        raw = members.values if counts is None else curves.raw(rows)
+        return cls(
+            curves.layout,
+            curves.transform,
+            members.weights,
+            np.c_[np.ones(len(rows)), partial] if counts is None else counts,
+            raw if curves.transform.identity else curves.features(rows),
+            raw,
+            curves.shares(rows),
+            np.zeros((len(rows), len(curves.layout.variables))) if scatter is None else scatter,
+            members,
+            noise,
+        )
+
+    @classmethod
+    def of_usable(cls, curves: Curves, among: Integers | None = None) -> "Summary":
+        """Return every curve that has a weight and values as its own facility."""
+        good, gaps = inspect_rows(curves.features(slice(None) if among is None else among))
+        rows = np.arange(len(curves)) if among is None else among
+        good &= curves.weights[rows] > 0
+        noise = curves.noise(rows[good]) if good.any() else np.full(len(curves.layout.variables), np.nan)
+        return cls.of(curves, rows[good], gaps[good], noise)
+
+    def arranged_as(self, layout: Layout) -> "Summary":
+        """Return the summary with its variables in the order of another layout."""
+        order = variable_order(self.layout, layout)
+
+        def arrange(rows: Floats) -> Floats:
+            return self.layout.unflatten(rows)[:, order].reshape(rows.shape)
+
+        members = replace(
+            self.members, values=arrange(self.members.values), extremes=self.members.extremes[:, order]
+        )
+        return replace(
+            self,
+            layout=layout,
+            means=arrange(self.means),
+            raw_means=arrange(self.raw_means),
+            observed=None if self.observed is None else arrange(self.observed),
+            scatters=self.scatters[:, order],
+            members=members,
+            rounding=self.rounding[order],
+        )
+
+    @staticmethod
+    def join(parts: list["Summary"]) -> "Summary":
+        """Concatenate summaries of the same layout."""
+        if len(parts) == 1:
+            return parts[0]
+        members = Sample.join([part.members for part in parts])
+        single = all(part.raw_means is part.members.values for part in parts)
+        raw = members.values if single else np.concatenate([part.raw_means for part in parts])
+        observed = None
+        if any(part.observed is not None for part in parts):
+            observed = np.concatenate(
+                [np.ones(p.means.shape) if p.observed is None else p.observed for p in parts]
+            )
+        return replace(
+            parts[0],
+            weights=np.concatenate([part.weights for part in parts]),
+            tallies=np.concatenate([part.tallies for part in parts]),
+            means=raw if parts[0].transform.identity else np.concatenate([part.means for part in parts]),
+            raw_means=raw,
+            observed=observed,
+            scatters=np.concatenate([part.scatters for part in parts]),
+            members=members,
+            rounding=np.fmin.reduce([part.rounding for part in parts]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Coreset:
+    """Facilities in embedded coordinates, and which one serves each curve."""
+
+    points: Floats
+    weights: Floats
+    owners: Integers
+    shards: list[Span]  # Ranges of curves that share no facility.
+
+
+def summary_rows(layout: Layout, options: Options, most: int) -> int:
+    """Return how many facilities of whole curves to hold: up to `most`, fewer for long curves."""
+    return max(facility_budget(options.planned_clusters), min(most, _SUMMARY_BYTES // (8 * layout.size)))
+
+
+def build_coreset(
+    tiles: Floats,
+    weights: Floats,
+    objective: str,
+    k: int,
+    most: int,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> Coreset:
+    """Run PLS+ on shards of embedded curves, for about `most` facilities unless the curves are many."""
+    budget = facility_budget(k)
+    # The shards depend on the data alone, so the result does not depend on the threads.
+    wanted = np.clip(len(weights) // _SHARD_CURVES, min(_LEAST_SHARDS, max(1, most // budget)), _MOST_SHARDS)
+    n_shards = max(1, min(int(wanted), len(weights) // (2 * budget)))
+    shards = cut(len(weights), n_tiles(-(-len(weights) // n_shards)) * TILE)
+    owners = np.empty(len(weights), np.int32)
+
+    def work(task: tuple[Span, np.random.Generator]) -> tuple[Floats, Floats]:
+        (start, stop), stream = task
+        unit = weights[start:stop].mean() or 1.0  # The price must not depend on the unit of the weights.
+        coreset = PLSPlus(k, objective, n_expected=stop - start, random_state=stream)
+        owners[start:stop] = coreset.absorb(tiles[start // TILE : n_tiles(stop)], weights[start:stop] / unit)
+        return coreset.points, coreset.weights * unit
+
+    found = threads.map(work, list(zip(shards, rng.spawn(len(shards)), strict=True)))
+    first = 0
+    for (start, stop), (points, _) in zip(shards, found, strict=True):
+        np.add(owners[start:stop], first, out=owners[start:stop], where=owners[start:stop] >= 0)
+        first += len(points)
+    return Coreset(
+        np.concatenate([p for p, _ in found]), np.concatenate([w for _, w in found]), owners, shards
+    )
+
+
+def condense(placement: Placement, coreset: Coreset, rng: np.random.Generator, threads: Threads) -> Summary:
+    """Read the whole curves once more, and sum them by facility."""
+    curves, weights, owners, size = placement.curves, placement.weights, coreset.owners, len(coreset.weights)
+    rows = stratified(owners, weights, size, 1, rng)[0]
+    chosen = np.zeros(size, np.intp)
+    chosen[owners[rows]] = rows
+    members = curves.sample(chosen, coreset.weights)
+    plain = curves.transform.identity
+    raw = Moments(members.values, curves.layout)
+    features = raw if plain else Moments(curves.features(chosen), curves.layout)
+
+    def work(shard: Span) -> Floats:
+        for start, stop in cut(shard[1] - shard[0], curves.block_rows):
+            block = slice(shard[0] + start, shard[0] + stop)
+            features.add(curves.features(block), weights[block], owners[block], curves.shares(block))
+            if not plain:
+                raw.add(curves.raw(block), weights[block], owners[block], curves.shares(block))
+        return tally(placement, slice(*shard), owners[slice(*shard)], size)
+
+    tallies = np.sum(threads.map(work, coreset.shards), axis=0)
+    scatters, inherited = features.scatter(), curves.scatter(slice(None))
+    if inherited is not None:
+        np.add.at(scatters, owners, inherited)
+    means = features.means()
+    observed = np.nan_to_num(features.observed()) / features.weights[:, None] if features.has_gaps else None
+    raw_means, noise = means if plain else raw.means(), placement.space.noise
+    return Summary(
+        curves.layout,
+        curves.transform,
+        features.weights,
+        tallies,
+        means,
+        raw_means,
+        observed,
+        scatters,
+        members,
+        noise,
+    )
+
+
+def tally(placement: Placement, rows: slice, groups: Integers, n_groups: int) -> Floats:
+    """Return the number of curves, and of partial curves, in each group."""
+    counts, partial = placement.curves.counts(rows), placement.status[rows] == PARTIAL
+    shifted = groups + 1
+    if counts is None:
+        columns = [np.bincount(some, minlength=n_groups + 1) for some in (shifted, shifted[partial])]
+    else:
+        columns = [np.bincount(shifted, column, n_groups + 1) for column in counts.T]
+    return np.array(columns, dtype=float).T[1:]

@@ -1,0 +1,248 @@
+"""Weighted k-means and k-median on tiled points, compiled: assignment, seeding and local search.
+
+`squared` chooses the objective throughout: squared distances and means, or distances and
+geometric medians.
+"""
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.compiled.jit import inner, kernel, uniform
+from funcclust.compiled.lanes import add_product, load, minus, repeat, store, where_less
+from funcclust.compiled.tiles import LANE, SHIFT, TILE
+
+# Rows of the `found` array, which has one column a point, padded to whole tiles.
+LABEL, FIRST, SECOND = range(3)
+
+
+@kernel
+def nearest_two(tiles: Floats, centers: Floats, found: Floats, extra: Floats | None = None) -> None:
+    """Write each point's nearest centre, and its squared distances to the nearest two.
+
+    `extra` is one more coordinate of the points, matched by a last column of `centers`.
+    """
+    n_axes, stride = tiles.shape[1], found.shape[1]
+    for tile in range(len(tiles)):
+        first = second = repeat(tiles, np.inf, TILE)
+        label = repeat(tiles, 0, TILE)
+        for j in range(len(centers)):
+            total = repeat(tiles, 0, TILE)
+            if extra is not None:
+                gap = minus(load(extra, tile * TILE, TILE), repeat(tiles, centers[j, n_axes], TILE))
+                total = add_product(total, gap, gap)
+            for axis in range(n_axes):
+                # Subtract first: expanding the square cancels far from the origin.
+                gap = minus(
+                    load(tiles, (tile * n_axes + axis) * TILE, TILE), repeat(tiles, centers[j, axis], TILE)
+                )
+                total = add_product(total, gap, gap)
+            second = where_less(total, first, first, where_less(total, second, total, second))
+            label = where_less(total, first, repeat(tiles, j, TILE), label)
+            first = where_less(total, first, total, first)
+        store(found, LABEL * stride + tile * TILE, label)
+        store(found, FIRST * stride + tile * TILE, first)
+        store(found, SECOND * stride + tile * TILE, second)
+
+
+@inner
+def _loss(square: float, squared: bool) -> float:
+    return square if squared else np.sqrt(square)
+
+
+@inner
+def _total_loss(weights: Floats, squares: Floats, squared: bool) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * _loss(squares[i], squared)
+    return total
+
+
+@inner
+def _add(tiles: Floats, i: int, weight: float, sums: Floats, j: int) -> None:
+    n_axes = tiles.shape[1]
+    for axis in range(n_axes):
+        sums[j, axis] += weight * tiles[i >> SHIFT, axis, i & LANE]
+    sums[j, n_axes] += weight
+
+
+@kernel
+def tally(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    found: Floats,
+    labels: Integers,
+    sums: Floats,
+) -> float:
+    """Assign the points, update `labels` and `sums`, and return the cost.
+
+    A row of `sums` holds a weighted sum of points, its weight, and the weight that sits on the
+    centre. Means keep their sums between calls, so only the points that change cluster are added;
+    start with labels of -1 and sums of zero.
+    """
+    nearest_two(tiles, centers, found)
+    if not squared:
+        sums.fill(0)
+    for i in range(len(weights)):
+        j = int(found[LABEL, i])
+        if not squared and found[FIRST, i] == 0:
+            sums[j, tiles.shape[1] + 1] += weights[i]
+        elif not squared:
+            _add(tiles, i, weights[i] / np.sqrt(found[FIRST, i]), sums, j)
+        elif j != labels[i]:
+            if labels[i] >= 0:
+                _add(tiles, i, -weights[i], sums, labels[i])
+            _add(tiles, i, weights[i], sums, j)
+        labels[i] = j
+    return _total_loss(weights, found[FIRST], squared)
+
+
+@kernel
+def move(centers: Floats, sums: Floats) -> None:
+    """Move each centre to its mean, or take Weiszfeld's step as Vardi and Zhang mend it at data points."""
+    n_axes = centers.shape[1]
+    for j in range(len(centers)):
+        weight, resting = sums[j, n_axes], sums[j, n_axes + 1]
+        if weight <= 0:
+            continue
+        pull = 0.0
+        for axis in range(n_axes):
+            pull += (sums[j, axis] - weight * centers[j, axis]) ** 2
+        if np.sqrt(pull) > resting:
+            step = 1 - resting / np.sqrt(pull)
+            for axis in range(n_axes):
+                centers[j, axis] += step * (sums[j, axis] / weight - centers[j, axis])
+
+
+@kernel
+def descend(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    to_beat: float,
+    found: Floats,
+    labels: Integers,
+    sums: Floats,
+) -> float:
+    """Run Lloyd's iteration in place, giving up once it is too slow to reach `to_beat`; return the cost."""
+    labels.fill(-1)
+    sums.fill(0)
+    cost = np.inf
+    for _ in range(100):
+        previous, cost = cost, tally(tiles, weights, centers, squared, found, labels, sums)
+        gain = previous - cost
+        if gain <= 2e-5 * cost or cost - 12 * gain > to_beat:
+            return cost
+        move(centers, sums)
+    return tally(tiles, weights, centers, squared, found, labels, sums)
+
+
+@inner
+def _place(tiles: Floats, i: int, centers: Floats, j: int) -> None:
+    for axis in range(tiles.shape[1]):
+        centers[j, axis] = tiles[i >> SHIFT, axis, i & LANE]
+
+
+@inner
+def _accumulate(weights: Floats, squares: Floats, squared: bool, odds: Floats) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * _loss(squares[i], squared)
+        odds[i] = total
+    return total
+
+
+@inner
+def _draw(odds: Floats, random: Array) -> int:
+    """Draw an index from cumulative odds."""
+    target = uniform(random) * odds[-1]
+    low, high = 0, len(odds) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if odds[middle] > target else (middle + 1, high)
+    return low
+
+
+@kernel
+def seed(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    n_placed: int,
+    squared: bool,
+    n_trials: int,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> int:
+    """Place the remaining centres by ++ seeding, each the best of `n_trials` draws; return how many exist."""
+    if n_placed:
+        nearest_two(tiles, centers[:n_placed], found)
+    else:
+        found.fill(1)
+    nearest, rival = found[FIRST], other[FIRST]
+    for j in range(n_placed, len(centers)):
+        if _accumulate(weights, nearest, squared, odds) == 0:
+            return j
+        if j == 0:
+            found.fill(np.inf)
+        least, choice = np.inf, _draw(odds, random)
+        for trial in range(n_trials + 1):
+            candidate = _draw(odds, random) if trial < n_trials else choice
+            _place(tiles, candidate, centers, j)
+            nearest_two(tiles, centers[j : j + 1], other)
+            for i in range(len(weights)):
+                rival[i] = min(rival[i], nearest[i])
+            cost = _total_loss(weights, rival, squared)
+            if cost < least:
+                least, choice = cost, candidate
+        for i in range(len(weights)):
+            nearest[i] = rival[i]
+    return len(centers)
+
+
+@kernel
+def swap(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    boldness: float,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> None:
+    """Move one of the least useful centres to a badly served point. `found` describes `centers`.
+
+    Of a few drawn points the most useful is taken. Each centre's use is blurred by a random
+    factor that grows with `boldness`, so that repeated calls try different moves.
+    """
+    k = len(centers)
+    _accumulate(weights, found[FIRST], squared, odds)
+    spare = np.empty((1, tiles.shape[1]), tiles.dtype)
+    use = np.zeros(k)
+    for i in range(len(weights)):
+        use[int(found[LABEL, i])] += weights[i] * (
+            _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
+        )
+    most, choice = -1.0, 0
+    for _ in range(1 if uniform(random) < boldness else 6):
+        candidate = _draw(odds, random)
+        _place(tiles, candidate, spare, 0)
+        nearest_two(tiles, spare, other)
+        gain = 0.0
+        for i in range(len(weights)):
+            gain += weights[i] * max(0, _loss(found[FIRST, i], squared) - _loss(other[FIRST, i], squared))
+        if gain > most:
+            most, choice = gain, candidate
+    least, idle = np.inf, 0
+    for j in range(k):
+        # Moving the point's own centre would only lead back.
+        blurred = use[j] * (1 - uniform(random)) ** (4 * boldness)
+        if j != int(found[LABEL, choice]) and blurred < least:
+            least, idle = blurred, j
+    _place(tiles, choice, centers, idle)

@@ -1,0 +1,77 @@
+"""Solve on plain points, in any metric."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Seed
+from funcclust.compiled.jit import generator
+from funcclust.compiled.threads import Threads
+from funcclust.coreset.facilities import Metric, check_objective, check_points, metric_distances
+from funcclust.curves.source import check_weights
+from funcclust.solvers.medoids import swap_medoids
+from funcclust.solvers.search import Problem
+
+_MOST_MEDOID_POINTS = 20_000
+
+
+class Centers(NamedTuple):
+    """Centres, the label of each point, and the weighted total of the objective."""
+
+    centers: Floats
+    labels: Integers
+    cost: float
+
+
+def solve(
+    points: Any,
+    n_clusters: int,
+    weights: Any = None,
+    objective: str = "kmeans",
+    *,
+    refine: bool = True,
+    metric: Metric = "euclidean",
+    metric_params: dict[str, Any] | None = None,
+    random_state: Seed = None,
+) -> Centers:
+    """Find up to `n_clusters` centres for weighted points.
+
+    With ``refine=False`` the centres are those of plain weighted ++ seeding, where the thesis stops.
+    In a metric other than the Euclidean, centres are always chosen among the points.
+
+    Examples
+    --------
+    >>> solve([[0.0], [2.0]], 1, weights=[3, 1]).centers
+    array([[0.5]])
+    """
+    check_objective(objective)
+    points = check_points(points)
+    weights, rng = check_weights(weights, len(points)), generator(random_state)
+    if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= np.count_nonzero(weights):
+        raise ValueError(
+            f"n_clusters is {n_clusters!r}. Give from 1 to the {np.count_nonzero(weights)} points."
+        )
+    power = 2 if objective == "kmeans" else 1
+
+    def losses(centers: Floats) -> Floats:
+        return metric_distances(centers, points, metric, metric_params or {}) ** power
+
+    if refine and metric == "euclidean" and objective != "kmedoids":
+        with Threads(None) as threads:
+            centers = Problem(points, weights, power == 2).solve(n_clusters, rng, threads).centers
+    else:
+        if refine and len(points) > _MOST_MEDOID_POINTS:
+            raise ValueError(
+                f"{len(points)} points are too many for medoids. Summarise them with PLSPlus first."
+            )
+        if metric in ("seuclidean", "mahalanobis") and not metric_params:
+            raise ValueError(f"The metric {metric!r} needs metric_params, such as those of the coreset.")
+        chosen: list[int] = []
+        nearest = np.ones(len(points))
+        while len(chosen) < n_clusters and (odds := weights * nearest).any():
+            chosen.append(int(rng.choice(len(points), p=odds / odds.sum())))
+            nearest = np.minimum(nearest if len(chosen) > 1 else np.inf, losses(points[chosen[-1:]])[0])
+        centers = points[swap_medoids(losses(points), weights, np.array(chosen))[0] if refine else chosen]
+    final = losses(centers)
+    return Centers(centers, final.argmin(axis=0), float(weights @ final.min(axis=0)))

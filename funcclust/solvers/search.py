@@ -1,0 +1,118 @@
+"""Find k centres for a small weighted set, and polish them on a large one."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.compiled.jit import counter
+from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.compiled.tiles import TILE, aligned, to_tiles
+from funcclust.curves.source import cut
+from funcclust.solvers import kernels
+
+# A gain below this share of the cost is kept, but is no reason to search for longer.
+_REAL_GAIN = 5e-4
+_POLISH_GAIN = 3e-5
+_POLISH_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Centres, with the label and squared distance of each point, and the total cost."""
+
+    centers: Floats
+    labels: Integers
+    squares: Floats
+    cost: float
+
+
+def workspace(tiles: Floats) -> Floats:
+    """Return an array for `kernels.nearest_two` to fill."""
+    return aligned((3, len(tiles) * TILE), tiles.dtype)
+
+
+class Problem:
+    """Weighted points, laid out once for many searches."""
+
+    def __init__(self, points: Floats, weights: Floats, squared: bool) -> None:
+        self.points, self.weights, self.squared = points, weights, squared
+        self.tiles = to_tiles(points)
+
+    def reweighted(self, weights: Floats) -> "Problem":
+        """Return the same points with other weights."""
+        problem = copy.copy(self)
+        problem.weights = weights
+        return problem
+
+    def solve(self, k: int, rng: np.random.Generator, threads: Threads = SERIAL) -> Solution:
+        """Return the best of several local searches, each from its own ++ seeding."""
+        # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
+        work = self.points.size * (k + 8)
+        n_starts = 1 if k == 1 else 4 if work < 1e5 else 2
+        patience = int(np.clip(6e6 / work, 8, 16) + k / 4)
+        streams = rng.spawn(n_starts)
+        found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)
+        return min(found, key=lambda solution: solution.cost)
+
+    def seed(
+        self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True
+    ) -> Floats:
+        """Extend `placed` to k centres by weighted ++ seeding; fewer if the distinct points run out."""
+        centers = np.zeros((k, self.points.shape[1]), self.points.dtype)
+        n_placed = 0 if placed is None else len(placed)
+        centers[:n_placed] = 0 if placed is None else placed
+        n_trials = 2 + int(math.log(k)) if greedy else 0
+        scratch = workspace(self.tiles), workspace(self.tiles), np.empty(len(self.points))
+        n_placed = kernels.seed(
+            self.tiles, self.weights, centers, n_placed, self.squared, n_trials, counter(rng), *scratch
+        )
+        return centers[:n_placed]
+
+    def improve(self, centers: Floats, rng: np.random.Generator, patience: int) -> Solution:
+        """Descend, then move one centre at a time until `patience` moves in a row have failed."""
+        problem, n_points = (self.tiles, self.weights), len(self.points)
+        found, other = workspace(self.tiles), workspace(self.tiles)
+        labels, odds, random = np.empty(n_points, np.int32), np.empty(n_points), counter(rng)
+        sums = np.empty((len(centers), centers.shape[1] + 2))
+        centers = centers.copy()
+        cost = kernels.descend(*problem, centers, self.squared, np.inf, found, labels, sums)
+        failures = 0
+        while failures < patience and cost > 0 and len(centers) > 1:
+            trial = centers.copy()
+            kernels.swap(*problem, trial, self.squared, failures / patience, random, found, other, odds)
+            trial_cost = kernels.descend(*problem, trial, self.squared, cost, other, labels, sums)
+            failures = 0 if trial_cost < cost * (1 - _REAL_GAIN) else failures + 1
+            if trial_cost < cost:
+                centers, cost, found, other = trial, trial_cost, other, found
+        return Solution(
+            centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost
+        )
+
+
+def polish(tiles: Floats, weights: Floats, centers: Floats, squared: bool, threads: Threads) -> Solution:
+    """Run Lloyd's iteration on every point, in parallel, until it stops paying."""
+    spans = cut(len(tiles), max(-(-len(tiles) // 64), (1 << 24) // (tiles[0].size * (len(centers) + 8)) + 1))
+    labels = np.full(len(weights), -1, np.int32)
+    sums = np.zeros((len(spans), len(centers), centers.shape[1] + 2))
+    found = [workspace(tiles[start:stop]) for start, stop in spans]
+    centers, cost = centers.copy(), np.inf
+
+    def step(part: int) -> float:
+        start, stop = spans[part]
+        rows = slice(start * TILE, stop * TILE)
+        return kernels.tally(
+            tiles[start:stop], weights[rows], centers, squared, found[part], labels[rows], sums[part]
+        )
+
+    for _ in range(_POLISH_STEPS):
+        cost = sum(threads.map(step, range(len(spans))))
+        total, before = sums.sum(axis=0), centers.copy()
+        kernels.move(centers, total)
+        # The move alone gains about this much; reassignment adds little when it is small.
+        if total[:, -2] @ np.square(centers - before).sum(axis=1) <= _POLISH_GAIN * cost:
+            break
+    squares = np.concatenate([part[kernels.FIRST] for part in found])[: len(weights)]
+    return Solution(centers, labels, squares, cost)
