@@ -15,6 +15,8 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A|#+[,;\t])|%|!|//|@|```)+")
 _FIGURE = r"[-+]?(?:\.?\d[\d.eEdD+-]*|nan|inf)"
 _VECTOR = re.compile(rf'"?\(\s*({_FIGURE}(?:[\s,;]+{_FIGURE})+)\s*\)"?')
+# In fields of fixed width, a minus sign may take the only space between two numbers.
+_FUSED = re.compile(r"(?<=\d\d)(?=-\d*\.\d)")
 _LONGEST_BALLOT = 2000
 
 
@@ -28,7 +30,7 @@ class Dialect:
         if self.vectors:
             line = self._unwrapped(line)
         if self.delimiter == " ":
-            line = line.replace("\t", " ").strip(" ")
+            line = _FUSED.sub(" ", line.replace("\t", " ").strip(" "))
         if '"' in line:
             cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
         else:
@@ -63,7 +65,7 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
         line = line[:_LONGEST_BALLOT]
         ballots: list[tuple[int, int, Dialect, int]] = []
         for delimiter in DELIMITERS:
-            if delimiter in line or (delimiter == " " and "\t" in line):
+            if delimiter in line or (delimiter == " " and ("\t" in line or _FUSED.search(line))):
                 dialect = Dialect(delimiter, _has_vectors(line))
                 cells = dialect.split(line)
                 kinds = [classify(cell) for cell in cells]

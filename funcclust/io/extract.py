@@ -15,7 +15,7 @@ from funcclust.io.keys import group_codes, key_cells, stacked_runs
 from funcclust.io.roles import Layout
 from funcclust.io.table import Table
 from funcclust.io.timeline import in_order, on_own_steps
-from funcclust.io.vocabulary import UNNAMED_VARIABLE, is_placeholder, time_rank
+from funcclust.io.vocabulary import is_placeholder, time_rank
 from funcclust.io.wide import DATES, numbered_columns
 
 
@@ -25,7 +25,10 @@ def schema_of(header: Header, layout: Layout, calendar: str = "") -> Schema:
     variables = tuple(names[column] for column in layout.values)
     variable_units = tuple(units[column] for column in layout.values)
     if layout.kind in ("rows", "columns"):
-        variables, variable_units = (UNNAMED_VARIABLE,), variable_units[:1]
+        variables, variable_units = (
+            layout.variables,
+            variable_units[:: len(variables) // len(layout.variables)],
+        )
     time = (
         (POINT, "") if layout.time is None else (names[layout.time], "" if calendar else units[layout.time])
     )
@@ -46,26 +49,21 @@ def one_run(table: Table, layout: Layout, name: str, dayfirst: bool | None) -> B
     return on_own_steps(in_order(batch))[0]
 
 
-def column_names(header: Header, layout: Layout) -> list[str]:
-    """Curves in unnamed columns are numbered from 0."""
-    names = [header.names[column] for column in layout.values]
-    return [str(i) for i in range(len(names))] if all(map(is_placeholder, names)) else names
-
-
 def curves_in_columns(
-    tables: Iterator[Table], layout: Layout, columns: slice, names: Sequence[str], dayfirst: bool | None
+    tables: Iterator[Table], layout: Layout, runs: slice, dayfirst: bool | None
 ) -> list[Batch]:
     """Some of the curves, gathered from all pieces of their table."""
-    clocks = layout.own_times[columns] or (layout.time,)
+    clocks = layout.own_times[runs] or (layout.time,)
+    columns = np.reshape(layout.values, (len(layout.variables), -1))[:, runs]
     times, values = [], []
     for table in tables:
         found = [_times(table, column, dayfirst) for column in clocks]
         times.append(np.array([numbers for numbers, _ in found]))
-        values.append(table.numbers[list(layout.values[columns])])
-    all_times, curves = np.concatenate(times, axis=1), np.concatenate(values, axis=1)
+        values.append(table.numbers[columns])
+    all_times, curves = np.concatenate(times, axis=1), np.concatenate(values, axis=2)
     if layout.time is None:
-        all_times = np.arange(curves.shape[1], dtype=float)[None]
-    batch = Batch(names, schema_of(table.header, layout, found[0][1]), all_times[0], curves[None])
+        all_times = np.arange(curves.shape[2], dtype=float)[None]
+    batch = Batch(layout.runs[runs], schema_of(table.header, layout, found[0][1]), all_times[0], curves)
     if layout.own_times:
         return [
             in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(all_times)

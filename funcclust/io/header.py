@@ -10,6 +10,8 @@ from funcclust.io.dialect import COMMENT, Dialect
 from funcclust.io.vocabulary import is_placeholder, is_unit, made_unique, placeholder, time_rank
 
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
+# A comment may have one word for each column by chance.
+_SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
 _WITH_UNIT = re.compile(r"(.*?\S)(\s*)(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 
 
@@ -59,11 +61,12 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
             attached[-1] += f" {token}"
         else:
             attached.append(token)
-    ways = [tokens, attached, [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]]
+    spaced = [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]
+    ways = [spaced] if comment and _SENTENCE.search(line) else [spaced, attached, tokens]
     # Codes often write their names with another delimiter than their numbers.
     if dialect.delimiter == " ":
         ways += [Dialect(delimiter).split(line) for delimiter in ",;" if delimiter in line]
-        return next((cells for cells in reversed(ways) if len(cells) == width), tokens)
+        return next((cells for cells in ways if len(cells) == width), ways[-1])
     cells = Dialect(dialect.delimiter).split(line)
     return next((way for way in ways if len(cells) == 1 and comment and len(way) == width), cells)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.table import Table
+from funcclust.io.table import Table, is_whole
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_run_key
 
@@ -23,7 +23,9 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
         if column in table.texts and column != time and not (table.is_date(column) or table.is_clock(column)):
             codes[column] = pd.factorize(key_cells(timed, column))[0]
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
-    named = [column for column in codes if is_run_key(names[column])]
+    named = [
+        c for c in codes if is_run_key(names[c]) and (timed.is_text(c) or is_whole(timed.numbers[c]).all())
+    ]
 
     def clashes(columns: Sequence[int]) -> int:
         return _clashing_rows(times, group_codes([codes[column] for column in columns], n_rows))

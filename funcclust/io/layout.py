@@ -20,6 +20,7 @@ from funcclust.io.wide import (
     has_curves_in_rows,
     number_columns,
     numbered_columns,
+    runs_by_variables,
     smoother_axis,
 )
 
@@ -66,9 +67,7 @@ def find_layout(table: Table, options: Options, alone: bool) -> Layout:
         elif undecided and _is_wide(table, layout, counters, options):
             kind = "columns"
     if kind == "columns":
-        values = tuple(column_named(name, table) for name in options.variables) or values
-        layout = replace(layout, kind=kind, values=values, keys=())
-        layout = replace(layout, own_times=_own_times(table, layout, counters))
+        layout = _columns(table, layout, counters, options)
         counters = sorted(set(counters).difference(layout.own_times))
     elif time is not None and (keys or kind == "long"):
         layout = _long(table, layout, wanted)
@@ -79,8 +78,11 @@ def find_layout(table: Table, options: Options, alone: bool) -> Layout:
 
 
 def _without_time(table: Table, alone: bool) -> str:
-    axis = smoother_axis(table.numbers[number_columns(table)])
-    if axis == "columns":
+    numbers = table.numbers[number_columns(table)]
+    axis = smoother_axis(numbers)
+    if axis == "columns" or (
+        len(numbers) == 2 and abs(np.diff(numbers, 2)).sum() < abs(np.diff(numbers)).sum() / 2
+    ):
         return "columns" if alone and has_curves_in_columns(table, number_columns(table)) else "run"
     if axis == "rows" and alone and len(number_columns(table)) > 5:
         return "rows"
@@ -105,6 +107,19 @@ def _is_stacked(table: Table, time: int) -> bool:
     return advances(times) and stacked_runs(times)[-1] > 1
 
 
+def _columns(table: Table, layout: Layout, counters: list[int], options: Options) -> Layout:
+    """One curve a column, or one variable of a run a column. With the former, ``variables`` selects runs."""
+    layout = replace(layout, kind="columns", keys=())
+    if grid := runs_by_variables(table, layout.values):
+        runs, variables, values = grid
+        return replace(layout, values=values, runs=runs, variables=variables)
+    values = tuple(column_named(name, table) for name in options.variables) or layout.values
+    names = [table.header.names[column] for column in values]
+    runs = tuple(names if table.header.named else map(str, range(len(names))))
+    layout = replace(layout, values=values, runs=runs)
+    return replace(layout, own_times=_own_times(table, layout, counters))
+
+
 def _own_times(table: Table, layout: Layout, counters: list[int]) -> tuple[int, ...]:
     """For columns in pairs (time, value), the time of each value."""
     times = {layout.time, *(column for column in counters if not is_counter(table.header.names[column]))}
@@ -113,6 +128,8 @@ def _own_times(table: Table, layout: Layout, counters: list[int]) -> tuple[int, 
 
 
 def _is_wide(table: Table, layout: Layout, counters: list[int], options: Options) -> bool:
+    if runs_by_variables(table, layout.values):
+        return True
     if options.like:
         earlier = options.like.schema
         if earlier.layout == "columns" or len(earlier.variables) == len(layout.values):

@@ -12,7 +12,8 @@ from funcclust.io.text import HEAD_CHARACTERS, decode, head_form, parse_body, pa
 from funcclust.io.tidy import pivoted
 from funcclust.io.workbook import read_workbook
 
-PIECE_BYTES = 1 << 25
+SMALL_FILE_BYTES = 1 << 25
+PIECE_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 25
 # For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
@@ -28,7 +29,7 @@ def open_pieces(path: Path) -> Pieces:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         pieces = ParquetPieces(path)
         return pieces if len(pieces) > 1 else [pivoted(pieces[0])]
-    if is_text_file(path) and path.stat().st_size > PIECE_BYTES:
+    if is_text_file(path) and path.stat().st_size > SMALL_FILE_BYTES:
         with path.open("rb") as file:
             start = file.read(HEAD_CHARACTERS)
         if b"\0" not in start:
@@ -107,7 +108,7 @@ class ParquetPieces:
 
         self._path = path
         metadata = pyarrow.parquet.read_metadata(path)
-        self._rows = max(1, 2 * PIECE_BYTES // (8 * max(1, metadata.num_columns)))
+        self._rows = max(1, 2 * SMALL_FILE_BYTES // (8 * max(1, metadata.num_columns)))
         self._slices: list[tuple[list[int], int]] = []  # Row groups, and which slice of them.
         room = 0
         for group in range(metadata.num_row_groups):

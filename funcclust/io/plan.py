@@ -97,7 +97,7 @@ def _common_schema(sample: Sequence[Batch], options: Options, keep_empty: bool) 
     main = kinds.most_common(1)[0][0]
     most = max(counts.values(), default=0)
     chosen = [name for name in names if 2 * counts[name] > most or not most]
-    if options.variables and main.layout not in ("rows", "columns"):
+    if options.variables and not (main.layout == "columns" and len(names) == 1):
         found = [find_name(name, names) for name in options.variables]
         if None in found:
             missing = options.variables[found.index(None)]

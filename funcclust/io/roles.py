@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from funcclust.io.notes import Remark
+from funcclust.io.vocabulary import UNNAMED_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Layout:
     keys: tuple[int, ...] = ()
     labels: tuple[int, ...] = ()
     inputs: tuple[int, ...] = ()
+    runs: tuple[str, ...] = ()  # For curves in columns: ``values`` holds these runs of each variable in turn.
+    variables: tuple[str, ...] = (UNNAMED_VARIABLE,)
     own_times: tuple[int, ...] = ()  # For curves in columns, the time column of each.
     evident: bool = True  # False if a table of inputs would look the same.
     remarks: tuple[Remark, ...] = ()

@@ -19,7 +19,7 @@ from funcclust.io.header import Header
 from funcclust.io.layout import find_layout
 from funcclust.io.look import open_array
 from funcclust.io.options import Options
-from funcclust.io.pieces import PIECE_BYTES, read_table
+from funcclust.io.pieces import SMALL_FILE_BYTES, read_table
 from funcclust.io.roles import Layout
 from funcclust.io.table import Table, stack
 from funcclust.io.text import body_under, parse_regular
@@ -82,7 +82,7 @@ class RunFiles:
         for path in (path for run in runs for path in self.files[run] if self.forms and is_text_file(path)):
             try:
                 with open(path, "rb", buffering=0) as file:
-                    raw = file.readall() if os.fstat(file.fileno()).st_size <= PIECE_BYTES else b""
+                    raw = file.readall() if os.fstat(file.fileno()).st_size <= SMALL_FILE_BYTES else b""
             except OSError:
                 continue  # It fails again, with its reason, when it is read alone.
             for form, alike in zip(self.forms, bodies, strict=True):

@@ -1,6 +1,7 @@
 """One table file that holds many curves, in rows, in columns or one below another."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +13,7 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
-from funcclust.io.extract import column_names, curves_in_columns, curves_in_rows, long_runs, run_names
+from funcclust.io.extract import curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.failures import blaming
 from funcclust.io.keys import group_codes, key_cells
 from funcclust.io.notes import Notes
@@ -131,15 +132,12 @@ class RowsSource(TableSource):
 
 class ColumnsSource(TableSource):
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
-        for table in tables:
-            self._names = column_names(table.header, self.layout)
-        return np.asarray(pd.util.hash_array(np.array(self._names, object)))
+        deque(tables, maxlen=0)  # Read for the notes on their cells.
+        return np.asarray(pd.util.hash_array(np.array(self.layout.runs, object)))
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
         tables = (self.pieces[i] for i in range(len(self.pieces)))
-        for batch in curves_in_columns(
-            tables, self.layout, slice(start, stop), self._names[start:stop], self.dayfirst
-        ):
+        for batch in curves_in_columns(tables, self.layout, slice(start, stop), self.dayfirst):
             yield replace(batch, origin=self.path.name)
 
 

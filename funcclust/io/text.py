@@ -23,7 +23,7 @@ from funcclust.io.table import Table
 HEAD_CHARACTERS = 1 << 20
 _HEAD_LINES = 3000
 MAX_COLUMNS = 1_000_000
-_TOTALS = re.compile(r"\n[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ][^\n]*[\s,;]*$")
+_TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
@@ -56,8 +56,9 @@ def parse_text(text: str, delimiter: str | None = None) -> Table:
     if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell that holds a line break.
         text = re.sub(r'(?<![^,;\t\n])"[^"]*"(?![^,;\t\n])', lambda cell: cell[0].replace("\n", " "), text)
     remarks: tuple[Remark, ...] = ()
-    if totals := _TOTALS.search(text, max(0, text.rstrip("\n\t ,;").rfind("\n"))):
-        text, remarks = text[: totals.start() + 1], (("A last line of totals was left out", ""),)
+    last_line = text.rstrip("\n\t ,;").rfind("\n") + 1
+    if last_line and _TOTALS.match(text, last_line):
+        text, remarks = text[:last_line], (("A last line of totals was left out", ""),)
     form = head_form(text, delimiter)
     body = "".join(text.split("\n", form.start)[form.start :])
     table = parse_body(body, form, form.start + 1)
@@ -136,7 +137,10 @@ def parse_regular(bodies: Sequence[bytes], form: Form) -> list[Table] | None:
 
 
 def _stripped(cells: Any) -> Any:
-    return pc.utf8_trim(cells, ' \t"\N{NO-BREAK SPACE}').to_numpy(zero_copy_only=False)
+    """Python strings, one object for each distinct text, since keys repeat on every row."""
+    coded = cells.combine_chunks().dictionary_encode()
+    distinct = pc.utf8_trim(coded.dictionary, ' \t"\N{NO-BREAK SPACE}').to_numpy(zero_copy_only=False)
+    return distinct[coded.indices.to_numpy()]
 
 
 def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
@@ -178,7 +182,7 @@ def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
 def _split_lines(body: str, form: Form, first_line: int) -> tuple[list[list[str]], list[int], list[Remark]]:
     """The cells of each line whose cells can be told apart, the lines' numbers, and what was left out."""
     lines = body.split("\n")
-    split = {i: form.dialect.split(line) for i, line in enumerate(lines) if is_content(line)}
+    split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
     full = [lines[i] for i, row in split.items() if len(row) == form.n_fields]
     stop, named, spaces = form.fields.stop, form.header.named, form.dialect.delimiter == " "
     spans = _column_spans(full) if spaces and not form.dialect.vectors else []

@@ -11,7 +11,7 @@ UNNAMED_VARIABLE = "value"
 
 _TIME = {"time", "temps", "zeit", "tiempo", "tempo", "tijd", "date", "datetime", "timestamp", "datum"}
 _PERIODS = {"year", "month", "day", "hour", "minute", "second", "sec", "yr", "hr"}
-_STEPS = {"step", "timestep", "nstep", "iter", "iteration", "cycle", "increment", "frame", "count", "counter"}
+_STEPS = {"step", "timestep", "nstep", "iter", "iteration", "cycle", "increment", "frame", "counter"}
 _ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
 _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
 _RUNS = {
@@ -59,7 +59,7 @@ def calendar_columns(names: tuple[str, ...]) -> dict[str, int]:
 def is_counter(name: str) -> bool:
     """Whether a name means a count of steps or rows."""
     parts = set(words(name)) - _FILLERS - {"time"}
-    return parts <= _STEPS | _ROW_NUMBERS if parts else name.casefold() in {"n", "no", "nr", "#"}
+    return parts <= _STEPS | _ROW_NUMBERS if parts else name in {"No", "No.", "no", "Nr", "nr", "#"}
 
 
 def is_solver_clock(name: str) -> bool:

@@ -141,3 +141,21 @@ def has_curves_in_columns(table: Table, columns: Sequence[int]) -> bool:
     sizes = np.nan_to_num(np.fmax.reduce(np.abs(table.numbers[list(columns)]), axis=1))
     low, high = np.quantile(sizes, [0.1, 0.9])
     return len(columns) >= _MANY_COLUMNS and bool(high < 10 * low)
+
+
+def runs_by_variables(
+    table: Table, columns: Sequence[int]
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[int, ...]] | None:
+    """For names like run1_P, run1_T, run2_P, run2_T: the runs, the variables, and the columns by variable."""
+    found = {}
+    for column in columns:
+        name = table.header.names[column]
+        runs = (match for match in re.finditer(r"[^\W\d_]+[ _-]?\d+", name) if is_run_key(match[0]))
+        if (run := next(runs, None)) is None:
+            return None
+        found[name.replace(run[0], "", 1).strip(" _-/:."), run[0]] = column
+    variables, names = (tuple(dict.fromkeys(part)) for part in zip(*found, strict=True))
+    complete = len(found) == len(columns) == len(variables) * len(names)
+    if not complete or len(variables) < 2 or not all(variables):
+        return None
+    return names, variables, tuple(found[variable, name] for variable in variables for name in names)

@@ -45,6 +45,7 @@ WRITERS = {
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks_module, "BLOCK_BYTES", 6000)
+    monkeypatch.setattr(pieces, "SMALL_FILE_BYTES", 4000)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 4000)
 
 

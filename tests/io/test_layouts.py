@@ -99,6 +99,18 @@ def test_columns_may_each_bring_their_own_time(write):
     assert_allclose(curves["value"], np.outer([1, 2], curves["time"]))
 
 
+@pytest.mark.parametrize("two_rows", [False, True])
+def test_columns_may_be_named_by_run_and_variable(tmp_path, two_rows):
+    pairs = pd.MultiIndex.from_product([["case1", "case2", "case3"], ["P", "T"]])
+    columns = pairs if two_rows else [f"{variable}_{run}" for run, variable in pairs]
+    pd.DataFrame(CURVES[:6].T, TIMES, columns).to_csv(tmp_path / "all.csv")
+
+    curves = read(tmp_path / "all.csv")
+
+    assert curves["curve"].values.tolist() == ["case1", "case2", "case3"]
+    assert_allclose(curves["T"], CURVES[1:6:2])
+
+
 def test_columns_joined_on_the_union_of_their_times_have_no_gaps(tmp_path):
     rng = np.random.default_rng(0)
     steps = [np.r_[0, np.sort(rng.uniform(0, 9, 30)), 9] for _ in range(4)]

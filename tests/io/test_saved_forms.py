@@ -126,6 +126,7 @@ def test_fortran_cells_are_read_and_overflows_are_reported_with_their_line(write
         ",time,y\n0,0,1200.5\n1,1,-3.25\n2,2,4\n",
         '"time","y"\n"1",0,1200.5\n"2",1,-3.25\n"3",2,4\n',
         'time,"y\n(m)"\n0,1200.5\n1,-3.25\n2,4\n',
+        "time y\n0.00 1200.50\n1.00-3.25\n2.00 4.00\n",
         "Step,y,dt,Time\n10,1200.5,1,0\n20,-3.25,1,1\n30,4,1,2\n",
     ],
 )
@@ -144,6 +145,14 @@ def test_vectors_in_parentheses_become_components(write, line):
 
     assert list(curves.data_vars) == ["U_x", "U_y", "U_z", "p"]
     assert_array_equal(curves.to_dataarray()[:, 0, -1], [1.5, 2, 3, 9])
+
+
+@pytest.mark.parametrize("title", ["# run 7", "# pressure of it", '@ title "Energy"'])
+def test_a_title_is_not_taken_for_names(write, title):
+    width = len(title.split()) - 1
+    curves = read(write("a.dat", title + "".join(f"\n{t}" + " 1.5" * (width - 1) for t in range(12))))
+
+    assert curves["time"].attrs["long_name"] == "column 1"
 
 
 def test_a_line_cut_off_by_a_crash_is_left_out(write):
