@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from funcclust.datasets import write_campaign
 from funcclust.io import read
@@ -46,6 +47,7 @@ def peak_megabytes() -> float:
 
 def run_once(reader: Reader, folder: Path, grid: np.ndarray) -> tuple[float, float]:
     """Seconds, and megabytes above what the imports took."""
+    xr.DataArray([0.0])  # xarray imports Dask, if it is installed, when it makes its first object.
     before, start = peak_megabytes(), time.perf_counter()
     reader(folder, grid)
     return time.perf_counter() - start, peak_megabytes() - before
