@@ -9,6 +9,7 @@ from funcclust.bounds.intervals import Interval, held_out_size, mean_interval, s
 from funcclust.bounds.pilot import PilotEstimate, estimate_constants
 from funcclust.bounds.planning import Plan, Requirement, plan_sample_size
 from funcclust.bounds.smoothness import Smoothness
+from funcclust.bounds.tally import Tally
 
 __all__ = [
     "Bound",
@@ -21,6 +22,7 @@ __all__ = [
     "RandomProjection",
     "Requirement",
     "Smoothness",
+    "Tally",
     "estimate_constants",
     "held_out_size",
     "mean_interval",

@@ -9,22 +9,18 @@ import numpy as np
 
 from funcclust.arrays import Floats, Mask
 
-N_BINS = 2**14
-BLOCK = 2**18
 # With no guess of the spread, the capital is shared among guesses from the largest possible down.
 BLIND_SPREADS = 0.5 / 3.0 ** np.arange(12)
 
 
-def betting_limits(losses: Floats, bound: float, spread: float | None, risk: float) -> tuple[float, float]:
-    """Return limits on the expectation of `losses`, which lie in ``[0, bound]``."""
+def betting_limits(values: Floats, counts: Floats, spread: float | None, risk: float) -> tuple[float, float]:
+    """Return limits on the expectation of `values` in [0, 1], each of which was seen `counts` times."""
     from scipy.optimize import brentq
     from scipy.special import logsumexp
 
-    values, counts = _binned(losses)
-    values = values / bound
     mean = float(np.average(values, weights=counts))
     goal = np.log(2 / risk)
-    stakes = _stake(len(losses), np.array([spread / bound]) if spread else BLIND_SPREADS, goal)
+    stakes = _stake(round(counts.sum()), np.array([spread]) if spread else BLIND_SPREADS, goal)
 
     def limit(edge: float, side: int) -> float:
         def surplus(candidate: float) -> float:
@@ -35,7 +31,7 @@ def betting_limits(losses: Floats, bound: float, spread: float | None, risk: flo
 
         return edge if surplus(edge) <= 0 else float(brentq(surplus, edge, mean, xtol=1e-300, maxiter=2000))
 
-    return bound * limit(0.0, 1), bound * limit(1.0, -1)
+    return limit(0.0, 1), limit(1.0, -1)
 
 
 def betting_reaches(n: Floats, tolerance: Floats, spread: Floats, risk: Floats) -> Mask:
@@ -51,22 +47,3 @@ def betting_reaches(n: Floats, tolerance: Floats, spread: Floats, risk: Floats) 
 
 def _stake(n: Floats | int, spread: Floats, goal: Floats) -> Floats:
     return np.asarray(np.sqrt(2 * goal / n) / spread)
-
-
-def _binned(losses: Floats) -> tuple[Floats, Floats]:
-    """Share each loss between the two nearest nodes of a fine grid, keeping its mean.
-
-    The logarithm is concave, so this can only lower the capital: the interval stays valid, and
-    the search for its limits no longer grows with the number of losses.
-    """
-    if len(losses) <= N_BINS:
-        return losses.astype(float), np.ones(len(losses))
-    lowest, highest = float(losses.min()), float(losses.max())
-    counts = np.zeros(N_BINS + 1)
-    for start in range(0, len(losses), BLOCK):
-        position = (losses[start : start + BLOCK].astype(float) - lowest) / (highest - lowest or 1) * N_BINS
-        below = np.minimum(position.astype(np.intp), N_BINS - 1)
-        passed_up = np.bincount(below, position - below, N_BINS)
-        counts[:-1] += np.bincount(below, minlength=N_BINS) - passed_up
-        counts[1:] += passed_up
-    return np.linspace(lowest, highest, N_BINS + 1), counts

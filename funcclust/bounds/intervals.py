@@ -10,6 +10,7 @@ from funcclust.arrays import Floats, Mask
 from funcclust.bounds.arguments import fraction, non_negative, plain, positive
 from funcclust.bounds.betting import betting_limits, betting_reaches
 from funcclust.bounds.search import least_integer
+from funcclust.bounds.tally import Tally
 
 Method = Literal["betting", "bernstein", "hoeffding"]
 ROUNDING = 1e-9  # A loss this close to its bound has reached it, not broken it.
@@ -43,7 +44,7 @@ class Interval:
 
     def __str__(self) -> str:
         # Show enough digits for the limits to differ.
-        precision = (self.high - self.low) / self.high if self.high > self.low else 1
+        precision = (self.high - self.low) / max(self.high, -self.low) if self.high > self.low else 1
         digits = max(4, 2 - int(np.floor(np.log10(precision))))
         caveat = f"not guaranteed: a regime of up to {100 * self.unseen_share:.2g}% of runs may be unseen"
         return (
@@ -54,7 +55,7 @@ class Interval:
 
 
 def mean_interval(
-    losses: ArrayLike,
+    losses: ArrayLike | Tally,
     *,
     confidence: float = 0.95,
     loss_bound: float | None = None,
@@ -67,7 +68,7 @@ def mean_interval(
     Parameters
     ----------
     losses
-        ``(n_curves,)``, none negative.
+        ``(n_curves,)``, none negative; or a `Tally` of them, if they are too many to hold.
     confidence
         The least probability that the interval covers the expectation.
     loss_bound
@@ -86,33 +87,65 @@ def mean_interval(
     >>> print(mean_interval(np.arange(1000) % 10 / 20, loss_bound=1, spread=0.15))
     0.225 (95% interval 0.2127 to 0.2373; betting, 1,000 curves; guaranteed)
     """
-    _check_method(method)
-    risk = 1 - float(fraction("confidence", confidence))
-    values = np.asarray(losses)
-    if values.ndim != 1 or values.size == 0:
-        raise ValueError(f"losses must hold one value for each held-out curve; got shape {values.shape}.")
+    check_request(confidence, loss_bound, method)
+    if isinstance(losses, Tally):
+        tally = losses
+        if not len(tally):
+            raise ValueError("The tally is empty. Add the loss of each held-out curve to it.")
+    else:
+        values = np.asarray(losses)
+        if values.ndim != 1 or values.size == 0:
+            raise ValueError(f"losses must hold one value for each held-out curve; got shape {values.shape}.")
+        non_negative("Every loss", [values.min(), values.max()])
+        tally = Tally().add(values)
     if spread is not None:
         non_negative("spread", spread)
-    bound = float(non_negative("Every loss", [values.min(), values.max(), largest_seen]).max())
-    if loss_bound is not None:
-        if bound > positive("loss_bound", loss_bound) * (1 + ROUNDING):
-            raise ValueError(
-                f"A loss of {bound:g} exceeds loss_bound={loss_bound:g}, which is therefore no bound. "
-                "Raise it, or leave it out for an interval without a guarantee."
-            )
-        bound = max(bound, float(loss_bound))
+    largest = non_negative("Every loss", [tally.lowest, tally.highest, tally.mean, largest_seen]).max()
+    ceiling = loss_ceiling(float(largest), loss_bound)
+    return interval_within(tally, 0.0, ceiling, loss_bound is not None, confidence, method, spread)
 
-    n, mean = len(values), float(values.mean(dtype=float))
-    if bound == 0:
-        low = high = 0.0
+
+def check_request(confidence: float, loss_bound: float | None, method: Method) -> None:
+    """Refuse bad options of an interval, which is worth doing before the curves are read."""
+    _check_method(method)
+    fraction("confidence", confidence)
+    if loss_bound is not None:
+        positive("loss_bound", loss_bound)
+
+
+def loss_ceiling(largest: float, loss_bound: float | None) -> float:
+    """Return the top of the range of the losses: the user's bound if it has held, or the largest seen."""
+    if loss_bound is not None and largest > loss_bound * (1 + ROUNDING):
+        raise ValueError(
+            f"A loss of {largest:g} exceeds loss_bound={loss_bound:g}, which is therefore no bound. "
+            "Raise it, or leave it out for an interval without a guarantee."
+        )
+    return max(largest, float(loss_bound or 0))
+
+
+def interval_within(
+    tally: Tally,
+    floor: float,
+    ceiling: float,
+    guaranteed: bool,
+    confidence: float,
+    method: Method,
+    spread: float | None,
+) -> Interval:
+    """Return the interval for the expectation of values that lie between `floor` and `ceiling`."""
+    n, mean, risk, span = len(tally), tally.mean, 1 - float(confidence), ceiling - floor
+    if span == 0:
+        low = high = mean
     elif method == "betting":
-        low, high = betting_limits(values, bound, spread, risk)
+        values, counts = tally.histogram()
+        limits = betting_limits((values - floor) / span, counts, spread and spread / span, risk)
+        low, high = (floor + span * limit for limit in limits)
     else:
-        deviation = values.std(ddof=1, dtype=float) if method == "bernstein" and n > 1 else 0.0
-        half_width = bound * float(_half_width(method, np.array(float(n)), deviation / bound, risk))
-        low, high = max(mean - half_width, 0.0), min(mean + half_width, bound)
+        half_width = span * float(_half_width(method, np.array(float(n)), tally.deviation / span, risk))
+        low, high = max(mean - half_width, floor), min(mean + half_width, ceiling)
     unseen_share = float(-np.expm1(np.log(risk) / n))
-    return Interval(mean, low, high, loss_bound is not None, float(confidence), method, n, unseen_share)
+    low, high = min(low, mean), max(high, mean)  # Against rounding.
+    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share)
 
 
 def held_out_size(

@@ -1,0 +1,20 @@
+"""How good a set of centres is: on given curves, on curves still to come, and from the coreset alone."""
+
+from funcclust.distortion.budget import CoresetError, coreset_error, error_table
+from funcclust.distortion.held_out import ExpectedDistortion, excess, expected
+from funcclust.distortion.in_sample import Distortion, empirical
+from funcclust.distortion.losses import Shares
+from funcclust.distortion.samplers import drawn
+
+__all__ = [
+    "CoresetError",
+    "Distortion",
+    "ExpectedDistortion",
+    "Shares",
+    "coreset_error",
+    "drawn",
+    "empirical",
+    "error_table",
+    "excess",
+    "expected",
+]

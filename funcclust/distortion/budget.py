@@ -1,0 +1,121 @@
+"""The error that the coreset allows, and the table that sets it beside the others."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.coreset.plsplus import cost_bounds
+from funcclust.curves.partial import Ruler
+from funcclust.distortion.held_out import ExpectedDistortion
+from funcclust.distortion.in_sample import Distortion
+from funcclust.pipeline.clustering import Clustering
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class CoresetError:
+    """What the coreset alone says of the curves that it stands for, trimmed ones included.
+
+    Attributes
+    ----------
+    value
+        The mean objective of the facilities: of squared distances for k-means, of distances otherwise.
+    low, high
+        Bounds on the mean objective of the curves. They involve no chance.
+    sq_value, sq_low, sq_high
+        The same for squared distances, whatever the objective: the bounds are on `W_N`.
+    guaranteed
+        False if some curves were partial, since their distances obey no triangle inequality.
+    n_facilities, n_curves
+        The size of the coreset, and of what it stands for.
+    """
+
+    value: float
+    low: float
+    high: float
+    sq_value: float
+    sq_low: float
+    sq_high: float
+    guaranteed: bool
+    n_facilities: int
+    n_curves: int
+
+    def __str__(self) -> str:
+        caveat = "" if self.guaranteed else "; approximate, as some curves are partial"
+        return (
+            f"The mean objective of {self.n_curves:,} curves lies between {self.low:.6g} and "
+            f"{self.high:.6g} ({self.value:.6g} on {self.n_facilities:,} facilities{caveat})"
+        )
+
+
+def coreset_error(clustering: Clustering) -> CoresetError:
+    """Bound the cost of the centres on the curves of each facility, and add up."""
+    summary, assigner = clustering.summary, clustering.assigner
+    if summary is None:
+        raise ValueError("This model was given its centres, so it has no coreset. Call distortion on curves.")
+    labels, to_all = assigner.ruler.nearest(summary.means)
+    served = (labels >= 0) & (summary.weights > 0)
+    labels, to_all, weights = labels[served], to_all[served], summary.weights[served]
+    squares = to_all[np.arange(len(labels)), labels]
+    scatters = np.nan_to_num(summary.scatters[served]) @ np.square(clustering.geometry.scales) / weights
+    limits = [
+        cost_bounds(square, max(scatter, 0.0), squared=True, means=True)
+        for square, scatter in zip(squares, scatters, strict=True)
+    ]
+    squared = np.column_stack([squares, limits])
+    # The roots bound a facility's mean distance: below by the triangle inequality, above by Jensen's.
+    distances = np.sqrt(squared)
+    squared[:, 1] = np.fmax(
+        squared[:, 1], squared[:, 2] - _most_saved(assigner.ruler, labels, to_all, scatters)
+    )
+    objective = squared if clustering.options.squared else distances
+    value, low, high = np.average(objective, axis=0, weights=weights).tolist()
+    sq_value, sq_low, sq_high = np.average(squared, axis=0, weights=weights).tolist()
+    n_curves, n_partial = summary.tallies[served].sum(axis=0).tolist()
+    return CoresetError(
+        value, low, high, sq_value, sq_low, sq_high, not n_partial, len(weights), round(n_curves)
+    )
+
+
+def _most_saved(ruler: Ruler, labels: Integers, to_all: Floats, scatters: Floats) -> Floats:
+    """Bound the mean that a facility's curves save by going to centres other than the facility's own.
+
+    Let a rival centre be `D` from the own one, and farther from the facility by `m` in squared distance.
+    A curve at distance `u` from the facility saves at most ``2 u D - m <= u^2 D^2 / m`` by going there.
+    """
+    apart = ruler.nearest(ruler.centers)[1][labels]
+    margins = to_all - to_all[np.arange(len(labels)), labels, None]
+    with np.errstate(divide="ignore", invalid="ignore"):  # NaN for the own centre, and across windows.
+        return np.asarray(scatters * np.fmax.reduce(apart / np.maximum(margins, 0), axis=1, initial=0))
+
+
+def error_table(
+    distortion: Distortion, coreset: CoresetError | None = None, expected: ExpectedDistortion | None = None
+) -> "pd.DataFrame":
+    """Return one row for each source of error that is known, in squared distances.
+
+    `error` is the farthest that the quantity named in `meaning` can be from its stand-in, `relative` is
+    that over `W_N`, and `low` and `high` are the range in which it lies.
+    """
+    import pandas as pd
+
+    def row(value: float, low: float, high: float, guaranteed: bool, meaning: str) -> dict[str, object]:
+        error = max(high - value, value - low)
+        relative = error / distortion.W_N if distortion.W_N else np.inf if error else 0.0
+        limits = {"low": low, "high": high, "guaranteed": guaranteed, "meaning": meaning}
+        return {"error": error, "relative": relative, **limits}
+
+    terms = f"W_N against W_dN on {distortion.n_basis} {distortion.basis} terms"
+    rows = {"truncation": row(distortion.W_dN, distortion.W_dN, distortion.W_N, True, terms)}
+    if coreset is not None:
+        meaning = f"W_N of the fitted curves against {coreset.n_facilities:,} facilities"
+        rows["coreset"] = row(coreset.sq_value, coreset.sq_low, coreset.sq_high, coreset.guaranteed, meaning)
+    if expected is not None:
+        whole = expected.W_inf
+        meaning = f"W_inf against {whole.n_curves:,} held-out curves, at {100 * whole.confidence:g}%"
+        rows["sampling"] = row(whole.value, whole.low, whole.high, whole.guaranteed, meaning)
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("source")

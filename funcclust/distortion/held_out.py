@@ -1,0 +1,176 @@
+"""Expected distortions, with intervals, from curves that the fit has not seen."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.bounds.intervals import Interval, Method, check_request, interval_within, loss_ceiling
+from funcclust.bounds.tally import Tally
+from funcclust.compiled.threads import Threads
+from funcclust.curves.prepared import Prepared, usable
+from funcclust.distortion.losses import (
+    Measured,
+    Shares,
+    Truncation,
+    check_any_left,
+    describe_counts,
+    measure,
+    over_chunks,
+)
+from funcclust.distortion.recognition import Recognizer
+from funcclust.pipeline.assigner import Assigner
+from funcclust.pipeline.clustering import Clustering
+
+_LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that their spread misleads.
+
+
+@dataclass(frozen=True, eq=False)
+class ExpectedDistortion:
+    """Expected squared distances from a new complete curve to the nearest centre.
+
+    Attributes
+    ----------
+    W_inf, W_d
+        For whole curves, and for projected curves and centres. Each interval holds on its own.
+    n_curves, n_left_out, basis, n_basis, shares
+        As in `Distortion`. The limits of the shares have the confidence of the intervals.
+    """
+
+    W_inf: Interval
+    W_d: Interval
+    n_curves: int
+    n_left_out: int
+    basis: str
+    n_basis: int
+    shares: Shares
+
+    def __str__(self) -> str:
+        return (
+            f"W_inf = {self.W_inf}\nW_d   = {self.W_d}\n"
+            f"on {describe_counts(self.n_curves, self.n_left_out, self.basis, self.n_basis)}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """For each quantity measured: the fresh values, the training spread, and the largest size seen."""
+
+    tallies: list[Tally]
+    spreads: list[float | None]
+    largest: list[float]
+    counts: Floats
+    n_left_out: int
+
+
+def expected(
+    clustering: Clustering,
+    blocks: Iterable[Prepared],
+    confidence: float,
+    loss_bound: float | None,
+    method: Method,
+    assume_independent: bool,
+    threads: Threads,
+) -> ExpectedDistortion:
+    """Return `W_inf` and `W_d`, in memory that does not grow with the number of curves."""
+    check_request(confidence, loss_bound, method)
+    truncation = Truncation(clustering)
+
+    def quantities(curves: Measured) -> list[Floats]:
+        return [curves.losses, truncation.losses(curves)]
+
+    survey = _survey(clustering, blocks, quantities, assume_independent, threads)
+    # A projection shortens every distance, so one bound serves both.
+    whole, projected = (
+        interval_within(
+            tally, 0.0, loss_ceiling(largest, loss_bound), loss_bound is not None, confidence, method, spread
+        )
+        for tally, spread, largest in zip(survey.tallies, survey.spreads, survey.largest, strict=True)
+    )
+    basis, shares = clustering.projection, Shares.of(survey.counts, confidence)
+    return ExpectedDistortion(
+        whole, projected, whole.n_curves, survey.n_left_out, basis.name, basis.n_basis, shares
+    )
+
+
+def excess(
+    clustering: Clustering,
+    reference: Floats,
+    blocks: Iterable[Prepared],
+    confidence: float,
+    loss_bound: float | None,
+    method: Method,
+    assume_independent: bool,
+    threads: Threads,
+) -> Interval:
+    """Return ``W(centres) - W(reference)``, from the difference that each curve makes between the two.
+
+    The two distances of a curve differ by at most the Hausdorff distance ``h`` between the sets of
+    centres. Losses up to ``M`` thus differ by at most ``2 h sqrt(M)``, often far less than ``M``.
+    """
+    check_request(confidence, loss_bound, method)
+    if not usable(reference).all():
+        raise ValueError(
+            f"Reference centre {np.argmin(usable(reference))} is all NaN or holds inf. Give finite centres."
+        )
+    ours, theirs = clustering.assigner, Assigner(reference.astype(np.float64), clustering.geometry)
+
+    def quantities(curves: Measured) -> list[Floats]:
+        rival = measure(curves.features, theirs)
+        if not rival.kept.all():
+            raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
+        return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
+
+    survey = _survey(clustering, blocks, quantities, assume_independent, threads)
+    reach = loss_ceiling(survey.largest[1], loss_bound)
+    if ours.complete and theirs.complete:
+        apart = np.sqrt(ours.ruler.nearest(theirs.centers)[1])
+        hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
+        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), survey.largest[0])
+    return interval_within(
+        survey.tallies[0], -reach, reach, loss_bound is not None, confidence, method, survey.spreads[0]
+    )
+
+
+def _survey(
+    clustering: Clustering,
+    blocks: Iterable[Prepared],
+    quantities: Callable[[Measured], list[Floats]],
+    assume_independent: bool,
+    threads: Threads,
+) -> _Survey:
+    assigner, sample = clustering.assigner, clustering.sample
+    training = measure(clustering.profiles.features if len(sample.weights) else sample.values, assigner)
+    weights, columns = sample.weights[training.kept], quantities(training)
+    telling = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
+    spreads = [_deviation(column, weights) if telling else None for column in columns]
+    recognizer = None if assume_independent or clustering.fingerprints is None else Recognizer(clustering)
+
+    def work(features: Floats) -> tuple[int, Integers, list[Floats], Floats]:
+        curves = measure(features, assigner)
+        prints = np.zeros(0) if recognizer is None else recognizer.prints(curves.features)
+        return len(features), curves.labels, quantities(curves), prints
+
+    tallies, counts, n_left_out = [Tally() for _ in columns], np.zeros(len(clustering.centers)), 0
+    for n_rows, labels, values, prints in over_chunks(blocks, work, threads):
+        n_left_out += n_rows - len(labels)
+        counts += np.bincount(labels, minlength=len(counts))
+        for tally, some in zip(tallies, values, strict=True):
+            tally.add(some)
+        if recognizer is not None:
+            recognizer.add(prints)
+    check_any_left(len(tallies[0]), n_left_out)
+    if recognizer is not None:
+        recognizer.check()
+    largest = [
+        float(np.abs(column).max(initial=max(tally.highest, -tally.lowest)))
+        for column, tally in zip(columns, tallies, strict=True)
+    ]
+    return _Survey(tallies, spreads, largest, counts, n_left_out)
+
+
+def _deviation(values: Floats, weights: Floats) -> float:
+    unit = np.abs(values).max() or 1.0  # Losses are squares already: theirs could overflow.
+    centered = (values - np.average(values, weights=weights)) / unit
+    return float(unit * np.sqrt(np.average(np.square(centered), weights=weights)))

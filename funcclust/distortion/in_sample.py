@@ -1,0 +1,92 @@
+"""The exact distortions of given curves."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.threads import Threads
+from funcclust.curves.prepared import Prepared
+from funcclust.curves.source import check_weights
+from funcclust.distortion.losses import (
+    Shares,
+    Truncation,
+    check_any_left,
+    describe_counts,
+    measure,
+    over_chunks,
+)
+from funcclust.pipeline.clustering import Clustering
+
+
+@dataclass(frozen=True, eq=False)
+class Distortion:
+    """Weighted means over complete curves. They are squared distances, whatever the objective.
+
+    Attributes
+    ----------
+    W_N
+        From each curve to the nearest centre.
+    W_dN
+        From each projected curve to the nearest projected centre.
+    tail
+        From each curve to its own projection. It equals ``W_N - W_dN`` for centres in the span.
+    n_curves, n_left_out
+        The curves measured, and the partial or unusable ones.
+    basis, n_basis
+        The orthonormal projection that was used.
+    shares
+        With 95% limits. Under unequal weights these rest on the effective number of curves.
+    """
+
+    W_N: float
+    W_dN: float
+    tail: float
+    n_curves: int
+    n_left_out: int
+    basis: str
+    n_basis: int
+    shares: Shares
+
+    def __str__(self) -> str:
+        return (
+            f"W_N  = {self.W_N:.6g}\nW_dN = {self.W_dN:.6g}\ntail = {self.tail:.6g}\n"
+            f"on {describe_counts(self.n_curves, self.n_left_out, self.basis, self.n_basis)}"
+        )
+
+
+def empirical(
+    clustering: Clustering, blocks: Iterable[Prepared], sample_weight: Any, threads: Threads
+) -> Distortion:
+    """Return the distortions of the curves in `blocks`."""
+    assigner, truncation = clustering.assigner, Truncation(clustering)
+    given = None
+    if sample_weight is not None:
+        given = check_weights(sample_weight, len(np.atleast_1d(sample_weight)))
+        given = given / (given.max(initial=0) or 1) if np.ndim(sample_weight) or not given.any() else None
+
+    def work(features: Floats) -> tuple[Mask, Integers, Floats]:
+        curves = measure(features, assigner)
+        columns = [curves.losses, truncation.losses(curves), truncation.tails(curves)]
+        return curves.kept, curves.labels, np.array(columns)
+
+    totals, masses = np.zeros(3), np.zeros(len(clustering.centers))
+    n_seen, n_curves, squared_weights = 0, 0, 0.0
+    for kept, labels, columns in over_chunks(blocks, work, threads):
+        n_seen, n_curves = n_seen + len(kept), n_curves + len(labels)
+        if given is not None and n_seen > len(given):
+            continue  # Counted for the error below.
+        weights = np.ones(len(labels)) if given is None else given[n_seen - len(kept) : n_seen][kept]
+        totals += columns @ weights
+        masses += np.bincount(labels, weights, len(masses))
+        squared_weights += weights @ weights
+    if given is not None:
+        check_weights(sample_weight, n_seen)
+    check_any_left(n_curves, n_seen - n_curves)
+    if not squared_weights:
+        raise ValueError(f"All {n_curves:,} complete curves have weight zero. Give one of them a weight.")
+    whole, projected, tail = (totals / masses.sum()).tolist()
+    basis, shares = clustering.projection, Shares.of(masses * (masses.sum() / squared_weights))
+    return Distortion(whole, projected, tail, n_curves, n_seen - n_curves, basis.name, basis.n_basis, shares)

@@ -1,0 +1,165 @@
+"""The loss of each complete curve: its squared distance to the nearest centre, whole and projected."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.bases.projection import Projection
+from funcclust.bounds.intervals import share_intervals
+from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.prepared import Prepared, inspect_rows, rows_in
+from funcclust.curves.source import cut
+from funcclust.pipeline.assigner import Assigner
+from funcclust.pipeline.clustering import Clustering
+
+Result = TypeVar("Result")
+_CHUNK_BYTES = 4 << 20  # Each curve is read several times, so a chunk should stay in the cache.
+
+
+class Shares(NamedTuple):
+    """Each cluster's share of the complete curves, with exact binomial limits."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, confidence: float = 0.95) -> Self:
+        """Return the shares of these numbers of curves."""
+        return cls(counts / counts.sum(), *share_intervals(counts, confidence))
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{value:.1%} ({low:.1%} to {high:.1%})" for value, low, high in zip(*self, strict=True)
+        )
+
+
+class Measured(NamedTuple):
+    """The complete curves among some rows, with their nearest centres and losses."""
+
+    kept: Mask  # Over all the rows; the other fields hold only these.
+    features: Floats
+    labels: Integers
+    losses: Floats
+
+
+def measure(features: Floats, assigner: Assigner) -> Measured:
+    """Leave out the partial and the unusable rows, and measure the others."""
+    kept, gaps = inspect_rows(features)
+    if gaps.any():
+        kept[gaps] &= ~assigner.geometry.is_partial(features[gaps])
+    complete = features if kept.all() else features[kept]
+    labels = assigner.labels(complete)
+    if (labels < 0).any():  # In a window that has no centre.
+        kept[kept] = labels >= 0
+        complete, labels = complete[labels >= 0], labels[labels >= 0]
+    return Measured(kept, complete, labels, assigner.ruler.squares(complete, labels))
+
+
+def over_chunks(
+    blocks: Iterable[Prepared], work: Callable[[Floats], Result], threads: Threads
+) -> Iterator[Result]:
+    """Yield `work` of the features of each few curves, in order."""
+
+    def by_chunk(curves: Prepared) -> list[Result]:
+        spans = cut(len(curves), rows_in(_CHUNK_BYTES, curves.layout))
+        return [work(curves.features(slice(*span))) for span in spans]
+
+    # One block at a time: a generator may fill the same array again.
+    for block in blocks:
+        for results in block.map(by_chunk, threads):
+            yield from results
+
+
+def check_any_left(n_measured: int, n_left_out: int) -> None:
+    """Refuse to average over no curves."""
+    if n_measured == n_left_out == 0:
+        raise ValueError("There are no curves. If they came from an iterator, it may have been used up.")
+    if n_measured == 0:
+        raise ValueError(
+            f"None of the {n_left_out:,} curves is complete, and distortions are defined on complete "
+            "curves. Cut the curves to the span that they share and fit again, or read the distance of "
+            "each partial curve from assign."
+        )
+
+
+def describe_counts(n_curves: int, n_left_out: int, basis: str, n_basis: int) -> str:
+    """Say what was measured."""
+    left_out = f" ({n_left_out:,} partial or unusable ones left out)" if n_left_out else ""
+    return f"{n_curves:,} curves{left_out}; d = {n_basis} {basis} terms"
+
+
+@dataclass(frozen=True, eq=False)
+class _Window:
+    """The basis on the values that count in one window, with the centres that are whole there."""
+
+    inside: Mask
+    projection: Projection
+    scales: Floats
+    origin: Floats  # Subtracted first, so that an offset costs no digits.
+    centers: Floats
+
+    @classmethod
+    def of(cls, number: int, projection: Projection, centers: Floats, geometry: Geometry) -> Self:
+        inside = (geometry.windows == number) & (geometry.weights > 0)
+        if not inside.all():
+            projection = _restricted(projection, inside)
+        whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
+        origin = whole[0] if len(whole) else np.zeros(len(inside))
+        window = cls(inside, projection, geometry.scales, origin, whole)
+        return replace(window, centers=window.coordinates(whole))
+
+    def confined(self, features: Floats) -> Floats:
+        return features if self.inside.all() else np.where(self.inside, features, 0)
+
+    def coordinates(self, features: Floats) -> Floats:
+        coefficients = self.projection.encode(self.confined(features) - self.origin) * self.scales[:, None]
+        return coefficients.reshape(len(features), len(self.scales) * self.projection.n_basis)
+
+    def losses(self, features: Floats) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        squares: Floats = cdist(self.centers, self.coordinates(features), "sqeuclidean")
+        return np.asarray(squares.min(axis=0, initial=np.inf))
+
+    def tails(self, features: Floats) -> Floats:
+        return self.projection.tails(self.confined(features)) @ np.square(self.scales)
+
+
+def _restricted(projection: Projection, inside: Mask) -> Projection:
+    """Make the functions orthonormal again on a part of the grid. Those lost there become zero."""
+    vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
+    _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
+    return replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
+
+
+class Truncation:
+    """Measures complete curves on the model's basis, each within its own window."""
+
+    def __init__(self, clustering: Clustering) -> None:
+        self._geometry = geometry = clustering.geometry
+        self._windows = [
+            _Window.of(number, clustering.projection, clustering.centers, geometry)
+            for number in range(geometry.n_windows)
+        ]
+
+    def losses(self, curves: Measured) -> Floats:
+        """Return each projected curve's squared distance to the nearest projected centre."""
+        # A centre with gaps has no projection, so its whole distance stands.
+        return np.minimum(self._by_window(_Window.losses, curves.features), curves.losses)
+
+    def tails(self, curves: Measured) -> Floats:
+        """Return each curve's squared distance to its projection."""
+        return self._by_window(_Window.tails, curves.features)
+
+    def _by_window(self, work: Callable[[_Window, Floats], Floats], features: Floats) -> Floats:
+        if len(self._windows) == 1 and len(features):
+            return work(self._windows[0], features)
+        numbers, result = self._geometry.window_of(features), np.empty(len(features))
+        for number in np.unique(numbers):
+            result[numbers == number] = work(self._windows[number], features[numbers == number])
+        return result
