@@ -1,0 +1,22 @@
+"""Figures of a clustering, on matplotlib.
+
+Each function draws on `ax`, or on a new pyplot figure, and returns the axes. A cluster has the same
+colour in all of them. They draw from a bounded sample, so the number of curves hardly matters.
+"""
+
+from funcclust.plot.bands import clusters, telling_variables
+from funcclust.plot.colors import cluster_color
+from funcclust.plot.evidence import bounds, choice
+from funcclust.plot.scatter import inputs, principal_coordinates
+from funcclust.plot.truncation import basis_error
+
+__all__ = [
+    "basis_error",
+    "bounds",
+    "choice",
+    "cluster_color",
+    "clusters",
+    "inputs",
+    "principal_coordinates",
+    "telling_variables",
+]

@@ -1,0 +1,166 @@
+"""The clusters as curves: quantile bands, and a real run for each."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from funcclust.arrays import Floats, Integers
+from funcclust.curves.transform import observed_mean
+from funcclust.pipeline.clustering import Clustering
+from funcclust.plot.canvas import LITERAL, legend_above, new_panels, number_cluster, with_units
+from funcclust.plot.colors import PALETTE, cluster_color
+from funcclust.plot.time_axis import time_axis
+
+if TYPE_CHECKING:
+    from funcclust.estimator import CurveClustering
+
+MOST_PANELS = 6
+_MOST_POINTS = 2000  # More than a panel has pixels.
+_REDUNDANT = 0.999  # The correlation from which one variable's panel repeats another's.
+
+
+def clusters(
+    model: "CurveClustering",
+    variables: str | Sequence[str] | None = None,
+    *,
+    only: Sequence[int] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw each cluster's representative run, within bands that hold 50% and 90% of its runs.
+
+    Parameters
+    ----------
+    model
+        A fitted model. One that was given its centres shows those.
+    variables
+        One panel each. By default all, or the `telling_variables` if there are more than panels.
+    only
+        The clusters to draw; all by default.
+    ax
+        One axes, or one for each variable.
+
+    Returns
+    -------
+    Axes, or an array of them if there are several panels.
+    """
+    clustering = model.clustering_
+    layout, k = clustering.layout, model.n_clusters_
+    given = None if ax is None else list(np.ravel(ax))
+    if variables is None:
+        variables = telling_variables(model, MOST_PANELS if given is None else len(given))
+    names = [variables] if isinstance(variables, str) else list(variables)
+    if not names or not set(names) <= set(layout.variables):
+        raise ValueError(f"variables is {variables!r}. Choose among {layout.variables}.")
+    if given is not None and len(given) < len(names):
+        raise ValueError(f"ax holds {len(given)} axes for the variables {names}. Give one for each.")
+    shown = np.arange(k) if only is None else np.ravel(only)
+    if not len(shown) or not np.isin(shown, np.arange(k)).all():
+        raise ValueError(f"only is {only!r}. Give cluster numbers from 0 to {k - 1}.")
+
+    axes = new_panels(len(names)) if given is None else given[: len(names)]
+    lines = layout.unflatten(typical_curves(clustering))[shown]
+    bands = clustering.profiles.bands.reshape(k, -1, *layout.shape)[shown]
+    for panel, name in zip(axes, names, strict=True):
+        column = layout.variables.index(name)
+        _draw(panel, time_axis(panel, layout.grid), lines[:, column], bands[:, :, column], shown)
+        panel.set_ylabel(with_units(name, layout.units[column]), **LITERAL)
+    if k > 1 and len(shown) <= len(PALETTE):
+        legend_above(axes[0], axes[0].lines[-len(shown) :], cluster_names(shown))
+    return axes[0] if len(axes) == 1 else np.array(axes)
+
+
+def cluster_names(numbers: Integers) -> list[str]:
+    """Return legend labels that fit in one row."""
+    return [f"cluster {number}" if len(numbers) <= 4 else str(number) for number in numbers]
+
+
+def typical_curves(clustering: Clustering) -> Floats:
+    """Return each cluster's representative run, or its centre if the model keeps none."""
+    profiles = clustering.profiles
+    return np.where(
+        profiles.landmarks[0, :, None] >= 0, profiles.landmark_curves()[0], clustering.raw_centers
+    )
+
+
+def telling_variables(model: "CurveClustering", count: int = MOST_PANELS) -> list[str]:
+    """Return up to `count` variables: all in their own order if they fit, or else the most telling first.
+
+    A variable tells much if the centres differ in it, as the model weighs it; with one cluster, if the
+    curves do. Of variables that merely copy one another, one is taken.
+    """
+    clustering = model.clustering_
+    layout, profiles = clustering.layout, clustering.profiles
+    if len(layout.variables) <= count:
+        return list(layout.variables)
+    curves = clustering.centers
+    if len(curves) == 1 and len(profiles.labels):
+        curves = profiles.features[:: len(profiles.labels) // 64 + 1]
+    # Every cluster counts alike, or a variable that marks a rare regime would never be shown.
+    offsets = np.nan_to_num(curves - observed_mean(curves.T, np.ones(len(curves))))
+    patterns = layout.unflatten(offsets * np.sqrt(clustering.geometry.weights)).swapaxes(0, 1)
+    patterns = patterns.reshape(len(layout.variables), -1)
+    sizes = np.linalg.norm(patterns, axis=1)
+    chosen: list[int] = []
+    for column in np.argsort(-sizes, kind="stable"):
+        overlaps = np.abs(patterns[chosen] @ patterns[column])
+        if len(chosen) < count and (overlaps < _REDUNDANT * sizes[chosen] * sizes[column]).all():
+            chosen.append(column)
+    return [layout.variables[column] for column in chosen]
+
+
+def _draw(ax: Axes, x: Floats, lines: Floats, bands: Floats, numbers: Integers) -> None:
+    few = len(numbers) <= len(PALETTE)
+    # Dozens of double bands would be mud.
+    for low, high, alpha in [(0, -1, 0.16), (1, -2, 0.24)] if few else [(0, -1, 0.1)]:
+        shapes = [
+            (outline, cluster_color(number))
+            for number, band in zip(numbers, bands, strict=True)
+            for outline in _outlines(x, band[low], band[high])
+        ]
+        if shapes:
+            outlines, colors = zip(*shapes, strict=True)
+            ax.add_collection(PolyCollection(outlines, facecolors=colors, alpha=alpha, linewidths=0))
+    for number, line in zip(numbers, lines, strict=True):
+        # A value between two gaps makes no line, so it needs a dot.
+        seen = np.pad(~np.isnan(line), 1)
+        alone = np.flatnonzero(seen[1:-1] & ~seen[:-2] & ~seen[2:]).tolist()
+        dots: dict[str, Any] = {"marker": ".", "markevery": alone} if alone else {}
+        ax.plot(x, line, color=cluster_color(number), lw=1.5 if few else 1, **dots)
+    ax.margins(x=0.01)
+    if len(numbers) > 1:
+        _number_lines(ax, x, lines, numbers)
+
+
+def _outlines(x: Floats, low: Floats, high: Floats) -> list[Floats]:
+    """Return a polygon for each stretch of a band that was observed."""
+    edges = np.flatnonzero(np.diff(np.isfinite(low + high), prepend=False, append=False)).reshape(-1, 2)
+    outlines = []
+    for start, stop in edges:
+        # Thinning keeps the envelope, so that no spike is lost.
+        bins = np.arange(0, stop - start, len(x) // _MOST_POINTS + 1)
+        lower = np.c_[x[start + bins], np.minimum.reduceat(low[start:stop], bins)]
+        upper = np.c_[x[start + bins], np.maximum.reduceat(high[start:stop], bins)]
+        outlines.append(np.vstack([lower, upper[::-1]]))
+    return outlines
+
+
+def _number_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
+    """Number each line where it is farthest from the others, unless it never leaves them."""
+    order = np.argsort(x)
+    spots = order[np.searchsorted(x[order], x.min() + np.ptp(x) * np.linspace(0.05, 0.95, 16)) % len(x)]
+    values = lines[:, spots]
+    if not np.isfinite(values).any():
+        return
+    heights = values / (np.nanmax(values) - np.nanmin(values) or 1)
+    taken = np.zeros(heights.shape, bool)
+    for row, number in enumerate(numbers):
+        gaps = np.nan_to_num(np.abs(heights - heights[row]), nan=1)
+        gaps[row] = 1
+        crowded = (taken & (gaps < 0.07)).any(axis=0) | np.isnan(heights[row])
+        room = np.where(crowded, 0, gaps.min(axis=0))
+        if room.max() > 0.01:
+            taken[row, room.argmax()] = True
+            number_cluster(ax, x[spots[room.argmax()]], values[row, room.argmax()], number)

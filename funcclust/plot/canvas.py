@@ -1,0 +1,89 @@
+"""Axes to draw on, and users' text written on them as it is."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from funcclust.plot.colors import INK, cluster_color
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.85, 0.2, 0.55, 0.35  # Inches around each panel.
+
+
+def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -> list[Axes]:
+    """Size the figure for `count` panels of `size` inches each, and return them.
+
+    Margins are fixed, since a layout engine draws everything twice.
+    """
+    columns = count if count <= 3 else 2 if count == 4 else 3
+    rows = math.ceil(count / columns)
+    width, height = columns * size[0], rows * size[1]
+    figure.set_size_inches(width, height)
+    inner = (size[0] - _LEFT - _RIGHT) / width, (size[1] - _BOTTOM - _TOP) / height
+    axes = []
+    for index in range(count):
+        row, column = divmod(index, columns)
+        corner = column / columns + _LEFT / width, 1 - (row + 1) / rows + _BOTTOM / height
+        axes.append(figure.add_axes((*corner, *inner)))
+        axes[-1].spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def new_panels(count: int) -> list[Axes]:
+    """Return the panels of a new pyplot figure."""
+    from matplotlib import pyplot
+
+    return panels(pyplot.figure(layout="none"), count)
+
+
+def one_panel(ax: Axes | None) -> Axes:
+    """Return `ax`, or the only panel of a new figure."""
+    return new_panels(1)[0] if ax is None else ax
+
+
+def shorten(text: object, width: int = 36) -> str:
+    """Return one printable line. Long names lose their middle, since they often differ at the end.
+
+    Examples
+    --------
+    >>> shorten("pressure_of_the_primary_loop_2", 15)
+    'pressur…_loop_2'
+    """
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    half = (width - 1) // 2
+    return line if len(line) <= width else f"{line[:half]}…{line[-half:]}"
+
+
+def with_units(name: str, units: str) -> str:
+    """Return the label of a quantity."""
+    return shorten(name) + (f" ({shorten(units, 20)})" if units else "")
+
+
+def label_axes(ax: Axes, x: str, y: str) -> None:
+    """Name both axes."""
+    ax.set_xlabel(x, **LITERAL)
+    ax.set_ylabel(y, **LITERAL)
+
+
+def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **placement: Any) -> None:
+    """Add a legend whose labels may hold dollar signs or begin with an underscore."""
+    style = {"fontsize": "small", "frameon": False, "handlelength": 1.4, "handletextpad": 0.4}
+    legend = ax.legend(handles, ["-"] * len(labels), **style | placement)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **LITERAL)
+
+
+def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """Put the legend in one row over the axes, where it hides nothing."""
+    spacing = {"borderaxespad": 0, "columnspacing": 0.9, "handlelength": 1.0}
+    add_legend(ax, handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), **spacing)
+
+
+def number_cluster(ax: Axes, x: float, y: float, cluster: int) -> None:
+    """Write a cluster's number at a point, so that colour is never the only clue."""
+    box = {"boxstyle": "round,pad=0.18", "fc": "white", "ec": cluster_color(cluster), "alpha": 0.9}
+    ax.text(x, y, str(cluster), color=INK, size="small", ha="center", va="center", bbox=box, zorder=5)

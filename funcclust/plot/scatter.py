@@ -1,0 +1,150 @@
+"""Runs as points, coloured by cluster: in their principal coordinates, or against their inputs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
+from sklearn.utils.extmath import randomized_svd
+
+from funcclust.arrays import Floats, Integers
+from funcclust.curves.sample import stratified
+from funcclust.curves.transform import observed_mean
+from funcclust.plot.bands import cluster_names
+from funcclust.plot.canvas import LITERAL, label_axes, legend_above, number_cluster, one_panel, shorten
+from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
+from funcclust.plot.sampling import sample_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from funcclust.analysis.rules import Explanation
+    from funcclust.estimator import CurveClustering
+
+_POINTS, _MOST_LEVELS = 2000, 12
+_LOG_RATIO = 100  # Positive inputs that span more than this, unevenly, get a logarithmic axis.
+
+
+def principal_coordinates(
+    model: "CurveClustering", X: Any = None, *, grid: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw curves in their first two principal coordinates, for the distance that the model uses.
+
+    The curves are those that the model keeps, or a sample of `X`. A partial curve is completed by its
+    centre. Curves so wild that the fit would trim them are left out, as they would set the axes alone.
+    """
+    clustering = model.clustering_
+    if X is None:
+        profiles = clustering.profiles
+        curves, labels, weights = profiles.features, profiles.labels, profiles.sample.weights
+    else:
+        sample = sample_of(X, grid, clustering.layout, _POINTS)[0]
+        curves, weights = clustering.options.transform.apply(sample.values, clustering.layout), sample.weights
+        labels = clustering.assigner.labels(curves)
+        labels[clustering.is_trimmed(labels, clustering.assigner.ruler.squares(curves, labels))] = -1
+    rows, weights = _thin(labels, weights)
+    curves, labels, centers = curves[rows], labels[rows], clustering.centers
+    if not len(rows):
+        curves, labels, weights = centers, np.arange(len(centers)), clustering.weights
+    curves = np.where(np.isnan(curves), centers[labels], curves)
+    mean, root = observed_mean(curves.T, weights), np.sqrt(clustering.geometry.weights)
+    offsets = np.nan_to_num((curves - mean) * root, copy=False)
+    directions, shares = _principal_axes(offsets * np.sqrt(weights)[:, None])
+
+    ax = one_panel(ax)
+    _scatter(ax, *(offsets @ directions.T).T, labels)
+    if len(centers) > 1:
+        for cluster, (x, y) in enumerate(np.nan_to_num((centers - mean) * root) @ directions.T):
+            number_cluster(ax, x, y, cluster)
+            ax.update_datalim([(x, y)])
+    names = [f"coordinate {i + 1} ({share:.0%} of the variance)" for i, share in enumerate(shares)]
+    label_axes(ax, *names)
+    ax.locator_params(nbins=5)
+    return ax
+
+
+def inputs(
+    explanation: "Explanation", names: str | Sequence[str] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the runs against two inputs, or the clusters against one.
+
+    By default these are the two most important. The thresholds of the rules are dotted lines.
+    """
+    table = explanation.table
+    known = list(table.columns.drop("cluster"))
+    if names is None:
+        names = [name for name in explanation.importance if name not in explanation.ignored][:2]
+    names = [names] if isinstance(names, str) else list(names)
+    if len(names) not in (1, 2) or not set(names) <= set(known):
+        raise ValueError(f"The inputs to draw are {names}. Give one or two of {known} as names.")
+    table = table.iloc[_thin(table["cluster"].to_numpy(), np.ones(len(table)))[0]]
+    labels, rng = table["cluster"].to_numpy(), np.random.default_rng(0)
+
+    ax = one_panel(ax)
+    x = _positions(ax.xaxis, table[names[0]], rng)
+    if len(names) == 2:
+        y = _positions(ax.yaxis, table[names[1]], rng)
+    else:
+        y = labels + rng.uniform(-0.25, 0.25, len(labels))
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    _scatter(ax, x, y, labels)
+    for name, draw in zip(names, [ax.axvline, ax.axhline], strict=False):
+        conditions = [each for rule in explanation.rules for each in rule.conditions if each.input == name]
+        for limit in {limit for each in conditions for limit in (each.low, each.high) if limit is not None}:
+            draw(limit, color="#777777", lw=0.7, ls=":", zorder=0)
+    if len(np.unique(labels)) > len(PALETTE):
+        for cluster in np.unique(labels[np.isfinite(x + y)]):
+            inside = (labels == cluster) & np.isfinite(x + y)
+            number_cluster(ax, np.median(x[inside]), np.median(y[inside]), cluster)
+    label_axes(ax, shorten(names[0]), shorten([*names, "cluster"][1]))
+    return ax
+
+
+def _thin(labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
+    """Draw from each cluster apart, so that a rare one stays in sight."""
+    k = max(1, int(labels.max(initial=0)) + 1)
+    quota = _POINTS if len(labels) <= _POINTS else max(10, _POINTS // k)
+    return stratified(labels.astype(np.int32), weights, k, quota, np.random.default_rng(0))
+
+
+def _principal_axes(offsets: Floats) -> tuple[Floats, Floats]:
+    """Return two directions and their shares of the variance; zeros where there are fewer."""
+    directions, shares = np.zeros((2, offsets.shape[1])), np.zeros(2)
+    if total := np.linalg.norm(offsets):
+        _, sizes, rows = randomized_svd(offsets / total, min(2, *offsets.shape), n_iter=3, random_state=0)
+        real = np.flatnonzero(sizes > 1e-7)
+        directions[real], shares[real] = rows[real], np.square(sizes[real])
+    return directions, shares
+
+
+def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:
+    numbers, handles = np.unique(labels), []
+    size = 5.5 if len(labels) <= 150 else 3.5
+    for number in numbers:
+        style = {"color": cluster_color(number), "marker": cluster_marker(number), "ms": size, "mew": 0}
+        handles += ax.plot(x[labels == number], y[labels == number], ls="", alpha=0.8, **style)
+    if 1 < len(numbers) <= len(PALETTE):
+        legend_above(ax, handles, cluster_names(numbers))
+
+
+def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Floats:
+    """Return where an input's values go on an axis, and give the axis its scale or its levels."""
+    from funcclust.analysis.rules.inputs import as_levels, as_numbers
+
+    if column.dtype.kind in "iuf":
+        values = as_numbers(column)
+        known = values[np.isfinite(values)]
+        if len(known) and known.min() > 0 and known.max() > _LOG_RATIO * known.min():
+            # Uniform draws from zero span a wide ratio too, but their median is near the middle.
+            scale = "log" if np.median(known) < known.max() / 8 else "linear"
+            axis.axes.set(**{f"{axis.axis_name}scale": scale})  # type: ignore[attr-defined]
+        return values
+    levels = as_levels(column)
+    common = sorted(levels.value_counts().index[:_MOST_LEVELS])
+    codes = levels.map({level: code for code, level in enumerate(common)}).fillna(len(common)).to_numpy(float)
+    names = [shorten(level, 9) for level in common] + ["others"] * int(codes.max() == len(common))
+    turned = 30 if len(names) > 5 and axis is axis.axes.xaxis else 0
+    axis.set_ticks(range(len(names)), names, size="x-small", rotation=turned, **LITERAL)
+    return np.asarray(codes + rng.uniform(-0.2, 0.2, len(codes)))

@@ -1,0 +1,93 @@
+"""What each basis loses of the curves, against the number of terms."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from funcclust.arrays import Floats
+from funcclust.bases.families import FPCA
+from funcclust.bases.projection import Projection, fixed_families
+from funcclust.curves.geometry import Geometry, equal_spread_scales, find_windows
+from funcclust.curves.partial import Filler
+from funcclust.curves.sample import Sample
+from funcclust.plot.canvas import add_legend, label_axes, one_panel
+from funcclust.plot.colors import GREY, INK
+from funcclust.plot.sampling import sample_of, thinned
+
+_CURVES, _TERMS, _MOST_TERMS = 128, 32, 256
+_LEAST_SHARE = 1e-8  # Lower errors are of no interest, and would squeeze the rest of the scale.
+_DASHES: list[Any] = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-", (0, (8, 2))]
+
+
+def basis_error(
+    model: Any, X: Any = None, *, grid: Any = None, max_basis: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the share of the variance between curves that `d` terms of each basis lose.
+
+    Parameters
+    ----------
+    model
+        A fitted model, whose own `d` is marked; or curves, whose variables then count equally.
+    X, grid
+        Curves to use instead of those that the model keeps.
+    max_basis
+        The largest `d`.
+    """
+    clustering = model.clustering_ if hasattr(model, "fit") else None
+    families = [*fixed_families(), FPCA()]
+    if clustering is None:
+        sample, layout = sample_of(model, grid, None, _CURVES)
+        curves = sample.values.astype(np.float64)
+        ones = np.ones(len(curves))
+        noise = np.zeros(len(layout.variables))
+        scales = equal_spread_scales(curves, ones, ones, None, noise, layout) if len(curves) else noise
+        geometry = Geometry(layout, scales, find_windows(~np.isnan(curves), ones, layout))
+    else:
+        geometry, layout, own = clustering.geometry, clustering.layout, clustering.options.basis
+        sample = clustering.sample if X is None else sample_of(X, grid, layout, _CURVES)[0]
+        sample = thinned([sample], _CURVES, np.random.default_rng(0))
+        curves = clustering.options.transform.apply(sample.values, layout).astype(np.float64)
+        if own is not None:
+            families = [family for family in families if family.name != own.name] + [own]
+    if len(curves) < 2:
+        raise ValueError(f"There are {len(curves)} curves to measure the error on. Pass two or more as X.")
+    signal = _deviations(curves, sample, geometry)
+    used = 0 if clustering is None else model.n_basis_
+    size = min(max_basis or max(_TERMS, min(used * 3 // 2, _MOST_TERMS)), len(layout.grid))
+    if size < 1:
+        raise ValueError(f"max_basis is {max_basis!r}. Give a whole number from 1.")
+    variance = float((layout.unflatten(np.square(signal)) @ layout.grid.weights).sum()) or 1.0
+
+    ax, handles = one_panel(ax), []
+    for family, dashes in zip(families, _DASHES, strict=False):
+        lost = Projection.build(family, size, layout, signal).tail_profile(signal) / variance
+        chosen = clustering is not None and family.name == model.basis_
+        # Colour is kept for clusters.
+        color = INK if chosen else GREY if isinstance(family, FPCA) else "#555555"
+        style = {"ls": dashes, "color": color, "lw": 2.2 if chosen else 1.1, "label": family.name}
+        handles += ax.plot(np.arange(1, size + 1), np.maximum(lost, _LEAST_SHARE), **style)
+        if chosen and used <= size:
+            ax.plot(used, max(lost[used - 1], _LEAST_SHARE), "o", color=INK)
+    ax.set_yscale("log")
+    ax.yaxis.set_minor_locator(NullLocator())
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
+    ax.set_ylim(top=1.3, bottom=min(ax.get_ylim()[0], 0.08))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    label_axes(ax, "terms for each variable, d", "variance lost")
+    add_legend(
+        ax, handles, [family.name for family in families], loc="upper right", ncols=3, handlelength=2.4
+    )
+    return ax
+
+
+def _deviations(curves: Floats, sample: Sample, geometry: Geometry) -> Floats:
+    """Return weighted, scaled differences from the mean curve. Gaps are filled smoothly, since steps cost terms."""
+    layout = geometry.layout
+    if np.isnan(curves).any():
+        joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))
+        curves = Filler(curves, joined).complete(curves)
+    shares = sample.weights / sample.weights.sum()
+    offsets = (curves - shares @ curves) * geometry.scales.repeat(len(layout.grid))
+    return np.asarray(np.sqrt(shares)[:, None] * offsets)

@@ -1,0 +1,99 @@
+"""The facts on each cluster, and how the clusters split as k grows."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from funcclust.analysis.choice import Choice
+from funcclust.bounds import share_intervals
+from funcclust.pipeline.clustering import Clustering
+
+if TYPE_CHECKING:
+    from funcclust.estimator import CurveClustering
+
+CONFIDENCE = 0.95
+_COARSER, _FINER = 6, 4  # How many partitions around the chosen one are shown.
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    """One cluster. Names are empty, and shares NaN, where the model has seen no run."""
+
+    cluster: int
+    size: int
+    share: float
+    share_low: float
+    share_high: float
+    n_partial: int
+    representative: str
+    extreme: str
+    contrast: str
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One k of the sweep."""
+
+    k: int
+    cost: float
+    separation: float
+    stability: float
+    pieces: list[tuple[float, bool]]  # Each under its parent: the share, and whether it has just split off.
+
+
+def cluster_facts(model: "CurveClustering", runs: pd.DataFrame | None = None) -> list[ClusterFacts]:
+    """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted."""
+    clustering = model.clustering_
+    k = len(clustering.centers)
+    sizes, n_partial = np.rint(clustering.tallies.T).astype(np.int64)
+    names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
+    typical, extreme = names.tolist()
+    if runs is not None:
+        runs = runs[runs["cluster"] >= 0]
+        sizes = np.bincount(runs["cluster"], minlength=k)
+        n_partial = np.bincount(runs["cluster"][runs["status"] == "partial"], minlength=k)
+        for cluster in np.flatnonzero((sizes > 0) & (names[0] == "")):
+            members = runs[runs["cluster"] == cluster].sort_values("distance")["curve"]
+            typical[cluster], extreme[cluster] = str(members.iloc[0]), str(members.iloc[-1])
+    low, high = share_intervals(sizes, CONFIDENCE) if sizes.any() else (sizes * np.nan,) * 2
+    numbers = [column.tolist() for column in (sizes, sizes / (sizes.sum() or np.nan), low, high, n_partial)]
+    contrasts = [_contrast(clustering, cluster) for cluster in range(k)]
+    return [ClusterFacts(*row) for row in zip(range(k), *numbers, typical, extreme, contrasts, strict=True)]
+
+
+def _contrast(clustering: Clustering, cluster: int) -> str:
+    """Say where a centre differs most from the nearest other one."""
+    layout, centers = clustering.layout, clustering.centers
+    squares = clustering.assigner.ruler.nearest(centers[cluster : cluster + 1])[1][0]
+    squares[cluster] = np.inf
+    if not np.isfinite(squares).any():
+        return ""
+    other = int(np.nanargmin(squares))
+    gaps = np.nan_to_num(np.square(centers[cluster] - centers[other])) * (clustering.geometry.weights > 0)
+    variable = int((gaps * clustering.geometry.weights).reshape(layout.shape).sum(axis=1).argmax())
+    point = int(gaps.reshape(layout.shape)[variable].argmax())
+    name, when = layout.variables[variable], layout.grid.describe(layout.grid.x[point])
+    if not clustering.options.transform.identity:
+        return f"{name} at {when} differs most in shape from cluster {other}"
+    own, rival = layout.unflatten(centers[[cluster, other]])[:, variable, point]
+    digits = next((count for count in range(3, 12) if f"{own:.{count - 1}g}" != f"{rival:.{count - 1}g}"), 3)
+    # Through float, so that 1234 reads 1230 and not 1.23e+03.
+    own, rival = (f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}" for value in (own, rival))
+    value = f"{own} {layout.units[variable]}".rstrip()
+    return f"{name} at {when} is {value}, against {rival} in cluster {other}"
+
+
+def partitions(choice: Choice) -> list[Partition]:
+    """Return the partitions around the chosen one, and the alternatives."""
+    rows, places = [], np.zeros(1, int)
+    for row in range(len(choice.cost)):
+        k, parents = row + 1, np.maximum(choice.parents[row, : row + 1], 0)
+        order = np.argsort(places[parents], kind="stable")
+        places, split = np.argsort(order), np.bincount(parents)[parents] > 1
+        if choice.n_clusters - _COARSER <= k <= choice.n_clusters + _FINER or k in choice.alternatives:
+            pieces = list(zip(choice.shares[row, order].tolist(), split[order].tolist(), strict=True))
+            evidence = (float(values[row]) for values in (choice.cost, choice.separation, choice.stability))
+            rows.append(Partition(k, *evidence, pieces))  # type: ignore[call-arg, arg-type]
+    return rows

@@ -1,0 +1,62 @@
+"""The report's figures as PNG bytes, drawn once each and without pyplot."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from funcclust import plot
+from funcclust.plot.bands import typical_curves
+from funcclust.plot.canvas import panels
+
+if TYPE_CHECKING:
+    from funcclust.estimator import CurveClustering
+
+_DPI = 130
+_PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # In inches, by the number of panels.
+_SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
+
+
+def picture(
+    draw: Callable[[list[Axes]], object], count: int = 1, size: tuple[float, float] = (5.4, 3.4)
+) -> bytes:
+    """Return the PNG of `count` panels that `draw` fills."""
+    figure, file = Figure(dpi=_DPI, layout="none"), io.BytesIO()
+    with warnings.catch_warnings():
+        # The captions name the variables too, in the browser's fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw(panels(figure, count, size))
+        FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 1})  # type: ignore[no-untyped-call]
+    return file.getvalue()
+
+
+def clusters_picture(model: "CurveClustering") -> bytes:
+    """Return the PNG of the clusters, with a panel for each telling variable."""
+    names = plot.telling_variables(model)
+    size = _PANEL_SIZES.get(len(names), (4.2, 3.3))
+    return picture(lambda axes: plot.clusters(model, names, ax=axes), len(names), size)
+
+
+def sparklines(model: "CurveClustering", variable: str) -> list[str]:
+    """Return each cluster's typical curve as an SVG path, all on one scale."""
+    layout = model.clustering_.layout
+    curves = layout.unflatten(typical_curves(model.clustering_))[:, layout.variables.index(variable)]
+    if not np.isfinite(curves).any():
+        return [""] * len(curves)
+    rows = np.unique(np.linspace(0, len(layout.grid) - 1, _SPARK_POINTS).astype(int))
+    x = SPARK_WIDTH * (layout.grid.x[rows] - layout.grid.x.min()) / (np.ptp(layout.grid.x) or 1)
+    top = np.nanmax(curves)
+    heights = 1 + (SPARK_HEIGHT - 2) * (top - curves[:, rows]) / (top - np.nanmin(curves) or 1)
+    paths = []
+    for y in heights:
+        seen = ~np.isnan(y)
+        pens = np.where(np.append(False, seen[:-1]), "L", "M")
+        paths.append(
+            "".join(f"{pen}{a:.1f} {b:.1f}" for pen, a, b in zip(pens[seen], x[seen], y[seen], strict=True))
+        )
+    return paths

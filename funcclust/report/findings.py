@@ -1,0 +1,215 @@
+"""Everything that the report says, gathered once for the page, the summary and the terminal."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from funcclust.files import replacing
+from funcclust.report import figures, page, wording
+from funcclust.report.accuracy import Accuracy, measure_accuracy
+from funcclust.report.clusters import ClusterFacts, cluster_facts
+from funcclust.report.runs import LabelTable, coordinates, count_runs, label_tables
+
+if TYPE_CHECKING:
+    from funcclust.analysis.rules import Explanation, Rule
+    from funcclust.estimator import CurveClustering
+
+MOST_NAMED = 1000  # Runs in any one list of the summary.
+_TOTALS = ("n_curves", "complete", "partial", "skipped", "outliers")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What a model found in a set of curves. Make one with `gather`.
+
+    Attributes
+    ----------
+    runs
+        One row a run: `curve`, and the columns of `CurveClustering.assign`.
+    totals
+        The counts ``n_curves``, ``complete``, ``partial``, ``skipped`` and ``outliers``.
+    explanation
+        How the inputs account for the clusters; None without inputs.
+    """
+
+    model: "CurveClustering"
+    runs: pd.DataFrame
+    totals: dict[str, int]
+    clusters: list[ClusterFacts]
+    labels: list[LabelTable]
+    explanation: "Explanation | None"
+    accuracy: Accuracy
+    notes: list[str]
+    reading: str
+    command: str
+    seed: int | None
+
+    @classmethod
+    def gather(
+        cls,
+        model: "CurveClustering",
+        X: Any,
+        *,
+        grid: Any = None,
+        inputs: Any = None,
+        run: str | list[str] | None = None,
+        runs: pd.DataFrame | None = None,
+        totals: dict[str, int] | None = None,
+        reading: str = "",
+        command: str = "",
+        seed: int | None = None,
+    ) -> Self:
+        """Measure a fitted model on its curves.
+
+        Parameters
+        ----------
+        model, X, grid
+            The model and the curves. For a source too large to read again, `X` is a sample of it.
+        inputs, run
+            A table of inputs or its path, with its id column if that is unclear; or an `Explanation`.
+            By default, the inputs that `funcclust.read` found with the curves.
+        runs, totals
+            If `X` is a sample: a selection of all runs, and the true counts.
+        reading
+            How the files were read; by default ``X.attrs["notes"]``.
+        command, seed
+            What reproduces the result. The seed, by default the model's, also draws the held-out runs.
+        """
+        if isinstance(X, Iterator):
+            raise ValueError(
+                "X is an iterator, but the report reads it twice. Give a list of blocks, or a sample."
+            )
+        if totals is not None and not set(_TOTALS) <= set(totals):
+            raise ValueError(f"totals has the keys {list(totals)}. Give all of {_TOTALS}.")
+        if seed is None and isinstance(model.random_state, Integral):
+            seed = int(model.random_state)
+        assigned = model.assign(X, grid)
+        sampled = runs is not None or totals is not None
+        if runs is None:
+            runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
+        counts = count_runs(runs) if totals is None else {name: int(totals[name]) for name in _TOTALS}
+        notes = list(model.notes_)
+        labels = label_tables(coordinates(X, "label"), assigned["cluster"].values, model.n_clusters_)
+        if labels and sampled:
+            notes.append(f"Labels were counted on a sample of {assigned.sizes['curve']:,} runs.")
+
+        explanation = inputs
+        if inputs is None and not (found := coordinates(X, "input")).empty:
+            table = found.drop(columns="curve", errors="ignore").assign(curve=assigned["curve"].values)
+            try:
+                explanation = model.explain(table, assigned, run="curve")
+            except ValueError as error:
+                notes.append(f"The inputs that came with the curves were not used. {error}")
+        elif inputs is not None and not hasattr(inputs, "verdict"):
+            fitted = sampled and isinstance(getattr(model, "labels_", None), np.ndarray)
+            explanation = model.explain(inputs, None if fitted else assigned, run=run)
+
+        clusters = cluster_facts(model, None if sampled else runs)
+        accuracy = measure_accuracy(model, X, grid, counts["n_curves"] - counts["skipped"], seed or 0)
+        reading = reading or str(getattr(X, "attrs", {}).get("notes", ""))
+        return cls(
+            model, runs, counts, clusters, labels, explanation, accuracy, notes, reading, command, seed
+        )
+
+    @cached_property
+    def outliers(self) -> pd.DataFrame:
+        """The rows of `runs` that are outliers, the farthest from their centre first."""
+        return self.runs[self.runs["outlier"] != ""].sort_values("distance", ascending=False, kind="stable")
+
+    @cached_property
+    def skipped(self) -> pd.DataFrame:
+        """The rows of `runs` that could not be used."""
+        return self.runs[self.runs["status"] == "skipped"]
+
+    @cached_property
+    def picture(self) -> bytes:
+        """The clusters, as a PNG."""
+        return figures.clusters_picture(self.model)
+
+    @cached_property
+    def version(self) -> str:
+        """The version of funcclust."""
+        return version("funcclust")
+
+    def rules_of(self, cluster: int) -> list["Rule"]:
+        """Return the rules that lead to a cluster."""
+        return [rule for rule in getattr(self.explanation, "rules", ()) if rule.cluster == cluster]
+
+    def sentences(self) -> list[str]:
+        """Return the findings in plain words, the most important first."""
+        return wording.sentences(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the findings as strict JSON values: None for NaN, and at most 1,000 items in a list."""
+        model, choice = self.model, self.model.choice_
+        evidence = ("n_clusters", "clear", "alternatives", "cost", "separation", "stability")
+        outliers = self.outliers[["curve", "cluster", "distance", "outlier"]].rename(
+            columns={"outlier": "reason"}
+        )
+        summary = {
+            "n_clusters": model.n_clusters_,
+            **{name if name == "n_curves" else f"n_{name}": count for name, count in self.totals.items()},
+            "findings": self.sentences(),
+            "objective": model.objective,
+            "basis": model.basis_,
+            "n_basis": model.n_basis_,
+            "scales": model.scales_,
+            "clusters": [asdict(facts) for facts in self.clusters],
+            "choice": choice
+            and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
+            "outliers": outliers.head(MOST_NAMED).to_dict("records"),
+            "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED).to_dict("records"),
+            "labels": {table.name: table.counts for table in self.labels},
+            "distortion": self.accuracy.to_dict(),
+            "notes": self.notes,
+            "reading": self.reading.splitlines(),
+            "command": self.command,
+            "seed": self.seed,
+            "version": self.version,
+        }
+        if self.explanation is not None:
+            summary["inputs"] = _bounded(self.explanation.to_dict())
+        return {name: _strict(value) for name, value in summary.items()}
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one file that needs no other, and no network."""
+        _write(path, page.report_html(self).encode(errors="replace"))
+
+    def write_picture(self, path: str | os.PathLike[str]) -> None:
+        """Write the figure of the clusters as a PNG."""
+        _write(path, self.picture)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences())
+
+
+def _write(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _bounded(inputs: dict[str, Any]) -> dict[str, Any]:
+    for name in ("unmatched_runs", "unmatched_inputs"):
+        inputs |= {f"n_{name}": len(inputs[name]), name: inputs[name][:MOST_NAMED]}
+    return inputs | {"stopped_early": inputs["stopped_early"] and _bounded(inputs["stopped_early"])}
+
+
+def _strict(value: Any) -> Any:
+    """Return a value that `json.dumps` takes with ``allow_nan=False``."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)

@@ -1,0 +1,65 @@
+"""What is known of each run: counts, a selection to list, and labels that came with the data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Integers
+
+MOST_LISTED = 2000
+_MOST_LEVELS, _MOST_LABELS = 12, 4
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    """How a label that came with the data falls across the clusters."""
+
+    name: str
+    counts: dict[str, list[int]]  # For each value, its runs in each cluster.
+
+
+def count_runs(runs: pd.DataFrame) -> dict[str, int]:
+    """Return the number of runs, in all and of each kind."""
+    statuses = {
+        status: int((runs["status"] == status).sum()) for status in ("complete", "partial", "skipped")
+    }
+    return {"n_curves": len(runs), **statuses, "outliers": int((runs["outlier"] != "").sum())}
+
+
+def listed_runs(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the runs that the page lists, in their order.
+
+    If there are too many, outliers, skipped and partial runs and each cluster take turns, so that
+    no kind crowds out another.
+    """
+    if len(runs) <= MOST_LISTED:
+        return runs
+    kinds = np.select([runs["outlier"] != "", runs["status"] == "partial"], [-3, -2], runs["cluster"])
+    shuffled = np.random.default_rng(0).permutation(len(runs))
+    turns = pd.Series(kinds[shuffled]).groupby(kinds[shuffled]).cumcount().to_numpy(float)
+    # Outliers are what a reader looks up, so they get as many turns as all other kinds together.
+    turns = np.where(kinds[shuffled] == -3, turns / len(np.unique(kinds)), turns)
+    return runs.iloc[np.sort(shuffled[np.argpartition(turns, MOST_LISTED)[:MOST_LISTED]])]
+
+
+def coordinates(X: Any, role: str) -> pd.DataFrame:
+    """Return the coordinates that the reader gave this role, with one row a curve."""
+    found = {
+        str(name): coordinate.values
+        for name, coordinate in getattr(X, "coords", {}).items()
+        if coordinate.attrs.get("role") == role and coordinate.dims == ("curve",)
+    }
+    return pd.DataFrame({name: values for name, values in found.items() if name not in ("status", "reason")})
+
+
+def label_tables(labels: pd.DataFrame, clusters: Integers, k: int) -> list[LabelTable]:
+    """Count the labels that have a few values, each shared by several runs, in each cluster."""
+    tables, clustered = [], clusters >= 0
+    for name in labels if len(labels) == len(clusters) and k > 1 else []:
+        codes, values = pd.factorize(labels[name][clustered], sort=True, use_na_sentinel=False)
+        if 1 < len(values) <= min(_MOST_LEVELS, clustered.sum() / 2):
+            counts = np.bincount(codes * k + clusters[clustered], minlength=len(values) * k).reshape(-1, k)
+            tables.append(LabelTable(name, dict(zip(map(str, values), counts.tolist(), strict=True))))
+    return tables[:_MOST_LABELS]

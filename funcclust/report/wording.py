@@ -1,0 +1,153 @@
+"""The findings in plain words."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from funcclust.pipeline.notes import some
+
+if TYPE_CHECKING:
+    from funcclust.analysis.rules import Explanation
+    from funcclust.report.findings import Findings
+
+_CLUSTERS_TOLD = 8
+_NO_EFFECT = 0.05  # Of the greatest importance.
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun.
+
+    Examples
+    --------
+    >>> counted(1, "run"), counted(1200, "run")
+    ('1 run', '1,200 runs')
+    """
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def percent(share: float) -> str:
+    """Return a share as a percentage that rounds neither a rare regime to 0% nor the rest to 100%.
+
+    Examples
+    --------
+    >>> percent(0.372), percent(0.034), percent(0.00002), percent(0.9996)
+    ('37%', '3.4%', '0.002%', '99.96%')
+    """
+    if not np.isfinite(share):
+        return ""
+    margin = min(share, 1 - share)
+    if margin < 1e-12:
+        return f"{abs(share):.0%}"
+    decimals = max(0, int(share < 0.5) - int(np.floor(np.log10(100 * margin))))
+    return f"{np.format_float_positional(100 * share, decimals, trim='-')}%"
+
+
+def sentences(findings: "Findings") -> list[str]:
+    """Return the findings, the most important first."""
+    told = [headline(findings), *_choice(findings), *_clusters(findings), *_odd_runs(findings)]
+    if findings.explanation is not None:
+        told += _inputs(findings.explanation, findings.model.n_clusters_)
+    return told
+
+
+def headline(findings: "Findings") -> str:
+    """Return the answer in one sentence."""
+    model, totals = findings.model, findings.totals
+    runs, k = counted(totals["n_curves"] - totals["skipped"], "run"), model.n_clusters_
+    if model.clustering_.summary is None:
+        return f"{runs} sorted by {counted(k, 'given centre')}."
+    if model.choice_ is None:
+        return f"{runs} in {counted(k, 'cluster')}, with k fixed in advance."
+    return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
+
+
+def _choice(findings: "Findings") -> Iterator[str]:
+    choice = findings.model.choice_
+    if choice is not None:
+        verdict = str(choice).removeprefix("No clear clusters: ")
+        yield verdict if choice.clear else verdict[0].upper() + verdict[1:]
+    if (n_windows := findings.model.clustering_.geometry.n_windows) > 1:
+        yield f"The runs cover {n_windows} spans of time that do not overlap, so each span was clustered apart."
+
+
+def _clusters(findings: "Findings") -> Iterator[str]:
+    clusters = [facts for facts in findings.clusters if facts.size]
+    if len(findings.clusters) == 1:
+        for facts in clusters:
+            yield f"The most typical run is {facts.representative}, and the most extreme is {facts.extreme}."
+    elif len(clusters) > _CLUSTERS_TOLD:
+        ends = [pick(clusters, key=lambda facts: facts.size) for pick in (max, min)]
+        largest, least = (
+            f"cluster {facts.cluster}, holds {counted(facts.size, 'run')} ({percent(facts.share)})"
+            for facts in ends
+        )
+        yield f"The largest, {largest}; the smallest, {least}."
+    else:
+        for facts in clusters:
+            rules = findings.rules_of(facts.cluster)
+            when = f" It occurs when {', or when '.join(rule.premise for rule in rules)}." if rules else ""
+            size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
+            yield f"Cluster {facts.cluster} holds {size}; its most typical run is {facts.representative}.{when}"
+
+
+def _odd_runs(findings: "Findings") -> Iterator[str]:
+    totals, runs = findings.totals, findings.runs
+    if totals["outliers"]:
+        verb = "is an outlier" if totals["outliers"] == 1 else "are outliers"
+        yield f"{counted(totals['outliers'], 'run')} {verb}{_named(findings.outliers['curve'], totals['outliers'])}."
+    else:
+        yield "No run is an outlier."
+    if totals["partial"]:
+        unsure = int((runs["candidates"] != "").sum()) if len(runs) == totals["n_curves"] else 0
+        doubt = f" For {unsure:,}, that is too little to tell the cluster for sure." if unsure else ""
+        yield (
+            f"{counted(totals['partial'], 'run')} stopped early or had gaps, and only what was observed "
+            f"was compared.{doubt}"
+        )
+    if totals["skipped"]:
+        reasons = findings.skipped["reason"].unique()
+        why = f" ({reasons[0]})" if len(reasons) == 1 else ""
+        names = _named(findings.skipped["curve"], totals["skipped"])
+        yield f"{counted(totals['skipped'], 'run')} could not be used{why}{names}."
+
+
+def _named(names: ArrayLike, total: int) -> str:
+    """Name the first few of `total` runs, of which only `names` may be known."""
+    known = np.asarray(names)
+    if len(known) == total:
+        return f": {some(known)}"
+    return f", among them {some(known[:5])}" if len(known) else ""
+
+
+def _inputs(explanation: "Explanation", k: int) -> Iterator[str]:
+    if k == 1:
+        yield "With one cluster, the inputs have nothing to explain. Fix k at 2 or more to get rules."
+    else:
+        yield explanation.verdict + _ranking(explanation)
+    stopping = explanation.stopped_early
+    if stopping is not None:
+        risks = [
+            f" Of the runs with {rule.premise}, {percent(rule.precision)} stop early."
+            for rule in stopping.rules[:1]
+        ]
+        yield stopping.verdict + "".join(risks)
+    if explanation.unmatched_runs:
+        names = np.array(explanation.unmatched_runs)
+        yield f"No inputs were found for {counted(len(names), 'run')}: {some(names)}."
+    if explanation.unmatched_inputs:
+        names = np.array(explanation.unmatched_inputs)
+        yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
+
+
+def _ranking(explanation: "Explanation") -> str:
+    importance = {
+        name: value for name, value in explanation.importance.items() if name not in explanation.ignored
+    }
+    if not explanation.informative or max(importance.values(), default=0) <= 0:
+        return ""
+    names, values = np.array(list(importance)), np.array(list(importance.values()))
+    matter = values > _NO_EFFECT * values.max()
+    idle = "" if matter.all() else f" Little or no effect: {some(names[~matter])}."
+    return f" What matters: {some(names[matter])}.{idle}"
