@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 from funcclust.arrays import Floats, Integers
 from funcclust.curves.transform import observed_mean
 from funcclust.pipeline.clustering import Clustering
-from funcclust.plot.canvas import LITERAL, legend_above, new_panels, number_cluster, with_units
+from funcclust.plot.canvas import LITERAL, cluster_legend, new_panels, number_cluster, with_units
 from funcclust.plot.colors import PALETTE, cluster_color
 from funcclust.plot.time_axis import time_axis
 
@@ -68,13 +68,8 @@ def clusters(
         _draw(panel, time_axis(panel, layout.grid), lines[:, column], bands[:, :, column], shown)
         panel.set_ylabel(with_units(name, layout.units[column]), **LITERAL)
     if k > 1 and len(shown) <= len(PALETTE):
-        legend_above(axes[0], axes[0].lines[-len(shown) :], cluster_names(shown))
+        cluster_legend(axes[0], axes[0].lines[-len(shown) :], shown.tolist())
     return axes[0] if len(axes) == 1 else np.array(axes)
-
-
-def cluster_names(numbers: Integers) -> list[str]:
-    """Return legend labels that fit in one row."""
-    return [f"cluster {number}" if len(numbers) <= 4 else str(number) for number in numbers]
 
 
 def typical_curves(clustering: Clustering) -> Floats:
@@ -121,7 +116,8 @@ def _draw(ax: Axes, x: Floats, lines: Floats, bands: Floats, numbers: Integers) 
             for outline in _outlines(x, band[low], band[high])
         ]
         if shapes:
-            outlines, colors = zip(*shapes, strict=True)
+            # Lists, since matplotlib reads a tuple of two as one colour and its opacity.
+            outlines, colors = map(list, zip(*shapes, strict=True))
             ax.add_collection(PolyCollection(outlines, facecolors=colors, alpha=alpha, linewidths=0))
     for number, line in zip(numbers, lines, strict=True):
         # A value between two gaps makes no line, so it needs a dot.
@@ -148,7 +144,7 @@ def _outlines(x: Floats, low: Floats, high: Floats) -> list[Floats]:
 
 
 def _number_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
-    """Number each line where it is farthest from the others, unless it never leaves them."""
+    """Number each line where it is farthest from the others, unless the legend must tell them apart."""
     order = np.argsort(x)
     spots = order[np.searchsorted(x[order], x.min() + np.ptp(x) * np.linspace(0.05, 0.95, 16)) % len(x)]
     values = lines[:, spots]
@@ -161,6 +157,6 @@ def _number_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None
         gaps[row] = 1
         crowded = (taken & (gaps < 0.07)).any(axis=0) | np.isnan(heights[row])
         room = np.where(crowded, 0, gaps.min(axis=0))
-        if room.max() > 0.01:
+        if room.max() > (0.06 if len(numbers) <= len(PALETTE) else 0):
             taken[row, room.argmax()] = True
             number_cluster(ax, x[spots[room.argmax()]], values[row, room.argmax()], number)

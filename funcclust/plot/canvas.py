@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from funcclust.plot.colors import INK, cluster_color
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.85, 0.2, 0.55, 0.35  # Inches around each panel.
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.15, 0.55, 0.35  # Inches around each panel.
 
 
 def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -> list[Axes]:
@@ -29,6 +29,7 @@ def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -
         row, column = divmod(index, columns)
         corner = column / columns + _LEFT / width, 1 - (row + 1) / rows + _BOTTOM / height
         axes.append(figure.add_axes((*corner, *inner)))
+        axes[-1].ticklabel_format(axis="y", scilimits=(-2, 5))  # Longer numbers would not fit the margin.
         axes[-1].spines[["top", "right"]].set_visible(False)
     return axes
 
@@ -71,16 +72,23 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
 
 def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **placement: Any) -> None:
     """Add a legend whose labels may hold dollar signs or begin with an underscore."""
-    style = {"fontsize": "small", "frameon": False, "handlelength": 1.4, "handletextpad": 0.4}
+    style: dict[str, Any] = {"fontsize": "small", "frameon": False, "handlelength": 1.4, "handletextpad": 0.4}
     legend = ax.legend(handles, ["-"] * len(labels), **style | placement)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **LITERAL)
 
 
-def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
-    """Put the legend in one row over the axes, where it hides nothing."""
-    spacing = {"borderaxespad": 0, "columnspacing": 0.9, "handlelength": 1.0}
-    add_legend(ax, handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), **spacing)
+def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **style: Any) -> None:
+    """Put the legend in one row over the axes, on the right: a power of ten may stand on the left."""
+    row = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(labels), "borderaxespad": 0}
+    add_legend(ax, handles, labels, **row | {"columnspacing": 0.8, "handlelength": 1.0} | style)
+
+
+def cluster_legend(ax: Axes, handles: Sequence[Artist], numbers: Sequence[int]) -> None:
+    """Name the clusters, briefly enough for one row."""
+    brief = len(numbers) > 3
+    labels = [str(number) if brief and index else f"cluster {number}" for index, number in enumerate(numbers)]
+    legend_above(ax, handles, labels, **{"handlelength": 0.7, "columnspacing": 0.6} if brief else {})
 
 
 def number_cluster(ax: Axes, x: float, y: float, cluster: int) -> None:

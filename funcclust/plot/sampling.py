@@ -1,31 +1,33 @@
 """A bounded sample of any `X`, drawn before its values are touched."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from funcclust.arrays import Integers
 from funcclust.curves.inputs import as_sources
 from funcclust.curves.prepared import Prepared, usable
-from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 
 
 def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 0) -> tuple[Sample, Layout]:
     """Return up to `quota` usable curves from all over `X`, on `layout` or else on their own."""
-    rng, sample = np.random.default_rng(seed), None
+    rng, parts, n_seen = np.random.default_rng(seed), list[Sample](), 0
     for source in as_sources(X, grid):
-        curves = Prepared(source, layout)
-        layout = curves.layout
-        rows = np.sort(rng.choice(len(curves), min(quota, len(curves)), replace=False))
-        drawn = curves.sample(rows, np.full(len(rows), len(curves) / len(rows)))
-        sample = thinned([drawn] if sample is None else [sample, drawn], quota, rng)
-    if sample is None or layout is None:
+        curves = Prepared(source, layout, first_number=n_seen)
+        layout, n_kept = curves.layout, min(quota, n_seen)
+        n_seen += len(curves)
+        # Each block takes the place of its due share of the earlier ones, so all curves are equally likely.
+        size = min(quota, n_seen)
+        n_new = int(np.clip(rng.binomial(size, len(curves) / n_seen), size - n_kept, len(curves)))
+        if n_new:
+            kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
+            parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
+    if not parts or layout is None:
         raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
-    return sample.take(usable(sample.values)), layout
+    return parts[0].take(usable(parts[0].values)), layout
 
 
-def thinned(parts: Iterable[Sample], quota: int, rng: np.random.Generator) -> Sample:
-    """Join samples, and keep up to `quota` curves in proportion to what they stand for."""
-    sample = Sample.join(list(parts))
-    return sample if len(sample.weights) <= quota else sample.take(*spread_rows(sample.weights, quota, rng))
+def _rows(n_rows: int, count: int, rng: np.random.Generator) -> Integers:
+    return np.sort(rng.choice(n_rows, count, replace=False))

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.utils.extmath import randomized_svd
 
 from funcclust.arrays import Floats, Integers
+from funcclust.compiled.threads import Threads
 from funcclust.curves.sample import stratified
 from funcclust.curves.transform import observed_mean
-from funcclust.plot.bands import cluster_names
-from funcclust.plot.canvas import LITERAL, label_axes, legend_above, number_cluster, one_panel, shorten
+from funcclust.plot.canvas import LITERAL, cluster_legend, label_axes, number_cluster, one_panel, shorten
 from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
 from funcclust.plot.sampling import sample_of
 
@@ -49,13 +49,15 @@ def principal_coordinates(
     if not len(rows):
         curves, labels, weights = centers, np.arange(len(centers)), clustering.weights
     curves = np.where(np.isnan(curves), centers[labels], curves)
+    curves = curves.astype(np.float64, copy=False)
     mean, root = observed_mean(curves.T, weights), np.sqrt(clustering.geometry.weights)
     offsets = np.nan_to_num((curves - mean) * root, copy=False)
-    directions, shares = _principal_axes(offsets * np.sqrt(weights)[:, None])
+    with Threads(1):
+        directions, shares = _principal_axes(offsets * np.sqrt(weights)[:, None])
 
     ax = one_panel(ax)
-    _scatter(ax, *(offsets @ directions.T).T, labels)
-    if len(centers) > 1:
+    _scatter(ax, offsets @ directions[0], offsets @ directions[1], labels)
+    if len(centers) > len(PALETTE):
         for cluster, (x, y) in enumerate(np.nan_to_num((centers - mean) * root) @ directions.T):
             number_cluster(ax, x, y, cluster)
             ax.update_datalim([(x, y)])
@@ -123,10 +125,12 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:
     numbers, handles = np.unique(labels), []
     size = 5.5 if len(labels) <= 150 else 3.5
     for number in numbers:
-        style = {"color": cluster_color(number), "marker": cluster_marker(number), "ms": size, "mew": 0}
-        handles += ax.plot(x[labels == number], y[labels == number], ls="", alpha=0.8, **style)
+        style: dict[str, Any] = {"color": cluster_color(number), "marker": cluster_marker(number)}
+        handles += ax.plot(
+            x[labels == number], y[labels == number], ls="", ms=size, mew=0, alpha=0.8, **style
+        )
     if 1 < len(numbers) <= len(PALETTE):
-        legend_above(ax, handles, cluster_names(numbers))
+        cluster_legend(ax, handles, numbers.tolist())
 
 
 def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Floats:

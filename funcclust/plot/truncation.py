@@ -9,15 +9,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from funcclust.arrays import Floats
 from funcclust.bases.families import FPCA
 from funcclust.bases.projection import Projection, fixed_families
+from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales, find_windows
 from funcclust.curves.partial import Filler
-from funcclust.curves.sample import Sample
-from funcclust.plot.canvas import add_legend, label_axes, one_panel
+from funcclust.curves.sample import Sample, spread_rows
+from funcclust.plot.canvas import label_axes, legend_above, one_panel, shorten
 from funcclust.plot.colors import GREY, INK
-from funcclust.plot.sampling import sample_of, thinned
+from funcclust.plot.sampling import sample_of
 
-_CURVES, _TERMS, _MOST_TERMS = 128, 32, 256
-_LEAST_SHARE = 1e-8  # Lower errors are of no interest, and would squeeze the rest of the scale.
+_CURVES, _TERMS, _MOST_TERMS = 100, 32, 256
+_LEAST_SHARE = 1e-5  # Lower errors are of no interest, and would squeeze the rest of the scale.
 _DASHES: list[Any] = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-", (0, (8, 2))]
 
 
@@ -47,22 +48,24 @@ def basis_error(
     else:
         geometry, layout, own = clustering.geometry, clustering.layout, clustering.options.basis
         sample = clustering.sample if X is None else sample_of(X, grid, layout, _CURVES)[0]
-        sample = thinned([sample], _CURVES, np.random.default_rng(0))
+        sample = sample.take(*spread_rows(sample.weights, _CURVES, np.random.default_rng(0)))
         curves = clustering.options.transform.apply(sample.values, layout).astype(np.float64)
         if own is not None:
             families = [family for family in families if family.name != own.name] + [own]
     if len(curves) < 2:
         raise ValueError(f"There are {len(curves)} curves to measure the error on. Pass two or more as X.")
-    signal = _deviations(curves, sample, geometry)
     used = 0 if clustering is None else model.n_basis_
-    size = min(max_basis or max(_TERMS, min(used * 3 // 2, _MOST_TERMS)), len(layout.grid))
+    size = max(_TERMS, min(used * 3 // 2, _MOST_TERMS)) if max_basis is None else max_basis
     if size < 1:
         raise ValueError(f"max_basis is {max_basis!r}. Give a whole number from 1.")
+    size = min(size, len(layout.grid))
+    signal = _deviations(curves, sample, geometry)
     variance = float((layout.unflatten(np.square(signal)) @ layout.grid.weights).sum()) or 1.0
+    with Threads(1):  # On matrices this small, BLAS threads only wait for one another.
+        losses = [Projection.build(each, size, layout, signal).tail_profile(signal) for each in families]
 
     ax, handles = one_panel(ax), []
-    for family, dashes in zip(families, _DASHES, strict=False):
-        lost = Projection.build(family, size, layout, signal).tail_profile(signal) / variance
+    for family, lost, dashes in zip(families, np.array(losses) / variance, _DASHES, strict=False):
         chosen = clustering is not None and family.name == model.basis_
         # Colour is kept for clusters.
         color = INK if chosen else GREY if isinstance(family, FPCA) else "#555555"
@@ -76,14 +79,13 @@ def basis_error(
     ax.set_ylim(top=1.3, bottom=min(ax.get_ylim()[0], 0.08))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     label_axes(ax, "terms for each variable, d", "variance lost")
-    add_legend(
-        ax, handles, [family.name for family in families], loc="upper right", ncols=3, handlelength=2.4
-    )
+    names = [shorten(family.name, 12) for family in families]
+    legend_above(ax, handles, names, handlelength=2, fontsize="x-small")
     return ax
 
 
 def _deviations(curves: Floats, sample: Sample, geometry: Geometry) -> Floats:
-    """Return weighted, scaled differences from the mean curve. Gaps are filled smoothly, since steps cost terms."""
+    """Return weighted, scaled differences from the mean. Gaps are filled smoothly, as steps cost terms."""
     layout = geometry.layout
     if np.isnan(curves).any():
         joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))

@@ -1,17 +1,15 @@
 """The distortion of a clustering and its three errors, with words on how each was measured."""
 
-import warnings
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from funcclust import distortion as measures
-from funcclust.arrays import Floats
-from funcclust.curves.source import Held, Layout
+from funcclust.curves.sample import Sample
 from funcclust.plot.sampling import sample_of
+from funcclust.report.refits import as_curves, refit
 from funcclust.report.wording import counted
 
 if TYPE_CHECKING:
@@ -50,60 +48,51 @@ def measure_accuracy(model: "CurveClustering", X: Any, grid: Any, n_curves: int,
     features = clustering.options.transform.apply(sample.values, layout)
     labels = clustering.assigner.labels(features)
     complete = (labels >= 0) & ~clustering.geometry.is_partial(features)
-    wild = complete & clustering.is_trimmed(labels, clustering.assigner.ruler.squares(features, labels))
-    curves = sample.values[complete & ~wild]
-    if not len(curves):
+    wild = clustering.is_trimmed(labels, clustering.assigner.ruler.squares(features, labels))
+    curves, partial = sample.take(complete & ~wild), sample.take((labels >= 0) & ~complete & ~wild)
+    if not (n_measured := len(curves.weights)):
         return Accuracy(["The distortion is not given: it is measured on complete runs, and there are none."])
-    source = (
-        ""
-        if n_curves <= len(labels)
-        else f", from a sample of {len(labels):,} of {n_curves:,} runs with values"
-    )
-    notes = [f"The distortion is measured on {counted(len(curves), 'complete run')}{source}."]
+    source = f", from a sample of {len(labels):,} of the {n_curves:,}" if n_curves > len(labels) else ""
+    notes = [f"The distortion is measured on {counted(n_measured, 'complete run')}{source}."]
     if wild.any():
-        notes.append(
-            f"Left out of these figures: {counted(wild.sum(), 'wild run')} of the kind the fit trims."
-        )
+        notes.append(f"It leaves out {counted(wild.sum(), 'wild run')} of the kind that the fit trims.")
     try:
-        distortion = model.distortion(_held(curves, layout))
+        distortion = model.distortion(as_curves(curves, layout))
     except ValueError as error:
         return Accuracy([f"The distortion is not given. {error}"])
-    expected, how = _held_out(model, curves, seed)
     coreset = None if clustering.summary is None else model.coreset_error()
+    if coreset is not None and (len(clustering.trimmed) or not coreset.guaranteed):
+        notes.append("The coreset's range covers all fitted runs, partial and trimmed ones too.")
+    if model.n_clusters_ == 1 and model.n_basis == "auto":
+        notes.append("One cluster needs no terms to set it apart, so a large truncation error is harmless.")
+    expected, how = _held_out(model, curves, partial, seed)
     return Accuracy([*notes, how], distortion, expected, measures.error_table(distortion, coreset, expected))
 
 
-def _held(curves: Floats, layout: Layout) -> Held:
-    return Held(layout.unflatten(curves), layout, (), None, {}, None)
-
-
 def _held_out(
-    model: "CurveClustering", curves: Floats, seed: int
+    model: "CurveClustering", curves: Sample, partial: Sample, seed: int
 ) -> tuple[measures.ExpectedDistortion | None, str]:
     """Refit on most of the curves and measure on the rest: centres flatter the curves that made them."""
     clustering, missing = model.clustering_, "The sampling error is not given"
     if clustering.summary is None:
         return None, f"{missing}: the centres were given, not fitted. expected_distortion measures them."
-    k, n_held = model.n_clusters_, int(_HELD_OUT_SHARE * len(curves))
-    if n_held < _FEWEST_HELD_OUT or len(curves) - n_held < 2 * k:
-        few = counted(len(curves), "complete run")
-        return (
-            None,
-            f"{missing}: with {few}, there are too few to hold some out and refit k = {k} on the rest.",
-        )
-    held, rest = np.split(np.random.default_rng(seed).permutation(len(curves)), [n_held])
-    # The same scales keep the distance the same, so that the two distortions compare.
-    refit = clone(model).set_params(n_clusters=k, scale=model.scales_, trim=False, random_state=seed)
+    k, n_curves = model.n_clusters_, len(curves.weights)
+    n_held = int(_HELD_OUT_SHARE * n_curves)
+    if n_held < _FEWEST_HELD_OUT or n_curves - n_held < 2 * k:
+        few = counted(n_curves, "complete run")
+        return None, f"{missing}: with {few}, there are too few to hold some out and refit k = {k}."
+    held, rest = np.split(np.random.default_rng(seed).permutation(n_curves), [n_held])
+    # Partial runs shaped the model's centres, so they must shape these too.
+    training = Sample.join([curves.take(rest), partial])
+    fresh = as_curves(curves.take(held), clustering.layout)
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # The model has given them.
-            refit.fit(_held(curves[rest], clustering.layout))
-            expected = refit.expected_distortion(
-                _held(curves[held], clustering.layout), assume_independent=True
-            )
+        expected = refit(model, training, k, seed).expected_distortion(fresh, assume_independent=True)
     except ValueError as error:
         return None, f"{missing}. {error}"
+    n_partial = len(partial.weights)
+    others = f"{len(rest):,} and {counted(n_partial, 'partial run')}" if n_partial else f"{len(rest):,}"
     return expected, (
-        f"For the sampling error, {n_held:,} of these runs were held out at random, k = {k} was fitted again on "
-        f"the other {len(rest):,}, and those centres were measured on the held-out runs. The interval is not "
-        "guaranteed: it knows only the losses that were seen, and a rare regime may be absent from them."
+        f"For the sampling error, {n_held:,} of these runs were held out at random, k = {k} was fitted again "
+        f"on the other {others}, and those centres were measured on the held-out runs. The interval is "
+        "not guaranteed: it knows only the losses that were seen, and a rare regime may be absent from them."
     )

@@ -94,6 +94,6 @@ def partitions(choice: Choice) -> list[Partition]:
         places, split = np.argsort(order), np.bincount(parents)[parents] > 1
         if choice.n_clusters - _COARSER <= k <= choice.n_clusters + _FINER or k in choice.alternatives:
             pieces = list(zip(choice.shares[row, order].tolist(), split[order].tolist(), strict=True))
-            evidence = (float(values[row]) for values in (choice.cost, choice.separation, choice.stability))
-            rows.append(Partition(k, *evidence, pieces))  # type: ignore[call-arg, arg-type]
+            cost, separation, stability = choice.cost[row], choice.separation[row], choice.stability[row]
+            rows.append(Partition(k, cost, separation, stability, pieces))
     return rows

@@ -1,6 +1,7 @@
 """The report's figures as PNG bytes, drawn once each and without pyplot."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -13,11 +14,13 @@ from matplotlib.figure import Figure
 from funcclust import plot
 from funcclust.plot.bands import typical_curves
 from funcclust.plot.canvas import panels
+from funcclust.plot.colors import PALETTE
 
 if TYPE_CHECKING:
     from funcclust.estimator import CurveClustering
 
 _DPI = 130
+_GROUP_SIZE, _MOST_GROUPS = 6, 12
 _PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # In inches, by the number of panels.
 _SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
 
@@ -26,7 +29,8 @@ def picture(
     draw: Callable[[list[Axes]], object], count: int = 1, size: tuple[float, float] = (5.4, 3.4)
 ) -> bytes:
     """Return the PNG of `count` panels that `draw` fills."""
-    figure, file = Figure(dpi=_DPI, layout="none"), io.BytesIO()
+    figure, file = Figure(dpi=_DPI), io.BytesIO()
+    figure.set_layout_engine("none")
     with warnings.catch_warnings():
         # The captions name the variables too, in the browser's fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -38,8 +42,33 @@ def picture(
 def clusters_picture(model: "CurveClustering") -> bytes:
     """Return the PNG of the clusters, with a panel for each telling variable."""
     names = plot.telling_variables(model)
-    size = _PANEL_SIZES.get(len(names), (4.2, 3.3))
-    return picture(lambda axes: plot.clusters(model, names, ax=axes), len(names), size)
+    if len(names) == 1 and is_crowded(model):
+        return groups_picture(model)
+    return picture(lambda axes: plot.clusters(model, names, ax=axes), len(names), _panel_size(len(names)))
+
+
+def is_crowded(model: "CurveClustering") -> bool:
+    """Tell whether there are too many clusters to follow each in one panel."""
+    return model.n_clusters_ > len(PALETTE)
+
+
+def groups_picture(model: "CurveClustering") -> bytes:
+    """Return the PNG of the most telling variable, with a few clusters a panel, all on one scale."""
+    name, k = plot.telling_variables(model, 1)[0], model.n_clusters_
+    groups = np.array_split(np.arange(k), min(_MOST_GROUPS, math.ceil(k / _GROUP_SIZE)))
+
+    def draw(axes: list[Axes]) -> None:
+        for ax, group in zip(axes, groups, strict=True):
+            plot.clusters(model, name, only=group.tolist(), ax=ax)
+        limits = np.array([ax.get_ylim() for ax in axes])
+        for ax in axes:
+            ax.set_ylim(limits.min(), limits.max())
+
+    return picture(draw, len(groups), _panel_size(len(groups)))
+
+
+def _panel_size(count: int) -> tuple[float, float]:
+    return _PANEL_SIZES.get(count, (4.2, 3.3))
 
 
 def sparklines(model: "CurveClustering", variable: str) -> list[str]:

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from funcclust.compiled.threads import Threads
 from funcclust.files import replacing
 from funcclust.report import figures, page, wording
 from funcclust.report.accuracy import Accuracy, measure_accuracy
 from funcclust.report.clusters import ClusterFacts, cluster_facts
-from funcclust.report.runs import LabelTable, coordinates, count_runs, label_tables
+from funcclust.report.refits import explain_halves
+from funcclust.report.runs import LabelTable, coordinates, count_runs, label_tables, shared_labels
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation, Rule
@@ -38,14 +40,18 @@ class Findings:
         The counts ``n_curves``, ``complete``, ``partial``, ``skipped`` and ``outliers``.
     explanation
         How the inputs account for the clusters; None without inputs.
+    halves
+        With inputs and one cluster: how they account for a cut of the curves in two.
     """
 
     model: "CurveClustering"
     runs: pd.DataFrame
     totals: dict[str, int]
     clusters: list[ClusterFacts]
+    run_labels: pd.DataFrame
     labels: list[LabelTable]
     explanation: "Explanation | None"
+    halves: "Explanation | None"
     accuracy: Accuracy
     notes: list[str]
     reading: str
@@ -91,32 +97,43 @@ class Findings:
             raise ValueError(f"totals has the keys {list(totals)}. Give all of {_TOTALS}.")
         if seed is None and isinstance(model.random_state, Integral):
             seed = int(model.random_state)
+        with Threads(1):  # Building the basis takes many small products, on which BLAS threads only wait.
+            _ = model.clustering_.projection
         assigned = model.assign(X, grid)
         sampled = runs is not None or totals is not None
         if runs is None:
             runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
         counts = count_runs(runs) if totals is None else {name: int(totals[name]) for name in _TOTALS}
         notes = list(model.notes_)
-        labels = label_tables(coordinates(X, "label"), assigned["cluster"].values, model.n_clusters_)
+        given = coordinates(X, "label")
+        labels = label_tables(given, assigned["cluster"].values, model.n_clusters_)
         if labels and sampled:
             notes.append(f"Labels were counted on a sample of {assigned.sizes['curve']:,} runs.")
 
-        explanation = inputs
-        if inputs is None and not (found := coordinates(X, "input")).empty:
-            table = found.drop(columns="curve", errors="ignore").assign(curve=assigned["curve"].values)
-            try:
-                explanation = model.explain(table, assigned, run="curve")
-            except ValueError as error:
-                notes.append(f"The inputs that came with the curves were not used. {error}")
-        elif inputs is not None and not hasattr(inputs, "verdict"):
-            fitted = sampled and isinstance(getattr(model, "labels_", None), np.ndarray)
-            explanation = model.explain(inputs, None if fitted else assigned, run=run)
-
-        clusters = cluster_facts(model, None if sampled else runs)
-        accuracy = measure_accuracy(model, X, grid, counts["n_curves"] - counts["skipped"], seed or 0)
-        reading = reading or str(getattr(X, "attrs", {}).get("notes", ""))
+        try:
+            explanation = _explain(model, X, assigned, inputs, run, sampled)
+        except ValueError as error:
+            if inputs is not None:
+                raise
+            explanation = None
+            notes.append(f"The inputs that came with the curves were not used. {error}")
+        halves = None
+        if explanation is not None and model.n_clusters_ == 1:
+            halves = explain_halves(model, explanation, seed or 0)
         return cls(
-            model, runs, counts, clusters, labels, explanation, accuracy, notes, reading, command, seed
+            model=model,
+            runs=runs,
+            totals=counts,
+            clusters=cluster_facts(model, None if sampled else runs),
+            run_labels=shared_labels(given, assigned["curve"].values),
+            labels=labels,
+            explanation=explanation,
+            halves=halves,
+            accuracy=measure_accuracy(model, X, grid, counts["n_curves"] - counts["skipped"], seed or 0),
+            notes=notes,
+            reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
+            command=command,
+            seed=seed,
         )
 
     @cached_property
@@ -177,6 +194,9 @@ class Findings:
         }
         if self.explanation is not None:
             summary["inputs"] = _bounded(self.explanation.to_dict())
+        if self.halves is not None:
+            halves = ("informative", "balanced_accuracy", "chance", "importance")
+            summary["inputs"]["halves"] = {name: getattr(self.halves, name) for name in halves}
         return {name: _strict(value) for name, value in summary.items()}
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
@@ -189,6 +209,25 @@ class Findings:
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
+
+
+def _explain(
+    model: "CurveClustering", X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
+) -> "Explanation | None":
+    if inputs is None:
+        found = coordinates(X, "input")
+        return (
+            None
+            if found.empty
+            else model.explain(found.assign(curve=assigned["curve"].values), assigned, run="curve")
+        )
+    from funcclust.analysis.rules import Explanation  # Its trees are slow to import.
+
+    if isinstance(inputs, Explanation):
+        return inputs
+    # A sample would leave most rows of the inputs without a run.
+    labelled = sampled and isinstance(getattr(model, "labels_", None), np.ndarray)
+    return model.explain(inputs, None if labelled else assigned, run=run)
 
 
 def _write(path: str | os.PathLike[str], content: bytes) -> None:

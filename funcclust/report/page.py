@@ -12,43 +12,32 @@ from funcclust import plot
 from funcclust.report import figures
 from funcclust.report.clusters import ClusterFacts, cluster_facts, partitions
 from funcclust.report.runs import listed_runs
-from funcclust.report.wording import counted, percent
+from funcclust.report.wording import counted, halves_verdict, percent
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation
     from funcclust.estimator import CurveClustering
     from funcclust.report.findings import Findings
 
-_INPUT_COLUMNS, _ODD_ROWS = 3, 50
+_INPUT_COLUMNS, _ODD_ROWS = 5, 20
 
 
 def report_html(findings: "Findings") -> str:
     """Return the whole page."""
     model, explanation = findings.model, findings.explanation
     runs = listed_runs(findings.runs)
-    inputs = _input_columns(explanation, runs)
-    columns = [
-        runs[name].tolist() for name in ("curve", "cluster", "distance", "clarity", "status", "candidates")
-    ]
-    remarks = (runs["outlier"] + runs["reason"]).tolist()
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            **_cluster_context(model, findings.clusters, findings.picture),
-            findings=findings,
-            figures=_figures(model, explanation),
-            partitions=partitions(model.choice_) if model.choice_ else [],
-            outliers=findings.outliers.head(_ODD_ROWS).to_dict("records"),
-            skipped=findings.skipped.groupby("reason", sort=False)["curve"]
-            .agg(list)
-            .head(_ODD_ROWS)
-            .to_dict(),
-            rows=list(zip(*columns, remarks, inputs.to_numpy(object).tolist(), strict=True)),
-            input_names=list(inputs.columns),
-            parameters=model.get_params(deep=False),
-        )
-    )
+    inputs = _known_columns(findings, runs)
+    context = _cluster_context(model, findings.clusters, findings.picture) | {
+        "findings": findings,
+        "figures": _figures(model, explanation),
+        "partitions": partitions(model.choice_) if model.choice_ else [],
+        "outliers": findings.outliers.head(_ODD_ROWS).to_dict("records"),
+        "skipped": findings.skipped.groupby("reason")["curve"].agg(list).head(_ODD_ROWS).to_dict(),
+        "rows": list(zip(runs.itertuples(), inputs.to_numpy(object).tolist(), strict=True)),
+        "input_names": list(inputs.columns),
+        "parameters": model.get_params(deep=False),
+    }
+    return _templates().get_template("report.html").render(context)
 
 
 def notebook_html(model: "CurveClustering") -> str:
@@ -67,6 +56,7 @@ def _cluster_context(
         "clusters": clusters,
         "picture": picture,
         "drawn": plot.telling_variables(model),
+        "crowded": figures.is_crowded(model),
         "leading": leading,
         "sparklines": figures.sparklines(model, leading),
     }
@@ -75,6 +65,8 @@ def _cluster_context(
 def _figures(model: "CurveClustering", explanation: "Explanation | None") -> dict[str, bytes]:
     """Draw the figures that this model has something for."""
     drawn = {}
+    if figures.is_crowded(model) and len(plot.telling_variables(model)) > 1:
+        drawn["groups"] = figures.groups_picture(model)
     if np.count_nonzero(model.clustering_.sample.weights) > 2:
         drawn["coordinates"] = figures.picture(lambda axes: plot.principal_coordinates(model, ax=axes[0]))
         drawn["basis"] = figures.picture(lambda axes: plot.basis_error(model, ax=axes[0]))
@@ -85,12 +77,14 @@ def _figures(model: "CurveClustering", explanation: "Explanation | None") -> dic
     return drawn
 
 
-def _input_columns(explanation: "Explanation | None", runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the most important inputs of the listed runs."""
-    if explanation is None:
-        return pd.DataFrame(index=runs.index)
-    names = [name for name in explanation.importance if name not in explanation.ignored][:_INPUT_COLUMNS]
-    return explanation.table[names].reindex(runs["curve"])
+def _known_columns(findings: "Findings", runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the most important inputs of the listed runs, then their labels."""
+    tables, explanation = [findings.run_labels], findings.explanation
+    if explanation is not None:
+        ranked = (findings.halves or explanation).importance
+        tables.insert(0, explanation.table[[name for name in ranked if name not in explanation.ignored]])
+    known = pd.concat([table.reindex(runs["curve"]).reset_index(drop=True) for table in tables], axis=1)
+    return known.loc[:, ~known.columns.duplicated()].iloc[:, :_INPUT_COLUMNS]
 
 
 def _number(value: Any, digits: int = 4) -> str:
@@ -99,7 +93,7 @@ def _number(value: Any, digits: int = 4) -> str:
         return ""
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e6 else f"{value:.{digits}g}"
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(float(value)) < 1e6 else f"{value:.{digits}g}"
 
 
 @cache
@@ -114,6 +108,7 @@ def _templates() -> Environment:
     templates.filters |= {
         "color": plot.cluster_color,
         "counted": counted,
+        "halves_verdict": halves_verdict,
         "number": _number,
         "percent": percent,
         "png": lambda content: "data:image/png;base64," + base64.b64encode(content).decode(),

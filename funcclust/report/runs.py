@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Integers
+from funcclust.arrays import Array, Integers
 
 MOST_LISTED = 2000
 _MOST_LEVELS, _MOST_LABELS = 12, 4
@@ -20,12 +20,10 @@ class LabelTable:
     counts: dict[str, list[int]]  # For each value, its runs in each cluster.
 
 
-def count_runs(runs: pd.DataFrame) -> dict[str, int]:
-    """Return the number of runs, in all and of each kind."""
-    statuses = {
-        status: int((runs["status"] == status).sum()) for status in ("complete", "partial", "skipped")
-    }
-    return {"n_curves": len(runs), **statuses, "outliers": int((runs["outlier"] != "").sum())}
+def count_runs(runs: Any) -> dict[str, int]:
+    """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
+    statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
+    return {"n_curves": len(runs["status"]), **statuses, "outliers": int(np.sum(runs["outlier"] != ""))}
 
 
 def listed_runs(runs: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +50,14 @@ def coordinates(X: Any, role: str) -> pd.DataFrame:
         if coordinate.attrs.get("role") == role and coordinate.dims == ("curve",)
     }
     return pd.DataFrame({name: values for name, values in found.items() if name not in ("status", "reason")})
+
+
+def shared_labels(labels: pd.DataFrame, names: Array) -> pd.DataFrame:
+    """Return, by run, the labels that are neither constant nor just another name for it."""
+    if len(labels) != len(names):
+        return pd.DataFrame()
+    shared = labels[[name for name in labels if 1 < labels[name].nunique() < len(labels)]].set_axis(names)
+    return shared[~shared.index.duplicated()]
 
 
 def label_tables(labels: pd.DataFrame, clusters: Integers, k: int) -> list[LabelTable]:

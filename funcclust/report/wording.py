@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from funcclust.pipeline.notes import some
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules import Explanation, Rule
+    from funcclust.report.clusters import ClusterFacts
     from funcclust.report.findings import Findings
 
 _CLUSTERS_TOLD = 8
+_RELIABLE = 0.9  # The precision from which a rule is stated without a hedge.
 _NO_EFFECT = 0.05  # Of the greatest importance.
 
 
@@ -38,7 +40,7 @@ def percent(share: float) -> str:
     if not np.isfinite(share):
         return ""
     margin = min(share, 1 - share)
-    if margin < 1e-12:
+    if margin < 1e-9:
         return f"{abs(share):.0%}"
     decimals = max(0, int(share < 0.5) - int(np.floor(np.log10(100 * margin))))
     return f"{np.format_float_positional(100 * share, decimals, trim='-')}%"
@@ -48,7 +50,7 @@ def sentences(findings: "Findings") -> list[str]:
     """Return the findings, the most important first."""
     told = [headline(findings), *_choice(findings), *_clusters(findings), *_odd_runs(findings)]
     if findings.explanation is not None:
-        told += _inputs(findings.explanation, findings.model.n_clusters_)
+        told += _inputs(findings, findings.explanation)
     return told
 
 
@@ -69,7 +71,7 @@ def _choice(findings: "Findings") -> Iterator[str]:
         verdict = str(choice).removeprefix("No clear clusters: ")
         yield verdict if choice.clear else verdict[0].upper() + verdict[1:]
     if (n_windows := findings.model.clustering_.geometry.n_windows) > 1:
-        yield f"The runs cover {n_windows} spans of time that do not overlap, so each span was clustered apart."
+        yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
 
 
 def _clusters(findings: "Findings") -> Iterator[str]:
@@ -85,23 +87,37 @@ def _clusters(findings: "Findings") -> Iterator[str]:
         )
         yield f"The largest, {largest}; the smallest, {least}."
     else:
-        for facts in clusters:
-            rules = findings.rules_of(facts.cluster)
-            when = f" It occurs when {', or when '.join(rule.premise for rule in rules)}." if rules else ""
-            size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
-            yield f"Cluster {facts.cluster} holds {size}; its most typical run is {facts.representative}.{when}"
+        yield from (_cluster(facts, findings.rules_of(facts.cluster)) for facts in clusters)
+
+
+def _cluster(facts: "ClusterFacts", rules: list["Rule"]) -> str:
+    size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
+    told = [f"Cluster {facts.cluster} holds {size}, such as {_run(facts.representative)}."]
+    if facts.contrast:
+        told.append(f"Its {facts.contrast}.")
+    if facts.n_partial > facts.size / 2:
+        told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
+    if rules:
+        verb = "occurs" if min(rule.precision for rule in rules) >= _RELIABLE else "is likeliest"
+        told.append(f"It {verb} when {', or when '.join(rule.premise for rule in rules)}.")
+    return " ".join(told)
+
+
+def _run(name: str) -> str:
+    """A bare number would read as a count."""
+    return f"run {name}" if name.isdigit() else name
 
 
 def _odd_runs(findings: "Findings") -> Iterator[str]:
     totals, runs = findings.totals, findings.runs
-    if totals["outliers"]:
-        verb = "is an outlier" if totals["outliers"] == 1 else "are outliers"
-        yield f"{counted(totals['outliers'], 'run')} {verb}{_named(findings.outliers['curve'], totals['outliers'])}."
+    if count := totals["outliers"]:
+        verb = "is an outlier" if count == 1 else "are outliers"
+        yield f"{counted(count, 'run')} {verb}{_named(findings.outliers['curve'], count)}."
     else:
         yield "No run is an outlier."
     if totals["partial"]:
         unsure = int((runs["candidates"] != "").sum()) if len(runs) == totals["n_curves"] else 0
-        doubt = f" For {unsure:,}, that is too little to tell the cluster for sure." if unsure else ""
+        doubt = f" That leaves the cluster of {counted(unsure, 'run')} in doubt." if unsure else ""
         yield (
             f"{counted(totals['partial'], 'run')} stopped early or had gaps, and only what was observed "
             f"was compared.{doubt}"
@@ -121,9 +137,9 @@ def _named(names: ArrayLike, total: int) -> str:
     return f", among them {some(known[:5])}" if len(known) else ""
 
 
-def _inputs(explanation: "Explanation", k: int) -> Iterator[str]:
-    if k == 1:
-        yield "With one cluster, the inputs have nothing to explain. Fix k at 2 or more to get rules."
+def _inputs(findings: "Findings", explanation: "Explanation") -> Iterator[str]:
+    if findings.model.n_clusters_ == 1:
+        yield halves_verdict(findings.halves)
     else:
         yield explanation.verdict + _ranking(explanation)
     stopping = explanation.stopped_early
@@ -141,6 +157,18 @@ def _inputs(explanation: "Explanation", k: int) -> Iterator[str]:
         yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
 
 
+def halves_verdict(halves: "Explanation | None") -> str:
+    """Say what the inputs do to curves that form one cluster."""
+    if halves is None:
+        return "With one cluster, the inputs have nothing to explain."
+    if not halves.informative:
+        return "Cut in two anyway, the parts are not predicted by the inputs any better than by luck."
+    return (
+        f"Cut in two anyway, the parts are predicted by the inputs (cross-validated balanced accuracy "
+        f"{halves.balanced_accuracy:.0%}, chance {halves.chance:.0%}).{_ranking(halves)}"
+    )
+
+
 def _ranking(explanation: "Explanation") -> str:
     importance = {
         name: value for name, value in explanation.importance.items() if name not in explanation.ignored
@@ -149,5 +177,5 @@ def _ranking(explanation: "Explanation") -> str:
         return ""
     names, values = np.array(list(importance)), np.array(list(importance.values()))
     matter = values > _NO_EFFECT * values.max()
-    idle = "" if matter.all() else f" Little or no effect: {some(names[~matter])}."
-    return f" What matters: {some(names[matter])}.{idle}"
+    idle = "" if matter.all() else f" Little or no help: {some(names[~matter])}."
+    return f" Most telling: {some(names[matter])}.{idle}"

@@ -1,0 +1,187 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import funcclust as fc
+from funcclust import report
+from funcclust.report import Findings
+
+
+def summary_of(findings):
+    return json.loads(json.dumps(findings.to_dict(), allow_nan=False))
+
+
+def page_of(findings, folder):
+    findings.write_html(folder / "report.html")
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_summary_holds_what_was_planted(findings):
+    summary = summary_of(findings)
+
+    counts = ["n_clusters", "n_curves", "n_complete", "n_partial", "n_skipped", "n_outliers", "seed"]
+    assert [summary[name] for name in counts] == [3, 160, 155, 4, 1, 1, 0]
+    assert [(each["size"], each["n_partial"]) for each in summary["clusters"]] == [(89, 0), (50, 4), (20, 0)]
+    assert [each["curve"] for each in summary["outliers"]] == ["run_5"]
+    assert summary["skipped"] == [{"curve": "run_6", "reason": "holds no values"}]
+    assert summary["labels"] == {"</td><i>kind": {"a": [89, 0, 0], "b": [0, 50, 0], "<u>c": [0, 0, 20]}}
+    assert summary["inputs"]["matched"] == 160
+    assert next(iter(summary["inputs"]["importance"])) == "<i>power"
+    assert summary["reading"] == ["Read <b>so"]
+
+
+def test_the_sentences_give_the_answer_first(findings):
+    told = findings.sentences()
+
+    assert told[0] == "159 runs fall into 3 clusters."
+    assert "Cluster 2 holds 20 runs (13%)" in told[4]
+    assert "It occurs when <i>power > 2" in told[4]
+    assert "1 run is an outlier: run_5." in told
+    assert "1 run could not be used (holds no values): run_6." in told
+
+
+def test_the_distortion_is_that_of_the_noise_without_the_wild_run(findings):
+    distortion = summary_of(findings)["distortion"]
+
+    # Unit noise over a span of 10.
+    assert distortion["W_N"] == pytest.approx(10, rel=0.06)
+    assert distortion["W_inf"]["low"] < 10 < distortion["W_inf"]["high"]
+    assert not distortion["W_inf"]["guaranteed"]
+    assert [row["source"] for row in distortion["errors"]] == ["truncation", "coreset", "sampling"]
+    notes = " ".join(distortion["notes"])
+    assert all(
+        words in notes for words in ("154 complete runs", "1 wild run", "38 of these runs were held out")
+    )
+
+
+def test_the_sampling_error_is_not_measured_on_the_training_curves():
+    curves = np.random.default_rng(1).normal(size=(40, 400))
+    distortion = Findings.gather(fc.CurveClustering(10, random_state=0).fit(curves), curves).to_dict()[
+        "distortion"
+    ]
+
+    # Unit noise: fitted centres get well under 1, and no centre can on new curves.
+    assert distortion["W_N"] < 0.8 < 1 < distortion["W_inf"]["value"]
+
+
+def test_a_continuum_is_said_to_be_one_and_its_inputs_are_still_ranked(tmp_path):
+    rng = np.random.default_rng(2)
+    gain, idle = rng.normal(size=(2, 120))
+    coords = {name: ("curve", values, {"role": "input"}) for name, values in [("idle", idle), ("gain", gain)]}
+    curves = xr.Dataset({"y": (("curve", "time"), np.outer(gain, np.arange(20.0)))}, coords)
+    findings = Findings.gather(fc.CurveClustering(random_state=0).fit(curves), curves)
+
+    assert findings.sentences()[0] == "No clear clusters among 120 runs."
+    assert "Most telling: gain. Little or no help: idle." in page_of(findings, tmp_path)
+
+
+def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
+    curves, inputs = study
+    totals = {"n_curves": 10**6, "complete": 990_000, "partial": 9000, "skipped": 1000, "outliers": 70}
+    sample = curves.isel(curve=slice(None, None, 2))
+    sampled = Findings.gather(findings.model, sample, inputs=inputs, runs=findings.runs[:50], totals=totals)
+
+    assert "70 runs are outliers, among them run_5." in sampled.sentences()
+    assert sampled.explanation.matched == 160
+    page = page_of(sampled, tmp_path)
+    assert "lists 50 of 1,000,000 runs" in page
+    assert "from a sample of 79 of the 999,000" in page
+
+
+def test_the_page_stays_light_and_keeps_every_kind_of_run(findings, study, tmp_path):
+    n = 200_000
+    runs = (
+        findings.runs.iloc[np.zeros(n, int)].assign(curve=[f"r{i}" for i in range(n)]).reset_index(drop=True)
+    )
+    runs.loc[:50_000, "outlier"] = "odd"
+    runs.loc[n - 1, "cluster"] = 2
+    runs.loc[n - 2, "status"] = "partial"
+    many = Findings.gather(findings.model, study[0], runs=runs)
+
+    page = page_of(many, tmp_path)
+    assert len(page) < 1_500_000
+    assert all(words in page for words in ("lists 2,000 of 200,000 runs", f"<td>r{n - 1}<", f"<td>r{n - 2}<"))
+    assert len(many.to_dict()["outliers"]) == 1000
+
+
+def awkward_cases():
+    rng = np.random.default_rng(3)
+    curves = rng.normal(size=(60, 12)) + 9 * (np.arange(60) % 2)[:, None]
+    holed = np.where(np.arange(12) == np.arange(60)[:, None] % 12, np.nan, curves)
+    windows = np.where((np.arange(12) < 6) == (np.arange(60) % 2 == 0)[:, None], np.nan, curves)
+    frame = pd.DataFrame(curves, index=["same"] * 60, columns=pd.to_timedelta(np.arange(12), "min"))
+    return {
+        "one curve": (curves[:1], {}, "too few to hold some out"),
+        "identical curves": (np.ones((30, 5)), {}, "No clear clusters among 30 runs"),
+        "one point": (curves[:, :1], {"n_clusters": 2}, "60 runs in 2 clusters"),
+        "none complete": (holed, {"n_clusters": 2}, "complete runs, and there are none"),
+        "two windows": (windows, {}, "2 spans that do not overlap"),
+        "equal names": (frame, {"n_clusters": 2}, "such as same"),
+        "blocks": ([curves[:30], curves[30:]], {"n_clusters": 2}, "60 complete runs"),
+        "slopes": (curves, {"n_clusters": 2, "derivative": 1, "objective": "kmedoids"}, "in shape"),
+        "random": (curves, {"n_clusters": 2, "basis": "random", "n_basis": 20}, "60 runs in 2 clusters"),
+        "crowded": (rng.normal(size=(60, 12, 2)), {"n_clusters": 10}, "a few clusters at a time"),
+    }
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+@pytest.mark.parametrize("case", awkward_cases())
+def test_awkward_curves_still_get_a_report(case, tmp_path):
+    X, params, words = awkward_cases()[case]
+    findings = report.write(fc.CurveClustering(**params, random_state=0).fit(X), X, tmp_path / "report.html")
+
+    assert words in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert summary_of(findings)["n_skipped"] == 0
+
+
+def test_given_centres_are_reported_on_the_curves_at_hand(tmp_path):
+    curves = np.array([0.1, 0.0, 0.4, 5.0, 5.2])[:, None] * np.ones(8)
+    model = fc.CurveClustering.from_centers(np.array([[0.0] * 8, [5.0] * 8, [90.0] * 8]))
+    findings = report.write(model, curves, tmp_path / "report.html")
+
+    facts = [(each.size, each.representative, each.extreme) for each in findings.clusters]
+    assert facts == [(3, "1", "2"), (2, "3", "4"), (0, "", "")]
+    assert findings.to_dict()["distortion"]["W_N"] == pytest.approx((0.01 + 0.16 + 0.04) / 5)
+
+
+def test_notebook_display_of_a_stream_and_of_given_centres(study):
+    curves = study[0].isel(curve=slice(110, None))
+    stream = fc.CurveClustering(2, random_state=0).fit(iter([curves]))
+    given = fc.CurveClustering.from_centers(curves.isel(curve=[0, -1]))
+
+    for model, words in [(stream, "of 50 curves"), (given, "with given centres")]:
+        html = report.notebook_html(model)
+        assert words in html
+        assert "&lt;script&gt;T" in html
+        assert "<script" not in html
+
+
+def test_the_picture_is_a_png(findings, tmp_path):
+    findings.write_picture(tmp_path / "clusters.png")
+
+    assert (tmp_path / "clusters.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_mistakes_are_named(findings, study):
+    curves, inputs = study
+    with pytest.raises(ValueError, match="Give a list of blocks"):
+        Findings.gather(findings.model, iter([curves]))
+    with pytest.raises(ValueError, match="totals has the keys"):
+        Findings.gather(findings.model, curves, totals={"n_curves": 3})
+    with pytest.raises(ValueError, match="no column 'case'"):
+        Findings.gather(findings.model, curves, inputs=inputs, run="case")
+
+
+@pytest.mark.parametrize(
+    ("source", "inputs", "matched"),
+    [("raw/raven_bison", None, 100), ("raw/eclipse_reek/smry.csv", "raw/eclipse_reek/parameters.csv", 40)],
+)
+def test_public_campaigns_are_joined_with_their_inputs(public_data, source, inputs, matched, tmp_path):
+    curves = fc.read(public_data / source)
+    model = fc.CurveClustering(random_state=0).fit(curves)
+    findings = report.write(model, curves, tmp_path / "report.html", inputs and public_data / inputs)
+
+    assert summary_of(findings)["inputs"]["matched"] == matched
