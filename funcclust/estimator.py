@@ -15,6 +15,7 @@ from funcclust.analysis.choice import Choice
 from funcclust.arrays import Array, Floats, Integers, Seed
 from funcclust.bases.families import Basis
 from funcclust.bounds.intervals import Interval, Method
+from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
 from funcclust.curves.inputs import as_source, is_dask
@@ -397,10 +398,16 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _options(self) -> Options:
         return Options.of(vars(self))
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from funcclust.report import notebook_html
+
+        fitted = {"text/html": notebook_html(self)} if self.__sklearn_is_fitted__() else {}
+        return dict(super()._repr_mimebundle_()) | fitted
+
     def _adopt(self, fit: fitting.Fit) -> Self:
         self._fit = fit
         for caution in notes.cautions(fit):
-            warnings.warn(caution, stacklevel=3)
+            warnings.warn(caution, Caution, stacklevel=3)
         return self
 
     def _mergeable(self) -> Any:
@@ -422,7 +429,15 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 def load(path: str | os.PathLike[str]) -> CurveClustering:
     """Return the model that `CurveClustering.save` wrote."""
     state = storage.read_state(path)
+    if "params" not in state:
+        raise ValueError(
+            f"{path} is the checkpoint of an unfinished command. Run that command again to finish it."
+        )
     params = state.pop("params")
-    model = CurveClustering(**params | {"basis": params["basis"] or "auto"})
-    model._fit = fitting.Fit(**state)
+    return fitted(CurveClustering(**params | {"basis": params["basis"] or "auto"}), fitting.Fit(**state))
+
+
+def fitted(model: CurveClustering, fit: fitting.Fit) -> CurveClustering:
+    """Return the model, holding a state that was reached elsewhere."""
+    model._fit = fit
     return model

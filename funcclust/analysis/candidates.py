@@ -41,5 +41,7 @@ def candidates(features: Floats, labels: Integers, squares: Floats, profiles: Pr
         deviation = np.sqrt(np.square(line @ witnesses.T).sum(axis=1) / max(1, len(witnesses) - 1))
         chance = 3 * windows[rows] @ (errors[label] + errors[rival])
         rounding = 1e-24 * windows[rows] @ np.nan_to_num(np.square(centers[label]))
-        plausible[rows, rival] |= offset <= _DEVIATIONS * deviation + chance + rounding
+        # A curve between the two is unusual for both: what counts is how much more so for the rival.
+        shortfall = np.maximum(line @ np.nan_to_num(centers[label] - centers[rival]) - offset, 0)
+        plausible[rows, rival] |= offset <= np.hypot(_DEVIATIONS * deviation, shortfall) + chance + rounding
     return plausible

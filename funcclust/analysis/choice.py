@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_AUTOMATIC = 80
 _PATIENCE, _RESAMPLES, _MOST_ALTERNATIVES = 5, 3, 3
-_SHARP_ELBOW = 1.3
+_SHARP_ELBOW, _NEARLY_CLEAR = 1.3, 0.9
 _JOINED_MARGIN = 1.25  # Joining pieces tries many partitions, so it must find wider gaps.
 
 
@@ -95,7 +95,7 @@ def choose(
     sweep = [problem.improve(problem.seed(1, rng), rng, 0)]
     while sweep[-1].cost > 0:
         if len(sweep) >= first:
-            if first >= last or np.mean(gaps_of(sweep[-1]).min(axis=1) > 0.75) < 0.6:
+            if first >= last or np.mean(gaps_of(sweep[-1]).min(axis=1) > _NEARLY_CLEAR) < 0.6:
                 break
             first = min(2 * first, last)
         centers = problem.seed(len(sweep) + 1, rng, sweep[-1].centers)
@@ -139,6 +139,8 @@ def _alternatives(chosen: int, cost: Floats, separation: Floats) -> list[int]:
     plausible = (
         (elbows > _SHARP_ELBOW) & (np.append(0, drops[:-1]) > 0.05) & (np.arange(len(cost)) < chosen + 8)
     )
+    if chosen > 1:  # A finer partition is a rival only if it is nearly clear, or its elbow is unmistakable.
+        plausible[chosen:] &= (separation[chosen:] > _NEARLY_CLEAR) | (elbows[chosen:] > 2 * _SHARP_ELBOW)
     ranked = [int(i) + 1 for i in np.lexsort((-elbows, ~(clear & plausible))) if plausible[i] or clear[i]]
     return [k for k in ranked if k != chosen][:_MOST_ALTERNATIVES]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from funcclust.analysis.isolation import LEAST_REGIME
 from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.bases.families import Cosine
@@ -13,6 +14,7 @@ _SMOOTH_TERMS = 64
 # A fence lies this many times the gap from the median to the 90% point above the median. That is
 # 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
 _FENCE = 4.0
+_RAREST = 25  # What more than one curve in this many does is part of the cluster.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
@@ -82,9 +84,19 @@ class Fences:
             ]
             found = [pair for pair in found if excess[i][pair] > 1]
             found = found or [(DISTANCE, int(np.argmax(signals[i, DISTANCE] * self.geometry.scales)))]
+            found = [(s, self._strangest(features[i], v) if s == DISTANCE else v) for s, v in found]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             reasons[i] = "; ".join(self._describe(*pair, signals[i][pair], *curve) for pair in found)
         return reasons
+
+    def _strangest(self, features: Floats, otherwise: int) -> int:
+        """Return the variable that fits no cluster. One bad variable can drag a run away from its own."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            excess = (self._norms(features - self.centers) - self.usual[:, DISTANCE]) / self.margins[
+                :, DISTANCE
+            ]
+        least = np.nan_to_num(excess).min(axis=0)
+        return int(least.argmax()) if least.max() > 1 else otherwise
 
     def _norms(self, offsets: Floats) -> Floats:
         values = self.layout.unflatten(offsets)
@@ -133,14 +145,17 @@ class Fences:
 
 
 def _median_and_gap(signals: Floats) -> tuple[Floats, Floats]:
-    """Return the median, and the way from it to the 90% point, which is never the largest value."""
+    """Return the median, and the way from it to the 90% point, which is never the largest value.
+
+    The gap is widened so that the fence takes in a tail that holds too many curves to be odd.
+    """
     ordered = np.sort(signals, axis=0)
     last = np.maximum((~np.isnan(ordered)).sum(axis=0, keepdims=True) - 1, 0)
-    low, middle, high = (
-        np.take_along_axis(ordered, rank, 0)[0] for rank in (last // 2, (last + 1) // 2, last * 9 // 10)
-    )
+    common = np.maximum(last - np.maximum(LEAST_REGIME, last // _RAREST), 0)
+    ranks = (last // 2, (last + 1) // 2, last * 9 // 10, common)
+    low, middle, high, tail = (np.take_along_axis(ordered, rank, 0)[0] for rank in ranks)
     median = (low + middle) / 2
-    return median, np.maximum(high - median, 0)
+    return median, np.maximum(np.maximum(high - median, (tail - median) * 1.5 / _FENCE), 0)
 
 
 def _hold(values: Floats) -> Floats:

@@ -65,13 +65,14 @@ def _orthonormalise(blocks: Iterable[Floats], n_points: int, n_basis: int) -> Fl
     for block in itertools.chain(blocks, points):
         for piece in np.split(block, range(_BLOCK, len(block), _BLOCK)):
             first = size
-            for row in _remove(piece, rows[:first]):
-                row = _remove(row, rows[first:size])
+            for whole in _remove(piece, rows[:first]):
+                row = _remove(whole, rows[first:size])
                 if (norm := np.linalg.norm(row)) > _DEPENDENT:
-                    # What little was left has magnified the rounding along earlier blocks.
-                    row = _remove(row / norm, rows[:size]) if norm < 1e-2 else row
+                    # Where little is left, the rounding along earlier blocks is magnified.
+                    row = _remove(row, rows[:size]) if norm < 0.8 * np.linalg.norm(whole) else row
                     rows[size] = row / np.linalg.norm(row)
                     size += 1
+            rows[first:size] = _remove(rows[first:size], rows[:first])
             if size >= n_basis:
                 return rows[:n_basis]
     raise AssertionError("single points span every grid")

@@ -46,7 +46,7 @@ class Projection:
 
     def decode(self, coefficients: Floats) -> Floats:
         """Return the flat curves with these coefficients."""
-        return (coefficients.swapaxes(0, 1) @ self.functions).swapaxes(0, 1).reshape(len(coefficients), -1)
+        return (coefficients.swapaxes(0, 1) @ self.functions).swapaxes(0, 1).reshape(-1, self.layout.size)
 
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""

@@ -1,10 +1,12 @@
 """One way to compile a kernel, and the random numbers that kernels draw."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 from funcclust.arrays import Array, Seed
 
@@ -17,6 +19,25 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first run."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("funcclust."):
+            self.told = True
+            logging.getLogger("funcclust").warning(
+                "funcclust is compiling its kernels for this machine. That takes some seconds, once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Function) -> Function:

@@ -48,7 +48,7 @@ class Transform:
             if self.normalize == "zscore":
                 spread = np.sqrt(observed_mean(np.square(values), grid.weights))[..., None]
                 values /= np.where(spread > 1e-14 * np.abs(level), spread, np.inf)
-        return frozen(values.reshape(len(raw), -1))
+        return frozen(values.reshape(raw.shape))
 
 
 def observed_mean(values: Floats, weights: Floats) -> Floats:

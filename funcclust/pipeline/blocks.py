@@ -1,14 +1,15 @@
 """Fit a source block by block. Where the blocks are mapped and merged is the runner's affair."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from funcclust.arrays import Integers
-from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Prepared
 from funcclust.pipeline.batch import fit_curves
 from funcclust.pipeline.census import Census, refine
@@ -19,44 +20,61 @@ from funcclust.pipeline.summary import Summary
 
 Value = TypeVar("Value")
 Loader = Callable[[], Prepared]
+Work = Callable[[Prepared, int], Value]
+Join = Callable[[list[Value], int], Value]
+Summed = tuple[Summary, int]  # With the number of curves read.
 
 
-class Runner(Protocol):
-    """Maps `work(curves, number)` over blocks, and reduces with `join(parts, number)`."""
+class Runner(ABC):
+    """Maps `work(curves, number)` over numbered blocks."""
 
-    def __call__(
-        self, work: Callable[[Prepared, int], Value], join: Callable[[list[Value], int], Value]
-    ) -> Value: ...
+    @abstractmethod
+    def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
+        """Yield the result of each block after the first `skip`, in order."""
 
+    def pieces(self, work: Work[Value], join: Join[Value], skip: int) -> Iterator[tuple[int, Value]]:
+        """Yield the number of blocks done, and the joined results of those since the last yield."""
+        return enumerate(self.each(work, skip), skip + 1)
 
-@dataclass(frozen=True)
-class LocalRunner:
-    """Loads blocks on threads, a few at a time, and joins the results in order."""
-
-    loaders: Sequence[Loader]
-    threads: Threads
-    first: int = 0
-    advance: Callable[[], None] = lambda: None
-
-    def __call__(
-        self, work: Callable[[Prepared, int], Value], join: Callable[[list[Value], int], Value]
+    def fold(
+        self,
+        work: Work[Value],
+        join: Join[Value],
+        resume: tuple[int, Value] | None = None,
+        report: Callable[[int, Value], None] | None = None,
     ) -> Value:
-        numbers = range(self.first, self.first + len(self.loaders))
-        results = self.threads.stream(
-            lambda number: work(self.loaders[number - self.first](), number), numbers
-        )
-        total: list[Value] = []
-        for number, result in zip(numbers, results, strict=True):
-            total = [join([*total, result], number) if total else result]
-            self.advance()
+        """Return all results joined. What is passed to `report` can be given back as `resume`."""
+        total = [] if resume is None else [resume[1]]
+        for done, piece in self.pieces(work, join, 0 if resume is None else resume[0]):
+            total = [join([*total, piece], done) if total else piece]
+            if report is not None:
+                report(done, total[0])
         return total[0]
 
 
-def summarise_blocks(stream: Stream, run: Runner) -> Stream:
+@dataclass(frozen=True)
+class LocalRunner(Runner):
+    """Loads blocks on threads, a few at a time."""
+
+    loaders: Sequence[Loader]
+    threads: Threads
+
+    def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
+        numbers = range(skip, len(self.loaders))
+        return self.threads.stream(lambda number: work(self.loaders[number](), number), numbers)
+
+
+def summarise_blocks(
+    stream: Stream,
+    runner: Runner,
+    resume: tuple[int, Summed] | None = None,
+    report: Callable[[int, Summed], None] | None = None,
+) -> Stream:
     """Return the stream after one more pass."""
-    bound = {"options": stream.options, "seed": stream.seed}
-    summary, n_curves = run(partial(_summarise, **bound), partial(_merge, **bound))
-    return stream.add_summary(summary, n_curves, SERIAL)
+    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(3)}
+    summary, n_curves = runner.fold(partial(_summarise, **bound), partial(_merge, **bound), resume, report)
+    with Threads(1) as threads:
+        return stream.add_summary(summary, n_curves, threads)
 
 
 def solve_stream(stream: Stream, threads: Threads) -> Clustering:
@@ -73,32 +91,39 @@ def solve_stream(stream: Stream, threads: Threads) -> Clustering:
 
 
 def refine_on_blocks(
-    clustering: Clustering, run: Runner, seed: int, keep_labels: bool
+    clustering: Clustering,
+    runner: Runner,
+    key: list[int],
+    keep_labels: bool = False,
+    report: Callable[[int, Census], None] | None = None,
 ) -> tuple[Clustering, list[Integers]]:
     """Return the clustering after further passes over the same blocks, and each block's labels if asked."""
 
     def count(light: Clustering) -> Census:
-        bound: dict[str, Any] = {"clustering": light, "seed": seed}
-        return run(partial(_count, keep_labels=keep_labels, **bound), partial(_add_counts, **bound))
+        bound: dict[str, Any] = {"clustering": light, "key": key}
+        work = partial(_count, keep_labels=keep_labels, **bound)
+        return runner.fold(work, partial(_add_counts, **bound), report=report)
 
     return refine(clustering, count)
 
 
-def _summarise(curves: Prepared, number: int, options: Options, seed: int) -> tuple[Summary, int]:
+def _summarise(curves: Prepared, number: int, options: Options, key: list[int]) -> Summed:
     with Threads(1) as threads:
-        return summarise_block(curves, options, [seed, number, 3], threads, shards=1), len(curves)
+        return summarise_block(curves, options, [*key, number, 1], threads, shards=1), len(curves)
 
 
-def _merge(parts: list[tuple[Summary, int]], number: int, options: Options, seed: int) -> tuple[Summary, int]:
+def _merge(parts: list[Summed], number: int, options: Options, key: list[int]) -> Summed:
     with Threads(1) as threads:
-        merged = merge_summaries([summary for summary, _ in parts], options, [seed, number, 4], threads)
+        merged = merge_summaries([summary for summary, _ in parts], options, [*key, number, 2], threads)
     return merged, sum(n_curves for _, n_curves in parts)
 
 
-def _count(curves: Prepared, number: int, clustering: Clustering, seed: int, keep_labels: bool) -> Census:
+def _count(
+    curves: Prepared, number: int, clustering: Clustering, key: list[int], keep_labels: bool
+) -> Census:
     with Threads(1):
-        return Census.of(curves, clustering, [seed, number, 5], keep_labels)
+        return Census.of(curves, clustering, [*key, number, 1], keep_labels)
 
 
-def _add_counts(parts: list[Census], number: int, clustering: Clustering, seed: int) -> Census:
-    return Census.join(parts, clustering, [seed, number, 6])
+def _add_counts(parts: list[Census], number: int, clustering: Clustering, key: list[int]) -> Census:
+    return Census.join(parts, clustering, [*key, number, 2])

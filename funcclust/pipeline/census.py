@@ -14,8 +14,9 @@ from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.moments import Moments
 from funcclust.pipeline.settle import median_step, ranking, renumber
 
-_WORTH_A_PASS = 1e-3  # The least share of the cost that new centres must save.
-_MOST_PASSES = 6
+_WORTH_A_PASS = 3e-4  # The least share of the cost that new centres must save.
+_MOST_PASSES = 8
+_OVERSHOOT = 0.7  # Where clusters touch, the borders follow the centres, and a plain step falls short.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,44 +100,38 @@ def refine(
 ) -> tuple[Clustering, list[Integers]]:
     """Take censuses, moving the centres while that pays; return the exact clustering and its labels."""
     options, geometry = clustering.options, clustering.geometry
-    for turn in range(_MOST_PASSES):
+    for turn in range(1, _MOST_PASSES + 1):
         census = count(clustering.for_labelling())
-        centers, (*_, resting, costs) = clustering.centers, census.totals.T
-        target = (
-            census.moments.means()
-            if options.squared
-            else median_step(centers, census.moments, resting, geometry)
-        )
-        gain = census.moments.weights @ np.nansum(np.square(target - centers) * geometry.weights, axis=1)
-        if options.objective == "kmedoids":
-            # The first pass finds the medians, and the second the real curves nearest to them.
-            if turn == 2:
-                break
-            if turn == 1:
-                nearest = extreme_members(census.sample_labels, census.sample_squares, len(centers))[0]
-                raw = census.sample.values[nearest[nearest >= 0]].astype(np.float64)
-                clustering = _with(
-                    clustering,
-                    np.flatnonzero(nearest >= 0),
-                    options.transform.apply(raw, geometry.layout),
-                    raw,
-                )
-                continue
-        elif gain <= _WORTH_A_PASS * costs.sum() or turn == _MOST_PASSES - 1:
+        centers, moments, (*_, weights, resting, costs) = clustering.centers, census.moments, census.totals.T
+        target = moments.means() if options.squared else median_step(centers, moments, resting, geometry)
+        step = np.nan_to_num(target - centers)
+        if (
+            moments.weights @ np.square(step) @ geometry.weights <= _WORTH_A_PASS * costs.sum()
+            or turn == _MOST_PASSES
+        ):
             break
-        order = ranking(target, census.totals[:, 2])
+        order = ranking(target, weights)
+        target += _OVERSHOOT * step * (turn > 1)
         clustering = _with(clustering, order, target[order], _raw(census, target)[order])
+    raw = _raw(census, centers)
+    if options.objective == "kmedoids":
+        # Among so many curves, the one nearest to the median is the medoid, or as good.
+        nearest = extreme_members(census.sample_labels, census.sample_squares, len(centers))[0]
+        raw = np.where(nearest[:, None] >= 0, census.sample.values[nearest], clustering.raw_centers)
+        centers = options.transform.apply(raw, geometry.layout)
+        clustering = _with(clustering, np.arange(len(raw)), centers, raw)
+        census = count(clustering.for_labelling())
     order = ranking(centers, census.totals[:, 2])
-    raw = clustering.raw_centers if options.objective == "kmedoids" else _raw(census, centers)
     totals = census.totals[order]
-    return replace(
+    exact = replace(
         _with(clustering, order, centers[order], raw[order]),
         tallies=totals[:, :2],
         weights=totals[:, 2],
         inertia=float(totals[:, 4].sum()),
         sample=census.sample,
         trimmed=census.trimmed,
-    ), [renumber(labels, order, len(centers)) for labels in census.labels]
+    )
+    return exact, [renumber(labels, order, len(centers)) for labels in census.labels]
 
 
 def _raw(census: Census, centers: Floats) -> Floats:

@@ -112,6 +112,12 @@ class Clustering:
         """Tell which curves lie as far from their centre as one that was trimmed."""
         return np.asarray(squares >= self.trim_squares[labels] * (1 - 1e-9))
 
+    def for_describing(self) -> "Clustering":
+        """Return a copy for workers that has its basis and its fences ready."""
+        light = replace(self, summary=None, fingerprints=None, fixed_projection=self.projection)
+        vars(light).update(fences=self.fences, profiles=self.profiles)
+        return light
+
     def for_labelling(self) -> "Clustering":
         """Return a light copy to send to workers."""
         return replace(self, summary=None, sample=self.sample.take(slice(0)), fingerprints=None, choice=None)

@@ -63,7 +63,7 @@ def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Genera
             stream = extend(stream or start(source.layout, options, rng), source, None, None, threads)
         if stream is None:
             raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
-        _check_enough(options, stream.summary().tallies[:, 0].sum())
+        check_enough(options, stream.summary().tallies[:, 0].sum())
         if not isinstance(X, list | tuple):
             return Fit(stream, solve_stream(stream, threads))
         parts = [curves for block in prepare(X, grid, stream) for curves in _loaders(block)]
@@ -71,13 +71,13 @@ def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Genera
     source = as_source(X, grid)
     stream = start(source.layout, options, rng)
     curves = _weighted(source, weights, stream)
-    _check_enough(options, len(curves) if weights is None else np.count_nonzero(curves.weights))
+    check_enough(options, len(curves) if weights is None else np.count_nonzero(curves.weights))
     if is_dask(X):
         from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
 
         run = DaskRunner(delayed_blocks(curves)[0])
         stream = summarise_blocks(stream, run)
-        clustering = refine_on_blocks(solve_stream(stream, threads), run, stream.seed, keep_labels=False)[0]
+        clustering = refine_on_blocks(solve_stream(stream, threads), run, stream.key(4))[0]
         return Fit(stream, clustering, lazy_labels(curves, clustering))
     if not _fits_in_memory(curves):
         runner = LocalRunner(_loaders(curves), threads)
@@ -96,9 +96,9 @@ def extend(stream: Stream, X: Any, weights: Any, grid: Any, threads: Threads) ->
     if is_dask(X):
         from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
 
-        return summarise_blocks(stream, DaskRunner(delayed_blocks(curves)[0], stream.n_seen))
+        return summarise_blocks(stream, DaskRunner(delayed_blocks(curves)[0]))
     if len(curves) * curves.layout.size * 8 > 4 * _BLOCK_BYTES:
-        return summarise_blocks(stream, LocalRunner(_loaders(curves), threads, stream.n_seen))
+        return summarise_blocks(stream, LocalRunner(_loaders(curves), threads))
     return stream.add(curves if curves.source.in_memory else curves.part((0, len(curves))), threads)
 
 
@@ -150,7 +150,8 @@ def _weighted(source: Any, weights: Any, stream: Stream) -> Prepared:
     return Prepared(source, stream.layout, stream.options.transform, checked, stream.n_seen)
 
 
-def _check_enough(options: Options, n_curves: float) -> None:
+def check_enough(options: Options, n_curves: float) -> None:
+    """Refuse more clusters than curves."""
     if n_curves == 0:
         raise ValueError("Every weight is zero, or no curve has values. Give at least one curve a weight.")
     if (options.n_clusters or 1) > n_curves:
@@ -188,5 +189,5 @@ def _undecided(curves: Prepared, clustering: Clustering, stopped: Array, threads
 
 
 def _refined(stream: Stream, run: Runner, threads: Threads) -> Fit:
-    clustering, labels = refine_on_blocks(solve_stream(stream, threads), run, stream.seed, keep_labels=True)
+    clustering, labels = refine_on_blocks(solve_stream(stream, threads), run, stream.key(4), keep_labels=True)
     return Fit(stream, clustering, np.concatenate(labels))

@@ -69,11 +69,13 @@ def _most_central(settler: Settler, rivals: Integers, members: Integers) -> int:
 
 
 def _swap(settler: Settler, candidates: Integers, start: Integers, rng: np.random.Generator) -> Integers:
-    features, weights = settler.curves.features(candidates), settler.weights
+    counted = np.flatnonzero(settler.weights)
+    features, weights = settler.curves.features(candidates), settler.weights[counted]
     distances = np.empty((len(candidates), len(weights)), np.float32)
 
     def measure(span: Span) -> None:
-        distances[:, slice(*span)] = _distances(settler, features, settler.curves.features(slice(*span)))
+        rows = settler.curves.features(counted[slice(*span)])
+        distances[:, slice(*span)] = _distances(settler, features, rows)
 
     settler.threads.map(measure, cut(len(weights), _block_rows(settler)))
     n_restarts = min(_MOST_RESTARTS, _RESTART_WORK // distances.size)

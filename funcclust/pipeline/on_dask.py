@@ -1,6 +1,6 @@
 """Dask as the runner: blocks are mapped on the workers and merged in a tree, on the active scheduler."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,45 +10,52 @@ import dask.array as da
 import numpy as np
 
 from funcclust.curves.prepared import Prepared
-from funcclust.curves.source import Span
-from funcclust.pipeline.blocks import Loader, Value
+from funcclust.curves.source import Span, cut
+from funcclust.pipeline.blocks import Join, Runner, Value, Work
 
 _FAN_IN = 8
 _LEAST_BLOCK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class DaskRunner:
-    """Runs on delayed blocks of curves. Only the joined result reaches the client."""
+class DaskRunner(Runner):
+    """Runs on delayed blocks of curves. Results are joined on the workers, `segment` blocks at a time."""
 
     blocks: Sequence[Any]
-    first: int = 0
+    segment: int | None = None
 
     @classmethod
-    def of_loaders(cls, loaders: Sequence[Loader], first: int = 0) -> "DaskRunner":
-        """Let the workers load the blocks themselves."""
-        return cls([dask.delayed(_load)(dask.delayed(loader, traverse=False)) for loader in loaders], first)
+    def of_loader(cls, load: Callable[[int], Prepared], n_blocks: int, segment: int) -> "DaskRunner":
+        """Let the workers load the numbered blocks themselves."""
+        loader = _boxed(load)
+        return cls([dask.delayed(_call)(loader, number) for number in range(n_blocks)], segment)
 
-    def __call__(
-        self, work: Callable[[Prepared, int], Value], join: Callable[[list[Value], int], Value]
-    ) -> Value:
-        # Wrapped once, so that the graph holds one copy of the centres.
-        work_once, join_once = (dask.delayed(function, traverse=False) for function in ([work], [join]))
-        level = [
-            dask.delayed(_call)(work_once, block, number)
-            for number, block in enumerate(self.blocks, self.first)
-        ]
-        while len(level) > 1:
-            starts = range(0, len(level), _FAN_IN)
-            level = [
-                dask.delayed(_call)(join_once, level[at : at + _FAN_IN], self.first + at) for at in starts
-            ]
-        result: Value = level[0].compute()
-        return result
+    def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
+        for _, tasks in self._segments(work, skip):
+            yield from dask.compute(*tasks)
+
+    def pieces(self, work: Work[Value], join: Join[Value], skip: int) -> Iterator[tuple[int, Value]]:
+        joiner = _boxed(join)
+        for done, level in self._segments(work, skip):
+            while len(level) > 1:
+                level = [
+                    dask.delayed(_call)(joiner, level[a:b], done - a) for a, b in cut(len(level), _FAN_IN)
+                ]
+            yield done, level[0].compute()
+
+    def _segments(self, work: Work[Any], skip: int) -> Iterator[tuple[int, list[Any]]]:
+        worker = _boxed(work)
+        for start, stop in cut(len(self.blocks) - skip, self.segment or len(self.blocks)):
+            numbers = range(skip + start, skip + stop)
+            yield (
+                skip + stop,
+                [dask.delayed(_call)(worker, self.blocks[number], number) for number in numbers],
+            )
 
 
-def _load(loader: Loader) -> Prepared:
-    return loader()
+def _boxed(function: Callable[..., Any]) -> Any:
+    """Return a function as data, so that the graph holds one copy of the centres inside it."""
+    return dask.delayed([function], traverse=False)
 
 
 def _call(boxed: list[Callable[..., Value]], *arguments: Any) -> Value:
@@ -73,7 +80,7 @@ def delayed_blocks(curves: Prepared) -> tuple[list[Any], list[Span]]:
         strict=True,
     )
     blocks = [
-        dask.delayed(_prepare)(dask.delayed([curves.shell(span)], traverse=False), list(values))
+        dask.delayed(_prepare)(_boxed(curves.shell(span)), list(values))
         for span, values in zip(spans, pieces, strict=True)
     ]
     return blocks, spans
@@ -89,7 +96,7 @@ def lazy_rows(
 ) -> Any:
     """Return the Dask array that holds `function` of each block."""
     blocks, spans = delayed_blocks(curves)
-    once = dask.delayed([function], traverse=False)
+    once = _boxed(function)
     return da.concatenate(
         [
             da.from_delayed(dask.delayed(_call)(once, block), (stop - start, *trailing), dtype)

@@ -8,8 +8,9 @@ from funcclust.analysis.candidates import candidates
 from funcclust.analysis.profiles import QUANTILES
 from funcclust.arrays import Array, Floats
 from funcclust.bounds.intervals import share_intervals
+from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import Prepared, inspect_rows
-from funcclust.curves.source import cut
+from funcclust.curves.source import Layout, cut
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.placement import PARTIAL, SKIPPED, STATUS_NAMES
 
@@ -92,6 +93,25 @@ def curve_table(columns: Columns) -> "xr.Dataset":
     return xr.Dataset({name: ("curve", values) for name, values in columns.items()})
 
 
+def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":
+    """Return flat curves as a Dataset on (curve, time)."""
+    import xarray as xr
+
+    columns = zip(layout.variables, layout.unflatten(values).swapaxes(0, 1), layout.units, strict=True)
+    coords = {"curve": names} | ({"time": _time_coordinate(layout.grid)} if layout.grid.given else {})
+    return xr.Dataset(
+        {name: (("curve", "time"), rows, {"units": units}) for name, rows, units in columns}, coords
+    )
+
+
+def _time_coordinate(grid: Grid) -> Any:
+    return (
+        "time",
+        grid.values.copy(),
+        {"long_name": grid.name} | ({"units": grid.units} if grid.units else {}),
+    )
+
+
 def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
     """Return the Dataset of `CurveClustering.to_xarray`."""
     import xarray as xr
@@ -112,11 +132,7 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
     }
     coords: dict[str, Any] = {name: ("cluster", values) for name, values in facts.items()}
     coords |= {"cluster": np.arange(len(sizes)), "quantile": list(QUANTILES)}
-    coords["time"] = (
-        "time",
-        grid.values,
-        {"long_name": grid.name} | ({"units": grid.units} if grid.units else {}),
-    )
+    coords["time"] = _time_coordinate(grid)
     typical, extreme = profiles.landmark_curves()
     curves = {
         "": clustering.raw_centers,

@@ -115,6 +115,40 @@ def move(centers: Floats, sums: Floats) -> None:
                 centers[j, axis] += step * (sums[j, axis] / weight - centers[j, axis])
 
 
+@inner
+def _reseat(
+    tiles: Floats, weights: Floats, centers: Floats, found: Floats, labels: Integers, sums: Floats
+) -> bool:
+    """Move single points where that pays once both means follow (Hartigan); tell whether any moved.
+
+    Lloyd's iteration stops short of this when clusters hold few points, each pulling its own mean.
+    """
+    n_axes, lightest, moved = tiles.shape[1], np.inf, False
+    for j in range(len(centers)):
+        lightest = min(lightest, sums[j, n_axes])
+    for i in range(len(weights)):
+        weight, home = weights[i], np.intp(labels[i])
+        rest = sums[home, n_axes] - weight
+        if weight == 0 or rest <= 1e-9 * weight:
+            continue
+        if found[SECOND, i] * lightest * rest >= found[FIRST, i] * (rest + weight) * (lightest + weight):
+            continue
+        least, best = np.inf, home
+        for j in range(len(centers)):
+            square = 0.0
+            for axis in range(n_axes):
+                square += (tiles[i >> SHIFT, axis, i & LANE] - centers[j, axis]) ** 2
+            price = square * sums[j, n_axes] / (rest / (1 - 1e-5) if j == home else sums[j, n_axes] + weight)
+            least, best = (price, j) if price < least else (least, best)
+        if best != home:
+            labels[i], moved = best, True
+            for j, change in ((home, -weight), (best, weight)):
+                _add(tiles, i, change, sums, j)
+                for axis in range(n_axes):
+                    centers[j, axis] = sums[j, axis] / sums[j, n_axes]
+    return moved
+
+
 @kernel
 def descend(
     tiles: Floats,
@@ -126,16 +160,19 @@ def descend(
     labels: Integers,
     sums: Floats,
 ) -> float:
-    """Run Lloyd's iteration in place, giving up once it is too slow to reach `to_beat`; return the cost."""
+    """Descend in place to a local minimum, giving up once too slow to reach `to_beat`; return the cost."""
     labels.fill(-1)
     sums.fill(0)
-    cost = np.inf
+    cost, hope = np.inf, 1 + squared * len(centers) / len(weights)
     for _ in range(100):
         previous, cost = cost, tally(tiles, weights, centers, squared, found, labels, sums)
         gain = previous - cost
-        if gain <= 2e-5 * cost or cost - 12 * gain > to_beat:
+        if cost - 12 * gain > to_beat * hope:
             return cost
-        move(centers, sums)
+        if gain > 2e-5 * cost:
+            move(centers, sums)
+        elif not (squared and _reseat(tiles, weights, centers, found, labels, sums)):
+            return cost
     return tally(tiles, weights, centers, squared, found, labels, sums)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Seed
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
-from funcclust.coreset.facilities import Metric, check_objective, check_points, metric_distances
+from funcclust.coreset.facilities import check_objective, check_points
+from funcclust.coreset.metrics import ESTIMATED, Metric, estimated_params, metric_distances, metric_name
 from funcclust.curves.source import check_weights
 from funcclust.solvers.medoids import swap_medoids
 from funcclust.solvers.search import Problem
@@ -46,7 +47,11 @@ def solve(
     array([[0.5]])
     """
     check_objective(objective)
-    points = check_points(points)
+    points, metric = check_points(points), metric_name(metric)
+    if metric in ESTIMATED and not metric_params:
+        if weights is not None:  # The facilities of a coreset are spread more widely than its points.
+            raise ValueError(f"The metric {metric!r} needs metric_params, such as those of the coreset.")
+        metric_params = estimated_params(metric, points)
     weights, rng = check_weights(weights, len(points)), generator(random_state)
     if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= np.count_nonzero(weights):
         raise ValueError(
@@ -65,13 +70,12 @@ def solve(
             raise ValueError(
                 f"{len(points)} points are too many for medoids. Summarise them with PLSPlus first."
             )
-        if metric in ("seuclidean", "mahalanobis") and not metric_params:
-            raise ValueError(f"The metric {metric!r} needs metric_params, such as those of the coreset.")
         chosen: list[int] = []
         nearest = np.ones(len(points))
         while len(chosen) < n_clusters and (odds := weights * nearest).any():
             chosen.append(int(rng.choice(len(points), p=odds / odds.sum())))
             nearest = np.minimum(nearest if len(chosen) > 1 else np.inf, losses(points[chosen[-1:]])[0])
+            nearest[chosen[-1]] = 0  # Not every dissimilarity is zero from a point to itself.
         centers = points[swap_medoids(losses(points), weights, np.array(chosen))[0] if refine else chosen]
     final = losses(centers)
     return Centers(centers, final.argmin(axis=0), float(weights @ final.min(axis=0)))

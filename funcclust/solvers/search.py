@@ -51,7 +51,7 @@ class Problem:
         """Return the best of several local searches, each from its own ++ seeding."""
         # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
         work = self.points.size * (k + 8)
-        n_starts = 1 if k == 1 else 4 if work < 1e5 else 2
+        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, 1, 1 + k / 2))
         patience = int(np.clip(6e6 / work, 8, 16) + k / 4)
         streams = rng.spawn(n_starts)
         found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)

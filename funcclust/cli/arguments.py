@@ -1,0 +1,138 @@
+"""Options that several commands share."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from funcclust.io import Blocks
+
+Names = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+Flag = Annotated[bool, Parameter(negative=())]
+Clusters = Annotated[int | Literal["auto"], Parameter(name=["-k", "--n-clusters"])]
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True)
+class Reading:
+    """How files are read.
+
+    Parameters
+    ----------
+    time
+        The column or dimension along which the curves run.
+    variables
+        The variables to keep.
+    run
+        The columns that name the runs of a table.
+    layout
+        One curve in each of the rows or columns, runs one below another, or one run a file.
+    stretch
+        Map each run to the interval from 0 to 1.
+    dayfirst
+        Whether 01/02/2024 is in February.
+    """
+
+    time: str | None = None
+    variables: Names = None
+    run: Names = None
+    layout: Literal["rows", "columns", "long", "run"] | None = None
+    stretch: Flag = False
+    dayfirst: bool | None = None
+
+    def open(self, source: tuple[str, ...], like: str | None = None) -> "Blocks":
+        """Open the files that the command names."""
+        from funcclust.io import open_blocks
+
+        if not source:
+            raise ValueError("Name a file, a folder or a glob to read, such as runs/")
+        return open_blocks(source, **vars(self), like=like)
+
+
+@Parameter(name="*", group="Clustering")
+@dataclass(frozen=True)
+class Modelling:
+    """How curves are clustered.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of clusters.
+    max_clusters
+        The largest automatic k.
+    objective
+        Means, geometric medians, or real curves as centres.
+    basis
+        legendre, cosine, fourier, fpca, or a wavelet such as db4.
+    n_basis
+        The number of terms for each variable.
+    scale
+        "auto" for equal spread, "none", or factors such as "P=1e-5,T=0.1".
+    derivative
+        Compare slopes (1) or curvatures (2).
+    normalize
+        Compare shapes, curve by curve.
+    trim
+        Keep isolated wild runs out of the centres.
+    seed
+        Fixes the result.
+    """
+
+    n_clusters: Clusters = "auto"
+    max_clusters: int | None = None
+    objective: Literal["kmeans", "kmedian", "kmedoids"] = "kmeans"
+    basis: str = "auto"
+    n_basis: int | Literal["auto"] = "auto"
+    scale: str = "auto"
+    derivative: int = 0
+    normalize: Literal["center", "zscore"] | None = None
+    trim: bool = True
+    seed: int = 0
+
+    def params(self) -> dict[str, Any]:
+        """Return the estimator's parameters."""
+        params = vars(self) | {"scale": self._scale()}
+        params["random_state"] = params.pop("seed")
+        return params
+
+    def _scale(self) -> Any:
+        if self.scale.lower() in ("auto", "none"):
+            return "auto" if self.scale.lower() == "auto" else None
+        try:
+            pairs = [pair.rsplit("=", 1) for pair in self.scale.split(",")]
+            return {name.strip(): float(factor) for name, factor in pairs}
+        except ValueError:
+            raise ValueError(
+                f"--scale is {self.scale!r}. Give auto, none, or factors such as P=1e-5,T=0.1"
+            ) from None
+
+
+@Parameter(name="*", group="Resources")
+@dataclass(frozen=True)
+class Resources:
+    """Where the work is done.
+
+    Parameters
+    ----------
+    jobs
+        Threads. All cores by default.
+    memory
+        Megabytes of curves to hold at once. More are read in blocks, with checkpoints.
+    scheduler
+        The address of a Dask scheduler whose workers see the same files.
+    checkpoint_seconds
+        The time between checkpoints.
+    restart
+        Discard the checkpoint of an unfinished run.
+    """
+
+    jobs: int | None = None
+    memory: float = 512
+    scheduler: str | None = None
+    checkpoint_seconds: float = 30
+    restart: Flag = False
+
+    def holds(self, blocks: "Blocks") -> bool:
+        """Tell whether the curves are to be held in memory."""
+        return self.scheduler is None and blocks.n_bytes <= self.memory * 2**20

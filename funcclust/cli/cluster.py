@@ -1,0 +1,95 @@
+"""The ``cluster`` command."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from funcclust.cli.arguments import Modelling, Reading, Resources
+from funcclust.cli.progress import progress
+
+
+def cluster(
+    *source: str,
+    inputs: Path | None = None,
+    out: Path = Path("funcclust-out"),
+    like: Path | None = None,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
+    resources: Resources = Resources(),
+) -> None:
+    """Cluster curves, and write their labels, the centres, the model and a report.
+
+    Parameters
+    ----------
+    source
+        Files, folders or globs.
+    inputs
+        A table of the runs' inputs, to find which lead to which cluster.
+    out
+        The folder for the results.
+    like
+        A model whose grid and preprocessing to use, so that the two can be merged.
+    """
+    with progress("Reading"):
+        import pandas as pd
+
+        from funcclust.cli.blockwise import fit_blocks, label_blocks
+        from funcclust.cli.checkpoint import Checkpoint
+        from funcclust.cli.outputs import Folder, label_bytes, read_labels
+        from funcclust.estimator import CurveClustering, load
+        from funcclust.io import read_inputs
+        from funcclust.pipeline.options import Options
+        from funcclust.pipeline.tables import curve_dataset, join_columns
+        from funcclust.report import Findings
+
+        params, recipe = modelling.params(), None
+        if like is not None:
+            template = load(like)
+            params |= vars(template.clustering_.options.transform)
+            params["scale"] = template.scales_ if params["scale"] == "auto" else params["scale"]
+            recipe = template.recipe_
+        model = CurveClustering(**params, n_jobs=resources.jobs)
+        Options.of(model.get_params())  # A mistake must not wait for a long read.
+        table = None if inputs is None else read_inputs(inputs)
+        if table is not None and table.attrs.get("notes"):
+            print(table.attrs["notes"], file=sys.stderr)
+        blocks = reading.open(source, recipe)
+        folder = Folder(out, [*blocks.files, *(path for path in (inputs, like) if path)])
+        curves = blocks.whole() if resources.holds(blocks) else None
+    run = reading.run if table is not None and set(reading.run or [None]) <= set(table.columns) else None
+    found: dict[str, Any] = {"inputs": table, "run": run}
+    checkpoint = None
+    if curves is not None:
+        if curves.sizes["curve"] == 1:
+            raise ValueError(
+                f"{source[0]} was read as one run, which is too few to cluster. Name a folder of runs, or pass "
+                "--layout columns if each column is a run; funcclust inspect shows how it was read."
+            )
+        with progress("Clustering"):
+            model.fit(curves)
+    else:
+        options = {**params, **vars(reading), "like": recipe, "dask": resources.scheduler is not None}
+        checkpoint = Checkpoint(folder, blocks.files, options, resources)
+        model = fit_blocks(model, blocks, checkpoint, resources)
+        seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
+        names = seen["even"]["curve"]
+        curves = curve_dataset(model.clustering_.layout, seen["values"], names)
+        runs = pd.DataFrame(join_columns([seen["odd"], seen["even"]])).drop_duplicates("curve")
+        found |= {"runs": runs, "totals": seen["totals"], "reading": blocks.notes}
+        if table is not None:
+            labels = read_labels(folder.draft("labels.csv"), numbered=names.dtype.kind == "i")
+            found["inputs"] = model.explain(table, labels, run=run)
+    with progress("Writing the report"):
+        command = shlex.join(["funcclust", *sys.argv[1:]])
+        findings = Findings.gather(model, curves, command=command, seed=modelling.seed, **found)
+        if checkpoint is None:
+            folder.write("labels.csv", label_bytes(findings.runs))
+        folder.write_model(model)
+        folder.write_json("summary.json", findings.to_dict())
+        findings.write_picture(folder.draft("clusters.png"))
+        findings.write_html(folder.draft("report.html"))
+    print("\n".join(findings.sentences()))
+    folder.publish(["labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html"])
+    if checkpoint is not None:
+        checkpoint.discard()

@@ -1,0 +1,73 @@
+"""The ``predict`` command."""
+
+from pathlib import Path
+
+from funcclust.cli.arguments import Reading, Resources
+from funcclust.cli.progress import progress
+
+_SHOWN = 10
+
+
+def predict(
+    model: Path,
+    /,
+    *source: str,
+    out: Path = Path("funcclust-predictions"),
+    reading: Reading = Reading(),
+    resources: Resources = Resources(),
+) -> None:
+    """Assign new runs to the clusters of a saved model, and flag those unlike anything in it.
+
+    Parameters
+    ----------
+    model
+        The model.nc that cluster or merge wrote.
+    source
+        Files, folders or globs. They are read as the model's own runs were.
+    out
+        The folder for labels.csv and summary.json.
+    """
+    import numpy as np
+
+    from funcclust.cli.blockwise import count_runs, label_blocks
+    from funcclust.cli.checkpoint import Checkpoint
+    from funcclust.cli.outputs import Folder, label_bytes
+    from funcclust.estimator import load
+
+    fitted = load(model).set_params(n_jobs=resources.jobs)
+    blocks = reading.open(source, fitted.recipe_)
+    folder, checkpoint, notes = Folder(out, blocks.files), None, blocks.notes
+    if resources.holds(blocks):
+        with progress("Labelling"):
+            curves = blocks.whole()
+            table = fitted.assign(curves)
+        runs = {str(name): column.values for name, column in table.variables.items()}
+        totals, notes = count_runs(runs), curves.attrs["notes"]
+        folder.write("labels.csv", label_bytes(runs))
+    else:
+        checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources)
+        seen = label_blocks(fitted.clustering_, blocks, folder, checkpoint, resources)
+        runs, totals = seen["odd"], seen["totals"]
+    if totals["skipped"] == totals["n_curves"]:
+        raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
+    print(
+        "{n_curves:,} runs: {complete:,} complete, {partial:,} partial, {skipped:,} skipped; {outliers:,} odd.".format(
+            **totals
+        )
+    )
+    if checkpoint is None:
+        sizes = np.bincount(runs["cluster"] + 1)[1:]
+        print("\n".join(f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)))
+    odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))
+    reasons = {
+        str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd[:1000]
+    }
+    for name, reason in list(reasons.items())[:_SHOWN]:
+        print(f"{name}: {reason}")
+    folder.write_json(
+        "summary.json",
+        {"n_clusters": fitted.n_clusters_, **totals, "odd_runs": reasons, "reading": notes.splitlines()},
+    )
+    folder.publish(["labels.csv", "summary.json"])
+    if checkpoint is not None:
+        checkpoint.discard()
