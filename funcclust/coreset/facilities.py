@@ -1,19 +1,18 @@
 """Online facility location, in any metric."""
 
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers, Seed
+from funcclust.arrays import Floats, Integers, Seed
 from funcclust.compiled.jit import counter, generator
 from funcclust.compiled.tiles import TILE, aligned, n_tiles, take, to_tiles
 from funcclust.coreset.kernels import STATE, serve
+from funcclust.coreset.metrics import ESTIMATED, Metric, estimated_params, metric_distances, metric_name
 from funcclust.curves.prepared import LARGEST_VALUE
 from funcclust.curves.source import check_weights, cut
 
-Metric = str | Callable[[Array, Array], float]
 OBJECTIVES = ("kmeans", "kmedian", "kmedoids")
 _CHUNK = 1 << 14
 
@@ -41,17 +40,6 @@ def check_points(points: Any) -> Floats:
     return array
 
 
-def metric_distances(first: Floats, second: Floats, metric: Metric, params: dict[str, Any]) -> Floats:
-    """Return the distances between two sets of points."""
-    from scipy.spatial.distance import cdist
-
-    result: Floats = cdist(first, second, metric, **params)
-    if not np.isfinite(result).all():
-        row = np.argwhere(~np.isfinite(result))[0, 0]
-        raise ValueError(f"The metric {metric!r} is undefined at {first[row]}. Remove that point.")
-    return np.maximum(result, 0)
-
-
 class Facilities:
     """Weighted facilities that serve a stream of points."""
 
@@ -64,6 +52,7 @@ class Facilities:
         random_state: Seed,
     ) -> None:
         check_objective(objective)
+        metric = metric_name(metric)
         if moving and (objective != "kmeans" or metric != "euclidean"):
             raise ValueError("Facilities can move to their means only for k-means in the Euclidean metric.")
         self.objective, self.metric, self.moving = objective, metric, moving
@@ -92,7 +81,11 @@ class Facilities:
         return self._masses[: len(self)].copy()
 
     def update(self, points: Any, weights: Any = None) -> Self:
-        """Take in (n_points, n_axes) points. The result does not depend on how the stream is cut."""
+        """Take in (n_points, n_axes) points.
+
+        The result does not depend on how the stream is cut, except that "seuclidean" and "mahalanobis"
+        take their scale from the first call unless `metric_params` gives it.
+        """
         points = check_points(points)
         weights = check_weights(weights, len(points))
         self._check_axes(points.shape[1])
@@ -144,19 +137,10 @@ class Facilities:
             raise ValueError(f"The points have {n_axes} axes, but earlier ones had {self._tiles.shape[1]}.")
 
     def _fix_metric(self, points: Floats) -> None:
-        """Estimate a metric's parameters once; SciPy would estimate them anew for every point."""
         if self.metric == "euclidean" or not len(points):
             return
-        if not self.metric_params and self.metric in ("seuclidean", "mahalanobis"):
-            covariance = np.atleast_2d(np.cov(points.T)) if len(points) > 1 else np.zeros((1, 1))
-            if not np.diag(covariance).all():
-                raise ValueError(
-                    f"The first points are too alike to scale {self.metric!r}. Give metric_params."
-                )
-            standardised = self.metric == "seuclidean"
-            self.metric_params = (
-                {"V": np.diag(covariance)} if standardised else {"VI": np.linalg.pinv(covariance)}
-            )
+        if not self.metric_params and self.metric in ESTIMATED:
+            self.metric_params = estimated_params(self.metric, points)
         # A point that the metric rejects must fail before any state changes.
         self.distances(points, points[:1])
 

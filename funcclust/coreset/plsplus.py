@@ -9,7 +9,8 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Seed
 from funcclust.compiled.tiles import n_tiles, to_tiles
-from funcclust.coreset.facilities import Facilities, Metric, check_above, check_points
+from funcclust.coreset.facilities import Facilities, check_above, check_points
+from funcclust.coreset.metrics import Metric, metric_name, obeys_triangle
 from funcclust.curves.source import cut
 
 # The least round values that meet the condition in `guarantee`, overshoot included.
@@ -89,9 +90,12 @@ class PLSPlus(Facilities):
         for name, (value, least) in optional.items():
             if value is not None:
                 check_above(name, value, least)
-        moving = (objective, metric) == ("kmeans", "euclidean") if moving is None else moving
+        moving = (objective, metric_name(metric)) == ("kmeans", "euclidean") if moving is None else moving
         super().__init__(objective, metric, metric_params, moving, random_state)
-        self.n_clusters, self.beta, self.n_expected = n_clusters, beta, n_expected
+        self.n_clusters: int = n_clusters
+        self.beta: float = beta
+        self.n_expected: float | None = n_expected
+        self._merged: bool = False
         self._closed_costs: list[float] = []
         state = self._state
         state["n_clusters"], state["log_factor"] = n_clusters, 1 / math.log(log_base)
@@ -151,18 +155,25 @@ class PLSPlus(Facilities):
         """What the analysis promises, or None where its conditions are not met.
 
         It needs distances that obey the triangle inequality, a known ``n``, logarithms to base 2,
-        a first bound below the best cost, and ``gamma >= 1 + 7 (beta + gamma / (beta - 1))``.
+        one unmerged stream, and ``gamma >= 1 + 7 (beta + gamma / (beta - 1))``. It also needs a first
+        bound below the best cost: the default is one, and a given `initial_bound` is taken on trust.
         """
         state, paid = self._state, self.gamma + 1 / self.m  # The step that ends a phase overshoots.
         known = self.n_expected is not None and state["seen"] <= self.n_expected
         proved = self.gamma >= 1 + 7 * (self.beta + paid / (self.beta - 1))
-        if not (known and proved and self.objective != "kmeans" and state["log_factor"] >= 1 / math.log(2)):
+        metrical = self.objective != "kmeans" and obeys_triangle(self.metric, self.metric_params)
+        if self._merged or not (known and proved and metrical and state["log_factor"] >= 1 / math.log(2)):
             return None
         ratio = self.beta * paid / (self.beta - 1)
         return Guarantee(ratio, int((self.gamma - 1) * self.m), 1 - 1 / float(state["n_expected"]))
 
     def cost_bounds(self, centers: Any) -> tuple[float, float]:
         """Return bounds on what `centers` cost on every point seen, from the facilities alone."""
+        if not obeys_triangle(self.metric, self.metric_params):
+            raise ValueError(
+                f"The metric {self.metric!r} breaks the triangle inequality, on which the bounds rest. "
+                "Measure the centres on the points themselves."
+            )
         nearest = self.distances(self.points, check_points(centers)).min(axis=1)
         squared = self.objective == "kmeans"
         cost = float(self.weights @ (nearest**2 if squared else nearest))
@@ -181,11 +192,13 @@ class PLSPlus(Facilities):
         points, weights, costs = other.points, other.weights, other.phase_costs
         self._check_axes(points.shape[1])
         self.metric_params = self.metric_params or other.metric_params
-        if any(not np.array_equal(self.metric_params.get(k), v) for k, v in other.metric_params.items()):
+        ours, theirs = self.metric_params, other.metric_params
+        if any(name not in ours or not np.array_equal(ours[name], theirs[name]) for name in theirs):
             raise ValueError("The coresets have different metric_params. Give both the same.")
         self._state["scatter"] += other._state["scatter"]
         self._state["bound"] = max(self.lower_bound, other.lower_bound)
         self._closed_costs += costs
+        self._merged = True
         self.absorb(to_tiles(points), weights)
         return self
 
@@ -225,6 +238,7 @@ class PLSPlus(Facilities):
         points, closest = self.points, np.inf
         for start, stop in cut(len(points), 256):
             distances = self.distances(points[start:stop], points)
+            np.fill_diagonal(distances[:, start:stop], 0)  # Not every dissimilarity is zero there.
             closest = min(closest, distances.min(initial=np.inf, where=distances > 0))
         cost = closest**2 / 2 if self.objective == "kmeans" else closest
         return max(float(self.weights.min() * cost) if closest < np.inf else 0, np.finfo(float).tiny)
