@@ -65,13 +65,13 @@ class Tally:
         capital, so a betting interval stays valid.
         """
         values = np.concatenate([self._nodes, *self._pending])
-        masses = np.append(self._masses, np.ones(self._n_pending))
+        masses: Floats = np.append(self._masses, np.ones(self._n_pending))
         if self._n_pending and len(values) > N_BINS:
             position = (values - self.lowest) / (self.highest - self.lowest or 1) * N_BINS
             below = np.minimum(position.astype(np.intp), N_BINS - 1)
             passed_up = masses * (position - below)
             stays = np.bincount(below, masses - passed_up, N_BINS + 1)
-            masses = stays + np.bincount(below + 1, passed_up, N_BINS + 1)
+            masses = np.asarray(stays + np.bincount(below + 1, passed_up, N_BINS + 1), float)
             values = np.linspace(self.lowest, self.highest, N_BINS + 1)
         self._nodes, self._masses, self._pending, self._n_pending = values, masses, [], 0
         return values, masses

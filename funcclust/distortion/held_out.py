@@ -12,10 +12,10 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Prepared, usable
 from funcclust.distortion.losses import (
     Measured,
+    Scope,
     Shares,
     Truncation,
     check_any_left,
-    describe_counts,
     measure,
     over_chunks,
 )
@@ -27,7 +27,7 @@ _LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that t
 
 
 @dataclass(frozen=True, eq=False)
-class ExpectedDistortion:
+class ExpectedDistortion(Scope):
     """Expected squared distances from a new complete curve to the nearest centre.
 
     Attributes
@@ -35,22 +35,14 @@ class ExpectedDistortion:
     W_inf, W_d
         For whole curves, and for projected curves and centres. Each interval holds on its own.
     n_curves, n_left_out, basis, n_basis, shares
-        As in `Distortion`. The limits of the shares have the confidence of the intervals.
+        See `Scope`. The limits of the shares have the confidence of the intervals.
     """
 
     W_inf: Interval
     W_d: Interval
-    n_curves: int
-    n_left_out: int
-    basis: str
-    n_basis: int
-    shares: Shares
 
     def __str__(self) -> str:
-        return (
-            f"W_inf = {self.W_inf}\nW_d   = {self.W_d}\n"
-            f"on {describe_counts(self.n_curves, self.n_left_out, self.basis, self.n_basis)}"
-        )
+        return f"W_inf = {self.W_inf}\nW_d   = {self.W_d}\n{super().__str__()}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +82,7 @@ def expected(
     )
     basis, shares = clustering.projection, Shares.of(survey.counts, confidence)
     return ExpectedDistortion(
-        whole, projected, whole.n_curves, survey.n_left_out, basis.name, basis.n_basis, shares
+        whole.n_curves, survey.n_left_out, basis.name, basis.n_basis, shares, whole, projected
     )
 
 

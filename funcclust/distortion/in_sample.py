@@ -10,19 +10,12 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Prepared
 from funcclust.curves.source import check_weights
-from funcclust.distortion.losses import (
-    Shares,
-    Truncation,
-    check_any_left,
-    describe_counts,
-    measure,
-    over_chunks,
-)
+from funcclust.distortion.losses import Scope, Shares, Truncation, check_any_left, measure, over_chunks
 from funcclust.pipeline.clustering import Clustering
 
 
 @dataclass(frozen=True, eq=False)
-class Distortion:
+class Distortion(Scope):
     """Weighted means over complete curves. They are squared distances, whatever the objective.
 
     Attributes
@@ -33,28 +26,16 @@ class Distortion:
         From each projected curve to the nearest projected centre.
     tail
         From each curve to its own projection. It equals ``W_N - W_dN`` for centres in the span.
-    n_curves, n_left_out
-        The curves measured, and the partial or unusable ones.
-    basis, n_basis
-        The orthonormal projection that was used.
-    shares
-        With 95% limits. Under unequal weights these rest on the effective number of curves.
+    n_curves, n_left_out, basis, n_basis, shares
+        See `Scope`. The shares have 95% limits.
     """
 
     W_N: float
     W_dN: float
     tail: float
-    n_curves: int
-    n_left_out: int
-    basis: str
-    n_basis: int
-    shares: Shares
 
     def __str__(self) -> str:
-        return (
-            f"W_N  = {self.W_N:.6g}\nW_dN = {self.W_dN:.6g}\ntail = {self.tail:.6g}\n"
-            f"on {describe_counts(self.n_curves, self.n_left_out, self.basis, self.n_basis)}"
-        )
+        return f"W_N  = {self.W_N:.6g}\nW_dN = {self.W_dN:.6g}\ntail = {self.tail:.6g}\n{super().__str__()}"
 
 
 def empirical(
@@ -81,7 +62,7 @@ def empirical(
         weights = np.ones(len(labels)) if given is None else given[n_seen - len(kept) : n_seen][kept]
         totals += columns @ weights
         masses += np.bincount(labels, weights, len(masses))
-        squared_weights += weights @ weights
+        squared_weights += float(weights @ weights)
     if given is not None:
         check_weights(sample_weight, n_seen)
     check_any_left(n_curves, n_seen - n_curves)
@@ -89,4 +70,4 @@ def empirical(
         raise ValueError(f"All {n_curves:,} complete curves have weight zero. Give one of them a weight.")
     whole, projected, tail = (totals / masses.sum()).tolist()
     basis, shares = clustering.projection, Shares.of(masses * (masses.sum() / squared_weights))
-    return Distortion(whole, projected, tail, n_curves, n_seen - n_curves, basis.name, basis.n_basis, shares)
+    return Distortion(n_curves, n_seen - n_curves, basis.name, basis.n_basis, shares, whole, projected, tail)

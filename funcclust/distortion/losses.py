@@ -87,10 +87,29 @@ def check_any_left(n_measured: int, n_left_out: int) -> None:
         )
 
 
-def describe_counts(n_curves: int, n_left_out: int, basis: str, n_basis: int) -> str:
-    """Say what was measured."""
-    left_out = f" ({n_left_out:,} partial or unusable ones left out)" if n_left_out else ""
-    return f"{n_curves:,} curves{left_out}; d = {n_basis} {basis} terms"
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """What a distortion was measured on.
+
+    Attributes
+    ----------
+    n_curves, n_left_out
+        The curves measured, and the partial or unusable ones.
+    basis, n_basis
+        The orthonormal projection that was used.
+    shares
+        Of the clusters. Under unequal weights their limits rest on the effective number of curves.
+    """
+
+    n_curves: int
+    n_left_out: int
+    basis: str
+    n_basis: int
+    shares: Shares
+
+    def __str__(self) -> str:
+        left_out = f" ({self.n_left_out:,} partial or unusable ones left out)" if self.n_left_out else ""
+        return f"on {self.n_curves:,} curves{left_out}; d = {self.n_basis} {self.basis} terms"
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,9 @@ collide by chance. But both of those fall within the training curves and within 
 readily as between the two. Reused curves fall only between them.
 """
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
@@ -30,7 +33,15 @@ class Recognizer:
         n_curves, n_partial = tallies.sum(axis=0)
         self._n_training = max(float(n_curves - n_partial), 1.0)
         self._knows_all = len(self._fingerprints.values) >= n_curves
-        self._known = self._training_prints(clustering)
+        if clustering.summary is not None and len(clustering.summary) == n_curves:
+            # Every curve was kept, and can be measured anew. Under uneven weights, curves that take
+            # only a few levels no longer share fingerprints.
+            root = self._fingerprints.root
+            uneven = root * np.random.default_rng(0).uniform(1, 2, len(root))
+            self._fingerprints, self._knows_all = replace(self._fingerprints, root=uneven), True
+            self._known = np.sort(self._raw_prints(clustering.summary.members.values, clustering))
+        else:
+            self._known = self._training_prints(clustering)
 
     def prints(self, features: Floats) -> Floats:
         """Return the fingerprints of complete curves, which may have gaps where nothing counts."""
@@ -59,15 +70,16 @@ class Recognizer:
                 "were drawn independently and are equal by coincidence, pass assume_independent=True."
             )
 
+    def _raw_prints(self, raw: Floats, clustering: Clustering) -> Floats:
+        features = clustering.options.transform.apply(raw, clustering.layout)
+        return self.prints(measure(features, clustering.assigner).features)
+
     def _training_prints(self, clustering: Clustering) -> Floats:
         """After a stream, only the few real curves that the model keeps can be known again."""
-
-        def of(raw: Floats) -> Floats:
-            features = clustering.options.transform.apply(raw, clustering.layout)
-            return self.prints(measure(features, clustering.assigner).features)
-
+        of = partial(self._raw_prints, clustering=clustering)
         known, summary = np.sort(self._fingerprints.values), clustering.summary
-        kept, repeated = of(clustering.sample.values), np.zeros(0)
+        kept = of(clustering.sample.values)
+        repeated: Floats = np.zeros(0)
         if summary is not None:
             kept = np.append(kept, of(summary.members.values))
             alike = (summary.tallies[:, 0] > 1) & ~summary.scatters.any(axis=1)

@@ -12,7 +12,7 @@ from funcclust.curves.source import Layout, cut
 from funcclust.datasets import LabelledCurves
 from funcclust.pipeline.clustering import Clustering
 
-_BLOCK_BYTES = 64 << 20
+_BLOCK_BYTES = 32 << 20
 _COMPARED_ROWS = 256
 
 

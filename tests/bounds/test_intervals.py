@@ -4,7 +4,7 @@ from scipy.optimize import brentq
 from scipy.stats import binom, binomtest
 
 from funcclust import datasets
-from funcclust.bounds import FixedCenters, held_out_size, mean_interval, share_intervals
+from funcclust.bounds import FixedCenters, Tally, held_out_size, mean_interval, share_intervals
 
 METHODS = ["betting", "bernstein", "hoeffding"]
 GRID = np.linspace(1, 71, 71)
@@ -147,3 +147,20 @@ def test_bad_arguments_are_named(losses, options, message):
 def test_share_intervals_are_the_exact_binomial_ones(counts):
     expected = [binomtest(count, sum(counts)).proportion_ci(0.9) for count in counts]
     np.testing.assert_allclose(np.transpose(share_intervals(counts, 0.9)), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_tally_of_rising_losses_gives_the_interval_of_the_whole(method):
+    losses = np.sort(np.random.default_rng(6).beta(0.3, 20, 1_200_000))  # Each block widens the range.
+    tally = Tally()
+    for block in np.array_split(losses, 37):
+        tally.add(block)
+    values, counts = tally.histogram()
+    assert len(values) < 20_000
+    assert (counts.sum(), values @ counts) == pytest.approx((len(losses), losses.sum()), rel=1e-12)
+    assert (tally.mean, tally.deviation) == pytest.approx((losses.mean(), losses.std(ddof=1)), rel=1e-12)
+    mixed = np.random.default_rng(6).permutation(losses)
+    streamed, whole = (
+        mean_interval(some, loss_bound=1, spread=0.03, method=method) for some in (tally, mixed)
+    )
+    assert streamed.high - streamed.low == pytest.approx(whole.high - whole.low, rel=1e-5)
