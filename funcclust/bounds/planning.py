@@ -7,7 +7,7 @@ from itertools import groupby
 
 from funcclust.bounds.arguments import UnreachableError, fraction, non_negative, positive
 from funcclust.bounds.convergence import DimensionFree, Excess, FixedCenters, RandomProjection
-from funcclust.bounds.intervals import Method, held_out_size
+from funcclust.bounds.intervals import Interval, Method, held_out_size
 from funcclust.bounds.smoothness import Smoothness
 
 MEASURE = "How many fresh curves measure the distortion of given centres?"
@@ -49,18 +49,24 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Plan:
-    """The requirements for one target, the one to follow, and notes on what they assume."""
+    """The requirements for one target, the one to follow, and notes on what they assume.
+
+    A plan that was made from pilot curves also has their `estimate` of the distortion.
+    """
 
     tolerance: float
     risk: float
     requirements: tuple[Requirement, ...]
     recommended: Requirement
     notes: tuple[str, ...]
+    estimate: Interval | None = None
 
     def __str__(self) -> str:
         lines = [
             f"Target: an error of at most {self.tolerance:g}, with {100 * (1 - self.risk):g}% confidence."
         ]
+        if self.estimate is not None:
+            lines.insert(0, textwrap.fill(f"Held-out distortion of the pilot: {self.estimate}", 88))
         for question, group in groupby(self.requirements, lambda requirement: requirement.question):
             lines += ["", question, *(f"  {requirement}" for requirement in group)]
         advice = (

@@ -8,7 +8,7 @@ from funcclust.arrays import Array, Floats, Mask
 
 INT64_DOUBLINGS = 61
 FLOAT_DOUBLINGS = 1000
-SCAN_LENGTH = 2**14
+SCAN_LENGTH, NARROWING_LENGTH = 2**14, 2**8
 
 
 def least_integer(suffices: Callable[[Floats], Mask], what: str = "curves") -> Array:
@@ -52,9 +52,10 @@ def cheapest_integer(cost: Callable[[Floats], Array], floor: Callable[[Floats], 
     while floor(high) < best:
         high = 2 * high
         best = min(best, cost(high))
+    length = SCAN_LENGTH if high - low < SCAN_LENGTH else NARROWING_LENGTH
     while True:
-        candidates = np.unique(np.linspace(low, high, SCAN_LENGTH).round())
+        candidates = np.unique(np.linspace(low, high, length).round())
         winner = int(np.argmin(cost(candidates)))
-        if len(candidates) < SCAN_LENGTH:
+        if len(candidates) < length:
             return int(candidates[winner])
-        low, high = candidates[max(winner - 1, 0)], candidates[min(winner + 1, SCAN_LENGTH - 1)]
+        low, high = candidates[max(winner - 1, 0)], candidates[min(winner + 1, length - 1)]

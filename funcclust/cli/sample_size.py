@@ -1,34 +1,38 @@
 """``funcclust sample-size``: how many curves a target needs."""
 
-from typing import Annotated
+from typing import Any
 
-from cyclopts import Parameter
+from funcclust.cli.arguments import Flag, Modelling, Reading
 
 
 def sample_size(
-    *,
+    *pilot: str,
     tolerance: str = "1%",
     confidence: str = "95%",
     distortion: float | None = None,
     sq_norm_bound: float | None = None,
     loss_bound: float | None = None,
     spread: float | None = None,
-    n_clusters: Annotated[int | None, Parameter(alias="-k")] = None,
-    n_basis: int | None = None,
     truncation_bound: float | None = None,
     sq_radius: float | None = None,
     decay: float | None = None,
-    as_printed: Annotated[bool, Parameter(negative="")] = False,
+    as_printed: Flag = False,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
 ) -> None:
     """Say how many curves are needed to know the distortion within a tolerance.
 
     The loss of a curve is its squared L2 distance to the nearest centre. The distortion is the
     expected loss. The tolerance and all bounds are in those squared units.
 
+    With pilot curves, whatever is not given is estimated from them. Without, give a bound.
+
     Parameters
     ----------
+    pilot
+        Files, folders or globs of pilot runs, drawn as the campaign will be.
     tolerance
-        The error accepted: a number, or a percentage of --distortion.
+        The error accepted: a number, or a percentage of the distortion.
     confidence
         The probability of meeting the tolerance, such as 95% or 0.95.
     distortion
@@ -39,16 +43,12 @@ def sample_size(
         The largest possible loss; 4 B if not given.
     spread
         The standard deviation of the loss.
-    n_clusters
-        The number of clusters.
-    n_basis
-        The number of coefficients kept. With --sq-radius and --decay, the best one if not given.
     truncation_bound
         The most that keeping only --n-basis coefficients can change the distortion.
     sq_radius
         R, if the coefficients a_j of every curve satisfy sum(j^p a_j^2) <= R.
     decay
-        The exponent p in that sum.
+        The exponent p in that sum. Without --n-basis, the best number of terms is then found.
     as_printed
         Use the constants printed by Auder and Iooss in place of the proved ones.
     """
@@ -57,35 +57,39 @@ def sample_size(
 
     if (sq_radius is None) != (decay is None):
         raise ValueError("--sq-radius and --decay describe the coefficients together. Give both or neither.")
-    if sq_norm_bound is None and loss_bound is None and sq_radius is None:
+    if not pilot and sq_norm_bound is None and loss_bound is None and sq_radius is None:
         raise ValueError(
-            "Give a bound on the curves with --sq-norm-bound or --loss-bound, for example: "
-            "funcclust sample-size --tolerance 0.5 --sq-norm-bound 1000 -k 6"
+            "Name pilot runs, as in: funcclust sample-size runs/ -k 6. Or give --sq-norm-bound or "
+            "--loss-bound, as in: funcclust sample-size --tolerance 0.5 --sq-norm-bound 1000 -k 6"
         )
     error = float(positive("--tolerance", _parse_number("--tolerance", tolerance)))
-    if "%" in tolerance:
-        if distortion is None:
-            raise ValueError(
-                f"--tolerance {tolerance} is a share of --distortion. Give that, or a plain number."
-            )
-        error *= float(positive("--distortion", distortion))
-    smoothness = None
+    risk = 1 - float(fraction("--confidence", _parse_number("--confidence", confidence)))
+    relative = "%" in tolerance
+    if relative and distortion is not None:
+        error, relative = error * float(positive("--distortion", distortion)), False
+    known: dict[str, Any] = {
+        "sq_norm_bound": sq_norm_bound,
+        "loss_bound": loss_bound,
+        "spread": spread,
+        "truncation_bound": truncation_bound,
+        "as_printed": as_printed,
+    }
     if sq_radius is not None and decay is not None:
         exponent = positive("--decay", decay)
-        smoothness = Smoothness(sq_radius, lambda index: index**exponent)
-    plan = plan_sample_size(
-        error,
-        1 - float(fraction("--confidence", _parse_number("--confidence", confidence))),
-        sq_norm_bound=sq_norm_bound,
-        loss_bound=loss_bound,
-        spread=spread,
-        n_clusters=n_clusters,
-        n_basis=n_basis,
-        truncation_bound=truncation_bound,
-        smoothness=smoothness,
-        as_printed=as_printed,
-    )
-    print(plan)
+        known["smoothness"] = Smoothness(sq_radius, lambda index: index**exponent)
+    if pilot:
+        from funcclust.estimator import CurveClustering
+        from funcclust.sizing import plan_from_pilot
+
+        known["relative_tolerance" if relative else "tolerance"] = error
+        model = CurveClustering(**modelling.params())
+        print(plan_from_pilot(reading.open(pilot).whole(), model, risk=risk, **known))
+        return
+    if relative:
+        raise ValueError(f"--tolerance {tolerance} is a share of --distortion. Give that, or a plain number.")
+    counts = {"n_clusters": modelling.n_clusters, "n_basis": modelling.n_basis}
+    known |= {name: count for name, count in counts.items() if count != "auto"}
+    print(plan_sample_size(error, risk, **known))
 
 
 def _parse_number(option: str, text: str) -> float:

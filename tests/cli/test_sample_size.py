@@ -1,10 +1,13 @@
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from cyclopts import App
 
 from funcclust.cli.sample_size import sample_size
+from funcclust.datasets import six_group_law, six_groups, write_campaign
 
 
 def run(options):
@@ -49,9 +52,29 @@ def test_mistakes_name_their_remedy(options, message):
 
 def test_solving_from_constants_loads_no_heavy_library():
     script = (
-        "import sys; from funcclust.cli.sample_size import sample_size;"
-        "sample_size(tolerance='0.1', sq_radius=1, decay=2, spread=0.2, n_clusters=6);"
+        "import sys; from funcclust.cli.sample_size import Modelling, sample_size;"
+        "sample_size(tolerance='0.1', sq_radius=1, decay=2, spread=0.2, modelling=Modelling(6));"
         "sys.exit(str({'scipy', 'pandas', 'numba', 'sklearn', 'xarray'} & set(sys.modules) or '') or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_pilot_curves_give_the_distortion_and_every_bound(tmp_path, capsys):
+    curves, grid, _ = six_groups(1000, 71)
+    np.savetxt(tmp_path / "pilot.csv", np.column_stack([grid, curves.T]), delimiter=",")
+    run(f"{tmp_path / 'pilot.csv'} -k 6 --tolerance 2%")
+    text = " ".join(capsys.readouterr().out.split())
+    value, low, high = map(float, re.search(r"pilot: (\S+) \(95% interval (\S+) to (\S+);", text).groups())
+    assert low < six_group_law(grid).distortion < high
+    assert float(re.search(r"at most (\S+),", text)[1]) == pytest.approx(0.02 * value, rel=1e-3)
+    for expected in ("Proposition 1", "Dimension-free", "Theorem", "Recommended", "estimates from 1,000"):
+        assert expected in text
+
+
+def test_a_pilot_may_have_several_variables_and_crashed_runs(tmp_path, capsys):
+    write_campaign(tmp_path, 60, seed=0)
+    run(str(tmp_path / "runs"))
+    text = " ".join(capsys.readouterr().out.split())
+    assert "Recommended" in text
+    assert "left out" in text

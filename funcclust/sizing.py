@@ -1,0 +1,123 @@
+"""Size a campaign from pilot curves: estimate the constants of the bounds, and solve them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from funcclust.arrays import Floats, Integers
+from funcclust.bases.families import as_basis
+from funcclust.bases.projection import Projection
+from funcclust.bounds import PilotEstimate, Plan, estimate_constants, plan_sample_size
+from funcclust.bounds.arguments import fraction, positive
+from funcclust.compiled.jit import generator
+from funcclust.curves.inputs import as_source
+from funcclust.curves.prepared import Prepared
+from funcclust.curves.source import Held, Source
+from funcclust.curves.transform import observed_mean
+from funcclust.distortion.losses import measure
+from funcclust.estimator import CurveClustering
+from funcclust.pipeline.clustering import Clustering
+
+_LEAST_PER_HALF = 4
+_MOST_TERMS = 256
+
+
+def plan_from_pilot(
+    X: Any,
+    model: CurveClustering | None = None,
+    *,
+    grid: Any = None,
+    relative_tolerance: float = 0.01,
+    tolerance: float | None = None,
+    risk: float = 0.05,
+    **known: Any,
+) -> Plan:
+    """Say how many curves a target needs, from a pilot that was drawn as the campaign will be.
+
+    A random half of the pilot is clustered, and the other half measures the distortion and its spread.
+
+    Parameters
+    ----------
+    X, grid
+        The pilot curves, as for `CurveClustering.fit` but in one piece.
+    model
+        Its parameters say how to cluster, and its seed how to split. It is left as it is.
+    relative_tolerance, tolerance
+        The error accepted: as a share of the distortion, unless it is given in squared units.
+    risk
+        The probability of a larger error.
+    **known
+        Arguments of `bounds.plan_sample_size`, such as a true `loss_bound`. They replace the estimates.
+
+    Examples
+    --------
+    >>> from funcclust.datasets import six_groups
+    >>> curves, grid, _ = six_groups(400)
+    >>> plan_from_pilot(curves, CurveClustering(6, random_state=0), grid=grid).recommended.method
+    'Held-out interval, betting'
+    """
+    positive("relative_tolerance", relative_tolerance)
+    confidence = 1 - float(fraction("risk", risk))
+    source, model = as_source(X, grid), clone(model) if model is not None else CurveClustering()
+    least = 2 * max(_LEAST_PER_HALF, 0 if isinstance(model.n_clusters, str) else model.n_clusters)
+    if source.n_curves < least:
+        raise ValueError(
+            f"The pilot has {source.n_curves} curves, and half of them are held out. Give at least {least}."
+        )
+    order = generator(model.random_state).permutation(source.n_curves)
+    training, held_out = (_some(source, np.sort(rows)) for rows in np.array_split(order, 2))
+    clustering = model.fit(training).clustering_
+    known = {name: value for name, value in known.items() if value is not None}
+    estimate = model.expected_distortion(
+        held_out, confidence, known.get("loss_bound"), assume_independent=True
+    )
+    if estimate.n_curves < 2 or estimate.W_inf.value == 0:
+        raise ValueError(
+            f"The {estimate.n_curves} complete held-out curves show no spread about the centres. "
+            "Give a larger pilot, or fewer clusters."
+        )
+    features = Prepared(source, clustering.layout, clustering.options.transform).features(slice(None))
+    pilot = measure(features, clustering.assigner)
+    constants = _constants(pilot.features, clustering)
+    spread = float(pilot.losses[np.isin(np.flatnonzero(pilot.kept), order[training.n_curves :])].std(ddof=1))
+    n_terms = clustering.options.n_basis
+    estimates: dict[str, Any] = {
+        "sq_norm_bound": constants.sq_norm_bound,
+        # A bound that the user knows on the norm implies one on the loss.
+        "loss_bound": None if {"sq_norm_bound", "smoothness"} & set(known) else float(pilot.losses.max()),
+        "spread": spread,
+        "n_clusters": model.n_clusters_,
+        "n_basis": n_terms and n_terms * len(clustering.layout.variables),
+        "smoothness": constants.smoothness,
+    }
+    error = relative_tolerance * estimate.W_inf.value if tolerance is None else tolerance
+    plan = plan_sample_size(error, risk, pilot_size=len(pilot.losses), **estimates | known)
+    n_left_out = source.n_curves - len(pilot.losses)
+    facts = (
+        f"Pilot: k = {model.n_clusters_}, fitted on {training.n_curves:,} curves. The loss has spread "
+        f"{spread:.4g} and reaches {pilot.losses.max():.4g}. About the mean curve, {constants}."
+    ) + (
+        f" {n_left_out:,} partial or unusable curves were left out; sizes count complete ones."
+        * bool(n_left_out)
+    )
+    return replace(plan, estimate=estimate.W_inf, notes=(facts, *plan.notes))
+
+
+def _some(source: Source, rows: Integers) -> Source:
+    return Held(source.values(rows), source.layout, source.resolutions, None, {}, None)
+
+
+def _constants(features: Floats, clustering: Clustering) -> PilotEstimate:
+    """Estimate B, R and phi in the model's basis and scales, on enough terms to choose among them."""
+    layout, geometry = clustering.layout, clustering.geometry
+    factors = geometry.scales.repeat(len(layout.grid)) * (geometry.weights > 0)
+    centered = np.nan_to_num(features - observed_mean(features.T, np.ones(len(features)))) * factors
+    basis = clustering.options.basis or as_basis(clustering.projection.name)
+    assert basis is not None
+    n_terms = max(min(len(layout.grid), _MOST_TERMS), clustering.projection.n_basis)
+    projection = Projection.build(basis, n_terms, layout, centered)
+    coefficients = projection.encode(centered)
+    by_term = coefficients.swapaxes(1, 2).reshape(len(centered), -1)
+    return estimate_constants(by_term, projection.tails(centered, coefficients).sum(axis=1))
