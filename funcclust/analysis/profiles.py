@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.compiled.groups import extreme_members
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.sample import Sample, extreme_members
+from funcclust.curves.sample import Sample
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 

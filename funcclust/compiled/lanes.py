@@ -86,9 +86,20 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any
 def repeat(context: Any, builder: Any, signature: Any, array: Any, value: Any, count: Any) -> Any:
     """Return `count` copies of a number, in the element type of `array`."""
     lanes = signature.return_type
-    scalar = context.cast(builder, value, signature.args[1], lanes.dtype)
-    first = builder.insert_element(context.get_value_type(lanes)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes.count)(None))
+    return _copies(builder, context.cast(builder, value, signature.args[1], lanes.dtype), lanes.count)
+
+
+@_instruction(lambda array, offset, count: Lanes(array.dtype, count.literal_value))
+def splat(context: Any, builder: Any, signature: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Return `count` copies of one element. Unlike indexing, this spends nothing on negative indices."""
+    lanes = signature.return_type
+    address = _address(context, builder, signature, array, offset, context.get_value_type(lanes.dtype))
+    return _copies(builder, builder.load(address), lanes.count)
+
+
+def _copies(builder: Any, scalar: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, count)(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)(None))
 
 
 @_instruction(lambda like: like)

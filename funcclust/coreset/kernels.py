@@ -1,10 +1,12 @@
 """The step of online facility location, compiled."""
 
+from typing import Any
+
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.jit import inner, kernel, uniform
-from funcclust.compiled.lanes import add_product, lane_numbers, load, lowest, minus, repeat, where_less
+from funcclust.compiled.lanes import add_product, lane_numbers, load, lowest, minus, repeat, splat, where_less
 from funcclust.compiled.tiles import LANE, SHIFT, TILE
 
 # With m = n_clusters (1 + log_factor ln n), a facility costs bound / m. A phase is over when its cost
@@ -31,17 +33,28 @@ STATE = np.dtype(
 
 
 @inner
+def _add_gap(total: Any, points: Floats, i: int, facilities: Floats, tile: int, axis: int) -> Any:
+    n_axes = points.shape[1]
+    here = splat(points, ((i >> SHIFT) * n_axes + axis) * TILE + (i & LANE), TILE)
+    gap = minus(load(facilities, (tile * n_axes + axis) * TILE, TILE), here)
+    return add_product(total, gap, gap)
+
+
+@inner
 def _nearest(points: Floats, i: int, facilities: Floats, size: int) -> tuple[int, float]:
     """Return the nearest facility and its squared distance. Unused slots lie at infinity."""
     n_axes = points.shape[1]
     far = repeat(points, np.inf, TILE)
     best, winner = far, repeat(points, 0, TILE)
     for tile in range((size + LANE) >> SHIFT):
-        total = repeat(points, 0, TILE)
-        for axis in range(n_axes):
-            here = repeat(points, points[i >> SHIFT, axis, i & LANE], TILE)
-            gap = minus(load(facilities, (tile * n_axes + axis) * TILE, TILE), here)
-            total = add_product(total, gap, gap)
+        # Two running sums, so that one multiplication need not wait for the last.
+        total = other = repeat(points, 0, TILE)
+        for axis in range(0, n_axes - 1, 2):
+            total = _add_gap(total, points, i, facilities, tile, axis)
+            other = _add_gap(other, points, i, facilities, tile, axis + 1)
+        if n_axes & 1:
+            total = _add_gap(total, points, i, facilities, tile, n_axes - 1)
+        total = add_product(total, other, repeat(points, 1, TILE))
         winner = where_less(total, best, repeat(points, -tile * TILE, TILE), winner)
         best = where_less(total, best, total, best)
     least = lowest(best)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
+from funcclust.compiled.groups import extreme_members
 from funcclust.compiled.jit import counter, frozen, kernel, uniform
 
 
@@ -89,15 +90,6 @@ def _draw(
     return n_drawn
 
 
-def extreme_members(labels: Integers, distances: Floats, n_groups: int) -> Integers:
-    """Return each group's nearest row and its farthest, as (2, n_groups); -1 if it has none. NaN is skipped."""
-    found = np.full((2, n_groups), -1)
-    _find_extremes(
-        np.ascontiguousarray(labels, np.int32), frozen(distances.astype(np.float64, copy=False)), found
-    )
-    return found
-
-
 def with_landmarks(
     rows: Integers,
     weights: Floats,
@@ -112,12 +104,3 @@ def with_landmarks(
     return np.append(rows, marked), np.append(weights, np.zeros(len(marked)))
 
 
-@kernel
-def _find_extremes(labels: Integers, distances: Floats, found: Integers) -> None:
-    for i in range(len(labels)):
-        group, distance = labels[i], distances[i]
-        if group >= 0 and distance == distance:
-            if found[0, group] < 0 or distance < distances[found[0, group]]:
-                found[0, group] = i
-            if found[1, group] < 0 or distance > distances[found[1, group]]:
-                found[1, group] = i

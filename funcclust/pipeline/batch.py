@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.partial import Ruler
 from funcclust.curves.prepared import Curves
-from funcclust.curves.sample import Sample, extreme_members, stratified, with_landmarks
+from funcclust.curves.sample import Sample, stratified, with_landmarks
 from funcclust.curves.source import Layout, Rows
 from funcclust.pipeline.clustering import Clustering, Fingerprints
 from funcclust.pipeline.medoids import settle_medoids
@@ -54,7 +55,7 @@ def fit_curves(
         centers = curves.transform.apply(members, curves.layout).astype(np.float64)
         settled = settler.finish(centers, settler.nearest(centers), settled.medoids)
     k, labels, space = len(settled.centers), settled.labels, placement.space
-    cluster_weights = np.bincount(labels + 1, weights, k + 1)[1:]
+    cluster_weights = group_totals(labels, weights, k)
     inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
     power = 1 if options.squared else 0.5
     extent = np.nansum(np.square(settled.centers - space.embedding.origin) * space.geometry.weights, axis=1)
@@ -71,6 +72,7 @@ def fit_curves(
         np.minimum.at(
             reach, labels[trimmed], Ruler(settled.centers, space.geometry).squares(wild, labels[trimmed])
         )
+    norms = placement.points.norms[: len(curves)]
     clustering = Clustering(
         options=options,
         geometry=space.geometry,
@@ -85,7 +87,7 @@ def fit_curves(
         trim_squares=reach,
         choice=partition.choice,
         fixed_projection=space.projection,
-        fingerprints=Fingerprints.of(space.embedding, placement.points.norms[: len(curves)]),
+        fingerprints=Fingerprints.of(space.embedding, norms if placement.weights.all() else norms[placement.weights > 0]),
     )
     return clustering, labels, placement.status == PARTIAL
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.curves.prepared import Prepared
-from funcclust.curves.sample import Sample, extreme_members, stratified, with_landmarks
+from funcclust.curves.sample import Sample, stratified, with_landmarks
 from funcclust.curves.source import cut
 from funcclust.pipeline.batch import sample_quota
 from funcclust.pipeline.clustering import Clustering
@@ -55,7 +56,7 @@ class Census:
             partial[rows] = moments.has_gaps and clustering.geometry.is_partial(features)
         losses = weights * (squares if squared else np.sqrt(squares))
         columns = (None, partial, weights, weights * (squares == 0), losses)
-        totals = np.array([np.bincount(labels + 1, column, k + 1)[1:] for column in columns], float).T
+        totals = np.array([group_totals(labels, column, k) for column in columns], float).T
         trimmed = curves.names(np.flatnonzero((weights == 0) & (curves.weights > 0) & (labels >= 0)))
         squares[partial | (weights == 0)] = np.nan
         kept, stands_for = _thin(labels, weights, squares, clustering, seed)

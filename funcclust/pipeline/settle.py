@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.partial import Ruler
-from funcclust.curves.sample import extreme_members
 from funcclust.curves.source import Rows, cut
 from funcclust.pipeline.assigner import DOUBT, Assigner, Screen
 from funcclust.pipeline.moments import Moments
@@ -89,7 +89,7 @@ class Settler:
     ) -> Settled:
         """Drop empty clusters and number the rest."""
         for _ in range(3):
-            order = ranking(centers, np.bincount(labels + 1, self.weights, len(centers) + 1)[1:])
+            order = ranking(centers, group_totals(labels, self.weights, len(centers)))
             if np.array_equal(order, np.arange(len(centers))):
                 break
             # An exact tie goes to the lower number, so labels follow the new order.
@@ -179,7 +179,7 @@ class Settler:
 
             moments = self.gather(centers, add)
             previous, cost = cost, float(self.weights @ np.sqrt(squares))
-            resting = np.bincount(labels + 1, self.weights * (squares == 0), len(centers) + 1)[1:]
+            resting = group_totals(labels, self.weights * (squares == 0), len(centers))
             centers = median_step(centers, moments, resting, self.geometry)
             if previous - cost <= 10 * self._tolerance(centers) * cost:
                 break
@@ -189,15 +189,15 @@ class Settler:
         """Weiszfeld's steps only creep towards a median that is one of the curves: try that curve itself."""
         k, distances = len(centers), np.sqrt(squares)
         closest = extreme_members(labels, np.where(self.weights > 0, distances, np.nan), k)[0]
-        costs = np.bincount(labels + 1, self.weights * distances, k + 1)[1:]
-        typical = costs / np.maximum(np.bincount(labels + 1, self.weights, k + 1)[1:], np.finfo(float).tiny)
+        costs = group_totals(labels, self.weights * distances, k)
+        typical = costs / np.maximum(group_totals(labels, self.weights, k), np.finfo(float).tiny)
         near = (closest >= 0) & (distances[closest] < 0.1 * typical)
         if not near.any():
             return centers
         members = self.curves.features(closest)
         trial = np.where(near[:, None] & ~np.isnan(members), members, centers)
         before, after = (
-            np.bincount(labels + 1, self.weights * np.sqrt(self.squares(some, labels)), k + 1)[1:]
+            group_totals(labels, self.weights * np.sqrt(self.squares(some, labels)), k)
             for some in (centers, trial)
         )
         return np.where((after <= before)[:, None], trial, centers)

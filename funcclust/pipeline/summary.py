@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.groups import group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import TILE, n_tiles
 from funcclust.coreset.plsplus import PLSPlus, facility_budget
@@ -229,9 +230,6 @@ def condense(placement: Placement, coreset: Coreset, rng: np.random.Generator, t
 def tally(placement: Placement, rows: slice, groups: Integers, n_groups: int) -> Floats:
     """Return the number of curves, and of partial curves, in each group."""
     counts, partial = placement.curves.counts(rows), placement.status[rows] == PARTIAL
-    shifted = groups + 1
-    if counts is None:
-        columns = [np.bincount(some, minlength=n_groups + 1) for some in (shifted, shifted[partial])]
-    else:
-        columns = [np.bincount(shifted, column, n_groups + 1) for column in counts.T]
-    return np.array(columns, dtype=float).T[1:]
+    if counts is not None:
+        return np.column_stack([group_totals(groups, column, n_groups) for column in counts.T])
+    return np.column_stack([group_totals(some, None, n_groups) for some in (groups, groups[partial])])

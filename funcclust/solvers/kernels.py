@@ -127,7 +127,7 @@ def _reseat(
     for j in range(len(centers)):
         lightest = min(lightest, sums[j, n_axes])
     for i in range(len(weights)):
-        weight, home = weights[i], np.intp(labels[i])
+        weight, home = weights[i], int(np.intp(labels[i]))
         rest = sums[home, n_axes] - weight
         if weight == 0 or rest <= 1e-9 * weight:
             continue
@@ -276,10 +276,10 @@ def swap(
             gain += weights[i] * max(0, _loss(found[FIRST, i], squared) - _loss(other[FIRST, i], squared))
         if gain > most:
             most, choice = gain, candidate
-    least, idle = np.inf, 0
+    # Moving the point's own centre mostly leads back, but can turn the border with a neighbour.
+    least, idle, home = np.inf, 0, int(found[LABEL, choice]) if uniform(random) > boldness else -1
     for j in range(k):
-        # Moving the point's own centre would only lead back.
         blurred = use[j] * (1 - uniform(random)) ** (4 * boldness)
-        if j != int(found[LABEL, choice]) and blurred < least:
+        if j != home and blurred < least:
             least, idle = blurred, j
     _place(tiles, choice, centers, idle)

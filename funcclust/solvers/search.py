@@ -15,7 +15,9 @@ from funcclust.solvers import kernels
 
 # A gain below this share of the cost is kept, but is no reason to search for longer.
 _REAL_GAIN = 5e-4
+_ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
 _POLISH_GAIN = 3e-5
+_FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
 _POLISH_STEPS = 100
 
 
@@ -51,7 +53,7 @@ class Problem:
         """Return the best of several local searches, each from its own ++ seeding."""
         # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
         work = self.points.size * (k + 8)
-        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, 1, 1 + k / 2))
+        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, 2 if k <= _FEW_CLUSTERS else 1, 1 + k / 2))
         patience = int(np.clip(6e6 / work, 8, 16) + k / 4)
         streams = rng.spawn(n_starts)
         found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)
@@ -85,7 +87,7 @@ class Problem:
             kernels.swap(*problem, trial, self.squared, failures / patience, random, found, other, odds)
             trial_cost = kernels.descend(*problem, trial, self.squared, cost, other, labels, sums)
             failures = 0 if trial_cost < cost * (1 - _REAL_GAIN) else failures + 1
-            if trial_cost < cost:
+            if trial_cost < cost * (1 - _ROUNDING):
                 centers, cost, found, other = trial, trial_cost, other, found
         return Solution(
             centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost

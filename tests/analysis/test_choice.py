@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from helpers import constants, groups
+from sklearn.metrics import adjusted_rand_score
+
+import funcclust as fc
+
+
+def test_k_is_right_in_nearly_every_problem():
+    right = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        sizes = np.rint(np.exp(rng.uniform(np.log(8), np.log(400), seed % 15 + 1))).astype(int)
+        curves, _ = groups(sizes, gap=rng.uniform(8, 16), seed=seed)
+        right += fc.CurveClustering(random_state=seed).fit(curves).n_clusters_ == len(sizes)
+    assert right >= 95
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_three_groups(seed):
+    curves, _ = groups([70, 50, 30], seed=seed)
+    model = fc.CurveClustering(max_clusters=8, random_state=seed).fit(curves)
+    costs = [fc.CurveClustering(k, random_state=seed).fit(curves).inertia_ for k in range(1, 9)]
+    assert model.n_clusters_ == 3
+    assert np.all(np.diff(model.choice_.cost) <= 0)
+    assert np.all(np.diff(costs) <= 0)
+    assert model.choice_.cost == pytest.approx(np.array(costs) / costs[0], rel=0.1)
+
+
+@pytest.mark.parametrize("n_curves", [500, 20_000])
+def test_six_groups_offer_three_and_show_how_they_split(n_curves):
+    curves, grid, _ = fc.datasets.six_groups(n_curves)
+    choice = fc.CurveClustering(random_state=0).fit(curves, grid=grid).choice_
+    assert (choice.n_clusters, choice.alternatives[0]) == (6, 3)
+    assert choice.stability[2] > 0.95
+    assert np.bincount(choice.parents[3, :4], choice.shares[3, :4]) == pytest.approx(choice.shares[2, :3])
+
+
+@pytest.mark.parametrize("n_curves", [30, 300, 6000])
+@pytest.mark.parametrize("law", ["normal", "uniform", "lognormal"])
+@pytest.mark.parametrize("n_modes", [1, 3, 60])
+def test_one_blob_has_no_clear_clusters(n_curves, law, n_modes):
+    terms = getattr(np.random.default_rng(n_modes), law)(size=(n_curves, n_modes))
+    model = fc.CurveClustering(random_state=0).fit(terms @ np.cos(np.outer(np.arange(n_modes), np.linspace(0, np.pi, 64))))
+    assert model.n_clusters_ == 1
+    assert "No clear clusters" in model.notes_[0]
+
+
+def test_the_sweep_goes_on_while_clusters_keep_parting():
+    curves, _ = groups([30] * 33, seed=2)
+    assert fc.CurveClustering(random_state=0).fit(curves).n_clusters_ == 33
+
+
+def test_a_small_distant_group_is_a_regime_and_unrelated_runs_are_outliers():
+    curves, labels = groups([2000, 1500, 5], gap=14, seed=1)
+    wild = 60 * np.random.default_rng(0).normal(size=(4, 1)) + 30 * np.sin(np.outer([9, 14, 19, 24], np.linspace(0, 3, 40)))
+    model = fc.CurveClustering(random_state=0).fit(np.vstack([curves, wild]))
+    assert adjusted_rand_score(labels, model.labels_[:-4]) == 1
+    assert model.clustering_.trimmed.tolist() == [3505, 3506, 3507, 3508]
+    assert model.cluster_centers_[2] == pytest.approx(curves[labels == 2].mean(axis=0))
+    assert all(model.assign(wild)["outlier"].values)
+    assert np.all(model.labels_[-4:] >= 0)
+
+
+def test_without_trimming_a_wild_curve_takes_a_cluster():
+    curves = constants([*np.linspace(0, 1, 20), *np.linspace(10, 11, 20), 1e6])
+    assert np.bincount(fc.CurveClustering(2).fit_predict(curves)).tolist() == [40, 1]
+    assert np.bincount(fc.CurveClustering(2, trim=True).fit_predict(curves)).tolist() == [20, 21]
+
+
+@pytest.mark.parametrize(("levels", "k"), [([4], 1), ([4, 4, 4], 1), ([0, 0, 10, 10], 2), ([0, 1, 2, 3, 4, 5], 1)])
+def test_tiny_sets(levels, k):
+    assert fc.CurveClustering().fit(constants(levels)).n_clusters_ == k

@@ -1,0 +1,117 @@
+"""The compiled loops over whole curves, each against a naive twin."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from helpers import trapezoid
+
+from funcclust.compiled.groups import extreme_members
+from funcclust.curves import labelled
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.inputs import as_source
+from funcclust.curves.partial import Filler, Ruler
+from funcclust.curves.precision import printed_resolution
+from funcclust.curves.prepared import Prepared
+from funcclust.curves.sample import stratified
+from funcclust.pipeline.assigner import Assigner
+from funcclust.pipeline.moments import Moments
+
+
+def geometry_of(curves, grid=None):
+    layout = as_source(curves, grid).layout
+    return Geometry(layout, np.ones(len(layout.variables)), np.zeros(layout.size, int))
+
+
+def test_distances_are_means_over_what_both_define():
+    rng, grid = np.random.default_rng(0), np.geomspace(1, 9, 20)
+    curves, centers = rng.normal(size=(30, 20)), rng.normal(size=(4, 20))
+    curves[rng.random(curves.shape) < 0.3] = np.nan
+    gaps = np.ma.masked_invalid(np.square(curves[:, None] - centers))
+    expected = np.ma.average(gaps, axis=2, weights=trapezoid(grid)).data * 8
+    ruler = Ruler(centers, geometry_of(curves, grid))
+    labels, squares = ruler.nearest(curves)
+    assert squares == pytest.approx(expected)
+    assert np.array_equal(labels, expected.argmin(axis=1))
+    assert ruler.squares(curves, labels) == pytest.approx(expected.min(axis=1))
+
+
+def test_a_short_centre_does_not_win_by_being_short():
+    centers = np.array([[0.1, 0.1, 3, 3], [0.5, 0.5, np.nan, np.nan]])
+    curves = np.array([[0, 0, 0, 0], [0.6, 0.6, 3, 3]])
+    assert Ruler(centers, geometry_of(curves)).nearest(curves)[0].tolist() == [0, 1]
+
+
+def test_gaps_follow_the_nearest_donor_shifted_to_meet_the_curve():
+    donors = np.array([[0.0, 1, 0, 1, 0], [50, 60, 70, 80, 90]])
+    rows = np.array([[2, 3, 2, np.nan, np.nan], [50, np.nan, 72, 82, 92]])
+    assert Filler(donors, geometry_of(donors)).complete(rows).tolist() == [[2, 3, 2, 3, 2], [50, 61, 72, 82, 92]]
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-7])
+def test_screened_labels_are_exact_even_at_near_ties(spread):
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(30, 50))
+    pairs = rng.integers(30, size=(2, 5000))
+    curves = centers[pairs].mean(axis=0) + spread * rng.normal(size=(5000, 50))
+    geometry = geometry_of(curves)
+    expected = np.array([np.square(curves - center) @ geometry.weights for center in centers]).argmin(axis=0)
+    assert np.array_equal(Assigner(centers, geometry).labels(curves), expected)
+
+
+@pytest.mark.parametrize("kind", ["complete", "gaps", "shares"])
+def test_moments_match_masked_averages(kind):
+    rng = np.random.default_rng(0)
+    rows, weights, labels = rng.normal(1e8, 1, (60, 14)), rng.random(60), rng.integers(-1, 3, 60)
+    rows[rng.random(rows.shape) < (kind != "complete") / 5] = np.nan
+    shares = rng.random(rows.shape) if kind == "shares" else None
+    layout = geometry_of(np.zeros((1, 7, 2))).layout
+    moments = Moments(rows[:3], layout)
+    moments.add(rows, weights, labels, shares)
+    for group in range(3):
+        pulls = (weights * (labels == group))[:, None] * ~np.isnan(rows) * (1 if shares is None else shares)
+        offsets = np.nan_to_num(rows - 1e8)
+        mean = (pulls * offsets).sum(axis=0) / pulls.sum(axis=0)
+        scatter = (pulls * np.square(offsets - mean)).sum(axis=0).reshape(2, 7) @ layout.grid.weights
+        assert moments.means()[group] - 1e8 == pytest.approx(mean, abs=1e-7)
+        assert moments.scatter()[group] == pytest.approx(scatter)
+
+
+def test_stratified_draws_conserve_weight_and_are_unbiased():
+    rng = np.random.default_rng(0)
+    labels, weights = np.repeat([0, 1, -1], [200, 3, 50]), rng.exponential(size=253)
+    totals = np.zeros(253)
+    for _ in range(3000):
+        rows, shares = stratified(labels, weights, 2, 20, rng)
+        totals[rows] += shares
+        assert rows[-3:].tolist() == [200, 201, 202]
+    assert shares.sum() == pytest.approx(weights[:203].sum())
+    assert totals[:203] / 3000 == pytest.approx(weights[:203], abs=0.35)
+
+
+def test_extreme_members_match_argmin_and_argmax():
+    distances, labels = np.array([3, np.nan, 1, 5, 0, 2]), np.array([0, 0, 0, 0, -1, 2])
+    assert extreme_members(labels, distances, 3).tolist() == [[2, -1, 5], [3, -1, 5]]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_curves_stored_point_by_point_are_transposed(dtype):
+    curves = np.asfortranarray(np.random.default_rng(0).normal(size=(50, 19, 2)), dtype)
+    assert np.array_equal(Prepared(as_source(curves)).raw(slice(3, 44)), curves[3:44].swapaxes(1, 2).reshape(41, -1))
+
+
+@pytest.mark.parametrize(("values", "step"), [([2.2e1, 2.201e1], 0.01), ([1.013251, 1.01325], 1e-6), ([np.pi], 7e-16)])
+def test_printed_resolution(values, step):
+    assert printed_resolution(np.array(values)) == pytest.approx(step, rel=0.1, abs=0)
+
+
+@pytest.mark.parametrize("chunks", [(1, 9, 7), (12, 2, 7), (12, 1, 3), (5, 4, 4)])
+def test_lazy_files_give_the_same_rows_however_they_are_chunked(tmp_path, monkeypatch, chunks):
+    monkeypatch.setattr(labelled, "_LARGEST_SLAB_BYTES", 8 * 12 * 15)
+    values = np.random.default_rng(0).normal(size=(12, 9, 7))
+    xr.Dataset({"y": (("time", "a", "b"), values)}).to_netcdf(tmp_path / "y.nc", encoding={"y": {"chunksizes": chunks}})
+    with xr.open_dataset(tmp_path / "y.nc", cache=False) as lazy:
+        source = as_source(lazy)
+        spans = [*source.spans(1500), (5, 31)]
+        found = np.concatenate([source.values(slice(*span))[:, 0] for span in spans])
+    rows = values.reshape(12, -1).T
+    assert np.array_equal(found, np.concatenate([rows, rows[5:31]]))

@@ -1,0 +1,78 @@
+"""The cost against independent solvers."""
+
+import kmedoids
+import numpy as np
+import pytest
+from helpers import groups, lloyd_cost, squared_distances, trapezoid
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
+
+import funcclust as fc
+
+WORKLOADS = {"six_groups": 6, "many_regimes": 50, "rare_regimes": 20}
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize(("name", "k"), WORKLOADS.items())
+def test_cost_is_that_of_lloyd_from_the_true_groups(name, k, ordered):
+    curves, grid, labels = getattr(fc.datasets, name)(40_000, 96, seed=3)
+    order = np.argsort(labels) if ordered else slice(None)
+    best = lloyd_cost(curves, labels, grid)
+    for seed in range(3):
+        assert fc.CurveClustering(k, random_state=seed).fit(curves[order], grid=grid).inertia_ < 1.005 * best
+
+
+@pytest.mark.parametrize("name", ["BerkeleyGrowth", "ElNino", "GunPoint", "Phoneme", "Tecator", "Trace"])
+@pytest.mark.parametrize("k", [2, 5, 9])
+def test_cost_on_real_curves_is_that_of_many_starts(public_data, name, k):
+    data = np.load(public_data / "labelled" / f"{name}.npz")
+    curves, grid = data["values"].astype(float), data["grid"]
+    best = KMeans(k, n_init=200, random_state=0).fit(curves * np.sqrt(trapezoid(grid))).inertia_
+    for seed in range(10):
+        assert fc.CurveClustering(k, random_state=seed).fit(curves, grid=grid).inertia_ < 1.005 * best
+
+
+@pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
+@pytest.mark.parametrize(("basis", "n_basis"), [("fourier", 25), ("legendre", 40), ("db4", 32), ("cosine", 32), ("fpca", 4)])
+def test_six_groups_are_found_in_every_basis(objective, basis, n_basis):
+    curves, grid, labels = fc.datasets.six_groups(3000, 512)
+    for terms in (n_basis, "auto"):
+        model = fc.CurveClustering(6, objective, basis, terms, random_state=0).fit(curves, grid=grid)
+        assert adjusted_rand_score(labels, model.labels_) == 1
+        assert model.basis_ == basis
+
+
+def test_too_few_terms_lose_the_amplitude():
+    curves, grid, labels = fc.datasets.six_groups(2000)
+    model = fc.CurveClustering(6, basis="legendre", n_basis=10, random_state=0).fit(curves, grid=grid)
+    assert adjusted_rand_score(labels, model.labels_) < 0.7
+
+
+@pytest.mark.parametrize("basis", ["auto", "fourier", "legendre", "db4"])
+def test_the_automatic_number_of_terms_is_enough_and_ignores_noise(basis):
+    curves, grid, _ = fc.datasets.six_groups(2000)
+    curves += np.random.default_rng(0).normal(0, 60, curves.shape)
+    model = fc.CurveClustering(6, basis=basis, random_state=0).fit(curves, grid=grid)
+    truncated = fc.CurveClustering(6, basis=model.basis_, n_basis=model.n_basis_, random_state=0)
+    assert truncated.fit(curves, grid=grid).inertia_ < 1.005 * model.inertia_
+    assert basis != "auto" or model.n_basis_ < 48
+
+
+def test_a_rare_shape_that_the_pilot_missed_is_found():
+    curves, labels = groups([30_000, 30_000], n_points=120)
+    rare = np.arange(5, 60_000, 6000)
+    curves[rare] += 150 * np.cos(np.pi * np.arange(120))
+    labels[rare] += 2
+    model = fc.CurveClustering(3, random_state=0).fit(curves)
+    assert np.flatnonzero(model.labels_ == 2).tolist() == rare.tolist()
+
+
+@pytest.mark.parametrize("n_curves", [150, 4000])
+@pytest.mark.parametrize("kind", ["regimes", "walks", "noise"])
+def test_medoids_cost_what_fasterpam_finds(n_curves, kind):
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 64)
+    curves = rng.normal(size=(n_curves, 64))
+    curves = {"regimes": fc.datasets.rare_regimes(n_curves, 64)[0], "walks": curves.cumsum(axis=1)}.get(kind, curves)
+    best = kmedoids.fasterpam(pairwise_distances(curves * np.sqrt(trapezoid(grid))), 12, random_state=0, n_cpu=1).loss
+    model = fc.CurveClustering(12, "kmedoids", random_state=0).fit(curves)
+    assert np.sqrt(squared_distances(curves, model.cluster_centers_).min(axis=1)).sum() < 1.01 * best
