@@ -155,9 +155,10 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def transform(self, X: Any, grid: Any = None) -> Floats:
         """Return the (n_curves, n_clusters) distances to the centres."""
         ruler = self.clustering_.assigner.ruler
-        return np.sqrt(
-            np.concatenate(self._map(X, grid, lambda curves: ruler.nearest(curves.features(slice(None)))[1]))
+        squares: list[Floats] = self._map(
+            X, grid, lambda curves: ruler.nearest(curves.features(slice(None)))[1]
         )
+        return np.asarray(np.sqrt(np.concatenate(squares)))
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> float:
         """Return minus the weighted total of the objective."""

@@ -16,14 +16,13 @@ import funcclust as fc
 def expected_failures(estimator):
     if getattr(estimator, "n_clusters", None) != "auto":
         return {}
-    return {
-        "check_sample_weight_equivalence_on_dense_data": "Repeats are evidence for k; a weight is not."
-    }
+    return {"check_sample_weight_equivalence_on_dense_data": "Repeats are evidence for k; a weight is not."}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [fc.CurveClustering(3), fc.CurveClustering(), fc.BasisProjection()], expected_failed_checks=expected_failures
+    [fc.CurveClustering(3), fc.CurveClustering(), fc.BasisProjection()],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -35,7 +34,12 @@ def test_pipelines_and_searches():
     first = make_pipeline(fc.BasisProjection("cosine", 12), KMeans(3, n_init=5))
     for pipeline in (last, first):
         assert adjusted_rand_score(labels, pipeline.fit(curves).predict(curves)) == 1
-    assert GridSearchCV(fc.CurveClustering(), {"n_clusters": [1, 3]}, cv=2).fit(curves).best_params_["n_clusters"] == 3
+    assert (
+        GridSearchCV(fc.CurveClustering(), {"n_clusters": [1, 3]}, cv=2)
+        .fit(curves)
+        .best_params_["n_clusters"]
+        == 3
+    )
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
@@ -67,7 +71,9 @@ def test_centres_are_the_means_of_their_members():
 
 
 @pytest.mark.parametrize("n_curves", [90, 6000])
-@pytest.mark.parametrize("option", [{"derivative": 1}, {"derivative": 2}, {"normalize": "center"}, {"normalize": "zscore"}])
+@pytest.mark.parametrize(
+    "option", [{"derivative": 1}, {"derivative": 2}, {"normalize": "center"}, {"normalize": "zscore"}]
+)
 def test_shapes_are_compared_and_centres_stay_in_the_users_units(option, n_curves):
     rng, t = np.random.default_rng(0), np.linspace(0, 1, 50) ** 1.5
     shapes = rng.integers(3, size=n_curves)
@@ -83,7 +89,9 @@ def test_labelled_objects_bring_their_grid_names_and_units():
     curves, labels = groups([12, 8, 4])
     dates = pd.date_range("2020-01-01", periods=40)
     names = [f"run{i}" for i in range(24)]
-    cube = xr.DataArray(curves.reshape(4, 6, 40), {"time": dates}, ("lat", "lon", "time"), "T", {"units": "K"})
+    cube = xr.DataArray(
+        curves.reshape(4, 6, 40), {"time": dates}, ("lat", "lon", "time"), "T", {"units": "K"}
+    )
     frame = pd.DataFrame(curves, names, dates)
     for given in (cube, cube.transpose("lat", "time", "lon"), cube.to_dataset(), frame, frame.T):
         model = fc.CurveClustering(3).fit(given)

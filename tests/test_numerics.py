@@ -32,7 +32,7 @@ def test_weighted_centre_inertia_and_distortion():
     model = fit(curves, 1, sample_weight=[3, 1])
     assert model.cluster_centers_ == pytest.approx(0.5)
     assert model.inertia_ == pytest.approx(3)
-    assert model.distortion(curves, sample_weight=[3, 1]).W_N == pytest.approx(0.75)
+    assert pytest.approx(0.75) == model.distortion(curves, sample_weight=[3, 1]).W_N
 
 
 @pytest.mark.parametrize("chunks", [None, [10], [1, 9], [9, 1], [1] * 10])
@@ -56,7 +56,9 @@ def test_fewer_distinct_curves_than_clusters(objective, copies):
 
 
 @pytest.mark.parametrize("objective", ["kmedian", "kmedoids"])
-@pytest.mark.parametrize(("levels", "median"), [([7, 7, 7], 7), ([0, 0, 0, 10, 20], 0), ([1, 2, 4, 8, 900], 4)])
+@pytest.mark.parametrize(
+    ("levels", "median"), [([7, 7, 7], 7), ([0, 0, 0, 10, 20], 0), ([1, 2, 4, 8, 900], 4)]
+)
 def test_medians_of_repeated_curves(objective, levels, median):
     assert fit(constants(levels), 1, objective=objective).cluster_centers_ == pytest.approx(median, abs=1e-12)
 
@@ -64,7 +66,9 @@ def test_medians_of_repeated_curves(objective, levels, median):
 def test_the_median_is_the_geometric_median():
     curves = np.random.default_rng(0).exponential(size=(40, 5))
     weights = trapezoid(np.linspace(0, 1, 5))
-    best = scipy.optimize.minimize(lambda c: np.sqrt(np.square(curves - c) @ weights).sum(), np.ones(5), tol=1e-10)
+    best = scipy.optimize.minimize(
+        lambda c: np.sqrt(np.square(curves - c) @ weights).sum(), np.ones(5), tol=1e-10
+    )
     model = fit(curves, 1, objective="kmedian")
     assert model.cluster_centers_[0] == pytest.approx(best.x, abs=1e-4)
     assert model.inertia_ == pytest.approx(best.fun, rel=1e-9)
@@ -91,7 +95,9 @@ def test_one_wild_curve_takes_one_cluster_and_blurs_no_other(wild):
     curves[5] *= wild
     model = fit(curves, 4)
     assert adjusted_rand_score(np.delete(labels, 5), np.delete(model.labels_, 5)) == 1
-    assert model.inertia_ == pytest.approx(squared_distances(curves, model.cluster_centers_).min(axis=1).sum())
+    assert model.inertia_ == pytest.approx(
+        squared_distances(curves, model.cluster_centers_).min(axis=1).sum()
+    )
 
 
 def test_fine_structure_survives_beside_a_huge_gap():
@@ -123,7 +129,12 @@ def test_every_kind_of_array_gives_the_same_labels_and_is_not_modified():
     read_only.flags.writeable = False
     kinds = [curves.astype(dtype) for dtype in ("f4", "i8", "i2", ">f8", "f2")]
     kinds += [np.asfortranarray(curves), read_only, curves.repeat(2, axis=0)[::2], curves.tolist()]
-    kinds += [pd.DataFrame(curves), pd.DataFrame(curves).convert_dtypes(), xr.DataArray(curves), np.ma.array(curves)]
+    kinds += [
+        pd.DataFrame(curves),
+        pd.DataFrame(curves).convert_dtypes(),
+        xr.DataArray(curves),
+        np.ma.array(curves),
+    ]
     for kind in kinds:
         assert np.array_equal(model.predict(kind), model.labels_)
         assert np.array_equal(fit(kind, 3, normalize=None).labels_, model.labels_)

@@ -33,13 +33,23 @@ def test_cost_on_real_curves_is_that_of_many_starts(public_data, name, k):
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
-@pytest.mark.parametrize(("basis", "n_basis"), [("fourier", 25), ("legendre", 40), ("db4", 32), ("cosine", 32), ("fpca", 4)])
+@pytest.mark.parametrize(
+    ("basis", "n_basis"), [("fourier", 25), ("legendre", 40), ("db4", 32), ("cosine", 32), ("fpca", 4)]
+)
 def test_six_groups_are_found_in_every_basis(objective, basis, n_basis):
     curves, grid, labels = fc.datasets.six_groups(3000, 512)
     for terms in (n_basis, "auto"):
         model = fc.CurveClustering(6, objective, basis, terms, random_state=0).fit(curves, grid=grid)
         assert adjusted_rand_score(labels, model.labels_) == 1
         assert model.basis_ == basis
+
+
+@pytest.mark.parametrize("options", [{"basis": "legendre", "n_basis": 64}, {}])
+def test_no_seed_misses_the_six_groups(options):
+    for seed in range(60):
+        curves, grid, labels = fc.datasets.six_groups(1500, 128, seed)
+        model = fc.CurveClustering(6, random_state=seed, **options).fit(curves, grid=grid)
+        assert model.inertia_ < 1.001 * lloyd_cost(curves, labels, grid)
 
 
 def test_too_few_terms_lose_the_amplitude():
@@ -72,7 +82,11 @@ def test_a_rare_shape_that_the_pilot_missed_is_found():
 def test_medoids_cost_what_fasterpam_finds(n_curves, kind):
     rng, grid = np.random.default_rng(0), np.linspace(0, 1, 64)
     curves = rng.normal(size=(n_curves, 64))
-    curves = {"regimes": fc.datasets.rare_regimes(n_curves, 64)[0], "walks": curves.cumsum(axis=1)}.get(kind, curves)
-    best = kmedoids.fasterpam(pairwise_distances(curves * np.sqrt(trapezoid(grid))), 12, random_state=0, n_cpu=1).loss
+    curves = {"regimes": fc.datasets.rare_regimes(n_curves, 64)[0], "walks": curves.cumsum(axis=1)}.get(
+        kind, curves
+    )
+    best = kmedoids.fasterpam(
+        pairwise_distances(curves * np.sqrt(trapezoid(grid))), 12, random_state=0, n_cpu=1
+    ).loss
     model = fc.CurveClustering(12, "kmedoids", random_state=0).fit(curves)
     assert np.sqrt(squared_distances(curves, model.cluster_centers_).min(axis=1)).sum() < 1.01 * best

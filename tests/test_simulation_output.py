@@ -33,7 +33,9 @@ def test_a_short_run_joins_its_regime_and_shortens_no_centre(objective):
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_a_run_that_stops_before_two_regimes_part_has_both_as_candidates(noise):
     t = np.linspace(0, 100, 201)
-    curves = np.array([np.maximum(t - 50, 0), -np.maximum(t - 50, 0), 20 + 0 * t]).repeat([12, 11, 10], axis=0)
+    curves = np.array([np.maximum(t - 50, 0), -np.maximum(t - 50, 0), 20 + 0 * t]).repeat(
+        [12, 11, 10], axis=0
+    )
     curves += np.random.default_rng(0).normal(0, noise, curves.shape)
     curves[0, t > 30] = curves[1, t > 70] = np.nan
     model = fc.CurveClustering(3).fit(curves, grid=t)
@@ -127,7 +129,9 @@ def test_levels_are_not_normalised_away():
 def test_converting_one_variable_changes_only_its_centres():
     rng = np.random.default_rng(0)
     pascals = rng.normal(size=(200, 20, 2)).cumsum(axis=1) * [1e4, 1] + [1e6, 300]
-    first, second = (fc.CurveClustering(4, random_state=0).fit(pascals * unit) for unit in ([1, 1], [1e-5, 1]))
+    first, second = (
+        fc.CurveClustering(4, random_state=0).fit(pascals * unit) for unit in ([1, 1], [1e-5, 1])
+    )
     assert np.array_equal(first.labels_, second.labels_)
     assert second.cluster_centers_ == pytest.approx(first.cluster_centers_ * [1e-5, 1])
 
@@ -137,9 +141,13 @@ def test_converting_one_variable_changes_only_its_centres():
 def test_constant_and_flickering_variables_get_no_weight(normalize, through):
     curves, labels = groups([30, 20])
     rng = np.random.default_rng(0)
-    data = np.stack([curves, 0 * curves + 7, 0 * curves, rng.choice([101325.0, 101325.1], curves.shape)], axis=2)
+    data = np.stack(
+        [curves, 0 * curves + 7, 0 * curves, rng.choice([101325.0, 101325.1], curves.shape)], axis=2
+    )
     if through == "reader":
-        data = fc.from_runs([(np.r_[0, np.sort(rng.random(38)) * 0.02 + np.linspace(0.02, 0.96, 38), 1], y) for y in data])
+        data = fc.from_runs(
+            [(np.r_[0, np.sort(rng.random(38)) * 0.02 + np.linspace(0.02, 0.96, 38), 1], y) for y in data]
+        )
     data = data.astype(np.float32) if through == "single" else data
     model = fc.CurveClustering(2, normalize=normalize).fit(iter([data]) if through == "stream" else data)
     assert [scale > 0 for scale in model.scales_.values()] == [True, False, False, False]
@@ -160,7 +168,10 @@ def test_the_campaign(tmp_path, seed):
         assert set(crashed.status) == {"partial"}
         cluster_of = sound.groupby("regime").cluster.median().astype(int)
         offered = [run.candidates.split() or [str(run.cluster)] for run in crashed.itertuples()]
-        assert np.mean([str(cluster_of[r]) in some for r, some in zip(crashed.regime, offered, strict=True)]) >= 0.95
+        assert (
+            np.mean([str(cluster_of[r]) in some for r, some in zip(crashed.regime, offered, strict=True)])
+            >= 0.95
+        )
         assert set(crashed[crashed.regime < 2].candidates) == {""}
     fitting = {"oscillation": "residual: T_K", "spike": "extreme: T_K", "units": "distance: P_Pa"}
     assert all(fitting[run.fault] in run.outlier for run in runs.dropna(subset="fault").itertuples())

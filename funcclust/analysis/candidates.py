@@ -30,7 +30,7 @@ def candidates(features: Floats, labels: Integers, squares: Floats, profiles: Pr
     spread += spread[np.arange(len(labels)), labels][:, None]
     # The far rivals need no closer look.
     near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(stretch * spread)
-    plausible = labels[:, None] == np.arange(len(centers))
+    plausible: Mask = labels[:, None] == np.arange(len(centers))
     for label, rival in np.unique(np.c_[labels[np.nonzero(near)[0]], np.nonzero(near)[1]], axis=0):
         rows = np.flatnonzero((labels == label) & near[:, rival])
         line = np.nan_to_num(centers[label] - centers[rival]) * windows[rows]

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from funcclust.analysis.separation import Witnesses, separations
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.groups import group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.solvers.search import Problem, Solution
 
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MOST_AUTOMATIC = 80
-_PATIENCE, _RESAMPLES, _MOST_ALTERNATIVES = 5, 3, 3
+_PATIENCE, _RESAMPLES, _REMOTE, _MOST_ALTERNATIVES = 5, 3, 4, 3
+_MANY = 6
 _SHARP_ELBOW, _NEARLY_CLEAR = 1.3, 0.9
-_JOINED_MARGIN = 1.25  # Joining pieces tries many partitions, so it must find wider gaps.
+_LOCAL_MARGIN = 1.25  # Many local minima are tried, so one of them must show wider gaps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,8 @@ class Choice:
     Attributes
     ----------
     n_clusters : int
-        The largest k whose clusters are all clearly apart; 1 if there is none.
+        The largest k whose clusters are all clearly apart, or a larger one that has more such clusters
+        though a few touch; 1 if there is none.
     alternatives : list of int
         Other plausible k, best first: coarser clear partitions, and elbows of the cost.
     cost : array
@@ -59,8 +62,10 @@ class Choice:
             cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
             return f"No clear clusters: the curves vary without gaps, so k = 1.{cut}"
         limit = " That is the largest k tried." if self.n_clusters == len(self.cost) > 9 else ""
+        if self.separation[self.n_clusters - 1] <= 1:
+            limit = f" A few of them touch.{limit}"
         also = f" Also plausible: k = {others}." if others else ""
-        return f"k = {self.n_clusters} is the finest partition whose clusters are all clearly apart.{limit}{also}"
+        return f"k = {self.n_clusters} is the finest partition whose clusters are clearly apart.{limit}{also}"
 
     def to_xarray(self) -> "xr.Dataset":
         """Return the evidence on the dimensions (k, cluster)."""
@@ -95,22 +100,39 @@ def choose(
     sweep = [problem.improve(problem.seed(1, rng), rng, 0)]
     while sweep[-1].cost > 0:
         if len(sweep) >= first:
-            if first >= last or np.mean(gaps_of(sweep[-1]).min(axis=1) > _NEARLY_CLEAR) < 0.6:
+            if first >= last or np.median(gaps_of(sweep[-1]).min(axis=1)) < _NEARLY_CLEAR:
                 break
             first = min(2 * first, last)
         centers = problem.seed(len(sweep) + 1, rng, sweep[-1].centers)
         if len(centers) == len(sweep):
             break
-        sweep.append(problem.improve(centers, rng, _PATIENCE))
+        sweep.append(problem.improve(centers, rng, _PATIENCE + len(centers) // 5))
     gaps = threads.map(gaps_of, sweep)
     separation = np.array([np.nan, *(matrix.min() for matrix in gaps[1:])])
     best = sweep[max(np.flatnonzero(separation > 1), default=0)]
+
+    def clear_minimum(centers: Floats) -> Solution | None:
+        found = problem.improve(centers, rng, 0)
+        if (least := gaps_of(found).min()) <= _LOCAL_MARGIN:
+            return None
+        separation[len(centers) - 1] = least
+        return found
+
     for solution, matrix in list(zip(sweep, gaps, strict=True))[len(best.centers) + 1 :] if may_join else []:
-        centers = _join(solution, matrix < 1, problem.weights)
-        if len(centers) > len(best.centers):
-            joined = problem.improve(centers, rng, 0)
-            if (least := gaps_of(joined).min()) > _JOINED_MARGIN:
-                best, separation[len(centers) - 1] = joined, least
+        if len(centers := _join(solution, matrix < 1, problem.weights)) > len(best.centers):
+            best = clear_minimum(centers) or best
+    for _ in range(len(sweep) - len(best.centers) if may_join else 0):
+        trials = (clear_minimum(np.vstack([best.centers, center])) for center in _remote(sweep[-1], best))
+        if (grown := next(filter(None, trials), None)) is None:
+            break
+        best = grown
+    # Among many clusters a few may touch, and no k is then clear throughout.
+    apart = np.array([np.count_nonzero(matrix.min(axis=1) > 1) for matrix in gaps])
+    if apart.max() > max(len(best.centers), _MANY, (apart.argmax() + 1) / 2):
+        row = int(apart.argmax())
+        while row + 1 < len(sweep) and separation[row + 1] > _NEARLY_CLEAR:
+            row += 1
+        best = sweep[row]
     k = len(best.centers)
     cost = np.array([solution.cost for solution in sweep]) / (sweep[0].cost or 1)
     sweep[k - 1] = best
@@ -120,7 +142,7 @@ def choose(
     return Choice(k, _alternatives(k, cost, separation), cost, separation, stability, *tree), best.centers
 
 
-def _join(solution: Solution, touching: Floats, weights: Floats) -> Floats:
+def _join(solution: Solution, touching: Mask, weights: Floats) -> Floats:
     """Return the means of the groups of clusters that touch, directly or through others."""
     linked = touching | np.eye(len(touching), dtype=bool)
     for _ in range(len(linked).bit_length()):
@@ -128,6 +150,12 @@ def _join(solution: Solution, touching: Floats, weights: Floats) -> Floats:
     groups = linked[np.unique(linked.argmax(axis=1))] * np.bincount(solution.labels, weights, len(linked))
     groups = groups[groups.any(axis=1)]
     return np.asarray(groups @ solution.centers / groups.sum(axis=1, keepdims=True), solution.centers.dtype)
+
+
+def _remote(fine: Solution, coarse: Solution) -> Floats:
+    """Return the few centres of a fine partition that lie farthest from those of a coarse one."""
+    squares = np.square(fine.centers[:, None] - coarse.centers).sum(axis=2).min(axis=1)
+    return fine.centers[np.argsort(-squares)[:_REMOTE]]
 
 
 def _alternatives(chosen: int, cost: Floats, separation: Floats) -> list[int]:
@@ -146,7 +174,7 @@ def _alternatives(chosen: int, cost: Floats, separation: Floats) -> list[int]:
 
 
 def _table(first: Integers, second: Integers, weights: Floats, size: int) -> Floats:
-    return np.bincount(first * size + second, weights, size * size).reshape(size, size)
+    return group_totals(first * size + second, weights, size * size).reshape(size, size)
 
 
 def _stability(problem: Problem, counts: Floats, solution: Solution, rng: np.random.Generator) -> float:

@@ -8,7 +8,7 @@ from funcclust.solvers.search import Problem
 LEAST_REGIME = 3  # Curves that make a group.
 _LEAST_CURVES = 8  # Among fewer, nothing is typical.
 _MOST_SHARE = 0.05
-_LONELY, _FAR = 2.0, 3.0  # In radii that hold 90% of the curves.
+_FAR = 3.0  # In radii that hold 90% of the curves.
 
 
 def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator) -> Mask:
@@ -24,8 +24,8 @@ def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator)
     small = np.bincount(rough.labels, counts)[rough.labels] < LEAST_REGIME + 1
     suspects = np.flatnonzero((counts < LEAST_REGIME) & (small | (rough.squares > radius**2)))
     points = problem.points.astype(np.float64)
-    reach = np.array([_reach(points, counts, suspect) for suspect in suspects])
-    ranked = suspects[np.argsort(-reach)[: np.count_nonzero(reach > _LONELY * radius)]]
+    reach = np.array([_reach(points, counts, int(suspect)) for suspect in suspects])
+    ranked = suspects[np.argsort(-reach)[: np.count_nonzero(reach > _FAR * radius)]]
     lonely[ranked[np.cumsum(counts[ranked]) <= min(most, n_curves - k)]] = True
     return lonely
 
@@ -55,5 +55,5 @@ def _reach(points: Floats, counts: Floats, index: int) -> float:
     squares = np.einsum("ij,ij->i", gaps, gaps)
     closest = np.argpartition(squares, min(LEAST_REGIME, len(points)) - 1)[:LEAST_REGIME]
     closest = closest[np.argsort(squares[closest])]
-    enough = min(len(closest) - 1, np.searchsorted(np.cumsum(counts[closest]), LEAST_REGIME))
+    enough = min(len(closest) - 1, int(np.searchsorted(np.cumsum(counts[closest]), LEAST_REGIME)))
     return float(np.sqrt(squares[closest[enough]]))

@@ -15,6 +15,7 @@ _SMOOTH_TERMS = 64
 # 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
 _FENCE = 4.0
 _RAREST = 25  # What more than one curve in this many does is part of the cluster.
+_FEW_IN_ALL = 20
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
@@ -37,6 +38,9 @@ class Fences:
                 sizes[cluster] = len(rows)
         pooled = _median_and_gap(signals - self.usual[labels])[1] if len(signals) else np.inf
         gaps = np.where(sizes < _FEW, np.fmax(gaps, pooled), gaps)
+        if len(signals) < _FEW_IN_ALL:
+            # So few runs are each a case of their own. Only what goes beyond all of them is odd.
+            gaps = np.fmax(gaps, np.fmax.reduce(signals - self.usual[labels], initial=0) / 2)
         margins = _FENCE * (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * gaps
         self.margins = np.where(sizes > 0, np.fmax(margins, self._least_margins(profiles, noise)), np.inf)
 
@@ -86,7 +90,7 @@ class Fences:
             found = found or [(DISTANCE, int(np.argmax(signals[i, DISTANCE] * self.geometry.scales)))]
             found = [(s, self._strangest(features[i], v) if s == DISTANCE else v) for s, v in found]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
-            reasons[i] = "; ".join(self._describe(*pair, signals[i][pair], *curve) for pair in found)
+            reasons[i] = "; ".join(self._describe(s, v, signals[i, s, v], *curve) for s, v in found)
         return reasons
 
     def _strangest(self, features: Floats, otherwise: int) -> int:
@@ -100,7 +104,7 @@ class Fences:
 
     def _norms(self, offsets: Floats) -> Floats:
         values = self.layout.unflatten(offsets)
-        squares = np.einsum("ivp,ivp,vp->iv", values, values, self._quadrature)
+        squares: Floats = np.einsum("ivp,ivp,vp->iv", values, values, self._quadrature)
         if np.isnan(squares).any():
             squares = np.nansum(np.square(values) * self._quadrature, axis=2)
         return np.sqrt(squares)
@@ -133,11 +137,12 @@ class Fences:
             when = extremes[variable, 3 if signal == HIGH else 2]
             when = grid.x[np.nanargmax(sign * layout.unflatten(raw)[0, variable])] if np.isnan(when) else when
             unit = f" {layout.units[variable]}".rstrip()
-            return f"extreme: {name} {verb} {sign * value:.4g}{unit} at {grid.describe(when)} (usually {sign * usual:.4g})"
+            fact = f"{name} {verb} {sign * value:.4g}{unit} at {grid.describe(when)}"
+            return f"extreme: {fact} (usually {sign * usual + 0:.4g})"
         offsets = features - self.centers[label]
         shown = offsets if signal == DISTANCE else self._roughness(features, offsets, label)
         when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
-        times = f"{value / usual:.3g} times" if value < 1e15 * usual else "far beyond"
+        times = f"{value / usual:.3g} times" if value < 999 * usual else "far more than"
         what = "distance: {} lies {} the usual distance from the centre"
         if signal == RESIDUAL:
             what = "residual: {} has {} the usual fine detail"

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.compiled.groups import extreme_members
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.sample import Sample
 
@@ -29,18 +29,23 @@ class Profiles:
         """Which of the curves are partial."""
         return self.geometry.is_partial(self.features)
 
+    @cached_property
+    def _typical(self) -> Mask:
+        """A cluster is described by its complete curves, unless they are too few to be typical."""
+        k, weighted = len(self.centers), self.sample.weights > 0
+        complete, every = (
+            group_totals(self.labels, some, k) for some in (weighted & ~self.partial, weighted)
+        )
+        return np.asarray(~self.partial | (complete < np.minimum(8, every / 2))[self.labels])
+
     def members(self, cluster: int) -> Integers:
-        """Return a cluster's curves: the complete ones, unless they are too few to be typical."""
-        inside = (self.labels == cluster) & (self.sample.weights > 0)
-        complete = inside & ~self.partial
-        return np.flatnonzero(complete if complete.sum() >= min(8, inside.sum() / 2) else inside)
+        """Return the curves that describe a cluster."""
+        return np.flatnonzero((self.labels == cluster) & (self.sample.weights > 0) & self._typical)
 
     @cached_property
     def landmarks(self) -> Integers:
         """The rows of each cluster's most typical and most extreme curve, (2, k); -1 if it has none."""
-        k = len(self.centers)
-        complete = extreme_members(self.labels, np.where(self.partial, np.nan, self.squares), k)
-        return np.where(complete >= 0, complete, extreme_members(self.labels, self.squares, k))
+        return extreme_members(self.labels, np.where(self._typical, self.squares, np.nan), len(self.centers))
 
     def landmark_names(self) -> Array:
         """Return the names of the `landmarks`."""

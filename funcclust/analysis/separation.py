@@ -44,7 +44,7 @@ def separations(witnesses: Witnesses, labels: Integers, centers: Floats) -> Floa
         noise = shares @ np.einsum("ij,ij->i", offsets, offsets) / np.maximum(sizes - 1, 1)
         gap = (gaps - noise - noise[:, None]) / np.sqrt(gaps)
         ratio = np.maximum(gap, 0) / (np.sqrt(variances) + np.sqrt(variances.T))
-        spare = np.maximum(sizes - 1, 0.5)
+        spare = np.maximum(sizes - 1, 0.25)
         evidence = 4 / (1 / spare + 1 / spare[:, None])
         result = np.nan_to_num(
             ratio / (_CLEAR_GAP + 2 / np.sqrt(evidence) + 25 / evidence**1.5), posinf=np.inf

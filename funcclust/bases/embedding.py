@@ -8,10 +8,21 @@ import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.compiled.jit import frozen, kernel
-from funcclust.compiled.lanes import add_product, load, prefetch, repeat, store
+from funcclust.compiled.lanes import (
+    add_product,
+    add_up,
+    convert,
+    cycle,
+    load,
+    minus,
+    prefetch,
+    repeat,
+    store,
+    times,
+)
 from funcclust.compiled.tiles import LANE, SHIFT, TILE, aligned, empty_tiles, take
 
-_AXES, _ROWS = 16, 8  # One pass keeps this many sums in registers.
+_LANES, _ROWS = TILE // 4, 8  # One register, and the rows whose sums one pass keeps in registers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +55,9 @@ class Embedding:
 
     def write(self, rows: Floats, points: Points, first: int) -> None:
         """Embed flat curves, and store them from position `first`."""
-        scratch = aligned((_ROWS, rows.shape[1] + _AXES), self.dtype)
-        sums = aligned((_ROWS, len(self._panels) * _AXES), self.dtype)
+        scratch = aligned((_ROWS, (rows.shape[1] // _LANES + 1) * _LANES), self.dtype)
+        scratch[:, rows.shape[1] :] = 0
+        sums = aligned((_ROWS, len(self._panels) * _LANES), self.dtype)
         stored = (points.tiles, points.norms, points.residuals)
         _project(
             frozen(rows), self.origin, self.root, self._panels, self.rounding, scratch, sums, first, *stored
@@ -69,12 +81,12 @@ class Embedding:
 
     @cached_property
     def _panels(self) -> Floats:
-        """The axes in groups, each (n_values, _AXES)."""
-        n_panels = -(-len(self.axes) // _AXES)
-        padded = np.zeros((n_panels * _AXES, len(self.origin)), self.dtype)
-        padded[: len(self.axes)] = self.axes
-        panels = aligned((n_panels, len(self.origin), _AXES), self.dtype)
-        panels[:] = padded.reshape(n_panels, _AXES, -1).swapaxes(1, 2)
+        """The axes in groups. A vector holds two neighbouring values of each axis of its group."""
+        n_panels, n_pairs = -(-len(self.axes) // (_LANES // 2)), -(-len(self.origin) // 2)
+        padded = np.zeros((n_panels * _LANES // 2, 2 * n_pairs), self.dtype)
+        padded[: len(self.axes), : len(self.origin)] = self.axes
+        panels = aligned((n_panels, n_pairs, _LANES // 2, 2), self.dtype)
+        panels[:] = padded.reshape(n_panels, _LANES // 2, n_pairs, 2).swapaxes(1, 2)
         return panels
 
 
@@ -93,43 +105,54 @@ def _project(
     residuals: Floats,
 ) -> None:
     """Centre, check, project and measure the residual in one read of the rows."""
-    n_values, width = rows.shape[1], sums.shape[1]
-    # While one group of rows is multiplied, the next is fetched from memory.
-    fetch_step = _ROWS * 256 // len(panels)
+    n_values, n_pairs, width, stride = rows.shape[1], panels.shape[1], sums.shape[1], scratch.shape[1]
+    whole = n_values - n_values % _LANES
+    # While one group of rows is worked on, the next is fetched from memory, at an even pace.
+    fetch_step = _ROWS * n_values * 256 // (_ROWS * whole // _LANES + len(panels) * n_pairs)
     for start in range(0, len(rows), _ROWS):
         count = min(_ROWS, len(rows) - start)
+        fetch = (start + _ROWS) * n_values * 256
         for b in range(_ROWS):
             i = start + min(b, count - 1)
-            total = 0.0
-            for p in range(n_values):
+            squares = repeat(origin, 0, _LANES)
+            for p in range(0, whole, _LANES):
+                prefetch(rows, fetch >> 8)
+                prefetch(rows, (fetch + fetch_step // 2) >> 8)
+                fetch += fetch_step
                 # Centre in double precision: an offset would swallow the digits of a float.
+                values = convert(origin, load(rows, i * n_values + p, _LANES))
+                values = times(minus(values, load(origin, p, _LANES)), load(root, p, _LANES))
+                store(scratch, b * stride + p, convert(scratch, values))
+                squares = add_product(squares, values, values)
+            total = add_up(squares)
+            for p in range(whole, n_values):
                 value = (rows[i, p] - origin[p]) * root[p]
                 scratch[b, p] = value
                 total += value * value
             norms[first + i] = np.sqrt(total)
-        fetch = (start + _ROWS) * n_values * 256
         for panel in range(len(panels)):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat(panels, 0, _AXES)
-            for p in range(n_values):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat(panels, 0, _LANES)
+            for pair in range(n_pairs):
                 prefetch(rows, fetch >> 8)
                 fetch += fetch_step
-                axes = load(panels, (panel * n_values + p) * _AXES, _AXES)
-                s0 = add_product(s0, axes, repeat(panels, scratch[0, p], _AXES))
-                s1 = add_product(s1, axes, repeat(panels, scratch[1, p], _AXES))
-                s2 = add_product(s2, axes, repeat(panels, scratch[2, p], _AXES))
-                s3 = add_product(s3, axes, repeat(panels, scratch[3, p], _AXES))
-                s4 = add_product(s4, axes, repeat(panels, scratch[4, p], _AXES))
-                s5 = add_product(s5, axes, repeat(panels, scratch[5, p], _AXES))
-                s6 = add_product(s6, axes, repeat(panels, scratch[6, p], _AXES))
-                s7 = add_product(s7, axes, repeat(panels, scratch[7, p], _AXES))
+                axes, p = load(panels, (panel * n_pairs + pair) * _LANES, _LANES), 2 * pair
+                s0 = add_product(s0, axes, cycle(load(scratch, p, 2), _LANES))
+                s1 = add_product(s1, axes, cycle(load(scratch, p + stride, 2), _LANES))
+                s2 = add_product(s2, axes, cycle(load(scratch, p + 2 * stride, 2), _LANES))
+                s3 = add_product(s3, axes, cycle(load(scratch, p + 3 * stride, 2), _LANES))
+                s4 = add_product(s4, axes, cycle(load(scratch, p + 4 * stride, 2), _LANES))
+                s5 = add_product(s5, axes, cycle(load(scratch, p + 5 * stride, 2), _LANES))
+                s6 = add_product(s6, axes, cycle(load(scratch, p + 6 * stride, 2), _LANES))
+                s7 = add_product(s7, axes, cycle(load(scratch, p + 7 * stride, 2), _LANES))
             for b, lanes in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-                store(sums, b * width + panel * _AXES, lanes)
+                store(sums, b * width + panel * _LANES, lanes)
         for b in range(count):
             i = first + start + b
             kept = 0.0
             for axis in range(tiles.shape[1]):
-                tiles[i >> SHIFT, axis, i & LANE] = sums[b, axis]
-                kept += float(sums[b, axis]) ** 2
+                value = sums[b, 2 * axis] + sums[b, 2 * axis + 1]
+                tiles[i >> SHIFT, axis, i & LANE] = value
+                kept += float(value) ** 2
             residuals[i] = np.sqrt(max(norms[i] ** 2 * (1 + 2 * rounding) - kept, 0))
 
 
@@ -138,9 +161,8 @@ def principal_axes(vectors: Floats, rank: int, rng: np.random.Generator) -> tupl
     basis = None
     if min(vectors.shape) > 1.5 * rank:
         # Subspace iteration: a full decomposition would take longer than the rest of a small fit.
-        basis = vectors.T @ rng.standard_normal((len(vectors), rank), dtype=vectors.dtype)
-        for _ in range(2):
-            basis = vectors.T @ (vectors @ np.linalg.qr(basis)[0])
+        basis = vectors.T @ (rng.random((len(vectors), rank), dtype=vectors.dtype) - 0.5)
+        basis = vectors.T @ (vectors @ np.linalg.qr(basis)[0])
     elif len(vectors) < vectors.shape[1]:
         basis = vectors.T
     if basis is not None:

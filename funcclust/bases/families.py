@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Array, Floats
 from funcclust.curves.grid import Grid
 
 MOST_VALUES = 200_000_000  # Of one basis: points times functions.
@@ -44,12 +44,12 @@ class Basis(ABC):
         return _orthonormalise((block * root for block in self.candidates(grid, curves)), len(grid), n_basis)
 
 
-def _blocks(count: int) -> Iterator[Floats]:
+def _blocks(count: int) -> Iterator[Array]:
     return (np.arange(start, min(start + _BLOCK, count))[:, None] for start in range(0, count, _BLOCK))
 
 
 def _unit_interval(grid: Grid) -> Floats:
-    return (grid.x - grid.x.min()) / (np.ptp(grid.x) or 1)
+    return np.asarray((grid.x - grid.x.min()) / (np.ptp(grid.x) or 1))
 
 
 def _remove(rows: Floats, basis: Floats) -> Floats:
@@ -189,7 +189,7 @@ def check_n_basis(n_basis: Any, n_points: float = math.inf) -> int | None:
         return None
     if not isinstance(n_basis, Integral) or n_basis < 1:
         raise ValueError(f"n_basis is {n_basis!r}. Give a whole number from 1, or 'auto'.")
-    if n_basis > n_points:
+    if int(n_basis) > n_points:
         raise ValueError(f"n_basis is {n_basis}, but the curves have {n_points} points. Give at most that.")
     if n_points < math.inf and int(n_basis) * n_points > MOST_VALUES:
         raise ValueError(

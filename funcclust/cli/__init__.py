@@ -1,7 +1,9 @@
 """The ``funcclust`` command. Each command imports its libraries when it runs, so that help is quick."""
 
+import gc
 import sys
 import warnings
+from collections.abc import Callable
 
 from cyclopts import App
 
@@ -14,7 +16,8 @@ from funcclust.cli.predict import predict
 from funcclust.cli.sample_size import sample_size
 
 app = App(name="funcclust", help="Cluster the curves of a simulation campaign.")
-for place, command in enumerate((demo, cluster, predict, inspect, merge, sample_size)):
+_COMMANDS: list[Callable[..., None]] = [demo, cluster, predict, inspect, merge, sample_size]
+for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 
 
@@ -22,8 +25,10 @@ def main() -> None:
     """Run a command, and report a user's mistake without a traceback."""
     # The printed summary gives every caution in its place.
     warnings.simplefilter("ignore", Caution)
+    # The libraries make a million objects as they load, and the collector would walk them many times.
+    gc.set_threshold(200_000)
     try:
-        app()
+        app(sys.argv[1:])
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:

@@ -32,6 +32,7 @@ from funcclust.pipeline.blocks import (
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.tables import describe_curves, join_columns
+from funcclust.report.runs import count_runs
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
@@ -138,15 +139,6 @@ def _label(
         "even": {name: column[even] for name, column in columns.items()},
         "values": curves.raw(even),
     }
-
-
-def count_runs(columns: Any) -> dict[str, Any]:
-    """Return how many runs there are of each kind."""
-    totals = {
-        status: int(np.sum(columns["status"] == status)) for status in ("complete", "partial", "skipped")
-    }
-    outliers = int(np.count_nonzero(columns["outlier"].astype(bool)))
-    return {"n_curves": len(columns["status"]), **totals, "outliers": outliers}
 
 
 def _join(parts: list[dict[str, Any]]) -> dict[str, Any]:

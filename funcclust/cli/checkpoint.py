@@ -31,7 +31,7 @@ class Checkpoint:
         if changed := [name for name in self._key | key if key.get(name) != self._key.get(name)]:
             raise ValueError(
                 f"{self.path} is the checkpoint of an unfinished run with other input or options (changed: "
-                f"{', '.join(changed)}). Repeat that command, give another --out, or discard it with --restart."
+                f"{', '.join(changed)}). Repeat that command, give another --out, or pass --restart."
             )
         self.state = stored["state"]
         print(f"Resuming from {self.path}", file=sys.stderr)

@@ -57,13 +57,13 @@ def cluster(
         blocks = reading.open(source, recipe)
         folder = Folder(out, [*blocks.files, *(path for path in (inputs, like) if path)])
         curves = blocks.whole() if resources.holds(blocks) else None
-    run = reading.run if table is not None and set(reading.run or [None]) <= set(table.columns) else None
+    run = reading.run if table is not None and set(reading.run or ()) <= set(table.columns) else None
     found: dict[str, Any] = {"inputs": table, "run": run}
     checkpoint = None
     if curves is not None:
         if curves.sizes["curve"] == 1:
             raise ValueError(
-                f"{source[0]} was read as one run, which is too few to cluster. Name a folder of runs, or pass "
+                f"{source[0]} was read as one run, too few to cluster. Name a folder of runs, or pass "
                 "--layout columns if each column is a run; funcclust inspect shows how it was read."
             )
         with progress("Clustering"):

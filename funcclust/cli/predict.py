@@ -29,10 +29,11 @@ def predict(
     """
     import numpy as np
 
-    from funcclust.cli.blockwise import count_runs, label_blocks
+    from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import Folder, label_bytes
     from funcclust.estimator import load
+    from funcclust.report.runs import count_runs
 
     fitted = load(model).set_params(n_jobs=resources.jobs)
     blocks = reading.open(source, fitted.recipe_)
@@ -50,11 +51,8 @@ def predict(
         runs, totals = seen["odd"], seen["totals"]
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
-    print(
-        "{n_curves:,} runs: {complete:,} complete, {partial:,} partial, {skipped:,} skipped; {outliers:,} odd.".format(
-            **totals
-        )
-    )
+    kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
+    print(f"{totals['n_curves']:,} runs: {kinds}; {totals['outliers']:,} odd.")
     if checkpoint is None:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
         print("\n".join(f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)))

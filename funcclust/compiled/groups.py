@@ -14,7 +14,7 @@ def group_totals(labels: Integers, values: Array | None, n_groups: int) -> Float
 
 
 def extreme_members(labels: Integers, distances: Floats, n_groups: int) -> Integers:
-    """Return each group's nearest row and its farthest, as (2, n_groups); -1 if it has none. NaN is skipped."""
+    """Return each group's nearest and farthest row, (2, n_groups); -1 if it has none. NaN is skipped."""
     found = np.full((2, n_groups), -1)
     _find_extremes(_as_labels(labels), _as_values(distances), found, np.empty((2, n_groups)))
     return found

@@ -23,7 +23,7 @@ class Lanes(types.Type):  # type: ignore[misc]
         super().__init__(f"Lanes({dtype} x {count})")
 
 
-@register_model(Lanes)  # type: ignore[untyped-decorator]
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(
@@ -86,20 +86,28 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any
 def repeat(context: Any, builder: Any, signature: Any, array: Any, value: Any, count: Any) -> Any:
     """Return `count` copies of a number, in the element type of `array`."""
     lanes = signature.return_type
-    return _copies(builder, context.cast(builder, value, signature.args[1], lanes.dtype), lanes.count)
+    scalar = context.cast(builder, value, signature.args[1], lanes.dtype)
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, _INT(0))
+    return _cycle(builder, single, lanes.count)
 
 
-@_instruction(lambda array, offset, count: Lanes(array.dtype, count.literal_value))
-def splat(context: Any, builder: Any, signature: Any, array: Any, offset: Any, count: Any) -> Any:
-    """Return `count` copies of one element. Unlike indexing, this spends nothing on negative indices."""
-    lanes = signature.return_type
-    address = _address(context, builder, signature, array, offset, context.get_value_type(lanes.dtype))
-    return _copies(builder, builder.load(address), lanes.count)
+@_instruction(lambda lanes, count: Lanes(lanes.dtype, count.literal_value))
+def cycle(context: Any, builder: Any, signature: Any, lanes: Any, count: Any) -> Any:
+    """Return the lanes over and over, `count` in all."""
+    return _cycle(builder, lanes, signature.return_type.count)
 
 
-def _copies(builder: Any, scalar: Any, count: int) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, count)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, count)(None))
+def _cycle(builder: Any, lanes: Any, count: int) -> Any:
+    order = ir.VectorType(_INT, count)([lane % lanes.type.count for lane in range(count)])
+    return builder.shuffle_vector(lanes, lanes, order)
+
+
+@_instruction(lambda array, lanes: Lanes(array.dtype, lanes.count))
+def convert(context: Any, builder: Any, signature: Any, array: Any, lanes: Any) -> Any:
+    """Return the lanes in the element type of `array`."""
+    growth = signature.return_type.dtype.bitwidth - signature.args[1].dtype.bitwidth
+    kind = context.get_value_type(signature.return_type)
+    return lanes if not growth else builder.fpext(lanes, kind) if growth > 0 else builder.fptrunc(lanes, kind)
 
 
 @_instruction(lambda like: like)
@@ -124,6 +132,21 @@ def lowest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     )
 
 
+@_instruction(lambda lanes: lanes.dtype)
+def add_up(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
+    """Return the sum of the lanes."""
+    name = f"llvm.vector.reduce.fadd.v{lanes.type.count}f{signature.return_type.bitwidth}"
+    kind = ir.FunctionType(lanes.type.element, [lanes.type.element, lanes.type])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, [lanes.type.element(-0.0), lanes], fastmath=["reassoc"])
+
+
+@_instruction(lambda a, b: a)
+def times(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Return ``a * b``."""
+    return builder.fmul(a, b)
+
+
 @_instruction(lambda a, b: a)
 def minus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
     """Return ``a - b``."""
@@ -134,3 +157,14 @@ def minus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
 def add_product(context: Any, builder: Any, signature: Any, total: Any, a: Any, b: Any) -> Any:
     """Return ``total + a * b``, fused where the processor can."""
     return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+
+
+@_instruction(lambda total, lanes, array, offset: total)
+def add_gap(
+    context: Any, builder: Any, signature: Any, total: Any, lanes: Any, array: Any, offset: Any
+) -> Any:
+    """Return ``total + (lanes - array.flat[offset]) ** 2``. Expanding the square would cancel digits."""
+    data = context.make_array(signature.args[2])(context, builder, array).data
+    single = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(lanes.type.element, 1).as_pointer())
+    gap = builder.fsub(lanes, _cycle(builder, builder.load(single, align=4), lanes.type.count))
+    return builder.fadd(total, builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])

@@ -58,7 +58,23 @@ class Threads:
         """Return the results in order."""
         if self.count == 1 or len(items) < 2:
             return [work(item) for item in items]
-        return list(self._pool.map(work, items))
+        # Each thread, the caller too, takes items until none is left. Handing results over one by
+        # one would cost a wake-up each, which is longer than many kernels run.
+        queue, results = iter(list(enumerate(items))), {}
+
+        def drain() -> None:
+            try:
+                for index, item in queue:
+                    results[index] = work(item)
+            finally:
+                deque(queue, 0)  # After an error or an interrupt, the others stop too.
+
+        helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return [results[index] for index in range(len(items))]
 
     def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield the results in order, holding only about one item a thread."""

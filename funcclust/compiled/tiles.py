@@ -8,10 +8,14 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.core import config
+from numba.core.codegen import get_host_cpu_features
 
 from funcclust.arrays import Array, Floats
 
-SHIFT = 6
+# Four vector registers a tile. The features are those by which numba files its cache.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+SHIFT = 6 if "+avx512f" in _FEATURES else 5
 TILE = 1 << SHIFT
 LANE = TILE - 1
 

@@ -59,7 +59,7 @@ class Facilities:
         self.metric_params = dict(metric_params or {})
         self._random = counter(generator(random_state))
         self._states = np.zeros(1, STATE)
-        self._state["squared"], self._state["moving"] = objective == "kmeans", moving
+        self._state["squared"], self._state["least_pull"] = objective == "kmeans", -1 if moving else np.inf
         self._tiles: Floats = np.empty((0, 0, TILE))
         self._masses: Floats = np.empty(0)
 

@@ -1,12 +1,19 @@
 """The step of online facility location, compiled."""
 
-from typing import Any
-
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.jit import inner, kernel, uniform
-from funcclust.compiled.lanes import add_product, lane_numbers, load, lowest, minus, repeat, splat, where_less
+from funcclust.compiled.lanes import (
+    add_gap,
+    add_product,
+    lane_numbers,
+    load,
+    lowest,
+    minus,
+    repeat,
+    where_less,
+)
 from funcclust.compiled.tiles import LANE, SHIFT, TILE
 
 # With m = n_clusters (1 + log_factor ln n), a facility costs bound / m. A phase is over when its cost
@@ -24,36 +31,33 @@ STATE = np.dtype(
         ("n_clusters", np.float64),
         ("log_factor", np.float64),
         ("n_expected", np.float64),
+        ("least_pull", np.float64),  # A facility moves only by more than this share of the way.
         ("over", np.bool_),
         ("squared", np.bool_),
-        ("moving", np.bool_),
     ],
     align=True,
 )
 
 
 @inner
-def _add_gap(total: Any, points: Floats, i: int, facilities: Floats, tile: int, axis: int) -> Any:
-    n_axes = points.shape[1]
-    here = splat(points, ((i >> SHIFT) * n_axes + axis) * TILE + (i & LANE), TILE)
-    gap = minus(load(facilities, (tile * n_axes + axis) * TILE, TILE), here)
-    return add_product(total, gap, gap)
-
-
-@inner
 def _nearest(points: Floats, i: int, facilities: Floats, size: int) -> tuple[int, float]:
     """Return the nearest facility and its squared distance. Unused slots lie at infinity."""
     n_axes = points.shape[1]
+    point = (i >> SHIFT) * n_axes * TILE + (i & LANE)
     far = repeat(points, np.inf, TILE)
     best, winner = far, repeat(points, 0, TILE)
     for tile in range((size + LANE) >> SHIFT):
         # Two running sums, so that one multiplication need not wait for the last.
         total = other = repeat(points, 0, TILE)
+        first = tile * n_axes
         for axis in range(0, n_axes - 1, 2):
-            total = _add_gap(total, points, i, facilities, tile, axis)
-            other = _add_gap(other, points, i, facilities, tile, axis + 1)
+            total = add_gap(total, load(facilities, (first + axis) * TILE, TILE), points, point + axis * TILE)
+            other = add_gap(
+                other, load(facilities, (first + axis + 1) * TILE, TILE), points, point + (axis + 1) * TILE
+            )
         if n_axes & 1:
-            total = _add_gap(total, points, i, facilities, tile, n_axes - 1)
+            last = n_axes - 1
+            total = add_gap(total, load(facilities, (first + last) * TILE, TILE), points, point + last * TILE)
         total = add_product(total, other, repeat(points, 1, TILE))
         winner = where_less(total, best, repeat(points, -tile * TILE, TILE), winner)
         best = where_less(total, best, total, best)
@@ -107,7 +111,7 @@ def serve(
         else:
             state.cost += weight * distance
             pull = weight / (weight + masses[slot])
-            if state.moving:
+            if pull > state.least_pull:
                 state.scatter += pull * masses[slot] * distance
                 for axis in range(points.shape[1]):
                     here = facilities[slot >> SHIFT, axis, slot & LANE]

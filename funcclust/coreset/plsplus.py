@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Seed
-from funcclust.compiled.tiles import n_tiles, to_tiles
+from funcclust.compiled.tiles import n_tiles, take, to_tiles
 from funcclust.coreset.facilities import Facilities, check_above, check_points
 from funcclust.coreset.metrics import Metric, metric_name, obeys_triangle
 from funcclust.curves.source import cut
@@ -214,7 +214,7 @@ class PLSPlus(Facilities):
         later = np.append(np.arange(len(self), dtype=np.int32), np.int32(-1))
         for (stop, moved), start in zip(ends[::-1], [*(end for end, _ in ends[-2::-1]), 0], strict=False):
             later = np.append(later[moved], np.int32(-1))
-            owners[start:stop] = later[owners[start:stop]]
+            owners[start:stop] = later.take(owners[start:stop])
         return owners
 
     def _next_phase(self) -> Integers:
@@ -242,6 +242,30 @@ class PLSPlus(Facilities):
             closest = min(closest, distances.min(initial=np.inf, where=distances > 0))
         cost = closest**2 / 2 if self.objective == "kmeans" else closest
         return max(float(self.weights.min() * cost) if closest < np.inf else 0, np.finfo(float).tiny)
+
+
+def group(
+    tiles: Floats, weights: Floats, objective: str, budget: int, rng: np.random.Generator
+) -> tuple[Integers, int]:
+    """Return the facility of each point among at most `budget`, and their number.
+
+    The caller takes exact means afterwards, so here a facility stops moving once it has settled:
+    each move makes the next search wait for the store.
+    """
+    coreset = PLSPlus(max(1, budget // 16), objective, n_expected=len(weights), random_state=rng)
+    coreset._state["budget"], coreset._state["least_pull"] = budget, 1 / 24
+    unit = weights.mean() or 1.0  # The price must not depend on the unit of the weights.
+    lightest = weights.min(initial=unit, where=weights > 0) / unit
+    # Skip the phases in which nearly every point would open: start a little below the price that
+    # the closest pair of a small sample implies.
+    probe = take(tiles, np.arange(0, len(weights), -(-3 * len(weights) // budget))).astype(np.float64)
+    norms = np.einsum("ij,ij->i", probe, probe)
+    squares = norms + norms[:, None] - 2 * probe @ probe.T
+    np.fill_diagonal(squares, np.inf)
+    if 1e-10 * norms.max() < (closest := squares.min()) < np.inf:
+        cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
+        coreset._state["bound"] = coreset.m * cost * len(weights) / (8 * budget)
+    return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
 
 
 def cost_bounds(cost: float, summary_cost: float, squared: bool, means: bool) -> tuple[float, float]:

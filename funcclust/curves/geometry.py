@@ -58,7 +58,7 @@ def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
     reach = counts @ seen
     most = reach.max()
     usual = reach > max(_FEW_SHARE * most, min(2, most // 6))
-    at_times = layout.unflatten(seen & usual).any(axis=1)
+    at_times = np.asarray(layout.unflatten(seen & usual).any(axis=1))
     at_times, counts = at_times[at_times.any(axis=1)], counts[at_times.any(axis=1)]
     n_points = len(layout.grid)
     first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
@@ -73,7 +73,8 @@ def column_median(rows: Floats) -> Floats:
     """Return the pointwise median of the observed values; zero where there is none."""
     ordered = np.sort(rows, axis=0)
     n_seen = len(rows) - np.isnan(ordered).sum(axis=0)
-    return np.nan_to_num(ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])].astype(np.float64))
+    middle: Floats = ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])]
+    return np.nan_to_num(middle.astype(np.float64))
 
 
 def given_scales(scale: Any, layout: Layout) -> Floats | None:

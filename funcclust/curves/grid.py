@@ -96,7 +96,7 @@ class Grid:
         if len(self) == 1:
             return np.ones(1)
         half_steps = np.abs(np.diff(self.x)) / 2
-        return np.append(half_steps, 0) + np.append(0, half_steps)
+        return np.asarray(np.append(half_steps, 0) + np.append(0, half_steps))
 
     def locate(self, times: Array) -> Floats:
         """Return `times` on the scale of `x`."""

@@ -66,7 +66,7 @@ def as_source(X: Any, grid: Any = None) -> Source:
 
 def _numbers(X: Any) -> Array:
     if isinstance(X, np.ma.MaskedArray):
-        return np.asarray(X.astype(np.promote_types(X.dtype, np.float32)).filled(np.nan))
+        return np.asarray(np.ma.filled(X.astype(np.promote_types(X.dtype, np.float32)), np.nan))
     try:
         array = np.asarray(X)
     except ValueError as error:

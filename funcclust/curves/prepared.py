@@ -21,7 +21,7 @@ from funcclust.curves.transform import Transform, observed_mean
 Result = TypeVar("Result")
 LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 # A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
-_CONVERTED_BYTES, _DIRECT_BYTES, _STORED_BYTES = 2 << 20, 16 << 20, 32 << 20
+_CONVERTED_BYTES, _DIRECT_BYTES, _STORED_BYTES = 2 << 20, 32 << 20, 32 << 20
 
 
 class Curves(ABC):
@@ -253,8 +253,8 @@ def _interpolation(given: Layout, fitted: Layout) -> Interpolation | None:
         return None if fitted.grid.matches(given.grid) else fitted.grid.interpolation_from(given.grid)
     if len(given.grid) != len(fitted.grid):
         raise ValueError(
-            f"X has {len(given.grid)} features, but {fitted.owner} is expecting {len(fitted.grid)} features as "
-            "input: one for each point of the fitted grid. Pass grid= if the curves are on another grid."
+            f"X has {len(given.grid)} features, but {fitted.owner} is expecting {len(fitted.grid)} "
+            "features as input: one for each point of the fitted grid. Pass grid= for another grid."
         )
     return None
 

@@ -51,6 +51,9 @@ def stratified(
 
 def spread_rows(weights: Floats, quota: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
     """Draw up to `quota` rows from a whole source."""
+    if len(weights) > quota and weights.min() == weights.max() > 0:
+        edges = np.arange(quota + 1) * len(weights) // quota
+        return rng.integers(edges[:-1], edges[1:]), np.diff(edges) * weights[0]
     return stratified(np.zeros(len(weights), np.int32), weights, 1, quota, rng)
 
 
@@ -100,7 +103,5 @@ def with_landmarks(
 ) -> tuple[Integers, Floats]:
     """Add each group's nearest and farthest row, and any others, to a sample. They stand for no weight."""
     marked = np.append(extreme_members(labels, distances, n_groups), -1 if also is None else also)
-    marked = np.setdiff1d(marked, np.append(rows, -1))
+    marked = np.array(sorted(set(marked.tolist()) - {-1, *rows.tolist()}), np.intp)
     return np.append(rows, marked), np.append(weights, np.zeros(len(marked)))
-
-

@@ -41,7 +41,7 @@ class Transform:
             for _ in range(int(self.derivative)):
                 # Without its level, a constant has a slope of exactly zero on any grid.
                 values -= np.nan_to_num(values[..., :1])
-                values = np.gradient(values, grid.x, axis=-1, edge_order=min(2, len(grid) - 1))
+                values = np.gradient(values, grid.x, axis=-1, edge_order=2 if len(grid) > 2 else 1)
             if self.normalize:
                 level = observed_mean(values, grid.weights)[..., None]
                 values -= level

@@ -109,7 +109,7 @@ def error_table(
         limits = {"low": low, "high": high, "guaranteed": guaranteed, "meaning": meaning}
         return {"error": error, "relative": relative, **limits}
 
-    terms = f"W_N against W_dN on {distortion.n_basis} {distortion.basis} terms"
+    terms = f"W_N against W_dN ({distortion.basis}, d = {distortion.n_basis})"
     rows = {"truncation": row(distortion.W_dN, distortion.W_dN, distortion.W_N, True, terms)}
     if coreset is not None:
         meaning = f"W_N of the fitted curves against {coreset.n_facilities:,} facilities"

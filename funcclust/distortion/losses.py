@@ -109,7 +109,7 @@ class Scope:
 
     def __str__(self) -> str:
         left_out = f" ({self.n_left_out:,} partial or unusable ones left out)" if self.n_left_out else ""
-        return f"on {self.n_curves:,} curves{left_out}; d = {self.n_basis} {self.basis} terms"
+        return f"on {self.n_curves:,} curves{left_out}; {self.basis}, d = {self.n_basis}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,28 +16,38 @@ from funcclust.pipeline.medoids import settle_medoids
 from funcclust.pipeline.moments import Moments
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import COMPLETE, PARTIAL, Placement, place
-from funcclust.pipeline.search import OWN_CORESET, Partition, own_coreset, search
+from funcclust.pipeline.search import OWN_CORESET, Partition, search
 from funcclust.pipeline.settle import Settled, Settler, renumber
-from funcclust.pipeline.summary import Coreset, Summary, build_coreset, condense, summary_rows, tally
+from funcclust.pipeline.summary import (
+    Grouping,
+    Summary,
+    condense,
+    find_facilities,
+    shard_budget,
+    summary_rows,
+    tally,
+)
 
 # Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
 _TOO_FINE = 1e-9
+_LEAST_SHARDS = 4
 _LEAST_SAMPLE = 32  # Real curves kept of each cluster.
 
 
 def summarise(
     placement: Placement, options: Options, rng: np.random.Generator, threads: Threads
-) -> tuple[Coreset, Summary]:
-    """Return the coreset of embedded curves, and the same facilities as whole curves."""
+) -> tuple[Grouping, Summary]:
+    """Return the facility of each curve, and the facilities as whole curves."""
     curves = placement.curves
     most = summary_rows(curves.layout, options, OWN_CORESET)
     if len(curves) <= most:
         rows = np.flatnonzero(placement.weights)
         summary = Summary.of(curves, rows, placement.status[rows] == PARTIAL, placement.space.noise)
-        return own_coreset(placement), summary
-    tiles, k = placement.points.tiles, options.planned_clusters
-    coreset = build_coreset(tiles, placement.weights, options.objective, k, most, rng, threads)
-    return coreset, condense(placement, coreset, rng, threads)
+        return Grouping.singly(placement.weights), summary
+    tiles, budget = placement.points.tiles, shard_budget(options.planned_clusters)
+    n_shards = int(np.clip(most // budget, 1, _LEAST_SHARDS))
+    grouping = find_facilities(tiles, placement.weights, options.objective, budget, n_shards, rng, threads)
+    return grouping, condense(placement, grouping, threads)
 
 
 def fit_curves(
@@ -45,11 +55,11 @@ def fit_curves(
 ) -> tuple[Clustering, Integers, Mask]:
     """Return the clustering, the label of each row, and which rows are partial."""
     placement = place(curves, options, rng, threads, dtype)
-    coreset, summary = summarise(placement, options, rng, threads)
-    partition = search(placement, coreset, options, rng, threads)
+    grouping, summary = summarise(placement, options, rng, threads)
+    partition = search(placement, grouping, summary, options, rng, threads)
     weights = placement.weights * ~partition.trimmed if partition.trimmed.any() else placement.weights
     settler = Settler(placement, weights, options.n_basis is None, threads)
-    settled = _settle(settler, coreset, summary, partition, options, rng)
+    settled = _settle(settler, grouping, summary, partition, options, rng)
     if options.objective == "kmedoids" and isinstance(curves, Summary):
         members = curves.members.values[settled.medoids]
         centers = curves.transform.apply(members, curves.layout).astype(np.float64)
@@ -59,7 +69,8 @@ def fit_curves(
     inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
     power = 1 if options.squared else 0.5
     extent = np.nansum(np.square(settled.centers - space.embedding.origin) * space.geometry.weights, axis=1)
-    crowded = np.bincount(labels + 1, minlength=k + 1)[1:] > 1
+    tallies = tally(placement, slice(None), labels, k)
+    crowded = tallies[:, 0] > 1
     if (
         space.embedding.dtype == np.float32
         and 0 < inertia < cluster_weights * crowded @ (_TOO_FINE * extent) ** power
@@ -79,7 +90,7 @@ def fit_curves(
         centers=settled.centers,
         raw_centers=_raw_centers(settler, settled),
         weights=cluster_weights,
-        tallies=tally(placement, slice(None), labels, k),
+        tallies=tallies,
         inertia=inertia,
         summary=summary,
         sample=_sample(settler, settled, partition, summary, options, rng),
@@ -87,14 +98,16 @@ def fit_curves(
         trim_squares=reach,
         choice=partition.choice,
         fixed_projection=space.projection,
-        fingerprints=Fingerprints.of(space.embedding, norms if placement.weights.all() else norms[placement.weights > 0]),
+        fingerprints=Fingerprints.of(
+            space.embedding, norms if placement.weights.all() else norms[placement.weights > 0]
+        ),
     )
     return clustering, labels, placement.status == PARTIAL
 
 
 def _settle(
     settler: Settler,
-    coreset: Coreset,
+    grouping: Grouping,
     summary: Summary,
     partition: Partition,
     options: Options,
@@ -103,13 +116,14 @@ def _settle(
     """Start from the facilities' sums, so that only curves unlike their facility are read again."""
     labels, k = partition.solution.labels, len(partition.solution.centers)
     groups = np.zeros(len(summary) + 1, np.int32)
-    groups[coreset.owners] = labels
-    groups[coreset.owners[partition.trimmed]] = groups[-1] = -1
+    groups[:-1] = labels[grouping.members]
+    groups[grouping.owners[partition.trimmed]] = groups[-1] = -1
     # A facility that holds both trimmed and kept curves is left out, and its kept curves are added singly.
-    summed = groups.take(coreset.owners)
-    anchors = extreme_members(labels, np.where(settler.weights > 0, partition.solution.squares, np.nan), k)[0]
-    anchors[anchors < 0] = anchors.max()
-    moments = Moments(settler.curves.features(anchors), summary.layout)
+    summed = groups.take(grouping.owners)
+    heaviest = extreme_members(groups[:-1], summary.weights, k)[1]
+    for cluster in np.flatnonzero(heaviest < 0):  # No facility went there as a whole.
+        heaviest[cluster] = grouping.owners[np.argmax((labels == cluster) & (settler.weights > 0))]
+    moments = Moments(summary.means[heaviest], summary.layout)
     moments.add(summary.means, summary.weights, groups[:-1], summary.observed)
     np.add.at(moments.squares, groups[:-1][groups[:-1] >= 0], summary.scatters[groups[:-1] >= 0])
     if options.squared:

@@ -18,6 +18,8 @@ from funcclust.pipeline.options import Options
 from funcclust.pipeline.stream import Stream, merge_summaries, summarise_block
 from funcclust.pipeline.summary import Summary
 
+_LEAST_SHARDS = 12  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+
 Value = TypeVar("Value")
 Loader = Callable[[], Prepared]
 Work = Callable[[Prepared, int], Value]
@@ -27,6 +29,10 @@ Summed = tuple[Summary, int]  # With the number of curves read.
 
 class Runner(ABC):
     """Maps `work(curves, number)` over numbered blocks."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """Return the number of blocks."""
 
     @abstractmethod
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
@@ -59,6 +65,9 @@ class LocalRunner(Runner):
     loaders: Sequence[Loader]
     threads: Threads
 
+    def __len__(self) -> int:
+        return len(self.loaders)
+
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
         numbers = range(skip, len(self.loaders))
         return self.threads.stream(lambda number: work(self.loaders[number](), number), numbers)
@@ -72,7 +81,12 @@ def summarise_blocks(
 ) -> Stream:
     """Return the stream after one more pass."""
     bound: dict[str, Any] = {"options": stream.options, "key": stream.key(3)}
-    summary, n_curves = runner.fold(partial(_summarise, **bound), partial(_merge, **bound), resume, report)
+    summary, n_curves = runner.fold(
+        partial(_summarise, shards=-(-_LEAST_SHARDS // len(runner)), **bound),
+        partial(_merge, **bound),
+        resume,
+        report,
+    )
     with Threads(1) as threads:
         return stream.add_summary(summary, n_curves, threads)
 
@@ -107,9 +121,9 @@ def refine_on_blocks(
     return refine(clustering, count)
 
 
-def _summarise(curves: Prepared, number: int, options: Options, key: list[int]) -> Summed:
+def _summarise(curves: Prepared, number: int, options: Options, key: list[int], shards: int) -> Summed:
     with Threads(1) as threads:
-        return summarise_block(curves, options, [*key, number, 1], threads, shards=1), len(curves)
+        return summarise_block(curves, options, [*key, number, 1], threads, shards), len(curves)
 
 
 def _merge(parts: list[Summed], number: int, options: Options, key: list[int]) -> Summed:

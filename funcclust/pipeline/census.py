@@ -111,7 +111,7 @@ def refine(
             or turn == _MOST_PASSES
         ):
             break
-        order = ranking(target, weights)
+        order = ranking(target, weights, geometry)
         target += _OVERSHOOT * step * (turn > 1)
         clustering = _with(clustering, order, target[order], _raw(census, target)[order])
     raw = _raw(census, centers)
@@ -122,7 +122,7 @@ def refine(
         centers = options.transform.apply(raw, geometry.layout)
         clustering = _with(clustering, np.arange(len(raw)), centers, raw)
         census = count(clustering.for_labelling())
-    order = ranking(centers, census.totals[:, 2])
+    order = ranking(centers, census.totals[:, 2], geometry)
     totals = census.totals[order]
     exact = replace(
         _with(clustering, order, centers[order], raw[order]),

@@ -11,6 +11,7 @@ from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding
 from funcclust.bases.projection import Projection, choose_projection
+from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.partial import Filler
 from funcclust.curves.sample import Sample
@@ -104,9 +105,10 @@ class Clustering:
         signal *= self.geometry.scales.repeat(len(self.layout.grid))
         cost = (self.inertia / self.weights.sum()) ** (1 if self.options.squared else 2)
         basis = self.options.basis
-        return choose_projection(
-            basis, None, self.layout, curves.astype(np.float64), signal, _TRUNCATION_COST * cost
-        )
+        with Threads(1):  # BLAS threads only slow down products this small.
+            return choose_projection(
+                basis, None, self.layout, curves.astype(np.float64), signal, _TRUNCATION_COST * cost
+            )
 
     def is_trimmed(self, labels: Integers, squares: Floats) -> Mask:
         """Tell which curves lie as far from their centre as one that was trimmed."""

@@ -71,7 +71,7 @@ def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Genera
     source = as_source(X, grid)
     stream = start(source.layout, options, rng)
     curves = _weighted(source, weights, stream)
-    check_enough(options, len(curves) if weights is None else np.count_nonzero(curves.weights))
+    check_enough(options, len(curves) if weights is None else int(np.count_nonzero(curves.weights)))
     if is_dask(X):
         from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
 

@@ -53,7 +53,8 @@ def _distances(settler: Settler, candidates: Floats, rows: Floats) -> Floats:
         squares = -2 * left @ right.T
         squares += np.einsum("ij,ij->i", left, left)[:, None]
         squares += np.einsum("ij,ij->i", right, right)
-    return np.sqrt(np.nan_to_num(np.clip(squares, 0, 1e60, out=squares), copy=False), out=squares)
+    np.sqrt(np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares), out=squares)
+    return np.asarray(squares)
 
 
 def _block_rows(settler: Settler) -> int:

@@ -4,10 +4,23 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.jit import frozen, kernel
-from funcclust.compiled.lanes import prefetch
+from funcclust.compiled.lanes import (
+    add_product,
+    add_up,
+    convert,
+    load,
+    minus,
+    prefetch,
+    repeat,
+    store,
+    times,
+    where_less,
+)
+from funcclust.compiled.tiles import TILE, aligned
 from funcclust.curves.geometry import column_median
 from funcclust.curves.source import Layout
 
+_LANES, _AHEAD = TILE // 8, 768
 _NO_SHARES = frozen(np.empty((0, 0)))
 _UNSEEN = 1e-10  # What is left of a weight after adding and removing the same curves.
 
@@ -20,7 +33,8 @@ class Moments:
         if np.isnan(anchors.sum()):
             anchors = np.where(np.isnan(anchors), column_median(anchors), anchors)
         self.anchors, self.layout = frozen(anchors), layout
-        self.sums, self.missing = np.zeros(anchors.shape), np.zeros(anchors.shape)
+        self.sums, self.missing = aligned(anchors.shape, np.float64), np.zeros(anchors.shape)
+        self.sums.fill(0)
         self.squares = np.zeros((len(anchors), len(layout.variables)))
         self.weights = np.zeros(len(anchors))
         self.has_gaps = False
@@ -69,10 +83,11 @@ class Moments:
         seen, quadrature = self.observed(), self.layout.grid.weights
         if centers is None and not self.has_gaps:
             sums = self.layout.unflatten(self.sums)
-            return np.maximum(self.squares - np.einsum("gvp,gvp,p->gv", sums, sums, quadrature) / seen, 0)
+            explained: Floats = np.einsum("gvp,gvp,p->gv", sums, sums, quadrature) / seen
+            return np.maximum(self.squares - explained, 0)
         shift = self.sums / seen if centers is None else centers - self.anchors
         change = np.nan_to_num(shift * (seen * shift - 2 * self.sums))
-        return np.maximum(self.squares + self.layout.unflatten(change) @ quadrature, 0)
+        return np.asarray(np.maximum(self.squares + self.layout.unflatten(change) @ quadrature, 0))
 
 
 @kernel
@@ -89,31 +104,35 @@ def _add(
     totals: Floats,
 ) -> bool:
     n_values, n_points = rows.shape[1], len(quadrature)
+    zeros, ones, far = repeat(sums, 0, _LANES), repeat(sums, 1, _LANES), repeat(sums, np.inf, _LANES)
+    whole = 0 if len(shares) else n_points - n_points % _LANES
     has_gaps = False
     for i in range(len(rows)):
         group, weight = groups[i], weights[i]
         if group < 0 or weight == 0:
             continue
         totals[group] += weight
-        for ahead in range(0, min(n_values, 512), 8):
-            prefetch(rows, (i + 2) * n_values + ahead)
         for variable in range(squares.shape[1]):
-            first, last = variable * n_points, (variable + 1) * n_points
-            row, anchor, total = rows[i, first:last], anchors[group, first:last], sums[group, first:last]
-            square, n_gaps = 0.0, 0
-            if not len(shares):
-                for p in range(n_points):
-                    gap = row[p] - anchor[p]
-                    n_gaps += gap != gap
-                    gap = gap if gap == gap else 0.0
-                    total[p] += weight * gap
-                    square += quadrature[p] * gap * gap
-            for p in range(n_points if n_gaps or len(shares) else 0):
-                share = 0.0 if row[p] != row[p] else shares[i, first + p] if len(shares) else 1.0
-                missing[group, first + p] += weight * (1 - share)
-                has_gaps = True
-                if len(shares) and share > 0:
-                    total[p] += weight * share * (row[p] - anchor[p])
-                    square += quadrature[p] * share * (row[p] - anchor[p]) ** 2
+            first = variable * n_points
+            row, at = i * n_values + first, group * n_values + first
+            lanes = holes = zeros
+            for p in range(0, whole, _LANES):
+                prefetch(rows, row + p + _AHEAD)
+                gaps = minus(convert(sums, load(rows, row + p, _LANES)), load(anchors, at + p, _LANES))
+                holes, gaps = where_less(gaps, far, holes, ones), where_less(gaps, far, gaps, zeros)
+                store(
+                    sums, at + p, add_product(load(sums, at + p, _LANES), gaps, repeat(sums, weight, _LANES))
+                )
+                lanes = add_product(lanes, times(gaps, load(quadrature, p, _LANES)), gaps)
+            square = add_up(lanes)
+            for p in range(0 if add_up(holes) else whole, n_points):
+                gap = rows[i, first + p] - anchors[group, first + p]
+                share = 0.0 if gap != gap else shares[i, first + p] if len(shares) else 1.0
+                if share < 1:
+                    missing[group, first + p] += weight * (1 - share)
+                    has_gaps = True
+                if share > 0 and p >= whole:
+                    sums[group, first + p] += weight * share * gap
+                    square += quadrature[p] * share * gap * gap
             squares[group, variable] += weight * square
     return has_gaps

@@ -33,6 +33,10 @@ def cautions(fit: Fit) -> list[str]:
         notes.append(
             f"Set aside {n_skipped:,} of {fit.stream.n_seen:,} curves that have no usable values{names}."
         )
+    if clustering.options.transform.normalize and clustering.tallies[:, 1].any():
+        notes.append(
+            "Partial curves were normalised on their own windows, which can set them apart from the rest."
+        )
     if n_windows > 1:
         grid, windows = (
             clustering.layout.grid,
@@ -42,7 +46,8 @@ def cautions(fit: Fit) -> list[str]:
         listed = some(np.array([f"{grid.describe(first)} to {grid.describe(last)}" for first, last in spans]))
         raised = f" That takes {k} clusters, not {asked}." if asked is not None and k > asked else ""
         notes.append(
-            f"The curves lie in {n_windows} windows that do not overlap ({listed}), so each was clustered apart.{raised}"
+            f"The curves lie in {n_windows} windows that do not overlap ({listed}), so each was "
+            f"clustered apart.{raised}"
         )
     return notes
 

@@ -30,6 +30,9 @@ class DaskRunner(Runner):
         loader = _boxed(load)
         return cls([dask.delayed(_call)(loader, number) for number in range(n_blocks)], segment)
 
+    def __len__(self) -> int:
+        return len(self.blocks)
+
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
         for _, tasks in self._segments(work, skip):
             yield from dask.compute(*tasks)

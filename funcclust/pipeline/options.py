@@ -1,5 +1,6 @@
 """The estimator's parameters, checked once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -29,7 +30,7 @@ class Options:
     trim: bool = False
 
     @classmethod
-    def of(cls, params: dict[str, Any]) -> "Options":
+    def of(cls, params: Mapping[str, Any]) -> "Options":
         """Check an estimator's parameters."""
         check_objective(params["objective"])
         n_clusters = _count("n_clusters", params["n_clusters"], "auto")

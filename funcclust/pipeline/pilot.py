@@ -55,7 +55,7 @@ def explore(curves: Curves, options: Options, rng: np.random.Generator, threads:
     layout, noise = curves.layout, curves.noise(rows)
     gaps = np.isnan(pilot)
     has_gaps = bool(gaps.any())
-    windows = np.zeros(layout.size, np.intp)
+    windows: Integers = np.zeros(layout.size, np.intp)
     if has_gaps:
         windows = find_windows(~gaps, _counts(curves, rows, weights), layout)
     scales = given_scales(options.scale, layout)
@@ -93,7 +93,7 @@ def _draw_pilot(
             return (rows, weights, pilot) if good.all() else (rows[good], weights[good], pilot[good])
         if eligible is not curves.weights:
             raise NothingUsableError(
-                f"None of the {len(curves)} curves can be used: each has zero weight, holds inf, or is all NaN."
+                f"None of the {len(curves)} curves can be used: each has no weight, no values, or inf."
             )
         # Mostly empty members: find the ones that hold data.
         eligible = curves.weights * np.concatenate(
@@ -163,7 +163,7 @@ def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Genera
     cost = beyond + problem.improve(problem.seed(k, rng, greedy=False), rng, patience=0).cost
     # Many small axes together can still hold the difference between two centres.
     dropped = np.cumsum(variances[::-1])[::-1]
-    matters = (variances > NEGLIGIBLE * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)
+    matters = (variances > NEGLIGIBLE / 3 * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)
     return axes[: max(1, np.count_nonzero(matters & (variances > 1e-13 * variances[0])))], cost
 
 
@@ -172,10 +172,10 @@ def _random_axes(n_basis: int, size: int, rng: np.random.Generator) -> Floats:
         raise ValueError(
             f"n_basis is {n_basis}. For curves of {size} values, give at most {MOST_VALUES // size}."
         )
-    matrix = rng.standard_normal((n_basis, size)) / np.sqrt(n_basis)
+    matrix: Floats = rng.standard_normal((n_basis, size)) / np.sqrt(n_basis)
     if n_basis <= size:
         return matrix
     warnings.warn(
         f"n_basis={n_basis} exceeds the {size} values of a curve: nothing is reduced.", stacklevel=2
     )
-    return np.linalg.qr(matrix, mode="r")  # The same distances on fewer axes.
+    return np.asarray(np.linalg.qr(matrix, mode="r"))  # The same distances on fewer axes.

@@ -8,18 +8,20 @@ from funcclust.analysis.choice import MOST_AUTOMATIC, Choice, choose
 from funcclust.analysis.isolation import far_out, isolated
 from funcclust.analysis.separation import Witnesses
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compiled.groups import group_totals
 from funcclust.compiled.threads import Threads
-from funcclust.compiled.tiles import take, to_tiles
-from funcclust.coreset.plsplus import facility_budget
+from funcclust.compiled.tiles import take
+from funcclust.coreset.plsplus import facility_budget, group
 from funcclust.curves.sample import stratified
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import Placement
-from funcclust.pipeline.summary import Coreset, build_coreset, tally
-from funcclust.solvers.search import Problem, Solution, polish
+from funcclust.pipeline.summary import Grouping, Summary, tally
+from funcclust.solvers.search import Problem, Solution, polish, step_work
 
 OWN_CORESET = 2048  # Up to this many curves are searched as they are.
 _MOST_SEARCHED = 4096
 _WITNESSES = 3000
+_SMALL_WORK, _TOUCHING, _PATIENCE = 3e7, 0.03, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,34 +33,27 @@ class Partition:
     choice: Choice | None
 
 
-def own_coreset(placement: Placement) -> Coreset:
-    """Return the coreset in which every curve with a weight is a facility."""
-    rows = np.flatnonzero(placement.weights)
-    owners = np.full(len(placement.weights), -1, np.int32)
-    owners[rows] = np.arange(len(rows))
-    return Coreset(take(placement.points.tiles, rows), placement.weights[rows], owners, [(0, len(owners))])
-
-
 def search(
-    placement: Placement, coreset: Coreset, options: Options, rng: np.random.Generator, threads: Threads
+    placement: Placement,
+    grouping: Grouping,
+    summary: Summary,
+    options: Options,
+    rng: np.random.Generator,
+    threads: Threads,
 ) -> Partition:
     """Trim, choose k if asked, solve on the coreset and polish on every curve."""
     planned, n_windows = options.planned_clusters, placement.space.geometry.n_windows
-    if len(placement.weights) <= OWN_CORESET:
-        coreset = own_coreset(placement)
-    elif len(coreset.weights) > max(_MOST_SEARCHED, 2 * facility_budget(planned)):
-        coreset = _shrink(coreset, options, rng, threads)
-    problem = Problem(coreset.points, coreset.weights, options.squared)
-    suspects = np.zeros(len(coreset.weights), bool)
+    problem, owners = _coreset(placement, grouping, summary, options, rng)
+    suspects = np.zeros(len(problem.weights), bool)
     if options.trim or options.n_clusters is None:
-        counts = tally(placement, slice(None), coreset.owners, len(suspects))[:, 0]
+        counts = tally(placement, slice(None), owners, len(suspects))[:, 0]
     if options.trim:
         suspects = isolated(problem, counts, options.n_clusters or 4, rng)
-        problem = problem.reweighted(coreset.weights * ~suspects)
+        problem = problem.reweighted(problem.weights * ~suspects)
     choice = None
     if options.n_clusters is None:
         limits = (planned, options.max_clusters or MOST_AUTOMATIC)
-        witnesses = _witnesses(placement, coreset.owners, counts, suspects, rng)
+        witnesses = _witnesses(placement, owners, counts, suspects, rng)
         choice, centers = choose(problem, counts * ~suspects, witnesses, limits, options.trim, rng, threads)
         found = problem.improve(centers, rng, 0)
         if not options.trim:
@@ -67,17 +62,46 @@ def search(
         found = problem.solve(max(options.n_clusters or 1, n_windows), rng, threads)
     trimmed, weights = np.zeros(len(placement.weights), bool), placement.weights
     if suspects.any():
-        trimmed = np.append(far_out(found.squares, found.labels, counts, suspects), False)[coreset.owners]
+        trimmed = np.append(far_out(found.squares, found.labels, counts, suspects), False)[owners]
         weights = weights * ~trimmed
-    return Partition(
-        polish(placement.points.tiles, weights, found.centers, options.squared, threads), trimmed, choice
-    )
+    # In order of weight from here on, so that the curves seldom need renumbering.
+    order = np.argsort(-group_totals(found.labels, problem.weights, len(found.centers)), kind="stable")
+    tiles = placement.points.tiles
+    polished = polish(tiles, weights, found.centers[order], options.squared, threads)
+    if (
+        options.n_clusters
+        and len(weights) > len(problem.weights)
+        and step_work(len(weights), found.centers) <= _SMALL_WORK
+    ):
+        # Where clusters touch, the coreset can favour the wrong minimum. This few curves can settle it.
+        some = slice(None, None, len(weights) // 2048 + 1)
+        if np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING:
+            everything = Problem(take(tiles, np.arange(len(weights))), weights, options.squared)
+            rivals = threads.map(
+                lambda stream: everything.improve(polished.centers, stream, _PATIENCE), rng.spawn(2)
+            )
+            polished = min(rivals, key=lambda solution: solution.cost)
+    return Partition(polished, trimmed, choice)
 
 
-def _shrink(coreset: Coreset, options: Options, rng: np.random.Generator, threads: Threads) -> Coreset:
-    k = max(options.planned_clusters, _MOST_SEARCHED // 20)
-    small = build_coreset(to_tiles(coreset.points), coreset.weights, options.objective, k, 0, rng, threads)
-    return Coreset(small.points, small.weights, np.append(small.owners, np.int32(-1))[coreset.owners], [])
+def _coreset(
+    placement: Placement, grouping: Grouping, summary: Summary, options: Options, rng: np.random.Generator
+) -> tuple[Problem, Integers]:
+    """Return the weighted points to search, and the one that stands for each curve."""
+    if len(placement.weights) <= OWN_CORESET:
+        rows = np.flatnonzero(placement.weights)
+        problem = Problem(take(placement.points.tiles, rows), placement.weights[rows], options.squared)
+        return problem, Grouping.singly(placement.weights).owners
+    means = summary.means if summary.observed is None else placement.space.filler().complete(summary.means)
+    problem = Problem(placement.space.embedding.coordinates(means), summary.weights, options.squared)
+    budget = max(_MOST_SEARCHED // 2, facility_budget(options.planned_clusters))
+    if len(summary) <= 2 * budget:
+        return problem, grouping.owners
+    owners, size = group(problem.tiles, problem.weights, options.objective, budget, rng)
+    weights = group_totals(owners, problem.weights, size)
+    sums = [group_totals(owners, column * problem.weights, size) for column in problem.points.T]
+    points = (np.column_stack(sums) / weights[:, None]).astype(problem.points.dtype)
+    return Problem(points, weights, options.squared), np.append(owners, np.int32(-1))[grouping.owners]
 
 
 def _witnesses(

@@ -18,7 +18,7 @@ from funcclust.pipeline.placement import Placement
 _MOST_ROUNDS, _MOST_MEDIAN_STEPS = 100, 500
 _SMALL_WORK = 2e7  # Below this many products a round, iterate to the very end.
 _SMALL_GAIN, _LARGE_GAIN = 1e-11, 1e-4
-_SCREEN_ROWS = 1 << 14
+_SCREEN_ROWS = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +31,17 @@ class Settled:
     cost: float | None = None  # Where it came at no further reading.
 
 
-def ranking(centers: Floats, weights: Floats) -> Integers:
+def ranking(centers: Floats, weights: Floats, geometry: Geometry) -> Integers:
     """Order clusters by falling weight, and equal ones by level, so that no seed or unit decides."""
-    level = np.nan_to_num(centers) @ np.linspace(1, 2, centers.shape[1])
+    level = np.nan_to_num(centers) @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
     order = np.lexsort((level, -np.round(weights / weights.sum(), 12)))
     return order[weights[order] > 0]
 
 
 def renumber(labels: Integers, order: Integers, n_clusters: int) -> Integers:
     """Return the labels once the clusters are listed in `order`."""
+    if np.array_equal(order, np.arange(n_clusters)):
+        return labels
     numbers = np.full(n_clusters + 1, -1, np.int32)
     numbers[order] = np.arange(len(order))
     return numbers.take(labels)
@@ -53,14 +55,17 @@ class Settler:
         self.curves, self.geometry = placement.curves, placement.space.geometry
         # When the user fixes the number of terms, the partition is the one found with those terms.
         self.free = free
+        self._doubtful = np.arange(0)  # The curves that the last `nearest` had to read.
 
     def means(self, moments: Moments, summed: Integers, labels: Integers) -> Settled:
-        """Run Lloyd's iteration from `labels`. `moments` hold the curves by `summed`, and are kept in step."""
+        """Run Lloyd's iteration from `labels`. `moments` hold the curves by `summed`, and keep step."""
         self.shift(moments, summed, labels)
         factors = np.square(self.geometry.scales)
         for _ in range(_MOST_ROUNDS):
-            order = ranking(centers := moments.means(), moments.weights)
-            summed, labels = labels, np.append(order, -1).astype(np.int32).take(self.nearest(centers[order]))
+            order = ranking(centers := moments.means(), moments.weights, self.geometry)
+            summed, labels = labels, self.nearest(centers[order])
+            if not np.array_equal(order, np.arange(len(centers))):
+                labels = np.append(order, -1).astype(np.int32).take(labels)
             moved = self.shift(moments, summed, labels)
             cost = float(moments.scatter(centers)[order].sum(axis=0) @ factors)
             gain = cost - np.nansum(moments.scatter()[order], axis=0) @ factors
@@ -89,12 +94,13 @@ class Settler:
     ) -> Settled:
         """Drop empty clusters and number the rest."""
         for _ in range(3):
-            order = ranking(centers, group_totals(labels, self.weights, len(centers)))
+            order = ranking(centers, group_totals(labels, self.weights, len(centers)), self.geometry)
             if np.array_equal(order, np.arange(len(centers))):
                 break
             # An exact tie goes to the lower number, so labels follow the new order.
+            labels = renumber(labels, order, len(centers))
             centers, medoids = centers[order], None if medoids is None else medoids[order]
-            labels = self.nearest(centers)
+            self._resolve(Assigner(centers, self.geometry), labels)
         return Settled(centers, labels, medoids, cost)
 
     def nearest(self, centers: Floats) -> Integers:
@@ -109,12 +115,15 @@ class Settler:
             )
             if placement.status.any():
                 labels[placement.status > 0] = DOUBT
+        self._doubtful = np.flatnonzero(labels == DOUBT)
+        self._resolve(assigner, labels)
+        return labels
 
-        def resolve(rows: Rows) -> None:
+    def _resolve(self, assigner: Assigner, labels: Integers) -> None:
+        def work(rows: Rows) -> None:
             labels[rows] = assigner.labels(self.curves.features(rows))
 
-        self.threads.map(resolve, self._blocks(np.flatnonzero(labels == DOUBT)))
-        return labels
+        self.threads.map(work, self._blocks(self._doubtful))
 
     def squares(self, centers: Floats, labels: Integers) -> Floats:
         """Return each curve's squared distance to its centre; zero for a curve without weight."""

@@ -89,7 +89,7 @@ class _Packer:
             "array": name,
             "dtype": array.dtype.name,
             "shape": array.shape,
-            "crc": zlib.crc32(self.arrays[name]),
+            "crc": zlib.crc32(self.arrays[name].data),
         }
 
 

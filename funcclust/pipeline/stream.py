@@ -12,7 +12,7 @@ from funcclust.pipeline.options import Options
 from funcclust.pipeline.pilot import NothingUsableError
 from funcclust.pipeline.placement import place
 from funcclust.pipeline.search import OWN_CORESET
-from funcclust.pipeline.summary import Summary, build_coreset, condense, summary_rows
+from funcclust.pipeline.summary import Summary, condense, find_facilities, shard_budget, summary_rows
 
 _MOST_PENDING = 1 << 16
 _MOST_PIECES = 64
@@ -35,12 +35,9 @@ def summarise_block(
         return Summary.of(
             curves, np.arange(0), np.zeros(0, bool), np.full(len(curves.layout.variables), np.nan)
         )
-    k = max(options.planned_clusters, size // 10)
-    most = shards * facility_budget(k)
-    coreset = build_coreset(
-        placement.points.tiles, placement.weights, options.objective, k, most, rng, threads
-    )
-    summary = condense(placement, coreset, rng, threads)
+    tiles, budget = placement.points.tiles, max(shard_budget(options.planned_clusters), size)
+    grouping = find_facilities(tiles, placement.weights, options.objective, budget, shards, rng, threads)
+    summary = condense(placement, grouping, threads)
     # Curves outside this block's usual window may yet lie inside that of the whole.
     outside = np.flatnonzero((placement.weights == 0) & (curves.weights > 0))
     return Summary.join([summary, Summary.of_usable(curves, outside)]) if len(outside) else summary

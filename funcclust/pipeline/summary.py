@@ -11,7 +11,7 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.groups import group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import TILE, n_tiles
-from funcclust.coreset.plsplus import PLSPlus, facility_budget
+from funcclust.coreset.plsplus import facility_budget, group
 from funcclust.curves.prepared import Curves, inspect_rows, variable_order
 from funcclust.curves.sample import Sample, stratified
 from funcclust.curves.source import Layout, Rows, Span, cut
@@ -21,7 +21,7 @@ from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import PARTIAL, Placement
 
 _SHARD_CURVES = 75_000  # Fewer, and a shard spends most of its time on its first, cheap phases.
-_LEAST_SHARDS, _MOST_SHARDS = 4, 32
+_MOST_SHARDS = 32
 _SUMMARY_BYTES = 64 << 20
 
 
@@ -139,13 +139,23 @@ class Summary(Curves):
 
 
 @dataclass(frozen=True, eq=False)
-class Coreset:
-    """Facilities in embedded coordinates, and which one serves each curve."""
+class Grouping:
+    """Which facility serves each curve."""
 
-    points: Floats
-    weights: Floats
     owners: Integers
+    members: Integers  # For each facility, one of its curves, drawn by weight.
     shards: list[Span]  # Ranges of curves that share no facility.
+
+    @classmethod
+    def singly(cls, weights: Floats) -> "Grouping":
+        """Return the grouping in which every curve with a weight is a facility."""
+        owners = np.where(weights > 0, np.cumsum(weights > 0) - 1, -1).astype(np.int32)
+        return cls(owners, np.flatnonzero(weights), [(0, len(weights))])
+
+
+def shard_budget(k: int) -> int:
+    """Return the facilities of one shard. Shards are merged, so each needs fewer than a lone coreset."""
+    return max(192, 6 * k)
 
 
 def summary_rows(layout: Layout, options: Options, most: int) -> int:
@@ -153,47 +163,43 @@ def summary_rows(layout: Layout, options: Options, most: int) -> int:
     return max(facility_budget(options.planned_clusters), min(most, _SUMMARY_BYTES // (8 * layout.size)))
 
 
-def build_coreset(
+def find_facilities(
     tiles: Floats,
     weights: Floats,
     objective: str,
-    k: int,
-    most: int,
+    budget: int,
+    least_shards: int,
     rng: np.random.Generator,
     threads: Threads,
-) -> Coreset:
-    """Run PLS+ on shards of embedded curves, for about `most` facilities unless the curves are many."""
-    budget = facility_budget(k)
+) -> Grouping:
+    """Run PLS+ on shards of embedded curves, each with its own `budget`."""
     # The shards depend on the data alone, so the result does not depend on the threads.
-    wanted = np.clip(len(weights) // _SHARD_CURVES, min(_LEAST_SHARDS, max(1, most // budget)), _MOST_SHARDS)
-    n_shards = max(1, min(int(wanted), len(weights) // (2 * budget)))
+    wanted = int(np.clip(len(weights) // _SHARD_CURVES // 2 * 2, least_shards, _MOST_SHARDS))
+    n_shards = max(1, min(wanted, len(weights) // (2 * budget)))
     shards = cut(len(weights), n_tiles(-(-len(weights) // n_shards)) * TILE)
-    owners = np.empty(len(weights), np.int32)
 
-    def work(task: tuple[Span, np.random.Generator]) -> tuple[Floats, Floats]:
+    def work(task: tuple[Span, np.random.Generator]) -> tuple[Integers, Integers]:
         (start, stop), stream = task
-        unit = weights[start:stop].mean() or 1.0  # The price must not depend on the unit of the weights.
-        coreset = PLSPlus(k, objective, n_expected=stop - start, random_state=stream)
-        owners[start:stop] = coreset.absorb(tiles[start // TILE : n_tiles(stop)], weights[start:stop] / unit)
-        return coreset.points, coreset.weights * unit
+        owners, size = group(
+            tiles[start // TILE : n_tiles(stop)], weights[start:stop], objective, budget, stream
+        )
+        rows = stratified(owners, weights[start:stop], size, 1, stream)[0]
+        return owners, start + rows[np.argsort(owners[rows])]
 
     found = threads.map(work, list(zip(shards, rng.spawn(len(shards)), strict=True)))
-    first = 0
-    for (start, stop), (points, _) in zip(shards, found, strict=True):
-        np.add(owners[start:stop], first, out=owners[start:stop], where=owners[start:stop] >= 0)
-        first += len(points)
-    return Coreset(
-        np.concatenate([p for p, _ in found]), np.concatenate([w for _, w in found]), owners, shards
+    size = 0
+    for owners, members in found:
+        np.add(owners, size, out=owners, where=True if owners.min() >= 0 else owners >= 0)
+        size += len(members)
+    return Grouping(
+        np.concatenate([pair[0] for pair in found]), np.concatenate([pair[1] for pair in found]), shards
     )
 
 
-def condense(placement: Placement, coreset: Coreset, rng: np.random.Generator, threads: Threads) -> Summary:
+def condense(placement: Placement, grouping: Grouping, threads: Threads) -> Summary:
     """Read the whole curves once more, and sum them by facility."""
-    curves, weights, owners, size = placement.curves, placement.weights, coreset.owners, len(coreset.weights)
-    rows = stratified(owners, weights, size, 1, rng)[0]
-    chosen = np.zeros(size, np.intp)
-    chosen[owners[rows]] = rows
-    members = curves.sample(chosen, coreset.weights)
+    curves, weights, owners, chosen = placement.curves, placement.weights, grouping.owners, grouping.members
+    size, members = len(chosen), curves.sample(chosen, weights[chosen])
     plain = curves.transform.identity
     raw = Moments(members.values, curves.layout)
     features = raw if plain else Moments(curves.features(chosen), curves.layout)
@@ -206,11 +212,11 @@ def condense(placement: Placement, coreset: Coreset, rng: np.random.Generator, t
                 raw.add(curves.raw(block), weights[block], owners[block], curves.shares(block))
         return tally(placement, slice(*shard), owners[slice(*shard)], size)
 
-    tallies = np.sum(threads.map(work, coreset.shards), axis=0)
+    tallies = np.sum(threads.map(work, grouping.shards), axis=0)
     scatters, inherited = features.scatter(), curves.scatter(slice(None))
     if inherited is not None:
         np.add.at(scatters, owners, inherited)
-    means = features.means()
+    means, members = features.means(), replace(members, weights=features.weights)
     observed = np.nan_to_num(features.observed()) / features.weights[:, None] if features.has_gaps else None
     raw_means, noise = means if plain else raw.means(), placement.space.noise
     return Summary(

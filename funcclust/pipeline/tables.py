@@ -57,9 +57,8 @@ def _describe(raw: Floats, extremes: Floats, clustering: Clustering) -> Columns:
     if not len(rows):
         return columns
     if len(rows) < n_curves:
-        raw, features, extremes, labels, squares = (
-            part[rows] for part in (raw, features, extremes, labels, squares)
-        )
+        raw, features, extremes = raw[rows], features[rows], extremes[rows]
+        labels, squares = labels[rows], squares[rows]
     own = squares[np.arange(len(rows)), labels]
     rival = np.where(labels[:, None] == np.arange(squares.shape[1]), np.inf, squares).min(axis=1)
     columns["distance"][rows] = np.sqrt(own)

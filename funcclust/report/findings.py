@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from funcclust.compiled.threads import Threads
 from funcclust.files import replacing
 from funcclust.report import figures, page, wording
 from funcclust.report.accuracy import Accuracy, measure_accuracy
@@ -97,8 +96,6 @@ class Findings:
             raise ValueError(f"totals has the keys {list(totals)}. Give all of {_TOTALS}.")
         if seed is None and isinstance(model.random_state, Integral):
             seed = int(model.random_state)
-        with Threads(1):  # Building the basis takes many small products, on which BLAS threads only wait.
-            _ = model.clustering_.projection
         assigned = model.assign(X, grid)
         sampled = runs is not None or totals is not None
         if runs is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.jit import inner, kernel, uniform
-from funcclust.compiled.lanes import add_product, load, minus, repeat, store, where_less
+from funcclust.compiled.lanes import add_gap, load, repeat, store, where_less
 from funcclust.compiled.tiles import LANE, SHIFT, TILE
 
 # Rows of the `found` array, which has one column a point, padded to whole tiles.
@@ -21,24 +21,26 @@ def nearest_two(tiles: Floats, centers: Floats, found: Floats, extra: Floats | N
 
     `extra` is one more coordinate of the points, matched by a last column of `centers`.
     """
-    n_axes, stride = tiles.shape[1], found.shape[1]
+    n_axes, (k, width), stride = tiles.shape[1], centers.shape, found.shape[1]
     for tile in range(len(tiles)):
         first = second = repeat(tiles, np.inf, TILE)
         label = repeat(tiles, 0, TILE)
-        for j in range(len(centers)):
-            total = repeat(tiles, 0, TILE)
+        # Two centres at a time, so that one multiplication need not wait for the last.
+        for j in range(0, k, 2):
+            total = other = repeat(tiles, 0, TILE)
+            here, there = j * width, min(j + 1, k - 1) * width
             if extra is not None:
-                gap = minus(load(extra, tile * TILE, TILE), repeat(tiles, centers[j, n_axes], TILE))
-                total = add_product(total, gap, gap)
+                total = add_gap(total, load(extra, tile * TILE, TILE), centers, here + n_axes)
+                other = add_gap(other, load(extra, tile * TILE, TILE), centers, there + n_axes)
             for axis in range(n_axes):
-                # Subtract first: expanding the square cancels far from the origin.
-                gap = minus(
-                    load(tiles, (tile * n_axes + axis) * TILE, TILE), repeat(tiles, centers[j, axis], TILE)
-                )
-                total = add_product(total, gap, gap)
-            second = where_less(total, first, first, where_less(total, second, total, second))
-            label = where_less(total, first, repeat(tiles, j, TILE), label)
-            first = where_less(total, first, total, first)
+                values = load(tiles, (tile * n_axes + axis) * TILE, TILE)
+                total = add_gap(total, values, centers, here + axis)
+                other = add_gap(other, values, centers, there + axis)
+            for index in range(j, min(j + 2, k)):
+                second = where_less(total, first, first, where_less(total, second, total, second))
+                label = where_less(total, first, repeat(tiles, index, TILE), label)
+                first = where_less(total, first, total, first)
+                total = other
         store(found, LABEL * stride + tile * TILE, label)
         store(found, FIRST * stride + tile * TILE, first)
         store(found, SECOND * stride + tile * TILE, second)

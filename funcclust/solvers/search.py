@@ -19,6 +19,7 @@ _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path de
 _POLISH_GAIN = 3e-5
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
 _POLISH_STEPS = 100
+_TASK_WORK = 1 << 25  # Products that are worth handing to a thread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Solution:
 def workspace(tiles: Floats) -> Floats:
     """Return an array for `kernels.nearest_two` to fill."""
     return aligned((3, len(tiles) * TILE), tiles.dtype)
+
+
+def step_work(n_points: int, centers: Floats) -> int:
+    """Return about how many products' time one of Lloyd's steps takes."""
+    return n_points * (len(centers.T) + 16) * (len(centers) + 16)
 
 
 class Problem:
@@ -54,7 +60,7 @@ class Problem:
         # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
         work = self.points.size * (k + 8)
         n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, 2 if k <= _FEW_CLUSTERS else 1, 1 + k / 2))
-        patience = int(np.clip(6e6 / work, 8, 16) + k / 4)
+        patience = int(np.clip(4e6 / work, 14 if k <= _FEW_CLUSTERS else 8, 28) + k / 4)
         streams = rng.spawn(n_starts)
         found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)
         return min(found, key=lambda solution: solution.cost)
@@ -96,7 +102,8 @@ class Problem:
 
 def polish(tiles: Floats, weights: Floats, centers: Floats, squared: bool, threads: Threads) -> Solution:
     """Run Lloyd's iteration on every point, in parallel, until it stops paying."""
-    spans = cut(len(tiles), max(-(-len(tiles) // 64), (1 << 24) // (tiles[0].size * (len(centers) + 8)) + 1))
+    tile_work = step_work(TILE, centers)
+    spans = cut(len(tiles), max(-(-len(tiles) // 64), _TASK_WORK // tile_work + 1))
     labels = np.full(len(weights), -1, np.int32)
     sums = np.zeros((len(spans), len(centers), centers.shape[1] + 2))
     found = [workspace(tiles[start:stop]) for start, stop in spans]

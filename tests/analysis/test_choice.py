@@ -41,7 +41,9 @@ def test_six_groups_offer_three_and_show_how_they_split(n_curves):
 @pytest.mark.parametrize("n_modes", [1, 3, 60])
 def test_one_blob_has_no_clear_clusters(n_curves, law, n_modes):
     terms = getattr(np.random.default_rng(n_modes), law)(size=(n_curves, n_modes))
-    model = fc.CurveClustering(random_state=0).fit(terms @ np.cos(np.outer(np.arange(n_modes), np.linspace(0, np.pi, 64))))
+    model = fc.CurveClustering(random_state=0).fit(
+        terms @ np.cos(np.outer(np.arange(n_modes), np.linspace(0, np.pi, 64)))
+    )
     assert model.n_clusters_ == 1
     assert "No clear clusters" in model.notes_[0]
 
@@ -51,9 +53,17 @@ def test_the_sweep_goes_on_while_clusters_keep_parting():
     assert fc.CurveClustering(random_state=0).fit(curves).n_clusters_ == 33
 
 
+def test_fifty_regimes_are_counted_although_a_few_touch():
+    choice = fc.CurveClustering(random_state=0).fit(fc.datasets.many_regimes(20_000, 64)[0]).choice_
+    assert 47 <= choice.n_clusters <= 51
+    assert "touch" in str(choice)
+
+
 def test_a_small_distant_group_is_a_regime_and_unrelated_runs_are_outliers():
     curves, labels = groups([2000, 1500, 5], gap=14, seed=1)
-    wild = 60 * np.random.default_rng(0).normal(size=(4, 1)) + 30 * np.sin(np.outer([9, 14, 19, 24], np.linspace(0, 3, 40)))
+    wild = 60 * np.random.default_rng(0).normal(size=(4, 1)) + 30 * np.sin(
+        np.outer([9, 14, 19, 24], np.linspace(0, 3, 40))
+    )
     model = fc.CurveClustering(random_state=0).fit(np.vstack([curves, wild]))
     assert adjusted_rand_score(labels, model.labels_[:-4]) == 1
     assert model.clustering_.trimmed.tolist() == [3505, 3506, 3507, 3508]
@@ -68,6 +78,8 @@ def test_without_trimming_a_wild_curve_takes_a_cluster():
     assert np.bincount(fc.CurveClustering(2, trim=True).fit_predict(curves)).tolist() == [20, 21]
 
 
-@pytest.mark.parametrize(("levels", "k"), [([4], 1), ([4, 4, 4], 1), ([0, 0, 10, 10], 2), ([0, 1, 2, 3, 4, 5], 1)])
+@pytest.mark.parametrize(
+    ("levels", "k"), [([4], 1), ([4, 4, 4], 1), ([0, 0, 10, 10], 2), ([0, 1, 2, 3, 4, 5], 1)]
+)
 def test_tiny_sets(levels, k):
     assert fc.CurveClustering().fit(constants(levels)).n_clusters_ == k

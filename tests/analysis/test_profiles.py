@@ -30,7 +30,9 @@ def test_clarity_falls_from_the_centre_to_the_border():
 def test_residuals_are_those_of_the_models_basis():
     curves, _ = groups([30, 20])
     model = fc.CurveClustering(2, basis="legendre", n_basis=4).fit(curves)
-    assert model.assign(curves)["residual"].values == pytest.approx(fc.BasisProjection("legendre", 4).fit(curves).residuals(curves))
+    assert model.assign(curves)["residual"].values == pytest.approx(
+        fc.BasisProjection("legendre", 4).fit(curves).residuals(curves)
+    )
 
 
 @pytest.mark.parametrize("n_curves", [300, 30_000])

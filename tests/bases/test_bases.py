@@ -106,7 +106,9 @@ def test_embedding_matches_its_naive_twin(n_curves, n_values, n_axes, dtype):
     vectors, points = (rows - 1e6) * root, embedding.embed(rows)
     norms = np.linalg.norm(vectors, axis=1)
     residuals = np.linalg.norm(vectors - vectors @ axes.T @ axes, axis=1)
-    assert np.all(np.linalg.norm(embedding.coordinates(rows) - vectors @ axes.T, axis=1) < embedding.rounding * norms)
+    assert np.all(
+        np.linalg.norm(embedding.coordinates(rows) - vectors @ axes.T, axis=1) < embedding.rounding * norms
+    )
     assert points.norms[:n_curves] == pytest.approx(norms)
     assert np.all(points.residuals[:n_curves] >= residuals)
     assert points.residuals[:n_curves] == pytest.approx(residuals, rel=1e-3)

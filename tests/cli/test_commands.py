@@ -84,7 +84,15 @@ def test_users_text_is_no_formula(run):
     pd.DataFrame(rows, columns=["run", "time", "=evil()"]).to_csv("long.csv", index=False)
     run("cluster", "long.csv", "-k", 2)
     with open("funcclust-out/labels.csv") as labels, open("funcclust-out/centers.csv") as centers:
-        assert {row[0] for row in csv.reader(labels)} == {"curve", "'=1+1", "'@sum", "'-cmd|x", "-10", "plain, too", "'+a"}
+        assert {row[0] for row in csv.reader(labels)} == {
+            "curve",
+            "'=1+1",
+            "'@sum",
+            "'-cmd|x",
+            "-10",
+            "plain, too",
+            "'+a",
+        }
         assert next(csv.reader(centers))[2] == "'=evil()"
 
 
@@ -165,7 +173,9 @@ def test_a_killed_run_resumes_to_the_same_labels(run, monkeypatch):
     assert np.array_equal(labels_in("whole").cluster, fc.load("whole/model.nc").predict(curves))
     # Eight blocks: twice while summarising, before labelling, and twice while labelling.
     for saves in (2, 3, 4, 3, 2):
-        killed = subprocess.run([sys.executable, "-c", KILLED, *command], env=os.environ | {"SAVES": str(saves)})
+        killed = subprocess.run(
+            [sys.executable, "-c", KILLED, *command], env=os.environ | {"SAVES": str(saves)}
+        )
         assert killed.returncode == -signal.SIGKILL
     assert "changed: n_clusters" in run(*command[:3], 6, *command[4:], fails=True)
     run(*command)
@@ -205,7 +215,11 @@ def test_nothing_quadratic_in_a_hundred_thousand_curves(run):
 
 @pytest.mark.parametrize(
     ("source", "k", "n_curves"),
-    [("labelled/Phoneme.npz", 5, 500), ("raw/npfda/npfda-elnino.dat", 3, 54), ("netcdf/downscaled_tg_mean.nc", 4, 864)],
+    [
+        ("labelled/Phoneme.npz", 5, 500),
+        ("raw/npfda/npfda-elnino.dat", 3, 54),
+        ("netcdf/downscaled_tg_mean.nc", 4, 864),
+    ],
 )
 def test_public_data_need_only_k(run, public_data, source, k, n_curves):
     run("cluster", public_data / source, "-k", k)
@@ -214,5 +228,6 @@ def test_public_data_need_only_k(run, public_data, source, k, n_curves):
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys, funcclust.cli; print({'numba', 'pandas', 'scipy', 'sklearn', 'xarray'} & set(sys.modules))"
+    heavy = {"numba", "pandas", "scipy", "sklearn", "xarray"}
+    script = f"import sys, funcclust.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

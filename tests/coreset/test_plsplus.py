@@ -46,9 +46,13 @@ def random_stream(seed, size=3000):
 @pytest.mark.parametrize("seed", range(3))
 def test_plsplus_matches_its_naive_twin(objective, moving, seed):
     points, weights = random_stream(seed, 500)
-    coreset = fc.PLSPlus(4, objective, 3, 4, 1e-6, weights.sum() * (1 + 1e-12), random_state=seed, moving=moving)
+    coreset = fc.PLSPlus(
+        4, objective, 3, 4, 1e-6, weights.sum() * (1 + 1e-12), random_state=seed, moving=moving
+    )
     uniforms = splitmix(int(coreset._random[0]))
-    expected = naive_plsplus(points, weights, 4, 2 if objective == "kmeans" else 1, moving, 3, 4, 1e-6, uniforms)
+    expected = naive_plsplus(
+        points, weights, 4, 2 if objective == "kmeans" else 1, moving, 3, 4, 1e-6, uniforms
+    )
     coreset.update(points, weights)
     for found, wanted in zip((coreset.points, coreset.weights, coreset.phase_costs), expected, strict=True):
         assert np.array(found) == pytest.approx(np.array(wanted))
@@ -104,7 +108,9 @@ def test_merging_conserves_weight_and_carries_the_bounds(objective):
         merged.merge(fc.PLSPlus(5, objective, random_state=1).update(points[rows], weights[rows]))
     low, high = merged.cost_bounds(points[:5])
     assert merged.weights.sum() == pytest.approx(weights.sum())
-    assert low <= weights @ cdist(points, points[:5]).min(axis=1) ** (2 if objective == "kmeans" else 1) <= high
+    assert (
+        low <= weights @ cdist(points, points[:5]).min(axis=1) ** (2 if objective == "kmeans" else 1) <= high
+    )
 
 
 def test_few_distinct_points_are_returned_as_they_are():

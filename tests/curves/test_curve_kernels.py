@@ -44,7 +44,10 @@ def test_a_short_centre_does_not_win_by_being_short():
 def test_gaps_follow_the_nearest_donor_shifted_to_meet_the_curve():
     donors = np.array([[0.0, 1, 0, 1, 0], [50, 60, 70, 80, 90]])
     rows = np.array([[2, 3, 2, np.nan, np.nan], [50, np.nan, 72, 82, 92]])
-    assert Filler(donors, geometry_of(donors)).complete(rows).tolist() == [[2, 3, 2, 3, 2], [50, 61, 72, 82, 92]]
+    assert Filler(donors, geometry_of(donors)).complete(rows).tolist() == [
+        [2, 3, 2, 3, 2],
+        [50, 61, 72, 82, 92],
+    ]
 
 
 @pytest.mark.parametrize("spread", [1.0, 1e-7])
@@ -96,10 +99,14 @@ def test_extreme_members_match_argmin_and_argmax():
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_curves_stored_point_by_point_are_transposed(dtype):
     curves = np.asfortranarray(np.random.default_rng(0).normal(size=(50, 19, 2)), dtype)
-    assert np.array_equal(Prepared(as_source(curves)).raw(slice(3, 44)), curves[3:44].swapaxes(1, 2).reshape(41, -1))
+    assert np.array_equal(
+        Prepared(as_source(curves)).raw(slice(3, 44)), curves[3:44].swapaxes(1, 2).reshape(41, -1)
+    )
 
 
-@pytest.mark.parametrize(("values", "step"), [([2.2e1, 2.201e1], 0.01), ([1.013251, 1.01325], 1e-6), ([np.pi], 7e-16)])
+@pytest.mark.parametrize(
+    ("values", "step"), [([2.2e1, 2.201e1], 0.01), ([1.013251, 1.01325], 1e-6), ([np.pi], 7e-16)]
+)
 def test_printed_resolution(values, step):
     assert printed_resolution(np.array(values)) == pytest.approx(step, rel=0.1, abs=0)
 
@@ -108,7 +115,9 @@ def test_printed_resolution(values, step):
 def test_lazy_files_give_the_same_rows_however_they_are_chunked(tmp_path, monkeypatch, chunks):
     monkeypatch.setattr(labelled, "_LARGEST_SLAB_BYTES", 8 * 12 * 15)
     values = np.random.default_rng(0).normal(size=(12, 9, 7))
-    xr.Dataset({"y": (("time", "a", "b"), values)}).to_netcdf(tmp_path / "y.nc", encoding={"y": {"chunksizes": chunks}})
+    xr.Dataset({"y": (("time", "a", "b"), values)}).to_netcdf(
+        tmp_path / "y.nc", encoding={"y": {"chunksizes": chunks}}
+    )
     with xr.open_dataset(tmp_path / "y.nc", cache=False) as lazy:
         source = as_source(lazy)
         spans = [*source.spans(1500), (5, 31)]

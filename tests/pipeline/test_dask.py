@@ -17,7 +17,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:Sending large graph")
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
         yield running
 
@@ -59,7 +63,9 @@ def test_a_killed_worker_changes_nothing(cluster, curves, tmp_path):
 
 def test_dask_backed_xarray_with_several_variables():
     curves, grid, labels = fc.datasets.six_groups(12_000, 64)
-    cube = xr.DataArray(curves.reshape(120, 100, 64), {"time": grid}, ("a", "b", "time")).transpose("time", ...)
+    cube = xr.DataArray(curves.reshape(120, 100, 64), {"time": grid}, ("a", "b", "time")).transpose(
+        "time", ...
+    )
     data = xr.Dataset({"u": cube, "v": cube * 1e-6}).chunk(a=30, b=50, time=32)
     model = fc.CurveClustering(random_state=0).fit(data)
     assert pd.crosstab(labels, np.asarray(model.predict(data))).astype(bool).sum().tolist() == [1] * 6
@@ -68,6 +74,17 @@ def test_dask_backed_xarray_with_several_variables():
 
 def test_the_command_line_runs_on_a_scheduler(cluster, curves, tmp_path):
     np.save(tmp_path / "curves.npy", curves)
-    arguments = ["cluster", tmp_path / "curves.npy", "-k", 5, "--scheduler", cluster.scheduler_address, "--out", tmp_path]
+    arguments = [
+        "cluster",
+        tmp_path / "curves.npy",
+        "-k",
+        5,
+        "--scheduler",
+        cluster.scheduler_address,
+        "--out",
+        tmp_path,
+    ]
     app(map(str, arguments), result_action="return_value")
-    assert np.array_equal(pd.read_csv(tmp_path / "labels.csv").cluster, fc.load(tmp_path / "model.nc").predict(curves))
+    assert np.array_equal(
+        pd.read_csv(tmp_path / "labels.csv").cluster, fc.load(tmp_path / "model.nc").predict(curves)
+    )

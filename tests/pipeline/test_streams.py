@@ -42,10 +42,14 @@ def test_shapes_and_spreads_that_come_late_are_clustered_rightly(objective):
     assert np.array_equal(model.predict(curves), labels)
 
 
-def test_partial_curves_and_transforms_pass_through_a_stream():
+@pytest.mark.filterwarnings("ignore:Partial curves were normalised")
+@pytest.mark.parametrize("normalize", [None, "center"])
+def test_partial_curves_and_transforms_pass_through_a_stream(normalize):
     curves, labels = groups([50_000, 30_000, 2000], gap=30)
-    curves[labels == 2, 25:] = curves[::7, 30:] = np.nan
-    model = streamed(np.array_split(curves + 100, 9), "auto", normalize="center")
+    curves[labels == 2, 25:] = np.nan
+    if normalize is None:  # A window of its own would give a curve another mean.
+        curves[::7, 30:] = np.nan
+    model = streamed(np.array_split(curves + 100, 9), "auto", normalize=normalize)
     assert adjusted_rand_score(labels, model.predict(curves)) == 1
     assert model.cluster_centers_[0] == pytest.approx(np.nanmean(curves[labels == 0], axis=0) + 100)
     assert np.isnan(model.cluster_centers_[2, 25:]).all()
@@ -105,7 +109,7 @@ def test_models_that_cannot_merge_are_refused_with_the_reason(other, message):
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
 def test_stored_sources_are_fitted_block_by_block(tmp_path, monkeypatch, kind, objective):
     monkeypatch.setattr(fitting, "LARGEST_HELD_BYTES", 0)
-    monkeypatch.setattr(fitting, "_BLOCK_BYTES", 1 << 20)
+    monkeypatch.setattr(fitting, "_BLOCK_BYTES", 1 << 18)
     curves = np.random.default_rng(0).normal(size=(20_000, 24)).cumsum(axis=1)
     data = xr.Dataset({"y": (("time", "run"), curves.T)})
     if kind == "memmap":
@@ -114,8 +118,12 @@ def test_stored_sources_are_fitted_block_by_block(tmp_path, monkeypatch, kind, o
     elif kind == "list":
         source = np.array_split(curves, 5)
     else:
-        getattr(data, f"to_{kind}")(tmp_path / f"y.{kind}", **({"consolidated": False} if kind == "zarr" else {}))
-        source = xr.open_dataset(tmp_path / f"y.{kind}", **({"consolidated": False} if kind == "zarr" else {}))
+        getattr(data, f"to_{kind}")(
+            tmp_path / f"y.{kind}", **({"consolidated": False} if kind == "zarr" else {})
+        )
+        source = xr.open_dataset(
+            tmp_path / f"y.{kind}", **({"consolidated": False} if kind == "zarr" else {})
+        )
     model = fc.CurveClustering(6, objective, random_state=0).fit(source)
     assert np.array_equal(model.labels_, model.predict(source))
     assert model.inertia_ == pytest.approx(-model.score(curves))

@@ -15,11 +15,13 @@ from funcclust.solvers.search import Problem, polish, workspace
 @pytest.mark.parametrize("offset", [0.0, 1e8])
 @pytest.mark.parametrize(("n_points", "n_axes"), [(1, 1), (64, 3), (150, 21)])
 def test_nearest_two_match_brute_force_at_any_offset(offset, n_points, n_axes):
-    points, centers = np.split(np.random.default_rng(7).normal(offset, size=(n_points + 9, n_axes)), [n_points])
+    points, centers = np.split(
+        np.random.default_rng(7).normal(offset, size=(n_points + 9, n_axes)), [n_points]
+    )
     tiles, squares = to_tiles(points), cdist(points, centers, "sqeuclidean")
     kernels.nearest_two(tiles, centers, found := workspace(tiles))
     assert np.array_equal(found[kernels.LABEL, :n_points], squares.argmin(axis=1))
-    assert found[1:, :n_points].T == pytest.approx(np.sort(squares)[:, :2])
+    assert pytest.approx(np.sort(squares)[:, :2]) == found[1:, :n_points].T
 
 
 @pytest.mark.parametrize("squared", [True, False])
@@ -64,8 +66,13 @@ def test_small_problems_are_solved_exactly(seed):
     rng = np.random.default_rng(seed)
     points, weights = rng.normal(size=(8, 2)), rng.random(8)
     partitions = np.array(list(itertools.product(range(3), repeat=8)))[:, :, None] == np.arange(3)
-    mass, sums = np.einsum("pij,i->pj", partitions, weights), np.einsum("pij,i,ia->pja", partitions, weights, points)
-    best = weights @ np.square(points).sum(1) - (np.square(sums).sum(2) / np.maximum(mass, 1e-300)).sum(1).max()
+    mass, sums = (
+        np.einsum("pij,i->pj", partitions, weights),
+        np.einsum("pij,i,ia->pja", partitions, weights, points),
+    )
+    best = (
+        weights @ np.square(points).sum(1) - (np.square(sums).sum(2) / np.maximum(mass, 1e-300)).sum(1).max()
+    )
     assert solve(points, 3, weights, random_state=seed).cost == pytest.approx(best)
 
 
