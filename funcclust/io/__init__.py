@@ -6,14 +6,14 @@ from typing import Any
 import xarray as xr
 
 from funcclust.io.blocks import Blocks
-from funcclust.io.in_memory import MemorySource
+from funcclust.io.finding.opening import open_sources
+from funcclust.io.finding.paths import PathLike, list_files
+from funcclust.io.finding.survey import survey
 from funcclust.io.inputs import read_inputs
 from funcclust.io.notes import Notes
-from funcclust.io.opening import open_sources
 from funcclust.io.options import Names, Options, as_names
-from funcclust.io.paths import PathLike, list_files
 from funcclust.io.recipe import Recipe
-from funcclust.io.survey import survey
+from funcclust.io.sources.in_memory import MemorySource
 
 __all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import xarray as xr
 
-from funcclust.io.array_file import ArrayFile
-from funcclust.io.assemble import assemble
 from funcclust.io.batch import Batch, Source, spread
+from funcclust.io.gridding.assemble import assemble
+from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
-from funcclust.io.numpy_file import NumpyFile
 from funcclust.io.options import Options
-from funcclust.io.plan import make_plan
+from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.numpy_file import NumpyFile
 
 BLOCK_BYTES = 48 << 20
 SAMPLE_CURVES = 400

@@ -11,8 +11,8 @@ from funcclust.arrays import Array
 from funcclust.io.dates import decode_times
 from funcclust.io.failures import blaming
 from funcclust.io.notes import Notes
-from funcclust.io.pieces import read_table
-from funcclust.io.table import Table
+from funcclust.io.tables.pieces import read_table
+from funcclust.io.tables.table import Table
 
 
 def read_inputs(path: str | os.PathLike[str]) -> Any:

@@ -10,7 +10,8 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 from funcclust.io import blocks as blocks_module
-from funcclust.io import open_blocks, pieces, read
+from funcclust.io import open_blocks, read
+from funcclust.io.tables import pieces
 
 TIMES = np.arange(20) * 0.5
 CURVES = (np.arange(90)[:, None] % 7 + np.sin(TIMES + np.arange(90)[:, None])).round(6)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funcclust.io.cells import Cell, classify
+from funcclust.io.tables.cells import Cell, classify
 
 # In order of preference: a tab or a semicolon is seldom there by chance, a space often.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}

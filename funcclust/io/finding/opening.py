@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from funcclust.io.array_file import ArrayFile
 from funcclust.io.batch import Source
 from funcclust.io.dates import day_comes_first
 from funcclust.io.failures import AmbiguityError, blaming
-from funcclust.io.look import Look, look_at, look_at_some
+from funcclust.io.finding.look import Look, look_at, look_at_some
+from funcclust.io.finding.paths import name_runs
+from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.notes import Notes
 from funcclust.io.options import Options
-from funcclust.io.paths import name_runs
-from funcclust.io.pieces import Reread
-from funcclust.io.restarts import join_restarts
-from funcclust.io.run_files import RunFiles
-from funcclust.io.table_source import SOURCES, TableSource
+from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.run_files import RunFiles
+from funcclust.io.sources.table_source import SOURCES, TableSource
+from funcclust.io.tables.pieces import Reread
 from funcclust.io.vocabulary import natural_key
 
 # The sources, the files that they read, and the options as those files settled them.

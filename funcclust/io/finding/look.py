@@ -7,21 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.io.array_file import ArrayFile
 from funcclust.io.batch import spread
-from funcclust.io.extract import schema_of
 from funcclust.io.failures import READ_ERRORS
-from funcclust.io.form import Form
+from funcclust.io.finding.master import Master, find_master
 from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file
-from funcclust.io.labelled_file import LabelledFile
-from funcclust.io.layout import find_layout
-from funcclust.io.master import Master, find_master
-from funcclust.io.numpy_file import NumpyFile
+from funcclust.io.layouts.extract import schema_of
+from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.roles import Layout
 from funcclust.io.options import Options
-from funcclust.io.pieces import Pieces, open_pieces
-from funcclust.io.roles import Layout
-from funcclust.io.table import Table
-from funcclust.io.table_source import preview
+from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.labelled_file import LabelledFile
+from funcclust.io.sources.numpy_file import NumpyFile
+from funcclust.io.sources.table_source import preview
+from funcclust.io.tables.form import Form
+from funcclust.io.tables.pieces import Pieces, open_pieces
+from funcclust.io.tables.table import Table
 
 _ENOUGH_LOOKS = 8
 

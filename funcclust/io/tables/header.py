@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from funcclust.io.cells import Cell, classify
-from funcclust.io.dialect import COMMENT, Dialect
+from funcclust.io.tables.cells import Cell, classify
+from funcclust.io.tables.dialect import COMMENT, Dialect
 from funcclust.io.vocabulary import is_placeholder, is_unit, made_unique, placeholder, time_rank
 
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')

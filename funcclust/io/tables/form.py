@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from funcclust.io.cells import Cell, classify, decimal_mark, to_numbers
 from funcclust.io.dates import CLOCK, DATE
-from funcclust.io.dialect import COMMENT, DELIMITERS, Dialect, find_dialect
-from funcclust.io.header import Header, expand_vectors, find_names, fits, make_header, split_heading
+from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers
+from funcclust.io.tables.dialect import COMMENT, DELIMITERS, Dialect, find_dialect
+from funcclust.io.tables.header import Header, expand_vectors, find_names, fits, make_header, split_heading
 from funcclust.io.vocabulary import is_run_key, time_rank
 
 _SAMPLE_LINES = 24

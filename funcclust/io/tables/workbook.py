@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from funcclust.io.header import make_header
 from funcclust.io.notes import listing
-from funcclust.io.table import Table, stack
-from funcclust.io.text import parse_text
+from funcclust.io.tables.header import make_header
+from funcclust.io.tables.table import Table, stack
+from funcclust.io.tables.text import parse_text
 
 
 def read_workbook(path: Path) -> Table:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.io.dates import CLOCK, DATE, encode_times, parse_times
-from funcclust.io.form import Form
-from funcclust.io.header import Header, make_header
 from funcclust.io.notes import Remark
+from funcclust.io.tables.form import Form
+from funcclust.io.tables.header import Header, make_header
 from funcclust.io.vocabulary import calendar_columns
 
 

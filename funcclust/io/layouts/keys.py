@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.table import Table, is_whole
+from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_run_key
 

@@ -10,10 +10,10 @@ import xarray as xr
 from funcclust.arrays import Array, Floats
 from funcclust.io.batch import Batch
 from funcclust.io.dates import decode_times, show_time
+from funcclust.io.gridding.plan import Plan, conform
+from funcclust.io.gridding.resample import EXTREMES, extremes, resample
 from funcclust.io.notes import Notes, listing
-from funcclust.io.plan import Plan, conform
 from funcclust.io.recipe import Recipe
-from funcclust.io.resample import EXTREMES, extremes, resample
 
 INFINITE = "it holds infinite values"
 

@@ -9,10 +9,10 @@ import numpy as np
 from funcclust.curves.precision import printed_resolution
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import change_calendar, show_time
+from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.notes import Notes, listing
 from funcclust.io.options import Options
 from funcclust.io.recipe import Recipe
-from funcclust.io.reference import reference_grid
 from funcclust.io.timeline import stretched
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 

@@ -13,13 +13,13 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
-from funcclust.io.extract import curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.failures import blaming
-from funcclust.io.keys import group_codes, key_cells
+from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
+from funcclust.io.layouts.keys import group_codes, key_cells
+from funcclust.io.layouts.roles import Layout
 from funcclust.io.notes import Notes
-from funcclust.io.pieces import Pieces
-from funcclust.io.roles import Layout
-from funcclust.io.table import Table, stack
+from funcclust.io.tables.pieces import Pieces
+from funcclust.io.tables.table import Table, stack
 from funcclust.io.vocabulary import natural_key
 
 _SAMPLE_PIECES = 5

@@ -11,18 +11,18 @@ from typing import Any
 from funcclust.arrays import Array
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
-from funcclust.io.extract import one_run
 from funcclust.io.failures import READ_ERRORS, reason
-from funcclust.io.form import Form
+from funcclust.io.finding.look import open_array
 from funcclust.io.formats import is_array_file, is_text_file
-from funcclust.io.header import Header
-from funcclust.io.layout import find_layout
-from funcclust.io.look import open_array
+from funcclust.io.layouts.extract import one_run
+from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.roles import Layout
 from funcclust.io.options import Options
-from funcclust.io.pieces import SMALL_FILE_BYTES, read_table
-from funcclust.io.roles import Layout
-from funcclust.io.table import Table, stack
-from funcclust.io.text import body_under, parse_regular
+from funcclust.io.tables.form import Form
+from funcclust.io.tables.header import Header
+from funcclust.io.tables.pieces import SMALL_FILE_BYTES, read_table
+from funcclust.io.tables.table import Table, stack
+from funcclust.io.tables.text import body_under, parse_regular
 
 # Large enough that a call to the parser costs little, small enough to stay in the cache.
 _CHUNK_BYTES = 1 << 21

@@ -7,10 +7,10 @@ from typing import Protocol
 import pyarrow as pa
 
 from funcclust.io.formats import PARQUET_SUFFIXES, is_text_file
-from funcclust.io.table import Table, from_frame, stack
-from funcclust.io.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
-from funcclust.io.tidy import pivoted
-from funcclust.io.workbook import read_workbook
+from funcclust.io.tables.table import Table, from_frame, stack
+from funcclust.io.tables.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
+from funcclust.io.tables.tidy import pivoted
+from funcclust.io.tables.workbook import read_workbook
 
 SMALL_FILE_BYTES = 1 << 25
 PIECE_BYTES = 1 << 23

@@ -5,7 +5,7 @@ import numpy as np
 from funcclust.io.failures import AmbiguityError
 from funcclust.io.notes import listing
 from funcclust.io.options import Options
-from funcclust.io.table import Table, is_whole
+from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
     find_name,

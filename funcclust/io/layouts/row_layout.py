@@ -3,17 +3,17 @@
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.io.options import Options
-from funcclust.io.roles import Layout
-from funcclust.io.table import Table, is_whole
-from funcclust.io.time_column import is_row_number
-from funcclust.io.vocabulary import is_run_key, time_rank
-from funcclust.io.wide import (
+from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.time_column import is_row_number
+from funcclust.io.layouts.wide import (
     DATES,
     number_columns,
     numbered_columns,
     stands_apart,
 )
+from funcclust.io.options import Options
+from funcclust.io.tables.table import Table, is_whole
+from funcclust.io.vocabulary import is_run_key, time_rank
 
 
 def row_layout(table: Table, keys: tuple[int, ...], options: Options) -> Layout:

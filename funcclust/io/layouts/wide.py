@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Floats
-from funcclust.io.cells import Cell, classify, to_numbers
 from funcclust.io.dates import CLOCK, DATE
 from funcclust.io.failures import AmbiguityError
-from funcclust.io.table import Table
-from funcclust.io.time_column import is_row_number
+from funcclust.io.layouts.time_column import is_row_number
+from funcclust.io.tables.cells import Cell, classify, to_numbers
+from funcclust.io.tables.table import Table
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_placeholder, is_run_key, time_rank
 

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.io.failures import AmbiguityError
-from funcclust.io.keys import find_keys, group_codes, key_cells, stacked_runs
-from funcclust.io.notes import listing
-from funcclust.io.options import Options
-from funcclust.io.roles import Layout
-from funcclust.io.row_layout import row_layout
-from funcclust.io.table import Table
-from funcclust.io.time_column import column_named, is_row_number, keeps_count, named_time, unnamed_time
-from funcclust.io.timeline import advances, too_short
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
-from funcclust.io.wide import (
+from funcclust.io.layouts.keys import find_keys, group_codes, key_cells, stacked_runs
+from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.row_layout import row_layout
+from funcclust.io.layouts.time_column import (
+    column_named,
+    is_row_number,
+    keeps_count,
+    named_time,
+    unnamed_time,
+)
+from funcclust.io.layouts.wide import (
     has_curves_in_columns,
     has_curves_in_rows,
     number_columns,
@@ -23,6 +24,11 @@ from funcclust.io.wide import (
     runs_by_variables,
     smoother_axis,
 )
+from funcclust.io.notes import listing
+from funcclust.io.options import Options
+from funcclust.io.tables.table import Table
+from funcclust.io.timeline import advances, too_short
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Runs that diverge are judged later, one by one.

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from funcclust.io.cells import GAPS, to_numbers
-from funcclust.io.form import Form, find_form, is_content
-from funcclust.io.header import make_header
 from funcclust.io.notes import Remark, listing
-from funcclust.io.table import Table
+from funcclust.io.tables.cells import GAPS, to_numbers
+from funcclust.io.tables.form import Form, find_form, is_content
+from funcclust.io.tables.header import make_header
+from funcclust.io.tables.table import Table
 
 HEAD_CHARACTERS = 1 << 20
 _HEAD_LINES = 3000

@@ -11,8 +11,8 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.io.batch import spread
 from funcclust.io.inputs import input_columns
-from funcclust.io.table import Table
-from funcclust.io.time_column import is_row_number
+from funcclust.io.layouts.time_column import is_row_number
+from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import is_run_key
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from funcclust.io.failures import AmbiguityError, blaming
+from funcclust.io.finding.look import Look, look_at, look_at_some
+from funcclust.io.finding.paths import family, relative_names
 from funcclust.io.formats import is_text_file
-from funcclust.io.look import Look, look_at, look_at_some
+from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes, listing
 from funcclust.io.options import Options
-from funcclust.io.paths import family, relative_names
-from funcclust.io.plan import match_variables
 
 # Files with more kinds of name than this are not all looked at first. The rest are taken for runs.
 _MOST_FAMILIES = 300

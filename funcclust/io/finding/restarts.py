@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from funcclust.io.batch import spread
-from funcclust.io.look import look_at
+from funcclust.io.finding.look import look_at
 from funcclust.io.options import Options
 
 _START_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")

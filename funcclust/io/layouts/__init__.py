@@ -1,0 +1,1 @@
+"""Decide where the curves of a table are, and take them out."""

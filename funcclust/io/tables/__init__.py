@@ -1,0 +1,1 @@
+"""Turn text, workbooks and Parquet into tables of named columns."""
