@@ -77,8 +77,8 @@ def open_blocks(
     time = None if time is None else str(time)
     options = Options(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
     notes = Notes()
-    looks, paths = survey(list_files(source, notes), options, notes)
-    return Blocks(*open_sources(looks, paths, options, notes), notes)
+    found = survey(list_files(source, notes), options, notes)
+    return Blocks(*open_sources(found, options, notes), notes)
 
 
 def from_runs(

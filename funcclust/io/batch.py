@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.curves.source import Span as Span
 from funcclust.io.notes import Remark
 
 # The name of the time where a source has none, and its points are numbered.
 POINT = "point"
-Span = tuple[int, int]
 _GOLDEN = (5**0.5 - 1) / 2
 
 

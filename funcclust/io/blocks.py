@@ -38,12 +38,7 @@ class Blocks:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
         one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
-        chosen = sorted(spread(len(sources), _SAMPLE_SOURCES))
-        if one_array and not options.stretch:
-            sample = list(sources[0].load(0, 1))
-        else:
-            sample = [batch for i in chosen for batch in sources[i].sample(SAMPLE_CURVES // len(chosen))]
-        self._plan = make_plan(sample, options, notes, as_stored=one_array)
+        self._plan = make_plan(_sample(sources, options), options, notes, as_stored=one_array)
         self._notes = notes
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
@@ -89,3 +84,14 @@ class Blocks:
     def _batches(self, parts: Sequence[tuple[int, int, int]]) -> Iterator[Batch]:
         for i, start, stop in parts:
             yield from self._sources[i].load(start, stop)
+
+
+def _sample(sources: Sequence[Source], options: Options) -> list[Batch]:
+    """Curves from all over the sources. A large array with a full first curve is spared the search."""
+    only = sources[0] if len(sources) == 1 and not options.stretch else None
+    if isinstance(only, ArrayFile) and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
+        first = list(only.load(0, 1))
+        if options.like or first[0].observed().all():
+            return first
+    chosen = sorted(spread(len(sources), _SAMPLE_SOURCES))
+    return [batch for i in chosen for batch in sources[i].sample(SAMPLE_CURVES // len(chosen))]

@@ -6,6 +6,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 NUMPY_SUFFIXES = (".npy", ".npz")
 LABELLED_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".zarr")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".zst")
 ZARR_MARKERS = frozenset({"zarr.json", ".zgroup"})
 _BINARY_SUFFIXES = frozenset(WORKBOOK_SUFFIXES + PARQUET_SUFFIXES + NUMPY_SUFFIXES + LABELLED_SUFFIXES)
 

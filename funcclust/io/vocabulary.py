@@ -19,6 +19,7 @@ _RUNS = {
     "curve", "trial", "replicate", "rep", "experiment", "prefix", "job", "name", "series", "trajectory",
     "runid", "caseid", "file", "filename",
 }  # fmt: skip
+_STATISTICS = {"mean", "average", "avg", "median", "std", "stdev", "sd", "dev", "min", "max", "total"}
 _FILLERS = {"no", "nr", "num", "number", "n", "of"}
 _SYMBOL = (
     r"(?:[GMkhcdmuµμnp]?(?:m|s|g|K|Pa|bar|W|J|N|V|A|Hz|L|l|mol|eV|Wh|Sv|Bq|rad)|%|°\s?[CFK]?|deg\s?[CFK]?|[CF]"
@@ -66,8 +67,10 @@ def is_solver_clock(name: str) -> bool:
     """Whether a name means the solver's step size or running time."""
     parts = words(name)
     joined = "".join(parts)
-    return name in {"dt", "deltaT"} or (
-        "time" in joined and any(joined.replace("time", "").startswith(cost) for cost in _COSTS)
+    return (
+        name in {"dt", "deltaT"}
+        or joined == "stepsize"
+        or ("time" in joined and any(joined.replace("time", "").startswith(cost) for cost in _COSTS))
     )
 
 
@@ -75,6 +78,11 @@ def is_run_key(name: str) -> bool:
     """Whether a name means the identity of a run."""
     parts = set(words(name)) - _FILLERS
     return bool(parts & _RUNS) and (parts <= _RUNS | _ROW_NUMBERS or words(name)[-1] == "id")
+
+
+def is_statistic(name: str) -> bool:
+    """Whether a name means a summary over runs, which people add beside them."""
+    return bool(words(name)) and set(words(name)) <= _STATISTICS
 
 
 def is_unit(text: str) -> bool:
@@ -88,6 +96,16 @@ def placeholder(position: int) -> str:
 
 def is_placeholder(name: str) -> bool:
     return bool(re.fullmatch(rf"column \d+|{UNNAMED_VARIABLE}(_\d+)?", name))
+
+
+def is_anonymous(name: str) -> bool:
+    """Whether a name says where a column is, but not what it holds."""
+    return is_placeholder(name) or bool(re.fullmatch(r"(?i)(probe ?)?\d+(_\w)?", name))
+
+
+def qualified(label: str, name: str, among: Sequence[str]) -> str:
+    """The name of a variable with the label of its file in front, or alone if that says all."""
+    return label if len(among) == 1 and is_anonymous(name) else f"{label} {name}"
 
 
 def unnamed_variables(count: int) -> tuple[str, ...]:

@@ -112,3 +112,20 @@ def test_an_array_without_times_takes_the_grid_of_earlier_runs(tmp_path):
     assert_array_equal(read(tmp_path / "a.npy", like=like)["P"].sel(time=TIMES), VALUES[..., 0])
     with pytest.raises(ValueError, match="7 points where the grid has 10"):
         read(tmp_path / "short.npy", like=like)
+
+
+def test_status_is_judged_in_the_window_that_a_run_shares_with_others(tmp_path):
+    values = np.ones((60, 30))
+    values[:30, 10:] = values[30:, :10] = np.nan  # Two periods,
+    values[31:, 25:] = np.nan  # one run that goes on longer,
+    values[5, 7:] = np.nan  # and one that stops.
+    np.save(tmp_path / "a.npy", values)
+    np.save(tmp_path / "new.npy", values[4:6])
+
+    curves = read(tmp_path / "a.npy")
+
+    assert np.flatnonzero(curves["status"] == "partial").tolist() == [5]
+    assert read(tmp_path / "new.npy", like=curves.attrs["recipe"])["reason"].values.tolist() == [
+        "",
+        "stops at 6",
+    ]

@@ -81,6 +81,16 @@ def test_a_bad_cell_deep_in_a_large_table_is_reported_with_its_line(tmp_path):
     assert "line 1502: 'oops'" in open_blocks(tmp_path / "a.csv").notes
 
 
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("name", ["columns.csv", "interleaved.csv"])
+def test_blocks_do_not_parse_a_large_table_again(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    blocks = open_blocks(tmp_path / name)
+    (tmp_path / name).unlink()
+
+    assert_allclose(xr.concat(list(blocks), "curve").to_dataarray()[0], CURVES)
+
+
 def test_blocks_of_a_large_npy_file_are_not_copied(tmp_path):
     np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.float32, (2_000_000, 64))
     blocks = open_blocks(tmp_path / "a.npy")

@@ -42,7 +42,7 @@ def test_broken_runs_get_a_row_and_other_files_a_note(tmp_path, write, write_run
         "run_1.log": "solver started\n",
         ".DS_Store": "x",
     }
-    for name, text in {**strays, "out/model.nc": "", "out/summary.json": "{}"}.items():
+    for name, text in {**strays, "out/model.nc": "", "out/summary.json": '{"n_clusters": 2}'}.items():
         write(name, text)
 
     curves = read(tmp_path)
@@ -52,6 +52,19 @@ def test_broken_runs_get_a_row_and_other_files_a_note(tmp_path, write, write_run
     assert_array_equal(curves["P"][:5], np.arange(5)[:, None] + np.arange(6))
     aside = "\n".join(line for line in curves.attrs["notes"].splitlines() if line.startswith("Set aside"))
     assert all(name in aside for name in [*strays, "own output"])
+
+
+@pytest.mark.parametrize("out", [".", "results"])
+def test_earlier_results_among_the_runs_change_nothing(tmp_path, write, write_run, out):
+    for run in range(3):
+        write_run(f"run_{run}.csv")
+    write(f"{out}/summary.json", '{"n_clusters": 2}')
+    write(f"{out}/model.nc", "")
+    centers = write_run(f"{out}/centers.csv")
+
+    for source in (tmp_path, str(tmp_path / "**" / "*.csv"), list(tmp_path.rglob("*.csv"))):
+        assert read(source)["curve"].values.tolist() == ["run_0", "run_1", "run_2"]
+    assert read(centers).sizes["curve"] == 1
 
 
 def test_files_of_one_campaign_may_differ_in_form(tmp_path, write, write_run):

@@ -210,3 +210,10 @@ def test_inputs_may_be_all_words(write):
     inputs = read_inputs(write("inputs.csv", "run,pump\nfirst,on\nsecond,off\n"))
 
     assert inputs.to_dict("list") == {"run": ["first", "second"], "pump": ["on", "off"]}
+
+
+def test_a_mean_beside_the_runs_is_no_run(write):
+    curves = read(write("a.csv", "time,run_1,run_2,run_3,Mean\n0,1,2,3,2\n1,2,3,4,3\n2,0,1,2,1\n"))
+
+    assert curves["curve"].values.tolist() == ["run_1", "run_2", "run_3"]
+    assert "left out: Mean" in curves.attrs["notes"]

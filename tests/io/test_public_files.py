@@ -72,6 +72,7 @@ def test_climate_ensembles_keep_their_empty_members_and_calendars(public_data):
     cells = read(public_data / "netcdf" / "downscaled_tg_mean.nc")
 
     assert (cmip.sizes["curve"], (cmip["status"] != "skipped").sum()) == (3360, 521)
+    assert (cmip["status"] == "partial").sum() == 104
     assert_allclose(
         cmip["tas"].sel(curve="rcp85/CanESM2/run1").dropna("time")[[0, -1]], [288.32794, 292.6953]
     )

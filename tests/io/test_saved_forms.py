@@ -1,6 +1,9 @@
 """Random tables, saved in the many ways that codes and people save them, read back as they were."""
 
+from datetime import timedelta
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -208,3 +211,23 @@ def test_two_possible_times_stop_a_campaign_until_one_is_named(write, tmp_path):
     with pytest.raises(ValueError, match=r"'time_a', 'time_b'.*--time"):
         read(tmp_path)
     assert_array_equal(read(tmp_path, time="time_b")["time"], [0, 5, 6])
+
+
+def test_error_cells_of_a_workbook_are_reported_and_durations_pass_a_day(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "y"])
+    for hours, value in zip(range(0, 50, 10), [1, 2, "#DIV/0!", 4, 5], strict=True):
+        book.active.append([timedelta(hours=hours), value])
+    book.save(tmp_path / "a.xlsx")
+
+    curves = read(tmp_path / "a.xlsx")
+
+    assert_array_equal(curves["time"], np.arange(0, 50, 10) * 3600)
+    assert "line 4: '#DIV/0!'" in curves.attrs["notes"]
+
+
+def test_plot_directives_name_the_columns(write):
+    heading = '@ title "Energy"\n@ xaxis label "Time (ps)"\n@TYPE xy\n@ s0 legend "U"\n@ s1 legend "P"\n'
+    curves = read(write("a.xvg", heading + "0 1 5\n1 3 4\n2 2 6\n"))
+
+    assert (list(curves.data_vars), curves["time"].attrs["units"]) == (["U", "P"], "ps")

@@ -10,18 +10,18 @@ from funcclust.arrays import Array, Floats
 from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
 from funcclust.io.finding.master import Master, find_master
-from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file
+from funcclust.io.formats import is_array_file
 from funcclust.io.layouts.extract import schema_of
 from funcclust.io.layouts.layout import find_layout
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.options import Options
 from funcclust.io.sources.array_file import ArrayFile
-from funcclust.io.sources.labelled_file import LabelledFile
-from funcclust.io.sources.numpy_file import NumpyFile
+from funcclust.io.sources.run_files import open_array
 from funcclust.io.sources.table_source import preview
 from funcclust.io.tables.form import Form
 from funcclust.io.tables.pieces import Pieces, open_pieces
 from funcclust.io.tables.table import Table
+from funcclust.io.vocabulary import time_rank
 
 _ENOUGH_LOOKS = 8
 
@@ -57,6 +57,13 @@ class Look:
         times = self.table.numbers[self.layout.time]
         return np.asarray(times[np.isfinite(times)])
 
+    def has_named_time(self) -> bool:
+        """Whether its curves run along a time, and not along a length or a count of iterations."""
+        if self.table is None or self.layout is None:
+            return True
+        time = self.layout.time
+        return time is not None and (self.table.is_date(time) or time_rank(self.table.header.names[time]) > 0)
+
     def date_texts(self) -> Array:
         """The text from which its times are read."""
         if self.table is None or self.layout is None:
@@ -66,8 +73,12 @@ class Look:
         return self.table.texts.get(self.layout.time, np.empty(0, object))
 
 
-def open_array(path: Path, options: Options, alone: bool) -> ArrayFile:
-    return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
+@dataclass(frozen=True)
+class Family:
+    """Files whose paths differ only in their numbers. They are kept or set aside together."""
+
+    members: list[Path]
+    looks: list[Look]
 
 
 def look_at(path: Path, options: Options, alone: bool) -> Look:

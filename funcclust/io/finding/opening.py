@@ -10,43 +10,55 @@ import pandas as pd
 from funcclust.io.batch import Source
 from funcclust.io.dates import day_comes_first
 from funcclust.io.failures import AmbiguityError, blaming
+from funcclust.io.finding.cases import Output
 from funcclust.io.finding.look import Look, look_at, look_at_some
 from funcclust.io.finding.paths import name_runs
 from funcclust.io.finding.restarts import join_restarts
+from funcclust.io.finding.survey import Found
+from funcclust.io.layouts.layout import EACH_FILE_A_RUN
 from funcclust.io.notes import Notes
 from funcclust.io.options import Options
 from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.case_files import CaseFiles
+from funcclust.io.sources.joining import clashing
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
+from funcclust.io.sources.variable_files import VariableFiles
 from funcclust.io.tables.pieces import Reread
-from funcclust.io.vocabulary import natural_key
+from funcclust.io.vocabulary import is_anonymous, natural_key
 
 # The sources, the files that they read, and the options as those files settled them.
 Opened = tuple[list[Source], list[Path], Options]
 _MOST_FORMS = 8
 
 
-def open_sources(looks: list[Look], paths: list[Path], options: Options, notes: Notes) -> Opened:
-    """Open files that are all of the kind of the first look."""
+def open_sources(found: Found, options: Options, notes: Notes) -> Opened:
+    """Open the files that a survey chose."""
+    looks, paths = found.looks, found.paths
     if looks[0].master:
         return _open_listed(looks, options, notes)
-    options = _settled(looks, options, notes)
+    options = _settled(looks, options, notes, joined=bool(found.outputs))
+    if found.outputs:
+        return [_open_cases(found.outputs, options, notes)], paths, options
+    if found.by_variable:
+        return [_open_variables(looks, options, notes)], paths, options
     if looks[0].holds_many or (looks[0].array and len(paths) == 1):
         return _open_shares(looks, paths, options, notes), paths, options
     runs = join_restarts(paths, options)
     for run, files in runs.items():
         if len(files) > 1:
-            notes.add("Restart folders were joined", f"{run.parent.name}/{run.name}")
+            notes.add("Restarts were joined", f"{run.parent.name}/{run.name}")
     names = name_runs(list(runs))
     return [_run_files(names, list(runs.values()), looks, options)], paths, options
 
 
-def _settled(looks: Sequence[Look], options: Options, notes: Notes) -> Options:
+def _settled(looks: Sequence[Look], options: Options, notes: Notes, joined: bool = False) -> Options:
     """Record how the files were understood, and settle the order of day and month from all of them."""
     for look in looks:
         if look.table is not None and look.layout:
             notes.add(look.table.origin)
-        notes.add_remarks(look.array.remarks if look.array else look.layout.remarks if look.layout else ())
+        remarks = look.array.remarks if look.array else look.layout.remarks if look.layout else ()
+        notes.add_remarks(remark for remark in remarks if not (joined and remark[0] == EACH_FILE_A_RUN))
     if options.dayfirst is not None:
         return options
     try:
@@ -74,6 +86,31 @@ def _run_files(
     forms = list(dict.fromkeys(look.form for look in looks if look.form and look.layout))[:_MOST_FORMS]
     size = max((look.path.stat().st_size for look in looks if not look.error), default=0)
     return RunFiles(names, files, options, forms, layouts, file_bytes=size)
+
+
+def _open_cases(outputs: Sequence[Output], options: Options, notes: Notes) -> Source:
+    names = sorted({name for output in outputs for name in output.cases}, key=lambda n: (natural_key(n), n))
+    sources = {}
+    for output in outputs:
+        notes.add("Each run has several files, whose variables were joined", output.label)
+        files = [output.cases.get(name, ()) for name in names]
+        sources[output.label] = _run_files(names, files, output.looks, options)
+        for name, segments in output.cases.items():
+            if len(segments) > 1:
+                notes.add("Restarts were joined", name)
+    if any(output.anonymous for output in outputs):
+        notes.add("Unnamed columns are called after their file; if each file is a run, pass --layout run")
+    return CaseFiles(sources, clashing(output.variables for output in outputs))
+
+
+def _open_variables(looks: Sequence[Look], options: Options, notes: Notes) -> Source:
+    labels = name_runs([look.path for look in looks])
+    for label in labels:
+        notes.add("Files hold other variables of the same runs, and were joined by the runs' names", label)
+    if sum(all(map(is_anonymous, look.variables)) for look in looks) > 1:
+        notes.add("Variables are called after their file; if the files hold different runs, pass --layout")
+    sources = [_open_shares([look], [look.path], options, notes)[0] for look in looks]
+    return VariableFiles(dict(zip(labels, sources, strict=True)), clashing(look.variables for look in looks))
 
 
 def _open_listed(masters: list[Look], options: Options, notes: Notes) -> Opened:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from funcclust.io.formats import ZARR_MARKERS
+from funcclust.io.finding.own_output import own_output
+from funcclust.io.formats import COMPRESSED_SUFFIXES, ZARR_MARKERS
 from funcclust.io.notes import Notes
 from funcclust.io.vocabulary import made_unique, natural_key
 
 PathLike = str | os.PathLike[str]
 MAX_FILES = 5_000_000
+_LEFTOVERS = ("~", ".bak", ".orig", ".old", ".tmp", ".swp")
 
 
 def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path]:
@@ -32,6 +34,11 @@ def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path
                 _walk(match, found, notes, set())
             else:
                 found.append(match)
+    # A result that is named outright, such as the centres, is meant to be read.
+    if not (len(items) == 1 and os.path.isfile(items[0])) and (results := own_output(found)):
+        found = [name for name in found if name not in results]
+        for folder in sorted({os.path.basename(os.path.dirname(name)) for name in results}):
+            notes.add("Set aside, funcclust's own output in", folder)
     if not found:
         raise FileNotFoundError(
             f"There are no files to read in {', '.join(map(str, items)) or 'an empty list'}."
@@ -49,14 +56,11 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
     except OSError as error:
         notes.add(f"Set aside, a folder that cannot be read ({error.strerror})", folder)
         return
-    names = {entry.name for entry in entries}
-    if names & ZARR_MARKERS:
+    if any(entry.name in ZARR_MARKERS for entry in entries):
         found.append(folder)
-    elif names >= {"model.nc", "summary.json"}:
-        notes.add("Set aside, funcclust's own output", os.path.basename(folder))
     else:
         for entry in entries:
-            if entry.name.startswith((".", "~$", "__")) or entry.name.endswith("~"):
+            if entry.name.startswith((".", "~$", "__")) or entry.name.endswith(_LEFTOVERS):
                 notes.add("Set aside, hidden or temporary", entry.name)
             elif entry.is_dir():
                 _walk(entry.path, found, notes, seen)
@@ -83,6 +87,7 @@ def name_runs(paths: Sequence[PathLike]) -> list[str]:
     (['case7', 'case8'], ['1.5', '2'])
     """
     names = relative_names(paths)
+    names = [os.path.splitext(name)[0] if name.endswith(COMPRESSED_SUFFIXES) else name for name in names]
     folders = [name[::-1] for name in _without_shared_parts([name[::-1] for name in names])]
     if folders != names:
         return made_unique(folders)

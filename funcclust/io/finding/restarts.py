@@ -1,4 +1,4 @@
-"""Join the files of a run that wrote each restart to a folder named after its start time."""
+"""Join the files of a run that wrote each restart apart: to "9.5/p", "out_restart.csv" or "a_part2.csv"."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from funcclust.io.finding.look import look_at
 from funcclust.io.options import Options
 
 _START_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
+_SEGMENT = re.compile(r"(?i)(?:^|[._-])(?:restart|rst|part|seg(?:ment)?|cont(?:inued)?)[._-]?(\d*)(?=\.|$)")
 _RUNS_PROBED = 5
 _SEGMENTS_PROBED = 4
 
@@ -23,20 +24,32 @@ def join_restarts(paths: Sequence[Path], options: Options) -> dict[Path, tuple[P
     """
     groups: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
-        groups[path.parent.parent / path.name if _START_TIME.fullmatch(path.parent.name) else path].append(
-            path
-        )
-    restarted = [
-        sorted(files, key=lambda path: float(path.parent.name)) for files in groups.values() if len(files) > 1
-    ]
+        groups[_segment(path)[0]].append(path)
+    for files in groups.values():
+        files.sort(key=lambda path: _segment(path)[1])
+    restarted = [files for files in groups.values() if len(files) > 1]
     votes = [_take_over(restarted[i], options) for i in spread(len(restarted), _RUNS_PROBED)]
     if 2 * sum(votes) <= len(votes):
         return {path: (path,) for path in paths}
-    ordered = {files[0]: files for files in restarted}
-    return {
-        run: tuple(next((ordered[file] for file in files if file in ordered), files))
-        for run, files in groups.items()
-    }
+    return {run: tuple(files) for run, files in groups.items()}
+
+
+def _segment(path: Path) -> tuple[Path, float]:
+    """The path of the run that a file would be a part of, and its place among the parts."""
+    folder = path.parent.name
+    if mark := _SEGMENT.search(path.name):
+        return path.parent / (path.name.replace(mark[0], "", 1) or "run"), float(mark[1] or 0)
+    if _START_TIME.fullmatch(folder):
+        return path.parent.parent / path.name, float(folder)
+    if mark := _SEGMENT.search(folder):
+        return path.parent.parent / folder.replace(mark[0], "", 1) / path.name, float(mark[1] or 0)
+    return path, -1
+
+
+def _starts_as_named(path: Path, start: float, origin: float) -> bool:
+    """Whether a path says that it is a restart, by a word or by the time at which it starts."""
+    folder = path.parent.name
+    return not _START_TIME.fullmatch(folder) or 0 <= start - float(folder) < (start - origin) / 2
 
 
 def _take_over(segments: Sequence[Path], options: Options) -> bool:
@@ -44,9 +57,6 @@ def _take_over(segments: Sequence[Path], options: Options) -> bool:
     found = [(times, path) for times, path in found if len(times) > 1]
     return len(found) > 1 and all(
         later[0] > earlier[0] + 0.25 * (earlier[-1] - earlier[0])
-        or (
-            later[0] > earlier[1]
-            and 0 <= later[0] - float(path.parent.name) < 0.5 * later[0] - earlier[0] / 2
-        )
+        or (later[0] > earlier[1] and _starts_as_named(path, later[0], earlier[0]))
         for (earlier, _), (later, path) in pairwise(found)
     )

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from funcclust.io.failures import AmbiguityError, blaming
-from funcclust.io.finding.look import Look, look_at, look_at_some
+from funcclust.io.finding.cases import Output, find_outputs
+from funcclust.io.finding.look import Family, Look, look_at, look_at_some
 from funcclust.io.finding.paths import family, relative_names
+from funcclust.io.finding.split_variables import variable_files
 from funcclust.io.formats import is_text_file
 from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes, listing
@@ -20,35 +22,49 @@ _PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")
 
 
 @dataclass(frozen=True)
-class Family:
-    """Files whose paths differ only in their numbers. They are kept or set aside together."""
+class Found:
+    """The files to read, and looks at some, the most typical first."""
 
-    members: list[Path]
     looks: list[Look]
+    paths: list[Path]
+    outputs: Sequence[Output] = ()  # If each run has several files.
+    by_variable: bool = False  # Whether each file holds other variables of all runs.
 
 
-def survey(paths: list[Path], options: Options, notes: Notes) -> tuple[list[Look], list[Path]]:
-    """Return looks at the files to read, the most typical first, and those files."""
+def survey(paths: list[Path], options: Options, notes: Notes) -> Found:
+    """Choose the files to read, and note why the others are not."""
     if len(paths) == 1:
         look = look_at(paths[0], options, alone=True)
         if look.error:
             _fail(look)
-        return [look], paths
+        return Found([look], paths)
     shown = dict(zip(paths, relative_names(paths), strict=True))
     groups: dict[str, list[Path]] = defaultdict(list)
     for path, name in shown.items():
         groups[family(name)].append(path)
-    largest = sorted(groups.values(), key=lambda members: -len(members))[:_MOST_FAMILIES]
-    families = [Family(members, look_at_some(members, options)) for members in largest]
+    by_size = sorted(groups.values(), key=lambda members: -len(members))
+    families = [Family(members, look_at_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
 
     if masters := _masters(families, list(groups.values()), options):
         listed = _listed(masters).union(look.path for look in masters)
         for path in paths:
             if path not in listed:
                 notes.add("Set aside, not listed in the master table", shown[path])
-        return masters, [look.path for look in masters]
+        return Found(masters, [look.path for look in masters])
 
     main = _typical(families, options)
+    outputs = [] if main.holds_many else find_outputs(families, options)
+    if outputs and len(by_size) > len(families):  # Here no file can be taken for a run unseen.
+        rest = [Family(members, look_at_some(members, options)) for members in by_size[len(families) :]]
+        outputs = find_outputs([*families, *rest], options)
+    split = variable_files(families, main, options)
+    if used := {path for output in outputs for path in output.paths} or {look.path for look in split}:
+        for path in paths:
+            if path not in used:
+                notes.add("Set aside, not among the curves that most runs have", shown[path])
+        looks = split or [look for output in outputs for look in output.looks]
+        return Found(looks, [path for path in paths if path in used], outputs, bool(split))
+
     kept, strays = [], set()
     for group in families:
         if why := _why_not_runs(group, main):
@@ -65,7 +81,7 @@ def survey(paths: list[Path], options: Options, notes: Notes) -> tuple[list[Look
         notes.add(
             "Files with different names were all taken for runs; a glob selects one kind", listing(patterns)
         )
-    return [main, *(look for group in kept for look in group.looks if look is not main)], paths
+    return Found([main, *(look for group in kept for look in group.looks if look is not main)], paths)
 
 
 def _fail(look: Look) -> None:

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array
+from funcclust.curves.source import EXTREMES
 from funcclust.io.batch import Batch
 from funcclust.io.dates import decode_times, show_time
 from funcclust.io.gridding.plan import Plan, conform
-from funcclust.io.gridding.resample import EXTREMES, extremes, resample
-from funcclust.io.notes import Notes, listing
+from funcclust.io.gridding.resample import extremes, resample
+from funcclust.io.gridding.status import INFINITE, judge
+from funcclust.io.notes import Notes
 from funcclust.io.recipe import Recipe
-
-INFINITE = "it holds infinite values"
 
 
 def assemble(
@@ -73,7 +73,7 @@ def assemble(
     }
     if status:
         values = list(values)
-        coords |= _status(values, problems, curve, recipe, notes)
+        coords |= judge(values, problems, curve, recipe, notes)
     data = {}
     for i, (name, units) in enumerate(zip(schema.variables, schema.units, strict=True)):
         precision = {"resolution": plan.resolutions[i]} if plan.resolutions else {}
@@ -118,52 +118,3 @@ def _joined(parts: Sequence[tuple[int, Array]], n_curves: int) -> Array:
     if len(rows) < n_curves:
         labels = pd.Series(labels, rows).reindex(range(n_curves)).to_numpy()
     return np.where(pd.isna(labels), "", labels) if labels.dtype == object else labels
-
-
-def _status(
-    values: list[Floats], problems: dict[int, str], curve: Array, recipe: Recipe, notes: Notes
-) -> dict[str, Any]:
-    """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
-    status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
-    with np.errstate(invalid="ignore", over="ignore"):
-        suspect = np.logical_or.reduce([~np.isfinite(variable.sum(axis=1)) for variable in values])
-    suspect[list(problems)] = True
-    spoilt = []
-    for row in np.flatnonzero(suspect).tolist():
-        held = np.array([variable[row] for variable in values])
-        missing = np.isnan(held)
-        n_points = np.count_nonzero(~missing.all(axis=0))
-        if row in problems or np.isinf(held).any() or n_points < 2:
-            fault = (
-                INFINITE
-                if np.isinf(held).any()
-                else "too short: one point"
-                if n_points
-                else "it holds no values"
-            )
-            status[row], reasons[row] = "skipped", problems.get(row, fault)
-            notes.add(f"Skipped, {reasons[row]}", str(curve[row]))
-            spoilt += [row] * bool(n_points)
-        elif missing.any():
-            status[row], reasons[row] = "partial", _shortfall(missing, recipe)
-            notes.add("Partial, observed on a part of the grid only", str(curve[row]))
-    for i in range(len(values) if spoilt else 0):
-        values[i] = np.array(values[i])
-        values[i][spoilt] = np.nan
-    return {"status": ("curve", status), "reason": ("curve", reasons)}
-
-
-def _shortfall(missing: Array, recipe: Recipe) -> str:
-    """Say what a curve lacks, from its missing values (n_variables, n_points)."""
-    lacking = missing.all(axis=1)
-    first, last = np.flatnonzero(~missing.all(axis=0))[[0, -1]]
-    faults = []
-    if lacking.any():
-        faults.append(f"lacks {listing([recipe.schema.variables[i] for i in np.flatnonzero(lacking)])}")
-    if first > 0:
-        faults.append(f"starts at {show_time(recipe.grid[first], recipe.schema.calendar)}")
-    if last < len(recipe.grid) - 1:
-        faults.append(f"stops at {show_time(recipe.grid[last], recipe.schema.calendar)}")
-    if missing[~lacking, first : last + 1].any():
-        faults.append("has gaps")
-    return ", ".join(faults)

@@ -10,6 +10,7 @@ from funcclust.curves.precision import printed_resolution
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import change_calendar, show_time
 from funcclust.io.gridding.reference import reference_grid
+from funcclust.io.gridding.status import sample_windows
 from funcclust.io.notes import Notes, listing
 from funcclust.io.options import Options
 from funcclust.io.recipe import Recipe
@@ -48,6 +49,7 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored
     if not options.like:
         grid, own = (usable[0].times, True) if as_stored and not options.stretch else reference_grid(usable)
         recipe = Recipe(schema, grid, options.stretch, options.dayfirst, resampled=not own)
+        recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
     off_grid = recipe.resampled or any(
         not np.isin(grid[(grid >= batch.times[0]) & (grid <= batch.times[-1])], batch.times).all()
@@ -55,6 +57,11 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored
         for batch in usable
     )
     notes.add(_describe(recipe))
+    windows = {window for window, _ in recipe.windows}
+    if max(windows, default=0) > 0:
+        notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
+    if -1 in windows:
+        notes.add("Points that few runs reach do not count, and make no other run partial")
     return Plan(recipe, _resolutions(usable) if off_grid else None)
 
 

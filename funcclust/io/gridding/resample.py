@@ -4,8 +4,6 @@ import numpy as np
 
 from funcclust.arrays import Floats
 
-EXTREMES = ("min", "max", "min_time", "max_time")
-
 
 def resample(times: Floats, values: Floats, grid: Floats) -> Floats:
     """Interpolate along the last axis. The result is NaN outside ``times``, in gaps, and next to NaN."""
@@ -42,7 +40,7 @@ def _gaps(steps: Floats, span: float) -> list[int]:
 
 
 def extremes(times: Floats, values: Floats) -> Floats:
-    """The ``EXTREMES`` along the last axis, stacked on a new first one. NaN where nothing was observed."""
+    """Minimum, maximum and their times along the last axis, stacked on a new first one; NaN if unobserved."""
     flat = values.reshape(-1, len(times))
     where = np.array([flat.argmin(axis=1), flat.argmax(axis=1)])
     found = flat[np.arange(len(flat)), where]

@@ -19,6 +19,7 @@ from funcclust.io.layouts.time_column import (
 from funcclust.io.layouts.wide import (
     has_curves_in_columns,
     has_curves_in_rows,
+    names_runs,
     number_columns,
     numbered_columns,
     runs_by_variables,
@@ -28,7 +29,9 @@ from funcclust.io.notes import listing
 from funcclust.io.options import Options
 from funcclust.io.tables.table import Table
 from funcclust.io.timeline import advances, too_short
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, time_rank
+
+EACH_FILE_A_RUN = "Each file is one run"
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Runs that diverge are judged later, one by one.
@@ -67,8 +70,8 @@ def find_layout(table: Table, options: Options, alone: bool) -> Layout:
     if not values:
         raise ValueError("it has no column of numbers beside the time")
     layout = Layout("run", values, time, keys, evident=evident or time == 0)
-    if kind is None and not keys and alone:
-        if time is not None and _is_stacked(table, time):
+    if kind is None and not keys and (alone or names_runs(table, values)):
+        if alone and time is not None and _is_stacked(table, time):
             kind = "long"
         elif undecided and _is_wide(table, layout, counters, options):
             kind = "columns"
@@ -119,7 +122,9 @@ def _columns(table: Table, layout: Layout, counters: list[int], options: Options
     if grid := runs_by_variables(table, layout.values):
         runs, variables, values = grid
         return replace(layout, values=values, runs=runs, variables=variables)
-    values = tuple(column_named(name, table) for name in options.variables) or layout.values
+    plain = tuple(column for column in layout.values if not is_statistic(table.header.names[column]))
+    plain = plain if 2 * len(plain) > len(layout.values) else layout.values
+    values = tuple(column_named(name, table) for name in options.variables) or plain
     names = [table.header.names[column] for column in values]
     runs = tuple(names if table.header.named else map(str, range(len(names))))
     layout = replace(layout, values=values, runs=runs)
@@ -182,7 +187,7 @@ def _explained(table: Table, layout: Layout, counters: list[int], alone: bool) -
             len(layout.values) > 1
         )
     else:
-        told = "Each file is one run"
+        told = EACH_FILE_A_RUN
     if layout.time is None:
         when = "No column is a time, so the rows are numbered from 0"
     else:
@@ -195,6 +200,11 @@ def _explained(table: Table, layout: Layout, counters: list[int], alone: bool) -
         "Columns that are fixed within each run were kept as labels": layout.labels,
         "Numbers that are fixed within each run were kept as inputs": layout.inputs,
         "Columns of text were left out": texts,
+        "Statistics of the runs were left out": [
+            c
+            for c, name in enumerate(names)
+            if layout.kind == "columns" and c not in layout.values and is_statistic(name)
+        ],
     }
     remarks = [(fate, names[column]) for fate, columns in fates.items() for column in columns]
     return replace(layout, remarks=((told, ""), (when, ""), *remarks))

@@ -64,9 +64,10 @@ def has_curves_in_rows(table: Table, time: int | None) -> bool:
     stem, series, numbers = numbered_columns(table, columns)
     if time is not None:
         return stem == "month" and time_rank(names[time]) < 3 and not table.is_date(time)
-    if not table.header.named or (
-        series == columns and np.array_equal(numbers, np.arange(len(series))) and not stem
-    ):
+    counted = series == columns and np.array_equal(numbers, np.arange(len(series))) and not stem
+    if counted and table.is_text(0) and is_run_key(names[0]) and len(set(table.texts[0])) == len(table):
+        return True
+    if counted or not table.header.named:
         return len(columns) > 1 and not _leads_with_time(table.numbers[columns])
     if len(series) < 2 or 2 * len(series) <= len(columns) or is_run_key(stem):
         return False
@@ -124,6 +125,12 @@ def smoother_axis(numbers: Floats) -> str:
         return ""
     in_rows, in_columns = (bend.mean() for bend in bends)
     return "rows" if in_rows < 0.5 * in_columns else "columns" if in_columns < 0.5 * in_rows else ""
+
+
+def names_runs(table: Table, columns: Sequence[int]) -> bool:
+    """Whether the names of these columns, such as run_1 and run_2, say outright that they are runs."""
+    stem, series, _ = numbered_columns(table, columns)
+    return len(series) > 1 and 2 * len(series) > len(columns) and is_run_key(stem)
 
 
 def has_curves_in_columns(table: Table, columns: Sequence[int]) -> bool:

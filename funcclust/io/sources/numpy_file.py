@@ -120,7 +120,7 @@ def _archive(arrays: dict[str, Array], options: Options) -> Batch:
         if len(arrays[time]) != n_points:
             raise ValueError(f"{time!r} has {len(arrays[time])} points, but the curves have {n_points}")
         batch.times, calendar = encode_times(arrays[time])
-        batch.schema = replace(batch.schema, time_name=time, calendar=calendar)
+        batch.schema = replace(batch.schema, time_name="x" if time == "grid" else time, calendar=calendar)
     for key, array in arrays.items():
         if key in (*keys, time, channels):
             continue

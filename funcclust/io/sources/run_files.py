@@ -12,12 +12,14 @@ from funcclust.arrays import Array
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.failures import READ_ERRORS, reason
-from funcclust.io.finding.look import open_array
-from funcclust.io.formats import is_array_file, is_text_file
+from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file, is_text_file
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.layouts.layout import find_layout
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.options import Options
+from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.labelled_file import LabelledFile
+from funcclust.io.sources.numpy_file import NumpyFile
 from funcclust.io.tables.form import Form
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.pieces import SMALL_FILE_BYTES, read_table
@@ -109,6 +111,8 @@ class RunFiles:
         return batch
 
     def _run(self, name: str, paths: Sequence[Path], parsed: dict[Path, Table]) -> Batch:
+        if not paths:
+            raise ValueError("the file is missing")
         if paths[0] not in parsed and is_array_file(paths[0]):
             source = open_array(paths[0], self.options, alone=False)
             if source.n_curves > 1:
@@ -119,6 +123,10 @@ class RunFiles:
         if layout.kind != "run" and not (layout.kind == "long" and not _varies(table, layout)):
             raise ValueError("it holds several curves, where other files hold one")
         return one_run(table, layout, name, self.options.dayfirst)
+
+
+def open_array(path: Path, options: Options, alone: bool) -> ArrayFile:
+    return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
 
 
 def _varies(table: Table, layout: Layout) -> bool:

@@ -18,6 +18,7 @@ from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long
 from funcclust.io.layouts.keys import group_codes, key_cells
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.notes import Notes
+from funcclust.io.sources.spill import Spill
 from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, stack
 from funcclust.io.vocabulary import natural_key
@@ -47,6 +48,7 @@ class TableSource(ABC):
     ) -> None:
         self.path, self.pieces, self.layout, self.dayfirst = path, pieces, layout, dayfirst
         self.prefix = ""
+        self._spill: Spill | None = None  # For a table of which every block needs every piece.
         with blaming(path):
             self.name_hashes = self._index(self._noted(notes), notes)
         self.n_curves = len(self.name_hashes)
@@ -132,11 +134,13 @@ class RowsSource(TableSource):
 
 class ColumnsSource(TableSource):
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
-        deque(tables, maxlen=0)  # Read for the notes on their cells.
+        self._spill = Spill(tables) if len(self.pieces) > 1 else None
+        deque(tables, maxlen=0)  # Whatever is left is read for the notes on its cells.
         return np.asarray(pd.util.hash_array(np.array(self.layout.runs, object)))
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
-        tables = (self.pieces[i] for i in range(len(self.pieces)))
+        piece = self._spill.piece if self._spill and self._spill.available else self.pieces.__getitem__
+        tables = map(piece, range(len(self.pieces)))
         for batch in curves_in_columns(tables, self.layout, slice(start, stop), self.dayfirst):
             yield replace(batch, origin=self.path.name)
 
@@ -175,7 +179,7 @@ class LongSource(TableSource):
             ranks = np.argsort([numbers[name] for name in self._names])
             self._runs = [np.append(ranks, -1)[self._runs[0]]]
         elif sum(map(len, self._runs)) > 2 * (len(numbers) + len(self.pieces)):
-            notes.add("Runs are interleaved, so each block reads much of the table; sorting by run is faster")
+            self._spill = Spill(map(self._sorted_by_run, range(len(self.pieces))))
         self._groups = groups if isinstance(self.pieces, list) else None
         return np.asarray(pd.util.hash_array(np.array(self._names, object)))
 
@@ -190,18 +194,30 @@ class LongSource(TableSource):
                     return column
         return None
 
-    def _load(self, start: int, stop: int) -> Iterator[Batch]:
-        tables, runs = [], []
+    def _sorted_by_run(self, index: int) -> Table:
+        """A piece in the order of its runs, with the number of each row's run as a last column."""
+        table = self.pieces[index]
+        runs = self._runs[index][run_names(table, self.layout)[0]]
+        return replace(table, numbers=np.vstack([table.numbers, runs])).take(np.argsort(runs, kind="stable"))
+
+    def _rows(self, start: int, stop: int) -> Iterator[tuple[Table, Array]]:
+        """The rows of these runs in each piece, and the number of each row's run."""
+        spill = self._spill if self._spill and self._spill.available else None
         for i, numbers in enumerate(self._runs):
-            wanted = (numbers >= start) & (numbers < stop)
-            if wanted.any():
+            if spill:
+                table = spill.piece(i, slice(*np.searchsorted(spill.numbers(i)[-1], [start, stop])))
+                # A copy, since a map of each piece would hold as many files open.
+                yield replace(table, numbers=table.numbers[:-1].copy()), table.numbers[-1].astype(np.intp)
+            elif (wanted := (numbers >= start) & (numbers < stop)).any():
                 table = self.pieces[i]
                 groups = run_names(table, self.layout)[0] if self._groups is None else self._groups
                 rows = np.flatnonzero(wanted[groups])
-                tables.append(table.take(rows))
-                runs.append(numbers[groups[rows]] - start)
+                yield table.take(rows), numbers[groups[rows]]
+
+    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+        tables, runs = zip(*self._rows(start, stop), strict=True)
         return long_runs(
-            stack(tables), self.layout, np.concatenate(runs), self._names[start:stop], self.dayfirst
+            stack(tables), self.layout, np.concatenate(runs) - start, self._names[start:stop], self.dayfirst
         )
 
 

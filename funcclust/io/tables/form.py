@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from funcclust.io.dates import CLOCK, DATE
 from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers
+from funcclust.io.tables.comments import has_signed_name, looks_like_row, rows_under, uncommented
 from funcclust.io.tables.dialect import COMMENT, DELIMITERS, Dialect, find_dialect
 from funcclust.io.tables.header import Header, expand_vectors, find_names, fits, make_header, split_heading
 from funcclust.io.vocabulary import is_run_key, time_rank
@@ -19,6 +20,8 @@ _SAMPLE_CHARACTERS = 200_000
 _HEADER_LINES = 5
 _MOMENT = re.compile(f"{DATE}|{CLOCK}")
 _RULE = re.compile(r"[\s,;|\"]*|[\s,;|:+#]*[-=_]{3}[-=_\s,;|:+]*")
+# Files made for the Grace plotter name their columns in its directives, one a line.
+_PLOT_LABEL = re.compile(r'@\s+(?:xaxis\s+label|s\d+\s+legend)\s+"(.*)"')
 # Leading zeros and long serial numbers do not survive as floats.
 SPELLED = re.compile(r"0\d+|\d{16,}")
 
@@ -56,6 +59,7 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> Form:
     content = [i for i, line in enumerate(lines) if is_content(line)]
     if not content:
         raise ValueError("it holds no data")
+    content += rows_under(lines, content[-1])
     # Titles are at the top, so the later lines stand for the bulk.
     later = content[len(content) // 3 if len(content) > 2 else -1 :]
     count = np.clip(_SAMPLE_CHARACTERS // len(lines[later[-1]]), 4, _SAMPLE_LINES)
@@ -77,9 +81,10 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> Form:
     else:
         start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + 1
     body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + rows * (start < len(lines))
+    start = _above_signed_rows(lines, start, dialect, numeric)
     filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
     names, units, top = _heading(lines, start, dialect, range(filled[0], filled[-1] + 1), n_fields)
-    if not names and _is_axis(dialect.split(lines[start]), rows, numeric):
+    if not names and start < len(lines) and _is_axis(dialect.split(lines[start]), rows, numeric):
         names, top, start = dialect.split(lines[start]), start, start + 1
     filled += [i for i, name in enumerate(names) if name]
     fields = range(min(filled), max(filled) + 1)
@@ -143,12 +148,32 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
     raise ValueError("it holds no block of numbers")
 
 
+def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
+    """Move the start up over rows that begin with a comment sign, or they would pass for names."""
+    above = [i for i in range(start) if not _RULE.fullmatch(lines[i])]
+    rows = []
+    while above and COMMENT.match(lines[above[-1]]) and looks_like_row(lines[above[-1]], dialect, numeric):
+        rows.append(above.pop())
+    width = len(numeric)
+    if rows and not any(fits(split_heading(lines[i], dialect, width), width) for i in above[-_HEADER_LINES:]):
+        # With no names further up, the top one may be a header of times.
+        top = lines[rows[-1]]
+        numbers = to_numbers(pa.array(dialect.split(uncommented(top))[1:], pa.string()))[0]
+        if (np.diff(numbers) > 0).all() and not (has_signed_name(top) and top.lstrip()[0] in "@!"):
+            rows.pop()
+    return rows[-1] if rows else start
+
+
 def _heading(
     lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int
 ) -> tuple[list[str], list[str], int]:
     """Names and units for all fields, and the line on which they start."""
-    above = [i for i in range(start) if not _RULE.fullmatch(COMMENT.sub("", lines[i], 1))][-_HEADER_LINES:]
-    sizes = dialect.group_sizes(lines[start]) if dialect.vectors and start < len(lines) else []
+    if directives := [i for i in range(start) if re.match(r"@\s", lines[i])]:
+        labels = [found[1] for i in directives if (found := _PLOT_LABEL.match(lines[i]))]
+        if len(labels) == n_fields or len(directives) > 1:
+            return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
+    above = [i for i in range(start) if not _RULE.fullmatch(uncommented(lines[i]))][-_HEADER_LINES:]
+    sizes = dialect.group_sizes(uncommented(lines[start])) if dialect.vectors and start < len(lines) else []
     # Names may cover the empty margins, or only the filled columns, or one vector each.
     attempts = [(0, n_fields), (filled.start, len(filled)), *[(0, len(sizes))] * bool(sizes)]
     if above:  # Columns may be empty in every line seen, or lack a name over the row labels.

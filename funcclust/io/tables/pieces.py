@@ -1,12 +1,13 @@
 """Table files as sequences of pieces, so that a large one is never held whole."""
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
 
-from funcclust.io.formats import PARQUET_SUFFIXES, is_text_file
+from funcclust.io.formats import COMPRESSED_SUFFIXES, PARQUET_SUFFIXES, is_text_file
 from funcclust.io.tables.table import Table, from_frame, stack
 from funcclust.io.tables.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
 from funcclust.io.tables.tidy import pivoted
@@ -15,8 +16,9 @@ from funcclust.io.tables.workbook import read_workbook
 SMALL_FILE_BYTES = 1 << 25
 PIECE_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 25
-# For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
+# For what cannot be cut into pieces: a workbook, UTF-16 or compressed text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
+_INFLATED_BYTES = 1 << 20
 
 
 class Pieces(Protocol):
@@ -29,25 +31,32 @@ def open_pieces(path: Path) -> Pieces:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         pieces = ParquetPieces(path)
         return pieces if len(pieces) > 1 else [pivoted(pieces[0])]
+    if path.suffix in COMPRESSED_SUFFIXES:
+        with pa.input_stream(path) as stream:
+            raw = b"".join(
+                islice(iter(lambda: stream.read(_INFLATED_BYTES), b""), MAX_WHOLE_BYTES // _INFLATED_BYTES)
+            )
+            _check_size(len(raw) + len(stream.read(1)))
+        return [pivoted(parse_text(decode(raw)))]
     if is_text_file(path) and path.stat().st_size > SMALL_FILE_BYTES:
         with path.open("rb") as file:
             start = file.read(HEAD_CHARACTERS)
         if b"\0" not in start:
             return TextPieces(path)
         decode(start)  # Refuses a binary file at once, and lets UTF-16 through.
-    _check_size(path)
+    _check_size(path.stat().st_size)
     return [pivoted(parse_text(decode(path.read_bytes())) if is_text_file(path) else read_workbook(path))]
 
 
 def read_table(path: Path) -> Table:
     """A whole table file."""
-    _check_size(path)
+    _check_size(path.stat().st_size)
     pieces = open_pieces(path)
     return stack([pieces[i] for i in range(len(pieces))])
 
 
-def _check_size(path: Path) -> None:
-    if path.stat().st_size > MAX_WHOLE_BYTES:
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_WHOLE_BYTES:
         raise ValueError(
             f"it must be read whole and is larger than {MAX_WHOLE_BYTES >> 30} GiB; thin it, split it, "
             "or save it as Parquet or NetCDF"

@@ -16,6 +16,8 @@ import pyarrow.csv
 
 from funcclust.io.notes import Remark, listing
 from funcclust.io.tables.cells import GAPS, to_numbers
+from funcclust.io.tables.comments import looks_like_row, signed_rows
+from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.form import Form, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
@@ -23,15 +25,17 @@ from funcclust.io.tables.table import Table
 HEAD_CHARACTERS = 1 << 20
 _HEAD_LINES = 3000
 MAX_COLUMNS = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
 def decode(raw: bytes) -> str:
     """Text with Unix line ends."""
-    readings = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
-    # Among mostly digits, the library's own ranking takes a lone UTF-8 sign for three Windows letters.
-    best = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
+    # Numbers are no language to judge by, so the sample is one byte and the first encoding that fits wins.
+    best = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS
+    ).best()
     text = str(best)
     if best is None or "\0" in text.rstrip("\0"):
         raise ValueError("it is not a text file")
@@ -182,7 +186,7 @@ def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
 def _split_lines(body: str, form: Form, first_line: int) -> tuple[list[list[str]], list[int], list[Remark]]:
     """The cells of each line whose cells can be told apart, the lines' numbers, and what was left out."""
     lines = body.split("\n")
-    split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
+    split, remarks = _rows_among_comments(lines, form, first_line)
     full = [lines[i] for i, row in split.items() if len(row) == form.n_fields]
     stop, named, spaces = form.fields.stop, form.header.named, form.dialect.delimiter == " "
     spans = _column_spans(full) if spaces and not form.dialect.vectors else []
@@ -198,8 +202,32 @@ def _split_lines(body: str, form: Form, first_line: int) -> tuple[list[list[str]
         else:
             rows.append(row)
             numbers.append(first_line + i)
-    message = "Lines with too few or too many cells were left out"
-    return rows, numbers, [(message, _lines(misfits))] if misfits else []
+    if misfits:
+        remarks.append(("Lines with too few or too many cells were left out", _lines(misfits)))
+    return rows, numbers, remarks
+
+
+def _rows_among_comments(
+    lines: Sequence[str], form: Form, first_line: int
+) -> tuple[dict[int, list[str]], list[Remark]]:
+    """The cells of the lines that are data, by position. A comment that looks like one is always told."""
+    split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
+    numeric = [i - form.fields.start not in form.words for i in range(form.n_fields)]
+    doubtful = {
+        i: line
+        for i, line in enumerate(lines)
+        if i not in split and COMMENT.match(line) and looks_like_row(line, form.dialect, numeric)
+    }
+    if not doubtful:
+        return split, []
+    kept = [] if numeric[0] else signed_rows(doubtful, form.dialect, {row[0] for row in split.values()})
+    split |= {i: form.dialect.split(lines[i]) for i in kept}
+    fates = {
+        "Rows whose name begins with a comment sign were read as data": kept,
+        "Rows that are commented out were left out": [i for i in doubtful if i not in split],
+    }
+    remarks = [(fate, _lines(np.add(rows, first_line))) for fate, rows in fates.items() if rows]
+    return dict(sorted(split.items())), remarks
 
 
 def _column_spans(lines: Sequence[str]) -> list[tuple[int, int]]:

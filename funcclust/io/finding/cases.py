@@ -1,0 +1,201 @@
+"""Recognise cases that each write several files, such as one for pressures and one for temperatures."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from funcclust.io.finding.look import Family, Look
+from funcclust.io.finding.restarts import join_restarts
+from funcclust.io.options import Options
+from funcclust.io.vocabulary import find_name, is_anonymous, made_unique, qualified
+
+_TOKEN = re.compile(r"[/_ -]|\.(?!\d)|(?:[^/_ .-]|\.(?=\d))+")
+_SEPARATORS = "/_ .-"
+_MOST_OUTPUTS = 100
+
+Tokens = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Output:
+    """One kind of file that the cases write. A case's path is ``before``, its key, then ``after``."""
+
+    looks: list[Look]
+    paths: list[Path]
+    label: str = ""
+    cases: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+    before: Tokens = ()
+    after: Tokens = ()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.looks[0].variables
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether only the name of the file says what it holds."""
+        return all(map(is_anonymous, self.variables))
+
+
+def find_outputs(families: Sequence[Family], options: Options) -> list[Output]:
+    """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
+    kinds = _by_content(families, options)
+    if not 1 < len(kinds) <= _MOST_OUTPUTS:
+        return []
+    for kind in kinds:
+        _find_cases(kind, options)
+    main = max(kinds, key=lambda kind: (len(kind.cases), len(kind.variables)))
+    outputs = [kind for kind in kinds if kind is main or _belongs_with(kind, main)]
+    if len(outputs) < 2:
+        return []
+    _label(outputs)
+    if not _are_variables(outputs, len(main.cases), options):
+        return []
+    _name_cases(outputs, main)
+    return outputs
+
+
+def _by_content(families: Sequence[Family], options: Options) -> list[Output]:
+    """Group single runs by their variables or, if those have no names, by the name of the file."""
+    kinds: list[Output] = []
+    by_name: dict[str, Output] = {}
+    broken = []
+    for group in families:
+        looks = [look for look in group.looks if look.variables and not look.holds_many]
+        if not any(look.evident for look in looks):
+            broken += group.members * all(look.error for look in group.looks)
+        elif Output(looks, []).anonymous and options.layout is None:
+            for path in group.members:
+                name = re.sub(r"\d+", "", path.name)
+                if name not in by_name:
+                    kinds.append(by_name.setdefault(name, Output([], [])))
+                by_name[name].paths.append(path)
+                by_name[name].looks += [look for look in looks if look.path == path]
+                by_name[name].looks = by_name[name].looks or looks[:1]
+        else:
+            kind = next((kind for kind in kinds if _alike(kind.variables, looks[0].variables)), None)
+            if kind is None:
+                kinds.append(kind := Output([], []))
+            kind.looks += looks
+            kind.paths += group.members
+        if len(kinds) > _MOST_OUTPUTS:
+            break
+    named = {_place(path): kind for kind in kinds for path in kind.paths} if broken else {}
+    for path in broken:
+        if _place(path) in named:
+            named[_place(path)].paths.append(path)
+    return kinds
+
+
+def _place(path: Path) -> tuple[int, str]:
+    """Where a file lies within its case, as far as that shows without knowing the case."""
+    return len(path.parts), path.name
+
+
+def _alike(first: Sequence[str], second: Sequence[str]) -> bool:
+    shared = {name.casefold() for name in first} & {name.casefold() for name in second}
+    return 2 * len(shared) > min(len(first), len(second))
+
+
+def _find_cases(kind: Output, options: Options) -> None:
+    """Key each run by what differs among the paths of its kind: the folder, if each has its own."""
+    runs = join_restarts(kind.paths, options)
+    in_folders = len({run.parent for run in runs}) == len(runs) > 1
+    paths = [run.parent.as_posix() + "/" if in_folders else _stem(run) for run in runs]
+    tokens = [tuple(_TOKEN.findall(path)) for path in paths]
+    kind.before = _shared_start(tokens)
+    kind.after = _shared_end([path[len(kind.before) :] for path in tokens])
+    keys = ["".join(path[len(kind.before) : len(path) - len(kind.after)]) for path in tokens]
+    kind.cases = dict(zip(made_unique(keys), runs.values(), strict=True))
+
+
+def _stem(path: Path) -> str:
+    return (path if path.suffix[1:].isdigit() else path.with_suffix("")).as_posix()
+
+
+def _shared_start(paths: Sequence[Tokens]) -> Tokens:
+    return tuple(os.path.commonprefix(paths))  # noqa: RUF071
+
+
+def _shared_end(paths: Sequence[Tokens]) -> Tokens:
+    return _shared_start([path[::-1] for path in paths])[::-1]
+
+
+def _belongs_with(kind: Output, main: Output) -> bool:
+    """Whether most cases write this kind too, over the same times. A profile in space does not."""
+    if 2 * len(kind.cases.keys() & main.cases.keys()) <= len(main.cases):
+        return False
+    first, second = (output.looks[0] for output in (kind, main))
+    if first.has_named_time() != second.has_named_time() and not (kind.anonymous or main.anonymous):
+        return False
+    times = [np.concatenate([look.times() for look in output.looks]) for output in (kind, main)]
+    if not all(map(len, times)):
+        return True
+    starts, ends = [part.min() for part in times], [part.max() for part in times]
+    return bool(min(ends) - max(starts) > 0.5 * (max(ends) - min(starts)))
+
+
+def _label(outputs: Sequence[Output]) -> None:
+    """Call each kind by the words of its path that the others lack, in the file's name if there are any."""
+    examples = [_stem(next(iter(output.cases.values()))[0]) for output in outputs]
+    for depth in (1, 0):
+        words = [_fixed_words(output, depth) for output in outputs]
+        counts = Counter(word for own in words for word in own)
+        labels = ["_".join(word for word in own if counts[word] < len(outputs)) for own in words]
+        if all(labels) and len(set(labels)) == len(labels):
+            break
+    labels = [label or os.path.basename(path) for label, path in zip(labels, examples, strict=True)]
+    for output, label in zip(outputs, made_unique(labels), strict=True):
+        output.label = label
+
+
+def _fixed_words(output: Output, depth: int) -> list[str]:
+    """The words that all paths of a kind have in their last ``depth`` parts; with 0, anywhere."""
+    paths = [_TOKEN.findall("/".join(_stem(path).split("/")[-depth:])) for path in output.paths]
+    shared = set(paths[0]).intersection(*paths)
+    return [word for word in dict.fromkeys(paths[0]) if word in shared and word not in _SEPARATORS]
+
+
+def _are_variables(outputs: Sequence[Output], n_cases: int, options: Options) -> bool:
+    """Whether the kinds are variables of a run, and not runs, as "cold.dat" and "hot.dat" would be."""
+    if options.wanted:
+        offered = [
+            [
+                name
+                for own in output.variables
+                for name in (own, qualified(output.label, own, output.variables))
+            ]
+            for output in outputs
+        ]
+        exact = sum(any(name in options.wanted for name in names) for names in offered)
+        if exact > 1 and not all(map(is_anonymous, options.wanted)):
+            return True
+        if options.like and any(find_name(name, options.wanted) is not None for name in offered[0][::2]):
+            return False
+    if any(output.anonymous for output in outputs):
+        probes = all("probe" in output.variables[0].lower() for output in outputs if output.anonymous)
+        return probes or n_cases >= len(outputs)
+    own_names = all(
+        len(o.variables) == 1 and o.variables[0].lower() in o.paths[0].stem.lower() for o in outputs
+    )
+    return n_cases > 1 or not own_names
+
+
+def _name_cases(outputs: Sequence[Output], main: Output) -> None:
+    """Key the cases by their names: what the paths of all a case's files share, less the shared folders."""
+    if len(main.cases) == 1:
+        shared = "".join(_shared_start([output.before for output in outputs])).rstrip(_SEPARATORS)
+        folders = [part for part in shared.split("/") if part != "postProcessing"]
+        for output in outputs:
+            output.cases = {folders[-1]: next(iter(output.cases.values()))}
+        return
+    before = "".join(_shared_end([output.before for output in outputs])).rpartition("/")[2]
+    after = "".join(_shared_start([output.after for output in outputs])).partition("/")[0]
+    before, after = before.lstrip(_SEPARATORS), after.rstrip(_SEPARATORS)
+    for output in outputs:
+        output.cases = {before + key + after: files for key, files in output.cases.items()}

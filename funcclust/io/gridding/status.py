@@ -1,0 +1,100 @@
+"""Judge each run complete, partial or skipped, by the same windows as the clustering."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.curves.geometry import find_windows
+from funcclust.curves.grid import Grid
+from funcclust.curves.source import Layout
+from funcclust.io.batch import Batch
+from funcclust.io.dates import show_time
+from funcclust.io.gridding.resample import resample
+from funcclust.io.notes import Notes, listing
+from funcclust.io.recipe import Recipe, Windows
+
+INFINITE = "it holds infinite values"
+
+
+def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
+    """The windows in which runs like these are compared; empty if they all span the grid."""
+    grid, schema = recipe.grid, recipe.schema
+    size = len(schema.variables) * len(grid)
+    whole = np.packbits(np.ones(size, bool)).tobytes()
+    patterns: Counter[bytes] = Counter()
+    for batch in sample:
+        values = np.asarray(batch.values)
+        if batch.times[0] <= grid[0] and grid[-1] <= batch.times[-1] and not np.isnan(values).any():
+            patterns[whole] += len(batch)
+            continue
+        seen = ~np.isnan(resample(batch.times, np.where(np.isnan(values), np.nan, 0), grid))
+        seen = seen.swapaxes(0, 1).reshape(len(batch), size)
+        patterns.update(map(bytes, np.packbits(seen[seen.any(axis=1)], axis=1)))
+    if set(patterns) <= {whole}:
+        return ()
+    seen = np.array(
+        [np.unpackbits(np.frombuffer(pattern, np.uint8), count=size) for pattern in patterns], bool
+    )
+    layout = Layout(Grid(grid), schema.variables, schema.units)
+    windows = find_windows(seen, np.array(list(patterns.values()), float), layout)
+    return tuple((window, len(list(values))) for window, values in groupby(windows.tolist()))
+
+
+def judge(
+    values: list[Floats], problems: dict[int, str], curve: Array, recipe: Recipe, notes: Notes
+) -> dict[str, Any]:
+    """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
+    status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
+    with np.errstate(invalid="ignore", over="ignore"):
+        suspect = np.logical_or.reduce([~np.isfinite(variable.sum(axis=1)) for variable in values])
+    suspect[list(problems)] = True
+    labels, lengths = zip(*recipe.windows or [(0, len(values) * len(recipe.grid))], strict=True)
+    windows = np.repeat(labels, lengths).reshape(len(values), -1)
+    spoilt = []
+    for row in np.flatnonzero(suspect).tolist():
+        held = np.array([variable[row] for variable in values])
+        missing = np.isnan(held)
+        n_points = np.count_nonzero(~missing.all(axis=0))
+        if fault := problems.get(row) or _fault(held, int(n_points)):
+            status[row], reasons[row] = "skipped", fault
+            notes.add(f"Skipped, {fault}", str(curve[row]))
+            spoilt += [row] * bool(n_points)
+        elif (missing & (window := _own_window(missing, windows))).any():
+            status[row], reasons[row] = "partial", _shortfall(missing, window, recipe)
+            notes.add("Partial, observed on a part of the grid only", str(curve[row]))
+    for i in range(len(values) if spoilt else 0):
+        values[i] = np.array(values[i])
+        values[i][spoilt] = np.nan
+    return {"status": ("curve", status), "reason": ("curve", reasons)}
+
+
+def _fault(held: Floats, n_points: int) -> str:
+    if np.isinf(held).any():
+        return INFINITE
+    return {0: "it holds no values", 1: "too short: one point"}.get(n_points, "")
+
+
+def _own_window(missing: Mask, windows: Integers) -> Mask:
+    """The values that count in the window where a curve was mostly observed."""
+    return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
+
+
+def _shortfall(missing: Mask, window: Mask, recipe: Recipe) -> str:
+    """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
+    lacking = missing.all(axis=1) & window.any(axis=1)
+    first, last = np.flatnonzero(~missing.all(axis=0))[[0, -1]]
+    start, end = np.flatnonzero(window.any(axis=0))[[0, -1]]
+    faults = []
+    if lacking.any():
+        faults.append(f"lacks {listing([recipe.schema.variables[i] for i in np.flatnonzero(lacking)])}")
+    if first > start:
+        faults.append(f"starts at {show_time(recipe.grid[first], recipe.schema.calendar)}")
+    if last < end:
+        faults.append(f"stops at {show_time(recipe.grid[last], recipe.schema.calendar)}")
+    if (missing & window)[~lacking, first : last + 1].any():
+        faults.append("has gaps")
+    return ", ".join(faults)
