@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from funcclust.estimator import CurveClustering
 
 _DPI = 130
+_KEY_HEIGHT = 0.3  # In inches.
 _GROUP_SIZE, _MOST_GROUPS = 6, 12
 _PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # In inches, by the number of panels.
 _SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
@@ -44,7 +45,29 @@ def clusters_picture(model: "CurveClustering") -> bytes:
     names = plot.telling_variables(model)
     if len(names) == 1 and is_crowded(model):
         return groups_picture(model)
-    return picture(lambda axes: plot.clusters(model, names, ax=axes), len(names), _panel_size(len(names)))
+
+    def draw(axes: list[Axes]) -> None:
+        plot.clusters(model, names, ax=axes)
+        _explain(axes[0], model, len(names))
+
+    return picture(draw, len(names), _panel_size(len(names)))
+
+
+def _explain(ax: Axes, model: "CurveClustering", n_shown: int) -> None:
+    """Add a key below the panels, since the picture is also a file that travels without the page."""
+    clustering, figure = model.clustering_, ax.figure
+    if not isinstance(figure, Figure) or clustering.summary is None:
+        return
+    key = f"Line: a typical run. Bands: {'90%' if is_crowded(model) else '50% and 90%'} of the runs."
+    if n_shown < (n_variables := len(clustering.layout.variables)):
+        key += f" The most telling {n_shown} of {n_variables:,} variables."
+    width, height = figure.get_size_inches()
+    scale = height / (height + _KEY_HEIGHT)
+    figure.set_size_inches(width, height + _KEY_HEIGHT)
+    for panel in figure.axes:
+        left, bottom, across, up = panel.get_position().bounds
+        panel.set_position((left, 1 - scale * (1 - bottom), across, scale * up))
+    figure.text(0.5, (1 - scale) / 2, key, ha="center", va="center", fontsize=9, color="0.35")
 
 
 def is_crowded(model: "CurveClustering") -> bool:

@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 
 _CLUSTERS_TOLD = 8
 _RELIABLE = 0.9  # The precision from which a rule is stated without a hedge.
+_DOUBTS_TOLD = 5
+# The reader's notes that change what was compared, in a way that the user may not have meant.
+_DOUBTS = (
+    "Warning",
+    "Files with different names",
+    "Set aside, other variables",
+    "Each run has several files",
+    "Files hold other variables",
+    "Unnamed columns are called",
+    "Variables are called",
+)
 _NO_EFFECT = 0.05  # Of the greatest importance.
 
 
@@ -48,7 +59,13 @@ def percent(share: float) -> str:
 
 def sentences(findings: "Findings") -> list[str]:
     """Return the findings, the most important first."""
-    told = [headline(findings), *_choice(findings), *_clusters(findings), *_odd_runs(findings)]
+    told = [
+        headline(findings),
+        *_choice(findings),
+        *_clusters(findings),
+        *_odd_runs(findings),
+        *_reading(findings.reading),
+    ]
     if findings.explanation is not None:
         told += _inputs(findings, findings.explanation)
     return told
@@ -66,11 +83,14 @@ def headline(findings: "Findings") -> str:
 
 
 def _choice(findings: "Findings") -> Iterator[str]:
-    choice = findings.model.choice_
+    choice, n_windows = findings.model.choice_, findings.model.clustering_.geometry.n_windows
+    if choice is not None and 1 < n_windows == choice.n_clusters:
+        yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
+        return
     if choice is not None:
         verdict = str(choice).removeprefix("No clear clusters: ")
         yield verdict if choice.clear else verdict[0].upper() + verdict[1:]
-    if (n_windows := findings.model.clustering_.geometry.n_windows) > 1:
+    if n_windows > 1:
         yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
 
 
@@ -124,9 +144,13 @@ def _odd_runs(findings: "Findings") -> Iterator[str]:
         )
     if totals["skipped"]:
         reasons = findings.skipped["reason"].unique()
-        why = f" ({reasons[0]})" if len(reasons) == 1 else ""
+        why = f" ({reasons[0].removeprefix('it ')})" if len(reasons) == 1 else ""
         names = _named(findings.skipped["curve"], totals["skipped"])
         yield f"{counted(totals['skipped'], 'run')} could not be used{why}{names}."
+
+
+def _reading(notes: str) -> list[str]:
+    return [f"{line}." for line in notes.splitlines() if line.startswith(_DOUBTS)][:_DOUBTS_TOLD]
 
 
 def _named(names: ArrayLike, total: int) -> str:

@@ -185,3 +185,13 @@ def test_public_campaigns_are_joined_with_their_inputs(public_data, source, inpu
     findings = report.write(model, curves, tmp_path / "report.html", inputs and public_data / inputs)
 
     assert summary_of(findings)["inputs"]["matched"] == matched
+
+
+def test_warnings_of_the_reader_are_among_the_findings(tmp_path):
+    for run, unit in enumerate(["Pa", "Pa", "Pa", "bar"]):
+        (tmp_path / f"run_{run}.csv").write_text(f"time,P ({unit})\n0,{run}\n1,2\n2,3\n")
+    curves = fc.read(tmp_path)
+
+    told = Findings.gather(fc.CurveClustering(2, random_state=0).fit(curves), curves).sentences()
+
+    assert any("P is in bar and not in Pa" in sentence for sentence in told)
