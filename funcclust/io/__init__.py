@@ -1,4 +1,8 @@
-"""Read simulation output, as codes and people write it, into curves on one grid."""
+"""Read simulation output, as codes and people write it, into curves on one grid.
+
+The flow runs through the subpackages: `finding` chooses the files, `tables` parses them, `layouts` locates
+the curves in a table, `sources` loads them a span at a time, and `gridding` puts them on one grid.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -40,6 +40,8 @@ class Batch:
     remarks: tuple[Remark, ...] = ()
     problem: str = ""
     origin: str = ""  # The file, for notes.
+    # Variables of one run that are interpolated already, as they were written: those show their precision.
+    printed: dict[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -1,6 +1,7 @@
 """What the name of a column says about its content."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -117,6 +118,18 @@ def unnamed_variables(count: int) -> tuple[str, ...]:
 def loosely(name: str) -> str:
     """A name without what people vary in typing it: letter case, spaces and underscores."""
     return name.casefold().replace(" ", "").replace("_", "")
+
+
+def near_twins(names: Sequence[str]) -> list[str]:
+    """Pairs of names that may be one name typed in two ways.
+
+    >>> near_twins(["base", "1.1", "11", "Base."])
+    ["'base' and 'Base.'"]
+    """
+    seen: dict[str, str] = {}
+    plain = (" ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split()) for name in names)
+    firsts = (seen.setdefault(key, name) for key, name in zip(plain, names, strict=True))
+    return [f"{first!r} and {name!r}" for first, name in zip(firsts, names, strict=True) if first != name]
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:

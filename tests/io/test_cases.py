@@ -115,3 +115,22 @@ def test_compressed_runs_are_read_and_backups_are_not(tmp_path, write_run):
         (tmp_path / f"{run}.csv.gz").write_bytes(gzip.compress(write_run(f"{run}.csv.bak").read_bytes()))
 
     assert read(tmp_path)["curve"].values.tolist() == ["a", "b"]
+
+
+def test_a_variable_keeps_its_printed_precision_on_the_times_of_another_file(tmp_path, write, write_run):
+    for case in range(4):
+        write_run(f"c{case}/a.csv", times=range(211), header="time,T")
+        write(
+            f"c{case}/b.csv", "time,P\n" + "".join(f"{t},101325.{(t + case) % 2}\n" for t in range(0, 211, 7))
+        )
+
+    assert read(tmp_path)["P"].attrs["resolution"] == pytest.approx(0.1)
+
+
+def test_unnamed_values_of_two_groups_of_runs_are_not_joined(tmp_path, write, write_run):
+    for group in ("cold", "hot"):
+        write_run(f"wide/{group}.csv", header="time,run_1,run_2,run_3")
+        for run in range(3):
+            write_run(f"files/{group}_{run}.csv", header="time,value")
+
+    assert read(tmp_path / "wide").sizes["curve"] == read(tmp_path / "files").sizes["curve"] == 6

@@ -217,3 +217,9 @@ def test_a_mean_beside_the_runs_is_no_run(write):
 
     assert curves["curve"].values.tolist() == ["run_1", "run_2", "run_3"]
     assert "left out: Mean" in curves.attrs["notes"]
+
+
+def test_run_names_that_differ_only_in_spelling_are_pointed_out(write):
+    rows = [f"{name},{t},{t}" for name in ("base", "hot", "Base") for t in range(4)]
+
+    assert "'base' and 'Base'" in read(write("a.csv", "\n".join(["run,time,y", *rows]))).attrs["notes"]

@@ -231,3 +231,9 @@ def test_plot_directives_name_the_columns(write):
     curves = read(write("a.xvg", heading + "0 1 5\n1 3 4\n2 2 6\n"))
 
     assert (list(curves.data_vars), curves["time"].attrs["units"]) == (["U", "P"], "ps")
+
+
+@pytest.mark.parametrize("text", ["time,y\n0,\n1,2\n2,\n", "a b;\n"])
+def test_a_file_with_next_to_nothing_is_refused_in_words(write, text):
+    with pytest.raises(ValueError, match=r"No run could|Cannot read"):
+        read(write("a.csv", text))

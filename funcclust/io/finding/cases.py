@@ -179,7 +179,9 @@ def _are_variables(outputs: Sequence[Output], n_cases: int, options: Options) ->
             return False
     if any(output.anonymous for output in outputs):
         probes = all("probe" in output.variables[0].lower() for output in outputs if output.anonymous)
-        return probes or n_cases >= len(outputs)
+        # Beside "cold_1.dat", "hot_1.dat" is another run. Fields have the same file name in every case.
+        fields = all(len({path.name for path in o.paths}) == 1 for o in outputs if o.anonymous)
+        return probes or (fields and n_cases >= len(outputs))
     own_names = all(
         len(o.variables) == 1 and o.variables[0].lower() in o.paths[0].stem.lower() for o in outputs
     )

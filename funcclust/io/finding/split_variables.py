@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from funcclust.io.finding.look import Family, Look
 from funcclust.io.layouts.extract import run_names
 from funcclust.io.options import Options
@@ -25,9 +27,25 @@ def variable_files(families: Sequence[Family], main: Look, options: Options) -> 
     unnamed = [re.sub(r"\d+", "", look.path.name) for look in looks if all(map(is_anonymous, look.variables))]
     if len(unnamed) > 1 and (options.layout or len(set(unnamed)) < len(unnamed)):
         return []
+    if len(unnamed) > 1 and not options.like and _of_one_size(looks):
+        return []
     runs = _run_names(main, numbered=not unnamed)
     same = [look for look in looks if 2 * len(runs & _run_names(look, not unnamed)) > len(runs)]
     return same if len(same) > 1 else []
+
+
+def _of_one_size(looks: Sequence[Look]) -> bool:
+    """Whether tables cover about the same range of values, as two sets of runs of one variable do."""
+    ranges = []
+    for look in looks:
+        if look.table is None or look.layout is None:
+            return False
+        values = look.table.numbers[list(look.layout.values)]
+        if not np.isfinite(values).any():
+            return False
+        ranges.append(np.quantile(values[np.isfinite(values)], [0.02, 0.98]))
+    lows, highs = np.transpose(ranges)
+    return bool(highs.min() - lows.max() > 0.5 * (highs.max() - lows.min()))
 
 
 def _run_names(look: Look, numbered: bool) -> set[str]:

@@ -42,16 +42,19 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored
         schema = _common_schema(sound, options, as_stored)
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
         conformed = list(conform(sound, schema, options.stretch, notes))
-    usable = [batch for batch in conformed if not batch.problem and (as_stored or batch.observed().any())]
+    usable = [batch for batch in conformed if not batch.problem and (as_stored or _has_curve(batch))]
     if not usable:
-        problem = next((batch.problem for batch in conformed if batch.problem), "it holds no values")
+        problem = next(
+            (batch.problem for batch in conformed if batch.problem), "it holds no values, or only one"
+        )
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
     if not options.like:
         grid, own = (usable[0].times, True) if as_stored and not options.stretch else reference_grid(usable)
         recipe = Recipe(schema, grid, options.stretch, options.dayfirst, resampled=not own)
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
-    off_grid = recipe.resampled or any(
+    interpolated = recipe.resampled or any(batch.printed for batch in usable)
+    off_grid = interpolated or any(
         not np.isin(grid[(grid >= batch.times[0]) & (grid <= batch.times[-1])], batch.times).all()
         or not np.isin(batch.times[(batch.times >= grid[0]) & (batch.times <= grid[-1])], grid).all()
         for batch in usable
@@ -62,12 +65,19 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored
         notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
     if -1 in windows:
         notes.add("Points that few runs reach do not count, and make no other run partial")
-    return Plan(recipe, _resolutions(usable) if off_grid else None)
+    return Plan(recipe, _resolutions(usable, recipe.schema) if off_grid else None)
 
 
-def _resolutions(sample: Sequence[Batch]) -> tuple[float, ...]:
-    picks = [np.array([v[0, :: v.shape[1] // 32 + 1] for v in batch.values]) for batch in sample]
-    return tuple(printed_resolution(values) for values in np.concatenate(picks, axis=1))
+def _has_curve(batch: Batch) -> bool:
+    return bool((batch.observed().sum(axis=1) > 1).any())
+
+
+def _resolutions(sample: Sequence[Batch], schema: Schema) -> tuple[float, ...]:
+    def precision(i: int, name: str) -> float:
+        rows = [batch.printed.get(name, batch.values[i][0]) for batch in sample]
+        return printed_resolution(np.concatenate([row[:: len(row) // 32 + 1] for row in rows]))
+
+    return tuple(precision(i, name) for i, name in enumerate(schema.variables))
 
 
 def _describe(recipe: Recipe) -> str:

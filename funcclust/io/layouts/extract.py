@@ -10,11 +10,11 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import parse_times
-from funcclust.io.layouts.keys import group_codes, key_cells, stacked_runs
+from funcclust.io.layouts.keys import key_cells, stacked_runs
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.layouts.wide import DATES, numbered_columns
 from funcclust.io.tables.header import Header
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.table import Table, group_codes
 from funcclust.io.timeline import in_order, on_own_steps
 from funcclust.io.vocabulary import is_placeholder, time_rank
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.tables.table import Table, is_whole
+from funcclust.io.tables.table import Table, group_codes, is_whole
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_run_key
 
@@ -66,15 +66,6 @@ def key_cells(table: Table, column: int) -> Array:
     if len(cells) and written[0] and not (written[1:] & written[:-1]).any():
         return np.asarray(cells[written][np.cumsum(written) - 1])
     return cells
-
-
-def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
-    """Number the distinct combinations of values, in order of appearance."""
-    groups = np.zeros(n_rows, np.intp)
-    for column in columns:
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        groups = pd.factorize(groups * len(distinct) + codes)[0]
-    return groups
 
 
 def _clashing_rows(times: Floats, groups: Integers) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.io.failures import AmbiguityError
-from funcclust.io.layouts.keys import find_keys, group_codes, key_cells, stacked_runs
+from funcclust.io.layouts.keys import find_keys, key_cells, stacked_runs
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.layouts.row_layout import row_layout
 from funcclust.io.layouts.time_column import (
@@ -27,7 +27,7 @@ from funcclust.io.layouts.wide import (
 )
 from funcclust.io.notes import listing
 from funcclust.io.options import Options
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.table import Table, group_codes
 from funcclust.io.timeline import advances, too_short
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, time_rank
 

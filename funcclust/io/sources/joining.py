@@ -31,27 +31,23 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
         else:
             parts[label] = batch
             remarks += [(message, f"{label} {detail}".strip()) for message, detail in batch.remarks]
+    names = made_unique(
+        [
+            qualified(label, name, part.schema.variables) if name in clashes or is_anonymous(name) else name
+            for label, part in parts.items()
+            for name in part.schema.variables
+        ]
+    )
     times, values = first.times, [np.asarray(part.values, float) for part in parts.values()]
-    clocks = [part.times for part in parts.values()]
+    clocks, printed = [part.times for part in parts.values()], {}
     if not all(np.array_equal(own, times) for own in clocks):
+        printed = dict(zip(names, (variable[0] for held in values for variable in held), strict=True))
         times = _all_times(clocks)
         values = [resample(own, held, times) for own, held in zip(clocks, values, strict=True)]
-    names = [
-        qualified(label, name, part.schema.variables) if name in clashes or is_anonymous(name) else name
-        for label, part in parts.items()
-        for name in part.schema.variables
-    ]
     units = tuple(unit for part in parts.values() for unit in part.schema.units)
-    schema = replace(first.schema, variables=tuple(made_unique(names)), units=units)
-    origin = str(first.names[0])
-    return replace(
-        first,
-        schema=schema,
-        times=times,
-        values=np.concatenate(values),
-        remarks=tuple(remarks),
-        origin=origin,
-    )
+    schema = replace(first.schema, variables=tuple(names), units=units)
+    run = Batch(first.names, schema, times, np.concatenate(values), first.coords, tuple(remarks))
+    return replace(run, origin=str(first.names[0]), printed=printed)
 
 
 def _all_times(clocks: Sequence[Floats]) -> Floats:

@@ -15,13 +15,13 @@ from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.failures import blaming
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
-from funcclust.io.layouts.keys import group_codes, key_cells
+from funcclust.io.layouts.keys import key_cells
 from funcclust.io.layouts.roles import Layout
 from funcclust.io.notes import Notes
 from funcclust.io.sources.spill import Spill
 from funcclust.io.tables.pieces import Pieces
-from funcclust.io.tables.table import Table, stack
-from funcclust.io.vocabulary import natural_key
+from funcclust.io.tables.table import Table, group_codes, stack
+from funcclust.io.vocabulary import natural_key, near_twins
 
 _SAMPLE_PIECES = 5
 _SAMPLE_CELLS = 1_000_000
@@ -174,6 +174,8 @@ class LongSource(TableSource):
             found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
             self._runs.append(np.array(found, np.int32))
         self._names = list(numbers)
+        for pair in near_twins(self._names):
+            notes.add("Warning: names that differ only in spelling were taken for different runs", pair)
         if len(self.pieces) == 1:  # A large table keeps its order, so that each block reads few pieces.
             self._names.sort(key=natural_key)
             ranks = np.argsort([numbers[name] for name in self._names])

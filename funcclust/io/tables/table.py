@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats, Mask
+from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.dates import CLOCK, DATE, encode_times, parse_times
 from funcclust.io.notes import Remark
 from funcclust.io.tables.form import Form
@@ -89,6 +89,15 @@ class Table:
 
 def is_whole(numbers: Floats) -> Mask:
     return np.asarray((numbers == np.round(numbers)) & (abs(numbers) < 2**53))
+
+
+def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
+    """Number the distinct combinations of values, in order of appearance."""
+    groups = np.zeros(n_rows, np.intp)
+    for column in columns:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+    return groups
 
 
 def stack(tables: Sequence[Table]) -> Table:

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.io.layouts.keys import group_codes
 from funcclust.io.tables.header import make_header
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.table import Table, group_codes
 
 _VARIABLE = ("variable", "var", "quantity", "channel", "signal", "metric", "parameter")
 _MOST_VARIABLES = 1000
