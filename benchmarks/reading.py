@@ -1,23 +1,20 @@
 """Read folders of run files, against a loop of pandas.read_csv and numpy.interp.
 
-Run as ``python benchmarks/reading.py``. Each measurement has a process of its own, so that peak memory
+Each measurement has a process of its own, so that peak memory
 is its own too. Imports are not timed, and the files are in the system's cache for both readers.
 """
 
-import multiprocessing
-import resource
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from benchmarks.measure import apart, peak_megabytes
 from funcclust.datasets import write_campaign
 from funcclust.io import read
 
@@ -38,13 +35,6 @@ def funcclust_read(folder: Path, grid: np.ndarray) -> object:
 Reader = Callable[[Path, np.ndarray], object]
 
 
-def peak_megabytes() -> float:
-    status = Path("/proc/self/status")
-    if status.exists():  # On Linux, getrusage starts from the peak of the parent process.
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def run_once(reader: Reader, folder: Path, grid: np.ndarray) -> tuple[float, float]:
     """Seconds, and megabytes above what the imports took."""
     xr.DataArray([0.0])  # xarray imports Dask, if it is installed, when it makes its first object.
@@ -58,8 +48,7 @@ def measure(folder: Path, repeats: int) -> dict[Reader, list[float]]:
     grid = read(folder)["time"].values
     results: dict[Reader, list[tuple[float, float]]] = {funcclust_read: [], pandas_loop: []}
     for reader in list(results) * repeats:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results[reader].append(process.submit(run_once, reader, folder, grid).result())
+        results[reader].append(apart(run_once, reader, folder, grid))
     return {reader: list(map(statistics.median, zip(*runs, strict=True))) for reader, runs in results.items()}
 
 
@@ -80,7 +69,3 @@ def main(sizes: Sequence[int] = (500, 5000), repeats: int = 3) -> None:
         f"{sizes[-1] / sizes[0]:.0f}x the files take {ours[-1][0] / ours[0][0]:.1f}x the time "
         f"and {ours[-1][1] / ours[0][1]:.1f}x the memory."
     )
-
-
-if __name__ == "__main__":
-    main()

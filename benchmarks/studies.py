@@ -1,16 +1,15 @@
 """The two studies of Auder and Iooss: their table of sqrt(W_N), and 50 million curves at fixed centres.
 
-Run as ``python benchmarks/studies.py``. Times include drawing the curves, but not imports or compiling.
+Times include drawing the curves, but not imports or compiling.
 The second study has a process of its own, and its peak memory is that of the whole process.
 """
 
-import multiprocessing
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
+from benchmarks.measure import apart, peak_megabytes
 from funcclust import CurveClustering
 from funcclust.bounds import Interval
 from funcclust.datasets import six_group_law, six_groups
@@ -50,8 +49,6 @@ def fixed_centers(n_curves: int) -> tuple[Interval, float, float]:
     start = time.perf_counter()
     interval = measure(n_curves)
     seconds = time.perf_counter() - start
-    from reading import peak_megabytes  # Only now, since it loads the readers.
-
     return interval, seconds, peak_megabytes()
 
 
@@ -59,11 +56,6 @@ def main(
     sizes: Sequence[int] = (500, 1000, 10_000, 50_000, 100_000), n_runs: int = 10, n_curves: int = 50_000_000
 ) -> None:
     paper_table(sizes, n_runs)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        interval, seconds, megabytes = process.submit(fixed_centers, n_curves).result()
+    interval, seconds, megabytes = apart(fixed_centers, n_curves)
     print(f"\nW = {interval}; exactly {LAW.distortion:.1f}")
     print(f"{n_curves:,} curves of {len(GRID)} points: {seconds:.1f} s, {megabytes:.0f} MB")
-
-
-if __name__ == "__main__":
-    main()

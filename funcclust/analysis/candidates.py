@@ -31,7 +31,10 @@ def candidates(features: Floats, labels: Integers, squares: Floats, profiles: Pr
     # The far rivals need no closer look.
     near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(stretch * spread)
     plausible: Mask = labels[:, None] == np.arange(len(centers))
-    for label, rival in np.unique(np.c_[labels[np.nonzero(near)[0]], np.nonzero(near)[1]], axis=0):
+    near &= ~plausible
+    contested, rivals = np.nonzero(near)
+    for pair in np.unique(labels[contested].astype(np.int64) * len(centers) + rivals):
+        label, rival = divmod(int(pair), len(centers))
         rows = np.flatnonzero((labels == label) & near[:, rival])
         line = np.nan_to_num(centers[label] - centers[rival]) * windows[rows]
         offset = np.einsum("ij,ij->i", np.nan_to_num(features[rows] - centers[rival]), line)

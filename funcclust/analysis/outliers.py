@@ -68,7 +68,10 @@ class Fences:
         signals = np.empty((len(raw), 4, len(self.layout.variables)))
         offsets = features - self.centers[labels]
         signals[:, DISTANCE] = self._norms(offsets)
-        signals[:, RESIDUAL] = self._norms(self._roughness(features, offsets, labels))
+        if np.isnan(offsets.sum()) or not self._quadrature.all():
+            signals[:, RESIDUAL] = self._norms(self._roughness(features, offsets, labels))
+        else:
+            signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(features))
         values = self.layout.unflatten(raw)
         signals[:, HIGH] = np.fmax(np.fmax.reduce(values, axis=2), extremes[..., 1])
         signals[:, LOW] = -np.fmin(np.fmin.reduce(values, axis=2), extremes[..., 0])

@@ -8,6 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Wavelet
 from funcclust.curves.source import Layout
 
+_CANCELLING = 1e-5
 _MOST_AUTOMATIC_TERMS = 256  # Beyond this, a fixed family gives way to the curves' own functions.
 
 
@@ -50,9 +51,18 @@ class Projection:
 
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""
-        lost = self.decode(self.encode(curves) if coefficients is None else coefficients)
-        lost -= curves
-        return self.layout.unflatten(np.square(lost, out=lost)) @ self.layout.grid.weights
+        coefficients = self.encode(curves) if coefficients is None else coefficients
+        values, weights = (
+            self.layout.unflatten(curves).astype(np.float64, copy=False),
+            self.layout.grid.weights,
+        )
+        norms = np.square(values) @ weights
+        tails: Floats = norms - np.einsum("ivd,ivd->iv", coefficients, coefficients)
+        # Pythagoras is nearly free, but cancels the digits of a small tail.
+        if len(rows := np.flatnonzero((tails < _CANCELLING * norms).any(axis=1))):
+            lost = self.layout.unflatten(self.decode(coefficients[rows])) - values[rows]
+            tails[rows] = np.square(lost, out=lost) @ weights
+        return tails
 
     def tail_profile(self, curves: Floats) -> Floats:
         """Return the squared norm of all these curves together that is lost with 1, 2, ... terms."""

@@ -122,6 +122,12 @@ def where_less(context: Any, builder: Any, signature: Any, a: Any, b: Any, yes: 
     return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
 
+@_instruction(lambda a, yes, no: yes)
+def where_defined(context: Any, builder: Any, signature: Any, a: Any, yes: Any, no: Any) -> Any:
+    """Lane by lane, `yes` where `a` is not NaN, otherwise `no`."""
+    return builder.select(builder.fcmp_ordered("ord", a, a), yes, no)
+
+
 @_instruction(lambda lanes: lanes.dtype)
 def lowest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     """Return the least lane. No lane may be NaN."""
@@ -145,6 +151,12 @@ def add_up(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
 def times(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
     """Return ``a * b``."""
     return builder.fmul(a, b)
+
+
+@_instruction(lambda a, b: a)
+def plus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Return ``a + b``."""
+    return builder.fadd(a, b)
 
 
 @_instruction(lambda a, b: a)

@@ -6,11 +6,11 @@ from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.jit import inner, kernel, uniform
 from funcclust.compiled.lanes import (
     add_gap,
-    add_product,
     lane_numbers,
     load,
     lowest,
     minus,
+    plus,
     repeat,
     where_less,
 )
@@ -58,7 +58,7 @@ def _nearest(points: Floats, i: int, facilities: Floats, size: int) -> tuple[int
         if n_axes & 1:
             last = n_axes - 1
             total = add_gap(total, load(facilities, (first + last) * TILE, TILE), points, point + last * TILE)
-        total = add_product(total, other, repeat(points, 1, TILE))
+        total = plus(total, other)
         winner = where_less(total, best, repeat(points, -tile * TILE, TILE), winner)
         best = where_less(total, best, total, best)
     least = lowest(best)

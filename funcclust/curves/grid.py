@@ -125,8 +125,8 @@ class Grid:
             return False
         return bool(np.all(np.abs(self.locate(other.values) - self.x) <= 1e-4 * self.weights))
 
-    def interpolation_from(self, other: "Grid") -> "Interpolation":
-        """Return the linear map from values on `other` to values on this grid."""
+    def place(self, other: "Grid") -> Floats:
+        """Return the points of another grid on the scale of `x`, unless its span is grossly different."""
         known = self.locate(other.values)
         overlap = min(known.max(), self.x.max()) - max(known.min(), self.x.min())
         if overlap * _GROSS_SPAN_RATIO <= max(np.ptp(known), np.ptp(self.x)) or (
@@ -137,32 +137,4 @@ class Grid:
                 f"The curves span {other.values[0]} to {other.values[-1]}, but the fitted grid spans "
                 f"{self.values[0]} to {self.values[-1]}{hint}. Give times in the same unit."
             )
-        order = np.argsort(known)
-        position = np.interp(self.x, known[order], order)
-        nearest = np.rint(position)
-        position = np.where(np.abs(position - nearest) < 1e-9, nearest, position)
-        # An end that falls short by a fraction of a step is rounding, not an early stop.
-        slack = self.weights / 2
-        outside = (self.x < known.min() - slack) | (self.x > known.max() + slack)
-        left = np.floor(position)
-        return Interpolation(
-            left.astype(np.intp),
-            np.ceil(position).astype(np.intp),
-            np.where(outside, np.nan, position - left),
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Interpolation:
-    """Linear interpolation along the last axis; NaN outside the known span."""
-
-    left: Array
-    right: Array
-    fraction: Floats
-
-    def __call__(self, values: Array) -> Floats:
-        start = values[..., self.left].astype(np.float64)
-        with np.errstate(invalid="ignore"):
-            result: Floats = start + self.fraction * (values[..., self.right] - start)
-        result[np.isinf(values).any(axis=-1)] = np.inf
-        return result
+        return known

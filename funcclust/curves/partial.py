@@ -4,21 +4,41 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.jit import frozen, inner, kernel
+from funcclust.compiled.lanes import (
+    add_product,
+    add_up,
+    convert,
+    load,
+    minus,
+    plus,
+    repeat,
+    times,
+    where_defined,
+)
+from funcclust.compiled.tiles import TILE
 from funcclust.curves.geometry import Geometry, column_median
 
+_LANES = TILE // 4
 _MOST_DONORS = 512
 _WINDOW_GAP = 30.0  # Distance put between windows, in units of the curves' own spread.
 
 
 @inner
-def _compare(row: Floats, center: Floats, weights: Floats) -> tuple[float, float]:
+def _compare(rows: Floats, i: int, centers: Floats, j: int, weights: Floats) -> tuple[float, float]:
     """Return the weighted sum of squares, and the weight, of the points where both are defined."""
-    total = covered = 0.0
-    for point in range(len(row)):
-        gap = row[point] - center[point]
-        weight = weights[point]
-        total += weight * gap * gap if gap == gap else 0.0
-        covered += weight if gap == gap else 0.0
+    size = len(weights)
+    whole = size - size % _LANES
+    squares = lengths = zeros = repeat(weights, 0, _LANES)
+    for p in range(0, whole, _LANES):
+        gaps = minus(convert(weights, load(rows, i * size + p, _LANES)), load(centers, j * size + p, _LANES))
+        counted = where_defined(gaps, load(weights, p, _LANES), zeros)
+        gaps = where_defined(gaps, gaps, zeros)
+        squares, lengths = add_product(squares, times(counted, gaps), gaps), plus(lengths, counted)
+    total, covered = add_up(squares), add_up(lengths)
+    for p in range(whole, size):
+        gap = rows[i, p] - centers[j, p]
+        if gap == gap:
+            total, covered = total + weights[p] * gap * gap, covered + weights[p]
     return total, covered
 
 
@@ -47,7 +67,7 @@ def _measure(
     for i in range(len(rows)):
         first, last = (0, len(centers)) if choose else (max(labels[i], 0), labels[i] + 1)
         for j in range(first, last):
-            total, covered[j] = _compare(rows[i], centers[j], weights)
+            total, covered[j] = _compare(rows, i, centers, j, weights)
             squares[i, j - first] = total * (lengths[j] / covered[j]) if covered[j] > 0 else np.inf
         if not choose:
             continue

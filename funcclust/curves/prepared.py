@@ -12,10 +12,10 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import TILE
-from funcclust.curves.grid import Interpolation
 from funcclust.curves.precision import printed_resolution
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Held, Layout, Rows, Source, Span, cut
+from funcclust.curves.stencil import Stencil
 from funcclust.curves.transform import Transform, observed_mean
 
 Result = TypeVar("Result")
@@ -248,9 +248,13 @@ def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
     return slice(None) if order == list(range(len(given.variables))) else order
 
 
-def _interpolation(given: Layout, fitted: Layout) -> Interpolation | None:
+def _interpolation(given: Layout, fitted: Layout) -> Stencil | None:
     if given.grid.given:
-        return None if fitted.grid.matches(given.grid) else fitted.grid.interpolation_from(given.grid)
+        grid = fitted.grid
+        if grid.matches(given.grid):
+            return None
+        # An end that falls short by a fraction of a step is rounding, not an early stop.
+        return Stencil.interpolation(grid.place(given.grid), grid.x, slack=grid.weights / 2)
     if len(given.grid) != len(fitted.grid):
         raise ValueError(
             f"X has {len(given.grid)} features, but {fitted.owner} is expecting {len(fitted.grid)} "

@@ -1,12 +1,15 @@
 """What is compared: the curves, their derivatives, or their shapes."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.compiled.jit import frozen
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
+from funcclust.curves.stencil import Stencil
 
 _NORMALIZATIONS = (None, "center", "zscore")
 
@@ -36,19 +39,36 @@ class Transform:
         grid = layout.grid
         if len(grid) <= self.derivative:
             raise ValueError(f"derivative={self.derivative} needs more than {len(grid)} points a curve.")
-        values = layout.unflatten(raw).astype(np.float64)
-        with np.errstate(invalid="ignore", over="ignore"):
-            for _ in range(int(self.derivative)):
-                # Without its level, a constant has a slope of exactly zero on any grid.
-                values -= np.nan_to_num(values[..., :1])
-                values = np.gradient(values, grid.x, axis=-1, edge_order=2 if len(grid) > 2 else 1)
-            if self.normalize:
-                level = observed_mean(values, grid.weights)[..., None]
-                values -= level
-            if self.normalize == "zscore":
-                spread = np.sqrt(observed_mean(np.square(values), grid.weights))[..., None]
-                values /= np.where(spread > 1e-14 * np.abs(level), spread, np.inf)
+        values = layout.unflatten(raw)
+        for _ in range(int(self.derivative)):
+            values = _derivative(grid)(values)
+        if self.normalize:
+            rows, values = frozen(values).reshape(-1, len(grid)), np.empty(values.shape)
+            _normalize(rows, grid.weights, self.normalize == "zscore", values.reshape(rows.shape))
         return frozen(values.reshape(raw.shape))
+
+
+@lru_cache(maxsize=4)
+def _derivative(grid: Grid) -> Stencil:
+    return Stencil.derivative(grid.x)
+
+
+@kernel
+def _normalize(rows: Floats, weights: Floats, standardize: bool, result: Floats) -> None:
+    for i in range(len(rows)):
+        total = length = square = 0.0
+        for p in range(len(weights)):
+            value, weight = rows[i, p], weights[p]
+            total += weight * value if value == value else 0.0
+            length += weight if value == value else 0.0
+        level = total / length
+        for p in range(len(weights)):
+            gap, weight = rows[i, p] - level, weights[p]
+            square += weight * gap * gap if gap == gap else 0.0
+        spread = np.sqrt(square / length)
+        factor = 1.0 if not standardize else 1 / spread if spread > 1e-14 * abs(level) else 0.0
+        for p in range(len(weights)):
+            result[i, p] = np.inf if abs(level) == np.inf else (rows[i, p] - level) * factor
 
 
 def observed_mean(values: Floats, weights: Floats) -> Floats:

@@ -18,7 +18,7 @@ from funcclust.pipeline.options import Options
 from funcclust.pipeline.stream import Stream, merge_summaries, summarise_block
 from funcclust.pipeline.summary import Summary
 
-_LEAST_SHARDS = 12  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+_LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
 
 Value = TypeVar("Value")
 Loader = Callable[[], Prepared]
@@ -82,7 +82,7 @@ def summarise_blocks(
     """Return the stream after one more pass."""
     bound: dict[str, Any] = {"options": stream.options, "key": stream.key(3)}
     summary, n_curves = runner.fold(
-        partial(_summarise, shards=-(-_LEAST_SHARDS // len(runner)), **bound),
+        partial(_summarise, size=_LEAST_FACILITIES // len(runner), **bound),
         partial(_merge, **bound),
         resume,
         report,
@@ -121,9 +121,9 @@ def refine_on_blocks(
     return refine(clustering, count)
 
 
-def _summarise(curves: Prepared, number: int, options: Options, key: list[int], shards: int) -> Summed:
+def _summarise(curves: Prepared, number: int, options: Options, key: list[int], size: int) -> Summed:
     with Threads(1) as threads:
-        return summarise_block(curves, options, [*key, number, 1], threads, shards), len(curves)
+        return summarise_block(curves, options, [*key, number, 1], threads, 1, size), len(curves)
 
 
 def _merge(parts: list[Summed], number: int, options: Options, key: list[int]) -> Summed:

@@ -14,7 +14,7 @@ from funcclust.compiled.lanes import (
     repeat,
     store,
     times,
-    where_less,
+    where_defined,
 )
 from funcclust.compiled.tiles import TILE, aligned
 from funcclust.curves.geometry import column_median
@@ -104,7 +104,7 @@ def _add(
     totals: Floats,
 ) -> bool:
     n_values, n_points = rows.shape[1], len(quadrature)
-    zeros, ones, far = repeat(sums, 0, _LANES), repeat(sums, 1, _LANES), repeat(sums, np.inf, _LANES)
+    zeros, ones = repeat(sums, 0, _LANES), repeat(sums, 1, _LANES)
     whole = 0 if len(shares) else n_points - n_points % _LANES
     has_gaps = False
     for i in range(len(rows)):
@@ -119,7 +119,7 @@ def _add(
             for p in range(0, whole, _LANES):
                 prefetch(rows, row + p + _AHEAD)
                 gaps = minus(convert(sums, load(rows, row + p, _LANES)), load(anchors, at + p, _LANES))
-                holes, gaps = where_less(gaps, far, holes, ones), where_less(gaps, far, gaps, zeros)
+                holes, gaps = where_defined(gaps, holes, ones), where_defined(gaps, gaps, zeros)
                 store(
                     sums, at + p, add_product(load(sums, at + p, _LANES), gaps, repeat(sums, weight, _LANES))
                 )

@@ -69,9 +69,10 @@ class Settler:
             moved = self.shift(moments, summed, labels)
             cost = float(moments.scatter(centers)[order].sum(axis=0) @ factors)
             gain = cost - np.nansum(moments.scatter()[order], axis=0) @ factors
-            if not (moved and self.free) or (
-                gain <= self._tolerance(centers) * cost and not moments.has_gaps
-            ):
+            same_windows = not moments.has_gaps or np.array_equal(
+                np.isnan(centers), np.isnan(moments.means())
+            )
+            if not (moved and self.free) or (gain <= self._tolerance(centers) * cost and same_windows):
                 break
         exact = not moments.has_gaps and self.curves.scatter(slice(0)) is None
         return self.finish(

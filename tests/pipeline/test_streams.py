@@ -50,7 +50,7 @@ def test_partial_curves_and_transforms_pass_through_a_stream(normalize):
     if normalize is None:  # A window of its own would give a curve another mean.
         curves[::7, 30:] = np.nan
     model = streamed(np.array_split(curves + 100, 9), "auto", normalize=normalize)
-    assert adjusted_rand_score(labels, model.predict(curves)) == 1
+    assert adjusted_rand_score(labels, model.predict(curves + 100)) == 1
     assert model.cluster_centers_[0] == pytest.approx(np.nanmean(curves[labels == 0], axis=0) + 100)
     assert np.isnan(model.cluster_centers_[2, 25:]).all()
     assert model.to_xarray()["n_partial"].sum() == np.isnan(curves).any(axis=1).sum()

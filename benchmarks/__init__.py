@@ -1,0 +1,1 @@
+"""funcclust beside its peers, in one run: ``python -m benchmarks [SECTION ...]``."""
