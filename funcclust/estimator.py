@@ -18,7 +18,7 @@ from funcclust.bounds.intervals import Interval, Method
 from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
-from funcclust.curves.inputs import as_source, is_dask
+from funcclust.curves.inputs import as_source, is_dask, is_stream
 from funcclust.curves.prepared import Prepared
 from funcclust.curves.source import check_weights
 from funcclust.pipeline import fitting, notes, storage, tables
@@ -112,17 +112,19 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
         """Take in one more block, in bounded memory. The clusters are found when next asked for."""
-        if self.__sklearn_is_fitted__():
-            stream = self._mergeable().with_options(self._options())
-        else:
-            stream = fitting.start(as_source(X, grid).layout, self._options(), generator(self.random_state))
+        options, rng = self._options(), generator(self.random_state)
+        stream = self._mergeable().with_options(options) if self.__sklearn_is_fitted__() else None
         with Threads(self.n_jobs) as threads:
-            return self._adopt(fitting.Fit(fitting.extend(stream, X, sample_weight, grid, threads)))
+            return self._adopt(
+                fitting.Fit(fitting.extend_all(stream, X, sample_weight, grid, options, rng, threads))
+            )
 
     def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Integers:
         """Fit, and return `labels_`."""
-        if isinstance(X, Iterator):
-            raise ValueError("An iterator can be read only once. Call fit, then predict on a new one.")
+        if is_stream(X) and not isinstance(X, list | tuple):
+            raise ValueError(
+                "A stream is read only once. Call fit and then predict, or give a list of blocks."
+            )
         return self.fit(X, sample_weight=sample_weight, grid=grid).labels_
 
     def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Any:
@@ -272,6 +274,10 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         fit, decided = self._state, None
         if X is None:
             labels = np.asarray(self.labels_)
+            if fit.stopped is None and self.clustering_.tallies[:, 1].any():
+                raise ValueError(
+                    "This fit did not keep which curves are partial. Pass them too: explain(inputs, X)."
+                )
             names = np.arange(len(labels)) if fit.names is None else fit.names
             stopped = np.zeros(len(labels), bool) if fit.stopped is None else fit.stopped
             decided = None if fit.undecided is None else ~fit.undecided
@@ -320,7 +326,10 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     @property
     def inertia_(self) -> float:
-        """The weighted total of the objective, without trimmed curves; after a stream, an upper bound."""
+        """The weighted total of the objective, without trimmed curves; after a stream, an upper bound.
+
+        With partial curves, that bound leaves out what their gaps would add.
+        """
         return self.clustering_.inertia
 
     @property

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import funcclust as fc
+from funcclust.cautions import Caution
 
 
 def expected_failures(estimator):
@@ -149,3 +151,53 @@ def test_given_centres_keep_their_order():
     assert model.predict(constants([1, 8, 0])).tolist() == [1, 0, 1]
     assert model.assign(constants([1]))["distance"].item() == pytest.approx(1)
     assert model.to_xarray()["y"].values[:, 0].tolist() == [9, 0]
+
+
+def test_several_diverging_runs_do_not_silence_their_variable():
+    curves, labels = groups([60, 40])
+    both = np.stack([curves, np.random.default_rng(0).normal(size=(100, 1)) + 0 * curves], axis=2)
+    both[:3, 20:, 0] = np.c_[[1e12, -1e12, 1e9]]
+    assert adjusted_rand_score(labels[3:], fc.CurveClustering(2, trim=True).fit_predict(both)[3:]) == 1
+
+
+def test_fill_values_are_gaps():
+    curves = np.ma.masked_equal(
+        constants([0, 0, 5, 5]) - 999 * np.eye(4, 11, dtype=int) * [[1], [0], [0], [0]], -999
+    )
+    for given in (curves, da.from_array(curves, 2)):
+        assert fc.CurveClustering(2).fit(given).cluster_centers_[:, 0].tolist() == [0, 5]
+
+
+def test_stacked_objects_and_lists_of_series(tmp_path):
+    curves, labels = groups([12, 8, 4])
+    stacked = xr.DataArray(curves.reshape(4, 6, 40), dims=("a", "b", "time")).stack(run=("a", "b"))
+    fc.CurveClustering(3).fit(stacked).save(tmp_path / "model.nc")
+    assert "/" in fc.load(tmp_path / "model.nc").to_xarray()["representative"].values[0]
+    model = fc.CurveClustering(3).fit([pd.Series(curve, np.arange(40) ** 2) for curve in curves])
+    assert (model.grid_[-1], model.labels_.tolist()) == (39**2, labels.tolist())
+
+
+def test_what_is_not_used_is_named():
+    data = xr.Dataset({"a": (("run", "time"), np.eye(3)), "b": (("run", "time", "z"), np.ones((3, 3, 2)))})
+    with pytest.warns(Caution, match=r"Left out \['a'\]"):
+        fc.CurveClustering(1).fit(data)
+    model = fc.CurveClustering(1).partial_fit(constants([1]), grid=np.linspace(0, 2, 11))
+    with pytest.warns(Caution, match="spans 0.0 to 10.0"):
+        model.partial_fit(constants([1]), grid=np.linspace(0, 10, 11))
+
+
+def test_slopes_are_taken_over_the_observed_points():
+    t = np.linspace(0, 1, 21) ** 2
+    curves = np.c_[[1, 1, 3, 3]] * t**2 + np.c_[[0, 50, 0, 50]]
+    curves[1:3, 1::2] = np.nan
+    model = fc.CurveClustering(2, derivative=1).fit(curves, grid=t)
+    assert model.labels_.tolist() == [0, 0, 1, 1]
+    assert model.inertia_ == pytest.approx(0, abs=1e-18)
+
+
+@pytest.mark.parametrize("split", [lambda A: A, lambda A: A.chunk(run=50), lambda A: [A[:50], A[50:]]])
+def test_inputs_are_joined_by_id_however_the_curves_came(split):
+    curves, labels = groups([70, 50, 30])
+    ids = np.random.default_rng(0).permutation(150)
+    model = fc.CurveClustering(3).fit(split(xr.DataArray(curves, {"run": ids}, ("run", "time"))))
+    assert model.explain(pd.DataFrame({"run": ids, "x": labels}).sort_values("run")).balanced_accuracy == 1

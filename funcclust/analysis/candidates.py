@@ -6,6 +6,7 @@ from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Floats, Integers, Mask
 
 _DEVIATIONS = 3.0  # How far along the line between two centres a member may plausibly lie.
+_NEARLY_ALL = 0.9  # Of the squared distance between two centres.
 _FEW = 5  # A cluster of fewer curves borrows the spread of the one it is compared with.
 
 
@@ -32,6 +33,10 @@ def candidates(features: Floats, labels: Integers, squares: Floats, profiles: Pr
     near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(stretch * spread)
     plausible: Mask = labels[:, None] == np.arange(len(centers))
     near &= ~plausible
+    # A curve that lacks little is as decided as a complete one, even between clusters that touch.
+    for label in np.unique(labels):
+        rows, lines = np.flatnonzero(labels == label), np.nan_to_num(np.square(centers - centers[label]))
+        near[rows] &= windows[rows] @ lines.T <= _NEARLY_ALL * (lines @ weights)
     contested, rivals = np.nonzero(near)
     for pair in np.unique(labels[contested].astype(np.int64) * len(centers) + rivals):
         label, rival = divmod(int(pair), len(centers))

@@ -94,7 +94,7 @@ def choose(
     """
 
     def gaps_of(solution: Solution) -> Floats:
-        return separations(witnesses, solution.labels[witnesses.owners], solution.centers)
+        return separations(witnesses, solution.labels[witnesses.owners], len(solution.centers))
 
     first, last = (min(limit, max(1, int(counts.sum()) // 2)) for limit in limits)
     sweep = [problem.improve(problem.seed(1, rng), rng, 0)]

@@ -7,27 +7,49 @@ from funcclust.solvers.search import Problem
 
 LEAST_REGIME = 3  # Curves that make a group.
 _LEAST_CURVES = 8  # Among fewer, nothing is typical.
-_MOST_SHARE = 0.05
+_LEAST_DIFFUSE = 6  # Curves that make a group when they are far from one another too.
+_MOST_SHARE = 0.1
+_SPARE_CENTERS = 8
 _FAR = 3.0  # In radii that hold 90% of the curves.
 
 
 def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator) -> Mask:
     """Tell which points have too few curves near them. `counts` are the curves that each stands for."""
-    lonely, n_curves = np.zeros(len(counts), bool), counts.sum()
+    lonely, n_curves, weights = np.zeros(len(counts), bool), counts.sum(), problem.weights
     if n_curves < _LEAST_CURVES:
         return lonely
-    most = max(1, int(_MOST_SHARE * n_curves))
-    # Spare centres go to the wild curves, and leave the radius to the rest.
-    n_centers = min(k + min(most, 8), max(2, int(n_curves // 4)))
-    rough = problem.improve(problem.seed(n_centers, rng), rng, patience=0)
-    radius = _radius(rough.squares, counts)
-    small = np.bincount(rough.labels, counts)[rough.labels] < LEAST_REGIME + 1
-    suspects = np.flatnonzero((counts < LEAST_REGIME) & (small | (rough.squares > radius**2)))
-    points = problem.points.astype(np.float64)
-    reach = np.array([_reach(points, counts, int(suspect)) for suspect in suspects])
-    ranked = suspects[np.argsort(-reach)[: np.count_nonzero(reach > _FAR * radius)]]
-    lonely[ranked[np.cumsum(counts[ranked]) <= min(most, n_curves - k)]] = True
-    return lonely
+    points, reach = problem.points.astype(np.float64), np.full(len(counts), np.nan)
+    most = min(max(1, int(_MOST_SHARE * n_curves)), n_curves - k)
+    # Spare centres go to the wildest curves. Milder ones show once those are gone.
+    n_centers = min(k + min(most, _SPARE_CENTERS), max(2, int(n_curves // 4)))
+    while True:
+        rest = problem.reweighted(weights * ~lonely)
+        rough = rest.improve(rest.seed(int(n_centers), rng), rng, patience=0)
+        radius = _radius(rough.squares, counts * ~lonely)
+        small = np.bincount(rough.labels, counts * ~lonely)[rough.labels] <= LEAST_REGIME
+        suspects = np.flatnonzero(~lonely & (counts < LEAST_REGIME) & (small | (rough.squares > radius**2)))
+        for suspect in suspects[np.isnan(reach[suspects])]:
+            reach[suspect] = _reach(points, counts, int(suspect))
+        ranked = suspects[np.argsort(-reach[suspects])][: np.count_nonzero(reach[suspects] > _FAR * radius)]
+        heaviest = _MOST_SHARE * weights.sum() + weights.min(initial=np.inf, where=weights > 0)
+        ranked = ranked[weights[ranked] <= heaviest]
+        ranked = ranked[np.cumsum(counts[ranked]) <= most - counts[lonely].sum()]
+        lonely[ranked] = True
+        if not len(ranked) or not small[ranked].any():
+            return lonely & ~_coherent(points, counts, lonely)
+
+
+def _coherent(points: Floats, counts: Floats, lonely: Mask) -> Mask:
+    """Tell which lonely points form a regime that is diffuse, but tight beside its distance from the rest."""
+    coherent, rows = np.zeros(len(points), bool), np.flatnonzero(lonely)
+    for row in rows if counts[rows].sum() >= _LEAST_DIFFUSE else ():
+        if not coherent[row]:
+            distances = np.linalg.norm(points - points[row], axis=1)
+            gap = distances[~lonely].min()
+            group = distances < gap / 2
+            if counts[group].sum() >= _LEAST_DIFFUSE and distances[group].max() < gap / 4:
+                coherent |= group
+    return coherent
 
 
 def far_out(squares: Floats, labels: Integers, counts: Floats, suspects: Mask) -> Mask:

@@ -12,7 +12,7 @@ _CLEAR_GAP = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Witnesses:
-    """Real curves in embedded coordinates. Facilities are means, and would hide the spread."""
+    """Real curves as vectors, NaN where not observed. Facilities are means, and would hide the spread."""
 
     points: Floats
     weights: Floats
@@ -20,36 +20,74 @@ class Witnesses:
     owners: Integers  # The facility of each.
 
 
-def separations(witnesses: Witnesses, labels: Integers, centers: Floats) -> Floats:
+def separations(witnesses: Witnesses, labels: Integers, k: int) -> Floats:
     """Return (k, k) separations, above 1 where a gap is wider than cutting one cloud would give.
 
-    The gap between two centres is divided by the summed deviations of their members along it, and
-    then by the ratio that so few curves could reach by chance.
+    The gap between two means is divided by the summed deviations of their members along it, and
+    then by the ratio that so few curves could reach by chance. Only what was observed counts.
     """
-    k, centers = len(centers), centers.astype(np.float64)
     members = labels == np.arange(k)[:, None]
-    sizes, n_seen = members @ witnesses.counts, members.sum(axis=1)
-    shares = members * witnesses.weights
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    offsets = witnesses.points - centers[labels]
-    gaps = np.array([np.square(centers - center).sum(axis=1) for center in centers])
-    np.fill_diagonal(gaps, np.inf)
-    along = offsets @ centers.T
-    along -= along[np.arange(len(labels)), labels][:, None]
+    sizes, n_seen, pulls = members @ witnesses.counts, members.sum(axis=1), members * witnesses.weights
     with np.errstate(invalid="ignore", divide="ignore"):
-        own = shares @ np.square(along) / gaps
+        measure = _on_windows if np.isnan(witnesses.points.sum()) else _on_whole_curves
+        gaps, noise, along, reach = measure(witnesses.points, labels, pulls)
+        own = pulls @ np.nan_to_num(np.square(along) / reach) / (pulls @ reach) * gaps
         # A cluster of few curves shows too little spread: lend it one observation of its neighbour's.
         variances = (n_seen[:, None] * own + np.maximum(own, own.T)) / np.maximum(n_seen, 1)[:, None]
         # In many dimensions, means of a few noisy curves lie apart by noise alone.
-        noise = shares @ np.einsum("ij,ij->i", offsets, offsets) / np.maximum(sizes - 1, 1)
-        gap = (gaps - noise - noise[:, None]) / np.sqrt(gaps)
+        gap = (gaps - noise - noise.T) / np.sqrt(gaps)
         ratio = np.maximum(gap, 0) / (np.sqrt(variances) + np.sqrt(variances.T))
         spare = np.maximum(sizes - 1, 0.25)
         evidence = 4 / (1 / spare + 1 / spare[:, None])
         result = np.nan_to_num(
             ratio / (_CLEAR_GAP + 2 / np.sqrt(evidence) + 25 / evidence**1.5), posinf=np.inf
         )
+    result[np.isinf(gaps)] = np.inf
     # Two lone curves have no spread to judge their gap by.
     result[(sizes < 2) & (sizes < 2)[:, None]] = 0
     np.fill_diagonal(result, np.inf)
     return np.asarray(result)
+
+
+def _on_whole_curves(
+    points: Floats, labels: Integers, pulls: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return squared gaps and each mean's own squared error, (k, k), and two arrays (n, k).
+
+    These hold, for each witness and rival mean, its offset times the line from its own mean to the
+    rival, and the squared length of that line.
+    """
+    totals = pulls.sum(axis=1, keepdims=True)
+    means = np.nan_to_num(pulls @ points / totals)
+    offsets = points - means[labels]
+    gaps = np.square(means[:, None] - means).sum(axis=2)
+    noise = _error_of_mean(
+        pulls @ np.einsum("ij,ij->i", offsets, offsets)[:, None],
+        totals,
+        np.square(pulls).sum(axis=1, keepdims=True),
+    )
+    along = offsets @ means.T
+    along -= along[np.arange(len(labels)), labels][:, None]
+    return gaps, noise, along, gaps[labels]
+
+
+def _on_windows(points: Floats, labels: Integers, pulls: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the same as `_on_whole_curves`, over the values that each comparison has."""
+    seen, values = (~np.isnan(points)).astype(float), np.nan_to_num(points)
+    totals = pulls @ seen
+    means = pulls @ values / totals
+    offsets = (values - np.nan_to_num(means)[labels]) * seen
+    noise = _error_of_mean(pulls @ np.square(offsets), totals, np.square(pulls) @ seen) @ (totals > 0).T
+    gaps, along, reach = np.empty((len(means),) * 2), np.empty(pulls.T.shape), np.empty(pulls.T.shape)
+    for label, mean in enumerate(means):
+        rows, lines = labels == label, np.nan_to_num(means - mean)
+        gaps[label] = np.square(lines).sum(axis=1)
+        along[rows], reach[rows] = offsets[rows] @ lines.T, seen[rows] @ np.square(lines).T
+    defined = totals > 0
+    gaps[~(defined @ defined.T) & np.outer(defined.any(axis=1), defined.any(axis=1))] = np.inf
+    return gaps, noise, along, reach
+
+
+def _error_of_mean(scatter: Floats, totals: Floats, squared_weights: Floats) -> Floats:
+    effective = np.square(totals) / squared_weights
+    return np.asarray(np.nan_to_num(scatter / totals / np.maximum(effective - 1, 1)))

@@ -144,7 +144,7 @@ class Wavelet(Basis):
 
         # The transform is orthonormal only on dyadic lengths, so synthesise on one and sample it.
         n_points = len(grid)
-        levels = (n_points - 1).bit_length() + (2 if n_points & (n_points - 1) else 0)
+        levels = (n_points - 1).bit_length() + (2 if n_points & (n_points - 1) and n_points < 4096 else 0)
         fine = 1 << levels
         position = np.clip((_unit_interval(grid) * (n_points - 1) + 0.5) / n_points * fine - 0.5, 0, fine - 1)
         for numbers in _blocks(min(fine, 2 * n_points)):

@@ -9,6 +9,7 @@ from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Wav
 from funcclust.curves.source import Layout
 
 _CANCELLING = 1e-5
+_LONG_CURVE = 4096
 _MOST_AUTOMATIC_TERMS = 256  # Beyond this, a fixed family gives way to the curves' own functions.
 
 
@@ -93,7 +94,9 @@ def choose_projection(
         return min(built, key=lambda projection: max(projection.tail_profile(signal)[-1], allowed))
     n_points = len(layout.grid)
     allowed = max(allowed, 1e-24 * float((layout.unflatten(np.square(signal)) @ layout.grid.weights).sum()))
-    limit = min(n_points, _MOST_AUTOMATIC_TERMS if basis is None else 8 * _MOST_AUTOMATIC_TERMS)
+    most = _MOST_AUTOMATIC_TERMS * (1 if basis is None else 8)
+    limit = min(n_points, most, max(32, most * _LONG_CURVE // n_points))
+    families = families[:3] if n_points > _LONG_CURVE else families  # Wavelets are slow to build there.
     size = min(32, limit)
     while True:
         built = [Projection.build(family, size, layout, curves) for family in families]

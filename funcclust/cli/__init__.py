@@ -1,6 +1,7 @@
 """The ``funcclust`` command. Each command imports its libraries when it runs, so that help is quick."""
 
 import gc
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -25,10 +26,14 @@ def main() -> None:
     """Run a command, and report a user's mistake without a traceback."""
     # The printed summary gives every caution in its place.
     warnings.simplefilter("ignore", Caution)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A name must not stop a command in a plain locale.
     # The libraries make a million objects as they load, and the collector would walk them many times.
     gc.set_threshold(200_000)
     try:
         app(sys.argv[1:])
+    except FileNotFoundError as error:
+        sys.exit(f"Error: there is no file {error.filename}." if error.filename else f"Error: {error}")
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:

@@ -19,6 +19,7 @@ class Checkpoint:
     ) -> None:
         self._folder, self._seconds, self._saved = folder, resources.checkpoint_seconds, time.monotonic()
         self.path = folder.path / "checkpoint.nc"
+        folder.leftovers.append(self.path)
         self._key = {"files": _digest(files), **{name: repr(value) for name, value in options.items()}}
         self.state: dict[str, Any] = {}
         if resources.restart or not self.path.exists():
@@ -47,10 +48,6 @@ class Checkpoint:
         self._folder.path.mkdir(parents=True, exist_ok=True)
         write_state(self.path, {"key": self._key, "state": self.state})
         self._saved = time.monotonic()
-
-    def discard(self) -> None:
-        """Remove the file, once the results are in place."""
-        self.path.unlink(missing_ok=True)
 
 
 def _digest(paths: list[Path]) -> str:

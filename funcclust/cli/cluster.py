@@ -73,12 +73,12 @@ def cluster(
         checkpoint = Checkpoint(folder, blocks.files, options, resources)
         model = fit_blocks(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
-        names = seen["even"]["curve"]
-        curves = curve_dataset(model.clustering_.layout, seen["values"], names)
+        ids = seen["even"]["curve"]
+        curves = curve_dataset(model.clustering_.layout, seen["values"], ids)
         runs = pd.DataFrame(join_columns([seen["odd"], seen["even"]])).drop_duplicates("curve")
         found |= {"runs": runs, "totals": seen["totals"], "reading": blocks.notes}
         if table is not None:
-            labels = read_labels(folder.draft("labels.csv"), numbered=names.dtype.kind == "i")
+            labels = read_labels(folder.draft("labels.csv"), numbered=ids.dtype.kind == "i")
             found["inputs"] = model.explain(table, labels, run=run)
     with progress("Writing the report"):
         command = shlex.join(["funcclust", *sys.argv[1:]])
@@ -89,7 +89,5 @@ def cluster(
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
-    print("\n".join(findings.sentences()))
-    folder.publish(["labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html"])
-    if checkpoint is not None:
-        checkpoint.discard()
+    names = ["labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html"]
+    folder.publish(names, findings.sentences())

@@ -45,19 +45,15 @@ def merge(
                 raise ValueError(f"Cannot merge {path} with {paths[0]}. {error}") from error
             show(done)
     sizes, bound = model.to_xarray()["size"].values.tolist(), model.coreset_error()
-    print(f"Merged {len(paths)} models of {model.n_curves_:,} runs into {model.n_clusters_} clusters.")
-    print(
-        "\n".join(
-            [
-                *(f"Cluster {label}: {size:,} runs" for label, size in enumerate(sizes)),
-                *model.notes_,
-                str(bound),
-            ]
-        )
-    )
+    summary = [f"Merged {len(paths)} models of {model.n_curves_:,} runs into {model.n_clusters_} clusters."]
+    summary += [
+        *(f"Cluster {label}: {size:,}" for label, size in enumerate(sizes)),
+        *model.notes_,
+        str(bound),
+    ]
     if folder is None:
         model.save(out)
-        print(f"\nWrote {out}")
+        print(*summary, f"\nWrote {out}", sep="\n")
         return
     folder.write_model(model)
     facts = {
@@ -67,4 +63,4 @@ def merge(
         "scales": model.scales_,
     }
     folder.write_json("summary.json", facts | {"coreset_error": vars(bound), "notes": model.notes_})
-    folder.publish(["centers.csv", "summary.json", "model.nc"])
+    folder.publish(["centers.csv", "summary.json", "model.nc"], summary)

@@ -45,6 +45,7 @@ class Folder:
         if self.path.is_file():
             raise ValueError(f"--out is {path}, which is a file. Give a folder.")
         self.drafts = self.path / ".unfinished"
+        self.leftovers: list[Path] = []  # To remove once the results are in place.
 
     def draft(self, name: str) -> Path:
         """Return where to write a file for now."""
@@ -74,12 +75,14 @@ class Folder:
         columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *centers]
         self.write("centers.csv", csv_bytes(["cluster", "time", *layout.variables], columns))
 
-    def publish(self, names: Iterable[str]) -> None:
-        """Put these drafts in place, and say so."""
-        names = list(names)
+    def publish(self, names: list[str], summary: list[str]) -> None:
+        """Put these drafts in place, and only then print the summary: a closed pipe must lose nothing."""
         for name in names:
             (self.drafts / name).replace(self.path / name)
         shutil.rmtree(self.drafts)
+        for leftover in self.leftovers:
+            leftover.unlink(missing_ok=True)
+        print(*summary, sep="\n")
         print(f"\nWrote {', '.join(names)} in {self.path}")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from funcclust.cli.arguments import Reading, Resources
 from funcclust.cli.progress import progress
 
-_SHOWN = 10
+_SHOWN, _LISTED = 10, 1000
 
 
 def predict(
@@ -52,20 +52,14 @@ def predict(
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
-    print(f"{totals['n_curves']:,} runs: {kinds}; {totals['outliers']:,} odd.")
+    summary = [f"Runs: {kinds}. Unlike the fitted runs: {totals['outliers']:,}."]
     if checkpoint is None:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
-        print("\n".join(f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)))
-    odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))
-    reasons = {
-        str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd[:1000]
-    }
-    for name, reason in list(reasons.items())[:_SHOWN]:
-        print(f"{name}: {reason}")
-    folder.write_json(
-        "summary.json",
-        {"n_clusters": fitted.n_clusters_, **totals, "odd_runs": reasons, "reading": notes.splitlines()},
-    )
-    folder.publish(["labels.csv", "summary.json"])
-    if checkpoint is not None:
-        checkpoint.discard()
+        summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
+    odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
+    reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
+    summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
+    counts = {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
+    facts = {"n_clusters": fitted.n_clusters_, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
+    folder.write_json("summary.json", facts)
+    folder.publish(["labels.csv", "summary.json"], summary)

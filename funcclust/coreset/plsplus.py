@@ -249,8 +249,8 @@ def group(
 ) -> tuple[Integers, int]:
     """Return the facility of each point among at most `budget`, and their number.
 
-    The caller takes exact means afterwards, so here a facility stops moving once it has settled:
-    each move makes the next search wait for the store.
+    The points must be spread over about one unit. The caller takes exact means afterwards, so here a
+    facility stops moving once it has settled: each move makes the next search wait for the store.
     """
     coreset = PLSPlus(max(1, budget // 16), objective, n_expected=len(weights), random_state=rng)
     coreset._state["budget"], coreset._state["least_pull"] = budget, 1 / 24
@@ -262,9 +262,11 @@ def group(
     norms = np.einsum("ij,ij->i", probe, probe)
     squares = norms + norms[:, None] - 2 * probe @ probe.T
     np.fill_diagonal(squares, np.inf)
-    if 1e-10 * norms.max() < (closest := squares.min()) < np.inf:
-        cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
-        coreset._state["bound"] = coreset.m * cost * len(weights) / (8 * budget)
+    distinct = squares > 1e-12 * (norms + norms[:, None])
+    # Repeated points say nothing of how close the others come.
+    closest = squares.min(initial=1.0, where=distinct) * (1 if distinct.all() else 1e-12)
+    cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
+    coreset._state["bound"] = max(coreset.m * cost * len(weights) / (8 * budget), 1e-300)
     return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
 
 

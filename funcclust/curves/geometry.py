@@ -15,6 +15,7 @@ from funcclust.curves.transform import observed_mean
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 _WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
 _WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
+_GROSS_SHARE, _GROSS_RATIO = 0.1, 1e4  # The same for runs that diverge.
 _FLICKER_STEPS = 2.5
 
 
@@ -55,15 +56,16 @@ class Geometry:
 
 def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
     """Return `Geometry.windows`, given which values each row holds and how many curves it stands for."""
-    reach = counts @ seen
-    most = reach.max()
-    usual = reach > max(_FEW_SHARE * most, min(2, most // 6))
-    at_times = np.asarray(layout.unflatten(seen & usual).any(axis=1))
-    at_times, counts = at_times[at_times.any(axis=1)], counts[at_times.any(axis=1)]
-    n_points = len(layout.grid)
+    at_times, n_points = np.asarray(layout.unflatten(seen).any(axis=1)), len(layout.grid)
     first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
-    crossing = np.cumsum(np.bincount(first, counts, n_points) - np.bincount(last, counts, n_points))
+    present = counts * at_times.any(axis=1)
+    crossing = np.cumsum(np.bincount(first, present, n_points) - np.bincount(last, present, n_points))
     labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))
+    reach, most = counts @ seen, np.zeros(n_points)
+    np.maximum.at(most, labels, reach)
+    # One or two curves with times of their own are strays, not a window.
+    most[most < min(3, most.max() / 6)] = np.inf
+    usual = reach > np.maximum(_FEW_SHARE * most, np.minimum(2, np.floor(most / 6)))[labels]
     windows = np.full(layout.size, -1)
     windows[usual] = np.unique(labels[usual], return_inverse=True)[1]
     return windows
@@ -88,8 +90,8 @@ def given_scales(scale: Any, layout: Layout) -> Floats | None:
     for name, weight in scale.items():
         if name not in columns:
             raise ValueError(f"scale names the variable {name!r}. Choose among {layout.variables}.")
-        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
-            raise ValueError(f"The scale of {name!r} is {weight!r}. Give a finite number from 0.")
+        if not (isinstance(weight, Real) and (weight == 0 or 1e-100 <= float(weight) <= 1e100)):
+            raise ValueError(f"The scale of {name!r} is {weight!r}. Give 0, or from 1e-100 to 1e100.")
         scales[columns[name]] = weight
     if not scales.any():
         raise ValueError(f"scale is {scale!r}, which leaves nothing to compare. Give one variable a weight.")
@@ -114,6 +116,7 @@ def equal_spread_scales(
     median = column_median(features[:: len(features) // 256 + 1])
     lively = stirs(features, median, noise, layout)
     few = max(1, _WILD_SHARE * counts.sum()) if counts.sum() >= 8 else 0
+    many = max(_GROSS_SHARE * counts.sum(), counts.sum() >= 4)
     scales = np.zeros(len(layout.variables))
     for variable in np.flatnonzero(counts @ lively > min(few, 1)):
         values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]
@@ -123,10 +126,13 @@ def equal_spread_scales(
         squares = np.nan_to_num(observed_mean(np.square(values), quadrature)) + inside
         order = np.argsort(-squares)
         ranks = np.cumsum(counts[order])
-        reference = order[np.searchsorted(ranks, few, "right")]
-        if not lively[reference, variable]:  # Only a rare regime moves this variable.
-            reference = order[np.searchsorted(ranks, min(few, 1), "right")]
+
+        usual, second, bulk = order[np.searchsorted(ranks, [few, min(few, 1), many], "right")]
+        # Where only a rare regime moves the variable, its own curves set the standard.
+        reference = usual if lively[usual, variable] else second
         tame = squares <= _WILD_RATIO * squares[reference]
+        if lively[bulk, variable]:
+            tame &= squares <= _GROSS_RATIO * squares[bulk]
         mean = observed_mean(values[tame].T, weights[tame])
         squares = observed_mean(np.square(values[tame] - mean), quadrature) + inside[tame]
         spread = np.sqrt(observed_mean(squares[None], weights[tame])[0] * quadrature.sum())

@@ -9,7 +9,7 @@ import numpy as np
 
 from funcclust.arrays import Array
 from funcclust.curves.grid import Grid
-from funcclust.curves.source import ArraySource, Source
+from funcclust.curves.source import ArraySource, Source, unmasked
 
 
 def _is(value: object, module: str, *classes: str) -> bool:
@@ -54,6 +54,12 @@ def as_source(X: Any, grid: Any = None) -> Source:
         if _is(X, "xarray", "Dataset") or X.dims != tuple(f"dim_{i}" for i in range(X.ndim)) or X.ndim != 3:
             return LabelledSource(X, grid=grid)
         X = X.data
+    if isinstance(X, list | tuple) and len(X) and _is(X[0], "pandas", "Series"):
+        if not all(X[0].index.equals(getattr(curve, "index", None)) for curve in X):
+            raise ValueError(
+                "The Series have different indexes. Put them on one grid with funcclust.from_runs."
+            )
+        X = sys.modules["pandas"].DataFrame(list(X))
     if _is(X, "pandas", "DataFrame"):
         return _from_frame(X, grid)
     if _is(X, "scipy.sparse", "sparray", "spmatrix"):
@@ -65,10 +71,8 @@ def as_source(X: Any, grid: Any = None) -> Source:
 
 
 def _numbers(X: Any) -> Array:
-    if isinstance(X, np.ma.MaskedArray):
-        return np.asarray(np.ma.filled(X.astype(np.promote_types(X.dtype, np.float32)), np.nan))
     try:
-        array = np.asarray(X)
+        array = unmasked(X)
     except ValueError as error:
         raise ValueError(
             "The curves differ in length. Put them on one grid with funcclust.from_runs."

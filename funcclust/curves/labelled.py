@@ -74,6 +74,7 @@ class LabelledSource(Source):
         widest = max(curves.values(), key=lambda variable: (variable.ndim, variable.size))
         self.arrays = {name: array for name, array in curves.items() if set(array.dims) == set(widest.dims)}
         self.left_out = [str(name) for name in dataset.data_vars if name not in self.arrays]
+        self.misshapen = [str(name) for name in curves if name not in self.arrays]
         self.dims = [dim for dim in widest.dims if dim != self.time]
         self.shape = [dataset.sizes[dim] for dim in self.dims]
         self.n_curves = math.prod(self.shape)
@@ -101,10 +102,10 @@ class LabelledSource(Source):
 
     def names(self, rows: Rows) -> Array:
         if len(self.dims) == 1:
-            return self._coordinate(self.dims[0], rows)
+            return _as_names(self._coordinate(self.dims[0], rows))
         if not self.dims:
             return super().names(rows)
-        parts = [self._coordinate(dim, rows).astype(str) for dim in self.dims]
+        parts = [_as_names(self._coordinate(dim, rows)).astype(str) for dim in self.dims]
         return reduce(lambda left, right: np.char.add(np.char.add(left, "/"), right), parts)
 
     def extremes(self, rows: Rows) -> dict[str, list[Array]]:
@@ -210,6 +211,14 @@ class LabelledSource(Source):
             if self._chunk(dim) > 1:
                 return None
         return 1, 1
+
+
+def _as_names(labels: Array) -> Array:
+    if labels.dtype.kind == "S":
+        return np.char.decode(labels, errors="replace")
+    if len(labels) and isinstance(labels[0], tuple):
+        return np.array(["/".join(map(str, label)) for label in labels])
+    return labels
 
 
 def _boxes(start: int, stop: int, shape: list[int]) -> Iterator[tuple[slice, ...]]:

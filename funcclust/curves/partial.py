@@ -52,6 +52,14 @@ def _advantage(row: Floats, holder: Floats, rival: Floats, weights: Floats) -> f
     return total
 
 
+@inner
+def _widest(covered: Floats) -> float:
+    widest = 0.0
+    for length in covered:
+        widest = max(widest, length * (1 - 1e-12))
+    return widest
+
+
 @kernel
 def _measure(
     rows: Floats,
@@ -73,19 +81,18 @@ def _measure(
             continue
         # The centres that share most of the curve's window compete first. Each shorter one then
         # meets the winner on their common window, so that it cannot win by being short.
-        widest, best = 0.0, -1
-        for j in range(len(centers)):
-            widest = max(widest, covered[j] * (1 - 1e-12))
-        for j in range(len(centers)):
-            if covered[j] >= widest and squares[i, j] < (np.inf if best < 0 else squares[i, best]):
-                best = j
-        for j in range(len(centers)):
-            if (
-                best >= 0
-                and 0 < covered[j] < widest
-                and _advantage(rows[i], centers[best], centers[j], weights) > 0
-            ):
-                best = j
+        best = -1
+        while True:
+            widest = _widest(covered)
+            if widest == 0:
+                break
+            rival = -1
+            for j in range(len(centers)):
+                if covered[j] >= widest:
+                    covered[j] = 0
+                    rival = j if squares[i, j] < (np.inf if rival < 0 else squares[i, rival]) else rival
+            if best < 0 or (rival >= 0 and _advantage(rows[i], centers[best], centers[rival], weights) > 0):
+                best = rival
         labels[i] = best
 
 

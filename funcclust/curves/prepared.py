@@ -50,6 +50,10 @@ class Curves(ABC):
     def noise(self, rows: Integers) -> Floats:
         """Return the size that rounding has in each variable's features; NaN if these rows do not tell."""
 
+    def real_features(self, rows: Integers) -> Floats:
+        """Return the features of a real curve for each row."""
+        return self.features(rows)
+
     def shares(self, rows: Rows) -> Floats | None:
         """Return the share of each row's weight that was observed at each point, for means."""
         return None
@@ -131,7 +135,13 @@ class Prepared(Curves):
         return table
 
     def sample(self, rows: Integers, weights: Floats) -> Sample:
-        return Sample(self.raw(rows), weights, self.names(rows), self.extremes(rows, len(rows))[..., :2])
+        return Sample(
+            self.raw(rows),
+            weights,
+            self.names(rows),
+            self.extremes(rows, len(rows))[..., :2],
+            not self.source.named,
+        )
 
     def noise(self, rows: Integers) -> Floats:
         rows = rows[:: len(rows) // 32 + 1]
@@ -243,7 +253,13 @@ def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
         for i, name, unit in zip(order, fitted.variables, fitted.units, strict=True)
     ]
     for name, unit, wanted in [*pairs, (fitted.grid.name, given.grid.units, fitted.grid.units)]:
-        if unit and wanted and unit.lower() != wanted.lower():
+        # Case is spelling, except in a prefix: mW is not MW.
+        prefixes = (
+            {unit[:1], wanted[:1]} in ({"m", "M"}, {"p", "P"})
+            and unit[1:] == wanted[1:]
+            and unit[1:2].isupper()
+        )
+        if unit and wanted and (unit.lower() != wanted.lower() or prefixes):
             raise ValueError(f"{name} is in {unit}, but was fitted in {wanted}. Convert it, and its units.")
     return slice(None) if order == list(range(len(given.variables))) else order
 

@@ -17,21 +17,23 @@ class Sample:
     weights: Floats
     names: Array
     extremes: Floats  # (n, n_variables, 2): least and greatest before resampling; NaN if not recorded.
+    numbered: bool  # Whether the names are only row numbers.
 
     def take(self, rows: slice | Array, weights: Floats | None = None) -> "Sample":
         """Return these curves, with new weights if given."""
         weights = self.weights[rows] if weights is None else weights
-        return Sample(self.values[rows], weights, self.names[rows], self.extremes[rows])
+        return Sample(self.values[rows], weights, self.names[rows], self.extremes[rows], self.numbered)
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":
         """Concatenate samples."""
-        numbered = all(part.names.dtype.kind in "iu" for part in parts)
+        whole = all(part.names.dtype.kind in "iu" for part in parts)
         return Sample(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.weights for part in parts]),
-            np.concatenate([part.names if numbered else part.names.astype(str) for part in parts]),
+            np.concatenate([part.names if whole else part.names.astype(str) for part in parts]),
             np.concatenate([part.extremes for part in parts]),
+            all(part.numbered for part in parts),
         )
 
 

@@ -54,6 +54,7 @@ class Source(ABC):
     in_memory: bool = True  # Whether scattered rows are cheap to read.
     contiguous: bool = False  # Whether kernels can read blocks in place.
     named: bool = False  # Whether the curves have names other than their row numbers.
+    misshapen: Sequence[str] = ()  # Variables along time that do not have the shape of the others.
     resolutions: Sequence[float] = ()  # Of each variable before resampling, where known.
 
     @abstractmethod
@@ -148,7 +149,7 @@ class ArraySource(Source):
         self.contiguous = self.in_memory and _is_contiguous(self.values(slice(2)))
 
     def values(self, rows: Rows) -> Array:
-        block = np.asarray(self.array[rows])
+        block = unmasked(self.array[rows])
         return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
 
     def names(self, rows: Rows) -> Array:
@@ -156,6 +157,14 @@ class ArraySource(Source):
 
     def dask_arrays(self) -> list[Any]:
         return [self.array]
+
+
+def unmasked(values: Any) -> Array:
+    """Return a plain array, with NaN where a masked array hides a fill value."""
+    values = values.compute() if hasattr(values, "compute") else values
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(np.promote_types(values.dtype, np.float32)), np.nan)
+    return np.asarray(values)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

@@ -40,12 +40,26 @@ class Transform:
         if len(grid) <= self.derivative:
             raise ValueError(f"derivative={self.derivative} needs more than {len(grid)} points a curve.")
         values = layout.unflatten(raw)
-        for _ in range(int(self.derivative)):
-            values = _derivative(grid)(values)
+        if self.derivative:
+            values = _differentiate(values, grid, int(self.derivative))
         if self.normalize:
             rows, values = frozen(values).reshape(-1, len(grid)), np.empty(values.shape)
             _normalize(rows, grid.weights, self.normalize == "zscore", values.reshape(rows.shape))
         return frozen(values.reshape(raw.shape))
+
+
+def _differentiate(values: Floats, grid: Grid, order: int) -> Floats:
+    """Return derivatives; those of a curve with gaps are taken over the points that it has."""
+    result = values
+    for _ in range(order):
+        result = _derivative(grid)(result)
+    for curve in map(tuple, np.argwhere(np.isnan(result.sum(axis=2)))):
+        if len(seen := np.flatnonzero(~np.isnan(values[curve]))) > order:
+            stencil, observed = Stencil.derivative(grid.x[seen]), values[curve][seen]
+            for _ in range(order):
+                observed = stencil(observed)
+            result[curve][seen] = observed
+    return result
 
 
 @lru_cache(maxsize=4)

@@ -60,10 +60,6 @@ def fit_curves(
     weights = placement.weights * ~partition.trimmed if partition.trimmed.any() else placement.weights
     settler = Settler(placement, weights, options.n_basis is None, threads)
     settled = _settle(settler, grouping, summary, partition, options, rng)
-    if options.objective == "kmedoids" and isinstance(curves, Summary):
-        members = curves.members.values[settled.medoids]
-        centers = curves.transform.apply(members, curves.layout).astype(np.float64)
-        settled = settler.finish(centers, settler.nearest(centers), settled.medoids)
     k, labels, space = len(settled.centers), settled.labels, placement.space
     cluster_weights = group_totals(labels, weights, k)
     inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
@@ -79,7 +75,7 @@ def fit_curves(
     trimmed = np.flatnonzero(partition.trimmed & (labels >= 0))
     reach = np.full(k, np.inf)
     if len(trimmed):
-        wild = curves.transform.apply(curves.sample(trimmed, curves.weights[trimmed]).values, curves.layout)
+        wild = curves.real_features(trimmed)
         np.minimum.at(
             reach, labels[trimmed], Ruler(settled.centers, space.geometry).squares(wild, labels[trimmed])
         )

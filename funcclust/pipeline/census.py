@@ -7,6 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.groups import extreme_members, group_totals
+from funcclust.curves.partial import Ruler
 from funcclust.curves.prepared import Prepared
 from funcclust.curves.sample import Sample, stratified, with_landmarks
 from funcclust.curves.source import cut
@@ -117,8 +118,13 @@ def refine(
     raw = _raw(census, centers)
     if options.objective == "kmedoids":
         # Among so many curves, the one nearest to the median is the medoid, or as good.
-        nearest = extreme_members(census.sample_labels, census.sample_squares, len(centers))[0]
-        raw = np.where(nearest[:, None] >= 0, census.sample.values[nearest], clustering.raw_centers)
+        real = options.transform.apply(census.sample.values, geometry.layout)
+        squares = Ruler(centers, geometry).squares(real, census.sample_labels)
+        nearest, any_kind = (
+            extreme_members(census.sample_labels, some, len(centers))[0]
+            for some in (census.sample_squares, squares)
+        )
+        raw = census.sample.values[np.where(nearest >= 0, nearest, any_kind)].astype(np.float64)
         centers = options.transform.apply(raw, geometry.layout)
         clustering = _with(clustering, np.arange(len(raw)), centers, raw)
         census = count(clustering.for_labelling())

@@ -1,5 +1,6 @@
 """Choose how to fit, by where the curves are: in memory, on disk, on Dask, or in a one-shot stream."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,11 +12,12 @@ from funcclust.analysis.candidates import candidates
 from funcclust.arrays import Array, Floats
 from funcclust.bases.families import check_n_basis
 from funcclust.bases.projection import choose_projection
+from funcclust.cautions import Caution
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, find_windows, given_scales
 from funcclust.curves.inputs import as_source, as_sources, is_dask, is_stream
 from funcclust.curves.prepared import Prepared, usable
-from funcclust.curves.source import Layout, Span, check_weights, cut
+from funcclust.curves.source import Layout, Source, Span, check_weights, cut
 from funcclust.pipeline.batch import fit_curves
 from funcclust.pipeline.blocks import LocalRunner, Runner, refine_on_blocks, solve_stream, summarise_blocks
 from funcclust.pipeline.clustering import Clustering
@@ -54,20 +56,15 @@ def start(layout: Layout, options: Options, rng: np.random.Generator) -> Stream:
 def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Generator, threads: Threads) -> Fit:
     """Fit any kind of `X`."""
     if is_stream(X):
-        if weights is not None:
-            raise ValueError(
-                "sample_weight cannot go with an iterable of blocks. Pass each block to partial_fit."
-            )
-        stream = None
-        for source in as_sources(X, grid):
-            stream = extend(stream or start(source.layout, options, rng), source, None, None, threads)
-        if stream is None:
-            raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
+        stream = extend_all(None, X, weights, grid, options, rng, threads)
         check_enough(options, stream.summary().tallies[:, 0].sum())
         if not isinstance(X, list | tuple):
             return Fit(stream, solve_stream(stream, threads))
-        parts = [curves for block in prepare(X, grid, stream) for curves in _loaders(block)]
-        return _refined(stream, LocalRunner(parts, threads), threads)
+        blocks = list(prepare(X, grid, stream))
+        fit = _refined(
+            stream, LocalRunner([load for block in blocks for load in _loaders(block)], threads), threads
+        )
+        return replace(fit, names=np.concatenate([block.names(slice(None)) for block in blocks]))
     source = as_source(X, grid)
     stream = start(source.layout, options, rng)
     curves = _weighted(source, weights, stream)
@@ -78,7 +75,7 @@ def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Genera
         run = DaskRunner(delayed_blocks(curves)[0])
         stream = summarise_blocks(stream, run)
         clustering = refine_on_blocks(solve_stream(stream, threads), run, stream.key(4))[0]
-        return Fit(stream, clustering, lazy_labels(curves, clustering))
+        return Fit(stream, clustering, lazy_labels(curves, clustering), _names(curves))
     if not _fits_in_memory(curves):
         runner = LocalRunner(_loaders(curves), threads)
         return replace(_refined(summarise_blocks(stream, runner), runner, threads), names=_names(curves))
@@ -90,10 +87,32 @@ def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Genera
     )
 
 
-def extend(stream: Stream, X: Any, weights: Any, grid: Any, threads: Threads) -> Stream:
-    """Return the stream with one more set of curves."""
-    curves = _weighted(as_source(X, grid), weights, stream)
-    if is_dask(X):
+def extend_all(
+    stream: Stream | None,
+    X: Any,
+    weights: Any,
+    grid: Any,
+    options: Options,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> Stream:
+    """Return the stream, or a new one, with every block of `X`."""
+    if weights is not None and is_stream(X):
+        raise ValueError("sample_weight cannot go with several blocks. Pass each block to partial_fit.")
+    for block in X if is_stream(X) else [X]:
+        if getattr(block, "shape", (1,))[:1] != (0,) or (stream is None and block is X):
+            source = as_source(block, grid)
+            stream = _extend(
+                stream or start(source.layout, options, rng), source, weights, is_dask(block), threads
+            )
+    if stream is None:
+        raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
+    return stream
+
+
+def _extend(stream: Stream, source: Source, weights: Any, on_dask: bool, threads: Threads) -> Stream:
+    curves = _weighted(source, weights, stream)
+    if on_dask:
         from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
 
         return summarise_blocks(stream, DaskRunner(delayed_blocks(curves)[0]))
@@ -145,9 +164,16 @@ def from_centers(centers: Any, grid: Any, options: Options, rng: np.random.Gener
     return Fit(stream, Clustering(options, geometry, features, raw, *facts, fixed_projection=projection))
 
 
-def _weighted(source: Any, weights: Any, stream: Stream) -> Prepared:
+def _weighted(source: Source, weights: Any, stream: Stream) -> Prepared:
     checked: Floats | None = None if weights is None else check_weights(weights, source.n_curves)
-    return Prepared(source, stream.layout, stream.options.transform, checked, stream.n_seen)
+    curves = Prepared(source, stream.layout, stream.options.transform, checked, stream.n_seen)
+    if source.misshapen:
+        warnings.warn(f"Left out {source.misshapen}: their dimensions are not those of the rest.", Caution, 5)
+    given, grid = source.layout.grid, stream.layout.grid
+    if given is not grid and given.given and np.ptp(grid.locate(given.values)) > 1.1 * np.ptp(grid.x):
+        spans = [f"{some.values[0]} to {some.values[-1]}" for some in (given, grid)]
+        warnings.warn("This block spans {}, but only {} of the first is used.".format(*spans), Caution, 5)
+    return curves
 
 
 def check_enough(options: Options, n_curves: float) -> None:

@@ -27,13 +27,17 @@ def settle_medoids(settler: Settler, medians: Settled, rng: np.random.Generator)
         kept = slice(None if n_curves**2 <= _MOST_DISTANCES else quota)
         candidates = np.union1d(np.concatenate([rows[kept] for rows in members]), medoids)
         medoids = candidates[_swap(settler, candidates, np.searchsorted(candidates, medoids), rng)]
-    centers = settler.curves.features(medoids).astype(np.float64)
+    centers = settler.curves.real_features(medoids).astype(np.float64)
     return settler.finish(centers, settler.nearest(centers), medoids)
 
 
 def _by_closeness(settler: Settler, medians: Settled) -> list[Integers]:
     """Return each cluster's members, nearest first. Partial curves count only where there are no others."""
     squares, status = settler.squares(medians.centers, medians.labels), settler.placement.status
+    if settler.curves.scatter(slice(0)) is not None:  # The rows are means, and their members the candidates.
+        members = settler.curves.real_features(np.arange(len(squares)))
+        squares = Ruler(medians.centers, settler.geometry).squares(members, medians.labels)
+        status = settler.geometry.is_partial(members)
     rows = np.flatnonzero((settler.weights > 0) & (medians.labels >= 0))
     rows = rows[np.argsort(squares[rows])]
     rows = rows[np.argsort(medians.labels[rows].astype(np.int16), kind="stable")]
@@ -41,11 +45,11 @@ def _by_closeness(settler: Settler, medians: Settled) -> list[Integers]:
     return [group[status[group] == status[group].min()] for group in groups]
 
 
-def _distances(settler: Settler, candidates: Floats, rows: Floats) -> Floats:
+def _distances(settler: Settler, candidates: Floats, chosen: Integers) -> Floats:
     """Return (n_candidates, n_rows) distances, in embedded units."""
-    embedding = settler.placement.space.embedding
+    embedding, rows = settler.placement.space.embedding, settler.curves.features(chosen)
+    scale = embedding.root.max() / np.sqrt(settler.geometry.weights.max())
     if np.isnan(candidates.sum() + rows.sum()):
-        scale = embedding.root.max() / np.sqrt(settler.geometry.weights.max())
         squares = Ruler(candidates, settler.geometry).nearest(rows)[1].T * scale**2
     else:
         # Expanded squares are precise enough to rank candidates, and far quicker.
@@ -53,6 +57,8 @@ def _distances(settler: Settler, candidates: Floats, rows: Floats) -> Floats:
         squares = -2 * left @ right.T
         squares += np.einsum("ij,ij->i", left, left)[:, None]
         squares += np.einsum("ij,ij->i", right, right)
+    if (scatter := settler.curves.scatter(chosen)) is not None:
+        squares += scatter @ np.square(scale * settler.geometry.scales) / settler.curves.weights[chosen]
     np.sqrt(np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares), out=squares)
     return np.asarray(squares)
 
@@ -62,21 +68,20 @@ def _block_rows(settler: Settler) -> int:
 
 
 def _most_central(settler: Settler, rivals: Integers, members: Integers) -> int:
-    candidates, costs = settler.curves.features(rivals), np.zeros(len(rivals))
+    candidates, costs = settler.curves.real_features(rivals), np.zeros(len(rivals))
     for span in cut(len(members), _block_rows(settler)):
         rows = members[slice(*span)]
-        costs += _distances(settler, candidates, settler.curves.features(rows)) @ settler.weights[rows]
+        costs += _distances(settler, candidates, rows) @ settler.weights[rows]
     return int(rivals[costs.argmin()])
 
 
 def _swap(settler: Settler, candidates: Integers, start: Integers, rng: np.random.Generator) -> Integers:
     counted = np.flatnonzero(settler.weights)
-    features, weights = settler.curves.features(candidates), settler.weights[counted]
+    features, weights = settler.curves.real_features(candidates), settler.weights[counted]
     distances = np.empty((len(candidates), len(weights)), np.float32)
 
     def measure(span: Span) -> None:
-        rows = settler.curves.features(counted[slice(*span)])
-        distances[:, slice(*span)] = _distances(settler, features, rows)
+        distances[:, slice(*span)] = _distances(settler, features, counted[slice(*span)])
 
     settler.threads.map(measure, cut(len(weights), _block_rows(settler)))
     n_restarts = min(_MOST_RESTARTS, _RESTART_WORK // distances.size)

@@ -31,7 +31,7 @@ def cautions(fit: Fit) -> list[str]:
         rows = np.flatnonzero(fit.labels < 0) if isinstance(fit.labels, np.ndarray) else np.arange(0)
         names = f": {some(rows if fit.names is None else fit.names[rows])}" if len(rows) else ""
         notes.append(
-            f"Set aside {n_skipped:,} of {fit.stream.n_seen:,} curves that have no usable values{names}."
+            f"Set aside {n_skipped:,} of {fit.stream.n_seen:,} curves that have no values to compare{names}."
         )
     if clustering.options.transform.normalize and clustering.tallies[:, 1].any():
         notes.append(

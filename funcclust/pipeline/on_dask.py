@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from funcclust.curves.prepared import Prepared
-from funcclust.curves.source import Span, cut
+from funcclust.curves.source import Span, cut, unmasked
 from funcclust.pipeline.blocks import Join, Runner, Value, Work
 
 _FAN_IN = 8
@@ -90,6 +90,7 @@ def delayed_blocks(curves: Prepared) -> tuple[list[Any], list[Span]]:
 
 
 def _prepare(shell: list[Callable[[Any], Prepared]], values: list[Any]) -> Prepared:
+    values = [unmasked(array) for array in values]
     stacked = np.stack(values, axis=1) if len(values) > 1 else values[0]
     return shell[0](stacked if len(values) > 1 else np.atleast_3d(stacked).transpose(0, 2, 1))
 

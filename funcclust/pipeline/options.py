@@ -49,7 +49,7 @@ class Options:
             None if random else as_basis(params["basis"]),
             random,
             n_basis,
-            params["scale"],
+            dict(params["scale"]) if isinstance(params["scale"], Mapping) else params["scale"],
             Transform(params["derivative"], params["normalize"]),
             n_clusters is None if trim == "auto" else bool(trim),
         )

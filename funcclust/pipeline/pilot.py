@@ -28,9 +28,13 @@ from funcclust.solvers.search import Problem
 
 # An axis along which curves vary by less than this share of the clustering cost cannot steer the search.
 NEGLIGIBLE = 1e-3
-SPARE_AXES = 24  # k centres span k - 1 axes; these leave room for rival partitions.
 _PILOT_BYTES = 16 << 20
 _LONGEST = 10.0  # Curves are shortened to this many typical distances, so that a wild one hides nothing.
+
+
+def axes_for(k: int) -> int:
+    """k centres span k - 1 axes, and some more leave room for rival partitions. A hundred tell any apart."""
+    return min(k + 24, 96)
 
 
 class NothingUsableError(ValueError):
@@ -155,12 +159,17 @@ def _center(whole: Floats, weights: Floats, root: Floats) -> tuple[Floats, Float
 def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, float]:
     """Return the principal axes that matter to k clusters, and the rough cost of such clusters."""
     weighted = vectors * np.sqrt(shares, dtype=np.float32)[:, None]
-    axes, variances = principal_axes(weighted, k + SPARE_AXES, rng)
+    axes, variances = principal_axes(weighted, axes_for(k), rng)
     beyond = max(
         0.0, float(np.einsum("ij,ij->i", weighted, weighted).sum(dtype=np.float64) - variances.sum())
     )
     problem = Problem(vectors @ axes.T.astype(np.float32), shares, squared=True)
-    cost = beyond + problem.improve(problem.seed(k, rng, greedy=False), rng, patience=0).cost
+    cost = (
+        beyond
+        + problem.improve(
+            problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False), rng, patience=0
+        ).cost
+    )
     # Many small axes together can still hold the difference between two centres.
     dropped = np.cumsum(variances[::-1])[::-1]
     matters = (variances > NEGLIGIBLE / 3 * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)

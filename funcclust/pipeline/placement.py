@@ -13,7 +13,7 @@ from funcclust.curves.prepared import Curves, usable
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Span
 from funcclust.pipeline.options import Options
-from funcclust.pipeline.pilot import NEGLIGIBLE, SPARE_AXES, Space, explore
+from funcclust.pipeline.pilot import NEGLIGIBLE, Space, axes_for, explore
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
 STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
@@ -96,7 +96,7 @@ def _missed_axes(placement: Placement, k: int, rng: np.random.Generator) -> Floa
     vectors = embedding.centered(completed(placement, rows[drawn]))
     vectors -= (vectors @ embedding.axes.T) @ embedding.axes
     vectors *= np.sqrt(stands_for / np.sqrt(excess[drawn]) * weights[rows[drawn]] / total_weight)[:, None]
-    axes, variances = principal_axes(vectors, k + SPARE_AXES, rng)
+    axes, variances = principal_axes(vectors, axes_for(k), rng)
     keep = variances > max(NEGLIGIBLE * space.cost, 1e-13 * variances[0])
     return axes[keep][: len(embedding.origin) - len(embedding.axes)]
 

@@ -13,6 +13,7 @@ from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import take
 from funcclust.coreset.plsplus import facility_budget, group
 from funcclust.curves.sample import stratified
+from funcclust.curves.source import cut
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import Placement
 from funcclust.pipeline.summary import Grouping, Summary, tally
@@ -20,7 +21,7 @@ from funcclust.solvers.search import Problem, Solution, polish, step_work
 
 OWN_CORESET = 2048  # Up to this many curves are searched as they are.
 _MOST_SEARCHED = 4096
-_WITNESSES = 3000
+_WITNESSES, _WITNESS_VALUES = 3000, 200
 _SMALL_WORK, _TOUCHING, _PATIENCE = 3e7, 0.03, 6
 
 
@@ -109,9 +110,17 @@ def _witnesses(
 ) -> Witnesses:
     rows, weights = stratified(owners, placement.weights, len(counts), max(1, _WITNESSES // len(counts)), rng)
     rows, weights = rows[~suspects[owners[rows]]], weights[~suspects[owners[rows]]]
-    curves, points, groups = placement.curves, take(placement.points.tiles, rows), owners[rows]
-    if curves.counts(rows) is not None:
-        members = curves.transform.apply(curves.sample(rows, weights).values, curves.layout)
-        members = placement.space.filler().complete(members) if np.isnan(members).any() else members
-        points = placement.space.embedding.coordinates(members)
+    curves, embedding, groups = placement.curves, placement.space.embedding, owners[rows]
+    points = take(placement.points.tiles, rows).astype(np.float64)
+    if (
+        placement.space.geometry.n_windows > 1
+        or tally(placement, slice(None), owners, len(counts))[:, 1].any()
+    ):
+        # Stand-ins for gaps can make up a cluster, so gaps stay gaps. A share of the values will do.
+        columns = np.flatnonzero(embedding.root)
+        columns = columns[:: len(columns) // _WITNESS_VALUES + 1]
+        blocks = (curves.real_features(rows[slice(*span)]) for span in cut(len(rows), curves.block_rows))
+        points = np.concatenate([embedding.centered(block)[:, columns] for block in blocks])
+    elif curves.counts(rows) is not None:
+        points = embedding.coordinates(np.nan_to_num(curves.real_features(rows))).astype(np.float64)
     return Witnesses(points, weights, counts[groups] * weights / np.bincount(groups, weights)[groups], groups)

@@ -85,7 +85,7 @@ class Stream:
         """Take in another stream, as if its curves had followed these."""
         _check_mergeable(self, other)
         summary = other.summary().arranged_as(self.layout)
-        if summary.members.names.dtype.kind in "iu":
+        if summary.members.numbered:
             summary = replace(
                 summary, members=replace(summary.members, names=summary.members.names + self.n_seen)
             )

@@ -49,6 +49,9 @@ class Summary(Curves):
     def sample(self, rows: Integers, weights: Floats) -> Sample:
         return self.members.take(rows, weights)
 
+    def real_features(self, rows: Integers) -> Floats:
+        return self.transform.apply(self.members.values[rows], self.layout)
+
     def noise(self, rows: Integers) -> Floats:
         return self.rounding
 

@@ -121,7 +121,7 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
     typical, extreme = profiles.landmark_names()
     facts = {
         "size": sizes,
-        "weight": clustering.weights,
+        "weight": clustering.weights.copy(),
         "share": sizes / (sizes.sum() or np.nan),
         "share_low": low,
         "share_high": high,

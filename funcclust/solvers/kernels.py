@@ -126,6 +126,7 @@ def _reseat(
     Lloyd's iteration stops short of this when clusters hold few points, each pulling its own mean.
     """
     n_axes, lightest, moved = tiles.shape[1], np.inf, False
+    point = np.empty((1, n_axes), tiles.dtype)
     for j in range(len(centers)):
         lightest = min(lightest, sums[j, n_axes])
     for i in range(len(weights)):
@@ -136,10 +137,12 @@ def _reseat(
         if found[SECOND, i] * lightest * rest >= found[FIRST, i] * (rest + weight) * (lightest + weight):
             continue
         least, best = np.inf, home
+        _place(tiles, i, point, 0)
         for j in range(len(centers)):
-            square = 0.0
+            square = point[0, 0] - point[0, 0]  # A zero of the points' own precision.
             for axis in range(n_axes):
-                square += (tiles[i >> SHIFT, axis, i & LANE] - centers[j, axis]) ** 2
+                gap = point[0, axis] - centers[j, axis]
+                square += gap * gap
             price = square * sums[j, n_axes] / (rest / (1 - 1e-5) if j == home else sums[j, n_axes] + weight)
             least, best = (price, j) if price < least else (least, best)
         if best != home:
@@ -222,15 +225,15 @@ def seed(
         nearest_two(tiles, centers[:n_placed], found)
     else:
         found.fill(1)
-    nearest, rival = found[FIRST], other[FIRST]
+    nearest, best, rival = found[FIRST], found[SECOND], other[FIRST]
     for j in range(n_placed, len(centers)):
         if _accumulate(weights, nearest, squared, odds) == 0:
             return j
         if j == 0:
             found.fill(np.inf)
-        least, choice = np.inf, _draw(odds, random)
-        for trial in range(n_trials + 1):
-            candidate = _draw(odds, random) if trial < n_trials else choice
+        least, choice = np.inf, j
+        for _ in range(n_trials):
+            candidate = _draw(odds, random)
             _place(tiles, candidate, centers, j)
             nearest_two(tiles, centers[j : j + 1], other)
             for i in range(len(weights)):
@@ -238,9 +241,39 @@ def seed(
             cost = _total_loss(weights, rival, squared)
             if cost < least:
                 least, choice = cost, candidate
+                for i in range(len(weights)):
+                    best[i] = rival[i]
+        _place(tiles, choice, centers, j)
         for i in range(len(weights)):
-            nearest[i] = rival[i]
+            nearest[i] = best[i]
     return len(centers)
+
+
+@inner
+def _shake(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> None:
+    """Restart a costly cluster and its neighbour from random members, to try another border."""
+    _accumulate(weights, found[FIRST], squared, odds)
+    home = int(found[LABEL, _draw(odds, random)])
+    least, rival = np.inf, home
+    for j in range(len(centers)):
+        square = 0.0
+        for axis in range(centers.shape[1]):
+            square += (centers[j, axis] - centers[home, axis]) ** 2
+        least, rival = (square, j) if j != home and square < least else (least, rival)
+    for j in (home, rival):
+        for i in range(len(weights)):
+            other[FIRST, i] = found[LABEL, i] == j
+        if _accumulate(weights, other[FIRST], squared, odds) > 0:
+            _place(tiles, _draw(odds, random), centers, j)
 
 
 @kernel
@@ -261,6 +294,9 @@ def swap(
     factor that grows with `boldness`, so that repeated calls try different moves.
     """
     k = len(centers)
+    if uniform(random) < boldness / 2:
+        _shake(tiles, weights, centers, squared, random, found, other, odds)
+        return
     _accumulate(weights, found[FIRST], squared, odds)
     spare = np.empty((1, tiles.shape[1]), tiles.dtype)
     use = np.zeros(k)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
+from funcclust.compiled.groups import group_totals
 from funcclust.compiled.jit import counter
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.compiled.tiles import TILE, aligned, to_tiles
@@ -18,6 +19,8 @@ _REAL_GAIN = 5e-4
 _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
 _POLISH_GAIN = 3e-5
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
+_MANY_CLUSTERS, _PART_CLUSTERS, _PART_PATIENCE, _MOST_ROUNDS = 80, 32, 8, 8
+_THREADED_WORK = 2e4
 _POLISH_STEPS = 100
 _TASK_WORK = 1 << 25  # Products that are worth handing to a thread.
 
@@ -57,13 +60,62 @@ class Problem:
 
     def solve(self, k: int, rng: np.random.Generator, threads: Threads = SERIAL) -> Solution:
         """Return the best of several local searches, each from its own ++ seeding."""
+        if k > _MANY_CLUSTERS:
+            return self._solve_in_parts(k, rng, threads)
         # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
         work = self.points.size * (k + 8)
-        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, 2 if k <= _FEW_CLUSTERS else 1, 1 + k / 2))
-        patience = int(np.clip(4e6 / work, 14 if k <= _FEW_CLUSTERS else 8, 28) + k / 4)
-        streams = rng.spawn(n_starts)
-        found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)
+        least_starts, least_patience = (2, 14) if k <= _FEW_CLUSTERS else (1, 8)
+        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, least_starts, 1 + k / 2))
+        patience = int(np.clip(4e6 / work, least_patience, 4 + 6 * min(k, 4)) + k / 4)
+        threads = threads if work > _THREADED_WORK else SERIAL
+        found = threads.map(
+            lambda stream: self.improve(self.seed(k, stream), stream, patience), rng.spawn(n_starts)
+        )
         return min(found, key=lambda solution: solution.cost)
+
+    def _solve_in_parts(self, k: int, rng: np.random.Generator, threads: Threads) -> Solution:
+        """Search a few clusters at a time: a move changes few, and a step over all is slow."""
+        best = self.improve(self.seed(k, rng), rng, patience=0)
+        for _ in range(_MOST_ROUNDS):
+            parts = self._deal(best)
+
+            def search(task: tuple[Integers, np.random.Generator], start: Solution = best) -> Floats:
+                clusters, stream = task
+                inside = np.isin(start.labels, clusters)
+                if not self.weights[inside].any():
+                    return start.centers[clusters]
+                part = Problem(self.points[inside], self.weights[inside], self.squared)
+                return part.improve(start.centers[clusters], stream, _PART_PATIENCE).centers
+
+            centers = np.concatenate(
+                threads.map(search, list(zip(parts, rng.spawn(len(parts)), strict=True)))
+            )
+            cost, best = best.cost, self.improve(centers, rng, patience=0)
+            if best.cost >= cost * (1 - 4 * _REAL_GAIN):
+                break
+        return best
+
+    def _deal(self, solution: Solution) -> list[Integers]:
+        """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
+        k, centers = len(solution.centers), solution.centers.astype(np.float64)
+        norms = np.einsum("ij,ij->i", centers, centers)
+        neighbours, gaps = np.empty(k, np.intp), np.empty(k)
+        for start, stop in cut(k, 512):
+            squares = norms - 2 * centers[start:stop] @ centers.T + norms[start:stop, None]
+            squares[np.arange(stop - start), np.arange(start, stop)] = np.inf
+            neighbours[start:stop], gaps[start:stop] = squares.argmin(axis=1), squares.min(axis=1)
+        losses = solution.squares if self.squared else np.sqrt(solution.squares)
+        costs, masses = (
+            group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
+        )
+        n_parts, hands, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
+        for cluster in np.argsort(gaps * masses)[: k // 2]:
+            if hands[cluster] < 0 and hands[neighbours[cluster]] < 0:
+                hands[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
+        rest = np.argsort(-costs)
+        rest = rest[hands[rest] < 0]
+        hands[rest] = np.arange(len(rest)) % n_parts
+        return [np.flatnonzero(hands == hand) for hand in np.unique(hands)]
 
     def seed(
         self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True
@@ -72,7 +124,7 @@ class Problem:
         centers = np.zeros((k, self.points.shape[1]), self.points.dtype)
         n_placed = 0 if placed is None else len(placed)
         centers[:n_placed] = 0 if placed is None else placed
-        n_trials = 2 + int(math.log(k)) if greedy else 0
+        n_trials = 2 + int(math.log(min(k, _MANY_CLUSTERS))) if greedy else 1
         scratch = workspace(self.tiles), workspace(self.tiles), np.empty(len(self.points))
         n_placed = kernels.seed(
             self.tiles, self.weights, centers, n_placed, self.squared, n_trials, counter(rng), *scratch

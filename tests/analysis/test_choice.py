@@ -83,3 +83,34 @@ def test_without_trimming_a_wild_curve_takes_a_cluster():
 )
 def test_tiny_sets(levels, k):
     assert fc.CurveClustering().fit(constants(levels)).n_clusters_ == k
+
+
+@pytest.mark.parametrize(("n_curves", "n_wild"), [(39, 2), (100, 8), (2000, 30), (20_000, 40)])
+def test_runs_that_diverge_by_any_amount_leave_the_regimes(n_curves, n_wild):
+    curves, labels = groups([n_curves // 2, n_curves // 3, n_curves // 6], gap=20)
+    curves[:n_wild, 20:] *= 10 ** np.random.default_rng(0).uniform(2, 12, (n_wild, 1))
+    model = fc.CurveClustering(random_state=0).fit(curves)
+    assert adjusted_rand_score(labels[n_wild:], model.labels_[n_wild:]) == 1
+    assert model.clustering_.trimmed.tolist() == list(range(n_wild))
+
+
+def test_a_diffuse_distant_group_and_a_heavy_curve_are_not_trimmed():
+    curves, _ = groups([300, 200], gap=20)
+    diffuse = 1000 + 20 * np.random.default_rng(0).normal(size=(20, 40))
+    assert np.bincount(
+        fc.CurveClustering(random_state=0).fit_predict(np.vstack([curves, diffuse]))
+    ).tolist() == [300, 200, 20]
+    heavy = fc.CurveClustering(2, trim=True).fit(
+        np.vstack([curves, diffuse[:1]]), sample_weight=[1] * 500 + [5000]
+    )
+    assert heavy.to_xarray()["weight"].values.tolist() == [5000, 500]
+
+
+@pytest.mark.parametrize("n_curves", [300, 2000])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_times_at_which_runs_stop_make_no_cluster(n_curves, seed):
+    rng, t = np.random.default_rng(seed), np.linspace(0, 1, 40)
+    labels = rng.integers(3, size=n_curves)
+    curves = np.array([np.sin(3 * t), 2 + t, -2 - 3 * t])[labels] + rng.normal(0, 0.03, (n_curves, 40))
+    curves[np.arange(40) >= np.where(labels == 2, rng.integers(5, 30, n_curves), 40)[:, None]] = np.nan
+    assert fc.CurveClustering(random_state=0).fit(curves).n_clusters_ == 3

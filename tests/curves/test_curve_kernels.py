@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 from helpers import trapezoid
 
-from funcclust.compiled.groups import extreme_members
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.curves import labelled
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.inputs import as_source
@@ -13,6 +13,8 @@ from funcclust.curves.partial import Filler, Ruler
 from funcclust.curves.precision import printed_resolution
 from funcclust.curves.prepared import Prepared
 from funcclust.curves.sample import stratified
+from funcclust.curves.stencil import Stencil
+from funcclust.curves.transform import Transform
 from funcclust.pipeline.assigner import Assigner
 from funcclust.pipeline.moments import Moments
 
@@ -124,3 +126,32 @@ def test_lazy_files_give_the_same_rows_however_they_are_chunked(tmp_path, monkey
         found = np.concatenate([source.values(slice(*span))[:, 0] for span in spans])
     rows = values.reshape(12, -1).T
     assert np.array_equal(found, np.concatenate([rows, rows[5:31]]))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_stencils_match_numpy(direction):
+    rng = np.random.default_rng(0)
+    x, values, wanted = np.sort(rng.random(20)), rng.normal(size=(3, 2, 20)), np.linspace(-0.2, 1.2, 33)
+    slopes = np.gradient(values, x[::direction], axis=-1, edge_order=2)
+    assert Stencil.derivative(x[::direction])(values) == pytest.approx(slopes)
+    expected = np.interp(wanted, x, values[1, 1], left=np.nan, right=np.nan)
+    found = Stencil.interpolation(x[::direction], wanted, np.zeros(33))(values[..., ::direction])
+    assert found[1, 1] == pytest.approx(expected, nan_ok=True)
+
+
+def test_normalising_matches_masked_statistics():
+    curves = np.random.default_rng(0).normal(5, 2, (4, 30))
+    curves[1, 20:], curves[2] = np.nan, 0.1
+    layout, masked = as_source(curves).layout, np.ma.masked_invalid(curves)
+    centered = masked - np.ma.average(masked, 1, layout.grid.weights, keepdims=True)
+    spreads = np.sqrt(np.ma.average(centered**2, 1, layout.grid.weights, keepdims=True))
+    spreads[2] = 1
+    for kind, expected in (("center", centered), ("zscore", centered / spreads)):
+        assert Transform(0, kind).apply(curves, layout) == pytest.approx(expected.filled(np.nan), nan_ok=True)
+
+
+def test_group_totals_match_bincount():
+    rng = np.random.default_rng(0)
+    labels, values = rng.integers(-1, 5, 99), rng.random(99)
+    assert group_totals(labels, values, 5) == pytest.approx(np.bincount(labels + 1, values)[1:])
+    assert np.array_equal(group_totals(labels, None, 5), np.bincount(labels + 1)[1:])

@@ -2,6 +2,7 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from helpers import constants, groups
@@ -139,3 +140,23 @@ def test_a_fit_needs_less_than_half_the_inputs_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < curves.nbytes / 2
+
+
+def test_merging_keeps_run_ids_and_continues_row_numbers():
+    curves = constants([0, 0, 0, 9, 9])
+    for wrap, expected in (
+        (lambda rows: curves[rows], [0, 3]),
+        (lambda rows: pd.DataFrame(curves[rows], rows + 100), [100, 103]),
+    ):
+        first, second = (
+            fc.CurveClustering(2 - i).partial_fit([wrap(np.arange(*span))])
+            for i, span in enumerate([(0, 3), (3, 5)])
+        )
+        assert first.merge(second).to_xarray()["representative"].values.tolist() == expected
+
+
+def test_medoids_are_real_curves_even_where_all_stop_early():
+    curves, labels = groups([150, 100, 50], gap=40)
+    curves[labels == 2, 25:] = np.nan
+    centers = fc.CurveClustering(3, "kmedoids").fit([curves[:150], curves[150:]]).cluster_centers_
+    assert set(centers[:, 0]) <= set(curves[:, 0])

@@ -85,3 +85,13 @@ def test_no_single_swap_improves_the_medoids(k):
     assert cost == pytest.approx(weights @ distances[medoids].min(axis=0))
     for leaving, joining in itertools.product(range(k), range(25)):
         assert weights @ distances[[*np.delete(medoids, leaving), joining]].min(axis=0) >= cost * (1 - 1e-6)
+
+
+def test_hundreds_of_clusters_are_searched_in_parts():
+    rng = np.random.default_rng(0)
+    centers, labels = rng.normal(size=(200, 6)), np.arange(4000) % 200
+    points = centers[labels] + rng.normal(0, 0.08, (4000, 6))
+    assert (
+        solve(points, 200, random_state=0).cost
+        < 1.005 * KMeans(200, init=centers, n_init=1).fit(points).inertia_
+    )
