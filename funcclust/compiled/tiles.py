@@ -43,7 +43,9 @@ def empty_tiles(n_points: int, n_axes: int, dtype: Any) -> Floats:
 def to_tiles(rows: Floats) -> Floats:
     """Lay out (n_points, n_axes) rows as tiles."""
     tiles = empty_tiles(len(rows), rows.shape[1], rows.dtype)
-    put(tiles, np.arange(len(rows)), rows)
+    whole, rest = divmod(len(rows), TILE)
+    tiles[:whole] = rows[: whole * TILE].reshape(whole, TILE, rows.shape[1]).swapaxes(1, 2)
+    tiles[whole:, :, :rest] = rows[whole * TILE :].T
     return tiles
 
 

@@ -17,6 +17,9 @@ from funcclust.curves.source import cut
 _THEORETICAL_BETA, _THEORETICAL_GAMMA = 16.0, 213.0
 
 
+_LEAST_GAMMA = 1.25
+
+
 def facility_budget(n_clusters: int) -> int:
     """Return the default number of facilities: time grows with it, and quality soon stops improving."""
     return max(256, 10 * n_clusters)
@@ -46,7 +49,7 @@ class PLSPlus(Facilities):
         Squared distances for k-means, distances otherwise.
     beta : float, above 1
     gamma : float, above 1, optional
-        By default 2, or as much more as allows ``max(256, 10 n_clusters)`` facilities.
+        By default 1.25, or as much more as allows ``max(256, 10 n_clusters)`` facilities.
     initial_bound : float, optional
         The first ``L``. By default it is derived from the first ``n_clusters + 1`` distinct points,
         so that the result does not depend on units. The thesis uses 1.
@@ -101,7 +104,7 @@ class PLSPlus(Facilities):
         state["n_clusters"], state["log_factor"] = n_clusters, 1 / math.log(log_base)
         state["n_expected"] = max(n_expected or 1, 1)
         state["m"] = n_clusters * (1 + math.log(state["n_expected"], log_base))
-        state["gamma"] = gamma or 2
+        state["gamma"] = gamma or _LEAST_GAMMA
         # Fewer than n_clusters facilities could never hold the clusters, and phases would never end.
         state["budget"] = facility_budget(n_clusters) if gamma is None else n_clusters
         state["bound"] = initial_bound or 0  # At a price of zero every distinct point opens a facility.

@@ -69,7 +69,9 @@ class Curves(ABC):
     @property
     def block_rows(self) -> int:
         """How many rows to read at once: a whole number of tiles."""
-        return rows_in(_DIRECT_BYTES, self.layout)
+        # Several blocks even of a modest source, so that every thread has one.
+        n_bytes = min(max(len(self) * self.layout.size, _CONVERTED_BYTES), _DIRECT_BYTES)
+        return rows_in(n_bytes, self.layout)
 
     def spans(self) -> list[Span]:
         """Cut the rows into blocks."""
@@ -163,7 +165,7 @@ class Prepared(Curves):
     @property
     def block_rows(self) -> int:
         direct = self.transform.identity and self._interpolate is None and self.source.contiguous
-        return rows_in(_DIRECT_BYTES if direct else _CONVERTED_BYTES, self.layout)
+        return super().block_rows if direct else rows_in(_CONVERTED_BYTES, self.layout)
 
     def spans(self) -> list[Span]:
         return super().spans() if self.source.in_memory else self.source.spans(_STORED_BYTES)

@@ -1,5 +1,6 @@
 """Curves that can be read in blocks, whatever holds them."""
 
+import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -157,6 +158,13 @@ class ArraySource(Source):
 
     def dask_arrays(self) -> list[Any]:
         return [self.array]
+
+
+def is_mapped(values: Any) -> bool:
+    """Tell whether an array is a view of a memory map."""
+    while isinstance(values, np.ndarray):
+        values = values.base
+    return isinstance(values, mmap.mmap)
 
 
 def unmasked(values: Any) -> Array:

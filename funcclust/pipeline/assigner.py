@@ -15,6 +15,7 @@ from funcclust.solvers.kernels import FIRST, LABEL, SECOND, nearest_two
 from funcclust.solvers.search import workspace
 
 DOUBT = -2
+_OFF_AXES = 5e-3
 _DIRECT_WORK = 1 << 21  # Below this many products, finding the centres' axes costs more than it saves.
 
 
@@ -80,6 +81,9 @@ class Assigner:
         lengths = np.linalg.norm(vectors, axis=1)
         if not lengths.any():
             vectors, lengths = root[None], np.ones(1)
-        axes = np.linalg.qr(vectors[lengths > 0].T)[0].T
+        parts, sizes, axes = np.linalg.svd(vectors[lengths > 0], full_matrices=False)
+        # What the centres have off these axes is too small to leave many labels in doubt.
+        beyond = np.cumsum(np.square(parts * sizes)[:, ::-1], axis=1).max(axis=0)
+        axes = axes[: max(1, np.count_nonzero(beyond > (_OFF_AXES * lengths[lengths > 0].min()) ** 2))]
         embedding = Embedding(origin, root / np.median(lengths[lengths > 0]), axes)
         return embedding, Screen(self.centers, embedding)

@@ -16,7 +16,7 @@ from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.moments import Moments
 from funcclust.pipeline.settle import median_step, ranking, renumber
 
-_WORTH_A_PASS = 3e-4  # The least share of the cost that new centres must save.
+_WORTH_A_PASS = 5e-4  # The least share of the cost that new centres must save.
 _MOST_PASSES = 8
 _OVERSHOOT = 0.7  # Where clusters touch, the borders follow the centres, and a plain step falls short.
 

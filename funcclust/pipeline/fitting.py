@@ -17,7 +17,7 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, find_windows, given_scales
 from funcclust.curves.inputs import as_source, as_sources, is_dask, is_stream
 from funcclust.curves.prepared import Prepared, usable
-from funcclust.curves.source import Layout, Source, Span, check_weights, cut
+from funcclust.curves.source import Layout, Source, Span, check_weights, cut, is_mapped
 from funcclust.pipeline.batch import fit_curves
 from funcclust.pipeline.blocks import LocalRunner, Runner, refine_on_blocks, solve_stream, summarise_blocks
 from funcclust.pipeline.clustering import Clustering
@@ -188,10 +188,9 @@ def check_enough(options: Options, n_curves: float) -> None:
 
 
 def _fits_in_memory(curves: Prepared) -> bool:
-    mapped = isinstance(getattr(curves.source, "array", None), np.memmap)
-    return (curves.source.in_memory and not mapped) or len(
-        curves
-    ) * curves.layout.size * 8 <= LARGEST_HELD_BYTES
+    source = curves.source
+    resident = source.in_memory and not is_mapped(source.values(slice(1)))
+    return resident or len(curves) * curves.layout.size * 8 <= LARGEST_HELD_BYTES
 
 
 def _loaders(curves: Prepared) -> list[Callable[[], Prepared]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,7 @@ from funcclust.curves.prepared import Prepared
 from funcclust.curves.source import Span, cut, unmasked
 from funcclust.pipeline.blocks import Join, Runner, Value, Work
 
+Block = tuple[Any, list[Any]]  # A function in a list, and the arguments from which it makes curves.
 _FAN_IN = 8
 _LEAST_BLOCK_BYTES = 16 << 20
 
@@ -21,14 +23,14 @@ _LEAST_BLOCK_BYTES = 16 << 20
 class DaskRunner(Runner):
     """Runs on delayed blocks of curves. Results are joined on the workers, `segment` blocks at a time."""
 
-    blocks: Sequence[Any]
+    blocks: Sequence[Block]
     segment: int | None = None
 
     @classmethod
     def of_loader(cls, load: Callable[[int], Prepared], n_blocks: int, segment: int) -> "DaskRunner":
         """Let the workers load the numbered blocks themselves."""
         loader = _boxed(load)
-        return cls([dask.delayed(_call)(loader, number) for number in range(n_blocks)], segment)
+        return cls([(loader, [number]) for number in range(n_blocks)], segment)
 
     def __len__(self) -> int:
         return len(self.blocks)
@@ -52,7 +54,7 @@ class DaskRunner(Runner):
             numbers = range(skip + start, skip + stop)
             yield (
                 skip + stop,
-                [dask.delayed(_call)(worker, self.blocks[number], number) for number in numbers],
+                [dask.delayed(_on_block)(worker, *self.blocks[number], number) for number in numbers],
             )
 
 
@@ -65,7 +67,14 @@ def _call(boxed: list[Callable[..., Value]], *arguments: Any) -> Value:
     return boxed[0](*arguments)
 
 
-def delayed_blocks(curves: Prepared) -> tuple[list[Any], list[Span]]:
+def _on_block(
+    work: list[Callable[..., Value]], load: list[Callable[..., Prepared]], values: list[Any], *more: Any
+) -> Value:
+    """Load and work in one task: each task costs the scheduler about as much as a thousand curves."""
+    return work[0](load[0](*values), *more)
+
+
+def delayed_blocks(curves: Prepared) -> tuple[list[Block], list[Span]]:
     """Return Dask-backed curves as delayed blocks of whole curves, with their rows."""
     arrays = [array.rechunk({1: -1}) for array in curves.source.dask_arrays()]
     if (
@@ -83,16 +92,16 @@ def delayed_blocks(curves: Prepared) -> tuple[list[Any], list[Span]]:
         strict=True,
     )
     blocks = [
-        dask.delayed(_prepare)(_boxed(curves.shell(span)), list(values))
+        ([partial(_prepare, curves.shell(span))], list(values))
         for span, values in zip(spans, pieces, strict=True)
     ]
     return blocks, spans
 
 
-def _prepare(shell: list[Callable[[Any], Prepared]], values: list[Any]) -> Prepared:
-    values = [unmasked(array) for array in values]
+def _prepare(shell: Callable[[Any], Prepared], *arrays: Any) -> Prepared:
+    values = [unmasked(array) for array in arrays]
     stacked = np.stack(values, axis=1) if len(values) > 1 else values[0]
-    return shell[0](stacked if len(values) > 1 else np.atleast_3d(stacked).transpose(0, 2, 1))
+    return shell(stacked if len(values) > 1 else np.atleast_3d(stacked).transpose(0, 2, 1))
 
 
 def lazy_rows(
@@ -103,7 +112,7 @@ def lazy_rows(
     once = _boxed(function)
     return da.concatenate(
         [
-            da.from_delayed(dask.delayed(_call)(once, block), (stop - start, *trailing), dtype)
+            da.from_delayed(dask.delayed(_on_block)(once, *block), (stop - start, *trailing), dtype)
             for block, (start, stop) in zip(blocks, spans, strict=True)
         ]
     )

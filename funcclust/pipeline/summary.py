@@ -22,7 +22,7 @@ from funcclust.pipeline.placement import PARTIAL, Placement
 
 _SHARD_CURVES = 75_000  # Fewer, and a shard spends most of its time on its first, cheap phases.
 _MOST_SHARDS = 32
-_SUMMARY_BYTES = 64 << 20
+_SUMMARY_BYTES = 32 << 20
 
 
 @dataclass(eq=False)

@@ -297,13 +297,19 @@ def swap(
     if uniform(random) < boldness / 2:
         _shake(tiles, weights, centers, squared, random, found, other, odds)
         return
-    _accumulate(weights, found[FIRST], squared, odds)
     spare = np.empty((1, tiles.shape[1]), tiles.dtype)
-    use = np.zeros(k)
+    use, costs = np.zeros(k), np.zeros(k)
     for i in range(len(weights)):
+        costs[int(found[LABEL, i])] += weights[i] * _loss(found[FIRST, i], squared)
         use[int(found[LABEL, i])] += weights[i] * (
             _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
         )
+    # Half the time, look mainly in the costliest clusters: each may be two regimes under one centre.
+    focus, highest, total = uniform(random) < 0.5, costs.max(), 0.0
+    for i in range(len(weights)):
+        share = costs[int(found[LABEL, i])] / highest if focus else 1.0
+        total += weights[i] * _loss(found[FIRST, i], squared) * share**4
+        odds[i] = total
     most, choice = -1.0, 0
     for _ in range(1 if uniform(random) < boldness else 6):
         candidate = _draw(odds, random)

@@ -64,7 +64,7 @@ class Problem:
             return self._solve_in_parts(k, rng, threads)
         # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
         work = self.points.size * (k + 8)
-        least_starts, least_patience = (2, 14) if k <= _FEW_CLUSTERS else (1, 8)
+        least_starts, least_patience = (2, 14) if k <= _FEW_CLUSTERS else (1, 22)
         n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, least_starts, 1 + k / 2))
         patience = int(np.clip(4e6 / work, least_patience, 4 + 6 * min(k, 4)) + k / 4)
         threads = threads if work > _THREADED_WORK else SERIAL
@@ -93,7 +93,7 @@ class Problem:
             cost, best = best.cost, self.improve(centers, rng, patience=0)
             if best.cost >= cost * (1 - 4 * _REAL_GAIN):
                 break
-        return best
+        return self.improve(best.centers, rng, _PART_PATIENCE)  # For the last moves between parts.
 
     def _deal(self, solution: Solution) -> list[Integers]:
         """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
