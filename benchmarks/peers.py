@@ -70,7 +70,11 @@ def fasterpam(curves: np.ndarray, grid: np.ndarray, k: int, seed: int) -> np.nda
     import kmedoids
     from sklearn.metrics import pairwise_distances
 
-    distances = pairwise_distances(curves * np.sqrt(quadrature(grid)))
+    points = curves * np.sqrt(quadrature(grid))
+    distances = pairwise_distances(
+        points, points.copy()
+    )  # OpenBLAS's symmetric product can crash at this size.
+    np.fill_diagonal(distances, 0)
     return curves[kmedoids.fasterpam(distances, k, random_state=seed).medoids]
 
 

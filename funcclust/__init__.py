@@ -4,27 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from funcclust import bounds, datasets, plot
+    from funcclust import bases, bounds, datasets, plot, report, solvers
     from funcclust.bases.transformer import BasisProjection
+    from funcclust.cautions import Caution
+    from funcclust.coreset.facilities import OnlineFacilityLocation
     from funcclust.coreset.plsplus import PLSPlus
     from funcclust.estimator import CurveClustering, load
     from funcclust.io import from_runs, read
+    from funcclust.sizing import plan_from_pilot
 
 __all__ = [
     "BasisProjection",
+    "Caution",
     "CurveClustering",
+    "OnlineFacilityLocation",
     "PLSPlus",
+    "bases",
     "bounds",
     "datasets",
     "from_runs",
     "load",
+    "plan_from_pilot",
     "plot",
     "read",
+    "report",
+    "solvers",
 ]
 
 _HOMES = {
     "BasisProjection": "bases.transformer",
     "CurveClustering": "estimator",
+    "Caution": "cautions",
+    "OnlineFacilityLocation": "coreset.facilities",
+    "plan_from_pilot": "sizing",
     "PLSPlus": "coreset.plsplus",
     "from_runs": "io",
     "load": "estimator",

@@ -17,7 +17,8 @@ from funcclust.curves.source import cut
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import Placement
 from funcclust.pipeline.summary import Grouping, Summary, tally
-from funcclust.solvers.search import Problem, Solution, polish, step_work
+from funcclust.solvers.polish import polish, split_and_merge, step_work
+from funcclust.solvers.search import Problem, Solution
 
 OWN_CORESET = 2048  # Up to this many curves are searched as they are.
 _MOST_SEARCHED = 4096
@@ -69,19 +70,18 @@ def search(
     order = np.argsort(-group_totals(found.labels, problem.weights, len(found.centers)), kind="stable")
     tiles = placement.points.tiles
     polished = polish(tiles, weights, found.centers[order], options.squared, threads)
-    if (
-        options.n_clusters
-        and len(weights) > len(problem.weights)
-        and step_work(len(weights), found.centers) <= _SMALL_WORK
-    ):
-        # Where clusters touch, the coreset can favour the wrong minimum. This few curves can settle it.
+    if options.n_clusters and len(weights) > len(problem.weights):
         some = slice(None, None, len(weights) // 2048 + 1)
-        if np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING:
+        touching = np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING
+        if touching and step_work(len(weights), found.centers) <= _SMALL_WORK:
+            # Where clusters touch, the coreset can favour the wrong minimum. This few curves can settle it.
             everything = Problem(take(tiles, np.arange(len(weights))), weights, options.squared)
             rivals = threads.map(
                 lambda stream: everything.improve(polished.centers, stream, _PATIENCE), rng.spawn(2)
             )
             polished = min(rivals, key=lambda solution: solution.cost)
+        elif options.squared:
+            polished = split_and_merge(tiles, weights, polished, rng, threads)
     return Partition(polished, trimmed, choice)
 
 

@@ -1,4 +1,4 @@
-"""Find k centres for a small weighted set, and polish them on a large one."""
+"""Find k centres for a small weighted set."""
 
 import copy
 import math
@@ -11,18 +11,14 @@ from funcclust.compiled.groups import group_totals
 from funcclust.compiled.jit import counter
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.compiled.tiles import TILE, aligned, to_tiles
-from funcclust.curves.source import cut
 from funcclust.solvers import kernels
 
 # A gain below this share of the cost is kept, but is no reason to search for longer.
 _REAL_GAIN = 5e-4
 _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
-_POLISH_GAIN = 3e-5
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
 _MANY_CLUSTERS, _PART_CLUSTERS, _PART_PATIENCE, _MOST_ROUNDS = 80, 32, 8, 8
 _THREADED_WORK = 2e4
-_POLISH_STEPS = 100
-_TASK_WORK = 1 << 25  # Products that are worth handing to a thread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +36,15 @@ def workspace(tiles: Floats) -> Floats:
     return aligned((3, len(tiles) * TILE), tiles.dtype)
 
 
-def step_work(n_points: int, centers: Floats) -> int:
-    """Return about how many products' time one of Lloyd's steps takes."""
-    return n_points * (len(centers.T) + 16) * (len(centers) + 16)
+def cheapest_merges(centers: Floats, masses: Floats) -> tuple[Integers, Floats]:
+    """Return, for each cluster, the one whose merge adds least to the sum of squares, and how much."""
+    partners, losses = np.empty(len(centers), np.intp), np.empty(len(centers))
+    centers, lightness = centers.astype(np.float64), 1 / np.maximum(masses, 1e-300)
+    for j, center in enumerate(centers):
+        added = np.square(centers - center).sum(axis=1) / (lightness + lightness[j])
+        added[j] = np.inf
+        partners[j], losses[j] = added.argmin(), added.min()
+    return partners, losses
 
 
 class Problem:
@@ -97,19 +99,14 @@ class Problem:
 
     def _deal(self, solution: Solution) -> list[Integers]:
         """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
-        k, centers = len(solution.centers), solution.centers.astype(np.float64)
-        norms = np.einsum("ij,ij->i", centers, centers)
-        neighbours, gaps = np.empty(k, np.intp), np.empty(k)
-        for start, stop in cut(k, 512):
-            squares = norms - 2 * centers[start:stop] @ centers.T + norms[start:stop, None]
-            squares[np.arange(stop - start), np.arange(start, stop)] = np.inf
-            neighbours[start:stop], gaps[start:stop] = squares.argmin(axis=1), squares.min(axis=1)
+        k = len(solution.centers)
         losses = solution.squares if self.squared else np.sqrt(solution.squares)
         costs, masses = (
             group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
         )
+        neighbours, merge_losses = cheapest_merges(solution.centers, masses)
         n_parts, hands, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
-        for cluster in np.argsort(gaps * masses)[: k // 2]:
+        for cluster in np.argsort(merge_losses)[: k // 2]:
             if hands[cluster] < 0 and hands[neighbours[cluster]] < 0:
                 hands[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
         rest = np.argsort(-costs)
@@ -150,30 +147,3 @@ class Problem:
         return Solution(
             centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost
         )
-
-
-def polish(tiles: Floats, weights: Floats, centers: Floats, squared: bool, threads: Threads) -> Solution:
-    """Run Lloyd's iteration on every point, in parallel, until it stops paying."""
-    tile_work = step_work(TILE, centers)
-    spans = cut(len(tiles), max(-(-len(tiles) // 64), _TASK_WORK // tile_work + 1))
-    labels = np.full(len(weights), -1, np.int32)
-    sums = np.zeros((len(spans), len(centers), centers.shape[1] + 2))
-    found = [workspace(tiles[start:stop]) for start, stop in spans]
-    centers, cost = centers.copy(), np.inf
-
-    def step(part: int) -> float:
-        start, stop = spans[part]
-        rows = slice(start * TILE, stop * TILE)
-        return kernels.tally(
-            tiles[start:stop], weights[rows], centers, squared, found[part], labels[rows], sums[part]
-        )
-
-    for _ in range(_POLISH_STEPS):
-        cost = sum(threads.map(step, range(len(spans))))
-        total, before = sums.sum(axis=0), centers.copy()
-        kernels.move(centers, total)
-        # The move alone gains about this much; reassignment adds little when it is small.
-        if total[:, -2] @ np.square(centers - before).sum(axis=1) <= _POLISH_GAIN * cost:
-            break
-    squares = np.concatenate([part[kernels.FIRST] for part in found])[: len(weights)]
-    return Solution(centers, labels, squares, cost)

@@ -9,7 +9,8 @@ from funcclust.compiled.threads import SERIAL
 from funcclust.compiled.tiles import to_tiles
 from funcclust.solvers import kernels, solve
 from funcclust.solvers.medoids import swap_medoids
-from funcclust.solvers.search import Problem, polish, workspace
+from funcclust.solvers.polish import polish, split_and_merge
+from funcclust.solvers.search import Problem, workspace
 
 
 @pytest.mark.parametrize("offset", [0.0, 1e8])
@@ -85,6 +86,14 @@ def test_no_single_swap_improves_the_medoids(k):
     assert cost == pytest.approx(weights @ distances[medoids].min(axis=0))
     for leaving, joining in itertools.product(range(k), range(25)):
         assert weights @ distances[[*np.delete(medoids, leaving), joining]].min(axis=0) >= cost * (1 - 1e-6)
+
+
+def test_a_large_cluster_is_halved_when_a_small_pair_can_spare_a_centre():
+    rng = np.random.default_rng(0)
+    points, weights = np.c_[np.r_[rng.uniform(-1, 1, 9000), [20] * 10, [21] * 10]], np.ones(9020)
+    stuck = polish(to_tiles(points), weights, np.c_[[0.0, 20, 21]], True, SERIAL)
+    freed = split_and_merge(to_tiles(points), weights, stuck, rng, SERIAL)
+    assert np.sort(freed.centers[:, 0]) == pytest.approx([-0.5, 0.5, 20.5], abs=0.03)
 
 
 def test_hundreds_of_clusters_are_searched_in_parts():
