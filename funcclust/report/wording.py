@@ -137,7 +137,7 @@ def _odd_runs(findings: "Findings") -> Iterator[str]:
         yield "No run is an outlier."
     if totals["partial"]:
         unsure = int((runs["candidates"] != "").sum()) if len(runs) == totals["n_curves"] else 0
-        doubt = f" That leaves the cluster of {counted(unsure, 'run')} in doubt." if unsure else ""
+        doubt = f" Of these, {unsure:,} could be in more than one cluster." if unsure else ""
         yield (
             f"{counted(totals['partial'], 'run')} stopped early or had gaps, and only what was observed "
             f"was compared.{doubt}"
