@@ -25,6 +25,7 @@ from funcclust.pipeline import fitting, notes, storage, tables
 from funcclust.pipeline.blocks import solve_stream
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.options import Options
+from funcclust.pipeline.stream import Stream
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -271,16 +272,10 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         from funcclust.io import read_inputs
 
         inputs = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
-        fit, decided = self._state, None
+        fit = self._state
         if X is None:
             labels = np.asarray(self.labels_)
-            if fit.stopped is None and self.clustering_.tallies[:, 1].any():
-                raise ValueError(
-                    "This fit did not keep which curves are partial. Pass them too: explain(inputs, X)."
-                )
-            names = np.arange(len(labels)) if fit.names is None else fit.names
-            stopped = np.zeros(len(labels), bool) if fit.stopped is None else fit.stopped
-            decided = None if fit.undecided is None else ~fit.undecided
+            names, stopped, decided = fitting.label_facts(fit, len(labels))
         else:
             table = X if "candidates" in getattr(X, "data_vars", ()) else self.assign(X, grid)
             names, labels = table["curve"].values, table["cluster"].values
@@ -420,7 +415,7 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             warnings.warn(caution, Caution, stacklevel=3)
         return self
 
-    def _mergeable(self) -> Any:
+    def _mergeable(self) -> Stream:
         if self._state.stream.n_seen == 0:
             raise ValueError("This model was given its centres and has seen no curves. Fit a new one.")
         return self._state.stream

@@ -31,12 +31,15 @@ from funcclust.pipeline.blocks import (
 )
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.options import Options
+from funcclust.pipeline.stream import REFINING
 from funcclust.pipeline.tables import describe_curves, join_columns
 from funcclust.report.runs import count_runs
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
-_SAMPLED_CURVES, _SAMPLED_BYTES = 20_000, 32 << 20
+# The report is drawn from an even sample, held to both of these.
+_SAMPLED_CURVES = 20_000
+_SAMPLED_BYTES = 32 << 20
 
 
 @contextmanager
@@ -87,7 +90,7 @@ def fit_blocks(
             clustering = solve_stream(stream, threads)
         with progress("Refining", len(blocks)) as show:
             clustering = refine_on_blocks(
-                clustering, runner, stream.key(4), report=lambda done, _: show(done)
+                clustering, runner, stream.key(REFINING), report=lambda done, _: show(done)
             )[0]
     checkpoint.save(summed=None, stream=stream, clustering=clustering)
     return fitted(model, fitting.Fit(stream, clustering))

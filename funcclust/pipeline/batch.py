@@ -12,21 +12,15 @@ from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import Sample, stratified, with_landmarks
 from funcclust.curves.source import Layout, Rows
 from funcclust.pipeline.clustering import Clustering, Fingerprints
+from funcclust.pipeline.condense import Grouping, condense, find_facilities, shard_budget, summary_rows, tally
 from funcclust.pipeline.medoids import settle_medoids
 from funcclust.pipeline.moments import Moments
 from funcclust.pipeline.options import Options
+from funcclust.pipeline.pilot import Space
 from funcclust.pipeline.placement import COMPLETE, PARTIAL, Placement, place
 from funcclust.pipeline.search import OWN_CORESET, Partition, search
 from funcclust.pipeline.settle import Settled, Settler, renumber
-from funcclust.pipeline.summary import (
-    Grouping,
-    Summary,
-    condense,
-    find_facilities,
-    shard_budget,
-    summary_rows,
-    tally,
-)
+from funcclust.pipeline.summary import Summary
 
 # Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
 _TOO_FINE = 1e-9
@@ -62,24 +56,14 @@ def fit_curves(
     settled = _settle(settler, grouping, summary, partition, options, rng)
     k, labels, space = len(settled.centers), settled.labels, placement.space
     cluster_weights = group_totals(labels, weights, k)
-    inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
-    power = 1 if options.squared else 0.5
-    extent = np.nansum(np.square(settled.centers - space.embedding.origin) * space.geometry.weights, axis=1)
     tallies = tally(placement, slice(None), labels, k)
-    crowded = tallies[:, 0] > 1
-    if (
-        space.embedding.dtype == np.float32
-        and 0 < inertia < cluster_weights * crowded @ (_TOO_FINE * extent) ** power
+    inertia = _inertia(settler, settled, options.squared) if settled.cost is None else settled.cost
+    crowded_weights = cluster_weights * (tallies[:, 0] > 1)  # A lone curve costs nothing in any precision.
+    if space.embedding.dtype == np.float32 and 0 < inertia < _finest_cost(
+        space, settled.centers, crowded_weights, options.squared
     ):
         return fit_curves(curves, options, rng, threads, np.float64)
     trimmed = np.flatnonzero(partition.trimmed & (labels >= 0))
-    reach = np.full(k, np.inf)
-    if len(trimmed):
-        wild = curves.real_features(trimmed)
-        np.minimum.at(
-            reach, labels[trimmed], Ruler(settled.centers, space.geometry).squares(wild, labels[trimmed])
-        )
-    norms = placement.points.norms[: len(curves)]
     clustering = Clustering(
         options=options,
         geometry=space.geometry,
@@ -91,12 +75,10 @@ def fit_curves(
         summary=summary,
         sample=_sample(settler, settled, partition, summary, options, rng),
         trimmed=curves.sample(trimmed, curves.weights[trimmed]).names,
-        trim_squares=reach,
+        trim_squares=_trim_squares(placement, settled, trimmed),
         choice=partition.choice,
         fixed_projection=space.projection,
-        fingerprints=Fingerprints.of(
-            space.embedding, norms if placement.weights.all() else norms[placement.weights > 0]
-        ),
+        fingerprints=_fingerprints(placement),
     )
     return clustering, labels, placement.status == PARTIAL
 
@@ -138,6 +120,27 @@ def _inertia(settler: Settler, settled: Settled, squared: bool) -> float:
     return float(settler.weights @ (squares if squared else np.sqrt(squares)))
 
 
+def _finest_cost(space: Space, centers: Floats, weights: Floats, squared: bool) -> float:
+    """Return the least cost that single precision can resolve in clusters of these weights."""
+    extents = np.nansum(np.square(centers - space.embedding.origin) * space.geometry.weights, axis=1)
+    return float(weights @ (_TOO_FINE * extents) ** (1 if squared else 0.5))
+
+
+def _trim_squares(placement: Placement, settled: Settled, trimmed: Integers) -> Floats:
+    """Return the squared distance of each cluster's nearest trimmed curve; infinite if it has none."""
+    nearest, labels = np.full(len(settled.centers), np.inf), settled.labels[trimmed]
+    if len(trimmed):
+        ruler = Ruler(settled.centers, placement.space.geometry)
+        np.minimum.at(nearest, labels, ruler.squares(placement.curves.real_features(trimmed), labels))
+    return nearest
+
+
+def _fingerprints(placement: Placement) -> Fingerprints:
+    weights = placement.weights
+    norms = placement.points.norms[: len(weights)]
+    return Fingerprints.of(placement.space.embedding, norms if weights.all() else norms[weights > 0])
+
+
 def _raw_centers(settler: Settler, settled: Settled) -> Floats:
     """Return the centres in the user's units: after a transform, the means of the members as given."""
     curves = settler.curves
@@ -149,9 +152,8 @@ def _raw_centers(settler: Settler, settled: Settled) -> Floats:
     def add(part: Moments, rows: Rows) -> None:
         part.add(curves.raw(rows), settler.weights[rows], settled.labels[rows], curves.shares(rows))
 
-    members = extreme_members(settled.labels, np.where(settler.weights > 0, 0, np.nan), len(settled.centers))[
-        0
-    ]
+    eligible = np.where(settler.weights > 0, 0, np.nan)
+    members = extreme_members(settled.labels, eligible, len(settled.centers))[0]
     return settler.gather(curves.raw(members), add).means()
 
 

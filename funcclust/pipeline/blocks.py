@@ -15,7 +15,7 @@ from funcclust.pipeline.batch import fit_curves
 from funcclust.pipeline.census import Census, refine
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.options import Options
-from funcclust.pipeline.stream import Stream, merge_summaries, summarise_block
+from funcclust.pipeline.stream import SOLVING, SUMMARISING, Stream, merge_summaries, summarise_block
 from funcclust.pipeline.summary import Summary
 
 _LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
@@ -80,7 +80,7 @@ def summarise_blocks(
     report: Callable[[int, Summed], None] | None = None,
 ) -> Stream:
     """Return the stream after one more pass."""
-    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(3)}
+    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(SUMMARISING)}
     summary, n_curves = runner.fold(
         partial(_summarise, size=_LEAST_FACILITIES // len(runner), **bound),
         partial(_merge, **bound),
@@ -100,7 +100,7 @@ def solve_stream(stream: Stream, threads: Threads) -> Clustering:
         )
     if options.n_clusters is not None:
         options = replace(options, n_clusters=min(options.n_clusters, len(summary)))
-    clustering = fit_curves(summary, options, np.random.default_rng(stream.key(2)), threads)[0]
+    clustering = fit_curves(summary, options, np.random.default_rng(stream.key(SOLVING)), threads)[0]
     return replace(clustering, options=stream.options)
 
 

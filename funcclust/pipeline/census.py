@@ -27,12 +27,32 @@ class Census:
 
     moments: Moments  # Weighted by inverse distance for medians.
     raw_moments: Moments | None
-    totals: Floats  # (k, 5): curves, partial curves, weight, weight on the centre, cost.
+    totals: Floats  # (k, 5): the columns of the properties below.
     sample: Sample
     sample_labels: Integers
     sample_squares: Floats
     trimmed: Array
-    labels: list[Integers]
+    labels: list[Integers]  # Of each block, if they were asked for.
+
+    @property
+    def tallies(self) -> Floats:
+        """The curves, and the partial curves, of each cluster."""
+        return self.totals[:, :2]
+
+    @property
+    def weights(self) -> Floats:
+        """The weight of each cluster."""
+        return self.totals[:, 2]
+
+    @property
+    def resting(self) -> Floats:
+        """The weight that lies on each centre itself."""
+        return self.totals[:, 3]
+
+    @property
+    def costs(self) -> Floats:
+        """The cost of each cluster."""
+        return self.totals[:, 4]
 
     @classmethod
     def of(cls, curves: Prepared, clustering: Clustering, seed: list[int], keep_labels: bool) -> "Census":
@@ -101,51 +121,60 @@ def refine(
     clustering: Clustering, count: Callable[[Clustering], Census]
 ) -> tuple[Clustering, list[Integers]]:
     """Take censuses, moving the centres while that pays; return the exact clustering and its labels."""
-    options, geometry = clustering.options, clustering.geometry
-    for turn in range(1, _MOST_PASSES + 1):
+    clustering, census = _descend(clustering, count)
+    centers, raw = clustering.centers, _raw(census, clustering.centers)
+    if clustering.options.objective == "kmedoids":
+        raw = _medoids(clustering, census)
+        centers = clustering.options.transform.apply(raw, clustering.layout)
+        clustering = _moved(clustering, np.arange(len(raw)), centers, raw)
         census = count(clustering.for_labelling())
-        centers, moments, (*_, weights, resting, costs) = clustering.centers, census.moments, census.totals.T
-        target = moments.means() if options.squared else median_step(centers, moments, resting, geometry)
-        step = np.nan_to_num(target - centers)
-        if (
-            moments.weights @ np.square(step) @ geometry.weights <= _WORTH_A_PASS * costs.sum()
-            or turn == _MOST_PASSES
-        ):
-            break
-        order = ranking(target, weights, geometry)
-        target += _OVERSHOOT * step * (turn > 1)
-        clustering = _with(clustering, order, target[order], _raw(census, target)[order])
-    raw = _raw(census, centers)
-    if options.objective == "kmedoids":
-        # Among so many curves, the one nearest to the median is the medoid, or as good.
-        real = options.transform.apply(census.sample.values, geometry.layout)
-        squares = Ruler(centers, geometry).squares(real, census.sample_labels)
-        nearest, any_kind = (
-            extreme_members(census.sample_labels, some, len(centers))[0]
-            for some in (census.sample_squares, squares)
-        )
-        raw = census.sample.values[np.where(nearest >= 0, nearest, any_kind)].astype(np.float64)
-        centers = options.transform.apply(raw, geometry.layout)
-        clustering = _with(clustering, np.arange(len(raw)), centers, raw)
-        census = count(clustering.for_labelling())
-    order = ranking(centers, census.totals[:, 2], geometry)
-    totals = census.totals[order]
+    order = ranking(centers, census.weights, clustering.geometry)
     exact = replace(
-        _with(clustering, order, centers[order], raw[order]),
-        tallies=totals[:, :2],
-        weights=totals[:, 2],
-        inertia=float(totals[:, 4].sum()),
+        _moved(clustering, order, centers[order], raw[order]),
+        tallies=census.tallies[order],
+        weights=census.weights[order],
+        inertia=float(census.costs[order].sum()),
         sample=census.sample,
         trimmed=census.trimmed,
     )
     return exact, [renumber(labels, order, len(centers)) for labels in census.labels]
 
 
+def _descend(clustering: Clustering, count: Callable[[Clustering], Census]) -> tuple[Clustering, Census]:
+    """Step the centres until a further pass would not pay; return them with their own census."""
+    squared, geometry = clustering.options.squared, clustering.geometry
+    for turn in range(1, _MOST_PASSES + 1):
+        census = count(clustering.for_labelling())
+        centers, moments = clustering.centers, census.moments
+        target = moments.means() if squared else median_step(centers, moments, census.resting, geometry)
+        step = np.nan_to_num(target - centers)
+        gain = moments.weights @ np.square(step) @ geometry.weights
+        if gain <= _WORTH_A_PASS * census.costs.sum() or turn == _MOST_PASSES:
+            break
+        order = ranking(target, census.weights, geometry)
+        target += _OVERSHOOT * step * (turn > 1)
+        clustering = _moved(clustering, order, target[order], _raw(census, target)[order])
+    return clustering, census
+
+
+def _medoids(clustering: Clustering, census: Census) -> Floats:
+    """Return the sampled curve nearest to each median, as given, and complete if there is one.
+
+    Among so many curves, that one is the medoid, or as good.
+    """
+    values, labels, k = census.sample.values, census.sample_labels, len(clustering.centers)
+    features = clustering.options.transform.apply(values, clustering.layout)
+    squares = Ruler(clustering.centers, clustering.geometry).squares(features, labels)
+    complete = extreme_members(labels, census.sample_squares, k)[0]
+    any_kind = extreme_members(labels, squares, k)[0]
+    return np.asarray(values[np.where(complete >= 0, complete, any_kind)], np.float64)
+
+
 def _raw(census: Census, centers: Floats) -> Floats:
     return centers if census.raw_moments is None else census.raw_moments.means()
 
 
-def _with(clustering: Clustering, order: Integers, centers: Floats, raw: Floats) -> Clustering:
+def _moved(clustering: Clustering, order: Integers, centers: Floats, raw: Floats) -> Clustering:
     # The centres have moved a little, and the trimmed curves must stay beyond reach.
     shift = np.sqrt(
         np.nansum(np.square(centers - clustering.centers[order]) * clustering.geometry.weights, axis=1)

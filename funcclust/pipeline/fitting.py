@@ -22,7 +22,7 @@ from funcclust.pipeline.batch import fit_curves
 from funcclust.pipeline.blocks import LocalRunner, Runner, refine_on_blocks, solve_stream, summarise_blocks
 from funcclust.pipeline.clustering import Clustering
 from funcclust.pipeline.options import Options
-from funcclust.pipeline.stream import Stream
+from funcclust.pipeline.stream import REFINING, Stream
 
 LARGEST_HELD_BYTES = 512 << 20  # A stored source above this is read block by block.
 _BLOCK_BYTES = 64 << 20
@@ -45,6 +45,15 @@ def stored(fit: Fit) -> dict[str, Any]:
     return vars(fit) | {"labels": fit.labels if isinstance(fit.labels, np.ndarray) else None}
 
 
+def label_facts(fit: Fit, n_curves: int) -> tuple[Array, Array, Array | None]:
+    """Return the names of the labelled curves, which are partial, and which are decided, if that is known."""
+    if fit.stopped is None and fit.clustering is not None and fit.clustering.tallies[:, 1].any():
+        raise ValueError("This fit did not keep which curves are partial. Pass them too: explain(inputs, X).")
+    names = np.arange(n_curves) if fit.names is None else fit.names
+    stopped = np.zeros(n_curves, bool) if fit.stopped is None else fit.stopped
+    return names, stopped, None if fit.undecided is None else ~fit.undecided
+
+
 def start(layout: Layout, options: Options, rng: np.random.Generator) -> Stream:
     """Return an empty stream, once the options are known to suit the layout."""
     given_scales(options.scale, layout)
@@ -56,35 +65,45 @@ def start(layout: Layout, options: Options, rng: np.random.Generator) -> Stream:
 def fit(X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Generator, threads: Threads) -> Fit:
     """Fit any kind of `X`."""
     if is_stream(X):
-        stream = extend_all(None, X, weights, grid, options, rng, threads)
-        check_enough(options, stream.summary().tallies[:, 0].sum())
-        if not isinstance(X, list | tuple):
-            return Fit(stream, solve_stream(stream, threads))
-        blocks = list(prepare(X, grid, stream))
-        fit = _refined(
-            stream, LocalRunner([load for block in blocks for load in _loaders(block)], threads), threads
-        )
-        return replace(fit, names=np.concatenate([block.names(slice(None)) for block in blocks]))
+        return _fit_blocks(X, weights, grid, options, rng, threads)
     source = as_source(X, grid)
     stream = start(source.layout, options, rng)
     curves = _weighted(source, weights, stream)
     check_enough(options, len(curves) if weights is None else int(np.count_nonzero(curves.weights)))
     if is_dask(X):
-        from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
+        return _fit_on_dask(curves, stream, threads)
+    if _fits_in_memory(curves):
+        return _fit_in_memory(_in_memory(curves), stream, rng, threads)
+    runner = LocalRunner(_loaders(curves), threads)
+    return replace(_refined(summarise_blocks(stream, runner), runner, threads), names=_names(curves))
 
-        run = DaskRunner(delayed_blocks(curves)[0])
-        stream = summarise_blocks(stream, run)
-        clustering = refine_on_blocks(solve_stream(stream, threads), run, stream.key(4))[0]
-        return Fit(stream, clustering, lazy_labels(curves, clustering), _names(curves))
-    if not _fits_in_memory(curves):
-        runner = LocalRunner(_loaders(curves), threads)
-        return replace(_refined(summarise_blocks(stream, runner), runner, threads), names=_names(curves))
-    curves = curves if source.in_memory else curves.part((0, len(curves)))
-    clustering, labels, stopped = fit_curves(curves, options, rng, threads)
+
+def _fit_blocks(
+    X: Any, weights: Any, grid: Any, options: Options, rng: np.random.Generator, threads: Threads
+) -> Fit:
+    """Fit blocks in one pass. A list can be read again, so it is also refined and labelled."""
+    stream = extend_all(None, X, weights, grid, options, rng, threads)
+    check_enough(options, stream.summary().tallies[:, 0].sum())
+    if not isinstance(X, list | tuple):
+        return Fit(stream, solve_stream(stream, threads))
+    blocks = list(prepare(X, grid, stream))
+    runner = LocalRunner([load for block in blocks for load in _loaders(block)], threads)
+    refined = _refined(stream, runner, threads)
+    return replace(refined, names=np.concatenate([block.names(slice(None)) for block in blocks]))
+
+
+def _fit_on_dask(curves: Prepared, stream: Stream, threads: Threads) -> Fit:
+    runner = _dask_runner(curves)
+    stream = summarise_blocks(stream, runner)
+    clustering = refine_on_blocks(solve_stream(stream, threads), runner, stream.key(REFINING))[0]
+    return Fit(stream, clustering, lazy_labels(curves, clustering), _names(curves))
+
+
+def _fit_in_memory(curves: Prepared, stream: Stream, rng: np.random.Generator, threads: Threads) -> Fit:
+    clustering, labels, stopped = fit_curves(curves, stream.options, rng, threads)
     stream = replace(stream, n_seen=len(curves), kept=clustering.summary)
-    return Fit(
-        stream, clustering, labels, _names(curves), stopped, _undecided(curves, clustering, stopped, threads)
-    )
+    undecided = _undecided(curves, clustering, stopped, threads)
+    return Fit(stream, clustering, labels, _names(curves), stopped, undecided)
 
 
 def extend_all(
@@ -113,12 +132,10 @@ def extend_all(
 def _extend(stream: Stream, source: Source, weights: Any, on_dask: bool, threads: Threads) -> Stream:
     curves = _weighted(source, weights, stream)
     if on_dask:
-        from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
-
-        return summarise_blocks(stream, DaskRunner(delayed_blocks(curves)[0]))
+        return summarise_blocks(stream, _dask_runner(curves))
     if len(curves) * curves.layout.size * 8 > 4 * _BLOCK_BYTES:
         return summarise_blocks(stream, LocalRunner(_loaders(curves), threads))
-    return stream.add(curves if curves.source.in_memory else curves.part((0, len(curves))), threads)
+    return stream.add(_in_memory(curves), threads)
 
 
 def prepare(X: Any, grid: Any, stream: Stream) -> Iterator[Prepared]:
@@ -160,8 +177,21 @@ def from_centers(centers: Any, grid: Any, options: Options, rng: np.random.Gener
         whole = np.nan_to_num(features)
         projection = choose_projection(options.basis, options.n_basis, layout, whole, whole, 0.0)
     empty = curves.sample(np.arange(0), np.zeros(0))
-    facts = (np.ones(k), np.zeros((k, 2)), 0.0, None, empty, empty.names, np.full(k, np.inf))
-    return Fit(stream, Clustering(options, geometry, features, raw, *facts, fixed_projection=projection))
+    clustering = Clustering(
+        options=options,
+        geometry=geometry,
+        centers=features,
+        raw_centers=raw,
+        weights=np.ones(k),
+        tallies=np.zeros((k, 2)),
+        inertia=0.0,
+        summary=None,
+        sample=empty,
+        trimmed=empty.names,
+        trim_squares=np.full(k, np.inf),
+        fixed_projection=projection,
+    )
+    return Fit(stream, clustering)
 
 
 def _weighted(source: Source, weights: Any, stream: Stream) -> Prepared:
@@ -193,6 +223,16 @@ def _fits_in_memory(curves: Prepared) -> bool:
     return resident or len(curves) * curves.layout.size * 8 <= LARGEST_HELD_BYTES
 
 
+def _in_memory(curves: Prepared) -> Prepared:
+    return curves if curves.source.in_memory else curves.part((0, len(curves)))
+
+
+def _dask_runner(curves: Prepared) -> Runner:
+    from funcclust.pipeline.on_dask import DaskRunner, delayed_blocks
+
+    return DaskRunner(delayed_blocks(curves)[0])
+
+
 def _loaders(curves: Prepared) -> list[Callable[[], Prepared]]:
     return [partial(curves.part, span) for span in curves.source.spans(_BLOCK_BYTES)]
 
@@ -213,6 +253,8 @@ def _undecided(curves: Prepared, clustering: Clustering, stopped: Array, threads
     return undecided
 
 
-def _refined(stream: Stream, run: Runner, threads: Threads) -> Fit:
-    clustering, labels = refine_on_blocks(solve_stream(stream, threads), run, stream.key(4), keep_labels=True)
+def _refined(stream: Stream, runner: Runner, threads: Threads) -> Fit:
+    clustering, labels = refine_on_blocks(
+        solve_stream(stream, threads), runner, stream.key(REFINING), keep_labels=True
+    )
     return Fit(stream, clustering, np.concatenate(labels))

@@ -20,7 +20,8 @@ from funcclust.compiled.tiles import TILE, aligned
 from funcclust.curves.geometry import column_median
 from funcclust.curves.source import Layout
 
-_LANES, _AHEAD = TILE // 8, 768
+_LANES = TILE // 8
+_AHEAD = 768  # Values between the one being read and the one being prefetched.
 _NO_SHARES = frozen(np.empty((0, 0)))
 _UNSEEN = 1e-10  # What is left of a weight after adding and removing the same curves.
 

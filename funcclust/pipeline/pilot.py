@@ -164,12 +164,8 @@ def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Genera
         0.0, float(np.einsum("ij,ij->i", weighted, weighted).sum(dtype=np.float64) - variances.sum())
     )
     problem = Problem(vectors @ axes.T.astype(np.float32), shares, squared=True)
-    cost = (
-        beyond
-        + problem.improve(
-            problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False), rng, patience=0
-        ).cost
-    )
+    centers = problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False)
+    cost = beyond + problem.improve(centers, rng, patience=0).cost
     # Many small axes together can still hold the difference between two centres.
     dropped = np.cumsum(variances[::-1])[::-1]
     matters = (variances > NEGLIGIBLE / 3 * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)

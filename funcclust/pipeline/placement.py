@@ -87,9 +87,8 @@ def _missed_axes(placement: Placement, k: int, rng: np.random.Generator) -> Floa
     rounding = 4 * embedding.rounding * placement.points.norms[rows] ** 2
     excess = weights[rows] * np.maximum(np.square(residuals[rows], dtype=float) - fence**2 - rounding, 0)
     total_weight = weights.sum()
-    if excess.sum() <= 2 * NEGLIGIBLE * space.cost * total_weight or len(embedding.axes) == len(
-        embedding.origin
-    ):
+    spans_everything = len(embedding.axes) == len(embedding.origin)
+    if spans_everything or excess.sum() <= 2 * NEGLIGIBLE * space.cost * total_weight:
         return embedding.axes[:0]
     # Drawn by the root of the excess, so that one wild curve does not take every draw.
     drawn, stands_for = spread_rows(np.sqrt(excess), 128, rng)

@@ -14,16 +14,22 @@ from funcclust.compiled.tiles import take
 from funcclust.coreset.plsplus import facility_budget, group
 from funcclust.curves.sample import stratified
 from funcclust.curves.source import cut
+from funcclust.pipeline.condense import Grouping, tally
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.placement import Placement
-from funcclust.pipeline.summary import Grouping, Summary, tally
+from funcclust.pipeline.summary import Summary
 from funcclust.solvers.polish import polish, split_and_merge, step_work
 from funcclust.solvers.search import Problem, Solution
 
 OWN_CORESET = 2048  # Up to this many curves are searched as they are.
-_MOST_SEARCHED = 4096
-_WITNESSES, _WITNESS_VALUES = 3000, 200
-_SMALL_WORK, _TOUCHING, _PATIENCE = 3e7, 0.03, 6
+_MOST_SEARCHED = 4096  # A larger summary is reduced once more for the search.
+_ASSUMED_CLUSTERS = 4  # For trimming, which comes before k is chosen.
+_WITNESSES = 3000  # Real curves on which the separation of clusters is judged.
+_WITNESS_VALUES = 200  # Values of each, where gaps rule out the coordinates.
+_COMPARED = 2048  # Curves whose labels are compared before and after polishing.
+_TOUCHING = 0.03  # Clusters touch if polishing moves more than this share of them.
+_SMALL_WORK = 3e7  # Up to this many products a step, a search on every curve is affordable.
+_PATIENCE = 6  # Failed moves in a row that end such a search.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +50,18 @@ def search(
     threads: Threads,
 ) -> Partition:
     """Trim, choose k if asked, solve on the coreset and polish on every curve."""
-    planned, n_windows = options.planned_clusters, placement.space.geometry.n_windows
+    n_windows = placement.space.geometry.n_windows
     problem, owners = _coreset(placement, grouping, summary, options, rng)
     suspects = np.zeros(len(problem.weights), bool)
     if options.trim or options.n_clusters is None:
         counts = tally(placement, slice(None), owners, len(suspects))[:, 0]
     if options.trim:
-        suspects = isolated(problem, counts, options.n_clusters or 4, rng)
+        suspects = isolated(problem, counts, options.n_clusters or _ASSUMED_CLUSTERS, rng)
         problem = problem.reweighted(problem.weights * ~suspects)
     choice = None
     if options.n_clusters is None:
-        limits = (planned, options.max_clusters or MOST_AUTOMATIC)
         witnesses = _witnesses(placement, owners, counts, suspects, rng)
-        choice, centers = choose(problem, counts * ~suspects, witnesses, limits, options.trim, rng, threads)
-        found = problem.improve(centers, rng, 0)
-        if not options.trim:
-            found = min(found, problem.solve(len(centers), rng, threads), key=lambda solution: solution.cost)
+        choice, found = _choose_and_solve(problem, counts * ~suspects, witnesses, options, rng, threads)
     if options.n_clusters is not None or len(found.centers) < n_windows:
         found = problem.solve(max(options.n_clusters or 1, n_windows), rng, threads)
     trimmed, weights = np.zeros(len(placement.weights), bool), placement.weights
@@ -71,18 +73,39 @@ def search(
     tiles = placement.points.tiles
     polished = polish(tiles, weights, found.centers[order], options.squared, threads)
     if options.n_clusters and len(weights) > len(problem.weights):
-        some = slice(None, None, len(weights) // 2048 + 1)
+        some = slice(None, None, len(weights) // _COMPARED + 1)
         touching = np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING
         if touching and step_work(len(weights), found.centers) <= _SMALL_WORK:
-            # Where clusters touch, the coreset can favour the wrong minimum. This few curves can settle it.
-            everything = Problem(take(tiles, np.arange(len(weights))), weights, options.squared)
-            rivals = threads.map(
-                lambda stream: everything.improve(polished.centers, stream, _PATIENCE), rng.spawn(2)
-            )
-            polished = min(rivals, key=lambda solution: solution.cost)
+            polished = _search_every_curve(tiles, weights, polished.centers, options.squared, rng, threads)
         elif options.squared:
             polished = split_and_merge(tiles, weights, polished, rng, threads)
     return Partition(polished, trimmed, choice)
+
+
+def _choose_and_solve(
+    problem: Problem,
+    counts: Floats,
+    witnesses: Witnesses,
+    options: Options,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> tuple[Choice, Solution]:
+    """Choose k. With trimming the clear partition stands; without, a cheaper one of that k replaces it."""
+    limits = (options.planned_clusters, options.max_clusters or MOST_AUTOMATIC)
+    choice, centers = choose(problem, counts, witnesses, limits, options.trim, rng, threads)
+    found = problem.improve(centers, rng, patience=0)
+    if not options.trim:
+        found = min(found, problem.solve(len(centers), rng, threads), key=lambda solution: solution.cost)
+    return choice, found
+
+
+def _search_every_curve(
+    tiles: Floats, weights: Floats, centers: Floats, squared: bool, rng: np.random.Generator, threads: Threads
+) -> Solution:
+    """Search on without the coreset, which can favour the wrong minimum where clusters touch."""
+    everything = Problem(take(tiles, np.arange(len(weights))), weights, squared)
+    rivals = threads.map(lambda stream: everything.improve(centers, stream, _PATIENCE), rng.spawn(2))
+    return min(rivals, key=lambda solution: solution.cost)
 
 
 def _coreset(
@@ -108,14 +131,13 @@ def _coreset(
 def _witnesses(
     placement: Placement, owners: Integers, counts: Floats, suspects: Mask, rng: np.random.Generator
 ) -> Witnesses:
+    """Draw a few real curves from each point of the coreset that is not suspect."""
     rows, weights = stratified(owners, placement.weights, len(counts), max(1, _WITNESSES // len(counts)), rng)
     rows, weights = rows[~suspects[owners[rows]]], weights[~suspects[owners[rows]]]
     curves, embedding, groups = placement.curves, placement.space.embedding, owners[rows]
     points = take(placement.points.tiles, rows).astype(np.float64)
-    if (
-        placement.space.geometry.n_windows > 1
-        or tally(placement, slice(None), owners, len(counts))[:, 1].any()
-    ):
+    several_windows = placement.space.geometry.n_windows > 1
+    if several_windows or tally(placement, slice(None), owners, len(counts))[:, 1].any():
         # Stand-ins for gaps can make up a cluster, so gaps stay gaps. A share of the values will do.
         columns = np.flatnonzero(embedding.root)
         columns = columns[:: len(columns) // _WITNESS_VALUES + 1]
@@ -123,4 +145,5 @@ def _witnesses(
         points = np.concatenate([embedding.centered(block)[:, columns] for block in blocks])
     elif curves.counts(rows) is not None:
         points = embedding.coordinates(np.nan_to_num(curves.real_features(rows))).astype(np.float64)
-    return Witnesses(points, weights, counts[groups] * weights / np.bincount(groups, weights)[groups], groups)
+    stands_for = counts[groups] * weights / np.bincount(groups, weights)[groups]
+    return Witnesses(points, weights, stands_for, groups)

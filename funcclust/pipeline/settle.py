@@ -15,9 +15,12 @@ from funcclust.pipeline.assigner import DOUBT, Assigner, Screen
 from funcclust.pipeline.moments import Moments
 from funcclust.pipeline.placement import Placement
 
-_MOST_ROUNDS, _MOST_MEDIAN_STEPS = 100, 500
+_MOST_ROUNDS = 100
+_MOST_MEDIAN_STEPS = 500
 _SMALL_WORK = 2e7  # Below this many products a round, iterate to the very end.
-_SMALL_GAIN, _LARGE_GAIN = 1e-11, 1e-4
+# The share of the cost that a round must save for another to follow, on small and on large work.
+_SMALL_GAIN = 1e-11
+_LARGE_GAIN = 1e-4
 _SCREEN_ROWS = 1 << 15
 
 

@@ -8,15 +8,18 @@ from funcclust.compiled.threads import Threads
 from funcclust.coreset.plsplus import facility_budget
 from funcclust.curves.prepared import Curves, Prepared
 from funcclust.curves.source import Layout
+from funcclust.pipeline.condense import condense, find_facilities, shard_budget, summary_rows
 from funcclust.pipeline.options import Options
 from funcclust.pipeline.pilot import NothingUsableError
 from funcclust.pipeline.placement import place
 from funcclust.pipeline.search import OWN_CORESET
-from funcclust.pipeline.summary import Summary, condense, find_facilities, shard_budget, summary_rows
+from funcclust.pipeline.summary import Summary
 
-_MOST_PENDING = 1 << 16
-_MOST_PIECES = 64
-_KEPT = 8192
+_MOST_PENDING = 1 << 16  # Curves that wait in small blocks before they are summarised.
+_MOST_PIECES = 64  # More pending blocks than this are joined into one.
+_MOST_KEPT = 8192  # Facilities, beyond which a merged summary is reduced again.
+# The purposes of `Stream.key`. Their numbers go into the seeds, and so into every result.
+ADDING, MERGING, SOLVING, SUMMARISING, REFINING = range(5)
 
 
 def summarise_block(
@@ -46,7 +49,9 @@ def summarise_block(
 def merge_summaries(parts: list[Summary], options: Options, seed: list[int], threads: Threads) -> Summary:
     """Join summaries, and reduce them once they outgrow their room."""
     joined = Summary.join(parts)
-    room = max(summary_rows(joined.layout, options, _KEPT), 4 * facility_budget(options.planned_clusters))
+    room = max(
+        summary_rows(joined.layout, options, _MOST_KEPT), 4 * facility_budget(options.planned_clusters)
+    )
     return joined if len(joined) <= room else summarise_block(joined, options, seed, threads, 1, room // 4)
 
 
@@ -66,19 +71,19 @@ class Stream:
         room = summary_rows(self.layout, self.options, _MOST_PENDING)
         if 2 * len(curves) >= room:
             return self.add_summary(
-                summarise_block(curves, self.options, self.key(), threads), len(curves), threads
+                summarise_block(curves, self.options, self.key(ADDING), threads), len(curves), threads
             )
         pending = (*self.pending, Summary.of_usable(curves))
         if sum(map(len, pending)) < room:
             pending = pending if len(pending) <= _MOST_PIECES else (Summary.join(list(pending)),)
             return replace(self, n_seen=self.n_seen + len(curves), pending=pending)
-        summary = summarise_block(Summary.join(list(pending)), self.options, self.key(), threads)
+        summary = summarise_block(Summary.join(list(pending)), self.options, self.key(ADDING), threads)
         return replace(self, pending=()).add_summary(summary, len(curves), threads)
 
     def add_summary(self, summary: Summary, n_curves: int, threads: Threads) -> "Stream":
         """Take in the summary of `n_curves` further curves."""
         parts = [summary] if self.kept is None else [self.kept, summary]
-        kept = merge_summaries(parts, self.options, self.key(1), threads)
+        kept = merge_summaries(parts, self.options, self.key(MERGING), threads)
         return replace(self, n_seen=self.n_seen + n_curves, kept=kept)
 
     def merge(self, other: "Stream", threads: Threads) -> "Stream":
@@ -103,7 +108,7 @@ class Stream:
         """Return everything seen so far."""
         return Summary.join([part for part in (self.kept, *self.pending) if part is not None])
 
-    def key(self, purpose: int = 0) -> list[int]:
+    def key(self, purpose: int) -> list[int]:
         """Return the seed of a step taken now."""
         return [self.seed, self.n_seen, purpose]
 
