@@ -1,5 +1,6 @@
 """Choose the number of clusters by sweeping k on one coreset."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,10 +16,16 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MOST_AUTOMATIC = 80
-_PATIENCE, _RESAMPLES, _REMOTE, _MOST_ALTERNATIVES = 5, 3, 4, 3
-_MANY = 6
-_SHARP_ELBOW, _NEARLY_CLEAR = 1.3, 0.9
+_PATIENCE = 5  # Failed moves in a row that end the search at one k; a few more for larger k.
+_RESAMPLES = 3  # New fits behind each stability.
+_REMOTE = 4  # Far centres of the finest partition that are tried as one more cluster.
+_MOST_ALTERNATIVES = 3
+_MANY = 6  # With more clusters than this apart, a few others may touch.
+_SHARP_ELBOW = 1.3  # The fall of the log cost up to a k, over its fall to the next.
+_NEARLY_CLEAR = 0.9  # A separation; clear is above 1.
 _LOCAL_MARGIN = 1.25  # Many local minima are tried, so one of them must show wider gaps.
+
+ClearMinimum = Callable[[Floats], Solution | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,46 +99,24 @@ def choose(
     are still apart from their neighbours. With `may_join`, the answer may be a clear partition that
     is only a local optimum: the objective would rather halve a large cluster than keep a small one.
     """
-
-    def gaps_of(solution: Solution) -> Floats:
-        return separations(witnesses, solution.labels[witnesses.owners], len(solution.centers))
-
     first, last = (min(limit, max(1, int(counts.sum()) // 2)) for limit in limits)
-    sweep = [problem.improve(problem.seed(1, rng), rng, 0)]
-    while sweep[-1].cost > 0:
-        if len(sweep) >= first:
-            if first >= last or np.median(gaps_of(sweep[-1]).min(axis=1)) < _NEARLY_CLEAR:
-                break
-            first = min(2 * first, last)
-        centers = problem.seed(len(sweep) + 1, rng, sweep[-1].centers)
-        if len(centers) == len(sweep):
-            break
-        sweep.append(problem.improve(centers, rng, _PATIENCE + len(centers) // 5))
-    gaps = threads.map(gaps_of, sweep)
+    sweep = _sweep(problem, witnesses, first, last, rng)
+    gaps = threads.map(lambda solution: _gaps(witnesses, solution), sweep)
     separation = np.array([np.nan, *(matrix.min() for matrix in gaps[1:])])
     best = sweep[max(np.flatnonzero(separation > 1), default=0)]
 
     def clear_minimum(centers: Floats) -> Solution | None:
-        found = problem.improve(centers, rng, 0)
-        if (least := gaps_of(found).min()) <= _LOCAL_MARGIN:
+        """Descend from these centres. If the result is clear, record its separation and return it."""
+        found = problem.improve(centers, rng, patience=0)
+        if (least := _gaps(witnesses, found).min()) <= _LOCAL_MARGIN:
             return None
         separation[len(centers) - 1] = least
         return found
 
-    for solution, matrix in list(zip(sweep, gaps, strict=True))[len(best.centers) + 1 :] if may_join else []:
-        if len(centers := _join(solution, matrix < 1, problem.weights)) > len(best.centers):
-            best = clear_minimum(centers) or best
-    for _ in range(len(sweep) - len(best.centers) if may_join else 0):
-        trials = (clear_minimum(np.vstack([best.centers, center])) for center in _remote(sweep[-1], best))
-        if (grown := next(filter(None, trials), None)) is None:
-            break
-        best = grown
-    # Among many clusters a few may touch, and no k is then clear throughout.
-    apart = np.array([np.count_nonzero(matrix.min(axis=1) > 1) for matrix in gaps])
-    if apart.max() > max(len(best.centers), _MANY, (apart.argmax() + 1) / 2):
-        row = int(apart.argmax())
-        while row + 1 < len(sweep) and separation[row + 1] > _NEARLY_CLEAR:
-            row += 1
+    if may_join:
+        best = _join_finer(best, sweep, gaps, problem.weights, clear_minimum)
+        best = _add_remote(best, sweep[-1], len(sweep), clear_minimum)
+    if (row := _mostly_apart(gaps, separation, len(best.centers))) is not None:
         best = sweep[row]
     k = len(best.centers)
     cost = np.array([solution.cost for solution in sweep]) / (sweep[0].cost or 1)
@@ -140,6 +125,62 @@ def choose(
     stability = np.array(threads.map(lambda task: _stability(problem, counts, *task), tasks))
     tree = _splits(sweep, problem.weights)
     return Choice(k, _alternatives(k, cost, separation), cost, separation, stability, *tree), best.centers
+
+
+def _gaps(witnesses: Witnesses, solution: Solution) -> Floats:
+    return separations(witnesses, solution.labels[witnesses.owners], len(solution.centers))
+
+
+def _sweep(
+    problem: Problem, witnesses: Witnesses, limit: int, last: int, rng: np.random.Generator
+) -> list[Solution]:
+    """Return a solution for each k from 1, grown from the one before. `limit` may double up to `last`."""
+    sweep = [problem.improve(problem.seed(1, rng), rng, patience=0)]
+    while sweep[-1].cost > 0:
+        if len(sweep) >= limit:
+            if limit >= last or np.median(_gaps(witnesses, sweep[-1]).min(axis=1)) < _NEARLY_CLEAR:
+                break
+            limit = min(2 * limit, last)
+        centers = problem.seed(len(sweep) + 1, rng, sweep[-1].centers)
+        if len(centers) == len(sweep):
+            break
+        sweep.append(problem.improve(centers, rng, _PATIENCE + len(centers) // 5))
+    return sweep
+
+
+def _join_finer(
+    best: Solution, sweep: list[Solution], gaps: list[Floats], weights: Floats, clear_minimum: ClearMinimum
+) -> Solution:
+    """Look for more clear clusters by joining, in each finer partition, those that touch."""
+    for row in range(len(best.centers) + 1, len(sweep)):
+        centers = _join(sweep[row], gaps[row] < 1, weights)
+        if len(centers) > len(best.centers):
+            best = clear_minimum(centers) or best
+    return best
+
+
+def _add_remote(best: Solution, finest: Solution, most: int, clear_minimum: ClearMinimum) -> Solution:
+    """Add far centres of the finest partition one by one, up to `most` in all, while the result is clear."""
+    for _ in range(most - len(best.centers)):
+        trials = (clear_minimum(np.vstack([best.centers, center])) for center in _remote(finest, best))
+        if (grown := next(filter(None, trials), None)) is None:
+            break
+        best = grown
+    return best
+
+
+def _mostly_apart(gaps: list[Floats], separation: Floats, n_clear: int) -> int | None:
+    """Return the row of the sweep in which most clusters are apart, if those are more than `n_clear`.
+
+    Among many clusters a few may touch, and no k is then clear throughout.
+    """
+    apart = np.array([np.count_nonzero(matrix.min(axis=1) > 1) for matrix in gaps])
+    row = int(apart.argmax())
+    if apart[row] <= max(n_clear, _MANY, (row + 1) / 2):
+        return None
+    while row + 1 < len(gaps) and separation[row + 1] > _NEARLY_CLEAR:
+        row += 1
+    return row
 
 
 def _join(solution: Solution, touching: Mask, weights: Floats) -> Floats:
@@ -185,18 +226,21 @@ def _stability(problem: Problem, counts: Floats, solution: Solution, rng: np.ran
     for _ in range(_RESAMPLES):
         resampled = problem.reweighted(problem.weights * rng.gamma(counts) / np.maximum(counts, 1))
         labels = resampled.improve(resampled.seed(k, rng), rng, 0).labels
-        table = _table(solution.labels, labels, counts, k)
-        both, rows, columns, total = (
-            (sums * (sums - 1)).sum() for sums in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-        )
-        chance = rows * columns / total
-        scores.append(
-            (both - chance) / ((rows + columns) / 2 - chance) if rows + columns > 2 * chance else 1.0
-        )
+        scores.append(_adjusted_rand(_table(solution.labels, labels, counts, k)))
     return float(np.mean(scores))
 
 
+def _adjusted_rand(table: Floats) -> float:
+    """Return the adjusted Rand index of a contingency table. scikit-learn's takes no weights."""
+    both, rows, columns, total = (
+        (sums * (sums - 1)).sum() for sums in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    chance = rows * columns / total
+    return float((both - chance) / ((rows + columns) / 2 - chance)) if rows + columns > 2 * chance else 1.0
+
+
 def _splits(sweep: list[Solution], weights: Floats) -> tuple[Floats, Integers]:
+    """Return `Choice.shares` and `Choice.parents`."""
     size = len(sweep)
     shares, parents = np.zeros((size, size)), np.full((size, size), -1)
     before = None

@@ -10,12 +10,12 @@ from funcclust.bases.projection import Projection
 from funcclust.curves.geometry import column_median
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
-_SMOOTH_TERMS = 64
+_SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
 # A fence lies this many times the gap from the median to the 90% point above the median. That is
 # 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
 _FENCE = 4.0
 _RAREST = 25  # What more than one curve in this many does is part of the cluster.
-_FEW_IN_ALL = 20
+_FEW_IN_ALL = 20  # Fewer runs are each a case of their own. Only what goes beyond all of them is odd.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
@@ -28,40 +28,31 @@ class Fences:
         n_terms = min(_SMOOTH_TERMS, max(1, len(layout.grid) // 3))
         self._smooth = Projection.build(Cosine(), n_terms, layout, self.centers)
         self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
-        labels, sample, k = np.maximum(profiles.labels, 0), profiles.sample, len(self.centers)
+        labels, sample = np.maximum(profiles.labels, 0), profiles.sample
         signals = self.signals(sample.values, profiles.features, sample.extremes, labels)
-        self.usual = np.zeros((k, *signals.shape[1:]))
-        gaps, sizes = np.zeros_like(self.usual), np.zeros((k, 1, 1))
-        for cluster in range(k):
-            if len(rows := profiles.members(cluster)):
-                self.usual[cluster], gaps[cluster] = _median_and_gap(signals[rows])
-                sizes[cluster] = len(rows)
-        pooled = _median_and_gap(signals - self.usual[labels])[1] if len(signals) else np.inf
-        gaps = np.where(sizes < _FEW, np.fmax(gaps, pooled), gaps)
-        if len(signals) < _FEW_IN_ALL:
-            # So few runs are each a case of their own. Only what goes beyond all of them is odd.
-            gaps = np.fmax(gaps, np.fmax.reduce(signals - self.usual[labels], initial=0) / 2)
+        self.usual, gaps, sizes = _by_cluster(signals, profiles)
+        gaps = _widened(gaps, sizes, signals - self.usual[labels])
         margins = _FENCE * (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * gaps
         self.margins = np.where(sizes > 0, np.fmax(margins, self._least_margins(profiles, noise)), np.inf)
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
         """A tight cluster must not make a trifle look odd."""
         usual, length = self.usual, np.sqrt(self.layout.grid.weights.sum())
-        norms = (
-            self._norms(profiles.features - column_median(profiles.features))
-            if len(profiles.labels)
-            else None
-        )
-        spread = 0 if norms is None else np.nan_to_num(np.quantile(norms, 0.9, axis=0, method="lower"))
-        trifle = np.fmax(0.01 * spread, 3 * noise * length)
+        trifle = np.fmax(0.01 * self._overall_spread(profiles.features), 3 * noise * length)
         least = np.empty_like(usual)
         least[:, DISTANCE] = np.fmax(usual[:, DISTANCE], trifle)
         least[:, RESIDUAL] = np.fmax(np.fmax(usual[:, RESIDUAL], usual[:, DISTANCE] / 4), trifle)
         ranges = usual[:, HIGH] + usual[:, LOW]
-        least[:, HIGH] = least[:, LOW] = np.fmax(
-            ranges / 2, np.fmax(trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
-        )
+        trifling_height = np.fmax(trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
+        least[:, HIGH] = least[:, LOW] = np.fmax(ranges / 2, trifling_height)
         return least
+
+    def _overall_spread(self, features: Floats) -> Floats:
+        """Return, for each variable, the distance from the median curve that holds 90% of all curves."""
+        if not len(features):
+            return np.zeros(len(self.layout.variables))
+        norms = self._norms(features - column_median(features))
+        return np.asarray(np.nan_to_num(np.quantile(norms, 0.9, axis=0, method="lower")))
 
     def signals(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Floats:
         """Return (n, 4, n_variables) signals, each the larger the odder."""
@@ -86,22 +77,29 @@ class Fences:
             excess = np.nan_to_num((signals - self.usual[labels]) / self.margins[labels], posinf=1e300)
         reasons = np.full(len(raw), "", object)
         for i in np.flatnonzero(trimmed | (excess > 1).any(axis=(1, 2))):
-            found = [
-                (signal, int(excess[i, signal].argmax())) for signal in np.argsort(-excess[i].max(axis=1))
-            ]
-            found = [pair for pair in found if excess[i][pair] > 1]
-            found = found or [(DISTANCE, int(np.argmax(signals[i, DISTANCE] * self.geometry.scales)))]
-            found = [(s, self._strangest(features[i], v) if s == DISTANCE else v) for s, v in found]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
-            reasons[i] = "; ".join(self._describe(s, v, signals[i, s, v], *curve) for s, v in found)
+            reasons[i] = "; ".join(
+                self._describe(signal, variable, signals[i, signal, variable], *curve)
+                for signal, variable in self._culprits(features[i], signals[i], excess[i])
+            )
         return reasons
+
+    def _culprits(self, features: Floats, signals: Floats, excess: Floats) -> list[tuple[int, int]]:
+        """Return one curve's signals that pass their fence, strongest first, each with its variable."""
+        worst = [(signal, int(excess[signal].argmax())) for signal in np.argsort(-excess.max(axis=1))]
+        found = [pair for pair in worst if excess[pair] > 1]
+        if not found:  # Trimmed, though within every fence.
+            found = [(DISTANCE, int(np.argmax(signals[DISTANCE] * self.geometry.scales)))]
+        return [
+            (signal, self._strangest(features, variable) if signal == DISTANCE else variable)
+            for signal, variable in found
+        ]
 
     def _strangest(self, features: Floats, otherwise: int) -> int:
         """Return the variable that fits no cluster. One bad variable can drag a run away from its own."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            excess = (self._norms(features - self.centers) - self.usual[:, DISTANCE]) / self.margins[
-                :, DISTANCE
-            ]
+            distances = self._norms(features - self.centers)
+            excess = (distances - self.usual[:, DISTANCE]) / self.margins[:, DISTANCE]
         least = np.nan_to_num(excess).min(axis=0)
         return int(least.argmax()) if least.max() > 1 else otherwise
 
@@ -120,7 +118,7 @@ class Fences:
             filled = centers + _hold(self.layout.unflatten(features[holed]) - centers)
             whole[holed] = filled.reshape(len(holed), -1)
         whole -= self._smooth.decode(self._smooth.encode(whole))
-        whole[holed] += 0 * features[holed]
+        whole[holed] += 0 * features[holed]  # Puts the gaps back.
         return whole
 
     def _describe(
@@ -150,6 +148,27 @@ class Fences:
         if signal == RESIDUAL:
             what = "residual: {} has {} the usual fine detail"
         return f"{what.format(name, times)}, most at {grid.describe(when)}"
+
+
+def _by_cluster(signals: Floats, profiles: Profiles) -> tuple[Floats, Floats, Floats]:
+    """Return each cluster's median signals, their gaps, and its number of kept curves, as (k, 1, 1)."""
+    k = len(profiles.centers)
+    medians = np.zeros((k, *signals.shape[1:]))
+    gaps, sizes = np.zeros_like(medians), np.zeros((k, 1, 1))
+    for cluster in range(k):
+        if len(rows := profiles.members(cluster)):
+            medians[cluster], gaps[cluster] = _median_and_gap(signals[rows])
+            sizes[cluster] = len(rows)
+    return medians, gaps, sizes
+
+
+def _widened(gaps: Floats, sizes: Floats, deviations: Floats) -> Floats:
+    """Widen the gaps that rest on few curves, given how far every curve is from its cluster's median."""
+    pooled = _median_and_gap(deviations)[1] if len(deviations) else np.inf
+    gaps = np.where(sizes < _FEW, np.fmax(gaps, pooled), gaps)
+    if len(deviations) < _FEW_IN_ALL:
+        gaps = np.fmax(gaps, np.fmax.reduce(deviations, initial=0) / 2)
+    return gaps
 
 
 def _median_and_gap(signals: Floats) -> tuple[Floats, Floats]:

@@ -3,10 +3,16 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from funcclust.cli.arguments import Modelling, Reading, Resources
 from funcclust.cli.progress import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from funcclust.estimator import CurveClustering
 
 
 def cluster(
@@ -32,28 +38,17 @@ def cluster(
         A model whose grid and preprocessing to use, so that the two can be merged.
     """
     with progress("Reading"):
-        import pandas as pd
-
         from funcclust.cli.blockwise import fit_blocks, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import Folder, label_bytes, read_labels
-        from funcclust.estimator import CurveClustering, load
-        from funcclust.io import read_inputs
+        from funcclust.estimator import CurveClustering
         from funcclust.pipeline.options import Options
-        from funcclust.pipeline.tables import curve_dataset, join_columns
         from funcclust.report import Findings
 
-        params, recipe = modelling.params(), None
-        if like is not None:
-            template = load(like)
-            params |= vars(template.clustering_.options.transform)
-            params["scale"] = template.scales_ if params["scale"] == "auto" else params["scale"]
-            recipe = template.recipe_
+        params, recipe = _params_and_recipe(modelling, like)
         model = CurveClustering(**params, n_jobs=resources.jobs)
         Options.of(model.get_params())  # A mistake must not wait for a long read.
-        table = None if inputs is None else read_inputs(inputs)
-        if table is not None and table.attrs.get("notes"):
-            print(table.attrs["notes"], file=sys.stderr)
+        table = None if inputs is None else _read_table(inputs)
         blocks = reading.open(source, recipe)
         folder = Folder(out, [*blocks.files, *(path for path in (inputs, like) if path)])
         curves = blocks.whole() if resources.holds(blocks) else None
@@ -73,12 +68,10 @@ def cluster(
         checkpoint = Checkpoint(folder, blocks.files, options, resources)
         model = fit_blocks(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
-        ids = seen["even"]["curve"]
-        curves = curve_dataset(model.clustering_.layout, seen["values"], ids)
-        runs = pd.DataFrame(join_columns([seen["odd"], seen["even"]])).drop_duplicates("curve")
+        curves, runs = _sampled(model, seen)
         found |= {"runs": runs, "totals": seen["totals"], "reading": blocks.notes}
         if table is not None:
-            labels = read_labels(folder.draft("labels.csv"), numbered=ids.dtype.kind == "i")
+            labels = read_labels(folder.draft("labels.csv"), numbered=seen["even"]["curve"].dtype.kind == "i")
             found["inputs"] = model.explain(table, labels, run=run)
     with progress("Writing the report"):
         command = shlex.join(["funcclust", *sys.argv[1:]])
@@ -91,3 +84,36 @@ def cluster(
         findings.write_html(folder.draft("report.html"))
     names = ["labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html"]
     folder.publish(names, findings.sentences())
+
+
+def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
+    """Return the estimator's parameters and how to read the files, following the model `like` if given."""
+    from funcclust.estimator import load
+
+    params = modelling.params()
+    if like is None:
+        return params, None
+    template = load(like)
+    params |= vars(template.clustering_.options.transform)
+    if params["scale"] == "auto":
+        params["scale"] = template.scales_
+    return params, template.recipe_
+
+
+def _read_table(path: Path) -> "pd.DataFrame":
+    from funcclust.io import read_inputs
+
+    table = read_inputs(path)
+    if table.attrs.get("notes"):
+        print(table.attrs["notes"], file=sys.stderr)
+    return table
+
+
+def _sampled(model: "CurveClustering", seen: dict[str, Any]) -> tuple["xr.Dataset", "pd.DataFrame"]:
+    """Return the curves that `label_blocks` sampled, and the table of those and of the odd runs."""
+    import pandas as pd
+
+    from funcclust.pipeline.tables import curve_dataset, join_columns
+
+    curves = curve_dataset(model.clustering_.layout, seen["values"], seen["even"]["curve"])
+    return curves, pd.DataFrame(join_columns([seen["odd"], seen["even"]])).drop_duplicates("curve")

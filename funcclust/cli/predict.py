@@ -5,7 +5,8 @@ from pathlib import Path
 from funcclust.cli.arguments import Reading, Resources
 from funcclust.cli.progress import progress
 
-_SHOWN, _LISTED = 10, 1000
+_SHOWN = 10  # Odd runs that are printed.
+_LISTED = 1000  # Odd runs in summary.json.
 
 
 def predict(

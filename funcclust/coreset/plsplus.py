@@ -14,10 +14,10 @@ from funcclust.coreset.metrics import Metric, metric_name, obeys_triangle
 from funcclust.curves.source import cut
 
 # The least round values that meet the condition in `guarantee`, overshoot included.
-_THEORETICAL_BETA, _THEORETICAL_GAMMA = 16.0, 213.0
-
-
+_THEORETICAL_BETA = 16.0
+_THEORETICAL_GAMMA = 213.0
 _LEAST_GAMMA = 1.25
+_LEAST_PULL = 1 / 24  # In `group`, a point with less than this share of a facility's weight does not move it.
 
 
 def facility_budget(n_clusters: int) -> int:
@@ -205,6 +205,11 @@ class PLSPlus(Facilities):
         self.absorb(to_tiles(points), weights)
         return self
 
+    def prime(self, budget: int, least_pull: float, bound: float) -> None:
+        """Before any point, set the most facilities, the least share that moves one, and the first ``L``."""
+        state = self._state
+        state["budget"], state["least_pull"], state["bound"] = budget, least_pull, bound
+
     def absorb(self, tiles: Floats, weights: Floats) -> Integers:
         owners = np.empty(len(weights), np.int32)
         done = 0
@@ -256,21 +261,25 @@ def group(
     facility stops moving once it has settled: each move makes the next search wait for the store.
     """
     coreset = PLSPlus(max(1, budget // 16), objective, n_expected=len(weights), random_state=rng)
-    coreset._state["budget"], coreset._state["least_pull"] = budget, 1 / 24
     unit = weights.mean() or 1.0  # The price must not depend on the unit of the weights.
     lightest = weights.min(initial=unit, where=weights > 0) / unit
     # Skip the phases in which nearly every point would open: start a little below the price that
     # the closest pair of a small sample implies.
-    probe = take(tiles, np.arange(0, len(weights), -(-3 * len(weights) // budget))).astype(np.float64)
-    norms = np.einsum("ij,ij->i", probe, probe)
-    squares = norms + norms[:, None] - 2 * probe @ probe.T
+    closest = _closest_square(take(tiles, np.arange(0, len(weights), -(-3 * len(weights) // budget))))
+    cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
+    coreset.prime(budget, _LEAST_PULL, bound=max(coreset.m * cost * len(weights) / (8 * budget), 1e-300))
+    return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
+
+
+def _closest_square(points: Floats) -> float:
+    """Return the least squared distance between the points, at most 1, and far less if any repeat."""
+    points = points.astype(np.float64)
+    norms = np.einsum("ij,ij->i", points, points)
+    squares = norms + norms[:, None] - 2 * points @ points.T
     np.fill_diagonal(squares, np.inf)
     distinct = squares > 1e-12 * (norms + norms[:, None])
     # Repeated points say nothing of how close the others come.
-    closest = squares.min(initial=1.0, where=distinct) * (1 if distinct.all() else 1e-12)
-    cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
-    coreset._state["bound"] = max(coreset.m * cost * len(weights) / (8 * budget), 1e-300)
-    return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
+    return float(squares.min(initial=1.0, where=distinct) * (1 if distinct.all() else 1e-12))
 
 
 def cost_bounds(cost: float, summary_cost: float, squared: bool, means: bool) -> tuple[float, float]:

@@ -15,8 +15,9 @@ from funcclust.curves.transform import observed_mean
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 _WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
 _WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
-_GROSS_SHARE, _GROSS_RATIO = 0.1, 1e4  # The same for runs that diverge.
-_FLICKER_STEPS = 2.5
+_GROSS_SHARE = 0.1  # The same two limits for runs that diverge.
+_GROSS_RATIO = 1e4
+_FLICKER_STEPS = 2.5  # A change of no more than this many rounding steps is not movement.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +31,8 @@ class Geometry:
     @cached_property
     def weights(self) -> Floats:
         """Quadrature weights, times the squared scale; zero outside the windows."""
-        weights: Floats = np.outer(np.square(self.scales), self.layout.grid.weights).ravel() * (
-            self.windows >= 0
-        )
-        return weights
+        weights: Floats = np.outer(np.square(self.scales), self.layout.grid.weights).ravel()
+        return weights * (self.windows >= 0)
 
     @property
     def n_windows(self) -> int:

@@ -21,7 +21,9 @@ from funcclust.curves.transform import Transform, observed_mean
 Result = TypeVar("Result")
 LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 # A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
-_CONVERTED_BYTES, _DIRECT_BYTES, _STORED_BYTES = 2 << 20, 32 << 20, 32 << 20
+_CONVERTED_BYTES = 2 << 20
+_DIRECT_BYTES = 32 << 20
+_STORED_BYTES = 32 << 20  # Of a source that is not in memory.
 
 
 class Curves(ABC):
@@ -149,14 +151,12 @@ class Prepared(Curves):
         rows = rows[:: len(rows) // 32 + 1]
         given = self.source.values(rows)
         recorded = self.source.resolutions or [0.0] * given.shape[1]
-        steps = np.array([step or printed_resolution(given[:, i]) for i, step in enumerate(recorded)])[
-            self._order
-        ]
+        steps = np.array([step or printed_resolution(given[:, i]) for i, step in enumerate(recorded)])
+        steps = steps[self._order]
         if not self.transform.identity:
             raw = self.raw(rows)
-            flicker = np.random.default_rng(0).choice([-1.0, 1.0], raw.shape) * steps.repeat(
-                len(self.layout.grid)
-            )
+            signs = np.random.default_rng(0).choice([-1.0, 1.0], raw.shape)
+            flicker = signs * steps.repeat(len(self.layout.grid))
             change = self.transform.apply(raw + flicker, self.layout) - self.transform.apply(raw, self.layout)
             squares = observed_mean(self.layout.unflatten(np.square(change)), self.layout.grid.weights)
             steps = np.sqrt(observed_mean(squares.T, np.ones(len(rows))))

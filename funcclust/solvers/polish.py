@@ -13,7 +13,9 @@ from funcclust.solvers.search import Problem, Solution, cheapest_merges, workspa
 _POLISH_GAIN = 3e-5
 _POLISH_STEPS = 100
 _TASK_WORK = 1 << 25  # Products that are worth handing to a thread.
-_SAMPLED, _COSTLIEST, _MOST_SPLITS = 4096, 2, 4
+_SAMPLED = 4096  # Points on which a split is judged before it is tried.
+_COSTLIEST = 2  # Clusters that are candidates for each split.
+_MOST_SPLITS = 4
 _PROMISING = 0.9  # A split is tried if a sample says that it gains this share of what the merge loses.
 
 

@@ -17,8 +17,11 @@ from funcclust.solvers import kernels
 _REAL_GAIN = 5e-4
 _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
-_MANY_CLUSTERS, _PART_CLUSTERS, _PART_PATIENCE, _MOST_ROUNDS = 80, 32, 8, 8
-_THREADED_WORK = 2e4
+_MANY_CLUSTERS = 80  # Beyond, the clusters are searched in parts.
+_PART_CLUSTERS = 32  # About this many to a part.
+_PART_PATIENCE = 8  # Failed moves in a row that end the search of a part.
+_MOST_ROUNDS = 8  # Times that the clusters are dealt into parts.
+_THREADED_WORK = 2e4  # Products a step, below which the starts share one thread.
 
 
 @dataclass(frozen=True, eq=False)
