@@ -22,7 +22,8 @@ from funcclust.compiled.lanes import (
 )
 from funcclust.compiled.tiles import LANE, SHIFT, TILE, aligned, empty_tiles, take
 
-_LANES, _ROWS = TILE // 4, 8  # One register, and the rows whose sums one pass keeps in registers.
+_LANES = TILE // 4  # One register.
+_ROWS = 8  # The rows whose sums one pass keeps in registers.
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Wavelet
 from funcclust.curves.source import Layout
 
-_CANCELLING = 1e-5
+_CANCELLING = 1e-5  # A tail below this share of the squared norm is measured directly.
 _LONG_CURVE = 4096
 _MOST_AUTOMATIC_TERMS = 256  # Beyond this, a fixed family gives way to the curves' own functions.
 
@@ -53,10 +53,8 @@ class Projection:
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""
         coefficients = self.encode(curves) if coefficients is None else coefficients
-        values, weights = (
-            self.layout.unflatten(curves).astype(np.float64, copy=False),
-            self.layout.grid.weights,
-        )
+        values = self.layout.unflatten(curves).astype(np.float64, copy=False)
+        weights = self.layout.grid.weights
         norms = np.square(values) @ weights
         tails: Floats = norms - np.einsum("ivd,ivd->iv", coefficients, coefficients)
         # Pythagoras is nearly free, but cancels the digits of a small tail.
@@ -69,9 +67,8 @@ class Projection:
         """Return the squared norm of all these curves together that is lost with 1, 2, ... terms."""
         coefficients = self.encode(curves)
         energies = np.square(coefficients).sum(axis=(0, 1))
-        profile: Floats = self.tails(curves, coefficients).sum() + np.append(
-            np.cumsum(energies[:0:-1])[::-1], 0
-        )
+        later_terms = np.append(np.cumsum(energies[:0:-1])[::-1], 0)
+        profile: Floats = self.tails(curves, coefficients).sum() + later_terms
         return profile
 
 

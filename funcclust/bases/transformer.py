@@ -17,7 +17,9 @@ from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Layout, Span, cut
 
 _SAMPLE_SIZE = 2048
-_LOST_VARIANCE, _LOST_NOISE = 1e-4, 0.05
+# What n_basis="auto" may lose: this share of all the variance, and this share of the noise.
+_LOST_VARIANCE = 1e-4
+_LOST_NOISE = 0.05
 
 
 class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

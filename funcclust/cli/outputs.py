@@ -88,9 +88,9 @@ class Folder:
 
 def label_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
     """Return rows of ``labels.csv``."""
-    arrays = [np.asarray(columns[name]) for name in LABEL_COLUMNS]
-    arrays[LABEL_COLUMNS.index("clarity")] = arrays[LABEL_COLUMNS.index("clarity")].round(4)
-    return csv_bytes(list(LABEL_COLUMNS), arrays, header)
+    arrays = {name: np.asarray(columns[name]) for name in LABEL_COLUMNS}
+    arrays["clarity"] = arrays["clarity"].round(4)
+    return csv_bytes(list(arrays), list(arrays.values()), header)
 
 
 def csv_bytes(names: list[str], columns: list[Array], header: bool = True) -> bytes:

@@ -118,13 +118,13 @@ class LabelledSource(Source):
     def reasons(self, rows: Rows) -> Array | None:
         return self._coordinate("reason", rows) if "reason" in self.data.coords else None
 
-    def spans(self, max_bytes: int, multiple: int = 1) -> list[Span]:
+    def spans(self, max_bytes: int) -> list[Span]:
         if self.in_memory or self._slab is None:
-            return super().spans(max_bytes, multiple)
+            return super().spans(max_bytes)
         period, slab = self._slab
-        pieces = cut(period, max(1, max_bytes // (8 * self.layout.size * slab)) * slab)
+        pieces = cut(period, self._rows_within(max_bytes, slab))
         if len(pieces) == 1:
-            return super().spans(max_bytes, period)
+            return cut(self.n_curves, self._rows_within(max_bytes, period))
         return [(at + start, at + stop) for at in range(0, self.n_curves, period) for start, stop in pieces]
 
     def dask_arrays(self) -> list[Any]:

@@ -74,9 +74,13 @@ class Source(ABC):
         """Return why the reader set each curve aside, if a reader did."""
         return None
 
-    def spans(self, max_bytes: int, multiple: int = 1) -> list[Span]:
+    def spans(self, max_bytes: int) -> list[Span]:
         """Cut the rows into ranges of about `max_bytes` in double precision."""
-        return cut(self.n_curves, max(1, max_bytes // (8 * self.layout.size * multiple)) * multiple)
+        return cut(self.n_curves, self._rows_within(max_bytes))
+
+    def _rows_within(self, max_bytes: int, multiple: int = 1) -> int:
+        """Return the most rows that fit in `max_bytes` as a whole `multiple`, and at least one such."""
+        return max(1, max_bytes // (8 * self.layout.size * multiple)) * multiple
 
     def dask_arrays(self) -> list[Any]:
         """Return the Dask arrays behind the source, each (n_curves, n_points) or with variables last."""

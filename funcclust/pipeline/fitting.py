@@ -148,9 +148,9 @@ def prepare(X: Any, grid: Any, stream: Stream) -> Iterator[Prepared]:
 
 def lazy_labels(curves: Prepared, clustering: Clustering) -> Any:
     """Return the labels of Dask-backed curves as a Dask array."""
-    from funcclust.pipeline.on_dask import lazy_rows
+    from funcclust.pipeline.on_dask import label_lazily
 
-    return lazy_rows(curves, partial(label_block, clustering=clustering.for_labelling()), (), np.int32)
+    return label_lazily(curves, partial(label_block, clustering=clustering.for_labelling()))
 
 
 def label_block(curves: Prepared, clustering: Clustering) -> Array:

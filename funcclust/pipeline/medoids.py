@@ -19,12 +19,12 @@ def settle_medoids(settler: Settler, medians: Settled, rng: np.random.Generator)
     k, n_curves = len(medians.centers), len(settler.weights)
     members = _by_closeness(settler, medians)
     medoids = np.array([rows[0] for rows in members])
-    quota = _MOST_DISTANCES // (n_curves * k)
-    if quota < _RIVALS and n_curves**2 > _MOST_DISTANCES:
+    quota, all_fit = _MOST_DISTANCES // (n_curves * k), n_curves**2 <= _MOST_DISTANCES
+    if quota < _RIVALS and not all_fit:
         groups = [(rows[:_RIVALS], np.flatnonzero(medians.labels == j)) for j, rows in enumerate(members)]
         medoids = np.array(settler.threads.map(lambda pair: _most_central(settler, *pair), groups))
-    if quota >= 2 or n_curves**2 <= _MOST_DISTANCES:
-        kept = slice(None if n_curves**2 <= _MOST_DISTANCES else quota)
+    if quota >= 2 or all_fit:
+        kept = slice(None if all_fit else quota)
         candidates = np.union1d(np.concatenate([rows[kept] for rows in members]), medoids)
         medoids = candidates[_swap(settler, candidates, np.searchsorted(candidates, medoids), rng)]
     centers = settler.curves.real_features(medoids).astype(np.float64)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from funcclust.arrays import Array
+from funcclust.curves.geometry import Geometry
 from funcclust.pipeline.fitting import Fit
 
 _NAMED = 5
@@ -19,11 +20,8 @@ def cautions(fit: Fit) -> list[str]:
     clustering, notes = fit.clustering, []
     if clustering is None or clustering.summary is None:
         return []
-    k, asked, n_windows = (
-        len(clustering.centers),
-        clustering.options.n_clusters,
-        clustering.geometry.n_windows,
-    )
+    k, asked = len(clustering.centers), clustering.options.n_clusters
+    n_windows = clustering.geometry.n_windows
     if asked is not None and k < asked:
         why = f"only {k} curves are distinct" if clustering.inertia == 0 else "the others came out empty"
         notes.append(f"Found {k} clusters, not {asked}: {why}.")
@@ -38,18 +36,19 @@ def cautions(fit: Fit) -> list[str]:
             "Partial curves were normalised on their own windows, which can set them apart from the rest."
         )
     if n_windows > 1:
-        grid, windows = (
-            clustering.layout.grid,
-            clustering.layout.unflatten(clustering.geometry.windows[None])[0],
-        )
-        spans = [grid.x[(windows == window).any(axis=0)][[0, -1]] for window in range(n_windows)]
-        listed = some(np.array([f"{grid.describe(first)} to {grid.describe(last)}" for first, last in spans]))
+        listed = _list_windows(clustering.geometry)
         raised = f" That takes {k} clusters, not {asked}." if asked is not None and k > asked else ""
         notes.append(
             f"The curves lie in {n_windows} windows that do not overlap ({listed}), so each was "
             f"clustered apart.{raised}"
         )
     return notes
+
+
+def _list_windows(geometry: Geometry) -> str:
+    grid, windows = geometry.layout.grid, geometry.windows.reshape(geometry.layout.shape)
+    spans = [grid.x[(windows == window).any(axis=0)][[0, -1]] for window in range(geometry.n_windows)]
+    return some(np.array([f"{grid.describe(first)} to {grid.describe(last)}" for first, last in spans]))
 
 
 def decisions(fit: Fit) -> list[str]:
@@ -62,7 +61,7 @@ def decisions(fit: Fit) -> list[str]:
         notes.append(str(clustering.choice))
     if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
         notes.append(f"Gave no weight to {some(idle)}: no spread across curves beyond rounding.")
-    if n_unused := int((layout.unflatten(geometry.windows[None])[0] < 0).all(axis=0).sum()):
+    if n_unused := int((geometry.windows.reshape(layout.shape) < 0).all(axis=0).sum()):
         notes.append(f"Left out {n_unused} of {len(layout.grid)} points that few or no curves reach.")
     if len(clustering.trimmed):
         notes.append(f"Kept isolated curves out of the centres: {some(clustering.trimmed)}.")

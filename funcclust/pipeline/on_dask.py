@@ -10,12 +10,13 @@ import dask
 import dask.array as da
 import numpy as np
 
+from funcclust.arrays import Integers
 from funcclust.curves.prepared import Prepared
 from funcclust.curves.source import Span, cut, unmasked
 from funcclust.pipeline.blocks import Join, Runner, Value, Work
 
 Block = tuple[Any, list[Any]]  # A function in a list, and the arguments from which it makes curves.
-_FAN_IN = 8
+_FAN_IN = 8  # Results joined by one task.
 _LEAST_BLOCK_BYTES = 16 << 20
 
 
@@ -77,10 +78,8 @@ def _on_block(
 def delayed_blocks(curves: Prepared) -> tuple[list[Block], list[Span]]:
     """Return Dask-backed curves as delayed blocks of whole curves, with their rows."""
     arrays = [array.rechunk({1: -1}) for array in curves.source.dask_arrays()]
-    if (
-        len(arrays) > 1
-        or not _LEAST_BLOCK_BYTES <= arrays[0].nbytes / arrays[0].numblocks[0] <= 16 * _LEAST_BLOCK_BYTES
-    ):
+    block_bytes = arrays[0].nbytes / arrays[0].numblocks[0]
+    if len(arrays) > 1 or not _LEAST_BLOCK_BYTES <= block_bytes <= 16 * _LEAST_BLOCK_BYTES:
         rows = max(arrays[0].chunks[0])
         wanted = 4 * _LEAST_BLOCK_BYTES // (8 * curves.layout.size) + 1
         # Whole multiples of the stored chunks need no shuffle.
@@ -100,19 +99,18 @@ def delayed_blocks(curves: Prepared) -> tuple[list[Block], list[Span]]:
 
 def _prepare(shell: Callable[[Any], Prepared], *arrays: Any) -> Prepared:
     values = [unmasked(array) for array in arrays]
-    stacked = np.stack(values, axis=1) if len(values) > 1 else values[0]
-    return shell(stacked if len(values) > 1 else np.atleast_3d(stacked).transpose(0, 2, 1))
+    if len(values) > 1:
+        return shell(np.stack(values, axis=1))
+    return shell(np.atleast_3d(values[0]).transpose(0, 2, 1))
 
 
-def lazy_rows(
-    curves: Prepared, function: Callable[[Prepared], Any], trailing: tuple[int, ...], dtype: Any
-) -> Any:
-    """Return the Dask array that holds `function` of each block."""
+def label_lazily(curves: Prepared, label: Callable[[Prepared], Integers]) -> Any:
+    """Return the Dask array that holds the labels of each block."""
     blocks, spans = delayed_blocks(curves)
-    once = _boxed(function)
+    once = _boxed(label)
     return da.concatenate(
         [
-            da.from_delayed(dask.delayed(_on_block)(once, *block), (stop - start, *trailing), dtype)
+            da.from_delayed(dask.delayed(_on_block)(once, *block), (stop - start,), np.int32)
             for block, (start, stop) in zip(blocks, spans, strict=True)
         ]
     )

@@ -136,7 +136,7 @@ def write_state(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     )
     for name, array in packer.arrays.items():
         if array.size:
-            dims = [f"{name}_{axis}" + "n" for axis in range(array.ndim)]
+            dims = [f"{name}_{axis}n" for axis in range(array.ndim)]
             for dim, size in zip(dims, array.shape, strict=True):
                 file.createDimension(dim, size)
             stored = array.view(np.int8) if array.dtype == bool else array

@@ -78,11 +78,9 @@ def _why_skipped(values: Floats, usable: bool) -> str:
         return "shares no window with any centre"
     if np.isnan(values).all():
         return "holds no values"
-    return (
-        "holds an infinite value"
-        if np.isinf(values).any()
-        else "has too few values, or too large ones, to compare"
-    )
+    if np.isinf(values).any():
+        return "holds an infinite value"
+    return "has too few values, or too large ones, to compare"
 
 
 def curve_table(columns: Columns) -> "xr.Dataset":

@@ -1,5 +1,6 @@
 """Solve on plain points, in any metric."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -70,12 +71,20 @@ def solve(
             raise ValueError(
                 f"{len(points)} points are too many for medoids. Summarise them with PLSPlus first."
             )
-        chosen: list[int] = []
-        nearest = np.ones(len(points))
-        while len(chosen) < n_clusters and (odds := weights * nearest).any():
-            chosen.append(int(rng.choice(len(points), p=odds / odds.sum())))
-            nearest = np.minimum(nearest if len(chosen) > 1 else np.inf, losses(points[chosen[-1:]])[0])
-            nearest[chosen[-1]] = 0  # Not every dissimilarity is zero from a point to itself.
+        chosen = _seed(points, weights, n_clusters, losses, rng)
         centers = points[swap_medoids(losses(points), weights, np.array(chosen))[0] if refine else chosen]
     final = losses(centers)
     return Centers(centers, final.argmin(axis=0), float(weights @ final.min(axis=0)))
+
+
+def _seed(
+    points: Floats, weights: Floats, k: int, losses: Callable[[Floats], Floats], rng: np.random.Generator
+) -> list[int]:
+    """Return up to k rows by weighted ++ seeding. `losses` gives what every point pays at some centres."""
+    chosen: list[int] = []
+    nearest = np.ones(len(points))
+    while len(chosen) < k and (odds := weights * nearest).any():
+        chosen.append(int(rng.choice(len(points), p=odds / odds.sum())))
+        nearest = np.minimum(nearest if len(chosen) > 1 else np.inf, losses(points[chosen[-1:]])[0])
+        nearest[chosen[-1]] = 0  # Not every dissimilarity is zero from a point to itself.
+    return chosen
