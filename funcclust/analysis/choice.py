@@ -225,7 +225,7 @@ def _stability(problem: Problem, counts: Floats, solution: Solution, rng: np.ran
     scores = []
     for _ in range(_RESAMPLES):
         resampled = problem.reweighted(problem.weights * rng.gamma(counts) / np.maximum(counts, 1))
-        labels = resampled.improve(resampled.seed(k, rng), rng, 0).labels
+        labels = resampled.improve(resampled.seed(k, rng), rng, _PATIENCE).labels
         scores.append(_adjusted_rand(_table(solution.labels, labels, counts, k)))
     return float(np.mean(scores))
 

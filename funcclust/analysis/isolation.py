@@ -1,5 +1,7 @@
 """Find the few wild curves that should take no cluster. A small, coherent group is a regime instead."""
 
+import math
+
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
@@ -19,7 +21,7 @@ def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator)
     if n_curves < _LEAST_CURVES:
         return lonely
     points, reach = problem.points.astype(np.float64), np.full(len(counts), np.nan)
-    most = min(max(1, int(_MOST_SHARE * n_curves)), n_curves - k)
+    most = min(math.ceil(_MOST_SHARE * n_curves), n_curves - k)
     # Spare centres go to the wildest curves. Milder ones show once those are gone.
     n_centers = min(k + min(most, _SPARE_CENTERS), max(2, int(n_curves // 4)))
     while True:

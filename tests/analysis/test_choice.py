@@ -85,7 +85,7 @@ def test_tiny_sets(levels, k):
     assert fc.CurveClustering().fit(constants(levels)).n_clusters_ == k
 
 
-@pytest.mark.parametrize(("n_curves", "n_wild"), [(39, 2), (100, 8), (2000, 30), (20_000, 40)])
+@pytest.mark.parametrize(("n_curves", "n_wild"), [(12, 2), (39, 2), (100, 8), (2000, 30), (20_000, 40)])
 def test_runs_that_diverge_by_any_amount_leave_the_regimes(n_curves, n_wild):
     curves, labels = groups([n_curves // 2, n_curves // 3, n_curves // 6], gap=20)
     curves[:n_wild, 20:] *= 10 ** np.random.default_rng(0).uniform(2, 12, (n_wild, 1))
