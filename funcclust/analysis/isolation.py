@@ -17,7 +17,7 @@ _FAR = 3.0  # In radii that hold 90% of the curves.
 
 def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator) -> Mask:
     """Tell which points have too few curves near them. `counts` are the curves that each stands for."""
-    lonely, n_curves, weights = np.zeros(len(counts), bool), counts.sum(), problem.weights
+    lonely, n_curves, weights = np.zeros(len(counts), bool), float(counts.sum()), problem.weights
     if n_curves < _LEAST_CURVES:
         return lonely
     points, reach = problem.points.astype(np.float64), np.full(len(counts), np.nan)

@@ -85,7 +85,7 @@ def fit_blocks(
                     checkpoint.save(summed=(done, summed))
 
             stream = summarise_blocks(stream, runner, resume, report)
-        fitting.check_enough(options, stream.summary().tallies[:, 0].sum())
+        fitting.check_enough(options, float(stream.summary().tallies[:, 0].sum()))
         with Threads(resources.jobs) as threads:
             clustering = solve_stream(stream, threads)
         with progress("Refining", len(blocks)) as show:

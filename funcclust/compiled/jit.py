@@ -1,7 +1,9 @@
 """One way to compile a kernel, and the random numbers that kernels draw."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,6 +23,11 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+_FOLDER_DIGEST = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+)
+
+
 class _Notice(event.Listener):  # type: ignore[misc]
     """Explains the pause of a first run."""
 
@@ -30,7 +37,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
         if not self.told and started.data["dispatcher"].py_func.__module__.startswith("funcclust."):
             self.told = True
             logging.getLogger("funcclust").warning(
-                "funcclust is compiling its kernels for this machine. That takes some seconds, once."
+                "funcclust is compiling kernels for this machine. That takes seconds, and they are then kept."
             )
 
     def on_end(self, ended: Any) -> None:
@@ -42,6 +49,9 @@ event.register("numba:compile", _Notice())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    # numba files its cache by name, and notices changes only in the kernel's own file. Without this,
+    # kernels built on an older version of this folder would survive an upgrade.
+    function.__qualname__ += f"_{_FOLDER_DIGEST:08x}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # No cache folder can be written.

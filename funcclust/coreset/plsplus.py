@@ -247,7 +247,7 @@ class PLSPlus(Facilities):
         for start, stop in cut(len(points), 256):
             distances = self.distances(points[start:stop], points)
             np.fill_diagonal(distances[:, start:stop], 0)  # Not every dissimilarity is zero there.
-            closest = min(closest, distances.min(initial=np.inf, where=distances > 0))
+            closest = min(closest, float(distances.min(initial=np.inf, where=distances > 0)))
         cost = closest**2 / 2 if self.objective == "kmeans" else closest
         return max(float(self.weights.min() * cost) if closest < np.inf else 0, np.finfo(float).tiny)
 
@@ -266,7 +266,7 @@ def group(
     # Skip the phases in which nearly every point would open: start a little below the price that
     # the closest pair of a small sample implies.
     closest = _closest_square(take(tiles, np.arange(0, len(weights), -(-3 * len(weights) // budget))))
-    cost = lightest * (closest if objective == "kmeans" else math.sqrt(closest))
+    cost = float(lightest) * (closest if objective == "kmeans" else math.sqrt(closest))
     coreset.prime(budget, _LEAST_PULL, bound=max(coreset.m * cost * len(weights) / (8 * budget), 1e-300))
     return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
 

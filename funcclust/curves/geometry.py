@@ -114,8 +114,9 @@ def equal_spread_scales(
     quadrature = layout.grid.weights
     median = column_median(features[:: len(features) // 256 + 1])
     lively = stirs(features, median, noise, layout)
-    few = max(1, _WILD_SHARE * counts.sum()) if counts.sum() >= 8 else 0
-    many = max(_GROSS_SHARE * counts.sum(), counts.sum() >= 4)
+    total = float(counts.sum())
+    few = max(1, _WILD_SHARE * total) if total >= 8 else 0
+    many = max(_GROSS_SHARE * total, total >= 4)
     scales = np.zeros(len(layout.variables))
     for variable in np.flatnonzero(counts @ lively > min(few, 1)):
         values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]

@@ -182,7 +182,7 @@ class LabelledSource(Source):
             held[name] = np.atleast_2d(values.transpose(array.get_axis_num((*self.dims, self.time))))
         return held
 
-    def _spill(self, array: xr.Variable) -> Array:
+    def _spill(self, array: xr.Variable) -> Array:  # type: ignore[type-arg, unused-ignore]
         """Copy chunk by chunk to a scratch file, so that no stored chunk is decoded twice."""
         pieces = [
             [slice(*span) for span in cut(size, self._chunk(dim, default=size))]

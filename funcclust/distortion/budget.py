@@ -46,9 +46,11 @@ class CoresetError:
 
     def __str__(self) -> str:
         caveat = "" if self.guaranteed else "; approximate, as some curves are partial"
+        low, high = f"{self.low:.6g}", f"{self.high:.6g}"
+        where = f"is {low}" if low == high else f"lies between {low} and {high}"
         return (
-            f"The mean objective of {self.n_curves:,} curves lies between {self.low:.6g} and "
-            f"{self.high:.6g} ({self.value:.6g} on {self.n_facilities:,} facilities{caveat})"
+            f"The mean objective of {self.n_curves:,} curves {where} "
+            f"({self.value:.6g} on {self.n_facilities:,} facilities{caveat})"
         )
 
 

@@ -103,7 +103,7 @@ class Clustering:
         shares = self.weights / self.weights.sum()
         signal = np.sqrt(shares)[:, None] * (centers - shares @ centers)
         signal *= self.geometry.scales.repeat(len(self.layout.grid))
-        cost = (self.inertia / self.weights.sum()) ** (1 if self.options.squared else 2)
+        cost = float(self.inertia / self.weights.sum()) ** (1 if self.options.squared else 2)
         basis = self.options.basis
         with Threads(1):  # BLAS threads only slow down products this small.
             return choose_projection(

@@ -83,7 +83,7 @@ def _fit_blocks(
 ) -> Fit:
     """Fit blocks in one pass. A list can be read again, so it is also refined and labelled."""
     stream = extend_all(None, X, weights, grid, options, rng, threads)
-    check_enough(options, stream.summary().tallies[:, 0].sum())
+    check_enough(options, float(stream.summary().tallies[:, 0].sum()))
     if not isinstance(X, list | tuple):
         return Fit(stream, solve_stream(stream, threads))
     blocks = list(prepare(X, grid, stream))

@@ -15,7 +15,7 @@ from funcclust.pipeline.placement import place
 from funcclust.pipeline.search import OWN_CORESET
 from funcclust.pipeline.summary import Summary
 
-_MOST_PENDING = 1 << 16  # Curves that wait in small blocks before they are summarised.
+_MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
 _MOST_PIECES = 64  # More pending blocks than this are joined into one.
 _MOST_KEPT = 8192  # Facilities, beyond which a merged summary is reduced again.
 # The purposes of `Stream.key`. Their numbers go into the seeds, and so into every result.

@@ -42,7 +42,7 @@ def choice(model: "CurveClustering", *, ax: Axes | None = None) -> Axes:
         *ax.plot(k, found.cost, "^-", color=GREY, ms=size, lw=1),
     ]
     legend_above(ax, handles, ["separation", "stability", "cost"], handlelength=2)
-    ax.set_ylim(min(0, found.stability.min()), _HIGHEST_SEPARATION * 1.04)
+    ax.set_ylim(min(0, float(found.stability.min())), _HIGHEST_SEPARATION * 1.04)
     ax.set_yticks([0, 0.5, 1, 1.5, _HIGHEST_SEPARATION], ["0", "0.5", "1", "1.5", "2+"])
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     label_axes(ax, f"number of clusters, k (chosen: {found.n_clusters})", "")

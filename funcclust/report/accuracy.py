@@ -55,7 +55,7 @@ def measure_accuracy(model: "CurveClustering", X: Any, grid: Any, n_curves: int,
     source = f", from a sample of {len(labels):,} of the {n_curves:,}" if n_curves > len(labels) else ""
     notes = [f"The distortion is measured on {counted(n_measured, 'complete run')}{source}."]
     if wild.any():
-        notes.append(f"It leaves out {counted(wild.sum(), 'wild run')} of the kind that the fit trims.")
+        notes.append(f"It leaves out {counted(int(wild.sum()), 'wild run')} of the kind that the fit trims.")
     try:
         distortion = model.distortion(as_curves(curves, layout))
     except ValueError as error:

@@ -53,7 +53,7 @@ def _shorten(path: Sequence[Test], codes: Floats, members: Mask) -> list[Test]:
 
     def precision(tests: list[Test]) -> float:
         selected = np.all([passes[test] for test in tests], axis=0)
-        return float(members[selected].sum() / max(selected.sum(), 1))
+        return float(members[selected].sum() / max(int(selected.sum()), 1))
 
     tests = list(passes)
     wanted = PRECISION_KEPT * precision(tests)

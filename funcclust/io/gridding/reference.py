@@ -56,7 +56,7 @@ def _shared_points(sample: Sequence[Batch], few: int) -> Floats:
     points, codes = np.unique(np.concatenate([batch.times for batch in sample]), return_inverse=True)
     lengths = [len(batch.times) for batch in sample]
     common = np.bincount(codes, np.repeat(weights, lengths)) > few
-    shared = points[common]
+    shared: Floats = points[common]
     if len(shared) < 2:
         return shared
     fitting = []
