@@ -35,7 +35,7 @@ def throughput(n_points: int = 1_000_000) -> None:
     def bico(points: np.ndarray, k: int, seed: int) -> np.ndarray:
         from bico import BICO
 
-        # A tenth of its default summary: several times faster, at no higher cost here.
+        # A tenth of its default summary, to favour its speed.
         return (
             feed(BICO(k, 20 * k, random_state=seed, fit_coreset=True), points, 10_000)
             .partial_fit()

@@ -10,6 +10,7 @@ from funcclust.solvers.medoids import swap_medoids
 
 _MOST_DISTANCES = 1 << 22  # Held at once for the swaps; every curve is a candidate up to 2,048 curves.
 _RIVALS = 32  # Candidates for each cluster, when the swaps cannot hold that many.
+_FARTHEST = 2
 _RESTART_WORK = 1 << 21
 _MOST_RESTARTS = 12
 
@@ -24,11 +25,22 @@ def settle_medoids(settler: Settler, medians: Settled, rng: np.random.Generator)
         groups = [(rows[:_RIVALS], np.flatnonzero(medians.labels == j)) for j, rows in enumerate(members)]
         medoids = np.array(settler.threads.map(lambda pair: _most_central(settler, *pair), groups))
     if quota >= 2 or all_fit:
-        kept = slice(None if all_fit else quota)
-        candidates = np.union1d(np.concatenate([rows[kept] for rows in members]), medoids)
+        candidates = np.union1d(np.concatenate(members) if all_fit else _shortlist(members, quota), medoids)
         medoids = candidates[_swap(settler, candidates, np.searchsorted(candidates, medoids), rng)]
     centers = settler.curves.real_features(medoids).astype(np.float64)
     return settler.finish(centers, settler.nearest(centers), medoids)
+
+
+def _shortlist(members: list[Integers], quota: int) -> Integers:
+    """Return about `quota` curves a cluster: the most central, and the farthest, which may deserve a medoid.
+
+    Large clusters get more, since they are the ones that could use a second medoid.
+    """
+    sizes = np.sqrt([len(rows) for rows in members])
+    counts = np.ceil(quota * sizes / sizes.mean()).astype(int)
+    return np.concatenate(
+        [np.append(rows[:count], rows[-_FARTHEST:]) for rows, count in zip(members, counts, strict=True)]
+    )
 
 
 def _by_closeness(settler: Settler, medians: Settled) -> list[Integers]:
