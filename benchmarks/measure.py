@@ -62,7 +62,7 @@ def walks(n_curves: int, n_points: int, seed: int = 0) -> tuple[np.ndarray, np.n
 
 
 def pulses(n_curves: int, n_points: int, k: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Noisy damped oscillations in k regimes of unequal size. Nothing in funcclust was tuned on them."""
+    """Noisy damped oscillations in k regimes of unequal size."""
     rng, t = np.random.default_rng(seed), np.linspace(0, 1, n_points)
     onset, rate, pitch, height = rng.uniform([0, 2, 0, 1], [0.7, 12, 40, 5], (k, 4)).T[:, :, None]
     shapes = height * (t > onset) * np.exp(-rate * (t - onset).clip(0)) * np.cos(pitch * (t - onset))

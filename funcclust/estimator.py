@@ -106,7 +106,7 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     # Fitting
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
-        """Find the clusters. `y` is ignored."""
+        """Find the clusters. `y` is ignored, so pass `sample_weight` and `grid` by name."""
         with Threads(self.n_jobs) as threads:
             fit = fitting.fit(X, sample_weight, grid, self._options(), generator(self.random_state), threads)
         return self._adopt(fit)
