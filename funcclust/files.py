@@ -1,4 +1,4 @@
-"""Write a file so that it is either the old one or the whole new one."""
+"""The files that commands write, and how to write one so that it is the old one or the whole new one."""
 
 import os
 import secrets
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+RESULT_FILES = ("labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from funcclust.cli.arguments import Modelling, Reading, Resources
 from funcclust.cli.progress import progress
+from funcclust.files import RESULT_FILES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,8 +83,7 @@ def cluster(
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
-    names = ["labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html"]
-    folder.publish(names, findings.sentences())
+    folder.publish(RESULT_FILES, findings.sentences())
 
 
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:

@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from funcclust.arrays import Array
 from funcclust.estimator import CurveClustering
-from funcclust.files import replacing
+from funcclust.files import RESULT_FILES, replacing
 
 LABEL_COLUMNS = (
     "curve",
@@ -27,7 +27,6 @@ LABEL_COLUMNS = (
     "residual",
     "reason",
 )
-_NAMES = ("labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
@@ -38,7 +37,7 @@ class Folder:
     def __init__(self, path: Path, inputs: Iterable[Path]) -> None:
         self.path = path.expanduser()
         for file in inputs:
-            if file.name in _NAMES and file.resolve() == (self.path / file.name).resolve():
+            if file.name in RESULT_FILES and file.resolve() == (self.path / file.name).resolve():
                 raise ValueError(
                     f"The results would overwrite {file}, which is an input. Give another --out."
                 )
@@ -75,7 +74,7 @@ class Folder:
         columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *centers]
         self.write("centers.csv", csv_bytes(["cluster", "time", *layout.variables], columns))
 
-    def publish(self, names: list[str], summary: list[str]) -> None:
+    def publish(self, names: Sequence[str], summary: list[str]) -> None:
         """Put these drafts in place, and only then print the summary: a closed pipe must lose nothing."""
         for name in names:
             (self.drafts / name).replace(self.path / name)
