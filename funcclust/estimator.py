@@ -425,10 +425,7 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def _map(self, X: Any, grid: Any, work: Callable[[Prepared], Result]) -> list[Result]:
         with Threads(self.n_jobs) as threads:
-            results = [result for curves in self._prepare(X, grid) for result in curves.map(work, threads)]
-        if not results:
-            raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
-        return results
+            return [result for curves in self._prepare(X, grid) for result in curves.map(work, threads)]
 
 
 def load(path: str | os.PathLike[str]) -> CurveClustering:

@@ -11,6 +11,8 @@ from funcclust.arrays import Array
 from funcclust.curves.grid import Grid
 from funcclust.curves.source import ArraySource, Source, unmasked
 
+NO_CURVES = "X holds no curves. If it is an iterator, it may have been used up already."
+
 
 def _is(value: object, module: str, *classes: str) -> bool:
     # A library that was never imported cannot have made the value.
@@ -33,13 +35,17 @@ def is_dask(X: Any) -> bool:
 
 
 def as_sources(X: Any, grid: Any = None) -> Iterator[Source]:
-    """Yield one source for each block of `X` that holds curves."""
+    """Yield one source for each block of `X` that holds curves, and refuse an `X` that has none."""
     if not is_stream(X):
         yield as_source(X, grid)
         return
+    empty = True
     for block in X:
         if getattr(block, "shape", (1,))[0] > 0:
+            empty = False
             yield as_source(block, grid)
+    if empty:
+        raise ValueError(NO_CURVES)
 
 
 def as_source(X: Any, grid: Any = None) -> Source:

@@ -77,8 +77,6 @@ def over_chunks(
 
 def check_any_left(n_measured: int, n_left_out: int) -> None:
     """Refuse to average over no curves."""
-    if n_measured == n_left_out == 0:
-        raise ValueError("There are no curves. If they came from an iterator, it may have been used up.")
     if n_measured == 0:
         raise ValueError(
             f"None of the {n_left_out:,} curves is complete, and distortions are defined on complete "

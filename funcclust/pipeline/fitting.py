@@ -15,7 +15,7 @@ from funcclust.bases.projection import choose_projection
 from funcclust.cautions import Caution
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, find_windows, given_scales
-from funcclust.curves.inputs import as_source, as_sources, is_dask, is_stream
+from funcclust.curves.inputs import NO_CURVES, as_source, as_sources, is_dask, is_stream
 from funcclust.curves.prepared import Prepared, usable
 from funcclust.curves.source import Layout, Source, Span, check_weights, cut, is_mapped
 from funcclust.pipeline.batch import fit_curves
@@ -125,7 +125,7 @@ def extend_all(
                 stream or start(source.layout, options, rng), source, weights, is_dask(block), threads
             )
     if stream is None:
-        raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
+        raise ValueError(NO_CURVES)
     return stream
 
 

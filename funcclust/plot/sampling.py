@@ -24,8 +24,7 @@ def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 
         if n_new:
             kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
             parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
-    if not parts or layout is None:
-        raise ValueError("X holds no curves. If it is an iterator, it may have been used up already.")
+    assert layout is not None  # There is always a first source.
     return parts[0].take(usable(parts[0].values)), layout
 
 
