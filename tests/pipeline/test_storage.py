@@ -77,7 +77,7 @@ def test_a_newer_format_is_refused(saved):
 
 def test_format_1_keeps_opening():
     """Never write this file again: it stands for the models that users have saved."""
-    model = fc.load(Path(__file__).with_name("format_1.nc"))
+    model = fc.load(Path(__file__).parents[1] / "format_1" / "read_runs.nc")
     t = np.linspace(0, 10, 6)
     new = fc.from_runs([(t, {"P": 0 * t + level, "T": t}) for level in (0, 10, 1e4)], like=model.recipe_)
     assert model.to_xarray()["size"].values.tolist() == [7, 5]
