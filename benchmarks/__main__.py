@@ -5,7 +5,17 @@ import os
 import platform
 import sys
 
-SECTIONS = ("headline", "sizes", "features", "processes", "reading", "streams", "large", "studies")
+SECTIONS = (
+    "headline",
+    "sizes",
+    "features",
+    "processes",
+    "reading",
+    "streams",
+    "large",
+    "studies",
+    "calibration",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

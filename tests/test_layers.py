@@ -5,7 +5,7 @@ from pathlib import Path
 
 import funcclust
 
-LAYERS = "arrays cautions files compiled bounds datasets curves io bases coreset solvers analysis pipeline distortion estimator sizing plot report cli __main__"  # noqa: E501
+LAYERS = "arrays words cautions files compiled bounds datasets curves io bases coreset solvers analysis pipeline distortion estimator sizing plot report cli __main__"  # noqa: E501
 NOTEBOOK_DISPLAY = ("estimator", "report")
 
 

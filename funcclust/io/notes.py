@@ -1,26 +1,16 @@
 """The record of what was decided and set aside while reading."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+from funcclust.words import listing
 
 # A message that many files can share, and the detail that is particular to one of them.
 Remark = tuple[str, str]
 
-SUBJECTS_SHOWN = 10
 MESSAGES_SHOWN = 200
 # More than any sample has, since its runs are seen twice and must be counted once.
 _SUBJECTS_KEPT = 5000
-
-
-def listing(items: Sequence[object], total: int | None = None) -> str:
-    """Name the first few items and count the rest.
-
-    >>> listing(["a", "b"], total=5)
-    'a, b and 3 more'
-    """
-    shown = [str(item) for item in items[:SUBJECTS_SHOWN]]
-    rest = (len(items) if total is None else total) - len(shown)
-    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
 class Notes:

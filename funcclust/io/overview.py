@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from funcclust.io.blocks import Blocks
-from funcclust.io.notes import listing
+from funcclust.words import listing
 
 _RUNS_SHOWN = 200
 

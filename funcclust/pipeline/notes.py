@@ -2,17 +2,9 @@
 
 import numpy as np
 
-from funcclust.arrays import Array
 from funcclust.curves.geometry import Geometry
 from funcclust.pipeline.fitting import Fit
-
-_NAMED = 5
-
-
-def some(names: Array) -> str:
-    """Return the first few names as text."""
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(map(str, names[:_NAMED])) + more
+from funcclust.words import some
 
 
 def cautions(fit: Fit) -> list[str]:

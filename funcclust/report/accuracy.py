@@ -10,7 +10,7 @@ from funcclust import distortion as measures
 from funcclust.curves.sample import Sample
 from funcclust.plot.sampling import sample_of
 from funcclust.report.refits import as_curves, refit
-from funcclust.report.wording import counted
+from funcclust.words import counted
 
 if TYPE_CHECKING:
     from funcclust.estimator import CurveClustering

@@ -11,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from funcclust import plot
 from funcclust.report import figures
 from funcclust.report.clusters import ClusterFacts, cluster_facts, partitions
+from funcclust.report.input_wording import halves_verdict
 from funcclust.report.runs import listed_runs
-from funcclust.report.wording import counted, halves_verdict, percent
+from funcclust.words import counted, percent
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation

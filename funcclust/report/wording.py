@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from funcclust.pipeline.notes import some
+from funcclust.report import input_wording
+from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Explanation, Rule
+    from funcclust.analysis.rules import Rule
     from funcclust.report.clusters import ClusterFacts
     from funcclust.report.findings import Findings
 
 _CLUSTERS_TOLD = 8
-_RELIABLE = 0.9  # The precision from which a rule is stated without a hedge.
 _DOUBTS_TOLD = 5
 # The reader's notes that change what was compared, in a way that the user may not have meant.
 _DOUBTS = (
@@ -26,35 +26,6 @@ _DOUBTS = (
     "Unnamed columns are called",
     "Variables are called",
 )
-_NO_EFFECT = 0.05  # Of the greatest importance.
-
-
-def counted(number: int, noun: str) -> str:
-    """Return a number with its noun.
-
-    Examples
-    --------
-    >>> counted(1, "run"), counted(1200, "run")
-    ('1 run', '1,200 runs')
-    """
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
-
-
-def percent(share: float) -> str:
-    """Return a share as a percentage that rounds neither a rare regime to 0% nor the rest to 100%.
-
-    Examples
-    --------
-    >>> percent(0.372), percent(0.034), percent(0.00002), percent(0.9996)
-    ('37%', '3.4%', '0.002%', '99.96%')
-    """
-    if not np.isfinite(share):
-        return ""
-    margin = min(share, 1 - share)
-    if margin < 1e-9:
-        return f"{abs(share):.0%}"
-    decimals = max(0, int(share < 0.5) - int(np.floor(np.log10(100 * margin))))
-    return f"{np.format_float_positional(100 * share, decimals, trim='-')}%"
 
 
 def sentences(findings: "Findings") -> list[str]:
@@ -67,7 +38,7 @@ def sentences(findings: "Findings") -> list[str]:
         *_reading(findings.reading),
     ]
     if findings.explanation is not None:
-        told += _inputs(findings, findings.explanation)
+        told += input_wording.sentences(findings, findings.explanation)
     return told
 
 
@@ -118,8 +89,7 @@ def _cluster(facts: "ClusterFacts", rules: list["Rule"]) -> str:
     if facts.n_partial > facts.size / 2:
         told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
     if rules:
-        verb = "occurs" if min(rule.precision for rule in rules) >= _RELIABLE else "is likeliest"
-        told.append(f"It {verb} when {', or when '.join(rule.premise for rule in rules)}.")
+        told.append(input_wording.causes(rules))
     return " ".join(told)
 
 
@@ -159,47 +129,3 @@ def _named(names: ArrayLike, total: int) -> str:
     if len(known) == total:
         return f": {some(known)}"
     return f", among them {some(known[:5])}" if len(known) else ""
-
-
-def _inputs(findings: "Findings", explanation: "Explanation") -> Iterator[str]:
-    if findings.model.n_clusters_ == 1:
-        yield halves_verdict(findings.halves)
-    else:
-        yield explanation.verdict + _ranking(explanation)
-    stopping = explanation.stopped_early
-    if stopping is not None:
-        risks = [
-            f" Of the runs with {rule.premise}, {percent(rule.precision)} stop early."
-            for rule in stopping.rules[:1]
-        ]
-        yield stopping.verdict + "".join(risks)
-    if explanation.unmatched_runs:
-        names = np.array(explanation.unmatched_runs)
-        yield f"No inputs were found for {counted(len(names), 'run')}: {some(names)}."
-    if explanation.unmatched_inputs:
-        names = np.array(explanation.unmatched_inputs)
-        yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
-
-
-def halves_verdict(halves: "Explanation | None") -> str:
-    """Say what the inputs do to curves that form one cluster."""
-    if halves is None:
-        return "With one cluster, the inputs have nothing to explain."
-    if not halves.informative:
-        return "Cut in two anyway, the parts are not predicted by the inputs any better than by luck."
-    return (
-        f"Cut in two anyway, the parts are predicted by the inputs (cross-validated balanced accuracy "
-        f"{halves.balanced_accuracy:.0%}, chance {halves.chance:.0%}).{_ranking(halves)}"
-    )
-
-
-def _ranking(explanation: "Explanation") -> str:
-    importance = {
-        name: value for name, value in explanation.importance.items() if name not in explanation.ignored
-    }
-    if not explanation.informative or max(importance.values(), default=0) <= 0:
-        return ""
-    names, values = np.array(list(importance)), np.array(list(importance.values()))
-    matter = values > _NO_EFFECT * values.max()
-    idle = "" if matter.all() else f" Little or no help: {some(names[~matter])}."
-    return f" Most telling: {some(names[matter])}.{idle}"

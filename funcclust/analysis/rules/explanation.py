@@ -14,8 +14,7 @@ from funcclust.analysis.rules.induction import best_rules, find_premises
 from funcclust.analysis.rules.inputs import Input, Number, as_numbers, as_table, describe, encode
 from funcclust.analysis.rules.join import Join, is_another_id, join
 from funcclust.arrays import Array, Floats, Integers, Mask, Seed
-
-NAMES_SHOWN = 5
+from funcclust.words import some
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,13 +114,13 @@ class Explanation:
             ("Columns not used", others),
         ]:
             if names:
-                lines.append(f"{title}: {_abridged(names)}.")
+                lines.append(f"{title}: {some(names)}.")
         for part in filter(None, [self, self.stopped_early]):
             lines += ["", part.verdict, *(f"  {rule}" for rule in part.rules)]
             if part.informative:
                 ranking = [f"{name} {value:.2f}" for name, value in part.importance.items()]
                 lines += [] if part.rules else ["  No short rule describes how."]
-                lines.append(f"  Importance: {_abridged(ranking)}.")
+                lines.append(f"  Importance: {some(ranking)}.")
         return "\n".join(lines)
 
 
@@ -246,8 +245,3 @@ def _explain(
         _inputs=inputs,
         _forest=forest,
     )
-
-
-def _abridged(names: list[str]) -> str:
-    hidden = len(names) - NAMES_SHOWN
-    return ", ".join(names[:NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")

@@ -13,8 +13,9 @@ from funcclust.io.finding.paths import family, relative_names
 from funcclust.io.finding.split_variables import variable_files
 from funcclust.io.formats import is_text_file
 from funcclust.io.gridding.plan import match_variables
-from funcclust.io.notes import Notes, listing
+from funcclust.io.notes import Notes
 from funcclust.io.options import Options
+from funcclust.words import listing
 
 # Files with more kinds of name than this are not all looked at first. The rest are taken for runs.
 _MOST_FAMILIES = 300

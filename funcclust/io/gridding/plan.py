@@ -11,11 +11,12 @@ from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import change_calendar, show_time
 from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.gridding.status import sample_windows
-from funcclust.io.notes import Notes, listing
+from funcclust.io.notes import Notes
 from funcclust.io.options import Options
 from funcclust.io.recipe import Recipe
 from funcclust.io.timeline import stretched
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
+from funcclust.words import listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,9 @@ from funcclust.curves.source import Layout
 from funcclust.io.batch import Batch
 from funcclust.io.dates import show_time
 from funcclust.io.gridding.resample import resample
-from funcclust.io.notes import Notes, listing
+from funcclust.io.notes import Notes
 from funcclust.io.recipe import Recipe, Windows
+from funcclust.words import listing
 
 INFINITE = "it holds infinite values"
 

@@ -25,11 +25,11 @@ from funcclust.io.layouts.wide import (
     runs_by_variables,
     smoother_axis,
 )
-from funcclust.io.notes import listing
 from funcclust.io.options import Options
 from funcclust.io.tables.table import Table, group_codes
 from funcclust.io.timeline import advances, too_short
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, time_rank
+from funcclust.words import listing
 
 EACH_FILE_A_RUN = "Each file is one run"
 

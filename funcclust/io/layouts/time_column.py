@@ -3,7 +3,6 @@
 import numpy as np
 
 from funcclust.io.failures import AmbiguityError
-from funcclust.io.notes import listing
 from funcclust.io.options import Options
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
@@ -16,6 +15,7 @@ from funcclust.io.vocabulary import (
     time_rank,
     words,
 )
+from funcclust.words import listing
 
 
 def column_named(name: str, table: Table) -> int:

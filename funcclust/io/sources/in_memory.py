@@ -13,11 +13,12 @@ from funcclust.io.batch import Batch, Schema, Span, spread
 from funcclust.io.dates import encode_times
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.layouts.layout import find_layout
-from funcclust.io.notes import Notes, listing
+from funcclust.io.notes import Notes
 from funcclust.io.options import Options
 from funcclust.io.tables.table import from_frame
 from funcclust.io.timeline import in_order, on_own_steps, too_short
 from funcclust.io.vocabulary import unnamed_variables
+from funcclust.words import listing
 
 
 class MemorySource:

@@ -10,10 +10,10 @@ import xarray as xr
 from funcclust.curves.labelled import LabelledSource, time_dimension
 from funcclust.io.batch import POINT, Batch, Schema, Span
 from funcclust.io.dates import encode_times
-from funcclust.io.notes import listing
 from funcclust.io.options import Options
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.vocabulary import find_name
+from funcclust.words import listing
 
 
 class LabelledFile(ArrayFile):

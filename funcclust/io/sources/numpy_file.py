@@ -10,11 +10,11 @@ import numpy as np
 from funcclust.arrays import Array
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.dates import encode_times
-from funcclust.io.notes import listing
 from funcclust.io.options import Options
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_run_key, made_unique, time_rank, unnamed_variables
+from funcclust.words import listing
 
 MAX_NPZ_BYTES = 1 << 32
 _VALUE_KEYS = ("values", "curves", "data", "X", "Y", "y", "arr_0")

@@ -14,13 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from funcclust.io.notes import Remark, listing
+from funcclust.io.notes import Remark
 from funcclust.io.tables.cells import GAPS, to_numbers
 from funcclust.io.tables.comments import looks_like_row, signed_rows
 from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.form import Form, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
+from funcclust.words import listing
 
 HEAD_CHARACTERS = 1 << 20
 _HEAD_LINES = 3000

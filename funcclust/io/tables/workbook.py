@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from funcclust.io.notes import listing
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table, stack
 from funcclust.io.tables.text import parse_text
 from funcclust.io.vocabulary import is_run_key
+from funcclust.words import listing
 
 
 def read_workbook(path: Path) -> Table:

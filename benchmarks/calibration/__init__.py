@@ -1,0 +1,8 @@
+"""Each kind of claim against known truth. The tests run small versions of the same trials."""
+
+
+def main() -> None:
+    from benchmarks.calibration import explanations, intervals, outliers
+
+    for study in (outliers, explanations, intervals):
+        study.main()

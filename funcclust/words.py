@@ -1,0 +1,56 @@
+"""Counts, shares and lists of names, as messages write them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array
+
+MOST_LISTED = 10
+
+
+def listing(items: Sequence[Any] | Array, total: int | None = None, most: int = MOST_LISTED) -> str:
+    """Name the first few items and count the rest.
+
+    Examples
+    --------
+    >>> listing(["a", "b"], total=5), listing(["a", "b", "c"], most=1)
+    ('a, b and 3 more', 'a and 2 more')
+    """
+    shown = [str(item) for item in items[:most]]
+    rest = (len(items) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+def some(items: Sequence[Any] | Array) -> str:
+    """Return a `listing` that is short enough to stand in a sentence."""
+    return listing(items, most=5)
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun.
+
+    Examples
+    --------
+    >>> counted(1, "run"), counted(1200, "run")
+    ('1 run', '1,200 runs')
+    """
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
+
+
+def percent(share: float) -> str:
+    """Return a share as a percentage that rounds neither a rare regime to 0% nor the rest to 100%.
+
+    Examples
+    --------
+    >>> percent(0.372), percent(0.034), percent(0.00002), percent(0.9996)
+    ('37%', '3.4%', '0.002%', '99.96%')
+    """
+    if not np.isfinite(share):
+        return ""
+    margin = min(share, 1 - share)
+    if margin < 1e-9:
+        return f"{abs(share):.0%}"
+    decimals = max(0, int(share < 0.5) - int(np.floor(np.log10(100 * margin))))
+    return f"{np.format_float_positional(100 * share, decimals, trim='-')}%"
