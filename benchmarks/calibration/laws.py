@@ -1,4 +1,4 @@
-"""Laws of campaigns whose truth is known. Each draws curves on [0, 1] in two regimes of shares 0.6 and 0.4."""
+"""Laws of campaigns whose truth is known. Each draws curves on [0, 1], in two regimes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
