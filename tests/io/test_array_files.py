@@ -75,7 +75,8 @@ def test_time_may_be_any_axis_and_members_may_be_empty(tmp_path, suffix):
     curves = read(tmp_path)
 
     assert_array_equal(curves["tas"].sel(curve="c/1"), values[2, :, 1])
-    assert curves["status"].values.tolist() == ["skipped"] + ["complete"] * 11
+    assert curves["status"].values.tolist() == ["complete"] * 11
+    assert "a/0" not in curves["curve"]
     assert curves["time"].values.tolist() == list(times)
     assert (curves["tas"].attrs["units"], curves["grid_size"].values[-1]) == ("K", 5)
 

@@ -67,11 +67,11 @@ def test_what_is_known_of_the_runs_comes_along(public_data):
     assert read(raw / "fds" / "Steckler_010_hrr.csv")["HRR"].attrs["units"] == "kW"
 
 
-def test_climate_ensembles_keep_their_empty_members_and_calendars(public_data):
+def test_climate_ensembles_lose_their_empty_slots_and_keep_their_calendars(public_data):
     cmip = read(public_data / "netcdf" / "cmip5_tas_global_mon.nc")
     cells = read(public_data / "netcdf" / "downscaled_tg_mean.nc")
 
-    assert (cmip.sizes["curve"], (cmip["status"] != "skipped").sum()) == (3360, 521)
+    assert (cmip.sizes["curve"], (cmip["status"] != "skipped").sum()) == (521, 521)
     assert (cmip["status"] == "partial").sum() == 104
     assert_allclose(
         cmip["tas"].sel(curve="rcp85/CanESM2/run1").dropna("time")[[0, -1]], [288.32794, 292.6953]

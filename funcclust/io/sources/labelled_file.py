@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from funcclust.arrays import Integers
 from funcclust.curves.labelled import LabelledSource, time_dimension
 from funcclust.io.batch import POINT, Batch, Schema, Span
 from funcclust.io.dates import encode_times
@@ -14,6 +15,9 @@ from funcclust.io.options import Options
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.vocabulary import find_name
 from funcclust.words import listing
+
+EMPTY_SLOTS = "Empty slots of an array are not runs, and were left out"
+_SCANNED_BYTES = 32 << 20
 
 
 class LabelledFile(ArrayFile):
@@ -36,6 +40,13 @@ class LabelledFile(ArrayFile):
         self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
         if self._repeats:
             self.remarks.append(("Names are repeated, so the row number was added to each", path.name))
+        self._slots = _filled_slots(source)
+        if self._slots is not None:
+            self.n_curves = len(self._slots)
+            first = int(np.searchsorted(self._slots - np.arange(self.n_curves), 1))
+            count = f"{source.n_curves - self.n_curves:,} of {source.n_curves:,}"
+            example = source.names(slice(first, first + 1))[0]
+            self.remarks.append((EMPTY_SLOTS, f"{count} in {path.name}, such as {example}"))
 
     @cached_property
     def _content(self) -> tuple[LabelledSource, xr.DataArray | None]:
@@ -61,19 +72,42 @@ class LabelledFile(ArrayFile):
         spans = self._content[0].spans(8 * size * self.n_values)
         if not self.alone:
             self.close()
-        return spans
+        if self._slots is None:
+            return spans
+        return [(start, stop) for start, stop in np.searchsorted(self._slots, spans).tolist() if start < stop]
 
     def _batch(self, start: int, stop: int) -> Batch:
-        data = self._content[0].dataset(start, stop)
+        slots = np.arange(start, stop) if self._slots is None else self._slots[start:stop]
+        data = self._content[0].dataset(int(slots[0]), int(slots[-1]) + 1)
+        if len(slots) < data.sizes["curve"]:
+            data = data.isel(curve=slots - slots[0])
         names = data["curve"].values.astype(str)
         if self._repeats:
-            names = np.char.add(np.char.add(names, "#"), np.arange(start, stop).astype(str))
+            names = np.char.add(np.char.add(names, "#"), slots.astype(str))
         coords = {
             str(name): (str(labels.attrs["role"]), labels.values)
             for name, labels in data.coords.items()
             if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
         }
         return Batch(names, self._schema, self._times, [data[name].values for name in self.variables], coords)
+
+
+def _filled_slots(source: LabelledSource) -> Integers | None:
+    """Return the rows that hold values, or None if every row stands for a run.
+
+    Axes such as model and member offer every combination, whether or not it was run. A single axis lists
+    the runs, so an empty row there is a run that failed. So are the rows of a file with next to nothing.
+    """
+    if sum(size > 1 for size in source.shape) < 2:
+        return None
+    # A value at the first time settles a slot, so a full array is not read through.
+    filled = np.zeros(source.n_curves, bool)
+    for array in source.arrays.values():
+        filled |= array.isel({source.time: 0}).compute().notnull().transpose(*source.dims).values.ravel()
+    for span in () if filled.all() else source.spans(_SCANNED_BYTES):
+        if not filled[rows := slice(*span)].all():
+            filled[rows] = ~np.isnan(source.values(rows)).all(axis=(1, 2))
+    return np.flatnonzero(filled) if 1 < filled.sum() < len(filled) else None
 
 
 def _open_lazily(path: Path) -> xr.Dataset:
