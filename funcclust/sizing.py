@@ -9,8 +9,9 @@ from sklearn.base import clone
 from funcclust.arrays import Floats, Integers
 from funcclust.bases.families import as_basis
 from funcclust.bases.projection import Projection
-from funcclust.bounds import PilotEstimate, Plan, estimate_constants, plan_sample_size
+from funcclust.bounds import PilotEstimate, Plan, estimate_constants, held_out_size, plan_sample_size
 from funcclust.bounds.arguments import fraction, positive
+from funcclust.bounds.margins import largest_to_come, spread_to_come
 from funcclust.compiled.jit import generator
 from funcclust.curves.inputs import as_source
 from funcclust.curves.prepared import Prepared
@@ -22,6 +23,7 @@ from funcclust.pipeline.clustering import Clustering
 
 _LEAST_PER_HALF = 4
 _MOST_TERMS = 256
+_MARGINS = {"spread": "a spread of", "loss_bound": "losses up to"}
 
 
 def plan_from_pilot(
@@ -37,6 +39,8 @@ def plan_from_pilot(
     """Say how many curves a target needs, from a pilot that was drawn as the campaign will be.
 
     A random half of the pilot is clustered, and the other half measures the distortion and its spread.
+    The plan has a margin for what so few curves cannot show of that spread and of the largest loss. A pilot
+    that is too small to set this margin is refused.
 
     Parameters
     ----------
@@ -73,7 +77,12 @@ def plan_from_pilot(
     estimate = model.expected_distortion(
         held_out, confidence, known.get("loss_bound"), assume_independent=True
     )
-    if estimate.n_curves < 2 or estimate.W_inf.value == 0:
+    if estimate.n_curves < _LEAST_PER_HALF:
+        raise ValueError(
+            f"The pilot is too small: only {estimate.n_curves} of its held-out curves are complete. "
+            f"Give at least {least} complete curves."
+        )
+    if estimate.W_inf.value == 0:
         raise ValueError(
             f"The {estimate.n_curves} complete held-out curves show no spread about the centres. "
             "Give a larger pilot, or fewer clusters."
@@ -81,28 +90,58 @@ def plan_from_pilot(
     features = Prepared(source, clustering.layout, clustering.options.transform).features(slice(None))
     pilot = measure(features, clustering.assigner)
     constants = _constants(pilot.features, clustering)
-    spread = float(pilot.losses[np.isin(np.flatnonzero(pilot.kept), order[training.n_curves :])].std(ddof=1))
+    held = pilot.losses[np.isin(np.flatnonzero(pilot.kept), order[training.n_curves :])]
+    error = relative_tolerance * estimate.W_inf.value if tolerance is None else tolerance
+    with_margins = _with_margins(pilot.losses, held, error, risk, tolerance is None, known)
     n_terms = clustering.options.n_basis
     estimates: dict[str, Any] = {
         "sq_norm_bound": constants.sq_norm_bound,
-        # A bound that the user knows on the norm implies one on the loss.
-        "loss_bound": None if {"sq_norm_bound", "smoothness"} & set(known) else float(pilot.losses.max()),
-        "spread": spread,
         "n_clusters": model.n_clusters_,
         "n_basis": n_terms and n_terms * len(clustering.layout.variables),
         "smoothness": constants.smoothness,
+        "n_values": clustering.layout.size,
     }
-    error = relative_tolerance * estimate.W_inf.value if tolerance is None else tolerance
-    plan = plan_sample_size(error, risk, pilot_size=len(pilot.losses), **estimates | known)
+    plan = plan_sample_size(error, risk, pilot_size=len(pilot.losses), **estimates | with_margins | known)
     n_left_out = source.n_curves - len(pilot.losses)
+    allowed = [f"{_MARGINS[name]} {value:.4g}" for name, value in with_margins.items()]
+    margins = f" As a margin for the pilot's own error, the plan allows for {' and '.join(allowed)}."
+    margins *= bool(allowed)
     facts = (
         f"Pilot: k = {model.n_clusters_}, fitted on {training.n_curves:,} curves. The loss has spread "
-        f"{spread:.4g} and reaches {pilot.losses.max():.4g}. About the mean curve, {constants}."
+        f"{held.std(ddof=1):.4g} and reaches {pilot.losses.max():.4g}.{margins} About the mean curve, "
+        f"{constants}."
     ) + (
         f" {n_left_out:,} partial or unusable curves were left out; sizes count complete ones."
         * bool(n_left_out)
     )
     return replace(plan, estimate=estimate.W_inf, notes=(facts, *plan.notes))
+
+
+def _with_margins(
+    losses: Floats, held: Floats, error: float, risk: float, relative: bool, known: dict[str, Any]
+) -> dict[str, float]:
+    """Return the `spread` and the `loss_bound` to plan for, unless they follow from what is `known`."""
+    found, largest = {}, float(losses.max())
+    # A bound that the user knows on the norm implies one on the loss.
+    norm = known.get("sq_norm_bound", getattr(known.get("smoothness"), "sq_norm_bound", np.inf))
+    bound = known.get("loss_bound", 4 * norm)
+    if "spread" not in known:
+        n_fresh = held_out_size(error, risk, held.std(ddof=1), largest)
+        found["spread"] = spread_to_come(held, risk / 2, n_fresh, relative)
+    if bound == np.inf:
+        spread = (found | known)["spread"]
+        bound = largest_to_come(losses, risk, lambda top: held_out_size(error, risk, spread, top))
+        found["loss_bound"] = bound
+    if bound == np.inf:
+        raise ValueError(
+            f"The pilot is too small: its {len(losses):,} complete curves do not show how large a loss can "
+            f"be. The largest is {largest:.4g}, against a median of {np.median(losses):.4g}. Give a larger "
+            "pilot, or a bound that you know as loss_bound (--loss-bound). If the farthest runs are failures "
+            "of the code, leave them out."
+        )
+    if "spread" in found:  # It cannot exceed half of the range.
+        found["spread"] = min(found["spread"], bound / 2)
+    return found
 
 
 def _some(source: Source, rows: Integers) -> Source:

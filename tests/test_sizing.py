@@ -16,7 +16,7 @@ def test_following_the_plan_meets_the_target():
     assert not hasattr(MODEL, "labels_")
     fresh = datasets.six_groups(plan.recommended.n_curves, 71, seed=1)
     found = CurveClustering(6, random_state=0).fit(CURVES, grid=GRID).expected_distortion(fresh).W_inf
-    assert (found.high - found.low) / 2 == pytest.approx(plan.tolerance, rel=0.1)
+    assert 0.8 * plan.tolerance < max(found.high - found.value, found.value - found.low) < plan.tolerance
 
 
 def test_the_bounds_rest_on_the_ball_about_the_mean_and_on_what_is_known():
@@ -35,3 +35,27 @@ def test_the_bounds_rest_on_the_ball_about_the_mean_and_on_what_is_known():
 def test_a_pilot_that_tells_nothing_is_refused(curves, message):
     with pytest.raises(ValueError, match=message):
         plan_from_pilot(curves, MODEL)
+
+
+def test_a_pilot_of_thirty_runs_gives_a_plan_that_holds():
+    model, met = CurveClustering(1, random_state=0), []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        pilot = rng.normal(size=(30, 5))
+        try:
+            plan = plan_from_pilot(pilot, model, relative_tolerance=0.1)
+        except ValueError as error:
+            assert "too small" in str(error)  # noqa: PT017
+            continue
+        fresh = rng.normal(size=(plan.recommended.n_curves, 5))
+        found = CurveClustering(1).fit(pilot).expected_distortion(fresh).W_inf
+        met.append(max(found.high - found.value, found.value - found.low) <= plan.tolerance)
+    assert len(met) >= 20
+    assert np.mean(met) >= 0.93
+
+
+def test_a_pilot_whose_losses_do_not_level_off_is_too_small_unless_they_are_bounded():
+    pilot = np.random.default_rng(0).standard_cauchy((60, 1)) * np.ones(5)
+    with pytest.raises(ValueError, match=r"too small.*loss_bound"):
+        plan_from_pilot(pilot, CurveClustering(1, random_state=0))
+    assert plan_from_pilot(pilot, CurveClustering(1, random_state=0), loss_bound=1e9).estimate.guaranteed

@@ -9,6 +9,7 @@ from funcclust.bounds.arguments import UnreachableError, fraction, non_negative,
 from funcclust.bounds.convergence import DimensionFree, Excess, FixedCenters, RandomProjection
 from funcclust.bounds.intervals import Interval, Method, held_out_size
 from funcclust.bounds.smoothness import Smoothness
+from funcclust.words import percent
 
 MEASURE = "How many fresh curves measure the distortion of given centres?"
 OPTIMIZE = "How many training curves bring the sample's best centres close to the best possible?"
@@ -92,6 +93,7 @@ def plan_sample_size(
     smoothness: Smoothness | None = None,
     as_printed: bool = False,
     pilot_size: int | None = None,
+    n_values: int | None = None,
 ) -> Plan:
     """Compare the numbers of curves that each bound demands. Bounds that lack a constant are left out.
 
@@ -115,6 +117,8 @@ def plan_sample_size(
         Use the constants that the paper prints, in place of the proved ones.
     pilot_size
         The number of curves from which the constants were estimated, if they were.
+    n_values
+        The number of values in one curve, to tell whether a random projection would reduce it.
 
     Examples
     --------
@@ -158,7 +162,8 @@ def plan_sample_size(
     else:
         size = DimensionFree(sq_norm_bound, n_clusters).sample_size(tolerance, risk)
         requirements.append(Requirement("Dimension-free bound", OPTIMIZE, size))
-        requirements.append(_random_projection(tolerance, risk, sq_norm_bound, n_clusters, as_printed))
+        projection = _random_projection(tolerance, risk, sq_norm_bound, n_clusters, as_printed, n_values)
+        requirements.append(projection)
         if n_basis is None and smoothness is None:
             notes.append("The theorem of Auder and Iooss needs the number of coefficients, or their decay.")
         else:
@@ -168,7 +173,8 @@ def plan_sample_size(
     if pilot_size is not None:
         notes.append(
             f"The constants are estimates from {pilot_size:,} pilot curves, so no line is a guarantee: "
-            "a regime that the pilot missed would raise them."
+            f"a regime of up to {percent(1 - risk ** (1 / pilot_size))} of the runs may be missing from the "
+            "pilot, and would raise them. Every line assumes independent runs, which replicates are not."
         )
     return Plan(tolerance, risk, tuple(requirements), recommended, tuple(notes))
 
@@ -184,7 +190,12 @@ def _held_out(
 
 
 def _random_projection(
-    tolerance: float, risk: float, sq_norm_bound: float, n_clusters: int, as_printed: bool
+    tolerance: float,
+    risk: float,
+    sq_norm_bound: float,
+    n_clusters: int,
+    as_printed: bool,
+    n_values: int | None,
 ) -> Requirement:
     # Half of the tolerance goes to the projection, and half to sampling.
     share = tolerance / (2 * sq_norm_bound)
@@ -192,7 +203,12 @@ def _random_projection(
     bound = RandomProjection(sq_norm_bound, n_clusters, eps, as_printed)
     size = bound.sample_size(tolerance, risk)
     note = f"eps = {eps:.2g}" + ("; as printed" if as_printed else "")
-    return Requirement("Random projection", OPTIMIZE, size, bound.dimension(size, risk), note)
+    dimension = bound.dimension(size, risk)
+    if n_values is None:
+        note += "; reduces nothing unless a curve has more than d values"
+    elif dimension >= n_values:
+        note += f"; reduces nothing, as a curve has only {n_values:,} values"
+    return Requirement("Random projection", OPTIMIZE, size, dimension, note)
 
 
 def _theorem(

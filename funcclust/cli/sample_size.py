@@ -25,7 +25,8 @@ def sample_size(
     The loss of a curve is its squared L2 distance to the nearest centre. The distortion is the
     expected loss. The tolerance and all bounds are in those squared units.
 
-    With pilot curves, whatever is not given is estimated from them. Without, give a bound.
+    With pilot curves, whatever is not given is estimated from them, with a margin for their
+    number. Without, give a bound.
 
     Parameters
     ----------

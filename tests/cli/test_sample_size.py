@@ -74,7 +74,17 @@ def test_pilot_curves_give_the_distortion_and_every_bound(tmp_path, capsys):
 
 def test_a_pilot_may_have_several_variables_and_crashed_runs(tmp_path, capsys):
     write_campaign(tmp_path, 60, seed=0)
-    run(str(tmp_path / "runs"))
+    run(f"{tmp_path / 'runs'} --loss-bound 10")
     text = " ".join(capsys.readouterr().out.split())
     assert "Recommended" in text
     assert "left out" in text
+
+
+def test_a_random_projection_says_when_it_reduces_nothing(tmp_path, capsys):
+    np.save(tmp_path / "pilot.npy", six_groups(400, 20).curves)
+    run(f"{tmp_path / 'pilot.npy'} -k 6")
+    assert re.search(
+        "Random projection.*reduces nothing, as a curve has only 20 values", capsys.readouterr().out
+    )
+    run("--tolerance 0.1 --sq-norm-bound 1 -k 6")
+    assert re.search("Random projection.*reduces nothing unless", capsys.readouterr().out)
