@@ -3,12 +3,14 @@
 import logging
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from funcclust.arrays import Array, Seed
 
@@ -47,15 +49,35 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Notice())
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so no failure of it stops a kernel. A damaged pickle can raise anything."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # An empty index, to which the kernel can be saved again.
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            # numba writes the index first, which may now point to the code of an older kernel.
+            with suppress(OSError):
+                self.flush()
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
     # numba files its cache by name, and notices changes only in the kernel's own file. Without this,
     # kernels built on an older version of this folder would survive an upgrade.
     function.__qualname__ += f"_{_FOLDER_DIGEST:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No cache folder can be written.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No cache folder can be written.
+        dispatcher._cache = _OptionalCache(function)  # What cache=True does, with numba's own class.
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
