@@ -7,7 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Seed
 from funcclust.compiled.jit import counter, generator
-from funcclust.compiled.tiles import TILE, aligned, n_tiles, take, to_tiles
+from funcclust.compiled.tiles import TILE, aligned, n_tiles, put, take, to_tiles
 from funcclust.coreset.kernels import STATE, serve
 from funcclust.coreset.metrics import ESTIMATED, Metric, estimated_params, metric_distances, metric_name
 from funcclust.curves.prepared import LARGEST_VALUE
@@ -66,6 +66,18 @@ class Facilities:
     @property
     def _state(self) -> Any:
         return self._states[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Lay the facilities out again, because the width of a tile depends on the processor."""
+        self.__dict__.update(state)
+        n_stored, n_axes, width = self._tiles.shape
+        points = self._tiles.swapaxes(1, 2).reshape(n_stored * width, n_axes)[: len(self)]
+        # Copies, since a pickle's arrays may be read-only maps.
+        self._states, self._random = np.array(self._states), np.array(self._random)
+        self._tiles = aligned((n_tiles(len(points)), n_axes, TILE), points.dtype)
+        self._tiles[:] = np.inf
+        put(self._tiles, np.arange(len(points)), points)
+        self._masses = np.resize(np.asarray(self._masses), len(self._tiles) * TILE)
 
     def __len__(self) -> int:
         return int(self._state["size"])
