@@ -1,13 +1,11 @@
 """The four distortions against N and d in each basis, with the bounds that tie them together."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 import funcclust as fc
+from funcclust.cli.example import run_example
 
 BASES = ["legendre", "cosine", "fourier", "db4"]
 GRID = np.linspace(1, 71, 256)
@@ -63,16 +61,12 @@ def draw(table: xr.Dataset) -> Figure:
     return figure
 
 
+def describe(table: xr.Dataset) -> str:
+    return table.isel(N=-1, drop=True)[[*STYLES, "truncation_bound"]].to_dataframe().round().to_string()
+
+
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="a quick, smaller run")
-    parser.add_argument("--out", type=Path, default=Path("example-out"), help="the folder to write to")
-    options = parser.parse_args(arguments)
-    table = study(options.small)
-    print(table.isel(N=-1, drop=True)[[*STYLES, "truncation_bound"]].to_dataframe().round().to_string())
-    options.out.mkdir(parents=True, exist_ok=True)
-    table.to_netcdf(options.out / "four_distortions.nc")
-    draw(table).savefig(options.out / "four_distortions.png", dpi=130)
+    run_example("four_distortions", __doc__, study, describe, draw, arguments)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """The study of Auder and Iooss: six groups of curves, their clusters, and sqrt(W_N) against N."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 import funcclust as fc
+from funcclust.cli.example import run_example
 
 PUBLISHED = {500: 723.3, 1000: 722.0, 10_000: 721.2, 50_000: 719.7, 100_000: 719.2}
 # The paper names no grid or norm. Its figures are consistent with a plain sum over this many points.
@@ -64,16 +62,12 @@ def draw(table: xr.Dataset) -> Figure:
     return figure
 
 
+def describe(table: xr.Dataset) -> str:
+    return table.to_dataframe(["norm", "N"]).round(2).to_string()
+
+
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="a quick, smaller run")
-    parser.add_argument("--out", type=Path, default=Path("example-out"), help="the folder to write to")
-    options = parser.parse_args(arguments)
-    table = study(options.small)
-    print(table.to_dataframe(["norm", "N"]).round(2).to_string())
-    options.out.mkdir(parents=True, exist_ok=True)
-    table.to_netcdf(options.out / "six_groups.nc")
-    draw(table).savefig(options.out / "six_groups.png", dpi=130)
+    run_example("six_groups", __doc__, study, describe, draw, arguments)
 
 
 if __name__ == "__main__":

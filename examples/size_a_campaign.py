@@ -1,14 +1,12 @@
 """Size a campaign from a pilot, then make the runs and see whether the plan held."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 import funcclust as fc
+from funcclust.cli.example import run_example
 from funcclust.sizing import plan_from_pilot
 
 GRID = np.linspace(1, 71, 141)
@@ -70,16 +68,12 @@ def draw(table: xr.Dataset) -> Figure:
     return figure
 
 
+def describe(table: xr.Dataset) -> str:
+    return table.drop_dims("method").to_dataframe().round(4).to_string()
+
+
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="a quick, smaller run")
-    parser.add_argument("--out", type=Path, default=Path("example-out"), help="the folder to write to")
-    options = parser.parse_args(arguments)
-    table = study(options.small)
-    print(table.drop_dims("method").to_dataframe().round(4).to_string())
-    options.out.mkdir(parents=True, exist_ok=True)
-    table.to_netcdf(options.out / "size_a_campaign.nc")
-    draw(table).savefig(options.out / "size_a_campaign.png", dpi=130)
+    run_example("size_a_campaign", __doc__, study, describe, draw, arguments)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,5 @@
 """The tables of Galligioni's thesis: PLS+ over beta and gamma, then k-median, against k-median alone."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -10,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 import funcclust as fc
+from funcclust.cli.example import run_example
 from funcclust.solvers import solve
 
 Array = NDArray[np.floating]
@@ -88,16 +86,12 @@ def draw(table: xr.Dataset) -> Figure:
     return figure
 
 
+def describe(table: xr.Dataset) -> str:
+    return table.set_index(setting=["beta", "gamma"]).to_dataframe().unstack().round().astype(int).to_string()
+
+
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="a quick, smaller run")
-    parser.add_argument("--out", type=Path, default=Path("example-out"), help="the folder to write to")
-    options = parser.parse_args(arguments)
-    table = study(options.small)
-    print(table.set_index(setting=["beta", "gamma"]).to_dataframe().unstack().round().astype(int).to_string())
-    options.out.mkdir(parents=True, exist_ok=True)
-    table.to_netcdf(options.out / "thesis_tables.nc")
-    draw(table).savefig(options.out / "thesis_tables.png", dpi=130)
+    run_example("thesis_tables", __doc__, study, describe, draw, arguments)
 
 
 if __name__ == "__main__":

@@ -38,3 +38,11 @@ def test_each_example_writes_a_sound_table_and_a_figure(name, tmp_path):
     import_module(f"examples.{name}").main(["--small", "--out", str(tmp_path / "new")])
     CHECKS[name](xr.load_dataset(tmp_path / "new" / f"{name}.nc"))
     assert imread(tmp_path / "new" / f"{name}.png").std() > 0.05
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_no_example_writes_over_a_users_file(name, tmp_path):
+    (tmp_path / f"{name}.nc").write_text("mine")
+    with pytest.raises(SystemExit, match=f"{name}.nc"):
+        import_module(f"examples.{name}").main(["--small", "--out", str(tmp_path)])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

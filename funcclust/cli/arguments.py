@@ -1,13 +1,29 @@
 """Options that several commands share."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 if TYPE_CHECKING:
     from funcclust.io import Blocks
 
+
+def _path(_: type, tokens: Sequence[Token]) -> Path:
+    """Expand a leading ``~``, which a shell leaves alone in ``--out=~/x``."""
+    path = Path(os.path.expanduser(tokens[0].value))
+    # A path drops the "./" of "./~", and the rest must not be expanded later.
+    return path.absolute() if str(path).startswith("~") else path
+
+
+UserPath = Annotated[Path, Parameter(converter=_path)]
+OptionalPath = Annotated[Path | None, Parameter(converter=_path)]
+Force = Annotated[
+    bool, Parameter(negative=(), help="Replace files that this command did not write, or that were edited.")
+]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 Flag = Annotated[bool, Parameter(negative=())]
 Clusters = Annotated[int | Literal["auto"], Parameter(name=["-k", "--n-clusters"])]

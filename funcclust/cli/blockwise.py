@@ -10,7 +10,7 @@ import numpy as np
 
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
-from funcclust.cli.outputs import Folder, label_bytes
+from funcclust.cli.outputs import Results, label_bytes
 from funcclust.cli.progress import progress
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
@@ -97,7 +97,7 @@ def fit_blocks(
 
 
 def label_blocks(
-    clustering: Clustering, blocks: Blocks, folder: Folder, checkpoint: Checkpoint, resources: Resources
+    clustering: Clustering, blocks: Blocks, folder: Results, checkpoint: Checkpoint, resources: Resources
 ) -> dict[str, Any]:
     """Write the draft of ``labels.csv`` as the blocks go by.
 

@@ -4,38 +4,50 @@ import hashlib
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from funcclust.cli.arguments import Resources
-from funcclust.cli.outputs import Folder
+from funcclust.files import CHECKPOINT
 from funcclust.pipeline.storage import read_state, write_state
+
+if TYPE_CHECKING:
+    from funcclust.cli.outputs import Results
 
 
 class Checkpoint:
-    """A dictionary that is saved now and then, and is valid only for the same files and options."""
+    """A dictionary that is saved now and then, and is valid only for the same files and options.
+
+    A command that holds its curves in memory never saves one (`saves` is false), but it still must not
+    spoil the unfinished work of another.
+    """
 
     def __init__(
-        self, folder: Folder, files: list[Path], options: dict[str, Any], resources: Resources
+        self, folder: "Results", files: list[Path], options: dict[str, Any], resources: Resources, saves: bool
     ) -> None:
         self._folder, self._seconds, self._saved = folder, resources.checkpoint_seconds, time.monotonic()
-        self.path = folder.path / "checkpoint.nc"
-        folder.leftovers.append(self.path)
-        self._key = {"files": _digest(files), **{name: repr(value) for name, value in options.items()}}
+        self.path = folder.checkpoint
         self.state: dict[str, Any] = {}
-        if resources.restart or not self.path.exists():
+        stored = read_checkpoint(self.path)
+        folder.resumable = stored is not None
+        if stored is None and not saves:
             return
-        try:
-            stored = read_state(self.path)
-        except ValueError as error:
-            raise ValueError(f"{error} To begin again, pass --restart.") from error
-        key = stored.get("key", {})
-        if changed := [name for name in self._key | key if key.get(name) != self._key.get(name)]:
+        self._key = {"files": _digest(files), **{name: repr(value) for name, value in options.items()}}
+        if stored is None:
+            folder.claim([CHECKPOINT])
+            self.path.unlink(missing_ok=True)
+            return
+        key, shown = stored["key"], folder.shown / CHECKPOINT
+        changed = [name for name in self._key | key if key.get(name) != self._key.get(name)]
+        if resources.restart or (changed and folder.force):
+            folder.discard_checkpoint()
+        elif changed:
             raise ValueError(
-                f"{self.path} is the checkpoint of an unfinished run with other input or options (changed: "
+                f"{shown} is the checkpoint of an unfinished run with other input or options (changed: "
                 f"{', '.join(changed)}). Repeat that command, give another --out, or pass --restart."
             )
-        self.state = stored["state"]
-        print(f"Resuming from {self.path}", file=sys.stderr)
+        elif saves:
+            self.state = stored["state"]
+            print(f"Resuming from {shown}", file=sys.stderr)
 
     @property
     def due(self) -> bool:
@@ -45,9 +57,31 @@ class Checkpoint:
     def save(self, **state: Any) -> None:
         """Replace these entries, and write the whole."""
         self.state |= state
-        self._folder.path.mkdir(parents=True, exist_ok=True)
+        # The folder of drafts also tells the reader that this checkpoint is no run.
+        self._folder.drafts.mkdir(parents=True, exist_ok=True)
         write_state(self.path, {"key": self._key, "state": self.state})
+        self._folder.resumable = True
         self._saved = time.monotonic()
+
+
+def read_checkpoint(path: Path) -> dict[str, Any] | None:
+    """Return the `key` and `state` of a command's checkpoint, or None if the file is anything else."""
+    try:
+        stored = read_state(path)
+    except (OSError, ValueError):
+        return None
+    return stored if {"key", "state"} <= stored.keys() else None
+
+
+def refuse_unfinished(folder: "Results") -> None:
+    """Keep a command that never resumes out of a folder where another is unfinished, unless it is forced."""
+    folder.resumable = read_checkpoint(folder.checkpoint) is not None
+    if folder.resumable and not folder.force:
+        raise ValueError(
+            f"{folder.shown / CHECKPOINT} is the checkpoint of an unfinished run. Repeat that command, give "
+            "another --out, or pass --force to discard it."
+        )
+    folder.discard_checkpoint()
 
 
 def _digest(paths: list[Path]) -> str:

@@ -5,22 +5,24 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from funcclust.cli.arguments import Modelling, Reading, Resources
+from funcclust.cli.arguments import Force, Modelling, OptionalPath, Reading, Resources, UserPath
 from funcclust.cli.progress import progress
-from funcclust.files import RESULT_FILES
+from funcclust.files import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from funcclust.cli.outputs import Results
     from funcclust.estimator import CurveClustering
 
 
 def cluster(
     *source: str,
-    inputs: Path | None = None,
-    out: Path = Path("funcclust-out"),
-    like: Path | None = None,
+    inputs: OptionalPath = None,
+    out: UserPath = Path("funcclust-out"),
+    like: OptionalPath = None,
+    force: Force = False,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
     resources: Resources = Resources(),
@@ -38,10 +40,27 @@ def cluster(
     like
         A model whose grid and preprocessing to use, so that the two can be merged.
     """
+    with progress("Starting"):
+        from funcclust.cli.outputs import Results
+
+    with Results(out, "cluster", RESULT_FILES, [inputs, like], force) as folder:
+        cluster_into(folder, source, inputs, like, modelling, reading, resources)
+
+
+def cluster_into(
+    folder: "Results",
+    source: tuple[str, ...],
+    inputs: Path | None,
+    like: Path | None = None,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
+    resources: Resources = Resources(),
+) -> None:
+    """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
         from funcclust.cli.blockwise import fit_blocks, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
-        from funcclust.cli.outputs import Folder, label_bytes, read_labels
+        from funcclust.cli.outputs import label_bytes, read_labels
         from funcclust.estimator import CurveClustering
         from funcclust.pipeline.options import Options
         from funcclust.report import Findings
@@ -51,11 +70,13 @@ def cluster(
         Options.of(model.get_params())  # A mistake must not wait for a long read.
         table = None if inputs is None else _read_table(inputs)
         blocks = reading.open(source, recipe)
-        folder = Folder(out, [*blocks.files, *(path for path in (inputs, like) if path)])
-        curves = blocks.whole() if resources.holds(blocks) else None
+        folder.spare(blocks.files)
+        options = {**params, **vars(reading), "like": recipe, "dask": resources.scheduler is not None}
+        in_blocks = not resources.holds(blocks)
+        checkpoint = Checkpoint(folder, blocks.files, options, resources, saves=in_blocks)
+        curves = None if in_blocks else blocks.whole()
     run = reading.run if table is not None and set(reading.run or ()) <= set(table.columns) else None
     found: dict[str, Any] = {"inputs": table, "run": run}
-    checkpoint = None
     if curves is not None:
         if curves.sizes["curve"] == 1:
             raise ValueError(
@@ -64,9 +85,8 @@ def cluster(
             )
         with progress("Clustering"):
             model.fit(curves)
+        folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
     else:
-        options = {**params, **vars(reading), "like": recipe, "dask": resources.scheduler is not None}
-        checkpoint = Checkpoint(folder, blocks.files, options, resources)
         model = fit_blocks(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves, runs = _sampled(model, seen)
@@ -75,15 +95,15 @@ def cluster(
             labels = read_labels(folder.draft("labels.csv"), numbered=seen["even"]["curve"].dtype.kind == "i")
             found["inputs"] = model.explain(table, labels, run=run)
     with progress("Writing the report"):
-        command = shlex.join(["funcclust", *sys.argv[1:]])
+        command = as_text(shlex.join(["funcclust", *sys.argv[1:]]))
         findings = Findings.gather(model, curves, command=command, seed=modelling.seed, **found)
-        if checkpoint is None:
+        if not in_blocks:
             folder.write("labels.csv", label_bytes(findings.runs))
         folder.write_model(model)
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
-    folder.publish(RESULT_FILES, findings.sentences())
+    folder.finish(findings.sentences())
 
 
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
@@ -94,7 +114,7 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
     if like is None:
         return params, None
     template = load(like)
-    params |= vars(template.clustering_.options.transform)
+    params |= {name: template.get_params()[name] for name in ("derivative", "normalize")}
     if params["scale"] == "auto":
         params["scale"] = template.scales_
     return params, template.recipe_

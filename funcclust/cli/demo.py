@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from funcclust.cli.cluster import cluster
+from funcclust.cli.arguments import Force, UserPath
+from funcclust.cli.cluster import cluster_into
+from funcclust.files import RESULT_FILES
 
 _RUNS = 300
-_MARK = ".funcclust-demo"
 
 
-def demo(*, out: Path = Path("funcclust-demo")) -> None:
+def demo(*, out: UserPath = Path("funcclust-demo"), force: Force = False) -> None:
     """Write a small mock campaign, and take it all the way to a report.
 
     Parameters
@@ -16,14 +17,16 @@ def demo(*, out: Path = Path("funcclust-demo")) -> None:
     out
         The folder for the campaign and the results.
     """
-    from funcclust.datasets import write_campaign
+    from funcclust.cli.checkpoint import refuse_unfinished
+    from funcclust.cli.outputs import Results
+    from funcclust.datasets.campaign import TABLES, publish_campaign, run_files
 
-    taken = [name for name in ("runs", "inputs.csv", "truth.csv", "model.nc") if (out / name).exists()]
-    if taken and not (out / _MARK).exists():
-        raise ValueError(f"The demo would overwrite {out / taken[0]}. Give a new folder as --out.")
-    out.mkdir(parents=True, exist_ok=True)
-    (out / _MARK).touch()
-    write_campaign(out, _RUNS)
-    print(f"Wrote {_RUNS} runs of a mock loss-of-coolant study. Now running:\n")
-    print(f"    funcclust cluster {out / 'runs'} --inputs {out / 'inputs.csv'} --out {out}\n", flush=True)
-    cluster(str(out / "runs"), inputs=out / "inputs.csv", out=out)
+    with Results(out, "demo", RESULT_FILES, [], force) as folder:
+        refuse_unfinished(folder)
+        folder.claim([*TABLES, *run_files(_RUNS)], neighbours=folder.listed("runs"))
+        publish_campaign(folder, _RUNS, seed=0)
+        print(f"Wrote {_RUNS} runs of a mock loss-of-coolant study. Now running:\n")
+        command = f"funcclust cluster {out / 'runs'} --inputs {out / 'inputs.csv'} --out {out}"
+        print(f"    {command}\n", flush=True)
+        # By name, because --force leaves a user's other files in runs/.
+        cluster_into(folder, tuple(str(out / name) for name in run_files(_RUNS)), out / "inputs.csv")

@@ -1,17 +1,22 @@
 """The ``merge`` command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from funcclust.cli.arguments import Force, UserPath
 from funcclust.cli.progress import progress
+
+if TYPE_CHECKING:
+    from funcclust.estimator import CurveClustering
 
 
 def merge(
-    *models: Path,
+    *models: UserPath,
     n_clusters: Annotated[int | Literal["auto"] | None, Parameter(name=["-k", "--n-clusters"])] = None,
-    out: Path = Path("funcclust-merged"),
+    out: UserPath = Path("funcclust-merged"),
+    force: Force = False,
 ) -> None:
     """Merge models that were fitted on different shares of the runs.
 
@@ -24,8 +29,9 @@ def merge(
     out
         The folder for the results, or a name ending in .nc for the model alone.
     """
-    from funcclust.cli.outputs import Folder
-    from funcclust.estimator import load
+    from funcclust.cli.checkpoint import refuse_unfinished
+    from funcclust.cli.outputs import Results
+    from funcclust.files.folder import Folder
 
     paths = [path / "model.nc" if path.is_dir() else path for path in models]
     if len(paths) < 2:
@@ -33,7 +39,30 @@ def merge(
     resolved = [path.resolve() for path in paths]
     if repeated := [path for i, path in enumerate(resolved) if path in (*resolved[:i], out.resolve())]:
         raise ValueError(f"{repeated[0]} is named twice. List each share once, and give another --out.")
-    folder = None if out.suffix == ".nc" else Folder(out, paths)
+    alone = out.suffix == ".nc"
+    if alone and out.name != "model.nc":  # Under a name of its own, it is part of no other result.
+        with Folder(out.parent, "merge", force) as shared:
+            shared.claim([out.name])
+            model, summary, _ = _merged(paths, n_clusters)
+            model.save(shared.draft(out.name))
+            shared.publish([out.name])
+        print(*summary, f"\nWrote {out}", sep="\n")
+        return
+    names = ["model.nc"] if alone else ["centers.csv", "summary.json", "model.nc"]
+    with Results(out.parent if alone else out, "merge", names, paths, force) as folder:
+        refuse_unfinished(folder)
+        model, summary, facts = _merged(paths, n_clusters)
+        folder.write_model(model)
+        folder.write_json("summary.json", facts)
+        folder.finish(summary)
+
+
+def _merged(
+    paths: list[Path], n_clusters: int | str | None
+) -> tuple["CurveClustering", list[str], dict[str, Any]]:
+    """Return the merged model, the lines to print, and the content of ``summary.json``."""
+    from funcclust.estimator import load
+
     model = load(paths[0])
     if n_clusters is not None:
         model.set_params(n_clusters=n_clusters)
@@ -51,16 +80,10 @@ def merge(
         *model.notes_,
         str(bound),
     ]
-    if folder is None:
-        model.save(out)
-        print(*summary, f"\nWrote {out}", sep="\n")
-        return
-    folder.write_model(model)
     facts = {
         "n_clusters": model.n_clusters_,
         "n_curves": model.n_curves_,
         "sizes": sizes,
         "scales": model.scales_,
     }
-    folder.write_json("summary.json", facts | {"coreset_error": vars(bound), "notes": model.notes_})
-    folder.publish(["centers.csv", "summary.json", "model.nc"], summary)
+    return model, summary, facts | {"coreset_error": vars(bound), "notes": model.notes_}

@@ -2,10 +2,10 @@
 
 import io
 import json
-import shutil
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from funcclust.arrays import Array
+from funcclust.cli.checkpoint import read_checkpoint
 from funcclust.estimator import CurveClustering
-from funcclust.files import RESULT_FILES, replacing
+from funcclust.files import CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
+from funcclust.files.folder import Folder
+from funcclust.io.finding.own_output import result_names
 
 LABEL_COLUMNS = (
     "curve",
@@ -31,30 +34,70 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
 
-class Folder:
-    """Collects new files beside the output folder's old ones, until `publish` puts them in place."""
+class Results(Folder):
+    """The output folder of a command. It holds one result, so the files of any other make way.
 
-    def __init__(self, path: Path, inputs: Iterable[Path]) -> None:
-        self.path = path.expanduser()
-        for file in inputs:
-            if file.name in RESULT_FILES and file.resolve() == (self.path / file.name).resolve():
+    Parameters
+    ----------
+    names
+        The result files that the command writes.
+    inputs
+        The files that its options name. Give the runs to `spare` once they are found.
+    """
+
+    drafts_name = RESULT_DRAFTS
+    waits = False  # The second command would replace the results that the first has just announced.
+
+    def __init__(
+        self, path: Path, command: str, names: Sequence[str], inputs: Iterable[Path | None], force: bool
+    ) -> None:
+        super().__init__(path, command, force)
+        if command == "cluster":
+            self.own_writers.add("demo")  # The demo prints the cluster command that it runs.
+        self.names = names
+        self.checkpoint = self.path / CHECKPOINT
+        self.resumable = False  # Whether the checkpoint is funcclust's, and still needed.
+        self._read: set[str | None] = set()
+        self._named_inputs = inputs
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self.resumable = self.checkpoint.exists()  # Until `Checkpoint` has read it.
+        try:
+            self._adopt_loose_drafts()
+            self.spare(filter(None, self._named_inputs))
+            self.claim([*self.names, *self._stale()])
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    @property
+    def keeps_drafts(self) -> bool:
+        return self.resumable
+
+    def _adopt_loose_drafts(self) -> None:
+        """Take over the drafts that version 0.1.0 left beside a checkpoint, so that its command resumes."""
+        patterns = [*RESULT_FILES, *(f".{name}.*.part" for name in RESULT_FILES)]
+        loose = [path for pattern in patterns for path in self.drafts.parent.glob(pattern)]
+        if loose and read_checkpoint(self.checkpoint) is not None:
+            for path in loose:
+                path.replace(self.draft(path.name))
+
+    def spare(self, inputs: Iterable[Path]) -> None:
+        """Keep the files that the command reads from being replaced or removed, even by force."""
+        places = {os.path.realpath(self.path / name): name for name in RESULT_FILES}
+        for file in (file for file in inputs if file.name in RESULT_FILES or file.is_symlink()):
+            name = places.get(os.path.realpath(file))
+            if name in self.names:
                 raise ValueError(
                     f"The results would overwrite {file}, which is an input. Give another --out."
                 )
-        if self.path.is_file():
-            raise ValueError(f"--out is {path}, which is a file. Give a folder.")
-        self.drafts = self.path / ".unfinished"
-        self.leftovers: list[Path] = []  # To remove once the results are in place.
+            self._read.add(name)
 
-    def draft(self, name: str) -> Path:
-        """Return where to write a file for now."""
-        self.drafts.mkdir(parents=True, exist_ok=True)
-        return self.drafts / name
-
-    def write(self, name: str, content: bytes) -> None:
-        """Write a draft."""
-        with replacing(self.draft(name)) as file:
-            file.write(content)
+    def _stale(self) -> list[str]:
+        """Return the files of an earlier result that this one has no counterpart of."""
+        return [name for name in result_names(self.path) if name not in (*self.names, *self._read)]
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         """Write a draft as strict JSON."""
@@ -74,15 +117,18 @@ class Folder:
         columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *centers]
         self.write("centers.csv", csv_bytes(["cluster", "time", *layout.variables], columns))
 
-    def publish(self, names: Sequence[str], summary: list[str]) -> None:
-        """Put these drafts in place, and only then print the summary: a closed pipe must lose nothing."""
-        for name in names:
-            (self.drafts / name).replace(self.path / name)
-        shutil.rmtree(self.drafts)
-        for leftover in self.leftovers:
-            leftover.unlink(missing_ok=True)
+    def discard_checkpoint(self) -> None:
+        """Remove the checkpoint, if it is funcclust's."""
+        if self.resumable:
+            self.checkpoint.unlink(missing_ok=True)
+            self.resumable = False
+
+    def finish(self, summary: list[str]) -> None:
+        """Put the drafts in place, and only then print the summary: a closed pipe must lose nothing."""
+        self.publish(self.names, self._stale())
+        self.discard_checkpoint()
         print(*summary, sep="\n")
-        print(f"\nWrote {', '.join(names)} in {self.path}")
+        print(f"\nWrote {', '.join(self.names)} in {self.shown}")
 
 
 def label_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:

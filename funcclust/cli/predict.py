@@ -1,19 +1,24 @@
 """The ``predict`` command."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from funcclust.cli.arguments import Reading, Resources
+from funcclust.cli.arguments import Force, Reading, Resources, UserPath
 from funcclust.cli.progress import progress
+
+if TYPE_CHECKING:
+    from funcclust.cli.outputs import Results
 
 _SHOWN = 10  # Odd runs that are printed.
 _LISTED = 1000  # Odd runs in summary.json.
 
 
 def predict(
-    model: Path,
+    model: UserPath,
     /,
     *source: str,
-    out: Path = Path("funcclust-predictions"),
+    out: UserPath = Path("funcclust-predictions"),
+    force: Force = False,
     reading: Reading = Reading(),
     resources: Resources = Resources(),
 ) -> None:
@@ -28,33 +33,44 @@ def predict(
     out
         The folder for labels.csv and summary.json.
     """
+    from funcclust.cli.outputs import Results
+
+    with Results(out, "predict", ["labels.csv", "summary.json"], [model], force) as folder:
+        _predict_into(folder, model, source, reading, resources)
+
+
+def _predict_into(
+    folder: "Results", model: Path, source: tuple[str, ...], reading: Reading, resources: Resources
+) -> None:
     import numpy as np
 
     from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
-    from funcclust.cli.outputs import Folder, label_bytes
+    from funcclust.cli.outputs import label_bytes
     from funcclust.estimator import load
     from funcclust.report.runs import count_runs
 
     fitted = load(model).set_params(n_jobs=resources.jobs)
     blocks = reading.open(source, fitted.recipe_)
-    folder, checkpoint, notes = Folder(out, blocks.files), None, blocks.notes
-    if resources.holds(blocks):
+    folder.spare(blocks.files)
+    notes, in_blocks = blocks.notes, not resources.holds(blocks)
+    checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources, saves=in_blocks)
+    if not in_blocks:
         with progress("Labelling"):
             curves = blocks.whole()
             table = fitted.assign(curves)
         runs = {str(name): column.values for name, column in table.variables.items()}
         totals, notes = count_runs(runs), curves.attrs["notes"]
+        folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
         folder.write("labels.csv", label_bytes(runs))
     else:
-        checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources)
         seen = label_blocks(fitted.clustering_, blocks, folder, checkpoint, resources)
         runs, totals = seen["odd"], seen["totals"]
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
     summary = [f"Runs: {kinds}. Unlike the fitted runs: {totals['outliers']:,}."]
-    if checkpoint is None:
+    if not in_blocks:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
         summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
     odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
@@ -63,4 +79,4 @@ def predict(
     counts = {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
     facts = {"n_clusters": fitted.n_clusters_, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
     folder.write_json("summary.json", facts)
-    folder.publish(["labels.csv", "summary.json"], summary)
+    folder.finish(summary)

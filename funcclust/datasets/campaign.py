@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.arrays import Floats, Seed
+from funcclust.files.folder import Folder
 
 FAULTS = ("oscillation", "spike", "units")
 REWRITTEN_STEPS = 25
+TABLES = ("inputs.csv", "truth.csv")
 
 
-def write_campaign(folder: str | PathLike[str], n_runs: int = 500, seed: Seed = 0) -> None:
+def write_campaign(
+    folder: str | PathLike[str], n_runs: int = 500, seed: Seed = 0, *, force: bool = False
+) -> None:
     """Write ``runs/run_*.csv``, ``inputs.csv`` and ``truth.csv`` into `folder`.
 
     Each run holds pressure, temperature and void fraction on its own time steps. Some runs
@@ -25,6 +29,9 @@ def write_campaign(folder: str | PathLike[str], n_runs: int = 500, seed: Seed = 
     2       the rest
     ======  ========================================================================
 
+    An earlier campaign that this function wrote there is replaced whole. Any other file in the way
+    raises `FileExistsError`, unless `force` is true or the file already has the new content.
+
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
@@ -33,15 +40,24 @@ def write_campaign(folder: str | PathLike[str], n_runs: int = 500, seed: Seed = 
     ...     sorted(path.name for path in Path(folder).rglob("*.csv"))
     ['inputs.csv', 'run_0.csv', 'run_1.csv', 'run_2.csv', 'truth.csv']
     """
+    with Folder(Path(folder).expanduser(), "write_campaign", force) as target:
+        publish_campaign(target, n_runs, seed)
+
+
+def run_files(n_runs: int) -> list[str]:
+    """Return the paths of a campaign's runs within its folder."""
+    return [f"runs/run_{run}.csv" for run in range(n_runs)]
+
+
+def publish_campaign(folder: Folder, n_runs: int, seed: Seed) -> None:
+    """Write the campaign of `write_campaign` into a folder that is already locked."""
     import pandas as pd  # The other data sets need numpy alone.
 
     rng = np.random.default_rng(seed)
-    root = Path(folder)
-    (root / "runs").mkdir(parents=True, exist_ok=True)
     faulty = sorted(rng.choice(n_runs, n_runs // 100, replace=False))
     faults = {run: FAULTS[rank % len(FAULTS)] for rank, run in enumerate(faulty)}
     inputs, truth = [], []
-    for run in range(n_runs):
+    for run, file in enumerate(run_files(n_runs)):
         size, delay, power = rng.uniform(0.02, 0.4), rng.uniform(0, 60), rng.normal(1, 0.03)
         regime = 0 if size < 0.15 else 1 if delay < 35 else 3 if size > 0.34 and delay > 44 else 2
         fault = faults.get(run, "")
@@ -52,14 +68,19 @@ def write_campaign(folder: str | PathLike[str], n_runs: int = 500, seed: Seed = 
         if rng.random() < 0.12:
             restart = int(0.6 * len(rows))
             rows = np.vstack([rows[:restart], rows[restart - REWRITTEN_STEPS :]])
-        name = f"run_{run}"
-        path = root / "runs" / f"{name}.csv"
+        path = folder.draft(file)
+        name = path.stem
         np.savetxt(path, rows, fmt="%.7g", delimiter=",", header="time,P_Pa,T_K,void", comments="")
         inputs.append((name, size, delay, power, rng.choice(["on", "off"]), rng.uniform()))
         truth.append((name, regime, crashed, fault))
     input_names = ["run", "break_size", "delay", "power", "pump", "unused"]
-    pd.DataFrame(inputs, columns=input_names).to_csv(root / "inputs.csv", index=False)
-    pd.DataFrame(truth, columns=["run", "regime", "crashed", "fault"]).to_csv(root / "truth.csv", index=False)
+    pd.DataFrame(inputs, columns=input_names).to_csv(folder.draft("inputs.csv"), index=False)
+    truth_names = ["run", "regime", "crashed", "fault"]
+    pd.DataFrame(truth, columns=truth_names).to_csv(folder.draft("truth.csv"), index=False)
+    names = [*TABLES, *run_files(n_runs)]
+    others = set(folder.listed("runs")).difference(names)
+    folder.claim([], neighbours=sorted(others))
+    folder.publish(names, stale=sorted(others.intersection(folder.recorded())))
 
 
 def _transient(rng: np.random.Generator, regime: int, delay: float, power: float, fault: str) -> Floats:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from funcclust.files import as_text
 from funcclust.words import listing
 
 # A message that many files can share, and the detail that is particular to one of them.
@@ -38,4 +39,4 @@ class Notes:
         ]
         if len(lines) > MESSAGES_SHOWN:
             lines[MESSAGES_SHOWN:] = [f"{len(lines) - MESSAGES_SHOWN:,} further notes are not shown"]
-        return "\n".join(" ".join(line.split()) for line in lines)
+        return "\n".join(" ".join(as_text(line).split()) for line in lines)

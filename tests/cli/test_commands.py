@@ -14,24 +14,8 @@ from helpers import groups
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
-from funcclust.cli import main
 
 RESULTS = {"labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png"}
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a scratch folder; return what it printed, or its error."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, fails=False):
-        monkeypatch.setattr(sys, "argv", ["funcclust", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        assert bool(stop.value.code) == fails, stop.value.code
-        return stop.value.code if fails else capsys.readouterr().out
-
-    return call
 
 
 def labels_in(folder):
@@ -180,7 +164,7 @@ def test_a_killed_run_resumes_to_the_same_labels(run, monkeypatch):
     assert "changed: n_clusters" in run(*command[:3], 6, *command[4:], fails=True)
     run(*command)
     assert Path("funcclust-out/labels.csv").read_bytes() == Path("whole/labels.csv").read_bytes()
-    assert {path.name for path in Path("funcclust-out").iterdir()} == RESULTS
+    assert {path.name for path in Path("funcclust-out").iterdir()} == {*RESULTS, ".funcclust.json"}
     run("predict", "whole/model.nc", "c.npy", "--memory", 1)
     assert Path("funcclust-predictions/labels.csv").read_bytes() == Path("whole/labels.csv").read_bytes()
 

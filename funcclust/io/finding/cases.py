@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from funcclust.files import as_text
 from funcclust.io.finding.look import Family, Look
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.options import Options
@@ -106,7 +107,7 @@ def _find_cases(kind: Output, options: Options) -> None:
     """Key each run by what differs among the paths of its kind: the folder, if each has its own."""
     runs = join_restarts(kind.paths, options)
     in_folders = len({run.parent for run in runs}) == len(runs) > 1
-    paths = [run.parent.as_posix() + "/" if in_folders else _stem(run) for run in runs]
+    paths = [as_text(run.parent.as_posix()) + "/" if in_folders else _stem(run) for run in runs]
     tokens = [tuple(_TOKEN.findall(path)) for path in paths]
     kind.before = _shared_start(tokens)
     kind.after = _shared_end([path[len(kind.before) :] for path in tokens])
@@ -115,7 +116,7 @@ def _find_cases(kind: Output, options: Options) -> None:
 
 
 def _stem(path: Path) -> str:
-    return (path if path.suffix[1:].isdigit() else path.with_suffix("")).as_posix()
+    return as_text((path if path.suffix[1:].isdigit() else path.with_suffix("")).as_posix())
 
 
 def _shared_start(paths: Sequence[Tokens]) -> Tokens:

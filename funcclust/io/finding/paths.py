@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from funcclust.io.finding.own_output import own_output
+from funcclust.files import as_text
+from funcclust.io.finding.own_output import BOOKKEEPING, own_output
 from funcclust.io.formats import COMPRESSED_SUFFIXES, ZARR_MARKERS
 from funcclust.io.notes import Notes
 from funcclust.io.vocabulary import made_unique, natural_key
@@ -59,7 +60,7 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
     if any(entry.name in ZARR_MARKERS for entry in entries):
         found.append(folder)
     else:
-        for entry in entries:
+        for entry in (entry for entry in entries if entry.name not in BOOKKEEPING):
             if entry.name.startswith((".", "~$", "__")) or entry.name.endswith(_LEFTOVERS):
                 notes.add("Set aside, hidden or temporary", entry.name)
             elif entry.is_dir():
@@ -72,7 +73,7 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
 
 def relative_names(paths: Sequence[PathLike]) -> list[str]:
     """The paths, less the folders that all share."""
-    return _without_shared_parts([os.fspath(path).replace(os.sep, "/") for path in paths])
+    return _without_shared_parts([as_text(path).replace(os.sep, "/") for path in paths])
 
 
 def _without_shared_parts(names: list[str]) -> list[str]:
