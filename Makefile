@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lowest lint docs bench
 
 demo: $(VENV)/.base
 	$(BIN)/funcclust demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# The demo on the lowest version of each dependency that pyproject.toml allows.
+lowest: .venv-lowest/.ready
+	.venv-lowest/bin/funcclust demo --out .venv-lowest/demo
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -31,6 +35,13 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 
 $(VENV)/.test $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+.venv-lowest/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest/bin/python --resolution lowest-direct \
+		--editable '.[dask,zarr]'
 	touch $@
 
 # BICO asks for an old NumPy, but runs on a new one.
