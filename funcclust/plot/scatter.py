@@ -72,7 +72,8 @@ def inputs(
 ) -> Axes:
     """Draw the runs against two inputs, or the clusters against one.
 
-    By default these are the two most important. The thresholds of the rules are dotted lines.
+    By default these are the two most important. The thresholds of the rules are dotted lines, in
+    grey bands that show their ranges.
     """
     table = explanation.table
     known = list(table.columns.drop("cluster"))
@@ -92,10 +93,13 @@ def inputs(
         y = labels + rng.uniform(-0.25, 0.25, len(labels))
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _scatter(ax, x, y, labels)
-    for name, draw in zip(names, [ax.axvline, ax.axhline], strict=False):
+    painters: list[tuple[Any, Any]] = [(ax.axvline, ax.axvspan), (ax.axhline, ax.axhspan)]
+    for name, (draw, shade) in zip(names, painters, strict=False):
         conditions = [each for rule in explanation.rules for each in rule.conditions if each.input == name]
         for limit in {limit for each in conditions for limit in (each.low, each.high) if limit is not None}:
             draw(limit, color="#777777", lw=0.7, ls=":", zorder=0)
+        for span in {span for each in conditions for span in (each.low_range, each.high_range) if span}:
+            shade(*span, color="#eeeeee", lw=0, zorder=-1)
     if len(np.unique(labels)) > len(PALETTE):
         for cluster in np.unique(labels[np.isfinite(x + y)]):
             inside = (labels == cluster) & np.isfinite(x + y)

@@ -49,10 +49,14 @@ def test_the_figures_of_a_rule_follow_from_its_text():
     assert len(rules) >= 4
     for rule in rules:
         selected, members = table.eval(rule.premise).to_numpy(), labels == rule.cluster
+        assert (rule.n_meeting, rule.n_left_out) == (selected.sum(), 0)
+        # These are counted on held-out runs, with thresholds that differ a little from fold to fold.
         expected = (selected.sum(), members[selected].mean(), selected[members].mean())
-        assert (rule.n_runs, rule.precision, rule.coverage) == pytest.approx(expected)
+        assert (rule.n_runs, rule.precision, rule.coverage) == pytest.approx(expected, rel=0.02)
+        assert rule.precision_interval[0] <= expected[1] <= rule.precision_interval[1]
 
 
+@pytest.mark.filterwarnings("ignore:The runs give no evidence")
 def test_new_runs_are_predicted_as_well_as_cross_validation_says():
     (table, regimes, _), (fresh, truth, _) = campaign(1), campaign(2, 5000)
     result = by_position(table, 10 * regimes)
@@ -142,6 +146,7 @@ def test_each_kind_of_input_gives_an_exact_rule(values, members, premise):
     [[0], [0, 1], [0, 0, 1, 1], [0] * 30, [0] * 29 + [1], [0] * 14 + [1] * 13 + [2, 3, 3], [-1, 0, 1, 2]],
 )
 @pytest.mark.parametrize("varies", [True, False])
+@pytest.mark.filterwarnings("ignore:The runs give no evidence")
 def test_tiny_and_single_clusters_give_a_result(labels, varies):
     inputs = varies * np.linspace(0.1, 0.9, len(labels))[:, None]
     result = by_position(inputs, labels, np.arange(len(labels)) == 0)

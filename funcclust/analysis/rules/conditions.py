@@ -1,6 +1,7 @@
 """Rules, and the conditions on single inputs that they are made of."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ import pandas as pd
 
 from funcclust.analysis.rules.inputs import as_levels, as_numbers
 from funcclust.arrays import Mask
+from funcclust.words import counted, percent
+
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Condition:
         Whether a missing number passes (``"also"``), is all that passes (``"only"``) or fails.
     levels, negated
         The levels of a text input that pass or, if `negated`, that fail.
+    low_range, high_range
+        The 95% range of each threshold, if the outcome changes in a step there.
 
     Examples
     --------
@@ -37,6 +43,8 @@ class Condition:
     missing: str = "no"
     levels: tuple[str, ...] = ()
     negated: bool = False
+    low_range: Interval | None = None
+    high_range: Interval | None = None
 
     def holds(self, table: pd.DataFrame) -> Mask:
         """Tell for each row of `table` whether it meets the condition."""
@@ -50,13 +58,24 @@ class Condition:
             inside &= numbers <= self.high
         return np.where(np.isnan(numbers), self.missing != "no", inside)
 
+    @property
+    def ranges(self) -> list[str]:
+        """The range of each threshold, in words."""
+        spans = filter(None, [self.low_range, self.high_range])
+        return ["{} {} to {}".format(self.input, *_rounded_outward(*span)) for span in spans]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the condition as JSON-ready values."""
+        lists = {name: list(value) for name, value in vars(self).items() if isinstance(value, tuple)}
+        return vars(self) | lists | {"text": str(self)}
+
     def __str__(self) -> str:
         if self.levels:
             listed = self.levels[0] if len(self.levels) == 1 else f"one of {', '.join(self.levels)}"
             return f"{self.input} is {'not ' if self.negated else ''}{listed}"
         if self.low is None and self.high is None:
             return f"{self.input} is {'missing' if self.missing == 'only' else 'given'}"
-        low, high = (repr(limit).removesuffix(".0") for limit in (self.low, self.high))
+        low, high = _written(self.low), _written(self.high)
         if self.high is None:
             text = f"{self.input} > {low}"
         else:
@@ -75,14 +94,17 @@ class Rule:
     conditions
         At most one for each input.
     precision
-        The share of the runs meeting the conditions that are in the cluster.
+        The share of held-out runs meeting the conditions that are in the cluster.
     coverage
-        The share of the cluster's runs that meet the conditions.
+        The share of the cluster's held-out runs that meet the conditions.
     n_runs
-        The number of runs that meet the conditions. These three are counted on the runs from
-        which the rule was drawn.
+        The held-out runs behind `precision`. In these three, the replicates of a design count as one run.
     outcome
         The cluster, in words.
+    precision_interval
+        The 95% interval for the precision on new runs, if their inputs are drawn as these were.
+    n_meeting, n_left_out
+        All matched runs that meet the conditions, and those of them that were undecided or set aside.
     """
 
     cluster: int
@@ -91,22 +113,51 @@ class Rule:
     coverage: float
     n_runs: int
     outcome: str
+    precision_interval: Interval
+    n_meeting: int
+    n_left_out: int
 
     @property
     def premise(self) -> str:
         """The conditions, in words."""
         return " and ".join(map(str, self.conditions))
 
+    @property
+    def limits(self) -> str:
+        """The interval of the precision, in words."""
+        return " to ".join(map(percent, self.precision_interval))
+
+    @property
+    def ranges(self) -> str:
+        """The ranges of the thresholds, in words."""
+        return ", ".join(text for condition in self.conditions for text in condition.ranges)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the rule as JSON-ready values."""
-        conditions = [
-            {**asdict(condition), "levels": list(condition.levels), "text": str(condition)}
-            for condition in self.conditions
-        ]
-        return {**asdict(self), "conditions": conditions, "text": str(self)}
+        return vars(self) | {
+            "conditions": [condition.to_dict() for condition in self.conditions],
+            "precision_interval": list(self.precision_interval),
+            "text": str(self),
+        }
 
     def __str__(self) -> str:
         return (
-            f"{self.outcome} if {self.premise} "
-            f"(true of {self.precision:.0%} of {self.n_runs:,} such runs; covers {self.coverage:.0%})"
+            f"{self.outcome} if {self.premise} (true of {percent(self.precision)} of "
+            f"{counted(self.n_runs, 'held-out run')}, 95% interval {self.limits}; "
+            f"covers {percent(self.coverage)})"
         )
+
+
+def _written(number: float | None) -> str:
+    return repr(number).removesuffix(".0")
+
+
+def _rounded_outward(low: float, high: float) -> tuple[str, str]:
+    """Write the ends of a range to two digits of its width, or of the end itself if that is smaller."""
+
+    def rounded(end: float, way: str) -> str:
+        last_digit = Decimal(min(high - low, abs(end))).adjusted() - 1
+        units = Decimal(repr(end)).scaleb(-last_digit).to_integral_value(way)
+        return _written(float(units.scaleb(last_digit)))
+
+    return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.arrays import Floats, Integers
 
-N_FOLDS = 5
 TREES_PER_FOLD = 12
 MOST_RUNS = 4000
 RUNS_KEPT_PER_CLASS = 200
@@ -36,35 +36,40 @@ class CrossFittedForest:
     Parameters
     ----------
     codes, classes
-        A `stratified_sample`: grouped by class, and shuffled within each.
+        A `stratified_sample`.
+    units, folds, weights
+        For each of its runs: what it is held out with, its fold, and its `evidence_weights`.
     shares
         The share of each class among all runs.
     widths
         The number of columns of `codes` that belong to each input.
-    favor_rare
-        Predict the class whose probability most exceeds its share, not the most probable one.
-        This suits an event that is never the likelier outcome.
+
+    Attributes
+    ----------
+    balanced_accuracy, chance, importance, importance_error
+        NaN if the runs allow no test.
     """
 
     def __init__(
         self,
         codes: Floats,
         classes: Integers,
+        units: Integers,
+        folds: Integers,
+        weights: Floats,
         shares: Floats,
         widths: Sequence[int],
-        favor_rare: bool,
         rng: np.random.Generator,
     ) -> None:
-        self.shares, self.favor_rare = shares, favor_rare
-        self.counts = np.bincount(classes)
+        self.shares, self.counts = shares, np.bincount(classes, weights)
         self.forests: list[Any] = []
-        # A class of one run is never in a fold and in its training set at once.
-        self.scored = self.counts > 1
-        self.balanced_accuracy = self.chance = 1 / max(int(self.scored.sum()), 1)
-        self.importance: Floats = np.zeros(len(widths))
+        # A class within one fold is never held out and learnt from at once.
+        self.scored = np.array([np.ptp(folds[classes == each]) > 0 for each in range(len(shares))])
+        self.balanced_accuracy = self.chance = np.nan
+        self.importance = self.importance_error = np.full(len(widths), np.nan)
         self.informative = False
         if widths and self.scored.sum() > 1:
-            self._fit(codes, classes, widths, rng)
+            self._score(*self._fit(codes, classes, folds, weights, widths, rng), classes, units, weights)
 
     def predict_proba(self, codes: Floats) -> Floats:
         """Return ``(n_runs, n_classes)`` probabilities: the plain shares, if the inputs explain nothing."""
@@ -73,19 +78,28 @@ class CrossFittedForest:
         votes = sum(self._votes(forest, codes) for forest in self.forests)
         return _normalized(votes / self.counts * self.shares)
 
-    def decide(self, probabilities: Floats) -> Integers:
-        """Return the class predicted from each row of probabilities."""
-        baseline = self.shares if self.favor_rare and self.informative else 1
+    def decide(self, probabilities: Floats, balanced: bool) -> Integers:
+        """Return the likeliest class of each row or, if `balanced`, the one that most exceeds its share."""
+        baseline = self.shares if balanced and self.informative else 1
         return np.asarray((probabilities / baseline).argmax(axis=1))
 
-    def _fit(self, codes: Floats, classes: Integers, widths: Sequence[int], rng: np.random.Generator) -> None:
+    def _fit(
+        self,
+        codes: Floats,
+        classes: Integers,
+        folds: Integers,
+        weights: Floats,
+        widths: Sequence[int],
+        rng: np.random.Generator,
+    ) -> tuple[Integers, Floats]:
+        """Return each run's held-out, balanced prediction, and what shuffling each input costs it."""
         from sklearn.ensemble import RandomForestClassifier
 
         # Probabilities as they would be if all classes were equally common.
         balanced = np.empty((len(classes), len(self.counts)))
         drops = np.empty((len(classes), len(widths)))
-        for fold in range(min(N_FOLDS, len(classes))):
-            held = np.arange(len(classes)) % N_FOLDS == fold
+        for fold in np.unique(folds):
+            held = folds == fold
             forest = RandomForestClassifier(
                 TREES_PER_FOLD,
                 criterion="entropy",
@@ -93,16 +107,30 @@ class CrossFittedForest:
                 max_features=min(codes.shape[1], int(np.ceil(2 * np.sqrt(codes.shape[1])))),
                 min_samples_leaf=int(np.clip(self.counts[self.scored].min() // 8, 1, 5)),
                 random_state=int(rng.integers(2**31)),
-            ).fit(codes[~held], classes[~held])
+            ).fit(codes[~held], classes[~held], weights[~held] if np.ptp(weights) else None)
             self.forests.append(forest)
             balanced[held] = self._balanced(forest, codes[held])
             shuffled = self._shuffled_chances(forest, codes, held, classes[held], widths, rng)
             drops[held] = balanced[held, classes[held]][:, None] - shuffled
+        return balanced.argmax(axis=1), drops
 
-        self.informative = self._z_score(balanced.argmax(axis=1), classes) > LEAST_Z_SCORE
-        predicted = balanced.argmax(axis=1) if self.favor_rare else (balanced * self.shares).argmax(axis=1)
-        self.balanced_accuracy = float(self._class_average(predicted == classes, classes))
-        self.importance = np.maximum(self._class_average(drops, classes), 0)
+    def _score(
+        self, predicted: Integers, drops: Floats, classes: Integers, units: Integers, weights: Floats
+    ) -> None:
+        """Average over the runs so that each scored class counts equally."""
+        self.chance = 1 / int(self.scored.sum())
+        parts = weights * (self.scored / self.counts)[classes] * self.chance
+        self.balanced_accuracy = float(np.average(predicted == classes, weights=parts))
+        # The error is that of the same predictions dealt out at random. One run's worth of extra
+        # variance keeps a lucky hit in a tiny class from counting as proof.
+        rates = (np.bincount(predicted, weights, len(self.counts)) / weights.sum())[self.scored]
+        sizes = self.counts[self.scored]
+        error = np.sqrt(((rates * (1 - rates) + 1 / (4 * sizes)) / sizes).sum()) * self.chance
+        self.informative = bool(self.balanced_accuracy - self.chance > LEAST_Z_SCORE * error)
+
+        mean = parts @ drops
+        by_unit = [np.bincount(units, column) for column in parts * (drops - mean).T]
+        self.importance, self.importance_error = np.maximum(mean, 0), np.linalg.norm(by_unit, axis=1)
 
     def _votes(self, forest: Any, codes: Floats) -> Floats:
         votes = np.zeros((len(codes), len(self.counts)))
@@ -139,17 +167,6 @@ class CrossFittedForest:
             balanced = self._balanced(forest, np.concatenate(trials)).reshape(len(batch), len(copies), -1)
             chances.append(balanced[:, np.arange(len(copies)), truths])
         return np.asarray(np.concatenate(chances).reshape(len(widths), repeats, -1).mean(axis=1).T)
-
-    def _class_average(self, values: Any, classes: Integers) -> Floats:
-        return np.asarray(np.average(values, axis=0, weights=(self.scored / self.counts)[classes]))
-
-    def _z_score(self, predicted: Integers, classes: Integers) -> float:
-        """By how many standard errors the predictions beat the same ones dealt out at random."""
-        rates = (np.bincount(predicted, minlength=len(self.counts)) / len(predicted))[self.scored]
-        # One run's worth of extra variance keeps a lucky hit in a tiny class from counting as proof.
-        sizes = self.counts[self.scored]
-        error = np.sqrt(((rates * (1 - rates) + 1 / (4 * sizes)) / sizes).sum()) / len(sizes)
-        return float((self._class_average(predicted == classes, classes) - rates.mean()) / error)
 
 
 def _normalized(weights: Floats) -> Floats:

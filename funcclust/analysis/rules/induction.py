@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from funcclust.analysis.rules.conditions import Condition, Rule
+from funcclust.analysis.rules.conditions import Condition
 from funcclust.analysis.rules.inputs import MISSING, Category, Input, Number
 from funcclust.analysis.rules.tree import Test, leaf_paths
 from funcclust.arrays import Floats, Integers, Mask
@@ -19,41 +18,34 @@ PRECISION_KEPT = 0.98  # A condition goes if the rule keeps this share of its pr
 
 
 def find_premises(
-    inputs: Sequence[Input], codes: Floats, classes: Integers, seed: int
+    inputs: Sequence[Input], codes: Floats, classes: Integers, weights: Floats, seed: int
 ) -> dict[int, list[Premise]]:
     """Return, by class, the premises of the rules that a pruned tree supports."""
     premises: dict[int, list[Premise]] = {}
-    for target, path in leaf_paths(codes, classes, seed):
-        premise = tuple(_conditions(inputs, _shorten(path, codes, classes == target)))
+    for target, path in leaf_paths(codes, classes, weights, seed):
+        premise = tuple(_conditions(inputs, _shorten(path, codes, classes == target, weights)))
         _add(premises.setdefault(target, []), premise)
     return premises
 
 
-def best_rules(
-    premises: list[Premise], table: pd.DataFrame, members: Mask, cluster: int, outcome: str
-) -> Iterator[Rule]:
-    """Measure the premises of one cluster on all runs, and keep those that cover most of it."""
-    selections = {
-        premise: np.all([condition.holds(table) for condition in premise], axis=0) for premise in premises
-    }
+def best_premises(selections: dict[Premise, Mask], members: Floats) -> Iterator[Premise]:
+    """Keep the premises that cover most of one cluster. `members` is what each run counts for in it."""
     uncovered = members.copy()
     for _ in range(RULES_PER_CLUSTER):
-        premise = max(selections, key=lambda premise: (selections[premise] & uncovered).sum())
-        selected = selections[premise]
-        if (selected & uncovered).sum() < LEAST_NEW_COVERAGE * members.sum():
+        premise = max(selections, key=lambda premise: uncovered[selections[premise]].sum())
+        if uncovered[selections[premise]].sum() < LEAST_NEW_COVERAGE * members.sum():
             return
-        uncovered &= ~selected
-        precision, coverage = float(members[selected].mean()), float(selected[members].mean())
-        yield Rule(cluster, premise, precision, coverage, int(selected.sum()), outcome)
+        uncovered[selections[premise]] = 0
+        yield premise
 
 
-def _shorten(path: Sequence[Test], codes: Floats, members: Mask) -> list[Test]:
+def _shorten(path: Sequence[Test], codes: Floats, members: Mask, weights: Floats) -> list[Test]:
     """Drop the tests that the tree needed for other classes only."""
     passes = {test: (codes[:, test.column] > test.cut) == test.above for test in path}
 
     def precision(tests: list[Test]) -> float:
         selected = np.all([passes[test] for test in tests], axis=0)
-        return float(members[selected].sum() / max(int(selected.sum()), 1))
+        return float(weights[selected & members].sum() / (weights[selected].sum() or 1))
 
     tests = list(passes)
     wanted = PRECISION_KEPT * precision(tests)

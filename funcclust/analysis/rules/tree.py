@@ -39,23 +39,28 @@ class Split:
     above: "Split | None"
 
 
-def leaf_paths(codes: Floats, classes: Integers, seed: int) -> list[tuple[int, tuple[Test, ...]]]:
+def leaf_paths(
+    codes: Floats, classes: Integers, weights: Floats, seed: int
+) -> list[tuple[int, tuple[Test, ...]]]:
     """Return the class of each leaf, and the tests that lead there."""
-    runs = _Runs(codes, classes)
-    tree, everything = _grow(codes, classes, seed), np.arange(len(classes))
+    present, classes = np.unique(classes, return_inverse=True)
+    runs = _Runs(codes, classes, weights)
+    tree, everything = _grow(codes, classes, weights, seed), np.arange(len(classes))
     for _ in range(ROUNDS):
-        tree = runs.prune(runs.move_cuts(tree, everything), everything)
-    return [(runs.verdict(rows), path) for rows, path in runs.leaves(tree, everything) if path]
+        tree, before = runs.prune(runs.move_cuts(tree, everything), everything), tree
+        if tree == before:
+            break
+    return [(int(present[runs.verdict(rows)]), path) for rows, path in runs.leaves(tree, everything) if path]
 
 
-def _grow(codes: Floats, classes: Integers, seed: int) -> Split | None:
+def _grow(codes: Floats, classes: Integers, weights: Floats, seed: int) -> Split | None:
     from sklearn.tree import DecisionTreeClassifier
 
     n_leaves = min(MOST_LEAVES, SPARE_LEAVES + LEAVES_PER_CLASS * (int(classes.max()) + 1))
     model = DecisionTreeClassifier(
         criterion="entropy", max_leaf_nodes=n_leaves, min_samples_leaf=LEAST_RUNS, random_state=seed
     )
-    grown = model.fit(codes, classes).tree_
+    grown = model.fit(codes, classes, weights).tree_
 
     def convert(node: int) -> Split | None:
         below, above = grown.children_left[node], grown.children_right[node]
@@ -69,16 +74,17 @@ def _grow(codes: Floats, classes: Integers, seed: int) -> Split | None:
 class _Runs:
     """The coded inputs and classes against which a tree is judged."""
 
-    def __init__(self, codes: Floats, classes: Integers) -> None:
-        self.codes, self.classes = codes, classes
-        self.shares = np.bincount(classes) / len(classes)
+    def __init__(self, codes: Floats, classes: Integers, weights: Floats) -> None:
+        self.codes, self.classes, self.weights = codes, classes, weights
+        self.shares = np.bincount(classes, weights) / weights.sum()
 
-    def counts(self, rows: Integers) -> Integers:
-        return np.bincount(self.classes[rows], minlength=len(self.shares))
+    def counts(self, rows: Integers) -> Floats:
+        return np.asarray(np.bincount(self.classes[rows], self.weights[rows], len(self.shares)), float)
 
     def verdict(self, rows: Integers) -> int:
         """The class that sets these runs apart. A rare class need not be their majority."""
-        return int(rel_entr(self.counts(rows) / max(len(rows), 1), self.shares).argmax())
+        counts = self.counts(rows)
+        return int(rel_entr(counts / (counts.sum() or 1), self.shares).argmax())
 
     def divide(self, node: Split, rows: Integers) -> tuple[Integers, Integers]:
         above = self.codes[rows, node.column] > node.cut
@@ -98,9 +104,9 @@ class _Runs:
         """The nats needed to state the tree, and then the classes of the runs in each leaf."""
         if node is None:
             counts, prior = self.counts(rows), 1 / len(self.shares)
-            mixed = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(len(rows) + 1)
+            mixed = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(counts.sum() + 1)
             # A simulation is often deterministic, so a pure leaf is as likely as a Dirichlet mixture.
-            pure = np.log(prior) if counts.max() == len(rows) else -np.inf
+            pure = np.log(prior) if np.count_nonzero(counts) <= 1 else -np.inf
             return float(np.log(2) - np.logaddexp(pure, mixed))
         below, above = self.divide(node, rows)
         if min(len(below), len(above)) < LEAST_RUNS:
@@ -130,7 +136,7 @@ class _Runs:
             )
         below, above = self.divide(node, rows)
         gain = self._log_likelihoods(node.below, below, rows) - self._log_likelihoods(node.above, above, rows)
-        totals = np.cumsum(gain)[gaps]
+        totals = np.cumsum(gain * self.weights[rows])[gaps]
         gap = gaps[totals.argmax()]
         below, above = rows[: gap + 1], rows[gap + 1 :]
         cut = float(values[gap] + values[gap + 1]) / 2
@@ -140,6 +146,7 @@ class _Runs:
         """How well the branch, with its present `members`, would predict each of `rows`."""
         result = np.empty(len(self.classes))
         for (inside, _), (sent, _) in zip(self.leaves(node, members), self.leaves(node, rows), strict=True):
-            chances = (self.counts(inside) + self.shares) / (len(inside) + 1)
+            counts = self.counts(inside)
+            chances = (counts + self.shares) / (counts.sum() + 1)
             result[sent] = np.log(chances)[self.classes[sent]]
         return result[rows]

@@ -1,0 +1,17 @@
+"""Tell where new inputs lie outside those of the runs."""
+
+import numpy as np
+import pandas as pd
+
+from funcclust.analysis.rules.inputs import as_levels, as_numbers
+from funcclust.arrays import Mask
+
+
+def outside(seen: pd.Series, new: pd.Series) -> Mask:
+    """Mark the numbers beyond the range of `seen`, and the levels or gaps that it lacks."""
+    if seen.dtype.kind not in "iufm":
+        return np.asarray(~as_levels(new).isin(as_levels(seen)))
+    known, numbers = as_numbers(seen), as_numbers(new)
+    finite = known[np.isfinite(known)]
+    inside = (numbers >= finite.min(initial=np.inf)) & (numbers <= finite.max(initial=-np.inf))
+    return np.asarray(~inside & ~pd.Index(numbers).isin(known[~np.isfinite(known)]))
