@@ -11,6 +11,7 @@ from funcclust.bounds.arguments import fraction, non_negative, plain, positive
 from funcclust.bounds.betting import betting_limits, betting_reaches
 from funcclust.bounds.search import least_integer
 from funcclust.bounds.tally import Tally
+from funcclust.words import percent
 
 Method = Literal["betting", "bernstein", "hoeffding"]
 ROUNDING = 1e-9  # A loss this close to its bound has reached it, not broken it.
@@ -31,6 +32,8 @@ class Interval:
     unseen_share
         At this confidence, the largest share of runs that a regime can hold and yet be absent
         from the curves. Such a regime is what breaks an interval that is not guaranteed.
+    ceiling
+        The limits assume independent curves, none of whose losses can exceed this.
     """
 
     value: float
@@ -41,12 +44,16 @@ class Interval:
     method: str
     n_curves: int
     unseen_share: float
+    ceiling: float
 
     def __str__(self) -> str:
         # Show enough digits for the limits to differ.
         precision = (self.high - self.low) / max(self.high, -self.low) if self.high > self.low else 1
         digits = max(4, 2 - int(np.floor(np.log10(precision))))
-        caveat = f"not guaranteed: a regime of up to {100 * self.unseen_share:.2g}% of runs may be unseen"
+        caveat = (
+            f"not guaranteed: it assumes no loss above {self.ceiling:.4g}, and a regime of up to "
+            f"{percent(self.unseen_share)} of runs may be unseen"
+        )
         return (
             f"{self.value:.{digits}g} ({100 * self.confidence:g}% interval {self.low:.{digits}g} to "
             f"{self.high:.{digits}g}; {self.method}, {self.n_curves:,} curves; "
@@ -145,7 +152,7 @@ def interval_within(
         low, high = max(mean - half_width, floor), min(mean + half_width, ceiling)
     unseen_share = float(-np.expm1(np.log(risk) / n))
     low, high = min(low, mean), max(high, mean)  # Against rounding.
-    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share)
+    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share, ceiling)
 
 
 def held_out_size(
@@ -191,8 +198,12 @@ def held_out_size(
     return plain(least_integer(suffices))
 
 
-def share_intervals(counts: ArrayLike, confidence: float = 0.95) -> tuple[Floats, Floats]:
+def share_intervals(
+    counts: ArrayLike, confidence: float = 0.95, *, may_leave: ArrayLike = 0, may_join: ArrayLike = 0
+) -> tuple[Floats, Floats]:
     """Return the lower and upper exact binomial (Clopper-Pearson) limits of each cluster's share.
+
+    They assume independent curves, which replicates and sweeps are not.
 
     Parameters
     ----------
@@ -200,6 +211,9 @@ def share_intervals(counts: ArrayLike, confidence: float = 0.95) -> tuple[Floats
         ``(n_clusters,)``: the curves in each cluster. Shares are of their sum.
     confidence
         For each share on its own.
+    may_leave, may_join
+        Each cluster's undecided curves, and those of other clusters that could be in it. The lower
+        limit does without the first, and the upper limit counts the second.
 
     Examples
     --------
@@ -211,9 +225,10 @@ def share_intervals(counts: ArrayLike, confidence: float = 0.95) -> tuple[Floats
 
     tail = (1 - fraction("confidence", confidence)) / 2
     inside = np.atleast_1d(non_negative("counts", counts))
-    outside = inside.sum(axis=-1, keepdims=True) - inside
-    low = np.where(inside > 0, betaincinv(inside, outside + 1, tail), 0.0)
-    return low, np.where(outside > 0, betaincinv(inside + 1, outside, 1 - tail), 1.0)
+    total = inside.sum(axis=-1, keepdims=True)
+    fewest, most = inside - non_negative("may_leave", may_leave), inside + non_negative("may_join", may_join)
+    low = np.where(fewest > 0, betaincinv(fewest, total - fewest + 1, tail), 0.0)
+    return low, np.where(most < total, betaincinv(most + 1, total - most, 1 - tail), 1.0)
 
 
 def _check_method(method: str) -> None:

@@ -15,6 +15,8 @@ from funcclust.pipeline.clustering import Clustering
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROUNDING = 1e-6  # Curves may be in single precision.
+
 
 @dataclass(frozen=True)
 class CoresetError:
@@ -101,7 +103,8 @@ def error_table(
     """Return one row for each source of error that is known, in squared distances.
 
     `error` is the farthest that the quantity named in `meaning` can be from its stand-in, `relative` is
-    that over `W_N`, and `low` and `high` are the range in which it lies.
+    that over `W_N`, and `low` and `high` are the range in which it lies. All rows count the same kind of
+    curves, so there is a row for the coreset only if it stands for the very curves that were measured.
     """
     import pandas as pd
 
@@ -113,11 +116,18 @@ def error_table(
 
     terms = f"W_N against W_dN ({distortion.basis}, d = {distortion.n_basis})"
     rows = {"truncation": row(distortion.W_dN, distortion.W_dN, distortion.W_N, True, terms)}
-    if coreset is not None:
-        meaning = f"W_N of the fitted curves against {coreset.n_facilities:,} facilities"
-        rows["coreset"] = row(coreset.sq_value, coreset.sq_low, coreset.sq_high, coreset.guaranteed, meaning)
+    if coreset is not None and _stands_for(coreset, distortion):
+        low, high = min(coreset.sq_low, distortion.W_N), max(coreset.sq_high, distortion.W_N)  # Rounding.
+        meaning = f"W_N against {coreset.n_facilities:,} facilities"
+        rows["coreset"] = row(coreset.sq_value, low, high, True, meaning)
     if expected is not None:
         whole = expected.W_inf
         meaning = f"W_inf against {whole.n_curves:,} held-out curves, at {100 * whole.confidence:g}%"
         rows["sampling"] = row(whole.value, whole.low, whole.high, whole.guaranteed, meaning)
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("source")
+
+
+def _stands_for(coreset: CoresetError, distortion: Distortion) -> bool:
+    """As many curves can still be other ones, or weighted otherwise. A cost beyond the bounds proves it."""
+    within = coreset.sq_low * (1 - _ROUNDING) <= distortion.W_N <= coreset.sq_high * (1 + _ROUNDING)
+    return coreset.guaranteed and coreset.n_curves == distortion.n_curves and within

@@ -137,6 +137,11 @@ def _survey(
     weights, columns = sample.weights[training.kept], quantities(training)
     telling = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
     spreads = [_deviation(column, weights) if telling else None for column in columns]
+    if len(clustering.trimmed) and clustering.summary is not None:
+        # The sample lacks the trimmed curves, and they show best how large a loss can be.
+        members = clustering.options.transform.apply(clustering.summary.members.values, clustering.layout)
+        more = quantities(measure(members, assigner))
+        columns = [np.concatenate(pair) for pair in zip(columns, more, strict=True)]
     recognizer = None if assume_independent or clustering.fingerprints is None else Recognizer(clustering)
 
     def work(features: Floats) -> tuple[int, Integers, list[Floats], Floats]:

@@ -26,6 +26,8 @@ class Distortion(Scope):
         From each projected curve to the nearest projected centre.
     tail
         From each curve to its own projection. It equals ``W_N - W_dN`` for centres in the span.
+    largest
+        The largest loss of any one curve.
     n_curves, n_left_out, basis, n_basis, shares
         See `Scope`. The shares have 95% limits.
     """
@@ -33,6 +35,7 @@ class Distortion(Scope):
     W_N: float
     W_dN: float
     tail: float
+    largest: float
 
     def __str__(self) -> str:
         return f"W_N  = {self.W_N:.6g}\nW_dN = {self.W_dN:.6g}\ntail = {self.tail:.6g}\n{super().__str__()}"
@@ -54,13 +57,14 @@ def empirical(
         return curves.kept, curves.labels, np.array(columns)
 
     totals, masses = np.zeros(3), np.zeros(len(clustering.centers))
-    n_seen, n_curves, squared_weights = 0, 0, 0.0
+    n_seen, n_curves, squared_weights, largest = 0, 0, 0.0, 0.0
     for kept, labels, columns in over_chunks(blocks, work, threads):
         n_seen, n_curves = n_seen + len(kept), n_curves + len(labels)
         if given is not None and n_seen > len(given):
             continue  # Counted for the error below.
         weights = np.ones(len(labels)) if given is None else given[n_seen - len(kept) : n_seen][kept]
         totals += columns @ weights
+        largest = float(columns[0].max(initial=largest))
         masses += np.bincount(labels, weights, len(masses))
         squared_weights += float(weights @ weights)
     if given is not None:
@@ -70,4 +74,6 @@ def empirical(
         raise ValueError(f"All {n_curves:,} complete curves have weight zero. Give one of them a weight.")
     whole, projected, tail = (totals / masses.sum()).tolist()
     basis, shares = clustering.projection, Shares.of(masses * (masses.sum() / squared_weights))
-    return Distortion(n_curves, n_seen - n_curves, basis.name, basis.n_basis, shares, whole, projected, tail)
+    return Distortion(
+        n_curves, n_seen - n_curves, basis.name, basis.n_basis, shares, whole, projected, tail, largest
+    )

@@ -15,13 +15,14 @@ from funcclust.curves.prepared import Prepared, inspect_rows, rows_in
 from funcclust.curves.source import cut
 from funcclust.pipeline.assigner import Assigner
 from funcclust.pipeline.clustering import Clustering
+from funcclust.words import percent
 
 Result = TypeVar("Result")
 _CHUNK_BYTES = 4 << 20  # Each curve is read several times, so a chunk should stay in the cache.
 
 
 class Shares(NamedTuple):
-    """Each cluster's share of the complete curves, with exact binomial limits."""
+    """Each cluster's share of the complete curves, with exact binomial limits for independent curves."""
 
     value: Floats
     low: Floats
@@ -34,7 +35,8 @@ class Shares(NamedTuple):
 
     def __str__(self) -> str:
         return ", ".join(
-            f"{value:.1%} ({low:.1%} to {high:.1%})" for value, low, high in zip(*self, strict=True)
+            f"{percent(value)} ({percent(low)} to {percent(high)})"
+            for value, low, high in zip(*self, strict=True)
         )
 
 

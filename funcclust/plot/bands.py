@@ -29,7 +29,9 @@ def clusters(
     only: Sequence[int] | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw each cluster's representative run, within bands that hold 50% and 90% of its runs.
+    """Draw each cluster's representative run, within bands that hold 50% and 90% of its runs at each time.
+
+    Far fewer runs stay inside a band all the way. Where runs are partial, the bands count those observed.
 
     Parameters
     ----------

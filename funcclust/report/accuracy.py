@@ -1,16 +1,17 @@
-"""The distortion of a clustering and its three errors, with words on how each was measured."""
+"""Measure the distortion of a clustering and its errors. All figures count the same complete runs."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from funcclust import distortion as measures
+from funcclust.arrays import Mask
 from funcclust.curves.sample import Sample
+from funcclust.curves.source import Layout
 from funcclust.plot.sampling import sample_of
 from funcclust.report.refits import as_curves, refit
-from funcclust.words import counted
 
 if TYPE_CHECKING:
     from funcclust.estimator import CurveClustering
@@ -21,78 +22,73 @@ _HELD_OUT_SHARE, _FEWEST_HELD_OUT = 0.25, 5
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """Whichever measures could be computed; `notes` say how, and why the others could not."""
+    """Whichever measures could be computed."""
 
-    notes: list[str] = field(default_factory=list)
+    n_sampled: int  # The runs that were looked at, partial ones too.
+    n_wild: int = 0  # The complete ones among them that are of the kind that the fit trims.
     distortion: measures.Distortion | None = None
+    without_wild: float | None = None
+    coreset: measures.CoresetError | None = None
     expected: measures.ExpectedDistortion | None = None
-    table: pd.DataFrame | None = None
+    error: str = ""  # What stopped the first measure that is missing, if anything did.
+
+    @property
+    def table(self) -> pd.DataFrame | None:
+        """The sources of error, side by side."""
+        if self.distortion is None:
+            return None
+        return measures.error_table(self.distortion, self.coreset, self.expected)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the measures by name, with None for those that are missing."""
-        found: dict[str, Any] = {
-            name: getattr(self.distortion, name, None) for name in ("W_N", "W_dN", "tail")
-        }
+        found = {name: getattr(self.distortion, name, None) for name in ("W_N", "W_dN", "tail", "n_curves")}
+        found |= {"n_wild": self.n_wild, "W_N_without_wild": self.without_wild}
         for name in ("W_inf", "W_d"):
             found[name] = self.expected and asdict(getattr(self.expected, name))
-        errors = [] if self.table is None else self.table.reset_index().to_dict("records")
-        return found | {"errors": errors, "notes": self.notes}
+        return found | {"errors": [] if self.table is None else self.table.reset_index().to_dict("records")}
 
 
-def measure_accuracy(model: "CurveClustering", X: Any, grid: Any, n_curves: int, seed: int) -> Accuracy:
-    """Measure the distortion on the complete, tame curves of `X`, or on a sample of the `n_curves` in all."""
+def measure_accuracy(model: "CurveClustering", X: Any, grid: Any, seed: int) -> Accuracy:
+    """Measure the distortion on the complete curves of `X`, or on a sample of them."""
     clustering = model.clustering_
     layout = clustering.layout
     quota = min(_MOST_CURVES, max(_FEWEST_CURVES, _MOST_VALUES // layout.size))
     sample = sample_of(X, grid, layout, quota, seed)[0]
     features = clustering.options.transform.apply(sample.values, layout)
     labels = clustering.assigner.labels(features)
+    squares = clustering.assigner.ruler.squares(features, labels)
     complete = (labels >= 0) & ~clustering.geometry.is_partial(features)
-    wild = clustering.is_trimmed(labels, clustering.assigner.ruler.squares(features, labels))
-    curves, partial = sample.take(complete & ~wild), sample.take((labels >= 0) & ~complete & ~wild)
-    if not (n_measured := len(curves.weights)):
-        return Accuracy(["The distortion is not given: it is measured on complete runs, and there are none."])
-    source = f", from a sample of {len(labels):,} of the {n_curves:,}" if n_curves > len(labels) else ""
-    notes = [f"The distortion is measured on {counted(n_measured, 'complete run')}{source}."]
-    if wild.any():
-        notes.append(f"It leaves out {counted(int(wild.sum()), 'wild run')} of the kind that the fit trims.")
+    tame = (labels >= 0) & ~clustering.is_trimmed(labels, squares)
+    found = Accuracy(int(np.sum(labels >= 0)), int(np.sum(complete & ~tame)))
+    if not complete.any():
+        return found
     try:
-        distortion = model.distortion(as_curves(curves, layout))
+        distortion = model.distortion(as_curves(sample.take(complete), layout))
+        others = float(squares[complete & tame].mean()) if (complete & tame).any() else None
+        found = replace(found, distortion=distortion, without_wild=others if found.n_wild else distortion.W_N)
+        if clustering.summary is not None:
+            found = replace(found, coreset=model.coreset_error())
+            found = replace(found, expected=_held_out(model, sample, layout, complete, tame, seed))
     except ValueError as error:
-        return Accuracy([f"The distortion is not given. {error}"])
-    coreset = None if clustering.summary is None else model.coreset_error()
-    if coreset is not None and (len(clustering.trimmed) or not coreset.guaranteed):
-        notes.append("The coreset's range covers all fitted runs, partial and trimmed ones too.")
-    if model.n_clusters_ == 1 and model.n_basis == "auto":
-        notes.append("One cluster needs no terms to set it apart, so a large truncation error is harmless.")
-    expected, how = _held_out(model, curves, partial, seed)
-    return Accuracy([*notes, how], distortion, expected, measures.error_table(distortion, coreset, expected))
+        return replace(found, error=str(error))
+    return found
 
 
 def _held_out(
-    model: "CurveClustering", curves: Sample, partial: Sample, seed: int
-) -> tuple[measures.ExpectedDistortion | None, str]:
+    model: "CurveClustering", sample: Sample, layout: Layout, complete: Mask, tame: Mask, seed: int
+) -> measures.ExpectedDistortion | None:
     """Refit on most of the curves and measure on the rest: centres flatter the curves that made them."""
-    clustering, missing = model.clustering_, "The sampling error is not given"
-    if clustering.summary is None:
-        return None, f"{missing}: the centres were given, not fitted. expected_distortion measures them."
-    k, n_curves = model.n_clusters_, len(curves.weights)
-    n_held = int(_HELD_OUT_SHARE * n_curves)
-    if n_held < _FEWEST_HELD_OUT or n_curves - n_held < 2 * k:
-        few = counted(n_curves, "complete run")
-        return None, f"{missing}: with {few}, there are too few to hold some out and refit k = {k}."
-    held, rest = np.split(np.random.default_rng(seed).permutation(n_curves), [n_held])
-    # Partial runs shaped the model's centres, so they must shape these too.
-    training = Sample.join([curves.take(rest), partial])
-    fresh = as_curves(curves.take(held), clustering.layout)
-    try:
-        expected = refit(model, training, k, seed).expected_distortion(fresh, assume_independent=True)
-    except ValueError as error:
-        return None, f"{missing}. {error}"
-    n_partial = len(partial.weights)
-    others = f"{len(rest):,} and {counted(n_partial, 'partial run')}" if n_partial else f"{len(rest):,}"
-    return expected, (
-        f"For the sampling error, {n_held:,} of these runs were held out at random, k = {k} was fitted again "
-        f"on the other {others}, and those centres were measured on the held-out runs. The interval is "
-        "not guaranteed: it knows only the losses that were seen, and a rare regime may be absent from them."
-    )
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(complete))
+    held = rows[: int(_HELD_OUT_SHARE * len(rows))]
+    if len(held) < _FEWEST_HELD_OUT or len(rows) - len(held) < 2 * model.n_clusters_:
+        return None
+    # These centres are made as the model's were: with the partial runs, and without the wild ones.
+    training = tame.copy()
+    training[held] = False
+    other = refit(model, sample.take(training), model.n_clusters_, seed)
+    # A quarter of the runs often lacks the few wild ones, so the limits allow for the largest loss of all.
+    ceiling = None if tame[rows].all() else other.distortion(as_curves(sample.take(rows), layout)).largest
+    fresh = as_curves(sample.take(held), layout)
+    found = other.expected_distortion(fresh, loss_bound=ceiling or None, assume_independent=True)
+    whole, projected = (replace(interval, guaranteed=False) for interval in (found.W_inf, found.W_d))
+    return replace(found, W_inf=whole, W_d=projected)

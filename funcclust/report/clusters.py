@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.choice import Choice
+from funcclust.arrays import Mask
 from funcclust.bounds import share_intervals
 from funcclust.pipeline.clustering import Clustering
+from funcclust.report.runs import count_undecided
 
 if TYPE_CHECKING:
     from funcclust.estimator import CurveClustering
@@ -19,7 +21,10 @@ _COARSER, _FINER = 6, 4  # How many partitions around the chosen one are shown.
 
 @dataclass(frozen=True)
 class ClusterFacts:
-    """One cluster. Names are empty, and shares NaN, where the model has seen no run."""
+    """One cluster. Names are empty, and shares NaN, where the model has seen no run.
+
+    `n_undecided` counts the partial runs that could as well be in another cluster; None if that is unknown.
+    """
 
     cluster: int
     size: int
@@ -27,6 +32,7 @@ class ClusterFacts:
     share_low: float
     share_high: float
     n_partial: int
+    n_undecided: int | None
     representative: str
     extreme: str
     contrast: str
@@ -43,28 +49,52 @@ class Partition:
     pieces: list[tuple[float, bool]]  # Each under its parent: the share, and whether it has just split off.
 
 
-def cluster_facts(model: "CurveClustering", runs: pd.DataFrame | None = None) -> list[ClusterFacts]:
-    """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted."""
+def cluster_facts(
+    model: "CurveClustering", runs: pd.DataFrame | None = None, n_undecided: int | None = None
+) -> list[ClusterFacts]:
+    """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted.
+
+    Without `runs`, any partial run may be undecided, up to `n_undecided` in all if that is known.
+    """
     clustering = model.clustering_
     k = len(clustering.centers)
     sizes, n_partial = np.rint(clustering.tallies.T).astype(np.int64)
     names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
     typical, extreme = names.tolist()
-    if runs is not None:
+    if runs is None:
+        most = n_partial.sum() * (k > 1) if n_undecided is None else n_undecided
+        may_leave, may_join = np.minimum(n_partial, most), np.minimum(n_partial.sum() - n_partial, most)
+    else:
         runs = runs[runs["cluster"] >= 0]
+        may_leave, may_join = count_undecided(runs, k)
         sizes = np.bincount(runs["cluster"], minlength=k)
         n_partial = np.bincount(runs["cluster"][runs["status"] == "partial"], minlength=k)
         for cluster in np.flatnonzero((sizes > 0) & (names[0] == "")):
             members = runs[runs["cluster"] == cluster].sort_values("distance")["curve"]
             typical[cluster], extreme[cluster] = str(members.iloc[0]), str(members.iloc[-1])
-    low, high = share_intervals(sizes, CONFIDENCE) if sizes.any() else (sizes * np.nan,) * 2
+    limits = share_intervals(sizes, CONFIDENCE, may_leave=may_leave, may_join=may_join)
+    low, high = np.where(sizes.any(), limits, np.nan)
     numbers = [column.tolist() for column in (sizes, sizes / (sizes.sum() or np.nan), low, high, n_partial)]
-    contrasts = [_contrast(clustering, cluster) for cluster in range(k)]
+    numbers.append([None if runs is None and count else count for count in may_leave.tolist()])
+    reached = _reached(clustering)
+    contrasts = [_contrast(clustering, cluster, reached) for cluster in range(k)]
     return [ClusterFacts(*row) for row in zip(range(k), *numbers, typical, extreme, contrasts, strict=True)]
 
 
-def _contrast(clustering: Clustering, cluster: int) -> str:
-    """Say where a centre differs most from the nearest other one."""
+def _reached(clustering: Clustering) -> Mask:
+    """Tell, for each cluster, at which values most of its runs were observed."""
+    profiles = clustering.profiles
+    members = (profiles.labels == np.arange(len(profiles.centers))[:, None]) * profiles.sample.weights
+    gapped = np.isnan(profiles.features).any(axis=1)
+    missing = members[:, gapped] @ np.isnan(profiles.features[gapped])
+    # The model may keep only some of a cluster's runs. The margin is two standard errors of their share.
+    n_kept, sizes = np.maximum([np.count_nonzero(members, axis=1), clustering.tallies[:, 0]], 1)
+    margin = np.sqrt(np.maximum(1 / n_kept - 1 / sizes, 0))
+    return np.asarray((missing == 0) | (missing < ((0.5 - margin) * members.sum(axis=1))[:, None]))
+
+
+def _contrast(clustering: Clustering, cluster: int, reached: Mask) -> str:
+    """Say where a centre differs most from the nearest other one, among the times that both mostly reach."""
     layout, centers = clustering.layout, clustering.centers
     squares = clustering.assigner.ruler.nearest(centers[cluster : cluster + 1])[1][0]
     squares[cluster] = np.inf
@@ -72,6 +102,9 @@ def _contrast(clustering: Clustering, cluster: int) -> str:
         return ""
     other = int(np.nanargmin(squares))
     gaps = np.nan_to_num(np.square(centers[cluster] - centers[other])) * (clustering.geometry.weights > 0)
+    gaps *= reached[cluster] & reached[other]
+    if not gaps.any():
+        return ""
     variable = int((gaps * clustering.geometry.weights).reshape(layout.shape).sum(axis=1).argmax())
     point = int(gaps.reshape(layout.shape)[variable].argmax())
     name, when = layout.variables[variable], layout.grid.describe(layout.grid.x[point])
@@ -85,15 +118,21 @@ def _contrast(clustering: Clustering, cluster: int) -> str:
     return f"{name} at {when} is {value}, against {rival} in cluster {other}"
 
 
-def partitions(choice: Choice) -> list[Partition]:
-    """Return the partitions around the chosen one, and the alternatives."""
+def partitions(choice: Choice, clusters: list[ClusterFacts]) -> list[Partition]:
+    """Return the partitions around the chosen one, and the alternatives.
+
+    The search only estimates shares, so the row of the final `clusters` takes theirs, in order of size.
+    """
     rows, places = [], np.zeros(1, int)
     for row in range(len(choice.cost)):
         k, parents = row + 1, np.maximum(choice.parents[row, : row + 1], 0)
         order = np.argsort(places[parents], kind="stable")
         places, split = np.argsort(order), np.bincount(parents)[parents] > 1
         if choice.n_clusters - _COARSER <= k <= choice.n_clusters + _FINER or k in choice.alternatives:
-            pieces = list(zip(choice.shares[row, order].tolist(), split[order].tolist(), strict=True))
+            shares = choice.shares[row, order]
+            if k == len(clusters):
+                shares[np.argsort(shares)] = sorted(facts.share for facts in clusters)
+            pieces = list(zip(shares.tolist(), split[order].tolist(), strict=True))
             cost, separation, stability = choice.cost[row], choice.separation[row], choice.stability[row]
             rows.append(Partition(k, cost, separation, stability, pieces))
     return rows

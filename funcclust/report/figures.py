@@ -58,7 +58,8 @@ def _explain(ax: Axes, model: "CurveClustering", n_shown: int) -> None:
     clustering, figure = model.clustering_, ax.figure
     if not isinstance(figure, Figure) or clustering.summary is None:
         return
-    key = f"Line: a typical run. Bands: {'90%' if is_crowded(model) else '50% and 90%'} of the runs."
+    bands = "90%" if is_crowded(model) else "50% and 90%"
+    key = f"Line: a typical run. Bands: {bands} of the runs at each time."
     if n_shown < (n_variables := len(clustering.layout.variables)):
         key += f" The most telling {n_shown} of {n_variables:,} variables."
     width, height = figure.get_size_inches()

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.files import replacing
-from funcclust.report import figures, page, wording
+from funcclust.report import accuracy_wording, figures, page, wording
 from funcclust.report.accuracy import Accuracy, measure_accuracy
 from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.refits import explain_halves
@@ -36,7 +36,8 @@ class Findings:
     runs
         One row a run: `curve`, and the columns of `CurveClustering.assign`.
     totals
-        The counts ``n_curves``, ``complete``, ``partial``, ``skipped`` and ``outliers``.
+        The counts ``n_curves``, ``complete``, ``partial``, ``skipped``, ``outliers`` and, if it is
+        known, ``undecided``: the partial runs that could be in more than one cluster.
     explanation
         How the inputs account for the clusters; None without inputs.
     halves
@@ -100,11 +101,13 @@ class Findings:
         sampled = runs is not None or totals is not None
         if runs is None:
             runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
-        counts = count_runs(runs) if totals is None else {name: int(totals[name]) for name in _TOTALS}
+        counts = count_runs(runs)
+        if totals is not None:
+            counts = {name: int(totals[name]) for name in counts if name in totals}
         notes = list(model.notes_)
         given = coordinates(X, "label")
         labels = label_tables(given, assigned["cluster"].values, model.n_clusters_)
-        if labels and sampled:
+        if labels and assigned.sizes["curve"] < counts["n_curves"]:
             notes.append(f"Labels were counted on a sample of {assigned.sizes['curve']:,} runs.")
 
         try:
@@ -121,12 +124,14 @@ class Findings:
             model=model,
             runs=runs,
             totals=counts,
-            clusters=cluster_facts(model, None if sampled else runs),
+            clusters=cluster_facts(
+                model, runs if len(runs) == counts["n_curves"] else None, counts.get("undecided")
+            ),
             run_labels=shared_labels(given, assigned["curve"].values),
             labels=labels,
             explanation=explanation,
             halves=halves,
-            accuracy=measure_accuracy(model, X, grid, counts["n_curves"] - counts["skipped"], seed or 0),
+            accuracy=measure_accuracy(model, X, grid, seed or 0),
             notes=notes,
             reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
             command=command,
@@ -161,6 +166,11 @@ class Findings:
         """Return the findings in plain words, the most important first."""
         return wording.sentences(self)
 
+    def accuracy_notes(self) -> list[str]:
+        """Return what the figures of the distortion count and assume."""
+        n_usable = self.totals["n_curves"] - self.totals["skipped"]
+        return list(accuracy_wording.notes(self.accuracy, self.model, n_usable))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as strict JSON values: None for NaN, and at most 1,000 items in a list."""
         model, choice = self.model, self.model.choice_
@@ -177,12 +187,13 @@ class Findings:
             "n_basis": model.n_basis_,
             "scales": model.scales_,
             "clusters": [asdict(facts) for facts in self.clusters],
+            "shares_note": wording.shares_note(self.clusters),
             "choice": choice
             and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
             "outliers": outliers.head(MOST_NAMED).to_dict("records"),
             "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED).to_dict("records"),
             "labels": {table.name: table.counts for table in self.labels},
-            "distortion": self.accuracy.to_dict(),
+            "distortion": self.accuracy.to_dict() | {"notes": self.accuracy_notes()},
             "notes": self.notes,
             "reading": self.reading.splitlines(),
             "command": self.command,

@@ -13,6 +13,7 @@ from funcclust.report import figures
 from funcclust.report.clusters import ClusterFacts, cluster_facts, partitions
 from funcclust.report.input_wording import halves_verdict
 from funcclust.report.runs import listed_runs
+from funcclust.report.wording import shares_note
 from funcclust.words import counted, percent
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def report_html(findings: "Findings") -> str:
     context = _cluster_context(model, findings.clusters, findings.picture) | {
         "findings": findings,
         "figures": _figures(model, explanation),
-        "partitions": partitions(model.choice_) if model.choice_ else [],
+        "partitions": partitions(model.choice_, findings.clusters) if model.choice_ else [],
         "outliers": findings.outliers.head(_ODD_ROWS).to_dict("records"),
         "skipped": findings.skipped.groupby("reason")["curve"].agg(list).head(_ODD_ROWS).to_dict(),
         "rows": list(zip(runs.itertuples(), inputs.to_numpy(object).tolist(), strict=True)),
@@ -55,6 +56,7 @@ def _cluster_context(
         "model": model,
         "layout": model.clustering_.layout,
         "clusters": clusters,
+        "shares_note": shares_note(clusters),
         "picture": picture,
         "drawn": plot.telling_variables(model),
         "crowded": figures.is_crowded(model),

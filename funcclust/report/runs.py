@@ -23,7 +23,16 @@ class LabelTable:
 def count_runs(runs: Any) -> dict[str, int]:
     """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
     statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
-    return {"n_curves": len(runs["status"]), **statuses, "outliers": int(np.sum(runs["outlier"] != ""))}
+    outliers, undecided = (int(np.sum(runs[name] != "")) for name in ("outlier", "candidates"))
+    return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
+
+
+def count_undecided(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:
+    """Return the undecided runs of each cluster, and those of the other clusters that could be in it."""
+    undecided = runs[runs["candidates"] != ""]
+    own = np.bincount(undecided["cluster"], minlength=k)
+    named = np.array(" ".join(undecided["candidates"]).split(), np.intp)
+    return own, np.bincount(named, minlength=k) - own
 
 
 def listed_runs(runs: pd.DataFrame) -> pd.DataFrame:

@@ -19,6 +19,7 @@ _DOUBTS_TOLD = 5
 # The reader's notes that change what was compared, in a way that the user may not have meant.
 _DOUBTS = (
     "Warning",
+    "Empty slots",
     "Files with different names",
     "Set aside, other variables",
     "Each run has several files",
@@ -49,7 +50,8 @@ def headline(findings: "Findings") -> str:
     if model.clustering_.summary is None:
         return f"{runs} sorted by {counted(k, 'given centre')}."
     if model.choice_ is None:
-        return f"{runs} in {counted(k, 'cluster')}, with k fixed in advance."
+        asked = "as asked" if k == model.n_clusters else f"though k = {model.n_clusters} was asked for"
+        return f"{runs} in {counted(k, 'cluster')}, {asked}."
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
 
 
@@ -72,18 +74,14 @@ def _clusters(findings: "Findings") -> Iterator[str]:
             yield f"The most typical run is {facts.representative}, and the most extreme is {facts.extreme}."
     elif len(clusters) > _CLUSTERS_TOLD:
         ends = [pick(clusters, key=lambda facts: facts.size) for pick in (max, min)]
-        largest, least = (
-            f"cluster {facts.cluster}, holds {counted(facts.size, 'run')} ({percent(facts.share)})"
-            for facts in ends
-        )
+        largest, least = (f"cluster {facts.cluster}, holds {_size(facts)}" for facts in ends)
         yield f"The largest, {largest}; the smallest, {least}."
     else:
         yield from (_cluster(facts, findings.rules_of(facts.cluster)) for facts in clusters)
 
 
 def _cluster(facts: "ClusterFacts", rules: list["Rule"]) -> str:
-    size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
-    told = [f"Cluster {facts.cluster} holds {size}, such as {_run(facts.representative)}."]
+    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {_run(facts.representative)}."]
     if facts.contrast:
         told.append(f"Its {facts.contrast}.")
     if facts.n_partial > facts.size / 2:
@@ -93,24 +91,40 @@ def _cluster(facts: "ClusterFacts", rules: list["Rule"]) -> str:
     return " ".join(told)
 
 
+def _size(facts: "ClusterFacts") -> str:
+    undecided = f", {facts.n_undecided:,} of them undecided" if facts.n_undecided else ""
+    return f"{counted(facts.size, 'run')} ({percent(facts.share)}){undecided}"
+
+
+def shares_note(clusters: list["ClusterFacts"]) -> str:
+    """Say what the intervals of the shares assume."""
+    told = "The intervals of the shares assume independent runs, which replicates and sweeps are not."
+    if any(facts.n_undecided != 0 for facts in clusters):
+        told += (
+            " They allow for undecided runs: partial ones that are counted in the nearest cluster, but could "
+            "as well be in another."
+        )
+    return told
+
+
 def _run(name: str) -> str:
     """A bare number would read as a count."""
     return f"run {name}" if name.isdigit() else name
 
 
 def _odd_runs(findings: "Findings") -> Iterator[str]:
-    totals, runs = findings.totals, findings.runs
+    totals = findings.totals
     if count := totals["outliers"]:
         verb = "is an outlier" if count == 1 else "are outliers"
         yield f"{counted(count, 'run')} {verb}{_named(findings.outliers['curve'], count)}."
     else:
         yield "No run is an outlier."
     if totals["partial"]:
-        unsure = int((runs["candidates"] != "").sum()) if len(runs) == totals["n_curves"] else 0
-        doubt = f" Of these, {unsure:,} could be in more than one cluster." if unsure else ""
+        unsure, count = totals.get("undecided"), totals["partial"]
+        doubt = f" Of these, {unsure:,} could be in more than one cluster (undecided)." if unsure else ""
         yield (
-            f"{counted(totals['partial'], 'run')} stopped early or had gaps, and only what was observed "
-            f"was compared.{doubt}"
+            f"{counted(count, 'run')} {'is' if count == 1 else 'are'} partial, with values missing at the "
+            f"start, at the end or in between, and only what was observed was compared.{doubt}"
         )
     if totals["skipped"]:
         reasons = findings.skipped["reason"].unique()

@@ -38,23 +38,23 @@ def test_the_sentences_give_the_answer_first(findings):
 
     assert told[0] == "159 runs fall into 3 clusters."
     assert "Cluster 2 holds 20 runs (13%)" in told[4]
-    assert "It occurs when <i>power > 2" in told[4]
+    assert "It is likeliest when <i>power > 2" in told[4]
     assert "1 run is an outlier: run_5." in told
     assert "1 run could not be used (holds no values): run_6." in told
 
 
-def test_the_distortion_is_that_of_the_noise_without_the_wild_run(findings):
+def test_the_distortion_counts_the_wild_run_and_gives_the_others_apart(findings):
     distortion = summary_of(findings)["distortion"]
 
-    # Unit noise over a span of 10.
-    assert distortion["W_N"] == pytest.approx(10, rel=0.06)
-    assert distortion["W_inf"]["low"] < 10 < distortion["W_inf"]["high"]
+    # Unit noise over a span of 10, and one of the 155 complete runs is 5000 away.
+    assert distortion["W_N_without_wild"] == pytest.approx(10, rel=0.06)
+    assert distortion["W_N"] == pytest.approx(10 * 5000**2 / 155, rel=1e-3)
+    assert distortion["W_inf"]["low"] < distortion["W_N"] < distortion["W_inf"]["high"]
     assert not distortion["W_inf"]["guaranteed"]
-    assert [row["source"] for row in distortion["errors"]] == ["truncation", "coreset", "sampling"]
+    assert [row["source"] for row in distortion["errors"]] == ["truncation", "sampling"]
     notes = " ".join(distortion["notes"])
-    assert all(
-        words in notes for words in ("154 complete runs", "1 wild run", "38 of these runs were held out")
-    )
+    for words in ("155 complete runs", "1 wild run", "38 of these runs were held out", "159 fitted runs"):
+        assert words in notes
 
 
 def test_the_sampling_error_is_not_measured_on_the_training_curves():
@@ -75,7 +75,7 @@ def test_a_continuum_is_said_to_be_one_and_its_inputs_are_still_ranked(tmp_path)
     findings = Findings.gather(fc.CurveClustering(random_state=0).fit(curves), curves)
 
     assert findings.sentences()[0] == "No clear clusters among 120 runs."
-    assert "Most telling: gain. Little or no help: idle." in page_of(findings, tmp_path)
+    assert "Most telling: gain. One cut rules out no input." in page_of(findings, tmp_path)
 
 
 def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):

@@ -1,0 +1,79 @@
+"""What each figure of the distortion counts and assumes, in plain words."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from funcclust.curves.grid import Grid, is_dates
+from funcclust.report.accuracy import Accuracy
+from funcclust.words import counted, percent
+
+if TYPE_CHECKING:
+    from funcclust.estimator import CurveClustering
+
+
+def notes(accuracy: Accuracy, model: "CurveClustering", n_runs: int) -> Iterator[str]:
+    """Say how the distortion of `n_runs` usable runs was measured, and why a figure is missing."""
+    distortion, coreset, table = accuracy.distortion, accuracy.coreset, accuracy.table
+    if distortion is None or table is None:
+        why = accuracy.error or "It is measured on complete runs, and there are none."
+        yield f"The distortion is not given. {why}"
+        return
+    sampled = f", from a sample of {accuracy.n_sampled:,} of the {n_runs:,}" * (n_runs > accuracy.n_sampled)
+    yield f"The distortion is measured on {counted(distortion.n_curves, 'complete run')}{sampled}."
+    yield _unit(model)
+    if accuracy.n_wild and accuracy.without_wild is not None:
+        yield (
+            f"Every figure counts {counted(accuracy.n_wild, 'wild run')} of the kind that the fit keeps out "
+            f"of the centres. The mean over the other runs is {accuracy.without_wild:.4g}."
+        )
+    if coreset is not None and "coreset" not in table.index:
+        error = max(coreset.sq_high - coreset.sq_value, coreset.sq_value - coreset.sq_low)
+        runs = counted(coreset.n_curves, "fitted run") + ("" if coreset.guaranteed else ", partial ones too")
+        yield (
+            f"The coreset has no row, since it stands for other runs than these: all {runs}. On those, "
+            f"its error is {'at most' if coreset.guaranteed else 'about'} {error:.3g}."
+        )
+    if model.n_clusters_ == 1 and model.n_basis == "auto":
+        yield "One cluster needs no terms to set it apart, so a large truncation error is harmless."
+    yield from _sampling(accuracy, distortion.n_curves, model.n_clusters_)
+
+
+def _sampling(accuracy: Accuracy, n_complete: int, k: int) -> Iterator[str]:
+    missing = "The sampling error is not given"
+    if accuracy.error:
+        yield f"{missing}. {accuracy.error}"
+    elif accuracy.coreset is None:
+        yield f"{missing}: the centres were given, not fitted. expected_distortion measures them."
+    elif accuracy.expected is None:
+        few = counted(n_complete, "complete run")
+        yield f"{missing}: with {few}, there are too few to hold some out and refit k = {k}."
+    else:
+        fresh = accuracy.expected.W_inf
+        yield (
+            f"For the sampling error, {fresh.n_curves:,} of these runs were held out at random, k = {k} was "
+            "fitted again on the other runs, and those centres were measured on the held-out ones."
+        )
+        yield (
+            "The interval is not guaranteed. It assumes independent runs, which replicates and sweeps are "
+            "not, and it counts only new runs that lie no farther from their centre than the farthest one "
+            f"measured. Up to {percent(1 - (1 - fresh.confidence) ** (1 / n_complete))} of new runs may lie "
+            "farther, and would raise the mean."
+        )
+
+
+def _unit(model: "CurveClustering") -> str:
+    clustering = model.clustering_
+    layout, transform = clustering.layout, clustering.options.transform
+    if not transform.identity or set(model.scales_.values()) != {1}:
+        values = "the values as they were compared, after any scale, derivative or normalisation"
+    else:
+        units = ", ".join(filter(None, dict.fromkeys(layout.units)))
+        values = f"the values, in {units}" if units else "the values"
+    return f"It is a squared difference of {values}, integrated over {_span(layout.grid)}."
+
+
+def _span(grid: Grid) -> str:
+    if not grid.given:
+        return "equal steps from 0 to 1"
+    units = "days" if is_dates(grid.values) else "seconds" if grid.values.dtype.kind == "m" else grid.units
+    return f"{grid.name} in {units or 'its own unit'}"
