@@ -119,7 +119,7 @@ def plan_from_pilot(
 
 def _with_margins(
     losses: Floats, held: Floats, error: float, risk: float, relative: bool, known: dict[str, Any]
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """Return the `spread` and the `loss_bound` to plan for, unless they follow from what is `known`."""
     found, largest = {}, float(losses.max())
     # A bound that the user knows on the norm implies one on the loss.
