@@ -12,14 +12,16 @@ from sklearn.exceptions import NotFittedError
 
 from funcclust import distortion as measures
 from funcclust.analysis.choice import Choice
+from funcclust.analysis.drift import Drift, measure_drift
 from funcclust.arrays import Array, Floats, Integers, Seed
 from funcclust.bases.families import Basis
 from funcclust.bounds.intervals import Interval, Method
 from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
-from funcclust.curves.inputs import as_source, is_dask, is_stream
+from funcclust.curves.inputs import as_source, as_sources, is_dask, is_stream
 from funcclust.curves.prepared import Prepared
+from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import check_weights
 from funcclust.pipeline import fitting, notes, storage, tables
 from funcclust.pipeline.blocks import solve_stream
@@ -107,12 +109,14 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
         """Find the clusters. `y` is ignored, so pass `sample_weight` and `grid` by name."""
+        _check_unused(y, X, grid)
         with Threads(self.n_jobs) as threads:
             fit = fitting.fit(X, sample_weight, grid, self._options(), generator(self.random_state), threads)
         return self._adopt(fit)
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
         """Take in one more block, in bounded memory. The clusters are found when next asked for."""
+        _check_unused(y, X, grid)
         options, rng = self._options(), generator(self.random_state)
         stream = self._mergeable().with_options(options) if self.__sklearn_is_fitted__() else None
         with Threads(self.n_jobs) as threads:
@@ -126,11 +130,11 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
             raise ValueError(
                 "A stream is read only once. Call fit and then predict, or give a list of blocks."
             )
-        return self.fit(X, sample_weight=sample_weight, grid=grid).labels_
+        return self.fit(X, y, sample_weight, grid).labels_
 
     def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Any:
         """Fit, and return the distances to the centres."""
-        return self.fit(X, sample_weight=sample_weight, grid=grid).transform(X, grid=grid)
+        return self.fit(X, y, sample_weight, grid).transform(X, grid=grid)
 
     def merge(self, other: "CurveClustering") -> Self:
         """Take in the curves that another model has seen, and return this model. `other` is unchanged."""
@@ -165,6 +169,7 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> float:
         """Return minus the weighted total of the objective."""
+        _check_unused(y, X, grid)
         assigner = self.clustering_.assigner
 
         def measure(curves: Prepared) -> Floats:
@@ -186,6 +191,12 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         _ = clustering.fences, clustering.projection  # Built once, before the threads need them.
         parts = self._map(X, grid, lambda curves: tables.describe_curves(curves, clustering))
         return tables.curve_table(tables.join_columns(parts))
+
+    def drift(self, X: Any, grid: Any = None) -> Drift:
+        """Test whether new curves, as a whole, differ from the fitted ones, even if none is an outlier."""
+        clustering = self.clustering_
+        new = clustering.profiles_of(sample_of(X, grid, clustering.layout, 2048)[0])
+        return measure_drift(clustering.profiles, new)
 
     def to_xarray(self, confidence: float = 0.95) -> "xr.Dataset":
         """Return a table of the clusters.
@@ -421,11 +432,24 @@ class CurveClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return self._state.stream
 
     def _prepare(self, X: Any, grid: Any) -> Iterator[Prepared]:
-        return fitting.prepare(X, grid, self._state.stream)
+        transform = self.clustering_.options.transform
+        return (curves.under(transform) for curves in fitting.prepare(X, grid, self._state.stream))
 
     def _map(self, X: Any, grid: Any, work: Callable[[Prepared], Result]) -> list[Result]:
         with Threads(self.n_jobs) as threads:
             return [result for curves in self._prepare(X, grid) for result in curves.map(work, threads)]
+
+
+def _check_unused(y: Any, X: Any, grid: Any) -> None:
+    """Refuse a `y` that is not one label a curve: it is most likely a grid that would be ignored."""
+    if y is None:
+        return
+    one_shot = is_stream(X) and not isinstance(X, list | tuple)
+    if one_shot or np.asarray(y).shape[:1] != (sum(source.n_curves for source in as_sources(X, grid)),):
+        raise ValueError(
+            f"The second argument is y, which is not used, and its shape {np.asarray(y).shape} is not known "
+            "to match the curves. If it is the grid, pass it as grid=."
+        )
 
 
 def load(path: str | os.PathLike[str]) -> CurveClustering:

@@ -15,8 +15,12 @@ _SPARE_CENTERS = 8
 _FAR = 3.0  # In radii that hold 90% of the curves.
 
 
-def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator) -> Mask:
-    """Tell which points have too few curves near them. `counts` are the curves that each stands for."""
+def isolated(problem: Problem, counts: Floats, hidden: Floats, k: int, rng: np.random.Generator) -> Mask:
+    """Tell which points have too few curves near them.
+
+    Each point stands for `counts` curves, whose mean squared distance from it is `hidden`. Without
+    that, the means of large facilities would make every single curve look far out.
+    """
     lonely, n_curves, weights = np.zeros(len(counts), bool), float(counts.sum()), problem.weights
     if n_curves < _LEAST_CURVES:
         return lonely
@@ -27,11 +31,13 @@ def isolated(problem: Problem, counts: Floats, k: int, rng: np.random.Generator)
     while True:
         rest = problem.reweighted(weights * ~lonely)
         rough = rest.improve(rest.seed(int(n_centers), rng), rng, patience=0)
-        radius = _radius(rough.squares, counts * ~lonely)
+        radius = _radius(rough.squares + hidden, counts * ~lonely)
         small = np.bincount(rough.labels, counts * ~lonely)[rough.labels] <= LEAST_REGIME
-        suspects = np.flatnonzero(~lonely & (counts < LEAST_REGIME) & (small | (rough.squares > radius**2)))
+        suspects = np.flatnonzero(
+            ~lonely & (counts < LEAST_REGIME) & (small | (rough.squares + hidden > radius**2))
+        )
         for suspect in suspects[np.isnan(reach[suspects])]:
-            reach[suspect] = _reach(points, counts, int(suspect))
+            reach[suspect] = np.hypot(_reach(points, counts, int(suspect)), np.sqrt(hidden[suspect]))
         ranked = suspects[np.argsort(-reach[suspects])][: np.count_nonzero(reach[suspects] > _FAR * radius)]
         heaviest = _MOST_SHARE * weights.sum() + weights.min(initial=np.inf, where=weights > 0)
         ranked = ranked[weights[ranked] <= heaviest]
@@ -54,17 +60,10 @@ def _coherent(points: Floats, counts: Floats, lonely: Mask) -> Mask:
     return coherent
 
 
-def far_out(squares: Floats, labels: Integers, counts: Floats, suspects: Mask) -> Mask:
-    """Of the suspects, tell which lie well outside the clusters that were found without them."""
-    trusted = counts * ~suspects
-    overall = _radius(squares, trusted)
-    far = suspects.copy()
-    for label in np.unique(labels[suspects]):
-        members = labels == label
-        far[members] &= (
-            squares[members] > (_FAR * max(overall, _radius(squares[members], trusted[members]))) ** 2
-        )
-    return far
+def wild_squares(squares: Floats, labels: Integers, weights: Floats, n_clusters: int) -> Floats:
+    """Return, for each cluster, the least squared distance from its centre at which a curve can be wild."""
+    own = [_radius(squares[labels == label], weights[labels == label]) for label in range(n_clusters)]
+    return np.square(_FAR * np.maximum(own, _radius(squares, weights)))
 
 
 def _radius(squares: Floats, counts: Floats) -> float:

@@ -14,6 +14,7 @@ _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail
 # A fence lies this many times the gap from the median to the 90% point above the median. That is
 # 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
 _FENCE = 4.0
+_GAP = 2.0  # An odd curve's signal is this many times that of any curve in its cluster's unbroken tail.
 _RAREST = 25  # What more than one curve in this many does is part of the cluster.
 _FEW_IN_ALL = 20  # Fewer runs are each a case of their own. Only what goes beyond all of them is odd.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
@@ -30,9 +31,9 @@ class Fences:
         self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
         labels, sample = np.maximum(profiles.labels, 0), profiles.sample
         signals = self.signals(sample.values, profiles.features, sample.extremes, labels)
-        self.usual, gaps, sizes = _by_cluster(signals, profiles)
+        self.usual, gaps, reaches, sizes = _by_cluster(signals, profiles)
         gaps = _widened(gaps, sizes, signals - self.usual[labels])
-        margins = _FENCE * (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * gaps
+        margins = (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * np.fmax(_FENCE * gaps, reaches)
         self.margins = np.where(sizes > 0, np.fmax(margins, self._least_margins(profiles, noise)), np.inf)
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
@@ -150,16 +151,29 @@ class Fences:
         return f"{what.format(name, times)}, most at {grid.describe(when)}"
 
 
-def _by_cluster(signals: Floats, profiles: Profiles) -> tuple[Floats, Floats, Floats]:
-    """Return each cluster's median signals, their gaps, and its number of kept curves, as (k, 1, 1)."""
+def _by_cluster(signals: Floats, profiles: Profiles) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each cluster's median signals, their gaps and reaches, and its number of curves as (k, 1, 1)."""
     k = len(profiles.centers)
-    medians = np.zeros((k, *signals.shape[1:]))
-    gaps, sizes = np.zeros_like(medians), np.zeros((k, 1, 1))
+    medians, gaps, reaches = np.zeros((3, k, *signals.shape[1:]))
+    sizes = np.zeros((k, 1, 1))
     for cluster in range(k):
         if len(rows := profiles.members(cluster)):
             medians[cluster], gaps[cluster] = _median_and_gap(signals[rows])
-            sizes[cluster] = len(rows)
-    return medians, gaps, sizes
+            reaches[cluster], sizes[cluster] = _reach(signals[rows], medians[cluster]), len(rows)
+    return medians, gaps, reaches, sizes
+
+
+def _reach(signals: Floats, median: Floats) -> Floats:
+    """Return how far above the median a curve must lie for a gap to part it from the cluster's tail.
+
+    A tail that thins out without a break belongs to the cluster, however heavy it is.
+    """
+    # Distances are sizes already. The size of a peak is its excess over the usual one.
+    origin = median * np.isin(np.arange(len(median)), (HIGH, LOW))[:, None]
+    sizes = np.sort(np.nan_to_num(signals - origin), axis=0)
+    sizes = sizes[-1 - min(len(sizes) - 1, max(LEAST_REGIME, len(sizes) // _RAREST)) :]
+    unbroken = np.logical_and.accumulate(sizes[1:] <= _GAP * sizes[:-1]).sum(axis=0, keepdims=True)
+    return np.asarray(origin + _GAP * np.take_along_axis(sizes, unbroken, 0)[0] - median)
 
 
 def _widened(gaps: Floats, sizes: Floats, deviations: Floats) -> Floats:
@@ -172,17 +186,13 @@ def _widened(gaps: Floats, sizes: Floats, deviations: Floats) -> Floats:
 
 
 def _median_and_gap(signals: Floats) -> tuple[Floats, Floats]:
-    """Return the median, and the way from it to the 90% point, which is never the largest value.
-
-    The gap is widened so that the fence takes in a tail that holds too many curves to be odd.
-    """
+    """Return the median, and the way from it to the 90% point, which is never the largest value."""
     ordered = np.sort(signals, axis=0)
     last = np.maximum((~np.isnan(ordered)).sum(axis=0, keepdims=True) - 1, 0)
-    common = np.maximum(last - np.maximum(LEAST_REGIME, last // _RAREST), 0)
-    ranks = (last // 2, (last + 1) // 2, last * 9 // 10, common)
-    low, middle, high, tail = (np.take_along_axis(ordered, rank, 0)[0] for rank in ranks)
+    ranks = (last // 2, (last + 1) // 2, last * 9 // 10)
+    low, middle, high = (np.take_along_axis(ordered, rank, 0)[0] for rank in ranks)
     median = (low + middle) / 2
-    return median, np.maximum(np.maximum(high - median, (tail - median) * 1.5 / _FENCE), 0)
+    return median, np.maximum(high - median, 0)
 
 
 def _hold(values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.precision import FLICKER_STEPS
 from funcclust.curves.source import Layout
 from funcclust.curves.transform import observed_mean
 
@@ -17,7 +18,6 @@ _WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild
 _WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
 _GROSS_SHARE = 0.1  # The same two limits for runs that diverge.
 _GROSS_RATIO = 1e4
-_FLICKER_STEPS = 2.5  # A change of no more than this many rounding steps is not movement.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ def given_scales(scale: Any, layout: Layout) -> Floats | None:
 def stirs(features: Floats, median: Floats, noise: Floats, layout: Layout) -> Mask:
     """Tell, for each row and variable, whether it differs from the median by more than rounding."""
     peaks = np.fmax.reduce(layout.unflatten(np.abs(features - median)), axis=2)
-    return np.asarray(peaks > _FLICKER_STEPS * np.nan_to_num(noise))
+    return np.asarray(peaks > FLICKER_STEPS * np.nan_to_num(noise))
 
 
 def equal_spread_scales(

@@ -9,6 +9,8 @@ from funcclust.arrays import Array
 _SAMPLE_SIZE = 1024
 # Values with fewer digits are states (0 and 1, 300 and 310), not readings that were rounded.
 _LEAST_DIGITS = 4
+FLICKER_STEPS = 2.5  # Rounding alone can move a value by up to this many steps.
+_FINEST_STATE = 2e-7  # A smaller relative step is that of the floating-point type.
 
 
 def printed_resolution(values: Array) -> float:
@@ -40,3 +42,27 @@ def printed_resolution(values: Array) -> float:
             if np.all(np.abs(multiples - np.rint(multiples)) <= 2 * rounding * multiples):
                 return step
     return rounding * level
+
+
+def within_flicker(curves: Array, step: float) -> bool:
+    """Tell whether all values of one variable's (n_curves, n_points) curves lie within rounding."""
+    return bool(np.fmax.reduce(curves, None) <= np.fmin.reduce(curves, None) + FLICKER_STEPS * step)
+
+
+def is_state(curves: Array, step: float) -> bool:
+    """Tell a state that moves by one `step` from a last digit that flickers.
+
+    A state is kept once it is taken, or given back once, where flicker comes and goes. Curves that
+    never move, but differ from one another, are states if they are whole numbers.
+
+    >>> is_state(np.array([[1000.0, 1000, 1001, 1001]]), 1), is_state(np.array([[1000.0, 1001] * 4]), 1)
+    (True, False)
+    """
+    curves = curves.astype(np.float64)
+    travel = np.nansum(np.abs(np.diff(curves)), axis=1)
+    if not (travel > 0).any() or not step > _FINEST_STATE * np.fmax.reduce(np.abs(curves), None):
+        return bool(step == 1 and np.nansum(travel) <= FLICKER_STEPS * np.count_nonzero(travel))
+    moving = curves[travel > 0]
+    middle = (np.fmin.reduce(moving, 1) + np.fmax.reduce(moving, 1))[:, None] / 2
+    shorter_stay = np.minimum((moving > middle).sum(axis=1), (moving < middle).sum(axis=1))
+    return bool(travel[travel > 0].mean() <= FLICKER_STEPS * step and np.median(shorter_stay) >= 2)

@@ -12,7 +12,7 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import TILE
-from funcclust.curves.precision import printed_resolution
+from funcclust.curves.precision import is_state, printed_resolution, within_flicker
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Held, Layout, Rows, Source, Span, cut
 from funcclust.curves.stencil import Stencil
@@ -24,6 +24,8 @@ LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 _CONVERTED_BYTES = 2 << 20
 _DIRECT_BYTES = 32 << 20
 _STORED_BYTES = 32 << 20  # Of a source that is not in memory.
+_MOST_JUDGED = 2048  # Curves on which a state is told from flicker.
+_EXACT = 1e-3  # A state is not rounded. Its noise is this share of a step, since zero means unknown.
 
 
 class Curves(ABC):
@@ -51,6 +53,10 @@ class Curves(ABC):
     @abstractmethod
     def noise(self, rows: Integers) -> Floats:
         """Return the size that rounding has in each variable's features; NaN if these rows do not tell."""
+
+    @abstractmethod
+    def under(self, transform: Transform) -> "Curves":
+        """Return the same rows under the same transform with other anchors."""
 
     def real_features(self, rows: Integers) -> Floats:
         """Return the features of a real curve for each row."""
@@ -120,6 +126,9 @@ class Prepared(Curves):
     def features(self, rows: Rows) -> Floats:
         return self.transform.apply(self.raw(rows), self.layout)
 
+    def under(self, transform: Transform) -> "Prepared":
+        return Prepared(self.source, self.layout, transform, self._weights, self.first_number)
+
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; their numbers in the whole stream if they have none."""
         names = self.source.names(rows)
@@ -148,10 +157,15 @@ class Prepared(Curves):
         )
 
     def noise(self, rows: Integers) -> Floats:
-        rows = rows[:: len(rows) // 32 + 1]
+        every_row, rows = rows, rows[:: len(rows) // 32 + 1]
         given = self.source.values(rows)
         recorded = self.source.resolutions or [0.0] * given.shape[1]
         steps = np.array([step or printed_resolution(given[:, i]) for i, step in enumerate(recorded)])
+        narrow = np.flatnonzero([within_flicker(given[:, i], step) for i, step in enumerate(steps)])
+        if len(narrow):
+            values = self.source.values(every_row[:: len(every_row) // _MOST_JUDGED + 1])
+            states = [column for column in narrow if is_state(values[:, column], steps[column])]
+            steps[states] *= _EXACT
         steps = steps[self._order]
         if not self.transform.identity:
             raw = self.raw(rows)

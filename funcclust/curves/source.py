@@ -174,6 +174,9 @@ def is_mapped(values: Any) -> bool:
 def unmasked(values: Any) -> Array:
     """Return a plain array, with NaN where a masked array hides a fill value."""
     values = values.compute() if hasattr(values, "compute") else values
+    if isinstance(values, list | tuple):
+        values = np.ma.array(values)  # This keeps the masks of rows, which np.asarray drops.
+        values = values if np.ma.is_masked(values) else values.data
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.promote_types(values.dtype, np.float32)), np.nan)
     return np.asarray(values)

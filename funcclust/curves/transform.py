@@ -1,17 +1,19 @@
 """What is compared: the curves, their derivatives, or their shapes."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.curves.grid import Grid
+from funcclust.curves.overlap import SpanNeighbours
 from funcclust.curves.source import Layout
 from funcclust.curves.stencil import Stencil
 
 _NORMALIZATIONS = (None, "center", "zscore")
+_AVERAGED = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Transform:
 
     derivative: int = 0
     normalize: str | None = None
+    # Curves as given. A partial curve is normalised like the nearest of these on its own span.
+    anchors: Floats | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.derivative not in (0, 1, 2):
@@ -32,20 +36,82 @@ class Transform:
         """Whether features are the curves themselves."""
         return not self.derivative and self.normalize is None
 
+    def anchored(self, raw: Floats) -> "Transform":
+        """Return the transform with these curves as anchors, longest first."""
+        return replace(self, anchors=raw[np.argsort(np.isnan(raw).sum(axis=1), kind="stable")])
+
     def apply(self, raw: Floats, layout: Layout) -> Floats:
         """Return the features of flat curves."""
         if self.identity:
             return raw
+        if len(layout.grid) <= self.derivative:
+            raise ValueError(
+                f"derivative={self.derivative} needs more than {len(layout.grid)} points a curve."
+            )
+        features = self._alone(raw, layout)
+        if self.anchors is None or not len(rows := np.flatnonzero(np.isnan(features.sum(axis=1)))):
+            return features
+        neighbours, anchors = self._anchor_features(layout)
+        squares, features = neighbours.squares(raw[rows]), features.copy()
+        served = np.isfinite(squares).any(axis=1)
+        nearest = _nearest_mean(anchors, squares[served])
+        features[rows[served]] = self._like(nearest, features[rows[served]], layout)
+        return frozen(features)
+
+    def vectors(self, raw: Floats, layout: Layout) -> Floats:
+        """Return each curve's own features, as `SpanNeighbours` compares them."""
+        return np.asarray(layout.unflatten(self._alone(raw, layout)) * np.sqrt(layout.grid.weights))
+
+    def _like(self, anchors: Floats, features: Floats, layout: Layout) -> Floats:
+        """Give each partial curve the level and spread of its anchor, where both were observed."""
+        own, theirs, weights = layout.unflatten(features), layout.unflatten(anchors), layout.grid.weights
+        both = np.array([own + 0 * theirs, theirs + 0 * own])
+        levels = np.nan_to_num(observed_mean(both, weights))[..., None]
+        own = own - levels[0]
+        if self.normalize == "zscore":
+            ours, others = observed_mean(np.square(both - levels), weights)[..., None]
+            own *= np.sqrt(np.divide(others, ours, out=np.ones_like(ours), where=ours > 0))
+        return np.asarray(own + levels[1]).reshape(features.shape)
+
+    @cached_property
+    def _known(self) -> list[tuple[SpanNeighbours, Floats]]:
+        return []
+
+    def _anchor_features(self, layout: Layout) -> tuple[SpanNeighbours, Floats]:
+        """Partial anchors follow longer ones, so a regime whose runs all stop early stays together."""
+        assert self.anchors is not None
+        if not self._known:
+            neighbours = SpanNeighbours(self.anchors, layout, self.vectors)
+            features = self._alone(self.anchors, layout).copy()
+            rows = np.flatnonzero(np.isnan(features.sum(axis=1)))
+            for row, squares in zip(rows, neighbours.squares(self.anchors[rows]), strict=True):
+                if np.isfinite(squares[:row]).any():
+                    features[row] = self._like(
+                        _nearest_mean(features, squares[None, :row]), features[[row]], layout
+                    )
+            self._known.append((neighbours, features))
+        return self._known[0]
+
+    def _alone(self, raw: Floats, layout: Layout) -> Floats:
         grid = layout.grid
-        if len(grid) <= self.derivative:
-            raise ValueError(f"derivative={self.derivative} needs more than {len(grid)} points a curve.")
         values = layout.unflatten(raw)
-        if self.derivative:
+        if 0 < self.derivative < len(grid):
             values = _differentiate(values, grid, int(self.derivative))
         if self.normalize:
             rows, values = frozen(values).reshape(-1, len(grid)), np.empty(values.shape)
             _normalize(rows, grid.weights, self.normalize == "zscore", values.reshape(rows.shape))
         return frozen(values.reshape(raw.shape))
+
+
+def _nearest_mean(anchors: Floats, squares: Floats) -> Floats:
+    """Average each curve's few nearest anchors. Curves that all followed one would pass for a regime."""
+    nearest = np.argsort(squares, axis=1)[:, :_AVERAGED]
+    near = np.take_along_axis(squares, nearest, 1)
+    sums, counts = np.zeros((2, len(squares), anchors.shape[1]))
+    for rows, close in zip(nearest.T, (near <= 4 * near[:, :1]).T, strict=True):
+        counted = close[:, None] & ~np.isnan(anchors[rows])
+        sums, counts = sums + np.where(counted, anchors[rows], 0), counts + counted
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
 def _differentiate(values: Floats, grid: Grid, order: int) -> Floats:

@@ -1,9 +1,11 @@
 """Fit curves that can be read at will: embed, summarise, search, settle."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from funcclust.analysis.isolation import wild_squares
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
@@ -49,6 +51,7 @@ def fit_curves(
 ) -> tuple[Clustering, Integers, Mask]:
     """Return the clustering, the label of each row, and which rows are partial."""
     placement = place(curves, options, rng, threads, dtype)
+    options = replace(options, transform=placement.curves.transform)
     grouping, summary = summarise(placement, options, rng, threads)
     partition = search(placement, grouping, summary, options, rng, threads)
     weights = placement.weights * ~partition.trimmed if partition.trimmed.any() else placement.weights
@@ -75,7 +78,7 @@ def fit_curves(
         summary=summary,
         sample=_sample(settler, settled, partition, summary, options, rng),
         trimmed=curves.sample(trimmed, curves.weights[trimmed]).names,
-        trim_squares=_trim_squares(placement, settled, trimmed),
+        trim_squares=_trim_squares(settler, settled, trimmed),
         choice=partition.choice,
         fixed_projection=space.projection,
         fingerprints=_fingerprints(placement),
@@ -126,13 +129,17 @@ def _finest_cost(space: Space, centers: Floats, weights: Floats, squared: bool) 
     return float(weights @ (_TOO_FINE * extents) ** (1 if squared else 0.5))
 
 
-def _trim_squares(placement: Placement, settled: Settled, trimmed: Integers) -> Floats:
-    """Return the squared distance of each cluster's nearest trimmed curve; infinite if it has none."""
-    nearest, labels = np.full(len(settled.centers), np.inf), settled.labels[trimmed]
-    if len(trimmed):
-        ruler = Ruler(settled.centers, placement.space.geometry)
-        np.minimum.at(nearest, labels, ruler.squares(placement.curves.real_features(trimmed), labels))
-    return nearest
+def _trim_squares(settler: Settler, settled: Settled, trimmed: Integers) -> Floats:
+    """Return the squared distance from each centre at which a curve is wild."""
+    k = len(settled.centers)
+    if not len(trimmed):
+        return np.full(k, np.inf)
+    ruler = Ruler(settled.centers, settler.geometry)
+    rows, weights = stratified(settled.labels, settler.weights, k, 256, np.random.default_rng(0))
+    usual, wild = (
+        ruler.squares(settler.curves.real_features(some), settled.labels[some]) for some in (rows, trimmed)
+    )
+    return np.maximum(wild_squares(usual, settled.labels[rows], weights, k), wild.min())
 
 
 def _fingerprints(placement: Placement) -> Fingerprints:

@@ -101,7 +101,7 @@ def solve_stream(stream: Stream, threads: Threads) -> Clustering:
     if options.n_clusters is not None:
         options = replace(options, n_clusters=min(options.n_clusters, len(summary)))
     clustering = fit_curves(summary, options, np.random.default_rng(stream.key(SOLVING)), threads)[0]
-    return replace(clustering, options=stream.options)
+    return replace(clustering, options=replace(stream.options, transform=clustering.options.transform))
 
 
 def refine_on_blocks(
@@ -136,7 +136,9 @@ def _count(
     curves: Prepared, number: int, clustering: Clustering, key: list[int], keep_labels: bool
 ) -> Census:
     with Threads(1):
-        return Census.of(curves, clustering, [*key, number, 1], keep_labels)
+        return Census.of(
+            curves.under(clustering.options.transform), clustering, [*key, number, 1], keep_labels
+        )
 
 
 def _add_counts(parts: list[Census], number: int, clustering: Clustering, key: list[int]) -> Census:

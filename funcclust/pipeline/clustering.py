@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from funcclust.analysis.candidates import candidates
 from funcclust.analysis.choice import Choice
 from funcclust.analysis.outliers import Fences
 from funcclust.analysis.profiles import Profiles
@@ -13,8 +14,9 @@ from funcclust.bases.embedding import Embedding
 from funcclust.bases.projection import Projection, choose_projection
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.overlap import SpanNeighbours
 from funcclust.curves.partial import Filler
-from funcclust.curves.sample import Sample
+from funcclust.curves.sample import Sample, stratified
 from funcclust.curves.source import Layout
 from funcclust.pipeline.assigner import Assigner
 from funcclust.pipeline.options import Options
@@ -76,10 +78,14 @@ class Clustering:
     @cached_property
     def profiles(self) -> Profiles:
         """The kept curves, by cluster."""
-        features = self.options.transform.apply(self.sample.values, self.layout)
+        return self.profiles_of(self.sample)
+
+    def profiles_of(self, sample: Sample) -> Profiles:
+        """Sort any curves into the clusters."""
+        features = self.options.transform.apply(sample.values, self.layout)
         labels = self.assigner.labels(features)
         squares = self.assigner.ruler.squares(features, labels)
-        return Profiles(self.geometry, self.centers, self.sample, features, labels, squares)
+        return Profiles(self.geometry, self.centers, sample, features, labels, squares)
 
     @cached_property
     def fences(self) -> Fences:
@@ -109,6 +115,22 @@ class Clustering:
             return choose_projection(
                 basis, None, self.layout, curves.astype(np.float64), signal, _TRUNCATION_COST * cost
             )
+
+    def candidates(self, raw: Floats, features: Floats, labels: Integers, squares: Floats) -> Mask:
+        """Return (n, k): the clusters to which each partial curve could belong."""
+        if self.options.transform.normalize is None or not len(self.sample.weights):
+            return candidates(features, labels, squares, self.profiles)
+        neighbours, groups = self._on_spans
+        return neighbours.plausible(raw, groups, len(self.centers)) | (
+            labels[:, None] == np.arange(len(self.centers))
+        )
+
+    @cached_property
+    def _on_spans(self) -> tuple[SpanNeighbours, Integers]:
+        k, labels = len(self.centers), self.profiles.labels
+        rows = stratified(labels, self.sample.weights, k, max(8, 256 // k), np.random.default_rng(0))[0]
+        vectors = self.options.transform.vectors
+        return SpanNeighbours(self.sample.values[rows], self.layout, vectors), labels[rows]
 
     def is_trimmed(self, labels: Integers, squares: Floats) -> Mask:
         """Tell which curves lie as far from their centre as one that was trimmed."""

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.analysis.candidates import candidates
 from funcclust.arrays import Array, Floats
 from funcclust.bases.families import check_n_basis
 from funcclust.bases.projection import choose_projection
@@ -155,6 +154,7 @@ def lazy_labels(curves: Prepared, clustering: Clustering) -> Any:
 
 def label_block(curves: Prepared, clustering: Clustering) -> Array:
     """Return the labels of curves that are in memory."""
+    curves = curves.under(clustering.options.transform)
     return np.concatenate(
         [clustering.assigner.labels(curves.features(slice(*span))) for span in curves.spans()]
     )
@@ -164,6 +164,8 @@ def from_centers(centers: Any, grid: Any, options: Options, rng: np.random.Gener
     """Return the state of a model whose centres are given."""
     curves = Prepared(as_source(centers, grid), transform=options.transform)
     layout, raw = curves.layout, curves.raw(slice(None)).astype(np.float64)
+    if options.transform.normalize:
+        options = replace(options, transform=options.transform.anchored(raw))
     features, k = options.transform.apply(raw, layout), len(raw)
     if not usable(features).all():
         raise ValueError(
@@ -245,8 +247,9 @@ def _undecided(curves: Prepared, clustering: Clustering, stopped: Array, threads
     undecided, rows = np.zeros(len(curves), bool), np.flatnonzero(stopped)
 
     def judge(span: Span) -> None:
-        features = curves.features(rows[slice(*span)])
-        plausible = candidates(features, *clustering.assigner.ruler.nearest(features), clustering.profiles)
+        raw = curves.raw(rows[slice(*span)])
+        features = clustering.options.transform.apply(raw, curves.layout)
+        plausible = clustering.candidates(raw, features, *clustering.assigner.ruler.nearest(features))
         undecided[rows[slice(*span)]] = plausible.sum(axis=1) > 1
 
     threads.map(judge, cut(len(rows), curves.block_rows))

@@ -23,10 +23,6 @@ def cautions(fit: Fit) -> list[str]:
         notes.append(
             f"Set aside {n_skipped:,} of {fit.stream.n_seen:,} curves that have no values to compare{names}."
         )
-    if clustering.options.transform.normalize and clustering.tallies[:, 1].any():
-        notes.append(
-            "Partial curves were normalised on their own windows, which can set them apart from the rest."
-        )
     if n_windows > 1:
         listed = _list_windows(clustering.geometry)
         raised = f" That takes {k} clusters, not {asked}." if asked is not None and k > asked else ""

@@ -23,12 +23,15 @@ from funcclust.curves.geometry import (
 from funcclust.curves.partial import Filler
 from funcclust.curves.prepared import Curves, usable
 from funcclust.curves.sample import spread_rows
+from funcclust.curves.source import Layout
 from funcclust.pipeline.options import Options
 from funcclust.solvers.search import Problem
 
 # An axis along which curves vary by less than this share of the clustering cost cannot steer the search.
 NEGLIGIBLE = 1e-3
 _PILOT_BYTES = 16 << 20
+_MOST_ANCHORS = 512
+_LEAST_SPREAD = 1e-140  # The squares of smaller distances vanish.
 _LONGEST = 10.0  # Curves are shortened to this many typical distances, so that a wild one hides nothing.
 
 
@@ -53,6 +56,15 @@ class Space:
     projection: Projection | None  # Set when the user fixed the number of terms.
 
 
+def anchored(curves: Curves, rng: np.random.Generator, threads: Threads) -> Curves:
+    """Give normalised curves the anchors that partial ones, fitted or new, will need."""
+    if curves.transform.normalize is None:
+        return curves
+    rows, weights, _ = _draw_pilot(curves, rng, threads)
+    some = slice(None, None, len(rows) // _MOST_ANCHORS + 1)
+    return curves.under(curves.transform.anchored(curves.sample(rows[some], weights[some]).values))
+
+
 def explore(curves: Curves, options: Options, rng: np.random.Generator, threads: Threads) -> Space:
     """Draw a pilot sample, and derive the geometry and the embedding from it."""
     rows, weights, pilot = _draw_pilot(curves, rng, threads)
@@ -63,6 +75,7 @@ def explore(curves: Curves, options: Options, rng: np.random.Generator, threads:
     if has_gaps:
         windows = find_windows(~gaps, _counts(curves, rows, weights), layout)
     scales = given_scales(options.scale, layout)
+    _check_measurable(pilot, np.ones(len(noise)) if scales is None else scales, layout)
     if scales is None:
         scales = _automatic_scales(curves, rows, weights, noise, threads)
     geometry = Geometry(layout, scales, windows)
@@ -102,6 +115,18 @@ def _draw_pilot(
         # Mostly empty members: find the ones that hold data.
         eligible = curves.weights * np.concatenate(
             threads.map(lambda span: usable(curves.features(slice(*span))), curves.spans())
+        )
+
+
+def _check_measurable(pilot: Floats, scales: Floats, layout: Layout) -> None:
+    values = layout.unflatten(pilot)
+    spreads = np.fmax.reduce(np.fmax.reduce(values) - np.fmin.reduce(values), axis=1).astype(np.float64)
+    with np.errstate(under="ignore"):
+        distances = spreads * np.minimum(scales, 1) * min(1, np.sqrt(layout.grid.weights.sum()))
+    for column in np.flatnonzero((spreads > 0) & (scales > 0) & (distances < _LEAST_SPREAD)):
+        raise ValueError(
+            f"The curves of {layout.variables[column]} differ by at most {spreads[column]:.3g}, which is too "
+            "little to square. Give that variable in a smaller unit, or leave it out."
         )
 
 

@@ -13,7 +13,7 @@ from funcclust.curves.prepared import Curves, usable
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Span
 from funcclust.pipeline.options import Options
-from funcclust.pipeline.pilot import NEGLIGIBLE, Space, axes_for, explore
+from funcclust.pipeline.pilot import NEGLIGIBLE, Space, anchored, axes_for, explore
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
 STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
@@ -36,6 +36,7 @@ def place(
     curves: Curves, options: Options, rng: np.random.Generator, threads: Threads, dtype: Any = np.float32
 ) -> Placement:
     """Return the curves on axes that hold everything the search needs."""
+    curves = anchored(curves, rng, threads)
     space = explore(curves, options, rng, threads)
     placement = _embed(curves, replace(space, embedding=replace(space.embedding, dtype=dtype)), threads)
     if placement.points.norms.max() > _LARGEST_SINGLE and dtype == np.float32:

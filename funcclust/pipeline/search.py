@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.analysis.choice import MOST_AUTOMATIC, Choice, choose
-from funcclust.analysis.isolation import far_out, isolated
+from funcclust.analysis.isolation import isolated, wild_squares
 from funcclust.analysis.separation import Witnesses
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.groups import group_totals
@@ -56,7 +56,8 @@ def search(
     if options.trim or options.n_clusters is None:
         counts = tally(placement, slice(None), owners, len(suspects))[:, 0]
     if options.trim:
-        suspects = isolated(problem, counts, options.n_clusters or _ASSUMED_CLUSTERS, rng)
+        hidden = _hidden_squares(placement, problem, owners)
+        suspects = isolated(problem, counts, hidden, options.n_clusters or _ASSUMED_CLUSTERS, rng)
         problem = problem.reweighted(problem.weights * ~suspects)
     choice = None
     if options.n_clusters is None:
@@ -66,7 +67,9 @@ def search(
         found = problem.solve(max(options.n_clusters or 1, n_windows), rng, threads)
     trimmed, weights = np.zeros(len(placement.weights), bool), placement.weights
     if suspects.any():
-        trimmed = np.append(far_out(found.squares, found.labels, counts, suspects), False)[owners]
+        squares = found.squares + hidden
+        limits = wild_squares(squares, found.labels, counts * ~suspects, len(found.centers))
+        trimmed = np.append(suspects & (squares > limits[found.labels]), False)[owners]
         weights = weights * ~trimmed
     # In order of weight from here on, so that the curves seldom need renumbering.
     order = np.argsort(-group_totals(found.labels, problem.weights, len(found.centers)), kind="stable")
@@ -80,6 +83,23 @@ def search(
         elif options.squared:
             polished = split_and_merge(tiles, weights, polished, rng, threads)
     return Partition(polished, trimmed, choice)
+
+
+def _hidden_squares(placement: Placement, problem: Problem, owners: Integers) -> Floats:
+    """Return the mean squared distance from each point of the problem to the whole curves it stands for."""
+    size, space = len(problem.weights), placement.space
+    rows, weights = stratified(owners, placement.weights, size, 8, np.random.default_rng(0))
+    offsets = take(placement.points.tiles, rows).astype(np.float64) - problem.points[owners[rows]]
+    squares = np.square(offsets).sum(axis=1)
+    if space.projection is not None or space.cost:  # Random axes have no residual.
+        # Less the allowance for rounding, which would dwarf tight clusters that lie far apart.
+        allowance = 4 * space.embedding.rounding * np.square(placement.points.norms[rows])
+        squares += np.maximum(np.square(placement.points.residuals[rows], dtype=float) - allowance, 0)
+    if (scatter := placement.curves.scatter(rows)) is not None:
+        unit = np.square(space.embedding.root).sum() / space.geometry.weights.sum()
+        squares += unit * (scatter @ np.square(space.geometry.scales)) / placement.curves.weights[rows]
+    totals = group_totals(owners[rows], weights, size)
+    return group_totals(owners[rows], weights * squares, size) / np.where(totals > 0, totals, 1)
 
 
 def _choose_and_solve(

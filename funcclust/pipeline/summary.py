@@ -41,6 +41,11 @@ class Summary(Curves):
     def real_features(self, rows: Integers) -> Floats:
         return self.transform.apply(self.members.values[rows], self.layout)
 
+    def under(self, transform: Transform) -> "Summary":
+        means, partial = self.means.copy(), np.isnan(self.means).any(axis=1)
+        means[partial] = transform.apply(self.raw_means[partial], self.layout)
+        return replace(self, transform=transform, means=means)
+
     def noise(self, rows: Integers) -> Floats:
         return self.rounding
 

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from funcclust.analysis.candidates import candidates
 from funcclust.analysis.profiles import QUANTILES
 from funcclust.arrays import Array, Floats
 from funcclust.bounds.intervals import share_intervals
@@ -67,7 +66,7 @@ def _describe(raw: Floats, extremes: Floats, clustering: Clustering) -> Columns:
     trimmed = clustering.is_trimmed(labels, own)
     columns["outlier"][rows] = clustering.fences.reasons(raw, features, extremes, labels, trimmed)
     if len(short := np.flatnonzero(status[rows] == PARTIAL)):
-        plausible = candidates(features[short], labels[short], squares[short], clustering.profiles)
+        plausible = clustering.candidates(raw[short], features[short], labels[short], squares[short])
         for i, row in zip(rows[short], plausible, strict=True):
             columns["candidates"][i] = " ".join(map(str, np.flatnonzero(row))) if row.sum() > 1 else ""
     return columns

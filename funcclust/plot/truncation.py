@@ -13,9 +13,9 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales, find_windows
 from funcclust.curves.partial import Filler
 from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.sampling import sample_of
 from funcclust.plot.canvas import label_axes, legend_above, one_panel, shorten
 from funcclust.plot.colors import GREY, INK
-from funcclust.plot.sampling import sample_of
 
 _CURVES, _TERMS, _MOST_TERMS = 100, 32, 256
 _LEAST_SHARE = 1e-5  # Lower errors are of no interest, and would squeeze the rest of the scale.

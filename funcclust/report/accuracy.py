@@ -9,8 +9,8 @@ import pandas as pd
 from funcclust import distortion as measures
 from funcclust.arrays import Mask
 from funcclust.curves.sample import Sample
+from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import Layout
-from funcclust.plot.sampling import sample_of
 from funcclust.report.refits import as_curves, refit
 
 if TYPE_CHECKING:

@@ -1,0 +1,24 @@
+"""Recognise runs that repeat one another. A repeat is no new evidence."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Mask
+
+_MOST_REPLICATES = 32
+_JUMP = 4.0  # Replicates are this many times nearer to one another than to the next run.
+_USUAL = 0.5  # Along a line, a third of independent runs have such a jump by chance.
+
+
+def first_of_replicates(vectors: Floats) -> Mask:
+    """Tell which rows repeat no earlier row: exactly or, if most rows have such twins, nearly."""
+    vectors = vectors - vectors[:1]
+    sizes = np.square(vectors).sum(axis=1)
+    squares = sizes[:, None] + sizes - 2 * vectors @ vectors.T
+    squares[squares <= 1e-13 * (sizes[:, None] + sizes)] = 0
+    nearest = np.sort(squares, axis=1)[:, 1 : min(_MOST_REPLICATES, len(vectors) // 2) + 1]
+    jumps = nearest[:, 1:] > _JUMP**2 * nearest[:, :-1]
+    reach = np.zeros(len(vectors))
+    if jumps.size and (twinned := jumps.any(axis=1)).mean() > _USUAL:
+        last = jumps.shape[1] - 1 - jumps[:, ::-1].argmax(axis=1)
+        reach[twinned] = nearest[twinned, last[twinned]]
+    return np.asarray(~np.tril(squares <= reach[:, None], -1).any(axis=1))

@@ -1,0 +1,111 @@
+"""Findings that must not be false or overstated."""
+
+import numpy as np
+import pytest
+from helpers import constants, groups
+from sklearn.metrics import adjusted_rand_score
+
+import funcclust as fc
+from benchmarks.calibration.outliers import batch_trial, flag_trial
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("law", ["clean", "early_stops", "heavy_tails", "wild_runs", "replicates"])
+def test_clean_runs_are_not_outliers_and_wild_ones_are(law, seed):
+    flagged, n_missed, _ = flag_trial(law, 20_000, seed)
+    assert flagged < 0.005
+    assert n_missed == 0
+
+
+@pytest.mark.parametrize("law", ["clean", "early_stops", "heavy_tails", "wild_runs", "replicates"])
+def test_a_batch_is_unlike_the_fitted_runs_only_if_its_law_is(law):
+    assert sum(batch_trial(law, 200, seed) for seed in range(20)) <= 1
+    assert all(batch_trial(law, 200, seed, factor=1.15) for seed in range(3))
+
+
+def test_drift_names_the_variable_and_ignores_other_shares_of_the_clusters():
+    curves, labels = groups([400, 300], gap=20)
+    both = np.stack([curves, np.random.default_rng(0).normal(size=curves.shape)], axis=2)
+    model = fc.CurveClustering(2, random_state=0).fit(both[:400])
+    assert not model.drift(both[400:][labels[400:] == 1]).found
+    assert not model.drift(both[:400]).found
+    assert "y1 is" in (said := str(model.drift(both[400:] + np.array([0, 0.3]))))
+    assert "higher" in said
+    assert "y1 lies farther" in str(model.drift(both[400:] * [1, 1.2]))
+    assert "too few" in str(model.drift(both[400:403]))
+
+
+@pytest.mark.parametrize("through", ["array", "reader", "stream"])
+@pytest.mark.parametrize(("low", "high"), [(1000, 1001), (250_000, 250_001), (2.345, 2.346)])
+def test_a_state_that_moves_by_one_digit_makes_regimes(low, high, through):
+    rng, t, labels = np.random.default_rng(0), np.linspace(0, 100, 101), np.arange(100) % 2
+    state = np.where((t > 40) & (labels[:, None] == 1), high, low)
+    flicker = rng.choice([low, high], state.shape)
+    data = np.stack([300 + rng.normal(size=state.shape), state, flicker], axis=2)
+    if through == "reader":
+        data = fc.from_runs([(t + rng.uniform(-0.3, 0.3, 101) * (t % 100 > 0), y) for y in data])
+    model = fc.CurveClustering(random_state=0).fit(iter([data]) if through == "stream" else data)
+    assert [scale > 0 for scale in model.scales_.values()] == [True, True, False]
+    assert adjusted_rand_score(labels, model.predict(data)) == 1
+
+
+def test_a_whole_number_that_differs_between_runs_is_a_state():
+    data = np.stack([np.random.default_rng(0).normal(size=(60, 11)), constants([1000, 1001] * 30)], axis=2)
+    assert fc.CurveClustering(2, random_state=0).fit_predict(data).tolist() == [0, 1] * 30
+
+
+def shapes_that_stop_early(n_curves, normalize, always_short=False):
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 80)
+    labels = rng.integers(2, size=n_curves)
+    curves = np.array([10 * t**2, 10 * t**2 + 3 * np.sin(14 * t)])[labels] + rng.normal(
+        0, 0.1, (n_curves, 80)
+    )
+    curves = curves * (rng.uniform(1, 30, (n_curves, 1)) if normalize == "zscore" else 1)
+    short = labels == 1 if always_short else rng.random(n_curves) < 0.4
+    curves[np.arange(80) >= np.where(short, rng.integers(25, 60, n_curves), 80)[:, None]] = np.nan
+    return curves + rng.uniform(0, 500, (n_curves, 1)), labels
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("normalize", ["center", "zscore"])
+@pytest.mark.parametrize(
+    ("n_curves", "route", "always_short"),
+    [(200, "array", False), (200, "array", True), (6000, "array", False), (600, "stream", False)],
+)
+def test_normalised_partial_runs_stay_with_their_regime(normalize, n_curves, route, always_short, tmp_path):
+    curves, labels = shapes_that_stop_early(n_curves, normalize, always_short)
+    given = iter(np.array_split(curves[np.argsort(-np.isnan(curves).sum(axis=1))], 6))
+    model = fc.CurveClustering(normalize=normalize, random_state=0).fit(
+        given if route == "stream" else curves
+    )
+    model.save(tmp_path / "model.nc")
+    assert adjusted_rand_score(labels, fc.load(tmp_path / "model.nc").predict(curves)) == 1
+    assert route == "stream" or np.array_equal(model.labels_, model.predict(curves))
+
+
+def test_a_normalised_run_that_stops_before_the_shapes_part_is_undecided():
+    t = np.linspace(0, 1, 80)
+    curves = np.array([np.sin(9 * t), np.sin(9 * t) + 20 * np.maximum(t - 0.5, 0)]).repeat(40, axis=0)
+    curves += np.random.default_rng(0).normal(0, 0.05, curves.shape)
+    curves[0, 35:] = curves[1, 70:] = np.nan
+    table = fc.CurveClustering(2, normalize="center", random_state=0).fit(curves).assign(curves)
+    assert table["candidates"].values[:2].tolist() == ["0 1", ""]
+
+
+def test_masks_hold_in_a_list_of_rows():
+    curves = np.ma.masked_equal(constants([0, 0, 5, 5]) + 999 * np.eye(4, 11) * [[1], [0], [0], [0]], 999)
+    assert fc.CurveClustering(2).fit(list(curves)).cluster_centers_[:, 0].tolist() == [0, 5]
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit", "fit_predict", "fit_transform", "score"])
+def test_a_grid_in_the_place_of_y_is_refused(method):
+    model = fc.CurveClustering(2).fit(constants([0, 0, 5, 5]), [1, 2, 3, 4])
+    with pytest.raises(ValueError, match="grid="):
+        getattr(model, method)(constants([0, 0, 5, 5]), np.arange(11) ** 2)
+
+
+@pytest.mark.parametrize("k", [2, "auto"])
+@pytest.mark.parametrize("factors", [1e-170, 1e-300, [1, 1e-170]])
+def test_values_too_small_to_square_are_refused(k, factors):
+    with pytest.raises(ValueError, match="too little to square"):
+        fc.CurveClustering(k).fit(groups([20, 10])[0][..., None] * factors)
