@@ -3,13 +3,14 @@
 Every run can be a little hotter than usual without any one of them being an outlier.
 """
 
-from funcclust.curves.replicates import first_of_replicates
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.source import Layout
 from funcclust.words import counted
 
@@ -45,6 +46,11 @@ class Drift:
     def found(self) -> bool:
         """Whether the batch is unlike the fitted runs, at a risk of 1%."""
         return self.p_value <= RISK
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the finding as JSON-ready values."""
+        p_value = None if np.isnan(self.p_value) else self.p_value
+        return {"found": self.found, "p_value": p_value, "n_runs": self.n_runs, "verdict": str(self)}
 
     def __str__(self) -> str:
         if np.isnan(self.p_value):

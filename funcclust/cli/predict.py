@@ -48,6 +48,7 @@ def _predict_into(
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
     from funcclust.estimator import load
+    from funcclust.pipeline.tables import curve_dataset
     from funcclust.report.runs import count_runs
 
     fitted = load(model).set_params(n_jobs=resources.jobs)
@@ -66,10 +67,12 @@ def _predict_into(
     else:
         seen = label_blocks(fitted.clustering_, blocks, folder, checkpoint, resources)
         runs, totals = seen["odd"], seen["totals"]
+        curves = curve_dataset(fitted.clustering_.layout, seen["values"], seen["even"]["curve"])
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
-    summary = [f"Runs: {kinds}. Unlike the fitted runs: {totals['outliers']:,}."]
+    drift = fitted.drift(curves)
+    summary = [f"Runs: {kinds}. Each on its own, unlike the fitted runs: {totals['outliers']:,}.", str(drift)]
     if not in_blocks:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
         summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
@@ -78,5 +81,5 @@ def _predict_into(
     summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
     counts = {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
     facts = {"n_clusters": fitted.n_clusters_, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
-    folder.write_json("summary.json", facts)
+    folder.write_json("summary.json", facts | {"drift": drift.to_dict()})
     folder.finish(summary)

@@ -215,3 +215,16 @@ def test_help_loads_no_heavy_library():
     heavy = {"numba", "pandas", "scipy", "sklearn", "xarray"}
     script = f"import sys, funcclust.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("memory", [512, 0.01])
+def test_predict_notices_a_batch_that_heats_more_although_no_run_stands_out(run, memory):
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 50)
+    for name, factor in (("fitted", 1), ("same", 1), ("hotter", 1.15)):
+        rises = factor * rng.choice([100, 400], (200, 1)) * rng.uniform(0.8, 1.2, (200, 1))
+        np.save(f"{name}.npy", 300 + rises * t + rng.normal(size=(200, 50)))
+    run("cluster", "fitted.npy", "-k", 2)
+    assert "no drift" in run("predict", "funcclust-out/model.nc", "same.npy", "--memory", memory)
+    assert "higher" in run("predict", "funcclust-out/model.nc", "hotter.npy", "--memory", memory)
+    summary = json.loads(Path("funcclust-predictions/summary.json").read_text())
+    assert (summary["n_outliers"], summary["drift"]["found"]) == (0, True)
