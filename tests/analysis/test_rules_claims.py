@@ -91,6 +91,15 @@ def test_rules_from_noisy_labels_are_not_flattered():
     assert np.mean(held) >= 0.93
 
 
+def test_a_threshold_that_rules_share_has_one_range():
+    a, b = np.random.default_rng(7).random((2, 300))
+    rules = by_position({"a": a, "b": b}, np.select([a < 0.4, b < 0.8], [0, 1], 2)).rules
+    conditions = [each for rule in rules for each in rule.conditions if each.input == "a"]
+    ((low, high),) = {each.low_range or each.high_range for each in conditions}
+    assert len(conditions) == 3
+    assert 0.37 < low <= 0.4 <= high < 0.43
+
+
 def test_a_rule_is_unhedged_only_if_many_runs_bear_it_out():
     power = np.linspace(0, 1, 200)
     told = str(findings_of(pd.DataFrame({"power": power}), power > 0.95))

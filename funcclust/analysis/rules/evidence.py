@@ -1,5 +1,6 @@
 """Measure rules on runs that did not choose them, and tell how closely the runs place each threshold."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -96,6 +97,22 @@ def tested_rules(
                 n_meeting=int(selected.sum()) + n_left_out,
                 n_left_out=n_left_out,
             )
+
+
+def with_common_ranges(rules: list[Rule]) -> list[Rule]:
+    """Give a threshold that several rules share one range: that of the rule which places it best."""
+    spans: dict[tuple[str, float | None], list[Interval]] = defaultdict(list)
+    for each in (condition for rule in rules for condition in rule.conditions):
+        for threshold, span in [(each.low, each.low_range), (each.high, each.high_range)]:
+            spans[each.input, threshold] += [span] if span else []
+
+    def unified(each: Condition) -> Condition:
+        low, high = (
+            min(spans[each.input, limit], key=np.ptp, default=None) for limit in (each.low, each.high)
+        )
+        return replace(each, low_range=low, high_range=high)
+
+    return [replace(rule, conditions=tuple(map(unified, rule.conditions))) for rule in rules]
 
 
 def _held_out(selected: Mask, versions: list[list[Mask]], folds: Integers) -> tuple[Mask, Mask]:

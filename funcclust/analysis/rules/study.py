@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from funcclust.analysis.rules.designs import Designs, deal_folds, evidence_weights
-from funcclust.analysis.rules.evidence import Runs, tested_rules
+from funcclust.analysis.rules.evidence import Runs, tested_rules, with_common_ranges
 from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.forest import CrossFittedForest, stratified_sample
 from funcclust.analysis.rules.inputs import Number, as_numbers, as_table, describe, encode
@@ -137,7 +137,8 @@ def _explain(
         named = {index: (cluster, f"cluster {cluster}") for index, cluster in enumerate(clusters.tolist())}
         outcomes = {1: (1, "stops early")} if of_stopping else named
         runs = Runs(used, classes, folds, counted, sample, codes, weights)
-        rules = list(tested_rules(inputs, runs, table[~usable], outcomes, int(rng.integers(2**31))))
+        seed = int(rng.integers(2**31))
+        rules = with_common_ranges(list(tested_rules(inputs, runs, table[~usable], outcomes, seed)))
     # A text column that differs in every run is one more name for it, and is not listed.
     importance = {name: 0.0 for name, reason in ignored.items() if reason == "constant"}
     importance.update(zip((each.name for each in inputs), forest.importance.tolist(), strict=True))
