@@ -7,6 +7,7 @@ nav:
   - Tutorial: index.md
   - Reading files: reading.md
   - Clustering: clustering.md
+  - Inputs: inputs.md
   - Figures and the report: report.md
   - Error bars: error-bars.md
   - Mathematics: mathematics.md
