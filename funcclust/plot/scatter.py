@@ -12,10 +12,10 @@ from sklearn.utils.extmath import randomized_svd
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.threads import Threads
 from funcclust.curves.sample import stratified
+from funcclust.curves.sampling import sample_of
 from funcclust.curves.transform import observed_mean
 from funcclust.plot.canvas import LITERAL, cluster_legend, label_axes, number_cluster, one_panel, shorten
 from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
-from funcclust.plot.sampling import sample_of
 
 if TYPE_CHECKING:
     import pandas as pd
