@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/funcclust demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 $(OPTIONS)
 
 # The demo on the lowest version of each dependency that pyproject.toml allows.
 lowest: .venv-lowest/.ready
@@ -18,6 +18,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict

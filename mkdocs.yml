@@ -13,6 +13,7 @@ nav:
   - Mathematics: mathematics.md
   - Large data: large-data.md
   - Command line: command-line.md
+  - The model file: model-file.md
   - API: api.md
   - Performance: performance.md
   - Limits: limits.md

@@ -5,18 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from funcclust import bases, bounds, datasets, plot, report, solvers
+    from funcclust.analysis.drift import Drift
+    from funcclust.analysis.rules import Explanation
     from funcclust.bases.transformer import BasisProjection
     from funcclust.cautions import Caution
     from funcclust.coreset.facilities import OnlineFacilityLocation
     from funcclust.coreset.plsplus import PLSPlus
+    from funcclust.distortion import CoresetError, Distortion, ExpectedDistortion
     from funcclust.estimator import CurveClustering, load
     from funcclust.io import from_runs, read
+    from funcclust.model.choice import Choice
     from funcclust.sizing import plan_from_pilot
 
 __all__ = [
     "BasisProjection",
     "Caution",
+    "Choice",
+    "CoresetError",
     "CurveClustering",
+    "Distortion",
+    "Drift",
+    "ExpectedDistortion",
+    "Explanation",
     "OnlineFacilityLocation",
     "PLSPlus",
     "bases",
@@ -33,14 +43,16 @@ __all__ = [
 
 _HOMES = {
     "BasisProjection": "bases.transformer",
-    "CurveClustering": "estimator",
     "Caution": "cautions",
+    "Choice": "model.choice",
+    "Drift": "analysis.drift",
+    "Explanation": "analysis.rules",
     "OnlineFacilityLocation": "coreset.facilities",
-    "plan_from_pilot": "sizing",
     "PLSPlus": "coreset.plsplus",
-    "from_runs": "io",
-    "load": "estimator",
-    "read": "io",
+    "plan_from_pilot": "sizing",
+    **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),
+    **dict.fromkeys(["CurveClustering", "load"], "estimator"),
+    **dict.fromkeys(["from_runs", "read"], "io"),
 }
 
 

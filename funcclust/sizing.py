@@ -13,13 +13,13 @@ from funcclust.bounds import PilotEstimate, Plan, estimate_constants, held_out_s
 from funcclust.bounds.arguments import fraction, positive
 from funcclust.bounds.margins import largest_to_come, spread_to_come
 from funcclust.compiled.jit import generator
-from funcclust.curves.inputs import as_source
-from funcclust.curves.prepared import Prepared
-from funcclust.curves.source import Held, Source
-from funcclust.curves.transform import observed_mean
+from funcclust.curves.accepted import as_source
+from funcclust.curves.geometry import observed_mean
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.source import HeldSource, Source
 from funcclust.distortion.losses import measure
 from funcclust.estimator import CurveClustering
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.clustering import Clustering
 
 _LEAST_PER_HALF = 4
 _MOST_TERMS = 256
@@ -87,8 +87,7 @@ def plan_from_pilot(
             f"The {estimate.n_curves} complete held-out curves show no spread about the centres. "
             "Give a larger pilot, or fewer clusters."
         )
-    features = Prepared(source, clustering.layout, clustering.options.transform).features(slice(None))
-    pilot = measure(features, clustering.assigner)
+    pilot = measure(SourceCurves(source, clustering.layout).raw(slice(None)), clustering)
     constants = _constants(pilot.features, clustering)
     held = pilot.losses[np.isin(np.flatnonzero(pilot.kept), order[training.n_curves :])]
     error = relative_tolerance * estimate.W_inf.value if tolerance is None else tolerance
@@ -145,7 +144,7 @@ def _with_margins(
 
 
 def _some(source: Source, rows: Integers) -> Source:
-    return Held(source.values(rows), source.layout, source.resolutions, None, {}, None)
+    return HeldSource(source.values(rows), source.layout, source.resolutions, None, {}, None)
 
 
 def _constants(features: Floats, clustering: Clustering) -> PilotEstimate:

@@ -105,7 +105,19 @@ def test_a_grid_in_the_place_of_y_is_refused(method):
 
 
 @pytest.mark.parametrize("k", [2, "auto"])
-@pytest.mark.parametrize("factors", [1e-170, 1e-300, [1, 1e-170]])
+@pytest.mark.parametrize("factors", [1e-170, 1e-300, [1e-200, 1e-170]])
 def test_values_too_small_to_square_are_refused(k, factors):
     with pytest.raises(ValueError, match="too little to square"):
         fc.CurveClustering(k).fit(groups([20, 10])[0][..., None] * factors)
+
+
+def test_a_vanishing_variable_beside_another_gets_no_weight():
+    curves, labels = groups([20, 10])
+    model = fc.CurveClustering(2).fit(curves[..., None] * [1, 1e-200])
+    assert np.array_equal(model.labels_, labels)
+    assert "no weight to y1" in model.notes_[0]
+
+
+def test_a_grid_in_the_place_of_y_is_refused_for_as_many_curves_as_points():
+    with pytest.raises(ValueError, match="grid="):
+        fc.CurveClustering(2).fit(constants(np.arange(11)), np.linspace(0, 5, 11))

@@ -1,1 +1,1 @@
-"""From clusters to answers: the choice of k, odd runs, and the inputs behind each regime."""
+"""Questions put to a result: about each run, about a batch, and about the inputs."""

@@ -1,255 +1,42 @@
-"""Choose the number of clusters by sweeping k on one coreset."""
+"""How the clusters split as k grows, from the evidence of a `Choice`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from funcclust.analysis.separation import Witnesses, separations
-from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compiled.groups import group_totals
-from funcclust.compiled.threads import Threads
-from funcclust.solvers.search import Problem, Solution
+from funcclust.model.choice import Choice
 
-if TYPE_CHECKING:
-    import xarray as xr
+__all__ = ["Choice", "SplitRow", "partitions"]
 
-MOST_AUTOMATIC = 80
-_PATIENCE = 5  # Failed moves in a row that end the search at one k; a few more for larger k.
-_RESAMPLES = 3  # New fits behind each stability.
-_REMOTE = 4  # Far centres of the finest partition that are tried as one more cluster.
-_MOST_ALTERNATIVES = 3
-_MANY = 6  # With more clusters than this apart, a few others may touch.
-_SHARP_ELBOW = 1.3  # The fall of the log cost up to a k, over its fall to the next.
-_NEARLY_CLEAR = 0.9  # A separation; clear is above 1.
-_LOCAL_MARGIN = 1.25  # Many local minima are tried, so one of them must show wider gaps.
-
-ClearMinimum = Callable[[Floats], Solution | None]
+_COARSER, _FINER = 6, 4  # How many partitions around the chosen one are shown.
 
 
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """The chosen k and the evidence. Arrays have one row for each k from 1.
+@dataclass(frozen=True)
+class SplitRow:
+    """One k of the sweep."""
 
-    Attributes
-    ----------
-    n_clusters : int
-        The largest k whose clusters are all clearly apart, or a larger one that has more such clusters
-        though a few touch; 1 if there is none.
-    alternatives : list of int
-        Other plausible k, best first: coarser clear partitions, and elbows of the cost.
-    cost : array
-        The objective on the coreset, relative to that of one cluster.
-    separation : array
-        Of the two least separated clusters. Above 1 they are clearly apart.
-    stability : array
-        Mean adjusted Rand index against new fits on resampled curves.
-    shares, parents : arrays (n, n)
-        For cluster `j` of the partition in row `k - 1`, its share of the weight and the cluster of
-        the row before that held most of it; 0 and -1 for ``j >= k``.
+    k: int
+    cost: float
+    separation: float
+    stability: float
+    pieces: list[tuple[float, bool]]  # Each under its parent: the share, and whether it has just split off.
+
+
+def partitions(choice: Choice, final_shares: list[float]) -> list[SplitRow]:
+    """Return the partitions around the chosen one, and the alternatives.
+
+    The search only estimates shares, so the row of the chosen k takes the `final_shares`.
     """
-
-    n_clusters: int
-    alternatives: list[int]
-    cost: Floats
-    separation: Floats
-    stability: Floats
-    shares: Floats
-    parents: Integers
-
-    @property
-    def clear(self) -> bool:
-        """Whether the curves form clearly separate clusters at all."""
-        return self.n_clusters > 1
-
-    def __str__(self) -> str:
-        others = ", ".join(map(str, self.alternatives))
-        if not self.clear:
-            cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
-            return f"No clear clusters: the curves vary without gaps, so k = 1.{cut}"
-        limit = " That is the largest k tried." if self.n_clusters == len(self.cost) > 9 else ""
-        if self.separation[self.n_clusters - 1] <= 1:
-            limit = f" A few of them touch.{limit}"
-        also = f" Also plausible: k = {others}." if others else ""
-        return f"k = {self.n_clusters} is the finest partition whose clusters are clearly apart.{limit}{also}"
-
-    def to_xarray(self) -> "xr.Dataset":
-        """Return the evidence on the dimensions (k, cluster)."""
-        import xarray as xr
-
-        by_k = {name: ("k", getattr(self, name)) for name in ("cost", "separation", "stability")}
-        tree = {"share": (("k", "cluster"), self.shares), "parent": (("k", "cluster"), self.parents)}
-        numbers = np.arange(len(self.cost))
-        return xr.Dataset(by_k | tree, {"k": numbers + 1, "cluster": numbers}, {"verdict": str(self)})
-
-
-def choose(
-    problem: Problem,
-    counts: Floats,
-    witnesses: Witnesses,
-    limits: tuple[int, int],
-    may_join: bool,
-    rng: np.random.Generator,
-    threads: Threads,
-) -> tuple[Choice, Floats]:
-    """Return the choice and its centres.
-
-    The sweep reaches the first of `limits`, and doubles towards the second while most clusters
-    are still apart from their neighbours. With `may_join`, the answer may be a clear partition that
-    is only a local optimum: the objective would rather halve a large cluster than keep a small one.
-    """
-    first, last = (min(limit, max(1, int(counts.sum()) // 2)) for limit in limits)
-    sweep = _sweep(problem, witnesses, first, last, rng)
-    gaps = threads.map(lambda solution: _gaps(witnesses, solution), sweep)
-    separation = np.array([np.nan, *(matrix.min() for matrix in gaps[1:])])
-    best = sweep[max(np.flatnonzero(separation > 1), default=0)]
-
-    def clear_minimum(centers: Floats) -> Solution | None:
-        """Descend from these centres. If the result is clear, record its separation and return it."""
-        found = problem.improve(centers, rng, patience=0)
-        if (least := _gaps(witnesses, found).min()) <= _LOCAL_MARGIN:
-            return None
-        separation[len(centers) - 1] = least
-        return found
-
-    if may_join:
-        best = _join_finer(best, sweep, gaps, problem.weights, clear_minimum)
-        best = _add_remote(best, sweep[-1], len(sweep), clear_minimum)
-    if (row := _mostly_apart(gaps, separation, len(best.centers))) is not None:
-        best = sweep[row]
-    k = len(best.centers)
-    cost = np.array([solution.cost for solution in sweep]) / (sweep[0].cost or 1)
-    sweep[k - 1] = best
-    tasks = list(zip(sweep, rng.spawn(len(sweep)), strict=True))
-    stability = np.array(threads.map(lambda task: _stability(problem, counts, *task), tasks))
-    tree = _splits(sweep, problem.weights)
-    return Choice(k, _alternatives(k, cost, separation), cost, separation, stability, *tree), best.centers
-
-
-def _gaps(witnesses: Witnesses, solution: Solution) -> Floats:
-    return separations(witnesses, solution.labels[witnesses.owners], len(solution.centers))
-
-
-def _sweep(
-    problem: Problem, witnesses: Witnesses, limit: int, last: int, rng: np.random.Generator
-) -> list[Solution]:
-    """Return a solution for each k from 1, grown from the one before. `limit` may double up to `last`."""
-    sweep = [problem.improve(problem.seed(1, rng), rng, patience=0)]
-    while sweep[-1].cost > 0:
-        if len(sweep) >= limit:
-            if limit >= last or np.median(_gaps(witnesses, sweep[-1]).min(axis=1)) < _NEARLY_CLEAR:
-                break
-            limit = min(2 * limit, last)
-        centers = problem.seed(len(sweep) + 1, rng, sweep[-1].centers)
-        if len(centers) == len(sweep):
-            break
-        sweep.append(problem.improve(centers, rng, _PATIENCE + len(centers) // 5))
-    return sweep
-
-
-def _join_finer(
-    best: Solution, sweep: list[Solution], gaps: list[Floats], weights: Floats, clear_minimum: ClearMinimum
-) -> Solution:
-    """Look for more clear clusters by joining, in each finer partition, those that touch."""
-    for row in range(len(best.centers) + 1, len(sweep)):
-        centers = _join(sweep[row], gaps[row] < 1, weights)
-        if len(centers) > len(best.centers):
-            best = clear_minimum(centers) or best
-    return best
-
-
-def _add_remote(best: Solution, finest: Solution, most: int, clear_minimum: ClearMinimum) -> Solution:
-    """Add far centres of the finest partition one by one, up to `most` in all, while the result is clear."""
-    for _ in range(most - len(best.centers)):
-        trials = (clear_minimum(np.vstack([best.centers, center])) for center in _remote(finest, best))
-        if (grown := next(filter(None, trials), None)) is None:
-            break
-        best = grown
-    return best
-
-
-def _mostly_apart(gaps: list[Floats], separation: Floats, n_clear: int) -> int | None:
-    """Return the row of the sweep in which most clusters are apart, if those are more than `n_clear`.
-
-    Among many clusters a few may touch, and no k is then clear throughout.
-    """
-    apart = np.array([np.count_nonzero(matrix.min(axis=1) > 1) for matrix in gaps])
-    row = int(apart.argmax())
-    if apart[row] <= max(n_clear, _MANY, (row + 1) / 2):
-        return None
-    while row + 1 < len(gaps) and separation[row + 1] > _NEARLY_CLEAR:
-        row += 1
-    return row
-
-
-def _join(solution: Solution, touching: Mask, weights: Floats) -> Floats:
-    """Return the means of the groups of clusters that touch, directly or through others."""
-    linked = touching | np.eye(len(touching), dtype=bool)
-    for _ in range(len(linked).bit_length()):
-        linked = linked @ linked
-    groups = linked[np.unique(linked.argmax(axis=1))] * np.bincount(solution.labels, weights, len(linked))
-    groups = groups[groups.any(axis=1)]
-    return np.asarray(groups @ solution.centers / groups.sum(axis=1, keepdims=True), solution.centers.dtype)
-
-
-def _remote(fine: Solution, coarse: Solution) -> Floats:
-    """Return the few centres of a fine partition that lie farthest from those of a coarse one."""
-    squares = np.square(fine.centers[:, None] - coarse.centers).sum(axis=2).min(axis=1)
-    return fine.centers[np.argsort(-squares)[:_REMOTE]]
-
-
-def _alternatives(chosen: int, cost: Floats, separation: Floats) -> list[int]:
-    drops = np.append(-np.diff(np.log(np.maximum(cost, 1e-30))), np.nan)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        elbows = np.nan_to_num(np.append(0, drops[:-1] / drops[1:]), posinf=1e30)
-    clear = separation > 1
-    # An elbow counts only where the cost really fell.
-    plausible = (
-        (elbows > _SHARP_ELBOW) & (np.append(0, drops[:-1]) > 0.05) & (np.arange(len(cost)) < chosen + 8)
-    )
-    if chosen > 1:  # A finer partition is a rival only if it is nearly clear, or its elbow is unmistakable.
-        plausible[chosen:] &= (separation[chosen:] > _NEARLY_CLEAR) | (elbows[chosen:] > 2 * _SHARP_ELBOW)
-    ranked = [int(i) + 1 for i in np.lexsort((-elbows, ~(clear & plausible))) if plausible[i] or clear[i]]
-    return [k for k in ranked if k != chosen][:_MOST_ALTERNATIVES]
-
-
-def _table(first: Integers, second: Integers, weights: Floats, size: int) -> Floats:
-    return group_totals(first * size + second, weights, size * size).reshape(size, size)
-
-
-def _stability(problem: Problem, counts: Floats, solution: Solution, rng: np.random.Generator) -> float:
-    k = len(solution.centers)
-    if k == 1:
-        return 1.0
-    scores = []
-    for _ in range(_RESAMPLES):
-        resampled = problem.reweighted(problem.weights * rng.gamma(counts) / np.maximum(counts, 1))
-        labels = resampled.improve(resampled.seed(k, rng), rng, _PATIENCE).labels
-        scores.append(_adjusted_rand(_table(solution.labels, labels, counts, k)))
-    return float(np.mean(scores))
-
-
-def _adjusted_rand(table: Floats) -> float:
-    """Return the adjusted Rand index of a contingency table. scikit-learn's takes no weights."""
-    both, rows, columns, total = (
-        (sums * (sums - 1)).sum() for sums in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    chance = rows * columns / total
-    return float((both - chance) / ((rows + columns) / 2 - chance)) if rows + columns > 2 * chance else 1.0
-
-
-def _splits(sweep: list[Solution], weights: Floats) -> tuple[Floats, Integers]:
-    """Return `Choice.shares` and `Choice.parents`."""
-    size = len(sweep)
-    shares, parents = np.zeros((size, size)), np.full((size, size), -1)
-    before = None
-    for row, solution in enumerate(sweep):
-        totals = np.bincount(solution.labels, weights, row + 1)
-        order = np.argsort(-totals, kind="stable")
-        labels = np.argsort(order)[solution.labels]
-        shares[row, : row + 1] = totals[order] / totals.sum()
-        if before is not None:
-            parents[row, : row + 1] = _table(before, labels, weights, row + 1).argmax(axis=0)
-        before = labels
-    return shares, parents
+    rows, places = [], np.zeros(1, int)
+    for row in range(len(choice.cost)):
+        k, parents = row + 1, np.maximum(choice.parents[row, : row + 1], 0)
+        order = np.argsort(places[parents], kind="stable")
+        places, split = np.argsort(order), np.bincount(parents)[parents] > 1
+        if choice.n_clusters - _COARSER <= k <= choice.n_clusters + _FINER or k in choice.alternatives:
+            shares = choice.shares[row, order]
+            if k == len(final_shares):
+                shares[np.argsort(shares)] = sorted(final_shares)
+            pieces = list(zip(shares.tolist(), split[order].tolist(), strict=True))
+            cost, separation, stability = choice.cost[row], choice.separation[row], choice.stability[row]
+            rows.append(SplitRow(k, cost, separation, stability, pieces))
+    return rows

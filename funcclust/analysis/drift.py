@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Floats, Integers
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.source import Layout
+from funcclust.model.profiles import Profiles
 from funcclust.words import counted
 
 RISK = 0.01  # Of calling a batch unlike the fitted runs when it follows their law.
@@ -126,7 +126,7 @@ def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
         modes *= spreads / np.maximum(np.hypot(spreads, np.sqrt(np.mean(np.square(spreads)))), 1e-300)
         evidence = np.square(contrasts[:, inside] @ modes).sum(axis=1)
         shifts += evidence * len(sizes) / (np.square(contrasts[0, inside]).sum() or 1)
-    return np.c_[shifts, np.square(contrasts @ ranks)]
+    return np.column_stack([shifts, np.square(contrasts @ ranks)])
 
 
 def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool, layout: Layout) -> str:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from funcclust.analysis.isolation import LEAST_REGIME
-from funcclust.analysis.profiles import Profiles
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.bases.families import Cosine
 from funcclust.bases.projection import Projection
 from funcclust.curves.geometry import column_median
+from funcclust.model.profiles import Profiles
+from funcclust.selection.isolation import LEAST_REGIME
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.

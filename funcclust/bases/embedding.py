@@ -43,6 +43,7 @@ class Embedding:
     root: Floats  # Square roots of the weights, over a typical distance so that no square overflows.
     axes: Floats  # (n_axes, n_values)
     dtype: Any = np.float32
+    orthonormal: bool = True  # Random axes are not, and leave no residual that means anything.
 
     @property
     def rounding(self) -> float:

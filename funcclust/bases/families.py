@@ -171,6 +171,23 @@ class FPCA(Basis):
         yield from Cosine().candidates(grid, curves)
 
 
+@dataclass(frozen=True, eq=False)
+class Tabulated(Basis):
+    """Functions given by their values on one grid. A saved model holds a basis of your own as this."""
+
+    family: str
+    functions: Floats
+
+    @property
+    def name(self) -> str:
+        return self.family
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        if len(grid) != self.functions.shape[1]:
+            raise ValueError(f"The saved basis {self.name} is known only on the grid of its model.")
+        yield self.functions
+
+
 _BY_NAME: dict[str, Basis] = {basis.name: basis for basis in (Legendre(), Cosine(), Fourier(), FPCA())}
 
 

@@ -11,8 +11,8 @@ from funcclust.arrays import Floats
 from funcclust.bases.families import Basis, as_basis, check_n_basis
 from funcclust.bases.projection import choose_projection
 from funcclust.compiled.threads import Threads
-from funcclust.curves.inputs import as_source
-from funcclust.curves.prepared import Prepared, own_layout, rows_in
+from funcclust.curves.accepted import as_source
+from funcclust.curves.prepared import SourceCurves, own_layout, rows_in
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Layout, Span, cut
 
@@ -64,7 +64,7 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         layout = own_layout(source, type(self).__name__)
         basis, n_basis = as_basis(self.basis), check_n_basis(self.n_basis, len(layout.grid))
         rows = spread_rows(np.ones(source.n_curves), _SAMPLE_SIZE, np.random.default_rng(0))[0]
-        sample = _complete(Prepared(source), rows).astype(np.float64)
+        sample = _complete(SourceCurves(source), rows).astype(np.float64)
         signal, allowed = (sample[:1], 0.0) if basis and n_basis else _signal(sample, layout)
         self._projection = choose_projection(basis, n_basis, layout, sample, signal, allowed)
         self.basis_, self.n_basis_ = self._projection.name, self._projection.n_basis
@@ -100,7 +100,7 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _map(self, X: Any, grid: Any, function: Callable[[Floats], Floats]) -> Floats:
         check_is_fitted(self)
-        curves = Prepared(as_source(X, grid), self._projection.layout)
+        curves = SourceCurves(as_source(X, grid), self._projection.layout)
         spans = (
             cut(len(curves), rows_in(1 << 20, curves.layout)) if curves.source.in_memory else curves.spans()
         )
@@ -118,7 +118,7 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return result
 
 
-def _complete(curves: Prepared, rows: Any) -> Floats:
+def _complete(curves: SourceCurves, rows: Any) -> Floats:
     values = curves.raw(rows)
     if not np.isfinite(values).all():
         name = curves.names(rows)[np.isfinite(values).all(axis=1).argmin()]

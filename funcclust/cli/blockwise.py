@@ -1,39 +1,39 @@
 """Fit and label files block by block, with progress and checkpoints."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from funcclust.analysis.assignment import RunDescriber
+from funcclust.arrays import Array, Floats
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
 from funcclust.cli.outputs import Results, label_bytes
 from funcclust.cli.progress import progress
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
-from funcclust.curves.inputs import as_source
-from funcclust.curves.prepared import Prepared
+from funcclust.curves.accepted import as_source
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
-from funcclust.curves.transform import Transform
-from funcclust.estimator import CurveClustering, fitted
+from funcclust.curves.view import View
+from funcclust.estimator import CurveClustering
+from funcclust.execution.blocks import Progress, Summed, fit_blocks
+from funcclust.execution.routes import MOST_SENT_LABELS
+from funcclust.execution.runner import LocalRunner, Runner
+from funcclust.execution.stream import Stream
 from funcclust.io import Blocks
-from funcclust.pipeline import fitting
-from funcclust.pipeline.blocks import (
-    LocalRunner,
-    Runner,
-    Summed,
-    refine_on_blocks,
-    solve_stream,
-    summarise_blocks,
-)
-from funcclust.pipeline.clustering import Clustering
-from funcclust.pipeline.options import Options
-from funcclust.pipeline.stream import REFINING
-from funcclust.pipeline.tables import describe_curves, join_columns
+from funcclust.model.clustering import Clustering
+from funcclust.model.options import FitOptions
+from funcclust.model.tables import Columns, curve_dataset, join_columns
 from funcclust.report.runs import count_runs
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
@@ -43,11 +43,9 @@ _SAMPLED_BYTES = 32 << 20
 
 
 @contextmanager
-def runner_for(
-    blocks: Blocks, layout: Layout, transform: Transform, resources: Resources
-) -> Iterator[Runner]:
+def runner_for(blocks: Blocks, layout: Layout, view: View, resources: Resources) -> Iterator[Runner]:
     """Yield the threads, or the Dask cluster, that will map the blocks."""
-    loaders = [partial(_load, blocks, number, layout, transform) for number in range(len(blocks))]
+    loaders = [partial(_load, blocks, number, layout, view) for number in range(len(blocks))]
     if resources.scheduler is None:
         with Threads(resources.jobs) as threads:
             yield LocalRunner(loaders, threads)
@@ -56,99 +54,132 @@ def runner_for(
         from distributed import Client
     except ImportError as error:
         raise ValueError("--scheduler needs Dask. Install funcclust with its 'dask' extra.") from error
-    from funcclust.pipeline.on_dask import DaskRunner
+    from funcclust.execution.on_dask import DaskRunner
 
     with Client(resources.scheduler):
-        load = partial(_load, blocks, layout=layout, transform=transform)
+        load = partial(_load, blocks, layout=layout, view=view)
         yield DaskRunner.of_loader(load, len(blocks), _DASK_SEGMENT)
 
 
-def _load(blocks: Blocks, number: int, layout: Layout, transform: Transform) -> Prepared:
-    return Prepared(as_source(blocks[number]), layout, transform)
+def _load(blocks: Blocks, number: int, layout: Layout, view: View) -> SourceCurves:
+    return SourceCurves(as_source(blocks[number]), layout, view)
 
 
-def fit_blocks(
-    model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, resources: Resources
-) -> CurveClustering:
-    """Return the model, fitted in one pass and then checked and refined in at least one more."""
-    state, options = checkpoint.state, Options.of(model.get_params())
-    if "clustering" in state:
-        return fitted(model, fitting.Fit(state["stream"], state["clustering"]))
-    stream = fitting.start(as_source(blocks[0]).layout, options, generator(model.random_state))
-    with runner_for(blocks, stream.layout, options.transform, resources) as runner:
-        resume = state.get("summed")
-        with progress("Summarising", len(blocks), resume[0] if resume else 0) as show:
+class _Checkpointing(Progress):
+    def __init__(
+        self, checkpoint: Checkpoint, stream: Stream, n_blocks: int, show: Callable[[int], None]
+    ) -> None:
+        self._checkpoint, self._stream, self._n_blocks, self._show = checkpoint, stream, n_blocks, show
+        if (saved := checkpoint.state.stream) is not None:
+            self.resume = checkpoint.progress["summarised"], (saved.coreset(), saved.n_seen)
 
-            def report(done: int, summed: Summed) -> None:
-                show(done)
-                if checkpoint.due or done == len(blocks):
-                    checkpoint.save(summed=(done, summed))
+    def summarised(self, n_blocks: int, summed: Summed) -> None:
+        self._show(n_blocks)
+        if self._checkpoint.due or n_blocks == self._n_blocks:
+            so_far = replace(self._stream, kept=summed[0], n_seen=summed[1])
+            self._checkpoint.save({"summarised": n_blocks}, stream=so_far)
 
-            stream = summarise_blocks(stream, runner, resume, report)
-        fitting.check_enough(options, float(stream.summary().tallies[:, 0].sum()))
-        with Threads(resources.jobs) as threads:
-            clustering = solve_stream(stream, threads)
-        with progress("Refining", len(blocks)) as show:
-            clustering = refine_on_blocks(
-                clustering, runner, stream.key(REFINING), report=lambda done, _: show(done)
-            )[0]
-    checkpoint.save(summed=None, stream=stream, clustering=clustering)
-    return fitted(model, fitting.Fit(stream, clustering))
+    def refined(self, n_blocks: int) -> None:
+        self._show(n_blocks)
+
+
+def fit_files(model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
+    """Fit the model block by block, or take what the checkpoint has of that."""
+    stream, found = checkpoint.state.stream, checkpoint.state.clustering
+    if stream is None or found is None:
+        options = FitOptions.of(model.get_params())
+        stream = Stream.start(as_source(blocks[0]).layout, options, generator(model.random_state))
+        with (
+            runner_for(blocks, stream.layout, options.view, resources) as runner,
+            progress("Clustering", len(blocks), checkpoint.progress.get("summarised", 0)) as show,
+            Threads(resources.jobs) as threads,
+        ):
+            listener = _Checkpointing(checkpoint, stream, len(blocks), show)
+            stream, found = fit_blocks(stream, runner, threads, blocks.n_curves <= MOST_SENT_LABELS, listener)
+        checkpoint.save({}, stream=stream, clustering=found)
+    model.holding(stream, found)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """What is kept of the runs whose labels have been written."""
+
+    totals: dict[str, int]
+    odd: Columns  # The first outliers and skipped runs.
+    even: Columns  # An evenly spread sample,
+    curves: Floats  # and its values.
+
+    def joined(self, other: "Labelled") -> "Labelled":
+        """Return this with the runs of a later block."""
+        odd = {
+            name: column[:_LISTED_ODD_RUNS] for name, column in join_columns([self.odd, other.odd]).items()
+        }
+        totals = {name: count + other.totals[name] for name, count in self.totals.items()}
+        return Labelled(
+            totals, odd, join_columns([self.even, other.even]), np.vstack([self.curves, other.curves])
+        )
+
+    def dataset(self, layout: Layout) -> "xr.Dataset":
+        """Return the sample as an `X`."""
+        return curve_dataset(layout, self.curves, self.even["curve"])
+
+    def tables(self) -> dict[str, Array]:
+        """Return the arrays by the names that they have in a checkpoint."""
+        columns = {
+            f"{kind}_{name}": values
+            for kind in ("odd", "even")
+            for name, values in getattr(self, kind).items()
+        }
+        return columns | {"curves": self.curves}
+
+    @classmethod
+    def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "Labelled":
+        """Return what `tables` came from."""
+        odd, even = (
+            {name.removeprefix(kind): values for name, values in tables.items() if name.startswith(kind)}
+            for kind in ("odd_", "even_")
+        )
+        return cls(totals, odd, even, tables["curves"])
 
 
 def label_blocks(
     clustering: Clustering, blocks: Blocks, folder: Results, checkpoint: Checkpoint, resources: Resources
-) -> dict[str, Any]:
-    """Write the draft of ``labels.csv`` as the blocks go by.
-
-    Return the `totals`, the table of the first `odd` runs, and the table (`even`) and `values` of an
-    evenly spread sample.
-    """
-    path, tally = folder.draft("labels.csv"), checkpoint.state.get("labelled")
-    if tally is None or not path.exists() or path.stat().st_size < tally["bytes"]:
-        tally = {"blocks": 0, "bytes": 0, "parts": []}
+) -> Labelled:
+    """Write the draft of ``labels.csv`` as the blocks go by."""
+    path, done, n_bytes, seen = folder.draft("labels.csv"), 0, 0, None
+    earlier: Any = checkpoint.progress.get("labelled")
+    if earlier and path.exists() and path.stat().st_size >= earlier["bytes"]:
+        done, n_bytes = earlier["blocks"], earlier["bytes"]
+        seen = Labelled.from_tables(earlier["totals"], checkpoint.state.tables)
     share = min(_SAMPLED_CURVES, _SAMPLED_BYTES / 8 / clustering.layout.size) / blocks.n_curves
-    work = partial(_label, clustering=clustering.for_describing(), share=share)
+    work = partial(_label, describer=RunDescriber(clustering), share=share)
     with (
-        runner_for(blocks, clustering.layout, clustering.options.transform, resources) as runner,
-        progress("Labelling", len(blocks), tally["blocks"]) as show,
+        runner_for(blocks, clustering.layout, clustering.view, resources) as runner,
+        progress("Labelling", len(blocks), done) as show,
         path.open("ab") as file,
     ):
-        file.truncate(tally["bytes"])
-        for text, part in runner.each(work, tally["blocks"]):
+        file.truncate(n_bytes)
+        for text, part in runner.each(work, done):
             file.write(text)
-            parts = [_join([*tally["parts"], part])]
-            tally = {"blocks": tally["blocks"] + 1, "bytes": tally["bytes"] + len(text), "parts": parts}
-            show(tally["blocks"])
-            if checkpoint.due or tally["blocks"] == len(blocks):
+            done, n_bytes, seen = done + 1, n_bytes + len(text), part if seen is None else seen.joined(part)
+            show(done)
+            if checkpoint.due or done == len(blocks):
                 file.flush()
                 os.fsync(file.fileno())
-                checkpoint.save(labelled=tally)
-    result: dict[str, Any] = tally["parts"][0]
-    return result
+                labelled = {"blocks": done, "bytes": n_bytes, "totals": seen.totals}
+                checkpoint.save({"labelled": labelled}, tables=seen.tables())
+    assert seen is not None
+    return seen
 
 
 def _label(
-    curves: Prepared, number: int, clustering: Clustering, share: float
-) -> tuple[bytes, dict[str, Any]]:
+    curves: SourceCurves, number: int, describer: RunDescriber, share: float
+) -> tuple[bytes, Labelled]:
     with Threads(1):
-        columns = describe_curves(curves, clustering)
-    odd = columns["outlier"].astype(bool)
+        columns = describer.columns(curves)
     even = np.flatnonzero(np.random.default_rng(number).random(len(curves)) < share)
-    listed = np.flatnonzero(odd | (columns["cluster"] < 0))[:_LISTED_ODD_RUNS]
-    return label_bytes(columns, header=number == 0), {
-        "totals": count_runs(columns),
-        "odd": {name: column[listed] for name, column in columns.items()},
-        "even": {name: column[even] for name, column in columns.items()},
-        "values": curves.raw(even),
-    }
-
-
-def _join(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    odd = join_columns([part["odd"] for part in parts])
-    return {
-        "totals": {name: sum(part["totals"][name] for part in parts) for name in parts[0]["totals"]},
-        "odd": {name: column[:_LISTED_ODD_RUNS] for name, column in odd.items()},
-        "even": join_columns([part["even"] for part in parts]),
-        "values": np.concatenate([part["values"] for part in parts]),
-    }
+    odd = np.flatnonzero(columns["outlier"].astype(bool) | (columns["cluster"] < 0))[:_LISTED_ODD_RUNS]
+    tables = [{name: column[rows] for name, column in columns.items()} for rows in (odd, even)]
+    return label_bytes(columns, header=number == 0), Labelled(
+        count_runs(columns), tables[0], tables[1], curves.raw(even)
+    )

@@ -3,31 +3,30 @@
 import hashlib
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from funcclust import storage
 from funcclust.cli.arguments import Resources
+from funcclust.cli.outputs import Results
 from funcclust.files import CHECKPOINT
-from funcclust.pipeline.storage import read_state, write_state
-
-if TYPE_CHECKING:
-    from funcclust.cli.outputs import Results
 
 
 class Checkpoint:
-    """A dictionary that is saved now and then, and is valid only for the same files and options.
+    """The `state` of a command. It is saved now and then, and holds only for the same files and options.
 
     A command that holds its curves in memory never saves one (`saves` is false), but it still must not
     spoil the unfinished work of another.
     """
 
     def __init__(
-        self, folder: "Results", files: list[Path], options: dict[str, Any], resources: Resources, saves: bool
+        self, folder: Results, files: list[Path], options: dict[str, Any], resources: Resources, saves: bool
     ) -> None:
         self._folder, self._seconds, self._saved = folder, resources.checkpoint_seconds, time.monotonic()
         self.path = folder.checkpoint
-        self.state: dict[str, Any] = {}
-        stored = read_checkpoint(self.path)
+        self.state = storage.Saved(progress={})
+        stored = storage.read_checkpoint(self.path)
         folder.resumable = stored is not None
         if stored is None and not saves:
             return
@@ -36,8 +35,8 @@ class Checkpoint:
             folder.claim([CHECKPOINT])
             self.path.unlink(missing_ok=True)
             return
-        key, shown = stored["key"], folder.shown / CHECKPOINT
-        changed = [name for name in self._key | key if key.get(name) != self._key.get(name)]
+        key, shown = (stored.progress or {})["key"], folder.shown / CHECKPOINT
+        changed = [name for name in key if key.get(name) != self._key.get(name)]
         if resources.restart or (changed and folder.force):
             folder.discard_checkpoint()
         elif changed:
@@ -46,7 +45,7 @@ class Checkpoint:
                 f"{', '.join(changed)}). Repeat that command, give another --out, or pass --restart."
             )
         elif saves:
-            self.state = stored["state"]
+            self.state = stored
             print(f"Resuming from {shown}", file=sys.stderr)
 
     @property
@@ -54,28 +53,24 @@ class Checkpoint:
         """Whether it is time to save."""
         return time.monotonic() - self._saved >= self._seconds
 
-    def save(self, **state: Any) -> None:
-        """Replace these entries, and write the whole."""
-        self.state |= state
+    @property
+    def progress(self) -> dict[str, Any]:
+        """How far each stage has come."""
+        return self.state.progress or {}
+
+    def save(self, progress: dict[str, Any], **parts: Any) -> None:
+        """Add to the progress, replace these parts of the state, and write the whole."""
+        self.state = replace(self.state, progress=self.progress | progress | {"key": self._key}, **parts)
         # The folder of drafts also tells the reader that this checkpoint is no run.
         self._folder.drafts.mkdir(parents=True, exist_ok=True)
-        write_state(self.path, {"key": self._key, "state": self.state})
+        storage.write(self.path, self.state)
         self._folder.resumable = True
         self._saved = time.monotonic()
 
 
-def read_checkpoint(path: Path) -> dict[str, Any] | None:
-    """Return the `key` and `state` of a command's checkpoint, or None if the file is anything else."""
-    try:
-        stored = read_state(path)
-    except (OSError, ValueError):
-        return None
-    return stored if {"key", "state"} <= stored.keys() else None
-
-
-def refuse_unfinished(folder: "Results") -> None:
+def refuse_unfinished(folder: Results) -> None:
     """Keep a command that never resumes out of a folder where another is unfinished, unless it is forced."""
-    folder.resumable = read_checkpoint(folder.checkpoint) is not None
+    folder.resumable = storage.read_checkpoint(folder.checkpoint) is not None
     if folder.resumable and not folder.force:
         raise ValueError(
             f"{folder.shown / CHECKPOINT} is the checkpoint of an unfinished run. Repeat that command, give "

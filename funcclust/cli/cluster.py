@@ -11,10 +11,8 @@ from funcclust.files import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
     from funcclust.cli.outputs import Results
-    from funcclust.estimator import CurveClustering
 
 
 def cluster(
@@ -58,16 +56,19 @@ def cluster_into(
 ) -> None:
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
-        from funcclust.cli.blockwise import fit_blocks, label_blocks
+        import pandas as pd
+
+        from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes, read_labels
         from funcclust.estimator import CurveClustering
-        from funcclust.pipeline.options import Options
+        from funcclust.model.options import FitOptions
+        from funcclust.model.tables import join_columns
         from funcclust.report import Findings
 
         params, recipe = _params_and_recipe(modelling, like)
         model = CurveClustering(**params, n_jobs=resources.jobs)
-        Options.of(model.get_params())  # A mistake must not wait for a long read.
+        FitOptions.of(model.get_params())  # A mistake must not wait for a long read.
         table = None if inputs is None else _read_table(inputs)
         blocks = reading.open(source, recipe)
         folder.spare(blocks.files)
@@ -87,12 +88,13 @@ def cluster_into(
             model.fit(curves)
         folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
     else:
-        model = fit_blocks(model, blocks, checkpoint, resources)
+        fit_files(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
-        curves, runs = _sampled(model, seen)
-        found |= {"runs": runs, "totals": seen["totals"], "reading": blocks.notes}
+        curves = seen.dataset(model.clustering_.layout)
+        runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
+        found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes}
         if table is not None:
-            labels = read_labels(folder.draft("labels.csv"), numbered=seen["even"]["curve"].dtype.kind == "i")
+            labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
             found["inputs"] = model.explain(table, labels, run=run)
     with progress("Writing the report"):
         command = as_text(shlex.join(["funcclust", *sys.argv[1:]]))
@@ -127,13 +129,3 @@ def _read_table(path: Path) -> "pd.DataFrame":
     if table.attrs.get("notes"):
         print(table.attrs["notes"], file=sys.stderr)
     return table
-
-
-def _sampled(model: "CurveClustering", seen: dict[str, Any]) -> tuple["xr.Dataset", "pd.DataFrame"]:
-    """Return the curves that `label_blocks` sampled, and the table of those and of the odd runs."""
-    import pandas as pd
-
-    from funcclust.pipeline.tables import curve_dataset, join_columns
-
-    curves = curve_dataset(model.clustering_.layout, seen["values"], seen["even"]["curve"])
-    return curves, pd.DataFrame(join_columns([seen["odd"], seen["even"]])).drop_duplicates("curve")

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from funcclust.arrays import Array
-from funcclust.cli.checkpoint import read_checkpoint
 from funcclust.estimator import CurveClustering
 from funcclust.files import CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
 from funcclust.io.finding.own_output import result_names
+from funcclust.storage import read_checkpoint
 
 LABEL_COLUMNS = (
     "curve",
@@ -161,10 +161,10 @@ def _inert(text: Any) -> Any:
 
 def read_labels(path: Path, numbered: bool) -> Any:
     """Return the columns of ``labels.csv`` that explaining needs, as `CurveClustering.assign` gave them."""
-    from funcclust.pipeline.tables import curve_table
+    from funcclust.model.tables import curve_table
 
     kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
-    kinds |= {"status": pa.string(), "candidates": pa.string()}
+    kinds |= {"status": pa.string(), "candidates": pa.string(), "reason": pa.string()}
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     table = pyarrow.csv.read_csv(
         path, parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True), convert_options=options

@@ -48,7 +48,6 @@ def _predict_into(
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
     from funcclust.estimator import load
-    from funcclust.pipeline.tables import curve_dataset
     from funcclust.report.runs import count_runs
 
     fitted = load(model).set_params(n_jobs=resources.jobs)
@@ -66,8 +65,7 @@ def _predict_into(
         folder.write("labels.csv", label_bytes(runs))
     else:
         seen = label_blocks(fitted.clustering_, blocks, folder, checkpoint, resources)
-        runs, totals = seen["odd"], seen["totals"]
-        curves = curve_dataset(fitted.clustering_.layout, seen["values"], seen["even"]["curve"])
+        runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.clustering_.layout)
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))

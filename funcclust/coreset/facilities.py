@@ -10,8 +10,8 @@ from funcclust.compiled.jit import counter, generator
 from funcclust.compiled.tiles import TILE, aligned, n_tiles, put, take, to_tiles
 from funcclust.coreset.kernels import STATE, serve
 from funcclust.coreset.metrics import ESTIMATED, Metric, estimated_params, metric_distances, metric_name
-from funcclust.curves.prepared import LARGEST_VALUE
 from funcclust.curves.source import check_weights, cut
+from funcclust.curves.status import LARGEST_VALUE
 
 OBJECTIVES = ("kmeans", "kmedian", "kmedoids")
 _CHUNK = 1 << 14

@@ -11,7 +11,6 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.precision import FLICKER_STEPS
 from funcclust.curves.source import Layout
-from funcclust.curves.transform import observed_mean
 
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 _WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
@@ -45,12 +44,24 @@ class Geometry:
         seen = ~np.isnan(features) @ members
         return np.where(seen.any(axis=1), seen.argmax(axis=1), -1)
 
+    def observed_squares(self, rows: Floats, others: Floats) -> Floats:
+        """Return squared distances over the values that both have, not stretched to the whole span."""
+        return np.asarray(np.nansum(np.square(rows - others) * self.weights, axis=1))
+
     def is_partial(self, features: Floats) -> Mask:
         """Tell which curves lack a value that counts in their own window."""
         missing = np.isnan(features) & (self.weights > 0)
         if self.n_windows > 1:
             missing &= self.windows == self.window_of(features)[:, None]
         return np.asarray(missing.any(axis=1))
+
+    def early_ends(self, rows: Floats) -> Integers:
+        """Return the last point of each curve that ends before its window does, and -1 for the others."""
+        counted = self.layout.times_seen(np.where(self.windows == self.window_of(rows)[:, None], 0, np.nan))
+        seen = self.layout.times_seen(rows)
+        times = np.argsort(-self.layout.grid.x)
+        last, end = (mask[:, times].argmax(axis=1) for mask in (seen, counted))
+        return np.where(last > end, times[last], -1)
 
 
 def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
@@ -138,3 +149,14 @@ def equal_spread_scales(
         spread = np.sqrt(observed_mean(squares[None], weights[tame])[0] * quadrature.sum())
         scales[variable] = 1 / spread if spread > 0 else 0
     return scales
+
+
+def observed_mean(values: Floats, weights: Floats) -> Floats:
+    """Return the weighted mean along the last axis, over the values that are not NaN; NaN if none is."""
+    means: Floats = values @ (weights / weights.sum())
+    gaps = np.isnan(means)
+    if gaps.any():
+        seen = ~np.isnan(values[gaps])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            means[gaps] = np.where(seen, values[gaps], 0) @ weights / (seen @ weights)
+    return means

@@ -1,13 +1,14 @@
 """The points at which curves are known, as numbers or dates."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.cautions import AmbiguityError
 
 # Below the 24 between hours and days, and above any honest difference in the length of runs.
 _GROSS_SPAN_RATIO = 20
@@ -29,7 +30,7 @@ def is_dates(values: Array) -> bool:
     return values.dtype.kind == "M" or (values.size > 0 and hasattr(values.flat[0], "calendar"))
 
 
-def parse_times(labels: Any) -> Array:
+def as_times(labels: Any) -> Array:
     """Return numbers, durations or dates from labels that may be text or Python objects."""
     values = np.asarray(labels)
     if values.dtype.kind == "M":
@@ -39,18 +40,23 @@ def parse_times(labels: Any) -> Array:
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError):
-        import pandas as pd
+        from funcclust.curves.dates import decode_times, encode_times  # It loads pandas.
 
     first = values.flat[0]
-    if isinstance(first, timedelta):
-        return np.asarray(pd.to_timedelta(values))
-    if isinstance(first, pd.Period):
-        return np.asarray(pd.PeriodIndex(values).to_timestamp())
-    if isinstance(first, str | date):
-        dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
-        if not dates.hasnans:
-            return np.asarray(dates.tz_localize(None))
-    raise ValueError(f"The grid holds {str(first)!r}. Give numbers, or dates such as '2024-01-31'.")
+    if hasattr(first, "to_timestamp"):
+        values = np.array([period.to_timestamp() for period in values])
+    try:
+        numbers, calendar = encode_times(values)
+    except AmbiguityError as error:
+        raise AmbiguityError(
+            f"The date {str(first)!r} could have the day or the month first. Convert the dates with "
+            "pandas.to_datetime, or write them as 2024-01-31."
+        ) from error
+    except (TypeError, ValueError):
+        numbers = np.full(1, np.nan)
+    if np.isnan(numbers).any():
+        raise ValueError(f"The grid holds {str(first)!r}. Give numbers, or dates such as '2024-01-31'.")
+    return decode_times(numbers, calendar) if calendar else np.rint(numbers * 1e9).astype("m8[ns]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +78,7 @@ class Grid:
                 f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one "
                 "grid value a point, or transpose the data if the curves are in columns."
             )
-        grid = cls(parse_times(labels).copy(), name, units)
+        grid = cls(as_times(labels).copy(), name, units)
         steps = np.diff(grid.x) * np.sign(grid.x[-1] - grid.x[0])
         if not (np.isfinite(grid.x).all() and (steps > 0).all()):
             at = int(np.argmin(np.isfinite(grid.x) & np.append(True, steps > 0)))

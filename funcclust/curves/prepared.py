@@ -1,25 +1,26 @@
 """Weighted curves on the fitted grid, as the flat rows that kernels read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.arrays import Array, Floats, Integers
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import TILE
+from funcclust.curves.accepted import as_sources
+from funcclust.curves.geometry import observed_mean
 from funcclust.curves.precision import is_state, printed_resolution, within_flicker
 from funcclust.curves.sample import Sample
-from funcclust.curves.source import Held, Layout, Rows, Source, Span, cut
+from funcclust.curves.source import HeldSource, Layout, Rows, Source, Span, cut
 from funcclust.curves.stencil import Stencil
-from funcclust.curves.transform import Transform, observed_mean
+from funcclust.curves.view import View, Viewed
 
 Result = TypeVar("Result")
-LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 # A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
 _CONVERTED_BYTES = 2 << 20
 _DIRECT_BYTES = 32 << 20
@@ -32,7 +33,7 @@ class Curves(ABC):
     """Weighted rows. Each is one curve, or the mean of a group of curves."""
 
     layout: Layout
-    transform: Transform
+    view: View
     weights: Floats
 
     def __len__(self) -> int:
@@ -55,8 +56,12 @@ class Curves(ABC):
         """Return the size that rounding has in each variable's features; NaN if these rows do not tell."""
 
     @abstractmethod
-    def under(self, transform: Transform) -> "Curves":
-        """Return the same rows under the same transform with other anchors."""
+    def under(self, view: View) -> "Curves":
+        """Return the same rows under the same view with other anchors."""
+
+    def viewed(self, rows: Rows) -> Viewed:
+        """Return both `raw` and `features`."""
+        return self.view.of(self.raw(rows), self.layout)
 
     def real_features(self, rows: Integers) -> Floats:
         """Return the features of a real curve for each row."""
@@ -91,23 +96,35 @@ def rows_in(n_bytes: int, layout: Layout) -> int:
     return max(1, n_bytes // (8 * layout.size * TILE)) * TILE
 
 
-class Prepared(Curves):
+class SourceCurves(Curves):
     """A source, brought onto a layout: the same variables in the same order, on the same grid."""
 
     def __init__(
         self,
         source: Source,
         layout: Layout | None = None,
-        transform: Transform | None = None,
+        view: View | None = None,
         weights: Floats | None = None,
         first_number: int = 0,
     ) -> None:
         self.source, self.first_number = source, first_number
         self.layout = layout or source.layout
-        self.transform = transform or Transform()
+        self.view = view or View()
         self._weights = weights
         self._order = variable_order(source.layout, self.layout)
         self._interpolate = _interpolation(source.layout, self.layout)
+
+    @classmethod
+    def of_sample(
+        cls, sample: Sample, layout: Layout, view: View, resolutions: Sequence[float] = ()
+    ) -> "SourceCurves":
+        """Return a sample as curves, with its weights, names and extremes."""
+        times = [layout.grid.values[np.zeros(len(sample.weights), int)]] * 2  # A sample keeps none.
+        extremes = {name: [*sample.extremes[:, i].T, *times] for i, name in enumerate(layout.variables)}
+        counted = sample.numbered and np.array_equal(sample.names, np.arange(len(sample.names)))
+        names = None if counted else sample.names
+        source = HeldSource(layout.unflatten(sample.values), layout, resolutions, names, extremes, None)
+        return cls(source, layout, view, sample.weights)
 
     def __len__(self) -> int:
         return self.source.n_curves
@@ -124,15 +141,19 @@ class Prepared(Curves):
         return _flat(values)
 
     def features(self, rows: Rows) -> Floats:
-        return self.transform.apply(self.raw(rows), self.layout)
+        return self.view.apply(self.raw(rows), self.layout)
 
-    def under(self, transform: Transform) -> "Prepared":
-        return Prepared(self.source, self.layout, transform, self._weights, self.first_number)
+    def under(self, view: View) -> "SourceCurves":
+        return SourceCurves(self.source, self.layout, view, self._weights, self.first_number)
 
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; their numbers in the whole stream if they have none."""
         names = self.source.names(rows)
         return names if self.source.named else names + self.first_number
+
+    def own_names(self) -> Array | None:
+        """Return the names of all curves, unless they are only numbered."""
+        return self.names(slice(None)) if self.source.named else None
 
     def extremes(self, rows: Rows, n_rows: int) -> Floats:
         """Return (n_rows, n_variables, 4): the recorded least and greatest values and their times, or NaN."""
@@ -167,65 +188,68 @@ class Prepared(Curves):
             states = [column for column in narrow if is_state(values[:, column], steps[column])]
             steps[states] *= _EXACT
         steps = steps[self._order]
-        if not self.transform.identity:
+        if not self.view.identity:
             raw = self.raw(rows)
             signs = np.random.default_rng(0).choice([-1.0, 1.0], raw.shape)
             flicker = signs * steps.repeat(len(self.layout.grid))
-            change = self.transform.apply(raw + flicker, self.layout) - self.transform.apply(raw, self.layout)
+            change = self.view.apply(raw + flicker, self.layout) - self.view.apply(raw, self.layout)
             squares = observed_mean(self.layout.unflatten(np.square(change)), self.layout.grid.weights)
             steps = np.sqrt(observed_mean(squares.T, np.ones(len(rows))))
         return np.where(steps > 0, steps, np.nan)
 
     @property
     def block_rows(self) -> int:
-        direct = self.transform.identity and self._interpolate is None and self.source.contiguous
+        direct = self.view.identity and self._interpolate is None and self.source.contiguous
         return super().block_rows if direct else rows_in(_CONVERTED_BYTES, self.layout)
 
     def spans(self) -> list[Span]:
         return super().spans() if self.source.in_memory else self.source.spans(_STORED_BYTES)
 
-    def part(self, span: Span) -> "Prepared":
+    def part(self, span: Span) -> "SourceCurves":
         """Return these rows, read into memory unless they are there already."""
         return self.shell(span)(self.source.values(slice(*span)))
 
-    def map(self, work: Callable[["Prepared"], Result], threads: Threads) -> Iterator[Result]:
+    def map(self, work: Callable[["SourceCurves"], Result], threads: Threads) -> Iterator[Result]:
         """Yield `work` of each block, in order."""
         spans = self.spans()
         if len(spans) == 1 and self.source.in_memory:
             return iter([work(self)])
         return threads.stream(lambda span: work(self.part(span)), spans)
 
-    def shell(self, span: Span) -> Callable[[Array], "Prepared"]:
+    def shell(self, span: Span) -> Callable[[Array], "SourceCurves"]:
         """Return all that is known of these rows but their values, as a function that takes the values."""
         weights = None if self._weights is None else self._weights[slice(*span)]
-        labels = Held.labels_of(self.source, slice(*span))
-        return partial(_held, labels, self.layout, self.transform, weights, self.first_number + span[0])
+        labels = HeldSource.labels_of(self.source, slice(*span))
+        return partial(_held, labels, self.layout, self.view, weights, self.first_number + span[0])
 
 
 def _held(
     labels: dict[str, Any],
     layout: Layout,
-    transform: Transform,
+    view: View,
     weights: Floats | None,
     first: int,
     values: Array,
-) -> Prepared:
-    return Prepared(Held(values, **labels), layout, transform, weights, first)
+) -> SourceCurves:
+    return SourceCurves(HeldSource(values, **labels), layout, view, weights, first)
 
 
-def usable(features: Floats) -> Mask:
-    """Tell which rows hold at least one value, and none that is infinite or too large to square."""
-    return inspect_rows(features)[0]
+def prepare(X: Any, grid: Any, layout: Layout, view: View) -> Iterator[SourceCurves]:
+    """Yield each block of `X` on a fitted layout, with unnamed curves numbered throughout."""
+    first = 0
+    for source in as_sources(X, grid):
+        yield SourceCurves(source, layout, view, None, first)
+        first += source.n_curves
 
 
-def inspect_rows(features: Floats) -> tuple[Mask, Mask]:
-    """Tell which rows are `usable`, and which have gaps."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = np.einsum("ij,ij->i", features, features).astype(np.float64)
-    good, gaps = squares < LARGEST_VALUE**2, np.isnan(squares)
-    if not good.all():
-        good[~good] = np.fmax.reduce(np.abs(features[~good]), axis=1).astype(np.float64) < LARGEST_VALUE
-    return good, gaps
+def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
+    """Return blocks of one layout as one set of curves in memory."""
+    first, layout = blocks[0], blocks[0].layout
+    if len(blocks) == 1:
+        return first if first.source.in_memory else first.part((0, len(first)))
+    samples = [block.sample(np.arange(len(block)), block.weights) for block in blocks]
+    steps = np.array(first.source.resolutions)[first._order].tolist() if first.source.resolutions else ()
+    return SourceCurves.of_sample(Sample.join(samples), layout, first.view, steps)
 
 
 def _flat(values: Array) -> Floats:

@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Integers
-from funcclust.curves.inputs import as_sources
-from funcclust.curves.prepared import Prepared, usable
+from funcclust.curves.accepted import as_sources
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
+from funcclust.curves.status import usable
 
 
 def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 0) -> tuple[Sample, Layout]:
     """Return up to `quota` usable curves from all over `X`, on `layout` or else on their own."""
     rng, parts, n_seen = np.random.default_rng(seed), list[Sample](), 0
     for source in as_sources(X, grid):
-        curves = Prepared(source, layout, first_number=n_seen)
+        curves = SourceCurves(source, layout, first_number=n_seen)
         layout, n_kept = curves.layout, min(quota, n_seen)
         n_seen += len(curves)
         # Each block takes the place of its due share of the earlier ones, so all curves are equally likely.
@@ -25,7 +26,7 @@ def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 
             kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
             parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
     assert layout is not None  # There is always a first source.
-    return parts[0].take(usable(parts[0].values)), layout
+    return parts[0].take(usable(parts[0].values, layout)), layout
 
 
 def _rows(n_rows: int, count: int, rng: np.random.Generator) -> Integers:

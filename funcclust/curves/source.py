@@ -42,6 +42,10 @@ class Layout:
         """View flat curves as (n_curves, n_variables, n_points)."""
         return rows.reshape(len(rows), *self.shape)
 
+    def times_seen(self, rows: Array) -> Array:
+        """Tell, for flat curves, at which points any variable has a value."""
+        return ~np.asarray(np.isnan(self.unflatten(rows)).all(axis=1))
+
     def as_given(self, rows: Array) -> Array:
         """Return flat curves in the shape that users give."""
         return self.unflatten(rows).transpose(0, 2, 1).copy() if self.variable_axis else rows.copy()
@@ -87,7 +91,7 @@ class Source(ABC):
         raise NotImplementedError
 
 
-class Held(Source):
+class HeldSource(Source):
     """Some rows of another source, in memory."""
 
     def __init__(

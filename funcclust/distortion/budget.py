@@ -7,10 +7,11 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.coreset.plsplus import cost_bounds
-from funcclust.curves.partial import Ruler
+from funcclust.distances.l2 import L2Distance
 from funcclust.distortion.held_out import ExpectedDistortion
 from funcclust.distortion.in_sample import Distortion
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.assigners import NearestCenter
+from funcclust.model.clustering import Clustering
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,14 +59,16 @@ class CoresetError:
 
 def coreset_error(clustering: Clustering) -> CoresetError:
     """Bound the cost of the centres on the curves of each facility, and add up."""
-    summary, assigner = clustering.summary, clustering.assigner
-    if summary is None:
-        raise ValueError("This model was given its centres, so it has no coreset. Call distortion on curves.")
-    labels, to_all = assigner.ruler.nearest(summary.means)
-    served = (labels >= 0) & (summary.weights > 0)
-    labels, to_all, weights = labels[served], to_all[served], summary.weights[served]
+    coreset, assigner = clustering.coreset, clustering.assigner
+    if coreset is None:
+        raise ValueError("This model has no coreset, as its centres were given. Call distortion on curves.")
+    if not isinstance(assigner, NearestCenter):
+        raise ValueError("The coreset's bounds hold only where a curve goes to its nearest centre.")
+    labels, to_all = assigner.distance.nearest(coreset.means)
+    served = (labels >= 0) & (coreset.weights > 0)
+    labels, to_all, weights = labels[served], to_all[served], coreset.weights[served]
     squares = to_all[np.arange(len(labels)), labels]
-    scatters = np.nan_to_num(summary.scatters[served]) @ np.square(clustering.geometry.scales) / weights
+    scatters = np.nan_to_num(coreset.scatters[served]) @ np.square(clustering.geometry.scales) / weights
     limits = [
         cost_bounds(square, max(scatter, 0.0), squared=True, means=True)
         for square, scatter in zip(squares, scatters, strict=True)
@@ -74,24 +77,30 @@ def coreset_error(clustering: Clustering) -> CoresetError:
     # The roots bound a facility's mean distance: below by the triangle inequality, above by Jensen's.
     distances = np.sqrt(squared)
     squared[:, 1] = np.fmax(
-        squared[:, 1], squared[:, 2] - _most_saved(assigner.ruler, labels, to_all, scatters)
+        squared[:, 1], squared[:, 2] - _most_saved(assigner.distance, labels, to_all, scatters)
     )
     objective = squared if clustering.options.squared else distances
     value, low, high = np.average(objective, axis=0, weights=weights).tolist()
     sq_value, sq_low, sq_high = np.average(squared, axis=0, weights=weights).tolist()
-    n_curves, n_partial = summary.tallies[served].sum(axis=0).tolist()
+    n_curves, n_partial = coreset.tallies[served].sum(axis=0).tolist()
     return CoresetError(
         value, low, high, sq_value, sq_low, sq_high, not n_partial, len(weights), round(n_curves)
     )
 
 
-def _most_saved(ruler: Ruler, labels: Integers, to_all: Floats, scatters: Floats) -> Floats:
+def coreset_error_if_any(clustering: Clustering) -> CoresetError | None:
+    """Return `coreset_error`, or None where it does not apply."""
+    applies = clustering.coreset is not None and isinstance(clustering.assigner, NearestCenter)
+    return coreset_error(clustering) if applies else None
+
+
+def _most_saved(distance: L2Distance, labels: Integers, to_all: Floats, scatters: Floats) -> Floats:
     """Bound the mean that a facility's curves save by going to centres other than the facility's own.
 
     Let a rival centre be `D` from the own one, and farther from the facility by `m` in squared distance.
     A curve at distance `u` from the facility saves at most ``2 u D - m <= u^2 D^2 / m`` by going there.
     """
-    apart = ruler.nearest(ruler.centers)[1][labels]
+    apart = distance.nearest(distance.centers)[1][labels]
     margins = to_all - to_all[np.arange(len(labels)), labels, None]
     with np.errstate(divide="ignore", invalid="ignore"):  # NaN for the own centre, and across windows.
         return np.asarray(scatters * np.fmax.reduce(apart / np.maximum(margins, 0), axis=1, initial=0))

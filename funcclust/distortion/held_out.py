@@ -1,7 +1,7 @@
 """Expected distortions, with intervals, from curves that the fit has not seen."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from funcclust.arrays import Floats, Integers
 from funcclust.bounds.intervals import Interval, Method, check_request, interval_within, loss_ceiling
 from funcclust.bounds.tally import Tally
 from funcclust.compiled.threads import Threads
-from funcclust.curves.prepared import Prepared, usable
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.status import usable
 from funcclust.distortion.losses import (
     Measured,
     Scope,
@@ -20,8 +21,8 @@ from funcclust.distortion.losses import (
     over_chunks,
 )
 from funcclust.distortion.recognition import Recognizer
-from funcclust.pipeline.assigner import Assigner
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.assigners import NearestCenter
+from funcclust.model.clustering import Clustering
 
 _LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that their spread misleads.
 
@@ -58,7 +59,7 @@ class _Survey:
 
 def expected(
     clustering: Clustering,
-    blocks: Iterable[Prepared],
+    blocks: Iterable[SourceCurves],
     confidence: float,
     loss_bound: float | None,
     method: Method,
@@ -89,7 +90,7 @@ def expected(
 def excess(
     clustering: Clustering,
     reference: Floats,
-    blocks: Iterable[Prepared],
+    blocks: Iterable[SourceCurves],
     confidence: float,
     loss_bound: float | None,
     method: Method,
@@ -102,22 +103,21 @@ def excess(
     centres. Losses up to ``M`` thus differ by at most ``2 h sqrt(M)``, often far less than ``M``.
     """
     check_request(confidence, loss_bound, method)
-    if not usable(reference).all():
-        raise ValueError(
-            f"Reference centre {np.argmin(usable(reference))} is all NaN or holds inf. Give finite centres."
-        )
-    ours, theirs = clustering.assigner, Assigner(reference.astype(np.float64), clustering.geometry)
+    if not (good := usable(reference, clustering.layout)).all():
+        raise ValueError(f"Reference centre {np.argmin(good)} is all NaN or holds inf. Give finite centres.")
+    ours, theirs = clustering.assigner, NearestCenter(reference.astype(np.float64), clustering.geometry)
+    rivals = replace(clustering.light(), centers=theirs.centers, assigner=theirs)
 
     def quantities(curves: Measured) -> list[Floats]:
-        rival = measure(curves.features, theirs)
+        rival = measure(curves.raw, rivals)
         if not rival.kept.all():
             raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
         return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
 
     survey = _survey(clustering, blocks, quantities, assume_independent, threads)
     reach = loss_ceiling(survey.largest[1], loss_bound)
-    if ours.complete and theirs.complete:
-        apart = np.sqrt(ours.ruler.nearest(theirs.centers)[1])
+    if isinstance(ours, NearestCenter) and ours.complete and theirs.complete:
+        apart = np.sqrt(ours.distance.nearest(theirs.centers)[1])
         hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
         reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), survey.largest[0])
     return interval_within(
@@ -127,27 +127,26 @@ def excess(
 
 def _survey(
     clustering: Clustering,
-    blocks: Iterable[Prepared],
+    blocks: Iterable[SourceCurves],
     quantities: Callable[[Measured], list[Floats]],
     assume_independent: bool,
     threads: Threads,
 ) -> _Survey:
-    assigner, sample = clustering.assigner, clustering.sample
-    training = measure(clustering.profiles.features if len(sample.weights) else sample.values, assigner)
+    sample = clustering.sample
+    training = measure(sample.values, clustering)
     weights, columns = sample.weights[training.kept], quantities(training)
     telling = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
     spreads = [_deviation(column, weights) if telling else None for column in columns]
-    if len(clustering.trimmed) and clustering.summary is not None:
+    if len(clustering.trimmed) and clustering.coreset is not None:
         # The sample lacks the trimmed curves, and they show best how large a loss can be.
-        members = clustering.options.transform.apply(clustering.summary.members.values, clustering.layout)
-        more = quantities(measure(members, assigner))
+        more = quantities(measure(clustering.coreset.members.values, clustering))
         columns = [np.concatenate(pair) for pair in zip(columns, more, strict=True)]
     recognizer = None if assume_independent or clustering.fingerprints is None else Recognizer(clustering)
 
-    def work(features: Floats) -> tuple[int, Integers, list[Floats], Floats]:
-        curves = measure(features, assigner)
+    def work(raw: Floats) -> tuple[int, Integers, list[Floats], Floats]:
+        curves = measure(raw, clustering)
         prints = np.zeros(0) if recognizer is None else recognizer.prints(curves.features)
-        return len(features), curves.labels, quantities(curves), prints
+        return len(raw), curves.labels, quantities(curves), prints
 
     tallies, counts, n_left_out = [Tally() for _ in columns], np.zeros(len(clustering.centers)), 0
     for n_rows, labels, values, prints in over_chunks(blocks, work, threads):

@@ -8,10 +8,10 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import Threads
-from funcclust.curves.prepared import Prepared
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import check_weights
 from funcclust.distortion.losses import Scope, Shares, Truncation, check_any_left, measure, over_chunks
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.clustering import Clustering
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,17 @@ class Distortion(Scope):
 
 
 def empirical(
-    clustering: Clustering, blocks: Iterable[Prepared], sample_weight: Any, threads: Threads
+    clustering: Clustering, blocks: Iterable[SourceCurves], sample_weight: Any, threads: Threads
 ) -> Distortion:
     """Return the distortions of the curves in `blocks`."""
-    assigner, truncation = clustering.assigner, Truncation(clustering)
+    truncation = Truncation(clustering)
     given = None
     if sample_weight is not None:
         given = check_weights(sample_weight, len(np.atleast_1d(sample_weight)))
         given = given / (given.max(initial=0) or 1) if np.ndim(sample_weight) or not given.any() else None
 
-    def work(features: Floats) -> tuple[Mask, Integers, Floats]:
-        curves = measure(features, assigner)
+    def work(raw: Floats) -> tuple[Mask, Integers, Floats]:
+        curves = measure(raw, clustering)
         columns = [curves.losses, truncation.losses(curves), truncation.tails(curves)]
         return curves.kept, curves.labels, np.array(columns)
 

@@ -11,10 +11,10 @@ from funcclust.bases.projection import Projection
 from funcclust.bounds.intervals import share_intervals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.prepared import Prepared, inspect_rows, rows_in
+from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import cut
-from funcclust.pipeline.assigner import Assigner
-from funcclust.pipeline.clustering import Clustering
+from funcclust.curves.status import inspect_rows
+from funcclust.model.clustering import Clustering, Clusters
 from funcclust.words import percent
 
 Result = TypeVar("Result")
@@ -41,35 +41,36 @@ class Shares(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """The complete curves among some rows, with their nearest centres and losses."""
+    """The complete curves among some rows, with their clusters and losses."""
 
     kept: Mask  # Over all the rows; the other fields hold only these.
+    raw: Floats
     features: Floats
     labels: Integers
     losses: Floats
 
 
-def measure(features: Floats, assigner: Assigner) -> Measured:
-    """Leave out the partial and the unusable rows, and measure the others."""
-    kept, gaps = inspect_rows(features)
+def measure(raw: Floats, clusters: Clusters) -> Measured:
+    """Leave out the partial and the unusable curves, and measure the others."""
+    kept, gaps = inspect_rows(raw, clusters.layout)
     if gaps.any():
-        kept[gaps] &= ~assigner.geometry.is_partial(features[gaps])
-    complete = features if kept.all() else features[kept]
-    labels = assigner.labels(complete)
+        kept[gaps] &= ~clusters.geometry.is_partial(raw[gaps])
+    complete = clusters.viewed(raw if kept.all() else raw[kept])
+    labels, losses = clusters.place(complete)
     if (labels < 0).any():  # In a window that has no centre.
         kept[kept] = labels >= 0
-        complete, labels = complete[labels >= 0], labels[labels >= 0]
-    return Measured(kept, complete, labels, assigner.ruler.squares(complete, labels))
+        complete, labels, losses = complete.take(labels >= 0), labels[labels >= 0], losses[labels >= 0]
+    return Measured(kept, *complete, labels, losses)
 
 
 def over_chunks(
-    blocks: Iterable[Prepared], work: Callable[[Floats], Result], threads: Threads
+    blocks: Iterable[SourceCurves], work: Callable[[Floats], Result], threads: Threads
 ) -> Iterator[Result]:
-    """Yield `work` of the features of each few curves, in order."""
+    """Yield `work` of each few curves, in order."""
 
-    def by_chunk(curves: Prepared) -> list[Result]:
+    def by_chunk(curves: SourceCurves) -> list[Result]:
         spans = cut(len(curves), rows_in(_CHUNK_BYTES, curves.layout))
-        return [work(curves.features(slice(*span))) for span in spans]
+        return [work(curves.raw(slice(*span))) for span in spans]
 
     # One block at a time: a generator may fill the same array again.
     for block in blocks:

@@ -12,7 +12,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.distortion.losses import measure
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.clustering import Clustering
 
 # Relative gaps between fingerprints: of the same curve, and of one that was stored with fewer digits.
 _SAME, _ROUNDED = 1e-13, 1e-6
@@ -29,17 +29,17 @@ class Recognizer:
         self._fingerprints = clustering.fingerprints
         self._pending: list[Floats] = []
         self._n_pending = 0
-        tallies = clustering.tallies if clustering.summary is None else clustering.summary.tallies
+        tallies = clustering.tallies if clustering.coreset is None else clustering.coreset.tallies
         n_curves, n_partial = tallies.sum(axis=0)
         self._n_training = max(float(n_curves - n_partial), 1.0)
         self._knows_all = len(self._fingerprints.values) >= n_curves
-        if clustering.summary is not None and len(clustering.summary) == n_curves:
+        if clustering.coreset is not None and len(clustering.coreset) == n_curves:
             # Every curve was kept, and can be measured anew. Under uneven weights, curves that take
             # only a few levels no longer share fingerprints.
             root = self._fingerprints.root
             uneven = root * np.random.default_rng(0).uniform(1, 2, len(root))
             self._fingerprints, self._knows_all = replace(self._fingerprints, root=uneven), True
-            self._known = np.sort(self._raw_prints(clustering.summary.members.values, clustering))
+            self._known = np.sort(self._raw_prints(clustering.coreset.members.values, clustering))
         else:
             self._known = self._training_prints(clustering)
 
@@ -71,19 +71,18 @@ class Recognizer:
             )
 
     def _raw_prints(self, raw: Floats, clustering: Clustering) -> Floats:
-        features = clustering.options.transform.apply(raw, clustering.layout)
-        return self.prints(measure(features, clustering.assigner).features)
+        return self.prints(measure(raw, clustering).features)
 
     def _training_prints(self, clustering: Clustering) -> Floats:
         """After a stream, only the few real curves that the model keeps can be known again."""
         of = partial(self._raw_prints, clustering=clustering)
-        known, summary = np.sort(self._fingerprints.values), clustering.summary
+        known, coreset = np.sort(self._fingerprints.values), clustering.coreset
         kept = of(clustering.sample.values)
         repeated: Floats = np.zeros(0)
-        if summary is not None:
-            kept = np.append(kept, of(summary.members.values))
-            alike = (summary.tallies[:, 0] > 1) & ~summary.scatters.any(axis=1)
-            repeated = of(summary.members.values[alike]) if alike.any() and not self._knows_all else repeated
+        if coreset is not None:
+            kept = np.append(kept, of(coreset.members.values))
+            alike = (coreset.tallies[:, 0] > 1) & ~coreset.scatters.any(axis=1)
+            repeated = of(coreset.members.values[alike]) if alike.any() and not self._knows_all else repeated
         kept = np.unique(kept)
         new = np.searchsorted(known, kept * (1 - _SAME)) == np.searchsorted(
             known, kept * (1 + _SAME), "right"
@@ -117,7 +116,7 @@ class Recognizer:
             # Were the curves independent, each member of a set would be a training curve with this chance.
             chance, sizes = self._n_training / (self._n_training + len(fresh)), old + new
             mixing = 1 - chance**sizes - (1 - chance) ** sizes
-            if not self._knows_all:  # A summary hides how often its own curves repeat.
+            if not self._knows_all:  # A coreset hides how often its own curves repeat.
                 mixing = (mixing / (1 - chance**sizes))[new > 0]
             if bdtrc(n_mixed - 1, len(mixing), np.clip(mixing.mean(), 0, 1)) < _FALSE_ALARM:
                 return max(1, int(n_mixed - (len(mixing) - n_mixed)))

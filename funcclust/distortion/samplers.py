@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.curves.inputs import as_source
+from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import rows_in
 from funcclust.curves.source import Layout, cut
 from funcclust.datasets import LabelledCurves
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.clustering import Clustering
 
 _BLOCK_BYTES = 32 << 20
 _COMPARED_ROWS = 256

@@ -15,7 +15,7 @@ from funcclust.io.finding.paths import PathLike, list_files
 from funcclust.io.finding.survey import survey
 from funcclust.io.inputs import read_inputs
 from funcclust.io.notes import Notes
-from funcclust.io.options import Names, Options, as_names
+from funcclust.io.options import Names, ReadOptions, as_names
 from funcclust.io.recipe import Recipe
 from funcclust.io.sources.in_memory import MemorySource
 
@@ -79,7 +79,7 @@ def open_blocks(
     """Open what `read` reads, with the same options, as blocks that are loaded one at a time."""
     recipe = Recipe.from_json(like) if like else None
     time = None if time is None else str(time)
-    options = Options(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
+    options = ReadOptions(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
     notes = Notes()
     found = survey(list_files(source, notes), options, notes)
     return Blocks(*open_sources(found, options, notes), notes)
@@ -110,6 +110,6 @@ def from_runs(
     >>> curves["value"].values.tolist(), curves["status"].values.tolist()
     ([[5.0, 6.0, 7.0], [3.0, 3.0, nan]], ['complete', 'partial'])
     """
-    options = Options(stretch=stretch, like=Recipe.from_json(like) if like else None)
+    options = ReadOptions(stretch=stretch, like=Recipe.from_json(like) if like else None)
     notes = Notes()
     return Blocks([MemorySource(runs, names, options, notes)], [], options, notes).whole()

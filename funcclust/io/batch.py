@@ -63,7 +63,7 @@ class Batch:
         return np.asarray(~np.isnan(self.values).all(axis=0))
 
 
-class Source(Protocol):
+class RunSource(Protocol):
     """Numbered curves that can be read a span at a time. A source can be pickled."""
 
     n_curves: int

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from funcclust.io.batch import Batch, Source, spread
+from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.gridding.assemble import assemble
 from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.numpy_file import NumpyFile
 
@@ -34,7 +34,9 @@ class Blocks:
         As the attributes of ``read``'s Dataset. What is found inside a block is in that block's notes.
     """
 
-    def __init__(self, sources: Sequence[Source], files: list[Path], options: Options, notes: Notes) -> None:
+    def __init__(
+        self, sources: Sequence[RunSource], files: list[Path], options: ReadOptions, notes: Notes
+    ) -> None:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
         one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
@@ -86,7 +88,7 @@ class Blocks:
             yield from self._sources[i].load(start, stop)
 
 
-def _sample(sources: Sequence[Source], options: Options) -> list[Batch]:
+def _sample(sources: Sequence[RunSource], options: ReadOptions) -> list[Batch]:
     """Curves from all over the sources. A large array with a full first curve is spared the search."""
     only = sources[0] if len(sources) == 1 and not options.stretch else None
     if isinstance(only, ArrayFile) and 8 * only.n_curves * only.n_values > BLOCK_BYTES:

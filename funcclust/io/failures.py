@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from funcclust.cautions import AmbiguityError
+
 # Decoders of compressed chunks raise RuntimeError, and NumPy raises EOFError for an empty file.
 READ_ERRORS = (
     ValueError,
@@ -20,10 +22,6 @@ READ_ERRORS = (
     zlib.error,
     csv.Error,
 )
-
-
-class AmbiguityError(ValueError):
-    """The input can be read in two ways. Unlike a broken file, this can stop a whole campaign."""
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array
-from funcclust.io.dates import decode_times
+from funcclust.curves.dates import decode_times
 from funcclust.io.failures import blaming
 from funcclust.io.notes import Notes
 from funcclust.io.tables.pieces import read_table

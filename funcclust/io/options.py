@@ -10,7 +10,7 @@ Names = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The arguments of ``read``. They bind, whereas ``like`` gives way to a file of another shape."""
 
     time: str | None = None

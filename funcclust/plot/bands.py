@@ -1,21 +1,18 @@
 """The clusters as curves: quantile bands, and a real run for each."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from funcclust.arrays import Floats, Integers
-from funcclust.curves.transform import observed_mean
-from funcclust.pipeline.clustering import Clustering
+from funcclust.curves.geometry import observed_mean
+from funcclust.model.clustering import Clustering, result_of
 from funcclust.plot.canvas import LITERAL, cluster_legend, new_panels, number_cluster, with_units
 from funcclust.plot.colors import PALETTE, cluster_color
 from funcclust.plot.time_axis import time_axis
-
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
 
 MOST_PANELS = 6
 _MOST_POINTS = 2000  # More than a panel has pixels.
@@ -23,7 +20,7 @@ _REDUNDANT = 0.999  # The correlation from which one variable's panel repeats an
 
 
 def clusters(
-    model: "CurveClustering",
+    model: Any,
     variables: str | Sequence[str] | None = None,
     *,
     only: Sequence[int] | None = None,
@@ -48,8 +45,8 @@ def clusters(
     -------
     Axes, or an array of them if there are several panels.
     """
-    clustering = model.clustering_
-    layout, k = clustering.layout, model.n_clusters_
+    clustering = result_of(model)
+    layout, k = clustering.layout, clustering.n_clusters
     given = None if ax is None else list(np.ravel(ax))
     if variables is None:
         variables = telling_variables(model, MOST_PANELS if given is None else len(given))
@@ -82,13 +79,13 @@ def typical_curves(clustering: Clustering) -> Floats:
     )
 
 
-def telling_variables(model: "CurveClustering", count: int = MOST_PANELS) -> list[str]:
+def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:
     """Return up to `count` variables: all in their own order if they fit, or else the most telling first.
 
     A variable tells much if the centres differ in it, as the model weighs it; with one cluster, if the
     curves do. Of variables that merely copy one another, one is taken.
     """
-    clustering = model.clustering_
+    clustering = result_of(model)
     layout, profiles = clustering.layout, clustering.profiles
     if len(layout.variables) <= count:
         return list(layout.variables)

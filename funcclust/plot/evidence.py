@@ -1,7 +1,7 @@
 """Figures that support a decision: how many clusters, and how many curves."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,25 +9,24 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from funcclust.bounds import Bound
+from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import add_legend, label_axes, legend_above, one_panel, shorten
 from funcclust.plot.colors import GREY, INK, cluster_color
-
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
 
 _HIGHEST_SEPARATION = 2.0  # Only the side of 1 matters, and a gap can be infinitely clear.
 
 
-def choice(model: "CurveClustering", *, ax: Axes | None = None) -> Axes:
+def choice(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw cost, separation and stability against k, with the choice and its alternatives.
 
     Cost is relative to one cluster. Clusters are clearly apart where separation, drawn up to 2,
     exceeds 1. Stability is 1 if resampled curves give the same partition.
     """
-    found = model.choice_
+    clustering = result_of(model)
+    found = clustering.choice
     if found is None:
         raise ValueError(
-            f"This model was given its {model.n_clusters_} clusters, so there is no choice to draw. "
+            f"This model was given its {clustering.n_clusters} clusters, so there is no choice to draw. "
             "Fit with n_clusters='auto'."
         )
     ax, k = one_panel(ax), np.arange(1, len(found.cost) + 1)

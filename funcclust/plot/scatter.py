@@ -11,9 +11,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import observed_mean
 from funcclust.curves.sample import stratified
 from funcclust.curves.sampling import sample_of
-from funcclust.curves.transform import observed_mean
+from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import LITERAL, cluster_legend, label_axes, number_cluster, one_panel, shorten
 from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
 
@@ -21,29 +22,25 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from funcclust.analysis.rules import Explanation
-    from funcclust.estimator import CurveClustering
 
 _POINTS, _MOST_LEVELS = 2000, 12
 _LOG_RATIO = 100  # Positive inputs that span more than this, unevenly, get a logarithmic axis.
 
 
-def principal_coordinates(
-    model: "CurveClustering", X: Any = None, *, grid: Any = None, ax: Axes | None = None
-) -> Axes:
+def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Axes | None = None) -> Axes:
     """Draw curves in their first two principal coordinates, for the distance that the model uses.
 
     The curves are those that the model keeps, or a sample of `X`. A partial curve is completed by its
     centre. Curves so wild that the fit would trim them are left out, as they would set the axes alone.
     """
-    clustering = model.clustering_
+    clustering = result_of(model)
     if X is None:
         profiles = clustering.profiles
         curves, labels, weights = profiles.features, profiles.labels, profiles.sample.weights
     else:
-        sample = sample_of(X, grid, clustering.layout, _POINTS)[0]
-        curves, weights = clustering.options.transform.apply(sample.values, clustering.layout), sample.weights
-        labels = clustering.assigner.labels(curves)
-        labels[clustering.is_trimmed(labels, clustering.assigner.ruler.squares(curves, labels))] = -1
+        profiles = clustering.profiles_of(sample_of(X, grid, clustering.layout, _POINTS)[0])
+        curves, weights = profiles.features, profiles.sample.weights
+        labels = np.where(clustering.is_wild(curves, profiles.labels, profiles.squares), -1, profiles.labels)
     rows, weights = _thin(labels, weights)
     curves, labels, centers = curves[rows], labels[rows], clustering.centers
     if not len(rows):
@@ -139,7 +136,7 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:
 
 def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Floats:
     """Return where an input's values go on an axis, and give the axis its scale or its levels."""
-    from funcclust.analysis.rules.inputs import as_levels, as_numbers
+    from funcclust.inputs.columns import as_levels, as_numbers
 
     if column.dtype.kind in "iuf":
         values = as_numbers(column)

@@ -11,9 +11,10 @@ from funcclust.bases.families import FPCA
 from funcclust.bases.projection import Projection, fixed_families
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales, find_windows
-from funcclust.curves.partial import Filler
 from funcclust.curves.sample import Sample, spread_rows
 from funcclust.curves.sampling import sample_of
+from funcclust.distances.filling import GapFiller
+from funcclust.model.clustering import Clustering, result_of
 from funcclust.plot.canvas import label_axes, legend_above, one_panel, shorten
 from funcclust.plot.colors import GREY, INK
 
@@ -36,7 +37,7 @@ def basis_error(
     max_basis
         The largest `d`.
     """
-    clustering = model.clustering_ if hasattr(model, "fit") else None
+    clustering = result_of(model) if hasattr(model, "fit") or isinstance(model, Clustering) else None
     families = [*fixed_families(), FPCA()]
     if clustering is None:
         sample, layout = sample_of(model, grid, None, _CURVES)
@@ -49,12 +50,12 @@ def basis_error(
         geometry, layout, own = clustering.geometry, clustering.layout, clustering.options.basis
         sample = clustering.sample if X is None else sample_of(X, grid, layout, _CURVES)[0]
         sample = sample.take(*spread_rows(sample.weights, _CURVES, np.random.default_rng(0)))
-        curves = clustering.options.transform.apply(sample.values, layout).astype(np.float64)
+        curves = clustering.view.apply(sample.values, layout).astype(np.float64)
         if own is not None:
             families = [family for family in families if family.name != own.name] + [own]
     if len(curves) < 2:
         raise ValueError(f"There are {len(curves)} curves to measure the error on. Pass two or more as X.")
-    used = 0 if clustering is None else model.n_basis_
+    used = 0 if clustering is None else clustering.basis[1]
     size = max(_TERMS, min(used * 3 // 2, _MOST_TERMS)) if max_basis is None else max_basis
     if size < 1:
         raise ValueError(f"max_basis is {max_basis!r}. Give a whole number from 1.")
@@ -66,7 +67,7 @@ def basis_error(
 
     ax, handles = one_panel(ax), []
     for family, lost, dashes in zip(families, np.array(losses) / variance, _DASHES, strict=False):
-        chosen = clustering is not None and family.name == model.basis_
+        chosen = clustering is not None and family.name == clustering.basis[0]
         # Colour is kept for clusters.
         color = INK if chosen else GREY if isinstance(family, FPCA) else "#555555"
         style = {"ls": dashes, "color": color, "lw": 2.2 if chosen else 1.1, "label": family.name}
@@ -89,7 +90,7 @@ def _deviations(curves: Floats, sample: Sample, geometry: Geometry) -> Floats:
     layout = geometry.layout
     if np.isnan(curves).any():
         joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))
-        curves = Filler(curves, joined).complete(curves)
+        curves = GapFiller(curves, joined).complete(curves)
     shares = sample.weights / sample.weights.sum()
     offsets = (curves - shares @ curves) * geometry.scales.repeat(len(layout.grid))
     return np.asarray(np.sqrt(shares)[:, None] * offsets)

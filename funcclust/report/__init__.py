@@ -1,20 +1,15 @@
 """One page that says what a clustering found, and how far to trust it."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from funcclust.report.findings import Findings
 from funcclust.report.page import notebook_html
 
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
-
 __all__ = ["Findings", "notebook_html", "write"]
 
 
-def write(
-    model: "CurveClustering", X: Any, path: str | os.PathLike[str], inputs: Any = None, **details: Any
-) -> Findings:
+def write(model: Any, X: Any, path: str | os.PathLike[str], inputs: Any = None, **details: Any) -> Findings:
     """Write the report on the curves `X` as one HTML file, and return its findings.
 
     `inputs` and the other `details`, such as `grid`, are those of `Findings.gather`.

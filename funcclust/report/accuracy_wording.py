@@ -1,17 +1,14 @@
 """What each figure of the distortion counts and assumes, in plain words."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from funcclust.curves.grid import Grid, is_dates
-from funcclust.report.accuracy import Accuracy
+from funcclust.distortion.accuracy import Accuracy
+from funcclust.model.clustering import Clustering
 from funcclust.words import counted, percent
 
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
 
-
-def notes(accuracy: Accuracy, model: "CurveClustering", n_runs: int) -> Iterator[str]:
+def notes(accuracy: Accuracy, clustering: Clustering, n_runs: int) -> Iterator[str]:
     """Say how the distortion of `n_runs` usable runs was measured, and why a figure is missing."""
     distortion, coreset, table = accuracy.distortion, accuracy.coreset, accuracy.table
     if distortion is None or table is None:
@@ -20,7 +17,7 @@ def notes(accuracy: Accuracy, model: "CurveClustering", n_runs: int) -> Iterator
         return
     sampled = f", from a sample of {accuracy.n_sampled:,} of the {n_runs:,}" * (n_runs > accuracy.n_sampled)
     yield f"The distortion is measured on {counted(distortion.n_curves, 'complete run')}{sampled}."
-    yield _unit(model)
+    yield _unit(clustering)
     if accuracy.n_wild and accuracy.without_wild is not None:
         yield (
             f"Every figure counts {counted(accuracy.n_wild, 'wild run')} of the kind that the fit keeps out "
@@ -33,16 +30,16 @@ def notes(accuracy: Accuracy, model: "CurveClustering", n_runs: int) -> Iterator
             f"The coreset has no row, since it stands for other runs than these: all {runs}. On those, "
             f"its error is {'at most' if coreset.guaranteed else 'about'} {error:.3g}."
         )
-    if model.n_clusters_ == 1 and model.n_basis == "auto":
+    if clustering.n_clusters == 1 and clustering.options.n_basis is None:
         yield "One cluster needs no terms to set it apart, so a large truncation error is harmless."
-    yield from _sampling(accuracy, distortion.n_curves, model.n_clusters_)
+    yield from _sampling(accuracy, distortion.n_curves, clustering)
 
 
-def _sampling(accuracy: Accuracy, n_complete: int, k: int) -> Iterator[str]:
-    missing = "The sampling error is not given"
+def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> Iterator[str]:
+    k, missing = clustering.n_clusters, "The sampling error is not given"
     if accuracy.error:
         yield f"{missing}. {accuracy.error}"
-    elif accuracy.coreset is None:
+    elif not clustering.n_seen:
         yield f"{missing}: the centres were given, not fitted. expected_distortion measures them."
     elif accuracy.expected is None:
         few = counted(n_complete, "complete run")
@@ -61,10 +58,9 @@ def _sampling(accuracy: Accuracy, n_complete: int, k: int) -> Iterator[str]:
         )
 
 
-def _unit(model: "CurveClustering") -> str:
-    clustering = model.clustering_
-    layout, transform = clustering.layout, clustering.options.transform
-    if not transform.identity or set(model.scales_.values()) != {1}:
+def _unit(clustering: Clustering) -> str:
+    layout, view = clustering.layout, clustering.view
+    if not view.identity or set(clustering.scales.values()) != {1}:
         values = "the values as they were compared, after any scale, derivative or normalisation"
     else:
         units = ", ".join(filter(None, dict.fromkeys(layout.units)))

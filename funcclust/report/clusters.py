@@ -1,22 +1,16 @@
 """The facts on each cluster, and how the clusters split as k grows."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.choice import Choice
 from funcclust.arrays import Mask
-from funcclust.bounds import share_intervals
-from funcclust.pipeline.clustering import Clustering
+from funcclust.model.clustering import Clustering
+from funcclust.model.tables import share_limits
 from funcclust.report.runs import count_undecided
 
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
-
 CONFIDENCE = 0.95
-_COARSER, _FINER = 6, 4  # How many partitions around the chosen one are shown.
 
 
 @dataclass(frozen=True)
@@ -38,44 +32,25 @@ class ClusterFacts:
     contrast: str
 
 
-@dataclass(frozen=True)
-class Partition:
-    """One k of the sweep."""
-
-    k: int
-    cost: float
-    separation: float
-    stability: float
-    pieces: list[tuple[float, bool]]  # Each under its parent: the share, and whether it has just split off.
-
-
-def cluster_facts(
-    model: "CurveClustering", runs: pd.DataFrame | None = None, n_undecided: int | None = None
-) -> list[ClusterFacts]:
-    """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted.
-
-    Without `runs`, any partial run may be undecided, up to `n_undecided` in all if that is known.
-    """
-    clustering = model.clustering_
-    k = len(clustering.centers)
-    sizes, n_partial = np.rint(clustering.tallies.T).astype(np.int64)
+def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None = None) -> list[ClusterFacts]:
+    """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted."""
+    k, tallies, undecided = clustering.n_clusters, clustering.tallies, clustering.undecided
     names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
     typical, extreme = names.tolist()
-    if runs is None:
-        most = n_partial.sum() * (k > 1) if n_undecided is None else n_undecided
-        may_leave, may_join = np.minimum(n_partial, most), np.minimum(n_partial.sum() - n_partial, most)
-    else:
+    if runs is not None:
         runs = runs[runs["cluster"] >= 0]
-        may_leave, may_join = count_undecided(runs, k)
-        sizes = np.bincount(runs["cluster"], minlength=k)
-        n_partial = np.bincount(runs["cluster"][runs["status"] == "partial"], minlength=k)
-        for cluster in np.flatnonzero((sizes > 0) & (names[0] == "")):
+        undecided = np.column_stack(count_undecided(runs, k))
+        tallies = np.column_stack(
+            [np.bincount(runs["cluster"], some, k) for some in (None, runs["status"] == "partial")]
+        )
+        for cluster in np.flatnonzero((tallies[:, 0] > 0) & (names[0] == "")):
             members = runs[runs["cluster"] == cluster].sort_values("distance")["curve"]
             typical[cluster], extreme[cluster] = str(members.iloc[0]), str(members.iloc[-1])
-    limits = share_intervals(sizes, CONFIDENCE, may_leave=may_leave, may_join=may_join)
-    low, high = np.where(sizes.any(), limits, np.nan)
+    sizes, n_partial = np.rint(tallies.T).astype(np.int64)
+    low, high = share_limits(tallies, undecided, CONFIDENCE)
     numbers = [column.tolist() for column in (sizes, sizes / (sizes.sum() or np.nan), low, high, n_partial)]
-    numbers.append([None if runs is None and count else count for count in may_leave.tolist()])
+    unknown = [None if count and k > 1 else 0 for count in n_partial]
+    numbers.append(unknown if undecided is None else undecided[:, 0].astype(int).tolist())
     reached = _reached(clustering)
     contrasts = [_contrast(clustering, cluster, reached) for cluster in range(k)]
     return [ClusterFacts(*row) for row in zip(range(k), *numbers, typical, extreme, contrasts, strict=True)]
@@ -96,7 +71,7 @@ def _reached(clustering: Clustering) -> Mask:
 def _contrast(clustering: Clustering, cluster: int, reached: Mask) -> str:
     """Say where a centre differs most from the nearest other one, among the times that both mostly reach."""
     layout, centers = clustering.layout, clustering.centers
-    squares = clustering.assigner.ruler.nearest(centers[cluster : cluster + 1])[1][0]
+    squares = clustering.distance.nearest(centers[cluster : cluster + 1])[1][0]
     squares[cluster] = np.inf
     if not np.isfinite(squares).any():
         return ""
@@ -108,7 +83,7 @@ def _contrast(clustering: Clustering, cluster: int, reached: Mask) -> str:
     variable = int((gaps * clustering.geometry.weights).reshape(layout.shape).sum(axis=1).argmax())
     point = int(gaps.reshape(layout.shape)[variable].argmax())
     name, when = layout.variables[variable], layout.grid.describe(layout.grid.x[point])
-    if not clustering.options.transform.identity:
+    if not clustering.view.identity:
         return f"{name} at {when} differs most in shape from cluster {other}"
     own, rival = layout.unflatten(centers[[cluster, other]])[:, variable, point]
     digits = next((count for count in range(3, 12) if f"{own:.{count - 1}g}" != f"{rival:.{count - 1}g}"), 3)
@@ -116,23 +91,3 @@ def _contrast(clustering: Clustering, cluster: int, reached: Mask) -> str:
     own, rival = (f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}" for value in (own, rival))
     value = f"{own} {layout.units[variable]}".rstrip()
     return f"{name} at {when} is {value}, against {rival} in cluster {other}"
-
-
-def partitions(choice: Choice, clusters: list[ClusterFacts]) -> list[Partition]:
-    """Return the partitions around the chosen one, and the alternatives.
-
-    The search only estimates shares, so the row of the final `clusters` takes theirs, in order of size.
-    """
-    rows, places = [], np.zeros(1, int)
-    for row in range(len(choice.cost)):
-        k, parents = row + 1, np.maximum(choice.parents[row, : row + 1], 0)
-        order = np.argsort(places[parents], kind="stable")
-        places, split = np.argsort(order), np.bincount(parents)[parents] > 1
-        if choice.n_clusters - _COARSER <= k <= choice.n_clusters + _FINER or k in choice.alternatives:
-            shares = choice.shares[row, order]
-            if k == len(clusters):
-                shares[np.argsort(shares)] = sorted(facts.share for facts in clusters)
-            pieces = list(zip(shares.tolist(), split[order].tolist(), strict=True))
-            cost, separation, stability = choice.cost[row], choice.separation[row], choice.stability[row]
-            rows.append(Partition(k, cost, separation, stability, pieces))
-    return rows

@@ -4,7 +4,6 @@ import io
 import math
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,12 +11,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from funcclust import plot
+from funcclust.model.clustering import Clustering
 from funcclust.plot.bands import typical_curves
 from funcclust.plot.canvas import panels
 from funcclust.plot.colors import PALETTE
-
-if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
 
 _DPI = 130
 _KEY_HEIGHT = 0.3  # In inches.
@@ -40,25 +37,25 @@ def picture(
     return file.getvalue()
 
 
-def clusters_picture(model: "CurveClustering") -> bytes:
+def clusters_picture(clustering: Clustering) -> bytes:
     """Return the PNG of the clusters, with a panel for each telling variable."""
-    names = plot.telling_variables(model)
-    if len(names) == 1 and is_crowded(model):
-        return groups_picture(model)
+    names = plot.telling_variables(clustering)
+    if len(names) == 1 and is_crowded(clustering):
+        return groups_picture(clustering)
 
     def draw(axes: list[Axes]) -> None:
-        plot.clusters(model, names, ax=axes)
-        _explain(axes[0], model, len(names))
+        plot.clusters(clustering, names, ax=axes)
+        _explain(axes[0], clustering, len(names))
 
     return picture(draw, len(names), _panel_size(len(names)))
 
 
-def _explain(ax: Axes, model: "CurveClustering", n_shown: int) -> None:
+def _explain(ax: Axes, clustering: Clustering, n_shown: int) -> None:
     """Add a key below the panels, since the picture is also a file that travels without the page."""
-    clustering, figure = model.clustering_, ax.figure
-    if not isinstance(figure, Figure) or clustering.summary is None:
+    figure = ax.figure
+    if not isinstance(figure, Figure) or not clustering.n_seen:
         return
-    bands = "90%" if is_crowded(model) else "50% and 90%"
+    bands = "90%" if is_crowded(clustering) else "50% and 90%"
     key = f"Line: a typical run. Bands: {bands} of the runs at each time."
     if n_shown < (n_variables := len(clustering.layout.variables)):
         key += f" The most telling {n_shown} of {n_variables:,} variables."
@@ -71,19 +68,19 @@ def _explain(ax: Axes, model: "CurveClustering", n_shown: int) -> None:
     figure.text(0.5, (1 - scale) / 2, key, ha="center", va="center", fontsize=9, color="0.35")
 
 
-def is_crowded(model: "CurveClustering") -> bool:
+def is_crowded(clustering: Clustering) -> bool:
     """Tell whether there are too many clusters to follow each in one panel."""
-    return model.n_clusters_ > len(PALETTE)
+    return clustering.n_clusters > len(PALETTE)
 
 
-def groups_picture(model: "CurveClustering") -> bytes:
+def groups_picture(clustering: Clustering) -> bytes:
     """Return the PNG of the most telling variable, with a few clusters a panel, all on one scale."""
-    name, k = plot.telling_variables(model, 1)[0], model.n_clusters_
+    name, k = plot.telling_variables(clustering, 1)[0], clustering.n_clusters
     groups = np.array_split(np.arange(k), min(_MOST_GROUPS, math.ceil(k / _GROUP_SIZE)))
 
     def draw(axes: list[Axes]) -> None:
         for ax, group in zip(axes, groups, strict=True):
-            plot.clusters(model, name, only=group.tolist(), ax=ax)
+            plot.clusters(clustering, name, only=group.tolist(), ax=ax)
         limits = np.array([ax.get_ylim() for ax in axes])
         for ax in axes:
             ax.set_ylim(limits.min(), limits.max())
@@ -95,10 +92,10 @@ def _panel_size(count: int) -> tuple[float, float]:
     return _PANEL_SIZES.get(count, (4.2, 3.3))
 
 
-def sparklines(model: "CurveClustering", variable: str) -> list[str]:
+def sparklines(clustering: Clustering, variable: str) -> list[str]:
     """Return each cluster's typical curve as an SVG path, all on one scale."""
-    layout = model.clustering_.layout
-    curves = layout.unflatten(typical_curves(model.clustering_))[:, layout.variables.index(variable)]
+    layout = clustering.layout
+    curves = layout.unflatten(typical_curves(clustering))[:, layout.variables.index(variable)]
     if not np.isfinite(curves).any():
         return [""] * len(curves)
     rows = np.unique(np.linspace(0, len(layout.grid) - 1, _SPARK_POINTS).astype(int))

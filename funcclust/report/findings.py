@@ -4,31 +4,34 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from importlib.metadata import version
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.assignment import RunDescriber
+from funcclust.analysis.explaining import explain_halves, explain_runs
+from funcclust.compiled.threads import Threads
+from funcclust.distortion.accuracy import measure_accuracy
 from funcclust.files import replacing
-from funcclust.report import accuracy_wording, figures, page, wording
-from funcclust.report.accuracy import Accuracy, measure_accuracy
-from funcclust.report.clusters import ClusterFacts, cluster_facts
-from funcclust.report.refits import explain_halves
-from funcclust.report.runs import LabelTable, coordinates, count_runs, label_tables, shared_labels
+from funcclust.model.clustering import Clustering, result_of
+from funcclust.model.notes import all_notes
+from funcclust.model.tables import curve_table
+from funcclust.report import page, wording
+from funcclust.report.clusters import cluster_facts
+from funcclust.report.facts import Facts
+from funcclust.report.runs import coordinates, count_runs, label_tables, shared_labels
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Explanation, Rule
-    from funcclust.estimator import CurveClustering
+    from funcclust.analysis.rules import Explanation
 
 MOST_NAMED = 1000  # Runs in any one list of the summary.
 _TOTALS = ("n_curves", "complete", "partial", "skipped", "outliers")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Findings:
+class Findings(Facts):
     """What a model found in a set of curves. Make one with `gather`.
 
     Attributes
@@ -44,24 +47,10 @@ class Findings:
         With inputs and one cluster: how they account for a cut of the curves in two.
     """
 
-    model: "CurveClustering"
-    runs: pd.DataFrame
-    totals: dict[str, int]
-    clusters: list[ClusterFacts]
-    run_labels: pd.DataFrame
-    labels: list[LabelTable]
-    explanation: "Explanation | None"
-    halves: "Explanation | None"
-    accuracy: Accuracy
-    notes: list[str]
-    reading: str
-    command: str
-    seed: int | None
-
     @classmethod
     def gather(
         cls,
-        model: "CurveClustering",
+        model: Any,
         X: Any,
         *,
         grid: Any = None,
@@ -95,97 +84,70 @@ class Findings:
             )
         if totals is not None and not set(_TOTALS) <= set(totals):
             raise ValueError(f"totals has the keys {list(totals)}. Give all of {_TOTALS}.")
-        if seed is None and isinstance(model.random_state, Integral):
-            seed = int(model.random_state)
-        assigned = model.assign(X, grid)
+        clustering = result_of(model)
+        if seed is None and isinstance(given_seed := clustering.params.get("random_state"), Integral):
+            seed = int(given_seed)
+        with Threads(clustering.params.get("n_jobs")) as threads:
+            assigned = curve_table(RunDescriber(clustering).table(X, grid, threads))
+            accuracy = measure_accuracy(clustering, X, grid, seed or 0, threads)
         sampled = runs is not None or totals is not None
         if runs is None:
             runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
         counts = count_runs(runs)
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
-        notes = list(model.notes_)
+        notes = list(all_notes(clustering))
         given = coordinates(X, "label")
-        labels = label_tables(given, assigned["cluster"].values, model.n_clusters_)
+        labels = label_tables(given, assigned["cluster"].values, clustering.n_clusters)
         if labels and assigned.sizes["curve"] < counts["n_curves"]:
             notes.append(f"Labels were counted on a sample of {assigned.sizes['curve']:,} runs.")
 
         try:
-            explanation = _explain(model, X, assigned, inputs, run, sampled)
+            explanation = _explain(clustering, X, assigned, inputs, run, sampled)
         except ValueError as error:
             if inputs is not None:
                 raise
             explanation = None
             notes.append(f"The inputs that came with the curves were not used. {error}")
         halves = None
-        if explanation is not None and model.n_clusters_ == 1:
-            halves = explain_halves(model, explanation, seed or 0)
+        if explanation is not None and clustering.n_clusters == 1:
+            halves = explain_halves(clustering, explanation)
         return cls(
             model=model,
+            clustering=clustering,
             runs=runs,
             totals=counts,
-            clusters=cluster_facts(
-                model, runs if len(runs) == counts["n_curves"] else None, counts.get("undecided")
-            ),
+            clusters=cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None),
             run_labels=shared_labels(given, assigned["curve"].values),
             labels=labels,
             explanation=explanation,
             halves=halves,
-            accuracy=measure_accuracy(model, X, grid, seed or 0),
+            accuracy=accuracy,
             notes=notes,
             reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
             command=command,
             seed=seed,
         )
 
-    @cached_property
-    def outliers(self) -> pd.DataFrame:
-        """The rows of `runs` that are outliers, the farthest from their centre first."""
-        return self.runs[self.runs["outlier"] != ""].sort_values("distance", ascending=False, kind="stable")
-
-    @cached_property
-    def skipped(self) -> pd.DataFrame:
-        """The rows of `runs` that could not be used."""
-        return self.runs[self.runs["status"] == "skipped"]
-
-    @cached_property
-    def picture(self) -> bytes:
-        """The clusters, as a PNG."""
-        return figures.clusters_picture(self.model)
-
-    @cached_property
-    def version(self) -> str:
-        """The version of funcclust."""
-        return version("funcclust")
-
-    def rules_of(self, cluster: int) -> list["Rule"]:
-        """Return the rules that lead to a cluster."""
-        return [rule for rule in getattr(self.explanation, "rules", ()) if rule.cluster == cluster]
-
     def sentences(self) -> list[str]:
         """Return the findings in plain words, the most important first."""
         return wording.sentences(self)
 
-    def accuracy_notes(self) -> list[str]:
-        """Return what the figures of the distortion count and assume."""
-        n_usable = self.totals["n_curves"] - self.totals["skipped"]
-        return list(accuracy_wording.notes(self.accuracy, self.model, n_usable))
-
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as strict JSON values: None for NaN, and at most 1,000 items in a list."""
-        model, choice = self.model, self.model.choice_
+        clustering, choice = self.clustering, self.clustering.choice
         evidence = ("n_clusters", "clear", "alternatives", "cost", "separation", "stability")
         outliers = self.outliers[["curve", "cluster", "distance", "outlier"]].rename(
             columns={"outlier": "reason"}
         )
         summary = {
-            "n_clusters": model.n_clusters_,
+            "n_clusters": clustering.n_clusters,
             **{name if name == "n_curves" else f"n_{name}": count for name, count in self.totals.items()},
             "findings": self.sentences(),
-            "objective": model.objective,
-            "basis": model.basis_,
-            "n_basis": model.n_basis_,
-            "scales": model.scales_,
+            "objective": clustering.options.objective,
+            "basis": clustering.basis[0],
+            "n_basis": clustering.basis[1],
+            "scales": clustering.scales,
             "clusters": [asdict(facts) for facts in self.clusters],
             "shares_note": wording.shares_note(self.clusters),
             "choice": choice
@@ -220,22 +182,23 @@ class Findings:
 
 
 def _explain(
-    model: "CurveClustering", X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
+    clustering: Clustering, X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
 ) -> "Explanation | None":
     if inputs is None:
         found = coordinates(X, "input")
         return (
             None
             if found.empty
-            else model.explain(found.assign(curve=assigned["curve"].values), assigned, run="curve")
+            else explain_runs(clustering, found.assign(curve=assigned["curve"].values), assigned, "curve")
         )
     from funcclust.analysis.rules import Explanation  # Its trees are slow to import.
 
     if isinstance(inputs, Explanation):
         return inputs
     # A sample would leave most rows of the inputs without a run.
-    labelled = sampled and isinstance(getattr(model, "labels_", None), np.ndarray)
-    return model.explain(inputs, None if labelled else assigned, run=run)
+    return explain_runs(
+        clustering, inputs, None if sampled and clustering.runs is not None else assigned, run
+    )
 
 
 def _write(path: str | os.PathLike[str], content: bytes) -> None:

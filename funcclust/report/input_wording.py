@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation, Rule
-    from funcclust.report.findings import Findings
 
 _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
 
@@ -19,8 +19,8 @@ def causes(rules: list["Rule"]) -> str:
     return f"It {verb} when {', or when '.join(premises)}."
 
 
-def sentences(findings: "Findings", explanation: "Explanation") -> Iterator[str]:
-    if findings.model.n_clusters_ == 1:
+def sentences(findings: Facts, explanation: "Explanation") -> Iterator[str]:
+    if findings.clustering.n_clusters == 1:
         yield halves_verdict(findings.halves)
     else:
         yield _joined(explanation.verdict, explanation.ranking, explanation.scope)

@@ -9,78 +9,85 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from funcclust import plot
+from funcclust.analysis.choice import partitions
+from funcclust.model.clustering import Clustering, result_of
+from funcclust.model.notes import all_notes
 from funcclust.report import figures
-from funcclust.report.clusters import ClusterFacts, cluster_facts, partitions
+from funcclust.report.clusters import ClusterFacts, cluster_facts
+from funcclust.report.facts import Facts
 from funcclust.report.input_wording import halves_verdict
 from funcclust.report.runs import listed_runs
-from funcclust.report.wording import shares_note
+from funcclust.report.wording import sentences, shares_note
 from funcclust.words import counted, percent
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation
-    from funcclust.estimator import CurveClustering
-    from funcclust.report.findings import Findings
 
 _INPUT_COLUMNS, _ODD_ROWS = 5, 20
 
 
-def report_html(findings: "Findings") -> str:
+def report_html(findings: Facts) -> str:
     """Return the whole page."""
-    model, explanation = findings.model, findings.explanation
+    clustering, explanation = findings.clustering, findings.explanation
     runs = listed_runs(findings.runs)
     inputs = _known_columns(findings, runs)
-    context = _cluster_context(model, findings.clusters, findings.picture) | {
+    context = _cluster_context(clustering, findings.clusters, findings.picture) | {
         "findings": findings,
-        "figures": _figures(model, explanation),
-        "partitions": partitions(model.choice_, findings.clusters) if model.choice_ else [],
+        "sentences": sentences(findings),
+        "figures": _figures(clustering, explanation),
+        "partitions": partitions(clustering.choice, [facts.share for facts in findings.clusters])
+        if clustering.choice
+        else [],
         "outliers": findings.outliers.head(_ODD_ROWS).to_dict("records"),
         "skipped": findings.skipped.groupby("reason")["curve"].agg(list).head(_ODD_ROWS).to_dict(),
         "rows": list(zip(runs.itertuples(), inputs.to_numpy(object).tolist(), strict=True)),
         "input_names": list(inputs.columns),
-        "parameters": model.get_params(deep=False),
+        "parameters": clustering.params,
     }
     return _templates().get_template("report.html").render(context)
 
 
-def notebook_html(model: "CurveClustering") -> str:
+def notebook_html(model: Any) -> str:
     """Return a fitted model's display: its decisions, its figure and its table of clusters."""
-    context = _cluster_context(model, cluster_facts(model), figures.clusters_picture(model))
+    clustering = result_of(model)
+    context = _cluster_context(clustering, cluster_facts(clustering), figures.clusters_picture(clustering))
     return _templates().get_template("notebook.html").render(**context)
 
 
-def _cluster_context(
-    model: "CurveClustering", clusters: list[ClusterFacts], picture: bytes
-) -> dict[str, Any]:
-    leading = plot.telling_variables(model, 1)[0]
+def _cluster_context(clustering: Clustering, clusters: list[ClusterFacts], picture: bytes) -> dict[str, Any]:
+    leading = plot.telling_variables(clustering, 1)[0]
     return {
-        "model": model,
-        "layout": model.clustering_.layout,
+        "clustering": clustering,
+        "notes": all_notes(clustering),
+        "layout": clustering.layout,
         "clusters": clusters,
         "shares_note": shares_note(clusters),
         "picture": picture,
-        "drawn": plot.telling_variables(model),
-        "crowded": figures.is_crowded(model),
+        "drawn": plot.telling_variables(clustering),
+        "crowded": figures.is_crowded(clustering),
         "leading": leading,
-        "sparklines": figures.sparklines(model, leading),
+        "sparklines": figures.sparklines(clustering, leading),
     }
 
 
-def _figures(model: "CurveClustering", explanation: "Explanation | None") -> dict[str, bytes]:
+def _figures(clustering: Clustering, explanation: "Explanation | None") -> dict[str, bytes]:
     """Draw the figures that this model has something for."""
     drawn = {}
-    if figures.is_crowded(model) and len(plot.telling_variables(model)) > 1:
-        drawn["groups"] = figures.groups_picture(model)
-    if np.count_nonzero(model.clustering_.sample.weights) > 2:
-        drawn["coordinates"] = figures.picture(lambda axes: plot.principal_coordinates(model, ax=axes[0]))
-        drawn["basis"] = figures.picture(lambda axes: plot.basis_error(model, ax=axes[0]))
-    if model.choice_ is not None and len(model.choice_.cost) > 1:
-        drawn["choice"] = figures.picture(lambda axes: plot.choice(model, ax=axes[0]))
+    if figures.is_crowded(clustering) and len(plot.telling_variables(clustering)) > 1:
+        drawn["groups"] = figures.groups_picture(clustering)
+    if np.count_nonzero(clustering.sample.weights) > 2:
+        drawn["coordinates"] = figures.picture(
+            lambda axes: plot.principal_coordinates(clustering, ax=axes[0])
+        )
+        drawn["basis"] = figures.picture(lambda axes: plot.basis_error(clustering, ax=axes[0]))
+    if clustering.choice is not None and len(clustering.choice.cost) > 1:
+        drawn["choice"] = figures.picture(lambda axes: plot.choice(clustering, ax=axes[0]))
     if explanation is not None and explanation.informative:
         drawn["inputs"] = figures.picture(lambda axes: plot.inputs(explanation, ax=axes[0]))
     return drawn
 
 
-def _known_columns(findings: "Findings", runs: pd.DataFrame) -> pd.DataFrame:
+def _known_columns(findings: Facts, runs: pd.DataFrame) -> pd.DataFrame:
     """Return the most important inputs of the listed runs, then their labels."""
     tables, explanation = [findings.run_labels], findings.explanation
     if explanation is not None:

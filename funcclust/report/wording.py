@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from funcclust.report import input_wording
+from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Rule
     from funcclust.report.clusters import ClusterFacts
-    from funcclust.report.findings import Findings
 
 _CLUSTERS_TOLD = 8
 _DOUBTS_TOLD = 5
@@ -29,7 +29,7 @@ _DOUBTS = (
 )
 
 
-def sentences(findings: "Findings") -> list[str]:
+def sentences(findings: Facts) -> list[str]:
     """Return the findings, the most important first."""
     told = [
         headline(findings),
@@ -43,20 +43,24 @@ def sentences(findings: "Findings") -> list[str]:
     return told
 
 
-def headline(findings: "Findings") -> str:
+def headline(findings: Facts) -> str:
     """Return the answer in one sentence."""
-    model, totals = findings.model, findings.totals
-    runs, k = counted(totals["n_curves"] - totals["skipped"], "run"), model.n_clusters_
-    if model.clustering_.summary is None:
+    clustering, totals = findings.clustering, findings.totals
+    runs, k = counted(totals["n_curves"] - totals["skipped"], "run"), clustering.n_clusters
+    if not clustering.n_seen:
         return f"{runs} sorted by {counted(k, 'given centre')}."
-    if model.choice_ is None:
-        asked = "as asked" if k == model.n_clusters else f"though k = {model.n_clusters} was asked for"
+    if clustering.choice is None:
+        asked = (
+            "as asked"
+            if k == clustering.options.n_clusters
+            else f"though k = {clustering.options.n_clusters} was asked for"
+        )
         return f"{runs} in {counted(k, 'cluster')}, {asked}."
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
 
 
-def _choice(findings: "Findings") -> Iterator[str]:
-    choice, n_windows = findings.model.choice_, findings.model.clustering_.geometry.n_windows
+def _choice(findings: Facts) -> Iterator[str]:
+    choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
     if choice is not None and 1 < n_windows == choice.n_clusters:
         yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
         return
@@ -67,7 +71,7 @@ def _choice(findings: "Findings") -> Iterator[str]:
         yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
 
 
-def _clusters(findings: "Findings") -> Iterator[str]:
+def _clusters(findings: Facts) -> Iterator[str]:
     clusters = [facts for facts in findings.clusters if facts.size]
     if len(findings.clusters) == 1:
         for facts in clusters:
@@ -112,7 +116,7 @@ def _run(name: str) -> str:
     return f"run {name}" if name.isdigit() else name
 
 
-def _odd_runs(findings: "Findings") -> Iterator[str]:
+def _odd_runs(findings: Facts) -> Iterator[str]:
     totals = findings.totals
     if count := totals["outliers"]:
         verb = "is an outlier" if count == 1 else "are outliers"

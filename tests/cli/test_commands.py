@@ -135,10 +135,10 @@ from funcclust.io import blocks
 blocks.BLOCK_BYTES = 1 << 20
 saves, save = iter(range(int(os.environ["SAVES"]))), checkpoint.Checkpoint.save
 
-def save_or_die(self, **state):
+def save_or_die(self, *progress, **state):
     if next(saves, None) is None:
         os.kill(os.getpid(), signal.SIGKILL)
-    save(self, **state)
+    save(self, *progress, **state)
 
 checkpoint.Checkpoint.save = save_or_die
 main()

@@ -63,3 +63,16 @@ def test_cases_with_several_files_may_have_latin_1_names(tmp_path):
         for variable in "PT":
             write_run(tmp_path / latin(f"été_{case}/{variable}.csv"), case, variable)
     assert fc.read(tmp_path)["curve"].values.tolist() == ["été_0", "été_1", "été_2"]
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "parquet", "nc"])
+def test_a_latin_1_name_is_read_in_binary_formats_too(tmp_path, suffix):
+    for level, name in enumerate(["é", "a", "b"]):
+        table = pd.DataFrame({"time": np.arange(20.0), "y": level + np.sin(np.arange(20))})
+        plain = tmp_path / f"plain.{suffix}"
+        if suffix == "nc":
+            table.set_index("time").to_xarray().to_netcdf(plain)
+        else:
+            (table.to_parquet if suffix == "parquet" else table.to_csv)(plain, index=False)
+        plain.rename(tmp_path / latin(f"{name}.{suffix}"))
+    assert fc.read(tmp_path).sel(curve="é")["status"] == "complete"

@@ -14,7 +14,7 @@ import pytest
 from helpers import groups
 
 import funcclust as fc
-from funcclust.pipeline.storage import read_state
+from funcclust import storage
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
 RESULTS = {"labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png"}
@@ -261,16 +261,14 @@ def test_an_unfinished_folder_of_format_1_resumes_and_is_guarded(run, monkeypatc
     shutil.copytree(FORMAT_1 / f"killed_while_{stage}", "out")
     shutil.copy(FORMAT_1 / "curves.npy", ".")
     # The digest covers the absolute path and the time of the input, which a copy cannot have.
-    digest = read_state("out/checkpoint.nc")["key"]["files"]
+    digest = storage.read("out/checkpoint.nc").progress["key"]["files"]
     monkeypatch.setattr("funcclust.cli.checkpoint._digest", lambda _: digest)
     monkeypatch.setattr("funcclust.io.blocks.BLOCK_BYTES", 3840)
     for other in COMMANDS.values():
         assert "unfinished run" in run(*other, "--out", "out", fails=True)
     run(*COMMANDS["merge"], "--out", "out/all.nc")
     if stage == "labelling":
-        monkeypatch.setattr(
-            "funcclust.cli.blockwise.summarise_blocks", lambda *_: pytest.fail("Not resumed.")
-        )
+        monkeypatch.setattr("funcclust.cli.blockwise.fit_blocks", lambda *_: pytest.fail("Not resumed."))
     run("cluster", "curves.npy", "-k", 3, "--memory", 0.001, "--out", "out")
     expected = pd.read_csv(FORMAT_1 / "finished_labels.csv")[["curve", "cluster", "distance"]]
     pd.testing.assert_frame_equal(pd.read_csv("out/labels.csv")[list(expected)], expected, rtol=1e-4)

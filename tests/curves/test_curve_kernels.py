@@ -7,16 +7,18 @@ from helpers import trapezoid
 
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.curves import labelled
+from funcclust.curves.accepted import as_source
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.inputs import as_source
-from funcclust.curves.partial import Filler, Ruler
 from funcclust.curves.precision import printed_resolution
-from funcclust.curves.prepared import Prepared
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import stratified
 from funcclust.curves.stencil import Stencil
-from funcclust.curves.transform import Transform
-from funcclust.pipeline.assigner import Assigner
-from funcclust.pipeline.moments import Moments
+from funcclust.curves.view import Viewed
+from funcclust.distances.filling import GapFiller
+from funcclust.distances.l2 import L2Distance
+from funcclust.fitting.sums import GroupSums
+from funcclust.model.assigners import NearestCenter
+from funcclust.views.shapes import Shapes
 
 
 def geometry_of(curves, grid=None):
@@ -30,7 +32,7 @@ def test_distances_are_means_over_what_both_define():
     curves[rng.random(curves.shape) < 0.3] = np.nan
     gaps = np.ma.masked_invalid(np.square(curves[:, None] - centers))
     expected = np.ma.average(gaps, axis=2, weights=trapezoid(grid)).data * 8
-    ruler = Ruler(centers, geometry_of(curves, grid))
+    ruler = L2Distance(centers, geometry_of(curves, grid))
     labels, squares = ruler.nearest(curves)
     assert squares == pytest.approx(expected)
     assert np.array_equal(labels, expected.argmin(axis=1))
@@ -40,13 +42,13 @@ def test_distances_are_means_over_what_both_define():
 def test_a_short_centre_does_not_win_by_being_short():
     centers = np.array([[0.1, 0.1, 3, 3], [0.5, 0.5, np.nan, np.nan]])
     curves = np.array([[0, 0, 0, 0], [0.6, 0.6, 3, 3]])
-    assert Ruler(centers, geometry_of(curves)).nearest(curves)[0].tolist() == [0, 1]
+    assert L2Distance(centers, geometry_of(curves)).nearest(curves)[0].tolist() == [0, 1]
 
 
 def test_gaps_follow_the_nearest_donor_shifted_to_meet_the_curve():
     donors = np.array([[0.0, 1, 0, 1, 0], [50, 60, 70, 80, 90]])
     rows = np.array([[2, 3, 2, np.nan, np.nan], [50, np.nan, 72, 82, 92]])
-    assert Filler(donors, geometry_of(donors)).complete(rows).tolist() == [
+    assert GapFiller(donors, geometry_of(donors)).complete(rows).tolist() == [
         [2, 3, 2, 3, 2],
         [50, 61, 72, 82, 92],
     ]
@@ -60,7 +62,7 @@ def test_screened_labels_are_exact_even_at_near_ties(spread):
     curves = centers[pairs].mean(axis=0) + spread * rng.normal(size=(5000, 50))
     geometry = geometry_of(curves)
     expected = np.array([np.square(curves - center) @ geometry.weights for center in centers]).argmin(axis=0)
-    assert np.array_equal(Assigner(centers, geometry).labels(curves), expected)
+    assert np.array_equal(NearestCenter(centers, geometry).labels(Viewed(curves, curves)), expected)
 
 
 @pytest.mark.parametrize("kind", ["complete", "gaps", "shares"])
@@ -70,7 +72,7 @@ def test_moments_match_masked_averages(kind):
     rows[rng.random(rows.shape) < (kind != "complete") / 5] = np.nan
     shares = rng.random(rows.shape) if kind == "shares" else None
     layout = geometry_of(np.zeros((1, 7, 2))).layout
-    moments = Moments(rows[:3], layout)
+    moments = GroupSums(rows[:3], layout)
     moments.add(rows, weights, labels, shares)
     for group in range(3):
         pulls = (weights * (labels == group))[:, None] * ~np.isnan(rows) * (1 if shares is None else shares)
@@ -102,7 +104,7 @@ def test_extreme_members_match_argmin_and_argmax():
 def test_curves_stored_point_by_point_are_transposed(dtype):
     curves = np.asfortranarray(np.random.default_rng(0).normal(size=(50, 19, 2)), dtype)
     assert np.array_equal(
-        Prepared(as_source(curves)).raw(slice(3, 44)), curves[3:44].swapaxes(1, 2).reshape(41, -1)
+        SourceCurves(as_source(curves)).raw(slice(3, 44)), curves[3:44].swapaxes(1, 2).reshape(41, -1)
     )
 
 
@@ -147,7 +149,7 @@ def test_normalising_matches_masked_statistics():
     spreads = np.sqrt(np.ma.average(centered**2, 1, layout.grid.weights, keepdims=True))
     spreads[2] = 1
     for kind, expected in (("center", centered), ("zscore", centered / spreads)):
-        assert Transform(0, kind).apply(curves, layout) == pytest.approx(expected.filled(np.nan), nan_ok=True)
+        assert Shapes(0, kind).apply(curves, layout) == pytest.approx(expected.filled(np.nan), nan_ok=True)
 
 
 def test_group_totals_match_bincount():

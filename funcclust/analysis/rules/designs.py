@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.rules.join import ID_HEADER
 from funcclust.arrays import Floats, Integers
+from funcclust.inputs.join import ID_HEADER
 
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.

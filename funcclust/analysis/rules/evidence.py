@@ -12,8 +12,8 @@ from scipy.special import betaincinv, betaln
 from funcclust.analysis.rules.conditions import Condition, Interval, Rule
 from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.analysis.rules.induction import Premise, best_premises, find_premises
-from funcclust.analysis.rules.inputs import Input, as_numbers
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.inputs.columns import Input, as_numbers
 
 CONFIDENCE = 0.95
 SAME_RULE = 0.5  # Two rules are versions of one if they share more than this of the runs that either selects.

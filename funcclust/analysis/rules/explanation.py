@@ -10,10 +10,10 @@ import pandas as pd
 from funcclust.analysis.rules.conditions import Rule
 from funcclust.analysis.rules.extrapolation import outside
 from funcclust.analysis.rules.forest import CrossFittedForest
-from funcclust.analysis.rules.inputs import Input, as_table, encode
 from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.cautions import Caution
+from funcclust.inputs.columns import Input, as_table, encode
 from funcclust.words import counted, percent, some
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.rules.inputs import as_levels, as_numbers
 from funcclust.arrays import Mask
+from funcclust.inputs.columns import as_levels, as_numbers
 
 
 def outside(seen: pd.Series, new: pd.Series) -> Mask:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.analysis.rules.conditions import Condition
-from funcclust.analysis.rules.inputs import MISSING, Category, Input, Number
 from funcclust.analysis.rules.tree import Test, leaf_paths
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.inputs.columns import MISSING, Category, Input, Number
 
 Premise = tuple[Condition, ...]
 

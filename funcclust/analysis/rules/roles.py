@@ -6,8 +6,8 @@ import numpy as np
 
 from funcclust.analysis.rules.conditions import Rule
 from funcclust.analysis.rules.forest import LEAST_Z_SCORE, CrossFittedForest
-from funcclust.analysis.rules.inputs import Input
 from funcclust.arrays import Floats
+from funcclust.inputs.columns import Input
 
 TELLING, TIED, UNCLEAR, IDLE = "telling", "moves with a telling input", "unclear", "little or no help"
 NEGLIGIBLE = 0.05  # Of the greatest importance.

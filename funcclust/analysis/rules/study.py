@@ -12,10 +12,10 @@ from funcclust.analysis.rules.designs import Designs, deal_folds, evidence_weigh
 from funcclust.analysis.rules.evidence import Runs, tested_rules, with_common_ranges
 from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.forest import CrossFittedForest, stratified_sample
-from funcclust.analysis.rules.inputs import Number, as_numbers, as_table, describe, encode
-from funcclust.analysis.rules.join import Join, is_another_id, join
 from funcclust.analysis.rules.roles import roles
 from funcclust.arrays import Array, Integers, Seed
+from funcclust.inputs.columns import Number, as_numbers, as_table, describe, encode
+from funcclust.inputs.join import Join, is_another_id, join
 
 
 def explain(

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.files import as_text
-from funcclust.io.finding.look import Family, Look
+from funcclust.io.finding.preview import Family, Preview
 from funcclust.io.finding.restarts import join_restarts
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.vocabulary import find_name, is_anonymous, made_unique, qualified
 
 _TOKEN = re.compile(r"[/_ -]|\.(?!\d)|(?:[^/_ .-]|\.(?=\d))+")
@@ -26,7 +26,7 @@ Tokens = tuple[str, ...]
 class Output:
     """One kind of file that the cases write. A case's path is ``before``, its key, then ``after``."""
 
-    looks: list[Look]
+    looks: list[Preview]
     paths: list[Path]
     label: str = ""
     cases: dict[str, tuple[Path, ...]] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Output:
         return all(map(is_anonymous, self.variables))
 
 
-def find_outputs(families: Sequence[Family], options: Options) -> list[Output]:
+def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[Output]:
     """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
     kinds = _by_content(families, options)
     if not 1 < len(kinds) <= _MOST_OUTPUTS:
@@ -61,7 +61,7 @@ def find_outputs(families: Sequence[Family], options: Options) -> list[Output]:
     return outputs
 
 
-def _by_content(families: Sequence[Family], options: Options) -> list[Output]:
+def _by_content(families: Sequence[Family], options: ReadOptions) -> list[Output]:
     """Group single runs by their variables or, if those have no names, by the name of the file."""
     kinds: list[Output] = []
     by_name: dict[str, Output] = {}
@@ -103,7 +103,7 @@ def _alike(first: Sequence[str], second: Sequence[str]) -> bool:
     return 2 * len(shared) > min(len(first), len(second))
 
 
-def _find_cases(kind: Output, options: Options) -> None:
+def _find_cases(kind: Output, options: ReadOptions) -> None:
     """Key each run by what differs among the paths of its kind: the folder, if each has its own."""
     runs = join_restarts(kind.paths, options)
     in_folders = len({run.parent for run in runs}) == len(runs) > 1
@@ -162,7 +162,7 @@ def _fixed_words(output: Output, depth: int) -> list[str]:
     return [word for word in dict.fromkeys(paths[0]) if word in shared and word not in _SEPARATORS]
 
 
-def _are_variables(outputs: Sequence[Output], n_cases: int, options: Options) -> bool:
+def _are_variables(outputs: Sequence[Output], n_cases: int, options: ReadOptions) -> bool:
     """Whether the kinds are variables of a run, and not runs, as "cold.dat" and "hot.dat" would be."""
     if options.wanted:
         offered = [

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from funcclust.io.batch import Source
-from funcclust.io.dates import day_comes_first
-from funcclust.io.failures import AmbiguityError, blaming
+from funcclust.cautions import AmbiguityError
+from funcclust.curves.dates import day_comes_first
+from funcclust.io.batch import RunSource
+from funcclust.io.failures import blaming
 from funcclust.io.finding.cases import Output
-from funcclust.io.finding.look import Look, look_at, look_at_some
 from funcclust.io.finding.paths import name_runs
+from funcclust.io.finding.preview import Preview, preview_file, preview_some
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.finding.survey import Found
 from funcclust.io.layouts.layout import EACH_FILE_A_RUN
 from funcclust.io.notes import Notes
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.case_files import CaseFiles
 from funcclust.io.sources.joining import clashing
@@ -28,11 +29,11 @@ from funcclust.io.tables.pieces import Reread
 from funcclust.io.vocabulary import is_anonymous, natural_key
 
 # The sources, the files that they read, and the options as those files settled them.
-Opened = tuple[list[Source], list[Path], Options]
+Opened = tuple[list[RunSource], list[Path], ReadOptions]
 _MOST_FORMS = 8
 
 
-def open_sources(found: Found, options: Options, notes: Notes) -> Opened:
+def open_sources(found: Found, options: ReadOptions, notes: Notes) -> Opened:
     """Open the files that a survey chose."""
     looks, paths = found.looks, found.paths
     if looks[0].master:
@@ -52,7 +53,9 @@ def open_sources(found: Found, options: Options, notes: Notes) -> Opened:
     return [_run_files(names, list(runs.values()), looks, options)], paths, options
 
 
-def _settled(looks: Sequence[Look], options: Options, notes: Notes, joined: bool = False) -> Options:
+def _settled(
+    looks: Sequence[Preview], options: ReadOptions, notes: Notes, joined: bool = False
+) -> ReadOptions:
     """Record how the files were understood, and settle the order of day and month from all of them."""
     for look in looks:
         if look.table is not None and look.layout:
@@ -74,7 +77,7 @@ def _settled(looks: Sequence[Look], options: Options, notes: Notes, joined: bool
 
 
 def _run_files(
-    names: list[str], files: list[tuple[Path, ...]], looks: Sequence[Look], options: Options
+    names: list[str], files: list[tuple[Path, ...]], looks: Sequence[Preview], options: ReadOptions
 ) -> RunFiles:
     tables = [
         (look.table, look.layout)
@@ -88,7 +91,7 @@ def _run_files(
     return RunFiles(names, files, options, forms, layouts, file_bytes=size)
 
 
-def _open_cases(outputs: Sequence[Output], options: Options, notes: Notes) -> Source:
+def _open_cases(outputs: Sequence[Output], options: ReadOptions, notes: Notes) -> RunSource:
     names = sorted({name for output in outputs for name in output.cases}, key=lambda n: (natural_key(n), n))
     sources = {}
     for output in outputs:
@@ -103,7 +106,7 @@ def _open_cases(outputs: Sequence[Output], options: Options, notes: Notes) -> So
     return CaseFiles(sources, clashing(output.variables for output in outputs))
 
 
-def _open_variables(looks: Sequence[Look], options: Options, notes: Notes) -> Source:
+def _open_variables(looks: Sequence[Preview], options: ReadOptions, notes: Notes) -> RunSource:
     labels = name_runs([look.path for look in looks])
     for label in labels:
         notes.add("Files hold other variables of the same runs, and were joined by the runs' names", label)
@@ -113,7 +116,7 @@ def _open_variables(looks: Sequence[Look], options: Options, notes: Notes) -> So
     return VariableFiles(dict(zip(labels, sources, strict=True)), clashing(look.variables for look in looks))
 
 
-def _open_listed(masters: list[Look], options: Options, notes: Notes) -> Opened:
+def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> Opened:
     found = [look.master for look in masters if look.master]
     files = [path for master in found for path in master.files]
     for look in masters:
@@ -121,7 +124,7 @@ def _open_listed(masters: list[Look], options: Options, notes: Notes) -> Opened:
         notes.add_remarks(look.table.remarks if look.table is not None else (), look.path.name)
     names = name_runs(files)
     order = sorted(range(len(files)), key=lambda run: natural_key(names[run]))
-    looks = look_at_some(files, options)
+    looks = preview_some(files, options)
     options = _settled(looks, options, notes)
     source = _run_files([names[run] for run in order], [(files[run],) for run in order], looks, options)
     frame = pd.concat([master.frame() for master in found])
@@ -130,13 +133,15 @@ def _open_listed(masters: list[Look], options: Options, notes: Notes) -> Opened:
     return [source], [*(look.path for look in masters), *(path for path in files if path.exists())], options
 
 
-def _open_shares(looks: Sequence[Look], paths: list[Path], options: Options, notes: Notes) -> list[Source]:
+def _open_shares(
+    looks: Sequence[Preview], paths: list[Path], options: ReadOptions, notes: Notes
+) -> list[RunSource]:
     """Open files that each hold many curves. Names get the file's in front if they would clash."""
     seen = {look.path: look for look in looks}
-    sources: list[Source] = []
+    sources: list[RunSource] = []
     shares: dict[str, ArrayFile | TableSource] = {}
     for path, name in zip(paths, name_runs(paths), strict=True):
-        look = seen.get(path) or look_at(path, options, alone=False)
+        look = seen.get(path) or preview_file(path, options, alone=False)
         if look.array:
             shares[name] = look.array
             sources.append(look.array)

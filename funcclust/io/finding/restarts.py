@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from funcclust.io.batch import spread
-from funcclust.io.finding.look import look_at
-from funcclust.io.options import Options
+from funcclust.io.finding.preview import preview_file
+from funcclust.io.options import ReadOptions
 
 _START_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
 _SEGMENT = re.compile(r"(?i)(?:^|[._-])(?:restart|rst|part|seg(?:ment)?|cont(?:inued)?)[._-]?(\d*)(?=\.|$)")
@@ -16,7 +16,7 @@ _RUNS_PROBED = 5
 _SEGMENTS_PROBED = 4
 
 
-def join_restarts(paths: Sequence[Path], options: Options) -> dict[Path, tuple[Path, ...]]:
+def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tuple[Path, ...]]:
     """Map a path that stands for each run to its files, in order of time.
 
     Numbered folders may just as well be separate runs, so their times decide: restarts take over from
@@ -52,8 +52,8 @@ def _starts_as_named(path: Path, start: float, origin: float) -> bool:
     return not _START_TIME.fullmatch(folder) or 0 <= start - float(folder) < (start - origin) / 2
 
 
-def _take_over(segments: Sequence[Path], options: Options) -> bool:
-    found = [(look_at(path, options, alone=False).times(), path) for path in segments[:_SEGMENTS_PROBED]]
+def _take_over(segments: Sequence[Path], options: ReadOptions) -> bool:
+    found = [(preview_file(path, options, alone=False).times(), path) for path in segments[:_SEGMENTS_PROBED]]
     found = [(times, path) for times, path in found if len(times) > 1]
     return len(found) > 1 and all(
         later[0] > earlier[0] + 0.25 * (earlier[-1] - earlier[0])

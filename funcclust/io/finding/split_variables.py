@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from funcclust.io.finding.look import Family, Look
+from funcclust.io.finding.preview import Family, Preview
 from funcclust.io.layouts.extract import run_names
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.vocabulary import is_anonymous
 
 _MOST_FILES = 100
 _NAMES_PROBED = 1000
 
 
-def variable_files(families: Sequence[Family], main: Look, options: Options) -> list[Look]:
+def variable_files(families: Sequence[Family], main: Preview, options: ReadOptions) -> list[Preview]:
     """The files that hold other variables of the same runs. Empty unless there are several."""
     looks = [look for group in families for look in group.looks if look.holds_many and look.evident]
     all_seen = all(len(group.looks) == len(group.members) for group in families if main in group.looks)
@@ -34,7 +34,7 @@ def variable_files(families: Sequence[Family], main: Look, options: Options) -> 
     return same if len(same) > 1 else []
 
 
-def _of_one_size(looks: Sequence[Look]) -> bool:
+def _of_one_size(looks: Sequence[Preview]) -> bool:
     """Whether tables cover about the same range of values, as two sets of runs of one variable do."""
     ranges = []
     for look in looks:
@@ -48,7 +48,7 @@ def _of_one_size(looks: Sequence[Look]) -> bool:
     return bool(highs.min() - lows.max() > 0.5 * (highs.max() - lows.min()))
 
 
-def _run_names(look: Look, numbered: bool) -> set[str]:
+def _run_names(look: Preview, numbered: bool) -> set[str]:
     """Some names of a file's runs. Mere row numbers count only if ``numbered``."""
     if look.array:
         names = next(look.array.load(0, min(look.array.n_curves, _NAMES_PROBED))).names

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from funcclust.io.failures import AmbiguityError, blaming
+from funcclust.cautions import AmbiguityError
+from funcclust.io.failures import blaming
 from funcclust.io.finding.cases import Output, find_outputs
-from funcclust.io.finding.look import Family, Look, look_at, look_at_some
 from funcclust.io.finding.paths import family, relative_names
+from funcclust.io.finding.preview import Family, Preview, preview_file, preview_some
 from funcclust.io.finding.split_variables import variable_files
 from funcclust.io.formats import is_text_file
 from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.words import listing
 
 # Files with more kinds of name than this are not all looked at first. The rest are taken for runs.
@@ -26,16 +27,16 @@ _PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")
 class Found:
     """The files to read, and looks at some, the most typical first."""
 
-    looks: list[Look]
+    looks: list[Preview]
     paths: list[Path]
     outputs: Sequence[Output] = ()  # If each run has several files.
     by_variable: bool = False  # Whether each file holds other variables of all runs.
 
 
-def survey(paths: list[Path], options: Options, notes: Notes) -> Found:
+def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> Found:
     """Choose the files to read, and note why the others are not."""
     if len(paths) == 1:
-        look = look_at(paths[0], options, alone=True)
+        look = preview_file(paths[0], options, alone=True)
         if look.error:
             _fail(look)
         return Found([look], paths)
@@ -44,7 +45,7 @@ def survey(paths: list[Path], options: Options, notes: Notes) -> Found:
     for path, name in shown.items():
         groups[family(name)].append(path)
     by_size = sorted(groups.values(), key=lambda members: -len(members))
-    families = [Family(members, look_at_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
+    families = [Family(members, preview_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
 
     if masters := _masters(families, list(groups.values()), options):
         listed = _listed(masters).union(look.path for look in masters)
@@ -56,7 +57,7 @@ def survey(paths: list[Path], options: Options, notes: Notes) -> Found:
     main = _typical(families, options)
     outputs = [] if main.holds_many else find_outputs(families, options)
     if outputs and len(by_size) > len(families):  # Here no file can be taken for a run unseen.
-        rest = [Family(members, look_at_some(members, options)) for members in by_size[len(families) :]]
+        rest = [Family(members, preview_some(members, options)) for members in by_size[len(families) :]]
         outputs = find_outputs([*families, *rest], options)
     split = variable_files(families, main, options)
     if used := {path for output in outputs for path in output.paths} or {look.path for look in split}:
@@ -85,21 +86,24 @@ def survey(paths: list[Path], options: Options, notes: Notes) -> Found:
     return Found([main, *(look for group in kept for look in group.looks if look is not main)], paths)
 
 
-def _fail(look: Look) -> None:
+def _fail(look: Preview) -> None:
     with blaming(look.path):
         raise look.error or ValueError("it lists too few of the files")
 
 
-def _listed(masters: Sequence[Look]) -> set[Path]:
+def _listed(masters: Sequence[Preview]) -> set[Path]:
     return {path for look in masters if look.master for path in look.master.files}
 
 
-def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: Options) -> list[Look]:
+def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: ReadOptions) -> list[Preview]:
     """The master tables, if they list most runs. A list of the failed runs is no master."""
     seen = [group for group in families if any(look.master for look in group.looks)]
     known = _listed([look for group in seen for look in group.looks])
     looks = [
-        look_at(path, options, alone=False) for group in seen for path in group.members if path not in known
+        preview_file(path, options, alone=False)
+        for group in seen
+        for path in group.members
+        if path not in known
     ]
     masters = [look for look in looks if look.master]
     listed = _listed(masters)
@@ -107,10 +111,10 @@ def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: 
     return masters if 2 * len(listed) >= n_runs > 0 else []
 
 
-def _typical(families: Sequence[Family], options: Options) -> Look:
+def _typical(families: Sequence[Family], options: ReadOptions) -> Preview:
     """A file of the kind that holds most of the curves."""
     counts: Counter[tuple[object, ...]] = Counter()
-    examples: dict[tuple[object, ...], Look] = {}
+    examples: dict[tuple[object, ...], Preview] = {}
     for group in families:
         for look in group.looks:
             if look.variables or isinstance(look.error, AmbiguityError):
@@ -135,7 +139,7 @@ def _shared(wanted: Sequence[str], present: Sequence[str]) -> bool:
     return any(column is not None for column in match_variables(wanted, present))
 
 
-def _why_not_runs(group: Family, main: Look) -> str:
+def _why_not_runs(group: Family, main: Preview) -> str:
     """Why the files of a family are not runs; "" if they are, even broken ones."""
     sound = [look for look in group.looks if look.variables]
     for look in sound:

@@ -8,18 +8,19 @@ import pandas as pd
 import xarray as xr
 
 from funcclust.arrays import Array
+from funcclust.curves.dates import decode_times, show_time
 from funcclust.curves.source import EXTREMES
+from funcclust.curves.status import INFINITE
 from funcclust.io.batch import Batch
-from funcclust.io.dates import decode_times, show_time
-from funcclust.io.gridding.plan import Plan, conform
+from funcclust.io.gridding.plan import GridPlan, conform
 from funcclust.io.gridding.resample import extremes, resample
-from funcclust.io.gridding.status import INFINITE, judge
+from funcclust.io.gridding.status import judge
 from funcclust.io.notes import Notes
 from funcclust.io.recipe import Recipe
 
 
 def assemble(
-    batches: Iterable[Batch], n_curves: int, plan: Plan, notes: Notes, status: bool = True
+    batches: Iterable[Batch], n_curves: int, plan: GridPlan, notes: Notes, status: bool = True
 ) -> xr.Dataset:
     """Put ``n_curves`` curves on the plan's grid. Without ``status``, an array on it is not even read."""
     recipe, schema, grid = plan.recipe, plan.recipe.schema, plan.recipe.grid

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from funcclust.curves.dates import change_calendar, show_time
 from funcclust.curves.precision import printed_resolution
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.dates import change_calendar, show_time
 from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.gridding.status import sample_windows
 from funcclust.io.notes import Notes
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.recipe import Recipe
 from funcclust.io.timeline import stretched
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
@@ -20,14 +20,16 @@ from funcclust.words import listing
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class GridPlan:
     """A recipe, and for interpolated runs the precision of each variable as it was printed."""
 
     recipe: Recipe
     resolutions: tuple[float, ...] | None
 
 
-def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored: bool = False) -> Plan:
+def make_plan(
+    sample: Sequence[Batch], options: ReadOptions, notes: Notes, as_stored: bool = False
+) -> GridPlan:
     """Plan for runs like the sample. ``as_stored`` keeps the grid and variables of a single array file."""
     sound = [batch for batch in sample if not batch.problem]
     if not sound:
@@ -66,7 +68,7 @@ def make_plan(sample: Sequence[Batch], options: Options, notes: Notes, as_stored
         notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
     if -1 in windows:
         notes.add("Points that few runs reach do not count, and make no other run partial")
-    return Plan(recipe, _resolutions(usable, recipe.schema) if off_grid else None)
+    return GridPlan(recipe, _resolutions(usable, recipe.schema) if off_grid else None)
 
 
 def _has_curve(batch: Batch) -> bool:
@@ -90,7 +92,7 @@ def _describe(recipe: Recipe) -> str:
     return f"{opening}The runs' common grid is kept: {points}"
 
 
-def _common_schema(sample: Sequence[Batch], options: Options, keep_empty: bool) -> Schema:
+def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bool) -> Schema:
     """The variables that most runs have values for, or those asked for."""
     kinds: Counter[Schema] = Counter()
     filled: Counter[tuple[Schema, int]] = Counter()

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.curves.dates import show_time
 from funcclust.curves.geometry import find_windows
 from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
+from funcclust.curves.status import STOPS, why_unusable
 from funcclust.io.batch import Batch
-from funcclust.io.dates import show_time
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
 from funcclust.io.recipe import Recipe, Windows
 from funcclust.words import listing
-
-INFINITE = "it holds infinite values"
 
 
 def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
@@ -60,7 +59,7 @@ def judge(
         held = np.array([variable[row] for variable in values])
         missing = np.isnan(held)
         n_points = np.count_nonzero(~missing.all(axis=0))
-        if fault := problems.get(row) or _fault(held, int(n_points)):
+        if fault := problems.get(row) or why_unusable(held):
             status[row], reasons[row] = "skipped", fault
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
@@ -71,12 +70,6 @@ def judge(
         values[i] = np.array(values[i])
         values[i][spoilt] = np.nan
     return {"status": ("curve", status), "reason": ("curve", reasons)}
-
-
-def _fault(held: Floats, n_points: int) -> str:
-    if np.isinf(held).any():
-        return INFINITE
-    return {0: "it holds no values", 1: "too short: one point"}.get(n_points, "")
 
 
 def _own_window(missing: Mask, windows: Integers) -> Mask:
@@ -95,7 +88,7 @@ def _shortfall(missing: Mask, window: Mask, recipe: Recipe) -> str:
     if first > start:
         faults.append(f"starts at {show_time(recipe.grid[first], recipe.schema.calendar)}")
     if last < end:
-        faults.append(f"stops at {show_time(recipe.grid[last], recipe.schema.calendar)}")
+        faults.append(f"{STOPS} {show_time(recipe.grid[last], recipe.schema.calendar)}")
     if (missing & window)[~lacking, first : last + 1].any():
         faults.append("has gaps")
     return ", ".join(faults)

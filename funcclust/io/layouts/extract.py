@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.curves.dates import parse_times
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.dates import parse_times
 from funcclust.io.layouts.keys import key_cells, stacked_runs
-from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.layouts.wide import DATES, numbered_columns
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.table import Table, group_codes
@@ -20,7 +20,7 @@ from funcclust.io.vocabulary import is_placeholder, time_rank
 
 
 @lru_cache(maxsize=64)
-def schema_of(header: Header, layout: Layout, calendar: str = "") -> Schema:
+def schema_of(header: Header, layout: TableRoles, calendar: str = "") -> Schema:
     names, units = header.names, header.units
     variables = tuple(names[column] for column in layout.values)
     variable_units = tuple(units[column] for column in layout.values)
@@ -40,7 +40,7 @@ def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Flo
     return (np.arange(len(table), dtype=float), "") if column is None else table.times(column, dayfirst)
 
 
-def one_run(table: Table, layout: Layout, name: str, dayfirst: bool | None) -> Batch:
+def one_run(table: Table, layout: TableRoles, name: str, dayfirst: bool | None) -> Batch:
     times, calendar = _times(table, layout.time, dayfirst)
     values = table.numbers[list(layout.values), None]
     batch = Batch(
@@ -50,7 +50,7 @@ def one_run(table: Table, layout: Layout, name: str, dayfirst: bool | None) -> B
 
 
 def curves_in_columns(
-    tables: Iterator[Table], layout: Layout, runs: slice, dayfirst: bool | None
+    tables: Iterator[Table], layout: TableRoles, runs: slice, dayfirst: bool | None
 ) -> list[Batch]:
     """Some of the curves, gathered from all pieces of their table."""
     clocks = layout.own_times[runs] or (layout.time,)
@@ -71,7 +71,7 @@ def curves_in_columns(
     return on_own_steps(in_order(batch))
 
 
-def curves_in_rows(table: Table, layout: Layout, names: Array, dayfirst: bool | None) -> list[Batch]:
+def curves_in_rows(table: Table, layout: TableRoles, names: Array, dayfirst: bool | None) -> list[Batch]:
     schema = schema_of(table.header, layout)
     stem, series, times = numbered_columns(table, layout.values)
     if len(series) < len(layout.values):
@@ -88,7 +88,7 @@ def curves_in_rows(table: Table, layout: Layout, names: Array, dayfirst: bool | 
     return on_own_steps(in_order(batch))
 
 
-def run_names(table: Table, layout: Layout) -> tuple[Array, Array]:
+def run_names(table: Table, layout: TableRoles) -> tuple[Array, Array]:
     """The number of each row's run, and the names of those runs: their keys joined by slashes."""
     if not layout.keys:
         groups = stacked_runs(table.times(layout.time or 0, True)[0])
@@ -100,7 +100,7 @@ def run_names(table: Table, layout: Layout) -> tuple[Array, Array]:
 
 
 def long_runs(
-    table: Table, layout: Layout, runs: Array, names: Sequence[str], dayfirst: bool | None
+    table: Table, layout: TableRoles, runs: Array, names: Sequence[str], dayfirst: bool | None
 ) -> Iterator[Batch]:
     """The runs of a long table, where ``runs`` gives each row's position in ``names``."""
     order = np.argsort(runs, kind="stable")
@@ -117,7 +117,7 @@ def long_runs(
         yield from on_own_steps(in_order(run))
 
 
-def _coords(table: Table, layout: Layout) -> dict[str, tuple[str, Array]]:
+def _coords(table: Table, layout: TableRoles) -> dict[str, tuple[str, Array]]:
     names = table.header.names
     unnamed = [column for column in layout.labels if is_placeholder(names[column])]
     keys = [column for column in layout.keys if not is_placeholder(names[column])]

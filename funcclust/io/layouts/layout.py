@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.io.failures import AmbiguityError
+from funcclust.cautions import AmbiguityError
 from funcclust.io.layouts.keys import find_keys, key_cells, stacked_runs
-from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.layouts.row_layout import row_layout
 from funcclust.io.layouts.time_column import (
     column_named,
@@ -25,7 +25,7 @@ from funcclust.io.layouts.wide import (
     runs_by_variables,
     smoother_axis,
 )
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table, group_codes
 from funcclust.io.timeline import advances, too_short
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, time_rank
@@ -35,7 +35,7 @@ EACH_FILE_A_RUN = "Each file is one run"
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Runs that diverge are judged later, one by one.
-def find_layout(table: Table, options: Options, alone: bool) -> Layout:
+def find_layout(table: Table, options: ReadOptions, alone: bool) -> TableRoles:
     """Lay out a table. A table that is ``alone`` in its source is expected to hold several curves."""
     if not len(table):
         raise ValueError(too_short(0))
@@ -69,7 +69,7 @@ def find_layout(table: Table, options: Options, alone: bool) -> Layout:
     values = tuple(sorted(set(columns).difference(counters)))
     if not values:
         raise ValueError("it has no column of numbers beside the time")
-    layout = Layout("run", values, time, keys, evident=evident or time == 0)
+    layout = TableRoles("run", values, time, keys, evident=evident or time == 0)
     if kind is None and not keys and (alone or names_runs(table, values)):
         if alone and time is not None and _is_stacked(table, time):
             kind = "long"
@@ -101,7 +101,7 @@ def _without_time(table: Table, alone: bool) -> str:
     )
 
 
-def _earlier_keys(table: Table, options: Options) -> tuple[int, ...]:
+def _earlier_keys(table: Table, options: ReadOptions) -> tuple[int, ...]:
     """The keys of the earlier runs, which do not vary in a table that holds one new run."""
     found = [find_name(name, table.header.names) for name in options.like.schema.keys] if options.like else []
     return () if None in found else tuple(column for column in found if column is not None)
@@ -116,7 +116,7 @@ def _is_stacked(table: Table, time: int) -> bool:
     return advances(times) and stacked_runs(times)[-1] > 1
 
 
-def _columns(table: Table, layout: Layout, counters: list[int], options: Options) -> Layout:
+def _columns(table: Table, layout: TableRoles, counters: list[int], options: ReadOptions) -> TableRoles:
     """One curve a column, or one variable of a run a column. With the former, ``variables`` selects runs."""
     layout = replace(layout, kind="columns", keys=())
     if grid := runs_by_variables(table, layout.values):
@@ -131,14 +131,14 @@ def _columns(table: Table, layout: Layout, counters: list[int], options: Options
     return replace(layout, own_times=_own_times(table, layout, counters))
 
 
-def _own_times(table: Table, layout: Layout, counters: list[int]) -> tuple[int, ...]:
+def _own_times(table: Table, layout: TableRoles, counters: list[int]) -> tuple[int, ...]:
     """For columns in pairs (time, value), the time of each value."""
     times = {layout.time, *(column for column in counters if not is_counter(table.header.names[column]))}
     paired = len(layout.values) > 1 and all(column - 1 in times for column in layout.values)
     return tuple(column - 1 for column in layout.values) if paired else ()
 
 
-def _is_wide(table: Table, layout: Layout, counters: list[int], options: Options) -> bool:
+def _is_wide(table: Table, layout: TableRoles, counters: list[int], options: ReadOptions) -> bool:
     if runs_by_variables(table, layout.values):
         return True
     if options.like:
@@ -154,7 +154,7 @@ def _is_wide(table: Table, layout: Layout, counters: list[int], options: Options
     )
 
 
-def _long(table: Table, layout: Layout, wanted: set[int | None]) -> Layout:
+def _long(table: Table, layout: TableRoles, wanted: set[int | None]) -> TableRoles:
     """Columns that are fixed within each run describe it, as long as others are left to be its curves."""
     groups = group_codes([key_cells(table, column) for column in layout.keys], len(table))
     first_rows = np.unique(groups, return_index=True)[1][groups]
@@ -174,7 +174,7 @@ def _long(table: Table, layout: Layout, wanted: set[int | None]) -> Layout:
     return replace(layout, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))
 
 
-def _explained(table: Table, layout: Layout, counters: list[int], alone: bool) -> Layout:
+def _explained(table: Table, layout: TableRoles, counters: list[int], alone: bool) -> TableRoles:
     names = table.header.names
     if layout.kind == "columns":
         told = "The table has one curve a column; if they are the variables of one run, pass --layout run"

@@ -7,7 +7,7 @@ from funcclust.io.vocabulary import UNNAMED_VARIABLE
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableRoles:
     """Columns by their job. Without a ``time``, rows are numbered, or the header holds the times."""
 
     kind: str

@@ -3,7 +3,7 @@
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.layouts.wide import (
     DATES,
@@ -11,12 +11,12 @@ from funcclust.io.layouts.wide import (
     numbered_columns,
     stands_apart,
 )
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.vocabulary import is_run_key, time_rank
 
 
-def row_layout(table: Table, keys: tuple[int, ...], options: Options) -> Layout:
+def row_layout(table: Table, keys: tuple[int, ...], options: ReadOptions) -> TableRoles:
     names = table.header.names
     values = [column for column in number_columns(table) if column not in keys]
     stem, series, _ = numbered_columns(table, values)
@@ -33,7 +33,7 @@ def row_layout(table: Table, keys: tuple[int, ...], options: Options) -> Layout:
     remarks += [("Curves are named by the column", names[column]) for column in keys]
     remarks += [("Columns kept as labels", names[column]) for column in labels]
     evident = timed and (stem in ("", DATES, "month") or time_rank(stem) > 0)
-    return Layout("rows", tuple(values), None, keys, labels, evident=evident, remarks=tuple(remarks))
+    return TableRoles("rows", tuple(values), None, keys, labels, evident=evident, remarks=tuple(remarks))
 
 
 def _name_column(table: Table, columns: list[int]) -> tuple[int, ...]:
@@ -47,7 +47,7 @@ def _name_column(table: Table, columns: list[int]) -> tuple[int, ...]:
     return ()
 
 
-def _without_labels(table: Table, columns: list[int], options: Options) -> list[int]:
+def _without_labels(table: Table, columns: list[int], options: ReadOptions) -> list[int]:
     """Drop a class or a run number from either end of the rows."""
     names = table.header.names
     columns = [c for c in columns if not is_run_key(names[c]) and not is_row_number(table, c)]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from funcclust.io.failures import AmbiguityError
-from funcclust.io.options import Options
+from funcclust.cautions import AmbiguityError
+from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
@@ -29,7 +29,7 @@ def column_named(name: str, table: Table) -> int:
     return column
 
 
-def named_time(table: Table, options: Options) -> int | None:
+def named_time(table: Table, options: ReadOptions) -> int | None:
     """The column that the user names, or whose name or dates say that it is the time."""
     if options.time is not None:
         return column_named(options.time, table)

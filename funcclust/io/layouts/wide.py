@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Floats
-from funcclust.io.dates import CLOCK, DATE
-from funcclust.io.failures import AmbiguityError
+from funcclust.cautions import AmbiguityError
+from funcclust.curves.dates import CLOCK, DATE
 from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.tables.cells import Cell, classify, to_numbers
 from funcclust.io.tables.table import Table

@@ -11,7 +11,7 @@ from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.failures import blaming
 from funcclust.io.notes import Remark
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.timeline import in_order
 
 _SAMPLE_PLACES = 16
@@ -25,7 +25,7 @@ class ArrayFile(ABC):
     n_values: int  # In one curve.
     variables: tuple[str, ...]
 
-    def __init__(self, path: Path, options: Options, alone: bool) -> None:
+    def __init__(self, path: Path, options: ReadOptions, alone: bool) -> None:
         self.path, self.options, self.alone = path, options, alone
         self.prefix = ""
         self.remarks: list[Remark] = []

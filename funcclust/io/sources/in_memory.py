@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Floats
+from funcclust.curves.dates import encode_times
 from funcclust.curves.source import cut
 from funcclust.io.batch import Batch, Schema, Span, spread
-from funcclust.io.dates import encode_times
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.layouts.layout import find_layout
 from funcclust.io.notes import Notes
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import from_frame
 from funcclust.io.timeline import in_order, on_own_steps, too_short
 from funcclust.io.vocabulary import unnamed_variables
@@ -26,7 +26,7 @@ class MemorySource:
         self,
         runs: Iterable[Any] | Mapping[Any, Any],
         names: Iterable[Any] | None,
-        options: Options,
+        options: ReadOptions,
         notes: Notes,
     ) -> None:
         if isinstance(runs, pd.DataFrame | str):
@@ -58,7 +58,7 @@ class MemorySource:
         return self._batches[start:stop]
 
 
-def _convert(run: Any, name: str, options: Options, notes: Notes) -> Batch:
+def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
     try:
         if isinstance(run, pd.Series):
             run = (run.index, run.to_frame() if run.name is not None else run.to_numpy())
@@ -69,7 +69,7 @@ def _convert(run: Any, name: str, options: Options, notes: Notes) -> Batch:
         raise ValueError(f"Run {name}: {error}") from error
 
 
-def _from_frame(frame: Any, name: str, options: Options, notes: Notes) -> Batch:
+def _from_frame(frame: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
     if len(frame) < 2:
         return Batch([name], problem=too_short(len(frame)))
     table = from_frame(frame)

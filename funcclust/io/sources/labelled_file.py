@@ -1,17 +1,20 @@
 """NetCDF files and Zarr stores."""
 
+import os
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import netCDF4
 import numpy as np
 import xarray as xr
 
 from funcclust.arrays import Integers
+from funcclust.curves.dates import encode_times
 from funcclust.curves.labelled import LabelledSource, time_dimension
 from funcclust.io.batch import POINT, Batch, Schema, Span
-from funcclust.io.dates import encode_times
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.vocabulary import find_name
 from funcclust.words import listing
@@ -21,7 +24,7 @@ _SCANNED_BYTES = 32 << 20
 
 
 class LabelledFile(ArrayFile):
-    def __init__(self, path: Path, options: Options, alone: bool) -> None:
+    def __init__(self, path: Path, options: ReadOptions, alone: bool) -> None:
         super().__init__(path, options, alone)
         source, axis = self._content
         self.n_curves, self.n_values = source.n_curves, source.layout.size
@@ -110,9 +113,21 @@ def _filled_slots(source: LabelledSource) -> Integers | None:
     return np.flatnonzero(filled) if 1 < filled.sum() < len(filled) else None
 
 
+class _AnyName(netCDF4.Dataset):
+    """A NetCDF file whose path need not be UTF-8: through Latin-1, any bytes come out as they went in."""
+
+    def __init__(self, path: Path, mode: Any) -> None:
+        super().__init__(os.fsencode(path).decode("latin-1"), mode, encoding="latin-1")
+
+    def filepath(self, encoding: str | None = None) -> str:
+        return super().filepath("latin-1")
+
+
 def _open_lazily(path: Path) -> xr.Dataset:
     if not path.is_dir():
-        data = xr.open_dataset(path, engine="netcdf4", cache=False, decode_cf=False)
+        backends: Any = xr.backends
+        store = backends.NetCDF4DataStore(backends.CachingFileManager(_AnyName, path, mode="r"))
+        data = xr.open_dataset(store, cache=False, decode_cf=False)
     elif find_spec("zarr"):
         data = xr.open_dataset(path, engine="zarr", cache=False, decode_cf=False, consolidated=False)
     else:

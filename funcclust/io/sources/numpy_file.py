@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.arrays import Array
+from funcclust.curves.dates import encode_times
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.dates import encode_times
-from funcclust.io.options import Options
+from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_run_key, made_unique, time_rank, unnamed_variables
@@ -25,7 +25,7 @@ _CHANNEL_KEYS = ("channels", "variables")
 class NumpyFile(ArrayFile):
     """A .npy file through a memory map, or the arrays of a .npz file."""
 
-    def __init__(self, path: Path, options: Options, alone: bool) -> None:
+    def __init__(self, path: Path, options: ReadOptions, alone: bool) -> None:
         super().__init__(path, options, alone)
         whole = self._content
         self.n_curves, self.n_values = len(whole.values[0]), len(whole.values) * len(whole.times)
@@ -57,7 +57,7 @@ class NumpyFile(ArrayFile):
         )
 
 
-def _plain_array(array: Array, options: Options, alone: bool) -> Batch:
+def _plain_array(array: Array, options: ReadOptions, alone: bool) -> Batch:
     """Curves in rows; or, if it is tall or on request, columns of which the first may be the time."""
     if array.dtype.names:
         return _archive({name: array[name] for name in array.dtype.names}, options)
@@ -90,7 +90,7 @@ def _unnamed(values: list[Array], times: Array | None) -> Batch:
     return Batch([], schema, np.arange(values[0].shape[1], dtype=float) if times is None else times, values)
 
 
-def _archive(arrays: dict[str, Array], options: Options) -> Batch:
+def _archive(arrays: dict[str, Array], options: ReadOptions) -> Batch:
     """Find the curves, the grid, the names and the labels among named arrays."""
     axes = sorted((key for key in arrays if arrays[key].ndim == 1), key=lambda key: -time_rank(key))
     time = options.time or next((key for key in axes if time_rank(key) or key in _GRID_KEYS), None)

@@ -15,8 +15,8 @@ from funcclust.io.failures import READ_ERRORS, reason
 from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file, is_text_file
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.layouts.layout import find_layout
-from funcclust.io.layouts.roles import Layout
-from funcclust.io.options import Options
+from funcclust.io.layouts.roles import TableRoles
+from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.labelled_file import LabelledFile
 from funcclust.io.sources.numpy_file import NumpyFile
@@ -39,9 +39,9 @@ class RunFiles:
 
     names: list[str]
     files: list[tuple[Path, ...]]
-    options: Options
+    options: ReadOptions
     forms: list[Form] = field(default_factory=list)
-    layouts: dict[Header, Layout] = field(default_factory=dict)
+    layouts: dict[Header, TableRoles] = field(default_factory=dict)
     coords: dict[str, tuple[str, Array]] = field(default_factory=dict)
     file_bytes: int = 0  # A typical size.
     _sampled: dict[int, Batch] = field(default_factory=dict)
@@ -125,11 +125,11 @@ class RunFiles:
         return one_run(table, layout, name, self.options.dayfirst)
 
 
-def open_array(path: Path, options: Options, alone: bool) -> ArrayFile:
+def open_array(path: Path, options: ReadOptions, alone: bool) -> ArrayFile:
     return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
 
 
-def _varies(table: Table, layout: Layout) -> bool:
+def _varies(table: Table, layout: TableRoles) -> bool:
     return any(len(set(table.spelling(column))) > 1 for column in layout.keys)
 
 

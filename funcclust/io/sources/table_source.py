@@ -16,7 +16,7 @@ from funcclust.io.batch import Batch, Span, spread
 from funcclust.io.failures import blaming
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.layouts.keys import key_cells
-from funcclust.io.layouts.roles import Layout
+from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.notes import Notes
 from funcclust.io.sources.spill import Spill
 from funcclust.io.tables.pieces import Pieces
@@ -44,7 +44,7 @@ class TableSource(ABC):
     """The curves of a table. Opening it reads it once, to count and name them."""
 
     def __init__(
-        self, path: Path, pieces: Pieces, layout: Layout, dayfirst: bool | None, notes: Notes
+        self, path: Path, pieces: Pieces, layout: TableRoles, dayfirst: bool | None, notes: Notes
     ) -> None:
         self.path, self.pieces, self.layout, self.dayfirst = path, pieces, layout, dayfirst
         self.prefix = ""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from funcclust.arrays import Integers
 from funcclust.curves.source import cut
-from funcclust.io.batch import Batch, Source, Span, spread
+from funcclust.io.batch import Batch, RunSource, Span, spread
 from funcclust.io.sources.joining import joined
 
 _SPAN_CURVES = 2000
@@ -17,7 +17,7 @@ _SAMPLE_PLACES = 5
 class VariableFiles:
     """Sources by their label. Their curves are matched by name, never by position."""
 
-    def __init__(self, sources: dict[str, Source], clashes: frozenset[str]) -> None:
+    def __init__(self, sources: dict[str, RunSource], clashes: frozenset[str]) -> None:
         self._sources, self._clashes = sources, clashes
         names = {label: pd.Index(_names(source)) for label, source in sources.items()}
         self._names = list(dict.fromkeys(name for own in names.values() for name in own))
@@ -38,12 +38,12 @@ class VariableFiles:
             yield joined({label: own.get(name, absent) for label, own in found.items()}, self._clashes)
 
 
-def _names(source: Source) -> list[str]:
+def _names(source: RunSource) -> list[str]:
     spans = source.spans(_SPAN_CURVES)
     return [str(name) for span in spans for batch in source.load(*span) for name in batch.names]
 
 
-def _curves(source: Source, rows: Integers) -> dict[str, Batch]:
+def _curves(source: RunSource, rows: Integers) -> dict[str, Batch]:
     """The curves at these positions, by name. A position is -1 if the source lacks the curve."""
     wanted, curves = set(rows[rows >= 0].tolist()), {}
     position = min(wanted, default=0)

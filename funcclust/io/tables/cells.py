@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from funcclust.arrays import Floats, Mask
-from funcclust.io.dates import CLOCK, DATE
+from funcclust.curves.dates import CLOCK, DATE
 
 GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "na", "null", "NULL", "None", "-", "--", "?")
 _NUMBER = (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from funcclust.io.dates import CLOCK, DATE
+from funcclust.curves.dates import CLOCK, DATE
 from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers
 from funcclust.io.tables.comments import has_signed_name, looks_like_row, rows_under, uncommented
 from funcclust.io.tables.dialect import COMMENT, DELIMITERS, Dialect, find_dialect

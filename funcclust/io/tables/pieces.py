@@ -18,6 +18,7 @@ PIECE_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 25
 # For what cannot be cut into pieces: a workbook, UTF-16 or compressed text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _INFLATED_BYTES = 1 << 20
 
 
@@ -32,7 +33,8 @@ def open_pieces(path: Path) -> Pieces:
         pieces = ParquetPieces(path)
         return pieces if len(pieces) > 1 else [pivoted(pieces[0])]
     if path.suffix in COMPRESSED_SUFFIXES:
-        with pa.input_stream(path) as stream:
+        # Arrow opens only paths that are UTF-8, so Python opens the files.
+        with path.open("rb") as packed, pa.input_stream(packed, _CODECS[path.suffix]) as stream:
             raw = b"".join(
                 islice(iter(lambda: stream.read(_INFLATED_BYTES), b""), MAX_WHOLE_BYTES // _INFLATED_BYTES)
             )
@@ -116,7 +118,8 @@ class ParquetPieces:
         import pyarrow.parquet
 
         self._path = path
-        metadata = pyarrow.parquet.read_metadata(path)
+        with path.open("rb") as stream:
+            metadata = pyarrow.parquet.read_metadata(stream)
         self._rows = max(1, 2 * SMALL_FILE_BYTES // (8 * max(1, metadata.num_columns)))
         self._slices: list[tuple[list[int], int]] = []  # Row groups, and which slice of them.
         room = 0
@@ -139,7 +142,10 @@ class ParquetPieces:
 
         groups, number = self._slices[index]
         first, batches = number * self._rows, []
-        with pyarrow.parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
+        with (
+            self._path.open("rb") as stream,
+            pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False) as file,
+        ):
             for batch in file.iter_batches(min(self._rows, 1 << 16), groups):
                 if first < len(batch):
                     batches.append(batch.slice(max(first, 0), self._rows + min(first, 0)))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.io.dates import CLOCK, DATE, encode_times, parse_times
+from funcclust.curves.dates import CLOCK, DATE, encode_times, parse_times
 from funcclust.io.notes import Remark
 from funcclust.io.tables.form import Form
 from funcclust.io.tables.header import Header, make_header

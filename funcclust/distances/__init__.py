@@ -1,0 +1,1 @@
+"""How far apart two curves are, also where one has gaps."""

@@ -1,0 +1,167 @@
+"""Clustering around centres, with streams, merges and a model file."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from funcclust import storage
+from funcclust.arrays import Seed
+from funcclust.bases.families import Basis
+from funcclust.compiled.jit import generator
+from funcclust.compiled.threads import Threads
+from funcclust.curves.accepted import as_source
+from funcclust.curves.source import Layout
+from funcclust.estimator.base import Clusterer, check_unused
+from funcclust.execution import routes
+from funcclust.execution.blocks import solve_stream
+from funcclust.execution.stream import Stream
+from funcclust.model.clustering import Clustering
+from funcclust.model.options import FitOptions
+
+
+class CurveClustering(Clusterer):
+    """Cluster curves by their L2 distance.
+
+    `X` is an array (n_curves, n_points) or (n_curves, n_points, n_variables), a DataFrame, a
+    DataArray, a Dataset, a memory map, a Dask array, or an iterable of such blocks. NaN marks what
+    was not observed. Methods that take `X` take `grid`; pandas and xarray objects bring their own.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+    objective : {"kmeans", "kmedian", "kmedoids"}
+        The sum of squared distances; of distances; of distances to centres that are real curves.
+    basis : str or Basis
+        "auto", "legendre", "cosine", "fourier", "fpca", a wavelet such as "db4", an object from
+        `funcclust.bases`, or "random" for a Gaussian random projection.
+    n_basis : int or "auto"
+        With a number, the partition is sought on that many terms of each variable. With "auto" it is
+        sought on all that matters, and `n_basis_` is the fewest terms that would do to within 0.5%.
+    scale : "auto", None or mapping
+        The factor on each variable's values. "auto" gives several variables equal spread across curves.
+    derivative : {0, 1, 2}
+        Compare values, slopes or curvatures.
+    normalize : {None, "center", "zscore"}
+        Compare shapes, curve by curve.
+    trim : bool or "auto"
+        Keep isolated wild curves out of the centres. "auto" does so when `n_clusters` is automatic.
+    n_jobs : int, optional
+        Threads; all usable cores by default. It never changes the result.
+    random_state : int, Generator or RandomState, optional
+    max_clusters : int, optional
+        The largest automatic k. By default 20, and up to 80 while clusters keep coming apart.
+
+    Examples
+    --------
+    >>> from funcclust.datasets import six_groups
+    >>> curves, grid, _ = six_groups(600)
+    >>> model = CurveClustering(6, random_state=0).fit(curves, grid=grid)
+    >>> model.cluster_centers_.shape, model.labels_.shape
+    ((6, 256), (600,))
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        objective: str = "kmeans",
+        basis: str | Basis = "auto",
+        n_basis: int | str = "auto",
+        scale: str | Mapping[Any, float] | None = "auto",
+        derivative: int = 0,
+        normalize: str | None = None,
+        trim: bool | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        max_clusters: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.objective = objective
+        self.basis = basis
+        self.n_basis = n_basis
+        self.scale = scale
+        self.derivative = derivative
+        self.normalize = normalize
+        self.trim = trim
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.max_clusters = max_clusters
+
+    def _fit(self, X: Any, weights: Any, grid: Any, rng: np.random.Generator, threads: Threads) -> Clustering:
+        self._stream, found = routes.fit(X, weights, grid, self._options(), rng, threads)
+        return found
+
+    def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
+        """Take in one more block, in bounded memory. The clusters are found when next asked for."""
+        check_unused(y, X, grid)
+        options, rng = self._options(), generator(self.random_state)
+        stream = self._mergeable().with_options(options) if self.__sklearn_is_fitted__() else None
+        with Threads(self.n_jobs) as threads:
+            return self.holding(routes.extend(stream, X, sample_weight, grid, options, rng, threads))
+
+    def merge(self, other: "CurveClustering") -> Self:
+        """Take in the curves that another model has seen, and return this model. `other` is unchanged."""
+        with Threads(self.n_jobs) as threads:
+            return self.holding(
+                self._mergeable().with_options(self._options()).merge(other._mergeable(), threads)
+            )
+
+    @classmethod
+    def from_centers(cls, centers: Any, grid: Any = None, **params: Any) -> Self:
+        """Return a model with the given centres, in their order, to predict or to measure distortions."""
+        model = cls(as_source(centers, grid).n_curves, **params)
+        found = routes.from_centers(centers, grid, model._options())
+        return model.holding(Stream.start(found.layout, found.options, generator(model.random_state)), found)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
+        stream, found = self._fitted_stream, None
+        if self._found is not None or len(stream.coreset()):
+            found = self.clustering_
+        storage.write(path, storage.Saved(self.get_params(deep=False), stream, found))
+
+    def holding(self, stream: Stream, found: Clustering | None = None) -> Self:
+        """Take the state of a fit that ran elsewhere. A stream alone is solved when someone asks.
+
+        This is for the commands and for `load`, and not part of the public interface.
+        """
+        self._stream = stream
+        self._hold(found)
+        return self
+
+    @property
+    def n_curves_(self) -> int:
+        """The number of curves seen."""
+        return self._fitted_stream.n_seen
+
+    @property
+    def _layout(self) -> Layout:
+        return self._fitted_stream.layout
+
+    @property
+    def _fitted_stream(self) -> Stream:
+        self._check_fitted()
+        return self._stream
+
+    def _solve(self) -> Clustering:
+        with Threads(self.n_jobs) as threads:
+            return solve_stream(self._stream, threads)
+
+    def _options(self) -> FitOptions:
+        return FitOptions.of(vars(self))
+
+    def _mergeable(self) -> Stream:
+        if self._fitted_stream.n_seen == 0:
+            raise ValueError("This model was given its centres and has seen no curves. Fit a new one.")
+        return self._stream
+
+
+def load(path: str | os.PathLike[str]) -> CurveClustering:
+    """Return the model that `CurveClustering.save` wrote."""
+    saved = storage.read(path)
+    if saved.params is None or saved.stream is None:
+        raise ValueError(
+            f"{path} is the checkpoint of an unfinished command. Run that command again to finish it."
+        )
+    return CurveClustering(**saved.params).holding(saved.stream, saved.clustering)

@@ -1,0 +1,190 @@
+"""Fit a source block by block. Where the blocks are mapped and merged is the runner's affair."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.curves.prepared import Curves, SourceCurves
+from funcclust.curves.status import usable
+from funcclust.execution.memory import fit_curves
+from funcclust.execution.runner import Runner
+from funcclust.execution.stream import SUMMARISING, Stream, check_enough, merge_coresets, summarise_block
+from funcclust.execution.undecided import count_undecided
+from funcclust.fitting.condense import sample_quota
+from funcclust.fitting.refine import Passes, refine
+from funcclust.fitting.stats import ClusterStats, Members, Placed
+from funcclust.model.assigners import Assigner
+from funcclust.model.clustering import Clustering, Clusters, FittedRuns
+from funcclust.model.coreset import CurveCoreset
+from funcclust.model.options import FitOptions
+
+_TRIES = 3
+_LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+
+Summed = tuple[CurveCoreset, int]  # With the number of curves read.
+BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
+
+
+class Progress:
+    """Hears how a fit in blocks goes. A command overrides it to show that, and to save checkpoints."""
+
+    resume: tuple[int, Summed] | None = None  # What `summarised` was told before an interruption.
+
+    def summarised(self, n_blocks: int, summed: Summed) -> None:
+        """Note that the first pass has come this far."""
+
+    def refined(self, n_blocks: int) -> None:
+        """Note that a later pass has come this far."""
+
+
+def fit_blocks(
+    stream: Stream, runner: Runner, threads: Threads, keep_runs: bool = True, progress: Progress | None = None
+) -> tuple[Stream, Clustering]:
+    """Summarise the blocks in one pass, cluster the coreset, and refine that in further passes."""
+    progress, options = progress or Progress(), stream.options
+    stream = summarise_blocks(stream, runner, progress)
+    check_enough(options, float(stream.coreset().tallies[:, 0].sum()))
+    # Medoids are picked from the whole source, near the medians.
+    objective = "kmedian" if options.objective == "kmedoids" else options.objective
+    rough, assigner = _fit_coreset(
+        stream, replace(options, objective=objective), threads, options.n_basis is None
+    )
+    start = replace(
+        rough.light(), options=options, assigner=assigner.moved(rough.centers, np.arange(rough.n_clusters))
+    )
+    found = refine_blocks(
+        start, rough.weights, BlockPasses(runner, stream.n_seen, stream.seed, keep_runs, progress), threads
+    )
+    kept = {name: getattr(rough, name) for name in ("coreset", "choice", "known_projection", "fingerprints")}
+    return stream, replace(found, **kept)
+
+
+def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stream:
+    """Return the stream after one more pass."""
+    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(SUMMARISING)}
+    work = partial(_summarise, size=_LEAST_FACILITIES // len(runner), **bound)
+    coreset, n_curves = runner.fold(work, partial(_merge, **bound), progress.resume, progress.summarised)
+    with Threads(1) as threads:
+        return stream.add_coreset(coreset, n_curves, threads)
+
+
+def solve_stream(stream: Stream, threads: Threads) -> Clustering:
+    """Cluster everything that the stream has seen, from its coreset alone."""
+    return _fit_coreset(stream, stream.options, threads)[0]
+
+
+def _fit_coreset(
+    stream: Stream, options: FitOptions, threads: Threads, thorough: bool = False
+) -> tuple[Clustering, Assigner]:
+    if not len(coreset := stream.coreset()):
+        raise ValueError(
+            f"None of the {stream.n_seen} curves so far can be used: they have no weight, or no values."
+        )
+    n_clusters = options.n_clusters and min(options.n_clusters, len(coreset))
+    # Facilities blur which of several near optima is the best, and are cheap to search again.
+    n_tries = _TRIES if n_clusters and coreset.tallies[:, 0].max() > 1 and thorough else 1
+    fits = [
+        fit_curves(coreset, replace(options, n_clusters=n_clusters), stream.seed + i, threads)
+        for i in range(n_tries)
+    ]
+    found, assigner = min(fits, key=lambda fit: fit[0].inertia)
+    return replace(found, options=options, n_seen=stream.n_seen, coreset=coreset, seed=stream.seed), assigner
+
+
+@dataclass(eq=False)
+class BlockPasses(Passes):
+    """Passes that read every block. Any of them may be the last, so each also gathers the members."""
+
+    runner: Runner
+    n_curves: int
+    seed: int
+    keep_runs: bool
+    progress: Progress
+
+    most, least_gain = 8, 5e-4
+
+    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
+        quota = sample_quota(clusters, self.n_curves)
+        work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
+        self._clusters = clusters
+        found: Measured = self.runner.fold(
+            work, partial(_join, seed=self.seed), report=lambda done, _: self.progress.refined(done)
+        )
+        self._stats, self._members, self.runs = found
+        return self._stats
+
+    def members(self) -> tuple[Members, float]:
+        return self._members, self._stats.cost
+
+    def at_hand(self) -> tuple[Curves, Placed]:
+        clusters, members = self._clusters, self._members
+        # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
+        weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
+        curves = SourceCurves.of_sample(
+            members.sample.take(slice(None), weights), clusters.layout, clusters.view
+        )
+        return curves, replace(members.sampled, weights=weights)
+
+
+def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
+    """Refine the clusters. If some curves are partial, one more pass finds which are undecided."""
+    found = replace(
+        refine(start, weights, passes, passes.seed, threads), n_seen=passes.n_curves, seed=passes.seed
+    )
+    flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
+    if found.tallies[:, 1].any():
+        for done, (some, more) in enumerate(passes.runner.each(partial(_undecided, found=found)), 1):
+            flags, counts = flags + [some] * passes.keep_runs, counts + more
+            passes.progress.refined(done)
+    if not passes.keep_runs:
+        return replace(found, undecided=counts)
+    labels, names = zip(*passes.runs, strict=True)
+    stopped, undecided = np.hstack(flags) if flags else np.zeros((2, passes.n_curves), bool)
+    runs = FittedRuns(
+        np.concatenate(labels), stopped, undecided, None if names[0] is None else np.concatenate(names)
+    )
+    return replace(found, undecided=counts, runs=runs)
+
+
+def _summarise(curves: SourceCurves, number: int, options: FitOptions, key: list[int], size: int) -> Summed:
+    with Threads(1) as threads:
+        return summarise_block(curves, options, [*key, number, 1], threads, 1, size), len(curves)
+
+
+def _merge(parts: list[Summed], number: int, options: FitOptions, key: list[int]) -> Summed:
+    with Threads(1) as threads:
+        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], threads)
+    return merged, sum(n_curves for _, n_curves in parts)
+
+
+Measured = tuple[ClusterStats, Members, list[BlockRuns]]
+
+
+def _measure(
+    curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
+) -> Measured:
+    curves = curves.under(clusters.view)
+    with Threads(1):
+        stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+        members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
+    return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
+
+
+def _join(parts: list[Measured], number: int, seed: int) -> Measured:
+    stats, members, runs = map(list, zip(*parts, strict=True))
+    return (
+        ClusterStats.join(stats),
+        Members.join(members, [seed, number, 2]),
+        [block for some in runs for block in some],
+    )
+
+
+def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:
+    blocks = (curves.raw(slice(*span)) for span in curves.spans())
+    stopped = np.concatenate([found.geometry.is_partial(raw) & usable(raw, found.layout) for raw in blocks])
+    with Threads(1) as threads:
+        return count_undecided(curves, stopped, found, threads)

@@ -1,0 +1,184 @@
+"""Choose how to fit, by where the curves are: in memory, on disk, on Dask, or in a one-shot stream."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.bases.projection import choose_projection
+from funcclust.cautions import Caution
+from funcclust.compiled.threads import Threads
+from funcclust.curves.accepted import NO_CURVES, as_source, as_sources, is_dask, is_one_shot, is_stream
+from funcclust.curves.geometry import Geometry, find_windows, given_scales
+from funcclust.curves.prepared import SourceCurves, concatenated
+from funcclust.curves.sampling import sample_of
+from funcclust.curves.source import Source, check_weights, is_mapped
+from funcclust.curves.status import usable
+from funcclust.curves.view import Viewed
+from funcclust.execution.blocks import (
+    BlockPasses,
+    Progress,
+    fit_blocks,
+    refine_blocks,
+    solve_stream,
+    summarise_blocks,
+)
+from funcclust.execution.memory import fit_curves
+from funcclust.execution.runner import LocalRunner, Runner
+from funcclust.execution.stream import Stream, check_enough
+from funcclust.fitting.pilot import find_geometry
+from funcclust.fitting.sums import GroupSums
+from funcclust.model.assigners import Assigner, NearestCenter
+from funcclust.model.clustering import Clustering, Clusters
+from funcclust.model.options import FitOptions
+
+LARGEST_HELD_BYTES = 512 << 20  # A stored source above this is read block by block.
+MOST_SENT_LABELS = 2_000_000  # A fit on Dask or in a command keeps the label of each curve up to here.
+_BLOCK_BYTES = 64 << 20
+_LEARNT_CURVES = 2048
+
+
+def fit(
+    X: Any, weights: Any, grid: Any, options: FitOptions, rng: np.random.Generator, threads: Threads
+) -> tuple[Stream, Clustering]:
+    """Fit any kind of `X`. Return the stream that more curves can join, and the result."""
+    if is_one_shot(X):
+        stream = extend(None, X, weights, grid, options, rng, threads)
+        check_enough(options, float(stream.coreset().tallies[:, 0].sum()))
+        return stream, solve_stream(stream, threads)
+    stream, blocks = _open(X, weights, grid, options, rng)
+    n_curves = sum(map(len, blocks))
+    check_enough(options, n_curves if weights is None else int(np.count_nonzero(blocks[0].weights)))
+    if is_dask(X) or not _fits_in_memory(blocks):
+        return fit_blocks(
+            stream, _runner(X, blocks, threads), threads, not is_dask(X) or n_curves <= MOST_SENT_LABELS
+        )
+    found = fit_curves(concatenated(blocks), options, stream.seed, threads)[0]
+    return replace(stream, n_seen=n_curves, kept=found.coreset), found
+
+
+def fit_assigner(
+    X: Any,
+    weights: Any,
+    grid: Any,
+    learn: Callable[[Viewed, Geometry], Assigner],
+    rng: np.random.Generator,
+    threads: Threads,
+) -> Clustering:
+    """Let `learn` make an assigner from a sample of the curves, and describe its clusters on all of them."""
+    if is_one_shot(X):
+        raise ValueError(
+            "This method reads the curves more than once. Give a list of blocks, not an iterator."
+        )
+    stream, blocks = _open(X, weights, grid, FitOptions(), rng)
+    layout, view = stream.layout, stream.options.view
+    sample = sample_of(X, grid, layout, _LEARNT_CURVES, stream.seed)[0]
+    geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), "auto", rng, threads)
+    assigner = learn(view.of(sample.values, layout), geometry)
+    labels, squares = assigner.compare(view.of(sample.values, layout))
+    sums = GroupSums(sample.values[np.zeros(k := squares.shape[1], int)], layout)
+    sums.add(sample.values, sample.weights, labels)
+    start = Clusters(stream.options, view, geometry, sums.means(), assigner, np.full(k, np.inf))
+    passes = BlockPasses(_runner(X, blocks, threads), sum(map(len, blocks)), stream.seed, True, Progress())
+    return refine_blocks(start, sums.weights + 1, passes, threads)
+
+
+def extend(
+    stream: Stream | None,
+    X: Any,
+    weights: Any,
+    grid: Any,
+    options: FitOptions,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> Stream:
+    """Return the stream, or a new one, with every block of `X`."""
+    _check_weighable(X, weights)
+    for block in X if is_stream(X) else [X]:
+        if getattr(block, "shape", (1,))[:1] != (0,) or (stream is None and block is X):
+            source = as_source(block, grid)
+            stream = stream or Stream.start(source.layout, options, rng)
+            curves = _weighted(source, weights, stream, stream.n_seen)
+            if is_dask(block) or len(curves) * curves.layout.size * 8 > 4 * _BLOCK_BYTES:
+                stream = summarise_blocks(stream, _runner(block, [curves], threads), Progress())
+            else:
+                stream = stream.add(concatenated([curves]), threads)
+    if stream is None:
+        raise ValueError(NO_CURVES)
+    return stream
+
+
+def from_centers(centers: Any, grid: Any, options: FitOptions) -> Clustering:
+    """Return the result whose centres are given."""
+    curves = SourceCurves(as_source(centers, grid))
+    layout, raw = curves.layout, curves.raw(slice(None)).astype(np.float64)
+    options.check(layout)
+    view, k = options.view.anchored(raw), len(raw)
+    features = view.apply(raw, layout)
+    if not (good := usable(features, layout)).all():
+        raise ValueError(f"Centre {np.argmin(good)} is all NaN or holds inf. Give finite centres.")
+    scales, projection = given_scales(options.scale, layout), None
+    windows = find_windows(~np.isnan(features), np.full(k, 1e6), layout)
+    geometry = Geometry(layout, np.ones(len(layout.variables)) if scales is None else scales, windows)
+    if options.n_basis is not None and not options.random_projection:
+        whole = np.nan_to_num(features)
+        projection = choose_projection(options.basis, options.n_basis, layout, whole, whole, 0.0)
+    clusters = (options, view, geometry, features, NearestCenter(features, geometry), np.full(k, np.inf))
+    empty = curves.sample(np.arange(0), np.zeros(0))
+    return Clustering(
+        *clusters, raw, np.ones(k), np.zeros((k, 2)), 0.0, empty, empty.names, known_projection=projection
+    )
+
+
+def _open(
+    X: Any, weights: Any, grid: Any, options: FitOptions, rng: np.random.Generator
+) -> tuple[Stream, list[SourceCurves]]:
+    """Return an empty stream, and the blocks of `X` on the grid of the one that spans the most."""
+    _check_weighable(X, weights)
+    sources = list(as_sources(X, grid))
+    widest = max(
+        sources,
+        key=lambda source: round(np.ptp(source.layout.grid.x) / (np.ptp(sources[0].layout.grid.x) or 1), 1),
+    )
+    stream = Stream.start(replace(sources[0].layout, grid=widest.layout.grid), options, rng)
+    firsts = np.cumsum([0, *(source.n_curves for source in sources)]).tolist()
+    return stream, [
+        _weighted(source, weights, stream, first) for source, first in zip(sources, firsts, strict=False)
+    ]
+
+
+def _check_weighable(X: Any, weights: Any) -> None:
+    if weights is not None and is_stream(X):
+        raise ValueError("sample_weight cannot go with several blocks. Pass each block to partial_fit.")
+
+
+def _weighted(source: Source, weights: Any, stream: Stream, first_number: int) -> SourceCurves:
+    checked: Floats | None = None if weights is None else check_weights(weights, source.n_curves)
+    curves = SourceCurves(source, stream.layout, stream.options.view, checked, first_number)
+    if source.misshapen:
+        warnings.warn(f"Left out {source.misshapen}: their dimensions are not those of the rest.", Caution, 5)
+    given, grid = source.layout.grid, stream.layout.grid
+    if given is not grid and given.given and np.ptp(grid.locate(given.values)) > 1.1 * np.ptp(grid.x):
+        spans = [f"{some.values[0]} to {some.values[-1]}" for some in (given, grid)]
+        warnings.warn("This block spans {}, but only {} of the first is used.".format(*spans), Caution, 5)
+    return curves
+
+
+def _fits_in_memory(blocks: list[SourceCurves]) -> bool:
+    """One array is fitted where it lies. Anything else would have to be copied."""
+    source = blocks[0].source
+    resident = len(blocks) == 1 and source.in_memory and not is_mapped(source.values(slice(1)))
+    return resident or sum(map(len, blocks)) * blocks[0].layout.size * 8 <= LARGEST_HELD_BYTES
+
+
+def _runner(X: Any, blocks: list[SourceCurves], threads: Threads) -> Runner:
+    if is_dask(X):
+        from funcclust.execution.on_dask import DaskRunner, delayed_blocks
+
+        return DaskRunner(delayed_blocks(blocks[0])[0])
+    loaders = [partial(block.part, span) for block in blocks for span in block.source.spans(_BLOCK_BYTES)]
+    return LocalRunner(loaders, threads)

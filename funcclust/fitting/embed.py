@@ -1,0 +1,106 @@
+"""Embed every curve, and add axes when the residuals show that the pilot missed something."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.bases.embedding import Points, principal_axes
+from funcclust.compiled.threads import Threads
+from funcclust.compiled.tiles import put, take
+from funcclust.curves.prepared import Curves
+from funcclust.curves.sample import spread_rows
+from funcclust.curves.source import Span
+from funcclust.curves.status import SKIPPED, usable
+from funcclust.fitting.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for, explore
+from funcclust.model.options import FitOptions
+
+_LARGEST_SINGLE = 1e14  # Beyond this, squared distances overflow in single precision.
+_MOST_EXTENSIONS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddedCurves:
+    """Curves with their coordinates."""
+
+    curves: Curves
+    space: SearchSpace
+    points: Points
+    status: Array
+    weights: Floats  # Zero for curves that were set aside.
+
+
+def embed_curves(
+    curves: Curves, options: FitOptions, rng: np.random.Generator, threads: Threads, dtype: Any = np.float32
+) -> EmbeddedCurves:
+    """Return the curves on axes that hold everything the search needs."""
+    curves = anchored(curves, rng, threads)
+    space = explore(curves, options, rng, threads)
+    embedded = _embed(curves, replace(space, embedding=replace(space.embedding, dtype=dtype)), threads)
+    if embedded.points.norms.max() > _LARGEST_SINGLE and dtype == np.float32:
+        embedded = _embed(
+            curves, replace(space, embedding=replace(space.embedding, dtype=np.float64)), threads
+        )
+    for _ in range(_MOST_EXTENSIONS if options.n_basis is None else 0):
+        missed = _missed_axes(embedded, options.planned_clusters, rng)
+        if not len(missed):
+            break
+        embedding = embedded.space.embedding
+        axes = np.linalg.qr(np.vstack([embedding.axes, missed]).T)[0].T
+        embedded = _embed(curves, replace(space, embedding=replace(embedding, axes=axes)), threads)
+    return embedded
+
+
+def _embed(curves: Curves, space: SearchSpace, threads: Threads) -> EmbeddedCurves:
+    embedding, geometry = space.embedding, space.geometry
+    points, status = embedding.allocate(len(curves)), np.zeros(len(curves), np.int8)
+
+    def work(span: Span) -> None:
+        start, stop = span
+        block = curves.features(slice(start, stop))
+        embedding.write(block, points, start)
+        if points.norms[start:stop].max() < _LARGEST_SINGLE:
+            return
+        odd = np.flatnonzero(~(points.norms[start:stop] < _LARGEST_SINGLE))
+        block, odd = block[odd], odd + start
+        good = usable(block, curves.layout) & (geometry.window_of(block) >= 0)
+        status[odd] = np.where(good, geometry.is_partial(block), SKIPPED)
+        whole = np.tile(embedding.origin, (len(odd), 1))
+        whole[good] = space.filler().complete(block[good]) if np.isnan(block[good]).any() else block[good]
+        mended = embedding.embed(whole)
+        put(points.tiles, odd, take(mended.tiles, np.arange(len(odd))))
+        points.norms[odd], points.residuals[odd] = mended.norms[: len(odd)], mended.residuals[: len(odd)]
+
+    threads.map(work, curves.spans())
+    weights = np.where(status == SKIPPED, 0, curves.weights) if status.any() else curves.weights
+    return EmbeddedCurves(curves, space, points, status, weights)
+
+
+def _missed_axes(embedded: EmbeddedCurves, k: int, rng: np.random.Generator) -> Floats:
+    """Return the directions in which a few curves leave the axes by enough to matter."""
+    space, weights, embedding = embedded.space, embedded.weights, embedded.space.embedding
+    residuals = embedded.points.residuals[: len(weights)]
+    usual = np.sort(residuals[:: len(weights) // 256 + 1])
+    fence = 3 * usual[len(usual) // 2]
+    rows = np.flatnonzero(residuals > fence)
+    rounding = 4 * embedding.rounding * embedded.points.norms[rows] ** 2
+    excess = weights[rows] * np.maximum(np.square(residuals[rows], dtype=float) - fence**2 - rounding, 0)
+    total_weight = weights.sum()
+    spans_everything = len(embedding.axes) == len(embedding.origin)
+    if spans_everything or excess.sum() <= 2 * NEGLIGIBLE * space.cost * total_weight:
+        return embedding.axes[:0]
+    # Drawn by the root of the excess, so that one wild curve does not take every draw.
+    drawn, stands_for = spread_rows(np.sqrt(excess), 128, rng)
+    vectors = embedding.centered(completed(embedded, rows[drawn]))
+    vectors -= (vectors @ embedding.axes.T) @ embedding.axes
+    vectors *= np.sqrt(stands_for / np.sqrt(excess[drawn]) * weights[rows[drawn]] / total_weight)[:, None]
+    axes, variances = principal_axes(vectors, axes_for(k), rng)
+    keep = variances > max(NEGLIGIBLE * space.cost, 1e-13 * variances[0])
+    return axes[keep][: len(embedding.origin) - len(embedding.axes)]
+
+
+def completed(embedded: EmbeddedCurves, rows: Integers) -> Floats:
+    """Return the features of these curves, with stand-ins for their gaps."""
+    features = embedded.curves.features(rows)
+    return embedded.space.filler().complete(features) if np.isnan(features).any() else features

@@ -1,0 +1,113 @@
+"""A first look at one file: whether it holds one run, many curves, a list of runs, or nothing of use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats
+from funcclust.io.batch import spread
+from funcclust.io.failures import READ_ERRORS
+from funcclust.io.finding.master import Master, find_master
+from funcclust.io.formats import is_array_file
+from funcclust.io.layouts.extract import schema_of
+from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.roles import TableRoles
+from funcclust.io.options import ReadOptions
+from funcclust.io.sources.array_file import ArrayFile
+from funcclust.io.sources.run_files import open_array
+from funcclust.io.sources.table_source import preview
+from funcclust.io.tables.form import Form
+from funcclust.io.tables.pieces import Pieces, open_pieces
+from funcclust.io.tables.table import Table
+from funcclust.io.vocabulary import time_rank
+
+_ENOUGH_LOOKS = 8
+
+
+@dataclass(eq=False)
+class Preview:
+    path: Path
+    error: Exception | None = None
+    pieces: Pieces = ()
+    table: Table | None = None
+    layout: TableRoles | None = None
+    array: ArrayFile | None = None
+    master: Master | None = None
+    variables: tuple[str, ...] = ()
+
+    @property
+    def holds_many(self) -> bool:
+        return self.array.n_curves > 1 if self.array else bool(self.layout and self.layout.kind != "run")
+
+    @property
+    def evident(self) -> bool:
+        """Whether it holds curves beyond doubt."""
+        return bool(self.array or (self.layout and self.layout.evident))
+
+    @property
+    def form(self) -> Form | None:
+        return self.table.form if self.table is not None else None
+
+    def times(self) -> Floats:
+        """The times of a single run, if they are numbers."""
+        if self.table is None or self.layout is None or self.layout.time is None or self.holds_many:
+            return np.empty(0)
+        times = self.table.numbers[self.layout.time]
+        return np.asarray(times[np.isfinite(times)])
+
+    def has_named_time(self) -> bool:
+        """Whether its curves run along a time, and not along a length or a count of iterations."""
+        if self.table is None or self.layout is None:
+            return True
+        time = self.layout.time
+        return time is not None and (self.table.is_date(time) or time_rank(self.table.header.names[time]) > 0)
+
+    def date_texts(self) -> Array:
+        """The text from which its times are read."""
+        if self.table is None or self.layout is None:
+            return np.empty(0, object)
+        if self.layout.time is None:
+            return np.array(self.table.header.names, object)
+        return self.table.texts.get(self.layout.time, np.empty(0, object))
+
+
+@dataclass(frozen=True)
+class Family:
+    """Files whose paths differ only in their numbers. They are kept or set aside together."""
+
+    members: list[Path]
+    looks: list[Preview]
+
+
+def preview_file(path: Path, options: ReadOptions, alone: bool) -> Preview:
+    look = Preview(path)
+    try:
+        if is_array_file(path):
+            look.array = open_array(path, options, alone)
+            look.variables = look.array.variables
+            if not alone:
+                look.array.close()
+            return look
+        look.pieces = open_pieces(path)
+        look.table = preview(look.pieces)
+        look.master = find_master(look.table, path) if len(look.pieces) == 1 else None
+        if not look.master:
+            look.layout = find_layout(look.table, options, alone)
+            look.variables = schema_of(look.table.header, look.layout).variables
+    except READ_ERRORS as error:
+        return replace(look, error=error)
+    return look
+
+
+def preview_some(paths: Sequence[Path], options: ReadOptions) -> list[Preview]:
+    """Preview files from all over a list, until a few were readable."""
+    looks = []
+    for i in spread(len(paths), 4 * _ENOUGH_LOOKS):
+        looks.append(preview_file(paths[i], options, alone=False))
+        sound = [look for look in looks if not look.error]
+        large = sum(look.holds_many or len(look.pieces) > 1 for look in sound)
+        if len(sound) == _ENOUGH_LOOKS or large == 3:
+            break
+    return looks

@@ -1,0 +1,1 @@
+"""The result of any fit, and what it holds."""

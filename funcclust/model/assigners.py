@@ -1,0 +1,139 @@
+"""What sends a curve to a cluster."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.bases.embedding import Embedding
+from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.status import usable
+from funcclust.curves.view import Viewed
+from funcclust.distances.l2 import L2Distance
+from funcclust.model.screen import DOUBT, LabelScreen
+
+_OFF_AXES = 5e-3
+_DIRECT_WORK = 1 << 21  # Below this many products, finding the centres' axes costs more than it saves.
+
+
+class Assigner(ABC):
+    """Sends each curve to the cluster that it is least unlike. A new kind needs only `unlikeness`."""
+
+    @abstractmethod
+    def unlikeness(self, curves: Viewed) -> Floats:
+        """Return (n_curves, n_clusters) squared dissimilarities; infinite or NaN where there is none."""
+
+    def compare(self, curves: Viewed) -> tuple[Integers, Floats]:
+        """Return each curve's cluster, or -1 if it can be compared with none, and its `unlikeness`."""
+        squares = np.nan_to_num(self.unlikeness(curves), nan=np.inf, posinf=np.inf)
+        return np.where(np.isfinite(squares).any(axis=1), squares.argmin(axis=1), -1).astype(
+            np.int32
+        ), squares
+
+    def labels(self, curves: Viewed) -> Integers:
+        """Return the labels of `compare`, sooner if there is a way."""
+        return self.compare(curves)[0]
+
+    def moved(self, centers: Floats, order: Integers) -> "Assigner":
+        """Return the assigner for the clusters listed in `order`, which now have these centres."""
+        return _Renumbered(self, order)
+
+    def screen(self, embedding: Embedding) -> LabelScreen | None:
+        """Return a way to prove labels from the coordinates of the curves, if there is one."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class _Renumbered(Assigner):
+    original: Assigner
+    order: Integers
+
+    def unlikeness(self, curves: Viewed) -> Floats:
+        return self.original.unlikeness(curves)[:, self.order]
+
+    def moved(self, centers: Floats, order: Integers) -> Assigner:
+        return _Renumbered(self.original, self.order[order])
+
+
+class NearestCenter(Assigner):
+    """The nearest centre in L2: exact, but mostly decided on a few coordinates."""
+
+    def __init__(self, centers: Floats, geometry: Geometry) -> None:
+        self.centers, self.geometry = centers, geometry
+        self.distance = L2Distance(centers, geometry)
+        self.complete = not (np.isnan(centers) & (geometry.weights > 0)).any()
+
+    def unlikeness(self, curves: Viewed) -> Floats:
+        return self.compare(curves)[1]
+
+    def compare(self, curves: Viewed) -> tuple[Integers, Floats]:
+        labels, squares = self.distance.nearest(curves.features)
+        return np.where(usable(curves.features, self.geometry.layout), labels, np.int32(-1)), squares
+
+    def labels(self, curves: Viewed) -> Integers:
+        if not self.complete or len(curves.raw) * self.centers.size < _DIRECT_WORK:
+            return super().labels(curves)
+        embedding, screen = self._own_axes
+        labels = np.empty(len(curves.raw), np.int32)
+        screen.write_labels(embedding.embed(curves.features), 0, labels)
+        doubtful = np.flatnonzero(labels == DOUBT)
+        labels[doubtful] = super().labels(curves.take(doubtful))
+        return labels
+
+    def moved(self, centers: Floats, order: Integers) -> Assigner:
+        return NearestCenter(centers, self.geometry)
+
+    def screen(self, embedding: Embedding) -> LabelScreen | None:
+        return LabelScreen(self.centers, embedding) if self.complete and embedding.orthonormal else None
+
+    @cached_property
+    def _own_axes(self) -> tuple[Embedding, LabelScreen]:
+        """Only the span of the centres can tell them apart."""
+        centers, root = np.nan_to_num(self.centers), np.sqrt(self.geometry.weights)
+        origin = centers[np.argmin(np.abs(centers - column_median(centers)) @ root)]
+        vectors = (centers - origin) * root
+        lengths = np.linalg.norm(vectors, axis=1)
+        if not lengths.any():
+            vectors, lengths = root[None], np.ones(1)
+        parts, sizes, axes = np.linalg.svd(vectors[lengths > 0], full_matrices=False)
+        # What the centres have off these axes is too small to leave many labels in doubt.
+        beyond = np.cumsum(np.square(parts * sizes)[:, ::-1], axis=1).max(axis=0)
+        axes = axes[: max(1, np.count_nonzero(beyond > (_OFF_AXES * lengths[lengths > 0].min()) ** 2))]
+        embedding = Embedding(origin, root / np.median(lengths[lengths > 0]), axes)
+        return embedding, LabelScreen(self.centers, embedding)
+
+
+@dataclass(frozen=True, eq=False)
+class NearestOnAxes(Assigner):
+    """The nearest centre on a few axes, for a fit with a given number of terms.
+
+    A curve with gaps has no coordinates, so it goes to the nearest whole centre.
+    """
+
+    whole: NearestCenter
+    embedding: Embedding
+
+    def unlikeness(self, curves: Viewed) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        counts, axes = self.embedding.root > 0, self.embedding.axes
+        points, centers = (
+            np.where(counts, self.embedding.centered(rows), 0) @ axes.T
+            for rows in (curves.features, self.whole.centers)
+        )
+        return np.asarray(cdist(points, centers, "sqeuclidean"))
+
+    def labels(self, curves: Viewed) -> Integers:
+        with np.errstate(invalid="ignore", over="ignore"):
+            labels = super().labels(curves) if self.whole.complete else np.full(len(curves.raw), -1, np.int32)
+        others = (labels < 0) | ~usable(curves.features, self.whole.geometry.layout)
+        labels[others] = self.whole.labels(curves.take(others))
+        return labels
+
+    def moved(self, centers: Floats, order: Integers) -> Assigner:
+        return NearestOnAxes(NearestCenter(centers, self.whole.geometry), self.embedding)
+
+    def screen(self, embedding: Embedding) -> LabelScreen | None:
+        return LabelScreen(self.whole.centers, embedding, on_axes=True) if self.whole.complete else None

@@ -1,0 +1,203 @@
+"""The result of any fit. Figures, tables, the report and the model file read nothing else."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.bases.embedding import Embedding
+from funcclust.bases.projection import Projection, choose_projection
+from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.sample import Sample
+from funcclust.curves.source import Layout
+from funcclust.curves.status import usable
+from funcclust.curves.view import View, Viewed
+from funcclust.distances.filling import GapFiller
+from funcclust.distances.l2 import L2Distance
+from funcclust.model.assigners import Assigner
+from funcclust.model.candidates import Candidates
+from funcclust.model.choice import Choice
+from funcclust.model.coreset import CurveCoreset
+from funcclust.model.options import FitOptions
+from funcclust.model.profiles import Profiles
+
+_TRUNCATION_COST = 0.004
+_MOST_FINGERPRINTS = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
+    """The distances of the training curves from one fixed curve, by which they are known again."""
+
+    origin: Floats
+    root: Floats
+    values: Floats
+
+    @classmethod
+    def of(cls, embedding: Embedding, norms: Floats) -> "Fingerprints":
+        """Keep the norms that embedding has already computed."""
+        step = len(norms) // _MOST_FINGERPRINTS + 1
+        return cls(embedding.origin, embedding.root, norms if step == 1 else norms[::step].copy())
+
+    def measure(self, features: Floats) -> Floats:
+        """Return the fingerprints of flat curves."""
+        embedding = Embedding(self.origin, self.root, np.zeros((1, len(self.origin))))
+        return embedding.embed(features).norms[: len(features)]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRuns:
+    """What is known of each fitted curve, in the order given."""
+
+    labels: Integers
+    stopped: Mask | None  # The curves that end early. Release 0.1.0 did not always save these two.
+    undecided: Mask | None  # The partial curves that could as well be in another cluster.
+    names: Array | None  # None if the curves are only numbered.
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """All that it takes to place a curve, and little enough to send to a worker.
+
+    Curves are flat, as (n_variables * n_points).
+    """
+
+    options: FitOptions
+    view: View
+    geometry: Geometry
+    centers: Floats  # In the view.
+    assigner: Assigner
+    wild_squares: Floats  # From this squared distance on, a curve is kept out of its cluster's centre.
+
+    @property
+    def layout(self) -> Layout:
+        """The grid and the variables."""
+        return self.geometry.layout
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return len(self.centers)
+
+    @cached_property
+    def distance(self) -> L2Distance:
+        """Measures features against the centres."""
+        return L2Distance(self.centers, self.geometry)
+
+    def viewed(self, raw: Floats) -> Viewed:
+        """Return flat curves with their features."""
+        return self.view.of(raw, self.layout)
+
+    def place(self, curves: Viewed, labels: Integers | None = None) -> tuple[Integers, Floats]:
+        """Return each curve's cluster, unless it is known, and its squared distance to that centre."""
+        known = labels is not None
+        labels = self.assigner.labels(curves) if labels is None else labels
+        squares = self.distance.squares(curves.features, labels)
+        if not known and len(odd := np.flatnonzero(~np.isfinite(curves.features.sum(axis=1) + squares))):
+            labels[odd[~usable(curves.features[odd], self.layout)]] = -1
+        return labels, np.where(labels < 0, np.nan, squares)
+
+    def labels_of(self, curves: SourceCurves) -> Integers:
+        """Return the labels of curves that are in memory."""
+        blocks = (self.viewed(curves.raw(slice(*span))) for span in curves.spans())
+        return np.concatenate([self.assigner.labels(block) for block in blocks])
+
+    def is_wild(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
+        """Tell which curves lie too far from their centre to count towards it."""
+        wild = np.asarray(squares >= self.wild_squares[labels])
+        if wild.any():
+            # A partial curve's distance is stretched to the whole span. Only what was seen of it is proof.
+            wild[wild] = (
+                self.geometry.observed_squares(features[wild], self.centers[labels[wild]])
+                >= (self.wild_squares[labels[wild]])
+            )
+        return wild
+
+    def moved(self, centers: Floats, order: Integers) -> "Clusters":
+        """Return the clusters listed in `order`, with new centres."""
+        assigner = self.assigner.moved(centers[order], order)
+        return replace(self, centers=centers[order], assigner=assigner, wild_squares=self.wild_squares[order])
+
+    def light(self) -> "Clusters":
+        """Return this much alone, of a whole result."""
+        return Clusters(*(getattr(self, each.name) for each in fields(Clusters)))
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering(Clusters):
+    """Clusters by falling weight, with what the fit learnt of them."""
+
+    raw_centers: Floats  # In the user's units.
+    weights: Floats  # Without the trimmed curves.
+    tallies: Floats  # (k, 2): curves, and partial curves.
+    inertia: float
+    sample: Sample
+    trimmed: Array  # The names of the wild curves.
+    n_seen: int = 0  # Zero for centres that were given, not fitted.
+    undecided: Floats | None = None  # (k, 2): a cluster's undecided curves, and others that could be in it.
+    runs: FittedRuns | None = None
+    coreset: CurveCoreset | None = None
+    choice: Choice | None = None
+    known_projection: Projection | None = None
+    fingerprints: Fingerprints | None = None
+    method: str = "CurveClustering"
+    params: dict[str, Any] = field(default_factory=dict)  # Those of the estimator, for the record.
+    seed: int = 0  # For the questions that are put to the result.
+
+    @property
+    def scales(self) -> dict[str, float]:
+        """The factor on each variable's values."""
+        return dict(zip(self.layout.variables, self.geometry.scales.tolist(), strict=True))
+
+    @property
+    def basis(self) -> tuple[str, int]:
+        """The name of the basis, and the number of terms for each variable."""
+        name = "random" if self.options.random_projection else self.projection.name
+        return name, self.options.n_basis or self.projection.n_basis
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """The kept curves, by cluster."""
+        return self.profiles_of(self.sample)
+
+    def profiles_of(self, sample: Sample) -> Profiles:
+        """Sort any curves into the clusters."""
+        curves = self.viewed(sample.values)
+        return Profiles(self.geometry, self.centers, sample, curves.features, *self.place(curves))
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        """Finds the clusters to which a partial curve could belong."""
+        return Candidates(self.profiles, self.view, self.assigner)
+
+    @cached_property
+    def projection(self) -> Projection:
+        """The basis, with the user's number of terms or the fewest that this clustering needs.
+
+        The best partition on `d` terms costs no more than this one plus the scatter of these
+        centres beyond `d` terms, so that scatter is held under 0.4% of the cost.
+        """
+        if self.known_projection is not None:
+            return self.known_projection
+        centers, curves = self.centers, self.profiles.features if len(self.sample.weights) else self.centers
+        if np.isnan(centers.sum() + curves.sum()):
+            filler = GapFiller(curves, replace(self.geometry, windows=np.minimum(self.geometry.windows, 0)))
+            centers, curves = filler.complete(centers), filler.complete(curves)
+        shares = self.weights / self.weights.sum()
+        signal = np.sqrt(shares)[:, None] * (centers - shares @ centers)
+        signal *= self.geometry.scales.repeat(len(self.layout.grid))
+        cost = float(self.inertia / self.weights.sum()) ** (1 if self.options.squared else 2)
+        basis = self.options.basis
+        with Threads(1):  # BLAS threads only slow down products this small.
+            return choose_projection(
+                basis, None, self.layout, curves.astype(np.float64), signal, _TRUNCATION_COST * cost
+            )
+
+
+def result_of(model: Any) -> Clustering:
+    """Return the result that a fitted estimator holds. A result passes through."""
+    return model if isinstance(model, Clustering) else model.clustering_

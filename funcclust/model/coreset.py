@@ -1,0 +1,145 @@
+"""A coreset of whole curves: the unscaled mean of each facility, with a real member.
+
+Nothing in it depends on a basis or a scale, so coresets made apart can always be merged.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.prepared import Curves, variable_order
+from funcclust.curves.sample import Sample
+from funcclust.curves.source import Layout, Rows
+from funcclust.curves.status import inspect_rows
+from funcclust.curves.view import View, Viewed
+
+
+@dataclass(eq=False)
+class CurveCoreset(Curves):
+    """Weighted facilities. They can be clustered, or summarised again, as if they were curves."""
+
+    layout: Layout
+    view: View
+    weights: Floats
+    tallies: Floats  # (n, 2): curves, and partial curves.
+    means: Floats
+    raw_means: Floats
+    observed: Floats | None  # The share of the weight seen at each point; None if there are no gaps.
+    scatters: Floats  # (n, n_variables)
+    members: Sample
+    rounding: Floats
+
+    def raw(self, rows: Rows) -> Floats:
+        return self.raw_means[rows]
+
+    def features(self, rows: Rows) -> Floats:
+        return self.means[rows]
+
+    def viewed(self, rows: Rows) -> Viewed:
+        return Viewed(self.raw_means[rows], self.means[rows])
+
+    def sample(self, rows: Integers, weights: Floats) -> Sample:
+        return self.members.take(rows, weights)
+
+    def real_features(self, rows: Integers) -> Floats:
+        return self.view.apply(self.members.values[rows], self.layout)
+
+    def under(self, view: View) -> "CurveCoreset":
+        means, partial = self.means.copy(), np.isnan(self.means).any(axis=1)
+        means[partial] = view.apply(self.raw_means[partial], self.layout)
+        return replace(self, view=view, means=means)
+
+    def noise(self, rows: Integers) -> Floats:
+        return self.rounding
+
+    def shares(self, rows: Rows) -> Floats | None:
+        return None if self.observed is None else self.observed[rows]
+
+    def scatter(self, rows: Rows) -> Floats:
+        return self.scatters[rows]
+
+    def counts(self, rows: Rows) -> Floats:
+        return self.tallies[rows]
+
+    @classmethod
+    def of(cls, curves: Curves, rows: Integers, partial: Mask, noise: Floats) -> "CurveCoreset":
+        """Return a copy of these rows, each its own facility."""
+        if isinstance(curves, CurveCoreset) and len(rows) == len(curves):
+            return curves
+        members = curves.sample(rows, curves.weights[rows])
+        counts, scatter = curves.counts(rows), curves.scatter(rows)
+        raw = members.values if counts is None else curves.raw(rows)
+        return cls(
+            curves.layout,
+            curves.view,
+            members.weights,
+            np.c_[np.ones(len(rows)), partial] if counts is None else counts,
+            raw if curves.view.identity else curves.features(rows),
+            raw,
+            curves.shares(rows),
+            np.zeros((len(rows), len(curves.layout.variables))) if scatter is None else scatter,
+            members,
+            noise,
+        )
+
+    @classmethod
+    def of_usable(cls, curves: Curves, among: Integers | None = None) -> "CurveCoreset":
+        """Return every curve that has a weight and values as its own facility."""
+        good, gaps = inspect_rows(curves.features(slice(None) if among is None else among), curves.layout)
+        rows = np.arange(len(curves)) if among is None else among
+        good &= curves.weights[rows] > 0
+        noise = curves.noise(rows[good]) if good.any() else np.full(len(curves.layout.variables), np.nan)
+        return cls.of(curves, rows[good], gaps[good], noise)
+
+    def take(self, rows: slice) -> "CurveCoreset":
+        """Return a range of the facilities."""
+        columns = ("weights", "tallies", "means", "raw_means", "observed", "scatters")
+        taken = {name: column[rows] for name in columns if (column := getattr(self, name)) is not None}
+        return replace(self, **taken, members=self.members.take(rows))
+
+    def arranged_as(self, layout: Layout) -> "CurveCoreset":
+        """Return the coreset with its variables in the order of another layout."""
+        order = variable_order(self.layout, layout)
+
+        def arrange(rows: Floats) -> Floats:
+            return self.layout.unflatten(rows)[:, order].reshape(rows.shape)
+
+        members = replace(
+            self.members, values=arrange(self.members.values), extremes=self.members.extremes[:, order]
+        )
+        return replace(
+            self,
+            layout=layout,
+            means=arrange(self.means),
+            raw_means=arrange(self.raw_means),
+            observed=None if self.observed is None else arrange(self.observed),
+            scatters=self.scatters[:, order],
+            members=members,
+            rounding=self.rounding[order],
+        )
+
+    @staticmethod
+    def join(parts: list["CurveCoreset"]) -> "CurveCoreset":
+        """Concatenate coresets of the same layout."""
+        if len(parts) == 1:
+            return parts[0]
+        members = Sample.join([part.members for part in parts])
+        single = all(part.raw_means is part.members.values for part in parts)
+        raw = members.values if single else np.concatenate([part.raw_means for part in parts])
+        observed = None
+        if any(part.observed is not None for part in parts):
+            observed = np.concatenate(
+                [np.ones(p.means.shape) if p.observed is None else p.observed for p in parts]
+            )
+        return replace(
+            parts[0],
+            weights=np.concatenate([part.weights for part in parts]),
+            tallies=np.concatenate([part.tallies for part in parts]),
+            means=raw if parts[0].view.identity else np.concatenate([part.means for part in parts]),
+            raw_means=raw,
+            observed=observed,
+            scatters=np.concatenate([part.scatters for part in parts]),
+            members=members,
+            rounding=np.fmin.reduce([part.rounding for part in parts]),
+        )

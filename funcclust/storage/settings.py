@@ -1,0 +1,57 @@
+"""Parameters as JSON values. What cannot be restored is refused, never dropped."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Tabulated, Wavelet
+
+FAMILIES: dict[str, Any] = {
+    "cosine": Cosine,
+    "fourier": Fourier,
+    "fpca": FPCA,
+    "legendre": Legendre,
+    "wavelet": Wavelet,
+}
+
+
+def is_own_basis(value: Any) -> bool:
+    """Tell whether a value is a basis that is known only by its functions."""
+    return isinstance(value, Basis) and type(value) not in FAMILIES.values()
+
+
+def to_json(name: str, value: Any) -> Any:
+    """Return the parameter `name` as JSON values."""
+    if value is None or isinstance(value, str | bool | np.bool_):
+        return bool(value) if isinstance(value, np.bool_) else value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if name == "random_state":
+        return None  # A generator is used up. The seed that it gave is saved, and fixes all later draws.
+    if isinstance(value, Mapping):
+        return {"pairs": [[to_json(name, key), to_json(name, item)] for key, item in value.items()]}
+    if is_own_basis(value):
+        return {"tabulated": value.name}
+    for family, kind in FAMILIES.items():
+        if type(value) is kind:
+            return {"family": family, **{key: to_json(name, item) for key, item in asdict(value).items()}}
+    raise ValueError(
+        f"The model cannot be saved: {name} is {value!r}, which a model file cannot hold. Give a plain "
+        "value, or keep this model with pickle."
+    )
+
+
+def from_json(value: Any, functions: Floats | None) -> Any:
+    """Return what `to_json` was given. A basis of the user's own comes back as its `functions`."""
+    if not isinstance(value, dict):
+        return value
+    if "pairs" in value:
+        return dict(map(tuple, value["pairs"]))
+    if "tabulated" in value:
+        assert functions is not None
+        return Tabulated(value["tabulated"], functions)
+    return FAMILIES[value["family"]](**{key: item for key, item in value.items() if key != "family"})
