@@ -45,6 +45,33 @@ def test_replicates_do_not_make_noise_predictive(n_inputs, extra):
         assert result.n_designs == 30
 
 
+@pytest.mark.parametrize(("n_inputs", "header"), [(3, "draw"), (1, "iseed"), (1, "random_state")])
+def test_a_seed_does_not_make_a_few_designs_many(n_inputs, header):
+    rng = np.random.default_rng(0)
+    table = replicated(rng, 12, n_inputs).assign(**{header: rng.integers(10**9, size=60)})
+    result = by_position(table, np.arange(60) // 5 % 2)
+    assert result.n_designs == 12
+    assert not result.verdict.startswith("The inputs predict")
+
+
+def test_runs_are_not_called_repeats_without_naming_the_input_in_which_they_differ():
+    diameter, power = np.repeat(np.linspace(1, 2, 16), 25), np.random.default_rng(0).random(400)
+    result = by_position({"diameter": diameter, "area": diameter**2, "power": power}, power > 0.6)
+    assert "repeat 16 designs, apart from power;" in result.scope
+
+
+def test_a_switch_and_its_copy_do_not_mark_the_design():
+    pump, pressure = np.arange(200) % 2, 10**6 + 997 * np.random.default_rng(0).permutation(200)
+    assert by_position({"pump": pump, "flow": 2 * pump, "P": pressure}, pressure > 1.1e6).n_designs == 200
+
+
+def test_a_number_of_replicas_is_an_input():
+    replicas = np.arange(200) % 5 + 1
+    result = by_position(replicated(np.random.default_rng(0), 40).assign(replicas=replicas), replicas > 3)
+    assert "replicas" not in result.ignored
+    assert result.rules[1].premise == "replicas > 3.5"
+
+
 def test_replicates_add_nothing_to_the_evidence_for_a_rule():
     table = replicated(np.random.default_rng(1), 40)
     result = by_position(table.assign(seed=np.arange(200) % 5), table.x0 > 0.5)
@@ -63,11 +90,13 @@ def test_the_replicates_of_a_random_code_are_evidence():
     assert [rule.conditions[0].input for rule in result.rules if rule.cluster == 1] == ["a"]
 
 
-def test_a_small_grid_is_explained_for_its_own_designs_only():
-    table = pd.DataFrame(list(itertools.product(["on", "off"], [1, 2, 3])) * 20, columns=["pump", "power"])
+@pytest.mark.parametrize(("n_designs", "extra"), [(6, {}), (5, {}), (6, {"flow": lambda t: 2.5 * t.power})])
+def test_a_small_grid_is_explained_for_its_own_designs_only(n_designs, extra):
+    grid = list(itertools.product(["on", "off"], [1, 2, 3]))[:n_designs]
+    table = pd.DataFrame(grid * 20, columns=["pump", "power"]).assign(**extra)
     result = by_position(table, table.pump == "on")
     assert result.rules[1].premise == "pump is on"
-    assert result.verdict.startswith("For repeats of these 6 designs")
+    assert result.verdict.startswith(f"For repeats of these {n_designs} designs")
 
 
 def test_one_text_input_is_explained_for_its_own_levels():

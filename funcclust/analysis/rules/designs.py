@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from math import prod
 from typing import Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from funcclust.arrays import Floats, Integers
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.
 SEED_HEADER = re.compile(
-    r"((\w+[ _.-]|rng|random)?seed|rep(licat(e|ion)|licas?|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
+    r"(.*seed|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
     re.IGNORECASE,
 )
 
@@ -30,13 +29,16 @@ class Designs:
         The number of each run's design.
     seeds
         The columns that only tell replicates apart.
+    varying
+        The inputs that differ within a design, because they may be seeds under another name.
     repeats_only
-        Whether the designs are every combination of a few settings, or the levels of one text input.
+        Whether the designs are a few combinations of the same settings, or the levels of one text input.
         Then they cannot be held out, and the findings are about repeats of these designs.
     """
 
     of_run: Integers
     seeds: list[str]
+    varying: list[str]
     repeats_only: bool
 
     @classmethod
@@ -52,16 +54,21 @@ class Designs:
         columns = {name: codes for name, codes in columns.items() if name not in seeds}
 
         # A seed under any other name stays an input, but does not make a design. It shows as a whole
-        # number that never repeats, or by other inputs that always repeat together.
+        # number that never repeats, or by other inputs that always repeat together. Among few designs,
+        # it takes both signs.
         unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not _is_whole(table[name])]
         patterns = Counter(codes.tobytes() for codes in columns.values())
-        coarser = [_combined(unnumbered, n_runs), *(c for c in columns.values() if patterns[c.tobytes()] > 1)]
-        rows = min([rows, *(codes for codes in coarser if _count(codes) >= FEWEST_DESIGNS)], key=_count)
-        is_grid = _count(rows) == prod(map(_count, columns.values()))
+        rest, tied = _combined(unnumbered, n_runs), [c for c in columns.values() if patterns[c.tobytes()] > 1]
+        coarser = [codes for codes in (rest, *tied) if _count(codes) >= FEWEST_DESIGNS]
+        coarser += [codes for codes in tied if _count(codes) == _count(rest) >= N_FOLDS]
+        rows = min([rows, *coarser], key=_count)
+        n_designs, examples = _count(rows), np.unique(rows, return_index=True)[1][rows]
+        varying = [name for name, codes in columns.items() if (codes != codes[examples]).any()]
+        # Designs that were drawn at random share no setting, so that any one input tells them apart.
+        is_grid = len(columns) < 2 or all(_count(codes) < n_designs for codes in columns.values())
         is_list = len(columns) == 1 and table[next(iter(columns))].dtype.kind not in "iuf"
-        return cls(
-            rows, seeds, is_grid and _count(rows) < n_runs and (is_list or _count(rows) < FEWEST_DESIGNS)
-        )
+        repeats_only = is_grid and n_designs < n_runs and (is_list or n_designs < FEWEST_DESIGNS)
+        return cls(rows, seeds, varying, repeats_only)
 
     @property
     def count(self) -> int:

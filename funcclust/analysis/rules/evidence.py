@@ -7,13 +7,14 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, betaln
+from scipy.special import betaln
 
 from funcclust.analysis.rules.conditions import Condition, Interval, Rule
 from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.analysis.rules.induction import Premise, best_premises, find_premises
 from funcclust.analysis.rules.inputs import Input, as_numbers
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.bounds.intervals import share_intervals
 
 CONFIDENCE = 0.95
 SAME_RULE = 0.5  # Two rules are versions of one if they share more than this of the runs that either selects.
@@ -83,8 +84,8 @@ def tested_rules(
             if hits <= n_chosen * np.average(members, weights=runs.counted):
                 continue
             # The versions are a little worse than the rule, and its own runs flatter it: span both.
-            own = runs.counted[selected & members].sum(), runs.counted[selected].sum()
-            limits = *_share_interval(hits, n_chosen), *_share_interval(*own)
+            counts = [np.bincount(members[rows], runs.counted[rows], 2) for rows in (chosen, selected)]
+            low, high = share_intervals(counts, CONFIDENCE)
             n_left_out = int(np.all([condition.holds(left_out) for condition in premise], axis=0).sum())
             yield Rule(
                 cluster=cluster,
@@ -93,7 +94,7 @@ def tested_rules(
                 coverage=float(hits / runs.counted[tested & members].sum()),
                 n_runs=round(n_chosen),
                 outcome=outcome,
-                precision_interval=(min(limits), max(limits)),
+                precision_interval=(float(low[:, 1].min()), float(high[:, 1].max())),
                 n_meeting=int(selected.sum()) + n_left_out,
                 n_left_out=n_left_out,
             )
@@ -127,14 +128,6 @@ def _held_out(selected: Mask, versions: list[list[Mask]], folds: Integers) -> tu
             tested |= held
             chosen |= held & candidates[np.argmax(overlaps)]
     return tested, chosen
-
-
-def _share_interval(hits: float, total: float) -> Interval:
-    """The Clopper-Pearson interval."""
-    tail, misses = (1 - CONFIDENCE) / 2, total - hits
-    low = betaincinv(hits, misses + 1, tail) if hits > 0 else 0
-    high = betaincinv(hits + 1, misses, 1 - tail) if misses > 0 else 1
-    return float(low), float(high)
 
 
 def _with_ranges(premise: Premise, table: pd.DataFrame, members: Mask, weights: Floats) -> Premise:

@@ -38,7 +38,7 @@ class Explanation:
     n_undecided
         The matched runs that were left out because they could be in more than one cluster.
     repeats_only
-        Whether the designs are a small full grid, or the levels of one text input. Single runs are then
+        Whether the designs are a small grid, or the levels of one text input. Single runs are then
         held out and counted, and the figures hold for repeats of these designs only.
     importance
         By input, greatest first: how much the held-out probability of the right cluster falls
@@ -82,6 +82,7 @@ class Explanation:
     _inputs: list[Input]
     _forest: CrossFittedForest
     _of_stopping: bool
+    _varying: list[str]
     stopped_early: "Explanation | None" = None
 
     def predict_proba(self, inputs: Any) -> Floats:
@@ -164,9 +165,9 @@ class Explanation:
             verb = "was" if self.matched - self.n_runs == 1 else "were"
             told.append(f"{' and '.join(left_out)} {verb} left out of these figures.")
         if self._inputs and self.n_designs < self.n_runs and not self.repeats_only:
-            told.append(
-                f"The {self.n_runs:,} runs used repeat {self.n_designs:,} designs; each counts as one run."
-            )
+            designs = counted(self.n_designs, "design")
+            designs += f", apart from {some(self._varying)}" if self._varying else ""
+            told.append(f"The {self.n_runs:,} runs used repeat {designs}; each design counts as one run.")
         return " ".join(told) if len(self.clusters) > 1 else ""
 
     def with_role(self, role: str) -> list[str]:

@@ -162,4 +162,5 @@ def _explain(
         _inputs=inputs,
         _forest=forest,
         _of_stopping=of_stopping,
+        _varying=designs.varying,
     )
