@@ -1,5 +1,6 @@
 """The ``demo`` command."""
 
+import shlex
 from pathlib import Path
 
 from funcclust.cli.arguments import Force, UserPath
@@ -26,7 +27,7 @@ def demo(*, out: UserPath = Path("funcclust-demo"), force: Force = False) -> Non
         folder.claim([*TABLES, *run_files(_RUNS)], neighbours=folder.listed("runs"))
         publish_campaign(folder, _RUNS, seed=0)
         print(f"Wrote {_RUNS} runs of a mock loss-of-coolant study. Now running:\n")
-        command = f"funcclust cluster {out / 'runs'} --inputs {out / 'inputs.csv'} --out {out}"
-        print(f"    {command}\n", flush=True)
+        command = ["funcclust", "cluster", out / "runs", "--inputs", out / "inputs.csv", "--out", out]
+        print(f"    {shlex.join(map(str, command))}\n", flush=True)
         # By name, because --force leaves a user's other files in runs/.
         cluster_into(folder, tuple(str(out / name) for name in run_files(_RUNS)), out / "inputs.csv")

@@ -119,9 +119,8 @@ class Folder:
         if self.force:
             return
         entries = read_manifest(self.path)
-        objections = {name: self._objection(name, entries.get(name)) for name in present}
-        others = [name for name in [*neighbours, *self.foreign_drafts()] if name not in objections]
-        objections |= {name: self._objection(name, entries.get(name)) for name in others}
+        in_the_way = dict.fromkeys([*present, *neighbours, *self.foreign_drafts()])
+        objections = {name: self._objection(name, entries.get(name)) for name in in_the_way}
         if found := [f"{self.shown / name} ({why})" for name, why in objections.items() if why]:
             raise FileExistsError(
                 f"{self.writer} would overwrite, remove or mix its files with {listing(found)}. Give another "

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -104,9 +105,9 @@ def test_a_command_replaces_its_own_files_until_one_is_edited(run, command):
 
 @quick
 def test_the_command_that_the_demo_prints_runs(run):
-    line = next(line for line in run("demo").splitlines() if "funcclust cluster" in line)
-    run(*line.split()[1:], "-k", 2)
-    assert "written by cluster" in run("demo", fails=True)
+    line = next(line for line in run("demo", "--out", "my study").splitlines() if "funcclust cluster" in line)
+    run(*shlex.split(line)[1:], "-k", 2)
+    assert "written by cluster" in run("demo", "--out", "my study", fails=True)
 
 
 @quick
