@@ -11,7 +11,7 @@ from funcclust.bases.families import as_basis
 from funcclust.bases.projection import Projection
 from funcclust.bounds import PilotEstimate, Plan, estimate_constants, held_out_size, plan_sample_size
 from funcclust.bounds.arguments import fraction, positive
-from funcclust.bounds.margins import largest_to_come, spread_to_come
+from funcclust.bounds.pilot import largest_to_come, spread_to_come
 from funcclust.compiled.jit import generator
 from funcclust.curves.accepted import as_source
 from funcclust.curves.geometry import observed_mean

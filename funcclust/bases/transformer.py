@@ -1,6 +1,7 @@
 """Projection on a basis, as a scikit-learn transformer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from funcclust.bases.families import Basis, as_basis, check_n_basis
 from funcclust.bases.projection import choose_projection
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
-from funcclust.curves.prepared import SourceCurves, own_layout, rows_in
+from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Layout, Span, cut
 
@@ -61,7 +62,7 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def fit(self, X: Any, y: None = None, grid: Any = None) -> Self:
         """Build the basis on the grid of `X`, from a sample spread over it."""
         source = as_source(X, grid)
-        layout = own_layout(source, type(self).__name__)
+        layout = replace(source.layout, owner=type(self).__name__)
         basis, n_basis = as_basis(self.basis), check_n_basis(self.n_basis, len(layout.grid))
         rows = spread_rows(np.ones(source.n_curves), _SAMPLE_SIZE, np.random.default_rng(0))[0]
         sample = _complete(SourceCurves(source), rows).astype(np.float64)

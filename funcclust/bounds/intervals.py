@@ -150,9 +150,13 @@ def interval_within(
     else:
         half_width = span * float(_half_width(method, np.array(float(n)), tally.deviation / span, risk))
         low, high = max(mean - half_width, floor), min(mean + half_width, ceiling)
-    unseen_share = float(-np.expm1(np.log(risk) / n))
     low, high = min(low, mean), max(high, mean)  # Against rounding.
-    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share, ceiling)
+    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share(risk, n), ceiling)
+
+
+def unseen_share(risk: float, n_curves: int) -> float:
+    """Return the largest share of runs that this many independent curves miss with probability `risk`."""
+    return float(-np.expm1(np.log(risk) / n_curves))
 
 
 def held_out_size(

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from funcclust.bounds.arguments import UnreachableError, fraction, non_negative, positive
 from funcclust.bounds.convergence import DimensionFree, Excess, FixedCenters, RandomProjection
-from funcclust.bounds.intervals import Interval, Method, held_out_size
+from funcclust.bounds.intervals import Interval, Method, held_out_size, unseen_share
 from funcclust.bounds.smoothness import Smoothness
 from funcclust.words import percent
 
@@ -173,8 +173,8 @@ def plan_sample_size(
     if pilot_size is not None:
         notes.append(
             f"The constants are estimates from {pilot_size:,} pilot curves, so no line is a guarantee: "
-            f"a regime of up to {percent(1 - risk ** (1 / pilot_size))} of the runs may be missing from the "
-            "pilot, and would raise them. Every line assumes independent runs, which replicates are not."
+            f"a regime of up to {percent(unseen_share(risk, pilot_size))} of the runs may be missing from "
+            "the pilot, and would raise them. Every line assumes independent runs, which replicates are not."
         )
     return Plan(tolerance, risk, tuple(requirements), recommended, tuple(notes))
 
@@ -224,10 +224,8 @@ def _theorem(
     try:
         if smoothness is not None and truncation_bound is None:
             if n_basis is None:
-                n_basis, note = (
-                    smoothness.best_sample_size(n_clusters, tolerance, risk, sq_norm_bound)[0],
-                    "best d",
-                )
+                n_basis = smoothness.best_sample_size(n_clusters, tolerance, risk, sq_norm_bound).n_basis
+                note = "best d"
             bound = smoothness.excess(n_clusters, n_basis, sq_norm_bound)
         else:
             assert n_basis is not None

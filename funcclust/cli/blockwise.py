@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.arrays import Array, Floats
@@ -31,9 +32,6 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
 from funcclust.model.tables import Columns, curve_dataset, join_columns
 from funcclust.report.runs import count_runs
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
@@ -119,7 +117,7 @@ class Labelled:
             totals, odd, join_columns([self.even, other.even]), np.vstack([self.curves, other.curves])
         )
 
-    def dataset(self, layout: Layout) -> "xr.Dataset":
+    def dataset(self, layout: Layout) -> xr.Dataset:
         """Return the sample as an `X`."""
         return curve_dataset(layout, self.curves, self.even["curve"])
 

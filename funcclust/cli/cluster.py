@@ -10,8 +10,6 @@ from funcclust.cli.progress import progress
 from funcclust.files import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from funcclust.cli.outputs import Results
 
 
@@ -62,6 +60,7 @@ def cluster_into(
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes, read_labels
         from funcclust.estimator import CurveClustering
+        from funcclust.io import read_inputs
         from funcclust.model.options import FitOptions
         from funcclust.model.tables import join_columns
         from funcclust.report import Findings
@@ -69,7 +68,9 @@ def cluster_into(
         params, recipe = _params_and_recipe(modelling, like)
         model = CurveClustering(**params, n_jobs=resources.jobs)
         FitOptions.of(model.get_params())  # A mistake must not wait for a long read.
-        table = None if inputs is None else _read_table(inputs)
+        table = None if inputs is None else read_inputs(inputs)
+        if table is not None and table.attrs["notes"]:
+            print(table.attrs["notes"], file=sys.stderr)
         blocks = reading.open(source, recipe)
         folder.spare(blocks.files)
         options = {**params, **vars(reading), "like": recipe, "dask": resources.scheduler is not None}
@@ -120,12 +121,3 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
     if params["scale"] == "auto":
         params["scale"] = template.scales_
     return params, template.recipe_
-
-
-def _read_table(path: Path) -> "pd.DataFrame":
-    from funcclust.io import read_inputs
-
-    table = read_inputs(path)
-    if table.attrs.get("notes"):
-        print(table.attrs["notes"], file=sys.stderr)
-    return table

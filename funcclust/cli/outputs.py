@@ -17,6 +17,7 @@ from funcclust.estimator import CurveClustering
 from funcclust.files import CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
 from funcclust.io.finding.own_output import result_names
+from funcclust.model.tables import curve_table
 from funcclust.storage import read_checkpoint
 
 LABEL_COLUMNS = (
@@ -161,8 +162,6 @@ def _inert(text: Any) -> Any:
 
 def read_labels(path: Path, numbered: bool) -> Any:
     """Return the columns of ``labels.csv`` that explaining needs, as `CurveClustering.assign` gave them."""
-    from funcclust.model.tables import curve_table
-
     kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
     kinds |= {"status": pa.string(), "candidates": pa.string(), "reason": pa.string()}
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -169,13 +168,8 @@ class SourceCurves(Curves):
         return table
 
     def sample(self, rows: Integers, weights: Floats) -> Sample:
-        return Sample(
-            self.raw(rows),
-            weights,
-            self.names(rows),
-            self.extremes(rows, len(rows))[..., :2],
-            not self.source.named,
-        )
+        extremes = self.extremes(rows, len(rows))[..., :2]
+        return Sample(self.raw(rows), weights, self.names(rows), extremes, not self.source.named)
 
     def noise(self, rows: Integers) -> Floats:
         every_row, rows = rows, rows[:: len(rows) // 32 + 1]
@@ -218,20 +212,15 @@ class SourceCurves(Curves):
 
     def shell(self, span: Span) -> Callable[[Array], "SourceCurves"]:
         """Return all that is known of these rows but their values, as a function that takes the values."""
-        weights = None if self._weights is None else self._weights[slice(*span)]
-        labels = HeldSource.labels_of(self.source, slice(*span))
-        return partial(_held, labels, self.layout, self.view, weights, self.first_number + span[0])
+        source, rows = self.source, slice(*span)
+        names = source.names(rows) if source.named else None
+        weights = None if self._weights is None else self._weights[rows]
+        labels = (source.layout, source.resolutions, names, source.extremes(rows), source.reasons(rows))
+        return partial(_held, labels, (self.layout, self.view, weights, self.first_number + span[0]))
 
 
-def _held(
-    labels: dict[str, Any],
-    layout: Layout,
-    view: View,
-    weights: Floats | None,
-    first: int,
-    values: Array,
-) -> SourceCurves:
-    return SourceCurves(HeldSource(values, **labels), layout, view, weights, first)
+def _held(labels: tuple[Any, ...], settings: tuple[Any, ...], values: Array) -> SourceCurves:
+    return SourceCurves(HeldSource(values, *labels), *settings)
 
 
 def prepare(X: Any, grid: Any, layout: Layout, view: View) -> Iterator[SourceCurves]:
@@ -317,8 +306,3 @@ def _interpolation(given: Layout, fitted: Layout) -> Stencil | None:
             "features as input: one for each point of the fitted grid. Pass grid= for another grid."
         )
     return None
-
-
-def own_layout(source: Source, owner: str) -> Layout:
-    """Return the layout that an estimator keeps."""
-    return replace(source.layout, owner=owner)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.compiled.groups import extreme_members
 from funcclust.compiled.jit import counter, frozen, kernel, uniform
 
 
@@ -93,17 +92,3 @@ def _draw(
             rows[n_drawn], shares[n_drawn] = i, share
             n_drawn += 1
     return n_drawn
-
-
-def with_landmarks(
-    rows: Integers,
-    weights: Floats,
-    labels: Integers,
-    distances: Floats,
-    n_groups: int,
-    also: Integers | None = None,
-) -> tuple[Integers, Floats]:
-    """Add each group's nearest and farthest row, and any others, to a sample. They stand for no weight."""
-    marked = np.append(extreme_members(labels, distances, n_groups), -1 if also is None else also)
-    marked = np.array(sorted(set(marked.tolist()) - {-1, *rows.tolist()}), np.intp)
-    return np.append(rows, marked), np.append(weights, np.zeros(len(marked)))

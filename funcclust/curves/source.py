@@ -107,17 +107,6 @@ class HeldSource(Source):
         self.layout, self.resolutions, self.named = layout, resolutions, names is not None
         self.n_curves, self.contiguous = len(values), _is_contiguous(values)
 
-    @staticmethod
-    def labels_of(source: Source, rows: slice) -> dict[str, Any]:
-        """Return every argument but the values."""
-        return {
-            "layout": source.layout,
-            "resolutions": source.resolutions,
-            "names": source.names(rows) if source.named else None,
-            "extremes": source.extremes(rows),
-            "reasons": source.reasons(rows),
-        }
-
     def values(self, rows: Rows) -> Array:
         return self._values[rows]
 

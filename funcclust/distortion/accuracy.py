@@ -92,14 +92,10 @@ def _held_out(
     training[held] = False
     other = _refit(clustering, sample.take(training), seed, threads)
     # A quarter of the runs often lacks the few wild ones, so the limits allow for the largest loss of all.
-    ceiling = (
-        None
-        if tame[rows].all()
-        else empirical(other, _blocks(sample.take(rows), other), None, threads).largest
-    )
-    found = expected(
-        other, _blocks(sample.take(held), other), 0.95, ceiling or None, "betting", True, threads
-    )
+    ceiling = None
+    if not tame[rows].all():
+        ceiling = empirical(other, _blocks(sample.take(rows), other), None, threads).largest or None
+    found = expected(other, _blocks(sample.take(held), other), 0.95, ceiling, "betting", True, threads)
     whole, projected = (replace(interval, guaranteed=False) for interval in (found.W_inf, found.W_d))
     return replace(found, W_inf=whole, W_d=projected)
 

@@ -13,10 +13,9 @@ from funcclust.curves.status import usable
 from funcclust.execution.memory import fit_curves
 from funcclust.execution.runner import Runner
 from funcclust.execution.stream import SUMMARISING, Stream, check_enough, merge_coresets, summarise_block
-from funcclust.execution.undecided import count_undecided
 from funcclust.fitting.condense import sample_quota
 from funcclust.fitting.refine import Passes, refine
-from funcclust.fitting.stats import ClusterStats, Members, Placed
+from funcclust.fitting.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset

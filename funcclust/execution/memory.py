@@ -9,12 +9,12 @@ from funcclust.arrays import Floats
 from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import stratified
-from funcclust.execution.undecided import count_undecided
 from funcclust.fitting.condense import condense_curves
 from funcclust.fitting.embed import EmbeddedCurves, embed_curves
 from funcclust.fitting.refine import refine
 from funcclust.fitting.screened import ScreenedPasses
 from funcclust.fitting.search import Partition, search
+from funcclust.fitting.stats import count_undecided
 from funcclust.model.assigners import Assigner, NearestCenter, NearestOnAxes
 from funcclust.model.clustering import Clustering, Clusters, Fingerprints, FittedRuns
 from funcclust.model.options import FitOptions

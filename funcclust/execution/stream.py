@@ -40,9 +40,7 @@ def summarise_block(
     try:
         embedded = embed_curves(curves, replace(options, n_basis=None, random_projection=False), rng, threads)
     except NothingUsableError:
-        return CurveCoreset.of(
-            curves, np.arange(0), np.zeros(0, bool), np.full(len(curves.layout.variables), np.nan)
-        )
+        return CurveCoreset.of_usable(curves, np.arange(0))
     tiles, budget = embedded.points.tiles, max(shard_budget(options.planned_clusters), size)
     grouping = find_facilities(tiles, embedded.weights, options.objective, budget, shards, rng, threads)
     coreset = sum_by_facility(embedded, grouping, threads)

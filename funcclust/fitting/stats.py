@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.compiled.groups import group_totals
+from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Curves
-from funcclust.curves.sample import Sample, stratified, with_landmarks
-from funcclust.curves.source import Span
+from funcclust.curves.sample import Sample, stratified
+from funcclust.curves.source import Span, cut
 from funcclust.fitting.condense import tally
 from funcclust.fitting.sums import GroupSums
-from funcclust.model.clustering import Clusters
+from funcclust.model.clustering import Clustering, Clusters
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,5 +140,28 @@ def _thin(placed: Placed, typical: Mask, k: int, quota: int, seed: list[int]) ->
     """Draw curves of each cluster, with its nearest and farthest among the `typical` ones."""
     rows, weights = stratified(placed.labels, placed.weights, k, quota, np.random.default_rng(seed))
     squares = placed.squares if typical.all() else np.where(typical, placed.squares, np.nan)
-    rows, weights = with_landmarks(rows, weights, placed.labels, squares, k)
+    landmarks = np.setdiff1d(extreme_members(placed.labels, squares, k), np.append(rows, -1))
+    # The landmarks stand for no weight.
+    rows, weights = np.append(rows, landmarks), np.append(weights, np.zeros(len(landmarks)))
     return rows, Placed(placed.labels[rows], placed.squares[rows], weights, placed.partial[rows])
+
+
+def count_undecided(
+    curves: Curves, partial: Mask, found: Clustering, threads: Threads
+) -> tuple[Mask, Floats]:
+    """Return (2, n) which curves end early and which are undecided, and their `Clustering.undecided`."""
+    rows, flags, k = np.flatnonzero(partial), np.zeros((2, len(curves)), bool), found.n_clusters
+
+    def judge(span: Span) -> Floats:
+        viewed = found.viewed(curves.raw(rows[slice(*span)]))
+        labels, squares = found.assigner.compare(viewed)
+        plausible = candidates.of(viewed, labels, squares)
+        several = (plausible.sum(axis=1) > 1) & (labels >= 0)
+        flags[:, rows[slice(*span)]] = found.geometry.early_ends(viewed.raw) >= 0, several
+        own = np.bincount(labels[several], minlength=k)
+        return np.column_stack([own, plausible[several].sum(axis=0) - own]).astype(float)
+
+    if not len(rows):
+        return flags, np.zeros((k, 2))
+    candidates = found.candidates  # Built once, before the threads need it.
+    return flags, np.sum(threads.map(judge, cut(len(rows), curves.block_rows)), axis=0, dtype=float)

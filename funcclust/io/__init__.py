@@ -15,8 +15,7 @@ from funcclust.io.finding.paths import PathLike, list_files
 from funcclust.io.finding.survey import survey
 from funcclust.io.inputs import read_inputs
 from funcclust.io.notes import Notes
-from funcclust.io.options import Names, ReadOptions, as_names
-from funcclust.io.recipe import Recipe
+from funcclust.io.options import Names, ReadOptions, Recipe, as_names
 from funcclust.io.sources.in_memory import MemorySource
 
 __all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]

@@ -1,13 +1,13 @@
 """Raw curves on their own times: what every kind of source yields."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.curves.source import Span as Span
+from funcclust.curves.source import Span, cut
 from funcclust.io.notes import Remark
 
 # The name of the time where a source has none, and its points are numbered.
@@ -63,18 +63,25 @@ class Batch:
         return np.asarray(~np.isnan(self.values).all(axis=0))
 
 
-class RunSource(Protocol):
+class RunSource(ABC):
     """Numbered curves that can be read a span at a time. A source can be pickled."""
 
     n_curves: int
 
+    @abstractmethod
+    def load(self, start: int, stop: int) -> Iterable[Batch]: ...
+
+    @abstractmethod
     def sample(self, count: int) -> list[Batch]:
         """About ``count`` curves, spread over the whole source."""
 
     def spans(self, size: int) -> list[Span]:
         """Cover the curves with spans of about ``size`` that are cheap to read."""
+        return cut(self.n_curves, size)
 
-    def load(self, start: int, stop: int) -> Iterable[Batch]: ...
+    def _sample_in_places(self, count: int, n_places: int) -> list[Batch]:
+        spans = cut(self.n_curves, max(1, count // n_places))
+        return [batch for i in spread(len(spans), n_places) for batch in self.load(*spans[i])]
 
 
 def spread(total: int, count: int) -> list[int]:

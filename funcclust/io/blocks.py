@@ -39,14 +39,14 @@ class Blocks:
     ) -> None:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
-        one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
-        self._plan = make_plan(_sample(sources, options), options, notes, as_stored=one_array)
+        self._one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
+        self._plan = make_plan(_sample(sources, options), options, notes, as_stored=self._one_array)
         self._notes = notes
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
         self.n_bytes = self.n_curves * curve_bytes
         # The blocks of a large memory map are views, and a status would read and outweigh them.
-        self._bare = one_array and isinstance(sources[0], NumpyFile) and self.n_bytes > BLOCK_BYTES
+        self._bare = self._one_array and isinstance(sources[0], NumpyFile) and self.n_bytes > BLOCK_BYTES
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
         self._blocks: list[list[tuple[int, int, int]]] = []  # Source, start and stop of each part.
         room = 0
@@ -79,7 +79,7 @@ class Blocks:
     def whole(self) -> xr.Dataset:
         """All blocks as one Dataset, with all notes."""
         parts = [part for block in self._blocks for part in block]
-        if isinstance(self._sources[0], ArrayFile) and len(self._sources) == 1:
+        if self._one_array:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
         return assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
 

@@ -7,6 +7,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.batch import Batch
 from funcclust.io.notes import Remark
+from funcclust.words import counted
 
 
 def advances(times: Floats) -> bool:
@@ -32,7 +33,7 @@ def in_order(batch: Batch) -> Batch:
     remarks: list[Remark] = []
     rows = np.flatnonzero(np.isfinite(times))
     if len(rows) < len(times) and (lost := int(batch.observed()[:, ~np.isfinite(times)].any(axis=0).sum())):
-        remarks.append(("Rows without a time were left out", _rows(lost)))
+        remarks.append(("Rows without a time were left out", counted(lost, "row")))
     if len(rows) > 1:
         rows = rows[_rising(times[rows], remarks)]
     times = times[rows]
@@ -66,7 +67,7 @@ def _rising(times: Floats, remarks: list[Remark]) -> Integers:
         remarks.append(("Rows were out of order and were sorted by time", ""))
         return np.argsort(-times if falling else times, kind="stable")
     elif len(restarts):
-        dropped = _rows(len(times) - int(keep.sum()))
+        dropped = counted(len(times) - int(keep.sum()), "row")
         remarks.append(("Time goes back at a restart, so the earlier rows were dropped", dropped))
     if falling:
         remarks.append(("The grid falls and was reversed", ""))
@@ -86,7 +87,8 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
     room = earlier > times[jumps - 1]
     times = times.copy()
     times[jumps[room]] = earlier[room]
-    remarks.append(("Times are repeated, as at events; jumps were kept", _rows(len(rows) - len(last))))
+    repeats = counted(len(rows) - len(last), "row")
+    remarks.append(("Times are repeated, as at events; jumps were kept", repeats))
     keep = np.union1d(last, jumps[room])
     return rows[keep], times[keep]
 
@@ -102,13 +104,10 @@ def on_own_steps(batch: Batch) -> list[Batch]:
     if batch.problem or not np.isnan(batch.values).any():
         return [batch]
     sparse = is_sparse(~np.isnan(batch.values))
-    remarks = (
-        *batch.remarks,
-        ("Frequent blanks were taken for steps that were not logged, not for gaps", ""),
-    )
+    remark = ("Frequent blanks were taken for steps that were not logged, not for gaps", "")
+    remarked = replace(batch, remarks=(*batch.remarks, remark))
     if len(batch) > 1 and 2 * sparse.sum() > sparse.size:
-        whole = replace(batch, remarks=remarks)
-        return [in_order(whole.curve(row, points)) for row, points in enumerate(batch.observed())]
+        return [in_order(remarked.curve(row, points)) for row, points in enumerate(batch.observed())]
     if len(batch) > 1 or not sparse.any():
         return [batch]
     values = np.array(batch.values)
@@ -117,7 +116,7 @@ def on_own_steps(batch: Batch) -> list[Batch]:
         values[variable, 0] = np.interp(
             batch.times, batch.times[known], values[variable, 0, known], np.nan, np.nan
         )
-    return [replace(batch, values=values, remarks=remarks)]
+    return [replace(remarked, values=values)]
 
 
 def stretched(batch: Batch) -> list[Batch]:
@@ -139,7 +138,3 @@ def stretched(batch: Batch) -> list[Batch]:
         else replace(part, schema=schema, times=((part.times - part.times[0]) / np.ptp(part.times)).round(14))
         for part in parts
     ]
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

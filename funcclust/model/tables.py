@@ -41,11 +41,8 @@ def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":
 
 
 def _time_coordinate(grid: Grid) -> Any:
-    return (
-        "time",
-        grid.values.copy(),
-        {"long_name": grid.name} | ({"units": grid.units} if grid.units else {}),
-    )
+    attrs = {"long_name": grid.name} | ({"units": grid.units} if grid.units else {})
+    return "time", grid.values.copy(), attrs
 
 
 def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -> Floats:

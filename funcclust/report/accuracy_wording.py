@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from funcclust.bounds.intervals import unseen_share
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.distortion.accuracy import Accuracy
 from funcclust.model.clustering import Clustering
@@ -53,7 +54,7 @@ def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> It
         yield (
             "The interval is not guaranteed. It assumes independent runs, which replicates and sweeps are "
             "not, and it counts only new runs that lie no farther from their centre than the farthest one "
-            f"measured. Up to {percent(1 - (1 - fresh.confidence) ** (1 / n_complete))} of new runs may lie "
+            f"measured. Up to {percent(unseen_share(1 - fresh.confidence, n_complete))} of new runs may lie "
             "farther, and would raise the mean."
         )
 

@@ -171,11 +171,13 @@ class Findings(Facts):
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no other, and no network."""
-        _write(path, page.report_html(self).encode(errors="replace"))
+        with replacing(path) as file:
+            file.write(page.report_html(self).encode(errors="replace"))
 
     def write_picture(self, path: str | os.PathLike[str]) -> None:
         """Write the figure of the clusters as a PNG."""
-        _write(path, self.picture)
+        with replacing(path) as file:
+            file.write(self.picture)
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
@@ -185,12 +187,9 @@ def _explain(
     clustering: Clustering, X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
 ) -> "Explanation | None":
     if inputs is None:
-        found = coordinates(X, "input")
-        return (
-            None
-            if found.empty
-            else explain_runs(clustering, found.assign(curve=assigned["curve"].values), assigned, "curve")
-        )
+        if (found := coordinates(X, "input")).empty:
+            return None
+        return explain_runs(clustering, found.assign(curve=assigned["curve"].values), assigned, "curve")
     from funcclust.analysis.rules import Explanation  # Its trees are slow to import.
 
     if isinstance(inputs, Explanation):
@@ -199,11 +198,6 @@ def _explain(
     return explain_runs(
         clustering, inputs, None if sampled and clustering.runs is not None else assigned, run
     )
-
-
-def _write(path: str | os.PathLike[str], content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
 
 
 def _bounded(inputs: dict[str, Any]) -> dict[str, Any]:

@@ -15,9 +15,8 @@ from funcclust.model.notes import all_notes
 from funcclust.report import figures
 from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.facts import Facts
-from funcclust.report.input_wording import halves_verdict
 from funcclust.report.runs import listed_runs
-from funcclust.report.wording import sentences, shares_note
+from funcclust.report.wording import halves_verdict, sentences, shares_note
 from funcclust.words import counted, percent
 
 if TYPE_CHECKING:

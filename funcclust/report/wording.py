@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from funcclust.report import input_wording
+from funcclust.report.clusters import ClusterFacts
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Rule
-    from funcclust.report.clusters import ClusterFacts
+    from funcclust.analysis.rules import Explanation, Rule
 
 _CLUSTERS_TOLD = 8
 _DOUBTS_TOLD = 5
@@ -27,6 +26,7 @@ _DOUBTS = (
     "Unnamed columns are called",
     "Variables are called",
 )
+_RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
 
 
 def sentences(findings: Facts) -> list[str]:
@@ -39,7 +39,7 @@ def sentences(findings: Facts) -> list[str]:
         *_reading(findings.reading),
     ]
     if findings.explanation is not None:
-        told += input_wording.sentences(findings, findings.explanation)
+        told += _inputs(findings, findings.explanation)
     return told
 
 
@@ -50,12 +50,9 @@ def headline(findings: Facts) -> str:
     if not clustering.n_seen:
         return f"{runs} sorted by {counted(k, 'given centre')}."
     if clustering.choice is None:
-        asked = (
-            "as asked"
-            if k == clustering.options.n_clusters
-            else f"though k = {clustering.options.n_clusters} was asked for"
-        )
-        return f"{runs} in {counted(k, 'cluster')}, {asked}."
+        asked = clustering.options.n_clusters
+        remark = "as asked" if k == asked else f"though k = {asked} was asked for"
+        return f"{runs} in {counted(k, 'cluster')}, {remark}."
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
 
 
@@ -84,23 +81,23 @@ def _clusters(findings: Facts) -> Iterator[str]:
         yield from (_cluster(facts, findings.rules_of(facts.cluster)) for facts in clusters)
 
 
-def _cluster(facts: "ClusterFacts", rules: list["Rule"]) -> str:
+def _cluster(facts: ClusterFacts, rules: list["Rule"]) -> str:
     told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {_run(facts.representative)}."]
     if facts.contrast:
         told.append(f"Its {facts.contrast}.")
     if facts.n_partial > facts.size / 2:
         told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
     if rules:
-        told.append(input_wording.causes(rules))
+        told.append(_causes(rules))
     return " ".join(told)
 
 
-def _size(facts: "ClusterFacts") -> str:
+def _size(facts: ClusterFacts) -> str:
     undecided = f", {facts.n_undecided:,} of them undecided" if facts.n_undecided else ""
     return f"{counted(facts.size, 'run')} ({percent(facts.share)}){undecided}"
 
 
-def shares_note(clusters: list["ClusterFacts"]) -> str:
+def shares_note(clusters: list[ClusterFacts]) -> str:
     """Say what the intervals of the shares assume."""
     told = "The intervals of the shares assume independent runs, which replicates and sweeps are not."
     if any(facts.n_undecided != 0 for facts in clusters):
@@ -147,3 +144,48 @@ def _named(names: ArrayLike, total: int) -> str:
     if len(known) == total:
         return f": {some(known)}"
     return f", among them {some(known[:5])}" if len(known) else ""
+
+
+def _causes(rules: list["Rule"]) -> str:
+    """Say when a cluster occurs, going by its rules."""
+    verb = "occurs" if min(rule.precision_interval[0] for rule in rules) >= _RELIABLE else "is likeliest"
+    premises = (f"{rule.premise} (in {rule.limits} of such runs)" for rule in rules)
+    return f"It {verb} when {', or when '.join(premises)}."
+
+
+def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
+    if findings.clustering.n_clusters == 1:
+        yield halves_verdict(findings.halves)
+    else:
+        yield _joined(explanation.verdict, explanation.ranking, explanation.scope)
+    stopping = explanation.stopped_early
+    if stopping is not None:
+        risks = [
+            f"Of the runs with {rule.premise}, an estimated {percent(rule.precision)} stop early "
+            f"(95% interval {rule.limits})."
+            for rule in stopping.rules[:1]
+        ]
+        yield _joined(stopping.verdict, *risks, stopping.scope)
+    if explanation.unmatched_runs:
+        names = explanation.unmatched_runs
+        yield f"No inputs were found for {counted(len(names), 'run')}: {some(names)}."
+    if explanation.unmatched_inputs:
+        names = explanation.unmatched_inputs
+        yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
+
+
+def halves_verdict(halves: "Explanation | None") -> str:
+    """Say what the inputs do to curves that form one cluster."""
+    if halves is None:
+        return "With one cluster, the inputs have nothing to explain."
+    telling = halves.with_role("telling")
+    return _joined(
+        "The curves were cut in two anyway.",
+        halves.verdict_on("the two parts"),
+        f"Most telling: {some(telling)}." if telling else "",
+        "One cut rules out no input.",
+    )
+
+
+def _joined(*told: str) -> str:
+    return " ".join(filter(None, told))

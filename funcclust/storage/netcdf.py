@@ -60,10 +60,8 @@ def _encoded(array: Array) -> tuple[Array, dict[str, str]]:
         array, attrs = array.view(np.int64), {"units": units, "kind": array.dtype.name}
     elif kind in "OUST":
         text = np.array([str(item).encode(errors="replace") for item in array.tolist()], bytes)
-        array, attrs = (
-            text.view("S1").reshape(len(text), text.itemsize),
-            {"_Encoding": "utf-8", "kind": "text"},
-        )
+        array = text.view("S1").reshape(len(text), text.itemsize)
+        attrs = {"_Encoding": "utf-8", "kind": "text"}
     elif kind == "b":
         array, attrs = array.view(np.int8), {"kind": "bool"}
     else:

@@ -52,6 +52,15 @@ DIMENSIONS = {
 }
 _PROGRESS = "progress/"
 
+# The field of each variable that is stored as it is.
+_SAMPLE = {"curves": "values", "weight": "weights", "name": "names", "extremes": "extremes"}
+_CORESET = {"total_weight": "weights", "counts": "tallies", "scatter": "scatters"}
+_CORESET |= {"observed": "observed", "rounding": "rounding"}
+_RESULT = {"centers": "raw_centers", "weight": "weights"}
+_RESULT |= {f"fit/{name}": name for name in ("wild_squares", "trimmed", "undecided")}
+_RUNS = {"run": "names", "label": "labels", "stopped_early": "stopped", "undecided": "undecided"}
+_CHOICE, _FINGERPRINTS = ({name: name for name in _GROUPS[group]} for group in ("choice/", "fingerprints/"))
+
 
 @dataclass(frozen=True, eq=False)
 class Saved:
@@ -118,20 +127,12 @@ def _unpacked(params: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     return {name: from_json(value, arrays["fit/own_basis"]) for name, value in params.items()}
 
 
-def _put_sample(group: str, sample: Sample, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
-    columns = {
-        "curves": sample.values,
-        "weight": sample.weights,
-        "name": sample.names,
-        "extremes": sample.extremes,
-    }
-    arrays |= {f"{group}/{name}": values for name, values in columns.items()}
-    settings[f"{group}_numbered"] = sample.numbered
+def _arrays_of(part: object, fields: dict[str, str], group: str = "") -> dict[str, Any]:
+    return {} if part is None else {group + name: getattr(part, own) for name, own in fields.items()}
 
 
-def _get_sample(group: str, arrays: dict[str, Any], settings: dict[str, Any]) -> Sample:
-    values, weights, names, extremes = (arrays[f"{group}/{name}"] for name in _sample_dims(""))
-    return Sample(values, weights, names, extremes, settings[f"{group}_numbered"])
+def _fields_of(arrays: dict[str, Any], fields: dict[str, str], group: str = "") -> dict[str, Any]:
+    return {own: arrays[group + name] for name, own in fields.items()}
 
 
 def _put_stream(
@@ -153,23 +154,16 @@ def _put_stream(
     bases: list[Any] = [params.get("basis"), stream.options.basis]
     for basis in filter(is_own_basis, bases):
         n_terms = min(len(grid), max(_TABULATED_TERMS, stream.options.n_basis or 0))
-        curves = (
-            np.nan_to_num(layout.unflatten(stream.coreset().means)[:, 0])
-            if stream.n_seen
-            else np.zeros((1, len(grid)))
-        )
-        arrays["fit/own_basis"] = basis.vectors(grid, n_terms, curves) * np.sqrt(
-            grid.weights.sum() / grid.weights
-        )
+        means = stream.coreset().means if stream.n_seen else np.zeros((1, layout.size))
+        vectors = basis.vectors(grid, n_terms, np.nan_to_num(layout.unflatten(means)[:, 0]))
+        arrays["fit/own_basis"] = vectors * np.sqrt(grid.weights.sum() / grid.weights)
     if stream.n_seen:
         coreset = stream.coreset()
         settings["stream"]["n_reduced"] = None if stream.kept is None else len(stream.kept)
-        _put_sample("coreset", coreset.members, arrays, settings)
-        means = None if coreset.raw_means is coreset.members.values else coreset.raw_means
-        columns = {"means": means, "compared_means": None if coreset.view.identity else coreset.means}
-        columns |= {"observed": coreset.observed, "total_weight": coreset.weights, "counts": coreset.tallies}
-        columns |= {"scatter": coreset.scatters, "rounding": coreset.rounding}
-        arrays |= {f"coreset/{name}": values for name, values in columns.items()}
+        settings["coreset_numbered"] = coreset.members.numbered
+        arrays |= _arrays_of(coreset.members, _SAMPLE, "coreset/") | _arrays_of(coreset, _CORESET, "coreset/")
+        arrays["coreset/means"] = None if coreset.raw_means is coreset.members.values else coreset.raw_means
+        arrays["coreset/compared_means"] = None if coreset.view.identity else coreset.means
 
 
 def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
@@ -180,24 +174,11 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
     options = FitOptions.of(_unpacked(state["options"], arrays))
     if not state["n_curves"]:
         return Stream(layout, options, state["seed"])
-    members, stored = (
-        _get_sample("coreset", arrays, settings),
-        {name: arrays[f"coreset/{name}"] for name in _GROUPS["coreset/"]},
-    )
-    raw = members.values if stored["means"] is None else stored["means"]
-    means = raw if options.view.identity else stored["compared_means"]
-    coreset = CurveCoreset(
-        layout,
-        options.view,
-        stored["total_weight"],
-        stored["counts"],
-        means,
-        raw,
-        stored["observed"],
-        stored["scatter"],
-        members,
-        stored["rounding"],
-    )
+    members = Sample(**_fields_of(arrays, _SAMPLE, "coreset/"), numbered=settings["coreset_numbered"])
+    raw = members.values if arrays["coreset/means"] is None else arrays["coreset/means"]
+    means = raw if options.view.identity else arrays["coreset/compared_means"]
+    fields = _fields_of(arrays, _CORESET, "coreset/")
+    coreset = CurveCoreset(layout, options.view, means=means, raw_means=raw, members=members, **fields)
     n_reduced = state["n_reduced"]
     if n_reduced in (None, len(coreset)):
         kept, pending = (None, (coreset,)) if n_reduced is None else (coreset, ())
@@ -212,7 +193,7 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
             f"The model cannot be saved: a model file cannot hold its {type(found.assigner).__name__}. "
             "Keep this model with pickle."
         )
-    runs, choice = found.runs, found.choice
+    choice = found.choice
     settings["result"] = {"inertia": found.inertia, "basis": found.projection.name}
     settings["result"]["choice"] = choice and {
         "n_clusters": choice.n_clusters,
@@ -220,58 +201,40 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
     }
     arrays |= {
         "cluster": np.arange(found.n_clusters),
-        "centers": found.raw_centers,
         "size": found.tallies[:, 0],
         "n_partial": found.tallies[:, 1],
-        "weight": found.weights,
         "scale": found.geometry.scales,
         "fit/window": found.geometry.windows,
         "fit/compared_centers": None if found.view.identity else found.centers,
         "fit/anchors": getattr(found.view, "anchors", None),
-        "fit/wild_squares": found.wild_squares,
-        "fit/trimmed": found.trimmed,
-        "fit/undecided": found.undecided,
         "fit/basis": found.projection.vectors,
     }
-    if runs is not None:
-        arrays |= {
-            "run": runs.names,
-            "label": runs.labels,
-            "stopped_early": runs.stopped,
-            "undecided": runs.undecided,
-        }
-    for group, part in (("choice/", choice), ("fingerprints/", found.fingerprints)):
-        arrays |= {group + name: getattr(part, name, None) for name in _GROUPS[group]}
-    _put_sample("sample", found.sample, arrays, settings)
+    arrays |= _arrays_of(found, _RESULT) | _arrays_of(found.runs, _RUNS)
+    arrays |= _arrays_of(choice, _CHOICE, "choice/") | _arrays_of(found.sample, _SAMPLE, "sample/")
+    arrays |= _arrays_of(found.fingerprints, _FINGERPRINTS, "fingerprints/")
+    settings["sample_numbered"] = found.sample.numbered
 
 
 def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, Any]) -> Clustering:
     result, view = settings["result"], stream.options.view
     geometry = Geometry(stream.layout, arrays["scale"], arrays["fit/window"])
     centers = arrays["centers" if view.identity else "fit/compared_centers"]
-    choice, prints = (
-        {name: arrays[group + name] for name in _GROUPS[group]} for group in ("choice/", "fingerprints/")
-    )
-    runs = [arrays[name] for name in ("label", "stopped_early", "undecided", "run")]
+    prints = _fields_of(arrays, _FINGERPRINTS, "fingerprints/")
     return Clustering(
+        **_fields_of(arrays, _RESULT),
         options=stream.options,
         view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"]),
         geometry=geometry,
         centers=centers,
         assigner=NearestCenter(centers, geometry),
-        wild_squares=arrays["fit/wild_squares"],
-        raw_centers=arrays["centers"],
-        weights=arrays["weight"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
-        sample=_get_sample("sample", arrays, settings),
-        trimmed=arrays["fit/trimmed"],
+        sample=Sample(**_fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
         n_seen=stream.n_seen,
         seed=stream.seed,
-        undecided=arrays["fit/undecided"],
-        runs=None if runs[0] is None else FittedRuns(*runs),
+        runs=None if arrays["label"] is None else FittedRuns(**_fields_of(arrays, _RUNS)),
         coreset=stream.coreset() if stream.n_seen else None,
-        choice=result["choice"] and Choice(**result["choice"], **choice),
+        choice=result["choice"] and Choice(**result["choice"], **_fields_of(arrays, _CHOICE, "choice/")),
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),
     )

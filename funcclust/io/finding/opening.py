@@ -20,11 +20,9 @@ from funcclust.io.layouts.layout import EACH_FILE_A_RUN
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
-from funcclust.io.sources.case_files import CaseFiles
-from funcclust.io.sources.joining import clashing
+from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
-from funcclust.io.sources.variable_files import VariableFiles
 from funcclust.io.tables.pieces import Reread
 from funcclust.io.vocabulary import is_anonymous, natural_key
 

@@ -9,8 +9,8 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
-from funcclust.io.finding.master import Master, find_master
 from funcclust.io.formats import is_array_file
+from funcclust.io.inputs import Master, find_master
 from funcclust.io.layouts.extract import schema_of
 from funcclust.io.layouts.layout import find_layout
 from funcclust.io.layouts.roles import TableRoles

@@ -16,7 +16,7 @@ from funcclust.io.gridding.plan import GridPlan, conform
 from funcclust.io.gridding.resample import extremes, resample
 from funcclust.io.gridding.status import judge
 from funcclust.io.notes import Notes
-from funcclust.io.recipe import Recipe
+from funcclust.io.options import Recipe
 
 
 def assemble(
@@ -62,16 +62,10 @@ def assemble(
     curve = names[0] if len(names) == 1 else np.concatenate([np.asarray(part, object) for part in names])
     if not isinstance(curve, np.ndarray) or len(names) > 1:
         curve = np.array([str(name) for name in curve], object)
-    time_attrs = {"long_name": schema.time_name, "units": schema.time_units}
-    coords: dict[str, Any] = {
-        "curve": curve,
-        # xarray writes the units of dates itself, and refuses to if the attribute is taken.
-        "time": (
-            "time",
-            decode_times(grid, schema.calendar),
-            {"long_name": schema.time_name} if schema.calendar else time_attrs,
-        ),
-    }
+    # xarray writes the units of dates itself, and refuses to if the attribute is taken.
+    time_attrs = {"long_name": schema.time_name} | ({} if schema.calendar else {"units": schema.time_units})
+    coords: dict[str, Any] = {"curve": curve}
+    coords["time"] = ("time", decode_times(grid, schema.calendar), time_attrs)
     if status:
         values = list(values)
         coords |= judge(values, problems, curve, recipe, notes)
@@ -83,11 +77,8 @@ def assemble(
             found = decode_times(found, schema.calendar) if kind.endswith("time") else found
             coords[_free(f"{name}_{kind}", schema.variables)] = ("curve", found, {"role": "extreme"})
     for name, (role, parts) in labels.items():
-        coords[_free(name, [*coords, *data, "status", "reason"])] = (
-            "curve",
-            _joined(parts, n_curves),
-            {"role": role},
-        )
+        name = _free(name, [*coords, *data, "status", "reason"])
+        coords[name] = ("curve", _joined(parts, n_curves), {"role": role})
     return xr.Dataset(data, coords, {"notes": str(notes), "recipe": recipe.to_json()})
 
 

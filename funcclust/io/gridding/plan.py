@@ -12,8 +12,7 @@ from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.gridding.status import sample_windows
 from funcclust.io.notes import Notes
-from funcclust.io.options import ReadOptions
-from funcclust.io.recipe import Recipe
+from funcclust.io.options import ReadOptions, Recipe
 from funcclust.io.timeline import stretched
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 from funcclust.words import listing

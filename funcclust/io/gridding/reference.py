@@ -42,12 +42,8 @@ def _windows(batch: Batch) -> Floats:
     observed = observed[observed.any(axis=1)]
     first, last = observed.argmax(axis=1), len(times) - 1 - observed[:, ::-1].argmax(axis=1)
     after, before = np.minimum(first + 4, last), np.maximum(last - 4, first)
-    steps = (
-        2
-        * np.array([times[after] - times[first], times[last] - times[before]])
-        / np.maximum(after - first, 1)
-    )
-    return np.array([times[first], times[last], *steps])
+    lengths = np.array([times[after] - times[first], times[last] - times[before]])
+    return np.array([times[first], times[last], *(2 * lengths / np.maximum(after - first, 1))])
 
 
 def _shared_points(sample: Sequence[Batch], few: int) -> Floats:

@@ -16,7 +16,7 @@ from funcclust.curves.status import STOPS, why_unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
-from funcclust.io.recipe import Recipe, Windows
+from funcclust.io.options import Recipe, Windows
 from funcclust.words import listing
 
 

@@ -25,10 +25,8 @@ def schema_of(header: Header, layout: TableRoles, calendar: str = "") -> Schema:
     variables = tuple(names[column] for column in layout.values)
     variable_units = tuple(units[column] for column in layout.values)
     if layout.kind in ("rows", "columns"):
-        variables, variable_units = (
-            layout.variables,
-            variable_units[:: len(variables) // len(layout.variables)],
-        )
+        variable_units = variable_units[:: len(variables) // len(layout.variables)]
+        variables = layout.variables
     time = (
         (POINT, "") if layout.time is None else (names[layout.time], "" if calendar else units[layout.time])
     )

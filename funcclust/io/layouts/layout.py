@@ -8,7 +8,6 @@ import numpy as np
 from funcclust.cautions import AmbiguityError
 from funcclust.io.layouts.keys import find_keys, key_cells, stacked_runs
 from funcclust.io.layouts.roles import TableRoles
-from funcclust.io.layouts.row_layout import row_layout
 from funcclust.io.layouts.time_column import (
     column_named,
     is_row_number,
@@ -22,6 +21,7 @@ from funcclust.io.layouts.wide import (
     names_runs,
     number_columns,
     numbered_columns,
+    row_layout,
     runs_by_variables,
     smoother_axis,
 )

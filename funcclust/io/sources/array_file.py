@@ -1,14 +1,13 @@
 """What all files of arrays share: they are opened lazily, and read a span of curves at a time."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from funcclust.curves.source import cut
-from funcclust.io.batch import Batch, Span, spread
+from funcclust.io.batch import Batch, RunSource
 from funcclust.io.failures import blaming
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
@@ -18,10 +17,9 @@ _SAMPLE_PLACES = 16
 _SAMPLE_VALUES = 1 << 22
 
 
-class ArrayFile(ABC):
+class ArrayFile(RunSource):
     """The curves of one array file. The open file is not pickled: each process opens its own."""
 
-    n_curves: int
     n_values: int  # In one curve.
     variables: tuple[str, ...]
 
@@ -52,13 +50,7 @@ class ArrayFile(ABC):
         batch.origin = self.path.name
         yield in_order(batch)
 
-    def spans(self, size: int) -> list[Span]:
-        return cut(self.n_curves, size)
-
     def sample(self, count: int) -> list[Batch]:
         if self.n_curves * self.n_values <= _SAMPLE_VALUES * self.alone or self.n_curves <= count:
             return list(self.load(0, self.n_curves))
-        spans = cut(self.n_curves, max(1, count // _SAMPLE_PLACES))
-        return [
-            batch for i in spread(len(spans), min(count, _SAMPLE_PLACES)) for batch in self.load(*spans[i])
-        ]
+        return self._sample_in_places(count, _SAMPLE_PLACES)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from funcclust.arrays import Floats
 from funcclust.curves.dates import encode_times
-from funcclust.curves.source import cut
-from funcclust.io.batch import Batch, Schema, Span, spread
+from funcclust.io.batch import Batch, RunSource, Schema, spread
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.layouts.layout import find_layout
 from funcclust.io.notes import Notes
@@ -21,7 +20,7 @@ from funcclust.io.vocabulary import unnamed_variables
 from funcclust.words import listing
 
 
-class MemorySource:
+class MemorySource(RunSource):
     def __init__(
         self,
         runs: Iterable[Any] | Mapping[Any, Any],
@@ -50,9 +49,6 @@ class MemorySource:
 
     def sample(self, count: int) -> list[Batch]:
         return [self._batches[run] for run in sorted(spread(self.n_curves, count))]
-
-    def spans(self, size: int) -> list[Span]:
-        return cut(self.n_curves, size)
 
     def load(self, start: int, stop: int) -> Sequence[Batch]:
         return self._batches[start:stop]

@@ -1,15 +1,20 @@
-"""Join the parts of one run, which come from different files and have their own times."""
+"""Runs whose variables lie in several files, each with its own times: a set for each run, or for all."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from funcclust.arrays import Floats
-from funcclust.io.batch import Batch
+from funcclust.arrays import Floats, Integers
+from funcclust.io.batch import Batch, RunSource
 from funcclust.io.gridding.resample import resample
+from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.vocabulary import is_anonymous, made_unique, qualified
+
+_SPAN_CURVES = 2000
+_SAMPLE_PLACES = 5
 
 
 def clashing(variables: Iterable[Sequence[str]]) -> frozenset[str]:
@@ -57,3 +62,67 @@ def _all_times(clocks: Sequence[Floats]) -> Floats:
     end = min(own[-1] for own in clocks if times[-1] - own[-1] <= 1.5 * np.diff(own[-3:]).max())
     inside = times[(times >= start) & (times <= end)]
     return inside if len(inside) > 1 else times
+
+
+@dataclass(eq=False)
+class CaseFiles(RunSource):
+    """The same runs in each kind of file, by its label. ``clashes`` are variables of several kinds."""
+
+    outputs: dict[str, RunFiles]
+    clashes: frozenset[str]
+
+    def __post_init__(self) -> None:
+        self.n_curves = next(iter(self.outputs.values())).n_curves
+        # One size for all, so that each kind samples the same runs.
+        size = sum(files.file_bytes for files in self.outputs.values())
+        for files in self.outputs.values():
+            files.file_bytes = size
+
+    def sample(self, count: int) -> list[Batch]:
+        samples = [files.sample(count) for files in self.outputs.values()]
+        return [self._joined(parts) for parts in zip(*samples, strict=True)]
+
+    def load(self, start: int, stop: int) -> Iterator[Batch]:
+        loads = [files.load(start, stop) for files in self.outputs.values()]
+        return (self._joined(parts) for parts in zip(*loads, strict=True))
+
+    def _joined(self, batches: Sequence[Batch]) -> Batch:
+        return joined(dict(zip(self.outputs, batches, strict=True)), self.clashes)
+
+
+class VariableFiles(RunSource):
+    """Files such as "pressure.csv" and "level.csv", by label. Runs are matched by name, never by position."""
+
+    def __init__(self, sources: dict[str, RunSource], clashes: frozenset[str]) -> None:
+        self._sources, self._clashes = sources, clashes
+        names = {label: pd.Index(_names(source)) for label, source in sources.items()}
+        self._names = list(dict.fromkeys(name for own in names.values() for name in own))
+        self._rows = {label: own.get_indexer(self._names) for label, own in names.items()}
+        self.n_curves = len(self._names)
+
+    def sample(self, count: int) -> list[Batch]:
+        return self._sample_in_places(count, _SAMPLE_PLACES)
+
+    def load(self, start: int, stop: int) -> Iterator[Batch]:
+        found = {label: _curves(self._sources[label], rows[start:stop]) for label, rows in self._rows.items()}
+        for name in self._names[start:stop]:
+            absent = Batch([name], problem="the run is not in it")
+            yield joined({label: own.get(name, absent) for label, own in found.items()}, self._clashes)
+
+
+def _names(source: RunSource) -> list[str]:
+    spans = source.spans(_SPAN_CURVES)
+    return [str(name) for span in spans for batch in source.load(*span) for name in batch.names]
+
+
+def _curves(source: RunSource, rows: Integers) -> dict[str, Batch]:
+    """The curves at these positions, by name. A position is -1 if the source lacks the curve."""
+    wanted, curves = set(rows[rows >= 0].tolist()), {}
+    position = min(wanted, default=0)
+    for batch in source.load(position, int(np.max(rows)) + 1) if wanted else ():
+        for row, name in enumerate(batch.names):
+            if position + row in wanted:
+                broken = Batch([str(name)], problem=batch.problem)
+                curves[str(name)] = broken if batch.problem else batch.curve(row, slice(None))
+        position += len(batch)
+    return curves

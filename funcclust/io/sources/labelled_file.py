@@ -13,7 +13,8 @@ import xarray as xr
 from funcclust.arrays import Integers
 from funcclust.curves.dates import encode_times
 from funcclust.curves.labelled import LabelledSource, time_dimension
-from funcclust.io.batch import POINT, Batch, Schema, Span
+from funcclust.curves.source import Span
+from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.vocabulary import find_name

@@ -81,12 +81,8 @@ def _variables(array: Array) -> list[Array]:
 
 
 def _unnamed(values: list[Array], times: Array | None) -> Batch:
-    schema = Schema(
-        unnamed_variables(len(values)),
-        ("",) * len(values),
-        POINT if times is None else "time",
-        layout="array",
-    )
+    time_name = POINT if times is None else "time"
+    schema = Schema(unnamed_variables(len(values)), ("",) * len(values), time_name, layout="array")
     return Batch([], schema, np.arange(values[0].shape[1], dtype=float) if times is None else times, values)
 
 
@@ -112,10 +108,9 @@ def _archive(arrays: dict[str, Array], options: ReadOptions) -> Batch:
     channels = next(
         (key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (len(batch.values),)), None
     )
-    variables = unnamed_variables(len(batch.values))
     if channels or (len(keys) == len(batch.values) and (len(keys) > 1 or main not in _VALUE_KEYS)):
         variables = tuple(made_unique(arrays[channels].astype(str).tolist() if channels else keys))
-    batch.schema = replace(batch.schema, variables=variables, units=("",) * len(variables))
+        batch.schema = replace(batch.schema, variables=variables)
     if time is not None:
         if len(arrays[time]) != n_points:
             raise ValueError(f"{time!r} has {len(arrays[time])} points, but the curves have {n_points}")

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from funcclust.arrays import Array
-from funcclust.curves.source import cut
-from funcclust.io.batch import Batch, Span, spread
+from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
 from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file, is_text_file
 from funcclust.io.layouts.extract import one_run
@@ -34,7 +33,7 @@ _MOST_THREADS = 4
 
 
 @dataclass(eq=False)
-class RunFiles:
+class RunFiles(RunSource):
     """Runs that each have a file, or several after restarts. Known forms and layouts save the search."""
 
     names: list[str]
@@ -51,9 +50,6 @@ class RunFiles:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_sampled": {}}
-
-    def spans(self, size: int) -> list[Span]:
-        return cut(self.n_curves, size)
 
     def sample(self, count: int) -> list[Batch]:
         runs = sorted(spread(self.n_curves, min(count, max(20, _SAMPLE_BYTES // max(1, self.file_bytes)))))

@@ -1,6 +1,6 @@
 """One table file that holds many curves, in rows, in columns or one below another."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array
-from funcclust.curves.source import cut
-from funcclust.io.batch import Batch, Span, spread
+from funcclust.curves.source import Span, cut
+from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import blaming
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.layouts.keys import key_cells
 from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.notes import Notes
-from funcclust.io.sources.spill import Spill
-from funcclust.io.tables.pieces import Pieces
+from funcclust.io.tables.pieces import Pieces, Spill
 from funcclust.io.tables.table import Table, group_codes, stack
 from funcclust.io.vocabulary import natural_key, near_twins
 
@@ -40,7 +39,7 @@ def preview(pieces: Pieces) -> Table:
     return stack([table for table in tables if len(table.numbers) == widest])
 
 
-class TableSource(ABC):
+class TableSource(RunSource):
     """The curves of a table. Opening it reads it once, to count and name them."""
 
     def __init__(
@@ -73,15 +72,10 @@ class TableSource(ABC):
                     batch.names = [f"{self.prefix}/{name}" for name in batch.names]
                 yield batch
 
-    def spans(self, size: int) -> list[Span]:
-        return cut(self.n_curves, size)
-
     def sample(self, count: int) -> list[Batch]:
         if len(self.pieces) == 1 and self.n_curves <= _WHOLE_SAMPLE_CURVES:
             return list(self.load(0, self.n_curves))
-        n_places = 4 * _SAMPLE_PIECES if len(self.pieces) == 1 else _SAMPLE_PIECES
-        spans = cut(self.n_curves, max(1, count // n_places))
-        return [batch for i in spread(len(spans), n_places) for batch in self.load(*spans[i])]
+        return self._sample_in_places(count, _SAMPLE_PIECES * (4 if len(self.pieces) == 1 else 1))
 
 
 class RowsSource(TableSource):
@@ -154,17 +148,13 @@ class LongSource(TableSource):
         described: dict[tuple[int, str], str] = {}
         for table in tables:
             groups, names = run_names(table, self.layout)
-            if (
-                len(self.pieces) > 1
-                and (key := self._missed_key(table, groups, names, described)) is not None
-            ):
+            key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
+            if key is not None:
                 notes.add(
                     "Further on, it also takes this column to tell the runs apart", table.header.names[key]
                 )
-                labels, inputs = (
-                    tuple(c for c in columns if c != key)
-                    for columns in (self.layout.labels, self.layout.inputs)
-                )
+                labels = tuple(column for column in self.layout.labels if column != key)
+                inputs = tuple(column for column in self.layout.inputs if column != key)
                 keys = tuple(sorted((*self.layout.keys, key)))
                 self.layout = replace(self.layout, keys=keys, labels=labels, inputs=inputs)
                 return self._index(self._noted(notes), notes)

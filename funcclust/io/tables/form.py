@@ -10,8 +10,16 @@ import pyarrow as pa
 
 from funcclust.curves.dates import CLOCK, DATE
 from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers
-from funcclust.io.tables.comments import has_signed_name, looks_like_row, rows_under, uncommented
-from funcclust.io.tables.dialect import COMMENT, DELIMITERS, Dialect, find_dialect
+from funcclust.io.tables.dialect import (
+    COMMENT,
+    DELIMITERS,
+    Dialect,
+    find_dialect,
+    has_signed_name,
+    looks_like_row,
+    rows_under,
+    uncommented,
+)
 from funcclust.io.tables.header import Header, expand_vectors, find_names, fits, make_header, split_heading
 from funcclust.io.vocabulary import is_run_key, time_rank
 

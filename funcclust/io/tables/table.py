@@ -15,6 +15,9 @@ from funcclust.io.tables.form import Form
 from funcclust.io.tables.header import Header, make_header
 from funcclust.io.vocabulary import calendar_columns
 
+_VARIABLE = ("variable", "var", "quantity", "channel", "signal", "metric", "parameter")
+_MOST_VARIABLES = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -137,3 +140,38 @@ def from_frame(frame: Any) -> Table:
         else:
             texts[i] = column.astype(str).fillna("").to_numpy(object)
     return Table(make_header([str(name).strip() for name in frame.columns], units), numbers, texts, calendars)
+
+
+def pivoted(table: Table) -> Table:
+    """Give each variable a column, if the table names one on each row and has all values in one column."""
+    names = [name.casefold() for name in table.header.names]
+    variable = next((i for i, name in enumerate(names) if name in _VARIABLE and table.is_text(i)), None)
+    if variable is None or "value" not in names:
+        return table
+    value = names.index("value")
+    unit = next((i for i, name in enumerate(names) if name in ("unit", "units")), None)
+    others = [column for column in range(len(names)) if column not in (variable, value, unit)]
+    table = table.take(table.texts[variable] != "")
+    columns = group_codes([table.texts[variable]], len(table))
+    rows = group_codes([table.texts.get(column, table.numbers[column]) for column in others], len(table))
+    firsts, kept = (np.unique(codes, return_index=True)[1] for codes in (columns, rows))
+    # With no other column to name the runs, as after pandas.melt, "variable" is their name.
+    if len(others) < 2 or len(firsts) > _MOST_VARIABLES or len(kept) == len(table):
+        return table
+    values = np.full((len(firsts), len(kept)), np.nan)
+    values[columns, rows] = table.numbers[value]
+    headings = [*(table.header.names[column] for column in others), *table.texts[variable][firsts]]
+    units = [table.header.units[column] for column in others]
+    header = make_header(headings, units if unit is None else [*units, *table.spelling(unit)[firsts]])
+    remark = (f"Each name in the column {table.header.names[variable]!r} is a variable", "")
+    return replace(
+        table,
+        header=header,
+        numbers=np.vstack([table.numbers[others][:, kept], values]),
+        texts={i: table.texts[column][kept] for i, column in enumerate(others) if column in table.texts},
+        calendars={
+            i: table.calendars[column] for i, column in enumerate(others) if column in table.calendars
+        },
+        remarks=(*table.remarks, remark),
+        form=None,
+    )

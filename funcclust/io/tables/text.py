@@ -16,8 +16,7 @@ import pyarrow.csv
 
 from funcclust.io.notes import Remark
 from funcclust.io.tables.cells import GAPS, to_numbers
-from funcclust.io.tables.comments import looks_like_row, signed_rows
-from funcclust.io.tables.dialect import COMMENT
+from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows
 from funcclust.io.tables.form import Form, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
@@ -127,12 +126,8 @@ def parse_regular(bodies: Sequence[bytes], form: Form) -> list[Table] | None:
             numbers[column] = to_numbers(cells.combine_chunks(), form.decimal)[0]
     if len(form.words) < len(numbers) and np.isnan(numbers).all(axis=0).any():
         return None  # Blank lines or comments.
-    if (
-        form.words
-        and form.fields.start == 0
-        and 0 in texts
-        and not all(map(is_content, set(texts[0]) - {""}))
-    ):
+    first_cells = texts.get(0, ()) if form.words and form.fields.start == 0 else ()
+    if not all(map(is_content, set(first_cells) - {""})):
         return None
     origin = str(form)
     return [
