@@ -29,7 +29,6 @@ class RunDescriber:
         self._candidates = clustering.candidates
 
     def table(self, X: Any, grid: Any, threads: Threads) -> Columns:
-        """Return the columns for any kind of `X`."""
         blocks = prepare(X, grid, self._clusters.layout, self._clusters.view)
         return join_columns([part for block in blocks for part in block.map(self.columns, threads)])
 

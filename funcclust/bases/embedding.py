@@ -51,7 +51,6 @@ class Embedding:
         return float(np.finfo(self.dtype).eps * (32 + 2 * np.sqrt(len(self.origin))))
 
     def allocate(self, n_curves: int) -> Points:
-        """Return room for this many curves."""
         tiles = empty_tiles(n_curves, len(self.axes), self.dtype)
         return Points(tiles, np.zeros(len(tiles) * TILE), np.zeros(len(tiles) * TILE, self.dtype))
 
@@ -66,7 +65,6 @@ class Embedding:
         )
 
     def embed(self, rows: Floats) -> Points:
-        """Embed flat curves."""
         points = self.allocate(len(rows))
         self.write(rows, points, 0)
         return points

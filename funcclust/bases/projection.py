@@ -38,7 +38,6 @@ class Projection:
         return self.vectors / np.sqrt(self.layout.grid.weights)
 
     def first(self, n_basis: int) -> "Projection":
-        """Return the projection on fewer terms."""
         return Projection(self.layout, self.name, self.vectors[:, :n_basis].copy())
 
     def encode(self, curves: Floats) -> Floats:

@@ -58,7 +58,6 @@ class Reading:
     dayfirst: bool | None = None
 
     def open(self, source: tuple[str, ...], like: str | None = None) -> "Blocks":
-        """Open the files that the command names."""
         from funcclust.io import open_blocks
 
         if not source:

@@ -23,7 +23,7 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.estimator import CurveClustering
-from funcclust.execution.blocks import Progress, Summed, fit_blocks
+from funcclust.execution.blocks import CountedCoreset, Progress, fit_blocks
 from funcclust.execution.routes import MOST_SENT_LABELS
 from funcclust.execution.runner import LocalRunner, Runner
 from funcclust.execution.stream import Stream
@@ -71,7 +71,7 @@ class _Checkpointing(Progress):
         if (saved := checkpoint.state.stream) is not None:
             self.resume = checkpoint.progress["summarised"], (saved.coreset(), saved.n_seen)
 
-    def summarised(self, n_blocks: int, summed: Summed) -> None:
+    def summarised(self, n_blocks: int, summed: CountedCoreset) -> None:
         self._show(n_blocks)
         if self._checkpoint.due or n_blocks == self._n_blocks:
             so_far = replace(self._stream, kept=summed[0], n_seen=summed[1])
@@ -99,7 +99,7 @@ def fit_files(model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, re
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledRuns:
     """What is kept of the runs whose labels have been written."""
 
     totals: dict[str, int]
@@ -107,13 +107,13 @@ class Labelled:
     even: Columns  # An evenly spread sample,
     curves: Floats  # and its values.
 
-    def joined(self, other: "Labelled") -> "Labelled":
+    def joined(self, other: "LabelledRuns") -> "LabelledRuns":
         """Return this with the runs of a later block."""
         odd = {
             name: column[:_LISTED_ODD_RUNS] for name, column in join_columns([self.odd, other.odd]).items()
         }
         totals = {name: count + other.totals[name] for name, count in self.totals.items()}
-        return Labelled(
+        return LabelledRuns(
             totals, odd, join_columns([self.even, other.even]), np.vstack([self.curves, other.curves])
         )
 
@@ -131,8 +131,7 @@ class Labelled:
         return columns | {"curves": self.curves}
 
     @classmethod
-    def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "Labelled":
-        """Return what `tables` came from."""
+    def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "LabelledRuns":
         odd, even = (
             {name.removeprefix(kind): values for name, values in tables.items() if name.startswith(kind)}
             for kind in ("odd_", "even_")
@@ -142,13 +141,13 @@ class Labelled:
 
 def label_blocks(
     clustering: Clustering, blocks: Blocks, folder: Results, checkpoint: Checkpoint, resources: Resources
-) -> Labelled:
+) -> LabelledRuns:
     """Write the draft of ``labels.csv`` as the blocks go by."""
     path, done, n_bytes, seen = folder.draft("labels.csv"), 0, 0, None
     earlier: Any = checkpoint.progress.get("labelled")
     if earlier and path.exists() and path.stat().st_size >= earlier["bytes"]:
         done, n_bytes = earlier["blocks"], earlier["bytes"]
-        seen = Labelled.from_tables(earlier["totals"], checkpoint.state.tables)
+        seen = LabelledRuns.from_tables(earlier["totals"], checkpoint.state.tables)
     share = min(_SAMPLED_CURVES, _SAMPLED_BYTES / 8 / clustering.layout.size) / blocks.n_curves
     work = partial(_label, describer=RunDescriber(clustering), share=share)
     with (
@@ -172,12 +171,12 @@ def label_blocks(
 
 def _label(
     curves: SourceCurves, number: int, describer: RunDescriber, share: float
-) -> tuple[bytes, Labelled]:
+) -> tuple[bytes, LabelledRuns]:
     with Threads(1):
         columns = describer.columns(curves)
     even = np.flatnonzero(np.random.default_rng(number).random(len(curves)) < share)
     odd = np.flatnonzero(columns["outlier"].astype(bool) | (columns["cluster"] < 0))[:_LISTED_ODD_RUNS]
     tables = [{name: column[rows] for name, column in columns.items()} for rows in (odd, even)]
-    return label_bytes(columns, header=number == 0), Labelled(
+    return label_bytes(columns, header=number == 0), LabelledRuns(
         count_runs(columns), tables[0], tables[1], curves.raw(even)
     )

@@ -50,7 +50,6 @@ class Checkpoint:
 
     @property
     def due(self) -> bool:
-        """Whether it is time to save."""
         return time.monotonic() - self._saved >= self._seconds
 
     @property

@@ -142,16 +142,16 @@ def label_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
 def csv_bytes(names: list[str], columns: list[Array], header: bool = True) -> bytes:
     """Return a table in which no text is a live spreadsheet formula."""
     arrays = [pa.array(column, from_pandas=True) for column in columns]
-    arrays = [_inert(array) if pa.types.is_string(array.type) else array for array in arrays]
+    arrays = [_without_formulas(array) if pa.types.is_string(array.type) else array for array in arrays]
     sink = io.BytesIO()
-    table = pa.table(arrays, _inert(pa.array(names)).to_pylist())
+    table = pa.table(arrays, _without_formulas(pa.array(names)).to_pylist())
     plain = all(name.isidentifier() for name in names)
     options = pyarrow.csv.WriteOptions(include_header=header, quoting_header="none" if plain else "needed")
     pyarrow.csv.write_csv(table, sink, options)
     return sink.getvalue()
 
 
-def _inert(text: Any) -> Any:
+def _without_formulas(text: Any) -> Any:
     text = pc.if_else(pc.equal(text, ""), None, text)
     live = pc.match_substring_regex(text, _FORMULA)
     if not pc.any(live).as_py():

@@ -18,13 +18,11 @@ _CHUNK = 1 << 14
 
 
 def check_objective(objective: str) -> None:
-    """Refuse an unknown objective."""
     if objective not in OBJECTIVES:
         raise ValueError(f"objective is {objective!r}. Choose among {OBJECTIVES}.")
 
 
 def check_above(name: str, value: Any, least: float) -> None:
-    """Refuse anything but a finite number above `least`."""
     if not (isinstance(value, Real) and least < float(value) < np.inf):
         raise ValueError(f"{name} is {value!r}. Give a finite number above {least:g}.")
 

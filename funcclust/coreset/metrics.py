@@ -23,7 +23,6 @@ _ANGLE_ROUNDING = 8 * np.finfo(float).eps
 
 
 def metric_name(metric: Metric) -> Metric:
-    """Return the full name of a metric."""
     if not isinstance(metric, str):
         return metric
     return next((name for name, others in _ALIASES.items() if metric.lower() in others), metric.lower())
@@ -53,7 +52,6 @@ def estimated_params(metric: Metric, points: Floats) -> dict[str, Any]:
 
 
 def metric_distances(first: Floats, second: Floats, metric: Metric, params: dict[str, Any]) -> Floats:
-    """Return the distances between two sets of points."""
     from scipy.spatial.distance import cdist
 
     result: Floats = cdist(first, second, metric, **params)

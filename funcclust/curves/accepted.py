@@ -36,7 +36,6 @@ def is_one_shot(X: Any) -> bool:
 
 
 def is_dask(X: Any) -> bool:
-    """Tell whether Dask holds the values."""
     return hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None
 
 

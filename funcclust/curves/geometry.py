@@ -108,7 +108,7 @@ def given_scales(scale: Any, layout: Layout) -> Floats | None:
     return scales
 
 
-def stirs(features: Floats, median: Floats, noise: Floats, layout: Layout) -> Mask:
+def leaves_median(features: Floats, median: Floats, noise: Floats, layout: Layout) -> Mask:
     """Tell, for each row and variable, whether it differs from the median by more than rounding."""
     peaks = np.fmax.reduce(layout.unflatten(np.abs(features - median)), axis=2)
     return np.asarray(peaks > FLICKER_STEPS * np.nan_to_num(noise))
@@ -124,7 +124,7 @@ def equal_spread_scales(
     """
     quadrature = layout.grid.weights
     median = column_median(features[:: len(features) // 256 + 1])
-    lively = stirs(features, median, noise, layout)
+    lively = leaves_median(features, median, noise, layout)
     total = float(counts.sum())
     few = max(1, _WILD_SHARE * total) if total >= 8 else 0
     many = max(_GROSS_SHARE * total, total >= 4)

@@ -14,7 +14,7 @@ from funcclust.cautions import AmbiguityError
 _GROSS_SPAN_RATIO = 20
 
 
-def to_numbers(times: Any, origin: Any = None) -> Floats:
+def as_positions(times: Any, origin: Any = None) -> Floats:
     """Return numbers as they are, durations in seconds, and dates in days since `origin` or the first."""
     values = np.asarray(times)
     if values.dtype.kind == "m":
@@ -94,7 +94,7 @@ class Grid:
     @cached_property
     def x(self) -> Floats:
         """The points as numbers."""
-        return to_numbers(self.values)
+        return as_positions(self.values)
 
     @cached_property
     def weights(self) -> Floats:
@@ -113,7 +113,7 @@ class Grid:
                 f"The curves start at {times.flat[0]!r}, but the fitted grid starts at {self.values[0]!r}. "
                 "Give times of the same kind and calendar."
             )
-        return to_numbers(times, self.values[0])
+        return as_positions(times, self.values[0])
 
     def describe(self, x: float) -> str:
         """Return a position on the scale of `x` as the user would write it."""

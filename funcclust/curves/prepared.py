@@ -59,7 +59,6 @@ class Curves(ABC):
         """Return the same rows under the same view with other anchors."""
 
     def viewed(self, rows: Rows) -> Viewed:
-        """Return both `raw` and `features`."""
         return self.view.of(self.raw(rows), self.layout)
 
     def real_features(self, rows: Integers) -> Floats:
@@ -86,7 +85,6 @@ class Curves(ABC):
         return rows_in(n_bytes, self.layout)
 
     def spans(self) -> list[Span]:
-        """Cut the rows into blocks."""
         return cut(len(self), self.block_rows)
 
 
@@ -201,7 +199,7 @@ class SourceCurves(Curves):
 
     def part(self, span: Span) -> "SourceCurves":
         """Return these rows, read into memory unless they are there already."""
-        return self.shell(span)(self.source.values(slice(*span)))
+        return self.without_values(span)(self.source.values(slice(*span)))
 
     def map(self, work: Callable[["SourceCurves"], Result], threads: Threads) -> Iterator[Result]:
         """Yield `work` of each block, in order."""
@@ -210,7 +208,7 @@ class SourceCurves(Curves):
             return iter([work(self)])
         return threads.stream(lambda span: work(self.part(span)), spans)
 
-    def shell(self, span: Span) -> Callable[[Array], "SourceCurves"]:
+    def without_values(self, span: Span) -> Callable[[Array], "SourceCurves"]:
         """Return all that is known of these rows but their values, as a function that takes the values."""
         source, rows = self.source, slice(*span)
         names = source.names(rows) if source.named else None

@@ -19,13 +19,11 @@ class Sample:
     numbered: bool  # Whether the names are only row numbers.
 
     def take(self, rows: slice | Array, weights: Floats | None = None) -> "Sample":
-        """Return these curves, with new weights if given."""
         weights = self.weights[rows] if weights is None else weights
         return Sample(self.values[rows], weights, self.names[rows], self.extremes[rows], self.numbered)
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":
-        """Concatenate samples."""
         whole = all(part.names.dtype.kind in "iu" for part in parts)
         return Sample(
             np.concatenate([part.values for part in parts]),

@@ -176,7 +176,6 @@ def unmasked(values: Any) -> Array:
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
-    """Refuse shapes that hold no curves."""
     if len(shape) not in (2, 3):
         raise ValueError(
             f"X has shape {shape}; expected (n_curves, n_points) or (n_curves, n_points, n_variables). "

@@ -14,7 +14,6 @@ class Viewed(NamedTuple):
     features: Floats
 
     def take(self, rows: slice | Array) -> "Viewed":
-        """Return some of the curves."""
         raw = self.raw[rows]
         return Viewed(raw, raw if self.features is self.raw else self.features[rows])
 
@@ -42,7 +41,6 @@ class View:
         return raw
 
     def of(self, raw: Floats, layout: Layout) -> Viewed:
-        """Return flat curves with their features."""
         return Viewed(raw, self.apply(raw, layout))
 
     def vectors(self, raw: Floats, layout: Layout) -> Floats:

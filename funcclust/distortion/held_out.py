@@ -54,7 +54,7 @@ class ExpectedDistortion(Scope):
 
 
 @dataclass(frozen=True, eq=False)
-class _Survey:
+class _FreshValues:
     """For each quantity measured: the fresh values, the training spread, and the largest size seen."""
 
     tallies: list[Tally]
@@ -80,17 +80,17 @@ def expected(
     def quantities(curves: Measured) -> list[Floats]:
         return [curves.losses, truncation.losses(curves)]
 
-    survey = _survey(clustering, blocks, quantities, assume_independent, threads)
+    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
     # A projection shortens every distance, so one bound serves both.
     whole, projected = (
         interval_within(
             tally, 0.0, loss_ceiling(largest, loss_bound), loss_bound is not None, confidence, method, spread
         )
-        for tally, spread, largest in zip(survey.tallies, survey.spreads, survey.largest, strict=True)
+        for tally, spread, largest in zip(found.tallies, found.spreads, found.largest, strict=True)
     )
-    basis, shares = clustering.projection, Shares.of(survey.counts, confidence)
+    basis, shares = clustering.projection, Shares.of(found.counts, confidence)
     return ExpectedDistortion(
-        whole.n_curves, survey.n_left_out, basis.name, basis.n_basis, shares, whole, projected
+        whole.n_curves, found.n_left_out, basis.name, basis.n_basis, shares, whole, projected
     )
 
 
@@ -121,24 +121,24 @@ def excess(
             raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
         return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
 
-    survey = _survey(clustering, blocks, quantities, assume_independent, threads)
-    reach = loss_ceiling(survey.largest[1], loss_bound)
+    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
+    reach = loss_ceiling(found.largest[1], loss_bound)
     if isinstance(ours, NearestCenter) and ours.complete and theirs.complete:
         apart = np.sqrt(ours.distance.nearest(theirs.centers)[1])
         hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
-        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), survey.largest[0])
+        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), found.largest[0])
     return interval_within(
-        survey.tallies[0], -reach, reach, loss_bound is not None, confidence, method, survey.spreads[0]
+        found.tallies[0], -reach, reach, loss_bound is not None, confidence, method, found.spreads[0]
     )
 
 
-def _survey(
+def _measure_fresh(
     clustering: Clustering,
     blocks: Iterable[SourceCurves],
     quantities: Callable[[Measured], list[Floats]],
     assume_independent: bool,
     threads: Threads,
-) -> _Survey:
+) -> _FreshValues:
     sample = clustering.sample
     training = measure(sample.values, clustering)
     weights, columns = sample.weights[training.kept], quantities(training)
@@ -170,7 +170,7 @@ def _survey(
         float(np.abs(column).max(initial=max(tally.highest, -tally.lowest)))
         for column, tally in zip(columns, tallies, strict=True)
     ]
-    return _Survey(tallies, spreads, largest, counts, n_left_out)
+    return _FreshValues(tallies, spreads, largest, counts, n_left_out)
 
 
 def _deviation(values: Floats, weights: Floats) -> float:

@@ -79,7 +79,6 @@ def over_chunks(
 
 
 def check_any_left(n_measured: int, n_left_out: int) -> None:
-    """Refuse to average over no curves."""
     if n_measured == 0:
         raise ValueError(
             f"None of the {n_left_out:,} curves is complete, and distortions are defined on complete "

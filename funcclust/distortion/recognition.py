@@ -51,7 +51,6 @@ class Recognizer:
         return self._fingerprints.measure(np.nan_to_num(features)) if np.isnan(prints).any() else prints
 
     def add(self, prints: Floats) -> None:
-        """Take in fresh fingerprints."""
         self._pending.append(prints)
         self._n_pending += len(prints)
         if self._n_pending >= _BATCH:

@@ -24,16 +24,16 @@ from funcclust.model.options import FitOptions
 _TRIES = 3
 _LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
 
-Summed = tuple[CurveCoreset, int]  # With the number of curves read.
+CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
 
 
 class Progress:
     """Hears how a fit in blocks goes. A command overrides it to show that, and to save checkpoints."""
 
-    resume: tuple[int, Summed] | None = None  # What `summarised` was told before an interruption.
+    resume: tuple[int, CountedCoreset] | None = None  # What `summarised` was told before an interruption.
 
-    def summarised(self, n_blocks: int, summed: Summed) -> None:
+    def summarised(self, n_blocks: int, summed: CountedCoreset) -> None:
         """Note that the first pass has come this far."""
 
     def refined(self, n_blocks: int) -> None:
@@ -110,7 +110,7 @@ class BlockPasses(Passes):
         quota = sample_quota(clusters, self.n_curves)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
-        found: Measured = self.runner.fold(
+        found: PassResult = self.runner.fold(
             work, partial(_join, seed=self.seed), report=lambda done, _: self.progress.refined(done)
         )
         self._stats, self._members, self.runs = found
@@ -149,23 +149,25 @@ def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads
     return replace(found, undecided=counts, runs=runs)
 
 
-def _summarise(curves: SourceCurves, number: int, options: FitOptions, key: list[int], size: int) -> Summed:
+def _summarise(
+    curves: SourceCurves, number: int, options: FitOptions, key: list[int], size: int
+) -> CountedCoreset:
     with Threads(1) as threads:
         return summarise_block(curves, options, [*key, number, 1], threads, 1, size), len(curves)
 
 
-def _merge(parts: list[Summed], number: int, options: FitOptions, key: list[int]) -> Summed:
+def _merge(parts: list[CountedCoreset], number: int, options: FitOptions, key: list[int]) -> CountedCoreset:
     with Threads(1) as threads:
         merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], threads)
     return merged, sum(n_curves for _, n_curves in parts)
 
 
-Measured = tuple[ClusterStats, Members, list[BlockRuns]]
+PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
 
 
 def _measure(
     curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
-) -> Measured:
+) -> PassResult:
     curves = curves.under(clusters.view)
     with Threads(1):
         stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
@@ -173,7 +175,7 @@ def _measure(
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 
 
-def _join(parts: list[Measured], number: int, seed: int) -> Measured:
+def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
     stats, members, runs = map(list, zip(*parts, strict=True))
     return (
         ClusterStats.join(stats),

@@ -91,17 +91,17 @@ def delayed_blocks(curves: SourceCurves) -> tuple[list[Block], list[Span]]:
         strict=True,
     )
     blocks = [
-        ([partial(_prepare, curves.shell(span))], list(values))
+        ([partial(_prepare, curves.without_values(span))], list(values))
         for span, values in zip(spans, pieces, strict=True)
     ]
     return blocks, spans
 
 
-def _prepare(shell: Callable[[Any], SourceCurves], *arrays: Any) -> SourceCurves:
+def _prepare(with_values: Callable[[Any], SourceCurves], *arrays: Any) -> SourceCurves:
     values = [unmasked(array) for array in arrays]
     if len(values) > 1:
-        return shell(np.stack(values, axis=1))
-    return shell(np.atleast_3d(values[0]).transpose(0, 2, 1))
+        return with_values(np.stack(values, axis=1))
+    return with_values(np.atleast_3d(values[0]).transpose(0, 2, 1))
 
 
 def label_lazily(curves: SourceCurves, label: Callable[[SourceCurves], Integers]) -> Any:

@@ -113,7 +113,6 @@ def extend(
 
 
 def from_centers(centers: Any, grid: Any, options: FitOptions) -> Clustering:
-    """Return the result whose centres are given."""
     curves = SourceCurves(as_source(centers, grid))
     layout, raw = curves.layout, curves.raw(slice(None)).astype(np.float64)
     options.check(layout)

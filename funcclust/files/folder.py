@@ -146,7 +146,6 @@ class Folder:
         return path
 
     def write(self, name: str, content: bytes) -> None:
-        """Write a draft."""
         with replacing(self.draft(name)) as file:
             file.write(content)
 

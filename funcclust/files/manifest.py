@@ -25,7 +25,6 @@ def read_manifest(folder: Path) -> dict[str, Entry]:
 
 
 def manifest_bytes(entries: dict[str, Entry]) -> bytes:
-    """Return the content of a manifest."""
     files = {name: entry._asdict() for name, entry in entries.items()}
     return json.dumps({"files": files}, indent=1).encode() + b"\n"
 

@@ -122,7 +122,7 @@ def sum_by_facility(embedded: EmbeddedCurves, grouping: Grouping, threads: Threa
             if not plain:
                 raw.add(curves.raw(block), weights[block], owners[block], curves.shares(block))
         rows = slice(*shard)
-        return tally(curves, rows, embedded.status[rows] == PARTIAL, owners[rows], size)
+        return count_curves(curves, rows, embedded.status[rows] == PARTIAL, owners[rows], size)
 
     tallies = np.sum(threads.map(work, grouping.shards), axis=0)
     scatters, inherited = features.scatter(), curves.scatter(slice(None))
@@ -145,7 +145,7 @@ def sum_by_facility(embedded: EmbeddedCurves, grouping: Grouping, threads: Threa
     )
 
 
-def tally(curves: Curves, rows: slice, partial: Mask, groups: Integers, n_groups: int) -> Floats:
+def count_curves(curves: Curves, rows: slice, partial: Mask, groups: Integers, n_groups: int) -> Floats:
     """Return the number of curves, and of partial curves, in each group."""
     if (counts := curves.counts(rows)) is not None:
         return np.column_stack([group_totals(groups, column, n_groups) for column in counts.T])

@@ -19,7 +19,7 @@ from funcclust.curves.geometry import (
     equal_spread_scales,
     find_windows,
     given_scales,
-    stirs,
+    leaves_median,
 )
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import spread_rows
@@ -180,7 +180,7 @@ def _automatic_scales(
         def moves(span: tuple[int, int]) -> Floats:
             block = curves.features(slice(*span))
             return np.asarray(
-                stirs(block, median, noise, curves.layout)[:, scales == 0].any(axis=1)
+                leaves_median(block, median, noise, curves.layout)[:, scales == 0].any(axis=1)
                 & usable(block, curves.layout)
             )
 

@@ -12,7 +12,7 @@ from funcclust.coreset.plsplus import facility_budget, group
 from funcclust.curves.sample import stratified
 from funcclust.curves.source import cut
 from funcclust.curves.status import PARTIAL
-from funcclust.fitting.condense import OWN_CORESET, Grouping, tally
+from funcclust.fitting.condense import OWN_CORESET, Grouping, count_curves
 from funcclust.fitting.embed import EmbeddedCurves
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
@@ -55,7 +55,9 @@ def search(
     problem, owners = _problem(embedded, grouping, coreset, options, rng)
     suspects = np.zeros(len(problem.weights), bool)
     if options.trim or options.n_clusters is None:
-        counts = tally(embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(suspects))[:, 0]
+        counts = count_curves(
+            embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(suspects)
+        )[:, 0]
     if options.trim:
         hidden = _hidden_squares(embedded, problem, owners)
         suspects = isolated(problem, counts, hidden, options.n_clusters or _ASSUMED_CLUSTERS, rng)
@@ -164,7 +166,9 @@ def _real_curves(
     several_windows = embedded.space.geometry.n_windows > 1
     if (
         several_windows
-        or tally(embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(counts))[:, 1].any()
+        or count_curves(embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(counts))[
+            :, 1
+        ].any()
     ):
         # Stand-ins for gaps can make up a cluster, so gaps stay gaps. A share of the values will do.
         columns = np.flatnonzero(embedding.root)

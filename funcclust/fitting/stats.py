@@ -10,7 +10,7 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import Sample, stratified
 from funcclust.curves.source import Span, cut
-from funcclust.fitting.condense import tally
+from funcclust.fitting.condense import count_curves
 from funcclust.fitting.sums import GroupSums
 from funcclust.model.clustering import Clustering, Clusters
 
@@ -26,7 +26,6 @@ class Placed:
 
     @staticmethod
     def join(parts: list["Placed"]) -> "Placed":
-        """Concatenate the parts."""
         return Placed(
             *(np.concatenate(columns) for columns in zip(*(vars(p).values() for p in parts), strict=True))
         )
@@ -79,7 +78,6 @@ class ClusterStats:
 
     @staticmethod
     def join(parts: list["ClusterStats"]) -> "ClusterStats":
-        """Add up the statistics of different curves."""
         if len(parts) == 1:
             return parts[0]
         weights, resting = np.sum([(part.weights, part.resting) for part in parts], axis=0)
@@ -111,7 +109,7 @@ class Members:
             wild = np.flatnonzero((placed.weights == 0) & (curves.weights > 0) & (labels >= 0))
         rows, sampled = _thin(placed, (placed.weights > 0) & ~placed.partial, k, quota, seed)
         return cls(
-            tally(curves, slice(None), placed.partial, labels, k),
+            count_curves(curves, slice(None), placed.partial, labels, k),
             raw_sums,
             curves.sample(wild, curves.weights[wild]).names,
             curves.sample(rows, sampled.weights),
@@ -121,7 +119,6 @@ class Members:
 
     @staticmethod
     def join(parts: list["Members"], seed: list[int]) -> "Members":
-        """Put together the members of different blocks."""
         tallies, quota = np.sum([part.tallies for part in parts], axis=0), parts[0].quota
         raw_sums = [part.raw_sums for part in parts if part.raw_sums is not None]
         placed = Placed.join([part.sampled for part in parts])

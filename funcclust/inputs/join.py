@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Integers
-from funcclust.inputs.spellings import Keys, are_numbers, as_text, numbers_in, spellings, tidy
+from funcclust.inputs.spellings import Keys, are_numbers, as_ids, numbers_in, spellings, tidy
 
 INDEX = "(index)"
 ID_HEADER = re.compile(
@@ -53,7 +53,7 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     """Match `names` with the rows of `table`, on the columns `run` or on the ones that fit best."""
     if absent := [column for column in run if column not in table]:
         raise ValueError(f"The inputs have no column {absent[0]!r}. Choose from: {', '.join(table.columns)}.")
-    texts = as_text(names.tolist())
+    texts = as_ids(names.tolist())
     candidates = [tuple(run)] if run else _candidates(table, texts)
     # Numbers found by search must match most of what they could: a few equal ones are chance.
     needed = 1 if run else max(1, min(len(names), len(table)) / 2)
@@ -92,7 +92,7 @@ def is_another_id(column: pd.Series, names: Array) -> bool:
         return True
     if _are_unnamed(names) or not _is_counter(column):
         return False
-    numbers = np.array(numbers_in(as_text(names[:SAMPLE].tolist())), dtype=float)
+    numbers = np.array(numbers_in(as_ids(names[:SAMPLE].tolist())), dtype=float)
     return bool(np.ptp(column.to_numpy(float)[:SAMPLE] - numbers) == 0)
 
 
@@ -130,7 +130,7 @@ def _combinations(table: pd.DataFrame, names: Keys) -> Iterator[tuple[str, ...]]
     if not all(name and "/" in name for name in names):
         return
     levels = {
-        column: {tidy(text) for text in as_text(table[column].dropna().unique()) if text} for column in table
+        column: {tidy(text) for text in as_ids(table[column].dropna().unique()) if text} for column in table
     }
     options = []
     for part in zip(*(str(name).split("/") for name in names), strict=False):
@@ -144,7 +144,7 @@ def _combinations(table: pd.DataFrame, names: Keys) -> Iterator[tuple[str, ...]]
 
 def _ids(table: pd.DataFrame, columns: tuple[str, ...]) -> Keys:
     sources = [table.index if column == INDEX else table[column] for column in columns]
-    parts = [as_text(source.to_numpy(dtype=object, na_value=None)) for source in sources]
+    parts = [as_ids(source.to_numpy(dtype=object, na_value=None)) for source in sources]
     if len(parts) == 1:
         return parts[0]
     return [None if None in row else "/".join(row) for row in zip(*parts, strict=True)]

@@ -14,7 +14,7 @@ PLAIN_NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
 PADDING = re.compile(r"(?<![\d.])0+(?=\d)|(?<=\d)\.0+(?![\d.])")
 
 
-def as_text(values: Iterable[Any]) -> Keys:
+def as_ids(values: Iterable[Any]) -> Keys:
     """Write ids as text. A column with a gap holds 7 as 7.0, and the gap as NaN."""
     return [
         None if value is None or value != value else str(value).strip().removesuffix(".0") for value in values

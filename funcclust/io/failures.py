@@ -25,7 +25,7 @@ READ_ERRORS = (
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def naming_file(path: Path) -> Iterator[None]:
     """Make any failure to read name the file."""
     try:
         yield

@@ -11,7 +11,7 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times
 from funcclust.io.batch import spread
-from funcclust.io.failures import blaming
+from funcclust.io.failures import naming_file
 from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.notes import Notes
 from funcclust.io.tables.pieces import read_table
@@ -26,7 +26,7 @@ def read_inputs(path: str | os.PathLike[str]) -> Any:
     ``attrs["notes"]`` lists the cells and lines that could not be read.
     """
     path = Path(path).expanduser()
-    with blaming(path):
+    with naming_file(path):
         table = read_table(path)
         if not len(table):
             raise ValueError("it has no rows")

@@ -44,7 +44,6 @@ class Fingerprints:
         return cls(embedding.origin, embedding.root, norms if step == 1 else norms[::step].copy())
 
     def measure(self, features: Floats) -> Floats:
-        """Return the fingerprints of flat curves."""
         embedding = Embedding(self.origin, self.root, np.zeros((1, len(self.origin))))
         return embedding.embed(features).norms[: len(features)]
 
@@ -75,12 +74,10 @@ class Clusters:
 
     @property
     def layout(self) -> Layout:
-        """The grid and the variables."""
         return self.geometry.layout
 
     @property
     def n_clusters(self) -> int:
-        """The number of clusters."""
         return len(self.centers)
 
     @cached_property
@@ -89,7 +86,6 @@ class Clusters:
         return L2Distance(self.centers, self.geometry)
 
     def viewed(self, raw: Floats) -> Viewed:
-        """Return flat curves with their features."""
         return self.view.of(raw, self.layout)
 
     def place(self, curves: Viewed, labels: Integers | None = None) -> tuple[Integers, Floats]:
@@ -102,7 +98,6 @@ class Clusters:
         return labels, np.where(labels < 0, np.nan, squares)
 
     def labels_of(self, curves: SourceCurves) -> Integers:
-        """Return the labels of curves that are in memory."""
         blocks = (self.viewed(curves.raw(slice(*span))) for span in curves.spans())
         return np.concatenate([self.assigner.labels(block) for block in blocks])
 

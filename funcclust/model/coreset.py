@@ -93,7 +93,6 @@ class CurveCoreset(Curves):
         return cls.of(curves, rows[good], gaps[good], noise)
 
     def take(self, rows: slice) -> "CurveCoreset":
-        """Return a range of the facilities."""
         columns = ("weights", "tallies", "means", "raw_means", "observed", "scatters")
         taken = {name: column[rows] for name in columns if (column := getattr(self, name)) is not None}
         return replace(self, **taken, members=self.members.take(rows))

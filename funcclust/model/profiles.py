@@ -26,7 +26,6 @@ class Profiles:
 
     @cached_property
     def partial(self) -> Mask:
-        """Which of the curves are partial."""
         return self.geometry.is_partial(self.sample.values)
 
     @cached_property
@@ -48,7 +47,6 @@ class Profiles:
         return extreme_members(self.labels, np.where(self._typical, self.squares, np.nan), len(self.centers))
 
     def landmark_names(self) -> Array:
-        """Return the names of the `landmarks`."""
         missing = -1 if self.sample.names.dtype.kind in "iu" else ""
         names = self.sample.names if missing else self.sample.names.astype(str)
         return np.append(names, missing)[self.landmarks]

@@ -18,12 +18,10 @@ Columns = dict[str, Array]
 
 
 def join_columns(parts: list[Columns]) -> Columns:
-    """Concatenate tables."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def curve_table(columns: Columns) -> "xr.Dataset":
-    """Return the columns as a Dataset on `curve`."""
     import xarray as xr
 
     return xr.Dataset({name: ("curve", values) for name, values in columns.items()})

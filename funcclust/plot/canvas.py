@@ -35,7 +35,6 @@ def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -
 
 
 def new_panels(count: int) -> list[Axes]:
-    """Return the panels of a new pyplot figure."""
     from matplotlib import pyplot
 
     return panels(pyplot.figure(layout="none"), count)
@@ -65,7 +64,6 @@ def with_units(name: str, units: str) -> str:
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    """Name both axes."""
     ax.set_xlabel(x, **LITERAL)
     ax.set_ylabel(y, **LITERAL)
 

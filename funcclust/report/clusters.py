@@ -8,7 +8,7 @@ import pandas as pd
 from funcclust.arrays import Mask
 from funcclust.model.clustering import Clustering
 from funcclust.model.tables import share_limits
-from funcclust.report.runs import count_undecided
+from funcclust.report.runs import undecided_by_cluster
 
 CONFIDENCE = 0.95
 
@@ -39,7 +39,7 @@ def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None = None) -> l
     typical, extreme = names.tolist()
     if runs is not None:
         runs = runs[runs["cluster"] >= 0]
-        undecided = np.column_stack(count_undecided(runs, k))
+        undecided = np.column_stack(undecided_by_cluster(runs, k))
         tallies = np.column_stack(
             [np.bincount(runs["cluster"], some, k) for some in (None, runs["status"] == "partial")]
         )

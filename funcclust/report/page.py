@@ -26,7 +26,6 @@ _INPUT_COLUMNS, _ODD_ROWS = 5, 20
 
 
 def report_html(findings: Facts) -> str:
-    """Return the whole page."""
     clustering, explanation = findings.clustering, findings.explanation
     runs = listed_runs(findings.runs)
     inputs = _known_columns(findings, runs)

@@ -27,7 +27,7 @@ def count_runs(runs: Any) -> dict[str, int]:
     return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
 
 
-def count_undecided(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:
+def undecided_by_cluster(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:
     """Return the undecided runs of each cluster, and those of the other clusters that could be in it."""
     undecided = runs[runs["candidates"] != ""]
     own = np.bincount(undecided["cluster"], minlength=k)

@@ -30,7 +30,6 @@ _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is abo
 
 
 def sentences(findings: Facts) -> list[str]:
-    """Return the findings, the most important first."""
     told = [
         headline(findings),
         *_choice(findings),

@@ -58,7 +58,6 @@ class Problem:
         self.tiles = to_tiles(points)
 
     def reweighted(self, weights: Floats) -> "Problem":
-        """Return the same points with other weights."""
         problem = copy.copy(self)
         problem.weights = weights
         return problem

@@ -57,7 +57,6 @@ _MAKERS: dict[str, Any] = {
 
 
 def migrate(file: Any) -> Saved:
-    """Return the content of an open file."""
     if zlib.crc32(file.state.encode()) != file.crc:
         raise ValueError("its description has changed")
     state = _unpack(json.loads(file.state), file.variables)

@@ -74,7 +74,6 @@ class Saved:
 
 
 def encode(saved: Saved) -> dict[str, Variable]:
-    """Return the variables of the file."""
     arrays: dict[str, Any] = {}
     settings: dict[str, Any] = {"progress": saved.progress, "params": saved.params and _params(saved.params)}
     stream, found, attrs = saved.stream, saved.clustering, dict[str, dict[str, Any]]()

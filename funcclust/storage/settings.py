@@ -25,7 +25,6 @@ def is_own_basis(value: Any) -> bool:
 
 
 def to_json(name: str, value: Any) -> Any:
-    """Return the parameter `name` as JSON values."""
     if value is None or isinstance(value, str | bool | np.bool_):
         return bool(value) if isinstance(value, np.bool_) else value
     if isinstance(value, Real):

@@ -23,10 +23,10 @@ Tokens = tuple[str, ...]
 
 
 @dataclass(eq=False)
-class Output:
+class FileKind:
     """One kind of file that the cases write. A case's path is ``before``, its key, then ``after``."""
 
-    looks: list[Preview]
+    previews: list[Preview]
     paths: list[Path]
     label: str = ""
     cases: dict[str, tuple[Path, ...]] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Output:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return self.looks[0].variables
+        return self.previews[0].variables
 
     @property
     def anonymous(self) -> bool:
@@ -43,7 +43,7 @@ class Output:
         return all(map(is_anonymous, self.variables))
 
 
-def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[Output]:
+def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[FileKind]:
     """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
     kinds = _by_content(families, options)
     if not 1 < len(kinds) <= _MOST_OUTPUTS:
@@ -61,28 +61,28 @@ def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[Outpu
     return outputs
 
 
-def _by_content(families: Sequence[Family], options: ReadOptions) -> list[Output]:
+def _by_content(families: Sequence[Family], options: ReadOptions) -> list[FileKind]:
     """Group single runs by their variables or, if those have no names, by the name of the file."""
-    kinds: list[Output] = []
-    by_name: dict[str, Output] = {}
+    kinds: list[FileKind] = []
+    by_name: dict[str, FileKind] = {}
     broken = []
     for group in families:
-        looks = [look for look in group.looks if look.variables and not look.holds_many]
-        if not any(look.evident for look in looks):
-            broken += group.members * all(look.error for look in group.looks)
-        elif Output(looks, []).anonymous and options.layout is None:
+        previews = [preview for preview in group.previews if preview.variables and not preview.holds_many]
+        if not any(preview.evident for preview in previews):
+            broken += group.members * all(preview.error for preview in group.previews)
+        elif FileKind(previews, []).anonymous and options.layout is None:
             for path in group.members:
                 name = re.sub(r"\d+", "", path.name)
                 if name not in by_name:
-                    kinds.append(by_name.setdefault(name, Output([], [])))
+                    kinds.append(by_name.setdefault(name, FileKind([], [])))
                 by_name[name].paths.append(path)
-                by_name[name].looks += [look for look in looks if look.path == path]
-                by_name[name].looks = by_name[name].looks or looks[:1]
+                by_name[name].previews += [preview for preview in previews if preview.path == path]
+                by_name[name].previews = by_name[name].previews or previews[:1]
         else:
-            kind = next((kind for kind in kinds if _alike(kind.variables, looks[0].variables)), None)
+            kind = next((kind for kind in kinds if _alike(kind.variables, previews[0].variables)), None)
             if kind is None:
-                kinds.append(kind := Output([], []))
-            kind.looks += looks
+                kinds.append(kind := FileKind([], []))
+            kind.previews += previews
             kind.paths += group.members
         if len(kinds) > _MOST_OUTPUTS:
             break
@@ -103,7 +103,7 @@ def _alike(first: Sequence[str], second: Sequence[str]) -> bool:
     return 2 * len(shared) > min(len(first), len(second))
 
 
-def _find_cases(kind: Output, options: ReadOptions) -> None:
+def _find_cases(kind: FileKind, options: ReadOptions) -> None:
     """Key each run by what differs among the paths of its kind: the folder, if each has its own."""
     runs = join_restarts(kind.paths, options)
     in_folders = len({run.parent for run in runs}) == len(runs) > 1
@@ -127,21 +127,21 @@ def _shared_end(paths: Sequence[Tokens]) -> Tokens:
     return _shared_start([path[::-1] for path in paths])[::-1]
 
 
-def _belongs_with(kind: Output, main: Output) -> bool:
+def _belongs_with(kind: FileKind, main: FileKind) -> bool:
     """Whether most cases write this kind too, over the same times. A profile in space does not."""
     if 2 * len(kind.cases.keys() & main.cases.keys()) <= len(main.cases):
         return False
-    first, second = (output.looks[0] for output in (kind, main))
+    first, second = (output.previews[0] for output in (kind, main))
     if first.has_named_time() != second.has_named_time() and not (kind.anonymous or main.anonymous):
         return False
-    times = [np.concatenate([look.times() for look in output.looks]) for output in (kind, main)]
+    times = [np.concatenate([preview.times() for preview in output.previews]) for output in (kind, main)]
     if not all(map(len, times)):
         return True
     starts, ends = [part.min() for part in times], [part.max() for part in times]
     return bool(min(ends) - max(starts) > 0.5 * (max(ends) - min(starts)))
 
 
-def _label(outputs: Sequence[Output]) -> None:
+def _label(outputs: Sequence[FileKind]) -> None:
     """Call each kind by the words of its path that the others lack, in the file's name if there are any."""
     examples = [_stem(next(iter(output.cases.values()))[0]) for output in outputs]
     for depth in (1, 0):
@@ -155,14 +155,14 @@ def _label(outputs: Sequence[Output]) -> None:
         output.label = label
 
 
-def _fixed_words(output: Output, depth: int) -> list[str]:
+def _fixed_words(output: FileKind, depth: int) -> list[str]:
     """The words that all paths of a kind have in their last ``depth`` parts; with 0, anywhere."""
     paths = [_TOKEN.findall("/".join(_stem(path).split("/")[-depth:])) for path in output.paths]
     shared = set(paths[0]).intersection(*paths)
     return [word for word in dict.fromkeys(paths[0]) if word in shared and word not in _SEPARATORS]
 
 
-def _are_variables(outputs: Sequence[Output], n_cases: int, options: ReadOptions) -> bool:
+def _are_variables(outputs: Sequence[FileKind], n_cases: int, options: ReadOptions) -> bool:
     """Whether the kinds are variables of a run, and not runs, as "cold.dat" and "hot.dat" would be."""
     if options.wanted:
         offered = [
@@ -189,7 +189,7 @@ def _are_variables(outputs: Sequence[Output], n_cases: int, options: ReadOptions
     return n_cases > 1 or not own_names
 
 
-def _name_cases(outputs: Sequence[Output], main: Output) -> None:
+def _name_cases(outputs: Sequence[FileKind], main: FileKind) -> None:
     """Key the cases by their names: what the paths of all a case's files share, less the shared folders."""
     if len(main.cases) == 1:
         shared = "".join(_shared_start([output.before for output in outputs])).rstrip(_SEPARATORS)

@@ -10,12 +10,12 @@ import pandas as pd
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import day_comes_first
 from funcclust.io.batch import RunSource
-from funcclust.io.failures import blaming
-from funcclust.io.finding.cases import Output
+from funcclust.io.failures import naming_file
+from funcclust.io.finding.cases import FileKind
 from funcclust.io.finding.paths import name_runs
 from funcclust.io.finding.preview import Preview, preview_file, preview_some
 from funcclust.io.finding.restarts import join_restarts
-from funcclust.io.finding.survey import Found
+from funcclust.io.finding.survey import ChosenFiles
 from funcclust.io.layouts.layout import EACH_FILE_A_RUN
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
@@ -31,42 +31,41 @@ Opened = tuple[list[RunSource], list[Path], ReadOptions]
 _MOST_FORMS = 8
 
 
-def open_sources(found: Found, options: ReadOptions, notes: Notes) -> Opened:
-    """Open the files that a survey chose."""
-    looks, paths = found.looks, found.paths
-    if looks[0].master:
-        return _open_listed(looks, options, notes)
-    options = _settled(looks, options, notes, joined=bool(found.outputs))
+def open_sources(found: ChosenFiles, options: ReadOptions, notes: Notes) -> Opened:
+    previews, paths = found.previews, found.paths
+    if previews[0].master:
+        return _open_listed(previews, options, notes)
+    options = _settled(previews, options, notes, joined=bool(found.outputs))
     if found.outputs:
         return [_open_cases(found.outputs, options, notes)], paths, options
     if found.by_variable:
-        return [_open_variables(looks, options, notes)], paths, options
-    if looks[0].holds_many or (looks[0].array and len(paths) == 1):
-        return _open_shares(looks, paths, options, notes), paths, options
+        return [_open_variables(previews, options, notes)], paths, options
+    if previews[0].holds_many or (previews[0].array and len(paths) == 1):
+        return _open_shares(previews, paths, options, notes), paths, options
     runs = join_restarts(paths, options)
     for run, files in runs.items():
         if len(files) > 1:
             notes.add("Restarts were joined", f"{run.parent.name}/{run.name}")
     names = name_runs(list(runs))
-    return [_run_files(names, list(runs.values()), looks, options)], paths, options
+    return [_run_files(names, list(runs.values()), previews, options)], paths, options
 
 
 def _settled(
-    looks: Sequence[Preview], options: ReadOptions, notes: Notes, joined: bool = False
+    previews: Sequence[Preview], options: ReadOptions, notes: Notes, joined: bool = False
 ) -> ReadOptions:
     """Record how the files were understood, and settle the order of day and month from all of them."""
-    for look in looks:
-        if look.table is not None and look.layout:
-            notes.add(look.table.origin)
-        remarks = look.array.remarks if look.array else look.layout.remarks if look.layout else ()
+    for preview in previews:
+        if preview.table is not None and preview.roles:
+            notes.add(preview.table.origin)
+        remarks = preview.array.remarks if preview.array else preview.roles.remarks if preview.roles else ()
         notes.add_remarks(remark for remark in remarks if not (joined and remark[0] == EACH_FILE_A_RUN))
     if options.dayfirst is not None:
         return options
     try:
-        dayfirst = day_comes_first(np.concatenate([look.date_texts() for look in looks]))
+        dayfirst = day_comes_first(np.concatenate([preview.date_texts() for preview in previews]))
     except AmbiguityError:
         if not options.like or options.like.dayfirst is None:
-            with blaming(looks[0].path):
+            with naming_file(previews[0].path):
                 raise
         dayfirst = options.like.dayfirst if options.like else None
     if dayfirst is not None:
@@ -75,27 +74,29 @@ def _settled(
 
 
 def _run_files(
-    names: list[str], files: list[tuple[Path, ...]], looks: Sequence[Preview], options: ReadOptions
+    names: list[str], files: list[tuple[Path, ...]], previews: Sequence[Preview], options: ReadOptions
 ) -> RunFiles:
     tables = [
-        (look.table, look.layout)
-        for look in looks
-        if look.table is not None and look.layout and not look.holds_many
+        (preview.table, preview.roles)
+        for preview in previews
+        if preview.table is not None and preview.roles and not preview.holds_many
     ]
     # The longest table with each header decides for all, since a short run may show nothing.
-    layouts = {table.header: layout for table, layout in sorted(tables, key=lambda pair: len(pair[0]))}
-    forms = list(dict.fromkeys(look.form for look in looks if look.form and look.layout))[:_MOST_FORMS]
-    size = max((look.path.stat().st_size for look in looks if not look.error), default=0)
-    return RunFiles(names, files, options, forms, layouts, file_bytes=size)
+    known_roles = {table.header: roles for table, roles in sorted(tables, key=lambda pair: len(pair[0]))}
+    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))[
+        :_MOST_FORMS
+    ]
+    size = max((preview.path.stat().st_size for preview in previews if not preview.error), default=0)
+    return RunFiles(names, files, options, forms, known_roles, file_bytes=size)
 
 
-def _open_cases(outputs: Sequence[Output], options: ReadOptions, notes: Notes) -> RunSource:
+def _open_cases(outputs: Sequence[FileKind], options: ReadOptions, notes: Notes) -> RunSource:
     names = sorted({name for output in outputs for name in output.cases}, key=lambda n: (natural_key(n), n))
     sources = {}
     for output in outputs:
         notes.add("Each run has several files, whose variables were joined", output.label)
         files = [output.cases.get(name, ()) for name in names]
-        sources[output.label] = _run_files(names, files, output.looks, options)
+        sources[output.label] = _run_files(names, files, output.previews, options)
         for name, segments in output.cases.items():
             if len(segments) > 1:
                 notes.add("Restarts were joined", name)
@@ -104,48 +105,54 @@ def _open_cases(outputs: Sequence[Output], options: ReadOptions, notes: Notes) -
     return CaseFiles(sources, clashing(output.variables for output in outputs))
 
 
-def _open_variables(looks: Sequence[Preview], options: ReadOptions, notes: Notes) -> RunSource:
-    labels = name_runs([look.path for look in looks])
+def _open_variables(previews: Sequence[Preview], options: ReadOptions, notes: Notes) -> RunSource:
+    labels = name_runs([preview.path for preview in previews])
     for label in labels:
         notes.add("Files hold other variables of the same runs, and were joined by the runs' names", label)
-    if sum(all(map(is_anonymous, look.variables)) for look in looks) > 1:
+    if sum(all(map(is_anonymous, preview.variables)) for preview in previews) > 1:
         notes.add("Variables are called after their file; if the files hold different runs, pass --layout")
-    sources = [_open_shares([look], [look.path], options, notes)[0] for look in looks]
-    return VariableFiles(dict(zip(labels, sources, strict=True)), clashing(look.variables for look in looks))
+    sources = [_open_shares([preview], [preview.path], options, notes)[0] for preview in previews]
+    return VariableFiles(
+        dict(zip(labels, sources, strict=True)), clashing(preview.variables for preview in previews)
+    )
 
 
 def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> Opened:
-    found = [look.master for look in masters if look.master]
+    found = [preview.master for preview in masters if preview.master]
     files = [path for master in found for path in master.files]
-    for look in masters:
-        notes.add("A master table lists the runs and their inputs", look.path.name)
-        notes.add_remarks(look.table.remarks if look.table is not None else (), look.path.name)
+    for preview in masters:
+        notes.add("A master table lists the runs and their inputs", preview.path.name)
+        notes.add_remarks(preview.table.remarks if preview.table is not None else (), preview.path.name)
     names = name_runs(files)
     order = sorted(range(len(files)), key=lambda run: natural_key(names[run]))
-    looks = preview_some(files, options)
-    options = _settled(looks, options, notes)
-    source = _run_files([names[run] for run in order], [(files[run],) for run in order], looks, options)
+    previews = preview_some(files, options)
+    options = _settled(previews, options, notes)
+    source = _run_files([names[run] for run in order], [(files[run],) for run in order], previews, options)
     frame = pd.concat([master.frame() for master in found])
     roles = {name: role for master in found for name, (role, _) in master.coords.items()}
     source.coords = {name: (role, frame[name].to_numpy()[order]) for name, role in roles.items()}
-    return [source], [*(look.path for look in masters), *(path for path in files if path.exists())], options
+    return (
+        [source],
+        [*(preview.path for preview in masters), *(path for path in files if path.exists())],
+        options,
+    )
 
 
 def _open_shares(
-    looks: Sequence[Preview], paths: list[Path], options: ReadOptions, notes: Notes
+    previews: Sequence[Preview], paths: list[Path], options: ReadOptions, notes: Notes
 ) -> list[RunSource]:
     """Open files that each hold many curves. Names get the file's in front if they would clash."""
-    seen = {look.path: look for look in looks}
+    seen = {preview.path: preview for preview in previews}
     sources: list[RunSource] = []
     shares: dict[str, ArrayFile | TableSource] = {}
     for path, name in zip(paths, name_runs(paths), strict=True):
-        look = seen.get(path) or preview_file(path, options, alone=False)
-        if look.array:
-            shares[name] = look.array
-            sources.append(look.array)
-        elif look.layout and look.holds_many:
-            pieces = Reread(path) if len(look.pieces) == 1 < len(paths) else look.pieces
-            shares[name] = SOURCES[look.layout.kind](path, pieces, look.layout, options.dayfirst, notes)
+        preview = seen.get(path) or preview_file(path, options, alone=False)
+        if preview.array:
+            shares[name] = preview.array
+            sources.append(preview.array)
+        elif preview.roles and preview.holds_many:
+            pieces = Reread(path) if len(preview.pieces) == 1 < len(paths) else preview.pieces
+            shares[name] = SOURCES[preview.roles.kind](path, pieces, preview.roles, options.dayfirst, notes)
             sources.append(shares[name])
         else:
             sources.append(RunFiles([name], [(path,)], options))

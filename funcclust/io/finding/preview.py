@@ -12,18 +12,18 @@ from funcclust.io.failures import READ_ERRORS
 from funcclust.io.formats import is_array_file
 from funcclust.io.inputs import Master, find_master
 from funcclust.io.layouts.extract import schema_of
-from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.layout import find_roles
 from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.run_files import open_array
-from funcclust.io.sources.table_source import preview
-from funcclust.io.tables.form import Form
+from funcclust.io.sources.table_source import sample_table
+from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.pieces import Pieces, open_pieces
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import time_rank
 
-_ENOUGH_LOOKS = 8
+_ENOUGH_PREVIEWS = 8
 
 
 @dataclass(eq=False)
@@ -32,45 +32,45 @@ class Preview:
     error: Exception | None = None
     pieces: Pieces = ()
     table: Table | None = None
-    layout: TableRoles | None = None
+    roles: TableRoles | None = None
     array: ArrayFile | None = None
     master: Master | None = None
     variables: tuple[str, ...] = ()
 
     @property
     def holds_many(self) -> bool:
-        return self.array.n_curves > 1 if self.array else bool(self.layout and self.layout.kind != "run")
+        return self.array.n_curves > 1 if self.array else bool(self.roles and self.roles.kind != "run")
 
     @property
     def evident(self) -> bool:
         """Whether it holds curves beyond doubt."""
-        return bool(self.array or (self.layout and self.layout.evident))
+        return bool(self.array or (self.roles and self.roles.evident))
 
     @property
-    def form(self) -> Form | None:
+    def form(self) -> TextForm | None:
         return self.table.form if self.table is not None else None
 
     def times(self) -> Floats:
         """The times of a single run, if they are numbers."""
-        if self.table is None or self.layout is None or self.layout.time is None or self.holds_many:
+        if self.table is None or self.roles is None or self.roles.time is None or self.holds_many:
             return np.empty(0)
-        times = self.table.numbers[self.layout.time]
+        times = self.table.numbers[self.roles.time]
         return np.asarray(times[np.isfinite(times)])
 
     def has_named_time(self) -> bool:
         """Whether its curves run along a time, and not along a length or a count of iterations."""
-        if self.table is None or self.layout is None:
+        if self.table is None or self.roles is None:
             return True
-        time = self.layout.time
+        time = self.roles.time
         return time is not None and (self.table.is_date(time) or time_rank(self.table.header.names[time]) > 0)
 
     def date_texts(self) -> Array:
         """The text from which its times are read."""
-        if self.table is None or self.layout is None:
+        if self.table is None or self.roles is None:
             return np.empty(0, object)
-        if self.layout.time is None:
+        if self.roles.time is None:
             return np.array(self.table.header.names, object)
-        return self.table.texts.get(self.layout.time, np.empty(0, object))
+        return self.table.texts.get(self.roles.time, np.empty(0, object))
 
 
 @dataclass(frozen=True)
@@ -78,36 +78,36 @@ class Family:
     """Files whose paths differ only in their numbers. They are kept or set aside together."""
 
     members: list[Path]
-    looks: list[Preview]
+    previews: list[Preview]
 
 
 def preview_file(path: Path, options: ReadOptions, alone: bool) -> Preview:
-    look = Preview(path)
+    preview = Preview(path)
     try:
         if is_array_file(path):
-            look.array = open_array(path, options, alone)
-            look.variables = look.array.variables
+            preview.array = open_array(path, options, alone)
+            preview.variables = preview.array.variables
             if not alone:
-                look.array.close()
-            return look
-        look.pieces = open_pieces(path)
-        look.table = preview(look.pieces)
-        look.master = find_master(look.table, path) if len(look.pieces) == 1 else None
-        if not look.master:
-            look.layout = find_layout(look.table, options, alone)
-            look.variables = schema_of(look.table.header, look.layout).variables
+                preview.array.close()
+            return preview
+        preview.pieces = open_pieces(path)
+        preview.table = sample_table(preview.pieces)
+        preview.master = find_master(preview.table, path) if len(preview.pieces) == 1 else None
+        if not preview.master:
+            preview.roles = find_roles(preview.table, options, alone)
+            preview.variables = schema_of(preview.table.header, preview.roles).variables
     except READ_ERRORS as error:
-        return replace(look, error=error)
-    return look
+        return replace(preview, error=error)
+    return preview
 
 
 def preview_some(paths: Sequence[Path], options: ReadOptions) -> list[Preview]:
     """Preview files from all over a list, until a few were readable."""
-    looks = []
-    for i in spread(len(paths), 4 * _ENOUGH_LOOKS):
-        looks.append(preview_file(paths[i], options, alone=False))
-        sound = [look for look in looks if not look.error]
-        large = sum(look.holds_many or len(look.pieces) > 1 for look in sound)
-        if len(sound) == _ENOUGH_LOOKS or large == 3:
+    previews = []
+    for i in spread(len(paths), 4 * _ENOUGH_PREVIEWS):
+        previews.append(preview_file(paths[i], options, alone=False))
+        sound = [preview for preview in previews if not preview.error]
+        large = sum(preview.holds_many or len(preview.pieces) > 1 for preview in sound)
+        if len(sound) == _ENOUGH_PREVIEWS or large == 3:
             break
-    return looks
+    return previews

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from funcclust.cautions import AmbiguityError
-from funcclust.io.failures import blaming
-from funcclust.io.finding.cases import Output, find_outputs
+from funcclust.io.failures import naming_file
+from funcclust.io.finding.cases import FileKind, find_outputs
 from funcclust.io.finding.paths import family, relative_names
 from funcclust.io.finding.preview import Family, Preview, preview_file, preview_some
 from funcclust.io.finding.split_variables import variable_files
@@ -24,22 +24,22 @@ _PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")
 
 
 @dataclass(frozen=True)
-class Found:
-    """The files to read, and looks at some, the most typical first."""
+class ChosenFiles:
+    """The files to read, and previews of some, the most typical first."""
 
-    looks: list[Preview]
+    previews: list[Preview]
     paths: list[Path]
-    outputs: Sequence[Output] = ()  # If each run has several files.
+    outputs: Sequence[FileKind] = ()  # If each run has several files.
     by_variable: bool = False  # Whether each file holds other variables of all runs.
 
 
-def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> Found:
+def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles:
     """Choose the files to read, and note why the others are not."""
     if len(paths) == 1:
-        look = preview_file(paths[0], options, alone=True)
-        if look.error:
-            _fail(look)
-        return Found([look], paths)
+        preview = preview_file(paths[0], options, alone=True)
+        if preview.error:
+            _fail(preview)
+        return ChosenFiles([preview], paths)
     shown = dict(zip(paths, relative_names(paths), strict=True))
     groups: dict[str, list[Path]] = defaultdict(list)
     for path, name in shown.items():
@@ -48,11 +48,11 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> Found:
     families = [Family(members, preview_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
 
     if masters := _masters(families, list(groups.values()), options):
-        listed = _listed(masters).union(look.path for look in masters)
+        listed = _listed(masters).union(preview.path for preview in masters)
         for path in paths:
             if path not in listed:
                 notes.add("Set aside, not listed in the master table", shown[path])
-        return Found(masters, [look.path for look in masters])
+        return ChosenFiles(masters, [preview.path for preview in masters])
 
     main = _typical(families, options)
     outputs = [] if main.holds_many else find_outputs(families, options)
@@ -60,12 +60,12 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> Found:
         rest = [Family(members, preview_some(members, options)) for members in by_size[len(families) :]]
         outputs = find_outputs([*families, *rest], options)
     split = variable_files(families, main, options)
-    if used := {path for output in outputs for path in output.paths} or {look.path for look in split}:
+    if used := {path for output in outputs for path in output.paths} or {preview.path for preview in split}:
         for path in paths:
             if path not in used:
                 notes.add("Set aside, not among the curves that most runs have", shown[path])
-        looks = split or [look for output in outputs for look in output.looks]
-        return Found(looks, [path for path in paths if path in used], outputs, bool(split))
+        previews = split or [preview for output in outputs for preview in output.previews]
+        return ChosenFiles(previews, [path for path in paths if path in used], outputs, bool(split))
 
     kept, strays = [], set()
     for group in families:
@@ -83,29 +83,31 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> Found:
         notes.add(
             "Files with different names were all taken for runs; a glob selects one kind", listing(patterns)
         )
-    return Found([main, *(look for group in kept for look in group.looks if look is not main)], paths)
+    return ChosenFiles(
+        [main, *(preview for group in kept for preview in group.previews if preview is not main)], paths
+    )
 
 
-def _fail(look: Preview) -> None:
-    with blaming(look.path):
-        raise look.error or ValueError("it lists too few of the files")
+def _fail(preview: Preview) -> None:
+    with naming_file(preview.path):
+        raise preview.error or ValueError("it lists too few of the files")
 
 
 def _listed(masters: Sequence[Preview]) -> set[Path]:
-    return {path for look in masters if look.master for path in look.master.files}
+    return {path for preview in masters if preview.master for path in preview.master.files}
 
 
 def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: ReadOptions) -> list[Preview]:
     """The master tables, if they list most runs. A list of the failed runs is no master."""
-    seen = [group for group in families if any(look.master for look in group.looks)]
-    known = _listed([look for group in seen for look in group.looks])
-    looks = [
+    seen = [group for group in families if any(preview.master for preview in group.previews)]
+    known = _listed([preview for group in seen for preview in group.previews])
+    previews = [
         preview_file(path, options, alone=False)
         for group in seen
         for path in group.members
         if path not in known
     ]
-    masters = [look for look in looks if look.master]
+    masters = [preview for preview in previews if preview.master]
     listed = _listed(masters)
     n_runs = sum(len(members) for members in groups if not listed.isdisjoint(members))
     return masters if 2 * len(listed) >= n_runs > 0 else []
@@ -116,20 +118,20 @@ def _typical(families: Sequence[Family], options: ReadOptions) -> Preview:
     counts: Counter[tuple[object, ...]] = Counter()
     examples: dict[tuple[object, ...], Preview] = {}
     for group in families:
-        for look in group.looks:
-            if look.variables or isinstance(look.error, AmbiguityError):
-                kind = (look.holds_many, *sorted(name.casefold() for name in look.variables))
-                examples.setdefault(kind, look)
-                counts[kind] += -(-len(group.members) // len(group.looks))
+        for preview in group.previews:
+            if preview.variables or isinstance(preview.error, AmbiguityError):
+                kind = (preview.holds_many, *sorted(name.casefold() for name in preview.variables))
+                examples.setdefault(kind, preview)
+                counts[kind] += -(-len(group.members) // len(group.previews))
 
     def merit(kind: tuple[object, ...]) -> tuple[bool, bool, int, int]:
-        look = examples[kind]
+        preview = examples[kind]
         # A table of many curves outweighs a stray run or two, and a doubtful table any doubtful file.
-        weight = counts[kind] + 2 * look.holds_many
-        asked = _shared(options.wanted, look.variables)
-        return asked, look.evident or counts[kind] > 2, weight, look.path.stat().st_size
+        weight = counts[kind] + 2 * preview.holds_many
+        asked = _shared(options.wanted, preview.variables)
+        return asked, preview.evident or counts[kind] > 2, weight, preview.path.stat().st_size
 
-    best = examples[max(counts, key=merit)] if counts else families[0].looks[0]
+    best = examples[max(counts, key=merit)] if counts else families[0].previews[0]
     if not best.variables:
         _fail(best)
     return best
@@ -141,15 +143,17 @@ def _shared(wanted: Sequence[str], present: Sequence[str]) -> bool:
 
 def _why_not_runs(group: Family, main: Preview) -> str:
     """Why the files of a family are not runs; "" if they are, even broken ones."""
-    sound = [look for look in group.looks if look.variables]
-    for look in sound:
-        alike = look.holds_many == main.holds_many and (look.evident or not main.evident)
-        named_after_run = len(look.variables) == 1 and look.variables[0].lower() in look.path.stem.lower()
+    sound = [preview for preview in group.previews if preview.variables]
+    for preview in sound:
+        alike = preview.holds_many == main.holds_many and (preview.evident or not main.evident)
+        named_after_run = (
+            len(preview.variables) == 1 and preview.variables[0].lower() in preview.path.stem.lower()
+        )
         if alike and (
-            _shared(main.variables, look.variables) or (named_after_run and len(main.variables) == 1)
+            _shared(main.variables, preview.variables) or (named_after_run and len(main.variables) == 1)
         ):
             return ""
-    first = (sound or group.looks)[0]
+    first = (sound or group.previews)[0]
     if first.master:
         return "a list of some of the files"
     if sound and first.evident:

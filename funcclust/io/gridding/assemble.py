@@ -14,7 +14,7 @@ from funcclust.curves.status import INFINITE
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.plan import GridPlan, conform
 from funcclust.io.gridding.resample import extremes, resample
-from funcclust.io.gridding.status import judge
+from funcclust.io.gridding.status import statuses
 from funcclust.io.notes import Notes
 from funcclust.io.options import Recipe
 
@@ -68,7 +68,7 @@ def assemble(
     coords["time"] = ("time", decode_times(grid, schema.calendar), time_attrs)
     if status:
         values = list(values)
-        coords |= judge(values, problems, curve, recipe, notes)
+        coords |= statuses(values, problems, curve, recipe, notes)
     data = {}
     for i, (name, units) in enumerate(zip(schema.variables, schema.units, strict=True)):
         precision = {"resolution": plan.resolutions[i]} if plan.resolutions else {}

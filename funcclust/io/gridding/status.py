@@ -44,7 +44,7 @@ def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
     return tuple((window, len(list(values))) for window, values in groupby(windows.tolist()))
 
 
-def judge(
+def statuses(
     values: list[Floats], problems: dict[int, str], curve: Array, recipe: Recipe, notes: Notes
 ) -> dict[str, Any]:
     """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""

@@ -170,7 +170,7 @@ def runs_by_variables(
     return names, variables, tuple(found[variable, name] for variable in variables for name in names)
 
 
-def row_layout(table: Table, keys: tuple[int, ...], options: ReadOptions) -> TableRoles:
+def row_roles(table: Table, keys: tuple[int, ...], options: ReadOptions) -> TableRoles:
     names = table.header.names
     values = [column for column in number_columns(table) if column not in keys]
     stem, series, _ = numbered_columns(table, values)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.io.batch import Batch, RunSource
-from funcclust.io.failures import blaming
+from funcclust.io.failures import naming_file
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.timeline import in_order
@@ -38,7 +38,7 @@ class ArrayFile(RunSource):
     def _batch(self, start: int, stop: int) -> Batch: ...
 
     def load(self, start: int, stop: int) -> Iterator[Batch]:
-        with blaming(self.path):
+        with naming_file(self.path):
             batch = self._batch(start, stop)
         if not self.alone:  # Thousands of files cannot all stay open.
             self.close()

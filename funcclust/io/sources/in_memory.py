@@ -11,7 +11,7 @@ from funcclust.arrays import Floats
 from funcclust.curves.dates import encode_times
 from funcclust.io.batch import Batch, RunSource, Schema, spread
 from funcclust.io.layouts.extract import one_run
-from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.layout import find_roles
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import from_frame
@@ -69,9 +69,9 @@ def _from_frame(frame: Any, name: str, options: ReadOptions, notes: Notes) -> Ba
     if len(frame) < 2:
         return Batch([name], problem=too_short(len(frame)))
     table = from_frame(frame)
-    layout = find_layout(table, replace(options, layout="run"), alone=False)
-    notes.add_remarks(layout.remarks[1:])
-    return one_run(table, layout, name, None)
+    roles = find_roles(table, replace(options, layout="run"), alone=False)
+    notes.add_remarks(roles.remarks[1:])
+    return one_run(table, roles, name, None)
 
 
 def _from_pair(run: Any, name: str) -> Batch:

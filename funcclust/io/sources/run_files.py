@@ -13,13 +13,13 @@ from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
 from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file, is_text_file
 from funcclust.io.layouts.extract import one_run
-from funcclust.io.layouts.layout import find_layout
+from funcclust.io.layouts.layout import find_roles
 from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.labelled_file import LabelledFile
 from funcclust.io.sources.numpy_file import NumpyFile
-from funcclust.io.tables.form import Form
+from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.pieces import SMALL_FILE_BYTES, read_table
 from funcclust.io.tables.table import Table, stack
@@ -34,13 +34,13 @@ _MOST_THREADS = 4
 
 @dataclass(eq=False)
 class RunFiles(RunSource):
-    """Runs that each have a file, or several after restarts. Known forms and layouts save the search."""
+    """Runs that each have a file, or several after restarts. Known forms and roles save the search."""
 
     names: list[str]
     files: list[tuple[Path, ...]]
     options: ReadOptions
-    forms: list[Form] = field(default_factory=list)
-    layouts: dict[Header, TableRoles] = field(default_factory=dict)
+    forms: list[TextForm] = field(default_factory=list)
+    known_roles: dict[Header, TableRoles] = field(default_factory=dict)
     coords: dict[str, tuple[str, Array]] = field(default_factory=dict)
     file_bytes: int = 0  # A typical size.
     _sampled: dict[int, Batch] = field(default_factory=dict)
@@ -115,18 +115,18 @@ class RunFiles(RunSource):
                 raise ValueError(f"it holds {source.n_curves:,} curves, where other files hold one")
             return replace(next(iter(source.load(0, 1))), names=[name], origin=name)
         table = parsed[paths[0]] if paths[0] in parsed and len(paths) == 1 else _joined(paths, parsed)
-        layout = self.layouts.get(table.header) or find_layout(table, self.options, alone=False)
-        if layout.kind != "run" and not (layout.kind == "long" and not _varies(table, layout)):
+        roles = self.known_roles.get(table.header) or find_roles(table, self.options, alone=False)
+        if roles.kind != "run" and not (roles.kind == "long" and not _varies(table, roles)):
             raise ValueError("it holds several curves, where other files hold one")
-        return one_run(table, layout, name, self.options.dayfirst)
+        return one_run(table, roles, name, self.options.dayfirst)
 
 
 def open_array(path: Path, options: ReadOptions, alone: bool) -> ArrayFile:
     return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
 
 
-def _varies(table: Table, layout: TableRoles) -> bool:
-    return any(len(set(table.spelling(column))) > 1 for column in layout.keys)
+def _varies(table: Table, roles: TableRoles) -> bool:
+    return any(len(set(table.spelling(column))) > 1 for column in roles.keys)
 
 
 def _joined(paths: Sequence[Path], parsed: dict[Path, Table]) -> Table:

@@ -13,12 +13,12 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.curves.source import Span, cut
 from funcclust.io.batch import Batch, RunSource, spread
-from funcclust.io.failures import blaming
+from funcclust.io.failures import naming_file
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
 from funcclust.io.layouts.keys import key_cells
 from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.notes import Notes
-from funcclust.io.tables.pieces import Pieces, Spill
+from funcclust.io.tables.pieces import BinaryCopy, Pieces
 from funcclust.io.tables.table import Table, group_codes, stack
 from funcclust.io.vocabulary import natural_key, near_twins
 
@@ -27,7 +27,7 @@ _SAMPLE_CELLS = 1_000_000
 _WHOLE_SAMPLE_CURVES = 2000
 
 
-def preview(pieces: Pieces) -> Table:
+def sample_table(pieces: Pieces) -> Table:
     """A small table whole, or else rows from all over it, since a sorted key is constant at the start."""
     if len(pieces) == 1:
         return pieces[0]
@@ -43,12 +43,12 @@ class TableSource(RunSource):
     """The curves of a table. Opening it reads it once, to count and name them."""
 
     def __init__(
-        self, path: Path, pieces: Pieces, layout: TableRoles, dayfirst: bool | None, notes: Notes
+        self, path: Path, pieces: Pieces, roles: TableRoles, dayfirst: bool | None, notes: Notes
     ) -> None:
-        self.path, self.pieces, self.layout, self.dayfirst = path, pieces, layout, dayfirst
+        self.path, self.pieces, self.roles, self.dayfirst = path, pieces, roles, dayfirst
         self.prefix = ""
-        self._spill: Spill | None = None  # For a table of which every block needs every piece.
-        with blaming(path):
+        self._copy: BinaryCopy | None = None  # For a table of which every block needs every piece.
+        with naming_file(path):
             self.name_hashes = self._index(self._noted(notes), notes)
         self.n_curves = len(self.name_hashes)
 
@@ -66,7 +66,7 @@ class TableSource(RunSource):
     def _load(self, start: int, stop: int) -> Iterable[Batch]: ...
 
     def load(self, start: int, stop: int) -> Iterator[Batch]:
-        with blaming(self.path):
+        with naming_file(self.path):
             for batch in self._load(start, stop):
                 if self.prefix:
                     batch.names = [f"{self.prefix}/{name}" for name in batch.names]
@@ -82,14 +82,14 @@ class RowsSource(TableSource):
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
         self._numbered = False
         self._bounds, hashes, width = [0], [], 0
-        known = max(self.layout.values + self.layout.keys + self.layout.labels) + 1
+        known = max(self.roles.values + self.roles.keys + self.roles.labels) + 1
         for table in tables:
             table = self._without_blank_rows(table)
             hashes.append(pd.util.hash_array(self._names(table, self._bounds[-1]), categorize=False))
             self._bounds.append(self._bounds[-1] + len(table))
             width = max(width, 0 if table.header.named else len(table.numbers))
-        if width > known and self.layout.values[-1] == known - 1:  # Longer lines than those previewed.
-            self.layout = replace(self.layout, values=(*self.layout.values, *range(known, width)))
+        if width > known and self.roles.values[-1] == known - 1:  # Longer lines than those previewed.
+            self.roles = replace(self.roles, values=(*self.roles.values, *range(known, width)))
         joined = np.concatenate(hashes)
         ordered = np.sort(joined)
         if (ordered[1:] == ordered[:-1]).any():
@@ -105,9 +105,9 @@ class RowsSource(TableSource):
 
     def _names(self, table: Table, first_row: int) -> Array:
         numbers = np.arange(first_row, first_row + len(table)).astype(str).astype(object)
-        if not self.layout.keys:
+        if not self.roles.keys:
             return numbers
-        runs, names = run_names(table, self.layout)
+        runs, names = run_names(table, self.roles)
         return np.asarray(names[runs] + "#" + numbers if self._numbered else names[runs])
 
     def spans(self, size: int) -> list[Span]:
@@ -122,44 +122,44 @@ class RowsSource(TableSource):
                     slice(max(start - first, 0), stop - first)
                 )
                 names = self._names(table, max(start, first))
-                for batch in curves_in_rows(table, self.layout, names, self.dayfirst):
+                for batch in curves_in_rows(table, self.roles, names, self.dayfirst):
                     yield replace(batch, origin=self.path.name)
 
 
 class ColumnsSource(TableSource):
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
-        self._spill = Spill(tables) if len(self.pieces) > 1 else None
+        self._copy = BinaryCopy(tables) if len(self.pieces) > 1 else None
         deque(tables, maxlen=0)  # Whatever is left is read for the notes on its cells.
-        return np.asarray(pd.util.hash_array(np.array(self.layout.runs, object)))
+        return np.asarray(pd.util.hash_array(np.array(self.roles.runs, object)))
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
-        piece = self._spill.piece if self._spill and self._spill.available else self.pieces.__getitem__
+        piece = self._copy.piece if self._copy and self._copy.available else self.pieces.__getitem__
         tables = map(piece, range(len(self.pieces)))
-        for batch in curves_in_columns(tables, self.layout, slice(start, stop), self.dayfirst):
+        for batch in curves_in_columns(tables, self.roles, slice(start, stop), self.dayfirst):
             yield replace(batch, origin=self.path.name)
 
 
 class LongSource(TableSource):
     def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
-        if len(self.pieces) > 1 and not self.layout.keys:
+        if len(self.pieces) > 1 and not self.roles.keys:
             raise ValueError("a table of this size needs a column that names the runs; pass run= (--run)")
         numbers: dict[str, int] = {}
         self._runs: list[Array] = []  # For each piece, the numbers of its runs in order of appearance.
         described: dict[tuple[int, str], str] = {}
         for table in tables:
-            groups, names = run_names(table, self.layout)
+            groups, names = run_names(table, self.roles)
             key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
             if key is not None:
                 notes.add(
                     "Further on, it also takes this column to tell the runs apart", table.header.names[key]
                 )
-                labels = tuple(column for column in self.layout.labels if column != key)
-                inputs = tuple(column for column in self.layout.inputs if column != key)
-                keys = tuple(sorted((*self.layout.keys, key)))
-                self.layout = replace(self.layout, keys=keys, labels=labels, inputs=inputs)
+                labels = tuple(column for column in self.roles.labels if column != key)
+                inputs = tuple(column for column in self.roles.inputs if column != key)
+                keys = tuple(sorted((*self.roles.keys, key)))
+                self.roles = replace(self.roles, keys=keys, labels=labels, inputs=inputs)
                 return self._index(self._noted(notes), notes)
             nameless = np.array([not name.strip("/") for name in names], bool)
-            if np.isfinite(table.numbers[:, nameless[groups]][list(self.layout.values)]).any():
+            if np.isfinite(table.numbers[:, nameless[groups]][list(self.roles.values)]).any():
                 notes.add("Rows without a run's name were left out", self.path.name)
             found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
             self._runs.append(np.array(found, np.int32))
@@ -171,7 +171,7 @@ class LongSource(TableSource):
             ranks = np.argsort([numbers[name] for name in self._names])
             self._runs = [np.append(ranks, -1)[self._runs[0]]]
         elif sum(map(len, self._runs)) > 2 * (len(numbers) + len(self.pieces)):
-            self._spill = Spill(map(self._sorted_by_run, range(len(self.pieces))))
+            self._copy = BinaryCopy(map(self._sorted_by_run, range(len(self.pieces))))
         self._groups = groups if isinstance(self.pieces, list) else None
         return np.asarray(pd.util.hash_array(np.array(self._names, object)))
 
@@ -179,7 +179,7 @@ class LongSource(TableSource):
         self, table: Table, groups: Array, names: Array, seen: dict[tuple[int, str], str]
     ) -> int | None:
         """A column that was fixed within each run in the preview, but is not in the whole table."""
-        for column in self.layout.labels + self.layout.inputs:
+        for column in self.roles.labels + self.roles.inputs:
             cells = key_cells(table, column)
             for row in np.unique(group_codes([groups, cells], len(table)), return_index=True)[1]:
                 if cells[row] and seen.setdefault((column, names[groups[row]]), cells[row]) != cells[row]:
@@ -189,27 +189,27 @@ class LongSource(TableSource):
     def _sorted_by_run(self, index: int) -> Table:
         """A piece in the order of its runs, with the number of each row's run as a last column."""
         table = self.pieces[index]
-        runs = self._runs[index][run_names(table, self.layout)[0]]
+        runs = self._runs[index][run_names(table, self.roles)[0]]
         return replace(table, numbers=np.vstack([table.numbers, runs])).take(np.argsort(runs, kind="stable"))
 
     def _rows(self, start: int, stop: int) -> Iterator[tuple[Table, Array]]:
         """The rows of these runs in each piece, and the number of each row's run."""
-        spill = self._spill if self._spill and self._spill.available else None
+        copy = self._copy if self._copy and self._copy.available else None
         for i, numbers in enumerate(self._runs):
-            if spill:
-                table = spill.piece(i, slice(*np.searchsorted(spill.numbers(i)[-1], [start, stop])))
+            if copy:
+                table = copy.piece(i, slice(*np.searchsorted(copy.numbers(i)[-1], [start, stop])))
                 # A copy, since a map of each piece would hold as many files open.
                 yield replace(table, numbers=table.numbers[:-1].copy()), table.numbers[-1].astype(np.intp)
             elif (wanted := (numbers >= start) & (numbers < stop)).any():
                 table = self.pieces[i]
-                groups = run_names(table, self.layout)[0] if self._groups is None else self._groups
+                groups = run_names(table, self.roles)[0] if self._groups is None else self._groups
                 rows = np.flatnonzero(wanted[groups])
                 yield table.take(rows), numbers[groups[rows]]
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
         tables, runs = zip(*self._rows(start, stop), strict=True)
         return long_runs(
-            stack(tables), self.layout, np.concatenate(runs) - start, self._names[start:stop], self.dayfirst
+            stack(tables), self.roles, np.concatenate(runs) - start, self._names[start:stop], self.dayfirst
         )
 
 

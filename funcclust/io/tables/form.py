@@ -35,7 +35,7 @@ SPELLED = re.compile(r"0\d+|\d{16,}")
 
 
 @dataclass(frozen=True)
-class Form:
+class TextForm:
     """All that is needed to parse the data of a file, or of another with the same heading."""
 
     dialect: Dialect
@@ -62,7 +62,7 @@ def is_content(line: str) -> bool:
     return not (_RULE.fullmatch(line) or COMMENT.match(line))
 
 
-def find_form(lines: Sequence[str], delimiter: str | None = None) -> Form:
+def find_form(lines: Sequence[str], delimiter: str | None = None) -> TextForm:
     """Work out the form of a table from its first lines."""
     content = [i for i, line in enumerate(lines) if is_content(line)]
     if not content:
@@ -107,7 +107,7 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> Form:
     figures = [cell for i, column in enumerate(columns) if i not in words for cell in column]
     keys = {i for i, name in enumerate(names) if is_run_key(name) and not re.search(r"\d", name)}
     padded = {i for i, column in enumerate(columns) if any(map(SPELLED.fullmatch, column))}
-    return Form(
+    return TextForm(
         dialect=dialect,
         decimal=decimal_mark(pa.array(figures, pa.string())),
         fortran=not words and any("D" in cell or "d" in cell for cell in figures),
@@ -124,7 +124,7 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> Form:
 def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect, numeric: list[bool]) -> int:
     width = len(numeric)
 
-    def tally(position: int) -> tuple[int, int, list[str]]:
+    def count_cells(position: int) -> tuple[int, int, list[str]]:
         """Values and words in the numeric columns of a line, and its cells."""
         row = dialect.split(lines[content[position]])
         kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
@@ -133,17 +133,17 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
     def is_names(position: int) -> bool:
         if not 0 <= position < len(content):
             return False
-        n_values, n_words, row = tally(position)
+        n_values, n_words, row = count_cells(position)
         return n_words > n_values and 2 * sum(map(bool, row)) > width
 
     for position, number in enumerate(content):
-        n_values, n_words, row = tally(position)
+        n_values, n_words, row = count_cells(position)
         if not n_values:
             continue
         # Under the names, a spoilt cell or a message just below does not stop a line from being data.
         if is_names(position - 1) and len(row) >= width and n_words <= n_values and not time_rank(row[0]):
-            below = tally(position + 1)[2] if is_names(position + 1) else []
-            if len(below) != width or below == tally(position - 1)[2]:
+            below = count_cells(position + 1)[2] if is_names(position + 1) else []
+            if len(below) != width or below == count_cells(position - 1)[2]:
                 return number
         wide_enough = 2 * len(row) > width or n_values > 3
         # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.

@@ -15,7 +15,7 @@ import pyarrow as pa
 from funcclust.arrays import Array
 from funcclust.io.formats import COMPRESSED_SUFFIXES, PARQUET_SUFFIXES, is_text_file
 from funcclust.io.tables.table import Table, from_frame, pivoted, stack
-from funcclust.io.tables.text import HEAD_CHARACTERS, decode, head_form, parse_body, parse_text
+from funcclust.io.tables.text import HEAD_CHARACTERS, decode_text, head_form, parse_body, parse_text
 from funcclust.io.tables.workbook import read_workbook
 
 SMALL_FILE_BYTES = 1 << 25
@@ -44,19 +44,20 @@ def open_pieces(path: Path) -> Pieces:
                 islice(iter(lambda: stream.read(_INFLATED_BYTES), b""), MAX_WHOLE_BYTES // _INFLATED_BYTES)
             )
             _check_size(len(raw) + len(stream.read(1)))
-        return [pivoted(parse_text(decode(raw)))]
+        return [pivoted(parse_text(decode_text(raw)))]
     if is_text_file(path) and path.stat().st_size > SMALL_FILE_BYTES:
         with path.open("rb") as file:
             start = file.read(HEAD_CHARACTERS)
         if b"\0" not in start:
             return TextPieces(path)
-        decode(start)  # Refuses a binary file at once, and lets UTF-16 through.
+        decode_text(start)  # Refuses a binary file at once, and lets UTF-16 through.
     _check_size(path.stat().st_size)
-    return [pivoted(parse_text(decode(path.read_bytes())) if is_text_file(path) else read_workbook(path))]
+    return [
+        pivoted(parse_text(decode_text(path.read_bytes())) if is_text_file(path) else read_workbook(path))
+    ]
 
 
 def read_table(path: Path) -> Table:
-    """A whole table file."""
     _check_size(path.stat().st_size)
     pieces = open_pieces(path)
     return stack([pieces[i] for i in range(len(pieces))])
@@ -97,7 +98,9 @@ class TextPieces:
                     raise ValueError(f"it has a line longer than {MAX_LINE_BYTES >> 20} MiB")
                 return raw + rest
 
-            self._form = head_form(decode(whole_lines(HEAD_CHARACTERS) + b"".join(map(whole_lines, [0] * 8))))
+            self._form = head_form(
+                decode_text(whole_lines(HEAD_CHARACTERS) + b"".join(map(whole_lines, [0] * 8)))
+            )
             file.seek(0)
             for _ in range(self._form.start):
                 file.readline()
@@ -113,7 +116,7 @@ class TextPieces:
         offset, size, line = self._spans[index]
         with self._path.open("rb") as file:
             file.seek(offset)
-            return parse_body(decode(file.read(size)), self._form, line)
+            return parse_body(decode_text(file.read(size)), self._form, line)
 
 
 class ParquetPieces:
@@ -161,7 +164,7 @@ class ParquetPieces:
         return replace(from_frame(frame), origin="Parquet table")
 
 
-class Spill:
+class BinaryCopy:
     """Parsed pieces in temporary files, of which a block reads only its own rows or columns.
 
     The files last as long as this object; pickled copies only borrow them.

@@ -11,7 +11,7 @@ import pandas as pd
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import CLOCK, DATE, encode_times, parse_times
 from funcclust.io.notes import Remark
-from funcclust.io.tables.form import Form
+from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, make_header
 from funcclust.io.vocabulary import calendar_columns
 
@@ -29,7 +29,7 @@ class Table:
     calendars: dict[int, str] = field(default_factory=dict)  # Of the columns that hold encoded dates.
     remarks: tuple[Remark, ...] = ()
     origin: str = ""  # How the file was understood, in words.
-    form: Form | None = None  # Of a text file.
+    form: TextForm | None = None  # Of a text file.
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

@@ -17,7 +17,7 @@ import pyarrow.csv
 from funcclust.io.notes import Remark
 from funcclust.io.tables.cells import GAPS, to_numbers
 from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows
-from funcclust.io.tables.form import Form, find_form, is_content
+from funcclust.io.tables.form import TextForm, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
 from funcclust.words import listing
@@ -30,7 +30,7 @@ _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
-def decode(raw: bytes) -> str:
+def decode_text(raw: bytes) -> str:
     """Text with Unix line ends."""
     # Numbers are no language to judge by, so the sample is one byte and the first encoding that fits wins.
     best = charset_normalizer.from_bytes(
@@ -42,7 +42,7 @@ def decode(raw: bytes) -> str:
     return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def head_form(text: str, delimiter: str | None = None) -> Form:
+def head_form(text: str, delimiter: str | None = None) -> TextForm:
     """The form of a table, from the start of its text."""
     lines = text.split("\n", _HEAD_LINES)
     lines = lines[:-1] if len(lines) > _HEAD_LINES or not lines[-1] else lines
@@ -56,7 +56,6 @@ def head_form(text: str, delimiter: str | None = None) -> Form:
 
 
 def parse_text(text: str, delimiter: str | None = None) -> Table:
-    """Parse a whole file."""
     if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell that holds a line break.
         text = re.sub(r'(?<![^,;\t\n])"[^"]*"(?![^,;\t\n])', lambda cell: cell[0].replace("\n", " "), text)
     remarks: tuple[Remark, ...] = ()
@@ -69,13 +68,13 @@ def parse_text(text: str, delimiter: str | None = None) -> Table:
     return replace(table, remarks=remarks + table.remarks, form=form)
 
 
-def parse_body(body: str, form: Form, first_line: int) -> Table:
+def parse_body(body: str, form: TextForm, first_line: int) -> Table:
     """Parse lines of data, of which the first has the number ``first_line`` in its file."""
     tables = parse_regular([body.encode()], form)
     return tables[0] if tables else _parse_irregular(body, form, first_line)
 
 
-def body_under(raw: bytes, form: Form) -> bytes | None:
+def body_under(raw: bytes, form: TextForm) -> bytes | None:
     """The data of a file, if it has the heading of ``form``. Titles above that may differ."""
     heading = form.heading.encode()
     for spelling in (heading, heading.replace(b"\n", b"\r\n")):
@@ -87,7 +86,7 @@ def body_under(raw: bytes, form: Form) -> bytes | None:
 
 
 @lru_cache(maxsize=16)
-def _arrow_options(form: Form) -> dict[str, Any]:
+def _arrow_options(form: TextForm) -> dict[str, Any]:
     types = {str(i): pa.null() for i in range(form.n_fields)}
     for column, i in enumerate(form.fields):
         types[str(i)] = pa.string() if column in form.words or column in form.spelled else pa.float64()
@@ -102,7 +101,7 @@ def _arrow_options(form: Form) -> dict[str, Any]:
     }
 
 
-def parse_regular(bodies: Sequence[bytes], form: Form) -> list[Table] | None:
+def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None:
     """Parse the data of several files in one call. None if any line is not as the form says."""
     bodies = [body if body[-1:] in b"\n" else body + b"\n" for body in bodies]
     joined = b"".join(bodies)
@@ -143,7 +142,7 @@ def _stripped(cells: Any) -> Any:
     return distinct[coded.indices.to_numpy()]
 
 
-def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
+def _parse_irregular(body: str, form: TextForm, first_line: int) -> Table:
     rows, line_numbers, remarks = _split_lines(body, form, first_line)
     header = form.header
     if not header.named:  # Curves in rows may be longer than those that the form was taken from.
@@ -179,7 +178,9 @@ def _parse_irregular(body: str, form: Form, first_line: int) -> Table:
     return Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form)).take(~is_prose)
 
 
-def _split_lines(body: str, form: Form, first_line: int) -> tuple[list[list[str]], list[int], list[Remark]]:
+def _split_lines(
+    body: str, form: TextForm, first_line: int
+) -> tuple[list[list[str]], list[int], list[Remark]]:
     """The cells of each line whose cells can be told apart, the lines' numbers, and what was left out."""
     lines = body.split("\n")
     split, remarks = _rows_among_comments(lines, form, first_line)
@@ -204,7 +205,7 @@ def _split_lines(body: str, form: Form, first_line: int) -> tuple[list[list[str]
 
 
 def _rows_among_comments(
-    lines: Sequence[str], form: Form, first_line: int
+    lines: Sequence[str], form: TextForm, first_line: int
 ) -> tuple[dict[int, list[str]], list[Remark]]:
     """The cells of the lines that are data, by position. A comment that looks like one is always told."""
     split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
