@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers
+from funcclust.arrays import Array, Floats
 from funcclust.bases.embedding import Points, principal_axes
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import put, take
@@ -17,7 +17,6 @@ from funcclust.fitting.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for,
 from funcclust.model.options import FitOptions
 
 _LARGEST_SINGLE = 1e14  # Beyond this, squared distances overflow in single precision.
-_MOST_EXTENSIONS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +41,7 @@ def embed_curves(
         embedded = _embed(
             curves, replace(space, embedding=replace(space.embedding, dtype=np.float64)), threads
         )
-    for _ in range(_MOST_EXTENSIONS if options.n_basis is None else 0):
-        missed = _missed_axes(embedded, options.planned_clusters, rng)
-        if not len(missed):
-            break
+    if options.n_basis is None and len(missed := _missed_axes(embedded, options.planned_clusters, rng)):
         embedding = embedded.space.embedding
         axes = np.linalg.qr(np.vstack([embedding.axes, missed]).T)[0].T
         embedded = _embed(curves, replace(space, embedding=replace(embedding, axes=axes)), threads)
@@ -92,15 +88,10 @@ def _missed_axes(embedded: EmbeddedCurves, k: int, rng: np.random.Generator) -> 
         return embedding.axes[:0]
     # Drawn by the root of the excess, so that one wild curve does not take every draw.
     drawn, stands_for = spread_rows(np.sqrt(excess), 128, rng)
-    vectors = embedding.centered(completed(embedded, rows[drawn]))
+    features = embedded.curves.features(rows[drawn])
+    vectors = embedding.centered(space.filler().complete(features) if np.isnan(features).any() else features)
     vectors -= (vectors @ embedding.axes.T) @ embedding.axes
     vectors *= np.sqrt(stands_for / np.sqrt(excess[drawn]) * weights[rows[drawn]] / total_weight)[:, None]
     axes, variances = principal_axes(vectors, axes_for(k), rng)
     keep = variances > max(NEGLIGIBLE * space.cost, 1e-13 * variances[0])
     return axes[keep][: len(embedding.origin) - len(embedding.axes)]
-
-
-def completed(embedded: EmbeddedCurves, rows: Integers) -> Floats:
-    """Return the features of these curves, with stand-ins for their gaps."""
-    features = embedded.curves.features(rows)
-    return embedded.space.filler().complete(features) if np.isnan(features).any() else features

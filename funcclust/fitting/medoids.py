@@ -1,7 +1,5 @@
 """Real curves as centres: medoids, and medians that fall on a curve."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
@@ -16,8 +14,7 @@ from funcclust.model.clustering import Clusters
 from funcclust.solvers.medoids import swap_medoids
 
 _MOST_DISTANCES = 1 << 22  # Held at once for the swaps; every curve is a candidate up to 2,048 curves.
-_RIVALS = 32  # Candidates for each cluster, when the swaps cannot hold that many.
-_FARTHEST = 2
+_FARTHEST = 2  # Curves of each cluster that are candidates because they may deserve a medoid of their own.
 _COINCIDENT = 0.01  # Of the usual distance from a median.
 _RESTART_WORK = 1 << 21
 _MOST_RESTARTS = 12
@@ -47,29 +44,20 @@ def choose_medoids(
     curves: Curves, placed: Placed, clusters: Clusters, rng: np.random.Generator, threads: Threads
 ) -> Floats:
     """Return the medoids, in the user's units, sought among the curves nearest to the medians."""
-    k, n_curves, costs = clusters.n_clusters, len(curves), _Costs.of(curves, placed, clusters)
     members = _by_closeness(curves, placed, clusters)
     medoids = np.array([rows[0] for rows in members])
-    quota, all_fit = _MOST_DISTANCES // (n_curves * k), n_curves**2 <= _MOST_DISTANCES
-    if quota < _RIVALS and not all_fit:
-        groups = [(rows[:_RIVALS], np.flatnonzero(placed.labels == j)) for j, rows in enumerate(members)]
-        medoids = np.array(threads.map(lambda pair: costs.most_central(*pair), groups))
+    quota = _MOST_DISTANCES // (len(curves) * clusters.n_clusters)
+    all_fit = len(curves) ** 2 <= _MOST_DISTANCES
     if quota >= 2 or all_fit:
-        candidates = np.union1d(np.concatenate(members) if all_fit else _shortlist(members, quota), medoids)
-        medoids = candidates[costs.swap(candidates, np.searchsorted(candidates, medoids), rng, threads)]
+        shortlist = members if all_fit else [np.append(rows[:quota], rows[-_FARTHEST:]) for rows in members]
+        candidates = np.unique(np.concatenate(shortlist))
+        distances = _distances(curves, candidates, placed, clusters, threads)
+        weights, start = placed.weights[placed.weights > 0], np.searchsorted(candidates, medoids)
+        n_restarts = min(_MOST_RESTARTS, _RESTART_WORK // distances.size)
+        starts = [start, *(rng.choice(len(candidates), len(start), replace=False) for _ in range(n_restarts))]
+        found = threads.map(lambda chosen: swap_medoids(distances, weights, chosen), starts)
+        medoids = candidates[min(found, key=lambda pair: pair[1])[0]]
     return curves.sample(medoids, placed.weights[medoids]).values
-
-
-def _shortlist(members: list[Integers], quota: int) -> Integers:
-    """Return about `quota` curves a cluster: the most central, and the farthest, which may deserve a medoid.
-
-    Large clusters get more, since they are the ones that could use a second medoid.
-    """
-    sizes = np.sqrt([len(rows) for rows in members])
-    counts = np.ceil(quota * sizes / sizes.mean()).astype(int)
-    return np.concatenate(
-        [np.append(rows[:count], rows[-_FARTHEST:]) for rows, count in zip(members, counts, strict=True)]
-    )
 
 
 def _by_closeness(curves: Curves, placed: Placed, clusters: Clusters) -> list[Integers]:
@@ -85,62 +73,32 @@ def _by_closeness(curves: Curves, placed: Placed, clusters: Clusters) -> list[In
     return [group[partial[group] == partial[group].min()] for group in groups]
 
 
-@dataclass(frozen=True, eq=False)
-class _Costs:
-    """What the curves would pay at candidate medoids, in a unit that single precision can hold."""
+def _distances(
+    curves: Curves, candidates: Integers, placed: Placed, clusters: Clusters, threads: Threads
+) -> Floats:
+    """Return what each curve with a weight would pay at each candidate, in a unit for single precision."""
+    geometry, counted = clusters.geometry, np.flatnonzero(placed.weights)
+    scale = 1 / (np.sqrt(np.median(placed.squares[counted])) or 1)
+    origin, root = column_median(clusters.centers), scale * np.sqrt(geometry.weights)
+    features = curves.real_features(candidates)
+    left = (features - origin) * root
+    distances = np.empty((len(candidates), len(counted)), np.float32)
 
-    curves: Curves
-    weights: Floats
-    clusters: Clusters
-    origin: Floats
-    scale: float
-
-    @classmethod
-    def of(cls, curves: Curves, placed: Placed, clusters: Clusters) -> "_Costs":
-        usual = np.sqrt(np.median(placed.squares[placed.weights > 0]))
-        return cls(curves, placed.weights, clusters, column_median(clusters.centers), 1 / (usual or 1))
-
-    def distances(self, candidates: Floats, chosen: Integers) -> Floats:
-        geometry, rows = self.clusters.geometry, self.curves.features(chosen)
-        if np.isnan(candidates.sum() + rows.sum()):
-            squares = L2Distance(candidates, geometry).nearest(rows)[1].T * self.scale**2
+    def measure(span: Span) -> None:
+        chosen = counted[slice(*span)]
+        rows = curves.features(chosen)
+        if np.isnan(features.sum() + rows.sum()):
+            squares = L2Distance(features, geometry).nearest(rows)[1].T * scale**2
         else:
             # Expanded squares are precise enough to rank candidates, and far quicker.
-            left, right = candidates - self.origin, rows - self.origin
-            left *= (root := self.scale * np.sqrt(geometry.weights))
-            right *= root
+            right = (rows - origin) * root
             squares = -2 * left @ right.T
             squares += np.einsum("ij,ij->i", left, left)[:, None]
             squares += np.einsum("ij,ij->i", right, right)
-        if (scatter := self.curves.scatter(chosen)) is not None:
-            squares += scatter @ np.square(self.scale * geometry.scales) / self.curves.weights[chosen]
-        np.sqrt(np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares), out=squares)
-        return np.asarray(squares)
+        if (scatter := curves.scatter(chosen)) is not None:
+            squares += scatter @ np.square(scale * geometry.scales) / curves.weights[chosen]
+        np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares)
+        distances[:, slice(*span)] = np.sqrt(squares, out=squares)
 
-    def spans(self, n_rows: int) -> list[Span]:
-        return cut(n_rows, max(64, min(512, self.curves.block_rows)))
-
-    def most_central(self, rivals: Integers, members: Integers) -> int:
-        candidates, blocks = (
-            self.curves.real_features(rivals),
-            [members[slice(*span)] for span in self.spans(len(members))],
-        )
-        return int(
-            rivals[np.argmin(sum(self.distances(candidates, rows) @ self.weights[rows] for rows in blocks))]
-        )
-
-    def swap(
-        self, candidates: Integers, start: Integers, rng: np.random.Generator, threads: Threads
-    ) -> Integers:
-        counted = np.flatnonzero(self.weights)
-        features, weights = self.curves.real_features(candidates), self.weights[counted]
-        distances = np.empty((len(candidates), len(weights)), np.float32)
-
-        def measure(span: Span) -> None:
-            distances[:, slice(*span)] = self.distances(features, counted[slice(*span)])
-
-        threads.map(measure, self.spans(len(weights)))
-        n_restarts = min(_MOST_RESTARTS, _RESTART_WORK // distances.size)
-        starts = [start, *(rng.choice(len(candidates), len(start), replace=False) for _ in range(n_restarts))]
-        found = threads.map(lambda medoids: swap_medoids(distances, weights, medoids), starts)
-        return min(found, key=lambda pair: pair[1])[0]
+    threads.map(measure, cut(len(counted), max(64, min(512, curves.block_rows))))
+    return distances

@@ -218,10 +218,8 @@ def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Genera
     problem = Problem(vectors @ axes.T.astype(np.float32), shares, squared=True)
     centers = problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False)
     cost = beyond + problem.improve(centers, rng, patience=0).cost
-    # Many small axes together can still hold the difference between two centres.
-    dropped = np.cumsum(variances[::-1])[::-1]
-    matters = (variances > NEGLIGIBLE / 3 * cost) | (dropped > 10 * NEGLIGIBLE * cost + beyond)
-    return axes[: max(1, np.count_nonzero(matters & (variances > 1e-13 * variances[0])))], cost
+    matters = variances > max(NEGLIGIBLE / 3 * cost, 1e-13 * variances[0])
+    return axes[: max(1, np.count_nonzero(matters))], cost
 
 
 def _random_axes(n_basis: int, size: int, rng: np.random.Generator) -> Floats:
