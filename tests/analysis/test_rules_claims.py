@@ -10,6 +10,7 @@ import pytest
 
 import funcclust as fc
 from funcclust.analysis.rules import explain
+from funcclust.analysis.rules.designs import Designs
 from funcclust.report.findings import Findings
 
 
@@ -52,6 +53,24 @@ def test_a_seed_does_not_make_a_few_designs_many(n_inputs, header):
     result = by_position(table, np.arange(60) // 5 % 2)
     assert result.n_designs == 12
     assert not result.verdict.startswith("The inputs predict")
+
+
+@pytest.mark.parametrize("n_designs", [10, 30])
+@pytest.mark.parametrize("jitter", [0, 1e-9, 1e-3])
+@pytest.mark.parametrize("extra", [np.sin(np.arange(150)), np.arange(150) % 5 / 4, list("uvw") * 50])
+def test_runs_that_nearly_share_their_inputs_are_one_design(n_designs, jitter, extra):
+    rng = np.random.default_rng(0)
+    table = replicated(rng, n_designs) * rng.normal(1, jitter, (5 * n_designs, 3))
+    designs = Designs.find(table.assign(other=extra[: len(table)]))
+    assert designs.units.tolist() == np.repeat(range(n_designs), 5).tolist()
+    assert designs.varying == ["other"]
+
+
+def test_independent_runs_and_a_computed_column_make_no_repeats():
+    rng, diameter = np.random.default_rng(0), np.arange(60) % 6 + 1.0
+    for _ in range(20):
+        table = pd.DataFrame(rng.lognormal(size=(60, 3)), columns=list("abc"))
+        assert Designs.find(table.assign(diameter=diameter, area=diameter**2)).count == 60
 
 
 def test_runs_are_not_called_repeats_without_naming_the_input_in_which_they_differ():

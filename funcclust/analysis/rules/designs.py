@@ -1,18 +1,21 @@
 """Tell which runs repeat one design, since a replicate is no new evidence about other designs."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
+from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array, csgraph
+from scipy.spatial import KDTree
 
 from funcclust.analysis.rules.join import ID_HEADER
 from funcclust.arrays import Floats, Integers
 
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.
+JUMP = 5.0  # Near repeats are this many times closer to one another than to the next run.
 SEED_HEADER = re.compile(
     r"(.*seed|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
     re.IGNORECASE,
@@ -46,6 +49,7 @@ class Designs:
         """Group the rows of a table that holds usable inputs only."""
         n_runs = len(table)
         columns = {name: pd.factorize(table[name], use_na_sentinel=False)[0] for name in table}
+        columns |= _near_repeats(table[[name for name in table if _count(columns[name]) > n_runs / 2]])
         seeds = [name for name in table if SEED_HEADER.fullmatch(name) or ID_HEADER.fullmatch(name)]
         seeds = [name for name in seeds if _is_whole(table[name])]
         rows = _combined([codes for name, codes in columns.items() if name not in seeds], n_runs)
@@ -54,13 +58,17 @@ class Designs:
         columns = {name: codes for name, codes in columns.items() if name not in seeds}
 
         # A seed under any other name stays an input, but does not make a design. It shows as a whole
-        # number that never repeats, or by other inputs that always repeat together. Among few designs,
-        # it takes both signs.
+        # number that never repeats, or by other inputs that always repeat together.
         unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not _is_whole(table[name])]
-        patterns = Counter(codes.tobytes() for codes in columns.values())
-        rest, tied = _combined(unnumbered, n_runs), [c for c in columns.values() if patterns[c.tobytes()] > 1]
-        coarser = [codes for codes in (rest, *tied) if _count(codes) >= FEWEST_DESIGNS]
-        coarser += [codes for codes in tied if _count(codes) == _count(rest) >= N_FOLDS]
+        coarser = [rest] if _count(rest := _combined(unnumbered, n_runs)) >= FEWEST_DESIGNS else []
+        repeating = [name for name, codes in columns.items() if N_FOLDS <= _count(codes) < n_runs]
+        for one, other in combinations(repeating, 2):
+            if np.array_equal(codes := columns[one], columns[other]):
+                # A few levels that rise or fall together are one factor of a grid, and what follows from it.
+                ranks = table[[one, other]].groupby(codes).first().apply(lambda c: c.factorize(sort=True)[0])
+                if _count(codes) >= FEWEST_DESIGNS or abs(ranks[one].corr(ranks[other])) < 1 - 1e-9:
+                    coarser.append(codes)
+                    break
         rows = min([rows, *coarser], key=_count)
         n_designs, examples = _count(rows), np.unique(rows, return_index=True)[1][rows]
         varying = [name for name, codes in columns.items() if (codes != codes[examples]).any()]
@@ -101,6 +109,23 @@ def evidence_weights(units: Integers, classes: Integers) -> Floats:
     chance = pairs[pairs > 0] / pairs.sum()
     correlation = ((agreeing[pairs > 0] / pairs[pairs > 0] - chance) / (1 - chance)).max()
     return np.asarray(1 / (1 + (sizes - 1) * max(correlation, 0)))
+
+
+def _near_repeats(table: pd.DataFrame) -> dict[str, Integers]:
+    """Number the tight clumps that the runs form in pairs of inputs, for each input that shows them."""
+    numbers = table.select_dtypes("number").astype(float).replace([np.inf, -np.inf], np.nan)
+    quartiles, n_runs = numbers.quantile([0.25, 0.75]), len(table)
+    numbers = (numbers / (quartiles.max() - quartiles.min())).loc[:, quartiles.nunique() > 1].fillna(0)
+    clumps = {}
+    for pair in pairwise([*numbers, *numbers.columns[:1]] if n_runs >= 2 * N_FOLDS else []):
+        tree = KDTree(numbers[list(pair)], balanced_tree=False)
+        neighbours = range(2, min(n_runs // N_FOLDS, 256) + 2)
+        reach = np.median(tree.query(tree.data[:: n_runs // 128 + 1], neighbours)[0], axis=0)
+        for last in np.flatnonzero((reach[1:] > JUMP * reach[:-1]) & (reach[:-1] > 0))[-1:]:
+            links = tree.query_pairs(np.sqrt(reach[last] * reach[last + 1]), output_type="ndarray")
+            graph = coo_array((np.ones(len(links)), links.T), (n_runs, n_runs))
+            clumps[pair] = csgraph.connected_components(graph)[1]
+    return dict.fromkeys((name for pair in clumps for name in pair), _combined(list(clumps.values()), n_runs))
 
 
 def _count(codes: Integers) -> int:
