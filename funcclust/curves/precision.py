@@ -11,6 +11,8 @@ _SAMPLE_SIZE = 1024
 _LEAST_DIGITS = 4
 FLICKER_STEPS = 2.5  # Rounding alone can move a value by up to this many steps.
 _FINEST_STATE = 2e-7  # A smaller relative step is that of the floating-point type.
+_MOST_STRETCHES = 10  # Of one value, in the average curve of a state.
+_SHARED = 0.3  # Of the other curves that move, this share must switch at the same point.
 
 
 def printed_resolution(values: Array) -> float:
@@ -52,17 +54,20 @@ def within_flicker(curves: Array, step: float) -> bool:
 def is_state(curves: Array, step: float) -> bool:
     """Tell a state that moves by one `step` from a last digit that flickers.
 
-    A state is kept once it is taken, or given back once, where flicker comes and goes. Curves that
-    never move, but differ from one another, are states if they are whole numbers.
+    A state holds its values for long stretches. Unless it is a whole number, it also switches at
+    times that the curves share, which a reading that creeps past a rounding boundary does not.
 
     >>> is_state(np.array([[1000.0, 1000, 1001, 1001]]), 1), is_state(np.array([[1000.0, 1001] * 4]), 1)
     (True, False)
     """
-    curves = curves.astype(np.float64)
-    travel = np.nansum(np.abs(np.diff(curves)), axis=1)
-    if not (travel > 0).any() or not step > _FINEST_STATE * np.fmax.reduce(np.abs(curves), None):
-        return bool(step == 1 and np.nansum(travel) <= FLICKER_STEPS * np.count_nonzero(travel))
-    moving = curves[travel > 0]
-    middle = (np.fmin.reduce(moving, 1) + np.fmax.reduce(moving, 1))[:, None] / 2
-    shorter_stay = np.minimum((moving > middle).sum(axis=1), (moving < middle).sum(axis=1))
-    return bool(travel[travel > 0].mean() <= FLICKER_STEPS * step and np.median(shorter_stay) >= 2)
+    low, high = (extreme.reduce(curves, 1, np.float64) for extreme in (np.fmin, np.fmax))
+    if not (moves := high > low).any():
+        return bool(step == 1)
+    rows, points = np.nonzero(~np.isnan(curves[moves]))
+    upper = curves[moves][rows, points] > (low + high)[moves][rows] / 2
+    starts = np.flatnonzero(np.diff(2 * rows + upper, prepend=-1))
+    lengths = np.diff(starts, append=len(rows))
+    holds = len(lengths) <= _MOST_STRETCHES * moves.sum() and np.quantile(lengths, 0.25) >= 2
+    switches = points[starts[1:][np.diff(rows[starts]) == 0]]
+    shared = np.sum(np.bincount(switches)[switches] - 1) > _SHARED * (moves.sum() - 1) * len(switches)
+    return bool(holds and (step == 1 or (shared and step > _FINEST_STATE * np.abs(high[moves]).max())))
