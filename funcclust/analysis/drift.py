@@ -7,26 +7,27 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import betainc
 
+from funcclust.analysis.candidates import candidates
 from funcclust.analysis.profiles import Profiles
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.geometry import column_median
+from funcclust.curves.partial import Ruler
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.source import Layout
-from funcclust.words import counted
+from funcclust.words import counted, percent
 
 RISK = 0.01  # Of calling a batch unlike the fitted runs when it follows their law.
 _SHUFFLES = 999
 _MOST_CURVES = 512  # Of either side.
-_LEAST_NEW = 5
+_LEAST_RUNS = 5  # Of the new ones, and of the fitted ones in their clusters.
 _STRETCHES = 64  # A curve is averaged over this many stretches of time.
 
 
 @dataclass(frozen=True)
 class Drift:
-    """Whether new runs differ from the fitted runs of their own clusters.
-
-    The test is on complete runs, and assumes that they were drawn independently. Other
-    shares of the clusters are no drift.
+    """Whether new runs differ from the fitted ones, if all were drawn independently.
 
     Attributes
     ----------
@@ -35,59 +36,97 @@ class Drift:
     n_runs
         The distinct new runs that were compared.
     difference
-        What differs most, in words.
+        How the runs differ from the fitted ones of their own clusters, in words; empty if they do not.
+    shares
+        How the shares of the clusters differ, in words; empty if they do not.
     """
 
     p_value: float
     n_runs: int
     difference: str = ""
+    shares: str = ""
 
     @property
     def found(self) -> bool:
-        """Whether the batch is unlike the fitted runs, at a risk of 1%."""
+        """Whether the batch is unlike the fitted runs in either way, at a risk of 1%."""
         return self.p_value <= RISK
 
     def to_dict(self) -> dict[str, Any]:
         """Return the finding as JSON-ready values."""
         p_value = None if np.isnan(self.p_value) else self.p_value
-        return {"found": self.found, "p_value": p_value, "n_runs": self.n_runs, "verdict": str(self)}
+        return vars(self) | {"found": self.found, "p_value": p_value, "verdict": str(self)}
 
     def __str__(self) -> str:
         if np.isnan(self.p_value):
-            return "There are too few distinct, complete runs to test the batch as a whole."
+            return "There are too few distinct runs, new or fitted, to test the batch as a whole."
         tested = f"{counted(self.n_runs, 'run')} compared; p = {self.p_value:.2g} if runs are independent"
         if not self.found:
             return f"As a whole, the batch shows no drift from the fitted runs ({tested})."
-        return f"As a whole, the batch is unlike the fitted runs: {self.difference} ({tested})."
+        within = f"Within the clusters, {self.difference or 'no difference was found'}."
+        shares = f"In their shares, {self.shares or 'no difference was found'}."
+        return f"As a whole, the batch is unlike the fitted runs ({tested}). {within} {shares}"
 
 
 def measure_drift(fitted: Profiles, new: Profiles) -> Drift:
+    """Compare the runs within each cluster, and the shares of the clusters. Each test takes half the risk."""
+    rng = np.random.default_rng(0)
+    (old_offsets, old_labels), (new_offsets, new_labels) = (_offsets(side, rng) for side in (fitted, new))
+    shared = np.isin(new_labels, old_labels)
+    if shared.sum() < _LEAST_RUNS:
+        return Drift(np.nan, int(shared.sum()))
+    offsets, labels = np.vstack([old_offsets, new_offsets[shared]]), np.append(old_labels, new_labels[shared])
+    order = np.argsort(labels, kind="stable")
+    tests = [
+        _within_clusters(offsets[order], labels[order], order >= len(old_labels), fitted, rng),
+        _in_shares((fitted, new), (len(old_labels), len(new_labels))),
+    ]
+    p_value = min(1.0, *(2 * p for p, _ in tests))
+    # Beside a few fitted runs, no difference is large enough to show.
+    if p_value > RISK and np.median((new_labels[:, None] == old_labels).sum(axis=1)) < _LEAST_RUNS:
+        p_value = np.nan
+    return Drift(p_value, int(shared.sum()), *(words if 2 * p <= RISK else "" for p, words in tests))
+
+
+def _in_shares(sides: tuple[Profiles, Profiles], n_distinct: tuple[int, int]) -> tuple[float, str]:
+    """Test each cluster's share, giving a partial run to whichever candidate makes the shares closer."""
+    least, most, k = [], [], len(sides[0].centers)
+    for side in sides:
+        possible, weights = side.labels[:, None] == np.arange(k), side.sample.weights * (side.labels >= 0)
+        if len(rows := np.flatnonzero(side.partial & (weights > 0))):
+            squares = Ruler(side.centers, side.geometry).nearest(side.features[rows])[1]
+            possible[rows] = candidates(side.features[rows], side.labels[rows], squares, sides[0])
+        least.append(np.average(possible & (possible.sum(axis=1) == 1)[:, None], 0, weights))
+        most.append(np.average(possible, 0, weights))
+    # Of a cluster's runs, how many more does one side hold than its due?
+    n = np.array(n_distinct)[:, None]
+    tails = betainc(n * least + 1e-9, (n * most)[::-1] + 1, n / n.sum())
+    side_with_more, label = np.unravel_index(tails.argmin(), tails.shape)
+    old, new = (percent(float((least if i == side_with_more else most)[i][label])) for i in range(2))
+    words = f"cluster {label} has about {new} of the runs, against {old} of the fitted ones"
+    return float(tails.size * tails.min()), words
+
+
+def _within_clusters(
+    offsets: Floats, labels: Integers, is_new: Mask, fitted: Profiles, rng: np.random.Generator
+) -> tuple[float, str]:
     """Shuffle the two sets within each cluster, and see how often they differ as much as they do.
 
     For each variable, both the mean offset from the centre and the size of the offsets are compared.
     """
-    rng, layout = np.random.default_rng(0), fitted.geometry.layout
-    (old_offsets, old_labels), (new_offsets, new_labels) = (_offsets(side, rng) for side in (fitted, new))
-    shared = np.isin(new_labels, old_labels)
-    offsets, labels = np.vstack([old_offsets, new_offsets[shared]]), np.append(old_labels, new_labels[shared])
-    is_new = np.arange(len(labels)) >= len(old_labels)
-    if is_new.sum() < _LEAST_NEW:
-        return Drift(np.nan, int(is_new.sum()))
-    order = np.argsort(labels, kind="stable")
-    offsets, labels, is_new = offsets[order], labels[order], is_new[order]
+    # Each run takes on the gaps of a run of the other set, so that both are seen on the same stretches.
+    others = (labels[:, None] == labels) & (is_new[:, None] != is_new)
+    offsets = offsets + 0 * offsets[(others * rng.random(others.shape)).argmax(axis=1)]
     shuffled = is_new[np.argsort(labels + rng.random((_SHUFFLES, len(labels))), axis=1)]
-    contrasts = (
-        np.vstack([is_new, shuffled])
-        - (np.bincount(labels, is_new) / np.maximum(np.bincount(labels), 1))[labels]
-    )
-    variables = np.flatnonzero(fitted.geometry.scales)
+    due = np.bincount(labels, is_new) / np.maximum(np.bincount(labels), 1)
+    contrasts = np.vstack([is_new, shuffled]) - due[labels]
+    layout, variables = fitted.geometry.layout, np.flatnonzero(fitted.geometry.scales)
     scores = np.hstack([_scores(offsets[:, column], labels, contrasts) for column in variables])
     scores = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-300)
     # The largest score of each shuffle allows for the many that are tried.
     p_value = float(np.mean(scores.max(axis=1) >= scores[0].max()))
     column, of_size = divmod(int(scores[0].argmax()), 2)
     difference = _describe(offsets[:, variables[column]], labels, contrasts[0], bool(of_size), layout)
-    return Drift(p_value, int(is_new.sum()), f"{layout.variables[variables[column]]} {difference}")
+    return p_value, f"{layout.variables[variables[column]]} {difference}"
 
 
 def _stretches(layout: Layout) -> Integers:
@@ -97,18 +136,18 @@ def _stretches(layout: Layout) -> Integers:
 def _offsets(profiles: Profiles, rng: np.random.Generator) -> tuple[Floats, Integers]:
     """Return (n, n_variables, n_stretches) offsets of distinct curves from their centres, and labels."""
     layout = profiles.geometry.layout
-    labels, weights = profiles.labels, profiles.sample.weights * ~profiles.partial * (profiles.labels >= 0)
+    labels, weights = profiles.labels, profiles.sample.weights * (profiles.labels >= 0)
     heaviest = np.zeros(len(profiles.centers))
     np.maximum.at(heaviest, labels, weights)
     # Kept curves stand for unequal numbers of runs. Thinning by weight makes them a fair draw again.
-    rows = rng.permutation(np.flatnonzero(weights > rng.random(len(weights)) * heaviest[labels]))[
-        :_MOST_CURVES
-    ]
-    offsets = np.nan_to_num(profiles.features[rows] - profiles.centers[labels[rows]])
-    distinct = first_of_replicates(offsets * np.sqrt(profiles.geometry.weights))
-    quadrature, starts = layout.grid.weights, _stretches(layout)
-    sums = np.add.reduceat(layout.unflatten(offsets[distinct]) * quadrature, starts, 2)
-    return sums / np.add.reduceat(quadrature, starts), labels[rows[distinct]]
+    rows = np.flatnonzero(weights > rng.random(len(weights)) * heaviest[labels])
+    rows = rng.permutation(rows)[:_MOST_CURVES]
+    offsets = profiles.features[rows] - profiles.centers[labels[rows]]
+    distinct = first_of_replicates(np.nan_to_num(offsets) * np.sqrt(profiles.geometry.weights))
+    offsets, starts = layout.unflatten(offsets[distinct]), _stretches(layout)
+    seen = ~np.isnan(offsets) * layout.grid.weights
+    sums, lengths = (np.add.reduceat(part, starts, 2) for part in (np.nan_to_num(offsets) * seen, seen))
+    return sums / np.where(lengths > 0, lengths, np.nan), labels[rows[distinct]]
 
 
 def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
@@ -117,7 +156,7 @@ def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
     for label in np.unique(labels):
         inside = labels == label
         # About the median of both sets: the centre flatters the curves that made it.
-        own = offsets[inside] - np.median(offsets[inside], axis=0)
+        own = np.nan_to_num(offsets[inside] - column_median(offsets[inside]))
         sizes = np.linalg.norm(own, axis=1)
         ranks[inside] = np.searchsorted(np.sort(sizes), sizes) / len(sizes)
         # Wild runs are shortened, and the main modes damped, so that neither hides a shift in another.
@@ -126,18 +165,18 @@ def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
         modes *= spreads / np.maximum(np.hypot(spreads, np.sqrt(np.mean(np.square(spreads)))), 1e-300)
         evidence = np.square(contrasts[:, inside] @ modes).sum(axis=1)
         shifts += evidence * len(sizes) / (np.square(contrasts[0, inside]).sum() or 1)
-    return np.c_[shifts, np.square(contrasts @ ranks)]
+    return np.column_stack([shifts, np.square(contrasts @ ranks)])
 
 
 def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool, layout: Layout) -> str:
     new, old = contrast > 0, contrast < 0
     if of_size:
-        sizes = np.linalg.norm(offsets, axis=1)
+        sizes = np.linalg.norm(np.nan_to_num(offsets), axis=1)
         farther = np.median(sizes[new]) > np.median(sizes[old])
         return f"lies {'farther from' if farther else 'nearer to'} the centres"
     shifts = {
-        int(label): np.median(offsets[new & (labels == label)], axis=0)
-        - np.median(offsets[old & (labels == label)], axis=0)
+        int(label): column_median(offsets[new & (labels == label)])
+        - column_median(offsets[old & (labels == label)])
         for label in np.unique(labels[new])
     }
     label = max(
