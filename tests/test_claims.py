@@ -6,6 +6,7 @@ from helpers import constants, groups
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
+from benchmarks.calibration.laws import clean
 from benchmarks.calibration.outliers import batch_trial, flag_trial
 
 
@@ -17,22 +18,67 @@ def test_clean_runs_are_not_outliers_and_wild_ones_are(law, seed):
     assert n_missed == 0
 
 
+@pytest.mark.parametrize(
+    ("law", "n_runs"), [("usually_zero", 5000), ("counts", 5000), ("graded_spikes", 20_000)]
+)
+def test_ties_make_no_outliers_and_graded_faults_hide_none(law, n_runs):
+    for seed in range(2):
+        # With an automatic k, spikes that fall at one time can become a cluster of their own.
+        flagged, n_missed, _ = flag_trial(law, n_runs, seed, k=2)
+        assert flagged < 0.005
+        assert n_missed == 0
+
+
+def test_fences_allow_for_the_number_of_variables():
+    assert np.mean([flag_trial("many_variables", 50, seed)[0] for seed in range(10)]) < 0.005
+
+
 @pytest.mark.parametrize("law", ["clean", "early_stops", "heavy_tails", "wild_runs", "replicates"])
 def test_a_batch_is_unlike_the_fitted_runs_only_if_its_law_is(law):
     assert sum(batch_trial(law, 200, seed) for seed in range(20)) <= 1
     assert all(batch_trial(law, 200, seed, factor=1.15) for seed in range(3))
 
 
-def test_drift_names_the_variable_and_ignores_other_shares_of_the_clusters():
+def test_drift_names_the_variable_and_tells_other_shares_apart():
     curves, labels = groups([400, 300], gap=20)
     both = np.stack([curves, np.random.default_rng(0).normal(size=curves.shape)], axis=2)
     model = fc.CurveClustering(2, random_state=0).fit(both[:400])
-    assert not model.drift(both[400:][labels[400:] == 1]).found
+    one_regime = model.drift(both[400:][labels[400:] == 1])
+    assert (one_regime.found, one_regime.difference) == (True, "")
+    assert "of the runs, against" in one_regime.shares
+    assert model.drift(both[400:] * [1, 1.2]).shares == ""
     assert not model.drift(both[:400]).found
     assert "y1 is" in (said := str(model.drift(both[400:] + np.array([0, 0.3]))))
     assert "higher" in said
     assert "y1 lies farther" in str(model.drift(both[400:] * [1, 1.2]))
     assert "too few" in str(model.drift(both[400:403]))
+
+
+@pytest.mark.parametrize("n_seen", [2, 30, 59])
+def test_partial_runs_are_tested_for_drift_where_they_were_observed(n_seen):
+    rng = np.random.default_rng(0)
+    model = fc.CurveClustering(2, random_state=0).fit(clean(300, rng).curves)
+    new = np.where(np.arange(60) < n_seen, clean(200, rng).curves, np.nan)
+    assert model.drift(new).p_value > 0.01
+    assert model.drift(new + 0.2).difference
+
+
+def test_two_distinct_fitted_runs_do_not_vouch_for_a_batch():
+    curves = clean(100, np.random.default_rng(0))
+    two = curves.curves[[curves.regimes.argmin(), curves.regimes.argmax()]]
+    model = fc.CurveClustering(2, random_state=0).fit(two.repeat([60, 40], axis=0))
+    assert "too few" in str(model.drift(curves.curves + 0.5))
+
+
+@pytest.mark.parametrize("is_state", [False, True])
+def test_a_last_digit_that_creeps_is_no_state_but_two_pulses_are(is_state):
+    rng, t, labels = np.random.default_rng(0), np.linspace(0, 1, 101), np.arange(200) % 2
+    creep = np.round(1000 + rng.uniform(0, 0.014, (200, 1)) * t, 2)
+    pulses = 1000 + labels[:, None] * (t // 0.2 % 2)
+    data = np.stack([rng.normal(size=creep.shape), pulses if is_state else creep], axis=2)
+    model = fc.CurveClustering(random_state=0).fit(data)
+    assert (model.scales_["y1"] > 0) == is_state
+    assert adjusted_rand_score(labels * is_state, model.labels_) == 1
 
 
 @pytest.mark.parametrize("through", ["array", "reader", "stream"])

@@ -5,15 +5,46 @@ import warnings
 import numpy as np
 
 import funcclust as fc
-from benchmarks.calibration.laws import LAWS, SIZES
+from benchmarks.calibration.laws import LAWS, N_POINTS, Draw, clean
 from benchmarks.measure import header, row
 
 
-def flag_trial(law: str, n_runs: int, seed: int) -> tuple[float, int, int]:
+def usually_zero(n_runs: int, rng: np.random.Generator) -> Draw:
+    """A second variable is a relief flow, which a tenth of the runs have."""
+    draw, pulse = clean(n_runs, rng), np.exp(-np.square(np.linspace(-4, 6, N_POINTS)))
+    flow = np.maximum(0, rng.normal(-1.3, 1, (n_runs, 1))) * pulse
+    return draw._replace(curves=np.stack([draw.curves, flow], axis=2))
+
+
+def many_variables(n_runs: int, rng: np.random.Generator) -> Draw:
+    """Nine more variables have lognormal amplitudes."""
+    draw, shapes = clean(n_runs, rng), np.sin(np.outer(np.linspace(0, 2.5, N_POINTS), range(1, 10)))
+    return draw._replace(curves=np.dstack([draw.curves, rng.lognormal(size=(n_runs, 1, 9)) * shapes]))
+
+
+def counts(n_runs: int, rng: np.random.Generator) -> Draw:
+    """Poisson counts of a faint background, with a burst in one regime."""
+    draw, burst = clean(n_runs, rng), 20 * np.exp(-np.square(np.linspace(-5, 5, N_POINTS)))
+    return draw._replace(curves=rng.poisson(0.02 + draw.regimes[:, None] * burst).astype(float))
+
+
+def graded_spikes(n_runs: int, rng: np.random.Generator) -> Draw:
+    """One run in fifty has a spike at one point, of 25 to 3,000 times the noise."""
+    draw = clean(n_runs, rng)
+    rows = np.flatnonzero(wild := rng.random(n_runs) < 0.02)
+    draw.curves[rows, rng.integers(N_POINTS, size=len(rows))] += 5 * 120 ** rng.random(len(rows))
+    return draw._replace(wild=wild)
+
+
+FENCE_LAWS = LAWS | {law.__name__: law for law in (usually_zero, many_variables, counts, graded_spikes)}
+
+
+def flag_trial(law: str, n_runs: int, seed: int, k: int | str = "auto") -> tuple[float, int, int]:
     """Return the share of clean runs that are flagged, and the wild runs that are missed and present."""
-    curves, _, wild = LAWS[law](n_runs, np.random.default_rng(seed))
+    curves, _, wild = FENCE_LAWS[law](n_runs, np.random.default_rng(seed))
     with warnings.catch_warnings(action="ignore", category=fc.Caution):
-        flagged = fc.CurveClustering(random_state=seed).fit(curves).assign(curves)["outlier"].values != ""
+        model = fc.CurveClustering(k, trim=True, random_state=seed).fit(curves)
+    flagged = model.assign(curves)["outlier"].values != ""
     return float(flagged[~wild].mean()), int((wild & ~flagged).sum()), int(wild.sum())
 
 
@@ -26,30 +57,21 @@ def batch_trial(law: str, n_runs: int, seed: int, factor: float = 1.0) -> bool:
 
 
 def main() -> None:
-    header(
-        "law",
-        "runs",
-        "seeds",
-        "clean runs flagged: mean",
-        "worst seed",
-        "seeds over 0.5%",
-        "wild runs missed",
-    )
-    for law in LAWS:
-        for n_runs in SIZES:
-            seeds = range(100 if n_runs <= 300 else 20)
-            shares, missed, wild = np.array([flag_trial(law, n_runs, seed) for seed in seeds]).T
-            rates = (f"{share:.2%}" for share in (shares.mean(), shares.max()))
-            row(
-                law,
-                n_runs,
-                len(seeds),
-                *rates,
-                (shares >= 0.005).sum(),
-                f"{missed.sum():.0f} of {wild.sum():.0f}",
-            )
+    n_seeds = {20: 20, 50: 20, 300: 20, 2000: 5, 20_000: 2}
+    header("Law", *(f"{n_runs:,} runs" for n_runs in n_seeds), "Faults missed")
+    for law in FENCE_LAWS:
+        trials = [
+            np.array([flag_trial(law, size, seed, k=2) for seed in range(n)]) for size, n in n_seeds.items()
+        ]
+        _, missed, wild = np.vstack(trials).sum(axis=0)
+        rates = (f"{each[:, 0].mean():.2%} ({each[:, 0].max():.1%})" for each in trials)
+        row(law.replace("_", " "), *rates, f"{missed:.0f} of {wild:.0f}" if wild else "-")
     header("law", "fitted runs", "batches called unlike: same law", "15% larger")
     for law in LAWS:
-        for n_runs in (20, 300, 20_000):
-            rates = [np.mean([batch_trial(law, n_runs, seed, by) for seed in range(50)]) for by in (1, 1.15)]
+        for n_runs in (20, 300):
+            rates = [np.mean([batch_trial(law, n_runs, seed, by) for seed in range(20)]) for by in (1, 1.15)]
             row(law, n_runs, *(f"{rate:.0%}" for rate in rates))
+
+
+if __name__ == "__main__":
+    main()

@@ -11,12 +11,11 @@ from funcclust.curves.geometry import column_median
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
-# A fence lies this many times the gap from the median to the 90% point above the median. That is
-# 5.1 deviations of a bell, and one draw in 1,200 of an exponential law.
-_FENCE = 4.0
-_GAP = 2.0  # An odd curve's signal is this many times that of any curve in its cluster's unbroken tail.
-_RAREST = 25  # What more than one curve in this many does is part of the cluster.
-_FEW_IN_ALL = 20  # Fewer runs are each a case of their own. Only what goes beyond all of them is odd.
+_RISK = 3e-3  # That a clean run passes a fence. Each variable gets a share, and one is held in reserve.
+_RAREST = 12  # What more than one in this many of the curves above the median does is part of the cluster.
+_TAILS = (0.15, 0.4)  # The lightest and heaviest tail allowed for: size grows as rarity to this power.
+_MOST_DOUBT = 0.3  # What a small campaign adds to that power.
+_STRANGE = 4.0  # At this many times the usual distance, a variable does not fit a cluster.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
@@ -31,10 +30,13 @@ class Fences:
         self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
         labels, sample = np.maximum(profiles.labels, 0), profiles.sample
         signals = self.signals(sample.values, profiles.features, sample.extremes, labels)
-        self.usual, gaps, reaches, sizes = _by_cluster(signals, profiles)
-        gaps = _widened(gaps, sizes, signals - self.usual[labels])
-        margins = (1 + 2 / np.sqrt(np.maximum(sizes, 1))) * np.fmax(_FENCE * gaps, reaches)
-        self.margins = np.where(sizes > 0, np.fmax(margins, self._least_margins(profiles, noise)), np.inf)
+        members = [profiles.members(cluster) for cluster in range(len(self.centers))]
+        self.usual = np.array([_median(signals[rows]) for rows in members])
+        excess, self._least = signals - self.usual[labels], self._least_margins(profiles, noise)
+        self.margins, mean_size = np.full(self.usual.shape, np.inf), sum(map(len, members)) / len(members)
+        for cluster in np.flatnonzero([len(rows) for rows in members]):
+            tails = [excess[members[cluster]], excess][: 1 + (len(members[cluster]) < _FEW)]
+            self.margins[cluster] = np.max([_margin(e, self._least[cluster], mean_size) for e in tails], 0)
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
         """A tight cluster must not make a trifle look odd."""
@@ -72,25 +74,23 @@ class Fences:
     def reasons(
         self, raw: Floats, features: Floats, extremes: Floats, labels: Integers, trimmed: Mask
     ) -> Array:
-        """Return each curve's reasons as text, strongest first; empty for a usual curve."""
+        """Return each curve's reasons, strongest first; empty within the fences, `trimmed` or not."""
         signals = self.signals(raw, features, extremes, labels)
         with np.errstate(invalid="ignore", divide="ignore"):
             excess = np.nan_to_num((signals - self.usual[labels]) / self.margins[labels], posinf=1e300)
         reasons = np.full(len(raw), "", object)
-        for i in np.flatnonzero(trimmed | (excess > 1).any(axis=(1, 2))):
+        for i in np.flatnonzero((excess > 1).any(axis=(1, 2))):
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             reasons[i] = "; ".join(
                 self._describe(signal, variable, signals[i, signal, variable], *curve)
-                for signal, variable in self._culprits(features[i], signals[i], excess[i])
+                for signal, variable in self._culprits(features[i], excess[i])
             )
         return reasons
 
-    def _culprits(self, features: Floats, signals: Floats, excess: Floats) -> list[tuple[int, int]]:
+    def _culprits(self, features: Floats, excess: Floats) -> list[tuple[int, int]]:
         """Return one curve's signals that pass their fence, strongest first, each with its variable."""
         worst = [(signal, int(excess[signal].argmax())) for signal in np.argsort(-excess.max(axis=1))]
         found = [pair for pair in worst if excess[pair] > 1]
-        if not found:  # Trimmed, though within every fence.
-            found = [(DISTANCE, int(np.argmax(signals[DISTANCE] * self.geometry.scales)))]
         return [
             (signal, self._strangest(features, variable) if signal == DISTANCE else variable)
             for signal, variable in found
@@ -99,10 +99,8 @@ class Fences:
     def _strangest(self, features: Floats, otherwise: int) -> int:
         """Return the variable that fits no cluster. One bad variable can drag a run away from its own."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            distances = self._norms(features - self.centers)
-            excess = (distances - self.usual[:, DISTANCE]) / self.margins[:, DISTANCE]
-        least = np.nan_to_num(excess).min(axis=0)
-        return int(least.argmax()) if least.max() > 1 else otherwise
+            least = np.nan_to_num(self._norms(features - self.centers) / self._least[:, DISTANCE]).min(axis=0)
+        return int(least.argmax()) if least.max() > _STRANGE else otherwise
 
     def _norms(self, offsets: Floats) -> Floats:
         values = self.layout.unflatten(offsets)
@@ -151,48 +149,31 @@ class Fences:
         return f"{what.format(name, times)}, most at {grid.describe(when)}"
 
 
-def _by_cluster(signals: Floats, profiles: Profiles) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return each cluster's median signals, their gaps and reaches, and its number of curves as (k, 1, 1)."""
-    k = len(profiles.centers)
-    medians, gaps, reaches = np.zeros((3, k, *signals.shape[1:]))
-    sizes = np.zeros((k, 1, 1))
-    for cluster in range(k):
-        if len(rows := profiles.members(cluster)):
-            medians[cluster], gaps[cluster] = _median_and_gap(signals[rows])
-            reaches[cluster], sizes[cluster] = _reach(signals[rows], medians[cluster]), len(rows)
-    return medians, gaps, reaches, sizes
+def _median(signals: Floats) -> Floats:
+    flat = column_median(signals.reshape(len(signals), -1)) if len(signals) else np.zeros(signals.shape[1:])
+    return flat.reshape(signals.shape[1:])
 
 
-def _reach(signals: Floats, median: Floats) -> Floats:
-    """Return how far above the median a curve must lie for a gap to part it from the cluster's tail.
+def _margin(excess: Floats, least: Floats, mean_size: float) -> Floats:
+    """Return how far above the median the fences lie, given each curve's `excess` over it.
 
-    A tail that thins out without a break belongs to the cluster, however heavy it is.
+    From each of the most extreme curves, the tail is continued as a power law until a clean run is
+    rare enough. The nearest result counts, so that faults cannot hide one another.
     """
-    # Distances are sizes already. The size of a peak is its excess over the usual one.
-    origin = median * np.isin(np.arange(len(median)), (HIGH, LOW))[:, None]
-    sizes = np.sort(np.nan_to_num(signals - origin), axis=0)
-    sizes = sizes[-1 - min(len(sizes) - 1, max(LEAST_REGIME, len(sizes) // _RAREST)) :]
-    unbroken = np.logical_and.accumulate(sizes[1:] <= _GAP * sizes[:-1]).sum(axis=0, keepdims=True)
-    return np.asarray(origin + _GAP * np.take_along_axis(sizes, unbroken, 0)[0] - median)
-
-
-def _widened(gaps: Floats, sizes: Floats, deviations: Floats) -> Floats:
-    """Widen the gaps that rest on few curves, given how far every curve is from its cluster's median."""
-    pooled = _median_and_gap(deviations)[1] if len(deviations) else np.inf
-    gaps = np.where(sizes < _FEW, np.fmax(gaps, pooled), gaps)
-    if len(deviations) < _FEW_IN_ALL:
-        gaps = np.fmax(gaps, np.fmax.reduce(deviations, initial=0) / 2)
-    return gaps
-
-
-def _median_and_gap(signals: Floats) -> tuple[Floats, Floats]:
-    """Return the median, and the way from it to the 90% point, which is never the largest value."""
-    ordered = np.sort(signals, axis=0)
-    last = np.maximum((~np.isnan(ordered)).sum(axis=0, keepdims=True) - 1, 0)
-    ranks = (last // 2, (last + 1) // 2, last * 9 // 10)
-    low, middle, high = (np.take_along_axis(ordered, rank, 0)[0] for rank in ranks)
-    median = (low + middle) / 2
-    return median, np.maximum(high - median, 0)
+    unit, n_curves = np.fmax(least, 1e-300), len(excess)
+    sizes = -np.sort(-1 - np.nan_to_num(excess) / unit, axis=0)  # Largest first; the median curve has 1.
+    # Where most curves tie, as in counts or a valve that stays shut, the tail is that of the others.
+    last = np.maximum((sizes > 1.001).sum(axis=0) // _RAREST, min(LEAST_REGIME, n_curves // 8))
+    inner = np.minimum(6 * (last + 1), n_curves // 2)
+    outer_size, inner_size = np.take_along_axis(sizes, np.array([last, inner]), 0)
+    power = np.clip(np.log(outer_size / inner_size) / np.log((inner + 1.5) / (last + 1)), *_TAILS)
+    # A few curves seldom show how heavy their tail is, so a small campaign gets the benefit of the doubt.
+    size, n_variables = max(n_curves, mean_size), excess.shape[2]
+    power += min(((_FEW + n_variables) / size) ** 2, _MOST_DOUBT)
+    ranks = np.arange(last.max() + 1)[:, None, None]
+    rarity = (ranks + 1) / size * (n_variables + 1) / _RISK
+    fences = sizes[: len(ranks)] * np.maximum(rarity**power, 2)
+    return np.asarray(unit * (fences.min(axis=0, where=ranks <= last, initial=np.inf) - 1))
 
 
 def _hold(values: Floats) -> Floats:
