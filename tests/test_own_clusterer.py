@@ -42,3 +42,11 @@ def test_it_gets_assign_outliers_explain_and_the_report(tmp_path):
     assert [facts.size for facts in findings.clusters] == np.bincount(expected[expected >= 0]).tolist()
     assert findings.to_dict()["distortion"]["W_inf"] is not None
     assert "power" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_it_skips_unusable_curves_and_learns_nothing_from_those_without_weight():
+    curves = np.repeat([1.0, 2.0, 50.0], 20)[:, None] * np.hanning(30)
+    model = PeakClustering().fit(curves, sample_weight=np.arange(60) < 40)
+    assert model.labels_[0] != model.labels_[20]
+    curves[0, 3] = -np.inf
+    assert model.predict(curves)[0] == model.assign(curves)["cluster"][0] == -1

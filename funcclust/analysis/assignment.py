@@ -72,8 +72,7 @@ class RunDescriber:
         columns["distance"][rows] = np.sqrt(own)
         tails = self._projection.tails(curves.features)
         columns["residual"][rows] = np.sqrt(tails @ np.square(clusters.geometry.scales))
-        wild = clusters.is_wild(curves.features, labels, own)
-        columns["outlier"][rows] = self._fences.reasons(*curves, extremes, labels, wild)
+        columns["outlier"][rows] = self._fences.reasons(*curves, extremes, labels)
         if len(short := np.flatnonzero(status[rows] == PARTIAL)):
             grid, ends = clusters.layout.grid, clusters.geometry.early_ends(curves.raw[short])
             for end in np.unique(ends[ends >= 0]):

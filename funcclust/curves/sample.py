@@ -24,14 +24,20 @@ class Sample:
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":
-        whole = all(part.names.dtype.kind in "iu" for part in parts)
         return Sample(
             np.concatenate([part.values for part in parts]),
             np.concatenate([part.weights for part in parts]),
-            np.concatenate([part.names if whole else part.names.astype(str) for part in parts]),
+            joined_names([part.names for part in parts]),
             np.concatenate([part.extremes for part in parts]),
             all(part.numbered for part in parts),
         )
+
+
+def joined_names(parts: list[Array]) -> Array:
+    """Concatenate names. They stay numbers or dates if all are of that kind, and else become text."""
+    kinds = {part.dtype.kind for part in parts}
+    alike = kinds <= {"i", "u"} or kinds in ({"f"}, {"M"})
+    return np.concatenate([part if alike else part.astype(str) for part in parts])
 
 
 def stratified(

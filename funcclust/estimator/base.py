@@ -118,8 +118,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def drift(self, X: Any, grid: Any = None) -> Drift:
         """Test whether new curves, as a whole, differ from the fitted ones, even if none is an outlier."""
         clustering = self.clustering_
-        new = clustering.profiles_of(sample_of(X, grid, clustering.layout, 2048)[0])
-        return measure_drift(clustering.profiles, new)
+        return measure_drift(clustering, sample_of(X, grid, clustering.layout, 2048)[0])
 
     def to_xarray(self, confidence: float = 0.95) -> "xr.Dataset":
         """Return a table of the clusters.

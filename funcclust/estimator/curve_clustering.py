@@ -19,6 +19,7 @@ from funcclust.execution.blocks import solve_stream
 from funcclust.execution.stream import Stream
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
+from funcclust.words import some
 
 
 class CurveClustering(Clusterer):
@@ -117,6 +118,8 @@ class CurveClustering(Clusterer):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
         stream, found = self._fitted_stream, None
+        if extra := self.get_params(deep=False).keys() - CurveClustering().get_params():
+            raise ValueError(f"A model file cannot hold {some(sorted(extra))}. Keep this model with pickle.")
         if self._found is not None or len(stream.coreset()):
             found = self.clustering_
         storage.write(path, storage.Saved(self.get_params(deep=False), stream, found))

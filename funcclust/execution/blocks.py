@@ -9,6 +9,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import Curves, SourceCurves
+from funcclust.curves.sample import joined_names
 from funcclust.curves.status import usable
 from funcclust.execution.memory import fit_curves
 from funcclust.execution.runner import Runner
@@ -143,10 +144,16 @@ def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads
         return replace(found, undecided=counts)
     labels, names = zip(*passes.runs, strict=True)
     stopped, undecided = np.hstack(flags) if flags else np.zeros((2, passes.n_curves), bool)
-    runs = FittedRuns(
-        np.concatenate(labels), stopped, undecided, None if names[0] is None else np.concatenate(names)
-    )
+    runs = FittedRuns(np.concatenate(labels), stopped, undecided, _all_names(labels, names))
     return replace(found, undecided=counts, runs=runs)
+
+
+def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) -> Array | None:
+    """Return the names of the curves of all blocks. A block without any gets the numbers of its rows."""
+    if all(some is None for some in names):
+        return None
+    numbers = np.split(np.arange(sum(map(len, labels))), np.cumsum([len(some) for some in labels])[:-1])
+    return joined_names([rows if some is None else some for rows, some in zip(numbers, names, strict=True)])
 
 
 def _summarise(

@@ -15,6 +15,7 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import NO_CURVES, as_source, as_sources, is_dask, is_one_shot, is_stream
 from funcclust.curves.geometry import Geometry, find_windows, given_scales
 from funcclust.curves.prepared import SourceCurves, concatenated
+from funcclust.curves.sample import spread_rows
 from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import Source, check_weights, is_mapped
 from funcclust.curves.status import usable
@@ -76,7 +77,10 @@ def fit_assigner(
         )
     stream, blocks = _open(X, weights, grid, FitOptions(), rng)
     layout, view = stream.layout, stream.options.view
-    sample = sample_of(X, grid, layout, _LEARNT_CURVES, stream.seed)[0]
+    if weights is None:
+        sample = sample_of(X, grid, layout, _LEARNT_CURVES, stream.seed)[0]
+    else:
+        sample = blocks[0].sample(*spread_rows(blocks[0].weights, _LEARNT_CURVES, rng))
     geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), "auto", rng, threads)
     assigner = learn(view.of(sample.values, layout), geometry)
     labels, squares = assigner.compare(view.of(sample.values, layout))

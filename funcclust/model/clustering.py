@@ -18,7 +18,7 @@ from funcclust.curves.status import usable
 from funcclust.curves.view import View, Viewed
 from funcclust.distances.filling import GapFiller
 from funcclust.distances.l2 import L2Distance
-from funcclust.model.assigners import Assigner
+from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
@@ -90,16 +90,18 @@ class Clusters:
 
     def place(self, curves: Viewed, labels: Integers | None = None) -> tuple[Integers, Floats]:
         """Return each curve's cluster, unless it is known, and its squared distance to that centre."""
-        known = labels is not None
-        labels = self.assigner.labels(curves) if labels is None else labels
-        squares = self.distance.squares(curves.features, labels)
-        if not known and len(odd := np.flatnonzero(~np.isfinite(curves.features.sum(axis=1) + squares))):
-            labels[odd[~usable(curves.features[odd], self.layout)]] = -1
-        return labels, np.where(labels < 0, np.nan, squares)
+        labels = self.labels(curves) if labels is None else labels
+        return labels, np.where(labels < 0, np.nan, self.distance.squares(curves.features, labels))
+
+    def labels(self, curves: Viewed) -> Integers:
+        """Return each curve's cluster, or -1 if it has no values to compare."""
+        labels = self.assigner.labels(curves)
+        if not (self.view.identity and isinstance(self.assigner, NearestCenter)):  # That one has looked.
+            labels[~usable(curves.raw, self.layout)] = -1
+        return labels
 
     def labels_of(self, curves: SourceCurves) -> Integers:
-        blocks = (self.viewed(curves.raw(slice(*span))) for span in curves.spans())
-        return np.concatenate([self.assigner.labels(block) for block in blocks])
+        return np.concatenate([self.labels(self.viewed(curves.raw(slice(*span)))) for span in curves.spans()])
 
     def is_wild(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
         """Tell which curves lie too far from their centre to count towards it."""

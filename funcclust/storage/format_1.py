@@ -69,6 +69,9 @@ def migrate(file: Any) -> Saved:
         if flags[0] is None and not found.tallies[:, 1].any():
             flags = [np.zeros(len(labels), bool)] * 2
         found = replace(found, runs=FittedRuns(labels, flags[0], flags[1], state["names"]))
+        if flags[1] is not None:
+            own = np.bincount(labels[flags[1] & (labels >= 0)], minlength=found.n_clusters).astype(float)
+            found = replace(found, undecided=np.column_stack([own, own.sum() - own]))
     return Saved(params, state["stream"], found)
 
 

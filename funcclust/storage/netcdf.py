@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ def write(path: str | os.PathLike[str], variables: dict[str, Variable], version:
 
 
 def _encoded(array: Array) -> tuple[Array, dict[str, str]]:
+    if array.dtype == object and all(isinstance(item, Integral) for item in array.flat):
+        array = np.array(array.tolist())
     kind, attrs = array.dtype.kind, {}
     if kind == "O" and is_dates(array):
         import cftime
@@ -57,9 +60,12 @@ def _encoded(array: Array) -> tuple[Array, dict[str, str]]:
     elif kind in "Mm":
         array = array.astype(np.promote_types(array.dtype, f"{kind}8[s]"))
         units = _TIME_UNITS[np.datetime_data(array.dtype)[0]] + _EPOCH * (kind == "M")
-        array, attrs = array.view(np.int64), {"units": units, "kind": array.dtype.name}
+        attrs = {"units": units, "kind": array.dtype.name} | (
+            {"dtype": array.dtype.name} if kind == "m" else {}
+        )
+        array = array.view(np.int64)
     elif kind in "OUST":
-        text = np.array([str(item).encode(errors="replace") for item in array.tolist()], bytes)
+        text = np.array([str(item).encode(errors="surrogateescape") for item in array.tolist()], bytes)
         array = text.view("S1").reshape(len(text), text.itemsize)
         attrs = {"_Encoding": "utf-8", "kind": "text"}
     elif kind == "b":
@@ -115,5 +121,6 @@ def _decoded(values: Array, kind: str, variable: Any) -> Array:
 
         return np.asarray(cftime.num2date(values, variable.units, variable.calendar))
     if kind == "text":
-        return np.array([item.decode() for item in values.view(f"S{values.shape[1]}").ravel().tolist()], str)
+        items = values.view(f"S{values.shape[1]}").ravel().tolist()
+        return np.array([item.decode(errors="surrogateescape") for item in items], str)
     return values.view(kind) if kind else values

@@ -82,7 +82,9 @@ def encode(saved: Saved) -> dict[str, Variable]:
         _put_stream(stream, saved.params or {}, arrays, settings)
         if found is not None:
             _put_clustering(found, arrays, settings)
-        attrs["time"] = {"long_name": layout.grid.name, "units": layout.grid.units}
+        # Readers take any units with "since" for dates, and fail on "hours since shutdown".
+        units = {"comment" if " since " in layout.grid.units else "units": layout.grid.units}
+        attrs["time"] = {"long_name": layout.grid.name} | units
         attrs["centers"] = {"coordinates": "units size"} | (
             {"units": layout.units[0]} if len({*layout.units}) == 1 else {}
         )

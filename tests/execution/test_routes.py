@@ -135,3 +135,13 @@ def test_only_runs_that_end_early_count_as_stopping():
     model, inputs = fc.CurveClustering(2).fit(curves), {"x": np.arange(200) + 0.5}
     for explanation in (model.explain(inputs), model.explain(inputs, curves)):
         assert np.flatnonzero(explanation.stopped_early.table["cluster"]).tolist() == list(range(50, 100))
+
+
+def test_blocks_with_and_without_names_mix(monkeypatch):
+    import pandas as pd
+
+    monkeypatch.setattr("funcclust.execution.routes.LARGEST_HELD_BYTES", 0)
+    values = np.random.default_rng(0).random((6, 5))
+    named = pd.DataFrame(values[3:], index=list("abc"), columns=np.linspace(0, 1, 5))
+    model = fc.CurveClustering(2, random_state=0).fit([values[:3], named])
+    assert model.clustering_.runs.names.tolist() == list("012abc")

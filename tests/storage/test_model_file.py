@@ -163,3 +163,24 @@ def test_no_attribute_grows_with_the_campaign(tmp_path):
         groups = [file, *file.groups.values()]
         holders = groups + [variable for group in groups for variable in group.variables.values()]
         assert max(len(str(value)) for holder in holders for value in vars(holder).values()) < 100
+
+
+@pytest.mark.parametrize("names", [["a\udce9", "b", "c", "d"], [7, 8, 9, 10]])
+def test_odd_names_and_units_survive(tmp_path, names):
+    time = ("time", np.arange(5.0), {"units": "hours since shutdown"})
+    values = np.random.default_rng(0).random((4, 5))
+    curves = xr.DataArray(values, {"curve": np.array(names, object), "time": time}, ("curve", "time"))
+    fc.CurveClustering(2, random_state=0).fit(curves).save(tmp_path / "model.nc")
+    assert fc.load(tmp_path / "model.nc").clustering_.runs.names.tolist() == names
+    with xr.open_dataset(tmp_path / "model.nc", drop_variables="run") as file:
+        assert file["time"].values.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_subclass_with_more_parameters_is_not_saved(tmp_path):
+    class Tuned(fc.CurveClustering):
+        def __init__(self, knob=1):
+            super().__init__(2)
+            self.knob = knob
+
+    with pytest.raises(ValueError, match="cannot hold knob"):
+        Tuned().fit(np.eye(5)).save(tmp_path / "model.nc")
