@@ -14,6 +14,8 @@ from funcclust.fitting.stats import ClusterStats, Members, Placed
 from funcclust.model.assigners import NearestOnAxes
 from funcclust.model.clustering import Clustering, Clusters
 
+_SMALL_WORK = 2e7  # Below this many products a pass, iterate to the very end.
+_SMALL_GAIN = 1e-11
 _MOST_RENUMBERINGS = 3
 
 
@@ -72,6 +74,7 @@ def _iterate(
 ) -> tuple[Clusters, ClusterStats]:
     """Pass over the curves until the centres have settled and stand in order of weight."""
     geometry, n_steps, n_renumberings = clusters.geometry, 1, 0
+    least_gain = _SMALL_GAIN if passes.n_curves * centers.size <= _SMALL_WORK else passes.least_gain
     while True:
         order = _ranking(centers, weights, geometry)
         clusters = clusters.moved(centers, order)
@@ -83,7 +86,7 @@ def _iterate(
             )
             gain = stats.sums.weights @ np.square(np.nan_to_num(target - centers)) @ geometry.weights
             new_gaps = (np.isnan(target) != np.isnan(centers))[weights > 0].any()
-            if gain > passes.least_gain * stats.cost or new_gaps:
+            if gain > least_gain * stats.cost or new_gaps:
                 centers, n_steps = target, n_steps + 1
                 continue
         # An exact tie goes to the lower number, so a new order takes a new pass.

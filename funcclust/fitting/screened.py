@@ -20,7 +20,6 @@ from funcclust.model.clustering import Clusters
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.screen import DOUBT
 
-_SMALL_WORK = 2e7  # Below this many products a pass, iterate to the very end.
 _SCREEN_ROWS = 1 << 15
 _WATCHED = 0.25  # A curve at this share of the wild squared distance is read in every pass.
 
@@ -28,7 +27,7 @@ _WATCHED = 0.25  # A curve at this share of the wild squared distance is read in
 class ScreenedPasses(Passes):
     """For k-means, it also keeps each cluster's sums, and moves only the curves that change cluster."""
 
-    most = 500
+    most, least_gain = 500, 1e-4
 
     def __init__(
         self,
@@ -41,8 +40,6 @@ class ScreenedPasses(Passes):
     ) -> None:
         self._embedded, self._curves, self._seed, self._threads = embedded, embedded.curves, seed, threads
         self.n_curves, self._partition = len(embedded.curves), partition
-        work = self.n_curves * len(partition.solution.centers) * coreset.layout.size
-        self.least_gain = 1e-11 if work <= _SMALL_WORK else 1e-4
         self._watched: Integers | None = None
         self._exact: tuple[ClusterStats, Placed] | None = None
         labels = partition.solution.labels

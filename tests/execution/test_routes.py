@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import constants, groups
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
@@ -55,7 +55,7 @@ def fit_every_way(curves, weights, params, folder, patch):
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
-@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@settings(max_examples=5, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10_000),
     n_curves=st.sampled_from([9000, 150, 3000]),
@@ -86,7 +86,7 @@ def test_the_routes_agree(objective, seed, n_curves, gap, n_basis, weighted, par
             table = model.assign(curves)
             assert model.inertia_ == pytest.approx(models["memory"].inertia_, rel=0.01), route
             assert np.array_equal(table["status"], reference["status"]), route
-            assert np.array_equal(model.labels_, table["cluster"]), route
+            assert np.array_equal(np.asarray(model.labels_), table["cluster"]), route
             assert model.to_xarray()["n_partial"].sum() == (table["status"] == "partial").sum(), route
             assert list(map(int, model.clustering_.trimmed)) == [len(curves) - 1] * trim, route
             assert model.coreset_error().n_curves == (table["cluster"] >= 0).sum(), route
@@ -138,9 +138,7 @@ def test_only_runs_that_end_early_count_as_stopping():
 
 
 def test_blocks_with_and_without_names_mix(monkeypatch):
-    import pandas as pd
-
-    monkeypatch.setattr("funcclust.execution.routes.LARGEST_HELD_BYTES", 0)
+    monkeypatch.setattr(routes, "LARGEST_HELD_BYTES", 0)
     values = np.random.default_rng(0).random((6, 5))
     named = pd.DataFrame(values[3:], index=list("abc"), columns=np.linspace(0, 1, 5))
     model = fc.CurveClustering(2, random_state=0).fit([values[:3], named])

@@ -166,13 +166,17 @@ def test_no_attribute_grows_with_the_campaign(tmp_path):
 
 
 @pytest.mark.parametrize("names", [["a\udce9", "b", "c", "d"], [7, 8, 9, 10]])
-def test_odd_names_and_units_survive(tmp_path, names):
-    time = ("time", np.arange(5.0), {"units": "hours since shutdown"})
-    values = np.random.default_rng(0).random((4, 5))
-    curves = xr.DataArray(values, {"curve": np.array(names, object), "time": time}, ("curve", "time"))
+def test_odd_names_survive(tmp_path, names):
+    curves = pd.DataFrame(np.random.default_rng(0).random((4, 5)), pd.Index(names, object))
     fc.CurveClustering(2, random_state=0).fit(curves).save(tmp_path / "model.nc")
     assert fc.load(tmp_path / "model.nc").clustering_.runs.names.tolist() == names
-    with xr.open_dataset(tmp_path / "model.nc", drop_variables="run") as file:
+
+
+def test_xarray_opens_a_model_whose_time_only_sounds_like_dates(tmp_path):
+    time = ("time", np.arange(5.0), {"units": "hours since shutdown"})
+    curves = xr.DataArray(np.eye(5), {"time": time}, ("curve", "time"))
+    fc.CurveClustering(2, random_state=0).fit(curves).save(tmp_path / "model.nc")
+    with xr.open_dataset(tmp_path / "model.nc") as file:
         assert file["time"].values.tolist() == [0, 1, 2, 3, 4]
 
 
