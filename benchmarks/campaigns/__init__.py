@@ -1,0 +1,1 @@
+"""Seeded simulation campaigns whose regimes are known from their physics."""
