@@ -15,6 +15,7 @@ SECTIONS = (
     "large",
     "studies",
     "calibration",
+    "regimes",
 )
 
 if __name__ == "__main__":

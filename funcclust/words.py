@@ -54,3 +54,31 @@ def percent(share: float) -> str:
         return f"{abs(share):.0%}"
     decimals = max(0, int(share < 0.5) - int(np.floor(np.log10(100 * margin))))
     return f"{np.format_float_positional(100 * share, decimals, trim='-')}%"
+
+
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """Return two numbers with three digits, or as many more as it takes to show a difference.
+
+    Examples
+    --------
+    >>> told_apart(1234, 5.678e-7), told_apart(300.01, 300.02)
+    (('1230', '5.68e-07'), ('300.01', '300.02'))
+    """
+    digits = next(
+        (count for count in range(3, 12) if f"{first:.{count - 1}g}" != f"{second:.{count - 1}g}"), 3
+    )
+    # Through float, so that 1234 reads 1230 and not 1.23e+03.
+    one, other = (f"{float(f'{value:.{digits}g}') + 0:.{max(digits, 6)}g}" for value in (first, second))
+    return one, other
+
+
+def between(low: float, high: float) -> str:
+    """Return a range, rounded to four digits; empty if it is unknown.
+
+    Examples
+    --------
+    >>> between(786.04, 1101.3), between(2, 2.00001)
+    ('786 to 1,101', '2')
+    """
+    ends = (f"{float(f'{value:.4g}') + 0:,.9g}" for value in (low, high))
+    return " to ".join(dict.fromkeys(ends)) if np.isfinite(low + high) else ""

@@ -24,7 +24,9 @@ class RunDescriber:
         coreset, n_variables = clustering.coreset, len(clustering.layout.variables)
         self._clusters, self._projection = clustering.light(), clustering.projection
         self._fences = Fences(
-            clustering.profiles, np.zeros(n_variables) if coreset is None else coreset.rounding
+            clustering.profiles,
+            np.zeros(n_variables) if coreset is None else coreset.rounding,
+            clustering.view.hides_gaps,
         )
         self._candidates = clustering.candidates
 

@@ -22,7 +22,9 @@ _FEW = 10  # A cluster of fewer curves is given at least the spread of all clust
 class Fences:
     """What is usual in each cluster, for each signal and variable."""
 
-    def __init__(self, profiles: Profiles, noise: Floats) -> None:
+    def __init__(self, profiles: Profiles, noise: Floats, described: bool) -> None:
+        """Where the features are `described` by a few numbers, fine detail is that of the curves as given."""
+        self._described = described
         self.centers, self.geometry = profiles.centers, profiles.geometry
         layout = self.layout = self.geometry.layout
         n_terms = min(_SMOOTH_TERMS, max(1, len(layout.grid) // 3))
@@ -42,11 +44,15 @@ class Fences:
         """A tight cluster must not make a trifle look odd."""
         usual, length = self.usual, np.sqrt(self.layout.grid.weights.sum())
         trifle = np.fmax(0.01 * self._overall_spread(profiles.features), 3 * noise * length)
+        given = profiles.sample.values
+        own_trifle = trifle if given is profiles.features else 0.01 * self._overall_spread(given)
         least = np.empty_like(usual)
         least[:, DISTANCE] = np.fmax(usual[:, DISTANCE], trifle)
         least[:, RESIDUAL] = np.fmax(np.fmax(usual[:, RESIDUAL], usual[:, DISTANCE] / 4), trifle)
+        if self._described:
+            least[:, RESIDUAL] = np.fmax(usual[:, RESIDUAL], own_trifle)
         ranges = usual[:, HIGH] + usual[:, LOW]
-        trifling_height = np.fmax(trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
+        trifling_height = np.fmax(own_trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
         least[:, HIGH] = least[:, LOW] = np.fmax(ranges / 2, trifling_height)
         return least
 
@@ -62,10 +68,13 @@ class Fences:
         signals = np.empty((len(raw), 4, len(self.layout.variables)))
         offsets = features - self.centers[labels]
         signals[:, DISTANCE] = self._norms(offsets)
-        if np.isnan(offsets.sum()) or not self._quadrature.all():
-            signals[:, RESIDUAL] = self._norms(self._roughness(features, offsets, labels))
+        if self._described:  # The description of a partial run is partly a guess.
+            signals[self.geometry.is_partial(raw), DISTANCE] = 0
+        curves = raw if self._described else features
+        if np.isnan(offsets.sum() + curves.sum()) or not self._quadrature.all():
+            signals[:, RESIDUAL] = self._norms(self._roughness(curves, offsets, labels))
         else:
-            signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(features))
+            signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(curves))
         values = self.layout.unflatten(raw)
         signals[:, HIGH] = np.fmax(np.fmax.reduce(values, axis=2), extremes[..., 1])
         signals[:, LOW] = -np.fmin(np.fmin.reduce(values, axis=2), extremes[..., 0])
@@ -110,8 +119,8 @@ class Fences:
     def _roughness(self, features: Floats, offsets: Floats, labels: Integers) -> Floats:
         """Return what a few smooth terms leave of each curve. A gap follows the centre, without a step."""
         whole = features.astype(np.float64)
-        if len(holed := np.flatnonzero(np.isnan(offsets.sum(axis=1)))):
-            centers = _hold(self.layout.unflatten(self.centers[labels[holed]]))
+        if len(holed := np.flatnonzero(np.isnan(offsets.sum(axis=1) + whole.sum(axis=1)))):
+            centers = _hold(self.layout.unflatten(self.centers[labels[holed]])) * (not self._described)
             filled = centers + _hold(self.layout.unflatten(features[holed]) - centers)
             whole[holed] = filled.reshape(len(holed), -1)
         whole -= self._smooth.decode(self._smooth.encode(whole))
@@ -138,13 +147,18 @@ class Fences:
             fact = f"{name} {verb} {sign * value:.4g}{unit} at {grid.describe(when)}"
             return f"extreme: {fact} (usually {sign * usual + 0:.4g})"
         offsets = features - self.centers[label]
-        shown = offsets if signal == DISTANCE else self._roughness(features, offsets, label)
+        shown = (
+            offsets
+            if signal == DISTANCE
+            else self._roughness(raw if self._described else features, offsets, label)
+        )
         when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
         times = f"{value / usual:.3g} times" if value < 999 * usual else "far more than"
         what = "distance: {} lies {} the usual distance from the centre"
         if signal == RESIDUAL:
             what = "residual: {} has {} the usual fine detail"
-        return f"{what.format(name, times)}, most at {grid.describe(when)}"
+        timeless = self._described and signal == DISTANCE
+        return what.format(name, times) + ("" if timeless else f", most at {grid.describe(when)}")
 
 
 def _median(signals: Floats) -> Floats:

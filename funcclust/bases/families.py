@@ -131,8 +131,8 @@ class Wavelet(Basis):
         # PyWavelets' other families are not orthogonal, whatever they report.
         if not any(self.wavelet in pywt.wavelist(family) for family in ("haar", "db", "sym", "coif")):
             raise ValueError(
-                f"basis is {self.wavelet!r}. Choose 'auto', 'legendre', 'fourier', 'cosine', 'fpca', or an "
-                "orthogonal wavelet such as 'haar', 'db4', 'sym8' or 'coif2'."
+                f"basis is {self.wavelet!r}. Choose 'auto', 'legendre', 'fourier', 'cosine', 'bspline', "
+                "'fpca', or an orthogonal wavelet such as 'haar', 'db4', 'sym8' or 'coif2'."
             )
 
     @property
@@ -153,6 +153,29 @@ class Wavelet(Basis):
             )
             functions = pywt.waverec(coefficients, self.wavelet, mode="periodization") * math.sqrt(fine)
             yield np.array([np.interp(position, np.arange(fine), function) for function in functions])
+
+
+@dataclass(frozen=True)
+class BSpline(Basis):
+    """Splines of this `degree` on 1, 2, 4, ... pieces that hold equally many points of the grid."""
+
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.degree, Integral) and 1 <= self.degree <= 5):
+            raise ValueError(f"degree is {self.degree!r}. Give a whole number from 1 to 5.")
+
+    def candidates(self, grid: Grid, curves: Floats) -> Iterator[Floats]:
+        from scipy.interpolate import BSpline as Splines
+
+        t = _unit_interval(grid)
+        yield t ** np.arange(self.degree + 1)[:, None]
+        for level in range(1, (len(grid) - 1).bit_length() + 1):
+            knots = np.pad(np.quantile(t, np.linspace(0, 1, 2**level + 1)), self.degree, "edge")
+            functions = Splines.design_matrix(t, knots, self.degree).T.tocsr()
+            # Each new knot adds one function to those of the level before: the one that is centred on it.
+            for rows in _blocks(2 ** (level - 1)):
+                yield functions[2 * rows[:, 0] + 1 + (self.degree - 1) // 2].toarray()
 
 
 @dataclass(frozen=True)
@@ -188,7 +211,9 @@ class Tabulated(Basis):
         yield self.functions
 
 
-_BY_NAME: dict[str, Basis] = {basis.name: basis for basis in (Legendre(), Cosine(), Fourier(), FPCA())}
+_BY_NAME: dict[str, Basis] = {
+    basis.name: basis for basis in (Legendre(), Cosine(), Fourier(), BSpline(), FPCA())
+}
 
 
 def as_basis(basis: Any) -> Basis | None:

@@ -79,11 +79,16 @@ class Modelling:
     objective
         Means, geometric medians, or real curves as centres.
     basis
-        legendre, cosine, fourier, fpca, or a wavelet such as db4.
+        legendre, cosine, fourier, bspline, fpca, or a wavelet such as db4.
     n_basis
         The number of terms for each variable.
     scale
         "auto" for equal spread, "none", or factors such as "P=1e-5,T=0.1".
+    compare
+        What to compare: values, log, shape, peak, end, levels, slopes, spectrum and others. With an
+        automatic k, all are tried.
+    smooth
+        Smooth the curves first: "auto", or a width in the units of time.
     derivative
         Compare slopes (1) or curvatures (2).
     normalize
@@ -100,6 +105,8 @@ class Modelling:
     basis: str = "auto"
     n_basis: int | Literal["auto"] = "auto"
     scale: str = "auto"
+    compare: str = "auto"
+    smooth: float | Literal["auto"] | None = None
     derivative: int = 0
     normalize: Literal["center", "zscore"] | None = None
     trim: bool = True

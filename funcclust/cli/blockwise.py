@@ -23,7 +23,8 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.estimator import CurveClustering
-from funcclust.execution.blocks import CountedCoreset, Progress, fit_blocks
+from funcclust.execution.blocks import CountedCoreset, Progress
+from funcclust.execution.fits import fit_blocks
 from funcclust.execution.routes import MOST_SENT_LABELS
 from funcclust.execution.runner import LocalRunner, Runner
 from funcclust.execution.stream import Stream
@@ -86,9 +87,9 @@ def fit_files(model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, re
     stream, found = checkpoint.state.stream, checkpoint.state.clustering
     if stream is None or found is None:
         options = FitOptions.of(model.get_params())
-        stream = Stream.start(as_source(blocks[0]).layout, options, generator(model.random_state))
+        stream = Stream.start([SourceCurves(as_source(blocks[0]))], options, generator(model.random_state))
         with (
-            runner_for(blocks, stream.layout, options.view, resources) as runner,
+            runner_for(blocks, stream.layout, stream.options.view, resources) as runner,
             progress("Clustering", len(blocks), checkpoint.progress.get("summarised", 0)) as show,
             Threads(resources.jobs) as threads,
         ):

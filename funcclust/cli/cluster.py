@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from funcclust.files import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
     from funcclust.cli.outputs import Results
+    from funcclust.model.clustering import Clustering
 
 
 def cluster(
@@ -99,7 +101,14 @@ def cluster_into(
             found["inputs"] = model.explain(table, labels, run=run)
     with progress("Writing the report"):
         command = as_text(shlex.join(["funcclust", *sys.argv[1:]]))
-        findings = Findings.gather(model, curves, command=command, seed=modelling.seed, **found)
+        findings = Findings.gather(
+            model,
+            curves,
+            command=command,
+            seed=modelling.seed,
+            remark=_other_regimes(model.clustering_, resources),
+            **found,
+        )
         if not in_blocks:
             folder.write("labels.csv", label_bytes(findings.runs))
         folder.write_model(model)
@@ -107,6 +116,25 @@ def cluster_into(
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
     folder.finish(findings.sentences())
+
+
+def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
+    """With k or a basis given, say whether the kept runs show regimes that the clusters miss."""
+    from funcclust.compiled.threads import Threads
+    from funcclust.fitting.discovery import missed_regimes
+
+    options = clustering.options
+    searched = options.n_clusters is None and options.any_view
+    if searched or not replace(options, basis=None, n_basis=None).any_view:
+        return ""
+    with Threads(resources.jobs) as threads:
+        found = missed_regimes(clustering, threads)
+    if found is None:
+        return ""
+    return (
+        f"These clusters compare values at equal times, but the runs form {found.n_clusters} regimes "
+        f"that are clearly apart in {found.compared}. Leave out -k, --basis and --n-basis to get those."
+    )
 
 
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
@@ -117,7 +145,15 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
     if like is None:
         return params, None
     template = load(like)
-    params |= {name: template.get_params()[name] for name in ("derivative", "normalize")}
-    if params["scale"] == "auto":
+    fitted = template.clustering_
+    for name, value in fitted.options.asked.items():
+        if params[name] not in (getattr(Modelling, name), value):
+            raise ValueError(
+                f"--{name} is {params[name]}, but {like} has {value}. Leave it out, or leave out --like."
+            )
+        params[name] = value
+    if (
+        params["scale"] == "auto" and fitted.view == fitted.options.view
+    ):  # A chosen view has scales of its own.
         params["scale"] = template.scales_
     return params, template.recipe_

@@ -56,7 +56,11 @@ class Curves(ABC):
 
     @abstractmethod
     def under(self, view: View) -> "Curves":
-        """Return the same rows under the same view with other anchors."""
+        """Return the same rows under another view, or under the same with other anchors."""
+
+    def resolutions(self) -> list[float]:
+        """Return the step to which each variable was rounded, if the source recorded that."""
+        return []
 
     def viewed(self, rows: Rows) -> Viewed:
         return self.view.of(self.raw(rows), self.layout)
@@ -142,6 +146,12 @@ class SourceCurves(Curves):
 
     def under(self, view: View) -> "SourceCurves":
         return SourceCurves(self.source, self.layout, view, self._weights, self.first_number)
+
+    def resolutions(self) -> list[float]:
+        steps: list[float] = (
+            np.array(self.source.resolutions)[self._order].tolist() if self.source.resolutions else []
+        )
+        return steps
 
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; their numbers in the whole stream if they have none."""
@@ -235,8 +245,7 @@ def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
     if len(blocks) == 1:
         return first if first.source.in_memory else first.part((0, len(first)))
     samples = [block.sample(np.arange(len(block)), block.weights) for block in blocks]
-    steps = np.array(first.source.resolutions)[first._order].tolist() if first.source.resolutions else ()
-    return SourceCurves.of_sample(Sample.join(samples), layout, first.view, steps)
+    return SourceCurves.of_sample(Sample.join(samples), layout, first.view, first.resolutions())
 
 
 def _flat(values: Array) -> Floats:

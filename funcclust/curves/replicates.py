@@ -3,21 +3,25 @@
 import numpy as np
 
 from funcclust.arrays import Floats, Mask
+from funcclust.curves.geometry import column_median
 
-_MOST_REPLICATES = 32
+_MOST_REPLICATES = 10
 _JUMP = 4.0  # Replicates are this many times nearer to one another than to the next run.
 _USUAL = 0.5  # Along a line, a third of independent runs have such a jump by chance.
 
 
-def first_of_replicates(vectors: Floats) -> Mask:
-    """Tell which rows repeat no earlier row: exactly or, if most rows have such twins, nearly."""
-    vectors = vectors - vectors[:1]
+def first_of_replicates(vectors: Floats, exact: bool = True, fewest: int = 2) -> Mask:
+    """Tell which rows repeat no earlier row: nearly, if most rows have such twins, or else if `exact`ly.
+
+    Sets of twins are sought only up to the size that leaves the `fewest` of them.
+    """
+    vectors = vectors - column_median(vectors[:: len(vectors) // 64 + 1]) if len(vectors) else vectors
     sizes = np.square(vectors).sum(axis=1)
     squares = sizes[:, None] + sizes - 2 * vectors @ vectors.T
     squares[squares <= 1e-13 * (sizes[:, None] + sizes)] = 0
-    nearest = np.sort(squares, axis=1)[:, 1 : min(_MOST_REPLICATES, len(vectors) // 2) + 1]
+    nearest = np.sort(squares, axis=1)[:, 1 : min(_MOST_REPLICATES, len(vectors) // fewest) + 1]
     jumps = nearest[:, 1:] > _JUMP**2 * nearest[:, :-1]
-    reach = np.zeros(len(vectors))
+    reach = np.full(len(vectors), 0.0 if exact else -1.0)
     if jumps.size and (twinned := jumps.any(axis=1)).mean() > _USUAL:
         last = jumps.shape[1] - 1 - jumps[:, ::-1].argmax(axis=1)
         reach[twinned] = nearest[twinned, last[twinned]]

@@ -22,17 +22,28 @@ class Viewed(NamedTuple):
 class View:
     """Turns each curve into another on the same grid. This base class compares the values as they are."""
 
+    name = "values"
+    meaning = "{}"  # What is compared, in words, with {} for the variables.
+    needs_anchors = False  # Whether cutting a curve short changes the features of what remains.
+    hides_gaps = False  # Whether features describe a whole curve, so that a partial one's have no gaps.
+    averages = True  # Whether the mean of a cluster's curves, as given, is a fair picture of them.
+
     @property
     def identity(self) -> bool:
         """Whether features are the curves themselves."""
         return type(self) is View
 
-    @property
-    def needs_anchors(self) -> bool:
-        """Whether cutting a curve short changes the features of what remains."""
-        return False
+    def of_what(self, what: str) -> str:
+        """Say what is compared of the variables or curves named by `what`."""
+        return (f"the values of {self.meaning}" if self.name == "values" else self.meaning).replace(
+            "{}", what
+        )
 
-    def anchored(self, raw: Floats) -> "View":
+    def learned(self, raw: Floats, layout: Layout) -> "View":
+        """Return the view with whatever it leaves to the data filled in from these curves."""
+        return self
+
+    def anchored(self, raw: Floats, layout: Layout) -> "View":
         """Return the view with curves to which partial ones can be compared."""
         return self
 
@@ -43,6 +54,6 @@ class View:
     def of(self, raw: Floats, layout: Layout) -> Viewed:
         return Viewed(raw, self.apply(raw, layout))
 
-    def vectors(self, raw: Floats, layout: Layout) -> Floats:
-        """Return each curve's features without anchors, weighted so that distances are Euclidean."""
-        return layout.unflatten(raw) * layout.grid.weights**0.5  # type: ignore[no-any-return]
+    def vectors(self, raw: Floats, layout: Layout) -> list[Floats]:
+        """Return each variable's features without anchors, weighted so that distances are Euclidean."""
+        return list(layout.unflatten(raw).swapaxes(0, 1) * layout.grid.weights**0.5)

@@ -10,11 +10,15 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.geometry import column_median
 from funcclust.curves.source import Layout, Span
 
+Vectors = Callable[[Floats, Layout], list[Floats]]
 _SPAN_BITS = 4  # Spans are rounded inwards to this many binary digits, so that many curves share one.
 _CACHED_BYTES = 32 << 20
 _LEEWAY = 1.5  # A curve passes for a member of a group up to this many times its members' squared spacing.
+# Around a curve, take the radius that holds this share of one group. A rival needs these odds against that.
+_NEAR, _LEAST_ODDS = 0.25, 0.1
 
 
 def bridged(raw: Floats, layout: Layout) -> Floats:
@@ -40,6 +44,8 @@ def shared_spans(raw: Floats, layout: Layout) -> Iterator[tuple[Span, Integers]]
 
 def cut_to(span: Span, raw: Floats, layout: Layout) -> tuple[Floats, Layout]:
     """Return flat curves on a range of their grid points, with their new layout."""
+    if span == (0, len(layout.grid)):
+        return raw, layout
     shorter = replace(layout, grid=replace(layout.grid, values=layout.grid.values[slice(*span)]))
     return layout.unflatten(raw)[..., slice(*span)].reshape(len(raw), shorter.size), shorter
 
@@ -47,55 +53,73 @@ def cut_to(span: Span, raw: Floats, layout: Layout) -> tuple[Floats, Layout]:
 class SpanNeighbours:
     """Measures partial curves against reference curves.
 
-    `view` turns flat curves and their layout into vectors (n_curves, n_variables, n_values) whose
-    Euclidean distance is the one to use. Each variable then counts equally.
+    `view` turns flat curves and their layout into sets of vectors, such as one for each variable, whose
+    Euclidean distance is the one to use. Each set then counts equally.
     """
 
-    def __init__(self, references: Floats, layout: Layout, view: Callable[[Floats, Layout], Floats]) -> None:
-        self._references, self._layout, self._view = bridged(references, layout), layout, view
-        self._viewed: dict[Span, tuple[Floats, Floats, Floats]] = {}
+    def __init__(self, references: Floats, layout: Layout, view: Vectors) -> None:
+        self.references, self._layout, self._view = bridged(references, layout), layout, view
+        self._viewed: dict[Span, list[tuple[Floats, Floats, float]]] = {}
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_viewed": {}}
 
     def squares(self, raw: Floats) -> Floats:
         """Return (n_curves, n_references) squared distances; infinite where a reference is too short."""
-        squares = np.empty((len(raw), len(self._references)))
+        squares = np.empty((len(raw), len(self.references)))
         for span, rows in shared_spans(raw, self._layout):
             squares[rows] = self._on_span(span, bridged(raw[rows], self._layout))
         return squares
+
+    def whole_squares(self, raw: Floats) -> Floats:
+        """Return the `squares` of curves that are known to have no gaps."""
+        return self._on_span((0, len(self._layout.grid)), raw)
 
     def plausible(self, raw: Floats, groups: Integers, n_groups: int) -> Mask:
         """Return (n_curves, n_groups): the groups of references in which each curve could pass for one."""
         plausible = np.zeros((len(raw), n_groups), bool)
         for span, rows in shared_spans(raw, self._layout):
             squares = self._on_span(span, bridged(raw[rows], self._layout))
-            among = self._on_span(span, self._references)
+            among = self._on_span(span, self.references)
             among[(groups[:, None] != groups) | np.eye(len(groups), dtype=bool)] = np.inf
             spacing = np.nan_to_num(among.min(axis=1), posinf=0)
-            for group in np.unique(groups):
+            columns = [squares[:, groups == group] for group in np.unique(groups)]
+            radius = np.min([np.quantile(own, _NEAR, axis=1, method="higher") for own in columns], axis=0)[
+                :, None
+            ]
+            for group, own in zip(np.unique(groups), columns, strict=True):
                 reach = np.maximum(spacing[groups == group].max(), squares.min(axis=1))
-                nearest = squares[:, groups == group].min(axis=1)
-                plausible[rows, group] = np.isfinite(nearest) & (nearest <= _LEEWAY * reach + 1e-9)
+                nearest, share = own.min(axis=1), ((own <= radius).sum(axis=1) + 0.5) / own.shape[1]
+                passes = np.isfinite(nearest) & (nearest <= _LEEWAY * reach + 1e-9)
+                plausible[rows, group] = passes & (share >= _LEAST_ODDS * _NEAR)
         return plausible
 
+    @np.errstate(invalid="ignore", over="ignore")
     def _on_span(self, span: Span, raw: Floats) -> Floats:
         if (known := self._viewed.get(span)) is None:
-            vectors = self._view(*cut_to(span, self._references, self._layout))
-            whole = np.isfinite(vectors).all(axis=2, keepdims=True)
-            counts = np.maximum(whole.sum(axis=0), 1)
-            origin = np.where(whole, vectors, 0).sum(axis=0) / counts
-            offsets = np.where(whole, vectors - origin, 0)
-            spreads = np.sqrt(np.square(offsets).sum(axis=(0, 2))[:, None] / counts)
-            factors = 1 / np.where(spreads > 1e-12 * np.abs(origin).max(axis=1)[:, None], spreads, np.inf)
-            known = (vectors - origin) * factors, origin, factors
-            if len(self._viewed) * self._references.nbytes < _CACHED_BYTES:
+            known = [_standardized(part) for part in self._view(*cut_to(span, self.references, self._layout))]
+            if len(self._viewed) * self.references.nbytes < _CACHED_BYTES:
                 self._viewed[span] = known
-        references, level, gains = known
-        viewed = (self._view(*cut_to(span, raw, self._layout)) - level) * gains
-        squares = np.zeros((len(raw), len(references)))
-        for ours, theirs in zip(viewed.swapaxes(0, 1), references.swapaxes(0, 1), strict=True):
-            part = np.square(ours).sum(axis=1)[:, None] - 2 * ours @ theirs.T + np.square(theirs).sum(axis=1)
-            # A variable that the curve lacks does not count. A reference that lacks one is no rival.
-            squares += np.where(np.isfinite(ours).all(axis=1)[:, None], np.nan_to_num(part, nan=np.inf), 0)
-        return np.maximum(squares, 0)
+        squares = np.zeros((len(raw), len(self.references)))
+        for part, (theirs, origin, factor) in zip(
+            self._view(*cut_to(span, raw, self._layout)), known, strict=True
+        ):
+            ours = (part - origin) * factor
+            some = ours @ (-2 * theirs.T)
+            some += np.einsum("ij,ij->i", theirs, theirs)
+            some += (sizes := np.einsum("ij,ij->i", ours, ours))[:, None]
+            if np.isnan(some.sum()):
+                # A variable that the curve lacks does not count. A reference that lacks one is no rival.
+                some = np.where(np.isnan(sizes)[:, None], 0, np.nan_to_num(some, nan=np.inf))
+            squares += some
+        # Rounded, so that the order of references that tie does not depend on the other curves of a batch.
+        return np.maximum(squares, 0).round(9)
+
+
+def _standardized(vectors: Floats) -> tuple[Floats, Floats, float]:
+    """Return the vectors about their median with a usual length of 1, and that origin and factor."""
+    origin = column_median(vectors)
+    lengths = np.sort(np.linalg.norm(vectors - origin, axis=1))
+    lengths = lengths[lengths > 1e-12 * np.abs(origin).max()]
+    factor = 1 / float(lengths[len(lengths) * 3 // 4]) if len(lengths) else 0.0
+    return (vectors - origin) * factor, origin, factor

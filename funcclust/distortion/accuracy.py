@@ -106,7 +106,8 @@ def _refit(clustering: Clustering, training: Sample, seed: int, threads: Threads
         options = replace(
             clustering.options, n_clusters=clustering.n_clusters, scale=clustering.scales, trim=False
         )
-        return fit_curves(_blocks(training, clustering)[0], options, seed, threads)[0]
+        start = None if clustering.choice is None else clustering.centers  # Regimes need not cost the least.
+        return fit_curves(_blocks(training, clustering)[0], options, seed, threads, start)[0]
     kept, sums = clustering.profiles_of(training), GroupSums(clustering.centers, clustering.layout)
     sums.add(kept.features, training.weights, kept.labels)
     centers = np.where(np.isnan(sums.means()), clustering.centers, sums.means())

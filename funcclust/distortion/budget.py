@@ -60,10 +60,13 @@ class CoresetError:
 def coreset_error(clustering: Clustering) -> CoresetError:
     """Bound the cost of the centres on the curves of each facility, and add up."""
     coreset, assigner = clustering.coreset, clustering.assigner
+    if not isinstance(assigner, NearestCenter):
+        raise ValueError(
+            "The coreset's bounds hold only where a curve goes to its nearest centre, which it does not in "
+            "this model. Call distortion on curves, or fit with n_clusters given."
+        )
     if coreset is None:
         raise ValueError("This model has no coreset, as its centres were given. Call distortion on curves.")
-    if not isinstance(assigner, NearestCenter):
-        raise ValueError("The coreset's bounds hold only where a curve goes to its nearest centre.")
     labels, to_all = assigner.distance.nearest(coreset.means)
     served = (labels >= 0) & (coreset.weights > 0)
     labels, to_all, weights = labels[served], to_all[served], coreset.weights[served]

@@ -264,6 +264,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return self.clustering_.scales
 
     @property
+    def compare_(self) -> str:
+        """What was compared, in a word or two. `notes_` says why."""
+        return self.clustering_.view.name
+
+    @property
     def choice_(self) -> Choice | None:
         """The evidence for an automatic k, and the alternatives; None if k was given."""
         return self.clustering_.choice

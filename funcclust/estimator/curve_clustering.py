@@ -1,7 +1,7 @@
 """Clustering around centres, with streams, merges and a model file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from funcclust.curves.accepted import as_source
 from funcclust.curves.source import Layout
 from funcclust.estimator.base import Clusterer, check_unused
 from funcclust.execution import routes
-from funcclust.execution.blocks import solve_stream
+from funcclust.execution.fits import solve_stream
 from funcclust.execution.stream import Stream
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
@@ -23,7 +23,7 @@ from funcclust.words import some
 
 
 class CurveClustering(Clusterer):
-    """Cluster curves by their L2 distance.
+    """Find the regimes of a set of curves, or a given number of clusters.
 
     `X` is an array (n_curves, n_points) or (n_curves, n_points, n_variables), a DataFrame, a
     DataArray, a Dataset, a memory map, a Dask array, or an iterable of such blocks. NaN marks what
@@ -35,8 +35,8 @@ class CurveClustering(Clusterer):
     objective : {"kmeans", "kmedian", "kmedoids"}
         The sum of squared distances; of distances; of distances to centres that are real curves.
     basis : str or Basis
-        "auto", "legendre", "cosine", "fourier", "fpca", a wavelet such as "db4", an object from
-        `funcclust.bases`, or "random" for a Gaussian random projection.
+        "auto", "legendre", "cosine", "fourier", "bspline", "fpca", a wavelet such as "db4", an object
+        from `funcclust.bases`, or "random" for a Gaussian random projection.
     n_basis : int or "auto"
         With a number, the partition is sought on that many terms of each variable. With "auto" it is
         sought on all that matters, and `n_basis_` is the fewest terms that would do to within 0.5%.
@@ -52,7 +52,14 @@ class CurveClustering(Clusterer):
         Threads; all usable cores by default. It never changes the result.
     random_state : int, Generator or RandomState, optional
     max_clusters : int, optional
-        The largest automatic k. By default 20, and up to 80 while clusters keep coming apart.
+        The largest automatic k. By default 80.
+    compare : str or callable
+        What is compared: "values", "log", "shape", "peak", "trough", "end", "swing", "turns", "levels",
+        "slopes", "spectrum", "path", a logarithm such as "log end", or a function of (curves, grid).
+        "auto" seeks gaps in all of them if k, `basis` and `n_basis` are automatic and neither `derivative`
+        nor `normalize` is set. Otherwise it compares the values.
+    smooth : None, "auto" or float
+        Smooth the curves first, over this width in the units of the grid.
 
     Examples
     --------
@@ -76,6 +83,8 @@ class CurveClustering(Clusterer):
         n_jobs: int | None = None,
         random_state: Seed = None,
         max_clusters: int | None = None,
+        compare: str | Callable[[Any, Any], Any] = "auto",
+        smooth: float | str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
@@ -88,6 +97,8 @@ class CurveClustering(Clusterer):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.max_clusters = max_clusters
+        self.compare = compare
+        self.smooth = smooth
 
     def _fit(self, X: Any, weights: Any, grid: Any, rng: np.random.Generator, threads: Threads) -> Clustering:
         self._stream, found = routes.fit(X, weights, grid, self._options(), rng, threads)
@@ -113,7 +124,7 @@ class CurveClustering(Clusterer):
         """Return a model with the given centres, in their order, to predict or to measure distortions."""
         model = cls(as_source(centers, grid).n_curves, **params)
         found = routes.from_centers(centers, grid, model._options())
-        return model.holding(Stream.start(found.layout, found.options, generator(model.random_state)), found)
+        return model.holding(Stream(found.layout, found.options, 0), found)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""

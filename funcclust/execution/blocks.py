@@ -1,4 +1,4 @@
-"""Fit a source block by block. Where the blocks are mapped and merged is the runner's affair."""
+"""Pass over a source block by block. Where the blocks are mapped and merged is the runner's affair."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,18 +11,16 @@ from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
 from funcclust.curves.status import usable
-from funcclust.execution.memory import fit_curves
 from funcclust.execution.runner import Runner
-from funcclust.execution.stream import SUMMARISING, Stream, check_enough, merge_coresets, summarise_block
+from funcclust.execution.stream import SUMMARISING, Stream, merge_coresets, summarise_block
 from funcclust.fitting.condense import sample_quota
 from funcclust.fitting.refine import Passes, refine
 from funcclust.fitting.stats import ClusterStats, Members, Placed, count_undecided
-from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
+from funcclust.selection.scan import Scan
 
-_TRIES = 3
 _LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
 
 CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
@@ -41,28 +39,6 @@ class Progress:
         """Note that a later pass has come this far."""
 
 
-def fit_blocks(
-    stream: Stream, runner: Runner, threads: Threads, keep_runs: bool = True, progress: Progress | None = None
-) -> tuple[Stream, Clustering]:
-    """Summarise the blocks in one pass, cluster the coreset, and refine that in further passes."""
-    progress, options = progress or Progress(), stream.options
-    stream = summarise_blocks(stream, runner, progress)
-    check_enough(options, float(stream.coreset().tallies[:, 0].sum()))
-    # Medoids are picked from the whole source, near the medians.
-    objective = "kmedian" if options.objective == "kmedoids" else options.objective
-    rough, assigner = _fit_coreset(
-        stream, replace(options, objective=objective), threads, options.n_basis is None
-    )
-    start = replace(
-        rough.light(), options=options, assigner=assigner.moved(rough.centers, np.arange(rough.n_clusters))
-    )
-    found = refine_blocks(
-        start, rough.weights, BlockPasses(runner, stream.n_seen, stream.seed, keep_runs, progress), threads
-    )
-    kept = {name: getattr(rough, name) for name in ("coreset", "choice", "known_projection", "fingerprints")}
-    return stream, replace(found, **kept)
-
-
 def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stream:
     """Return the stream after one more pass."""
     bound: dict[str, Any] = {"options": stream.options, "key": stream.key(SUMMARISING)}
@@ -70,29 +46,6 @@ def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stre
     coreset, n_curves = runner.fold(work, partial(_merge, **bound), progress.resume, progress.summarised)
     with Threads(1) as threads:
         return stream.add_coreset(coreset, n_curves, threads)
-
-
-def solve_stream(stream: Stream, threads: Threads) -> Clustering:
-    """Cluster everything that the stream has seen, from its coreset alone."""
-    return _fit_coreset(stream, stream.options, threads)[0]
-
-
-def _fit_coreset(
-    stream: Stream, options: FitOptions, threads: Threads, thorough: bool = False
-) -> tuple[Clustering, Assigner]:
-    if not len(coreset := stream.coreset()):
-        raise ValueError(
-            f"None of the {stream.n_seen} curves so far can be used: they have no weight, or no values."
-        )
-    n_clusters = options.n_clusters and min(options.n_clusters, len(coreset))
-    # Facilities blur which of several near optima is the best, and are cheap to search again.
-    n_tries = _TRIES if n_clusters and coreset.tallies[:, 0].max() > 1 and thorough else 1
-    fits = [
-        fit_curves(coreset, replace(options, n_clusters=n_clusters), stream.seed + i, threads)
-        for i in range(n_tries)
-    ]
-    found, assigner = min(fits, key=lambda fit: fit[0].inertia)
-    return replace(found, options=options, n_seen=stream.n_seen, coreset=coreset, seed=stream.seed), assigner
 
 
 @dataclass(eq=False)
@@ -116,6 +69,11 @@ class BlockPasses(Passes):
         )
         self._stats, self._members, self.runs = found
         return self._stats
+
+    def scan(self) -> Scan:
+        """Draw the curves on which regimes are sought."""
+        work = partial(_scan, seed=self.seed)
+        return self.runner.fold(work, _join_scans, report=lambda done, _: self.progress.refined(done))
 
     def members(self) -> tuple[Members, float]:
         return self._members, self._stats.cost
@@ -154,6 +112,15 @@ def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) ->
         return None
     numbers = np.split(np.arange(sum(map(len, labels))), np.cumsum([len(some) for some in labels])[:-1])
     return joined_names([rows if some is None else some for rows, some in zip(numbers, names, strict=True)])
+
+
+def _scan(curves: SourceCurves, number: int, seed: int) -> Scan:
+    with Threads(1) as threads:
+        return Scan.of(curves, [seed, number, 3], threads)
+
+
+def _join_scans(parts: list[Scan], number: int) -> Scan:
+    return Scan.join(parts)
 
 
 def _summarise(

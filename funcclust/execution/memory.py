@@ -26,25 +26,32 @@ _MARGIN = 0.5  # Centres still move, so the wild squared distance is this share 
 
 
 def fit_curves(
-    curves: Curves, options: FitOptions, seed: int, threads: Threads, dtype: Any = np.float32
+    curves: Curves,
+    options: FitOptions,
+    seed: int,
+    threads: Threads,
+    centers: Floats | None,
+    dtype: Any = np.float32,
 ) -> tuple[Clustering, Assigner]:
-    """Return the result, and the assigner that found its partition: another if `n_basis` was given."""
+    """Return the result, and the assigner that found its partition: another if `n_basis` was given.
+
+    With an automatic k, the `centers` of the regimes are given.
+    """
     rng = np.random.default_rng(seed)
     embedded = embed_curves(curves, options, rng, threads, dtype)
     grouping, coreset = condense_curves(embedded, options, rng, threads)
-    partition = search(embedded, grouping, coreset, options, rng, threads)
+    partition = search(embedded, grouping, coreset, options, centers, rng, threads)
     passes = ScreenedPasses(embedded, grouping, coreset, partition, seed, threads)
     start = _start(embedded, partition, passes.sums.means(), options)
     found = refine(start, passes.sums.weights, passes, seed, threads)
     if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
-        return fit_curves(curves, options, seed, threads, np.float64)
+        return fit_curves(curves, options, seed, threads, centers, np.float64)
     weights, norms = embedded.weights, embedded.points.norms[: len(curves)]
     found = replace(
         found,
         n_seen=len(curves),
         seed=seed,
         coreset=coreset,
-        choice=partition.choice,
         known_projection=embedded.space.projection,
         fingerprints=Fingerprints.of(
             embedded.space.embedding, norms if weights.all() else norms[weights > 0]

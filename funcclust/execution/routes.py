@@ -23,12 +23,10 @@ from funcclust.curves.view import Viewed
 from funcclust.execution.blocks import (
     BlockPasses,
     Progress,
-    fit_blocks,
     refine_blocks,
-    solve_stream,
     summarise_blocks,
 )
-from funcclust.execution.memory import fit_curves
+from funcclust.execution.fits import fit_blocks, fit_held, solve_stream
 from funcclust.execution.runner import LocalRunner, Runner
 from funcclust.execution.stream import Stream, check_enough
 from funcclust.fitting.pilot import find_geometry
@@ -58,8 +56,7 @@ def fit(
         return fit_blocks(
             stream, _runner(X, blocks, threads), threads, not is_dask(X) or n_curves <= MOST_SENT_LABELS
         )
-    found = fit_curves(concatenated(blocks), options, stream.seed, threads)[0]
-    return replace(stream, n_seen=n_curves, kept=found.coreset), found
+    return fit_held(stream, concatenated(blocks), threads)
 
 
 def fit_assigner(
@@ -105,7 +102,17 @@ def extend(
     for block in X if is_stream(X) else [X]:
         if getattr(block, "shape", (1,))[:1] != (0,) or (stream is None and block is X):
             source = as_source(block, grid)
-            stream = stream or Stream.start(source.layout, options, rng)
+            if stream is None:
+                stream = Stream.start([SourceCurves(source)], options, rng)
+            elif not (
+                options.view.identity or stream.kept or any(stream.pending)
+            ):  # It had nothing to learn from.
+                stream = replace(
+                    stream,
+                    options=options.learned([SourceCurves(source, stream.layout)]),
+                    kept=None,
+                    pending=(),
+                )
             curves = _weighted(source, weights, stream, stream.n_seen)
             if is_dask(block) or len(curves) * curves.layout.size * 8 > 4 * _BLOCK_BYTES:
                 stream = summarise_blocks(stream, _runner(block, [curves], threads), Progress())
@@ -120,7 +127,8 @@ def from_centers(centers: Any, grid: Any, options: FitOptions) -> Clustering:
     curves = SourceCurves(as_source(centers, grid))
     layout, raw = curves.layout, curves.raw(slice(None)).astype(np.float64)
     options.check(layout)
-    view, k = options.view.anchored(raw), len(raw)
+    options = options.learned([curves])
+    view, k = options.view.anchored(raw, layout), len(raw)
     features = view.apply(raw, layout)
     if not (good := usable(features, layout)).all():
         raise ValueError(f"Centre {np.argmin(good)} is all NaN or holds inf. Give finite centres.")
@@ -147,7 +155,8 @@ def _open(
         sources,
         key=lambda source: round(np.ptp(source.layout.grid.x) / (np.ptp(sources[0].layout.grid.x) or 1), 1),
     )
-    stream = Stream.start(replace(sources[0].layout, grid=widest.layout.grid), options, rng)
+    layout = replace(sources[0].layout, grid=widest.layout.grid)
+    stream = Stream.start([SourceCurves(source, layout) for source in sources], options, rng)
     firsts = np.cumsum([0, *(source.n_curves for source in sources)]).tolist()
     return stream, [
         _weighted(source, weights, stream, first) for source, first in zip(sources, firsts, strict=False)

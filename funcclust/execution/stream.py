@@ -19,6 +19,7 @@ from funcclust.fitting.embed import embed_curves
 from funcclust.fitting.pilot import NothingUsableError
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
+from funcclust.views.chain import view_of
 
 _MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
 _MOST_PIECES = 64  # More pending blocks than this are joined into one.
@@ -72,10 +73,10 @@ class Stream:
     pending: tuple[CurveCoreset, ...] = ()  # Small blocks, as they came, until there are enough to summarise.
 
     @classmethod
-    def start(cls, layout: Layout, options: FitOptions, rng: np.random.Generator) -> "Stream":
-        """Return an empty stream, once the options are known to suit the layout."""
-        options.check(layout)
-        return cls(layout, options, int(rng.integers(2**63)))
+    def start(cls, first: list[SourceCurves], options: FitOptions, rng: np.random.Generator) -> "Stream":
+        """Return an empty stream, once the options are known to suit its `first` curves."""
+        options.check(first[0].layout)
+        return cls(first[0].layout, options.learned(first), int(rng.integers(2**63)))
 
     def add(self, curves: SourceCurves, threads: Threads) -> "Stream":
         """Take in a block of curves that is in memory."""
@@ -101,6 +102,10 @@ class Stream:
         """Take in another stream, as if its curves had followed these."""
         _check_mergeable(self, other)
         coreset = other.coreset().arranged_as(self.layout)
+        if coreset.view != self.options.view:  # They differ only in what each learnt from its first curves.
+            coreset = replace(
+                coreset, view=self.options.view, means=self.options.view.apply(coreset.raw_means, self.layout)
+            )
         if coreset.members.numbered:
             coreset = replace(
                 coreset, members=replace(coreset.members, names=coreset.members.names + self.n_seen)
@@ -109,11 +114,11 @@ class Stream:
 
     def with_options(self, options: FitOptions) -> "Stream":
         """Return the stream under new options. Only what is compared cannot change."""
-        if options.view != self.options.view:
+        if options.view != (before := view_of(**self.options.asked)):
             raise ValueError(
-                f"The curves so far were compared as {self.options.view}. Keep that, or fit anew."
+                f"The curves so far were compared by {before.of_what('the curves')}. Keep that, or fit anew."
             )
-        return replace(self, options=options)
+        return replace(self, options=replace(options, view=self.options.view))
 
     def coreset(self) -> CurveCoreset:
         """Return everything seen so far."""
@@ -137,10 +142,11 @@ def check_enough(options: FitOptions, n_curves: float) -> None:
 
 def _check_mergeable(first: Stream, second: Stream) -> None:
     ours, theirs = first.layout, second.layout
-    if first.options.view != second.options.view:
+    if view_of(**first.options.asked) != view_of(**second.options.asked):
         raise ValueError(
-            f"One model compares {first.options.view} and the other {second.options.view}. "
-            "Fit both with the same derivative and normalize."
+            f"One model compares {first.options.view.of_what('the curves')} and the other "
+            f"{second.options.view.of_what('the curves')}. "
+            "Fit both with the same derivative, normalize, compare and smooth."
         )
     by_name = ours.named and theirs.named
     if len(ours.variables) != len(theirs.variables) or (

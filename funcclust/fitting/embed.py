@@ -54,14 +54,16 @@ def _embed(curves: Curves, space: SearchSpace, threads: Threads) -> EmbeddedCurv
 
     def work(span: Span) -> None:
         start, stop = span
-        block = curves.features(slice(start, stop))
+        raw, block = curves.viewed(slice(start, stop))
+        if curves.view.hides_gaps:
+            status[start:stop] = geometry.is_partial(raw)
         embedding.write(block, points, start)
         if points.norms[start:stop].max() < _LARGEST_SINGLE:
             return
         odd = np.flatnonzero(~(points.norms[start:stop] < _LARGEST_SINGLE))
         block, odd = block[odd], odd + start
         good = usable(block, curves.layout) & (geometry.window_of(block) >= 0)
-        status[odd] = np.where(good, geometry.is_partial(block), SKIPPED)
+        status[odd] = np.where(good, geometry.is_partial(block) | status[odd], SKIPPED)
         whole = np.tile(embedding.origin, (len(odd), 1))
         whole[good] = space.filler().complete(block[good]) if np.isnan(block[good]).any() else block[good]
         mended = embedding.embed(whole)

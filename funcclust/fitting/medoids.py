@@ -10,6 +10,7 @@ from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Span, cut
 from funcclust.distances.l2 import L2Distance
 from funcclust.fitting.stats import Placed
+from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clusters
 from funcclust.solvers.medoids import swap_medoids
 
@@ -48,7 +49,8 @@ def choose_medoids(
     medoids = np.array([rows[0] for rows in members])
     quota = _MOST_DISTANCES // (len(curves) * clusters.n_clusters)
     all_fit = len(curves) ** 2 <= _MOST_DISTANCES
-    if quota >= 2 or all_fit:
+    # A swap moves curves between clusters, which only the nearest centre can follow.
+    if (quota >= 2 or all_fit) and isinstance(clusters.assigner, NearestCenter):
         shortlist = members if all_fit else [np.append(rows[:quota], rows[-_FARTHEST:]) for rows in members]
         candidates = np.unique(np.concatenate(shortlist))
         distances = _distances(curves, candidates, placed, clusters, threads)

@@ -43,7 +43,10 @@ def axes_for(k: int) -> int:
 
 
 class NothingUsableError(ValueError):
-    """No curve has both a weight and values."""
+    """No curve has both a weight and values. The argument is their number."""
+
+    def __str__(self) -> str:
+        return f"None of the {self.args[0]} curves can be used: each has no weight, no values, or inf."
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ def anchored(curves: Curves, rng: np.random.Generator, threads: Threads) -> Curv
         return curves
     rows, weights, _ = _draw_pilot(curves, rng, threads)
     some = slice(None, None, len(rows) // _MOST_ANCHORS + 1)
-    return curves.under(curves.view.anchored(curves.sample(rows[some], weights[some]).values))
+    return curves.under(curves.view.anchored(curves.sample(rows[some], weights[some]).values, curves.layout))
 
 
 def explore(curves: Curves, options: FitOptions, rng: np.random.Generator, threads: Threads) -> SearchSpace:
@@ -135,9 +138,7 @@ def _draw_pilot(
         if good.any() and (good.mean() > 0.5 or len(curves) <= quota):
             return (rows, weights, pilot) if good.all() else (rows[good], weights[good], pilot[good])
         if eligible is not curves.weights:
-            raise NothingUsableError(
-                f"None of the {len(curves)} curves can be used: each has no weight, no values, or inf."
-            )
+            raise NothingUsableError(len(curves))
         # Mostly empty members: find the ones that hold data.
         eligible = curves.weights * np.concatenate(
             threads.map(lambda span: usable(curves.features(slice(*span)), curves.layout), curves.spans())

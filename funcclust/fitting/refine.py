@@ -56,6 +56,8 @@ def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threa
         clusters, stats = _iterate(clusters, centers, stats.weights, passes, descend=False)
     members, cost = passes.members()
     raw_centers = clusters.centers if members.raw_sums is None else members.raw_sums.means()
+    if not clusters.view.averages:
+        raw_centers = members.most_typical()
     if medoids is not None:
         raw_centers = medoids[[_row_of(center, centers) for center in clusters.centers]].astype(np.float64)
     return Clustering(

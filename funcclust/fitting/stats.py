@@ -57,7 +57,7 @@ class ClusterStats:
         if (scatter := curves.scatter(rows)) is not None:  # For facilities, this bounds their curves' cost.
             counted += scatter @ np.square(clusters.geometry.scales) / curves.weights[rows]
         cost = float(weights @ (counted if squared else np.sqrt(counted)))
-        gaps = sums.has_gaps or not pulls.all()
+        gaps = sums.has_gaps or clusters.view.hides_gaps or not pulls.all()
         partial = clusters.geometry.is_partial(viewed.raw) if gaps else np.zeros(len(labels), bool)
         stats = cls(sums, group_totals(labels, weights, k), resting, cost)
         return stats, Placed(labels, squares, weights, partial & (labels >= 0))
@@ -100,7 +100,7 @@ class Members:
     def of(cls, curves: Curves, clusters: Clusters, placed: Placed, quota: int, seed: list[int]) -> "Members":
         """Count and sample curves that are in memory."""
         k, labels, raw_sums = clusters.n_clusters, placed.labels, None
-        if not clusters.view.identity:
+        if clusters.view.averages and not clusters.view.identity:
             raw_sums = GroupSums(np.zeros(clusters.centers.shape), curves.layout)
             for block in (slice(*span) for span in curves.spans()):
                 raw_sums.add(curves.raw(block), placed.weights[block], labels[block], curves.shares(block))
@@ -116,6 +116,13 @@ class Members:
             sampled,
             quota,
         )
+
+    def most_typical(self) -> Floats:
+        """Return the kept curve that is nearest to each centre: a complete one, where there is any."""
+        placed = self.sampled
+        order = np.lexsort((placed.squares, placed.partial, placed.labels))
+        firsts = np.searchsorted(placed.labels[order], np.arange(len(self.tallies)))
+        return self.sample.values[order[firsts]].astype(np.float64)
 
     @staticmethod
     def join(parts: list["Members"], seed: list[int]) -> "Members":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding
 from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.status import usable
@@ -35,6 +35,10 @@ class Assigner(ABC):
     def labels(self, curves: Viewed) -> Integers:
         """Return the labels of `compare`, sooner if there is a way."""
         return self.compare(curves)[0]
+
+    def plausible(self, curves: Viewed) -> Mask | None:
+        """Return the clusters to which each partial curve could belong, if this kind has a way to tell."""
+        return None
 
     def moved(self, centers: Floats, order: Integers) -> "Assigner":
         """Return the assigner for the clusters listed in `order`, which now have these centres."""

@@ -20,6 +20,7 @@ class Candidates:
 
     def __init__(self, profiles: Profiles, view: View, assigner: Assigner) -> None:
         self._profiles, self._neighbours, k = profiles, None, len(profiles.centers)
+        self._assigner = assigner
         if (view.needs_anchors or not isinstance(assigner, NearestCenter)) and len(profiles.labels):
             # The line between two centres says nothing here, so the members themselves are compared.
             quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
@@ -31,9 +32,10 @@ class Candidates:
 
     def of(self, curves: Viewed, labels: Integers, squares: Floats) -> Mask:
         """Return (n, k): each curve's label, and each rival of which it could as well be a member."""
-        if self._neighbours is None:
-            return _along_lines(curves.features, labels, squares, self._profiles)
-        plausible = self._neighbours.plausible(curves.raw, self._groups, squares.shape[1])
+        if (plausible := self._assigner.plausible(curves)) is None:
+            if self._neighbours is None:
+                return _along_lines(curves.features, labels, squares, self._profiles)
+            plausible = self._neighbours.plausible(curves.raw, self._groups, squares.shape[1])
         plausible[np.arange(len(labels)), labels] = True
         return plausible & (labels >= 0)[:, None]
 

@@ -18,19 +18,21 @@ class Choice:
     Attributes
     ----------
     n_clusters : int
-        The largest k whose clusters are all clearly apart, or a larger one that has more such clusters
-        though a few touch; 1 if there is none.
+        The number of regimes that real gaps part; 1 if there is no gap.
     alternatives : list of int
         Other plausible k, best first: coarser clear partitions, and elbows of the cost.
     cost : array
-        The objective on the coreset, relative to that of one cluster.
+        The objective on a sample, relative to that of one cluster.
     separation : array
-        Of the two least separated clusters. Above 1 they are clearly apart.
+        Of the two least separated means. Above 1 the clusters are round and clearly apart; regimes that
+        are long chains, or that another view shows, may have less.
     stability : array
         Mean adjusted Rand index against new fits on resampled curves.
     shares, parents : arrays (n, n)
         For cluster `j` of the partition in row `k - 1`, its share of the weight and the cluster of
         the row before that held most of it; 0 and -1 for ``j >= k``.
+    compared : str
+        In words, where the gaps show or, with one cluster, where they were sought.
     """
 
     n_clusters: int
@@ -40,6 +42,7 @@ class Choice:
     stability: Floats
     shares: Floats
     parents: Integers
+    compared: str = "the values"
 
     @property
     def clear(self) -> bool:
@@ -50,12 +53,10 @@ class Choice:
         others = ", ".join(map(str, self.alternatives))
         if not self.clear:
             cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
-            return f"No clear clusters: the curves vary without gaps, so k = 1.{cut}"
+            return f"No clear clusters: the curves vary without gaps in {self.compared}, so k = 1.{cut}"
         limit = " That is the largest k tried." if self.n_clusters == len(self.cost) > 9 else ""
-        if self.separation[self.n_clusters - 1] <= 1:
-            limit = f" A few of them touch.{limit}"
         also = f" Also plausible: k = {others}." if others else ""
-        return f"k = {self.n_clusters} is the finest partition whose clusters are clearly apart.{limit}{also}"
+        return f"The k = {self.n_clusters} clusters are clearly apart in {self.compared}.{limit}{also}"
 
     def to_xarray(self) -> "xr.Dataset":
         """Return the evidence on the dimensions (k, cluster)."""

@@ -141,6 +141,7 @@ class Clustering(Clusters):
     choice: Choice | None = None
     known_projection: Projection | None = None
     fingerprints: Fingerprints | None = None
+    estimated: bool = False  # Whether the clusters rest on a coreset alone, which stands for more curves.
     method: str = "CurveClustering"
     params: dict[str, Any] = field(default_factory=dict)  # Those of the estimator, for the record.
     seed: int = 0  # For the questions that are put to the result.

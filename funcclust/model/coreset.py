@@ -46,9 +46,15 @@ class CurveCoreset(Curves):
         return self.view.apply(self.members.values[rows], self.layout)
 
     def under(self, view: View) -> "CurveCoreset":
-        means, partial = self.means.copy(), np.isnan(self.means).any(axis=1)
+        means, partial = self.means.copy(), np.isnan(self.raw_means).any(axis=1)
         means[partial] = view.apply(self.raw_means[partial], self.layout)
         return replace(self, view=view, means=means)
+
+    def members_under(self, view: View) -> "CurveCoreset":
+        """Return the real members in the place of their facilities, under any view."""
+        raw, no_scatter = self.members.values, np.zeros(self.scatters.shape)
+        means = view.apply(raw, self.layout)
+        return replace(self, view=view, means=means, raw_means=raw, observed=None, scatters=no_scatter)
 
     def noise(self, rows: Integers) -> Floats:
         return self.rounding
@@ -86,7 +92,9 @@ class CurveCoreset(Curves):
     @classmethod
     def of_usable(cls, curves: Curves, among: Integers | None = None) -> "CurveCoreset":
         """Return every curve that has a weight and values as its own facility."""
-        good, gaps = inspect_rows(curves.features(slice(None) if among is None else among), curves.layout)
+        viewed = curves.viewed(slice(None) if among is None else among)
+        good, gaps = inspect_rows(viewed.features, curves.layout)
+        gaps = np.isnan(viewed.raw.sum(axis=1)) if curves.view.hides_gaps else gaps
         rows = np.arange(len(curves)) if among is None else among
         good &= curves.weights[rows] > 0
         noise = curves.noise(rows[good]) if good.any() else np.full(len(curves.layout.variables), np.nan)

@@ -51,6 +51,12 @@ def _decisions(clustering: Clustering) -> list[str]:
     notes, geometry, layout = [], clustering.geometry, clustering.layout
     if clustering.choice is not None:
         notes.append(str(clustering.choice))
+    if clustering.choice is not None and clustering.estimated:
+        notes.append(
+            "The curves were read only once, so gaps were sought only among those that the coreset "
+            "keeps. A regime that differs little in its values may have been missed, "
+            "and the sizes are estimates. To check, fit curves that can be read again."
+        )
     if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
         notes.append(
             f"Gave no weight to {some(idle)}: no spread across curves beyond rounding, or under 1e-140."

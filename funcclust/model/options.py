@@ -1,7 +1,7 @@
 """The estimator's parameters, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -10,12 +10,16 @@ import numpy as np
 from funcclust.bases.families import Basis, as_basis, check_n_basis
 from funcclust.coreset.facilities import check_objective
 from funcclust.curves.geometry import given_scales
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
+from funcclust.curves.status import usable
 from funcclust.curves.view import View
-from funcclust.views.shapes import shape_view
+from funcclust.views.chain import view_of
 
 FIRST_SWEEP = 20  # An automatic k is sought up to here, and further only while clusters keep parting.
 MOST_CLUSTERS = 10_000
+_LEARNT = 256
+_COMPARING = {"compare": "auto", "smooth": None, "derivative": 0, "normalize": None}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class FitOptions:
     scale: Any = "auto"
     view: View = View()  # noqa: RUF009
     trim: bool = False
+    asked: Mapping[str, Any] = field(default_factory=lambda: _COMPARING)  # The parameters behind the view.
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "FitOptions":
@@ -45,6 +50,7 @@ class FitOptions:
             )
         if not (isinstance(trim, bool | np.bool_) or trim is None or trim == "auto"):
             raise ValueError(f"trim is {trim!r}. Give True, False or 'auto'.")
+        asked = {name: params[name] for name in _COMPARING}
         return cls(
             n_clusters,
             _count("max_clusters", params["max_clusters"], None),
@@ -53,25 +59,36 @@ class FitOptions:
             random,
             n_basis,
             dict(params["scale"]) if isinstance(params["scale"], Mapping) else params["scale"],
-            shape_view(params["derivative"], params["normalize"]),
+            view_of(**asked),
             n_clusters is None if trim == "auto" else bool(trim),
+            asked,
         )
 
     def params(self) -> dict[str, Any]:
         """Return parameters from which `of` makes these options."""
         automatic = {name: getattr(self, name) or "auto" for name in ("n_clusters", "basis", "n_basis")}
-        view = {
-            "derivative": getattr(self.view, "derivative", 0),
-            "normalize": getattr(self.view, "normalize", None),
-        }
         given = {name: getattr(self, name) for name in ("max_clusters", "objective", "scale", "trim")}
-        return automatic | view | given | ({"basis": "random"} if self.random_projection else {})
+        return automatic | dict(self.asked) | given | ({"basis": "random"} if self.random_projection else {})
 
     def check(self, layout: Layout) -> None:
         """Refuse options that do not suit these curves."""
         given_scales(self.scale, layout)
         if self.n_basis is not None and not self.random_projection:
             check_n_basis(self.n_basis, len(layout.grid))
+
+    def learned(self, blocks: list[SourceCurves]) -> "FitOptions":
+        """Return the options with what the view leaves to the data filled in from these curves."""
+        if self.view.identity:
+            return self
+        step, layout = sum(map(len, blocks)) // _LEARNT + 1, blocks[0].layout
+        raw = np.concatenate([block.raw(np.arange(0, len(block), step)) for block in blocks])
+        return replace(self, view=self.view.learned(raw[usable(raw, layout)], layout))
+
+    @property
+    def any_view(self) -> bool:
+        """Whether an automatic k may choose what is compared."""
+        fixed = self.basis is not None or self.n_basis is not None
+        return not fixed and {**self.asked, "smooth": None} == _COMPARING
 
     @property
     def squared(self) -> bool:

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.geometry import observed_mean
 from funcclust.model.clustering import Clustering, result_of
+from funcclust.model.profiles import QUANTILES
 from funcclust.plot.canvas import LITERAL, cluster_legend, new_panels, number_cluster, with_units
 from funcclust.plot.colors import PALETTE, cluster_color
 from funcclust.plot.time_axis import time_axis
 
 MOST_PANELS = 6
 _MOST_POINTS = 2000  # More than a panel has pixels.
+_DRAWN_RUNS = 30  # Of each cluster.
+_KEPT_HEIGHT = 0.7  # A median curve with less than this share of the runs' usual height smears them.
+_NOISY = 0.15  # A curve is noise if its mean step is this share of its height.
 _REDUNDANT = 0.999  # The correlation from which one variable's panel repeats another's.
 
 
@@ -29,6 +33,8 @@ def clusters(
     """Draw each cluster's representative run, within bands that hold 50% and 90% of its runs at each time.
 
     Far fewer runs stay inside a band all the way. Where runs are partial, the bands count those observed.
+    Where timing varies, a band would smear the runs, so some of them are drawn in its place. Values that span
+    decades get a logarithmic axis.
 
     Parameters
     ----------
@@ -62,9 +68,17 @@ def clusters(
     axes = new_panels(len(names)) if given is None else given[: len(names)]
     lines = layout.unflatten(typical_curves(clustering))[shown]
     bands = clustering.profiles.bands.reshape(k, -1, *layout.shape)[shown]
+    smeared = smeared_variables(clustering)
     for panel, name in zip(axes, names, strict=True):
         column = layout.variables.index(name)
-        _draw(panel, time_axis(panel, layout.grid), lines[:, column], bands[:, :, column], shown)
+        x = time_axis(panel, layout.grid)
+        logarithmic = _spans_decades(lines[:, column])
+        panel.set_yscale("log" if logarithmic else "linear")
+        if smeared[column]:
+            _draw_runs(panel, x, clustering, column, shown)
+        else:
+            _draw_bands(panel, x, bands[:, :, column], shown)
+        _draw_lines(panel, x, lines[:, column], shown)
         panel.set_ylabel(with_units(name, layout.units[column]), **LITERAL)
     if k > 1 and len(shown) <= len(PALETTE):
         cluster_legend(axes[0], axes[0].lines[-len(shown) :], shown.tolist())
@@ -105,7 +119,39 @@ def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:
     return [layout.variables[column] for column in chosen]
 
 
-def _draw(ax: Axes, x: Floats, lines: Floats, bands: Floats, numbers: Integers) -> None:
+def smeared_variables(clustering: Clustering) -> Mask:
+    """Tell for which variables a pointwise band is unlike the runs, because their timing varies."""
+    layout, profiles = clustering.layout, clustering.profiles
+    smeared = np.full(len(layout.variables), not clustering.view.averages)
+    for cluster, middle in enumerate(layout.unflatten(profiles.bands[:, len(QUANTILES) // 2])):
+        if len(rows := profiles.members(cluster)[:_DRAWN_RUNS]):
+            runs = layout.unflatten(profiles.sample.values[rows])
+            travels = np.nansum(np.abs(np.diff(runs)), axis=2)
+            heights = np.nan_to_num(np.fmax.reduce(runs, axis=2) - np.fmin.reduce(runs, axis=2))
+            # The height of mere noise is lost in a median too, and rightly so.
+            usual = np.median(heights * (travels < _NOISY * len(layout.grid) * heights), axis=0)
+            smeared |= np.fmax.reduce(middle, axis=1) - np.fmin.reduce(middle, axis=1) < _KEPT_HEIGHT * usual
+    return smeared
+
+
+def _spans_decades(lines: Floats) -> bool:
+    """Tell whether a linear axis would press much of these curves flat against zero."""
+    seen = lines[np.isfinite(lines)]
+    if not len(seen) or not 0 < seen.max() * 1e-14 < seen.min():
+        return False
+    return bool(np.quantile(seen, 1 / 3) < 0.01 * seen.max() and seen.min() < 1e-3 * seen.max())
+
+
+def _draw_runs(ax: Axes, x: Floats, clustering: Clustering, column: int, numbers: Integers) -> None:
+    profiles, quota = clustering.profiles, max(3, min(_DRAWN_RUNS, 3 * _DRAWN_RUNS // len(numbers)))
+    for number in numbers:
+        rows = profiles.members(number)
+        runs = clustering.layout.unflatten(profiles.sample.values[rows[:: len(rows) // quota + 1]])[:, column]
+        paths = [np.column_stack([x, run]) for run in runs]
+        ax.add_collection(LineCollection(paths, colors=[cluster_color(number)], alpha=0.35, linewidths=0.6))
+
+
+def _draw_bands(ax: Axes, x: Floats, bands: Floats, numbers: Integers) -> None:
     few = len(numbers) <= len(PALETTE)
     # Dozens of double bands would be mud.
     for low, high, alpha in [(0, -1, 0.16), (1, -2, 0.24)] if few else [(0, -1, 0.1)]:
@@ -118,6 +164,10 @@ def _draw(ax: Axes, x: Floats, lines: Floats, bands: Floats, numbers: Integers) 
             # Lists, since matplotlib reads a tuple of two as one colour and its opacity.
             outlines, colors = map(list, zip(*shapes, strict=True))
             ax.add_collection(PolyCollection(outlines, facecolors=colors, alpha=alpha, linewidths=0))
+
+
+def _draw_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
+    few = len(numbers) <= len(PALETTE)
     for number, line in zip(numbers, lines, strict=True):
         # A value between two gaps makes no line, so it needs a dot.
         seen = np.pad(~np.isnan(line), 1)
@@ -145,11 +195,15 @@ def _outlines(x: Floats, low: Floats, high: Floats) -> list[Floats]:
 def _number_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
     """Number each line where it is farthest from the others, unless the legend must tell them apart."""
     order = np.argsort(x)
-    spots = order[np.searchsorted(x[order], x.min() + np.ptp(x) * np.linspace(0.05, 0.95, 16)) % len(x)]
+    along = np.argsort(order) if ax.get_xscale() == "log" else x
+    spots = order[
+        np.searchsorted(along[order], along.min() + np.ptp(along) * np.linspace(0.05, 0.95, 16)) % len(x)
+    ]
     values = lines[:, spots]
     if not np.isfinite(values).any():
         return
-    heights = values / (np.nanmax(values) - np.nanmin(values) or 1)
+    heights = np.log(values) if ax.get_yscale() == "log" else values
+    heights = heights / (np.nanmax(heights) - np.nanmin(heights) or 1)
     taken = np.zeros(heights.shape, bool)
     for row, number in enumerate(numbers):
         gaps = np.nan_to_num(np.abs(heights - heights[row]), nan=1)

@@ -19,8 +19,9 @@ _HIGHEST_SEPARATION = 2.0  # Only the side of 1 matters, and a gap can be infini
 def choice(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw cost, separation and stability against k, with the choice and its alternatives.
 
-    Cost is relative to one cluster. Clusters are clearly apart where separation, drawn up to 2,
-    exceeds 1. Stability is 1 if resampled curves give the same partition.
+    Cost is relative to one cluster. Round clusters are clearly apart where separation, drawn up to 2,
+    exceeds 1; regimes that another view shows may have less. Stability is 1
+    if resampled curves give the same partition.
     """
     clustering = result_of(model)
     found = clustering.choice

@@ -8,6 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.plot.canvas import LITERAL, with_units
 
+_CROWDED = 0.02  # If half of the points lie within this share of the span, time gets a logarithmic axis.
 _DAYS_FOR_YEARS, _DAYS_FOR_DATES = 6 * 365, 6  # Spans from which ticks need no finer unit.
 
 
@@ -26,6 +27,8 @@ def time_axis(ax: Axes, grid: Grid) -> Floats:
     elif is_dates(grid.values):
         units = f"{grid.values[0].calendar} calendar"
         _calendar_ticks(ax, grid)
+    elif x.min() >= 0 and np.median(x) < _CROWDED * x.max():
+        ax.set_xscale("log", nonpositive="mask")
     ax.set_xlabel(with_units(name, units), **LITERAL)
     return x
 

@@ -62,7 +62,7 @@ def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> It
 def _unit(clustering: Clustering) -> str:
     layout, view = clustering.layout, clustering.view
     if not view.identity or set(clustering.scales.values()) != {1}:
-        values = "the values as they were compared, after any scale, derivative or normalisation"
+        values = view.of_what("the curves") + ", after any scale"
     else:
         units = ", ".join(filter(None, dict.fromkeys(layout.units)))
         values = f"the values, in {units}" if units else "the values"

@@ -35,6 +35,7 @@ class Facts:
     reading: str
     command: str
     seed: int | None
+    remark: str
 
     @cached_property
     def outliers(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from funcclust import plot
 from funcclust.model.clustering import Clustering
-from funcclust.plot.bands import typical_curves
+from funcclust.plot.bands import smeared_variables, typical_curves
 from funcclust.plot.canvas import panels
 from funcclust.plot.colors import PALETTE
 
@@ -45,18 +45,21 @@ def clusters_picture(clustering: Clustering) -> bytes:
 
     def draw(axes: list[Axes]) -> None:
         plot.clusters(clustering, names, ax=axes)
-        _explain(axes[0], clustering, len(names))
+        _explain(axes[0], clustering, names)
 
     return picture(draw, len(names), _panel_size(len(names)))
 
 
-def _explain(ax: Axes, clustering: Clustering, n_shown: int) -> None:
+def _explain(ax: Axes, clustering: Clustering, names: list[str]) -> None:
     """Add a key below the panels, since the picture is also a file that travels without the page."""
     figure = ax.figure
     if not isinstance(figure, Figure) or not clustering.n_seen:
         return
     bands = "90%" if is_crowded(clustering) else "50% and 90%"
-    key = f"Line: a typical run. Bands: {bands} of the runs at each time."
+    smeared = smeared_variables(clustering)[[clustering.layout.variables.index(name) for name in names]]
+    key, n_shown = "Line: a typical run.", len(names)
+    key += " Thin lines: other runs." * bool(smeared.any())
+    key += f" Bands: {bands} of the runs at each time." * (not smeared.all())
     if n_shown < (n_variables := len(clustering.layout.variables)):
         key += f" The most telling {n_shown} of {n_variables:,} variables."
     width, height = figure.get_size_inches()

@@ -12,6 +12,8 @@ import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.explaining import explain_halves, explain_runs
+from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
+from funcclust.arrays import Floats
 from funcclust.compiled.threads import Threads
 from funcclust.distortion.accuracy import measure_accuracy
 from funcclust.files import replacing
@@ -61,6 +63,7 @@ class Findings(Facts):
         reading: str = "",
         command: str = "",
         seed: int | None = None,
+        remark: str = "",
     ) -> Self:
         """Measure a fitted model on its curves.
 
@@ -77,6 +80,8 @@ class Findings(Facts):
             How the files were read; by default ``X.attrs["notes"]``.
         command, seed
             What reproduces the result. The seed, by default the model's, also draws the held-out runs.
+        remark
+            A sentence to follow the headline.
         """
         if isinstance(X, Iterator):
             raise ValueError(
@@ -89,6 +94,7 @@ class Findings(Facts):
             seed = int(given_seed)
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = curve_table(RunDescriber(clustering).table(X, grid, threads))
+            traits = traits_of(clustering, X, grid, threads)
             accuracy = measure_accuracy(clustering, X, grid, seed or 0, threads)
         sampled = runs is not None or totals is not None
         if runs is None:
@@ -97,6 +103,9 @@ class Findings(Facts):
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
         notes = list(all_notes(clustering))
+        ranges = _ranges(clustering, traits, assigned, sampled)
+        if sampled:
+            notes.append("The ranges of peaks, troughs and final values are those of a sample of the runs.")
         given = coordinates(X, "label")
         labels = label_tables(given, assigned["cluster"].values, clustering.n_clusters)
         if labels and assigned.sizes["curve"] < counts["n_curves"]:
@@ -117,7 +126,7 @@ class Findings(Facts):
             clustering=clustering,
             runs=runs,
             totals=counts,
-            clusters=cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None),
+            clusters=cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None, ranges),
             run_labels=shared_labels(given, assigned["curve"].values),
             labels=labels,
             explanation=explanation,
@@ -127,6 +136,7 @@ class Findings(Facts):
             reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
             command=command,
             seed=seed,
+            remark=remark,
         )
 
     def sentences(self) -> list[str]:
@@ -145,6 +155,7 @@ class Findings(Facts):
             **{name if name == "n_curves" else f"n_{name}": count for name, count in self.totals.items()},
             "findings": self.sentences(),
             "objective": clustering.options.objective,
+            "compare": clustering.view.name,
             "basis": clustering.basis[0],
             "n_basis": clustering.basis[1],
             "scales": clustering.scales,
@@ -181,6 +192,15 @@ class Findings(Facts):
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
+
+
+def _ranges(clustering: Clustering, traits: Floats, assigned: Any, sampled: bool) -> Floats:
+    labels = np.where(assigned["outlier"].values == "", assigned["cluster"].values, -1)
+    columns = [(traits, labels, assigned["status"].values == "partial")]
+    if sampled:  # An even sample can lack a rare regime, which the model's own does not.
+        columns.append((kept_traits(clustering), clustering.profiles.labels, clustering.profiles.partial))
+    traits, labels, partial = map(np.concatenate, zip(*columns, strict=True))
+    return ranges_by_cluster(traits, labels, partial, clustering.n_clusters)
 
 
 def _explain(

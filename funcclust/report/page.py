@@ -17,12 +17,12 @@ from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.facts import Facts
 from funcclust.report.runs import listed_runs
 from funcclust.report.wording import halves_verdict, sentences, shares_note
-from funcclust.words import counted, percent
+from funcclust.words import between, counted, percent
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation
 
-_INPUT_COLUMNS, _ODD_ROWS = 5, 20
+_INPUT_COLUMNS, _ODD_ROWS, _RANGED_VARIABLES = 5, 20, 3
 
 
 def report_html(findings: Facts) -> str:
@@ -58,6 +58,8 @@ def _cluster_context(clustering: Clustering, clusters: list[ClusterFacts], pictu
         "clustering": clustering,
         "notes": all_notes(clustering),
         "layout": clustering.layout,
+        "ranged": plot.telling_variables(clustering, _RANGED_VARIABLES),
+        "between": between,
         "clusters": clusters,
         "shares_note": shares_note(clusters),
         "picture": picture,

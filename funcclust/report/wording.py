@@ -32,6 +32,7 @@ _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is abo
 def sentences(findings: Facts) -> list[str]:
     told = [
         headline(findings),
+        *filter(None, [findings.remark]),
         *_choice(findings),
         *_clusters(findings),
         *_odd_runs(findings),

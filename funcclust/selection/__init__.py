@@ -1,1 +1,1 @@
-"""The choices that a fit makes for the user: k, and which curves are wild."""
+"""The choices that a fit makes for the user: the view, k, and which curves are wild."""

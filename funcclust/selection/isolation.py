@@ -66,6 +66,16 @@ def wild_squares(squares: Floats, labels: Integers, weights: Floats, n_clusters:
     return np.square(_FAR * np.maximum(own, _radius(squares, weights)))
 
 
+def wild_limits(squares: Floats, labels: Integers, weights: Floats, wild: Mask, n_clusters: int) -> Floats:
+    """Return squared distances from each centre that leave out the `wild` curves, and no others."""
+    squares, tame = np.nan_to_num(squares, posinf=0), ~wild & (labels >= 0)
+    if not wild.any():
+        return np.full(n_clusters, np.inf)
+    limits = wild_squares(squares[tame], labels[tame], weights[tame], n_clusters)
+    np.maximum.at(limits, labels[tame], 2 * squares[tame])
+    return np.where(limits > 0, limits, np.inf)
+
+
 def _radius(squares: Floats, counts: Floats) -> float:
     if not counts.any():
         return 0.0

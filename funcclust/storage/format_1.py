@@ -26,17 +26,19 @@ from funcclust.model.options import FitOptions
 from funcclust.selection.isolation import wild_squares
 from funcclust.storage.schema import Saved
 from funcclust.storage.settings import FAMILIES
-from funcclust.views.shapes import shape_view
+from funcclust.views.chain import view_of
+
+_VALUES = {"compare": "values", "smooth": None}  # That release compared nothing else.
 
 
 def _coreset(transform: Any, **fields: Any) -> CurveCoreset:
-    coreset = CurveCoreset(view=transform, **fields)
+    coreset = CurveCoreset(view=view_of(**transform), **fields)
     _check_shapes(coreset.layout, len(coreset), coreset.means, coreset.raw_means, coreset.members.values)
     return coreset
 
 
 def _options(transform: Any, **fields: Any) -> FitOptions:
-    return FitOptions(view=transform, **fields)
+    return FitOptions(view=view_of(**transform), asked=_VALUES | transform, **fields)
 
 
 # What each stored class is today. The fields keep their names, but for those that are spelled out above.
@@ -52,7 +54,7 @@ _MAKERS: dict[str, Any] = {
     "Sample": Sample,
     "Stream": Stream,
     "Summary": _coreset,
-    "Transform": shape_view,
+    "Transform": dict,
 } | {name: FAMILIES[name.lower()] for name in ("Cosine", "Fourier", "FPCA", "Legendre", "Wavelet")}
 
 
@@ -62,7 +64,7 @@ def migrate(file: Any) -> Saved:
     state = _unpack(json.loads(file.state), file.variables)
     if "params" not in state:
         return _checkpoint(state["key"], state["state"])
-    params = state["params"] | {"basis": state["params"]["basis"] or "auto"}
+    params = state["params"] | _VALUES | {"basis": state["params"]["basis"] or "auto"}
     found = state["clustering"] and _clustering(state["clustering"], state["stream"])
     if found is not None and (labels := state["labels"]) is not None:
         flags = [state[name] for name in ("stopped", "undecided")]

@@ -1,7 +1,7 @@
 """Format 2: which variables a file holds, and how a fit maps to them. No name of a class is part of it."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.execution.stream import Stream
-from funcclust.model.assigners import NearestCenter
+from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Fingerprints, FittedRuns
 from funcclust.model.coreset import CurveCoreset
+from funcclust.model.examples import Lens, NearestExample
 from funcclust.model.options import FitOptions
 from funcclust.storage.netcdf import Variable
-from funcclust.storage.settings import from_json, is_own_basis, to_json
+from funcclust.storage.settings import from_json, is_own_basis, to_json, view_from_json, view_to_json
 
 FORMAT_VERSION = 2
 _TABULATED_TERMS = 256
@@ -40,6 +41,7 @@ _GROUPS = {
     | {"wild_squares": "cluster", "trimmed": "wild_run", "undecided": "cluster direction"}
     | {"anchors": f"anchor {_CURVE}", "basis": "family term time", "own_basis": "own_term time"},
     "choice/": {"cost": "k", "separation": "k", "stability": "k", "shares": "k part", "parents": "k part"},
+    "examples/": {"curves": f"example {_CURVE}", "groups": "lens example", "window": "cluster"},
     "fingerprints/": {"origin": _CURVE, "root": _CURVE, "values": "fingerprint"},
     "sample/": _sample_dims("sampled"),
     "coreset/": _sample_dims("facility")
@@ -149,6 +151,7 @@ def _put_stream(
     }
     settings["stream"] = {
         "options": _params(stream.options.params()),
+        "view": view_to_json(stream.options.view),
         "seed": stream.seed,
         "n_curves": stream.n_seen,
     }
@@ -172,7 +175,7 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
     grid = Grid(arrays["time"], curves["time_name"], curves["time_units"], curves["time_given"])
     names, units = (tuple(arrays[name].tolist()) for name in ("variable", "units"))
     layout = Layout(grid, names, units, curves["named"], curves["variable_axis"], curves["recipe"])
-    options = FitOptions.of(_unpacked(state["options"], arrays))
+    options = replace(FitOptions.of(_unpacked(state["options"], arrays)), view=view_from_json(state["view"]))
     if not state["n_curves"]:
         return Stream(layout, options, state["seed"])
     members = Sample(**_fields_of(arrays, _SAMPLE, "coreset/"), numbered=settings["coreset_numbered"])
@@ -189,16 +192,30 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
 
 
 def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
-    if type(found.assigner) is not NearestCenter:
+    if type(found.assigner) not in (NearestCenter, NearestExample):
         raise ValueError(
             f"The model cannot be saved: a model file cannot hold its {type(found.assigner).__name__}. "
             "Keep this model with pickle."
         )
     choice = found.choice
     settings["result"] = {"inertia": found.inertia, "basis": found.projection.name}
+    settings["result"] |= {"view": view_to_json(found.view), "estimated": found.estimated, "lenses": []}
+    if isinstance(found.assigner, NearestExample):
+        lenses = found.assigner.lenses
+        arrays |= {
+            "examples/curves": found.assigner.examples,
+            "examples/groups": [lens.groups for lens in lenses],
+        }
+        arrays["examples/window"] = found.assigner.windows
+        settings["result"]["lenses"] = [
+            {"columns": lens.columns, "scales": lens.scales, "span": lens.span}
+            | {"view": view_to_json(lens.view), "inhabited": lens.inhabited.tolist()}
+            for lens in lenses
+        ]
     settings["result"]["choice"] = choice and {
         "n_clusters": choice.n_clusters,
         "alternatives": choice.alternatives,
+        "compared": choice.compared,
     }
     arrays |= {
         "cluster": np.arange(found.n_clusters),
@@ -217,25 +234,45 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
 
 
 def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, Any]) -> Clustering:
-    result, view = settings["result"], stream.options.view
+    result, view = settings["result"], view_from_json(settings["result"]["view"])
     geometry = Geometry(stream.layout, arrays["scale"], arrays["fit/window"])
     centers = arrays["centers" if view.identity else "fit/compared_centers"]
     prints = _fields_of(arrays, _FINGERPRINTS, "fingerprints/")
     return Clustering(
         **_fields_of(arrays, _RESULT),
         options=stream.options,
-        view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"]),
+        view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"], stream.layout),
         geometry=geometry,
         centers=centers,
-        assigner=NearestCenter(centers, geometry),
+        assigner=_get_examples(geometry, arrays, result["lenses"]) or NearestCenter(centers, geometry),
+        estimated=result["estimated"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
         sample=Sample(**_fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
         n_seen=stream.n_seen,
         seed=stream.seed,
         runs=None if arrays["label"] is None else FittedRuns(**_fields_of(arrays, _RUNS)),
-        coreset=stream.coreset() if stream.n_seen else None,
+        coreset=stream.coreset() if stream.n_seen and not result["lenses"] else None,
         choice=result["choice"] and Choice(**result["choice"], **_fields_of(arrays, _CHOICE, "choice/")),
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),
     )
+
+
+def _get_examples(
+    geometry: Geometry, arrays: dict[str, Any], lenses: list[dict[str, Any]]
+) -> Assigner | None:
+    if not lenses:
+        return None
+    found = [
+        Lens(
+            view_from_json(each["view"]),
+            each["columns"],
+            each["scales"],
+            tuple(each["span"]),
+            groups,
+            np.array(each["inhabited"]),
+        )
+        for each, groups in zip(lenses, arrays["examples/groups"], strict=True)
+    ]
+    return NearestExample(geometry, arrays["examples/curves"], found, arrays["examples/window"])

@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Tabulated, Wavelet
+from funcclust.bases.families import FPCA, Basis, BSpline, Cosine, Fourier, Legendre, Tabulated, Wavelet
+from funcclust.curves.view import View
+from funcclust.views.chain import Chain
+from funcclust.views.steps import STEPS, Logarithm
 
 FAMILIES: dict[str, Any] = {
+    "bspline": BSpline,
     "cosine": Cosine,
     "fourier": Fourier,
     "fpca": FPCA,
@@ -54,3 +58,18 @@ def from_json(value: Any, functions: Floats | None) -> Any:
         assert functions is not None
         return Tabulated(value["tabulated"], functions)
     return FAMILIES[value["family"]](**{key: item for key, item in value.items() if key != "family"})
+
+
+def view_to_json(view: View) -> list[dict[str, Any]]:
+    """Return the steps of a view, with what they have learnt."""
+    kinds = {kind: name for name, kind in STEPS.items()}
+    return [{"step": kinds[type(step)], **asdict(step)} for step in getattr(view, "steps", ())]
+
+
+def view_from_json(steps: list[dict[str, Any]]) -> View:
+    """Return what `view_to_json` was given, without its anchors."""
+    made = [
+        STEPS[each["step"]](**{key: item for key, item in each.items() if key != "step"}) for each in steps
+    ]
+    made = [Logarithm(tuple(step.floors)) if isinstance(step, Logarithm) else step for step in made]
+    return Chain(tuple(made)) if steps else View()

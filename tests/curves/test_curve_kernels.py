@@ -18,7 +18,7 @@ from funcclust.distances.filling import GapFiller
 from funcclust.distances.l2 import L2Distance
 from funcclust.fitting.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
-from funcclust.views.shapes import Shapes
+from funcclust.views.chain import view_of
 
 
 def geometry_of(curves, grid=None):
@@ -149,7 +149,9 @@ def test_normalising_matches_masked_statistics():
     spreads = np.sqrt(np.ma.average(centered**2, 1, layout.grid.weights, keepdims=True))
     spreads[2] = 1
     for kind, expected in (("center", centered), ("zscore", centered / spreads)):
-        assert Shapes(0, kind).apply(curves, layout) == pytest.approx(expected.filled(np.nan), nan_ok=True)
+        assert view_of(normalize=kind).apply(curves, layout) == pytest.approx(
+            expected.filled(np.nan), nan_ok=True
+        )
 
 
 def test_group_totals_match_bincount():

@@ -113,13 +113,14 @@ def test_every_range_of_the_distortion_is_about_the_same_runs(result):
     assert f"interval {shown['sampling']}," in result.page
 
 
-def test_a_contrast_is_at_a_time_that_most_runs_of_both_clusters_reach(nppad, public_data):
+def test_a_contrast_is_at_a_time_that_most_runs_of_both_clusters_reach(public_data):
     curves = fc.read(public_data / "labelled" / "NPPAD.npz")
-    for facts in nppad.summary["clusters"]:
-        name, time, other = re.fullmatch(r"(\w+) at x = (\d+) .* cluster (\d+)", facts["contrast"]).groups()
+    model = fc.CurveClustering(7, random_state=0).fit(curves)
+    for facts in Findings.gather(model, curves).clusters:
+        name, time, other = re.fullmatch(r"(\w+) at x = (\d+) .* cluster (\d+)", facts.contrast).groups()
         seen = curves[name].sel(time=float(time)).notnull().values
-        for cluster in (facts["cluster"], int(other)):
-            assert seen[nppad.labels["cluster"] == cluster].mean() > 0.5
+        for cluster in (facts.cluster, int(other)):
+            assert seen[model.labels_ == cluster].mean() > 0.5
 
 
 @pytest.mark.parametrize("n_runs", [60, 12_000])

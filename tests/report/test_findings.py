@@ -121,7 +121,7 @@ def awkward_cases():
         "two windows": (windows, {}, "2 spans that do not overlap"),
         "equal names": (frame, {"n_clusters": 2}, "such as same"),
         "blocks": ([curves[:30], curves[30:]], {"n_clusters": 2}, "60 complete runs"),
-        "slopes": (curves, {"n_clusters": 2, "derivative": 1, "objective": "kmedoids"}, "in shape"),
+        "slopes": (curves, {"n_clusters": 2, "derivative": 1, "objective": "kmedoids"}, "against"),
         "random": (curves, {"n_clusters": 2, "basis": "random", "n_basis": 20}, "60 runs in 2 clusters"),
         "crowded": (rng.normal(size=(60, 12, 2)), {"n_clusters": 10}, "a few clusters at a time"),
     }

@@ -114,3 +114,8 @@ def test_the_times_at_which_runs_stop_make_no_cluster(n_curves, seed):
     curves = np.array([np.sin(3 * t), 2 + t, -2 - 3 * t])[labels] + rng.normal(0, 0.03, (n_curves, 40))
     curves[np.arange(40) >= np.where(labels == 2, rng.integers(5, 30, n_curves), 40)[:, None]] = np.nan
     assert fc.CurveClustering(random_state=0).fit(curves).n_clusters_ == 3
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_seventy_clusters(seed):
+    assert fc.CurveClustering(random_state=0).fit(groups([30] * 70, seed=seed)[0]).n_clusters_ == 70

@@ -1,0 +1,27 @@
+"""Draw the pictures of the manual's page on regimes: ``python -m benchmarks.pictures``."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import funcclust as fc
+from benchmarks.campaigns import reference
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+
+def side_by_side(name: str, variable: str, k: int) -> None:
+    campaign = getattr(reference, name)()
+    curves = fc.from_runs(campaign.runs)
+    curves = curves.rename(dict(zip(curves.data_vars, campaign.variables, strict=True)))
+    figure = Figure((10, 3.4), dpi=100, layout="constrained")
+    for ax, n_clusters in zip(figure.subplots(1, 2), (k, "auto"), strict=True):
+        model = fc.CurveClustering(n_clusters, random_state=0).fit(curves)
+        fc.plot.clusters(model, variable, ax=ax)
+        ax.set_title(f"n_clusters={n_clusters!r}", loc="left", fontsize=10)
+    figure.savefig(IMAGES / f"{name}.png")
+
+
+if __name__ == "__main__":
+    side_by_side("runaway", "T", 2)
+    side_by_side("point_kinetics", "power", 3)

@@ -1,0 +1,175 @@
+"""Ways to describe a whole curve by a few numbers that do not depend on when things happen.
+
+Each takes (n_curves, n_points) values without gaps, and their grid. It returns (n_curves, n_numbers).
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.curves.grid import Grid
+from funcclust.curves.stencil import Stencil
+
+_SIZE = 32
+# Crowded towards both ends, so that a narrow spike still fills some of them.
+_RANKS = (1 - np.cos(np.linspace(0, np.pi, _SIZE + 1))) / 2
+_LAST_SHARE = 0.3
+_DEAD_BAND = 0.1  # Of a curve's range. Smaller reversals are noise, and do not lengthen its path.
+
+
+def levels(values: Floats, grid: Grid) -> Floats:
+    """Return the means of the sorted values over given shares of the time."""
+    if _is_even(grid):
+        ordered = np.sort(values, axis=1).astype(float, copy=False)
+        return np.asarray((ordered - ordered[:, :1]) @ _bins(len(grid)) + ordered[:, :1])
+    order, integrals = np.argsort(values, axis=1), np.empty((len(values), _SIZE + 1))
+    ordered, shares = (
+        np.take_along_axis(values, order, 1).astype(float),
+        (grid.weights / grid.weights.sum())[order],
+    )
+    times, areas = (
+        np.pad(np.cumsum(part, axis=1), [(0, 0), (1, 0)])
+        for part in (shares, shares * (ordered - ordered[:, :1]))
+    )
+    _interpolate(times, frozen(areas), _RANKS, integrals)
+    return np.asarray(np.diff(integrals) / np.diff(_RANKS) + ordered[:, :1])
+
+
+@lru_cache(maxsize=8)
+def _bins(n_points: int) -> Floats:
+    """Return (n_points, _SIZE): the share of each bin of ranks that each sorted value fills."""
+    filled = np.clip(_RANKS * n_points - np.arange(n_points)[:, None], 0, 1)
+    return np.asarray(np.diff(filled) / (np.diff(_RANKS) * n_points))
+
+
+def slopes(values: Floats, grid: Grid) -> Floats:
+    """Return the `levels` of the rate of change."""
+    middles = Grid((grid.x[1:] + grid.x[:-1]) / 2)
+    return (
+        levels(np.diff(values, axis=1) / np.diff(grid.x), middles)
+        if len(middles)
+        else np.zeros((len(values), _SIZE))
+    )
+
+
+def spectrum(values: Floats, grid: Grid) -> Floats:
+    """Return the share of the curve's variance that lies below each of some frequencies."""
+    from scipy.fft import rfft
+
+    if not _is_even(grid):
+        even = np.linspace(grid.x[0], grid.x[-1], len(grid))
+        values = Stencil.interpolation(grid.x, even, grid.weights)(values)
+    waves = rfft(values - values[:, :1], axis=1)
+    power = np.square(waves.real) + np.square(waves.imag)
+    power[:, 0] = 0
+    below = np.cumsum(power, axis=1, out=power)
+    shares = _at(below, np.geomspace(1, below.shape[1], _SIZE) - 1)
+    return np.asarray(shares / np.where(below[:, -1:] > 0, below[:, -1:], 1))
+
+
+def path(values: Floats, grid: Grid) -> Floats:
+    """Return the values at equal steps of the way that the curve travels up and down."""
+    travel, eased, result = np.empty(values.shape), np.empty(values.shape), np.empty((len(values), _SIZE))
+    _travel(frozen(values if grid.x[0] <= grid.x[-1] else values[:, ::-1]), _DEAD_BAND, travel, eased)
+    _interpolate(travel, frozen(eased), np.linspace(0, 1, _SIZE), result)
+    return result
+
+
+def turns(values: Floats, grid: Grid) -> Floats:
+    """Return how many times over the curve travels its own range."""
+    travel, eased = np.empty(values.shape), np.empty(values.shape)
+    _travel(frozen(values), _DEAD_BAND, travel, eased)
+    ranges = np.ptp(eased, axis=1, keepdims=True)
+    return np.asarray(travel[:, -1:] / np.where(ranges > 0, ranges, 1))
+
+
+def end(values: Floats, grid: Grid) -> Floats:
+    """Return the level at which the curve ends."""
+    late, weights = _late(values, grid)
+    return (late @ weights)[:, None]
+
+
+def swing(values: Floats, grid: Grid) -> Floats:
+    """Return how much the curve still moves as it ends."""
+    late, weights = _late(values, grid)
+    return np.asarray(np.sqrt(np.square(late - (late @ weights)[:, None]) @ weights))[:, None]
+
+
+def _late(values: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """Weights fade in. At a sharp edge, events just before and just after it would seem two regimes."""
+    ramp = 1 - (grid.x.max() - grid.x) / (_LAST_SHARE * np.ptp(grid.x) or 1)
+    columns = np.flatnonzero(ramp > 0)
+    weights = (grid.weights * np.square(ramp))[columns]
+    return values[:, columns[0] : columns[-1] + 1].astype(float), weights / weights.sum()
+
+
+class Describer(NamedTuple):
+    """A way to describe curves, and what it compares, in words."""
+
+    of: Callable[[Floats, Grid], Floats]
+    meaning: str
+
+
+SINGLE_NUMBERS = ("peak", "trough", "end", "swing")
+DESCRIPTIONS = {
+    "peak": Describer(lambda values, _: values.max(axis=1)[:, None].astype(float), "the peak of {}"),
+    "trough": Describer(
+        lambda values, _: values.min(axis=1)[:, None].astype(float), "the lowest point of {}"
+    ),
+    "end": Describer(end, "the final level of {}"),
+    "swing": Describer(swing, "the final swing of {}"),
+    "turns": Describer(turns, "how often {} rises and falls"),
+    "levels": Describer(levels, "the time that {} spends at each level"),
+    "slopes": Describer(slopes, "the rates of change of {}, whenever they occur"),
+    "spectrum": Describer(spectrum, "the frequencies in {}"),
+    "path": Describer(path, "the rises and falls of {}, whatever their timing"),
+}
+
+
+def _is_even(grid: Grid) -> bool:
+    steps = np.abs(np.diff(grid.x))
+    return len(steps) < 2 or bool(steps.max() < 1.2 * steps.min())
+
+
+def _at(rows: Floats, positions: Floats) -> Floats:
+    """Interpolate every row at the same fractional columns."""
+    left = np.minimum(positions.astype(np.intp), rows.shape[1] - 1)
+    lower, upper = (
+        rows.take(columns, axis=1).astype(float)
+        for columns in (left, np.minimum(left + 1, rows.shape[1] - 1))
+    )
+    return np.asarray(lower + (positions - left) * (upper - lower))
+
+
+@kernel
+def _interpolate(positions: Floats, values: Floats, shares: Floats, result: Floats) -> None:
+    """Interpolate each row at these rising shares of the span of its own rising positions."""
+    last = positions.shape[1] - 1
+    for i in range(len(positions)):
+        p = 0
+        for j in range(len(shares)):
+            wanted = positions[i, 0] + shares[j] * (positions[i, last] - positions[i, 0])
+            while p < last - 1 and positions[i, p + 1] < wanted:
+                p += 1
+            q = min(p + 1, last)
+            step = positions[i, q] - positions[i, p]
+            along = min((wanted - positions[i, p]) / step, 1.0) if step > 0 else 0.0
+            result[i, j] = values[i, p] + along * (values[i, q] - values[i, p])
+
+
+@kernel
+def _travel(values: Floats, dead_band: float, travel: Floats, eased: Floats) -> None:
+    """Follow each curve with some slack, and add up how far the follower moves."""
+    for i in range(len(values)):
+        low = high = held = np.float64(values[i, 0])
+        for p in range(values.shape[1]):
+            low, high = min(low, values[i, p]), max(high, values[i, p])
+        slack, total = dead_band * (high - low) / 2, 0.0
+        for p in range(values.shape[1]):
+            moved = min(max(held, values[i, p] - slack), values[i, p] + slack)
+            total += abs(moved - held)
+            travel[i, p], eased[i, p], held = total, moved, moved
