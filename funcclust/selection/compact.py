@@ -9,6 +9,8 @@ from funcclust.selection.gaps import LEAST_EVIDENCE, Groups, shortest_tree, squa
 _CLEAR_GAP = 2.0
 _COMPACT = 3.0  # Means lie this many times the clusters' widest deviation apart. Slices of a chain do not.
 _MIDDLE = 0.4  # Of the way from a mean to another. Beyond it, a curve lies between them.
+_TINY = 0.01  # Of the largest cluster.
+_OUTNUMBERED = 4
 _STRAYS = 0.05  # At most this share of the smaller cluster may.
 _MANY, _MOSTLY, _LEAST_SEEN = 10, 0.5, 6  # Clusters that stand alone, their share, and the curves of each.
 _WEIGHT = 8.0  # The evidence grows with the separation, and with the root of the smaller cluster's size.
@@ -49,11 +51,11 @@ def separations(points: Floats, counts: Floats, labels: Integers, k: int) -> Flo
 
 
 def compact_groups(
-    points: Floats, counts: Floats, partitions: list[tuple[Integers, Floats]]
+    points: Floats, counts: Floats, partitions: list[tuple[Integers, Floats]], n_lonely: int
 ) -> Groups | None:
     """Join the clusters that touch in each partition, and return the most groups that then stand apart.
 
-    Each partition comes as its labels and its `separations`.
+    Each partition comes as its labels and its `separations`. Another `n_lonely` runs took no part.
     """
     from scipy.sparse.csgraph import connected_components
 
@@ -68,9 +70,10 @@ def compact_groups(
             touching = _touching(points, counts, labels, separations(points, counts, labels, count[0]), k)
     if (many := _mostly_apart(points, counts, partitions, k)) is not None:
         k, best = int(many.max()) + 1, many
-    if best is None:
+    if best is None or not (best := _without_clumps(points, counts, best, n_lonely)).any():
         return None
-    means = np.array([np.average(points[best == j], 0, counts[best == j]) for j in range(k)])
+    k = int(best.max()) + 1
+    means = _extents(points, counts, best, k)[0]
     ends, starts, widths = shortest_tree(squared_distances(means))
     numbers = np.argsort(np.append(0, ends))
     sizes, apart = np.bincount(best, counts), separations(points, counts, best, k)[ends, starts]
@@ -107,15 +110,30 @@ def _mostly_apart(
     return best
 
 
+def _without_clumps(points: Floats, counts: Floats, labels: Integers, n_lonely: int) -> Integers:
+    """Join each tiny cluster to its nearest, if far more runs are lonely: it is part of a heavy tail."""
+    sizes = np.bincount(labels, counts)
+    means = _extents(points, counts, labels, len(sizes))[0]
+    clumps = (sizes < _TINY * sizes.max()) & (_OUTNUMBERED * np.bincount(labels) < n_lonely)
+    homes = np.where(clumps, squared_distances(means)[:, ~clumps].argmin(axis=1), np.cumsum(~clumps) - 1)
+    return np.asarray(homes[labels])
+
+
 def _near(points: Floats, counts: Floats, labels: Integers, k: int) -> Mask:
     """Tell which clusters are near for their width."""
+    means, widest = _extents(points, counts, labels, k)
+    return np.asarray(np.sqrt(squared_distances(means)) < _COMPACT * np.maximum(widest, widest[:, None]))
+
+
+def _extents(points: Floats, counts: Floats, labels: Integers, k: int) -> tuple[Floats, Floats]:
+    """Return each cluster's mean, and its deviation along its longest axis."""
     means, widest = np.zeros((k, points.shape[1])), np.zeros(k)
     for j in np.unique(labels):
         members, shares = points[labels == j], counts[labels == j] / counts[labels == j].sum()
         means[j] = shares @ members
         offsets = (members - means[j]) * np.sqrt(shares)[:, None]
         widest[j] = np.sqrt(max(np.linalg.eigvalsh(offsets.T @ offsets)[-1], 0))
-    return np.asarray(np.sqrt(squared_distances(means)) < _COMPACT * np.maximum(widest, widest[:, None]))
+    return means, widest
 
 
 def crowded(points: Floats, counts: Floats, labels: Integers, k: int) -> Mask:

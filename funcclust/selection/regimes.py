@@ -250,7 +250,9 @@ class _Search:
         partitions = [
             (found.labels, apart) for found, apart in zip(sweep.solutions, sweep.apart, strict=True)
         ]
-        return compact_groups(points[tame], counts[tame], partitions), rows[tame]
+        return compact_groups(
+            points[tame], counts[tame], partitions, int((self.lonely | self.far).sum())
+        ), rows[tame]
 
 
 def _unresolved(sample: Sample, geometry: Geometry) -> list[int]:

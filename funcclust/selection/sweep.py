@@ -16,6 +16,7 @@ _RESAMPLES = 2  # New fits behind each stability.
 _MOST_ALTERNATIVES = 3
 _SHARP_ELBOW = 1.3  # The fall of the log cost up to a k, over its fall to the next.
 _PROMISING = 0.6  # A usual separation at which the sweep goes on, unless it has passed a clear partition.
+_MANY_CLEAR, _BEYOND = 15, 4  # After this many clear clusters, the sweep tries only a few more.
 _MEETING = 0.95
 _JUDGED = 400  # Points on which stability is judged.
 _NEARLY_CLEAR = 0.9  # A separation; clear is above 1.
@@ -34,6 +35,7 @@ class Sweep:
     def of(cls, problem: Problem, counts: Floats, limit: int, last: int, rng: np.random.Generator) -> "Sweep":
         """Go up to `limit`, and double that towards `last` while most clusters are still apart."""
         sweep, last = cls(problem, counts, [], []), min(last, max(1, len(counts) // 2))
+        first = limit
         points, centers = problem.points.astype(np.float64), problem.seed(1, rng)
         while len(centers) > len(sweep.solutions):
             found = problem.improve(centers, rng, _PATIENCE + len(centers) // 5)
@@ -41,6 +43,9 @@ class Sweep:
             sweep.apart.append(separations(points, counts, found.labels, len(centers)))
             if len(centers) == limit and sweep._promises_more(points):
                 limit *= 2
+            clear = max(k for k, apart in enumerate(sweep.apart, 1) if apart.min() > 1)
+            if _MANY_CLEAR <= clear <= len(centers) - _BEYOND:
+                limit = max(first, len(centers))
             if found.cost > 0 and len(centers) < min(limit, last):
                 centers = problem.seed(len(centers) + 1, rng, found.centers)
         return sweep

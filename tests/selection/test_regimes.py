@@ -232,6 +232,10 @@ def test_shares_that_learnt_different_views_merge():
     assert ari(np.arange(40) < 20, model.predict(np.vstack([low, high]))) == 1
 
 
+def test_a_heavy_tail_has_no_clusters():
+    assert fit(continua.student(20_000, 1), 1).n_clusters_ == 1
+
+
 def test_nothing_usable_is_said_to_be_so():
     with pytest.raises(ValueError, match="None of the 9 curves can be used"):
         auto(np.full((9, 5), np.nan))
