@@ -6,6 +6,7 @@ theme:
 nav:
   - Tutorial: index.md
   - Reading files: reading.md
+  - Regimes: regimes.md
   - Clustering: clustering.md
   - Inputs: inputs.md
   - Figures and the report: report.md

@@ -52,7 +52,6 @@ def cases(n_curves: int, scratch: Path) -> dict[str, Callable[[], Callable[[], A
         "fit, weights": lambda: fit(weights=np.random.default_rng(0).exponential(size=n_curves)),
         "fit, derivative": lambda: fit(derivative=1),
         "fit, z-scores": lambda: fit(normalize="zscore"),
-        "fit, automatic k": lambda: fit(n_clusters="auto"),
         "predict, one curve": lambda: lambda: model.predict(curves[:1]),
         "predict": lambda: lambda: model.predict(curves),
         "predict, another grid": lambda: lambda: model.predict(curves, grid=grid**1.1),
@@ -67,19 +66,6 @@ def cases(n_curves: int, scratch: Path) -> dict[str, Callable[[], Callable[[], A
     }
 
 
-def automatic_k() -> None:
-    header("300,000 x 256", "k = 20", "k from 1 to 20", "ratio")
-    for name in ("six_groups", "many_regimes", "rare_regimes"):
-        curves = getattr(fc.datasets, name)(300_000).curves
-        fixed, swept = (
-            timed(
-                lambda seed, k=k, X=curves: fc.CurveClustering(k, max_clusters=20, random_state=seed).fit(X)
-            )[0]
-            for k in (20, "auto")
-        )
-        row(name, fixed, swept, f"{swept / fixed:.2f}x")
-
-
 def main() -> None:
     columns = []
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
@@ -89,4 +75,3 @@ def main() -> None:
     header("feature", *(f"{n_curves:,} curves" for n_curves in SIZES))
     for name in columns[0]:
         row(name, *(column[name] for column in columns))
-    automatic_k()

@@ -55,6 +55,20 @@ def false_alarms() -> None:
         _tally(f"{n_runs:,}", wrong=wrong, n_fits=n_seeds * len(continua.CONTINUA))
 
 
+def six_runs() -> None:
+    """Cut each regime in turn to six runs."""
+    wrong, n_fits = [], 0
+    for make in (make for modules in SETS.values() for module in modules for make in module.WITH_REGIMES):
+        whole = make(seed=0)
+        for regime in np.unique(whole.regime)[:3]:
+            rows = np.append(
+                np.flatnonzero(whole.regime != regime), np.flatnonzero(whole.regime == regime)[:6]
+            )
+            campaign = whole._replace(runs=[whole.runs[i] for i in rows], regime=whole.regime[rows])
+            wrong, n_fits = wrong + [make.__name__] * (not is_right(campaign, fit(campaign))), n_fits + 1
+    print(f"\nWith one regime cut to six runs, {n_fits - len(wrong)} of {n_fits} fits are right.")
+
+
 def shifted_pulses(n_curves: int, n_points: int, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Noisy pulses at any time, of which a `share` are higher."""
     rng, t = np.random.default_rng(0), np.linspace(0, 1, n_points)
@@ -77,10 +91,11 @@ def speed() -> None:
     for n_curves, n_points, share in ((500, 500, 0.3), (200_000, 256, 0.001)):
         _time("six groups", *fc.datasets.six_groups(n_curves, n_points))
         _time(f"pulses, {share:.1%} high", *shifted_pulses(n_curves, n_points, share))
+    _time("rare regimes", *fc.datasets.rare_regimes(200_000))
 
 
 def main(parts: Sequence[str] = ()) -> None:
-    for part in (campaigns, false_alarms, speed):
+    for part in (campaigns, false_alarms, six_runs, speed):
         if part.__name__ in parts or not parts:
             part()
 
