@@ -7,8 +7,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.base
 	$(BIN)/funcclust demo
 
+# The workers already fill the cores, so more BLAS or OpenMP threads would only spin.
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(OPTIONS)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(OPTIONS)
 
 # The demo on the lowest version of each dependency that pyproject.toml allows.
 lowest: .venv-lowest/.ready
