@@ -9,9 +9,9 @@ from funcclust.selection.gaps import LEAST_EVIDENCE, Groups, shortest_tree, squa
 _CLEAR_GAP = 2.0
 _COMPACT = 3.0  # Means lie this many times the clusters' widest deviation apart. Slices of a chain do not.
 _MIDDLE = 0.4  # Of the way from a mean to another. Beyond it, a curve lies between them.
-_TINY = 0.01  # Of the largest cluster.
-_OUTNUMBERED = 4
 _STRAYS = 0.05  # At most this share of the smaller cluster may.
+_TINY = 0.01  # Of the largest cluster.
+_OUTNUMBERED = 4  # A tiny cluster is a clump if this many runs are lonely for each of its own.
 _MANY, _MOSTLY, _LEAST_SEEN = 10, 0.5, 6  # Clusters that stand alone, their share, and the curves of each.
 _WEIGHT = 8.0  # The evidence grows with the separation, and with the root of the smaller cluster's size.
 
@@ -19,17 +19,15 @@ _WEIGHT = 8.0  # The evidence grows with the separation, and with the root of th
 def separations(points: Floats, counts: Floats, labels: Integers, k: int) -> Floats:
     """Return (k, k) separations, above 1 where two clusters are farther apart than slices of one cloud.
 
-    The distance between two means is divided by the summed deviations of their members along it, and
+    The distance between two means is divided by twice the deviation of the wider cluster along it, and
     then by the ratio that so few curves could reach by chance. Each point stands for `counts` curves.
     """
-    pulls = (labels == np.arange(k)[:, None]) * counts
-    sizes, n_seen = pulls.sum(axis=1), np.bincount(labels, minlength=k)
+    pulls, sizes, means = _sums(points, counts, labels, k)
+    n_seen = np.bincount(labels, minlength=k)
     with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.nan_to_num(pulls @ points / sizes[:, None])
         offsets = points - means[labels]
         gaps = np.square(means[:, None] - means).sum(axis=2)
-        along = offsets @ means.T
-        along -= along[np.arange(len(labels)), labels][:, None]
+        along = _along(offsets, means, labels)
         own = np.nan_to_num(pulls @ np.square(along) / sizes[:, None] / gaps)
         # A cluster of few curves shows too little spread: lend it one observation of its neighbour's.
         variances = (n_seen[:, None] * own + np.maximum(own, own.T)) / np.maximum(n_seen, 1)[:, None]
@@ -69,14 +67,14 @@ def compact_groups(
             labels = count[1][labels]
             touching = _touching(points, counts, labels, separations(points, counts, labels, count[0]), k)
     if (many := _mostly_apart(points, counts, partitions, k)) is not None:
-        k, best = int(many.max()) + 1, many
+        best = many
     if best is None or not (best := _without_clumps(points, counts, best, n_lonely)).any():
         return None
     k = int(best.max()) + 1
-    means = _extents(points, counts, best, k)[0]
+    _, sizes, means = _sums(points, counts, best, k)
     ends, starts, widths = shortest_tree(squared_distances(means))
     numbers = np.argsort(np.append(0, ends))
-    sizes, apart = np.bincount(best, counts), separations(points, counts, best, k)[ends, starts]
+    apart = separations(points, counts, best, k)[ends, starts]
     strength = np.sqrt(np.minimum(sizes[ends], sizes[starts])) * (np.clip(apart, 1, 10) - 0.5)
     evidence = LEAST_EVIDENCE + _WEIGHT * strength
     return Groups(numbers[best], numbers[starts], widths, evidence, 0.0)
@@ -112,8 +110,7 @@ def _mostly_apart(
 
 def _without_clumps(points: Floats, counts: Floats, labels: Integers, n_lonely: int) -> Integers:
     """Join each tiny cluster to its nearest, if far more runs are lonely: it is part of a heavy tail."""
-    sizes = np.bincount(labels, counts)
-    means = _extents(points, counts, labels, len(sizes))[0]
+    _, sizes, means = _sums(points, counts, labels, labels.max() + 1)
     clumps = (sizes < _TINY * sizes.max()) & (_OUTNUMBERED * np.bincount(labels) < n_lonely)
     homes = np.where(clumps, squared_distances(means)[:, ~clumps].argmin(axis=1), np.cumsum(~clumps) - 1)
     return np.asarray(homes[labels])
@@ -121,27 +118,29 @@ def _without_clumps(points: Floats, counts: Floats, labels: Integers, n_lonely: 
 
 def _near(points: Floats, counts: Floats, labels: Integers, k: int) -> Mask:
     """Tell which clusters are near for their width."""
-    means, widest = _extents(points, counts, labels, k)
-    return np.asarray(np.sqrt(squared_distances(means)) < _COMPACT * np.maximum(widest, widest[:, None]))
-
-
-def _extents(points: Floats, counts: Floats, labels: Integers, k: int) -> tuple[Floats, Floats]:
-    """Return each cluster's mean, and its deviation along its longest axis."""
-    means, widest = np.zeros((k, points.shape[1])), np.zeros(k)
+    (_, sizes, means), widest = _sums(points, counts, labels, k), np.zeros(k)
     for j in np.unique(labels):
-        members, shares = points[labels == j], counts[labels == j] / counts[labels == j].sum()
-        means[j] = shares @ members
-        offsets = (members - means[j]) * np.sqrt(shares)[:, None]
+        offsets = (points[labels == j] - means[j]) * np.sqrt(counts[labels == j] / sizes[j])[:, None]
         widest[j] = np.sqrt(max(np.linalg.eigvalsh(offsets.T @ offsets)[-1], 0))
-    return means, widest
+    return np.asarray(np.sqrt(squared_distances(means)) < _COMPACT * np.maximum(widest, widest[:, None]))
 
 
 def crowded(points: Floats, counts: Floats, labels: Integers, k: int) -> Mask:
     """Tell which clusters have too many curves between them."""
-    pulls = (labels == np.arange(k)[:, None]) * counts
-    sizes = pulls.sum(axis=1)
-    means = pulls @ points / np.maximum(sizes, 1)[:, None]
-    along = (points - means[labels]) @ means.T
-    along = along - along[np.arange(len(labels)), labels][:, None]
+    pulls, sizes, means = _sums(points, counts, labels, k)
+    along = _along(points - means[labels], means, labels)
     between = pulls @ (along > _MIDDLE * squared_distances(means)[labels])
     return np.asarray(between + between.T > _STRAYS * np.minimum(sizes, sizes[:, None]))
+
+
+def _sums(points: Floats, counts: Floats, labels: Integers, k: int) -> tuple[Floats, Floats, Floats]:
+    """Return the (k, n) count of each point in each cluster, the sizes, and the means; zero if empty."""
+    pulls = (labels == np.arange(k)[:, None]) * counts
+    sizes = pulls.sum(axis=1)
+    return pulls, sizes, pulls @ points / np.where(sizes > 0, sizes, 1)[:, None]
+
+
+def _along(offsets: Floats, means: Floats, labels: Integers) -> Floats:
+    """Return (n, k): each point's offset from its own mean, times the line from there to each mean."""
+    along = offsets @ means.T
+    return np.asarray(along - along[np.arange(len(labels)), labels][:, None])

@@ -8,7 +8,7 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.solvers.search import Problem
 
 LEAST_REGIME = 3  # Curves that make a group.
-_LEAST_CURVES = 8  # Among fewer, nothing is typical.
+LEAST_CURVES = 8  # Among fewer, nothing is typical.
 _LEAST_DIFFUSE = 6  # Curves that make a group when they are far from one another too.
 _MOST_SHARE = 0.1
 _SPARE_CENTERS = 8
@@ -22,7 +22,7 @@ def isolated(problem: Problem, counts: Floats, hidden: Floats, k: int, rng: np.r
     that, the means of large facilities would make every single curve look far out.
     """
     lonely, n_curves, weights = np.zeros(len(counts), bool), float(counts.sum()), problem.weights
-    if n_curves < _LEAST_CURVES:
+    if n_curves < LEAST_CURVES:
         return lonely
     points, reach = problem.points.astype(np.float64), np.full(len(counts), np.nan)
     most = min(math.ceil(_MOST_SHARE * n_curves), n_curves - k)

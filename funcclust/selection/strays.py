@@ -4,10 +4,10 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.geometry import Geometry, column_median
+from funcclust.selection.isolation import LEAST_CURVES
 from funcclust.views.descriptions import levels
 
 _GROSS = 10.0  # In radii that hold 90% of the runs.
-_FEWEST_RUNS = 8  # Among fewer, nothing is typical.
 _RARE = 0.1
 _DIVERGING = 30.0  # Runs diverge if the quartiles of their distances differ by this factor.
 _FAR = 3.0  # In radii of the nearest regime.
@@ -19,7 +19,7 @@ def far_out(vectors: Floats) -> Mask:
     """Tell which centred vectors lie so far out that they would swamp the axes of the others."""
     norms = np.linalg.norm(vectors / (np.abs(vectors).max() or 1) * 1e100, axis=1)
     usual = np.sort(norms)[max(len(norms) * 9 // 10 - 1, len(norms) // 2)]
-    return np.asarray((norms > _GROSS * usual) & (usual > 0) & (len(norms) >= _FEWEST_RUNS))
+    return np.asarray((norms > _GROSS * usual) & (usual > 0) & (len(norms) >= LEAST_CURVES))
 
 
 def strays(raw: Floats, labels: Integers, lonely: Mask, counts: Floats, geometry: Geometry) -> Mask:
