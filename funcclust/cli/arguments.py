@@ -43,19 +43,34 @@ class Reading:
     run
         The columns that name the runs of a table.
     layout
-        One curve in each of the rows or columns, runs one below another, or one run a file.
+        One curve in each of the rows or columns, runs one below another, one run a file, or one a folder.
     stretch
         Map each run to the interval from 0 to 1.
     dayfirst
         Whether 01/02/2024 is in February.
+    header
+        The number of the line that holds the names or the times, from 1, or "none".
+    missing
+        The numbers or words that stand for a missing value, or "none".
+    encoding
+        That of text files, such as cp1251.
+    decimal
+        The decimal mark, if no number shows it.
+    group
+        The group, sheet, stage or analysis to read, where a file has several.
     """
 
     time: str | None = None
     variables: Names = None
     run: Names = None
-    layout: Literal["rows", "columns", "long", "run"] | None = None
+    layout: Literal["rows", "columns", "long", "run", "folders"] | None = None
     stretch: Flag = False
     dayfirst: bool | None = None
+    header: str | None = None
+    missing: Names = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    group: str | None = None
 
     def open(self, source: tuple[str, ...], like: str | None = None) -> "Blocks":
         from funcclust.io import open_blocks

@@ -16,7 +16,7 @@ from funcclust.cautions import AmbiguityError
 STANDARD = "datetime64"
 _EPOCH = "microseconds since 1970-01-01"
 
-CLOCK = r"\d{1,4}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
+CLOCK = r"-?\d{1,4}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
 _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)[-/.](?:\d{4}|\d\d)"
 DATE = (
@@ -85,6 +85,10 @@ def encode_times(times: Any) -> tuple[Floats, str]:
         if isinstance(first, str) and re.fullmatch(f"{DATE}|{CLOCK}", first):
             return parse_times(times.astype(object), None)
     if times.dtype.kind == "M":
+        known = np.unique(times[~np.isnat(times)]) if np.datetime_data(times.dtype)[0] == "ns" else ()
+        if len(known) > 1 and np.diff(known).min() < np.timedelta64(1, "us"):
+            # Dates cannot tell these apart, so they become seconds since the last whole one.
+            return (times - known[0].astype("M8[s]")) / np.timedelta64(1, "s"), ""
         return (times.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "us"), STANDARD
     if times.dtype.kind == "m":
         return times / np.timedelta64(1, "s"), ""

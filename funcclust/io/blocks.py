@@ -7,12 +7,11 @@ from pathlib import Path
 import xarray as xr
 
 from funcclust.io.batch import Batch, RunSource, spread
+from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.gridding.assemble import assemble
 from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.array_file import ArrayFile
-from funcclust.io.sources.numpy_file import NumpyFile
 
 BLOCK_BYTES = 48 << 20
 SAMPLE_CURVES = 400
@@ -39,14 +38,16 @@ class Blocks:
     ) -> None:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
-        self._one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile)
+        self._one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile) and not sources[0].own_times
         self._plan = make_plan(_sample(sources, options), options, notes, as_stored=self._one_array)
         self._notes = notes
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
         self.n_bytes = self.n_curves * curve_bytes
         # The blocks of a large memory map are views, and a status would read and outweigh them.
-        self._bare = self._one_array and isinstance(sources[0], NumpyFile) and self.n_bytes > BLOCK_BYTES
+        self._bare = (
+            self._one_array and files[0].suffix.lower() in (".npy", ".npz") and self.n_bytes > BLOCK_BYTES
+        )
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
         self._blocks: list[list[tuple[int, int, int]]] = []  # Source, start and stop of each part.
         room = 0
@@ -91,7 +92,7 @@ class Blocks:
 def _sample(sources: Sequence[RunSource], options: ReadOptions) -> list[Batch]:
     """Curves from all over the sources. A large array with a full first curve is spared the search."""
     only = sources[0] if len(sources) == 1 and not options.stretch else None
-    if isinstance(only, ArrayFile) and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
+    if isinstance(only, ArrayFile) and not only.own_times and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
         first = list(only.load(0, 1))
         if options.like or first[0].observed().all():
             return first

@@ -1,6 +1,7 @@
 """The ways in which a file fails to be read, and how they are told."""
 
 import csv
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,9 +20,14 @@ READ_ERRORS = (
     EOFError,
     pa.ArrowException,
     zipfile.BadZipFile,
+    tarfile.TarError,
     zlib.error,
     csv.Error,
 )
+
+
+class NotATable(ValueError):
+    """Text that holds no table, and that no known format announces."""
 
 
 @contextmanager
@@ -40,4 +46,6 @@ def naming_file(path: Path) -> Iterator[None]:
 def reason(error: Exception) -> str:
     """Why a file cannot be read, without its name, so that files with one fault share a note."""
     cause = error.__cause__ if str(error).startswith("Cannot read") else error
-    return (isinstance(cause, OSError) and cause.strerror) or str(cause)
+    return (isinstance(cause, OSError) and cause.strerror) or str(cause).partition(". Tables of text")[
+        0
+    ].partition(" It begins:")[0]

@@ -1,7 +1,7 @@
 """Tables of simulation inputs. A master table also names the file of each run."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times
 from funcclust.io.batch import spread
 from funcclust.io.failures import naming_file
+from funcclust.io.formats.registry import read_table
 from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.notes import Notes
-from funcclust.io.tables.pieces import read_table
+from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import is_run_key
 
@@ -27,12 +28,16 @@ def read_inputs(path: str | os.PathLike[str]) -> Any:
     """
     path = Path(path).expanduser()
     with naming_file(path):
-        table = read_table(path)
+        table = read_table(path, ReadOptions(layout="rows"))
         if not len(table):
             raise ValueError("it has no rows")
     notes = Notes()
     notes.add_remarks(table.remarks, path.name)
-    frame = pd.DataFrame(input_columns(table))
+    for column, row in np.argwhere(np.isinf(table.numbers)):
+        notes.add("Infinite inputs were read as missing", f"{table.header.names[column]} in row {row + 1}")
+    frame = pd.DataFrame(
+        input_columns(replace(table, numbers=np.where(np.isinf(table.numbers), np.nan, table.numbers)))
+    )
     frame.attrs["notes"] = str(notes)
     return frame
 

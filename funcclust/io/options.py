@@ -1,16 +1,24 @@
 """What the user, or a saved model, says about how to read."""
 
+import codecs
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.io.batch import Schema
 
-LAYOUTS = ("rows", "columns", "long", "run")
+LAYOUTS = ("rows", "columns", "long", "run", "folders")
+# Given as the time, the header or the missing values, it says that the file has none.
+ABSENT = "none"
+NO_HEADER = 0
 Names = str | Sequence[str] | None
+Missing = float | str | Iterable[float | str] | None
 FORMAT = 1
 # The window of each value of a flat curve, or -1 where few runs reach, as pairs (window, length).
 Windows = tuple[tuple[int, int], ...]
@@ -26,6 +34,7 @@ class Recipe:
     dayfirst: bool | None
     resampled: bool  # False if the grid is the runs' own.
     windows: Windows = ()  # Empty if runs span the whole grid.
+    missing: tuple[str, ...] | None = None
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self), "grid": self.grid.tolist()})
@@ -39,6 +48,7 @@ class Recipe:
             parts = {name: tuple(v) if isinstance(v, list) else v for name, v in saved["schema"].items()}
             schema = Schema(**parts)  # type: ignore[arg-type]
             saved["windows"] = tuple(map(tuple, saved.get("windows", ())))
+            saved["missing"] = as_missing(saved.get("missing"))
             return cls(**{**saved, "schema": schema, "grid": np.array(saved["grid"], float)})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f'like= must be the attrs["recipe"] of curves read earlier: {error}') from error
@@ -55,10 +65,34 @@ class ReadOptions:
     stretch: bool = False
     dayfirst: bool | None = None
     like: Recipe | None = None
+    header: int | None = None  # The line of names, counted from 1.
+    missing: tuple[str, ...] | None = None  # None for the usual fill values.
+    encoding: str | None = None
+    decimal: str | None = None
+    group: str | None = None
+    reader: Callable[[Path], Any] | None = None
+    by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
+    usual_decimal: str | None = None  # That of the campaign, for files that do not show their own.
 
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise ValueError(f"Unknown layout {self.layout!r}. Choose from {', '.join(LAYOUTS)}.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark is {self.decimal!r}. Give '.' or ','.")
+        if self.reader is not None and not callable(self.reader):
+            raise ValueError("reader= must be a function that takes a path and returns a table.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"Unknown encoding {self.encoding!r}. Give one such as cp1251.") from None
+
+    @property
+    def missing_numbers(self) -> tuple[float, ...] | None:
+        return None if self.missing is None else tuple(float(x) for x in self.missing if _is_number(x))
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        return tuple(mark for mark in self.missing or () if not _is_number(mark))
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -70,3 +104,31 @@ def as_names(names: Names) -> tuple[str, ...]:
     if names is None:
         return ()
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
+
+
+def as_missing(marks: Missing) -> tuple[str, ...] | None:
+    if marks is None:
+        return None
+    given = (
+        []
+        if marks is False
+        else [marks]
+        if isinstance(marks, str) or not isinstance(marks, Iterable)
+        else marks
+    )
+    return tuple(str(mark) for mark in given if mark != ABSENT)
+
+
+def as_line(header: int | str | None) -> int | None:
+    """The number of the line that the option ``header`` names."""
+    if header is None:
+        return None
+    if header is False or str(header).lower() == ABSENT:
+        return NO_HEADER
+    if header is not True and not (str(header).isdecimal() and int(header) > 0):
+        raise ValueError(f"The header is {header!r}. Give the number of its line, counted from 1, or 'none'.")
+    return int(header)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text))

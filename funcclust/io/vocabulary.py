@@ -18,8 +18,18 @@ _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
 _RUNS = {
     "run", "case", "real", "realization", "realisation", "member", "sim", "simulation", "sample", "id",
     "curve", "trial", "replicate", "rep", "experiment", "prefix", "job", "name", "series", "trajectory",
-    "runid", "caseid", "file", "filename",
+    "runid", "caseid", "file", "filename", "scenario", "design", "variant", "config", "configuration",
 }  # fmt: skip
+# Headings of columns that describe a run. They are never themselves the name of one.
+_DESCRIPTIONS = {
+    "model", "region", "country", "site", "station", "sensor", "location", "label", "class", "group", "type",
+    "category", "policy", "treatment", "variable", "unit", "parameter", "code", "key",
+}  # fmt: skip
+_QUANTITIES = re.compile(
+    r"^(temp|press|dens|vel|speed|accel|vol|mass|force|flow|flux|power|current|heat|stress|strain|conc"
+    r"|angle|torque|level|height|depth)|(eng|energy)$"
+)
+_AXES = {"freq", "frequency", "wavelength", "wavenumber", "depth", "distance", "position", "age", "lag"}
 _STATISTICS = {"mean", "average", "avg", "median", "std", "stdev", "sd", "dev", "min", "max", "total"}
 _FILLERS = {"no", "nr", "num", "number", "n", "of"}
 _SYMBOL = (
@@ -30,6 +40,7 @@ _SYMBOL = (
 _UNIT = re.compile(rf"-+|(?:1/)?{_SYMBOL}(?:[ ./*·]\(?{_SYMBOL}\)?)*")
 
 
+@lru_cache(maxsize=1 << 12)
 def words(name: str) -> list[str]:
     """The lower-case words of a name, in the singular, without digits."""
     found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
@@ -79,6 +90,22 @@ def is_run_key(name: str) -> bool:
     """Whether a name means the identity of a run."""
     parts = set(words(name)) - _FILLERS
     return bool(parts & _RUNS) and (parts <= _RUNS | _ROW_NUMBERS or words(name)[-1] == "id")
+
+
+def is_axis_name(name: str) -> bool:
+    """Whether a name means something other than the time along which curves often run."""
+    return name == "x" or is_counter(name) or bool(_AXES.intersection(words(name)))
+
+
+def is_heading(name: str) -> bool:
+    """Whether a word in a column of names heads that column."""
+    known = is_run_key(name) or time_rank(name) or _DESCRIPTIONS.intersection(words(name)[-1:])
+    return bool(known) and not re.search(r"\d", name)
+
+
+def quantities(name: str) -> frozenset[str]:
+    """The physical quantities that a name mentions. Two that differ cannot be in one unit."""
+    return frozenset(found[1] or "energy" for word in words(name) if (found := _QUANTITIES.search(word)))
 
 
 def is_statistic(name: str) -> bool:

@@ -80,11 +80,14 @@ def test_files_of_one_campaign_may_differ_in_form(tmp_path, write, write_run):
     assert_array_equal(curves["T"], [[0, 2, 4]] * 30)
 
 
-def test_a_run_in_other_units_is_pointed_out(tmp_path, write_run):
+def test_a_run_in_other_units_is_converted(tmp_path, write_run):
     for run, unit in enumerate(["Pa", "Pa", "bar"]):
         write_run(f"run_{run}.csv", header=f"time,P ({unit})")
 
-    assert "P is in bar and not in Pa, and was not converted, as in: run_2" in read(tmp_path).attrs["notes"]
+    curves = read(tmp_path)
+
+    assert_array_equal(curves["P"][:, -1], [5, 5, 5e5])
+    assert "P is converted from bar to Pa where needed, as in: run_2" in curves.attrs["notes"]
 
 
 def test_a_master_table_lists_the_runs_and_their_inputs(tmp_path, write, write_run):
@@ -159,7 +162,12 @@ def test_the_campaign_matches_a_plain_reading_of_each_file(campaign):
     for name in truth["run"]:
         run = pd.read_csv(folder / "runs" / f"{name}.csv").drop_duplicates("time").sort_values("time")
         expected = np.interp(curves["time"], run["time"], run["T_K"], right=np.nan)
-        assert_allclose(curves["T_K"].sel(curve=name), expected)
+        # Where lines between the grid's points would miss its shape, a point holds the mean of its cell.
+        grid, found = curves["time"].values, curves["T_K"].sel(curve=name).values
+        for point in np.flatnonzero(~np.isclose(found, expected, rtol=1e-7, equal_nan=True)):
+            cell = (grid[point] + grid[[max(point - 1, 0), min(point + 1, len(grid) - 1)]]) / 2
+            mean = np.interp(np.linspace(*cell, 2001), run["time"], run["T_K"]).mean()
+            assert found[point] == pytest.approx(mean, rel=1e-5)
 
 
 def test_a_new_run_is_read_like_the_earlier_ones_in_any_format(campaign, tmp_path):

@@ -208,7 +208,7 @@ def test_two_possible_times_stop_a_campaign_until_one_is_named(write, tmp_path):
     for run in range(3):
         write(f"run_{run}.csv", "time_a,time_b,y\n0,0,1\n1,5,2\n2,6,4\n")
 
-    with pytest.raises(ValueError, match=r"'time_a', 'time_b'.*--time"):
+    with pytest.raises(ValueError, match=r"(?s)--time time_a.*--time time_b"):
         read(tmp_path)
     assert_array_equal(read(tmp_path, time="time_b")["time"], [0, 5, 6])
 

@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from funcclust.cautions import AmbiguityError
 from funcclust.files import as_text
 from funcclust.io.finding.preview import Family, Preview
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.options import ReadOptions
-from funcclust.io.vocabulary import find_name, is_anonymous, made_unique, qualified
+from funcclust.io.vocabulary import find_name, is_anonymous, is_run_key, made_unique, qualified, words
+from funcclust.words import listing
 
 _TOKEN = re.compile(r"[/_ -]|\.(?!\d)|(?:[^/_ .-]|\.(?=\d))+")
 _SEPARATORS = "/_ .-"
@@ -45,7 +47,8 @@ class FileKind:
 
 def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[FileKind]:
     """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
-    kinds = _by_content(families, options)
+    by_name = _are_probes(families, options)
+    kinds = _by_content(families, options, by_name)
     if not 1 < len(kinds) <= _MOST_OUTPUTS:
         return []
     for kind in kinds:
@@ -55,13 +58,50 @@ def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[FileK
     if len(outputs) < 2:
         return []
     _label(outputs)
-    if not _are_variables(outputs, len(main.cases), options):
+    if not by_name and not _are_variables(outputs, len(main.cases), options):
         return []
     _name_cases(outputs, main)
     return outputs
 
 
-def _by_content(families: Sequence[Family], options: ReadOptions) -> list[FileKind]:
+def _are_probes(families: Sequence[Family], options: ReadOptions) -> bool:
+    """Whether files with the same columns, such as inlet.csv and outlet.csv, belong to one run."""
+    if options.by_folder is not None:
+        return options.by_folder
+    runs = [
+        group
+        for group in families
+        if any(p.evident and p.variables and not p.holds_many for p in group.previews)
+    ]
+    variables = [preview.variables for group in runs for preview in group.previews if preview.variables]
+    if (
+        not variables
+        or all(map(is_anonymous, variables[0]))
+        or not all(_alike(variables[0], v) for v in variables)
+    ):
+        return False
+    folders: dict[Path, set[str]] = defaultdict(set)
+    for path in join_restarts([path for group in runs for path in group.members], options):
+        folders[path.parent].add(path.stem)
+    stems, count = Counter(map(frozenset, folders.values())).most_common(1)[0]
+    if options.like:
+        return any(f"{stem} {variables[0][0]}" in options.wanted for stem in stems)
+    cases = len(folders) >= len(stems) or all(is_run_key(folder.name) for folder in folders)
+    if (
+        len(stems) > 1
+        and count > max(1, len(folders) / 2)
+        and cases
+        and all(words(s) and not is_run_key(s) for s in stems)
+    ):
+        raise AmbiguityError(
+            f"Each of {count:,} folders holds the files {listing(sorted(stems))}, with the same columns. Choose:\n"
+            "    --layout folders   each folder is one run, and its files are its variables\n"
+            "    --layout run       each file is one run"
+        )
+    return False
+
+
+def _by_content(families: Sequence[Family], options: ReadOptions, named: bool) -> list[FileKind]:
     """Group single runs by their variables or, if those have no names, by the name of the file."""
     kinds: list[FileKind] = []
     by_name: dict[str, FileKind] = {}
@@ -70,9 +110,9 @@ def _by_content(families: Sequence[Family], options: ReadOptions) -> list[FileKi
         previews = [preview for preview in group.previews if preview.variables and not preview.holds_many]
         if not any(preview.evident for preview in previews):
             broken += group.members * all(preview.error for preview in group.previews)
-        elif FileKind(previews, []).anonymous and options.layout is None:
+        elif named or (FileKind(previews, []).anonymous and options.layout is None):
             for path in group.members:
-                name = re.sub(r"\d+", "", path.name)
+                name = path.name if named else re.sub(r"\d+", "", path.name)
                 if name not in by_name:
                     kinds.append(by_name.setdefault(name, FileKind([], [])))
                 by_name[name].paths.append(path)
@@ -86,10 +126,10 @@ def _by_content(families: Sequence[Family], options: ReadOptions) -> list[FileKi
             kind.paths += group.members
         if len(kinds) > _MOST_OUTPUTS:
             break
-    named = {_place(path): kind for kind in kinds for path in kind.paths} if broken else {}
+    places = {_place(path): kind for kind in kinds for path in kind.paths} if broken else {}
     for path in broken:
-        if _place(path) in named:
-            named[_place(path)].paths.append(path)
+        if _place(path) in places:
+            places[_place(path)].paths.append(path)
     return kinds
 
 

@@ -16,14 +16,14 @@ from funcclust.io.finding.paths import name_runs
 from funcclust.io.finding.preview import Preview, preview_file, preview_some
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.finding.survey import ChosenFiles
-from funcclust.io.layouts.layout import EACH_FILE_A_RUN
+from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.formats.registry import Reread
+from funcclust.io.layouts.telling import EACH_FILE_A_RUN
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.array_file import ArrayFile
 from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
-from funcclust.io.tables.pieces import Reread
 from funcclust.io.vocabulary import is_anonymous, natural_key
 
 # The sources, the files that they read, and the options as those files settled them.
@@ -147,11 +147,14 @@ def _open_shares(
     shares: dict[str, ArrayFile | TableSource] = {}
     for path, name in zip(paths, name_runs(paths), strict=True):
         preview = seen.get(path) or preview_file(path, options, alone=False)
+        if isinstance(preview.error, AmbiguityError):
+            with naming_file(path):
+                raise preview.error
         if preview.array:
             shares[name] = preview.array
             sources.append(preview.array)
         elif preview.roles and preview.holds_many:
-            pieces = Reread(path) if len(preview.pieces) == 1 < len(paths) else preview.pieces
+            pieces = Reread(path, options) if len(preview.pieces) == 1 < len(paths) else preview.pieces
             shares[name] = SOURCES[preview.roles.kind](path, pieces, preview.roles, options.dayfirst, notes)
             sources.append(shares[name])
         else:

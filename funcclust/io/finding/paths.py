@@ -8,8 +8,10 @@ from pathlib import Path
 
 from funcclust.files import as_text
 from funcclust.io.finding.own_output import BOOKKEEPING, own_output
-from funcclust.io.formats import COMPRESSED_SUFFIXES, ZARR_MARKERS
+from funcclust.io.formats import ema
+from funcclust.io.formats.hdf5 import ZARR_MARKERS
 from funcclust.io.notes import Notes
+from funcclust.io.tables.pieces import CODECS
 from funcclust.io.vocabulary import made_unique, natural_key
 
 PathLike = str | os.PathLike[str]
@@ -40,6 +42,10 @@ def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path
         found = [name for name in found if name not in results]
         for folder in sorted({os.path.basename(os.path.dirname(name)) for name in results}):
             notes.add("Set aside, funcclust's own output in", folder)
+    # The workbench's files make sense only together.
+    for folder in [os.path.dirname(name) for name in found if os.path.basename(name) == ema.INPUTS]:
+        if len(found) > 1 and ema.is_results(Path(folder)):
+            found = [folder, *(name for name in found if os.path.dirname(name) != folder)]
     if not found:
         raise FileNotFoundError(
             f"There are no files to read in {', '.join(map(str, items)) or 'an empty list'}."
@@ -88,7 +94,7 @@ def name_runs(paths: Sequence[PathLike]) -> list[str]:
     (['case7', 'case8'], ['1.5', '2'])
     """
     names = relative_names(paths)
-    names = [os.path.splitext(name)[0] if name.endswith(COMPRESSED_SUFFIXES) else name for name in names]
+    names = [os.path.splitext(name)[0] if name.endswith(tuple(CODECS)) else name for name in names]
     folders = [name[::-1] for name in _without_shared_parts([name[::-1] for name in names])]
     if folders != names:
         return made_unique(folders)

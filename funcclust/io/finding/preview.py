@@ -9,17 +9,17 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
-from funcclust.io.formats import is_array_file
+from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.formats.registry import is_text_file, open_file
 from funcclust.io.inputs import Master, find_master
+from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import schema_of
-from funcclust.io.layouts.layout import find_roles
-from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.array_file import ArrayFile
-from funcclust.io.sources.run_files import open_array
 from funcclust.io.sources.table_source import sample_table
+from funcclust.io.tables.axis import PATTERN
 from funcclust.io.tables.form import TextForm
-from funcclust.io.tables.pieces import Pieces, open_pieces
+from funcclust.io.tables.pieces import Pieces
+from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import time_rank
 
@@ -44,11 +44,15 @@ class Preview:
     @property
     def evident(self) -> bool:
         """Whether it holds curves beyond doubt."""
-        return bool(self.array or (self.roles and self.roles.evident))
+        if self.table is None or self.roles is None:
+            return self.array is not None
+        # A table of inputs may have a column that rises, but seldom as its first.
+        leads = self.roles.kind == "rows" or self.roles.time == 0
+        return not self.table.header.named or self.roles.evidence > PATTERN - leads
 
     @property
     def form(self) -> TextForm | None:
-        return self.table.form if self.table is not None else None
+        return self.table.form if self.table is not None and is_text_file(self.path) else None
 
     def times(self) -> Floats:
         """The times of a single run, if they are numbers."""
@@ -84,15 +88,17 @@ class Family:
 def preview_file(path: Path, options: ReadOptions, alone: bool) -> Preview:
     preview = Preview(path)
     try:
-        if is_array_file(path):
-            preview.array = open_array(path, options, alone)
-            preview.variables = preview.array.variables
+        content = open_file(path, options, alone)
+        if isinstance(content, ArrayFile):
+            preview.array, preview.variables = content, content.variables
             if not alone:
-                preview.array.close()
+                content.close()
             return preview
-        preview.pieces = open_pieces(path)
+        preview.pieces = content
         preview.table = sample_table(preview.pieces)
-        preview.master = find_master(preview.table, path) if len(preview.pieces) == 1 else None
+        preview.master = (
+            find_master(preview.table, path) if len(content) == 1 and not preview.table.roles else None
+        )
         if not preview.master:
             preview.roles = find_roles(preview.table, options, alone)
             preview.variables = schema_of(preview.table.header, preview.roles).variables

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from funcclust.io.finding.preview import Family, Preview
-from funcclust.io.layouts.extract import run_names
+from funcclust.io.layouts.keys import run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.vocabulary import is_anonymous
 

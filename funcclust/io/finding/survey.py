@@ -12,7 +12,7 @@ from funcclust.io.finding.cases import FileKind, find_outputs
 from funcclust.io.finding.paths import family, relative_names
 from funcclust.io.finding.preview import Family, Preview, preview_file, preview_some
 from funcclust.io.finding.split_variables import variable_files
-from funcclust.io.formats import is_text_file
+from funcclust.io.formats.registry import is_text_file
 from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions

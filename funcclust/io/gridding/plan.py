@@ -14,8 +14,11 @@ from funcclust.io.gridding.status import sample_windows
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions, Recipe
 from funcclust.io.timeline import stretched
+from funcclust.io.units import convert
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 from funcclust.words import listing
+
+_UNCONVERTED = "is in other units than elsewhere"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,10 @@ def make_plan(
         schema = _common_schema(sound, options, as_stored)
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
         conformed = list(conform(sound, schema, options.stretch, notes))
+    # A few runs in a foreign unit are skipped. If there are more, it is not clear which are the foreign ones.
+    foreign = [batch for batch in conformed if _UNCONVERTED in batch.problem]
+    if 10 * sum(map(len, foreign)) > sum(map(len, conformed)):
+        raise ValueError(f"The runs cannot be compared. {foreign[0].names[0]}: {foreign[0].problem}")
     usable = [batch for batch in conformed if not batch.problem and (as_stored or _has_curve(batch))]
     if not usable:
         problem = next(
@@ -52,7 +59,9 @@ def make_plan(
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
     if not options.like:
         grid, own = (usable[0].times, True) if as_stored and not options.stretch else reference_grid(usable)
-        recipe = Recipe(schema, grid, options.stretch, options.dayfirst, resampled=not own)
+        recipe = Recipe(
+            schema, grid, options.stretch, options.dayfirst, resampled=not own, missing=options.missing
+        )
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
     interpolated = recipe.resampled or any(batch.printed for batch in usable)
@@ -62,6 +71,8 @@ def make_plan(
         for batch in usable
     )
     notes.add(_describe(recipe))
+    if recipe.schema.calendar:
+        notes.add("The times are dates, so distances and costs integrate over days")
     windows = {window for window, _ in recipe.windows}
     if max(windows, default=0) > 0:
         notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
@@ -170,12 +181,24 @@ def _conformed(batch: Batch, schema: Schema, columns: list[int | None], recipe: 
         return replace(batch, problem=f"its times are {'not ' * (not own.calendar)}dates, unlike the others")
     elif own.calendar != schema.calendar:
         batch = replace(batch, times=change_calendar(batch.times, own.calendar, schema.calendar))
-    if columns == list(range(len(own.variables))):
+    if columns == list(range(len(own.variables))) and (own.units, own.time_units) == (
+        schema.units,
+        schema.time_units,
+    ):
         return batch
     if not any(column is not None for column in columns):
         return replace(batch, problem=f"it has {listing(own.variables)}, but not {listing(schema.variables)}")
     blank = np.broadcast_to(np.nan, batch.values[0].shape)
-    return replace(batch, values=[blank if column is None else batch.values[column] for column in columns])
+    name, values = schema.time_name, []
+    try:
+        times = convert(batch.times, own.time_units, schema.time_units)
+        for name, unit, column in zip(schema.variables, schema.units, columns, strict=True):  # noqa: B007
+            values.append(blank if column is None else convert(batch.values[column], own.units[column], unit))
+    except ValueError as error:
+        return replace(batch, problem=f"{name} {_UNCONVERTED}: {error}")
+    # Rounded, so that 0.1 min is the 6 s of the other runs.
+    times = times if times is batch.times else np.array([float(f"{time:.12g}") for time in times])
+    return replace(batch, times=times, values=values)
 
 
 def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], notes: Notes) -> None:
@@ -189,7 +212,7 @@ def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], n
         if i is not None
     ]
     for name, unit, other in pairs:
-        if unit and other and unit.casefold() != other.casefold():
-            notes.add(f"Warning: {name} is in {other} and not in {unit}, and was not converted, as in", first)
+        if unit and other and unit != other:
+            notes.add(f"{name} is converted from {other} to {unit} where needed, as in", first)
     if own.calendar and schema.calendar and own.calendar != schema.calendar:
         notes.add(f"Dates in the calendar {own.calendar} were moved to {schema.calendar}, as in", first)

@@ -2,10 +2,59 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers
+
+# The share of a curve's integral that interpolation may lose.
+_TOLERANCE = 0.003
 
 
 def resample(times: Floats, values: Floats, grid: Floats) -> Floats:
+    """Interpolate along the last axis, but keep the integral of what is narrower than the grid.
+
+    Where a run is finer than the grid and straight lines between the grid's points miss its shape, a point
+    takes the mean of the run over the cell around it. The trapezoid rule then gives the run's own integral.
+    """
+    result = interpolate(times, values, grid)
+    inside = slice(np.searchsorted(grid, times[0]), np.searchsorted(grid, times[-1], "right"))
+    points, lines = grid[inside], result[..., inside]
+    if len(points) < 2:
+        return result
+    edges = np.concatenate([points[:1], (points[1:] + points[:-1]) / 2, points[-1:]])
+    left = np.minimum(np.searchsorted(times, edges, "right"), len(times) - 1) - 1
+    crowded = left[1:] - left[:-1] > 1
+    if not crowded.any():
+        return result
+    means, widths = _means(times, values, edges, left), edges[1:] - edges[:-1]
+    # What straight lines would give as the mean of each cell.
+    rise = (lines[..., 1:] - lines[..., :-1]) * ((points[1:] - points[:-1]) / 8)
+    missed = means - lines
+    missed[..., :-1] -= rise / widths[:-1]
+    missed[..., 1:] += rise / widths[1:]
+    shares, known = widths / (edges[-1] - edges[0]), np.where(np.isnan(means), 0, means)
+    swing = abs(known - (known @ shares)[..., None])
+    crowded[1:] |= crowded[:-1]  # A line through a narrow peak also distorts the cells beside it.
+    crowded[:-1] |= crowded[1:]
+    np.copyto(
+        lines, means, where=crowded & (abs(missed) > _TOLERANCE * (swing + (swing @ shares)[..., None]))
+    )
+    return result
+
+
+def _means(times: Floats, values: Floats, edges: Floats, left: Integers) -> Floats:
+    """The mean between each two edges. ``left`` is the step in which each edge lies."""
+    steps, into = times[1:] - times[:-1], edges - times[left]
+    # From its first value, a constant has the mean zero exactly.
+    start = np.nan_to_num(values[..., :1], nan=0) if np.isnan(values[..., 0]).any() else values[..., :1]
+    values = values - start
+    low = values.take(left, axis=-1)
+    partial = (low + (values.take(left + 1, axis=-1) - low) * (into / steps[left] / 2)) * into
+    # Sums cell by cell keep a small tail exact beside a huge peak, as a running sum would not.
+    whole = np.add.reduceat((values[..., 1:] + values[..., :-1]) * (steps / 2), left, axis=-1)[..., :-1]
+    whole[..., left[1:] == left[:-1]] = 0
+    return np.asarray(start + (whole + partial[..., 1:] - partial[..., :-1]) / (edges[1:] - edges[:-1]))
+
+
+def interpolate(times: Floats, values: Floats, grid: Floats) -> Floats:
     """Interpolate along the last axis. The result is NaN outside ``times``, in gaps, and next to NaN."""
     position = np.interp(grid, times, np.arange(len(times), dtype=float))
     left = position.astype(np.intp)

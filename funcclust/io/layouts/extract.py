@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -10,12 +10,12 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.curves.dates import parse_times
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.layouts.keys import key_cells, stacked_runs
-from funcclust.io.layouts.roles import TableRoles
-from funcclust.io.layouts.wide import DATES, numbered_columns
 from funcclust.io.tables.header import Header
-from funcclust.io.tables.table import Table, group_codes
+from funcclust.io.tables.roles import TableRoles
+from funcclust.io.tables.series import DATES, main_series
+from funcclust.io.tables.table import Table
 from funcclust.io.timeline import in_order, on_own_steps
+from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_placeholder, time_rank
 
 
@@ -39,9 +39,9 @@ def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Flo
 def one_run(table: Table, roles: TableRoles, name: str, dayfirst: bool | None) -> Batch:
     times, calendar = _times(table, roles.time, dayfirst)
     values = table.numbers[list(roles.values), None]
-    batch = Batch(
-        [name], schema_of(table.header, roles, calendar), times, values, {}, table.remarks, origin=name
-    )
+    coords = _coords(table.take(slice(1)), roles) if roles.inputs and len(table) else {}
+    schema = schema_of(table.header, roles, calendar)
+    batch = Batch([name], schema, times, values, coords, table.remarks, origin=name)
     return on_own_steps(in_order(batch))[0]
 
 
@@ -60,6 +60,9 @@ def curves_in_columns(
     if roles.time is None:
         all_times = np.arange(curves.shape[2], dtype=float)[None]
     batch = Batch(roles.runs[runs], schema_of(table.header, roles, found[0][1]), all_times[0], curves)
+    for (variable, run), column in np.ndenumerate(columns) if len(set(table.header.units)) > 1 else ():
+        unit, target = table.header.units[column], batch.schema.units[variable]
+        curves[variable, run] = convert(curves[variable, run], unit, target)
     if roles.own_times:
         return [
             in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(all_times)
@@ -69,30 +72,22 @@ def curves_in_columns(
 
 def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool | None) -> list[Batch]:
     schema = schema_of(table.header, roles)
-    stem, series, times = numbered_columns(table, roles.values)
-    if len(series) < len(roles.values):
-        times = np.arange(len(roles.values), dtype=float)
-    elif stem == DATES:
-        times, calendar = parse_times(np.array(table.header.names, object)[series], dayfirst)
+    n_points = len(roles.values) // len(roles.variables)
+    series = main_series(table.header, [column for column in roles.values if column < len(table.numbers)])
+    times = series.numbers
+    if len(series.columns) < n_points:
+        times = np.arange(n_points, dtype=float)
+    elif series.stem == DATES:
+        times, calendar = parse_times(np.array(table.header.names, object)[list(series.columns)], dayfirst)
         schema = replace(schema, time_name="time", calendar=calendar)
     else:
-        schema = replace(schema, time_name=stem if time_rank(stem) else "time")
-    values = np.full((1, len(table), len(roles.values)), np.nan)
+        schema = replace(schema, time_name=series.stem if time_rank(series.stem) else "time")
+    cells = np.full((len(table), len(roles.values)), np.nan)
     present = [column for column in roles.values if column < len(table.numbers)]
-    values[0, :, : len(present)] = table.numbers[present].T
+    cells[:, : len(present)] = table.numbers[present].T
+    values = cells.reshape(len(table), -1, n_points).swapaxes(0, 1)
     batch = Batch(names, schema, times, values, _coords(table, roles))
     return on_own_steps(in_order(batch))
-
-
-def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
-    """The number of each row's run, and the names of those runs: their keys joined by slashes."""
-    if not roles.keys:
-        groups = stacked_runs(table.times(roles.time or 0, True)[0])
-        return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
-    cells = [key_cells(table, column) for column in roles.keys]
-    groups = group_codes(cells, len(table))
-    first_rows = np.unique(groups, return_index=True)[1]
-    return groups, reduce(lambda left, right: left + "/" + right, [column[first_rows] for column in cells])
 
 
 def long_runs(

@@ -1,11 +1,14 @@
-"""Find the columns that tell the runs of a long table apart."""
+"""Runs one below another: the columns that tell them apart, and those that describe them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
+from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table, group_codes, is_whole
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_run_key
@@ -33,7 +36,7 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
     if 2 * clashes(list(codes)) > n_rows:
         numeric = _numeric_candidates(timed, time)
         codes |= numeric
-        if 2 * clashes(list(codes)) > n_rows:
+        if clashes(list(codes)):
             codes = {column: code for column, code in codes.items() if column not in numeric}
     keys, fewest = list(codes), clashes(list(codes))
     # Numbers are doubted before text, and both before a column that is called "run".
@@ -48,14 +51,18 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
 def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
     """Columns with few values, such as a swept parameter. The last column left is the result, not a key."""
     plain = [column for column in range(len(table.numbers)) if column != time and column not in table.texts]
-    found = {}
+    found, times = {}, table.times(time, True)[0]
+    # Where runs follow one another, a column that changes within one of them is a result.
+    within = np.diff(runs) == 0 if (runs := stacked_runs(times))[-1] else np.zeros(len(times) - 1, bool)
     for column in plain[:_MOST_CANDIDATES]:
         code = pd.factorize(table.numbers[column], use_na_sentinel=False)[0]
         sizes = np.bincount(code)
-        if len(sizes) > 1 and np.median(sizes) > 1 and sizes.max() <= 4 * np.quantile(sizes, 0.75):
+        balanced = len(sizes) > 1 and np.median(sizes) > 1 and sizes.max() <= 4 * np.quantile(sizes, 0.75)
+        if balanced and not np.diff(code)[within].any():
             found[column] = code
-    if len(found) == len(plain):
-        found.pop(max(found, key=lambda column: (found[column].max(), column), default=0), None)
+    if len(found) == len(plain):  # No column changes within a run, so those after the time are its results.
+        results = [column for column in plain if column > time] if within.any() else []
+        found = {column: code for column, code in found.items() if column not in (results or plain[-1:])}
     return found
 
 
@@ -66,6 +73,14 @@ def key_cells(table: Table, column: int) -> Array:
     if len(cells) and written[0] and not (written[1:] & written[:-1]).any():
         return np.asarray(cells[written][np.cumsum(written) - 1])
     return cells
+
+
+def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
+    """Whether these keys leave many rows in groups that hold more than one run."""
+    times = table.times(time, True)[0]
+    timed = np.isfinite(times)
+    groups = group_codes([key_cells(table, column)[timed] for column in keys], int(timed.sum()))
+    return 4 * _clashing_rows(times[timed], groups) > len(groups)
 
 
 def _clashing_rows(times: Floats, groups: Integers) -> int:
@@ -81,17 +96,56 @@ def _clashing_rows(times: Floats, groups: Integers) -> int:
     clashing = 3 * (sizes - n_distinct) > sizes
     steps = np.diff(times) * (groups[1:] == groups[:-1])
     if not is_shuffled(steps[groups[1:] == groups[:-1]]):
-        direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
-        first = times[starts][groups[1:]]
-        returns = (direction * steps < 0) & (
-            direction * (times[1:] - first) <= 0.25 * direction * (times[:-1] - first)
-        )
-        clashing[groups[1:][returns]] = True
+        clashing[groups[1:][_returns(times, steps, times[starts][groups[1:]])]] = True
     return int(sizes[clashing].sum())
 
 
+def _returns(times: Floats, steps: Floats, first: Floats) -> Array:
+    """The steps that go back to near the ``first`` time. A restart goes back less far."""
+    direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
+    near = direction * (times[1:] - first) <= 0.25 * direction * (times[:-1] - first)
+    return np.asarray((direction * steps < 0) & near)
+
+
 def stacked_runs(times: Floats) -> Integers:
-    """Number the runs of a table without keys, each of which starts again at the first time."""
-    known = times[np.isfinite(times)]
-    at_start = times == known[0]
-    return np.asarray(np.maximum(np.cumsum(at_start & ~np.append(False, at_start[:-1])) - 1, 0))
+    """Number the runs of a table without keys. All rows are one run unless each starts again and advances."""
+    rows = np.flatnonzero(np.isfinite(times))
+    known, starts = times[rows], np.zeros(len(times), np.intp)
+    steps = np.diff(known)
+    returns = _returns(known, steps, known[:1])
+    returns[-1:] = False  # A last line that was cut off.
+    onward = steps[~returns]
+    if len(onward) > returns.sum() and 2 * np.count_nonzero(onward) > len(onward) and not is_shuffled(onward):
+        starts[rows[1:][returns]] = 1
+    return np.cumsum(starts)
+
+
+def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
+    """The number of each row's run, and the names of those runs: their keys joined by slashes."""
+    if not roles.keys:
+        groups = stacked_runs(table.times(roles.time or 0, True)[0])
+        return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
+    cells = [key_cells(table, column) for column in roles.keys]
+    groups = group_codes(cells, len(table))
+    first_rows = np.unique(groups, return_index=True)[1]
+    return groups, reduce(lambda left, right: left + "/" + right, [column[first_rows] for column in cells])
+
+
+def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:
+    """Columns that are fixed within each run describe it, as long as others are left to be its curves."""
+    groups = run_names(table, roles)[0]
+    first_rows = np.unique(groups, return_index=True)[1][groups]
+    timed = np.isfinite(table.times(roles.time or 0, True)[0])
+
+    def is_fixed(column: int) -> bool:
+        cells = key_cells(table, column) if table.is_text(column) else table.numbers[column]
+        return bool((cells == cells[first_rows])[timed].all())
+
+    labels = [c for c in sorted(table.texts) if table.is_text(c) and c not in roles.keys and is_fixed(c)]
+    fixed = [column for column in roles.values if is_fixed(column)]
+    ids = [c for c in fixed if c not in wanted and is_run_key(table.header.names[c])]
+    inputs = [c for c in fixed if c not in wanted and c not in ids and np.ptp(table.numbers[c][timed]) > 0]
+    if len(fixed) == len(roles.values):
+        inputs = []
+    values = tuple(column for column in roles.values if column not in inputs + ids) or roles.values
+    return replace(roles, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))

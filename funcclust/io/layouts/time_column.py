@@ -1,14 +1,20 @@
-"""Find the column of a table that is the time, and those that only keep count of it."""
+"""The columns of a table that could be the time, and those that only keep count of it."""
 
 import numpy as np
 
-from funcclust.cautions import AmbiguityError
-from funcclust.io.options import ReadOptions
+from funcclust.arrays import Floats
+from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
+from funcclust.io.layouts.keys import stacked_runs
+from funcclust.io.options import ABSENT, ReadOptions
+from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
+from funcclust.io.tables.series import main_series
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
     find_name,
+    is_axis_name,
     is_counter,
+    is_heading,
     is_placeholder,
     is_run_key,
     is_solver_clock,
@@ -16,6 +22,9 @@ from funcclust.io.vocabulary import (
     words,
 )
 from funcclust.words import listing
+
+_NARROW = 8
+_ENOUGH_ROWS = 8  # Fewer may be in order by chance.
 
 
 def column_named(name: str, table: Table) -> int:
@@ -29,16 +38,75 @@ def column_named(name: str, table: Table) -> int:
     return column
 
 
-def named_time(table: Table, options: ReadOptions) -> int | None:
-    """The column that the user names, or whose name or dates say that it is the time."""
+def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) -> dict[int | None, int]:
+    """Each column that could be the time, with the evidence for it. None stands for the rows' numbers."""
     if options.time is not None:
-        return column_named(options.time, table)
+        return {None if options.time == ABSENT else column_named(options.time, table): NAME}
+    if named := _named_times(table, options):
+        return dict.fromkeys(named, NAME)
+    names = table.header.names
+    numeric = [c for c in table.number_columns() if c not in keys and not is_row_number(table, c)]
+    series, bare = main_series(table.header, numeric), is_bare(table, numeric)
+    # A column that looks like the others, by its name or for want of one, must show that it is an axis.
+    alike = (
+        numeric if bare else series.columns if series.covers(numeric) else numeric * are_alike(table, numeric)
+    )
+    numbered = series.covers(numeric) and not bare and (not series.stem or time_rank(series.stem))
+    columns = [
+        c
+        for c in numeric
+        if not (
+            is_run_key(names[c])
+            or (is_heading(names[c]) and not time_rank(names[c]))
+            or (numbered and c in alike)
+        )
+    ]
+    # A tall table of a few bare columns is what every code writes for a run, with the time first.
+    classic = bare and len(numeric) < _NARROW and len(table) >= 3 * len(numeric)
+    found: dict[int | None, int] = {}
+    for i, column in enumerate(columns[: _NARROW if alike else None] if len(numeric) > 1 else ()):
+        line = table.numbers[column]
+        if not (_runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line))):
+            continue
+        if not (
+            np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5
+        ).all():  # Not keys alone lead.
+            if len(table) >= _ENOUGH_ROWS and (classic or column not in alike):
+                found[column] = HINT
+        elif classic or is_axis_name(names[column]) or (column not in alike and not is_count(line)):
+            found[column] = PATTERN
+        else:
+            others = table.numbers[[other for other in numeric if other != column]]
+            smooth = smoothness(others) > 0
+            evidence = (
+                HINT + smooth if is_count(line) else max(axis_evidence(line, others, smooth), HINT * smooth)
+            )
+            found |= {column: evidence} if evidence else {}
+    if not any(column is not None and is_count(table.numbers[column]) for column in found):
+        smooth = len(numeric) == 1 or (bool(alike) and smoothness(table.numbers[numeric]) > 0)
+        found[None] = PATTERN if names_runs(table, numeric) and not found else HINT if smooth else NONE
+    return found
+
+
+def _runs_on(line: Floats) -> bool:
+    """Whether a column advances. If it starts again, it must start from the same few values."""
+    runs = stacked_runs(line)
+    if not runs[-1]:
+        return advances(line)
+    starts = line[np.unique(runs, return_index=True)[1]]
+    return bool(
+        np.ptp(starts) <= 0.02 * (np.nanmax(line) - np.nanmin(line)) or (runs[-1] < 3 and advances(line))
+    )
+
+
+def _named_times(table: Table, options: ReadOptions) -> list[int]:
+    """The columns whose names or dates say most plainly that they are the time, if they disagree."""
     names = table.header.names
     earlier = options.like.schema.time_name if options.like else ""
     if earlier and not is_placeholder(earlier):
         column = find_name(earlier, names)
         if column is not None and names[column] not in options.wanted and _can_be_time(table, column):
-            return column
+            return [column]
     ranks, parts = {}, table.date_parts()
     for column, name in enumerate(names):
         rank = time_rank(name)
@@ -54,29 +122,7 @@ def named_time(table: Table, options: ReadOptions) -> int | None:
     best = [column for column, rank in ranks.items() if rank == max(ranks.values())]
     best = [column for column in best if advances(table.times(column, True)[0])] or best
     best.sort(key=table.is_date)
-    if any(not _in_step(table, best[0], column) for column in best[1:]):
-        raise _undecided(table, best)
-    return best[0] if best else None
-
-
-def unnamed_time(table: Table, skip: tuple[int, ...]) -> int | None:
-    """The first column that is not a key, if it advances; or else the only one that does."""
-    names = table.header.names
-    columns = [
-        column
-        for column, name in enumerate(names)
-        if column not in skip
-        and not is_run_key(name)
-        and not table.is_text(column)
-        and not is_row_number(table, column)
-    ]
-    advancing = [column for column in columns if advances(table.numbers[column])]
-    if advancing[:1] == columns[:1] or len(advancing) < 2:
-        return advancing[0] if advancing and (advancing[0] == columns[0] or len(table) >= 8) else None
-    between = table.numbers[columns[: columns.index(advancing[0])]]
-    if (np.mean(np.diff(between) == 0, axis=1) > 0.5).all():  # Only keys come before it.
-        return advancing[0]
-    raise _undecided(table, advancing)
+    return best[:1] + [column for column in best[1:] if not _in_step(table, best[0], column)]
 
 
 def is_row_number(table: Table, column: int) -> bool:
@@ -123,8 +169,3 @@ def _in_step(table: Table, first: int, second: int) -> bool:
         return False
     scaled = (pair - pair.min(axis=1, keepdims=True)) / np.ptp(pair, axis=1, keepdims=True)
     return bool(np.allclose(scaled[0], scaled[1], atol=2e-3))
-
-
-def _undecided(table: Table, columns: list[int]) -> AmbiguityError:
-    names = listing([repr(table.header.names[column]) for column in columns])
-    return AmbiguityError(f"Any of the columns {names} could be the time. Name one with time= (--time).")

@@ -10,8 +10,8 @@ import pandas as pd
 from funcclust.arrays import Floats
 from funcclust.curves.dates import encode_times
 from funcclust.io.batch import Batch, RunSource, Schema, spread
+from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
-from funcclust.io.layouts.layout import find_roles
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import from_frame

@@ -11,17 +11,16 @@ from typing import Any
 from funcclust.arrays import Array
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
-from funcclust.io.formats import NUMPY_SUFFIXES, is_array_file, is_text_file
+from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.formats.registry import is_text_file, open_file, read_table, whole
+from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
-from funcclust.io.layouts.layout import find_roles
-from funcclust.io.layouts.roles import TableRoles
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.array_file import ArrayFile
-from funcclust.io.sources.labelled_file import LabelledFile
-from funcclust.io.sources.numpy_file import NumpyFile
+from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
-from funcclust.io.tables.pieces import SMALL_FILE_BYTES, read_table
+from funcclust.io.tables.pieces import SMALL_FILE_BYTES
+from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table, stack
 from funcclust.io.tables.text import body_under, parse_regular
 
@@ -95,7 +94,7 @@ class RunFiles(RunSource):
                 tables |= {
                     path: one[0] for path, body in alike.items() if (one := parse_regular([body], form))
                 }
-        return tables
+        return {path: without_fills(table, self.options) for path, table in tables.items()}
 
     def _batch(self, run: int, parsed: dict[Path, Table]) -> Batch:
         name = self.names[run]
@@ -109,35 +108,34 @@ class RunFiles(RunSource):
     def _run(self, name: str, paths: Sequence[Path], parsed: dict[Path, Table]) -> Batch:
         if not paths:
             raise ValueError("the file is missing")
-        if paths[0] not in parsed and is_array_file(paths[0]):
-            source = open_array(paths[0], self.options, alone=False)
-            if source.n_curves > 1:
-                raise ValueError(f"it holds {source.n_curves:,} curves, where other files hold one")
-            return replace(next(iter(source.load(0, 1))), names=[name], origin=name)
-        table = parsed[paths[0]] if paths[0] in parsed and len(paths) == 1 else _joined(paths, parsed)
-        roles = self.known_roles.get(table.header) or find_roles(table, self.options, alone=False)
+        if len(paths) > 1:
+            table = _joined(paths, parsed, self.options)
+        elif paths[0] in parsed:
+            table = parsed[paths[0]]
+        elif isinstance(content := open_file(paths[0], self.options, alone=False), ArrayFile):
+            if content.n_curves > 1:
+                raise ValueError(f"it holds {content.n_curves:,} curves, where other files hold one")
+            return replace(next(iter(content.load(0, 1))), names=[name], origin=name)
+        else:
+            table = whole(content, paths[0])
+        known = None if table.roles else self.known_roles.get(table.header)
+        roles = known or find_roles(table, self.options, alone=False)
         if roles.kind != "run" and not (roles.kind == "long" and not _varies(table, roles)):
             raise ValueError("it holds several curves, where other files hold one")
         return one_run(table, roles, name, self.options.dayfirst)
 
 
-def open_array(path: Path, options: ReadOptions, alone: bool) -> ArrayFile:
-    return (NumpyFile if path.suffix.lower() in NUMPY_SUFFIXES else LabelledFile)(path, options, alone)
-
-
 def _varies(table: Table, roles: TableRoles) -> bool:
-    return any(len(set(table.spelling(column))) > 1 for column in roles.keys)
+    return not roles.keys or table.n_distinct(roles.keys) > 1
 
 
-def _joined(paths: Sequence[Path], parsed: dict[Path, Table]) -> Table:
+def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:
     """The table of a run. A restart that wrote nothing readable does not spoil the other segments."""
-    if len(paths) == 1:
-        return read_table(paths[0])
     tables: list[Table] = []
     remarks = []
     for path in paths:
         try:
-            table = parsed[path] if path in parsed else read_table(path)
+            table = parsed[path] if path in parsed else read_table(path, options)
             if tables and table.header.names != tables[0].header.names:
                 raise ValueError("its columns differ")
             tables.append(table)

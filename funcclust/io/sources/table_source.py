@@ -14,11 +14,11 @@ from funcclust.arrays import Array
 from funcclust.curves.source import Span, cut
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import naming_file
-from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, run_names
-from funcclust.io.layouts.keys import key_cells
-from funcclust.io.layouts.roles import TableRoles
+from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs
+from funcclust.io.layouts.keys import key_cells, run_names
 from funcclust.io.notes import Notes
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
+from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table, group_codes, stack
 from funcclust.io.vocabulary import natural_key, near_twins
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from funcclust.arrays import Floats, Mask
+from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import CLOCK, DATE
 
 GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "na", "null", "NULL", "None", "-", "--", "?")
@@ -38,20 +41,44 @@ def classify(cell: str) -> Cell:
     return Cell.GAP if cell in GAPS or _ERROR.fullmatch(cell) else Cell.WORD
 
 
-def decimal_mark(cells: Any) -> str:
-    """The decimal mark of an Arrow array of text. A cell like 1,234 is no evidence, unless alone."""
+def shown_mark(cells: Any) -> str | None:
+    """The decimal mark that an Arrow array of text shows. A cell like 1,234 shows none."""
+
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
 
     def count(pattern: str) -> int:
         return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)
 
-    def evidence(mark: str) -> int:
-        decimals = count(rf"^[-+]?[\d.,' ]*[{mark}]\d+([eEdD]?[-+]?\d+)?$")
-        return decimals - count(_grouped(mark) + "$")
+    def evidence(mark: str, other: str) -> int:
+        decimals = count(rf"^[-+]?[\d.,' ]*[{mark}]\d+([eEdD]?[-+]?\d+)?$") - count(_grouped(mark) + "$")
+        return decimals + count(_grouped(other) + rf"[{other}]\d{{3}}$")
 
-    commas, points = evidence(","), evidence(".")
-    if commas or points:
-        return "," if commas > points else "."
-    return "," if count(r"^[-+]?\d+,\d+$") and not count(r"\d\.\d|\d,\d{3},\d") else "."
+    commas, points = evidence(",", "."), evidence(".", ",")
+    return None if not (commas or points) else "," if commas > points else "."
+
+
+def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
+    """The decimal mark of columns in which no cell shows one. Beside 998, 1,002 is over a thousand."""
+    votes: Counter[str] = Counter()
+    example = ""
+    for column in columns:
+        whole = [abs(int(cell)) for cell in column if re.fullmatch(r"-?[1-9]\d{0,15}", cell)]
+        # Only files with semicolons come from where points part the thousands.
+        for mark, other in (",.", ".,")[: 1 + (delimiter == ";")]:
+            marked = [cell for cell in column if re.match(_grouped(mark) + "$", cell)]
+            example = example or (marked[0] if marked and mark == "," else "")
+            if marked and whole:
+                decimals = np.median([abs(float(cell.replace(mark, "."))) for cell in marked])
+                thousands = max(whole) < 1000 and np.median(whole) > 1000**0.5 * decimals
+                votes[other if thousands else mark] += len(marked)
+    if votes or not example:
+        return max(".,", key=votes.__getitem__)
+    if delimiter == ",":
+        raise AmbiguityError(
+            f"The cell {example!r} could hold thousands or decimals. Give the decimal mark with "
+            "decimal='.' or ',' (--decimal)."
+        )
+    return ","
 
 
 def _grouped(mark: str) -> str:
@@ -76,7 +103,8 @@ def to_numbers(cells: Any, decimal: str | None = None) -> tuple[Floats, Mask]:
 def _respelled(cells: Any, decimal: str | None) -> Any:
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
     cells = pc.replace_substring_regex(cells, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
-    thousands = "," if (decimal or decimal_mark(cells)) == "." else "."
+    decimal = decimal or shown_mark(cells) or ("," if pc.any(pc.match_substring(cells, ",")).as_py() else ".")
+    thousands = "," if decimal == "." else "."
     grouped = pc.match_substring_regex(cells, _grouped(f"{thousands}' ") + r"([.,]\d*)?$")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{thousands}' ]", ""), cells)
     cells = pc.replace_substring(cells, ",", ".")

@@ -3,13 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import CLOCK, DATE
-from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers
+from funcclust.io.failures import NotATable
+from funcclust.io.options import NO_HEADER, ReadOptions
+from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
+from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers
 from funcclust.io.tables.dialect import (
     COMMENT,
     DELIMITERS,
@@ -21,7 +26,8 @@ from funcclust.io.tables.dialect import (
     uncommented,
 )
 from funcclust.io.tables.header import Header, expand_vectors, find_names, fits, make_header, split_heading
-from funcclust.io.vocabulary import is_run_key, time_rank
+from funcclust.io.timeline import advances
+from funcclust.io.vocabulary import is_heading, is_run_key, is_unit, time_rank
 
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 200_000
@@ -48,6 +54,9 @@ class TextForm:
     spelled: frozenset[int]  # Columns of numbers whose spelling matters.
     heading: str  # The lines of names and units.
     start: int  # The number of lines above the data.
+    may_have_header: bool = False  # Whether the first line of data could be the times of the columns.
+    # Cells of each column, if none of them shows the decimal mark. Other files of the campaign may.
+    unmarked: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         traits = [f"cells separated by {DELIMITERS[self.dialect.delimiter]}"]
@@ -62,14 +71,15 @@ def is_content(line: str) -> bool:
     return not (_RULE.fullmatch(line) or COMMENT.match(line))
 
 
-def find_form(lines: Sequence[str], delimiter: str | None = None) -> TextForm:
+def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None = None) -> TextForm:
     """Work out the form of a table from its first lines."""
-    content = [i for i, line in enumerate(lines) if is_content(line)]
+    given = options.header
+    content = [i for i, line in enumerate(lines) if i >= (given or 0) and is_content(line)]
     if not content:
-        raise ValueError("it holds no data")
+        raise ValueError("it holds no data" + f" below line {given}" * bool(given))
     content += rows_under(lines, content[-1])
-    # Titles are at the top, so the later lines stand for the bulk.
-    later = content[len(content) // 3 if len(content) > 2 else -1 :]
+    # Titles are at the top, so the later lines stand for the bulk. Other tables may follow a given header.
+    later = content[:_SAMPLE_LINES] if given else content[len(content) // 3 if len(content) > 2 else -1 :]
     count = np.clip(_SAMPLE_CHARACTERS // len(lines[later[-1]]), 4, _SAMPLE_LINES)
     sample = [lines[i] for i in later[:: -(-len(later) // count)]]
     dialect = Dialect(delimiter) if delimiter else find_dialect(sample)
@@ -87,13 +97,18 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> TextForm:
     if any(kind[Cell.VALUE] for kind in kinds):
         start = _first_data_line(lines, content, dialect, numeric)
     else:
-        start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + 1
+        start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + (given is None)
     body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + rows * (start < len(lines))
-    start = _above_signed_rows(lines, start, dialect, numeric)
+    start = max(given or 0, _above_signed_rows(lines, start, dialect, numeric))
     filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
-    names, units, top = _heading(lines, start, dialect, range(filled[0], filled[-1] + 1), n_fields)
-    if not names and start < len(lines) and _is_axis(dialect.split(lines[start]), rows, numeric):
-        names, top, start = dialect.split(lines[start]), start, start + 1
+    span, axis = range(filled[0], filled[-1] + 1), NONE
+    names, units, top = _heading(lines, start, dialect, span, n_fields, given)
+    if given and not names:
+        raise ValueError(f"line {given} is no header for the {n_fields} columns below it")
+    if not names and given is None and start < len(lines):
+        axis = _header_evidence(body[0], body[1:3] + [row for row in rows if row not in body[:3]], numeric)
+    if axis == PATTERN:
+        names, top, start, body = dialect.split(lines[start]), start, start + 1, body[1:]
     filled += [i for i, name in enumerate(names) if name]
     fields = range(min(filled), max(filled) + 1)
     n_fields = max(n_fields, fields.stop)
@@ -107,9 +122,13 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> TextForm:
     figures = [cell for i, column in enumerate(columns) if i not in words for cell in column]
     keys = {i for i, name in enumerate(names) if is_run_key(name) and not re.search(r"\d", name)}
     padded = {i for i, column in enumerate(columns) if any(map(SPELLED.fullmatch, column))}
+    mark = options.decimal or shown_mark(pa.array(figures, pa.string()))
+    unmarked = () if mark else tuple(() if i in words else tuple(cells) for i, cells in enumerate(columns))
+    with suppress(AmbiguityError):  # The rest of the file may tell.
+        mark = mark or options.usual_decimal or likely_mark(unmarked, dialect.delimiter)
     return TextForm(
         dialect=dialect,
-        decimal=decimal_mark(pa.array(figures, pa.string())),
+        decimal=mark or ".",
         fortran=not words and any("D" in cell or "d" in cell for cell in figures),
         n_fields=n_fields,
         fields=fields,
@@ -118,6 +137,8 @@ def find_form(lines: Sequence[str], delimiter: str | None = None) -> TextForm:
         spelled=frozenset(keys | padded) - words,
         heading="".join(f"{line}\n" for line in lines[top:start]),
         start=start,
+        may_have_header=axis == HINT,
+        unmarked=unmarked,
     )
 
 
@@ -153,7 +174,7 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
             n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
         if not n_words and wide_enough and not any(map(is_names, range(position + 1, position + 4))):
             return number
-    raise ValueError("it holds no block of numbers")
+    raise NotATable("no block of numbers was found in it")
 
 
 def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
@@ -173,14 +194,21 @@ def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numer
 
 
 def _heading(
-    lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int
+    lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int, given: int | None
 ) -> tuple[list[str], list[str], int]:
     """Names and units for all fields, and the line on which they start."""
-    if directives := [i for i in range(start) if re.match(r"@\s", lines[i])]:
+    if given == NO_HEADER:
+        return [], [], start
+    if not given and (directives := [i for i in range(start) if re.match(r"@\s", lines[i])]):
         labels = [found[1] for i in directives if (found := _PLOT_LABEL.match(lines[i]))]
         if len(labels) == n_fields or len(directives) > 1:
             return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
     above = [i for i in range(start) if not _RULE.fullmatch(uncommented(lines[i]))][-_HEADER_LINES:]
+    if given:
+        below = {
+            i: list(filter(None, split_heading(lines[i], dialect, n_fields))) for i in above if i >= given
+        }
+        above = [given - 1, *(i for i, row in below.items() if 2 * sum(map(is_unit, row)) >= len(row))][:2]
     sizes = dialect.group_sizes(uncommented(lines[start])) if dialect.vectors and start < len(lines) else []
     # Names may cover the empty margins, or only the filled columns, or one vector each.
     attempts = [(0, n_fields), (filled.start, len(filled)), *[(0, len(sizes))] * bool(sizes)]
@@ -202,28 +230,35 @@ def _heading(
 
 
 @np.errstate(invalid="ignore")
-def _is_axis(first: list[str], rows: list[list[str]], numeric: list[bool]) -> bool:
-    """Whether a first line of numbers is the times (or run numbers) of the columns, and not data."""
+def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool]) -> int:
+    """How plainly a first line of numbers is the times, or the runs' numbers, of the columns."""
     positions = [
         i for i, cell in enumerate(first[: len(numeric)]) if numeric[i] and classify(cell) is Cell.VALUE
     ]
-    others = [row for row in rows if row != first and len(row) > max(positions, default=0)][-6:]
+    others = [[*row, *[""] * len(first)] for row in rows]
     if len(positions) < 2 or not others:
-        return False
+        return NONE
     if all(_MOMENT.fullmatch(first[i]) for i in positions):
-        return not _MOMENT.fullmatch(others[-1][positions[-1]])
+        return NONE if _MOMENT.fullmatch(others[-1][positions[-1]]) else PATTERN
     cells = [row[i] for row in (first, *others) for i in positions]
-    numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
-    steps = np.diff(numbers)
-    ordered = np.asarray((steps > 0).all(axis=1) | (steps < 0).all(axis=1))
-    even = np.asarray(ordered & np.isclose(steps, steps[:, :1], rtol=0.02, atol=0).all(axis=1))
-    if not ordered[0]:
-        return False
-    corner = first[0]
-    if not corner and others[-1][0]:
-        return bool(even[0] or not ordered[1:].any())
-    if not numeric[0] and not re.search(r"\d", corner) and (is_run_key(corner) or time_rank(corner)):
-        return True
-    if np.array_equal(numbers[0], np.arange(len(positions))) and (numbers[1:] % 1 > 0).any(axis=0).all():
-        return len(positions) > 2 and not even[1:].any()
-    return len(positions) > 5 and bool(not ordered[1:].any() or (even[0] and not even[1:].any()))
+    line, *data = numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
+    corner, below = first[0], [row[0] for row in others]
+    if not corner and all(below):
+        return PATTERN if is_ordered(line) else NONE
+    if not numeric[0] and corner not in below:
+        if re.sub(r"\d+", "0", corner) in {re.sub(r"\d+", "0", name) for name in below}:
+            return NONE  # It is a run_1 above run_2.
+        if is_heading(corner) and not any(map(is_heading, below)):
+            return PATTERN if is_ordered(line) or len(set(line)) == len(line) else NONE
+    if positions[0] == 0 and is_ordered(line) and is_ordered(numbers[:3, 0]) and advances(numbers[:, 0]):
+        # The first values of a run are often round. They lead on to the next lines, as a header does not.
+        steps = abs(np.diff(numbers[:3], axis=0))
+        if len(line) < 4 or np.nansum(steps[0]) <= 4 * np.nansum(steps[-1]) or np.isclose(*steps[[0, -1], 0]):
+            odd = len(line) > 3 and is_even(line) and not is_even(data[-1]) and not is_even(numbers[:3, 0])
+            return HINT if odd or (len(line) > 2 and line[0] == 0 and is_count(line)) else NONE
+    if not is_ordered(line):  # The corner above a column of names or times may hold any number.
+        bordered = (
+            positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0])
+        )
+        return HINT if bordered and axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
+    return axis_evidence(line, np.array(data))

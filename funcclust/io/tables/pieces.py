@@ -1,30 +1,35 @@
-"""Table files as sequences of pieces, so that a large one is never held whole."""
+"""Text tables as sequences of pieces, so that a large one is never held whole."""
 
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Array
-from funcclust.io.formats import COMPRESSED_SUFFIXES, PARQUET_SUFFIXES, is_text_file
-from funcclust.io.tables.table import Table, from_frame, pivoted, stack
-from funcclust.io.tables.text import HEAD_CHARACTERS, decode_text, head_form, parse_body, parse_text
-from funcclust.io.tables.workbook import read_workbook
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.table import MAX_WHOLE_BYTES, Table, check_size
+from funcclust.io.tables.text import (
+    HEAD_CHARACTERS,
+    decode_text,
+    head_form,
+    parse_body,
+    parse_text,
+    plain_text,
+)
 
 SMALL_FILE_BYTES = 1 << 25
 PIECE_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 25
-# For what cannot be cut into pieces: a workbook, UTF-16 or compressed text, the table of a single run.
-MAX_WHOLE_BYTES = 1 << 30
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_INFLATED_BYTES = 1 << 20
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_HEAD_BYTES = 1 << 14
 
 
 class Pieces(Protocol):
@@ -33,64 +38,76 @@ class Pieces(Protocol):
     def __getitem__(self, index: int, /) -> Table: ...
 
 
-def open_pieces(path: Path) -> Pieces:
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        pieces = ParquetPieces(path)
-        return pieces if len(pieces) > 1 else [pivoted(pieces[0])]
-    if path.suffix in COMPRESSED_SUFFIXES:
-        # Arrow opens only paths that are UTF-8, so Python opens the files.
-        with path.open("rb") as packed, pa.input_stream(packed, _CODECS[path.suffix]) as stream:
-            raw = b"".join(
-                islice(iter(lambda: stream.read(_INFLATED_BYTES), b""), MAX_WHOLE_BYTES // _INFLATED_BYTES)
-            )
-            _check_size(len(raw) + len(stream.read(1)))
-        return [pivoted(parse_text(decode_text(raw)))]
-    if is_text_file(path) and path.stat().st_size > SMALL_FILE_BYTES:
-        with path.open("rb") as file:
-            start = file.read(HEAD_CHARACTERS)
-        if b"\0" not in start:
-            return TextPieces(path)
-        decode_text(start)  # Refuses a binary file at once, and lets UTF-16 through.
-    _check_size(path.stat().st_size)
-    return [
-        pivoted(parse_text(decode_text(path.read_bytes())) if is_text_file(path) else read_workbook(path))
-    ]
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """The content of a file, inflated if it is compressed."""
+    # Arrow opens only paths that are UTF-8, so Python opens the files.
+    with path.open("rb") as file:
+        yield pa.input_stream(file, CODECS[path.suffix]) if path.suffix in CODECS else file
 
 
-def read_table(path: Path) -> Table:
-    _check_size(path.stat().st_size)
-    pieces = open_pieces(path)
-    return stack([pieces[i] for i in range(len(pieces))])
+def first_bytes(path: Path) -> bytes:
+    with _opened(path) as stream:
+        return bytes(stream.read(_HEAD_BYTES))
 
 
-def _check_size(n_bytes: int) -> None:
-    if n_bytes > MAX_WHOLE_BYTES:
-        raise ValueError(
-            f"it must be read whole and is larger than {MAX_WHOLE_BYTES >> 30} GiB; thin it, split it, "
-            "or save it as Parquet or NetCDF"
-        )
+def _inflated(path: Path, most: int) -> Iterator[bytes]:
+    with _opened(path) as stream:
+        for count, chunk in enumerate(iter(lambda: stream.read(1 << 20), b"")):
+            if count << 20 >= most:
+                return
+            yield chunk
 
 
-class Reread:
-    """A small table that is read anew each time, so that many of them never fill the memory."""
+def _size(path: Path, most: int) -> int:
+    """The size of the content, or a little more than ``most``. None of it is kept."""
+    return sum(map(len, _inflated(path, most + 1))) if path.suffix in CODECS else path.stat().st_size
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+
+def whole_bytes(path: Path) -> bytes:
+    check_size(_size(path, MAX_WHOLE_BYTES))
+    return b"".join(_inflated(path, MAX_WHOLE_BYTES))
+
+
+def open_text(path: Path, options: ReadOptions) -> Pieces:
+    raw = b"".join(_inflated(path, SMALL_FILE_BYTES + 1)) if path.suffix in CODECS else None
+    if (path.stat().st_size if raw is None else len(raw)) > SMALL_FILE_BYTES:
+        if b"\0" not in (head := first_bytes(path)):
+            return TextPieces(path, options)
+        decode_text(head, options.encoding)  # Refuses a binary file at once, and lets UTF-16 through.
+        raw = whole_bytes(path)
+    return [parse_text(decode_text(path.read_bytes() if raw is None else raw, options.encoding), options)]
+
+
+class MappedPieces:
+    """Pieces to which a function is applied as they are read. The first is kept: it is asked for most."""
+
+    def __init__(
+        self, pieces: Pieces, function: Callable[[Table, ReadOptions], Table], options: ReadOptions
+    ) -> None:
+        self._pieces, self._function, self._options = pieces, function, options
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_first"}
 
     def __len__(self) -> int:
-        return 1
+        return len(self._pieces)
 
     def __getitem__(self, index: int) -> Table:
-        return open_pieces(self._path)[index]
+        return self._function(self._pieces[index], self._options) if index else self._first
+
+    @cached_property
+    def _first(self) -> Table:
+        return self._function(self._pieces[0], self._options)
 
 
 class TextPieces:
-    """A large text table, cut at line ends."""
+    """A large text table, cut at line ends. A compressed one is inflated into a temporary file."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._source, self._options, self._copy = path, options, Path()
         self._spans: list[tuple[int, int, int]] = []  # Offset, size and first line.
-        with path.open("rb") as file:
+        with self._path().open("rb") as file:
 
             def whole_lines(size: int) -> bytes:
                 raw, rest = file.read(size), file.readline(MAX_LINE_BYTES)
@@ -98,9 +115,10 @@ class TextPieces:
                     raise ValueError(f"it has a line longer than {MAX_LINE_BYTES >> 20} MiB")
                 return raw + rest
 
-            self._form = head_form(
-                decode_text(whole_lines(HEAD_CHARACTERS) + b"".join(map(whole_lines, [0] * 8)))
+            head = whole_lines(HEAD_CHARACTERS) + b"".join(
+                map(whole_lines, [0] * (8 + (options.header or 0)))
             )
+            self._form = head_form(self._text(head), options)
             file.seek(0)
             for _ in range(self._form.start):
                 file.readline()
@@ -114,54 +132,25 @@ class TextPieces:
 
     def __getitem__(self, index: int) -> Table:
         offset, size, line = self._spans[index]
-        with self._path.open("rb") as file:
+        with self._path().open("rb") as file:
             file.seek(offset)
-            return parse_body(decode_text(file.read(size)), self._form, line)
+            return replace(
+                parse_body(self._text(file.read(size)), self._form, line, self._options), form=self._form
+            )
 
+    def _text(self, raw: bytes) -> str:
+        return plain_text(decode_text(raw, self._options.encoding), self._options)
 
-class ParquetPieces:
-    """A Parquet file, as runs of small row groups or slices of large ones."""
-
-    def __init__(self, path: Path) -> None:
-        import pyarrow.parquet
-
-        self._path = path
-        with path.open("rb") as stream:
-            metadata = pyarrow.parquet.read_metadata(stream)
-        self._rows = max(1, 2 * SMALL_FILE_BYTES // (8 * max(1, metadata.num_columns)))
-        self._slices: list[tuple[list[int], int]] = []  # Row groups, and which slice of them.
-        room = 0
-        for group in range(metadata.num_row_groups):
-            n_rows = metadata.row_group(group).num_rows
-            if 0 < n_rows <= room:
-                self._slices[-1][0].append(group)
-                room -= n_rows
-            elif n_rows:
-                self._slices += [([group], i) for i in range(-(-n_rows // self._rows))]
-                room = self._rows - n_rows
-        if not self._slices:
-            raise ValueError("it holds no data")
-
-    def __len__(self) -> int:
-        return len(self._slices)
-
-    def __getitem__(self, index: int) -> Table:
-        import pyarrow.parquet
-
-        groups, number = self._slices[index]
-        first, batches = number * self._rows, []
-        with (
-            self._path.open("rb") as stream,
-            pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False) as file,
-        ):
-            for batch in file.iter_batches(min(self._rows, 1 << 16), groups):
-                if first < len(batch):
-                    batches.append(batch.slice(max(first, 0), self._rows + min(first, 0)))
-                first -= len(batch)
-                if first <= -self._rows:
-                    break
-            frame = pa.Table.from_batches(batches, file.schema_arrow).to_pandas()
-        return replace(from_frame(frame), origin="Parquet table")
+    def _path(self) -> Path:
+        if self._source.suffix not in CODECS:
+            return self._source
+        if not self._copy.is_file():  # At first, and on another machine.
+            check_size(_size(self._source, MAX_WHOLE_BYTES), "inflate it first, and it is read in pieces")
+            with tempfile.NamedTemporaryFile(prefix="funcclust-", delete=False) as copy:
+                weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
+                copy.writelines(_inflated(self._source, MAX_WHOLE_BYTES))
+            self._copy = Path(copy.name)
+        return self._copy
 
 
 class BinaryCopy:

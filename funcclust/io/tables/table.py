@@ -13,10 +13,12 @@ from funcclust.curves.dates import CLOCK, DATE, encode_times, parse_times
 from funcclust.io.notes import Remark
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, make_header
-from funcclust.io.vocabulary import calendar_columns
+from funcclust.io.tables.roles import TableRoles
+from funcclust.io.units import convert
+from funcclust.io.vocabulary import calendar_columns, is_placeholder, is_run_key
 
-_VARIABLE = ("variable", "var", "quantity", "channel", "signal", "metric", "parameter")
-_MOST_VARIABLES = 1000
+# For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
+MAX_WHOLE_BYTES = 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Table:
     remarks: tuple[Remark, ...] = ()
     origin: str = ""  # How the file was understood, in words.
     form: TextForm | None = None  # Of a text file.
+    roles: TableRoles | None = None  # If its format lays them down.
+    unread: int = 0  # The numbers on lines of its file that are not part of it.
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -41,6 +45,27 @@ class Table:
 
     def is_text(self, column: int) -> bool:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())
+
+    def number_columns(self) -> list[int]:
+        """The columns of numbers, but for dates and those with neither a name nor a value."""
+        return [
+            column
+            for column, name in enumerate(self.header.names)
+            if not (self.is_text(column) or column in self.calendars)
+            and not (self.header.named and is_placeholder(name) and np.isnan(self.numbers[column]).all())
+        ]
+
+    def n_distinct(self, columns: Sequence[int]) -> int:
+        cells = [self.texts.get(column, self.numbers[column]) for column in columns]
+        return int(group_codes(cells, len(self)).max(initial=-1)) + 1
+
+    def fewest_keys(self, columns: Sequence[int]) -> tuple[int, ...]:
+        """The first of these columns that tell apart as many rows as all of them do."""
+        keys, most = list(columns), self.n_distinct(columns)
+        for column in sorted(columns, key=lambda column: (is_run_key(self.header.names[column]), -column)):
+            others = [key for key in keys if key != column]
+            keys = others if others and self.n_distinct(others) == most else keys
+        return tuple(keys)
 
     def is_date(self, column: int) -> bool:
         return column in self.calendars or self._mostly(DATE, column)
@@ -104,16 +129,28 @@ def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
 
 
 def stack(tables: Sequence[Table]) -> Table:
-    """The rows of several tables with the same columns."""
+    """The rows of several tables with the same columns, in the units of the first."""
     if len(tables) == 1:
         return tables[0]
-    columns = {column for table in tables for column in table.texts}
+    columns, units = {column for table in tables for column in table.texts}, tables[0].header.units
+    numbers = [
+        table.numbers
+        if table.header.units == units
+        else list(map(convert, table.numbers, table.header.units, units))
+        for table in tables
+    ]
     return replace(
         tables[0],
-        numbers=np.concatenate([table.numbers for table in tables], axis=1),
+        numbers=np.concatenate(numbers, axis=1),
         texts={column: np.concatenate([table.spelling(column) for table in tables]) for column in columns},
         remarks=tuple(remark for table in tables for remark in table.remarks),
+        unread=sum(table.unread for table in tables),
     )
+
+
+def check_size(n_bytes: int, remedy: str = "thin it, split it, or save it as Parquet or NetCDF") -> None:
+    if n_bytes > MAX_WHOLE_BYTES:
+        raise ValueError(f"it must be read whole and is larger than {MAX_WHOLE_BYTES >> 30} GiB; {remedy}")
 
 
 def from_frame(frame: Any) -> Table:
@@ -139,39 +176,5 @@ def from_frame(frame: Any) -> Table:
             numbers[i], calendars[i] = encode_times(column)
         else:
             texts[i] = column.astype(str).fillna("").to_numpy(object)
-    return Table(make_header([str(name).strip() for name in frame.columns], units), numbers, texts, calendars)
-
-
-def pivoted(table: Table) -> Table:
-    """Give each variable a column, if the table names one on each row and has all values in one column."""
-    names = [name.casefold() for name in table.header.names]
-    variable = next((i for i, name in enumerate(names) if name in _VARIABLE and table.is_text(i)), None)
-    if variable is None or "value" not in names:
-        return table
-    value = names.index("value")
-    unit = next((i for i, name in enumerate(names) if name in ("unit", "units")), None)
-    others = [column for column in range(len(names)) if column not in (variable, value, unit)]
-    table = table.take(table.texts[variable] != "")
-    columns = group_codes([table.texts[variable]], len(table))
-    rows = group_codes([table.texts.get(column, table.numbers[column]) for column in others], len(table))
-    firsts, kept = (np.unique(codes, return_index=True)[1] for codes in (columns, rows))
-    # With no other column to name the runs, as after pandas.melt, "variable" is their name.
-    if len(others) < 2 or len(firsts) > _MOST_VARIABLES or len(kept) == len(table):
-        return table
-    values = np.full((len(firsts), len(kept)), np.nan)
-    values[columns, rows] = table.numbers[value]
-    headings = [*(table.header.names[column] for column in others), *table.texts[variable][firsts]]
-    units = [table.header.units[column] for column in others]
-    header = make_header(headings, units if unit is None else [*units, *table.spelling(unit)[firsts]])
-    remark = (f"Each name in the column {table.header.names[variable]!r} is a variable", "")
-    return replace(
-        table,
-        header=header,
-        numbers=np.vstack([table.numbers[others][:, kept], values]),
-        texts={i: table.texts[column][kept] for i, column in enumerate(others) if column in table.texts},
-        calendars={
-            i: table.calendars[column] for i, column in enumerate(others) if column in table.calendars
-        },
-        remarks=(*table.remarks, remark),
-        form=None,
-    )
+    names = ["" if isinstance(frame.columns, pd.RangeIndex) else str(name).strip() for name in frame.columns]
+    return Table(make_header(names, units), numbers, texts, calendars)

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -14,9 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
-from funcclust.io.tables.cells import GAPS, to_numbers
-from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.cells import GAPS, Cell, classify, likely_mark, shown_mark, to_numbers
+from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows, uncommented
 from funcclust.io.tables.form import TextForm, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
@@ -27,51 +30,88 @@ _HEAD_LINES = 3000
 MAX_COLUMNS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
+_QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"$', re.MULTILINE)
+_MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{\d-]|<\?xml|<!DOCTYPE|<html)')
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
-def decode_text(raw: bytes) -> str:
+def decode_text(raw: bytes, encoding: str | None = None) -> str:
     """Text with Unix line ends."""
     # Numbers are no language to judge by, so the sample is one byte and the first encoding that fits wins.
-    best = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS
-    ).best()
+    best = (
+        raw.decode(encoding).removeprefix("\ufeff")
+        if encoding
+        else charset_normalizer.from_bytes(
+            raw, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS
+        ).best()
+    )
     text = str(best)
     if best is None or "\0" in text.rstrip("\0"):
-        raise ValueError("it is not a text file")
+        raise NotATable("it is not a text file")
     return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def head_form(text: str, delimiter: str | None = None) -> TextForm:
+def plain_text(text: str, options: ReadOptions) -> str:
+    """Undo the quotes that a spreadsheet puts around whole lines, and blank the user's words for missing."""
+    lines = [line for line in text[:HEAD_CHARACTERS].split("\n", 20)[:-1][:20] if line]
+    if lines and all(_QUOTED_LINE.fullmatch(line) for line in lines) and re.search("[,;\t]", lines[0]):
+        text = _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
+    for word in options.missing_words:
+        text = re.sub(rf'(?<![^\s,;|"]){re.escape(word)}(?![^\s,;|"])', "NaN", text)
+    return text
+
+
+def head_form(text: str, options: ReadOptions, delimiter: str | None = None) -> TextForm:
     """The form of a table, from the start of its text."""
-    lines = text.split("\n", _HEAD_LINES)
-    lines = lines[:-1] if len(lines) > _HEAD_LINES or not lines[-1] else lines
+    if _MARKUP.match(text):
+        raise NotATable("it is JSON or XML")
+    n_lines = _HEAD_LINES + (options.header or 0)
+    lines = text.split("\n", n_lines)
+    lines = lines[:-1] if len(lines) > n_lines or not lines[-1] else lines
     try:
-        form = find_form(lines, delimiter)
+        form = find_form(lines, options, delimiter)
     except csv.Error as error:
-        raise ValueError(f"it is not a table ({error})") from error
+        raise NotATable(str(error)) from error
     if form.n_fields > MAX_COLUMNS:
         raise ValueError(f"it has more than {MAX_COLUMNS:,} columns; save it as .npy or NetCDF")
     return form
 
 
-def parse_text(text: str, delimiter: str | None = None) -> Table:
+def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) -> Table:
+    text = plain_text(text, options)
     if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell that holds a line break.
         text = re.sub(r'(?<![^,;\t\n])"[^"]*"(?![^,;\t\n])', lambda cell: cell[0].replace("\n", " "), text)
     remarks: tuple[Remark, ...] = ()
     last_line = text.rstrip("\n\t ,;").rfind("\n") + 1
     if last_line and _TOTALS.match(text, last_line):
         text, remarks = text[:last_line], (("A last line of totals was left out", ""),)
-    form = head_form(text, delimiter)
-    body = "".join(text.split("\n", form.start)[form.start :])
-    table = parse_body(body, form, form.start + 1)
-    return replace(table, remarks=remarks + table.remarks, form=form)
+    form = head_form(text, options, delimiter)
+    lines = text.split("\n", form.start)
+    table = parse_body("".join(lines[form.start :]), form, form.start + 1, options)
+    titles = [] if options.header else lines[: form.start - form.heading.count("\n")]
+    if not form.header.named and options.header is None and 4 * len(table) < _count_prose(text, table):
+        raise NotATable("few of its lines are rows of numbers")
+    unread = table.unread + _count_figures(form.dialect.split(line) for line in titles if is_content(line))
+    return replace(table, remarks=remarks + table.remarks, form=form, unread=unread)
 
 
-def parse_body(body: str, form: TextForm, first_line: int) -> Table:
+def _count_prose(text: str, table: Table) -> int:
+    """The lines with words on them that are neither comments nor rows, if there can be many."""
+    if text.count("\n") < 5 * len(table) + 10:
+        return 0
+    return sum(map(is_content, text.split("\n"))) - len(table)
+
+
+def _count_figures(rows: Iterable[Sequence[str]]) -> int:
+    """The numbers on those lines that hold more numbers than words, as titles and messages do not."""
+    kinds = [Counter(map(classify, row)) for row in rows]
+    return sum(kind[Cell.VALUE] for kind in kinds if kind[Cell.VALUE] > kind[Cell.WORD])
+
+
+def parse_body(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
     """Parse lines of data, of which the first has the number ``first_line`` in its file."""
     tables = parse_regular([body.encode()], form)
-    return tables[0] if tables else _parse_irregular(body, form, first_line)
+    return tables[0] if tables else _parse_irregular(body, form, first_line, options)
 
 
 def body_under(raw: bytes, form: TextForm) -> bytes | None:
@@ -142,22 +182,25 @@ def _stripped(cells: Any) -> Any:
     return distinct[coded.indices.to_numpy()]
 
 
-def _parse_irregular(body: str, form: TextForm, first_line: int) -> Table:
-    rows, line_numbers, remarks = _split_lines(body, form, first_line)
+def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
+    rows, line_numbers, remarks, unread = _split_lines(body, form, first_line)
     header = form.header
     if not header.named:  # Curves in rows may be longer than those that the form was taken from.
         longest = max((len(row) for row in rows if row[-1]), default=0)
         header = make_header([""] * max(len(form.fields), longest - form.fields.start))
     width, margin = len(header.names), form.fields.start
     if width * len(rows) > 100 * len(body) + 1_000_000:
-        raise ValueError("its lines differ too much in length to be a table")
+        raise NotATable("its lines differ too much in length")
     cells = np.full((width, len(rows)), "", object)
     for i, row in enumerate(rows):
         row = row[margin : margin + width]
         cells[: len(row), i] = row
     numeric = [column for column in range(width) if column not in form.words]
     numbers, unreadable = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
-    figures, flaws = to_numbers(pa.array(cells[numeric].ravel(), pa.string()))
+    flat = pa.array(cells[numeric].ravel(), pa.string())
+    mark = options.decimal or shown_mark(flat) or options.usual_decimal
+    form = replace(form, decimal=mark or likely_mark(cells[numeric, :_HEAD_LINES], form.dialect.delimiter))
+    figures, flaws = to_numbers(flat, form.decimal)
     numbers[numeric], unreadable[numeric] = (a.reshape(len(numeric), len(rows)) for a in (figures, flaws))
     # Repeated headings and the solver's messages hold words and no number.
     is_prose = unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)
@@ -175,20 +218,31 @@ def _parse_irregular(body: str, form: TextForm, first_line: int) -> Table:
         shown = [f"line {line_numbers[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
         remarks.append(("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: cells[column] for column in form.words | form.spelled}
-    return Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form)).take(~is_prose)
+    table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), unread=unread)
+    return table.take(~is_prose)
 
 
 def _split_lines(
     body: str, form: TextForm, first_line: int
-) -> tuple[list[list[str]], list[int], list[Remark]]:
-    """The cells of each line whose cells can be told apart, the lines' numbers, and what was left out."""
+) -> tuple[list[list[str]], list[int], list[Remark], int]:
+    """The lines whose cells can be told apart, their numbers, what was left out, and how many figures."""
     lines = body.split("\n")
     split, remarks = _rows_among_comments(lines, form, first_line)
     full = [lines[i] for i, row in split.items() if len(row) == form.n_fields]
     stop, named, spaces = form.fields.stop, form.header.named, form.dialect.delimiter == " "
     spans = _column_spans(full) if spaces and not form.dialect.vectors else []
-    rows, numbers, misfits = [], [], []
+    rows, numbers, misfits, foreign = [], [], [], []
+    own, other_table = (
+        set(form.dialect.split(uncommented(form.heading.replace("\n", form.dialect.delimiter)))),
+        False,
+    )
     for i, row in split.items():
+        # The heading may come again. Under another one that starts like it, the columns mean other things.
+        if named and row[0] in own and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
+            other_table = not own.issuperset(row)
+        if other_table:
+            foreign.append(first_line + i)
+            continue
         short = len(row) < stop
         cut_off = short and i == len(lines) - 1 and (named or len(full) == len(split) - 1)
         if short and spaces and not cut_off:
@@ -201,7 +255,9 @@ def _split_lines(
             numbers.append(first_line + i)
     if misfits:
         remarks.append(("Lines with too few or too many cells were left out", _lines(misfits)))
-    return rows, numbers, remarks
+    if foreign:
+        remarks.append(("Lines under another heading were left out; --header chooses them", _lines(foreign)))
+    return rows, numbers, remarks, _count_figures(split[line - first_line] for line in misfits + foreign)
 
 
 def _rows_among_comments(

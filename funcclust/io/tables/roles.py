@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from funcclust.io.notes import Remark
+from funcclust.io.tables.axis import NAME
 from funcclust.io.vocabulary import UNNAMED_VARIABLE
 
 
@@ -16,8 +17,9 @@ class TableRoles:
     keys: tuple[int, ...] = ()
     labels: tuple[int, ...] = ()
     inputs: tuple[int, ...] = ()
-    runs: tuple[str, ...] = ()  # For curves in columns: ``values`` holds these runs of each variable in turn.
-    variables: tuple[str, ...] = (UNNAMED_VARIABLE,)
+    runs: tuple[str, ...] = ()  # For curves in columns.
+    variables: tuple[str, ...] = (UNNAMED_VARIABLE,)  # Of a wide table, whose ``values`` hold each in turn.
     own_times: tuple[int, ...] = ()  # For curves in columns, the time column of each.
-    evident: bool = True  # False if a table of inputs would look the same.
+    counters: tuple[int, ...] = ()  # Left out, unless they are asked for.
+    evidence: int = NAME
     remarks: tuple[Remark, ...] = ()

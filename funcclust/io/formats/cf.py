@@ -1,0 +1,146 @@
+"""What the CF conventions say of a NetCDF file: which values are missing, which are data, and the time."""
+
+import re
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from funcclust.arrays import Array, Floats
+from funcclust.curves.dates import encode_times
+from funcclust.curves.labelled import time_dimension
+from funcclust.io.options import ABSENT, ReadOptions
+from funcclust.io.tables.table import check_size
+from funcclust.io.timeline import advances
+from funcclust.io.vocabulary import time_rank
+
+# Attributes that name variables which describe the data, and are none (sections 3.4, 5.6, 7.1, 7.2 and 7.4).
+_POINTERS = ("bounds", "climatology", "ancillary_variables", "grid_mapping", "cell_measures")
+# Months and years have no fixed length, so times that are counted in them stay numbers.
+_DATED = re.compile(r"(?i)\s*(?!months|years)\w+ since [-+]?\d+-\d")
+
+
+def decoded(raw: xr.Dataset, options: ReadOptions) -> tuple[xr.Dataset, list[str]]:
+    """Mask and unpack, but leave the times as numbers. Also list the variables that only describe others."""
+    pointed = {
+        word
+        for v in raw.variables.values()
+        for key in _POINTERS
+        for word in str(v.attrs.get(key, "")).split()
+    }
+    aside = [
+        str(name)
+        for name, variable in raw.data_vars.items()
+        if name in pointed or {"flag_values", "flag_masks"}.intersection(variable.attrs)
+        if name not in options.wanted and variable.ndim
+    ]
+    raw = raw.drop_vars(aside)
+    for name, variable in raw.variables.items():
+        # Cells that were never written hold a default. Masking would turn whole labels into floats.
+        is_data = variable.dtype.kind == "f" or variable.ndim > 1 or time_rank(str(name))
+        default = netCDF4.default_fillvals.get(variable.dtype.str[1:])
+        if (
+            is_data
+            and variable.dtype.kind in "fiu"
+            and variable.dtype.itemsize > 1
+            and default
+            and "_FillValue" not in variable.encoding
+        ):
+            variable.attrs.setdefault("_FillValue", variable.dtype.type(default))
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):  # Of two fill values.
+        return xr.decode_cf(raw, decode_times=False, decode_timedelta=False), aside
+
+
+def valid_only(values: Array, variable: xr.Variable) -> Array:
+    """Blank what lies outside the valid range, which is given for the packed numbers (section 2.5.1)."""
+    attrs, packing = variable.attrs, variable.encoding
+    limits = attrs.get("valid_range", [attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)])
+    limits = np.ravel(limits)
+    if limits.dtype.kind not in "fiu" or len(limits) != 2 or np.isinf(limits).all():
+        return values
+    stored = np.dtype(packing.get("dtype", values.dtype))
+    given = np.asarray(next(attrs[key] for key in ("valid_range", "valid_min", "valid_max") if key in attrs))
+    if stored.kind in "iu" and given.dtype.kind in "iu":
+        packed = np.round((values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1))
+    else:
+        packed, limits = values, limits.astype(values.dtype) if values.dtype.kind == "f" else limits
+    return np.where((packed < limits[0]) | (packed > limits[1]), np.nan, values)
+
+
+def find_time(data: xr.Dataset, options: ReadOptions) -> tuple[Hashable, Hashable | None]:
+    """The dimension along which curves run, and the variable that holds their times (sections 4.4 and 9)."""
+    given = None if options.time == ABSENT else options.time
+
+    def claim(name: Hashable) -> int:
+        attrs = data[name].attrs
+        told = attrs.get("axis") == "T" or attrs.get("standard_name") == "time"
+        rank = max(
+            6 * (name == given), 5 * told, time_rank(str(name)), 3 * (" since " in str(attrs.get("units")))
+        )
+        return rank if data[name].ndim == 1 or rank > 3 or name == "t" else 0
+
+    claims = {
+        name: claim(name) for name in data.variables if data[name].ndim in (1, 2) and data[name].size > 1
+    }
+    best = max(
+        claims,
+        key=lambda name: (claims[name] == 6, claims[name] > 3, -data[name].ndim, claims[name]),
+        default="",
+    )
+    # An input such as "start_time" runs along the runs, so only a plain claim chooses the dimension.
+    plain = claims.get(best, 0) > (5 if given else 3) or (best == "t" and not given)
+    dimension = data[best].dims[-1] if plain else time_dimension(data, given)
+    if plain and data[best].ndim == 2 and not advances(np.asarray(data[best][0], float)):
+        dimension = data[best].dims[0]
+    along = [
+        name for name in claims if data[name].dims == (dimension,) and (claims[name] or name == dimension)
+    ]
+    axis = best if plain else max(along, key=lambda name: (name == dimension, claims[name]), default=None)
+    return dimension, None if options.time == ABSENT else axis
+
+
+def times_of(axis: xr.Variable) -> tuple[Floats, str, str]:
+    """The times, their calendar and their unit. They stay numbers unless the unit counts from a date."""
+    cells, units = valid_only(axis.values, axis), str(axis.attrs.get("units", ""))
+    cells = cells.astype(str) if cells.dtype.kind == "S" else cells
+    times, calendar = encode_times(cells)
+    known = np.isfinite(times)
+    if _DATED.match(units) and axis.attrs.get("calendar") != "none" and known.any():
+        attrs: dict[str, Any] = {key: axis.attrs[key] for key in ("units", "calendar") if key in axis.attrs}
+        with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
+            dates = xr.decode_cf(xr.Dataset({"dates": ("row", cells[known], attrs)}))["dates"].values
+        counts, calendar = encode_times(dates)
+        if calendar and len(np.unique(counts)) == len(np.unique(times[known])):  # Dates count microseconds.
+            times = times.copy()
+            times[known] = counts
+            return times, calendar, ""
+        calendar = ""
+    return times, calendar, units if units.startswith(("months", "years")) else units.partition(" since ")[0]
+
+
+def unragged(data: xr.Dataset) -> xr.Dataset | None:
+    """Series that are stored end to end or interleaved, as a padded array (sections 9.3.3 and 9.3.4)."""
+    for name, variable in data.variables.items():
+        if (samples := variable.attrs.get("sample_dimension")) in data.dims:
+            series = variable.dims[0]
+            owners = np.repeat(np.arange(variable.size), np.nan_to_num(variable.values).astype(int))
+        elif (series := variable.attrs.get("instance_dimension")) in data.dims:
+            samples, owners = variable.dims[0], variable.values
+        else:
+            continue
+        rows = np.flatnonzero((owners >= 0) & (owners < data.sizes[series]))
+        rows = rows[np.argsort(owners[rows], kind="stable")]
+        owners = owners[rows].astype(int)
+        places = np.arange(len(rows)) - np.searchsorted(owners, owners)
+        shape, padded = (data.sizes[series], int(places.max(initial=0)) + 1), {}
+        for key, held in data.variables.items():
+            if held.dims == (samples,) and held.dtype.kind in "fiu" and key not in (name, samples):
+                check_size(8 * shape[0] * shape[1] * (len(padded) + 1))
+                cells = np.full(shape, np.nan)
+                cells[owners, places] = held.values[rows]
+                padded[key] = xr.Variable((series, samples), cells, held.attrs, held.encoding)
+        return data.drop_vars(name).drop_dims(samples).assign(padded)
+    return None

@@ -1,0 +1,136 @@
+"""EnergyPlus output: the .eso and .mtr files, and the CSV that is made from them."""
+
+import calendar
+import csv
+import re
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Floats, Integers
+from funcclust.curves.dates import encode_times
+from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.pieces import Pieces, whole_bytes
+from funcclust.io.tables.text import decode_text, parse_text
+from funcclust.io.vocabulary import made_unique
+
+SIGNATURE = re.compile(
+    rb'(?:\xef\xbb\xbf)?(?:Program Version,EnergyPlus[^\n]*\n1,\d|"?Date/Time"?[,;\t][^\n]*\] ?\(\w[\w ]*\)[^\n]*'
+    rb'(?:\n"? *(?:\d\d/\d\d[ ,;\t]|[A-Z][a-z]+[,;\t])|\Z))'
+)
+_TIME = "Date/Time"
+_NAME = re.compile(r"\s*(.*?)\s*\[([^\[\]]*)\] ?[(!](\w[\w ]*\w)")
+_STAMP = re.compile(r"\s*(\d\d?)/(\d\d?)(?:\s+(\d\d?):(\d\d))?")
+_FINEST_FIRST = ("each call", "detailed", "timestep", "hourly", "daily", "monthly")
+# The headings, and for each row the month, the day and the minute at which its interval ends, and the values.
+Content = tuple[list[str], Floats, Floats]
+
+
+def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
+    text = decode_text(whole_bytes(path), options.encoding)
+    headings, stamps, cells = _eso(text) if text.startswith("Program") else _csv(text, options)
+    found = [
+        (match, row) for heading, row in zip(headings, cells, strict=True) if (match := _NAME.match(heading))
+    ]
+    rates = [match[3].lower() for match, _ in found]
+    # A sum over each month is no curve beside hourly ones. But hourly values go with those of each step.
+    finest = next((i for i, rate in enumerate(_FINEST_FIRST) if rate in rates), None)
+    if finest is None:
+        raise ValueError("it reports nothing over time")
+    wanted = _FINEST_FIRST[finest : max(finest + 1, 4)]
+    kept = [pair for pair, rate in zip(found, rates, strict=True) if rate in wanted]
+    values = np.array([row for _, row in kept])
+    rows = ~np.isnan(values).all(axis=0) & ~np.isnan(stamps[:, 0])
+    periods = _periods(stamps[rows], wanted[0] == "monthly")
+    parts = {
+        i: f"{len(at):,} rows from {pd.Timestamp(times[0], unit='us'):%m/%d}"
+        for i, (at, times) in periods.items()
+    }
+    longest = max(periods, key=lambda name: len(periods[name][0]))
+    # Design days come before the run period. Where there are only design days, none is the obvious one.
+    name, remarks = choose(
+        parts, options, "period", longest if 2 * len(periods[longest][0]) > rows.sum() else None
+    )
+    remarks += tuple(
+        ("Outputs of longer intervals were left out", m[1]) for m, _ in found if m[3].lower() not in wanted
+    )
+    names, (at, times) = made_unique([match[1] for match, _ in kept]), periods[name]
+    run = {_TIME: times} | dict(zip(names, values[:, rows][:, at], strict=True))
+    units = dict(zip(names, (match[2] for match, _ in kept), strict=True))
+    origin = "EnergyPlus output; it gives no year, so one was put in"
+    return [runs_table({name: run}, _TIME, origin, units, calendar="datetime64", remarks=remarks)]
+
+
+def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, Floats]]:
+    """The rows and times of each stretch of days that follow one another."""
+    if not len(stamps):
+        raise ValueError("it holds no data")
+    month, day, minute = stamps.T
+    leap = ((month == 2) & (day == 29)).any()
+    dates = pd.to_datetime(pd.DataFrame({"year": 2004 if leap else 2001, "month": month, "day": day}))
+    days, steps = 365 + leap, np.diff(dates.dt.dayofyear)
+    again = (steps == 0) & (np.diff(minute) < 0)
+    periods = {}
+    for rows in np.split(
+        np.arange(len(stamps)), np.flatnonzero(again | (steps % days > (31 if monthly else 1))) + 1
+    ):
+        years = np.append(0, np.cumsum(steps[rows[:-1]] < 0))
+        times = encode_times(dates.iloc[rows])[0] + 60e6 * (minute[rows] + 1440 * days * years)
+        periods[str(len(periods) + 1)] = rows, times
+    return periods
+
+
+def _csv(text: str, options: ReadOptions) -> Content:
+    delimiter = text.replace('"', "", 2)[len(_TIME)]
+    headings = next(csv.reader([text.partition("\n")[0]], delimiter=delimiter))
+    # Rows end after their last value, and so differ in length.
+    body = [line for line in text.split("\n")[1:] if line.strip(delimiter + " ")]
+    labels, _, rest = zip(*(line.partition(delimiter) for line in body), strict=True)
+    numbered = [
+        f"{i}{delimiter}{line}" + delimiter * (len(headings) - 2 - line.count(delimiter))
+        for i, line in enumerate(rest)
+    ]
+    table = parse_text(
+        "\n".join([delimiter.join(f"c{i}" for i in range(len(headings))), *numbered, ""]), options, delimiter
+    )
+    months = {name: (number, 1, 0) for number, name in enumerate(calendar.month_name)}
+    stamps = np.full((len(labels), 3), np.nan)
+    for i, label in enumerate(label.strip('" ') for label in labels):
+        if found := _STAMP.match(label):
+            stamps[i] = int(found[1]), int(found[2]), 60 * int(found[3] or 0) + int(found[4] or 0)
+        elif label and label in months:
+            stamps[i] = months[label]
+    return headings[1:], stamps[table.numbers[0].astype(int)], table.numbers[1:]
+
+
+def _eso(text: str) -> Content:
+    """A dictionary numbers the outputs. Then each time stamp is followed by lines of a number and a value."""
+    dictionary, _, data = text.partition("End of Data Dictionary")
+    headings = {}
+    for line in islice(dictionary.split("\n"), 1, None):
+        if (
+            "] !" in line
+            and int((cells := line.split(",", 2))[0]) > 5
+            and not cells[2].startswith("Calendar")
+        ):
+            headings[cells[0]] = re.sub(r"^([^,\[]*),", r"\1:", cells[2])
+    rows: dict[tuple[object, ...], int] = {}
+    values: dict[str, dict[int, float]] = defaultdict(dict)
+    row, environment = None, 0
+    for code, *cells in (line.split(",") for line in data.split("\n")[1:-1]):
+        if code in headings and row is not None:
+            values[code][row] = float(cells[0])
+        elif code in ("2", "3", "4"):
+            minute = 60 * (int(cells[4]) - 1) + float(cells[6]) if code == "2" else 0
+            stamp = (int(cells[1]), 1 if code == "4" else int(cells[2]), minute)
+            row = rows.setdefault((*stamp, environment, cells[0], code), len(rows))
+        elif code not in headings:
+            row, environment = None, environment + (code == "1")
+    numbers = np.full((len(headings), len(rows)), np.nan)
+    for i, code in enumerate(headings):
+        numbers[i, list(values[code])] = list(values[code].values())
+    return list(headings.values()), np.array([stamp[:3] for stamp in rows], float).reshape(-1, 3), numbers

@@ -1,0 +1,43 @@
+"""Exodus II, the NetCDF layout of finite element results, put into the terms of CF."""
+
+import re
+
+import numpy as np
+import xarray as xr
+
+from funcclust.io.formats.runs import choose
+from funcclust.io.notes import Remark
+from funcclust.io.options import ReadOptions
+from funcclust.io.vocabulary import made_unique
+
+TIME = "time_whole"
+
+
+def as_curves(data: xr.Dataset, options: ReadOptions, alone: bool) -> tuple[xr.Dataset, tuple[Remark, ...]]:
+    """The global results as one run, or a curve for each node or for each element of a block."""
+    parts: dict[str, dict[str, xr.Variable]] = {}
+    for key, array in data.variables.items():
+        if found := re.fullmatch(r"vals_(glo|nod|elem)_var(\d*)(?:eb(\d+))?", str(key)):
+            kind, number, block = found.groups()
+            part = parts.setdefault({"glo": "globals", "nod": "nodes"}.get(kind, f"block{block}"), {})
+            names = _names(data, kind)
+            # One array may hold all the variables of its kind, along its second axis.
+            own = {int(number) - 1: array} if number else {i: array[:, i] for i in range(array.shape[1])}
+            part |= {names[i] if i < len(names) else f"{kind}_{i + 1}": each for i, each in own.items()}
+    asked = [part for part, held in parts.items() if set(held).intersection(options.wanted)]
+    # A file among others is a run of the campaign. A file alone can only be a campaign of its nodes.
+    order = [*asked, *(("nodes", "block1", "globals") if alone else ("globals", "nodes", "block1"))]
+    default = next((part for part in order if part in parts), None)
+    name, remarks = choose(
+        {part: ", ".join(held) for part, held in parts.items()}, options, "result", default
+    )
+    times = data[TIME].variable
+    curves = xr.Dataset(parts[name], {"time": times})
+    for dim in set(curves.dims) - set(times.dims):
+        curves = curves.assign_coords({dim: np.arange(1, curves.sizes[dim] + 1)})
+    return curves, remarks
+
+
+def _names(data: xr.Dataset, kind: str) -> list[str]:
+    rows = data[f"name_{kind}_var"].values if f"name_{kind}_var" in data else []
+    return made_unique([row.tobytes().partition(b"\0")[0].decode("latin-1").strip() for row in rows])

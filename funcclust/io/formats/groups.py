@@ -1,0 +1,208 @@
+"""Files of arrays in groups, without names for their dimensions. The groups may be runs, or hold them."""
+
+import math
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array
+from funcclust.cautions import AmbiguityError
+from funcclust.io.batch import Batch
+from funcclust.io.formats.array_file import ArrayFile, HeldFile
+from funcclust.io.formats.named_arrays import Arrays, find_time, is_plain_name, named_curves, text_of, unit_of
+from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.axis import smoothness
+from funcclust.io.tables.header import Header, make_header
+from funcclust.io.tables.pieces import Pieces
+from funcclust.io.tables.table import Table, check_size
+from funcclust.io.timeline import advances
+from funcclust.io.vocabulary import is_run_key, natural_key, time_rank
+from funcclust.words import listing
+
+_MOST_COMPONENTS = 12  # In a file or group of one run, a matrix this narrow is the state vector.
+_LARGEST_TABLE = 1 << 24
+
+
+def open_tree(
+    path: Path, options: ReadOptions, alone: bool, load: Callable[[Path], Arrays], origin: str
+) -> Pieces | ArrayFile:
+    """Open a file whose arrays, by their paths, ``load`` gives."""
+    everything = {name: _squeezed(array) for name, array in load(path).items()}
+    if options.group is None and (runs := _runs(everything, options, origin)) is not None:
+        return [runs]
+    group, remarks = _choose_group(everything, options)
+    arrays = _within(everything, group, options)
+    if group and (runs := _runs(arrays, options, origin)) is not None:
+        return [runs]
+    time, curves = find_time(arrays, options), _curves(arrays)
+    matrices = [name for name in curves if arrays[name].ndim > 1]
+    if time and arrays[time].ndim == 1:
+        columns = _columns(arrays, time)
+        if columns and not (alone and matrices):
+            return [replace(_table(columns, arrays, origin), remarks=remarks)]
+    elif not time and not matrices:
+        length = Counter(len(arrays[name]) for name in curves).most_common(1)[0][0]
+        columns = {name: arrays[name][:] for name in curves if len(arrays[name]) == length}
+        return [replace(_table(columns, arrays, origin), remarks=remarks)]
+    elif (
+        not time
+        and len(curves) == 1
+        and arrays[curves[0]].ndim == 2
+        and arrays[curves[0]].size < _LARGEST_TABLE
+    ):
+        cells = np.asarray(arrays[curves[0]][:], float).T  # A lone matrix is a table without a header.
+        return [Table(make_header([""] * len(cells)), cells, remarks=remarks, origin=origin)]
+    held = HeldFile(path, options, alone, partial(_read, load, group), origin)
+    held.remarks += remarks
+    return held
+
+
+def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadOptions, alone: bool) -> Batch:
+    """No rule says which axis is the time here, so its length must tell, or else the smoothness."""
+    arrays = _within({name: _squeezed(array) for name, array in load(path).items()}, group, options)
+    time = find_time(arrays, options)
+    name = max(
+        (name for name in _curves(arrays) if name != time), key=lambda name: arrays[name].size, default=""
+    )
+    shape = arrays[name].shape if name else ()
+    if options.layout or len(shape) != 2 or (time and arrays[time].ndim == 1 and shape[0] != shape[1]):
+        return named_curves(arrays, options)
+    if time and arrays[time].ndim == 2:
+        verdict = 1 if advances(np.asarray(arrays[time][0], float)) else -1
+    else:
+        verdict = smoothness(np.asarray(arrays[name][:500, :500], float))
+    if not verdict:
+        raise AmbiguityError(
+            f"It is not clear along which axis of {name!r}, of shape {shape}, the curves run. Choose:\n"
+            f"    --layout rows      {shape[0]:,} runs of {shape[1]:,} points\n"
+            f"    --layout columns   {shape[1]:,} runs of {shape[0]:,} points"
+        )
+    axes = [
+        key for key in _curves(arrays) if arrays[key].shape == (shape[verdict > 0],) and not is_run_key(key)
+    ]
+    axes = [key for key in axes if advances(np.asarray(arrays[key][:], float))]
+    time = time or (axes[0] if len(axes) == 1 else None)
+    return named_curves(arrays, replace(options, time=time, layout="rows" if verdict > 0 else "columns"))
+
+
+def _squeezed(array: Any) -> Any:
+    """MATLAB and others store a vector as a matrix of one row."""
+    return np.squeeze(array[...]) if 1 in array.shape else array
+
+
+def _curves(arrays: Arrays) -> list[str]:
+    return [
+        name for name, array in arrays.items() if array.ndim and array.size and array.dtype.kind in "fiub"
+    ]
+
+
+def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[tuple[str, str], ...]]:
+    """The group to read: the whole file, unless several groups have times of their own."""
+    if not (curves := _curves(arrays)):
+        raise ValueError("it holds no arrays of numbers")
+    if options.group is not None:
+        group = options.group.strip("/")
+        if group and not any(name.startswith(f"{group}/") or name == group for name in curves):
+            raise ValueError(f"it has no group {group!r}. Its arrays are {listing(curves)}")
+        return group, ()
+    timed = [name.rpartition("/") for name in curves]
+    clocks = {group: arrays[group + slash + leaf] for group, slash, leaf in timed if time_rank(leaf) > 2}
+    first = next(iter(clocks.values()), None)
+    if options.time or all(
+        np.array_equal(clock[...], first[...]) for clock in clocks.values() if first is not None
+    ):
+        return "", ()
+    parts = {group or "/": f"{math.prod(clock.shape):,} times" for group, clock in clocks.items()}
+    return choose(parts, options, "group")
+
+
+def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
+    """The arrays below a group by their shortest names, and the time of an outer group if it has none."""
+    inner = {
+        n.removeprefix(f"{group}/"): a
+        for n, a in arrays.items()
+        if not group or f"{n}/".startswith(f"{group}/")
+    }
+    while group and find_time(inner, replace(options, time=None)) is None:
+        group = group.rpartition("/")[0]
+        outer = {name: array for name, array in arrays.items() if name.rpartition("/")[0] == group}
+        inner |= {name: outer[name] for name in [find_time(outer, replace(options, time=None))] if name}
+    # In "T/data" it is the group that names the variable.
+    paths = {name: [part for part in name.split("/") if not is_plain_name(part)] or [name] for name in inner}
+    counts = Counter(parts[-1] for parts in paths.values())
+    short = {n: p[-1] if counts[p[-1]] == 1 or time_rank(p[-1]) > 2 else n for n, p in paths.items()}
+    return {
+        name if name == options.time else short[name]: inner[name] for name in sorted(inner, key=natural_key)
+    }
+
+
+def _columns(arrays: Arrays, time: str) -> dict[str, Array]:
+    """The arrays along a time, as the columns of one run. Empty if one of them has too many columns."""
+    length = len(arrays[time])
+    along = {name: arrays[name] for name in _curves(arrays) if length in arrays[name].shape and name != time}
+    if not along or any(
+        array.shape[0] != length or array.size > _MOST_COMPONENTS * length for array in along.values()
+    ):
+        return {}
+    check_size(8 * sum(array.size for array in along.values()))
+    columns = {time: arrays[time][:]}
+    for name, array in along.items():
+        parts = np.reshape(array[:], (length, -1)).T
+        columns |= {name: parts[0]} if array.ndim == 1 else {f"{name}_{i}": p for i, p in enumerate(parts, 1)}
+    return columns
+
+
+def _table(columns: dict[str, Array], arrays: Arrays, origin: str) -> Table:
+    units = tuple(unit_of(arrays.get(name)) for name in columns)
+    header = Header(tuple(columns), units, components=not set(columns) <= set(arrays))
+    return Table(header, np.array(list(columns.values()), float), origin=origin)
+
+
+def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
+    """The runs of a file that has a group for each: groups side by side that hold arrays of the same names."""
+    curves = _curves(arrays)
+    for depth in range(1, max((name.count("/") for name in curves), default=0) + 1):
+        members: dict[str, Arrays] = defaultdict(dict)
+        for name, array in arrays.items():
+            *groups, leaf = name.split("/", depth)
+            if len(groups) == depth:
+                members["/".join(groups)][leaf] = array
+        kinds = {group: frozenset(_curves(held)) for group, held in members.items() if _curves(held)}
+        kind, count = Counter(kinds.values()).most_common(1)[0] if kinds else (frozenset(), 0)
+        alike = [group for group in kinds if 2 * len(kinds[group] & kind) > len(kind)]
+        outputs = [leaf for leaf in kind if not time_rank(leaf.rpartition("/")[2])]
+        numbered = len({re.sub(r"\d+", "", group) for group in alike}) == 1
+        # Groups are variables if they hold the runs, or if only their own names say what they hold.
+        unnamed = all(is_plain_name(leaf) or is_run_key(leaf) for leaf in outputs)
+        if count > 1 and outputs and (numbered or not unnamed):
+            outer = {name: array for name, array in arrays.items() if name.count("/") < depth}
+            return _as_runs({group: members[group] for group in alike}, outer, options, origin)
+    return None
+
+
+def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, origin: str) -> Table:
+    runs, units, time = {}, dict[str, str](), ""
+    outer, shared = _within(outer, "", options), os.path.commonprefix(list(groups)).rfind("/") + 1  # noqa: RUF071
+    clock = {name: outer[name] for name in [find_time(outer, replace(options, time=None))] if name}
+    for group in sorted(groups, key=natural_key):
+        arrays = clock | _within(groups[group], "", options)
+        if (own := find_time(arrays, options)) is None:
+            own, arrays = "point", {"point": np.arange(len(arrays[_curves(arrays)[0]])), **arrays}
+        if arrays[own].ndim > 1 or not (columns := _columns(arrays, own)):
+            choose(
+                {name: listing(_curves(held)) for name, held in groups.items()},
+                replace(options, group=None),
+                "group",
+            )
+        time, units = time or own, {name: unit_of(array) for name, array in arrays.items()} | units
+        scalars = {name: text_of(array[()]).item() for name, array in arrays.items() if not array.ndim}
+        runs[group[shared:]] = {time: columns.pop(own)} | columns | scalars
+    return runs_table(runs, time, f"{origin} with a group for each run", units)

@@ -1,0 +1,257 @@
+"""NetCDF files, and other stores that name their dimensions."""
+
+import mmap
+import os
+import re
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from funcclust.arrays import Integers
+from funcclust.curves.labelled import LabelledSource
+from funcclust.curves.source import Span
+from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.formats import cf, exodus
+from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.notes import Remark
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.pieces import Pieces, first_bytes
+from funcclust.io.tables.table import Table, check_size
+from funcclust.io.units import convert
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
+from funcclust.words import listing
+
+SIGNATURE = re.compile(rb"CDF[\x01\x02\x05]")
+SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
+EMPTY_SLOTS = "Empty slots of an array are not runs, and were left out"
+_SCANNED_BYTES = 32 << 20
+Groups = dict[str, xr.Dataset]
+
+
+def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
+    groups = _open_groups(path)
+    held = {name: frozenset(map(str, _series(data))) for name, data in groups.items() if _series(data)}
+    if options.group is None and len(held) > 1 and "/" not in held and len(set(held.values())) == 1:
+        return [_as_runs({name: LabelledFile(path, options, alone, name, groups) for name in held})]
+    asked = [name for name, variables in held.items() if variables.intersection(options.wanted)]
+    default = asked[0] if len(asked) == 1 else "/" if "/" in held else None
+    name, remarks = choose({name: listing(sorted(held[name])) for name in held}, options, "group", default) if (
+        len(groups) > 1
+    ) else ("/", ())  # fmt: skip
+    file = LabelledFile(path, options, alone, name, groups)
+    file.remarks += remarks
+    return file
+
+
+def _series(data: xr.Dataset) -> list[Hashable]:
+    """The variables that could be curves. A list of the runs' parameters has no time."""
+    numeric = {
+        name: array for name, array in data.data_vars.items() if array.dtype.kind in "fiub" and array.size > 1
+    }
+    return [
+        name
+        for name, array in numeric.items()
+        if not time_rank(str(name)) and not all(is_run_key(str(dim)) for dim in array.dims)
+    ]
+
+
+def _as_runs(files: dict[str, "LabelledFile"]) -> Table:
+    """Groups with the same variables each hold a run, or a share of the runs."""
+    check_size(8 * sum(file.n_curves * file.n_values for file in files.values()), "choose a --group")
+    schema, runs = next(iter(files.values())).schema, {}
+    for group, file in files.items():
+        if file.schema.calendar != schema.calendar:
+            raise ValueError("its groups differ in their calendars; choose a --group")
+        for batch in file.load(0, file.n_curves):
+            times = convert(batch.times, batch.schema.time_units, schema.time_units)
+            units = dict(zip(schema.variables, schema.units, strict=True))
+            held = zip(batch.schema.variables, batch.values, batch.schema.units, strict=True)
+            values = {name: convert(cells, unit, units.get(name, "")) for name, cells, unit in held}
+            for row, name in enumerate(batch.names):
+                run = {schema.time_name: times} | {key: cells[row] for key, cells in values.items()}
+                runs[f"{group}/{name}" if file.n_curves > 1 else group] = run | file.scalars
+    units[schema.time_name] = schema.time_units
+    return runs_table(runs, schema.time_name, "NetCDF groups of runs", units, calendar=schema.calendar)
+
+
+class LabelledFile(ArrayFile):
+    def __init__(self, path: Path, options: ReadOptions, alone: bool, group: str, groups: Groups) -> None:
+        super().__init__(path, options, alone)
+        self._group = group
+        source, axis, remarks = self._content = self._lay_out(groups)
+        self.n_curves, self.n_values = source.n_curves, source.layout.size
+        self.variables, units = source.layout.variables, source.layout.units
+        fixed = {str(name): array for name, array in source.data.data_vars.items() if not array.ndim}
+        self.scalars = {
+            name: float(array) for name, array in fixed.items() if group != "/" and array.dtype.kind in "fiu"
+        }
+        if axis is None:
+            self._times = np.arange(source.data.sizes[source.time], dtype=float)
+            self.schema = Schema(self.variables, units, POINT, layout="array")
+        else:
+            times, calendar, time_units = cf.times_of(axis.variable)
+            self._times, self.own_times = times.astype(float), axis.ndim > 1
+            if self.own_times:
+                sizes = {dim: source.data.sizes[dim] for dim in (*source.dims, source.time)}
+                self._times = (
+                    xr.Variable(axis.dims, self._times).set_dims(sizes).values.reshape(self.n_curves, -1)
+                )
+            name = str(axis.attrs.get("long_name", axis.name))
+            self.schema = Schema(self.variables, units, name, time_units, calendar, "array")
+        named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
+        self.remarks = [(f"Labelled array; the time runs along {source.time!r}{named}", ""), *remarks]
+        self.remarks += [("Variables on other dimensions were left out", name) for name in source.left_out]
+        self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
+        if self._repeats:
+            self.remarks.append(("Names are repeated, so the row number was added to each", path.name))
+        self._slots = _filled_slots(source)
+        if self._slots is not None:
+            self.n_curves = len(self._slots)
+            first = int(np.searchsorted(self._slots - np.arange(self.n_curves), 1))
+            count = f"{source.n_curves - self.n_curves:,} of {source.n_curves:,}"
+            example = source.names(slice(first, first + 1))[0]
+            self.remarks.append((EMPTY_SLOTS, f"{count} in {path.name}, such as {example}"))
+
+    @cached_property
+    def _content(self) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
+        return self._lay_out(_open_groups(self.path))
+
+    def _lay_out(self, groups: Groups) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
+        """The curves, and apart from them their times, which may repeat or go back at a restart."""
+        raw, group, remarks = groups[self._group], self._group, list[Remark]()
+        while group != "/":  # A group inherits the coordinates of those around it.
+            group = group.rpartition("/")[0] or "/"
+            outer = groups[group].variables
+            raw = raw.assign_coords({dim: outer[dim] for dim in raw.dims if dim in outer and dim not in raw})
+        if exodus.TIME in raw:
+            raw, told = exodus.as_curves(raw, self.options, self.alone)
+            remarks += told
+        data, aside = cf.decoded(raw, self.options)
+        remarks += [("Bounds, flags and other ancillary variables were left out", name) for name in aside]
+        data = cf.unragged(data) or data
+        dimension, axis = cf.find_time(data, self.options)
+        names = [str(name) for name in data.data_vars]
+        wanted = {find_name(name, names) for name in self.options.wanted} - {None}
+        # Those asked for may lie on fewer dimensions than the largest variable, which would be chosen.
+        unwanted = [
+            name for i, name in enumerate(names) if wanted and i not in wanted and data[name].ndim > 1
+        ]
+        clocks = [
+            name for name in names if data[name].dims == (dimension,) and _keeps_count(name, data[name])
+        ]
+        dropped = {axis, dimension, *unwanted, *set(clocks).difference(self.options.wanted)}
+        curves = data.drop_vars([name for name in dropped if name in data.variables])
+        for name, array in curves.variables.items():
+            if array.attrs.get("cf_role", "").endswith("_id") and array.ndim == 1:
+                curves = curves.drop_vars(name).assign_coords({array.dims[0]: array.values})
+        source = LabelledSource(curves, str(dimension))
+        labels = [name for name in source.left_out if set() < set(data[name].dims) <= set(source.dims)]
+        source.data = source.data.set_coords(labels)
+        source.left_out = [name for name in source.left_out if name not in labels]
+        if axis is not None and not set(data[axis].dims) <= {*source.dims, dimension}:
+            raise ValueError(
+                f"its time {axis!r} has other dimensions than its curves; name another with --time"
+            )
+        return source, None if axis is None else data[axis], remarks
+
+    def spans(self, size: int) -> list[Span]:
+        if self.n_curves <= size:
+            return [(0, self.n_curves)]
+        spans = self._content[0].spans(8 * size * self.n_values)
+        if not self.alone:
+            self.close()
+        if self._slots is None:
+            return spans
+        return [(start, stop) for start, stop in np.searchsorted(self._slots, spans).tolist() if start < stop]
+
+    def _batch(self, start: int, stop: int) -> Batch:
+        slots = np.arange(start, stop) if self._slots is None else self._slots[start:stop]
+        data = self._content[0].dataset(int(slots[0]), int(slots[-1]) + 1)
+        if len(slots) < data.sizes["curve"]:
+            data = data.isel(curve=slots - slots[0])
+        names = data["curve"].values.astype(str)
+        if self._repeats:
+            names = np.char.add(np.char.add(names, "#"), slots.astype(str))
+        coords = {
+            str(name): (str(labels.attrs["role"]), labels.values)
+            for name, labels in data.coords.items()
+            if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
+        }
+        arrays = self._content[0].arrays
+        values = [cf.valid_only(data[name].values, arrays[name]) for name in self.variables]
+        return Batch(
+            names, self.schema, self._times[slots] if self.own_times else self._times, values, coords
+        )
+
+
+def _keeps_count(name: str, array: xr.DataArray) -> bool:
+    return time_rank(name) == 4 or is_counter(name) or " since " in str(array.attrs.get("units"))
+
+
+def _filled_slots(source: LabelledSource) -> Integers | None:
+    """Return the rows that hold values, or None if every row stands for a run.
+
+    Axes such as model and member offer every combination, whether or not it was run. A single axis lists
+    the runs, so an empty row there is a run that failed. So are the rows of a file with next to nothing.
+    """
+    if sum(size > 1 for size in source.shape) < 2:
+        return None
+    # A value at the first time settles a slot, so a full array is not read through.
+    filled = np.zeros(source.n_curves, bool)
+    for array in source.arrays.values():
+        filled |= array.isel({source.time: 0}).compute().notnull().transpose(*source.dims).values.ravel()
+    for span in () if filled.all() else source.spans(_SCANNED_BYTES):
+        if not filled[rows := slice(*span)].all():
+            filled[rows] = ~np.isnan(source.values(rows)).all(axis=(1, 2))
+    return np.flatnonzero(filled) if 1 < filled.sum() < len(filled) else None
+
+
+class _AnyName(netCDF4.Dataset):
+    """A NetCDF file whose path need not be UTF-8: through Latin-1, any bytes come out as they went in."""
+
+    def __init__(self, path: Path, mode: Any) -> None:
+        super().__init__(os.fsencode(path).decode("latin-1"), mode, encoding="latin-1")
+
+    def filepath(self, encoding: str | None = None) -> str:
+        return super().filepath("latin-1")
+
+
+def _open_groups(path: Path) -> Groups:
+    """Each group by its path, undecoded and unread."""
+    if path.is_dir():
+        opened = xr.open_groups(path, engine="zarr", cache=False, decode_cf=False, consolidated=False)
+        return {name.strip("/") or "/": data for name, data in opened.items()}
+    if SIGNATURE.match(first_bytes(path)):
+        _check_length(path)
+    backends: Any = xr.backends
+    manager = backends.CachingFileManager(_AnyName, path, mode="r")
+    stores = {name: backends.NetCDF4DataStore(manager, group=name) for name in _paths(manager.acquire())}
+    return {
+        name.strip("/") or "/": xr.open_dataset(s, cache=False, decode_cf=False) for name, s in stores.items()
+    }
+
+
+def _paths(group: Any) -> Iterator[str]:
+    yield group.path
+    for child in group.groups.values():
+        yield from _paths(child)
+
+
+def _check_length(path: Path) -> None:
+    """Past the end of a classic file, the library reads zeros. Past the end of a map of it, it fails."""
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    try:
+        with netCDF4.Dataset("map", memory=mapped) as data:
+            data.set_auto_maskandscale(False)
+            for variable in data.variables.values():
+                if variable.size:
+                    variable[(-1,) * variable.ndim]
+    except (RuntimeError, PermissionError) as error:
+        raise ValueError("it was cut off: it is shorter than its header says") from error

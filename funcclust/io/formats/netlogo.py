@@ -1,0 +1,67 @@
+"""The results of NetLogo's BehaviorSpace, as a table or as a spreadsheet."""
+
+import csv
+import re
+from dataclasses import replace
+from itertools import groupby, zip_longest
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from funcclust.io.formats.runs import Run, runs_table
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.cells import to_numbers
+from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text, whole_bytes
+from funcclust.io.tables.roles import TableRoles
+from funcclust.io.tables.table import Table
+from funcclust.io.tables.text import decode_text
+
+SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?BehaviorSpace results')
+_RUN, _STEP, _DATA = "[run number]", "[step]", "[all run data]"
+
+
+def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
+    lines = first_bytes(path).decode("latin-1").splitlines()
+    at = next((i for i, line in enumerate(lines) if line.lstrip('"').startswith(_RUN)), None)
+    if at is None:
+        raise ValueError("it is neither the table nor the spreadsheet output of BehaviorSpace")
+    if re.match(r'"?\[run number\]"?[,;\t]"?\d', lines[at]):
+        text = decode_text(whole_bytes(path), options.encoding).split("\n")[at:]
+        rows = [row for row in csv.reader(text, delimiter=lines[at].replace('"', "")[len(_RUN)]) if any(row)]
+        return [runs_table(_side_by_side(rows), _STEP, "NetLogo spreadsheet")]
+    return MappedPieces(open_text(path, replace(options, header=at + 1)), _with_roles, options)
+
+
+def _with_roles(table: Table, options: ReadOptions) -> Table:
+    """The parameters stand between the run's number and the step, and the reporters after it."""
+    if _STEP not in table.header.names:
+        raise ValueError(f"it has no column {_STEP}")
+    step = table.header.names.index(_STEP)
+    values = tuple(column for column in table.number_columns() if column > step)
+    if not values or table.n_distinct([0]) == len(table):
+        raise ValueError("BehaviorSpace measured no number at every step, so it holds no curves")
+    roles = TableRoles("long", values, step, (0,), inputs=tuple(range(1, step)))
+    return replace(table, roles=roles, form=None, origin="NetLogo table", unread=0)
+
+
+def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
+    """Each run has a column for each reporter. Its parameters stand above the first of them."""
+    start = next((i for i, row in enumerate(rows) if row[0] == _DATA), None)
+    if start is None:
+        raise ValueError("BehaviorSpace measured no number at every step, so it holds no curves")
+    parameters = [row for row in rows[1:start] if not row[0].startswith("[")]
+    columns, runs = list(zip_longest(*rows[start:], fillvalue="")), dict[str, Run]()
+    for number, group in groupby(range(1, len(columns)), key=rows[0].__getitem__):
+        own = list(group)
+        curves = {columns[i][0]: to_numbers(pa.array(columns[i][1:], pa.string()), ".")[0] for i in own}
+        curves = {name: cells for name, cells in curves.items() if not np.isnan(cells).all()}
+        steps = np.flatnonzero(~np.isnan(list(curves.values())).all(axis=0)) if curves else np.arange(0)
+        inputs = {row[0]: _value(row[own[0]]) for row in parameters}
+        runs[number] = {_STEP: steps} | {name: cells[steps] for name, cells in curves.items()} | inputs
+    return runs
+
+
+def _value(cell: str) -> float | str:
+    number = to_numbers(pa.array([cell]), ".")[0][0]
+    return cell.strip('"') if np.isnan(number) else float(number)

@@ -1,0 +1,137 @@
+"""Open a file by the rules of the format that it announces. Any other file is tried as a text table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from funcclust.io.failures import NotATable
+from funcclust.io.formats import (
+    ema,
+    energyplus,
+    hdf5,
+    iamc,
+    lammps,
+    matlab,
+    netcdf,
+    netlogo,
+    numpy_file,
+    parquet,
+    spice,
+    ts,
+    workbook,
+)
+from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.fills import without_fills
+from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text
+from funcclust.io.tables.pivot import column_called, pivoted, variable_column
+from funcclust.io.tables.table import Table, check_size, from_frame, stack
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format announces itself by the start of a file or, failing that, by the file's extension."""
+
+    name: str
+    open: Callable[[Path, ReadOptions, bool], Pieces | ArrayFile]
+    signature: Callable[[bytes], object] = lambda head: False
+    suffixes: tuple[str, ...] = ()
+
+
+FORMATS = (
+    Format("workbooks", workbook.open_file, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    Format("Parquet", parquet.open_file, parquet.SIGNATURE.match, (".parquet", ".pq")),
+    Format("NumPy", numpy_file.open_file, suffixes=(".npy", ".npz")),
+    Format("NetCDF and Exodus", netcdf.open_file, netcdf.SIGNATURE.match, netcdf.SUFFIXES),
+    Format("HDF5 and Zarr", hdf5.open_file, hdf5.SIGNATURE.match, (".h5", ".hdf5", ".zarr")),
+    Format("MATLAB and Modelica", matlab.open_file, matlab.SIGNATURE.match, (".mat",)),
+    Format("SPICE", spice.open_file, spice.announces),
+    Format("LAMMPS", lammps.open_file, lammps.SIGNATURE.search),
+    Format("NetLogo", netlogo.open_file, netlogo.SIGNATURE.match),
+    Format("EMA Workbench", ema.open_file, ema.SIGNATURE.match),
+    Format("EnergyPlus", energyplus.open_file, energyplus.SIGNATURE.match),
+    Format(".ts", ts.open_file, ts.SIGNATURE.match),
+)
+
+
+def is_text_file(path: Path) -> bool:
+    """Whether its extension leaves open that it is text."""
+    return not any(path.suffix.lower() in known.suffixes for known in FORMATS)
+
+
+def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
+    """Open a file as arrays, or as the pieces of a table. It is ``alone`` if its source has no other."""
+    if options.reader:
+        return _prepared([_from_reader(options.reader, path)], path, options)
+    if path.is_dir():
+        return (ema if (path / ema.INPUTS).exists() else hdf5).open_file(path, options, alone)
+    head = first_bytes(path)
+    announced = [known for known in FORMATS if known.signature(head)]
+    # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
+    announced += [known for known in FORMATS if path.suffix.lower() in known.suffixes]
+    if announced and (b"\0" in head or not (options.header or path.suffix.lower() == ".mat")):
+        content = announced[0].open(path, options, alone)
+        return content if isinstance(content, ArrayFile) else _prepared(content, path, options)
+    try:
+        return _prepared(open_text(path, options), path, options)
+    except NotATable as error:
+        names = ", ".join(known.name for known in FORMATS)
+        raise NotATable(
+            f"it is not a table: {error}. Tables of text are read, IAMC's among them, and so are {names}. "
+            "For any other format, pass a function as reader="
+        ) from error
+
+
+def read_table(path: Path, options: ReadOptions) -> Table:
+    """A table file, whole."""
+    content = open_file(path, options, alone=False)
+    if isinstance(content, ArrayFile):
+        raise ValueError("it holds arrays, and not a table")
+    return whole(content, path)
+
+
+def whole(pieces: Pieces, path: Path) -> Table:
+    if len(pieces) > 1:
+        check_size(path.stat().st_size)
+    return stack([pieces[i] for i in range(len(pieces))])
+
+
+def _prepared(pieces: Pieces, path: Path, options: ReadOptions) -> Pieces:
+    """Blank the fill values, and give each variable a column if the rows name them."""
+    if len(pieces) > 1:
+        pieces = MappedPieces(pieces, without_fills, options)
+        first = pieces[0]
+        if variable_column(first) is None or (
+            column_called(first, ["value"]) is None and not iamc.years(first)
+        ):
+            return pieces
+        table = whole(pieces, path)
+    else:
+        table = without_fills(pieces[0], options)
+    if table.roles or not table.texts or options.layout == "rows":
+        return [table]
+    return [iamc.by_variable(table, options) or pivoted(table, options)]
+
+
+def _from_reader(reader: Callable[[Path], Any], path: Path) -> Table:
+    try:
+        content = reader(path)
+        return from_frame(content.to_pandas() if hasattr(content, "to_pandas") else pd.DataFrame(content))
+    except Exception as error:  # A user's function may fail in any way on the files that lie among the runs.
+        raise ValueError(f"the reader failed with {type(error).__name__}: {error}") from error
+
+
+class Reread:
+    """A small table that is read anew each time, so that many of them never fill the memory."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path, self._options = path, options
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: int) -> Table:
+        return read_table(self._path, self._options)

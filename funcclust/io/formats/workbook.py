@@ -1,0 +1,137 @@
+"""Spreadsheets. A sheet goes through the same search for its block of data as a text file."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from funcclust.io.formats.runs import choose
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.header import make_header
+from funcclust.io.tables.table import Table, check_size, stack
+from funcclust.io.tables.text import parse_text
+from funcclust.io.vocabulary import is_run_key
+from funcclust.words import listing
+
+_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*[^/]>')
+_SPARE_CELLS = 2_000_000
+
+
+def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
+    """The sheet with the most numbers. Sheets with the same columns are stacked, keyed by their name."""
+    sheets, hidden = _cells(path, options)
+    tables = {}
+    for name, sheet in sheets.items():
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_spelled, row) for row in sheet)
+        try:
+            # A sheet of one column may hold whole lines of a text table.
+            tables[name] = parse_text(text.getvalue(), options, "\t" if sheet and len(sheet[0]) > 1 else None)
+        except ValueError:
+            if len(sheets) == 1:
+                raise
+            continue  # A sheet of notes or charts. It is listed below.
+    if not tables:
+        raise ValueError("no sheet holds a table")
+    main = max(tables.values(), key=lambda table: (np.isfinite(table.numbers).sum(), table.numbers.size))
+    alike = {name: table for name, table in tables.items() if table.header.names == main.header.names}
+    if _are_variables(alike):
+        names = [main.header.names[0], *(f"{run} {name}" for name in alike for run in main.header.names[1:])]
+        numbers = np.vstack([main.numbers[:1], *(sheet.numbers[1:] for sheet in alike.values())])
+        units = [
+            *main.header.units[:1],
+            *(unit for sheet in alike.values() for unit in sheet.header.units[1:]),
+        ]
+        header = make_header(names, units)
+        table = replace(
+            main, header=header, numbers=numbers, remarks=sum((t.remarks for t in alike.values()), ())
+        )
+    elif len(table := stack(list(alike.values()))) and len(alike) > 1:
+        header = make_header([*main.header.names, "sheet"], table.header.units)
+        keys = np.repeat(np.array(list(alike), object), [len(table) for table in alike.values()])
+        numbers = np.vstack([table.numbers, np.full(len(table), np.nan)])
+        table = replace(table, header=header, numbers=numbers, texts={**table.texts, len(numbers) - 1: keys})
+    if others := [name for name in sheets if name not in alike] + hidden:
+        table = replace(
+            table,
+            remarks=(*table.remarks, ("Other sheets were left out; --group chooses one", listing(others))),
+        )
+    return [replace(table, origin=f"Workbook, read from sheet {listing(list(alike))}")]
+
+
+def _are_variables(sheets: dict[str, Table]) -> bool:
+    """Whether each sheet is one variable: they have the same times, and then a column for each run."""
+    first, *others = sheets.values()
+    runs = first.header.names[1:]
+    return (
+        len(runs) > 1
+        and bool(others)
+        and all(is_run_key(name) and name[-1].isdigit() for name in runs)
+        and all(np.array_equal(other.spelling(0), first.spelling(0)) for other in others)
+    )
+
+
+def _cells(path: Path, options: ReadOptions) -> tuple[dict[str, Sequence[Sequence[object]]], list[str]]:
+    """The rows of each sheet, from its first, so that notes give the user's row numbers; and those hidden."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    _check_extent(path)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            names = [sheet.name for sheet in listed if sheet.visible == SheetVisibleEnum.Visible]
+            hidden = [sheet.name for sheet in listed if sheet.name not in names]
+            if options.group is not None:
+                names, hidden = [choose(dict.fromkeys(names + hidden, ""), options, "sheet")[0]], []
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+            return {
+                name: sheet.to_python(False, preserve_errors=True) for name, sheet in sheets.items()
+            }, hidden
+    except CalamineError as error:
+        raise ValueError(f"it is not a readable workbook ({error})") from error
+
+
+def _check_extent(path: Path) -> None:
+    """A sheet is loaded as a full rectangle, which one stray cell can make a million times too large."""
+    check_size(path.stat().st_size)
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        sheets = [
+            member for member in archive.infolist() if re.match(r"xl/worksheets/.*\.xml$", member.filename)
+        ]
+        check_size(sum(member.file_size for member in sheets))
+        for member in sheets:
+            with archive.open(member) as file:
+                head = file.read(4096)
+                stated = re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)"', head)
+                if stated and _area(stated) < member.file_size + _SPARE_CELLS:
+                    continue
+                cells = _CELL.findall(head + file.read())  # The stated range counts empty cells with a style.
+            if _area(cells) > member.file_size + _SPARE_CELLS:
+                last = b"".join(max(cells, key=lambda cell: _area([cell]))).decode()
+                raise ValueError(f"the cell {last} lies far from the rest of its sheet; clear it")
+
+
+def _area(cells: Sequence[tuple[bytes, bytes]]) -> int:
+    columns = (
+        reduce(lambda number, code: 26 * number + code - 64, letters, 0) for letters in {c for c, _ in cells}
+    )
+    return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
+
+
+def _spelled(cell: object) -> str:
+    if isinstance(cell, timedelta):  # Its own spelling counts days apart.
+        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
+        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(cell, float):
+        # A fourth decimal keeps 1.234 from being taken for a thousand, should text cells use commas.
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell).removesuffix(".0"))
+    return re.sub(r"[\t\r\n]+", " ", str(cell))

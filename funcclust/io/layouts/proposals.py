@@ -1,0 +1,89 @@
+"""The named layouts. Each proposes the readings of a table that it allows, with the evidence for them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from funcclust.io.layouts.columns import are_alike, as_columns, names_runs
+from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
+from funcclust.io.layouts.rows import as_rows
+from funcclust.io.layouts.time_column import column_named, is_row_number, keeps_count, possible_times
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.axis import NONE
+from funcclust.io.tables.roles import TableRoles
+from funcclust.io.tables.table import Table
+from funcclust.io.vocabulary import find_name, is_run_key, time_rank
+
+
+def propose(table: Table, options: ReadOptions, alone: bool) -> Iterator[TableRoles]:
+    """The readings that agree with the options. A table that is ``alone`` should hold several runs."""
+    keys = tuple(column_named(name, table) for name in options.run)
+    wanted = {find_name(name, table.header.names) for name in options.wanted} - {None}
+    free = options.layout is None and not wanted
+    if (options.layout == "rows" or (free and options.time is None)) and (
+        rows := as_rows(table, keys, options)
+    ):
+        yield rows
+    if options.layout == "rows" or len(table) < 2:
+        return
+    for time, evidence in possible_times(table, keys, options).items():
+        columns = [column for column in table.number_columns() if column != time and column not in keys]
+        counters = tuple(c for c in columns if c not in wanted and keeps_count(table, c, time))
+        values = tuple(sorted(set(columns).difference(counters)))
+        roles = TableRoles("run", values, time, keys, counters=counters, evidence=evidence)
+        long = _long(table, roles, options, alone) if time is not None and values else None
+        if long:
+            yield as_long(table, long, wanted)
+        elif not values or options.layout == "long":
+            continue
+        elif options.layout == "columns" or (free and _has_runs_beside(table, roles, options, alone)):
+            yield as_columns(table, roles, options)
+        else:
+            results = tuple(column for column in values if column in wanted or not _is_own_id(table, column))
+            yield replace(roles, values=results or values, keys=())
+
+
+def _long(table: Table, roles: TableRoles, options: ReadOptions, alone: bool) -> TableRoles | None:
+    """Runs one below another, told apart by keys or else by the return of the time to its start."""
+    if options.layout not in (None, "long") or roles.time is None:
+        return None
+    if roles.keys:
+        return roles
+    if roles.evidence == NONE and options.layout is None:
+        return None
+    keys = find_keys(table, roles.time) or _earlier_keys(table, options)
+    values = tuple(column for column in roles.values if column not in keys)
+    if keys and values and not holds_more_runs(table, roles.time, keys):
+        return replace(roles, keys=keys, values=values)
+    times = table.times(roles.time, True)[0]
+    runs = stacked_runs(times)
+    # Among files of one run each, a first attempt that stopped early was started again.
+    rerun = runs[-1] == 1 and not alone and np.nanmax(times[runs == 0]) < np.nanmax(times)
+    if (runs[-1] and not rerun) or (options.layout and not keys):
+        return roles
+    return replace(roles, keys=keys, values=values) if keys and values else None
+
+
+def _earlier_keys(table: Table, options: ReadOptions) -> tuple[int, ...]:
+    """The keys of the earlier runs, which do not vary in a table that holds one new run."""
+    found = [find_name(name, table.header.names) for name in options.like.schema.keys] if options.like else []
+    return () if None in found else tuple(column for column in found if column is not None)
+
+
+def _has_runs_beside(table: Table, roles: TableRoles, options: ReadOptions, alone: bool) -> bool:
+    if not (alone or names_runs(table, roles.values)):
+        return False
+    wide = as_columns(table, roles, options)
+    earlier = options.like.schema if options.like and len(wide.variables) == 1 else None
+    if earlier and (earlier.layout == "columns" or len(earlier.variables) == len(roles.values)):
+        return earlier.layout == "columns"
+    # A solver's monitor of many probes counts its steps. A table that someone put together does not.
+    monitor = any(
+        not is_row_number(table, c) and not time_rank(table.header.names[c]) for c in roles.counters
+    )
+    return len(wide.variables) > 1 or bool(wide.own_times) or (not monitor and are_alike(table, roles.values))
+
+
+def _is_own_id(table: Table, column: int) -> bool:
+    return is_run_key(table.header.names[column]) and len(np.unique(table.numbers[column])) == 1
