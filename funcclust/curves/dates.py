@@ -53,8 +53,8 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
             distinct.where(distinct.str.contains("[Mm]")), format="mixed", errors="coerce"
         )
         padded = distinct.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).str.replace(",", ".")
-        spans = (clocks - clocks.dt.normalize()).fillna(pd.to_timedelta(padded, errors="coerce"))
-        return spans.dt.total_seconds().to_numpy()[codes], ""
+        spans = pd.to_timedelta(padded, errors="coerce").dt.total_seconds()
+        return (clocks - clocks.dt.normalize()).dt.total_seconds().fillna(spans).to_numpy()[codes], ""
     try:
         shown = day_comes_first(texts)
     except AmbiguityError:
@@ -85,7 +85,7 @@ def encode_times(times: Any) -> tuple[Floats, str]:
         if isinstance(first, str) and re.fullmatch(f"{DATE}|{CLOCK}", first):
             return parse_times(times.astype(object), None)
     if times.dtype.kind == "M":
-        known = np.unique(times[~np.isnat(times)]) if np.datetime_data(times.dtype)[0] == "ns" else ()
+        known = np.unique(times[~np.isnat(times)]) if np.datetime_data(times.dtype)[0] == "ns" else times[:0]
         if len(known) > 1 and np.diff(known).min() < np.timedelta64(1, "us"):
             # Dates cannot tell these apart, so they become seconds since the last whole one.
             return (times - known[0].astype("M8[s]")) / np.timedelta64(1, "s"), ""

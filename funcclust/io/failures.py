@@ -29,6 +29,9 @@ READ_ERRORS = (
 class NotATable(ValueError):
     """Text that holds no table, and that no known format announces."""
 
+    def __str__(self) -> str:
+        return f"it is not a table: {super().__str__()}"
+
 
 @contextmanager
 def naming_file(path: Path) -> Iterator[None]:
@@ -46,6 +49,5 @@ def naming_file(path: Path) -> Iterator[None]:
 def reason(error: Exception) -> str:
     """Why a file cannot be read, without its name, so that files with one fault share a note."""
     cause = error.__cause__ if str(error).startswith("Cannot read") else error
-    return (isinstance(cause, OSError) and cause.strerror) or str(cause).partition(". Tables of text")[
-        0
-    ].partition(" It begins:")[0]
+    told = (isinstance(cause, OSError) and cause.strerror) or str(cause)
+    return told.partition(" It begins:")[0]

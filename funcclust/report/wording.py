@@ -19,6 +19,8 @@ _DOUBTS_TOLD = 5
 _DOUBTS = (
     "Warning",
     "Empty slots",
+    "Converted",
+    "Cells that hold",
     "Files with different names",
     "Set aside, other variables",
     "Each run has several files",

@@ -87,7 +87,7 @@ def test_a_run_in_other_units_is_converted(tmp_path, write_run):
     curves = read(tmp_path)
 
     assert_array_equal(curves["P"][:, -1], [5, 5, 5e5])
-    assert "P is converted from bar to Pa where needed, as in: run_2" in curves.attrs["notes"]
+    assert "Converted P from bar to Pa where needed, as in: run_2" in curves.attrs["notes"]
 
 
 def test_a_master_table_lists_the_runs_and_their_inputs(tmp_path, write, write_run):

@@ -194,4 +194,4 @@ def test_warnings_of_the_reader_are_among_the_findings(tmp_path):
 
     told = Findings.gather(fc.CurveClustering(2, random_state=0).fit(curves), curves).sentences()
 
-    assert any("P is in bar and not in Pa" in sentence for sentence in told)
+    assert any("Converted P from bar to Pa" in sentence for sentence in told)

@@ -80,6 +80,8 @@ def _are_probes(families: Sequence[Family], options: ReadOptions) -> bool:
         or not all(_alike(variables[0], v) for v in variables)
     ):
         return False
+    if len(runs) == 1 and runs[0].members[0].parent == runs[0].members[-1].parent and not options.like:
+        return False
     folders: dict[Path, set[str]] = defaultdict(set)
     for path in join_restarts([path for group in runs for path in group.members], options):
         folders[path.parent].add(path.stem)
@@ -94,7 +96,7 @@ def _are_probes(families: Sequence[Family], options: ReadOptions) -> bool:
         and all(words(s) and not is_run_key(s) for s in stems)
     ):
         raise AmbiguityError(
-            f"Each of {count:,} folders holds the files {listing(sorted(stems))}, with the same columns. Choose:\n"
+            f"Each of {count:,} folders holds {listing(sorted(stems))}, with the same columns. Choose:\n"
             "    --layout folders   each folder is one run, and its files are its variables\n"
             "    --layout run       each file is one run"
         )

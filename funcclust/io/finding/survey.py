@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from funcclust.cautions import AmbiguityError
-from funcclust.io.failures import naming_file
+from funcclust.io.failures import NotATable, naming_file
 from funcclust.io.finding.cases import FileKind, find_outputs
 from funcclust.io.finding.paths import family, relative_names
 from funcclust.io.finding.preview import Family, Preview, preview_file, preview_some
 from funcclust.io.finding.split_variables import variable_files
-from funcclust.io.formats.registry import is_text_file
+from funcclust.io.formats.registry import FORMATS, is_text_file
 from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
@@ -90,6 +90,12 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles
 
 def _fail(preview: Preview) -> None:
     with naming_file(preview.path):
+        if isinstance(preview.error, NotATable):
+            names = ", ".join(known.name for known in FORMATS)
+            raise ValueError(
+                f"{preview.error}. Tables of text are read, IAMC's among them, and so are {names}. "
+                "For any other format, pass a function as reader="
+            )
         raise preview.error or ValueError("it lists too few of the files")
 
 

@@ -74,29 +74,26 @@ def find_time(data: xr.Dataset, options: ReadOptions) -> tuple[Hashable, Hashabl
     """The dimension along which curves run, and the variable that holds their times (sections 4.4 and 9)."""
     given = None if options.time == ABSENT else options.time
 
-    def claim(name: Hashable) -> int:
-        attrs = data[name].attrs
-        told = attrs.get("axis") == "T" or attrs.get("standard_name") == "time"
-        rank = max(
-            6 * (name == given), 5 * told, time_rank(str(name)), 3 * (" since " in str(attrs.get("units")))
-        )
-        return rank if data[name].ndim == 1 or rank > 3 or name == "t" else 0
+    def claim(name: Hashable, array: xr.Variable) -> int:
+        told = array.attrs.get("axis") == "T" or array.attrs.get("standard_name") == "time"
+        dated = " since " in str(array.attrs.get("units"))
+        rank = max(6 * (name == given), 5 * told, time_rank(str(name)), 3 * dated)
+        return rank if array.ndim == 1 or rank > 3 or name == "t" else 0
 
-    claims = {
-        name: claim(name) for name in data.variables if data[name].ndim in (1, 2) and data[name].size > 1
-    }
+    arrays = data.variables
+    claims = {name: claim(name, array) for name, array in arrays.items() if array.ndim < 3 and array.size > 1}
     best = max(
         claims,
-        key=lambda name: (claims[name] == 6, claims[name] > 3, -data[name].ndim, claims[name]),
+        key=lambda name: (claims[name] == 6, claims[name] > 3, -arrays[name].ndim, claims[name]),
         default="",
     )
     # An input such as "start_time" runs along the runs, so only a plain claim chooses the dimension.
     plain = claims.get(best, 0) > (5 if given else 3) or (best == "t" and not given)
-    dimension = data[best].dims[-1] if plain else time_dimension(data, given)
-    if plain and data[best].ndim == 2 and not advances(np.asarray(data[best][0], float)):
-        dimension = data[best].dims[0]
+    dimension = arrays[best].dims[-1] if plain else time_dimension(data, given)
+    if plain and arrays[best].ndim == 2 and not advances(np.asarray(data[best][0], float)):
+        dimension = arrays[best].dims[0]
     along = [
-        name for name in claims if data[name].dims == (dimension,) and (claims[name] or name == dimension)
+        name for name in claims if arrays[name].dims == (dimension,) and (claims[name] or name == dimension)
     ]
     axis = best if plain else max(along, key=lambda name: (name == dimension, claims[name]), default=None)
     return dimension, None if options.time == ABSENT else axis
@@ -135,12 +132,12 @@ def unragged(data: xr.Dataset) -> xr.Dataset | None:
         rows = rows[np.argsort(owners[rows], kind="stable")]
         owners = owners[rows].astype(int)
         places = np.arange(len(rows)) - np.searchsorted(owners, owners)
-        shape, padded = (data.sizes[series], int(places.max(initial=0)) + 1), {}
+        shape, padded = (data.sizes[series], int(places.max(initial=0)) + 1), dict[Hashable, xr.Variable]()
         for key, held in data.variables.items():
             if held.dims == (samples,) and held.dtype.kind in "fiu" and key not in (name, samples):
                 check_size(8 * shape[0] * shape[1] * (len(padded) + 1))
                 cells = np.full(shape, np.nan)
                 cells[owners, places] = held.values[rows]
                 padded[key] = xr.Variable((series, samples), cells, held.attrs, held.encoding)
-        return data.drop_vars(name).drop_dims(samples).assign(padded)
+        return data.drop_vars([name]).drop_dims([samples]).assign(padded)
     return None

@@ -18,15 +18,14 @@ from funcclust.io.tables.pieces import Pieces, whole_bytes
 from funcclust.io.tables.text import decode_text, parse_text
 from funcclust.io.vocabulary import made_unique
 
-SIGNATURE = re.compile(
-    rb'(?:\xef\xbb\xbf)?(?:Program Version,EnergyPlus[^\n]*\n1,\d|"?Date/Time"?[,;\t][^\n]*\] ?\(\w[\w ]*\)[^\n]*'
-    rb'(?:\n"? *(?:\d\d/\d\d[ ,;\t]|[A-Z][a-z]+[,;\t])|\Z))'
-)
+_ESO = rb"Program Version,EnergyPlus[^\n]*\n1,\d"
+_CSV = rb'"?Date/Time"?[,;\t][^\n]*\] ?\(\w[\w ]*\)[^\n]*(?:\n"? *(?:\d\d/\d\d[ ,;\t]|[A-Z][a-z]+[,;\t])|\Z)'
+SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:%b|%b)" % (_ESO, _CSV))
 _TIME = "Date/Time"
 _NAME = re.compile(r"\s*(.*?)\s*\[([^\[\]]*)\] ?[(!](\w[\w ]*\w)")
 _STAMP = re.compile(r"\s*(\d\d?)/(\d\d?)(?:\s+(\d\d?):(\d\d))?")
 _FINEST_FIRST = ("each call", "detailed", "timestep", "hourly", "daily", "monthly")
-# The headings, and for each row the month, the day and the minute at which its interval ends, and the values.
+# The headings; the month, day and minute at which each row's interval ends; and the values.
 Content = tuple[list[str], Floats, Floats]
 
 
@@ -42,7 +41,8 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     if finest is None:
         raise ValueError("it reports nothing over time")
     wanted = _FINEST_FIRST[finest : max(finest + 1, 4)]
-    kept = [pair for pair, rate in zip(found, rates, strict=True) if rate in wanted]
+    finest_of = {match[1]: rate for rate in wanted[::-1] for match, _ in found if match[3].lower() == rate}
+    kept = [pair for pair, rate in zip(found, rates, strict=True) if finest_of.get(pair[0][1]) == rate]
     values = np.array([row for _, row in kept])
     rows = ~np.isnan(values).all(axis=0) & ~np.isnan(stamps[:, 0])
     periods = _periods(stamps[rows], wanted[0] == "monthly")
@@ -72,9 +72,9 @@ def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, Floats]
     month, day, minute = stamps.T
     leap = ((month == 2) & (day == 29)).any()
     dates = pd.to_datetime(pd.DataFrame({"year": 2004 if leap else 2001, "month": month, "day": day}))
-    days, steps = 365 + leap, np.diff(dates.dt.dayofyear)
+    days, steps = 365 + leap, np.diff(dates.dt.day_of_year)
     again = (steps == 0) & (np.diff(minute) < 0)
-    periods = {}
+    periods: dict[str, tuple[Integers, Floats]] = {}
     for rows in np.split(
         np.arange(len(stamps)), np.flatnonzero(again | (steps % days > (31 if monthly else 1))) + 1
     ):

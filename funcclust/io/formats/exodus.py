@@ -39,5 +39,5 @@ def as_curves(data: xr.Dataset, options: ReadOptions, alone: bool) -> tuple[xr.D
 
 
 def _names(data: xr.Dataset, kind: str) -> list[str]:
-    rows = data[f"name_{kind}_var"].values if f"name_{kind}_var" in data else []
+    rows = data[f"name_{kind}_var"].values if f"name_{kind}_var" in data else np.empty(0)
     return made_unique([row.tobytes().partition(b"\0")[0].decode("latin-1").strip() for row in rows])

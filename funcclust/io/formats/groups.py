@@ -49,8 +49,8 @@ def open_tree(
         if columns and not (alone and matrices):
             return [replace(_table(columns, arrays, origin), remarks=remarks)]
     elif not time and not matrices:
-        length = Counter(len(arrays[name]) for name in curves).most_common(1)[0][0]
-        columns = {name: arrays[name][:] for name in curves if len(arrays[name]) == length}
+        length = Counter(arrays[name].shape[0] for name in curves).most_common(1)[0][0]
+        columns = {name: arrays[name][:] for name in curves if arrays[name].shape[0] == length}
         return [replace(_table(columns, arrays, origin), remarks=remarks)]
     elif (
         not time
@@ -72,7 +72,7 @@ def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadO
     name = max(
         (name for name in _curves(arrays) if name != time), key=lambda name: arrays[name].size, default=""
     )
-    shape = arrays[name].shape if name else ()
+    shape: tuple[int, ...] = arrays[name].shape if name else ()
     if options.layout or len(shape) != 2 or (time and arrays[time].ndim == 1 and shape[0] != shape[1]):
         return named_curves(arrays, options)
     if time and arrays[time].ndim == 2:
@@ -146,7 +146,7 @@ def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
 
 def _columns(arrays: Arrays, time: str) -> dict[str, Array]:
     """The arrays along a time, as the columns of one run. Empty if one of them has too many columns."""
-    length = len(arrays[time])
+    length = arrays[time].shape[0]
     along = {name: arrays[name] for name in _curves(arrays) if length in arrays[name].shape and name != time}
     if not along or any(
         array.shape[0] != length or array.size > _MOST_COMPONENTS * length for array in along.values()
@@ -167,7 +167,7 @@ def _table(columns: dict[str, Array], arrays: Arrays, origin: str) -> Table:
 
 
 def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
-    """The runs of a file that has a group for each: groups side by side that hold arrays of the same names."""
+    """The runs of a file that has a group for each: groups side by side with the same arrays."""
     curves = _curves(arrays)
     for depth in range(1, max((name.count("/") for name in curves), default=0) + 1):
         members: dict[str, Arrays] = defaultdict(dict)
@@ -195,7 +195,7 @@ def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, ori
     for group in sorted(groups, key=natural_key):
         arrays = clock | _within(groups[group], "", options)
         if (own := find_time(arrays, options)) is None:
-            own, arrays = "point", {"point": np.arange(len(arrays[_curves(arrays)[0]])), **arrays}
+            own, arrays = "point", {"point": np.arange(arrays[_curves(arrays)[0]].shape[0]), **arrays}
         if arrays[own].ndim > 1 or not (columns := _columns(arrays, own)):
             choose(
                 {name: listing(_curves(held)) for name, held in groups.items()},

@@ -111,7 +111,7 @@ def named_curves(arrays: Arrays, options: ReadOptions) -> Batch:
     main = max(numeric, key=lambda key: (key in options.wanted, numeric[key].size, key in _VALUE_KEYS))
     keys = [key for key in numeric if numeric[key].shape == numeric[main].shape]
     in_columns = numeric[main].ndim == 2 and options.layout == "columns"
-    length = len(arrays[time]) if time and arrays[time].ndim == 1 else None
+    length = arrays[time].shape[0] if time and arrays[time].ndim == 1 else None
     batch = unnamed_curves([each for key in keys for each in variables_of(numeric[key], length, in_columns)])
     n_variables, (n_curves, n_points) = len(batch.values), batch.values[0].shape
     channels = next((key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (n_variables,)), None)
@@ -122,6 +122,9 @@ def named_curves(arrays: Arrays, options: ReadOptions) -> Batch:
         batch.schema = replace(
             batch.schema, variables=names, units=tuple(unit_of(numeric[key]) for key in keys)
         )
+    elif len(keys) > 1:
+        names = tuple(f"{key}_{i + 1}" for key in keys for i in range(n_variables // len(keys)))
+        batch.schema = replace(batch.schema, variables=names)
     if time is not None:
         if length not in (None, n_points):
             raise ValueError(f"{time!r} has {length} points, but the curves have {n_points}")

@@ -12,7 +12,7 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from funcclust.arrays import Integers
+from funcclust.arrays import Array, Integers
 from funcclust.curves.labelled import LabelledSource
 from funcclust.curves.source import Span
 from funcclust.io.batch import POINT, Batch, Schema
@@ -36,14 +36,15 @@ Groups = dict[str, xr.Dataset]
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
     groups = _open_groups(path)
+    if len(groups) == 1:
+        return LabelledFile(path, options, alone, "/", groups)
     held = {name: frozenset(map(str, _series(data))) for name, data in groups.items() if _series(data)}
     if options.group is None and len(held) > 1 and "/" not in held and len(set(held.values())) == 1:
         return [_as_runs({name: LabelledFile(path, options, alone, name, groups) for name in held})]
     asked = [name for name, variables in held.items() if variables.intersection(options.wanted)]
     default = asked[0] if len(asked) == 1 else "/" if "/" in held else None
-    name, remarks = choose({name: listing(sorted(held[name])) for name in held}, options, "group", default) if (
-        len(groups) > 1
-    ) else ("/", ())  # fmt: skip
+    parts = {name: listing(sorted(variables)) for name, variables in held.items()}
+    name, remarks = choose(parts, options, "group", default)
     file = LabelledFile(path, options, alone, name, groups)
     file.remarks += remarks
     return file
@@ -87,21 +88,20 @@ class LabelledFile(ArrayFile):
         source, axis, remarks = self._content = self._lay_out(groups)
         self.n_curves, self.n_values = source.n_curves, source.layout.size
         self.variables, units = source.layout.variables, source.layout.units
-        fixed = {str(name): array for name, array in source.data.data_vars.items() if not array.ndim}
+        fixed = {str(name): array for name, array in source.data.variables.items() if not array.ndim}
         self.scalars = {
             name: float(array) for name, array in fixed.items() if group != "/" and array.dtype.kind in "fiu"
         }
         if axis is None:
-            self._times = np.arange(source.data.sizes[source.time], dtype=float)
+            self._times: Array = np.arange(source.data.sizes[source.time], dtype=float)
             self.schema = Schema(self.variables, units, POINT, layout="array")
         else:
             times, calendar, time_units = cf.times_of(axis.variable)
             self._times, self.own_times = times.astype(float), axis.ndim > 1
             if self.own_times:
-                sizes = {dim: source.data.sizes[dim] for dim in (*source.dims, source.time)}
-                self._times = (
-                    xr.Variable(axis.dims, self._times).set_dims(sizes).values.reshape(self.n_curves, -1)
-                )
+                like = next(iter(source.arrays.values()))
+                each = xr.DataArray(self._times, dims=axis.dims).broadcast_like(xr.DataArray(like))
+                self._times = each.transpose(*source.dims, source.time).values.reshape(self.n_curves, -1)
             name = str(axis.attrs.get("long_name", axis.name))
             self.schema = Schema(self.variables, units, name, time_units, calendar, "array")
         named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
@@ -143,13 +143,15 @@ class LabelledFile(ArrayFile):
             name for i, name in enumerate(names) if wanted and i not in wanted and data[name].ndim > 1
         ]
         clocks = [
-            name for name in names if data[name].dims == (dimension,) and _keeps_count(name, data[name])
+            name
+            for name in names
+            if data.variables[name].dims == (dimension,) and _keeps_count(name, data.variables[name])
         ]
         dropped = {axis, dimension, *unwanted, *set(clocks).difference(self.options.wanted)}
         curves = data.drop_vars([name for name in dropped if name in data.variables])
         for name, array in curves.variables.items():
             if array.attrs.get("cf_role", "").endswith("_id") and array.ndim == 1:
-                curves = curves.drop_vars(name).assign_coords({array.dims[0]: array.values})
+                curves = curves.drop_vars([name]).assign_coords({array.dims[0]: array.values})
         source = LabelledSource(curves, str(dimension))
         labels = [name for name in source.left_out if set() < set(data[name].dims) <= set(source.dims)]
         source.data = source.data.set_coords(labels)
@@ -190,7 +192,7 @@ class LabelledFile(ArrayFile):
         )
 
 
-def _keeps_count(name: str, array: xr.DataArray) -> bool:
+def _keeps_count(name: str, array: xr.Variable) -> bool:
     return time_rank(name) == 4 or is_counter(name) or " since " in str(array.attrs.get("units"))
 
 
@@ -233,7 +235,8 @@ def _open_groups(path: Path) -> Groups:
     manager = backends.CachingFileManager(_AnyName, path, mode="r")
     stores = {name: backends.NetCDF4DataStore(manager, group=name) for name in _paths(manager.acquire())}
     return {
-        name.strip("/") or "/": xr.open_dataset(s, cache=False, decode_cf=False) for name, s in stores.items()
+        name.strip("/") or "/": xr.open_dataset(s, engine="store", cache=False, decode_cf=False)
+        for name, s in stores.items()
     }
 
 

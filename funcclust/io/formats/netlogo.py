@@ -17,7 +17,7 @@ from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
 from funcclust.io.tables.text import decode_text
 
-SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?BehaviorSpace results')
+SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:BehaviorSpace results|\[run number\])')
 _RUN, _STEP, _DATA = "[run number]", "[step]", "[all run data]"
 
 
@@ -54,7 +54,12 @@ def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
     columns, runs = list(zip_longest(*rows[start:], fillvalue="")), dict[str, Run]()
     for number, group in groupby(range(1, len(columns)), key=rows[0].__getitem__):
         own = list(group)
-        curves = {columns[i][0]: to_numbers(pa.array(columns[i][1:], pa.string()), ".")[0] for i in own}
+        curves = {
+            _STEP if columns[i][0] == "step" else columns[i][0]: to_numbers(
+                pa.array(columns[i][1:], pa.string()), "."
+            )[0]
+            for i in own
+        }
         curves = {name: cells for name, cells in curves.items() if not np.isnan(cells).all()}
         steps = np.flatnonzero(~np.isnan(list(curves.values())).all(axis=0)) if curves else np.arange(0)
         inputs = {row[0]: _value(row[own[0]]) for row in parameters}

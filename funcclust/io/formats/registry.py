@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from funcclust.io.failures import NotATable
 from funcclust.io.formats import (
     ema,
     energyplus,
@@ -67,22 +66,15 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
     if options.reader:
         return _prepared([_from_reader(options.reader, path)], path, options)
     if path.is_dir():
-        return (ema if (path / ema.INPUTS).exists() else hdf5).open_file(path, options, alone)
+        return (ema.open_file if (path / ema.INPUTS).exists() else hdf5.open_file)(path, options, alone)
     head = first_bytes(path)
     announced = [known for known in FORMATS if known.signature(head)]
-    # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
     announced += [known for known in FORMATS if path.suffix.lower() in known.suffixes]
+    # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
     if announced and (b"\0" in head or not (options.header or path.suffix.lower() == ".mat")):
         content = announced[0].open(path, options, alone)
         return content if isinstance(content, ArrayFile) else _prepared(content, path, options)
-    try:
-        return _prepared(open_text(path, options), path, options)
-    except NotATable as error:
-        names = ", ".join(known.name for known in FORMATS)
-        raise NotATable(
-            f"it is not a table: {error}. Tables of text are read, IAMC's among them, and so are {names}. "
-            "For any other format, pass a function as reader="
-        ) from error
+    return _prepared(open_text(path, options), path, options)
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:

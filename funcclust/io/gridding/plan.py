@@ -213,6 +213,6 @@ def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], n
     ]
     for name, unit, other in pairs:
         if unit and other and unit != other:
-            notes.add(f"{name} is converted from {other} to {unit} where needed, as in", first)
+            notes.add(f"Converted {name} from {other} to {unit} where needed, as in", first)
     if own.calendar and schema.calendar and own.calendar != schema.calendar:
         notes.add(f"Dates in the calendar {own.calendar} were moved to {schema.calendar}, as in", first)

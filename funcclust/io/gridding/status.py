@@ -14,7 +14,7 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
 from funcclust.curves.status import STOPS, why_unusable
 from funcclust.io.batch import Batch
-from funcclust.io.gridding.resample import interpolate
+from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
 from funcclust.io.options import Recipe, Windows
 from funcclust.words import listing
@@ -31,7 +31,7 @@ def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
         if batch.times[0] <= grid[0] and grid[-1] <= batch.times[-1] and not np.isnan(values).any():
             patterns[whole] += len(batch)
             continue
-        seen = ~np.isnan(interpolate(batch.times, np.where(np.isnan(values), np.nan, 0), grid))
+        seen = ~np.isnan(resample(batch.times, np.where(np.isnan(values), np.nan, 0), grid))
         seen = seen.swapaxes(0, 1).reshape(len(batch), size)
         patterns.update(map(bytes, np.packbits(seen[seen.any(axis=1)], axis=1)))
     if set(patterns) <= {whole}:

@@ -83,10 +83,15 @@ def _roughness(table: Table, roles: TableRoles) -> str:
     if roles.evidence > HINT or roles.kind == "long" or len(roles.values) == 1:
         return ""
     in_rows = roles.kind == "rows"
-    if roles.time is None and (
-        len(roles.values) < _FEWEST_IN_ROWS if in_rows else len(table) < _FEWEST_IN_COLUMNS
+    n_points = len(roles.values) if in_rows else len(table)
+    if (
+        roles.time is None
+        and not roles.keys
+        and n_points < (_FEWEST_IN_ROWS if in_rows else _FEWEST_IN_COLUMNS)
     ):
         return "there would be no time, and too few points to do without one"
+    if n_points <= _FEWEST_IN_ROWS and roles.evidence > NONE:
+        return ""  # So few points do not show that they are jagged.
     if along_time(table, roles) < (-1 if roles.evidence > NONE else 2 if in_rows else 1):
         return "the curves would be no smoother along time than across it"
     return ""

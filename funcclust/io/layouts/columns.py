@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.io.options import ReadOptions
+from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.series import main_series
 from funcclust.io.tables.table import Table
@@ -39,7 +40,8 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
     series, names = main_series(header, columns), [header.names[column] for column in columns]
     if 4 * len(series.columns) >= 3 * len(columns):
         return len(series.columns) > 2 or not series.stem
-    if all(any(map(is_run_key, re.split(r"[\W_]+", name))) for name in names):
+    runs = [next(filter(is_run_key, re.split(r"[\W_]+", name)), "") for name in names]
+    if all(runs) and not (len(set(runs)) == 1 and runs[0][-1].isdigit()):
         return True
     if len(columns) < _MANY_COLUMNS or len(set(map(quantities, names)) - {frozenset()}) > 1:
         return False
@@ -48,10 +50,17 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
     return bool(high < 10 * low)
 
 
+def may_be_one_run(table: Table, columns: Sequence[int]) -> bool:
+    """Whether only their sizes make columns alike, under names in a comment, where a solver puts its own."""
+    commented = table.form is not None and COMMENT.match(table.form.heading) is not None
+    return commented and not main_series(table.header, columns).covers(columns)
+
+
 def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles:
     """Take the values of ``roles`` for runs. If they are all one variable, ``variables`` selects runs."""
     roles, names = replace(roles, kind="columns", keys=()), table.header.names
-    if grid := _runs_by_variables(table, roles.values):
+    grid = _runs_by_variables(table, roles.values)
+    if grid and (len(grid[0]) > 1 or options.like):
         return replace(roles, runs=grid[0], variables=grid[1], values=grid[2])
     plain = tuple(column for column in roles.values if not is_statistic(names[column]))
     plain = plain if 2 * len(plain) > len(roles.values) else roles.values

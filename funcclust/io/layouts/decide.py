@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from funcclust.io.failures import NotATable
 from funcclust.io.layouts.check import along_time, objection
 from funcclust.io.layouts.proposals import propose
 from funcclust.io.layouts.telling import explained, question
@@ -13,12 +14,15 @@ from funcclust.io.tables.axis import HINT
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
 from funcclust.io.timeline import too_short
-from funcclust.io.vocabulary import find_name
+from funcclust.io.vocabulary import find_name, time_rank
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Runs that diverge are judged later, one by one.
 def find_roles(table: Table, options: ReadOptions, alone: bool) -> TableRoles:
     """Lay out a table. A table that is ``alone`` in its source is expected to hold several curves."""
+    has_numbers = table.number_columns() if len(table) else any(map(time_rank, table.header.names))
+    if table.form and not has_numbers:
+        raise NotATable("it has no column of numbers")
     if not len(table):
         raise ValueError(too_short(0))
     if table.roles and options.layout in (None, table.roles.kind):
@@ -36,7 +40,7 @@ def find_roles(table: Table, options: ReadOptions, alone: bool) -> TableRoles:
     if len(standing) > 1 and min(table.numbers.shape) > 5:
         standing = [roles for roles in standing if along_time(table, roles) > -2]
     # A first line that may be a header matters unless the table is plainly a run, or runs, under it.
-    unsure = table.form and table.form.may_have_header and not options.like
+    unsure = table.form and table.form.may_have_header and not options.like and options.layout != "run"
     if len(standing) == 1 and not (
         unsure and (standing[0].kind in ("rows", "columns") or standing[0].evidence <= HINT)
     ):

@@ -19,12 +19,13 @@ _MOST_CANDIDATES = 40
 def find_keys(table: Table, time: int) -> tuple[int, ...]:
     """The fewest columns under which no run passes through the same times twice."""
     names = table.header.names
-    timed = table.take(np.isfinite(table.times(time, True)[0]))
+    known = np.isfinite(table.times(time, True)[0])
+    timed = table if known.all() else table.take(known)
     times, n_rows = timed.times(time, True)[0], len(timed)
     codes = {}
     for column in range(len(names)):
         if column in table.texts and column != time and not (table.is_date(column) or table.is_clock(column)):
-            codes[column] = pd.factorize(key_cells(timed, column))[0]
+            codes[column] = key_codes(timed, column)
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
     named = [
         c for c in codes if is_run_key(names[c]) and (timed.is_text(c) or is_whole(timed.numbers[c]).all())
@@ -66,6 +67,13 @@ def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
     return found
 
 
+def key_codes(table: Table, column: int) -> Integers:
+    """Number the distinct `key_cells`. Each reading that is tried asks again, so they are kept."""
+    if column not in table.key_codes:
+        table.key_codes[column] = pd.factorize(key_cells(table, column))[0]
+    return table.key_codes[column]
+
+
 def key_cells(table: Table, column: int) -> Array:
     """A key column as text. A key that is written only on the first row of its run is carried down."""
     cells = table.spelling(column)
@@ -79,7 +87,7 @@ def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
     """Whether these keys leave many rows in groups that hold more than one run."""
     times = table.times(time, True)[0]
     timed = np.isfinite(times)
-    groups = group_codes([key_cells(table, column)[timed] for column in keys], int(timed.sum()))
+    groups = group_codes([key_codes(table, column)[timed] for column in keys], int(timed.sum()))
     return 4 * _clashing_rows(times[timed], groups) > len(groups)
 
 
@@ -125,10 +133,14 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
     if not roles.keys:
         groups = stacked_runs(table.times(roles.time or 0, True)[0])
         return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
-    cells = [key_cells(table, column) for column in roles.keys]
-    groups = group_codes(cells, len(table))
-    first_rows = np.unique(groups, return_index=True)[1]
-    return groups, reduce(lambda left, right: left + "/" + right, [column[first_rows] for column in cells])
+    groups = group_codes([key_codes(table, column) for column in roles.keys], len(table))
+    rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+    # A blank cell takes its name from above.
+    firsts = [table.take(rows).spelling(column) for column in roles.keys]
+    cells = [
+        own if all(own) else key_cells(table, key)[rows] for own, key in zip(firsts, roles.keys, strict=True)
+    ]
+    return groups, reduce(lambda left, right: left + "/" + right, cells)
 
 
 def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.io.layouts.columns import are_alike, as_columns, names_runs
+from funcclust.io.layouts.columns import are_alike, as_columns, may_be_one_run, names_runs
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.rows import as_rows
 from funcclust.io.layouts.time_column import column_named, is_row_number, keeps_count, possible_times
@@ -13,7 +13,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import NONE
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
-from funcclust.io.vocabulary import find_name, is_run_key, time_rank
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
 
 
 def propose(table: Table, options: ReadOptions, alone: bool) -> Iterator[TableRoles]:
@@ -30,16 +30,19 @@ def propose(table: Table, options: ReadOptions, alone: bool) -> Iterator[TableRo
     for time, evidence in possible_times(table, keys, options).items():
         columns = [column for column in table.number_columns() if column != time and column not in keys]
         counters = tuple(c for c in columns if c not in wanted and keeps_count(table, c, time))
-        values = tuple(sorted(set(columns).difference(counters)))
+        values = tuple(sorted(set(columns).difference(counters))) or tuple(
+            c for c in columns if is_counter(table.header.names[c])
+        )
         roles = TableRoles("run", values, time, keys, counters=counters, evidence=evidence)
         long = _long(table, roles, options, alone) if time is not None and values else None
         if long:
             yield as_long(table, long, wanted)
-        elif not values or options.layout == "long":
+        if long or not values or options.layout == "long":
             continue
-        elif options.layout == "columns" or (free and _has_runs_beside(table, roles, options, alone)):
+        wide = options.layout == "columns" or (free and _has_runs_beside(table, roles, options, alone))
+        if wide:
             yield as_columns(table, roles, options)
-        else:
+        if not wide or (free and may_be_one_run(table, values)):
             results = tuple(column for column in values if column in wanted or not _is_own_id(table, column))
             yield replace(roles, values=results or values, keys=())
 

@@ -25,16 +25,20 @@ def as_rows(table: Table, keys: tuple[int, ...], options: ReadOptions) -> TableR
     variables = tuple(each.stem for each in (series, *twins)) if twins else (UNNAMED_VARIABLE,)
     if not (timed := len(values) > 1 and 2 * len(values) > len(numeric)):
         values, variables = _without_labels(table, numeric, options), (UNNAMED_VARIABLE,)
-    if len(values) < 2:
+    evidence = _evidence(series) if timed else HINT if is_bare(table, numeric) else NONE
+    if len(values) < (2 if evidence or options.layout else 6):  # A few named columns are properties.
         return None
     others = sorted(set(range(len(names))).difference(values))
     others = [column for column in others if (table.spelling(column) != "").any()]
     keys = keys or _name_columns(table, others)
     labels = tuple(column for column in others if column not in keys)
-    evidence = _evidence(series) if timed else HINT if is_bare(table, numeric) else NONE
     # A column of names leaves no other way to read the table.
     named = bool(keys) and (table.is_text(keys[0]) or is_run_key(names[keys[0]]))
-    evidence = PATTERN if evidence == HINT and named and (not timed or not series.stem) else evidence
+    evidence = (
+        PATTERN
+        if evidence == HINT and named and (not series.stem or len(values) == len(numeric))
+        else evidence
+    )
     return TableRoles("rows", tuple(values), None, keys, labels, variables=variables, evidence=evidence)
 
 
@@ -85,7 +89,10 @@ def _is_label(numbers: Floats) -> bool:
         return False
     bends = np.abs(np.diff(numbers, 2, axis=0))
     bends = bends[:, np.isfinite(bends).all(axis=0)]
-    if (bends.size and bends[0].mean() > 5 * bends[1:].mean()) or (len(first) > 4 and is_count(first)):
+    rounding = float(is_whole(rest).all())
+    if (bends.size and bends[0].mean() > 5 * bends[1:].mean() + rounding) or (
+        len(first) > 4 and is_count(first)
+    ):
         return True
     if is_whole(rest).mean() > 0.5:
         return False

@@ -1,5 +1,7 @@
 """The columns of a table that could be the time, and those that only keep count of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from funcclust.arrays import Floats
@@ -7,7 +9,7 @@ from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
 from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
-from funcclust.io.tables.series import main_series
+from funcclust.io.tables.series import all_series, main_series
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
@@ -23,7 +25,7 @@ from funcclust.io.vocabulary import (
 )
 from funcclust.words import listing
 
-_NARROW = 8
+_NARROW, _COLUMNS_COMPARED = 8, 500
 _ENOUGH_ROWS = 8  # Fewer may be in order by chance.
 
 
@@ -44,48 +46,53 @@ def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) ->
         return {None if options.time == ABSENT else column_named(options.time, table): NAME}
     if named := _named_times(table, options):
         return dict.fromkeys(named, NAME)
-    names = table.header.names
     numeric = [c for c in table.number_columns() if c not in keys and not is_row_number(table, c)]
-    series, bare = main_series(table.header, numeric), is_bare(table, numeric)
-    # A column that looks like the others, by its name or for want of one, must show that it is an axis.
-    alike = (
-        numeric if bare else series.columns if series.covers(numeric) else numeric * are_alike(table, numeric)
-    )
-    numbered = series.covers(numeric) and not bare and (not series.stem or time_rank(series.stem))
+    if len(numeric) < 2:
+        return {None: HINT}
+    names, alike = table.header.names, _look_alike(table, numeric)
     columns = [
-        c
-        for c in numeric
-        if not (
-            is_run_key(names[c])
-            or (is_heading(names[c]) and not time_rank(names[c]))
-            or (numbered and c in alike)
-        )
+        c for c in numeric if time_rank(names[c]) or not (is_run_key(names[c]) or is_heading(names[c]))
     ]
-    # A tall table of a few bare columns is what every code writes for a run, with the time first.
-    classic = bare and len(numeric) < _NARROW and len(table) >= 3 * len(numeric)
     found: dict[int | None, int] = {}
-    for i, column in enumerate(columns[: _NARROW if alike else None] if len(numeric) > 1 else ()):
+    for i, column in enumerate(columns[: _NARROW if alike else None]):
         line = table.numbers[column]
-        if not (_runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line))):
-            continue
-        if not (
-            np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5
-        ).all():  # Not keys alone lead.
-            if len(table) >= _ENOUGH_ROWS and (classic or column not in alike):
-                found[column] = HINT
-        elif classic or is_axis_name(names[column]) or (column not in alike and not is_count(line)):
-            found[column] = PATTERN
-        else:
-            others = table.numbers[[other for other in numeric if other != column]]
-            smooth = smoothness(others) > 0
-            evidence = (
-                HINT + smooth if is_count(line) else max(axis_evidence(line, others, smooth), HINT * smooth)
-            )
-            found |= {column: evidence} if evidence else {}
+        if _runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line)):
+            leads = (np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5).all()  # But for keys.
+            found[column] = _evidence(table, column, numeric, column in alike, bool(leads))
+    found = {column: evidence for column, evidence in found.items() if evidence}
     if not any(column is not None and is_count(table.numbers[column]) for column in found):
-        smooth = len(numeric) == 1 or (bool(alike) and smoothness(table.numbers[numeric]) > 0)
+        smooth = bool(alike) and smoothness(table.numbers[numeric]) > 0
         found[None] = PATTERN if names_runs(table, numeric) and not found else HINT if smooth else NONE
     return found
+
+
+def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
+    """Those columns that look like the others, by their names or for want of any."""
+    series = [column for each in all_series(table.header, tuple(columns)) for column in each.columns]
+    if 2 * len(series) > len(columns) and len(main_series(table.header, columns).columns) > 1:
+        return series
+    return columns if is_bare(table, columns) or are_alike(table, columns) else ()
+
+
+def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads: bool) -> int:
+    """The evidence that a column which advances is the time. One that is ``alike`` must show it."""
+    line, bare = table.numbers[column], is_bare(table, numeric)
+    others = table.numbers[[other for other in numeric[:_COLUMNS_COMPARED] if other != column]]
+    series = main_series(table.header, numeric)
+    under_times = series.covers(numeric) and not bare and (not series.stem or time_rank(series.stem) > 0)
+    # A tall table of a few bare columns is what every code writes for a run, with the time first.
+    classic = bare and len(numeric) < _NARROW and len(table) >= 3 * len(numeric)
+    if alike and under_times:
+        return NONE  # Its name is a time itself.
+    if not leads:
+        return HINT if len(table) >= _ENOUGH_ROWS and (classic or not alike) else NONE
+    if is_axis_name(table.header.names[column]) or (classic and (len(others) < 3 or is_count(line))):
+        return PATTERN
+    smooth = smoothness(others) > 0
+    if is_count(line):  # It may number runs just as well.
+        return HINT + (smooth and (len(others) > 3 or not under_times))
+    evidence = axis_evidence(line, others, expected=smooth or classic) if alike else PATTERN
+    return PATTERN if classic and evidence else max(evidence, HINT * smooth)
 
 
 def _runs_on(line: Floats) -> bool:

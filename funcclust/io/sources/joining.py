@@ -9,7 +9,7 @@ import pandas as pd
 
 from funcclust.arrays import Floats, Integers
 from funcclust.io.batch import Batch, RunSource
-from funcclust.io.gridding.resample import interpolate
+from funcclust.io.gridding.resample import resample
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_anonymous, made_unique, qualified
@@ -54,7 +54,7 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
     if not all(np.array_equal(own, times) for own in clocks):
         printed = dict(zip(names, (variable[0] for held in values for variable in held), strict=True))
         times = _all_times(clocks)
-        values = [interpolate(own, held, times) for own, held in zip(clocks, values, strict=True)]
+        values = [resample(own, held, times) for own, held in zip(clocks, values, strict=True)]
     units = tuple(unit for part in parts.values() for unit in part.schema.units)
     schema = replace(first.schema, variables=tuple(names), units=units)
     run = Batch(first.names, schema, times, np.concatenate(values), first.coords, tuple(remarks))

@@ -16,7 +16,7 @@ _YEARS = (1700, 2500)
 def axis_evidence(line: Floats, others: Floats, expected: bool = False) -> int:
     """How plainly a line that is in order differs from the data beside it, (n_lines, len(line)).
 
-    Where an axis is ``expected``, one sign is enough.
+    Where an axis is ``expected``, one sign in a long line is enough.
 
     >>> axis_evidence(np.array([0.0, 10, 20]), np.array([[3.1, 3.5, 4.7], [2.9, 3.6, 4.1]])) == PATTERN
     True
@@ -26,13 +26,16 @@ def axis_evidence(line: Floats, others: Floats, expected: bool = False) -> int:
     cells = others[np.isfinite(others)]
     if len(line) < 2 or not cells.size:
         return NONE
-    steps = np.diff(others)
+    steps, expected = np.diff(others), expected and len(line) > 7
     weight = 1 + (len(line) > 4)  # A long line does not follow a pattern by chance.
     even = is_even(line)
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    # Among whole numbers like its own, a line may well rise by equal steps.
+    counts = weight > 1 and bool(_is_round(cells, 0).all() and (abs(line - line.clip(low, high)) <= 1).all())
     signs = [
-        weight * (even and _is_even(steps).mean() < 0.5),
+        (weight - counts) * (even and _is_even(steps).mean() < 0.5),
         weight * any(_is_round(line, n).all() and _is_round(cells, n).mean() < 0.5 for n in range(3)),
+        _is_round(cells, 0).all() and _is_round(line, 0).mean() < 0.5,
         2 * (_are_years(line).all() and _are_years(cells).mean() < 0.5),
         (1 + (len(line) > 7 and _bends(others)[1]))
         * (len(line) > 3 and _order(steps).max() < _order(np.diff(line)) - 0.1),

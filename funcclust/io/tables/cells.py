@@ -64,7 +64,7 @@ def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
     for column in columns:
         whole = [abs(int(cell)) for cell in column if re.fullmatch(r"-?[1-9]\d{0,15}", cell)]
         # Only files with semicolons come from where points part the thousands.
-        for mark, other in (",.", ".,")[: 1 + (delimiter == ";")]:
+        for mark, other in [(",", "."), (".", ",")][: 1 + (delimiter == ";")]:
             marked = [cell for cell in column if re.match(_grouped(mark) + "$", cell)]
             example = example or (marked[0] if marked and mark == "," else "")
             if marked and whole:

@@ -204,6 +204,8 @@ def _heading(
         if len(labels) == n_fields or len(directives) > 1:
             return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
     above = [i for i in range(start) if not _RULE.fullmatch(uncommented(lines[i]))][-_HEADER_LINES:]
+    # Further up, a comment has a word for each column only by chance.
+    above = [i for i in above if i in above[-3:] or not COMMENT.match(lines[i])]
     if given:
         below = {
             i: list(filter(None, split_heading(lines[i], dialect, n_fields))) for i in above if i >= given
@@ -216,6 +218,19 @@ def _heading(
         last = split_heading(lines[above[-1]], dialect, n_fields)
         if dialect.delimiter != " " and len(last) > n_fields and not COMMENT.match(lines[above[-1]]):
             attempts.append((0, len(last)))
+        # Names that start to the right of the first cell leave the labels of the rows without one.
+        indent, first = (
+            len(lines[above[-1]]) - len(lines[above[-1]].lstrip()),
+            "".join(lines[start : start + 1]),
+        )
+        spaced = split_heading(lines[above[-1]], dialect, n_fields - 1)
+        if (
+            dialect.delimiter == " "
+            and len(spaced) == n_fields - 1
+            and re.match(rf"\D{{1,{indent or 1}}}\s", first)
+            and indent
+        ):
+            return ["", *spaced], [], above[-1]
     for margin, width in attempts:
         rows = [split_heading(lines[i], dialect, width)[margin:] for i in above]
         names, units, depth = find_names(rows, width)
@@ -241,8 +256,8 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
     if all(_MOMENT.fullmatch(first[i]) for i in positions):
         return NONE if _MOMENT.fullmatch(others[-1][positions[-1]]) else PATTERN
     cells = [row[i] for row in (first, *others) for i in positions]
-    line, *data = numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
-    corner, below = first[0], [row[0] for row in others]
+    numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
+    line, corner, below = numbers[0], first[0], [row[0] for row in others]
     if not corner and all(below):
         return PATTERN if is_ordered(line) else NONE
     if not numeric[0] and corner not in below:
@@ -254,11 +269,12 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
         # The first values of a run are often round. They lead on to the next lines, as a header does not.
         steps = abs(np.diff(numbers[:3], axis=0))
         if len(line) < 4 or np.nansum(steps[0]) <= 4 * np.nansum(steps[-1]) or np.isclose(*steps[[0, -1], 0]):
-            odd = len(line) > 3 and is_even(line) and not is_even(data[-1]) and not is_even(numbers[:3, 0])
+            signs = axis_evidence(line, numbers[1:], expected=True) if len(line) > 3 else NONE
+            odd = signs == PATTERN and not is_even(numbers[:3, 0])
             return HINT if odd or (len(line) > 2 and line[0] == 0 and is_count(line)) else NONE
     if not is_ordered(line):  # The corner above a column of names or times may hold any number.
         bordered = (
             positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0])
         )
         return HINT if bordered and axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
-    return axis_evidence(line, np.array(data))
+    return axis_evidence(line, numbers[1:])

@@ -53,7 +53,10 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
     """The cells of a line above the data, split in the way that best fits ``width`` columns."""
     if comment := COMMENT.match(line):
         line = line[comment.end() :]
-    line = re.sub(r'^\s*\((\s*".*")\s*\)\s*$|^\s*(?i:variables)\s*=(.*)', r"\1\2", line)
+    line = re.sub(
+        r'^\s*\((\s*".*")\s*\)\s*$|^\s*(?:FIELDS\s|(?i:variables|columns|fields)\s*[=:])(.*)', r"\1\2", line
+    )
+    line = re.sub(r"\s[@#!*]+\s*$", "", line) if comment else line
     tokens = [token.strip("\"'").strip() for token in _TOKEN.findall(line)]
     attached: list[str] = []
     for token in tokens:

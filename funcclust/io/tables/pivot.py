@@ -46,7 +46,7 @@ def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
 
 def in_one_unit(values: Floats, variables: Array, units: Array) -> tuple[Floats, list[str]]:
     """Convert each row of ``values`` to the first unit of its variable, and list those units."""
-    pairs, targets = group_codes([variables, units], len(units)), {}
+    pairs, targets = group_codes([variables, units], len(units)), dict[str, str]()
     values = values.copy()
     for row in np.unique(pairs, return_index=True)[1]:
         target = targets[variables[row]] = targets.get(variables[row]) or units[row]

@@ -34,6 +34,7 @@ class Table:
     form: TextForm | None = None  # Of a text file.
     roles: TableRoles | None = None  # If its format lays them down.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
+    key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

@@ -47,7 +47,7 @@ def decode_text(raw: bytes, encoding: str | None = None) -> str:
     )
     text = str(best)
     if best is None or "\0" in text.rstrip("\0"):
-        raise NotATable("it is not a text file")
+        raise NotATable("it is binary")
     return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -89,9 +89,12 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     lines = text.split("\n", form.start)
     table = parse_body("".join(lines[form.start :]), form, form.start + 1, options)
     titles = [] if options.header else lines[: form.start - form.heading.count("\n")]
-    if not form.header.named and options.header is None and 4 * len(table) < _count_prose(text, table):
-        raise NotATable("few of its lines are rows of numbers")
-    unread = table.unread + _count_figures(form.dialect.split(line) for line in titles if is_content(line))
+    doubtful = options.header is None and (not form.header.named or len(table) < 2)
+    if doubtful and 4 * len(table) < _count_prose(text, table):
+        raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
+    unread = table.unread * (not options.header) + _count_figures(
+        form.dialect.split(line) for line in titles if is_content(line)
+    )
     return replace(table, remarks=remarks + table.remarks, form=form, unread=unread)
 
 
@@ -184,7 +187,7 @@ def _stripped(cells: Any) -> Any:
 
 def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
     rows, line_numbers, remarks, unread = _split_lines(body, form, first_line)
-    header = form.header
+    header, own_names = form.header, _heading_cells(form)
     if not header.named:  # Curves in rows may be longer than those that the form was taken from.
         longest = max((len(row) for row in rows if row[-1]), default=0)
         header = make_header([""] * max(len(form.fields), longest - form.fields.start))
@@ -205,7 +208,10 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     # Repeated headings and the solver's messages hold words and no number.
     is_prose = unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)
     for i in np.flatnonzero(is_prose).tolist():
-        is_prose[i] = any(re.match(r"[^\W\d]", cell) for cell in cells[unreadable[:, i], i])
+        worded = any(re.match(r"[^\W\d]", cell) for cell in cells[unreadable[:, i], i])
+        # A name and a word in place of its number are still a row.
+        named = bool(form.words) and len(rows[i]) >= form.fields.stop and not own_names.issuperset(rows[i])
+        is_prose[i] = worded and not (named and (form.dialect.delimiter != " " or len(numeric) == 1))
     if is_prose.any():
         remarks.append(
             ("Lines of text among the data were left out", _lines(np.array(line_numbers)[is_prose]))
@@ -232,10 +238,7 @@ def _split_lines(
     stop, named, spaces = form.fields.stop, form.header.named, form.dialect.delimiter == " "
     spans = _column_spans(full) if spaces and not form.dialect.vectors else []
     rows, numbers, misfits, foreign = [], [], [], []
-    own, other_table = (
-        set(form.dialect.split(uncommented(form.heading.replace("\n", form.dialect.delimiter)))),
-        False,
-    )
+    own, other_table = _heading_cells(form), False
     for i, row in split.items():
         # The heading may come again. Under another one that starts like it, the columns mean other things.
         if named and row[0] in own and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
@@ -258,6 +261,10 @@ def _split_lines(
     if foreign:
         remarks.append(("Lines under another heading were left out; --header chooses them", _lines(foreign)))
     return rows, numbers, remarks, _count_figures(split[line - first_line] for line in misfits + foreign)
+
+
+def _heading_cells(form: TextForm) -> set[str]:
+    return {cell for line in form.heading.splitlines() for cell in form.dialect.split(uncommented(line))}
 
 
 def _rows_among_comments(

@@ -52,8 +52,8 @@ def write_campaign(folder, seed, smallest=2):
     rng = np.random.default_rng(seed)
     layout = LAYOUTS[seed % len(LAYOUTS)]
     n_runs, n_points = (pick(rng, [n for n in (2, 3, 5, 8, 12, 30) if n >= smallest]) for _ in range(2))
-    if layout.startswith("bare"):  # Up to three columns without names are a time and a run's variables.
-        n_runs, n_points = max(n_runs, 3), max(n_points, 4)
+    if layout.startswith("bare"):  # A few columns without any name are a time and the variables of a run.
+        n_runs, n_points = max(n_runs, 3), max(n_points, 5)
     times, curves = draw_times(rng, n_points), draw_curves(rng, n_runs, n_points)
     several = layout in ("long", "interleaved", "stacked", "files", "iamc") and rng.random() < 0.5
     values = np.array([curves, curves[::-1] * 2 + 7][: 1 + several])
