@@ -16,6 +16,7 @@ SECTIONS = (
     "studies",
     "calibration",
     "regimes",
+    "methods",
 )
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from funcclust import bases, bounds, datasets, plot, report, solvers
+    from funcclust import bases, bounds, datasets, distances, plot, report, solvers
+    from funcclust.alignment import Alignment, align
+    from funcclust.analysis.depth import depth
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.rules import Explanation
     from funcclust.bases.transformer import BasisProjection
@@ -12,26 +14,33 @@ if TYPE_CHECKING:
     from funcclust.coreset.facilities import OnlineFacilityLocation
     from funcclust.coreset.plsplus import PLSPlus
     from funcclust.distortion import CoresetError, Distortion, ExpectedDistortion
-    from funcclust.estimator import CurveClustering, load
+    from funcclust.estimator import CurveClustering, CurveHierarchy, CurveMixture, ShapeClustering, load
     from funcclust.io import from_runs, read
     from funcclust.model.choice import Choice
     from funcclust.sizing import plan_from_pilot
 
 __all__ = [
+    "Alignment",
     "BasisProjection",
     "Caution",
     "Choice",
     "CoresetError",
     "CurveClustering",
+    "CurveHierarchy",
+    "CurveMixture",
     "Distortion",
     "Drift",
     "ExpectedDistortion",
     "Explanation",
     "OnlineFacilityLocation",
     "PLSPlus",
+    "ShapeClustering",
+    "align",
     "bases",
     "bounds",
     "datasets",
+    "depth",
+    "distances",
     "from_runs",
     "load",
     "plan_from_pilot",
@@ -49,9 +58,13 @@ _HOMES = {
     "Explanation": "analysis.rules",
     "OnlineFacilityLocation": "coreset.facilities",
     "PLSPlus": "coreset.plsplus",
+    "depth": "analysis.depth",
     "plan_from_pilot": "sizing",
     **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),
-    **dict.fromkeys(["CurveClustering", "load"], "estimator"),
+    **dict.fromkeys(
+        ["CurveClustering", "CurveHierarchy", "CurveMixture", "ShapeClustering", "load"], "estimator"
+    ),
+    **dict.fromkeys(["Alignment", "align"], "alignment"),
     **dict.fromkeys(["from_runs", "read"], "io"),
 }
 

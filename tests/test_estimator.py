@@ -23,7 +23,17 @@ def expected_failures(estimator):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [fc.CurveClustering(3), fc.CurveClustering(), fc.BasisProjection()],
+    [
+        fc.CurveClustering(3),
+        fc.CurveClustering(),
+        fc.BasisProjection(),
+        fc.ShapeClustering(),
+        fc.CurveMixture(),
+        fc.CurveMixture(3),
+        fc.CurveHierarchy(),
+        fc.CurveClustering(3, compare="elastic"),
+        fc.CurveClustering(3, compare="shift"),
+    ],
     expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):

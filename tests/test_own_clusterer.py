@@ -5,6 +5,7 @@ import pytest
 
 import funcclust as fc
 from funcclust.estimator import Clusterer
+from funcclust.execution.learning import Learnt, Method
 from funcclust.model.assigners import Assigner
 
 
@@ -16,9 +17,14 @@ class NearestPeak(Assigner):
         return np.square(np.fmax.reduce(curves.raw, axis=1)[:, None] - self.heights)
 
 
+class ByPeak(Method):
+    def learn(self, training):
+        return Learnt(NearestPeak(np.quantile(np.fmax.reduce(training.curves.raw, axis=1), [0.1, 0.9])))
+
+
 class PeakClustering(Clusterer):
-    def _learn(self, curves, geometry):
-        return NearestPeak(np.quantile(np.fmax.reduce(curves.raw, axis=1), [0.1, 0.9]))
+    def method(self):
+        return ByPeak()
 
 
 def test_it_gets_assign_outliers_explain_and_the_report(tmp_path):

@@ -74,7 +74,9 @@ class RunDescriber:
         columns["distance"][rows] = np.sqrt(own)
         tails = self._projection.tails(curves.features)
         columns["residual"][rows] = np.sqrt(tails @ np.square(clusters.geometry.scales))
-        columns["outlier"][rows] = self._fences.reasons(*curves, extremes, labels)
+        columns["outlier"][rows] = self._fences.reasons(
+            curves.raw, clusters.aligned(curves.features, labels), extremes, labels
+        )
         if len(short := np.flatnonzero(status[rows] == PARTIAL)):
             grid, ends = clusters.layout.grid, clusters.geometry.early_ends(curves.raw[short])
             for end in np.unique(ends[ends >= 0]):

@@ -89,6 +89,8 @@ class Modelling:
     ----------
     n_clusters
         The number of clusters.
+    method
+        Centres, as in k-means; shapes, for classes that overlap; a Gaussian mixture; or a hierarchy.
     max_clusters
         The largest automatic k.
     objective
@@ -101,7 +103,11 @@ class Modelling:
         "auto" for equal spread, "none", or factors such as "P=1e-5,T=0.1".
     compare
         What to compare: values, log, shape, peak, end, levels, slopes, spectrum and others. With an
-        automatic k, all are tried.
+        automatic k, all those are tried. With shift or elastic, time may slip.
+    window
+        The largest slip of time, as a share of the span.
+    linkage
+        How a hierarchy measures the distance between clusters.
     smooth
         Smooth the curves first: "auto", or a width in the units of time.
     derivative
@@ -115,12 +121,15 @@ class Modelling:
     """
 
     n_clusters: Clusters = "auto"
+    method: Literal["centers", "shapes", "mixture", "hierarchy"] = "centers"
     max_clusters: int | None = None
     objective: Literal["kmeans", "kmedian", "kmedoids"] = "kmeans"
     basis: str = "auto"
     n_basis: int | Literal["auto"] = "auto"
     scale: str = "auto"
     compare: str = "auto"
+    window: float | Literal["auto"] = "auto"
+    linkage: Literal["ward", "average", "complete", "single", "weighted"] = "ward"
     smooth: float | Literal["auto"] | None = None
     derivative: int = 0
     normalize: Literal["center", "zscore"] | None = None
@@ -128,10 +137,22 @@ class Modelling:
     seed: int = 0
 
     def params(self) -> dict[str, Any]:
-        """Return the estimator's parameters."""
-        params = vars(self) | {"scale": self._scale()}
-        params["random_state"] = params.pop("seed")
-        return params
+        """Return the estimator's parameters. An option that its method lacks must have been left alone."""
+        from funcclust.estimator.loading import METHODS
+
+        own, params = METHODS[self.method]().get_params(), {}
+        given = vars(self) | {"scale": self._scale()}
+        if self.method == "hierarchy" and self.compare in ("shift", "elastic"):
+            params["metric"] = "shift" if given.pop("compare") == "shift" else "dtw"
+        for name, value in given.items():
+            changed = getattr(self, name) != getattr(Modelling, name)
+            if name in own and (changed or name in ("n_clusters", "trim") or self.method == "centers"):
+                params[name] = value
+            elif changed and name not in ("method", "seed"):
+                raise ValueError(
+                    f"--method {self.method} has no option --{name.replace('_', '-')}. Leave it out."
+                )
+        return params | {"random_state": self.seed}
 
     def _scale(self) -> Any:
         if self.scale.lower() in ("auto", "none"):

@@ -22,9 +22,10 @@ from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.estimator import CurveClustering
+from funcclust.estimator import Clusterer
 from funcclust.execution.blocks import CountedCoreset, Progress
 from funcclust.execution.fits import fit_blocks
+from funcclust.execution.learning import fit_method
 from funcclust.execution.routes import MOST_SENT_LABELS
 from funcclust.execution.runner import LocalRunner, Runner
 from funcclust.execution.stream import Stream
@@ -82,7 +83,7 @@ class _Checkpointing(Progress):
         self._show(n_blocks)
 
 
-def fit_files(model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
+def fit_files(model: Clusterer, blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
     """Fit the model block by block, or take what the checkpoint has of that."""
     stream, found = checkpoint.state.stream, checkpoint.state.clustering
     if stream is None or found is None:
@@ -94,7 +95,11 @@ def fit_files(model: CurveClustering, blocks: Blocks, checkpoint: Checkpoint, re
             Threads(resources.jobs) as threads,
         ):
             listener = _Checkpointing(checkpoint, stream, len(blocks), show)
-            stream, found = fit_blocks(stream, runner, threads, blocks.n_curves <= MOST_SENT_LABELS, listener)
+            keep_runs = blocks.n_curves <= MOST_SENT_LABELS
+            if (method := model.method()) is None:
+                stream, found = fit_blocks(stream, runner, threads, keep_runs, listener)
+            else:
+                found = fit_method(method, stream, runner, blocks.n_curves, threads, keep_runs, listener)
         checkpoint.save({}, stream=stream, clustering=found)
     model.holding(stream, found)
 

@@ -61,21 +61,25 @@ def cluster_into(
         from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes, read_labels
-        from funcclust.estimator import CurveClustering
+        from funcclust.estimator.loading import METHODS
         from funcclust.io import read_inputs
         from funcclust.model.options import FitOptions
         from funcclust.model.tables import join_columns
         from funcclust.report import Findings
 
         params, recipe = _params_and_recipe(modelling, like)
-        model = CurveClustering(**params, n_jobs=resources.jobs)
+        model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
         FitOptions.of(model.get_params())  # A mistake must not wait for a long read.
+        method = model.method()
         table = None if inputs is None else read_inputs(inputs)
         if table is not None and table.attrs["notes"]:
             print(table.attrs["notes"], file=sys.stderr)
         blocks = reading.open(source, recipe)
         folder.spare(blocks.files)
-        options = {**params, **vars(reading), "like": recipe, "dask": resources.scheduler is not None}
+        if method is not None:
+            method.check_size(blocks.n_curves, blocks.n_bytes // (8 * blocks.n_curves))
+        options = {**params, **vars(reading), "like": recipe, "method": modelling.method}
+        options |= {"dask": resources.scheduler is not None}
         in_blocks = not resources.holds(blocks)
         checkpoint = Checkpoint(folder, blocks.files, options, resources, saves=in_blocks)
         curves = None if in_blocks else blocks.whole()
@@ -122,10 +126,15 @@ def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
     """With k or a basis given, say whether the kept runs show regimes that the clusters miss."""
     from funcclust.compiled.threads import Threads
     from funcclust.fitting.discovery import missed_regimes
+    from funcclust.model.assigners import NearestCenter
 
     options = clustering.options
     searched = options.n_clusters is None and options.any_view
-    if searched or not replace(options, basis=None, n_basis=None).any_view:
+    if (
+        searched
+        or not isinstance(clustering.assigner, NearestCenter)
+        or not replace(options, basis=None, n_basis=None).any_view
+    ):
         return ""
     with Threads(resources.jobs) as threads:
         found = missed_regimes(clustering, threads)
@@ -144,6 +153,8 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
     params = modelling.params()
     if like is None:
         return params, None
+    if modelling.method != "centers":
+        raise ValueError("--like prepares a merge, and only --method centers can be merged. Leave it out.")
     template = load(like)
     fitted = template.clustering_
     for name, value in fitted.options.asked.items():

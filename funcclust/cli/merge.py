@@ -61,15 +61,20 @@ def _merged(
     paths: list[Path], n_clusters: int | str | None
 ) -> tuple["CurveClustering", list[str], dict[str, Any]]:
     """Return the merged model, the lines to print, and the content of ``summary.json``."""
-    from funcclust.estimator import load
+    from funcclust.estimator import CurveClustering, load
 
-    model = load(paths[0])
+    def mergeable(path: Path) -> CurveClustering:
+        if not isinstance(model := load(path), CurveClustering):
+            raise ValueError(f"{path} holds a {type(model).__name__}, which cannot be merged.")
+        return model
+
+    model = mergeable(paths[0])
     if n_clusters is not None:
         model.set_params(n_clusters=n_clusters)
     with progress("Merging", len(paths), 1) as show:
         for done, path in enumerate(paths[1:], 2):
             try:
-                model.merge(load(path))
+                model.merge(mergeable(path))
             except ValueError as error:
                 raise ValueError(f"Cannot merge {path} with {paths[0]}. {error}") from error
             show(done)

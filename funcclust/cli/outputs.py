@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from funcclust.arrays import Array
-from funcclust.estimator import CurveClustering
+from funcclust.estimator import Clusterer
 from funcclust.files import CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
 from funcclust.io.finding.own_output import result_names
@@ -104,7 +104,7 @@ class Results(Folder):
         """Write a draft as strict JSON."""
         self.write(name, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
 
-    def write_model(self, model: CurveClustering) -> None:
+    def write_model(self, model: Clusterer) -> None:
         """Write drafts of the model and its centres."""
         model.save(self.draft("model.nc"))
         layout, k = model.clustering_.layout, model.n_clusters_
@@ -161,7 +161,7 @@ def _without_formulas(text: Any) -> Any:
 
 
 def read_labels(path: Path, numbered: bool) -> Any:
-    """Return the columns of ``labels.csv`` that explaining needs, as `CurveClustering.assign` gave them."""
+    """Return the columns of ``labels.csv`` that explaining needs, as `Clusterer.assign` gave them."""
     kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
     kinds |= {"status": pa.string(), "candidates": pa.string(), "reason": pa.string()}
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))

@@ -85,6 +85,11 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def pasted(function: Function) -> Function:
+    """Compile a function anew at each call in a kernel, so that constant arguments remove its branches."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def frozen(array: Array) -> Array:
     """Return a read-only, C-ordered float view: each other kind of array would compile a kernel anew."""
     dtype = np.float32 if array.dtype == np.float32 else np.float64

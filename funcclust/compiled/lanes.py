@@ -180,3 +180,15 @@ def add_gap(
     single = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(lanes.type.element, 1).as_pointer())
     gap = builder.fsub(lanes, _cycle(builder, builder.load(single, align=4), lanes.type.count))
     return builder.fadd(total, builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])
+
+
+@_instruction(lambda a, b: a)
+def smaller(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Return the smaller of each two lanes."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_instruction(lambda a, b: a)
+def larger(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    """Return the larger of each two lanes."""
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)

@@ -14,6 +14,7 @@ from funcclust.curves.source import check_weights, cut
 from funcclust.curves.status import LARGEST_VALUE
 
 OBJECTIVES = ("kmeans", "kmedian", "kmedoids")
+_LOOKED_AHEAD = 256
 _CHUNK = 1 << 14
 
 
@@ -116,22 +117,19 @@ class Facilities:
 
     def _serve(self, tiles: Floats, weights: Floats, start: int, fresh: bool, owners: Integers) -> int:
         """Run until the points run out or the phase ends; return the next point."""
+        ahead = None if self.metric == "euclidean" else _LookAhead(self, tiles, len(weights))
         while start < len(weights):
             self._make_room(tiles)
             stop, given, distance = len(weights), -1, 0.0
-            if self.metric != "euclidean":
+            if ahead is not None:
                 stop = start + 1
                 if len(self) and weights[start] > 0:
-                    given, distance = self._nearest(take(tiles, np.array([start])))
+                    given, distance = ahead.nearest(start)
             state = (self._tiles, self._masses, self._states, self._random)
             start = serve(tiles, weights, start, stop, fresh, given, distance, *state, owners)
             if self._state["over"] and fresh:
                 break
         return start
-
-    def _nearest(self, point: Floats) -> tuple[int, float]:
-        distances = self.distances(point, self.points)[0]
-        return int(distances.argmin()), float(distances.min())
 
     def _make_room(self, like: Floats) -> None:
         if len(self) < len(self._masses):
@@ -153,6 +151,28 @@ class Facilities:
             self.metric_params = estimated_params(self.metric, points)
         # A point that the metric rejects must fail before any state changes.
         self.distances(points, points[:1])
+
+
+class _LookAhead:
+    """The nearest facility of the next few points, in a metric that is cheap only for many pairs at once."""
+
+    def __init__(self, facilities: Facilities, tiles: Floats, n_points: int) -> None:
+        self._facilities, self._tiles, self._n_points = facilities, tiles, n_points
+        self._rows, self._n_measured = range(0), 0
+
+    def nearest(self, row: int) -> tuple[int, float]:
+        if row not in self._rows:
+            self._rows, self._n_measured = range(row, min(row + _LOOKED_AHEAD, self._n_points)), 0
+            self._points = take(self._tiles, np.array(self._rows))
+            self._nearest, self._distances = np.zeros(len(self._rows), int), np.full(len(self._rows), np.inf)
+        rest = slice(row - self._rows.start, None)
+        if self._n_measured < (size := len(self._facilities)):  # Some have opened since. None of them moves.
+            opened = take(self._facilities._tiles, np.arange(self._n_measured, size))
+            distances = self._facilities.distances(self._points[rest], opened)
+            nearer = distances.min(axis=1) < self._distances[rest]
+            self._nearest[rest][nearer] = self._n_measured + distances.argmin(axis=1)[nearer]
+            self._distances[rest][nearer], self._n_measured = distances.min(axis=1)[nearer], size
+        return int(self._nearest[rest.start]), float(self._distances[rest.start])
 
 
 class OnlineFacilityLocation(Facilities):

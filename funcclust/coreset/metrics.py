@@ -1,4 +1,4 @@
-"""Distances in any metric of `scipy.spatial.distance.cdist`, made fit for a stream."""
+"""Distances in any metric of `scipy.spatial.distance.cdist` or one that warps time, made fit for a stream."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.distances.warps import WARPS, Warp
 
 Metric = str | Callable[[Array, Array], float]
 ESTIMATED = ("seuclidean", "mahalanobis")  # These take their scale from the points, unless it is given.
@@ -18,7 +19,16 @@ _ALIASES = {
     "correlation": ("co",),
     "sqeuclidean": ("sqe", "sqeuclid"),
 }
-_NO_TRIANGLE = ("braycurtis", "correlation", "cosine", "dice", "kulczynski1", "sqeuclidean", "yule")
+_NO_TRIANGLE: tuple[str, ...] = (
+    "braycurtis",
+    "correlation",
+    "cosine",
+    "dice",
+    "kulczynski1",
+    "sqeuclidean",
+    "yule",
+)
+_NO_TRIANGLE += ("shift", "dtw", "adtw")
 _ANGLE_ROUNDING = 8 * np.finfo(float).eps
 
 
@@ -30,6 +40,8 @@ def metric_name(metric: Metric) -> Metric:
 
 def obeys_triangle(metric: Metric, params: dict[str, Any]) -> bool:
     """Tell whether the triangle inequality holds. A function is taken on trust."""
+    if metric == "msm":  # A window can bar the path that goes by way of a third curve.
+        return params.get("window") is None
     return metric not in _NO_TRIANGLE and (callable(metric) or params.get("p", 2) >= 1)
 
 
@@ -54,6 +66,10 @@ def estimated_params(metric: Metric, points: Floats) -> dict[str, Any]:
 def metric_distances(first: Floats, second: Floats, metric: Metric, params: dict[str, Any]) -> Floats:
     from scipy.spatial.distance import cdist
 
+    if isinstance(metric, str) and metric in WARPS:
+        warp = Warp(metric, params.get("window"), params.get("penalty", 1.0))
+        curves = (some.reshape(len(some), -1, params.get("n_variables", 1)) for some in (first, second))
+        return np.sqrt(warp.squares(next(curves), next(curves)))
     result: Floats = cdist(first, second, metric, **params)
     if not np.isfinite(result).all():
         undefined = ~np.isfinite(result)

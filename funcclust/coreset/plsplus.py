@@ -56,7 +56,10 @@ class PLSPlus(Facilities):
     n_expected : float, optional
         The total weight, if known. Otherwise the weight seen so far stands for ``n``.
     metric, metric_params
-        As for `scipy.spatial.distance.cdist`. Only "euclidean" is compiled.
+        As for `scipy.spatial.distance.cdist`. Only "euclidean" is compiled. Points that are curves may also
+        be compared by "msm", "dtw", "adtw" or "shift", with the `window` (by default none) and `penalty` of
+        `funcclust.distances.pairwise`, and `n_variables`. Of those, only MSM without a window obeys the
+        triangle inequality, on which `guarantee` and `cost_bounds` rest.
     moving : bool, optional
         Whether a facility moves to the mean of its points. By default it does for Euclidean k-means.
     log_base : float

@@ -18,7 +18,7 @@ class Stencil:
     weights: Floats  # (n, 3)
 
     @classmethod
-    def interpolation(cls, known: Floats, wanted: Floats, slack: Floats) -> "Stencil":
+    def interpolation(cls, known: Floats, wanted: Floats, slack: Floats | float) -> "Stencil":
         """Return linear interpolation, with NaN more than `slack` outside the known span."""
         order = np.argsort(known)
         position = np.interp(wanted, known[order], order)

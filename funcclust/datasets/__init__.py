@@ -4,6 +4,7 @@ from funcclust.datasets.blobs import Blobs, gaussian_blobs
 from funcclust.datasets.campaign import write_campaign
 from funcclust.datasets.oscillations import SixGroupLaw, six_group_curve, six_group_law, six_groups
 from funcclust.datasets.regimes import LabelledCurves, many_regimes, rare_regimes
+from funcclust.datasets.warped import random_warps, subspace_clusters, warped_shapes
 
 __all__ = [
     "Blobs",
@@ -11,9 +12,12 @@ __all__ = [
     "SixGroupLaw",
     "gaussian_blobs",
     "many_regimes",
+    "random_warps",
     "rare_regimes",
     "six_group_curve",
     "six_group_law",
     "six_groups",
+    "subspace_clusters",
+    "warped_shapes",
     "write_campaign",
 ]

@@ -1,1 +1,5 @@
-"""How far apart two curves are, also where one has gaps."""
+"""How far apart two curves are: also where one has gaps, and where time may slip."""
+
+from funcclust.distances.matrix import pairwise
+
+__all__ = ["pairwise"]

@@ -52,6 +52,11 @@ class Measured(NamedTuple):
 
 def measure(raw: Floats, clusters: Clusters) -> Measured:
     """Leave out the partial and the unusable curves, and measure the others."""
+    if clusters.assigner.warp is not None:
+        raise ValueError(
+            "Distortions and their bounds are proved for L2, and this model lets time slip. Its cost is in "
+            "inertia_ and score, and assign gives the distance of each curve."
+        )
     kept, gaps = inspect_rows(raw, clusters.layout)
     if gaps.any():
         kept[gaps] &= ~clusters.geometry.is_partial(raw[gaps])

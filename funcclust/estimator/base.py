@@ -1,5 +1,6 @@
 """What every clusterer can be asked, once it has a result."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import NotFittedError
 
 from funcclust import distortion as measures
+from funcclust import storage
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.drift import Drift, measure_drift
 from funcclust.analysis.explaining import explain_runs
@@ -19,16 +21,17 @@ from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_sources, is_dask, is_one_shot
-from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import Layout, check_weights
-from funcclust.curves.view import Viewed
-from funcclust.execution.routes import fit_assigner
+from funcclust.execution import routes
+from funcclust.execution.learning import Method as Learner
+from funcclust.execution.stream import Stream
 from funcclust.model import notes, tables
-from funcclust.model.assigners import Assigner
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering
+from funcclust.model.options import FitOptions
+from funcclust.words import some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,19 +43,23 @@ Result = TypeVar("Result")
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """The base of the estimators. A new method needs its parameters, and `_learn`."""
+    """The base of the estimators. A new method needs its parameters, and `method`."""
 
+    _kind = ""  # Its name in a model file.
     n_jobs: int | None = None
     random_state: Seed = None
     _lazy: tuple[Any, Any] | None  # The Dask-backed X of the fit, and its grid.
     _describer: RunDescriber | None
+    _stream: Stream  # The layout and the options of the fit. That of `CurveClustering` also holds a coreset.
 
-    def _learn(self, curves: Viewed, geometry: Geometry) -> Assigner:
-        """Return what sends a curve to a cluster, given a sample of the curves."""
+    def method(self) -> Learner | None:
+        """Return what learns the clusters; None for k-means on a common time. It is not public."""
         raise NotImplementedError
 
     def _fit(self, X: Any, weights: Any, grid: Any, rng: np.random.Generator, threads: Threads) -> Clustering:
-        return fit_assigner(X, weights, grid, self._learn, rng, threads)
+        arguments, method = (X, weights, grid, FitOptions.of(vars(self)), rng, threads), self.method()
+        self._stream, found = routes.fit(*arguments) if method is None else routes.fit_by(method, *arguments)
+        return found
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
         """Find the clusters. `y` is ignored, so pass `sample_weight` and `grid` by name."""
@@ -69,11 +76,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             raise ValueError(
                 "A stream is read only once. Call fit and then predict, or give a list of blocks."
             )
-        return self.fit(X, y, sample_weight, grid).labels_
+        return self.fit(X, y, grid=grid, **_weighing(sample_weight)).labels_
 
     def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Any:
         """Fit, and return the distances to the centres."""
-        return self.fit(X, y, sample_weight, grid).transform(X, grid=grid)
+        return self.fit(X, y, grid=grid, **_weighing(sample_weight)).transform(X, grid=grid)
 
     # Curves against the clusters
 
@@ -206,6 +213,25 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         table = X if X is None or "candidates" in getattr(X, "data_vars", ()) else self.assign(X, grid)
         return explain_runs(self.clustering_, inputs, table, run)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
+        self._check_fitted()
+        kind: Any = next((each for each in type(self).__mro__ if vars(each).get("_kind")), Clusterer)
+        params = self.get_params(deep=False)
+        if extra := params.keys() - kind._get_param_names():
+            raise ValueError(f"A model file cannot hold {some(sorted(extra))}. Keep this model with pickle.")
+        found = self.clustering_ if self._found is not None or len(self._stream.coreset()) else None
+        storage.write(path, storage.Saved(params, self._stream, found, method=kind._kind))
+
+    def holding(self, stream: Stream, found: Clustering | None = None) -> Self:
+        """Take the state of a fit that ran elsewhere. A stream alone is solved when someone asks.
+
+        This is for the commands and for `load`, and not part of the public interface.
+        """
+        self._stream = stream
+        self._hold(found)
+        return self
+
     # What was found
 
     @property
@@ -266,7 +292,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     @property
     def compare_(self) -> str:
         """What was compared, in a word or two. `notes_` says why."""
-        return self.clustering_.view.name
+        clustering = self.clustering_
+        return clustering.options.asked["compare"] if clustering.options.warp else clustering.view.name
 
     @property
     def choice_(self) -> Choice | None:
@@ -349,6 +376,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _map(self, X: Any, grid: Any, work: Callable[[SourceCurves], Result]) -> list[Result]:
         with Threads(self.n_jobs) as threads:
             return [result for curves in self._prepare(X, grid) for result in curves.map(work, threads)]
+
+
+def _weighing(weights: Any) -> dict[str, Any]:
+    return {} if weights is None else {"sample_weight": weights}
 
 
 def check_unused(y: Any, X: Any, grid: Any) -> None:

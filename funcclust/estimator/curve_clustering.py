@@ -1,12 +1,10 @@
 """Clustering around centres, with streams, merges and a model file."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-import numpy as np
+from sklearn.utils.metaestimators import available_if
 
-from funcclust import storage
 from funcclust.arrays import Seed
 from funcclust.bases.families import Basis
 from funcclust.compiled.jit import generator
@@ -16,10 +14,10 @@ from funcclust.curves.source import Layout
 from funcclust.estimator.base import Clusterer, check_unused
 from funcclust.execution import routes
 from funcclust.execution.fits import solve_stream
+from funcclust.execution.learning import Method
 from funcclust.execution.stream import Stream
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
-from funcclust.words import some
 
 
 class CurveClustering(Clusterer):
@@ -58,8 +56,13 @@ class CurveClustering(Clusterer):
         "slopes", "spectrum", "path", a logarithm such as "log end", or a function of (curves, grid).
         "auto" seeks gaps in all of them if k, `basis` and `n_basis` are automatic and neither `derivative`
         nor `normalize` is set. Otherwise it compares the values.
+        "shift" compares each curve with a centre at the best delay, and "elastic" by DTW. The centres are
+        then means of aligned curves, or medoids, and are learnt from the complete curves.
     smooth : None, "auto" or float
         Smooth the curves first, over this width in the units of the grid.
+    window : "auto", float or None
+        For "shift" and "elastic": the largest shift, as a share of the span. "auto" is half for "shift".
+        For "elastic" it is a tenth, or more if that leaves similar curves far apart.
 
     Examples
     --------
@@ -69,6 +72,8 @@ class CurveClustering(Clusterer):
     >>> model.cluster_centers_.shape, model.labels_.shape
     ((6, 256), (600,))
     """
+
+    _kind = "centers"
 
     def __init__(
         self,
@@ -85,6 +90,7 @@ class CurveClustering(Clusterer):
         max_clusters: int | None = None,
         compare: str | Callable[[Any, Any], Any] = "auto",
         smooth: float | str | None = None,
+        window: float | str | None = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
@@ -99,11 +105,19 @@ class CurveClustering(Clusterer):
         self.max_clusters = max_clusters
         self.compare = compare
         self.smooth = smooth
+        self.window = window
 
-    def _fit(self, X: Any, weights: Any, grid: Any, rng: np.random.Generator, threads: Threads) -> Clustering:
-        self._stream, found = routes.fit(X, weights, grid, self._options(), rng, threads)
-        return found
+    def method(self) -> Method | None:
+        options = self._options()
+        if options.warp is None:
+            return None
+        if options.basis or options.n_basis:
+            raise ValueError(f"compare={self.compare!r} works on whole curves. Leave out basis and n_basis.")
+        from funcclust.methods.elastic import Elastic
 
+        return Elastic()
+
+    @available_if(lambda model: model._check_summarisable())  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
         """Take in one more block, in bounded memory. The clusters are found when next asked for."""
         check_unused(y, X, grid)
@@ -126,28 +140,10 @@ class CurveClustering(Clusterer):
         found = routes.from_centers(centers, grid, model._options())
         return model.holding(Stream(found.layout, found.options, 0), found)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
-        stream, found = self._fitted_stream, None
-        if extra := self.get_params(deep=False).keys() - CurveClustering().get_params():
-            raise ValueError(f"A model file cannot hold {some(sorted(extra))}. Keep this model with pickle.")
-        if self._found is not None or len(stream.coreset()):
-            found = self.clustering_
-        storage.write(path, storage.Saved(self.get_params(deep=False), stream, found))
-
-    def holding(self, stream: Stream, found: Clustering | None = None) -> Self:
-        """Take the state of a fit that ran elsewhere. A stream alone is solved when someone asks.
-
-        This is for the commands and for `load`, and not part of the public interface.
-        """
-        self._stream = stream
-        self._hold(found)
-        return self
-
     @property
     def n_curves_(self) -> int:
         """The number of curves seen."""
-        return self._fitted_stream.n_seen
+        return self._fitted_stream.n_seen or (0 if self._found is None else self._found.n_seen)
 
     @property
     def _layout(self) -> Layout:
@@ -165,17 +161,18 @@ class CurveClustering(Clusterer):
     def _options(self) -> FitOptions:
         return FitOptions.of(vars(self))
 
+    def _check_summarisable(self) -> bool:
+        if self.compare in ("shift", "elastic") or (
+            self.__sklearn_is_fitted__() and self._stream.options.warp
+        ):
+            raise ValueError(
+                "Curves whose time may slip are not summarised by means, so they cannot be added in parts or "
+                "merged. Give fit a list of blocks."
+            )
+        return True
+
     def _mergeable(self) -> Stream:
+        self._check_summarisable()
         if self._fitted_stream.n_seen == 0:
             raise ValueError("This model was given its centres and has seen no curves. Fit a new one.")
         return self._stream
-
-
-def load(path: str | os.PathLike[str]) -> CurveClustering:
-    """Return the model that `CurveClustering.save` wrote."""
-    saved = storage.read(path)
-    if saved.params is None or saved.stream is None:
-        raise ValueError(
-            f"{path} is the checkpoint of an unfinished command. Run that command again to finish it."
-        )
-    return CurveClustering(**saved.params).holding(saved.stream, saved.clustering)

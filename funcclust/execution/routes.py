@@ -1,7 +1,6 @@
 """Choose how to fit, by where the curves are: in memory, on disk, on Dask, or in a one-shot stream."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,30 +14,25 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import NO_CURVES, as_source, as_sources, is_dask, is_one_shot, is_stream
 from funcclust.curves.geometry import Geometry, find_windows, given_scales
 from funcclust.curves.prepared import SourceCurves, concatenated
-from funcclust.curves.sample import spread_rows
-from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import Source, check_weights, is_mapped
 from funcclust.curves.status import usable
-from funcclust.curves.view import Viewed
 from funcclust.execution.blocks import (
-    BlockPasses,
     Progress,
-    refine_blocks,
     summarise_blocks,
 )
 from funcclust.execution.fits import fit_blocks, fit_held, solve_stream
+from funcclust.execution.learning import Method, fit_method
 from funcclust.execution.runner import LocalRunner, Runner
 from funcclust.execution.stream import Stream, check_enough
-from funcclust.fitting.pilot import find_geometry
-from funcclust.fitting.sums import GroupSums
-from funcclust.model.assigners import Assigner, NearestCenter
-from funcclust.model.clustering import Clustering, Clusters
+from funcclust.model.assigners import NearestCenter
+from funcclust.model.clustering import Clustering
+from funcclust.model.learnt import NearestWarped
 from funcclust.model.options import FitOptions
 
 LARGEST_HELD_BYTES = 512 << 20  # A stored source above this is read block by block.
 MOST_SENT_LABELS = 2_000_000  # A fit on Dask or in a command keeps the label of each curve up to here.
 _BLOCK_BYTES = 64 << 20
-_LEARNT_CURVES = 2048
+_METHOD_BLOCK_BYTES = 16 << 20  # These methods work long on each curve, so smaller blocks share that out.
 
 
 def fit(
@@ -59,33 +53,25 @@ def fit(
     return fit_held(stream, concatenated(blocks), threads)
 
 
-def fit_assigner(
+def fit_by(
+    method: Method,
     X: Any,
     weights: Any,
     grid: Any,
-    learn: Callable[[Viewed, Geometry], Assigner],
+    options: FitOptions,
     rng: np.random.Generator,
     threads: Threads,
-) -> Clustering:
-    """Let `learn` make an assigner from a sample of the curves, and describe its clusters on all of them."""
+) -> tuple[Stream, Clustering]:
+    """Fit a method that learns from a sample. The stream holds no curves, since none can join it."""
     if is_one_shot(X):
         raise ValueError(
             "This method reads the curves more than once. Give a list of blocks, not an iterator."
         )
-    stream, blocks = _open(X, weights, grid, FitOptions(), rng)
-    layout, view = stream.layout, stream.options.view
-    if weights is None:
-        sample = sample_of(X, grid, layout, _LEARNT_CURVES, stream.seed)[0]
-    else:
-        sample = blocks[0].sample(*spread_rows(blocks[0].weights, _LEARNT_CURVES, rng))
-    geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), "auto", rng, threads)
-    assigner = learn(view.of(sample.values, layout), geometry)
-    labels, squares = assigner.compare(view.of(sample.values, layout))
-    sums = GroupSums(sample.values[np.zeros(k := squares.shape[1], int)], layout)
-    sums.add(sample.values, sample.weights, labels)
-    start = Clusters(stream.options, view, geometry, sums.means(), assigner, np.full(k, np.inf))
-    passes = BlockPasses(_runner(X, blocks, threads), sum(map(len, blocks)), stream.seed, True, Progress())
-    return refine_blocks(start, sums.weights + 1, passes, threads)
+    stream, blocks = _open(X, weights, grid, options, rng)
+    n_curves, runner = sum(map(len, blocks)), _runner(X, blocks, threads, _METHOD_BLOCK_BYTES)
+    return stream, fit_method(
+        method, stream, runner, n_curves, threads, n_curves <= MOST_SENT_LABELS or not is_dask(X)
+    )
 
 
 def extend(
@@ -138,7 +124,9 @@ def from_centers(centers: Any, grid: Any, options: FitOptions) -> Clustering:
     if options.n_basis is not None and not options.random_projection:
         whole = np.nan_to_num(features)
         projection = choose_projection(options.basis, options.n_basis, layout, whole, whole, 0.0)
-    clusters = (options, view, geometry, features, NearestCenter(features, geometry), np.full(k, np.inf))
+    warp = options.warp
+    assigner = NearestCenter(features, geometry) if warp is None else NearestWarped(geometry, features, warp)
+    clusters = (options, view, geometry, features, assigner, np.full(k, np.inf))
     empty = curves.sample(np.arange(0), np.zeros(0))
     return Clustering(
         *clusters, raw, np.ones(k), np.zeros((k, 2)), 0.0, empty, empty.names, known_projection=projection
@@ -187,10 +175,14 @@ def _fits_in_memory(blocks: list[SourceCurves]) -> bool:
     return resident or sum(map(len, blocks)) * blocks[0].layout.size * 8 <= LARGEST_HELD_BYTES
 
 
-def _runner(X: Any, blocks: list[SourceCurves], threads: Threads) -> Runner:
+def _runner(X: Any, blocks: list[SourceCurves], threads: Threads, block_bytes: int | None = None) -> Runner:
     if is_dask(X):
         from funcclust.execution.on_dask import DaskRunner, delayed_blocks
 
         return DaskRunner(delayed_blocks(blocks[0])[0])
-    loaders = [partial(block.part, span) for block in blocks for span in block.source.spans(_BLOCK_BYTES)]
+    loaders = [
+        partial(block.part, span)
+        for block in blocks
+        for span in block.source.spans(block_bytes or _BLOCK_BYTES)
+    ]
     return LocalRunner(loaders, threads)

@@ -19,7 +19,6 @@ from funcclust.fitting.embed import embed_curves
 from funcclust.fitting.pilot import NothingUsableError
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
-from funcclust.views.chain import view_of
 
 _MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
 _MOST_PIECES = 64  # More pending blocks than this are joined into one.
@@ -114,7 +113,7 @@ class Stream:
 
     def with_options(self, options: FitOptions) -> "Stream":
         """Return the stream under new options. Only what is compared cannot change."""
-        if options.view != (before := view_of(**self.options.asked)):
+        if options.view != (before := self.options.asked_view):
             raise ValueError(
                 f"The curves so far were compared by {before.of_what('the curves')}. Keep that, or fit anew."
             )
@@ -142,7 +141,7 @@ def check_enough(options: FitOptions, n_curves: float) -> None:
 
 def _check_mergeable(first: Stream, second: Stream) -> None:
     ours, theirs = first.layout, second.layout
-    if view_of(**first.options.asked) != view_of(**second.options.asked):
+    if first.options.asked_view != second.options.asked_view:
         raise ValueError(
             f"One model compares {first.options.view.of_what('the curves')} and the other "
             f"{second.options.view.of_what('the curves')}. "

@@ -41,22 +41,24 @@ class Passes(ABC):
 
 def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threads: Threads) -> Clustering:
     """Return the result, from clusters of about these `weights`. Its labels are those of the last pass."""
-    clusters, stats = _iterate(clusters, clusters.centers, weights, passes, descend=True)
+    # Where time slips, the method has found the centres, and pointwise steps would only blur them.
+    pointwise = clusters.assigner.warp is None
+    clusters, stats = _iterate(clusters, clusters.centers, weights, passes, descend=pointwise)
     if isinstance(clusters.assigner, NearestOnAxes):
         # A given number of terms fixes the partition. Each curve is then labelled once, as a whole.
         clusters = replace(clusters, assigner=clusters.assigner.whole)
         clusters, stats = _iterate(clusters, clusters.centers, stats.weights, passes, descend=False)
     centers, medoids = clusters.centers, None
-    if clusters.options.objective == "kmedoids":
+    if pointwise and clusters.options.objective == "kmedoids":
         medoids = choose_medoids(*passes.at_hand(), clusters, np.random.default_rng(seed), threads)
         centers = clusters.viewed(medoids).features.astype(np.float64)
-    elif not clusters.options.squared:
+    elif pointwise and not clusters.options.squared:
         centers = snap_medians(*passes.at_hand(), clusters)
     if centers is not clusters.centers:
         clusters, stats = _iterate(clusters, centers, stats.weights, passes, descend=False)
     members, cost = passes.members()
     raw_centers = clusters.centers if members.raw_sums is None else members.raw_sums.means()
-    if not clusters.view.averages:
+    if not (clusters.averages or clusters.view.identity):
         raw_centers = members.most_typical()
     if medoids is not None:
         raw_centers = medoids[[_row_of(center, centers) for center in clusters.centers]].astype(np.float64)

@@ -100,7 +100,7 @@ class Members:
     def of(cls, curves: Curves, clusters: Clusters, placed: Placed, quota: int, seed: list[int]) -> "Members":
         """Count and sample curves that are in memory."""
         k, labels, raw_sums = clusters.n_clusters, placed.labels, None
-        if clusters.view.averages and not clusters.view.identity:
+        if clusters.averages and not clusters.view.identity:
             raw_sums = GroupSums(np.zeros(clusters.centers.shape), curves.layout)
             for block in (slice(*span) for span in curves.spans()):
                 raw_sums.add(curves.raw(block), placed.weights[block], labels[block], curves.shares(block))

@@ -12,6 +12,7 @@ from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.status import usable
 from funcclust.curves.view import Viewed
 from funcclust.distances.l2 import L2Distance
+from funcclust.distances.warps import Warp
 from funcclust.model.screen import DOUBT, LabelScreen
 
 _OFF_AXES = 5e-3
@@ -20,6 +21,11 @@ _DIRECT_WORK = 1 << 21  # Below this many products, finding the centres' axes co
 
 class Assigner(ABC):
     """Sends each curve to the cluster that it is least unlike. A new kind needs only `unlikeness`."""
+
+    @property
+    def warp(self) -> Warp | None:
+        """How time may slip between a curve and its centre, if it may."""
+        return None
 
     @abstractmethod
     def unlikeness(self, curves: Viewed) -> Floats:

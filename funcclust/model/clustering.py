@@ -18,6 +18,7 @@ from funcclust.curves.status import usable
 from funcclust.curves.view import View, Viewed
 from funcclust.distances.filling import GapFiller
 from funcclust.distances.l2 import L2Distance
+from funcclust.distances.warped import WarpedDistance
 from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
@@ -81,9 +82,22 @@ class Clusters:
         return len(self.centers)
 
     @cached_property
-    def distance(self) -> L2Distance:
+    def distance(self) -> L2Distance | WarpedDistance:
         """Measures features against the centres."""
+        if (warp := self.assigner.warp) is not None:
+            return WarpedDistance(self.centers, self.geometry, warp)
         return L2Distance(self.centers, self.geometry)
+
+    @property
+    def averages(self) -> bool:
+        """Whether the pointwise mean of a cluster's curves, as given, is a fair picture of them."""
+        return self.view.averages and self.assigner.warp is None
+
+    def aligned(self, features: Floats, labels: Integers) -> Floats:
+        """Return the features on the time of their centres, so that the two can be subtracted."""
+        return (
+            self.distance.aligned(features, labels) if isinstance(self.distance, WarpedDistance) else features
+        )
 
     def viewed(self, raw: Floats) -> Viewed:
         return self.view.of(raw, self.layout)
@@ -142,6 +156,7 @@ class Clustering(Clusters):
     known_projection: Projection | None = None
     fingerprints: Fingerprints | None = None
     estimated: bool = False  # Whether the clusters rest on a coreset alone, which stands for more curves.
+    remarks: tuple[str, ...] = ()  # What the method decided.
     method: str = "CurveClustering"
     params: dict[str, Any] = field(default_factory=dict)  # Those of the estimator, for the record.
     seed: int = 0  # For the questions that are put to the result.
@@ -165,7 +180,10 @@ class Clustering(Clusters):
     def profiles_of(self, sample: Sample) -> Profiles:
         """Sort any curves into the clusters."""
         curves = self.viewed(sample.values)
-        return Profiles(self.geometry, self.centers, sample, curves.features, *self.place(curves))
+        labels, squares = self.place(curves)
+        return Profiles(
+            self.geometry, self.centers, sample, self.aligned(curves.features, labels), labels, squares
+        )
 
     @cached_property
     def candidates(self) -> Candidates:

@@ -48,7 +48,7 @@ def _list_windows(geometry: Geometry) -> str:
 
 def _decisions(clustering: Clustering) -> list[str]:
     """Return the choices that were made for the user."""
-    notes, geometry, layout = [], clustering.geometry, clustering.layout
+    notes, geometry, layout = list(clustering.remarks), clustering.geometry, clustering.layout
     if clustering.choice is not None:
         notes.append(str(clustering.choice))
     if clustering.choice is not None and clustering.estimated:

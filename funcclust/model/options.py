@@ -14,12 +14,23 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.status import usable
 from funcclust.curves.view import View
+from funcclust.distances.warps import Warp
 from funcclust.views.chain import view_of
 
 FIRST_SWEEP = 20  # An automatic k is sought up to here, and further only while clusters keep parting.
 MOST_CLUSTERS = 10_000
+_STEPS = ("smooth", "derivative", "normalize")
 _LEARNT = 256
-_COMPARING = {"compare": "auto", "smooth": None, "derivative": 0, "normalize": None}
+_COMPARING = {"compare": "auto", "smooth": None, "derivative": 0, "normalize": None, "window": "auto"}
+_DEFAULTS: dict[str, Any] = {
+    "n_clusters": "auto",
+    "max_clusters": None,
+    "objective": "kmeans",
+    "basis": "auto",
+    "n_basis": "auto",
+}
+_DEFAULTS |= {"scale": "auto", "trim": False, **_COMPARING}
+_WARPS = {"shift": Warp("shift", 0.5), "elastic": Warp("dtw", 0.1)}
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,8 @@ class FitOptions:
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "FitOptions":
-        """Check an estimator's parameters."""
+        """Check an estimator's parameters. Those that it does not have take their defaults."""
+        params = {**_DEFAULTS, **params}
         check_objective(params["objective"])
         n_clusters = _count("n_clusters", params["n_clusters"], "auto")
         random = isinstance(params["basis"], str) and params["basis"] == "random"
@@ -59,7 +71,7 @@ class FitOptions:
             random,
             n_basis,
             dict(params["scale"]) if isinstance(params["scale"], Mapping) else params["scale"],
-            view_of(**asked),
+            _view(asked),
             n_clusters is None if trim == "auto" else bool(trim),
             asked,
         )
@@ -85,10 +97,20 @@ class FitOptions:
         return replace(self, view=self.view.learned(raw[usable(raw, layout)], layout))
 
     @property
+    def warp(self) -> Warp | None:
+        """How time may slip, if `compare` says that it may."""
+        return _warp(self.asked)
+
+    @property
+    def asked_view(self) -> View:
+        """The view as the parameters give it, before it has learnt anything from the curves."""
+        return _view(self.asked)
+
+    @property
     def any_view(self) -> bool:
         """Whether an automatic k may choose what is compared."""
         fixed = self.basis is not None or self.n_basis is not None
-        return not fixed and {**self.asked, "smooth": None} == _COMPARING
+        return not fixed and {**self.asked, "smooth": None, "window": "auto"} == _COMPARING
 
     @property
     def squared(self) -> bool:
@@ -99,6 +121,15 @@ class FitOptions:
     def planned_clusters(self) -> int:
         """The k that the embedding and the coreset must serve."""
         return self.n_clusters or self.max_clusters or FIRST_SWEEP
+
+
+def _view(asked: Mapping[str, Any]) -> View:
+    return view_of("values" if _warp(asked) else asked["compare"], *(asked[name] for name in _STEPS))
+
+
+def _warp(asked: Mapping[str, Any]) -> Warp | None:
+    warp = _WARPS.get(asked["compare"]) if isinstance(asked["compare"], str) else None
+    return warp if warp is None or asked["window"] == "auto" else replace(warp, window=asked["window"])
 
 
 def _count(name: str, value: Any, automatic: str | None) -> int | None:

@@ -7,15 +7,18 @@ colour in all of them. They draw from a bounded sample, so the number of curves 
 from funcclust.plot.bands import clusters, telling_variables
 from funcclust.plot.colors import cluster_color
 from funcclust.plot.evidence import bounds, choice
+from funcclust.plot.order import boxplot, dendrogram
 from funcclust.plot.scatter import inputs, principal_coordinates
 from funcclust.plot.truncation import basis_error
 
 __all__ = [
     "basis_error",
     "bounds",
+    "boxplot",
     "choice",
     "cluster_color",
     "clusters",
+    "dendrogram",
     "inputs",
     "principal_coordinates",
     "telling_variables",

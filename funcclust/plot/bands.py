@@ -122,7 +122,7 @@ def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:
 def smeared_variables(clustering: Clustering) -> Mask:
     """Tell for which variables a pointwise band is unlike the runs, because their timing varies."""
     layout, profiles = clustering.layout, clustering.profiles
-    smeared = np.full(len(layout.variables), not clustering.view.averages)
+    smeared = np.full(len(layout.variables), not clustering.averages)
     for cluster, middle in enumerate(layout.unflatten(profiles.bands[:, len(QUANTILES) // 2])):
         if len(rows := profiles.members(cluster)[:_DRAWN_RUNS]):
             runs = layout.unflatten(profiles.sample.values[rows])

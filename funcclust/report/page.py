@@ -82,6 +82,8 @@ def _figures(clustering: Clustering, explanation: "Explanation | None") -> dict[
         drawn["basis"] = figures.picture(lambda axes: plot.basis_error(clustering, ax=axes[0]))
     if clustering.choice is not None and len(clustering.choice.cost) > 1:
         drawn["choice"] = figures.picture(lambda axes: plot.choice(clustering, ax=axes[0]))
+    if np.size(getattr(clustering.assigner, "linkage", 0)) > 1:
+        drawn["tree"] = figures.picture(lambda axes: plot.dendrogram(clustering, ax=axes[0]))
     if explanation is not None and explanation.informative:
         drawn["inputs"] = figures.picture(lambda axes: plot.inputs(explanation, ax=axes[0]))
     return drawn

@@ -35,6 +35,7 @@ def sentences(findings: Facts) -> list[str]:
     told = [
         headline(findings),
         *filter(None, [findings.remark]),
+        *findings.clustering.remarks,
         *_choice(findings),
         *_clusters(findings),
         *_odd_runs(findings),
@@ -52,7 +53,8 @@ def headline(findings: Facts) -> str:
     if not clustering.n_seen:
         return f"{runs} sorted by {counted(k, 'given centre')}."
     if clustering.choice is None:
-        asked = clustering.options.n_clusters
+        if (asked := clustering.options.n_clusters) is None:
+            return f"{runs} in {counted(k, 'cluster')}."
         remark = "as asked" if k == asked else f"though k = {asked} was asked for"
         return f"{runs} in {counted(k, 'cluster')}, {remark}."
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."

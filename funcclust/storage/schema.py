@@ -13,39 +13,38 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.execution.stream import Stream
-from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Fingerprints, FittedRuns
 from funcclust.model.coreset import CurveCoreset
-from funcclust.model.examples import Lens, NearestExample
 from funcclust.model.options import FitOptions
+from funcclust.storage.assigners import CURVE, get_assigner, put_assigner
+from funcclust.storage.assigners import GROUPS as ASSIGNER_GROUPS
 from funcclust.storage.netcdf import Variable
 from funcclust.storage.settings import from_json, is_own_basis, to_json, view_from_json, view_to_json
 
 FORMAT_VERSION = 2
 _TABULATED_TERMS = 256
-_CURVE = "variable time"  # The last dimensions of a curve, which is flat in memory.
 
 
 def _sample_dims(dim: str) -> dict[str, str]:
-    return {"curves": f"{dim} {_CURVE}", "weight": dim, "name": dim, "extremes": f"{dim} variable end"}
+    return {"curves": f"{dim} {CURVE}", "weight": dim, "name": dim, "extremes": f"{dim} variable end"}
 
 
 # The dimensions of each variable, by group.
 _GROUPS = {
     "": {name: name for name in ("time", "variable", "cluster", "run")}
-    | {"centers": f"cluster {_CURVE}", "units": "variable", "scale": "variable"}
+    | {"centers": f"cluster {CURVE}", "units": "variable", "scale": "variable"}
     | dict.fromkeys(["size", "n_partial", "weight"], "cluster")
     | dict.fromkeys(["label", "stopped_early", "undecided"], "run"),
-    "fit/": {"settings": "one", "window": _CURVE, "compared_centers": f"cluster {_CURVE}"}
+    "fit/": {"settings": "one", "window": CURVE, "compared_centers": f"cluster {CURVE}"}
     | {"wild_squares": "cluster", "trimmed": "wild_run", "undecided": "cluster direction"}
-    | {"anchors": f"anchor {_CURVE}", "basis": "family term time", "own_basis": "own_term time"},
+    | {"anchors": f"anchor {CURVE}", "basis": "family term time", "own_basis": "own_term time"},
     "choice/": {"cost": "k", "separation": "k", "stability": "k", "shares": "k part", "parents": "k part"},
-    "examples/": {"curves": f"example {_CURVE}", "groups": "lens example", "window": "cluster"},
-    "fingerprints/": {"origin": _CURVE, "root": _CURVE, "values": "fingerprint"},
+    **ASSIGNER_GROUPS,
+    "fingerprints/": {"origin": CURVE, "root": CURVE, "values": "fingerprint"},
     "sample/": _sample_dims("sampled"),
     "coreset/": _sample_dims("facility")
-    | dict.fromkeys(["means", "compared_means", "observed"], f"facility {_CURVE}")
+    | dict.fromkeys(["means", "compared_means", "observed"], f"facility {CURVE}")
     | {"total_weight": "facility", "counts": "facility kind"}
     | {"scatter": "facility variable", "rounding": "variable"},
 }
@@ -73,11 +72,13 @@ class Saved:
     clustering: Clustering | None = None
     progress: dict[str, Any] | None = None  # JSON values.
     tables: dict[str, Array] = field(default_factory=dict)
+    method: str = "centers"
 
 
 def encode(saved: Saved) -> dict[str, Variable]:
     arrays: dict[str, Any] = {}
     settings: dict[str, Any] = {"progress": saved.progress, "params": saved.params and _params(saved.params)}
+    settings["method"] = saved.method
     stream, found, attrs = saved.stream, saved.clustering, dict[str, dict[str, Any]]()
     if stream is not None:
         layout = stream.layout
@@ -95,7 +96,7 @@ def encode(saved: Saved) -> dict[str, Variable]:
     arrays["fit/settings"] = np.array([json.dumps(settings)], object)
     variables = {}
     for name, values in arrays.items():
-        if " ".join(DIMENSIONS[name]).endswith(_CURVE):
+        if " ".join(DIMENSIONS[name]).endswith(CURVE):
             values = values.reshape(*values.shape[:-1], *layout.shape)
         variables[name] = Variable(
             DIMENSIONS[name], values, {key: text for key, text in attrs.get(name, {}).items() if text}
@@ -113,13 +114,13 @@ def decode(variables: dict[str, Variable]) -> Saved:
         dims, values, _ = variables[name]
         if not name.startswith(_PROGRESS) and dims != DIMENSIONS[name]:
             raise ValueError(f"{name} has the dimensions {dims}, not {DIMENSIONS[name]}")
-        flat = " ".join(dims).endswith(_CURVE)
+        flat = " ".join(dims).endswith(CURVE)
         arrays[name] = values.reshape(*values.shape[:-2], np.prod(values.shape[-2:])) if flat else values
     stream = _get_stream(arrays, settings) if "stream" in settings else None
     found = _get_clustering(stream, arrays, settings) if stream is not None and "result" in settings else None
     params = settings["params"] and _unpacked(settings["params"], arrays)
     tables = {name.removeprefix(_PROGRESS): arrays[name] for name in arrays if name.startswith(_PROGRESS)}
-    return Saved(params, stream, found, settings["progress"], tables)
+    return Saved(params, stream, found, settings["progress"], tables, settings.get("method", "centers"))
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
@@ -192,26 +193,11 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
 
 
 def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
-    if type(found.assigner) not in (NearestCenter, NearestExample):
-        raise ValueError(
-            f"The model cannot be saved: a model file cannot hold its {type(found.assigner).__name__}. "
-            "Keep this model with pickle."
-        )
     choice = found.choice
     settings["result"] = {"inertia": found.inertia, "basis": found.projection.name}
     settings["result"] |= {"view": view_to_json(found.view), "estimated": found.estimated, "lenses": []}
-    if isinstance(found.assigner, NearestExample):
-        lenses = found.assigner.lenses
-        arrays |= {
-            "examples/curves": found.assigner.examples,
-            "examples/groups": [lens.groups for lens in lenses],
-        }
-        arrays["examples/window"] = found.assigner.windows
-        settings["result"]["lenses"] = [
-            {"columns": lens.columns, "scales": lens.scales, "span": lens.span}
-            | {"view": view_to_json(lens.view), "inhabited": lens.inhabited.tolist()}
-            for lens in lenses
-        ]
+    settings["result"] |= {"n_curves": found.n_seen, "remarks": found.remarks}
+    put_assigner(found.assigner, arrays, settings["result"])
     settings["result"]["choice"] = choice and {
         "n_clusters": choice.n_clusters,
         "alternatives": choice.alternatives,
@@ -244,12 +230,13 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"], stream.layout),
         geometry=geometry,
         centers=centers,
-        assigner=_get_examples(geometry, arrays, result["lenses"]) or NearestCenter(centers, geometry),
+        assigner=get_assigner(geometry, centers, arrays, result),
         estimated=result["estimated"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
         sample=Sample(**_fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
-        n_seen=stream.n_seen,
+        n_seen=result.get("n_curves", stream.n_seen),
+        remarks=tuple(result.get("remarks", ())),
         seed=stream.seed,
         runs=None if arrays["label"] is None else FittedRuns(**_fields_of(arrays, _RUNS)),
         coreset=stream.coreset() if stream.n_seen and not result["lenses"] else None,
@@ -257,22 +244,3 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),
     )
-
-
-def _get_examples(
-    geometry: Geometry, arrays: dict[str, Any], lenses: list[dict[str, Any]]
-) -> Assigner | None:
-    if not lenses:
-        return None
-    found = [
-        Lens(
-            view_from_json(each["view"]),
-            each["columns"],
-            each["scales"],
-            tuple(each["span"]),
-            groups,
-            np.array(each["inhabited"]),
-        )
-        for each, groups in zip(lenses, arrays["examples/groups"], strict=True)
-    ]
-    return NearestExample(geometry, arrays["examples/curves"], found, arrays["examples/window"])

@@ -45,7 +45,7 @@ def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, no
     log, kind = words[:1] == ["log"], " ".join(words).removeprefix("log ")
     if not callable(compare) and kind not in ("values", "log", *DESCRIPTIONS):
         raise ValueError(
-            f"compare is {compare!r}. Choose 'auto', 'values', 'shape', 'log' or one of "
+            f"compare is {compare!r}. Choose 'auto', 'values', 'shape', 'shift', 'elastic', 'log' or one of "
             f"{tuple(DESCRIPTIONS)}, which may follow 'log', as in 'log end'. Or give a function of "
             "(curves, grid)."
         )

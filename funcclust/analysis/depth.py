@@ -1,0 +1,106 @@
+"""How central each curve is among the others, and the functional boxplot that follows from that."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, check_memory
+from funcclust.curves.accepted import as_source
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.source import Layout
+
+
+def depth(X: Any, grid: Any = None) -> Floats:
+    """Return the modified band depth of each curve (López-Pintado and Romo 2009).
+
+    It is the share of the time that a curve lies within the band of two curves, averaged over all pairs and
+    over the variables. The deepest curve is the median. A partial curve is judged where it was observed,
+    among the curves observed there. One without values, or with infinite ones, gets NaN.
+
+    Examples
+    --------
+    >>> depth([[0, 0], [1, 1], [2, 2], [3, 3]]).round(2).tolist()
+    [0.5, 0.83, 0.83, 0.5]
+    """
+    return _depths(*_values(X, grid))
+
+
+@dataclass(frozen=True, eq=False)
+class Boxplot:
+    """The functional boxplot of Sun and Genton (2011). Curves are (n_variables, n_points).
+
+    Attributes
+    ----------
+    median
+        The deepest curve, a complete one if there is any.
+    box
+        The lower and upper edge of the band that holds the deepest curves from start to end.
+    whiskers
+        The same for all curves but the outliers.
+    outliers
+        The rows of the curves that leave the box, somewhere, by more than `factor` times its height there.
+    """
+
+    layout: Layout
+    curves: Floats
+    median: Floats
+    box: Floats
+    whiskers: Floats
+    outliers: Integers
+    names: Array
+
+    @classmethod
+    def of(cls, X: Any, grid: Any = None, share: float = 0.5, factor: float = 1.5) -> "Boxplot":
+        """Find the boxplot whose box holds this `share` of the curves."""
+        if not (0 < share <= 1 and factor >= 0):
+            raise ValueError(
+                f"share is {share!r} and factor {factor!r}. Give a share up to 1, and a factor from 0."
+            )
+        values, layout = _values(X, grid)
+        depths = _depths(values, layout)
+        order = np.argsort(-depths, kind="stable")[: np.count_nonzero(~np.isnan(depths))]
+        if not len(order):
+            raise ValueError("None of the curves has values to compare.")
+        box = _envelope(values[order[: int(np.ceil(share * len(order)))]])
+        # Where the deepest curves coincide, as at a common start, a trifle must not make an outlier.
+        reach = factor * np.fmax(
+            box[1] - box[0], 0.01 * np.fmax.reduce(box[1] - box[0], axis=1, keepdims=True)
+        )
+        outside = ((values < box[0] - reach) | (values > box[1] + reach)).any(axis=(1, 2))
+        median = order[np.isnan(values[order]).sum(axis=(1, 2)).argmin()]
+        names = as_source(X, grid).names(slice(None))
+        return cls(
+            layout, values, values[median], box, _envelope(values[~outside]), np.flatnonzero(outside), names
+        )
+
+
+def _envelope(values: Floats) -> Floats:
+    return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+def _values(X: Any, grid: Any) -> tuple[Floats, Layout]:
+    curves = SourceCurves(as_source(X, grid))
+    check_memory(24 * len(curves) * curves.layout.size, f"The depth of {len(curves):,} curves")
+    values = curves.layout.unflatten(curves.raw(slice(None)))
+    infinite = np.asarray(np.isinf(values).any(axis=(1, 2)))
+    return (np.where(infinite[:, None, None], np.nan, values) if infinite.any() else values), curves.layout
+
+
+def _depths(values: Floats, layout: Layout) -> Floats:
+    grid = layout.grid
+    # Each point of an even grid counts the same, as in the usual definition, and so do the ends.
+    steps = np.gradient(grid.x) if len(grid) > 1 else np.ones(1)
+    totals, lengths = np.zeros((2, len(values)))
+    for column, weight in zip(
+        values.reshape(len(values), -1).T, np.tile(abs(steps), values.shape[1]), strict=True
+    ):
+        seen = np.flatnonzero(~np.isnan(column))
+        _, ranks, ties = np.unique(column[seen], return_inverse=True, return_counts=True)
+        below, n = np.cumsum(ties) - ties, len(seen)
+        above = n - below - ties
+        totals[seen] += (
+            weight * (1 - (below * (below - 1.0) + above * (above - 1.0)) / max(n * (n - 1), 1))[ranks]
+        )
+        lengths[seen] += weight
+    return np.asarray(totals / np.where(lengths > 0, lengths, np.nan))

@@ -1,0 +1,26 @@
+"""Open a model file as the estimator that saved it."""
+
+import os
+from typing import Any
+
+from funcclust import storage
+from funcclust.estimator.base import Clusterer
+from funcclust.estimator.curve_clustering import CurveClustering
+from funcclust.estimator.siblings import CurveHierarchy, CurveMixture, ShapeClustering
+
+# By the names that `--method` and a model file give them.
+METHODS: dict[str, type[Clusterer]] = {
+    kind._kind: kind for kind in (CurveClustering, ShapeClustering, CurveMixture, CurveHierarchy)
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the model that `save` wrote."""
+    saved = storage.read(path)
+    if saved.params is None or saved.stream is None:
+        raise ValueError(
+            f"{path} is the checkpoint of an unfinished command. Run that command again to finish it."
+        )
+    if saved.method not in METHODS:
+        raise ValueError(f"{path} holds a model of the kind {saved.method!r}. Upgrade funcclust.")
+    return METHODS[saved.method](**saved.params).holding(saved.stream, saved.clustering)

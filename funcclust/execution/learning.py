@@ -1,0 +1,172 @@
+"""The fit of a method that learns its clusters from a sample, and then places all curves in one pass."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.compiled.threads import Threads
+from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.status import usable
+from funcclust.curves.view import View, Viewed
+from funcclust.execution.blocks import BlockPasses, Progress, refine_blocks
+from funcclust.execution.runner import Runner
+from funcclust.execution.stream import Stream, check_enough
+from funcclust.fitting.pilot import find_geometry
+from funcclust.fitting.sums import GroupSums
+from funcclust.model.assigners import Assigner
+from funcclust.model.clustering import Clustering, Clusters
+from funcclust.model.options import FitOptions
+from funcclust.words import counted
+
+_ANCHORS = 256
+_WILD = 10.0  # Times the distance from the median curve that holds nine curves in ten.
+_MOST_WILD = 0.02
+# Curves and their rows; the number of all curves, and of those that could have been drawn.
+Drawn = tuple[Sample, Integers, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a method learns from: the complete curves of a sample, and a way to read all curves again."""
+
+    curves: Viewed
+    weights: Floats
+    rows: Integers
+    geometry: Geometry
+    options: FitOptions
+    view: View
+    wild_square: float  # From this squared distance on, a curve counts towards no centre.
+    runner: Runner | None  # None if the sample is all there is.
+    rng: np.random.Generator
+    threads: Threads
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """Only an assigner that warps time brings `centers`. Any other's are the means of its clusters."""
+
+    assigner: Assigner
+    centers: Floats | None = None
+    remarks: tuple[str, ...] = ()
+
+
+class Method(ABC):
+    """A way to find clusters. A new one needs only `learn`."""
+
+    sample_size = 2048
+    weighs = True  # If so, equal curves reach it as one, with all their weight.
+    fewest_points = 1  # Shorter curves are compared by their values, whatever was asked.
+
+    def check_size(self, n_curves: int, n_values: int) -> None:  # noqa: B027
+        """Refuse a job that is too large, before any curve is read."""
+
+    @abstractmethod
+    def learn(self, training: Training) -> Learnt: ...
+
+
+def fit_method(
+    method: Method,
+    stream: Stream,
+    runner: Runner,
+    n_curves: int,
+    threads: Threads,
+    keep_runs: bool = True,
+    progress: Progress | None = None,
+) -> Clustering:
+    """Let the method learn from a sample of the blocks, and describe its clusters on all of them."""
+    method.check_size(n_curves, stream.layout.size)
+    size, seed = method.sample_size, stream.seed
+    sample, rows, _, n_usable = runner.fold(
+        partial(_draw, size=size, seed=seed), partial(_join, size=size, seed=seed)
+    )
+    check_enough(stream.options, len(rows))
+    is_all = n_usable <= method.sample_size
+    view = stream.options.view
+    if method.weighs:
+        sample, rows = _distinct(sample, rows)
+    if len(stream.layout.grid) < method.fewest_points:
+        view = View()
+    training = _training(sample, rows, stream, view, None if is_all else runner, threads)
+    learnt = method.learn(training)
+    labels, centers = learnt.assigner.labels(training.curves), learnt.centers
+    k = int(labels.max()) + 1 if centers is None else len(centers)
+    if centers is None:
+        sums = GroupSums(training.curves.features[np.zeros(k, int)], stream.layout)
+        sums.add(training.curves.features, training.weights, labels)
+        centers = sums.means()
+    wild_squares = np.full(k, training.wild_square)
+    start = Clusters(stream.options, training.view, training.geometry, centers, learnt.assigner, wild_squares)
+    passes = BlockPasses(runner, n_curves, stream.seed, keep_runs, progress or Progress())
+    # Its centres do not move the labels, so one step to the means of all curves is all there is to do.
+    passes.most = 2
+    weights = np.bincount(labels[labels >= 0], training.weights[labels >= 0], k).astype(float)
+    found = refine_blocks(start, weights, passes, threads)
+    n_partial = round(found.tallies[:, 1].sum())
+    placed = (
+        f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "
+        "by what was observed. A kind of run that always stops early has no cluster of its own."
+    )
+    return replace(found, remarks=(*learnt.remarks, *[placed] * bool(n_partial)))
+
+
+def _draw(curves: SourceCurves, number: int, size: int, seed: int) -> Drawn:
+    good = np.concatenate([usable(curves.raw(slice(*span)), curves.layout) for span in curves.spans()])
+    rows, weights = spread_rows(curves.weights * good, size, np.random.default_rng([seed, number, 4]))
+    return curves.sample(rows, weights), rows, len(curves), int(np.count_nonzero(curves.weights * good))
+
+
+def _join(parts: list[Drawn], number: int, size: int, seed: int) -> Drawn:
+    starts = np.cumsum([0, *(count for _, _, count, _ in parts)])
+    sample = Sample.join([some for some, *_ in parts])
+    rows = np.concatenate([own + start for (_, own, *_), start in zip(parts, starts, strict=False)])
+    kept, weights = spread_rows(sample.weights, size, np.random.default_rng([seed, number, 5]))
+    return sample.take(kept, weights), rows[kept], int(starts[-1]), sum(part[3] for part in parts)
+
+
+def _distinct(sample: Sample, rows: Integers) -> tuple[Sample, Integers]:
+    """Merge equal curves. Their order then depends on their values alone, and so does the fit."""
+    values = np.ascontiguousarray(sample.values)
+    _, first, kinds = np.unique(values.view(f"V{values[0].nbytes}").ravel(), True, True)
+    return sample.take(first, np.bincount(kinds, sample.weights).astype(float)), rows[first]
+
+
+def _training(
+    sample: Sample, rows: Integers, stream: Stream, view: View, runner: Runner | None, threads: Threads
+) -> Training:
+    layout, options, rng = stream.layout, stream.options, np.random.default_rng(stream.seed)
+    view = view.anchored(sample.values[:: len(rows) // _ANCHORS + 1], layout)
+    geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), options.scale, rng, threads)
+    if geometry.n_windows > 1:
+        raise ValueError(
+            "The curves lie in spans of time that do not overlap. Fit the curves of each span apart."
+        )
+    curves = view.of(sample.values, layout)
+    kept = ~geometry.is_partial(curves.raw) & ~geometry.is_partial(curves.features)
+    if kept.sum() < max(len(rows) / 4, min(options.n_clusters or 1, len(rows))):
+        raise ValueError(
+            f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are. If the "
+            "runs differ in their duration, read them with stretch=True (--stretch)."
+        )
+    squares = geometry.observed_squares(curves.features, column_median(curves.features[kept]))
+    wild_square = _WILD**2 * float(np.quantile(squares[kept], 0.9, method="lower"))
+    n_wild = np.count_nonzero(squares[kept] >= wild_square)
+    if not (options.trim and n_wild <= max(_MOST_WILD * kept.sum(), kept.sum() >= 10)):
+        wild_square = np.inf
+    kept &= squares < wild_square
+    return Training(
+        curves.take(kept),
+        sample.weights[kept],
+        rows[kept],
+        geometry,
+        options,
+        view,
+        wild_square,
+        runner,
+        rng,
+        threads,
+    )

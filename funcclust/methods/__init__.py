@@ -1,0 +1,1 @@
+"""The ways to cluster beside k-means on a common time. Each learns an assigner from a `Training`."""

@@ -1,0 +1,74 @@
+"""Figures that put curves in an order: the tree of a hierarchy, and the boxplot by depth."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+
+from funcclust.analysis.depth import Boxplot
+from funcclust.model.clustering import result_of
+from funcclust.model.learnt import NearestMembers
+from funcclust.plot.canvas import LITERAL, add_legend, label_axes, new_panels, one_panel, shorten, with_units
+from funcclust.plot.colors import INK, cluster_color
+from funcclust.plot.time_axis import time_axis
+
+_MOST_PANELS, _MOST_OUTLIERS = 6, 30
+
+
+def dendrogram(model: Any, *, n_leaves: int = 40, ax: Axes | None = None) -> Axes:
+    """Draw the top of a `CurveHierarchy`'s tree, with each cluster in its colour.
+
+    Beyond `n_leaves`, a leaf stands for several curves, and shows their number in brackets.
+    """
+    from scipy.cluster import hierarchy
+
+    clustering = result_of(model)
+    assigner = clustering.assigner
+    if not isinstance(assigner, NearestMembers) or assigner.linkage is None or not len(assigner.linkage):
+        raise ValueError("Only a CurveHierarchy of two or more curves has a tree to draw.")
+    ax, groups, runs = one_panel(ax), assigner.groups.tolist(), clustering.runs
+    for left, right in assigner.linkage[:, :2].astype(int):
+        groups.append(groups[left] if groups[left] == groups[right] else -1)
+    names = assigner.rows if runs is None or runs.names is None else runs.names[assigner.rows]
+    hierarchy.dendrogram(
+        assigner.linkage,
+        max(n_leaves, clustering.n_clusters, 2),
+        "lastp",
+        labels=[shorten(name, 10) for name in np.asarray(names)],
+        link_color_func=lambda node: to_hex(INK if groups[node] < 0 else cluster_color(groups[node])),
+        leaf_rotation=90,
+        leaf_font_size=6,
+        ax=ax,
+    )
+    for label in ax.get_xticklabels():
+        label.set(**LITERAL)
+    label_axes(ax, "", "distance at which curves merge")
+    return ax
+
+
+def boxplot(X: Any, grid: Any = None, *, share: float = 0.5, factor: float = 1.5, ax: Any = None) -> Any:
+    """Draw the functional boxplot of curves, with a panel for each of the first six variables.
+
+    Unlike pointwise quantiles, its box holds the deepest `share` of the curves from start to end. Curves that
+    leave it by more than `factor` times its height are outliers, and the whiskers hold all others.
+
+    Returns
+    -------
+    Axes, or an array of them if there are several panels.
+    """
+    found = Boxplot.of(X, grid, share, factor)
+    layout, colour = found.layout, cluster_color(0)
+    axes = new_panels(min(len(layout.variables), _MOST_PANELS)) if ax is None else list(np.ravel(ax))
+    for column, panel in enumerate(axes[: len(layout.variables)]):
+        x = time_axis(panel, layout.grid)
+        box = panel.fill_between(x, *found.box[:, column], color=colour, alpha=0.3, linewidth=0)
+        whiskers = panel.plot(x, found.whiskers[:, column].T, color=colour, linewidth=0.8)
+        odd = found.curves[found.outliers[:_MOST_OUTLIERS], column].T
+        outliers = panel.plot(x, odd, color=cluster_color(1), linewidth=0.8, linestyle="--")
+        median = panel.plot(x, found.median[column], color=INK, linewidth=1.6)
+        panel.set_ylabel(with_units(layout.variables[column], layout.units[column]), **LITERAL)
+        if column == 0:
+            labels = ["median", f"deepest {share:.0%}", "whiskers", f"outliers ({len(found.outliers):,})"]
+            add_legend(panel, [*median, box, whiskers[0], *outliers[:1]], labels[: 3 + bool(outliers)])
+    return axes[0] if len(axes) == 1 else np.array(axes)
