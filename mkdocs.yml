@@ -8,6 +8,7 @@ nav:
   - Reading files: reading.md
   - Regimes: regimes.md
   - Clustering: clustering.md
+  - Other methods: methods.md
   - Inputs: inputs.md
   - Figures and the report: report.md
   - Error bars: error-bars.md

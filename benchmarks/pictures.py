@@ -1,5 +1,9 @@
-"""Draw the pictures of the manual's page on regimes: ``python -m benchmarks.pictures``."""
+"""Draw the pictures of the manual: ``python -m benchmarks.pictures``."""
 
+import contextlib
+import re
+import shutil
+import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -22,6 +26,20 @@ def side_by_side(name: str, variable: str, k: int) -> None:
     figure.savefig(IMAGES / f"{name}.png")
 
 
+def from_page(page: Path) -> None:
+    """Run a page's code beside the mock campaign, and keep the pictures that the page shows."""
+    text = page.read_text("utf-8")
+    drawn = [name for name in re.findall(r'savefig\("(.+?)"', text) if f"images/{name}" in text]
+    if drawn:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            fc.datasets.write_campaign(Path(), 300)
+            exec("\n".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)), {})
+            for name in drawn:
+                shutil.copy(name, IMAGES)
+
+
 if __name__ == "__main__":
+    for page in sorted(IMAGES.parent.glob("*.md")):
+        from_page(page)
     side_by_side("runaway", "T", 2)
     side_by_side("point_kinetics", "power", 3)
