@@ -17,6 +17,7 @@ SECTIONS = (
     "calibration",
     "regimes",
     "methods",
+    "surrogates",
 )
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from funcclust.alignment import Alignment, align
     from funcclust.analysis.depth import depth
     from funcclust.analysis.drift import Drift
+    from funcclust.analysis.limits import Exceedance, exceedance, tolerance_limit
     from funcclust.analysis.rules import Explanation
     from funcclust.bases.transformer import BasisProjection
     from funcclust.cautions import Caution
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from funcclust.coreset.plsplus import PLSPlus
     from funcclust.distortion import CoresetError, Distortion, ExpectedDistortion
     from funcclust.estimator import CurveClustering, CurveHierarchy, CurveMixture, ShapeClustering, load
+    from funcclust.estimator.surrogate import Surrogate
     from funcclust.io import from_runs, read
     from funcclust.model.choice import Choice
     from funcclust.sizing import plan_from_pilot
@@ -30,17 +32,20 @@ __all__ = [
     "CurveMixture",
     "Distortion",
     "Drift",
+    "Exceedance",
     "ExpectedDistortion",
     "Explanation",
     "OnlineFacilityLocation",
     "PLSPlus",
     "ShapeClustering",
+    "Surrogate",
     "align",
     "bases",
     "bounds",
     "datasets",
     "depth",
     "distances",
+    "exceedance",
     "from_runs",
     "load",
     "plan_from_pilot",
@@ -48,6 +53,7 @@ __all__ = [
     "read",
     "report",
     "solvers",
+    "tolerance_limit",
 ]
 
 _HOMES = {
@@ -58,6 +64,8 @@ _HOMES = {
     "Explanation": "analysis.rules",
     "OnlineFacilityLocation": "coreset.facilities",
     "PLSPlus": "coreset.plsplus",
+    "Surrogate": "estimator.surrogate",
+    **dict.fromkeys(["Exceedance", "exceedance", "tolerance_limit"], "analysis.limits"),
     "depth": "analysis.depth",
     "plan_from_pilot": "sizing",
     **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),

@@ -9,11 +9,13 @@ from funcclust.alignment.warps import Family, Speeds, inverse, sampled
 from funcclust.arrays import Array, Floats, check_memory
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
+from funcclust.curves.clock import clock
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout, cut
 from funcclust.curves.status import usable
+from funcclust.distances.overlap import held
 from funcclust.views.smoothing import best_width, smoothed
 
 METHODS = ("elastic", "shift", "affine")
@@ -36,19 +38,12 @@ class _Registrar:
     @property
     def x(self) -> Floats:
         """The grid, from 0 to 1."""
-        x = self.layout.grid.x
-        return np.asarray((x - x[0]) / (x[-1] - x[0]))
+        return clock(self.layout.grid.x)[0]
 
     def on_steps(self, values: Floats) -> Floats:
         """Return (n, n_variables, n_points) values on equal steps. A curve is held beyond its ends."""
-        if np.isfinite(values).all():
-            return at(values, self.x, np.tile(self.family.times, (len(values), 1)))
-        lines = values.reshape(-1, values.shape[2])
-        found = [
-            np.interp(self.family.times, self.x[seen], line[seen]) if seen.any() else 0 * self.family.times
-            for line, seen in zip(lines, np.isfinite(lines), strict=True)
-        ]
-        return np.reshape(found, (*values.shape[:2], -1))
+        filled = np.nan_to_num(held(values.reshape(-1, len(self.x)), self.x)).reshape(values.shape)
+        return at(filled, self.x, np.tile(self.family.times, (len(values), 1)))
 
     def speeds(self, values: Floats) -> Speeds:
         steps = smoothed(self.on_steps(values), Grid(self.family.times), self.width)
@@ -60,12 +55,15 @@ class _Registrar:
         roots = speeds.roots()
         ranked = np.sort(roots, axis=2).reshape(len(roots), -1)  # Sorting takes the timing out.
         target = roots[np.square(ranked - np.median(ranked, axis=0)).sum(axis=1).argmin()]
-        for _ in range(_TEMPLATE_ROUNDS):
-            coefficients = speeds.refined(speeds.start(target), target, _STEPS_A_ROUND)
+        for turn in range(_TEMPLATE_ROUNDS):
+            if turn == 0 or family.method != "affine":  # That search is slow, and one is enough.
+                coefficients = speeds.start(target)
+            coefficients = speeds.refined(coefficients, target, _STEPS_A_ROUND)
             # The template takes the mean timing, so that the warps average to none.
             warps = family.warps(coefficients)
             centring = inverse(warps.mean(axis=0, keepdims=True), family.times)[0]
-            target = speeds.roots(family.closest(extended(warps, family.times, centring))).mean(axis=0)
+            coefficients = family.closest(extended(warps, family.times, centring))
+            target = speeds.roots(coefficients).mean(axis=0)
         return replace(self, target=target)
 
     def warps(self, values: Floats, threads: Threads) -> Floats:
@@ -84,7 +82,12 @@ class _Registrar:
 
 def at(values: Floats, x: Floats, times: Floats) -> Floats:
     """Interpolate curves on the rising grid `x`, each at its own times. Ends are held."""
-    return sampled(values, np.interp(times, x, np.linspace(0, 1, len(x))))
+    places = np.interp(times, x, np.linspace(0, 1, len(x)))
+    if not (gaps := np.isnan(values)).any():
+        return sampled(values, places)
+    # A gap keeps its width: it goes to the times that are nearest to it.
+    filled = held(values.reshape(-1, len(x)), x).reshape(values.shape)
+    return np.where(sampled(gaps, places) > 0.5, np.nan, sampled(filled, places))
 
 
 def extended(warps: Floats, steps: Floats, times: Floats) -> Floats:
@@ -111,7 +114,7 @@ class Alignment:
         The mean of the aligned curves.
     timing_share, amplitude_share
         How much of the variance the warps make of the template alone, and how much is left among the aligned
-        curves. They sum to 1.
+        curves. They sum to 1, or are NaN if the curves do not vary.
     grid
         The grid of the curves.
     """
@@ -125,6 +128,8 @@ class Alignment:
     _registrar: _Registrar
 
     def __repr__(self) -> str:
+        if np.isnan(self.timing_share):
+            return f"Alignment of {len(self.warps):,} curves that do not vary."
         shares = (
             f"{self.timing_share:.0%} of the variance is timing, and {self.amplitude_share:.0%} amplitude"
         )
@@ -149,8 +154,9 @@ class Alignment:
 
     @property
     def _unit_warps(self) -> Floats:
-        x = self._registrar.layout.grid.x
-        return np.where(np.isnan(self.warps), self._registrar.x, (self.warps - x[0]) / (x[-1] - x[0]))
+        x, real = self._registrar.x, self._registrar.layout.grid.x
+        way = np.sign(real[-1] - real[0])
+        return np.where(np.isnan(self.warps), x, _continued(way * self.warps, way * real, x))
 
     def _through(self, X: Any, warps: Floats) -> Floats:
         single = np.shape(X) == self.template.shape and np.shape(X) != self.curves.shape
@@ -170,7 +176,7 @@ def align(
 
     Curves are matched by their slopes, so their levels and sizes do not disturb the timing. Noise is smoothed
     for the search alone. Several variables share one warp. A partial curve is matched by what was observed,
-    and keeps its gaps.
+    and keeps its gaps. On a logarithmic or strongly refined grid, time is counted in points.
 
     Parameters
     ----------
@@ -196,28 +202,29 @@ def align(
         raise ValueError(f"There is no curve of {_FEWEST_POINTS} or more points to align.")
     gaps = np.isnan(values[good]).sum(axis=(1, 2))
     good = good[gaps <= np.median(gaps)]
-    few, steps = (
-        values[good[:: len(good) // _LEARNT_FROM + 1]],
-        np.diff(layout.grid.x) / np.ptp(layout.grid.x),
-    )
-    family = Family(
-        method, int(np.clip(round(1 / np.quantile(abs(steps), 0.25)) + 1, _FEWEST_POINTS, _MOST_STEPS))
-    )
+    few = values[good[:: len(good) // _LEARNT_FROM + 1]]
+    family = Family(method, min(clock(layout.grid.x)[1], _MOST_STEPS))
     registrar = _Registrar(layout, family, np.ones(len(layout.variables)), 0.0)
-    held = registrar.on_steps(few)
-    swings = np.median(np.ptp(held, axis=2), axis=0)
-    scales = (
-        np.divide(1, swings, out=np.zeros(len(swings)), where=swings > 0)
-        if swings.any()
-        else np.ones(len(swings))
+    scales = _scales(steps := registrar.on_steps(few))
+    registrar = replace(
+        registrar, scales=scales, width=_WIDER * best_width(steps[:, scales > 0], Grid(family.times))
     )
-    registrar = replace(registrar, scales=scales, width=_WIDER * best_width(held, Grid(family.times)))
     with Threads(n_jobs) as threads:
         if template is None:
             return _aligned(registrar.taught(few), values, threads, None)
         given = _values(np.asarray(template, float)[None], None, layout)[0]
         registrar = replace(registrar, target=registrar.speeds(given).roots()[0])
         return _aligned(registrar, values, threads, layout.as_given(given.reshape(1, -1))[0])
+
+
+def _scales(values: Floats) -> Floats:
+    """Give the variables equal swings, less the share of each that is noise, which tells nothing of timing."""
+    swings, noises = np.median(np.ptp(values, axis=2), axis=0), np.square(np.diff(values, 2)).mean(axis=2) / 6
+    signals = (1 - 1.5 * np.median(noises / (values.var(axis=2) + 1e-300), axis=0)).clip(0)
+    scales = np.divide(
+        signals if signals[swings > 0].any() else 1, swings, out=np.zeros(len(swings)), where=swings > 0
+    )
+    return scales if scales.any() else np.ones(len(swings))
 
 
 def _values(X: Any, grid: Any, layout: Layout | None) -> tuple[Floats, Layout]:
@@ -228,9 +235,10 @@ def _values(X: Any, grid: Any, layout: Layout | None) -> tuple[Floats, Layout]:
 
 def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: Floats | None) -> Alignment:
     layout, x = registrar.layout, registrar.x
-    warps, good = registrar.warps(values, threads), usable(values.reshape(len(values), -1), layout)
-    with np.errstate(invalid="ignore"):
-        curves = np.where(good[:, None, None], at(values, x, warps), np.nan)
+    good = usable(values.reshape(len(values), -1), layout)
+    values = values if good.all() else np.where(good[:, None, None], values, np.nan)
+    warps = registrar.warps(values, threads)
+    curves = at(values, x, warps)
     mean = observed_mean(curves.reshape(len(curves), -1).T, np.ones(len(curves))).reshape(layout.shape)
     few = np.flatnonzero(good)[:: good.sum() // 2048 + 1]
     timed = (
@@ -238,16 +246,24 @@ def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: 
     )
     weights = np.outer(np.square(registrar.scales), layout.grid.weights)
     timing, amplitude = (np.nansum(np.square(some - _mean(some)) * weights) for some in (timed, curves[few]))
-    share = float(timing / (timing + amplitude)) if timing + amplitude else 0.0
+    varies = timing + amplitude > 1e-20 * np.nansum(np.square(curves[few]) * weights)
+    share = float(timing / (timing + amplitude)) if varies else np.nan
     return Alignment(
         layout.as_given(curves.reshape(len(curves), -1)),
-        np.where(good[:, None], layout.grid.x[0] + warps * (layout.grid.x[-1] - layout.grid.x[0]), np.nan),
+        np.where(good[:, None], _continued(warps, x, layout.grid.x), np.nan),
         layout.as_given(mean.reshape(1, -1))[0] if template is None else template,
         share,
         1 - share,
         layout.grid.values,
         registrar,
     )
+
+
+def _continued(times: Floats, known: Floats, values: Floats) -> Floats:
+    """Go from one scale of time to another. Beyond the ends, the last step sets the pace."""
+    early, late = (np.diff(values)[end] / np.diff(known)[end] for end in (0, -1))
+    beyond = early * np.minimum(times - known[0], 0) + late * np.maximum(times - known[-1], 0)
+    return np.asarray(np.interp(times, known, values) + beyond)
 
 
 def _mean(curves: Floats) -> Floats:

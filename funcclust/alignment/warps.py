@@ -146,6 +146,13 @@ class Speeds:
                 np.pad(roots, padding).swapaxes(1, 2),
             )[1][:, :1]
             starts.append(0.5 + stretch * np.array([-0.5, 0.5]) + lags / (family.n_steps - 1))
+        if family.method == "shift":
+            return starts[0]
+        # An oscillation needs finer steps from a common start, or it slips by a period.
+        anchored = [np.tile([0, stretch], (len(roots), 1)) for stretch in np.geomspace(1 / 3, 3, 33)]
+        return self._best([self.refined(self._best(each, template), template, 4) for each in (starts, anchored)], template)
+
+    def _best(self, starts: list[Floats], template: Floats) -> Floats:
         best = np.argmin([self.costs(start, template) for start in starts], axis=0)
         return np.asarray(np.array(starts)[best, np.arange(len(best))])
 
@@ -156,15 +163,17 @@ class Speeds:
         bends = np.diff(slopes) * n
         return np.asarray(_ROUGHNESS * (slopes @ slopes.T + 0.01 * bends @ bends.T) / n)
 
+    @cached_property
+    def _norms(self) -> Floats:
+        return _mean_squares(self.roots())
+
     def costs(self, coefficients: Floats, template: Floats) -> Floats:
         moves = coefficients - self.family._functions[2]
         # What a shift moves out of sight still counts, as the norm of the roots is fixed.
         roots = self.roots(coefficients)
-        misfit = np.square(roots - template).sum(axis=1).mean(axis=1)
+        misfit = _mean_squares(roots - template)
         if self.family.method != "elastic":
-            misfit += (
-                np.maximum((np.square(self.roots()) - np.square(roots)).sum(axis=1).mean(axis=1), 0) * _UNSEEN
-            )
+            misfit += _UNSEEN * np.maximum(self._norms - _mean_squares(roots), 0)
         return np.asarray(misfit + np.einsum("ij,jk,ik->i", moves, self._penalty, moves))
 
     def refined(self, coefficients: Floats, template: Floats, n_rounds: int) -> Floats:
@@ -211,3 +220,7 @@ class Speeds:
             )
             damping = damping * np.where(better, 0.2, 8)
         return coefficients
+
+
+def _mean_squares(values: Floats) -> Floats:
+    return np.asarray(np.einsum("ivt,ivt->i", values, values) / values.shape[2])

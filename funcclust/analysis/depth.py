@@ -15,8 +15,8 @@ def depth(X: Any, grid: Any = None) -> Floats:
     """Return the modified band depth of each curve (López-Pintado and Romo 2009).
 
     It is the share of the time that a curve lies within the band of two curves, averaged over all pairs and
-    over the variables. The deepest curve is the median. A partial curve is judged where it was observed,
-    among the curves observed there. One without values, or with infinite ones, gets NaN.
+    over the variables. The deepest curve is the median. A partial curve lies in no band where it was not
+    observed. One without values, or with infinite ones, gets NaN.
 
     Examples
     --------
@@ -39,7 +39,8 @@ class Boxplot:
     whiskers
         The same for all curves but the outliers.
     outliers
-        The rows of the curves that leave the box, somewhere, by more than `factor` times its height there.
+        The rows of the curves that leave the box, somewhere, by more than `factor` times its
+        greatest height within a sixth of the points on either side.
     """
 
     layout: Layout
@@ -53,20 +54,22 @@ class Boxplot:
     @classmethod
     def of(cls, X: Any, grid: Any = None, share: float = 0.5, factor: float = 1.5) -> "Boxplot":
         """Find the boxplot whose box holds this `share` of the curves."""
+        from scipy.ndimage import maximum_filter1d
+
         if not (0 < share <= 1 and factor >= 0):
             raise ValueError(
                 f"share is {share!r} and factor {factor!r}. Give a share up to 1, and a factor from 0."
             )
         values, layout = _values(X, grid)
-        depths = _depths(values, layout)
-        order = np.argsort(-depths, kind="stable")[: np.count_nonzero(~np.isnan(depths))]
-        if not len(order):
+        gaps = np.isnan(values).sum(axis=(1, 2))
+        if gaps.min() == layout.size:
             raise ValueError("None of the curves has values to compare.")
+        fullest = np.flatnonzero(gaps <= min(np.quantile(gaps, 0.25), layout.size - 1))
+        order = fullest[np.argsort(-_depths(values[fullest], layout, True), kind="stable")]
         box = _envelope(values[order[: int(np.ceil(share * len(order)))]])
-        # Where the deepest curves coincide, as at a common start, a trifle must not make an outlier.
-        reach = factor * np.fmax(
-            box[1] - box[0], 0.01 * np.fmax.reduce(box[1] - box[0], axis=1, keepdims=True)
-        )
+        # The box has no height before an event, and a run that is merely early must not be an outlier.
+        heights = maximum_filter1d(np.nan_to_num(box[1] - box[0]), len(layout.grid) // 3 + 1)
+        reach = factor * np.maximum(heights, 0.01 * heights.max(axis=1, keepdims=True))
         outside = ((values < box[0] - reach) | (values > box[1] + reach)).any(axis=(1, 2))
         median = order[np.isnan(values[order]).sum(axis=(1, 2)).argmin()]
         names = as_source(X, grid).names(slice(None))
@@ -87,11 +90,12 @@ def _values(X: Any, grid: Any) -> tuple[Floats, Layout]:
     return (np.where(infinite[:, None, None], np.nan, values) if infinite.any() else values), curves.layout
 
 
-def _depths(values: Floats, layout: Layout) -> Floats:
+def _depths(values: Floats, layout: Layout, split_ties: bool = False) -> Floats:
+    """Ties lie in every band, which favours the runs that rest longest. Split, they count half on each side."""
     grid = layout.grid
     # Each point of an even grid counts the same, as in the usual definition, and so do the ends.
     steps = np.gradient(grid.x) if len(grid) > 1 else np.ones(1)
-    totals, lengths = np.zeros((2, len(values)))
+    (totals, lengths), span = np.zeros((2, len(values))), 0.0
     for column, weight in zip(
         values.reshape(len(values), -1).T, np.tile(abs(steps), values.shape[1]), strict=True
     ):
@@ -99,8 +103,11 @@ def _depths(values: Floats, layout: Layout) -> Floats:
         _, ranks, ties = np.unique(column[seen], return_inverse=True, return_counts=True)
         below, n = np.cumsum(ties) - ties, len(seen)
         above = n - below - ties
+        if split_ties:
+            below, above = below + (ties - 1) / 2, above + (ties - 1) / 2
         totals[seen] += (
             weight * (1 - (below * (below - 1.0) + above * (above - 1.0)) / max(n * (n - 1), 1))[ranks]
         )
         lengths[seen] += weight
-    return np.asarray(totals / np.where(lengths > 0, lengths, np.nan))
+        span += weight * bool(n)
+    return np.asarray(np.where(lengths > 0, totals, np.nan) / (span or 1))

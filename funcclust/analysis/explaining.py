@@ -1,16 +1,18 @@
 """Put a table of inputs to a result. The package `rules` does the statistics."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from funcclust.arrays import Array
-from funcclust.bases.embedding import principal_axes
 from funcclust.curves.status import STOPS
 from funcclust.model.clustering import Clustering
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from funcclust.analysis.rules import Explanation
 
 
@@ -18,6 +20,7 @@ def explain_runs(
     clustering: Clustering, inputs: Any, table: Any = None, run: str | list[str] | None = None
 ) -> "Explanation":
     """Explain the fitted runs, or those of a `table` with the columns of `assign`."""
+    from funcclust.analysis.modes import modes_of
     from funcclust.analysis.rules import explain  # Its trees are slow to import.
     from funcclust.io import read_inputs
 
@@ -34,27 +37,32 @@ def explain_runs(
     else:
         names = np.arange(len(runs.labels)) if runs.names is None else runs.names
         labels, stopped, undecided = runs.labels, runs.stopped, runs.undecided
-    return explain(
+    found = explain(
         inputs, names, labels, stopped, decided=~undecided, run=run, random_state=clustering.seed % 2**32
     )
-
-
-def explain_halves(clustering: Clustering, explanation: "Explanation") -> "Explanation | None":
-    """Cut a continuum in two across its main direction, which tells the inputs that the curves respond to."""
-    from funcclust.analysis.rules import explain
-
-    profiles = clustering.profiles
-    if len(rows := profiles.members(0)) < 2:
-        return None
-    offsets = np.nan_to_num(profiles.features[rows] - clustering.centers) * np.sqrt(
-        clustering.geometry.weights
+    return (
+        found if clustering.n_clusters > 1 else replace(found, modes=modes_of(clustering, *found.by_design()))
     )
-    scores = offsets @ principal_axes(offsets, 8, np.random.default_rng(0))[0][0]
-    inputs, names = explanation.table.drop(columns="cluster"), profiles.sample.names[rows]
-    try:
-        halves = explain(
-            inputs, names, scores > np.median(scores), run="curve", random_state=clustering.seed % 2**32
+
+
+def table_of_inputs(
+    inputs: Any, X: Any, names: Array, run: str | list[str] | None
+) -> tuple["pd.DataFrame", str | list[str] | None]:
+    """Return the inputs as a table, and its id column if that is known. A bare array goes by position."""
+    from funcclust.inputs.columns import as_table, coordinates
+    from funcclust.io import read_inputs
+
+    if inputs is None and (inputs := coordinates(X, "input")).empty:
+        raise ValueError(
+            "No inputs came with the curves. Give a table of them (--inputs), with one row a run."
         )
-    except ValueError:  # None of the kept curves has inputs.
-        return None
-    return halves if len(halves.clusters) == 2 else None
+    elif isinstance(inputs, str | os.PathLike):
+        return as_table(read_inputs(inputs)), run
+    table = as_table(inputs)
+    if not (isinstance(inputs, np.ndarray) or table.equals(coordinates(X, "input"))):
+        return table, run
+    if len(table) != len(names):
+        raise ValueError(
+            f"There are {len(table):,} rows of inputs for {len(names):,} curves. Give one row a curve."
+        )
+    return table.assign(**{"(curve)": names}), "(curve)"

@@ -5,6 +5,7 @@ and solving a bound need numpy alone.
 """
 
 from funcclust.bounds.convergence import Bound, DimensionFree, Excess, FixedCenters, RandomProjection
+from funcclust.bounds.counting import runs_for_share, runs_to_see, wilks
 from funcclust.bounds.intervals import Interval, held_out_size, mean_interval, share_intervals
 from funcclust.bounds.pilot import PilotEstimate, estimate_constants
 from funcclust.bounds.planning import Plan, Requirement, plan_sample_size
@@ -27,5 +28,8 @@ __all__ = [
     "held_out_size",
     "mean_interval",
     "plan_sample_size",
+    "runs_for_share",
+    "runs_to_see",
     "share_intervals",
+    "wilks",
 ]

@@ -144,6 +144,7 @@ class Modelling:
         given = vars(self) | {"scale": self._scale()}
         if self.method == "hierarchy" and self.compare in ("shift", "elastic"):
             params["metric"] = "shift" if given.pop("compare") == "shift" else "dtw"
+            params["linkage"] = "average"  # Unless another is given. Ward's holds only for L2.
         for name, value in given.items():
             changed = getattr(self, name) != getattr(Modelling, name)
             if name in own and (changed or name in ("n_clusters", "trim") or self.method == "centers"):

@@ -148,14 +148,14 @@ def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
 
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
     """Return the estimator's parameters and how to read the files, following the model `like` if given."""
-    from funcclust.estimator import load
+    from funcclust.estimator.loading import load_clusterer
 
     params = modelling.params()
     if like is None:
         return params, None
     if modelling.method != "centers":
         raise ValueError("--like prepares a merge, and only --method centers can be merged. Leave it out.")
-    template = load(like)
+    template = load_clusterer(like)
     fitted = template.clustering_
     for name, value in fitted.options.asked.items():
         if params[name] not in (getattr(Modelling, name), value):

@@ -61,10 +61,11 @@ def _merged(
     paths: list[Path], n_clusters: int | str | None
 ) -> tuple["CurveClustering", list[str], dict[str, Any]]:
     """Return the merged model, the lines to print, and the content of ``summary.json``."""
-    from funcclust.estimator import CurveClustering, load
+    from funcclust.estimator import CurveClustering
+    from funcclust.estimator.loading import load_clusterer
 
     def mergeable(path: Path) -> CurveClustering:
-        if not isinstance(model := load(path), CurveClustering):
+        if not isinstance(model := load_clusterer(path), CurveClustering):
             raise ValueError(f"{path} holds a {type(model).__name__}, which cannot be merged.")
         return model
 

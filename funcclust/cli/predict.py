@@ -47,10 +47,10 @@ def _predict_into(
     from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
-    from funcclust.estimator import load
+    from funcclust.estimator.loading import load_clusterer
     from funcclust.report.runs import count_runs
 
-    fitted = load(model).set_params(n_jobs=resources.jobs)
+    fitted = load_clusterer(model).set_params(n_jobs=resources.jobs)
     blocks = reading.open(source, fitted.recipe_)
     folder.spare(blocks.files)
     notes, in_blocks = blocks.notes, not resources.holds(blocks)

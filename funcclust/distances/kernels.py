@@ -149,7 +149,7 @@ def warped_paths(
                     table[i * stride + j - 1, lane] + penalty,
                 )
                 goes_up = (j == 1) | ((i > 1) & (min(diagonal, up) <= left))
-                j -= (i == 1) | ((j > 1) & ((diagonal <= up) | (left < up)))
+                j -= (not goes_up) | ((j > 1) & ((diagonal <= up) | (left < up)))
                 i -= goes_up
                 if goes_up:
                     spans[row, i - 1, 1] = j - 1

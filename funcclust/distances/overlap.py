@@ -31,6 +31,15 @@ def bridged(raw: Floats, layout: Layout) -> Floats:
     return rows.reshape(raw.shape)
 
 
+def held(values: Floats, x: Floats) -> Floats:
+    """Bridge inner gaps with straight lines, and hold each curve's first and last value."""
+    values = values.copy()
+    for row in np.flatnonzero(np.isnan(values).any(axis=1) & ~np.isnan(values).all(axis=1)):
+        seen = ~np.isnan(values[row])
+        values[row] = np.interp(x, x[seen], values[row, seen])
+    return values
+
+
 def shared_spans(raw: Floats, layout: Layout) -> Iterator[tuple[Span, Integers]]:
     """Yield ranges of grid points, each with the curves that cover it and little more."""
     seen, n_points = layout.times_seen(raw), len(layout.grid)

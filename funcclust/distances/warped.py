@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.clock import clock, shortened
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.status import LARGEST_VALUE
 from funcclust.curves.stencil import Stencil
 from funcclust.distances.overlap import bridged
 from funcclust.distances.warps import Warp, match
@@ -25,30 +27,25 @@ class EqualSteps:
     def _stencils(self) -> tuple[slice, Stencil | None, Stencil | None]:
         layout = self.geometry.layout
         first, last = np.flatnonzero((self.geometry.windows >= 0).reshape(layout.shape).any(axis=0))[[0, -1]]
-        x = abs(layout.grid.x[first : last + 1] - layout.grid.x[first])
-        even = np.linspace(0, x[-1], min(len(x), _MOST_STEPS))
-        if len(x) == len(even) and np.allclose(x, even, rtol=0, atol=0.01 * even[-1] / len(x)):
-            return slice(first, last + 1), None, None
-        slack = 1e-9 * x[-1]
-        return (
-            slice(first, last + 1),
-            Stencil.interpolation(x, even, slack),
-            Stencil.interpolation(even, x, slack),
-        )
+        inside, (x, n_steps) = slice(first, last + 1), clock(layout.grid.x[first : last + 1])
+        even, kept = np.linspace(0, 1, n_steps), shortened(np.linspace(0, 1, n_steps), _MOST_STEPS)
+        is_even = len(x) == n_steps and np.allclose(x, even, rtol=0, atol=0.01 / n_steps)
+        onto = None if is_even else Stencil.interpolation(x, even, 1.0)
+        return inside, onto, None if is_even and len(kept) == n_steps else Stencil.interpolation(kept, x, 1.0)
 
     @cached_property
     def step(self) -> float:
         """The length of time that one point stands for."""
-        inside = self._stencils[0]
-        return float(
-            self.geometry.layout.grid.weights[inside].sum() / min(inside.stop - inside.start, _MOST_STEPS)
-        )
+        inside, onto, _ = self._stencils
+        n_steps = inside.stop - inside.start if onto is None else len(onto.points)
+        return float(self.geometry.layout.grid.weights[inside].sum() / min(n_steps, _MOST_STEPS))
 
     def of(self, rows: Floats) -> Floats:
         """Return (n_curves, n_steps, n_variables). Variables without weight are left out."""
         (inside, onto, _), scales = self._stencils, self.geometry.scales
         values = self.geometry.layout.unflatten(rows)[:, self._counted, inside]
-        return np.asarray((values if onto is None else onto(values)).swapaxes(1, 2) * scales[self._counted])
+        values = shortened(values if onto is None else onto(values), _MOST_STEPS)
+        return np.asarray(values.swapaxes(1, 2) * scales[self._counted])
 
     def flat(self, curves: Floats, like: Floats) -> Floats:
         """Undo `of`, taking what it left out from the flat curves `like`."""
@@ -120,6 +117,7 @@ class WarpedDistance:
     def _parts(self, rows: Floats, curves: Floats) -> Iterator[tuple[Integers, Integers, Integers]]:
         """Bridge the gaps in `curves`, and yield those that have the same steps and variables."""
         n_steps, n_variables = curves.shape[1:]
+        curves[abs(curves) >= LARGEST_VALUE] = np.inf
         faulty = ~np.isfinite(curves.sum(axis=(1, 2)))
         if not faulty.all():
             yield np.flatnonzero(~faulty), np.arange(n_steps), np.arange(n_variables)

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.compiled.tiles import aligned
 from funcclust.curves.source import Span, cut
@@ -55,7 +55,8 @@ class Warp:
                 (first[..., [v]], None if second is None else other[..., [v]]) for v in range(first.shape[2])
             )
             return np.asarray(sum(np.sqrt(self.squares(*pair, threads, lengths)) for pair in variables) ** 2)
-        scale = scale or _Scale.of(other, first)
+        if scale is None:
+            return self._at_any_size(first, second, threads, lengths)
         if len(first) > len(other):  # The lanes are filled from the larger set.
             return self.squares(other, first, threads, lengths[::-1], scale).T
         order = np.argsort(lengths[1], kind="stable")
@@ -67,6 +68,25 @@ class Warp:
             squares += squares.T
         if (np.diff(order) != 1).any():
             squares = squares[np.ix_(np.argsort(rows), np.argsort(order))]
+        return squares
+
+    def _at_any_size(
+        self, first: Floats, second: Floats | None, threads: Threads, lengths: tuple[Integers, Integers]
+    ) -> Floats:
+        """A run that has diverged is measured on a scale of its own, so that it costs the others no digits."""
+        other = first if second is None else second
+        scale = _Scale.of(other, first)
+        squares = self.squares(first, second, threads, lengths, scale)
+        for ours, theirs, sizes, table in (
+            (first, other, lengths, squares),
+            (other, first, lengths[::-1], squares.T),
+        ):
+            if len(rows := np.flatnonzero(scale.beyond(ours))):
+                wide = _Scale(
+                    scale.origin,
+                    float(max(abs(some - scale.origin).max() for some in (first, other))) / _WIDEST_RANGE,
+                )
+                table[rows] = self.squares(ours[rows], theirs, threads, (sizes[0][rows], sizes[1]), wide)
         return squares
 
 
@@ -81,13 +101,18 @@ class _Scale:
     def of(cls, *sets: Floats) -> "_Scale":
         """The first set gives the origin, so that a curve's distances do not depend on its companions."""
         few = sets[0][:: len(sets[0]) // 16 + 1, :: sets[0].shape[1] // 16 + 1].reshape(-1, sets[0].shape[2])
-        origin = np.sort(few, axis=0)[len(few) // 2]
-        farthest = max(max(some.max() - origin.min(), origin.max() - some.min()) for some in sets)
-        unit = max(float(np.median(abs(few - origin))), farthest / _WIDEST_RANGE) or 1.0
-        return cls(origin, float(2 ** np.round(np.log2(unit))))
+        origin = np.take_along_axis(few, abs(few).argsort(axis=0)[[(len(few) - 1) // 2]], 0)[0]
+        sizes = abs(few - origin)[few != origin]
+        unit = np.quantile(sizes, 0.25) if len(sizes) else max(abs(some - origin).max() for some in sets)
+        return cls(origin, float(2 ** np.round(np.log2(unit or 1))))
+
+    def beyond(self, curves: Floats) -> Mask:
+        """Mark the curves that this scale cannot hold."""
+        return np.asarray(abs(curves - self.origin).max(axis=(1, 2)) > _WIDEST_RANGE * self.unit)
 
     def down(self, curves: Floats) -> Floats:
-        return np.ascontiguousarray((curves - self.origin) / self.unit, np.float32)
+        scaled = (curves - self.origin) / self.unit
+        return np.ascontiguousarray(scaled.clip(-_WIDEST_RANGE, _WIDEST_RANGE, out=scaled), np.float32)
 
 
 class Tiles:
@@ -110,7 +135,7 @@ class Tiles:
     def costs(
         self, warp: Warp, curves: Floats, lengths: Integers, threads: Threads, triangle: bool
     ) -> Floats:
-        n_points, unit = self.values.shape[1], self.scale.unit
+        n_points, unit = self.values.shape[1], np.float64(self.scale.unit)
         reach, squares = warp.reach(n_points), np.zeros((len(curves), self.count))
         power = 1 if warp.metric == "msm" else 2
 
@@ -121,7 +146,10 @@ class Tiles:
             )
             costs = np.empty((len(tiles), n_rows, LANES), np.float32)
             if warp.metric in _KINDS:
-                table, penalty = aligned((n_points + 4, LANES), np.float32), warp.penalty / unit**power
+                table, penalty = (
+                    aligned((n_points + 4, LANES), np.float32),
+                    min(warp.penalty / unit**power, _WIDEST_RANGE**power),
+                )
                 lanes = tiles, self.lengths[slice(*span)]
                 warped_costs(
                     curves[:n_rows], lengths, *lanes, _KINDS[warp.metric], reach, penalty, table, costs

@@ -17,6 +17,10 @@ METHODS: dict[str, type[Clusterer]] = {
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the model that `save` wrote."""
     saved = storage.read(path)
+    if saved.tree is not None:
+        from funcclust.estimator.surrogate import Surrogate
+
+        return Surrogate.restored(saved)
     if saved.params is None or saved.stream is None:
         raise ValueError(
             f"{path} is the checkpoint of an unfinished command. Run that command again to finish it."
@@ -24,3 +28,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     if saved.method not in METHODS:
         raise ValueError(f"{path} holds a model of the kind {saved.method!r}. Upgrade funcclust.")
     return METHODS[saved.method](**saved.params).holding(saved.stream, saved.clustering)
+
+
+def load_clusterer(path: str | os.PathLike[str]) -> Any:
+    """Return a saved clustering, for a command that has no use for a surrogate."""
+    if not isinstance(model := load(path), Clusterer):
+        raise ValueError(f"{path} holds a surrogate. Use: funcclust surrogate {path} --predict TABLE")
+    return model

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.prepared import SourceCurves
@@ -25,7 +25,7 @@ from funcclust.words import counted
 
 _ANCHORS = 256
 _WILD = 10.0  # Times the distance from the median curve that holds nine curves in ten.
-_MOST_WILD = 0.02
+_MOST_WILD, _FEWEST_IN_REGIME = 0.02, 5
 # Curves and their rows; the number of all curves, and of those that could have been drawn.
 Drawn = tuple[Sample, Integers, int, int]
 
@@ -111,7 +111,12 @@ def fit_method(
         f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "
         "by what was observed. A kind of run that always stops early has no cluster of its own."
     )
-    return replace(found, remarks=(*learnt.remarks, *[placed] * bool(n_partial)))
+    remarks = [*learnt.remarks, *[placed] * bool(n_partial)]
+    if n_curves >= 10 * found.n_clusters and found.tallies[:, 0].min() == 1:
+        remarks.append(
+            "A single run has a cluster to itself. If it is faulty, leave it out or ask for one more cluster."
+        )
+    return replace(found, remarks=tuple(remarks))
 
 
 def _draw(curves: SourceCurves, number: int, size: int, seed: int) -> Drawn:
@@ -135,6 +140,21 @@ def _distinct(sample: Sample, rows: Integers) -> tuple[Sample, Integers]:
     return sample.take(first, np.bincount(kinds, sample.weights).astype(float)), rows[first]
 
 
+def _wild(geometry: Geometry, curves: Floats, weights: Floats) -> tuple[float, Mask]:
+    """Find a few curves that lie far from the rest, unless they are a regime: several, and near one another."""
+    few = np.searchsorted(np.cumsum(weights), (np.arange(_ANCHORS) + 0.5) / _ANCHORS * weights.sum())
+    squares = geometry.observed_squares(curves, column_median(curves[few]))
+    least, one = _WILD**2 * float(np.quantile(squares[few], 0.9, method="lower")), weights.min()
+    far = np.flatnonzero(squares >= least)
+    if weights[far].sum() > max(_MOST_WILD * weights.sum(), one * (weights.sum() >= 10 * one)):
+        return np.inf, squares < 0
+    for row in far:
+        near = geometry.observed_squares(curves[far], curves[row]) < squares[row] / _WILD
+        if weights[far][near].sum() >= _FEWEST_IN_REGIME * one:
+            least = max(least, 4 * squares[row])
+    return least, squares >= least
+
+
 def _training(
     sample: Sample, rows: Integers, stream: Stream, view: View, runner: Runner | None, threads: Threads
 ) -> Training:
@@ -152,12 +172,10 @@ def _training(
             f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are. If the "
             "runs differ in their duration, read them with stretch=True (--stretch)."
         )
-    squares = geometry.observed_squares(curves.features, column_median(curves.features[kept]))
-    wild_square = _WILD**2 * float(np.quantile(squares[kept], 0.9, method="lower"))
-    n_wild = np.count_nonzero(squares[kept] >= wild_square)
-    if not (options.trim and n_wild <= max(_MOST_WILD * kept.sum(), kept.sum() >= 10)):
-        wild_square = np.inf
-    kept &= squares < wild_square
+    wild_square = np.inf
+    if options.trim:
+        wild_square, wild = _wild(geometry, curves.features[kept], sample.weights[kept])
+        kept[kept] = ~wild
     return Training(
         curves.take(kept),
         sample.weights[kept],

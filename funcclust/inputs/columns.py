@@ -47,6 +47,16 @@ def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:
     return table.rename(columns={"cluster": "cluster (input)"})  # The result has a column of that name.
 
 
+def coordinates(X: Any, role: str) -> pd.DataFrame:
+    """Return the coordinates that the reader gave this role, with one row a curve."""
+    found = {
+        str(name): coordinate.values
+        for name, coordinate in getattr(X, "coords", {}).items()
+        if coordinate.attrs.get("role") == role and coordinate.dims == ("curve",)
+    }
+    return pd.DataFrame({name: values for name, values in found.items() if name not in ("status", "reason")})
+
+
 def as_numbers(column: pd.Series) -> Floats:
     """Read a column as floats: durations in seconds, and NaN for whatever is not a number."""
     if column.dtype.kind == "m":

@@ -86,6 +86,19 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     return best
 
 
+def matched(
+    table: pd.DataFrame, names: Array, run: str | Sequence[str] | None
+) -> tuple[pd.DataFrame, Join, list[str]]:
+    """Return the inputs of the runs that have a row, by run. Also return the join, and the id columns."""
+    if not (index := pd.Index(names)).is_unique:
+        raise ValueError(f"Several runs are named {index[index.duplicated()][0]}. Give each its own name.")
+    joined = join(table, names, [run] if isinstance(run, str) else [str(column) for column in run or ()])
+    found = joined.rows >= 0
+    table = table.iloc[joined.rows[found]].set_axis(index[found].rename("curve"))
+    ids = [name for name in table if name in joined.columns or is_another_id(table[name], names[found])]
+    return table.drop(columns=ids), joined, ids
+
+
 def is_another_id(column: pd.Series, names: Array) -> bool:
     """Tell whether a joined column only numbers the runs, as a counter beside a file name does."""
     if _looks_like_id(column):

@@ -165,7 +165,10 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     """Place some curves as points with the same distances, and look for gaps among those."""
     # Two curves that each slip by the window from their centre are twice as far from one another.
     warp = replace(warp, window=warp.window and min(1.0, 2 * warp.window))
-    squares = warp.squares(curves[:: len(curves) // _MOST_GAPPED + 1], None, training.threads)
+    total = training.weights.sum()
+    count = min(max(len(curves), round(total)), _MOST_GAPPED)
+    rows = np.searchsorted(np.cumsum(training.weights), (np.arange(count) + 0.5) / count * total)
+    squares = warp.squares(curves[rows], None, training.threads)
     squares -= squares.mean(axis=0)
     sizes, axes = np.linalg.eigh(-(squares - squares.mean(axis=1, keepdims=True)) / 2)
     # The negative eigenvalues show how much of the picture is an artefact.

@@ -17,7 +17,7 @@ _MOST_TERMS, _LEFT_OUT = 40, 1e-4  # By default, the scores leave out at most th
 _FLOOR = 1e-6  # Under any variance, as a share of the whole.
 _SEARCHED = 2000  # Starts are tried on this many curves.
 _STARTS, _TRIAL_STEPS, _FINALISTS, _MOST_STEPS = 18, 10, 3, 300
-_MOST_CLUSTERS, _PATIENCE = 20, 2
+_MOST_CLUSTERS, _PATIENCE, _ENOUGH = 20, 2, 15
 Fitted = tuple[float, Components]  # With its BIC.
 
 
@@ -29,13 +29,18 @@ class Mixture(Method):
         options, weights = training.options, training.weights / training.weights.mean()
         origin, functions, noise, points = _scores(training)
         n_distinct, fits = len(np.unique(points, axis=0)), dict[int, Fitted]()
+        n_runs = max(len(points), round(training.weights.sum()))
         most = min(options.n_clusters or options.max_clusters or _MOST_CLUSTERS, n_distinct)
-        for k in [most] if options.n_clusters else range(1, max(1, min(most, len(points) // 5)) + 1):
+        for k in [most] if options.n_clusters else range(1, max(1, min(most, n_runs // 5)) + 1):
             fits[k] = _fit(points, weights, k, training)
             if k - (best := min(fits, key=lambda tried: fits[tried][0])) >= _PATIENCE:
                 break
         components, bic = fits[best][1], np.array([(k, fit[0]) for k, fit in fits.items()])
         remarks = [f"The mixture is on {len(functions)} principal scores."]
+        if n_runs < _ENOUGH * best:
+            remarks.append(
+                f"With under {_ENOUGH} curves a cluster, the clusters are doubtful and the probabilities too sure."
+            )
         if not options.n_clusters:
             remarks.append(
                 f"k = {best} has the lowest BIC of 1 to {len(fits)}. It counts Gaussians, which need not "

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.clock import shortened
 from funcclust.curves.sample import stratified
 from funcclust.distances.warped import EqualSteps
 from funcclust.distances.warps import Warp
@@ -20,7 +21,7 @@ from funcclust.solvers import solve
 # The cheapest first. Their penalties suit values of unit spread.
 _WARPS = (Warp("l2"), Warp("shift", 0.25), Warp("dtw", 0.1), Warp("adtw", 0.25, 0.1), Warp("msm", 0.2))
 _ON_SLOPES = Warp("adtw", 0.2, 0.2)
-_MOST_POINTS = 128
+_MOST_POINTS = 128  # The work grows as the square of the length.
 _FINE, _LEAST_COARSE = 10, 20  # Neighbours.
 _BACKGROUND = 0.02  # Of the mean weight, between any two curves, so that no graph falls apart.
 _VOTERS, _MOST_SEARCHED = 5, 512
@@ -36,7 +37,7 @@ class Shapes(Method):
         steps = EqualSteps(training.geometry)
         values = steps.of(training.curves.features)
         spread = float(np.sqrt(values.var(axis=1).mean())) or 1.0
-        curves = _shortened(values) / spread
+        curves = shortened(values.swapaxes(1, 2), _MOST_POINTS).swapaxes(1, 2) / spread
         slopes = np.gradient(curves, axis=1) if curves.shape[1] > 1 else curves
         slopes = slopes - slopes.mean(axis=1, keepdims=True)
         slopes /= np.maximum(slopes.std(axis=1, keepdims=True), 1e-12)
@@ -61,10 +62,9 @@ class Shapes(Method):
         costs = (groups == np.arange(k)[:, None]) * weights @ matrices[1 + _WARPS.index(Warp())]
         medoids = np.where(groups == np.arange(k)[:, None], costs, np.inf).argmin(axis=1)
         members = training.curves.features.astype(np.float64)
-        remarks = [
-            f"A new curve follows its nearest neighbours in {best.metric.upper()}, which gives "
-            f"{max(agreement):.0%} of the clustered curves their cluster."
-        ]
+        remarks = [f"A new curve follows its nearest neighbours in {best.metric.upper()}."]
+        if np.bincount(groups).min() > 1:
+            remarks[0] += f" That rule gives {max(agreement):.0%} of the clustered curves their cluster."
         if training.runner is not None:
             remarks.insert(0, f"The graphs were built on a weighted sample of {len(members):,} curves.")
         assigner = NearestMembers(training.geometry, members, groups, searched, search, _VOTERS, Warp())
@@ -79,16 +79,6 @@ def _leading(points: Floats, count: int) -> Floats:
 
     scores, sizes, _ = randomized_svd(points - points.mean(axis=0), count, n_iter=2, random_state=0)
     return np.asarray(scores * sizes)
-
-
-def _shortened(curves: Floats) -> Floats:
-    """Average long curves down to `_MOST_POINTS`. The work grows as the square of their length."""
-    n_points = curves.shape[1]
-    if n_points <= _MOST_POINTS:
-        return curves
-    edges = np.linspace(0, n_points, _MOST_POINTS + 1)
-    overlap = np.diff(np.clip(edges[:, None] - np.arange(n_points), 0, 1), axis=0)
-    return np.asarray(overlap / overlap.sum(axis=1, keepdims=True) @ curves)
 
 
 def _places(squares: Floats, k: int) -> list[Floats]:

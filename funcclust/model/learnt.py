@@ -60,7 +60,7 @@ class NearestMembers(Assigner):
 
     @cached_property
     def _known(self) -> dict[bytes, int]:
-        return dict(zip(map(bytes, self.members.astype(np.float32)), self.groups.tolist(), strict=True))
+        return dict(zip(map(bytes, self.members), self.groups.tolist(), strict=True))
 
     @cached_property
     def _distance(self) -> L2Distance | WarpedDistance:
@@ -69,10 +69,9 @@ class NearestMembers(Assigner):
             return L2Distance(members, self.geometry)
         return WarpedDistance(members, self.geometry, self.search)
 
-    @np.errstate(over="ignore")
     def _recognised(self, curves: Viewed) -> Integers:
         return np.array(
-            [self._known.get(bytes(row), -1) for row in curves.features.astype(np.float32)], np.int32
+            [self._known.get(bytes(row), -1) for row in curves.features.astype(np.float64)], np.int32
         )
 
     def unlikeness(self, curves: Viewed) -> Floats:

@@ -65,7 +65,10 @@ def boxplot(X: Any, grid: Any = None, *, share: float = 0.5, factor: float = 1.5
         box = panel.fill_between(x, *found.box[:, column], color=colour, alpha=0.3, linewidth=0)
         whiskers = panel.plot(x, found.whiskers[:, column].T, color=colour, linewidth=0.8)
         odd = found.curves[found.outliers[:_MOST_OUTLIERS], column].T
+        low, high = panel.get_ylim()
         outliers = panel.plot(x, odd, color=cluster_color(1), linewidth=0.8, linestyle="--")
+        # A run that has diverged must not flatten the box.
+        panel.set_ylim(*np.clip(panel.get_ylim(), 2 * low - high, 2 * high - low))
         median = panel.plot(x, found.median[column], color=INK, linewidth=1.6)
         panel.set_ylabel(with_units(layout.variables[column], layout.units[column]), **LITERAL)
         if column == 0:

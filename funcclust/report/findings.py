@@ -11,19 +11,20 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
-from funcclust.analysis.explaining import explain_halves, explain_runs
+from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
 from funcclust.arrays import Floats
 from funcclust.compiled.threads import Threads
 from funcclust.distortion.accuracy import measure_accuracy
 from funcclust.files import replacing
+from funcclust.inputs.columns import coordinates
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
 from funcclust.model.tables import curve_table
 from funcclust.report import page, wording
 from funcclust.report.clusters import cluster_facts
 from funcclust.report.facts import Facts
-from funcclust.report.runs import coordinates, count_runs, label_tables, shared_labels
+from funcclust.report.runs import count_runs, label_tables, shared_labels
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation

@@ -51,16 +51,6 @@ def listed_runs(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.iloc[np.sort(shuffled[np.argpartition(turns, MOST_LISTED)[:MOST_LISTED]])]
 
 
-def coordinates(X: Any, role: str) -> pd.DataFrame:
-    """Return the coordinates that the reader gave this role, with one row a curve."""
-    found = {
-        str(name): coordinate.values
-        for name, coordinate in getattr(X, "coords", {}).items()
-        if coordinate.attrs.get("role") == role and coordinate.dims == ("curve",)
-    }
-    return pd.DataFrame({name: values for name, values in found.items() if name not in ("status", "reason")})
-
-
 def shared_labels(labels: pd.DataFrame, names: Array) -> pd.DataFrame:
     """Return, by run, the labels that are neither constant nor just another name for it."""
     if len(labels) != len(names):

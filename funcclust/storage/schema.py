@@ -73,6 +73,8 @@ class Saved:
     progress: dict[str, Any] | None = None  # JSON values.
     tables: dict[str, Array] = field(default_factory=dict)
     method: str = "centers"
+    tree: Any = None  # Of a surrogate: JSON values, and arrays.
+    layout: Layout | None = None  # Of a surrogate.
 
 
 def encode(saved: Saved) -> dict[str, Variable]:
@@ -91,8 +93,12 @@ def encode(saved: Saved) -> dict[str, Variable]:
         attrs["centers"] = {"coordinates": "units size"} | (
             {"units": layout.units[0]} if len({*layout.units}) == 1 else {}
         )
+    if saved.layout is not None:
+        put_layout(saved.layout, arrays, settings)
+    tables = {_PROGRESS + name: values for name, values in saved.tables.items()}
+    settings["tree"] = _without_arrays(saved.tree, "surrogate", tables)
     arrays = {name: np.asarray(values) for name, values in arrays.items() if values is not None}
-    settings["variables"] = [*arrays, *(_PROGRESS + name for name in saved.tables)]
+    settings["variables"] = [*arrays, *tables]
     arrays["fit/settings"] = np.array([json.dumps(settings)], object)
     variables = {}
     for name, values in arrays.items():
@@ -101,8 +107,8 @@ def encode(saved: Saved) -> dict[str, Variable]:
         variables[name] = Variable(
             DIMENSIONS[name], values, {key: text for key, text in attrs.get(name, {}).items() if text}
         )
-    for name, values in saved.tables.items():
-        variables[_PROGRESS + name] = Variable(tuple(f"size_{size}" for size in values.shape), values, {})
+    for name, values in tables.items():
+        variables[name] = Variable(tuple(f"size_{size}" for size in values.shape), values, {})
     return variables
 
 
@@ -112,7 +118,7 @@ def decode(variables: dict[str, Variable]) -> Saved:
     settings = json.loads(variables["fit/settings"].values[0])
     for name in settings["variables"]:
         dims, values, _ = variables[name]
-        if not name.startswith(_PROGRESS) and dims != DIMENSIONS[name]:
+        if not name.startswith((_PROGRESS, "surrogate/")) and dims != DIMENSIONS[name]:
             raise ValueError(f"{name} has the dimensions {dims}, not {DIMENSIONS[name]}")
         flat = " ".join(dims).endswith(CURVE)
         arrays[name] = values.reshape(*values.shape[:-2], np.prod(values.shape[-2:])) if flat else values
@@ -120,7 +126,32 @@ def decode(variables: dict[str, Variable]) -> Saved:
     found = _get_clustering(stream, arrays, settings) if stream is not None and "result" in settings else None
     params = settings["params"] and _unpacked(settings["params"], arrays)
     tables = {name.removeprefix(_PROGRESS): arrays[name] for name in arrays if name.startswith(_PROGRESS)}
-    return Saved(params, stream, found, settings["progress"], tables, settings.get("method", "centers"))
+    saved = Saved(params, stream, found, settings["progress"], tables, settings.get("method", "centers"))
+    if settings.get("tree") is None:
+        return saved
+    return replace(saved, tree=_with_arrays(settings["tree"], arrays), layout=get_layout(arrays, settings))
+
+
+def _without_arrays(tree: Any, path: str, arrays: dict[str, Array]) -> Any:
+    """Move each array of a tree into a variable that is named by its place."""
+    if isinstance(tree, np.ndarray):
+        arrays[path] = tree
+        return {"array": path}
+    if isinstance(tree, dict):
+        return {name: _without_arrays(part, f"{path}/{name}", arrays) for name, part in tree.items()}
+    if isinstance(tree, list):
+        return [_without_arrays(part, f"{path}_{number}", arrays) for number, part in enumerate(tree)]
+    return tree
+
+
+def _with_arrays(tree: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(tree, dict):
+        return (
+            arrays[tree["array"]]
+            if "array" in tree
+            else {name: _with_arrays(part, arrays) for name, part in tree.items()}
+        )
+    return [_with_arrays(part, arrays) for part in tree] if isinstance(tree, list) else tree
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
@@ -139,10 +170,8 @@ def _fields_of(arrays: dict[str, Any], fields: dict[str, str], group: str = "") 
     return {own: arrays[group + name] for name, own in fields.items()}
 
 
-def _put_stream(
-    stream: Stream, params: dict[str, Any], arrays: dict[str, Any], settings: dict[str, Any]
-) -> None:
-    layout, grid = stream.layout, stream.layout.grid
+def put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
+    grid = layout.grid
     arrays |= {"time": grid.values, "variable": layout.variables, "units": layout.units}
     settings["curves"] = {"time_name": grid.name, "time_units": grid.units, "time_given": grid.given}
     settings["curves"] |= {
@@ -150,6 +179,20 @@ def _put_stream(
         "variable_axis": layout.variable_axis,
         "recipe": layout.recipe,
     }
+
+
+def get_layout(arrays: dict[str, Any], settings: dict[str, Any]) -> Layout:
+    curves = settings["curves"]
+    grid = Grid(arrays["time"], curves["time_name"], curves["time_units"], curves["time_given"])
+    names, units = (tuple(arrays[name].tolist()) for name in ("variable", "units"))
+    return Layout(grid, names, units, curves["named"], curves["variable_axis"], curves["recipe"])
+
+
+def _put_stream(
+    stream: Stream, params: dict[str, Any], arrays: dict[str, Any], settings: dict[str, Any]
+) -> None:
+    layout, grid = stream.layout, stream.layout.grid
+    put_layout(layout, arrays, settings)
     settings["stream"] = {
         "options": _params(stream.options.params()),
         "view": view_to_json(stream.options.view),
@@ -172,10 +215,7 @@ def _put_stream(
 
 
 def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
-    curves, state = settings["curves"], settings["stream"]
-    grid = Grid(arrays["time"], curves["time_name"], curves["time_units"], curves["time_given"])
-    names, units = (tuple(arrays[name].tolist()) for name in ("variable", "units"))
-    layout = Layout(grid, names, units, curves["named"], curves["variable_axis"], curves["recipe"])
+    layout, state = get_layout(arrays, settings), settings["stream"]
     options = replace(FitOptions.of(_unpacked(state["options"], arrays)), view=view_from_json(state["view"]))
     if not state["n_curves"]:
         return Stream(layout, options, state["seed"])

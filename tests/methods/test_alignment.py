@@ -75,3 +75,23 @@ def test_partial_flat_and_empty_curves_keep_what_they_are():
     assert np.isnan(found.curves[0, -1])
     assert_allclose(found.warps[1], GRID)
     assert np.isnan(found.warps[2]).all()
+
+
+def test_a_long_tail_a_noisy_variable_and_a_diverged_run_do_not_hide_delays():
+    rng, grid = np.random.default_rng(0), np.r_[np.linspace(0, 10, 200), np.linspace(11, 5000, 60)]
+    delays = rng.uniform(-1.5, 1.5, 30)
+    curves = np.dstack([np.exp(-2 * np.square(grid - 4 - delays[:, None])), rng.normal(1e5, 1, (30, 260))])
+    curves[0, 30] = np.finfo(float).max
+
+    found = fc.align(curves, "shift", grid=grid)
+
+    assert np.ptp(found.warps[1:, 80] - delays[1:]) < 0.02
+    assert found.timing_share > 0.99
+
+
+def test_a_gap_keeps_its_width_and_equal_curves_have_no_shares():
+    curves = warped(20)[0]
+    curves[:, ::2] = np.nan
+
+    assert np.isnan(fc.align(curves).curves).mean() == pytest.approx(0.5, abs=0.05)
+    assert np.isnan(fc.align(np.tile(peaks(GRID), (9, 1))).timing_share)

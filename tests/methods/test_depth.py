@@ -24,3 +24,12 @@ def test_the_box_holds_half_of_the_curves_whole_and_a_stray_is_an_outlier():
     assert ((curves >= found.box[0]) & (curves <= found.box[1])).all(axis=1).sum() >= 49
     assert 7 in found.outliers
     assert len(fc.plot.boxplot(curves, ax=Figure().subplots()).lines) == 3 + len(found.outliers)
+
+
+def test_early_events_and_early_stops_make_next_to_no_outliers():
+    t = np.linspace(0, 10, 100)
+    curves = np.maximum(0, t - np.random.default_rng(0).uniform(2, 8, (100, 1)))
+    curves[:45, 15:] = np.nan
+
+    assert len(Boxplot.of(curves).outliers) <= 1
+    assert fc.depth(curves).argmax() >= 45

@@ -178,3 +178,43 @@ def test_shapes_beat_the_best_peer_on_some_public_sets(public_data):
         with np.load(public_data / "ucr" / f"{name}.npz") as file:
             found = fc.ShapeClustering(len(set(file["labels"])), random_state=0).fit_predict(file["values"])
             assert ari(file["labels"], found) > peers.loc[name, ["DBA", "KASBA", "k-Shape"]].max()
+
+
+SLIPPING = [
+    fc.CurveClustering(3, compare="shift"),
+    fc.CurveClustering(3, compare="elastic"),
+    fc.ShapeClustering(3),
+]
+
+
+@pytest.mark.parametrize("model", SLIPPING)
+def test_early_events_on_a_logarithmic_grid_are_not_lost(model):
+    assert (
+        ari(
+            LABELS,
+            clone(model).set_params(random_state=0).fit_predict(CURVES, grid=np.geomspace(1e-4, 1e3, 64)),
+        )
+        > 0.95
+    )
+
+
+@pytest.mark.parametrize("size", [1e37, 1e40, 1e200])
+def test_a_diverged_run_changes_nothing_for_the_others(size):
+    curves = np.vstack([CURVES, np.r_[CURVES[0, 1:], size]])
+    model = fc.CurveClustering(3, compare="elastic", trim=True, random_state=0).fit(curves)
+
+    assert ari(LABELS, model.labels_[:-1]) > 0.95
+    assert_allclose(model.transform(curves)[:-1], model.transform(CURVES), rtol=1e-5)
+
+
+@pytest.mark.parametrize("model", [fc.CurveMixture(2), fc.CurveClustering(compare="elastic")])
+@pytest.mark.parametrize(("n_far", "noise"), [(200, 0), (6, 1)])
+def test_many_equal_runs_or_a_rare_distant_regime_are_not_wild(model, n_far, noise):
+    rng, far = np.random.default_rng(0), np.arange(400) < n_far
+    curves = np.where(far[:, None], noise * rng.normal(size=(400, 20)), rng.normal(300, 1, (400, 20)))
+
+    assert ari(far, clone(model).set_params(random_state=0).fit_predict(curves)) == 1
+
+
+def test_a_hierarchy_keeps_its_labels_on_a_large_offset():
+    assert_array_equal(*(fc.CurveHierarchy(3).fit_predict(CURVES + offset) for offset in (0, 1e8)))

@@ -17,7 +17,7 @@ N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.
 JUMP = 5.0  # Near repeats are this many times closer to one another than to the next run.
 SEED_HEADER = re.compile(
-    r"(.*seed|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
+    r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
     re.IGNORECASE,
 )
 
@@ -86,6 +86,15 @@ class Designs:
     def units(self) -> Integers:
         """For each run, the number of what is held out and counted as one."""
         return np.arange(len(self.of_run)) if self.repeats_only else self.of_run
+
+
+def only_numbers_runs(column: pd.Series, designs: Designs) -> bool:
+    """Tell a seed or an id from a quantity: by its name, by varying among replicates, or by counting rows."""
+    name = str(column.name)
+    if not _is_whole(column):
+        return False
+    counts = column.is_unique and np.ptp(column.to_numpy(float)) == len(column) - 1 and column.min() in (0, 1)
+    return bool(SEED_HEADER.fullmatch(name) or name in designs.seeds + designs.varying or counts)
 
 
 def deal_folds(units: Integers, sample: Integers, rng: np.random.Generator) -> Integers:

@@ -1,14 +1,16 @@
 """What the inputs of a simulation were found to explain."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.modes import Mode
 from funcclust.analysis.rules.conditions import Rule
-from funcclust.analysis.rules.extrapolation import outside
+from funcclust.analysis.rules.extrapolation import extrapolation_caution, outside
 from funcclust.analysis.rules.forest import CrossFittedForest
 from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Floats, Integers, Mask
@@ -60,6 +62,8 @@ class Explanation:
         The inputs by run, with a column ``cluster`` that is -1 for runs that were not used.
     stopped_early
         The same analysis of stopping early (1) against finishing (0), if there are runs of both kinds.
+    modes
+        With one cluster: the main ways in which the runs vary, and the inputs that drive each.
     """
 
     matched: int
@@ -83,7 +87,13 @@ class Explanation:
     _forest: CrossFittedForest
     _of_stopping: bool
     _varying: list[str]
+    _units: pd.Series  # By run that was used: the number of its design.
     stopped_early: "Explanation | None" = None
+    modes: Sequence[Mode] = ()
+
+    def by_design(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Return the inputs that were used and the number of the design, both by run."""
+        return self.table.loc[self._units.index, [each.name for each in self._inputs]], self._units
 
     def predict_proba(self, inputs: Any) -> Floats:
         """Return the probability of each of `clusters`, for a table of inputs or a mapping for one run.
@@ -117,11 +127,7 @@ class Explanation:
         codes, marks = encode(self._inputs, table), self._outside(table)
         if len(rows := np.flatnonzero(marks.any(axis=1))):
             warnings.warn(
-                f"The runs give no evidence for {counted(len(rows), 'row')} of {len(table):,} (at position "
-                f"{some(rows)}), with values of {some(list(marks.columns[marks.any()]))} outside those seen. "
-                "extrapolates(inputs) marks such rows.",
-                Caution,
-                3,
+                extrapolation_caution(rows, len(table), list(marks.columns[marks.any()])), Caution, 3
             )
         return self._forest.predict_proba(codes)
 
@@ -137,6 +143,8 @@ class Explanation:
     def verdict(self) -> str:
         """One sentence on how much the inputs explain."""
         if len(self.clusters) == 1:
+            if self.modes:
+                return "The runs form one cluster, so what the inputs can explain is how they vary within it."
             return "The runs that were used are all in one cluster, so the inputs have nothing to explain."
         return self.verdict_on("which runs stop early" if self._of_stopping else "the clusters")
 
@@ -193,6 +201,7 @@ class Explanation:
         plain += ["informative", "verdict", "scope"]
         return {name: getattr(self, name) for name in plain} | {
             "joined_on": list(self.joined_on),
+            "modes": [mode.to_dict() for mode in self.modes],
             "rules": [rule.to_dict() for rule in self.rules],
             "stopped_early": self.stopped_early and self.stopped_early.to_dict(),
         }
@@ -211,6 +220,7 @@ class Explanation:
                 lines.append(f"{title}: {some(names)}.")
         for part in filter(None, [self, self.stopped_early]):
             lines += ["", f"{part.verdict} {part.scope}".rstrip()]
+            lines += [f"  {mode}" for mode in part.modes]
             for rule in part.rules:
                 lines += [f"  {rule}", *([f"    Thresholds: {rule.ranges}."] if rule.ranges else [])]
             if part.informative:

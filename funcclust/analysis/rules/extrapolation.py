@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Mask
+from funcclust.arrays import Integers, Mask
 from funcclust.inputs.columns import as_levels, as_numbers
+from funcclust.words import counted, some
 
 
 def outside(seen: pd.Series, new: pd.Series) -> Mask:
@@ -15,3 +16,10 @@ def outside(seen: pd.Series, new: pd.Series) -> Mask:
     finite = known[np.isfinite(known)]
     inside = (numbers >= finite.min(initial=np.inf)) & (numbers <= finite.max(initial=-np.inf))
     return np.asarray(~inside & ~pd.Index(numbers).isin(known[~np.isfinite(known)]))
+
+
+def extrapolation_caution(rows: Integers, n_rows: int, inputs: list[str]) -> str:
+    return (
+        f"The runs give no evidence for {counted(len(rows), 'row')} of {n_rows:,} (at position {some(rows)}), "
+        f"with values of {some(inputs)} outside those seen. extrapolates(inputs) marks such rows."
+    )

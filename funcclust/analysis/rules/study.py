@@ -15,7 +15,7 @@ from funcclust.analysis.rules.forest import CrossFittedForest, stratified_sample
 from funcclust.analysis.rules.roles import roles
 from funcclust.arrays import Array, Integers, Seed
 from funcclust.inputs.columns import Number, as_numbers, as_table, describe, encode
-from funcclust.inputs.join import Join, is_another_id, join
+from funcclust.inputs.join import Join, matched
 
 
 def explain(
@@ -63,15 +63,8 @@ def explain(
     clusters = _per_run("labels", labels, len(runs)).astype(int)
     stopped = _per_run("stopped_early", False if stopped_early is None else stopped_early, len(runs))
     known = _per_run("decided", True if decided is None else decided, len(runs)).astype(bool)
-    if not (index := pd.Index(runs)).is_unique:
-        raise ValueError(f"Several runs are named {index[index.duplicated()][0]}. Give each its own name.")
-
-    table = as_table(inputs)
-    joined = join(table, runs, [run] if isinstance(run, str) else [str(column) for column in run or ()])
+    table, joined, ids = matched(as_table(inputs), runs, run)
     found = joined.rows >= 0
-    table = table.iloc[joined.rows[found]].set_axis(index[found].rename("curve"))
-    ids = [name for name in table if name in joined.columns or is_another_id(table[name], runs[found])]
-    table = table.drop(columns=ids)
     set_aside, undecided = (clusters < 0)[found], ((clusters >= 0) & ~known)[found]
     clusters = np.where(known, clusters, -1)[found]
     if (clusters < 0).all():
@@ -163,4 +156,5 @@ def _explain(
         _forest=forest,
         _of_stopping=of_stopping,
         _varying=designs.varying,
+        _units=pd.Series(units, used.index),
     )

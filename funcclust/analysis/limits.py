@@ -1,0 +1,343 @@
+"""Whether runs pass a limit, and the limit that most runs stay within. Both go by the raw peaks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from funcclust.arrays import Array, Floats, Mask
+from funcclust.bounds.arguments import fraction
+from funcclust.bounds.counting import wilks
+from funcclust.bounds.intervals import share_intervals
+from funcclust.curves.accepted import as_sources
+from funcclust.curves.grid import is_dates
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.source import Layout
+from funcclust.curves.view import View
+from funcclust.words import between, counted, percent
+
+PASSED, UNDECIDED, WITHIN = "passed", "undecided", "within"
+Bounds = Mapping[str, float] | float | None
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`sign` is 1 for a ceiling, and -1 for a floor."""
+
+    variable: str
+    value: float
+    sign: int
+    units: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.variable} {'above' if self.sign > 0 else 'below'} {self.value:,.10g} {self.units}".rstrip()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Exceedance:
+    """How many runs pass any of some limits. Make one with `funcclust.exceedance`.
+
+    Attributes
+    ----------
+    share
+        The share of all runs that were seen to pass a limit.
+    low, high
+        Exact limits on the share of such runs in the population. `high` counts the undecided runs as passing.
+    n_runs, n_passed, n_undecided
+        A run is undecided if it stayed within the limits, but was not observed throughout.
+    runs
+        By run: its ``verdict``, which is "passed", "undecided" or "within"; the ``time`` of its first
+        crossing; and its peak or trough in each limited variable.
+    by_cluster
+        The counts and shares of each cluster, if labels were given.
+    """
+
+    limits: tuple[Limit, ...]
+    confidence: float
+    runs: pd.DataFrame
+    share: float
+    low: float
+    high: float
+    n_runs: int
+    n_passed: int
+    n_undecided: int
+    by_cluster: pd.DataFrame | None
+    _crossings: str
+
+    def sentences(self) -> list[str]:
+        """Return the result in words."""
+        told = [
+            f"{self.n_passed:,} of {counted(self.n_runs, 'run')} ({percent(self.share)}) "
+            f"{'has' if self.n_passed == 1 else 'have'} {' or '.join(map(str, self.limits))}. The "
+            f"{percent(self.confidence)} interval of that share is {percent(self.low)} to {percent(self.high)}."
+        ]
+        if self.n_undecided:
+            told.append(
+                f"Its upper end counts {counted(self.n_undecided, 'undecided run')}: within the limit while "
+                "observed, but not observed throughout."
+            )
+        if self.by_cluster is not None and len(self.by_cluster) > 1 and self.n_passed:
+            rows = self.by_cluster[self.by_cluster["n_passed"] > 0].nlargest(8, "share")
+            shares = (
+                f"{row.n_passed:,} of {row.n_runs:,} in cluster {row.Index}" for row in rows.itertuples()
+            )
+            told.append(f"By cluster: {', '.join(shares)}.")
+        return [*told, *filter(None, [self._crossings])]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures, without the table of runs."""
+        names = ("confidence", "share", "low", "high", "n_runs", "n_passed", "n_undecided")
+        clusters = [] if self.by_cluster is None else self.by_cluster.reset_index().to_dict("records")
+        return {"limits": list(map(str, self.limits)), "by_cluster": clusters} | {
+            name: getattr(self, name) for name in names
+        }
+
+    def __repr__(self) -> str:
+        return " ".join(self.sentences())
+
+
+def exceedance(
+    X: Any,
+    above: Bounds = None,
+    below: Bounds = None,
+    *,
+    grid: Any = None,
+    by: Any = None,
+    confidence: float = 0.95,
+) -> Exceedance:
+    """Count the runs that go strictly above or below a limit at any time.
+
+    Peaks are those of the files' own rows, before resampling. Wild runs count. A run that stopped early
+    within the limits is undecided, never safe.
+
+    Parameters
+    ----------
+    X, grid
+        Curves in any form that the estimators take.
+    above, below
+        Limits by variable, such as ``{"T_K": 1477}``; or a number, if there is one variable.
+    by
+        A cluster for each run, such as ``model.labels_``.
+
+    Examples
+    --------
+    >>> exceedance([[0, 2, 4], [0, 1, 1], [0, 1, np.nan]], above=3, grid=[0, 10, 20]).runs["verdict"].tolist()
+    ['passed', 'within', 'undecided']
+    """
+    fraction("confidence", confidence)
+    parts, layout, limits = [], None, ()
+    for block in _blocks(X, grid):
+        layout = block.layout
+        limits = limits_of(layout, above, below)
+        parts.append(_verdicts(block, limits))
+    assert layout is not None
+    runs, clusters = pd.concat(parts), None
+    if by is not None:
+        runs.insert(0, "cluster", _labels(by, len(runs)))
+        groups = runs[runs["cluster"] != -1].groupby("cluster")["verdict"]
+        clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
+    crossings, times = "", runs["time"].dropna()
+    if len(times):
+        first, last = (layout.grid.describe(time) for time in (times.min(), times.max()))
+        crossings = (
+            f"The first crossing is at {first}."
+            if first == last
+            else f"First crossings range from {first} to {last}."
+        )
+    runs["time"] = _as_times(runs["time"].to_numpy(), layout)
+    return Exceedance(
+        limits,
+        confidence,
+        runs,
+        **_counts(runs["verdict"], confidence),
+        by_cluster=clusters,
+        _crossings=crossings,
+    )
+
+
+def limits_of(layout: Layout, above: Bounds, below: Bounds) -> tuple[Limit, ...]:
+    limits = []
+    for sign, given in ((1, above), (-1, below)):
+        if isinstance(given, Real) and len(layout.variables) == 1:
+            given = {layout.variables[0]: float(given)}
+        if given is not None and not isinstance(given, Mapping):
+            raise ValueError(
+                f"Give each limit with its variable, as in {{{layout.variables[0]!r}: {given!r}}}."
+            )
+        for name, value in (given or {}).items():
+            if name not in layout.variables:
+                raise ValueError(
+                    f"There is no variable {name!r} to limit. Choose among {list(layout.variables)}."
+                )
+            if not (isinstance(value, Real) and np.isfinite(value)):
+                raise ValueError(f"The limit of {name} is {value!r}. Give a finite number.")
+            limits.append(Limit(name, float(value), sign, layout.units[layout.variables.index(name)]))
+    if not limits:
+        raise ValueError("Give a limit, as in above={'T_K': 1477} or below={'level': 0}.")
+    return tuple(limits)
+
+
+def _blocks(X: Any, grid: Any) -> Any:
+    layout, first = None, 0
+    for source in as_sources(X, grid):
+        curves = SourceCurves(source, layout, View(), None, first)
+        layout, first = curves.layout, first + len(curves)
+        yield from (curves.part(span) for span in curves.spans())
+
+
+def _peaks(block: SourceCurves, sign: int) -> tuple[Floats, Floats, Floats, Mask]:
+    """With values times `sign`: the curves, their raw peaks, the times of those, and who was seen throughout."""
+    values = sign * block.layout.unflatten(block.raw(slice(None))).astype(float)
+    raw, side = block.extremes(slice(None), len(block)), int(sign > 0)
+    # Resampling keeps the area of a narrow pulse and not its height, so a recorded peak overrules the grid.
+    peaks = np.where(np.isnan(raw[..., side]), np.fmax.reduce(values, axis=2), sign * raw[..., side])
+    return values, peaks, raw[..., 2 + side], ~np.asarray(np.isnan(values).any(axis=2))
+
+
+def _verdicts(block: SourceCurves, limits: tuple[Limit, ...]) -> pd.DataFrame:
+    x, rows = block.layout.grid.x, np.arange(len(block))
+    times, passed, whole, columns = np.full(len(block), np.nan), rows < 0, rows >= 0, {}
+    for limit in limits:
+        column, level = block.layout.variables.index(limit.variable), limit.sign * limit.value
+        values, peaks, peak_times, seen = (each[:, column] for each in _peaks(block, limit.sign))
+        values, rising = (values, x) if x[0] <= x[-1] else (values[:, ::-1], x[::-1])
+        after = (values > level).argmax(axis=1)
+        before = np.maximum(after - 1, 0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            back = (values[rows, after] - level) / (values[rows, after] - values[rows, before])
+        crossing = rising[after] - np.nan_to_num(back, posinf=0) * (rising[after] - rising[before])
+        crossing = np.fmin(np.where(values[rows, after] > level, crossing, np.nan), peak_times)
+        times = np.fmin(times, np.where(peaks > level, crossing, np.nan))
+        passed, whole = passed | (peaks > level), whole & seen
+        columns[f"{limit.variable}_{'peak' if limit.sign > 0 else 'trough'}"] = limit.sign * peaks
+    verdicts = np.select([passed, whole], [PASSED, WITHIN], UNDECIDED)
+    return pd.DataFrame(
+        {"verdict": verdicts, "time": times} | columns, pd.Index(block.names(slice(None)), name="curve")
+    )
+
+
+def _as_times(positions: Floats, layout: Layout) -> Any:
+    grid = layout.grid
+    if grid.values.dtype.kind == "M":
+        return grid.values[0] + pd.to_timedelta(positions, "D")
+    if not is_dates(grid.values):
+        return positions
+    return [None if np.isnan(at) else grid.values[abs(grid.x - at).argmin()] for at in positions]
+
+
+def _labels(by: Any, n_runs: int) -> Array:
+    labels = np.asarray(getattr(by, "labels_", by))
+    if labels.shape != (n_runs,):
+        raise ValueError(f"by has shape {labels.shape}. Give one cluster for each of the {n_runs:,} runs.")
+    return labels
+
+
+def _counts(verdicts: pd.Series, confidence: float) -> dict[str, Any]:
+    n_runs, n_passed, n_undecided = (
+        len(verdicts),
+        int((verdicts == PASSED).sum()),
+        int((verdicts == UNDECIDED).sum()),
+    )
+    low, high = share_intervals([n_passed, n_runs - n_passed], confidence, may_join=[n_undecided, 0])
+    shares = {"share": n_passed / n_runs, "low": float(low[0]), "high": float(high[0])}
+    return {"n_runs": n_runs, "n_passed": n_passed, "n_undecided": n_undecided} | shares
+
+
+def tolerance_limit(
+    X: Any, coverage: float = 0.95, confidence: float = 0.95, *, grid: Any = None, by: Any = None
+) -> xr.Dataset:
+    """Return Wilks's one-sided limits on each variable's peak and trough.
+
+    With the given `confidence`, `coverage` of all runs peak at or below ``upper``. Likewise their troughs are
+    at or above ``lower``. Each statement holds on its own, for independent runs. A run that was not observed
+    throughout counts as beyond any limit, so too many of those give NaN, and ``reason`` says so.
+
+    Parameters
+    ----------
+    by
+        A cluster for each run. The limits then have a dimension ``cluster``.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``upper`` and ``lower`` by variable, the runs ``upper_run`` and ``lower_run`` that set them,
+        ``n_undecided``, and the ``order``: 1 if the limit is the most extreme of the ``n_runs``.
+
+    Examples
+    --------
+    >>> tolerance_limit(np.outer(np.arange(100), [0, 1]))["upper"].item()
+    98.0
+    """
+    needed, parts = wilks(coverage, confidence), []
+    for block in _blocks(X, grid):
+        (_, highs, _, seen), lows, layout = _peaks(block, 1), _peaks(block, -1)[1], block.layout
+        parts.append(
+            (np.where(seen[:, None], np.stack([highs, lows], 1), np.inf), seen, block.names(slice(None)))
+        )
+    peaks, seen, names = map(np.concatenate, zip(*parts, strict=True))
+    if len(names) < needed:
+        raise ValueError(
+            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} confidence needs "
+            f"{needed:,} runs, and there are {len(names):,}. Add runs, or ask for less."
+        )
+
+    def limits(rows: Array) -> xr.Dataset:
+        from scipy.special import bdtrc
+
+        order = int(
+            np.count_nonzero(bdtrc(np.arange(len(rows)), len(rows), 1 - coverage) >= confidence * (1 - 1e-14))
+        )
+        setters = rows[np.argsort(-peaks[rows], axis=0, kind="stable")[max(order, 1) - 1]]
+        found, n_undecided = np.take_along_axis(peaks, setters[None], 0)[0], (~seen[rows]).sum(axis=0)
+        known = n_undecided < order
+        reasons = [
+            ""
+            if fine
+            else f"It needs {wilks(coverage, confidence, n + 1):,} runs"
+            + f", since {n:,} stopped early or have gaps" * bool(n)
+            + "."
+            for fine, n in zip(known, n_undecided.tolist(), strict=True)
+        ]
+        table = {"n_undecided": n_undecided, "reason": reasons}
+        for side, name in enumerate(("upper", "lower")):
+            table[name] = np.where(known, found[side] * (1 - 2 * side), np.nan)
+            table[f"{name}_run"] = np.where(known, names[setters[side]].astype(str), "")
+        columns = {name: ("variable", column) for name, column in table.items()}
+        return xr.Dataset(
+            columns | {"order": order, "n_runs": len(rows)}, {"variable": list(layout.variables)}
+        )
+
+    if by is None:
+        found = limits(np.arange(len(names)))
+    else:
+        clusters = pd.Index(np.unique((labels := _labels(by, len(names)))[labels != -1]), name="cluster")
+        found = xr.concat([limits(np.flatnonzero(labels == cluster)) for cluster in clusters], clusters)
+    return found.assign_attrs(coverage=coverage, confidence=confidence)
+
+
+def tolerance_sentences(X: Any, grid: Any, limits: tuple[Limit, ...]) -> list[str]:
+    """Set Wilks's 95/95 limit beside each of the user's."""
+    try:
+        table = tolerance_limit(X, grid=grid)
+    except ValueError as too_few:
+        return [str(too_few).removesuffix(" Add runs, or ask for less.")]
+    told = []
+    for limit in limits:
+        row, (side, stays) = (
+            table.sel(variable=limit.variable),
+            ("upper", "at or below") if limit.sign > 0 else ("lower", "at or above"),
+        )
+        value = f"{between(row[side].item(), row[side].item())} {limit.units}".rstrip()
+        claim = (
+            f"With 95% confidence, {limit.variable} stays {stays} {value} in 95% of the runs (Wilks's limit)."
+        )
+        told.append(
+            f"Wilks's 95/95 limit of {limit.variable} is not known. {row['reason'].item()}"
+            if row["reason"].item()
+            else claim
+        )
+    return told

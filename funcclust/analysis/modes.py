@@ -1,0 +1,215 @@
+"""The main ways in which runs differ from their mean, in words, with the inputs that drive each."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Array, Floats
+from funcclust.bases.embedding import principal_axes
+from funcclust.curves.source import Layout
+from funcclust.inputs.columns import Number, as_levels, as_numbers, describe
+from funcclust.model.clustering import Clustering
+from funcclust.words import percent, some
+
+_MOST_MODES, _LEAST_SHARE = 3, 0.02
+_MOST_DRIVERS, _LEAST_DRIVE, _FALSE_ALARMS = 5, 0.02, 0.01
+_LIKE = 0.8  # The squared cosine from which a mode is called a delay, or a change of level.
+_ENDS = (0.05, 0.95)
+
+
+@dataclass(frozen=True)
+class Driver:
+    """An input that moves a mode. `share` is the part of the mode's variance that it adds to those before."""
+
+    input: str
+    share: float
+    direction: str  # Such as "higher", "lower", "extreme" or "= steel": the values that raise the mode.
+
+    def __str__(self) -> str:
+        name = (
+            f"{self.input} {self.direction}" if self.direction[0] == "=" else f"{self.direction} {self.input}"
+        )
+        return f"{name} ({percent(self.share)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One principal function of the curves.
+
+    Attributes
+    ----------
+    share
+        Of the variance between the runs.
+    mean, low, high
+        (n_variables, n_points), in the user's units: the mean curve, and the mean moved along the mode as far
+        as 5% and 95% of the runs.
+    variable, description
+        The variable that it moves most, and how.
+    scores
+        By run, for the runs that were used.
+    drivers
+        None without inputs.
+    """
+
+    share: float
+    mean: Floats
+    low: Floats
+    high: Floats
+    variable: str
+    description: str
+    scores: pd.Series
+    drivers: tuple[Driver, ...] | None
+
+    def __str__(self) -> str:
+        told = f"{percent(self.share)} of the variation between runs is in how far {self.description}."
+        if self.drivers is None:
+            return told
+        return (
+            f"{told} That goes with {some(self.drivers)}."
+            if self.drivers
+            else f"{told} No single input clearly drives that."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        drivers = None if self.drivers is None else [asdict(driver) for driver in self.drivers]
+        return {
+            "share": self.share,
+            "variable": self.variable,
+            "description": self.description,
+            "drivers": drivers,
+        }
+
+
+def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs: Any = None) -> list[Mode]:
+    """Find the modes among the complete runs that the model keeps. `inputs` and `designs` are by run."""
+    profiles, layout = clustering.profiles, clustering.layout
+    sample, root = (
+        profiles.sample,
+        np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel(),
+    )
+    tame = ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
+    rows = np.flatnonzero((profiles.labels >= 0) & (sample.weights > 0) & ~profiles.partial & tame)
+    if len(rows) < 3:
+        return []
+    shares = sample.weights[rows] / sample.weights[rows].sum()
+    mean = shares @ sample.values[rows]
+    offsets = np.nan_to_num(sample.values[rows] - mean)
+    spread = offsets * root * np.sqrt(shares)[:, None]
+    axes, sizes = principal_axes(spread, 16, np.random.default_rng(0))
+    total, modes = float(np.square(spread).sum()), []
+    if total <= 1e-24 * np.nansum(np.square(mean * root)):
+        return []
+    for axis, size in zip(axes[:_MOST_MODES], sizes / total, strict=False):
+        if modes and size < _LEAST_SHARE:
+            break
+        scores = offsets * root @ axis
+        function = (shares * scores) @ offsets / (shares @ scores**2) + 0 * mean
+        column = int(np.square(axis).reshape(layout.shape).sum(axis=1).argmax())
+        sign, words = _described(
+            function.reshape(layout.shape)[column], mean.reshape(layout.shape)[column], layout, column
+        )
+        ends = np.quantile(sign * scores, _ENDS, weights=shares, method="inverted_cdf")
+        curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
+        by_run = pd.Series(sign * scores, sample.names[rows])
+        drivers = None if inputs is None else _drivers(by_run, inputs, designs)
+        modes.append(Mode(float(size), *curves, layout.variables[column], words, by_run, drivers))
+    return modes
+
+
+def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> tuple[int, str]:
+    """Return the sign that the words are true of, and a clause that says what the mode does."""
+    seen, grid, name = ~np.isnan(mean), layout.grid, layout.variables[column]
+    function, mean, x, weights = function[seen], mean[seen], grid.x[seen], grid.weights[seen]
+
+    def likeness(other: Floats) -> float:
+        return float(
+            weights @ (function * other) / (np.sqrt((weights @ function**2) * (weights @ other**2)) + 1e-300)
+        )
+
+    main = int(abs(function).argmax())
+    sign, when = int(np.sign(function[main])), grid.describe(x[main])
+    against = np.maximum(-sign * function, 0)
+    two_sided = weights @ against**2 > 0.05 * (weights @ function**2)
+    level, delay = likeness(np.ones(len(x))), likeness(-np.gradient(mean, x)) if len(x) > 2 else 0.0
+    if delay**2 > max(_LIKE, level**2, likeness(mean) ** 2, likeness(mean - mean[0]) ** 2):
+        return int(np.sign(delay)), f"{name} changes later"
+    if two_sided:
+        return sign, f"{name} is higher around {when} and lower around {grid.describe(x[against.argmax()])}"
+    return (
+        sign,
+        f"{name} is higher throughout, most at {when}"
+        if level** 2 > _LIKE
+        else f"{name} is higher around {when}",
+    )
+
+
+def _drivers(scores: pd.Series, inputs: pd.DataFrame, designs: Any) -> tuple[Driver, ...]:
+    """Add inputs to an additive model of the scores, one at a time, while an F test holds."""
+    from scipy.special import fdtrc
+
+    scores = scores[scores.index.isin(inputs.index) & ~scores.index.duplicated()]
+    if designs is not None:  # Replicates are one piece of evidence.
+        groups = scores.groupby(designs.reindex(scores.index).to_numpy())
+        scores = groups.transform("mean")[groups.cumcount() == 0]
+    table, left = inputs.loc[scores.index], scores.to_numpy() - scores.mean()
+    blocks = {each.name: _effects(table[each.name], isinstance(each, Number)) for each in describe(table)[0]}
+    used, total, n_tests, names = (
+        np.ones((len(left), 1)) / np.sqrt(max(len(left), 1)),
+        left @ left,
+        len(blocks),
+        {},
+    )
+    while blocks:
+        trials = []
+        for name, block in blocks.items():
+            axes, sizes, _ = np.linalg.svd(block - used @ (used.T @ block), full_matrices=False)
+            axes = axes[:, sizes > 1e-6]
+            if axes.shape[1] and (n_free := len(left) - used.shape[1] - axes.shape[1]) > 2:
+                gain = np.square(left @ axes).sum()
+                ratio = gain / axes.shape[1] / max((left @ left - gain) / n_free, 1e-12 * total)
+                trials.append((fdtrc(axes.shape[1], n_free, ratio), -gain, name, axes))
+        if (
+            not trials
+            or (best := min(trials, key=lambda trial: trial[:2]))[0] * n_tests > _FALSE_ALARMS
+            or -best[1] < 1e-3 * total
+        ):
+            break
+        names[best[2]] = blocks.pop(best[2])
+        left, used = left - best[3] @ (left @ best[3]), np.hstack([used, best[3]])
+    if not names:
+        return ()
+    # Fitted together, each input's effect no longer holds a chance part of another's.
+    together = np.hstack([block - block.mean(axis=0) for block in names.values()])
+    parts = together * np.linalg.lstsq(together, scores.to_numpy() - scores.mean(), rcond=1e-6)[0]
+    effects = [
+        part.sum(axis=1) for part in np.hsplit(parts, np.cumsum([b.shape[1] for b in names.values()])[:-1])
+    ]
+    sizes = np.square(effects).sum(axis=1)
+    sizes *= (1 - left @ left / total) / sizes.sum()
+    found = [
+        Driver(name, float(size), _direction(table[name], effect))
+        for name, size, effect in zip(names, sizes, effects, strict=True)
+    ]
+    return tuple(
+        sorted((each for each in found if each.share >= _LEAST_DRIVE), key=lambda each: -each.share)[
+            :_MOST_DRIVERS
+        ]
+    )
+
+
+def _effects(column: pd.Series, is_number: bool) -> Floats:
+    if not is_number:
+        return np.asarray(pd.get_dummies(as_levels(column)), float)
+    ranks = 2 * pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy() - 1
+    return np.polynomial.legendre.legvander(ranks, 3 if len(ranks) >= 60 else 2)[:, 1:]
+
+
+def _direction(column: pd.Series, effect: Array) -> str:
+    if column.dtype.kind not in "iufm":
+        return f"= {as_levels(column).iloc[effect.argmax()]}"
+    ranks = pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy()
+    if (trend := np.corrcoef(ranks, effect)[0, 1]) ** 2 > 0.5:
+        return "higher" if trend > 0 else "lower"
+    return "middling" if 0.2 < ranks[effect.argmax()] < 0.8 else "extreme"

@@ -1,0 +1,38 @@
+"""The time on which curves are shifted and warped, and the equal steps that it is cut into."""
+
+import numpy as np
+
+from funcclust.arrays import Floats
+
+_MOST_REFINEMENT = 2.5  # Equal steps may outnumber the points by this factor.
+
+
+def clock(x: Floats) -> tuple[Floats, int]:
+    """Return a grid's points on a time from 0 to 1, and the number of equal steps that resolve them.
+
+    On a logarithmic or strongly refined grid, equal steps of real time would miss what the fine part shows.
+    Time is then counted in points.
+
+    Examples
+    --------
+    >>> clock(np.array([0, 1, 2, 4]))
+    (array([0.  , 0.25, 0.5 , 1.  ]), 5)
+    >>> clock(np.array([1, 10, 100, 1000, 10000]))
+    (array([0.  , 0.25, 0.5 , 0.75, 1.  ]), 5)
+    """
+    if len(x) > 2:
+        times = (x - x[0]) / (x[-1] - x[0])
+        needed = round(1 / np.quantile(np.diff(times), 0.25, method="lower")) + 1
+        if needed <= _MOST_REFINEMENT * len(x):
+            return times, needed if needed > 1.1 * len(x) else len(x)
+    return np.linspace(0, 1, len(x)), len(x)
+
+
+def shortened(values: Floats, n_steps: int) -> Floats:
+    """Average the last axis down to at most `n_steps`, so that a narrow pulse keeps its area."""
+    if (n_points := values.shape[-1]) <= n_steps:
+        return values
+    starts = np.arange(n_steps) * n_points // n_steps
+    return np.asarray(
+        np.add.reduceat(values, starts, axis=-1, dtype=float) / np.diff(starts, append=n_points)
+    )

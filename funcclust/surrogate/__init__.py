@@ -1,0 +1,1 @@
+"""From inputs to curves. `space` places the inputs, `stack` models each variable, and `fitting` validates."""

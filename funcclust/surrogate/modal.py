@@ -1,0 +1,82 @@
+"""Curves as a mean and principal modes, with a process for each block of modes."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.surrogate.kernel import Kernel
+from funcclust.surrogate.process import Forecast, Process
+
+_BLOCKS = (0, 1, 2, 4, 8, 16, 48)  # The modes from one to the next share a kernel.
+_QUICK_STEPS, _STEPS = 25, 40
+_WORTH_TUNING = 0.3  # A block's error with the kernel of the one before, over the error so far.
+_LEAST_SHARE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Modal:
+    origin: Floats
+    functions: Floats  # (n_modes, n_points)
+    processes: tuple[Process, ...]
+    rest: Floats  # The variance that the modes leave at each point.
+
+    @classmethod
+    def fit(
+        cls, points: Floats, values: Floats, weights: Floats, start: Kernel, thorough: bool
+    ) -> tuple["Modal", Forecast]:
+        """`weights` says how much each column counts. A quick fit has one kernel for all modes."""
+        origin = values.mean(axis=0)
+        scores, functions = _modes(values - origin, weights)
+        edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
+        processes, forecasts, error = [], [], 0.0
+        for first, stop in pairwise(edges):
+            block, n_steps = scores[:, first:stop], _STEPS if thorough else _QUICK_STEPS
+            worth = np.square(block).sum() > _WORTH_TUNING * error
+            process, left_out = Process.fit(points, block, start, 0 if first else n_steps)
+            if first and worth and np.square(left_out.mean - block).sum() > _WORTH_TUNING * error:
+                process, left_out = Process.fit(points, block, _loosened(start), n_steps)
+            start, error = process.kernel, error + np.square(left_out.mean - block).sum()
+            processes.append(process)
+            forecasts.append(left_out)
+        rest = np.square(values - origin - scores @ functions).mean(axis=0)
+        model = cls(origin, functions, tuple(processes), rest)
+        return model, model._curves(forecasts, True)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.processes[0].kernel
+
+    def predict(self, points: Floats, spread: bool) -> Forecast:
+        return self._curves([process.predict(points, spread) for process in self.processes], spread)
+
+    def _curves(self, blocks: list[Forecast], spread: bool) -> Forecast:
+        means, variances = (np.hstack(part) for part in zip(*blocks, strict=True))
+        variance = variances @ np.square(self.functions) + self.rest if spread else variances[:, :1]
+        return Forecast(means @ self.functions + self.origin, variance)
+
+
+def _loosened(kernel: Kernel) -> Kernel:
+    """An input that one mode ignores has no gradient left, but the next mode may need it."""
+    values, n_inputs = kernel.values.copy(), len(kernel.rates)
+    values[:n_inputs] = np.maximum(values[:n_inputs], values[:n_inputs].max() - 2.5)
+    values[-2:] = values[-2:].clip([-5, -14], 2)
+    return Kernel(values)
+
+
+def _modes(offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the scores, and the functions that give the curves back from them."""
+    scaled = offsets * np.sqrt(weights / weights.sum())
+    if min(scaled.shape) > 8 * _BLOCKS[-1]:
+        from sklearn.utils.extmath import randomized_svd
+
+        scores, sizes, _ = randomized_svd(scaled, _BLOCKS[-1], n_iter=2, random_state=0)
+    else:
+        wide = scaled.shape[0] < scaled.shape[1]
+        squares, axes = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
+        sizes, axes = np.sqrt(squares[::-1][: _BLOCKS[-1]].clip(0)), axes[:, ::-1][:, : _BLOCKS[-1]]
+        scores = axes if wide else scaled @ axes / (sizes + 1e-300)
+    count = max(1, int(np.count_nonzero(sizes**2 > _LEAST_SHARE * sizes[0] ** 2)))
+    scores, sizes = scores[:, :count], sizes[:count]
+    return scores * sizes, scores.T @ offsets / (sizes[:, None] + 1e-300)

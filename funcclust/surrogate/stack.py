@@ -1,0 +1,188 @@
+"""Try the models of one variable, and blend those that predict the runs left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.distances.overlap import held
+from funcclust.surrogate.kernel import Kernel
+from funcclust.surrogate.models import Curves, Model, Recipe, Runs, Starts
+from funcclust.surrogate.process import TUNED_ON, Border, Forecast
+from funcclust.surrogate.timing import WARPS, Timing
+
+MODELS = ("plain", "log", "aligned", "clusters")
+PLAIN, BY_CLUSTER = Recipe(), Recipe("clusters")
+_FINALISTS, _WITHIN = 3, 4.0  # A finalist's quick fit has at most this many times the least error.
+_LEAST_WEIGHT, _LEAST_GAIN = 0.05, 1.0
+_FEWEST_TO_ALIGN, _FEWEST_POINTS, _FEWEST_IN_REGIME = 12, 8, 3
+_BORDER_STEPS = 25
+_IN_A_REGIME = (PLAIN, Recipe("affine"))
+Fitted = tuple[Model, Forecast]  # With each run's forecast from the others.
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    names: tuple[str, ...]
+    weights: Floats
+    models: tuple[Model, ...]
+    error: float  # Of each run's forecast from the others. It is too low, since all runs tuned the models.
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.models[int(self.weights.argmax())].kernel
+
+    def predict(self, points: Floats, spread: bool) -> Forecast:
+        return _blended([model.predict(points, spread) for model in self.models], self.weights, spread)
+
+
+@dataclass(frozen=True, eq=False)
+class Fork:
+    """A border between two sets of regimes, with a model on each side."""
+
+    border: Border
+    sides: tuple[Model, Model]
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.border.kernel
+
+    def predict(self, points: Floats, spread: bool) -> Forecast:
+        chances = self.border.chance(points)[:, None]
+        return _blended([side.predict(points, spread) for side in self.sides], [1 - chances, chances], spread)
+
+
+def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spread: bool) -> Forecast:
+    if len(forecasts) == 1:
+        return forecasts[0]
+    pairs = list(zip(weights, forecasts, strict=True))
+    mean = np.asarray(sum(weight * each.mean for weight, each in pairs))
+    if not spread:
+        return Forecast(mean, forecasts[0].variance)
+    return Forecast(
+        mean, np.asarray(sum(w * (each.variance + np.square(each.mean - mean)) for w, each in pairs))
+    )
+
+
+def fit_stack(runs: Runs, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Recipe]]:
+    """Try every model quickly on some of the runs, and the best of them thoroughly on all."""
+    few = runs if len(runs) <= TUNED_ON else runs.take(np.arange(TUNED_ON))
+    warps = [""] + [*WARPS] * ("aligned" in models and _can_align(runs))
+    quick: dict[Recipe, tuple[float, Starts]] = {}
+
+    def attempt(job: tuple[Recipe, Starts | None]) -> None:
+        model, left_out = Curves.fit(job[0], few, job[1], thorough=False)
+        quick[job[0]] = float(np.square(few.misses(left_out)).sum()), model.starts
+
+    def ranked() -> list[Recipe]:
+        return sorted(quick, key=lambda recipe: (quick[recipe][0], recipe))
+
+    threads.map(attempt, [(Recipe(warp), None) for warp in warps[::-1]])
+    if "log" in models and np.nanstd(few.values) > 0:
+        threads.map(attempt, [(Recipe(best.warp, True), quick[best][1]) for best in ranked()[:2]])
+    least = quick[ranked()[0]][0]
+    finalists = [
+        each for each in ranked()[: _FINALISTS - (few is not runs)] if quick[each][0] <= _WITHIN * least
+    ]
+    finalists += [PLAIN] * (PLAIN not in finalists and quick[PLAIN][0] <= _WITHIN * least)
+    jobs: list[tuple[Recipe, Starts | None]] = [(recipe, quick[recipe][1]) for recipe in finalists]
+    if "clusters" in models:
+        jobs.insert(0, (BY_CLUSTER, None))
+    return _stacked(runs, jobs, threads)[:2]
+
+
+def refit_stack(runs: Runs, recipes: Sequence[Recipe]) -> Stack:
+    """Fit these models from nothing: new modes, kernels, borders and weights."""
+    return _stacked(
+        runs, [(recipe, None) for recipe in recipes] + [(PLAIN, None)] * (recipes == [BY_CLUSTER]), SERIAL
+    )[0]
+
+
+def _can_align(runs: Runs) -> bool:
+    return len(runs) >= _FEWEST_TO_ALIGN and len(runs.x) >= _FEWEST_POINTS
+
+
+def _stacked(
+    runs: Runs, jobs: Sequence[tuple[Recipe, Starts | None]], threads: Threads, thorough: bool = True
+) -> tuple[Stack, list[Recipe], Forecast]:
+    def fit(job: tuple[Recipe, Starts | None]) -> Fitted:
+        return _by_cluster(runs) if job[0] == BY_CLUSTER else Curves.fit(job[0], runs, job[1], thorough)
+
+    if len(_regimes(runs)) < 2:
+        jobs = [job for job in jobs if job[0] != BY_CLUSTER]
+    fitted, recipes = threads.map(fit, jobs), [recipe for recipe, _ in jobs]
+    misses = np.array([runs.misses(left_out) for _, left_out in fitted])
+    weights = _weights(misses, recipes.index(PLAIN) if PLAIN in recipes else None)
+    kept = np.flatnonzero(weights)
+    names = tuple("by cluster" if recipes[i] == BY_CLUSTER else str(recipes[i]) for i in kept)
+    left_out = _blended([fitted[i][1] for i in kept], weights[kept], True)
+    error = float(np.square(runs.misses(left_out)).sum() / len(runs))
+    return (
+        Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error),
+        [recipes[i] for i in kept],
+        left_out,
+    )
+
+
+def _weights(misses: Floats, plain: int | None) -> Floats:
+    """Non-negative weights that sum to 1 and give the least error. Plain stays unless clearly beaten."""
+    from scipy.optimize import nnls
+
+    products = np.einsum("ait,bit->iab", misses, misses)
+    sizes, axes = np.linalg.eigh(products.sum(axis=0) / (np.einsum("iaa->a", products).min() + 1e-300))
+    # At the optimum of this problem, the weights are in the proportions that the constraint would give.
+    rows = np.vstack([np.sqrt(sizes.clip(0))[:, None] * axes.T, np.ones(len(misses))])
+    weights = nnls(rows, np.eye(len(rows))[-1])[0]
+    weights *= weights >= _LEAST_WEIGHT * weights.max()
+    weights /= weights.sum()
+    if plain is not None:
+        gains = products[:, plain, plain] - products @ weights @ weights
+        if gains.mean() <= _LEAST_GAIN * gains.std() / np.sqrt(len(gains)):
+            return np.eye(len(misses))[plain]
+    return np.asarray(weights)
+
+
+def _regimes(runs: Runs) -> Integers:
+    labels, sizes = np.unique(runs.regimes[runs.regimes >= 0], return_counts=True)
+    return np.asarray(labels[sizes >= _FEWEST_IN_REGIME])
+
+
+def _timing_by_regime(runs: Runs) -> Timing:
+    """Align each run to the template of its own regime."""
+    if "by regime" not in runs.timings:
+        features = np.zeros((len(runs), 2))
+        for rows in (np.flatnonzero(runs.regimes == label) for label in _regimes(runs)):
+            if _can_align(own := runs.take(rows)):
+                features[rows] = Timing.of("affine", own.values, own.x).features
+        runs.timings["by regime"] = Timing("affine", features)
+    return runs.timings["by regime"]
+
+
+def _by_cluster(runs: Runs) -> Fitted:
+    """Join the regimes into a tree by their mean curves, and learn a border at each fork."""
+    from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+
+    labels, curves = _regimes(runs), held(runs.values, runs.x)
+    timing = _timing_by_regime(runs)
+    means = [curves[runs.regimes == label].mean(axis=0) for label in labels]
+
+    def members(node: ClusterNode) -> Integers:
+        return np.flatnonzero(np.isin(runs.regimes, labels[node.pre_order()]))
+
+    def grow(node: ClusterNode) -> Fitted:
+        rows = members(node)
+        if node.is_leaf():
+            own = replace(runs.take(rows), timings={"affine": timing.take(rows)})
+            recipes = _IN_A_REGIME if _can_align(own) else (PLAIN,)
+            model, _, left_out = _stacked(own, [(recipe, None) for recipe in recipes], SERIAL, False)
+            everywhere = model.predict(runs.points, True)
+            everywhere.mean[rows], everywhere.variance[rows] = left_out
+            return model, everywhere
+        border, own_chances = Border.fit(runs.points[rows], np.isin(rows, members(node.right)), _BORDER_STEPS)
+        chances, (left, right) = border.chance(runs.points)[:, None], (grow(node.left), grow(node.right))
+        chances[rows, 0] = own_chances
+        return Fork(border, (left[0], right[0])), _blended([left[1], right[1]], [1 - chances, chances], True)
+
+    return grow(to_tree(linkage(means, "average")))

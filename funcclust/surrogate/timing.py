@@ -1,0 +1,131 @@
+"""The timing of each run as a few numbers, and curves moved between a run's time and a common one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.alignment import align
+from funcclust.arrays import Floats
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.curves.grid import Grid
+from funcclust.distances.overlap import held
+from funcclust.views.smoothing import best_width, smoothed
+
+WARPS = ("landmarks", "delay", "affine", "elastic")
+_FINER, _MOST_FINE = 4, 2048
+_LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # Shares of a curve's activity.
+_STEEP = 0.2  # Of a run's steepest slope. Where the curve is flatter, a landmark is ill defined.
+_ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """`features` has a row for each run, from which `times` finds where its knots are."""
+
+    kind: str
+    features: Floats
+
+    @classmethod
+    def of(cls, kind: str, values: Floats, x: Floats) -> "Timing":
+        if kind == "affine":
+            warps = align(values, kind, grid=x, n_jobs=1).warps
+            return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])])
+        if kind == "elastic":
+            knots, warps = (
+                np.linspace(0, 1, _ELASTIC_KNOTS)[1:-1],
+                align(values, kind, grid=x, n_jobs=1).warps,
+            )
+            times = np.array([np.interp(knots, x, warp) for warp in warps])
+        else:
+            times = _landmarks(held(values, x), x, kind == "delay")
+        return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)))
+
+    def take(self, rows: Floats) -> "Timing":
+        return Timing(self.kind, self.features[rows])
+
+    @property
+    def weights(self) -> Floats:
+        """How much time each feature moves, squared."""
+        return np.ones(2) if self.kind == "affine" else np.square(np.exp(self.features).mean(axis=0))
+
+
+def knot_times(kind: str, features: Floats) -> Floats:
+    """Return the rising times of each run's knots. A warp is straight between them, and beyond."""
+    sizes = np.exp(features.clip(-30, 3))
+    if kind == "affine":
+        return np.c_[features[:, 0], features[:, 0] + sizes[:, 1]]
+    if kind == "delay":
+        return np.c_[sizes, sizes + 1]
+    times = np.cumsum(sizes, axis=1)
+    return np.c_[np.zeros(len(times)), times, np.maximum(times[:, -1] + _LEAST_GAP, 1)]
+
+
+def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """Return complete curves on a grid fine enough for straight lines to follow them, and that grid."""
+    from scipy.interpolate import CubicSpline
+
+    factor = int(np.clip(_MOST_FINE // len(x), 1, _FINER))
+    fine = np.interp(np.arange((len(x) - 1) * factor + 1) / factor, np.arange(len(x)), x)
+    left = np.minimum(np.arange(len(fine)) // factor, len(x) - 2)
+    # A spline rings at a jump. It may pass its two neighbours only by what a smooth peak would.
+    bends = abs(np.diff(np.pad(values, [(0, 0), (1, 1)], "edge"), 2))
+    slack = np.minimum(bends[:, :-1], bends[:, 1:]) * (np.ptp(np.sign(_turns(values)), axis=0) == 2) / 4
+    low, high = (
+        np.minimum(values[:, :-1], values[:, 1:]) - slack,
+        np.maximum(values[:, :-1], values[:, 1:]) + slack,
+    )
+    return CubicSpline(x, values, axis=1)(fine).clip(low[:, left], high[:, left]), fine
+
+
+def _turns(values: Floats) -> Floats:
+    """The steps before and after each step."""
+    steps = np.pad(np.diff(values), [(0, 0), (1, 1)], "edge")
+    return np.array([steps[:, :-2], steps[:, 2:]])
+
+
+def _landmarks(values: Floats, x: Floats, single: bool) -> Floats:
+    """The times by which each run has done given shares of its moving, where all runs move steeply."""
+    grid = Grid(x)
+    values, x = refined(smoothed(values, grid, 1.5 * best_width(values[:, None], grid)), x)
+    slopes, middles = abs(np.diff(values) / np.diff(x)), (x[1:] + x[:-1]) / 2
+    slopes = slopes / (slopes.max(axis=1, keepdims=True) + 1e-300)
+    activity = (slopes ** (4 if single else 2) + 1e-12) * np.diff(x)
+    if single:
+        return np.asarray((activity @ middles / activity.sum(axis=1))[:, None])
+    done = np.c_[np.zeros(len(values)), np.cumsum(activity, axis=1)]
+    times = np.array([np.interp(_LEVELS * row[-1], row, x) for row in done])
+    steepness = np.quantile(
+        [np.interp(at, middles, row) for at, row in zip(times, slopes, strict=True)], 0.1, 0
+    )
+    return np.asarray(times[:, steepness >= min(_STEEP, steepness.max())])
+
+
+def moved(values: Floats, known: Floats, wanted: Floats, sources: Floats, targets: Floats) -> Floats:
+    """Return curves at the times `wanted`, under warps that take the knots `targets` to `sources`.
+
+    The curves are `known` at rising times, and are held beyond those.
+    """
+    shape, result = (len(values), sources.shape[-1]), np.empty((len(values), len(wanted)))
+    knots = (frozen(np.broadcast_to(each, shape)) for each in (sources, targets))
+    _move(frozen(values), frozen(known), frozen(wanted), *knots, result)
+    return result
+
+
+@kernel
+def _move(
+    values: Floats, known: Floats, wanted: Floats, sources: Floats, targets: Floats, result: Floats
+) -> None:
+    for i in range(len(values)):
+        piece, left = 0, 0
+        speed = (sources[i, 1] - sources[i, 0]) / (targets[i, 1] - targets[i, 0])
+        for j in range(len(wanted)):
+            while piece < sources.shape[1] - 2 and wanted[j] > targets[i, piece + 1]:
+                piece += 1
+                speed = (sources[i, piece + 1] - sources[i, piece]) / (
+                    targets[i, piece + 1] - targets[i, piece]
+                )
+            time = min(max(sources[i, piece] + speed * (wanted[j] - targets[i, piece]), known[0]), known[-1])
+            while left < len(known) - 2 and time > known[left + 1]:
+                left += 1
+            along = (time - known[left]) / (known[left + 1] - known[left])
+            result[i, j] = values[i, left] + along * (values[i, left + 1] - values[i, left])
