@@ -26,6 +26,10 @@ _MOST_TERMS = 256
 _MARGINS = {"spread": "a spread of", "loss_bound": "losses up to"}
 
 
+class SmallPilotError(ValueError):
+    """The pilot has too few curves to set a margin."""
+
+
 def plan_from_pilot(
     X: Any,
     model: CurveClustering | None = None,
@@ -67,7 +71,7 @@ def plan_from_pilot(
     source, model = as_source(X, grid), clone(model) if model is not None else CurveClustering()
     least = 2 * max(_LEAST_PER_HALF, 0 if isinstance(model.n_clusters, str) else model.n_clusters)
     if source.n_curves < least:
-        raise ValueError(
+        raise SmallPilotError(
             f"The pilot has {source.n_curves} curves, and half of them are held out. Give at least {least}."
         )
     order = generator(model.random_state).permutation(source.n_curves)
@@ -78,7 +82,7 @@ def plan_from_pilot(
         held_out, confidence, known.get("loss_bound"), assume_independent=True
     )
     if estimate.n_curves < _LEAST_PER_HALF:
-        raise ValueError(
+        raise SmallPilotError(
             f"The pilot is too small: only {estimate.n_curves} of its held-out curves are complete. "
             f"Give at least {least} complete curves."
         )
@@ -132,7 +136,7 @@ def _with_margins(
         bound = largest_to_come(losses, risk, lambda top: held_out_size(error, risk, spread, top))
         found["loss_bound"] = bound
     if bound == np.inf:
-        raise ValueError(
+        raise SmallPilotError(
             f"The pilot is too small: its {len(losses):,} complete curves do not show how large a loss can "
             f"be. The largest is {largest:.4g}, against a median of {np.median(losses):.4g}. Give a larger "
             "pilot, or a bound that you know as loss_bound (--loss-bound). If the farthest runs are failures "

@@ -150,7 +150,9 @@ class Speeds:
             return starts[0]
         # An oscillation needs finer steps from a common start, or it slips by a period.
         anchored = [np.tile([0, stretch], (len(roots), 1)) for stretch in np.geomspace(1 / 3, 3, 33)]
-        return self._best([self.refined(self._best(each, template), template, 4) for each in (starts, anchored)], template)
+        return self._best(
+            [self.refined(self._best(each, template), template, 4) for each in (starts, anchored)], template
+        )
 
     def _best(self, starts: list[Floats], template: Floats) -> Floats:
         best = np.argmin([self.costs(start, template) for start in starts], axis=0)

@@ -18,7 +18,7 @@ from funcclust.curves.grid import is_dates
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.words import between, counted, percent
+from funcclust.words import counted, percent
 
 PASSED, UNDECIDED, WITHIN = "passed", "undecided", "within"
 Bounds = Mapping[str, float] | float | None
@@ -32,6 +32,10 @@ class Limit:
     value: float
     sign: int
     units: str = ""
+
+    @property
+    def column(self) -> str:
+        return f"{self.variable}_{'peak' if self.sign > 0 else 'trough'}"
 
     def __str__(self) -> str:
         return f"{self.variable} {'above' if self.sign > 0 else 'below'} {self.value:,.10g} {self.units}".rstrip()
@@ -66,7 +70,7 @@ class Exceedance:
     n_passed: int
     n_undecided: int
     by_cluster: pd.DataFrame | None
-    _crossings: str
+    _remarks: tuple[str, ...]
 
     def sentences(self) -> list[str]:
         """Return the result in words."""
@@ -86,7 +90,7 @@ class Exceedance:
                 f"{row.n_passed:,} of {row.n_runs:,} in cluster {row.Index}" for row in rows.itertuples()
             )
             told.append(f"By cluster: {', '.join(shares)}.")
-        return [*told, *filter(None, [self._crossings])]
+        return [*told, *filter(None, self._remarks)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures, without the table of runs."""
@@ -148,6 +152,7 @@ def exceedance(
             if first == last
             else f"First crossings range from {first} to {last}."
         )
+    remarks = crossings, *(_beside(each, runs[each.column], runs.pop(f"seen {each}")) for each in limits)
     runs["time"] = _as_times(runs["time"].to_numpy(), layout)
     return Exceedance(
         limits,
@@ -155,7 +160,7 @@ def exceedance(
         runs,
         **_counts(runs["verdict"], confidence),
         by_cluster=clusters,
-        _crossings=crossings,
+        _remarks=remarks,
     )
 
 
@@ -213,7 +218,7 @@ def _verdicts(block: SourceCurves, limits: tuple[Limit, ...]) -> pd.DataFrame:
         crossing = np.fmin(np.where(values[rows, after] > level, crossing, np.nan), peak_times)
         times = np.fmin(times, np.where(peaks > level, crossing, np.nan))
         passed, whole = passed | (peaks > level), whole & seen
-        columns[f"{limit.variable}_{'peak' if limit.sign > 0 else 'trough'}"] = limit.sign * peaks
+        columns |= {limit.column: limit.sign * peaks, f"seen {limit}": seen}
     verdicts = np.select([passed, whole], [PASSED, WITHIN], UNDECIDED)
     return pd.DataFrame(
         {"verdict": verdicts, "time": times} | columns, pd.Index(block.names(slice(None)), name="curve")
@@ -286,23 +291,12 @@ def tolerance_limit(
         )
 
     def limits(rows: Array) -> xr.Dataset:
-        from scipy.special import bdtrc
-
-        order = int(
-            np.count_nonzero(bdtrc(np.arange(len(rows)), len(rows), 1 - coverage) >= confidence * (1 - 1e-14))
-        )
+        order = _order(len(rows), coverage, confidence)
         setters = rows[np.argsort(-peaks[rows], axis=0, kind="stable")[max(order, 1) - 1]]
         found, n_undecided = np.take_along_axis(peaks, setters[None], 0)[0], (~seen[rows]).sum(axis=0)
         known = n_undecided < order
-        reasons = [
-            ""
-            if fine
-            else f"It needs {wilks(coverage, confidence, n + 1):,} runs"
-            + f", since {n:,} stopped early or have gaps" * bool(n)
-            + "."
-            for fine, n in zip(known, n_undecided.tolist(), strict=True)
-        ]
-        table = {"n_undecided": n_undecided, "reason": reasons}
+        reasons = ["" if n < order else _needs(coverage, confidence, n) for n in n_undecided.tolist()]
+        table: dict[str, Any] = {"n_undecided": n_undecided, "reason": reasons}
         for side, name in enumerate(("upper", "lower")):
             table[name] = np.where(known, found[side] * (1 - 2 * side), np.nan)
             table[f"{name}_run"] = np.where(known, names[setters[side]].astype(str), "")
@@ -319,25 +313,23 @@ def tolerance_limit(
     return found.assign_attrs(coverage=coverage, confidence=confidence)
 
 
-def tolerance_sentences(X: Any, grid: Any, limits: tuple[Limit, ...]) -> list[str]:
-    """Set Wilks's 95/95 limit beside each of the user's."""
-    try:
-        table = tolerance_limit(X, grid=grid)
-    except ValueError as too_few:
-        return [str(too_few).removesuffix(" Add runs, or ask for less.")]
-    told = []
-    for limit in limits:
-        row, (side, stays) = (
-            table.sel(variable=limit.variable),
-            ("upper", "at or below") if limit.sign > 0 else ("lower", "at or above"),
-        )
-        value = f"{between(row[side].item(), row[side].item())} {limit.units}".rstrip()
-        claim = (
-            f"With 95% confidence, {limit.variable} stays {stays} {value} in 95% of the runs (Wilks's limit)."
-        )
-        told.append(
-            f"Wilks's 95/95 limit of {limit.variable} is not known. {row['reason'].item()}"
-            if row["reason"].item()
-            else claim
-        )
-    return told
+def _order(n_runs: int, coverage: float, confidence: float) -> int:
+    """Return which of the highest peaks is Wilks's limit; 0 if the runs are too few."""
+    from scipy.special import bdtrc
+
+    return int(np.count_nonzero(bdtrc(np.arange(n_runs), n_runs, 1 - coverage) >= confidence * (1 - 1e-14)))
+
+
+def _beside(limit: Limit, peaks: pd.Series, seen: pd.Series) -> str:
+    """Set Wilks's 95/95 limit beside one of the user's."""
+    order, n_unseen = _order(len(peaks), 0.95, 0.95), int((~seen).sum())
+    if order <= n_unseen:
+        return f"Wilks's 95/95 limit of {limit.variable} is not known. {_needs(0.95, 0.95, n_unseen)}"
+    value = limit.sign * (limit.sign * peaks[seen]).nlargest(order - n_unseen).iloc[-1]
+    side, level = "below" if limit.sign > 0 else "above", f"{value:,.7g} {limit.units}".rstrip()
+    return f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs (Wilks's limit)."
+
+
+def _needs(coverage: float, confidence: float, n_unseen: int) -> str:
+    why = f", since {n_unseen:,} stopped early or had gaps" * bool(n_unseen)
+    return f"It needs {wilks(coverage, confidence, n_unseen + 1):,} runs{why}."

@@ -63,13 +63,13 @@ class Mode:
     drivers: tuple[Driver, ...] | None
 
     def __str__(self) -> str:
-        told = f"{percent(self.share)} of the variation between runs is in how far {self.description}."
+        told = f"In some runs {self.description}, which makes {percent(self.share)} of the variation."
         if self.drivers is None:
             return told
         return (
-            f"{told} That goes with {some(self.drivers)}."
+            f"{told} It goes with {some(self.drivers)}."
             if self.drivers
-            else f"{told} No single input clearly drives that."
+            else f"{told} No single input clearly drives it."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,18 +129,18 @@ def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> t
         )
 
     main = int(abs(function).argmax())
-    sign, when = int(np.sign(function[main])), grid.describe(x[main])
+    sign, when = int(np.sign(function[main])), grid.roughly(x[main])
     against = np.maximum(-sign * function, 0)
     two_sided = weights @ against**2 > 0.05 * (weights @ function**2)
     level, delay = likeness(np.ones(len(x))), likeness(-np.gradient(mean, x)) if len(x) > 2 else 0.0
     if delay**2 > max(_LIKE, level**2, likeness(mean) ** 2, likeness(mean - mean[0]) ** 2):
         return int(np.sign(delay)), f"{name} changes later"
     if two_sided:
-        return sign, f"{name} is higher around {when} and lower around {grid.describe(x[against.argmax()])}"
+        return sign, f"{name} is higher around {when} and lower around {grid.roughly(x[against.argmax()])}"
     return (
         sign,
         f"{name} is higher throughout, most at {when}"
-        if level** 2 > _LIKE
+        if level**2 > _LIKE
         else f"{name} is higher around {when}",
     )
 

@@ -15,9 +15,10 @@ from funcclust.cli.inspect import inspect
 from funcclust.cli.merge import merge
 from funcclust.cli.predict import predict
 from funcclust.cli.sample_size import sample_size
+from funcclust.cli.surrogate import surrogate
 
 app = App(name="funcclust", help="Cluster the curves of a simulation campaign.")
-_COMMANDS: list[Callable[..., None]] = [demo, cluster, predict, inspect, merge, sample_size]
+_COMMANDS: list[Callable[..., None]] = [demo, cluster, surrogate, predict, inspect, merge, sample_size]
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +26,29 @@ Force = Annotated[
     bool, Parameter(negative=(), help="Replace files that this command did not write, or that were edited.")
 ]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+Limits = Annotated[
+    list[str] | None,
+    Parameter(
+        negative=(),
+        help="Count the runs that pass a limit: T_K=1477 for a ceiling, or 'level<2' for a floor.",
+    ),
+]
 Flag = Annotated[bool, Parameter(negative=())]
 Clusters = Annotated[int | Literal["auto"], Parameter(name=["-k", "--n-clusters"])]
+
+
+def parse_limits(texts: list[str] | None) -> dict[str, Any]:
+    """Return the arguments `above` and `below` of `exceedance`."""
+    limits: dict[str, Any] = {}
+    for text in texts or ():
+        try:
+            name, sign, value = re.split(r"(>=?|<=?|=)(?=[^<>=]*$)", text, maxsplit=1)
+            limits.setdefault("below" if "<" in sign else "above", {})[name.strip()] = float(value)
+        except ValueError:
+            raise ValueError(
+                f"--limit is {text!r}. Give a ceiling such as T_K=1477, or a floor such as 'level<2'."
+            ) from None
+    return limits
 
 
 @Parameter(name="*", group="Reading")
@@ -71,6 +93,10 @@ class Reading:
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     group: str | None = None
+
+    def id_columns(self, inputs: Any) -> list[str] | None:
+        """Return the columns that name the runs, if a table of inputs has them too."""
+        return self.run if inputs is not None and set(self.run or ()) <= set(inputs.columns) else None
 
     def open(self, source: tuple[str, ...], like: str | None = None) -> "Blocks":
         from funcclust.io import open_blocks

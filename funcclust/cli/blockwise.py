@@ -112,6 +112,7 @@ class LabelledRuns:
     odd: Columns  # The first outliers and skipped runs.
     even: Columns  # An evenly spread sample,
     curves: Floats  # and its values.
+    odd_curves: Floats  # Of the first of the odd runs.
 
     def joined(self, other: "LabelledRuns") -> "LabelledRuns":
         """Return this with the runs of a later block."""
@@ -119,13 +120,25 @@ class LabelledRuns:
             name: column[:_LISTED_ODD_RUNS] for name, column in join_columns([self.odd, other.odd]).items()
         }
         totals = {name: count + other.totals[name] for name, count in self.totals.items()}
+        room = _SAMPLED_BYTES // (32 * self.curves.shape[1]) + 1
+        is_whole = len(self.odd_curves) == len(self.odd["curve"])
+        odd_curves = np.vstack([self.odd_curves, other.odd_curves]) if is_whole else self.odd_curves
         return LabelledRuns(
-            totals, odd, join_columns([self.even, other.even]), np.vstack([self.curves, other.curves])
+            totals,
+            odd,
+            join_columns([self.even, other.even]),
+            np.vstack([self.curves, other.curves]),
+            odd_curves[: min(room, _LISTED_ODD_RUNS)],
         )
 
     def dataset(self, layout: Layout) -> xr.Dataset:
         """Return the sample as an `X`."""
         return curve_dataset(layout, self.curves, self.even["curve"])
+
+    def odd_dataset(self, layout: Layout) -> xr.Dataset | None:
+        """Return the curves of the odd runs that were kept, if there are any."""
+        names = self.odd["curve"][: len(self.odd_curves)]
+        return curve_dataset(layout, self.odd_curves, names) if len(names) else None
 
     def tables(self) -> dict[str, Array]:
         """Return the arrays by the names that they have in a checkpoint."""
@@ -134,7 +147,7 @@ class LabelledRuns:
             for kind in ("odd", "even")
             for name, values in getattr(self, kind).items()
         }
-        return columns | {"curves": self.curves}
+        return columns | {"curves": self.curves, "strays": self.odd_curves}
 
     @classmethod
     def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "LabelledRuns":
@@ -142,7 +155,7 @@ class LabelledRuns:
             {name.removeprefix(kind): values for name, values in tables.items() if name.startswith(kind)}
             for kind in ("odd_", "even_")
         )
-        return cls(totals, odd, even, tables["curves"])
+        return cls(totals, odd, even, tables["curves"], tables.get("strays", tables["curves"][:0]))
 
 
 def label_blocks(
@@ -184,5 +197,5 @@ def _label(
     odd = np.flatnonzero(columns["outlier"].astype(bool) | (columns["cluster"] < 0))[:_LISTED_ODD_RUNS]
     tables = [{name: column[rows] for name, column in columns.items()} for rows in (odd, even)]
     return label_bytes(columns, header=number == 0), LabelledRuns(
-        count_runs(columns), tables[0], tables[1], curves.raw(even)
+        count_runs(columns), tables[0], tables[1], curves.raw(even), curves.raw(odd)
     )

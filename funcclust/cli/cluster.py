@@ -6,7 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from funcclust.cli.arguments import Force, Modelling, OptionalPath, Reading, Resources, UserPath
+from funcclust.cli.arguments import (
+    Force,
+    Limits,
+    Modelling,
+    OptionalPath,
+    Reading,
+    Resources,
+    UserPath,
+    parse_limits,
+)
 from funcclust.cli.progress import progress
 from funcclust.files import RESULT_FILES, as_text
 
@@ -20,6 +29,7 @@ def cluster(
     inputs: OptionalPath = None,
     out: UserPath = Path("funcclust-out"),
     like: OptionalPath = None,
+    limit: Limits = None,
     force: Force = False,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
@@ -42,7 +52,7 @@ def cluster(
         from funcclust.cli.outputs import Results
 
     with Results(out, "cluster", RESULT_FILES, [inputs, like], force) as folder:
-        cluster_into(folder, source, inputs, like, modelling, reading, resources)
+        cluster_into(folder, source, inputs, like, modelling, reading, resources, parse_limits(limit))
 
 
 def cluster_into(
@@ -53,11 +63,13 @@ def cluster_into(
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
     resources: Resources = Resources(),
+    limits: dict[str, Any] | None = None,
 ) -> None:
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
         import pandas as pd
 
+        from funcclust.analysis.limits import exceedance
         from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes, read_labels
@@ -66,6 +78,7 @@ def cluster_into(
         from funcclust.model.options import FitOptions
         from funcclust.model.tables import join_columns
         from funcclust.report import Findings
+        from funcclust.report.runs import MOST_LISTED
 
         params, recipe = _params_and_recipe(modelling, like)
         model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
@@ -76,6 +89,8 @@ def cluster_into(
             print(table.attrs["notes"], file=sys.stderr)
         blocks = reading.open(source, recipe)
         folder.spare(blocks.files)
+        if limits:
+            exceedance(blocks[0], **limits)  # A mistake must not wait for the fit.
         if method is not None:
             method.check_size(blocks.n_curves, blocks.n_bytes // (8 * blocks.n_curves))
         options = {**params, **vars(reading), "like": recipe, "method": modelling.method}
@@ -83,7 +98,7 @@ def cluster_into(
         in_blocks = not resources.holds(blocks)
         checkpoint = Checkpoint(folder, blocks.files, options, resources, saves=in_blocks)
         curves = None if in_blocks else blocks.whole()
-    run = reading.run if table is not None and set(reading.run or ()) <= set(table.columns) else None
+    run = reading.id_columns(table)
     found: dict[str, Any] = {"inputs": table, "run": run}
     if curves is not None:
         if curves.sizes["curve"] == 1:
@@ -94,21 +109,24 @@ def cluster_into(
         with progress("Clustering"):
             model.fit(curves)
         folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
+        found["limits"] = exceedance(curves, **limits, by=model) if limits else None
     else:
         fit_files(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
         runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
-        found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes}
-        if table is not None:
+        if table is not None or limits or blocks.n_curves <= MOST_LISTED:
             labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
-            found["inputs"] = model.explain(table, labels, run=run)
+            runs = labels.to_dataframe().reset_index() if blocks.n_curves <= MOST_LISTED else runs
+            found["inputs"] = None if table is None else model.explain(table, labels, run=run)
+            found["limits"] = exceedance(iter(blocks), **limits, by=labels["cluster"]) if limits else None
+        found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes, "title": blocks.title}
+        found["more"] = seen.odd_dataset(model.clustering_.layout)
     with progress("Writing the report"):
-        command = as_text(shlex.join(["funcclust", *sys.argv[1:]]))
         findings = Findings.gather(
             model,
             curves,
-            command=command,
+            command=command_line(),
             seed=modelling.seed,
             remark=_other_regimes(model.clustering_, resources),
             **found,
@@ -120,6 +138,11 @@ def cluster_into(
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
     folder.finish(findings.sentences())
+
+
+def command_line() -> str:
+    """Return the command that is running, as a shell would take it."""
+    return as_text(shlex.join(["funcclust", *sys.argv[1:]]))
 
 
 def _other_regimes(clustering: "Clustering", resources: Resources) -> str:

@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from funcclust.arrays import Array
 from funcclust.estimator import Clusterer
-from funcclust.files import CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
+from funcclust.files import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
 from funcclust.io.finding.own_output import result_names
 from funcclust.model.tables import curve_table
@@ -87,8 +87,8 @@ class Results(Folder):
 
     def spare(self, inputs: Iterable[Path]) -> None:
         """Keep the files that the command reads from being replaced or removed, even by force."""
-        places = {os.path.realpath(self.path / name): name for name in RESULT_FILES}
-        for file in (file for file in inputs if file.name in RESULT_FILES or file.is_symlink()):
+        places = {os.path.realpath(self.path / name): name for name in ANY_RESULTS}
+        for file in (file for file in inputs if file.name in ANY_RESULTS or file.is_symlink()):
             name = places.get(os.path.realpath(file))
             if name in self.names:
                 raise ValueError(
@@ -104,14 +104,15 @@ class Results(Folder):
         """Write a draft as strict JSON."""
         self.write(name, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
 
+    def write_table(self, name: str, table: Any) -> None:
+        """Write a draft of a DataFrame as CSV."""
+        self.write(name, csv_bytes(list(table), [column.to_numpy() for _, column in table.items()]))
+
     def write_model(self, model: Clusterer) -> None:
         """Write drafts of the model and its centres."""
         model.save(self.draft("model.nc"))
         layout, k = model.clustering_.layout, model.n_clusters_
-        times = layout.grid.values
-        times = layout.grid.x if times.dtype.kind == "m" else times
-        if times.dtype.kind in "MO":
-            times = np.array([layout.grid.describe(x) for x in layout.grid.x])
+        times = layout.grid.written
         centers = (
             layout.unflatten(model.clustering_.raw_centers).swapaxes(0, 1).reshape(len(layout.variables), -1)
         )
@@ -161,9 +162,10 @@ def _without_formulas(text: Any) -> Any:
 
 
 def read_labels(path: Path, numbered: bool) -> Any:
-    """Return the columns of ``labels.csv`` that explaining needs, as `Clusterer.assign` gave them."""
+    """Return ``labels.csv`` as the table that `Clusterer.assign` gave."""
     kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
-    kinds |= {"status": pa.string(), "candidates": pa.string(), "reason": pa.string()}
+    kinds |= dict.fromkeys(["status", "candidates", "reason", "outlier"], pa.string())
+    kinds |= dict.fromkeys(["distance", "clarity", "residual"], pa.float64())
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     table = pyarrow.csv.read_csv(
         path, parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True), convert_options=options

@@ -9,6 +9,10 @@ def sample_size(
     *pilot: str,
     tolerance: str = "1%",
     confidence: str = "95%",
+    coverage: str = "95%",
+    share: str = "50%",
+    precision: str = "5%",
+    rarity: str = "1%",
     distortion: float | None = None,
     sq_norm_bound: float | None = None,
     loss_bound: float | None = None,
@@ -20,10 +24,10 @@ def sample_size(
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
 ) -> None:
-    """Say how many curves are needed to know the distortion within a tolerance.
+    """Say how many runs each question needs: a safety limit, a share, a rare regime, or the distortion.
 
-    The loss of a curve is its squared L2 distance to the nearest centre. The distortion is the
-    expected loss. The tolerance and all bounds are in those squared units.
+    The first three need no data. The distortion is the expected loss, and the loss of a curve is its
+    squared L2 distance to the nearest centre. The tolerance and all bounds are in those squared units.
 
     With pilot curves, whatever is not given is estimated from them, with a margin for their
     number. Without, give a bound.
@@ -36,6 +40,12 @@ def sample_size(
         The error accepted: a number, or a percentage of the distortion.
     confidence
         The probability of meeting the tolerance, such as 95% or 0.95.
+    coverage
+        The share of all runs that Wilks's limit is to hold.
+    share, precision
+        A rough value of a share, and how closely to know it. A share of 50% needs the most runs.
+    rarity
+        The share of the rarest regime that is to be seen.
     distortion
         A rough value of the distortion, for a tolerance in percent.
     sq_norm_bound
@@ -58,13 +68,22 @@ def sample_size(
 
     if (sq_radius is None) != (decay is None):
         raise ValueError("--sq-radius and --decay describe the coefficients together. Give both or neither.")
-    if not pilot and sq_norm_bound is None and loss_bound is None and sq_radius is None:
+    if modelling.method != "centers":
         raise ValueError(
-            "Name pilot runs, as in: funcclust sample-size runs/ -k 6. Or give --sq-norm-bound or "
-            "--loss-bound, as in: funcclust sample-size --tolerance 0.5 --sq-norm-bound 1000 -k 6"
+            f"The bounds hold for --method centers, and not for {modelling.method}. Leave it out."
         )
     error = float(positive("--tolerance", _parse_number("--tolerance", tolerance)))
     risk = 1 - float(fraction("--confidence", _parse_number("--confidence", confidence)))
+    shares = {"--coverage": coverage, "--share": share, "--precision": precision, "--rarity": rarity}
+    counts = _counting(
+        1 - risk, *(float(fraction(name, _parse_number(name, text))) for name, text in shares.items())
+    )
+    if not pilot and sq_norm_bound is None and loss_bound is None and sq_radius is None:
+        print(
+            f"{counts}Name pilot runs, as in: funcclust sample-size runs/ -k 6. Or give --sq-norm-bound or "
+            "--loss-bound, as in: funcclust sample-size --tolerance 0.5 --sq-norm-bound 1000 -k 6"
+        )
+        return
     relative = "%" in tolerance
     if relative and distortion is not None:
         error, relative = error * float(positive("--distortion", distortion)), False
@@ -80,17 +99,38 @@ def sample_size(
         known["smoothness"] = Smoothness(sq_radius, lambda index: index**exponent)
     if pilot:
         from funcclust.estimator import CurveClustering
-        from funcclust.sizing import plan_from_pilot
+        from funcclust.sizing import SmallPilotError, plan_from_pilot
 
         known["relative_tolerance" if relative else "tolerance"] = error
         model = CurveClustering(**modelling.params())
-        print(plan_from_pilot(reading.open(pilot).whole(), model, risk=risk, **known))
+        try:
+            print(f"{counts}{plan_from_pilot(reading.open(pilot).whole(), model, risk=risk, **known)}")
+        except SmallPilotError as refusal:
+            print(f"{counts}{refusal}")
         return
     if relative:
         raise ValueError(f"--tolerance {tolerance} is a share of --distortion. Give that, or a plain number.")
-    counts = {"n_clusters": modelling.n_clusters, "n_basis": modelling.n_basis}
-    known |= {name: count for name, count in counts.items() if count != "auto"}
-    print(plan_sample_size(error, risk, **known))
+    sizes = {"n_clusters": modelling.n_clusters, "n_basis": modelling.n_basis}
+    known |= {name: size for name, size in sizes.items() if size != "auto"}
+    print(f"{counts}{plan_sample_size(error, risk, **known)}")
+
+
+def _counting(confidence: float, coverage: float, share: float, precision: float, rarity: float) -> str:
+    from funcclust.bounds import runs_for_share, runs_to_see, wilks
+    from funcclust.words import percent
+
+    first, second, third = (wilks(coverage, confidence, order) for order in (1, 2, 3))
+    return (
+        f"With {percent(confidence)} confidence, and independent runs:\n\n"
+        f"What limit do {percent(coverage)} of all runs stay under (Wilks)?\n"
+        f"  {first:,} runs, taking the highest peak; {second:,} for the second highest, {third:,} for the third.\n"
+        f"How common is a regime of about {percent(share)}, give or take {100 * precision:g} points?\n"
+        f"  {runs_for_share(share, precision, confidence):,} runs.\n"
+        f"Is there a regime as rare as {percent(rarity)}?\n"
+        f"  {runs_to_see(rarity, confidence):,} runs to see it once, and "
+        f"{runs_to_see(rarity, confidence, 5):,} to see the five that a cluster needs.\n\n"
+        "How far does a run lie from its centre, on average (the distortion of Auder and Iooss)?\n"
+    )
 
 
 def _parse_number(option: str, text: str) -> float:

@@ -36,3 +36,13 @@ def shortened(values: Floats, n_steps: int) -> Floats:
     return np.asarray(
         np.add.reduceat(values, starts, axis=-1, dtype=float) / np.diff(starts, append=n_points)
     )
+
+
+def activity_times(slopes: Floats, x: Floats, shares: Floats) -> Floats:
+    """Return the times by which each curve has done these `shares` of its moving, by its squared slopes."""
+    activity = np.square(slopes) * np.diff(x)
+    done = np.cumsum(activity + (1e-12 * activity.max(axis=1, keepdims=True) + 1e-300) * np.diff(x), axis=1)
+    done, rows = np.c_[np.zeros(len(done)), done / done[:, -1:]], np.arange(len(done))[:, None]
+    steps = np.transpose([(done < share).sum(axis=1) - 1 for share in shares])
+    along = (shares - done[rows, steps]) / (done[rows, steps + 1] - done[rows, steps])
+    return np.asarray(x[steps] + along * np.diff(x)[steps])

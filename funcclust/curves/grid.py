@@ -125,6 +125,18 @@ class Grid:
             return f"point {np.abs(self.x - x).argmin()}"
         return f"{self.name} = {x:.5g} {'s' if self.values.dtype.kind == 'm' else self.units}".rstrip()
 
+    def roughly(self, x: float) -> str:
+        """Return a position for use in a sentence, to about a thousandth of the span."""
+        digits = 2 - int(np.floor(np.log10(min(np.ptp(self.x), abs(x)) or 1)))
+        return self.describe(round(float(x), digits)).replace(" = ", " ")
+
+    @property
+    def written(self) -> Array:
+        """The points as a table holds them: numbers, seconds, or dates as text."""
+        if self.values.dtype.kind in "MO":
+            return np.array([self.describe(x) for x in self.x])
+        return self.x if self.values.dtype.kind == "m" else self.values
+
     def matches(self, other: "Grid") -> bool:
         """Tell whether both grids have the same points, up to rounding in single precision."""
         if len(self) != len(other):

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -103,7 +102,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table, joined, ids = matched(given, names, run)
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
-        space, ignored, groups = Space.of(table[good[found]], [name for name in given if name not in ids], raw[found & good])
+        space, ignored, groups = Space.of(
+            table[good[found]], [name for name in given if name not in ids], raw[found & good]
+        )
         left_out = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
@@ -185,10 +186,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         They are drawn from `laws`, as for `sensitivity`. They are no random sample: see ``attrs["notes"]``.
         """
-        if not isinstance(n_runs, Integral) or not 1 <= n_runs <= next_runs.MOST_SUGGESTED:
-            raise ValueError(
-                f"n_runs is {n_runs!r}. Give a whole number from 1 to {next_runs.MOST_SUGGESTED:,}."
-            )
+        next_runs.check_count("n_runs", n_runs)
         with Threads(self.n_jobs) as threads:
             return next_runs.suggest(self._fitted, n_runs, laws or {}, threads)
 

@@ -13,6 +13,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 RESULT_FILES = ("labels.csv", "centers.csv", "summary.json", "model.nc", "clusters.png", "report.html")
+ANY_RESULTS = (
+    *RESULT_FILES,
+    "validation.png",
+    "sensitivity.png",
+    "sensitivity.csv",
+    "predictions.csv",
+    "suggested.csv",
+)
 CHECKPOINT = "checkpoint.nc"
 MANIFEST = ".funcclust.json"
 LOCK = ".funcclust.lock"

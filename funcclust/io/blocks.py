@@ -1,11 +1,14 @@
 """Any source as a sequence of Datasets of bounded size."""
 
 import copy
+import os
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import xarray as xr
 
+from funcclust.files import as_text
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.gridding.assemble import assemble
@@ -29,7 +32,7 @@ class Blocks:
         The number of curves, and their size once read.
     files
         The paths that are read.
-    notes, recipe
+    notes, recipe, title
         As the attributes of ``read``'s Dataset. What is found inside a block is in that block's notes.
     """
 
@@ -82,7 +85,15 @@ class Blocks:
         parts = [part for block in self._blocks for part in block]
         if self._one_array:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
-        return assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
+        curves = assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
+        return curves.assign_attrs(title=self.title) if self.files else curves
+
+    @property
+    def title(self) -> str:
+        """The campaign's name: the file or the folder of its runs, with the folder above."""
+        ends = [Path(os.path.abspath(pick(self.files, key=str))).parts[1:] for pick in (min, max)]
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
+        return as_text("/".join([part for part, _ in shared][-2:]))
 
     def _batches(self, parts: Sequence[tuple[int, int, int]]) -> Iterator[Batch]:
         for i, start, stop in parts:

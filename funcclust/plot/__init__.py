@@ -8,6 +8,7 @@ from funcclust.plot.bands import clusters, telling_variables
 from funcclust.plot.colors import cluster_color
 from funcclust.plot.evidence import bounds, choice
 from funcclust.plot.order import boxplot, dendrogram
+from funcclust.plot.response import modes, sensitivity, validation
 from funcclust.plot.scatter import inputs, principal_coordinates
 from funcclust.plot.truncation import basis_error
 
@@ -20,6 +21,9 @@ __all__ = [
     "clusters",
     "dendrogram",
     "inputs",
+    "modes",
     "principal_coordinates",
+    "sensitivity",
     "telling_variables",
+    "validation",
 ]

@@ -72,7 +72,7 @@ def clusters(
     for panel, name in zip(axes, names, strict=True):
         column = layout.variables.index(name)
         x = time_axis(panel, layout.grid)
-        logarithmic = _spans_decades(lines[:, column])
+        logarithmic = spans_decades(lines[:, column])
         panel.set_yscale("log" if logarithmic else "linear")
         if smeared[column]:
             _draw_runs(panel, x, clustering, column, shown)
@@ -134,7 +134,7 @@ def smeared_variables(clustering: Clustering) -> Mask:
     return smeared
 
 
-def _spans_decades(lines: Floats) -> bool:
+def spans_decades(lines: Floats) -> bool:
     """Tell whether a linear axis would press much of these curves flat against zero."""
     seen = lines[np.isfinite(lines)]
     if not len(seen) or not 0 < seen.max() * 1e-14 < seen.min():

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.extmath import randomized_svd
 
+from funcclust.analysis.plane import Plane
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.threads import Threads
-from funcclust.curves.geometry import observed_mean
 from funcclust.curves.sample import stratified
 from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import result_of
@@ -45,21 +44,16 @@ def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Ax
     curves, labels, centers = curves[rows], labels[rows], clustering.centers
     if not len(rows):
         curves, labels, weights = centers, np.arange(len(centers)), clustering.weights
-    curves = np.where(np.isnan(curves), centers[labels], curves)
-    curves = curves.astype(np.float64, copy=False)
-    mean, root = observed_mean(curves.T, weights), np.sqrt(clustering.geometry.weights)
-    offsets = np.nan_to_num((curves - mean) * root, copy=False)
     with Threads(1):
-        directions, shares = _principal_axes(offsets * np.sqrt(weights)[:, None])
+        plane = Plane.of(clustering, curves, labels, weights)
 
-    ax = one_panel(ax)
-    _scatter(ax, offsets @ directions[0], offsets @ directions[1], labels)
+    ax, points = one_panel(ax), plane.place(curves, labels)
+    _scatter(ax, points[:, 0], points[:, 1], labels)
     if len(centers) > len(PALETTE):
-        for cluster, (x, y) in enumerate(np.nan_to_num((centers - mean) * root) @ directions.T):
+        for cluster, (x, y) in enumerate(plane.place(centers, np.arange(len(centers)))):
             number_cluster(ax, x, y, cluster)
             ax.update_datalim([(x, y)])
-    names = [f"coordinate {i + 1} ({share:.0%} of the variance)" for i, share in enumerate(shares)]
-    label_axes(ax, *names)
+    label_axes(ax, *plane.titles)
     ax.locator_params(nbins=5)
     return ax
 
@@ -110,16 +104,6 @@ def _thin(labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
     k = max(1, int(labels.max(initial=0)) + 1)
     quota = _POINTS if len(labels) <= _POINTS else max(10, _POINTS // k)
     return stratified(labels.astype(np.int32), weights, k, quota, np.random.default_rng(0))
-
-
-def _principal_axes(offsets: Floats) -> tuple[Floats, Floats]:
-    """Return two directions and their shares of the variance; zeros where there are fewer."""
-    directions, shares = np.zeros((2, offsets.shape[1])), np.zeros(2)
-    if total := np.linalg.norm(offsets):
-        _, sizes, rows = randomized_svd(offsets / total, min(2, *offsets.shape), n_iter=3, random_state=0)
-        real = np.flatnonzero(sizes > 1e-7)
-        directions[real], shares[real] = rows[real], np.square(sizes[real])
-    return directions, shares
 
 
 def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:

@@ -27,10 +27,19 @@ def time_axis(ax: Axes, grid: Grid) -> Floats:
     elif is_dates(grid.values):
         units = f"{grid.values[0].calendar} calendar"
         _calendar_ticks(ax, grid)
-    elif x.min() >= 0 and np.median(x) < _CROWDED * x.max():
+    elif is_logarithmic(grid):
         ax.set_xscale("log", nonpositive="mask")
     ax.set_xlabel(with_units(name, units), **LITERAL)
     return x
+
+
+def is_logarithmic(grid: Grid) -> bool:
+    """Tell whether a linear axis would crowd the points of a grid of plain numbers at its start."""
+    return (
+        grid.values.dtype.kind in "iuf"
+        and grid.x.min() >= 0
+        and bool(np.median(grid.x) < _CROWDED * grid.x.max())
+    )
 
 
 def _calendar_ticks(ax: Axes, grid: Grid) -> None:

@@ -11,6 +11,7 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.tables import share_limits
 from funcclust.report.contrasts import contrasts
 from funcclust.report.runs import undecided_by_cluster
+from funcclust.report.shapes import shapes
 
 CONFIDENCE = 0.95
 
@@ -33,6 +34,7 @@ class ClusterFacts:
     n_undecided: int | None
     representative: str
     extreme: str
+    shape: str
     contrast: str
     ranges: dict[str, dict[str, list[float]]]
 
@@ -68,5 +70,13 @@ def cluster_facts(
         }
         for own in ranges.tolist()
     ]
-    columns = (range(k), *numbers, typical, extreme, contrasts(clustering, ranges), tables)
+    columns = (
+        range(k),
+        *numbers,
+        typical,
+        extreme,
+        shapes(clustering),
+        contrasts(clustering, ranges),
+        tables,
+    )
     return [ClusterFacts(*row) for row in zip(*columns, strict=True)]

@@ -17,17 +17,21 @@ _VARIED = 0.1  # The time of the peak is told if it ranges over this share of th
 def contrasts(clustering: Clustering, ranges: Floats) -> list[str]:
     """Return a clause for each cluster that can follow "Its"; empty if it has no neighbour."""
     squares = clustering.distance.nearest(clustering.centers)[1] + np.diag(np.full(len(ranges), np.inf))
-    pointwise = clustering.view.identity and isinstance(clustering.assigner, NearestCenter)
     reached, told = _reached(clustering), []
     for cluster, row in enumerate(np.nan_to_num(squares, nan=np.inf, posinf=np.inf)):
         other = int(row.argmin())
         if np.isinf(row[other]):
             told.append("")
-        elif pointwise:
+        elif is_pointwise(clustering):
             told.append(_at_one_time(clustering, cluster, other, reached))
         else:
             told.append(_in_ranges(clustering, cluster, other, ranges))
     return told
+
+
+def is_pointwise(clustering: Clustering) -> bool:
+    """Tell whether runs go to the centre whose values are nearest at equal times."""
+    return clustering.view.identity and isinstance(clustering.assigner, NearestCenter)
 
 
 def _in_ranges(clustering: Clustering, cluster: int, other: int, ranges: Floats) -> str:
@@ -83,4 +87,4 @@ def _at_one_time(clustering: Clustering, cluster: int, other: int, reached: Mask
     own, rival = layout.unflatten(centers[[cluster, other]])[:, variable, point]
     own, rival = told_apart(own, rival)
     value = f"{own} {layout.units[variable]}".rstrip()
-    return f"{name} at {when} is {value}, against {rival} in cluster {other}"
+    return f"mean {name} at {when} is {value}, against {rival} in cluster {other}"

@@ -1,5 +1,6 @@
 """What is known of a campaign, before it is put into words or onto a page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -7,13 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from funcclust.arrays import Integers
 from funcclust.distortion.accuracy import Accuracy
 from funcclust.model.clustering import Clustering
 from funcclust.report import accuracy_wording, figures
 from funcclust.report.clusters import ClusterFacts
+from funcclust.report.drawn import Drawn
 from funcclust.report.runs import LabelTable
 
 if TYPE_CHECKING:
+    import xarray as xr
+
+    from funcclust.analysis.limits import Exceedance
+    from funcclust.analysis.modes import Mode
     from funcclust.analysis.rules import Explanation, Rule
 
 
@@ -29,8 +36,16 @@ class Facts:
     run_labels: pd.DataFrame
     labels: list[LabelTable]
     explanation: "Explanation | None"
-    halves: "Explanation | None"
-    accuracy: Accuracy
+    modes: Sequence["Mode"]
+    limits: "Exceedance | None"
+    validation: "xr.Dataset | None"
+    indices: "xr.Dataset | None"
+    surrogate_notes: list[str]
+    accuracy: Accuracy | None
+    title: str
+    listed: pd.DataFrame  # The rows of the page's table,
+    ranks: Integers  # and the order in which they get room in its plots.
+    drawn: Drawn
     notes: list[str]
     reading: str
     command: str
@@ -64,4 +79,8 @@ class Facts:
     def accuracy_notes(self) -> list[str]:
         """Return what the figures of the distortion count and assume."""
         n_usable = self.totals["n_curves"] - self.totals["skipped"]
-        return list(accuracy_wording.notes(self.accuracy, self.clustering, n_usable))
+        return (
+            []
+            if self.accuracy is None
+            else list(accuracy_wording.notes(self.accuracy, self.clustering, n_usable))
+        )

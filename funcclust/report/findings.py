@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,9 +12,13 @@ import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.explaining import explain_runs
+from funcclust.analysis.modes import modes_of
 from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers
 from funcclust.compiled.threads import Threads
+from funcclust.curves.prepared import SourceCurves, prepare
+from funcclust.curves.source import HeldSource, Source
+from funcclust.curves.view import View
 from funcclust.distortion.accuracy import measure_accuracy
 from funcclust.files import replacing
 from funcclust.inputs.columns import coordinates
@@ -22,11 +26,13 @@ from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
 from funcclust.model.tables import curve_table
 from funcclust.report import page, wording
-from funcclust.report.clusters import cluster_facts
+from funcclust.report.clusters import ClusterFacts, cluster_facts
+from funcclust.report.drawn import Drawn
 from funcclust.report.facts import Facts
-from funcclust.report.runs import count_runs, label_tables, shared_labels
+from funcclust.report.runs import count_runs, label_tables, listed_runs, shared_labels
 
 if TYPE_CHECKING:
+    from funcclust.analysis.limits import Exceedance
     from funcclust.analysis.rules import Explanation
 
 MOST_NAMED = 1000  # Runs in any one list of the summary.
@@ -46,8 +52,10 @@ class Findings(Facts):
         known, ``undecided``: the partial runs that could be in more than one cluster.
     explanation
         How the inputs account for the clusters; None without inputs.
-    halves
-        With inputs and one cluster: how they account for a cut of the curves in two.
+    modes
+        With one cluster: the main ways in which the runs vary, and the inputs that drive each.
+    limits, validation, indices
+        The `Exceedance` that was given, and the validation and the Sobol indices of the surrogate.
     """
 
     @classmethod
@@ -65,6 +73,10 @@ class Findings(Facts):
         command: str = "",
         seed: int | None = None,
         remark: str = "",
+        title: str = "",
+        limits: "Exceedance | None" = None,
+        surrogate: Any = None,
+        more: Any = None,
     ) -> Self:
         """Measure a fitted model on its curves.
 
@@ -83,6 +95,12 @@ class Findings(Facts):
             What reproduces the result. The seed, by default the model's, also draws the held-out runs.
         remark
             A sentence to follow the headline.
+        title
+            The name of the campaign; by default that of the files that were read.
+        limits, surrogate
+            The result of `funcclust.exceedance` and a fitted `Surrogate`, for the same runs.
+        more
+            If `X` is a sample: the curves of other `runs`, for the page to draw.
         """
         if isinstance(X, Iterator):
             raise ValueError(
@@ -96,7 +114,9 @@ class Findings(Facts):
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = curve_table(RunDescriber(clustering).table(X, grid, threads))
             traits = traits_of(clustering, X, grid, threads)
-            accuracy = measure_accuracy(clustering, X, grid, seed or 0, threads)
+            accuracy = (
+                None if isinstance(X, Source) else measure_accuracy(clustering, X, grid, seed or 0, threads)
+            )
         sampled = runs is not None or totals is not None
         if runs is None:
             runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
@@ -119,19 +139,34 @@ class Findings(Facts):
                 raise
             explanation = None
             notes.append(f"The inputs that came with the curves were not used. {error}")
-        halves = None
-        if explanation is not None and clustering.n_clusters == 1:
-            halves = explain_halves(clustering, explanation)
+        clusters = cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None, ranges)
+        listed, ranks, drawn = _on_the_page(clustering, runs, clusters, [X, more], grid, sampled)
+        modes = (
+            explanation.modes
+            if explanation is not None
+            else modes_of(clustering)
+            if len(clusters) == 1
+            else ()
+        )
+        indices, surrogate_notes = _sensitivity(surrogate)
         return cls(
             model=model,
             clustering=clustering,
             runs=runs,
             totals=counts,
-            clusters=cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None, ranges),
+            clusters=clusters,
             run_labels=shared_labels(given, assigned["curve"].values),
             labels=labels,
             explanation=explanation,
-            halves=halves,
+            modes=modes,
+            limits=limits,
+            validation=None if surrogate is None else surrogate.validation_,
+            indices=indices,
+            surrogate_notes=surrogate_notes,
+            title=title or str(getattr(X, "attrs", {}).get("title", "")) or "Clusters of curves",
+            listed=listed,
+            ranks=ranks,
+            drawn=drawn,
             accuracy=accuracy,
             notes=notes,
             reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
@@ -139,6 +174,23 @@ class Findings(Facts):
             seed=seed,
             remark=remark,
         )
+
+    @classmethod
+    def of_model(cls, model: Any) -> Self:
+        """Gather what a model can show without its curves: the runs that it keeps, or else its centres."""
+        clustering = result_of(model)
+        layout, (n_curves, n_partial) = clustering.layout, np.rint(clustering.tallies.sum(axis=0)).astype(int)
+        if not len(clustering.sample.weights):
+            return cls.gather(
+                model, HeldSource(layout.unflatten(clustering.raw_centers), layout, (), None, {}, None)
+            )
+        kept = SourceCurves.of_sample(clustering.sample, layout, clustering.view).source
+        totals = {"n_curves": clustering.n_seen, "complete": n_curves - n_partial, "partial": n_partial}
+        totals |= {"skipped": clustering.n_seen - n_curves, "outliers": 0}
+        found = cls.gather(model, kept, totals=totals)
+        told = "This shows only the runs that the model keeps, and counts the outliers among those. funcclust.report.write judges all runs."
+        outliers = {"outliers": len(found.outliers)}
+        return replace(found, totals=found.totals | outliers, remark=told * (kept.n_curves < n_curves))
 
     def sentences(self) -> list[str]:
         """Return the findings in plain words, the most important first."""
@@ -167,7 +219,10 @@ class Findings(Facts):
             "outliers": outliers.head(MOST_NAMED).to_dict("records"),
             "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED).to_dict("records"),
             "labels": {table.name: table.counts for table in self.labels},
-            "distortion": self.accuracy.to_dict() | {"notes": self.accuracy_notes()},
+            "distortion": self.accuracy and self.accuracy.to_dict() | {"notes": self.accuracy_notes()},
+            "modes": [mode.to_dict() for mode in self.modes],
+            "limits": self.limits and self.limits.to_dict(),
+            "title": self.title,
             "notes": self.notes,
             "reading": self.reading.splitlines(),
             "command": self.command,
@@ -176,9 +231,14 @@ class Findings(Facts):
         }
         if self.explanation is not None:
             summary["inputs"] = _bounded(self.explanation.to_dict())
-        if self.halves is not None:
-            halves = ("informative", "balanced_accuracy", "chance", "importance")
-            summary["inputs"]["halves"] = {name: getattr(self.halves, name) for name in halves}
+        if self.validation is not None:
+            overall = None if self.indices is None else self.indices.drop_dims(["variable", "time"])
+            summary["surrogate"] = {
+                "findings": self.surrogate_notes,
+                "Q2": self.validation["Q2"].item(),
+                "Q2_by_variable": self.validation["Q2_by_variable"].to_series().to_dict(),
+                "indices": overall and overall.to_dataframe().to_dict("index"),
+            }
         return {name: _strict(value) for name, value in summary.items()}
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
@@ -191,8 +251,62 @@ class Findings(Facts):
         with replacing(path) as file:
             file.write(self.picture)
 
+    def _repr_html_(self) -> str:
+        return page.notebook_html(self)
+
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
+
+
+def _on_the_page(
+    clustering: Clustering,
+    runs: pd.DataFrame,
+    clusters: list[ClusterFacts],
+    sets: list[Any],
+    grid: Any,
+    sampled: bool,
+) -> tuple[pd.DataFrame, Integers, Drawn]:
+    """Choose the runs that the page lists, and fetch their curves. Those that it names are never missing."""
+    layout, profiles = clustering.layout, clustering.profiles
+    blocks = [block for X in sets if X is not None for block in prepare(X, grid, layout, View())]
+    named = [name for facts in clusters for name in (facts.representative, facts.extreme)]
+    landmarks = clustering.sample.take(np.unique(profiles.landmarks[profiles.landmarks >= 0]))
+    if sampled and len(landmarks.names):
+        blocks.append(SourceCurves.of_sample(replace(landmarks, numbered=False), layout, View()))
+        own = pd.DataFrame(RunDescriber(clustering).columns(blocks[-1]))
+        runs = pd.concat([runs, own[~own["curve"].isin(runs["curve"])]], ignore_index=True)
+    odd = [
+        runs[runs["outlier"] != ""].nlargest(MOST_NAMED, "distance"),
+        runs[runs["cluster"] < 0][:MOST_NAMED],
+    ]
+    rows, ranks = listed_runs(runs, named + [str(name) for some in odd for name in some["curve"]])
+    listed = runs.iloc[rows].reset_index(drop=True)
+    if sampled:
+        first = np.flatnonzero(~listed["curve"].duplicated())
+        index = pd.Index(listed["curve"].iloc[first])
+        places = [np.append(first, -1)[index.get_indexer(block.names(slice(None)))] for block in blocks]
+    else:
+        every = np.full(len(runs), -1)
+        every[rows] = np.arange(len(rows))
+        places = np.split(every, np.cumsum([len(block) for block in blocks])[:-1])
+    with Threads(1):
+        return (
+            listed,
+            ranks,
+            Drawn.gather(clustering, zip(blocks, places, strict=True), listed["cluster"].to_numpy(), ranks),
+        )
+
+
+def _sensitivity(surrogate: Any) -> tuple[Any, list[str]]:
+    """Return a surrogate's Sobol indices if it can give any, and its findings."""
+    if surrogate is None:
+        return None, []
+    verdict, *notes = surrogate.notes_
+    try:
+        indices = surrogate.sensitivity()
+    except ValueError as refusal:
+        return None, [verdict, str(refusal), *notes]
+    return indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes]
 
 
 def _ranges(clustering: Clustering, traits: Floats, assigned: Any, sampled: bool) -> Floats:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from funcclust.arrays import Array, Integers
 
-MOST_LISTED = 2000
+MOST_LISTED = 20_000
 _MOST_LEVELS, _MOST_LABELS = 12, 4
 
 
@@ -35,20 +35,27 @@ def undecided_by_cluster(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers
     return own, np.bincount(named, minlength=k) - own
 
 
-def listed_runs(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the runs that the page lists, in their order.
+def listed_runs(runs: pd.DataFrame, named: list[str]) -> tuple[Integers, Integers]:
+    """Return the rows that the page lists, and the rank of each for the room in its plots.
 
-    If there are too many, outliers, skipped and partial runs and each cluster take turns, so that
-    no kind crowds out another.
+    Runs that the page names come first. Then outliers, skipped and partial runs and each cluster take turns,
+    so that no kind crowds out another.
     """
-    if len(runs) <= MOST_LISTED:
-        return runs
     kinds = np.select([runs["outlier"] != "", runs["status"] == "partial"], [-3, -2], runs["cluster"])
     shuffled = np.random.default_rng(0).permutation(len(runs))
-    turns = pd.Series(kinds[shuffled]).groupby(kinds[shuffled]).cumcount().to_numpy(float)
+    turns = np.empty(len(runs))
+    turns[shuffled] = pd.Series(kinds[shuffled]).groupby(kinds[shuffled]).cumcount().to_numpy(float)
     # Outliers are what a reader looks up, so they get as many turns as all other kinds together.
-    turns = np.where(kinds[shuffled] == -3, turns / len(np.unique(kinds)), turns)
-    return runs.iloc[np.sort(shuffled[np.argpartition(turns, MOST_LISTED)[:MOST_LISTED]])]
+    turns[kinds == -3] /= len(np.unique(kinds))
+    names = runs["curve"]
+    whole = [int(name) for name in named if name.removeprefix("-").isdecimal()]
+    turns[names.isin(whole) if names.dtype.kind in "iu" else names.astype(str).isin(named)] = -1
+    rows = (
+        np.sort(np.argpartition(turns, MOST_LISTED)[:MOST_LISTED])
+        if len(runs) > MOST_LISTED
+        else np.arange(len(runs))
+    )
+    return rows, np.argsort(np.argsort(turns[rows], kind="stable"))
 
 
 def shared_labels(labels: pd.DataFrame, names: Array) -> pd.DataFrame:

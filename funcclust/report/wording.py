@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from funcclust.report.clusters import ClusterFacts
+from funcclust.report.contrasts import is_pointwise
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
@@ -28,6 +29,7 @@ _DOUBTS = (
     "Unnamed columns are called",
     "Variables are called",
 )
+_OTHER_TABLE = "Set aside, a table that is not a run"
 _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
 
 
@@ -38,12 +40,48 @@ def sentences(findings: Facts) -> list[str]:
         *findings.clustering.remarks,
         *_choice(findings),
         *_clusters(findings),
+        *map(str, findings.modes),
+        *(findings.limits.sentences() if findings.limits else ()),
         *_odd_runs(findings),
         *_reading(findings.reading),
     ]
     if findings.explanation is not None:
         told += _inputs(findings, findings.explanation)
-    return told
+    return told + findings.surrogate_notes[:2] + _next_steps(findings)
+
+
+def leads(findings: Facts) -> list[str]:
+    """Return what the first screen says beside the regimes."""
+    limits = findings.limits.sentences()[:1] if findings.limits else []
+    told = [findings.remark, *limits, *findings.surrogate_notes[:1], *_reading(findings.reading)[:2]]
+    return [*filter(None, told), *_next_steps(findings)]
+
+
+def regime(findings: Facts, facts: ClusterFacts) -> str:
+    """Return a cluster's share, its shape and its cause, in one sentence."""
+    if len(findings.clusters) == 1:
+        return f"In a typical run, {facts.shape}." if facts.shape else ""
+    told = f"In {percent(facts.share)} of the runs ({facts.size:,}), {facts.shape or 'little was observed'}"
+    if not (rules := findings.rules_of(facts.cluster)):
+        return f"{told}."
+    sure = rules[0].precision_interval[0] >= _RELIABLE
+    return f"{told}; this {'happens' if sure else 'is likeliest'} when {rules[0].premise}{', among other cases' * (len(rules) > 1)}."
+
+
+def _next_steps(findings: Facts) -> list[str]:
+    if findings.explanation is None:
+        tables = [
+            line.split(": ", 1)[1] for line in findings.reading.splitlines() if line.startswith(_OTHER_TABLE)
+        ]
+        return [
+            f"{name} was set aside. If it holds the inputs of the runs, pass it as --inputs."
+            for name in tables
+        ]
+    if findings.modes and findings.validation is None:
+        return [
+            "For the share of the variance that each input causes, and to predict new runs, use funcclust surrogate."
+        ]
+    return []
 
 
 def headline(findings: Facts) -> str:
@@ -82,12 +120,17 @@ def _clusters(findings: Facts) -> Iterator[str]:
         largest, least = (f"cluster {facts.cluster}, holds {_size(facts)}" for facts in ends)
         yield f"The largest, {largest}; the smallest, {least}."
     else:
-        yield from (_cluster(facts, findings.rules_of(facts.cluster)) for facts in clusters)
+        yield from (
+            _cluster(facts, findings.rules_of(facts.cluster), is_pointwise(findings.clustering))
+            for facts in clusters
+        )
 
 
-def _cluster(facts: ClusterFacts, rules: list["Rule"]) -> str:
+def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
     told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {_run(facts.representative)}."]
-    if facts.contrast:
+    if facts.shape:
+        told.append(f"In that run, {facts.shape}.")
+    if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
         told.append(f"Its {facts.contrast}.")
     if facts.n_partial > facts.size / 2:
         told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
@@ -158,9 +201,7 @@ def _causes(rules: list["Rule"]) -> str:
 
 
 def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
-    if findings.clustering.n_clusters == 1:
-        yield halves_verdict(findings.halves)
-    else:
+    if findings.clustering.n_clusters > 1:
         yield _joined(explanation.verdict, explanation.ranking, explanation.scope)
     stopping = explanation.stopped_early
     if stopping is not None:
@@ -176,19 +217,6 @@ def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
     if explanation.unmatched_inputs:
         names = explanation.unmatched_inputs
         yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
-
-
-def halves_verdict(halves: "Explanation | None") -> str:
-    """Say what the inputs do to curves that form one cluster."""
-    if halves is None:
-        return "With one cluster, the inputs have nothing to explain."
-    telling = halves.with_role("telling")
-    return _joined(
-        "The curves were cut in two anyway.",
-        halves.verdict_on("the two parts"),
-        f"Most telling: {some(telling)}." if telling else "",
-        "One cut rules out no input.",
-    )
 
 
 def _joined(*told: str) -> str:

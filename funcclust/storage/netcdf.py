@@ -16,6 +16,7 @@ from funcclust.curves.grid import is_dates
 from funcclust.files import replacing
 
 _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+TITLE = "funcclust model"
 _EPOCH = " since 1970-01-01"
 
 
@@ -33,7 +34,7 @@ def write(path: str | os.PathLike[str], variables: dict[str, Variable], version:
 
     # Built in memory, because HDF5 does not recover from a full disk.
     file = netCDF4.Dataset("model", "w", memory=sum(each.values.nbytes for each in variables.values()))
-    file.setncatts({"title": "funcclust model", "format_version": version})
+    file.setncatts({"title": TITLE, "format_version": version})
     for name, (dims, given, attrs) in variables.items():
         values, encoding = _encoded(given)
         dims += (f"chars_{values.shape[-1]}",) * (values.ndim - len(dims))

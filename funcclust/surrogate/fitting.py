@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.assignment import RunDescriber
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.curves.clock import clock
@@ -54,7 +55,9 @@ class Fitting:
         fitted = self._fit(campaign.take(~wild), regimes[~wild])
         if wild.any():
             real = _misses(fitted, campaign.take(wild), self.threads)
-            wild[wild] = real[0] > _EXPLAINED * real[1]
+            wild[wild] = real[0] > np.maximum(
+                _EXPLAINED * real[1], 2 * np.nanmax(fitted.checks.run_errors, initial=0)
+            )
             if wild.sum() < len(real[0]):
                 fitted = self._fit(campaign.take(~wild), regimes[~wild])
         if wild.any():
@@ -73,7 +76,8 @@ class Fitting:
         )[1]
         assert found.runs is not None
         unsure = found.runs.undecided if found.runs.undecided is not None else False
-        wild = np.isin(np.arange(len(values)), found.trimmed)
+        odd = RunDescriber(found).table(values, self.layout.grid.x, self.threads)["outlier"] != ""
+        wild = odd | np.isin(np.arange(len(values)), found.trimmed)
         return np.where(unsure | wild, -1, found.runs.labels), wild
 
     def _fit(self, campaign: Campaign, regimes: Integers) -> Fitted:
@@ -163,8 +167,12 @@ def _learn(
         np.sqrt(held_out.variance + floor)[designs] * unit,
     )
     # That estimate is noisy, so it may claim no faster fall than the error has had since the first run.
-    share = np.nanmean(np.square(misses)) / (np.nanmean(np.nanvar(values[:, seen.any(axis=0)], axis=0)) + 1e-300)
-    shrink = np.sqrt(min(1, max(gain, (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs))))))
+    share = np.nanmean(np.square(misses)) / (
+        np.nanmean(np.nanvar(values[:, seen.any(axis=0)], axis=0)) + 1e-300
+    )
+    shrink = np.sqrt(
+        min(1, max(gain, (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))))
+    )
     return Response(stack, unit, seen.any(axis=0), floor), misses * shrink, deviations * shrink
 
 
@@ -187,13 +195,11 @@ def _checks(held: Campaign, misses: Floats, deviations: Floats, layout: Layout, 
 def _misses(fitted: Fitted, runs: Campaign, threads: Threads) -> Floats:
     """Return each run's squared distance from its forecast, and from that for the middle of the inputs."""
     curves = fitted.curves(np.vstack([runs.points, np.full(runs.points.shape[1], 0.5)]), threads)
-    totals = np.nansum(fitted.checks.variances, axis=1, keepdims=True)
-    weights = np.divide(1, totals, out=np.zeros(totals.shape), where=totals > 0)
-    return np.array(
-        [
-            np.nansum(np.square(runs.values - each) * weights, axis=(1, 2))
-            for each in (curves[:-1], curves[-1])
-        ]
+    weights = fitted.layout.grid.weights
+    totals = observed_mean(fitted.checks.variances, weights)
+    squares = [np.square(runs.values - each)[:, totals > 0] for each in (curves[:-1], curves[-1])]
+    return np.nan_to_num(observed_mean(np.array(squares), weights) / totals[totals > 0]).sum(axis=2) / max(
+        (totals > 0).sum(), 1
     )
 
 

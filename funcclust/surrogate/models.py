@@ -89,11 +89,12 @@ class Curves:
         values, grid, weights, log = runs.values, runs.x, runs.weights, np.empty(0)
         for_shapes, for_phases = starts or (neutral, neutral)
         if recipe.warp:
-            timing = runs.timing(recipe.warp)
-            times = knot_times(recipe.warp, timing.features)
+            phases, own_phases, features = _phases(
+                runs.points, runs.timing(recipe.warp), for_phases, thorough
+            )
+            times = knot_times(recipe.warp, features)
             knots = times.mean(axis=0)
             values, grid, weights = _on_common_time(runs, times, knots)
-            phases, own_phases = Modal.fit(runs.points, timing.features, timing.weights, for_phases, thorough)
         if recipe.log:
             floor = min(0, np.nanmin(values)) - _LOG_FLOOR * np.nanstd(values)
             weights = weights * np.square(held(values, grid) - floor).mean(axis=0)
@@ -148,6 +149,18 @@ class Curves:
             return Forecast(mean, shapes.variance)
         by_timing = sum(np.square(curve - mean) for curve in curves) / 3
         return Forecast(mean, moved(shapes.variance, common, self.x, knots, times) + by_timing)
+
+
+def _phases(points: Floats, timing: Timing, start: Kernel, thorough: bool) -> tuple[Modal, Forecast, Floats]:
+    """Any timing will do that is smooth in the inputs, so a run whose own is false takes the predicted one."""
+    rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
+    model, left_out = Modal.fit(points[rows], timing.features[rows], timing.weights, start, thorough)
+    if len(rows) == len(points):
+        return model, left_out, timing.features
+    forecast = model.predict(points, True)
+    features = forecast.mean.copy()
+    features[rows], (forecast.mean[rows], forecast.variance[rows]) = timing.features[rows], left_out
+    return model, forecast, features
 
 
 def _on_common_time(runs: Runs, times: Floats, knots: Floats) -> tuple[Floats, Floats, Floats]:

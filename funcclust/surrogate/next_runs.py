@@ -1,6 +1,7 @@
 """Choose the inputs of the next runs, where the surrogate is least sure."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ CAUTION = (
     "Suggested runs are no random sample. After a refit on them, the bands lose their guarantee, Q2 is that of "
     "the hardest inputs, and the Sobol indices need the laws of the inputs. Keep them out of shares and limits."
 )
+
+
+def check_count(name: str, n_runs: int) -> None:
+    if not isinstance(n_runs, Integral) or not 1 <= n_runs <= MOST_SUGGESTED:
+        raise ValueError(f"{name} is {n_runs!r}. Give a whole number from 1 to {MOST_SUGGESTED:,}.")
 
 
 def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threads) -> pd.DataFrame:

@@ -69,7 +69,8 @@ def sensitivity(fitted: Fitted, laws: Mapping[str, Any], threads: Threads) -> xr
         notes.append(
             f"{percent(strays.mean())} of the inputs drawn from these laws lie outside those of the runs."
         )
-    return xr.Dataset(tables, curve_coordinates(layout) | {"input": space.names}, {"notes": " ".join(notes)})
+    found = xr.Dataset(tables, curve_coordinates(layout) | {"input": space.names})
+    return found.assign_attrs(summary=_summary(found), notes=" ".join(notes))
 
 
 def _partial_variances(
@@ -100,7 +101,7 @@ def _partial_variances(
     )
 
 
-def summary(indices: xr.Dataset, most: int = 6) -> str:
+def _summary(indices: xr.Dataset, most: int = 6) -> str:
     """Name the inputs that matter, with their shares of the variance."""
     table = indices[["first_order", "total"]].to_dataframe().sort_values("total", ascending=False)
     strong, idle = table[table["total"] >= 0.01], indices["input"].values[indices["total_high"].values < 0.01]

@@ -68,7 +68,10 @@ class Axis:
             levels = np.unique(self.values)
             return np.asarray(values[:, None] == levels[int(len(levels) == 2) :], float)
         gaps = np.isnan(values)
-        unit = self._unit(np.where(gaps, np.median(self.known), values))
+        # The kernel is smooth within the cube, so that leaves room just beyond the runs.
+        unit = _MOST_MARGIN + (1 - 2 * _MOST_MARGIN) * self._unit(
+            np.where(gaps, np.median(self.known), values)
+        )
         return unit[:, None] if len(self.known) == len(self.values) else np.c_[unit, gaps]
 
     def outside(self, values: Array) -> Mask:
@@ -106,15 +109,23 @@ class Space:
     dependent: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, headers: Sequence[str], curves: Floats) -> tuple["Space", dict[str, str], Integers]:
+    def of(
+        cls, table: pd.DataFrame, headers: Sequence[str], curves: Floats
+    ) -> tuple["Space", dict[str, str], Integers]:
         """Also return why each other column is not used, and the runs that must be held out together."""
         inputs, ignored = describe(table)
         designs = Designs.find(table[[each.name for each in inputs]])
         seeds = [each.name for each in inputs if only_numbers_runs(table[each.name], designs)]
-        shared = [name for name in seeds if name in designs.seeds and _matters(table[name], designs.of_run, curves)]
+        shared = [
+            name for name in seeds if name in designs.seeds and _matters(table[name], designs.of_run, curves)
+        ]
         seeds = [name for name in seeds if name not in shared]
         ignored |= dict.fromkeys(seeds if len(seeds) < len(inputs) else [], "a seed or a run id")
-        kinds = {each.name: isinstance(each, Category) or each.name in shared for each in inputs if each.name not in ignored}
+        kinds = {
+            each.name: isinstance(each, Category) or each.name in shared
+            for each in inputs
+            if each.name not in ignored
+        }
         if not kinds:
             raise ValueError(
                 "No input varies between the runs, so there is nothing to predict the curves from."
@@ -181,8 +192,12 @@ def _matters(seeds: pd.Series, designs: Integers, curves: Floats) -> bool:
     if not (0 < n_seeds < MOST_LEVELS and n_free > 2):
         return False
     values = pd.DataFrame(curves.reshape(len(curves), -1)[:, :: curves[0].size // 512 + 1])
-    offsets = ((values - values.groupby(designs).transform("mean")) / values.std().where(values.std() > 0)).fillna(0)
-    whole, alike = (np.square(each.to_numpy()).sum() for each in (offsets, offsets.groupby(codes).transform("mean")))
+    offsets = (
+        (values - values.groupby(designs).transform("mean")) / values.std().where(values.std() > 0)
+    ).fillna(0)
+    whole, alike = (
+        np.square(each.to_numpy()).sum() for each in (offsets, offsets.groupby(codes).transform("mean"))
+    )
     return bool(fdtrc(n_seeds, n_free, alike / n_seeds / ((whole - alike) / n_free + 1e-300)) < 0.001)
 
 

@@ -156,7 +156,7 @@ def _timing_by_regime(runs: Runs) -> Timing:
         for rows in (np.flatnonzero(runs.regimes == label) for label in _regimes(runs)):
             if _can_align(own := runs.take(rows)):
                 features[rows] = Timing.of("affine", own.values, own.x).features
-        runs.timings["by regime"] = Timing("affine", features)
+        runs.timings["by regime"] = Timing("affine", features, np.zeros(len(runs), bool))
     return runs.timings["by regime"]
 
 

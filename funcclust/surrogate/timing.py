@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.alignment import align
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.jit import frozen, kernel
+from funcclust.curves.clock import activity_times
 from funcclust.curves.grid import Grid
 from funcclust.distances.overlap import held
 from funcclust.views.smoothing import best_width, smoothed
@@ -15,21 +16,30 @@ WARPS = ("landmarks", "delay", "affine", "elastic")
 _FINER, _MOST_FINE = 4, 2048
 _LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # Shares of a curve's activity.
 _STEEP = 0.2  # Of a run's steepest slope. Where the curve is flatter, a landmark is ill defined.
+_AT_REST = 0.02  # Of a run's steepest slope.
 _ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """`features` has a row for each run, from which `times` finds where its knots are."""
+    """`features` has a row for each run, from which `knot_times` finds where its knots are."""
 
     kind: str
     features: Floats
+    cut_short: Mask  # The runs whose event may go on beyond what was observed, so that their timing is false.
 
     @classmethod
     def of(cls, kind: str, values: Floats, x: Floats) -> "Timing":
         if kind == "affine":
             warps = align(values, kind, grid=x, n_jobs=1).warps
-            return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])])
+            return cls(
+                kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], np.zeros(len(warps), bool)
+            )
+        slopes, fine = _slopes(held(values, x), x)
+        ends = slopes[:, [0, -1]]
+        cut_short = (ends > _AT_REST + 3 * np.median(ends, axis=0)).any(axis=1) | np.isnan(
+            values[:, [0, -1]]
+        ).any(axis=1)
         if kind == "elastic":
             knots, warps = (
                 np.linspace(0, 1, _ELASTIC_KNOTS)[1:-1],
@@ -37,11 +47,11 @@ class Timing:
             )
             times = np.array([np.interp(knots, x, warp) for warp in warps])
         else:
-            times = _landmarks(held(values, x), x, kind == "delay")
-        return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)))
+            times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
+        return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)), cut_short)
 
-    def take(self, rows: Floats) -> "Timing":
-        return Timing(self.kind, self.features[rows])
+    def take(self, rows: Integers) -> "Timing":
+        return Timing(self.kind, self.features[rows], self.cut_short[rows])
 
     @property
     def weights(self) -> Floats:
@@ -83,20 +93,25 @@ def _turns(values: Floats) -> Floats:
     return np.array([steps[:, :-2], steps[:, 2:]])
 
 
-def _landmarks(values: Floats, x: Floats, single: bool) -> Floats:
-    """The times by which each run has done given shares of its moving, where all runs move steeply."""
+def _slopes(values: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """Return the size of each step of a fine grid, over the curve's greatest; and that grid."""
     grid = Grid(x)
     values, x = refined(smoothed(values, grid, 1.5 * best_width(values[:, None], grid)), x)
-    slopes, middles = abs(np.diff(values) / np.diff(x)), (x[1:] + x[:-1]) / 2
-    slopes = slopes / (slopes.max(axis=1, keepdims=True) + 1e-300)
-    activity = (slopes ** (4 if single else 2) + 1e-12) * np.diff(x)
-    if single:
-        return np.asarray((activity @ middles / activity.sum(axis=1))[:, None])
-    done = np.c_[np.zeros(len(values)), np.cumsum(activity, axis=1)]
-    times = np.array([np.interp(_LEVELS * row[-1], row, x) for row in done])
-    steepness = np.quantile(
-        [np.interp(at, middles, row) for at, row in zip(times, slopes, strict=True)], 0.1, 0
-    )
+    slopes = abs(np.diff(values) / np.diff(x))
+    return slopes / (slopes.max(axis=1, keepdims=True) + 1e-300), x
+
+
+def _delays(slopes: Floats, x: Floats) -> Floats:
+    """The mean time of each run's steepest moves."""
+    activity = (np.square(np.square(slopes)) + 1e-12) * np.diff(x)
+    return np.asarray((activity @ (x[1:] + x[:-1]) / 2 / activity.sum(axis=1))[:, None])
+
+
+def _landmarks(slopes: Floats, x: Floats) -> Floats:
+    """The times by which each run has done given shares of its moving, where all runs move steeply."""
+    times = activity_times(slopes, x, _LEVELS)
+    steps = np.searchsorted(x, times).clip(1, len(x) - 1) - 1
+    steepness = np.quantile(np.take_along_axis(slopes, steps, 1), 0.1, axis=0)
     return np.asarray(times[:, steepness >= min(_STEEP, steepness.max())])
 
 

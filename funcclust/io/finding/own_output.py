@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from funcclust.files import CHECKPOINT, LOCK, MANIFEST, RESULT_DRAFTS, RESULT_FILES, UNFINISHED
+from funcclust.files import ANY_RESULTS, CHECKPOINT, LOCK, MANIFEST, RESULT_DRAFTS, RESULT_FILES, UNFINISHED
 from funcclust.files.manifest import read_manifest
 
 BOOKKEEPING = (MANIFEST, LOCK)
-_NAMES = {*RESULT_FILES, CHECKPOINT, *BOOKKEEPING}
+_NAMES = {*ANY_RESULTS, CHECKPOINT, *BOOKKEEPING}
 _SUMMARY = "summary.json"
 _HEAD_BYTES = 1 << 16
 
@@ -25,7 +25,7 @@ def result_names(folder: Path) -> list[str]:
     recorded = read_manifest(folder)
     if _SUMMARY not in recorded and _holds_summary(folder):
         return list(RESULT_FILES)
-    return [name for name in RESULT_FILES if name in recorded]
+    return [name for name in ANY_RESULTS if name in recorded]
 
 
 def _own_names(folder: Path) -> set[str]:

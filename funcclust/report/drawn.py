@@ -1,0 +1,152 @@
+"""The curves that the page can draw, thinned so that their peaks survive."""
+
+import base64
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from funcclust.analysis.plane import Plane
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.curves.clock import activity_times, clock
+from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.source import Layout, cut
+from funcclust.model.clustering import Clustering
+
+MOST_DRAWN = 5000
+_MOST_VALUES, _MOST_POINTS, _FEWEST_POINTS = 6_000_000, 1000, 16
+_LANDMARKS = np.array([0.1, 0.5, 0.9])
+_LARGEST = 1e38  # The page holds extremes in single precision.
+
+
+def bins_of(n_points: int, most: int) -> Integers | None:
+    """Return where each bin starts, if there are too many points. A bin keeps two values."""
+    return None if n_points <= most else 1 + np.arange((most - 2) // 2) * (n_points - 2) // ((most - 2) // 2)
+
+
+def thinned(values: Floats, bins: Integers | None) -> Floats:
+    """Keep both ends, and the least and the greatest value of each bin, in the order of its trend."""
+    if bins is None:
+        return values
+    inner = values[..., :-1]
+    low, high = np.fmin.reduceat(inner, bins, axis=-1), np.fmax.reduceat(inner, bins, axis=-1)
+    falling = inner[..., bins] > inner[..., np.append(bins[1:], inner.shape[-1]) - 1]
+    pairs = np.stack([np.where(falling, high, low), np.where(falling, low, high)], axis=-1)
+    return np.concatenate([values[..., :1], pairs.reshape(*values.shape[:-1], -1), values[..., -1:]], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """`rows` are places in the page's table."""
+
+    bins: Integers | None
+    rows: Integers
+    values: Floats  # (n, n_variables, n_points)
+    extremes: Floats  # (n, n_variables, 2): the raw trough and peak.
+    plane: Plane
+    places: Floats  # (n_listed, 2): each listed run in the plane, or NaN.
+
+    @classmethod
+    def gather(
+        cls,
+        clustering: Clustering,
+        blocks: Iterable[tuple[SourceCurves, Integers]],
+        labels: Integers,
+        ranks: Integers,
+    ) -> "Drawn":
+        """Each block comes with its curves' places in the table, or -1. The lowest `ranks` are drawn."""
+        layout, profiles, blocks = clustering.layout, clustering.profiles, list(blocks)
+        known = np.unique(np.concatenate([places[places >= 0] for _, places in blocks]))
+        n_drawn = min(MOST_DRAWN, _MOST_VALUES // (len(layout.variables) * _FEWEST_POINTS) + 1, len(known))
+        wanted = np.isin(np.arange(len(ranks)), known[np.argsort(ranks[known], kind="stable")[:n_drawn]])
+        bins = bins_of(
+            len(layout.grid),
+            int(
+                np.clip(_MOST_VALUES // max(n_drawn * len(layout.variables), 1), _FEWEST_POINTS, _MOST_POINTS)
+            ),
+        )
+        tame = np.flatnonzero((profiles.labels >= 0) & (profiles.sample.weights > 0))
+        tame = tame[:: len(tame) // 1024 + 1]
+        plane = (
+            Plane.of(
+                clustering, profiles.features[tame], profiles.labels[tame], profiles.sample.weights[tame]
+            )
+            if len(tame)
+            else Plane.of(
+                clustering,
+                clustering.centers,
+                np.arange(clustering.n_clusters),
+                np.ones(clustering.n_clusters),
+            )
+        )
+        points, done, parts = np.full((len(ranks), 2), np.nan), np.zeros(len(ranks), bool), []
+        for curves, places in blocks:
+            own = np.flatnonzero((places >= 0) & ~done[places])
+            done[places[own]] = True
+            for rows in (own[slice(*span)] for span in cut(len(own), rows_in(8 << 20, layout))):
+                raw, at = _read(curves, rows), places[rows]
+                placed = labels[at] >= 0
+                if placed.any():
+                    features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
+                    points[at[placed]] = plane.place(features, labels[at][placed])
+                values = layout.unflatten(raw[wanted[at]]).clip(-_LARGEST, _LARGEST)
+                extremes = np.stack([np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)], axis=2)
+                recorded = curves.extremes(rows, len(rows))[wanted[at], :, :2].clip(-_LARGEST, _LARGEST)
+                parts.append(
+                    (at[wanted[at]], thinned(values, bins), np.where(np.isnan(recorded), extremes, recorded))
+                )
+        rows, values, extremes = map(np.concatenate, zip(*parts, strict=True))
+        return cls(bins, rows, values, extremes, plane, points)
+
+    def times(self, x: Floats) -> Floats:
+        """Return where the kept values are drawn: each pair at a quarter and three quarters of its bin."""
+        if self.bins is None:
+            return x
+        sizes = np.diff(self.bins, append=len(x) - 1)[:, None]
+        places = self.bins[:, None] - 0.5 + sizes * [0.25, 0.75]
+        return np.asarray(np.interp(np.r_[0, places.ravel(), len(x) - 1], np.arange(len(x)), x))
+
+    def packed(self, column: int, layout: Layout, labels: Integers, levels: int) -> str:
+        """Return one variable, deflated, in base 64.
+
+        For each run there are eleven singles: its low and high end; 1 if those are logarithms; its trough and
+        peak; three landmarks, and its cluster's, as indices of points. Then come each run's steps from one
+        point to the next, in `levels` of its range. Level 0 is a gap.
+        """
+        values = self.values[:, column].astype(float)
+        logged = (np.fmin.reduce(values, axis=1) > 0) & (
+            np.fmax.reduce(values, axis=1) > 100 * np.fmin.reduce(values, axis=1)
+        )
+        marks = _landmarks(values, self.times(clock(layout.grid.x)[0]), labels[self.rows])
+        values[logged] = np.log(values[logged])
+        low, high = (
+            np.nan_to_num(end.reduce(values, axis=1)).astype(np.float32) for end in (np.fmin, np.fmax)
+        )
+        low, high = np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
+        shares = (values - low[:, None]) / (high.astype(float) - low)[:, None]
+        steps = np.diff(np.nan_to_num(1 + np.rint(shares * (levels - 1))), prepend=0).astype("<i2")
+        heads = np.column_stack([low, high, logged, self.extremes[:, column], marks]).astype("<f4")
+        return base64.b64encode(zlib.compress(heads.tobytes() + steps.tobytes(), 3)).decode()
+
+
+def _read(curves: SourceCurves, rows: Integers) -> Floats:
+    if curves.source.in_memory:
+        return curves.raw(rows)
+    spans = [(start, stop) for start, stop in curves.spans() if ((start <= rows) & (rows < stop)).any()]
+    return np.vstack([curves.raw(slice(a, b))[rows[(a <= rows) & (rows < b)] - a] for a, b in spans])
+
+
+def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:
+    """Return each run's landmarks beside the median ones of its cluster. A partial run keeps its own time."""
+    whole, marks = (
+        np.flatnonzero(np.isfinite(values).all(axis=1)),
+        np.zeros((len(values), 2, len(_LANDMARKS))),
+    )
+    if len(whole) and len(x) > 3:
+        own = np.interp(
+            activity_times(np.diff(values[whole]) / np.diff(x), x, _LANDMARKS), x, np.arange(len(x))
+        )
+        marks[whole] = np.stack([own, pd.DataFrame(own).groupby(labels[whole]).transform("median")], axis=1)
+    return marks.reshape(len(values), -1)

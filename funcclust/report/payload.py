@@ -1,0 +1,211 @@
+"""The one set of data that the page's script draws. The script works out no statistic of its own."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex, to_rgb
+
+from funcclust import plot
+from funcclust.arrays import Floats
+from funcclust.curves.grid import Grid, is_dates
+from funcclust.inputs.columns import as_levels
+from funcclust.plot.bands import spans_decades, typical_curves
+from funcclust.plot.colors import PALETTE
+from funcclust.plot.time_axis import is_logarithmic
+from funcclust.report.drawn import bins_of, thinned
+from funcclust.report.facts import Facts
+from funcclust.words import percent
+
+_ROOM = 12_000_000  # Characters. The library and the pictures take up to three million more.
+_MOST_CELLS, _MOST_CHARTED = 250_000, 12
+
+
+def payload(facts: Facts) -> str:
+    """Return JSON that can stand inside a script element."""
+    clustering, drawn, listed = facts.clustering, facts.drawn, facts.listed
+    layout, labels = clustering.layout, listed["cluster"].to_numpy()
+    x, time = _time_axis(layout.grid)
+    typical, leading = layout.unflatten(typical_curves(clustering)), plot.telling_variables(clustering, 1)[0]
+    kinds = (
+        listed["status"]
+        + np.where(listed["outlier"] != "", " outlier", "")
+        + np.where(listed["candidates"] != "", " undecided", "")
+    )
+    doubts = [
+        "could be cluster " + " or ".join(each.split()) if each else "" for each in listed["candidates"]
+    ]
+    columns = _columns(facts)
+    if facts.limits is not None:
+        verdicts = facts.limits.runs["verdict"].groupby(level=0).first().reindex(listed["curve"]).to_numpy()
+        kinds += np.where(verdicts == "passed", " past-limit", "")
+        columns.insert(0, _column("limit", pd.Series(verdicts)))
+    data = {
+        "time": time | {"x": drawn.times(x).tolist()},
+        "variable": layout.variables.index(leading),
+        "variables": [
+            {
+                "name": name,
+                "units": units,
+                "log": spans_decades(typical[:, i]),
+                "limits": _limits(facts, name),
+            }
+            for i, (name, units) in enumerate(zip(layout.variables, layout.units, strict=True))
+        ],
+        "clusters": [
+            {
+                "color": plot.cluster_color(each.cluster),
+                "dark": on_dark(each.cluster),
+                "typical": each.representative,
+            }
+            | {
+                "ranges": [
+                    [_numbers(table[trait], 9) for trait in ("trough", "peak")]
+                    for table in each.ranges.values()
+                ]
+            }
+            for each in facts.clusters[: max(1, _MOST_CELLS // (10 * len(layout.variables)))]
+        ],
+        "runs": {
+            "name": list(map(str, listed["curve"])),
+            "cluster": labels.tolist(),
+            "distance": _numbers(listed["distance"]),
+            "clarity": _numbers(listed["clarity"].round(2)),
+            "kind": kinds.tolist(),
+            "remark": [
+                "; ".join(filter(None, parts))
+                for parts in zip(listed["outlier"], listed["reason"], doubts, strict=True)
+            ],
+            "rank": facts.ranks.tolist(),
+        },
+        "columns": columns,
+        "plane": [
+            {"name": title, "values": _numbers(values)}
+            for title, values in zip(drawn.plane.titles, drawn.places.T, strict=True)
+        ],
+        "drawn": drawn.rows.tolist(),
+        "charts": _charts(facts, x),
+    }
+    text = json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+    for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
+        packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
+        if len(text) + sum(map(len, packed)) <= _ROOM:
+            break
+    return f'{text[:-1]},"levels":{levels},"curves":{json.dumps(packed)}}}'
+
+
+def on_dark(cluster: int) -> str:
+    """Return a cluster's colour, lightened as far as a dark page needs."""
+    red, green, blue = to_rgb(plot.cluster_color(cluster))
+    lift = max(0, 1 - 0.55 / max(1 - (0.3 * red + 0.59 * green + 0.11 * blue), 1e-9))
+    return to_hex((red + lift * (1 - red), green + lift * (1 - green), blue + lift * (1 - blue)))
+
+
+def _time_axis(grid: Grid) -> tuple[Floats, dict[str, Any]]:
+    x, units, kind = grid.x, grid.units, "log" if is_logarithmic(grid) else "linear"
+    if not grid.given:
+        return np.arange(len(grid), dtype=float), {"name": "point", "units": "", "kind": "linear"}
+    if grid.values.dtype.kind == "M":
+        x, units, kind = grid.values.astype("M8[ms]").astype(float), "", "datetime"
+    elif is_dates(grid.values):
+        first = grid.values[0]
+        year = (
+            first.replace(year=first.year + 400, month=1, day=1) - first.replace(month=1, day=1)
+        ).days / 400
+        x, units = first.year + (x + first.dayofyr - 1) / year, f"years of the {first.calendar} calendar"
+    return x, {"name": grid.name, "units": "s" if grid.values.dtype.kind == "m" else units, "kind": kind}
+
+
+def _limits(facts: Facts, variable: str) -> list[float]:
+    return [limit.value for limit in getattr(facts.limits, "limits", ()) if limit.variable == variable]
+
+
+def _numbers(values: Any, digits: int = 4) -> list[float | None]:
+    return [
+        float(f"{value:.{digits}g}") if np.isfinite(value) else None
+        for value in np.asarray(values, float).tolist()
+    ]
+
+
+def _columns(facts: Facts) -> list[dict[str, Any]]:
+    """The inputs of the listed runs, the most telling first, and then their labels."""
+    tables, explanation = [facts.run_labels], facts.explanation
+    if explanation is not None:
+        drivers = [driver.input for mode in facts.modes for driver in mode.drivers or ()]
+        ranked = dict.fromkeys([*drivers, *explanation.importance])
+        tables.insert(0, explanation.table[[name for name in ranked if name not in explanation.ignored]])
+    known = pd.concat(
+        [table.reindex(facts.listed["curve"]).reset_index(drop=True) for table in tables], axis=1
+    )
+    known = known.loc[:, ~known.columns.duplicated()].iloc[:, : _MOST_CELLS // max(len(known), 1)]
+    return [_column(str(name), known[name]) for name in known]
+
+
+def _column(name: str, values: pd.Series) -> dict[str, Any]:
+    if values.dtype.kind in "iuf":
+        numbers = values.to_numpy(float, na_value=np.nan)
+        seen, digits = numbers[np.isfinite(numbers)], 10 if len(numbers) < 2000 else 7
+        wide = len(seen) and 0 < 100 * seen.min() < seen.max() and np.median(seen) < seen.max() / 8
+        return {"name": name, "values": _numbers(numbers, digits), "log": bool(wide)} | {
+            "range": _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], digits)
+        }
+    codes, levels = pd.factorize(as_levels(values), sort=True)
+    colors = [plot.cluster_color(code) for code in range(len(levels))], list(map(on_dark, range(len(levels))))
+    return {
+        "name": name,
+        "values": codes.tolist(),
+        "levels": levels.tolist(),
+        "color": colors[0],
+        "dark": colors[1],
+    }
+
+
+def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
+    """Small line charts, by the id of their place on the page."""
+    layout, bins = facts.clustering.layout, bins_of(len(x), 300)
+    times = x if bins is None else thinned(x, bins)
+
+    def chart(title: str, lines: dict[str, Any], share: bool = False) -> dict[str, Any]:
+        drawn = [
+            {
+                "label": str(label),
+                "y": _numbers(thinned(np.asarray(y), bins), 7),
+                "color": PALETTE[i],
+                "dark": on_dark(i),
+            }
+            for i, (label, y) in enumerate(list(lines.items())[: len(PALETTE)])
+        ]
+        return {"title": title, "x": times.tolist(), "lines": drawn, "share": share}
+
+    charts = {}
+    for number, mode in enumerate(facts.modes):
+        column = layout.variables.index(mode.variable)
+        lines = {"5% of runs": mode.low[column], "95% of runs": mode.high[column], "mean": mode.mean[column]}
+        charts[f"mode-{number}"] = chart(mode.variable, lines)
+    if facts.validation is not None:
+        worst = facts.validation["Q2_by_variable"].dropna("variable").to_series().sort_values().index
+        over_time = facts.validation["Q2_over_time"].clip(0)
+        charts["q2"] = chart("Q2", {name: over_time.sel(variable=name) for name in worst}, True)
+    if facts.indices is not None:
+        ranked = facts.indices.sortby(-facts.indices["total"])
+        for number, name in enumerate(charted_variables(facts)):
+            totals = zip(
+                ranked["input"].values,
+                ranked["total"].values,
+                ranked["total_over_time"].sel(variable=name),
+                strict=True,
+            )
+            lines = {f"{each} ({percent(total)})": line for each, total, line in totals if total >= 0.005}
+            charts[f"sobol-{number}"] = chart(f"total index of {name}", lines, True)
+    return charts
+
+
+def charted_variables(facts: Facts) -> list[str]:
+    """The variables whose Sobol indices are drawn over time."""
+    known = (
+        []
+        if facts.indices is None
+        else facts.indices["total_by_variable"].dropna("variable")["variable"].values
+    )
+    return list(map(str, known[:_MOST_CHARTED]))
