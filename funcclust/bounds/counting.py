@@ -1,11 +1,11 @@
 """Sample sizes that rest on counting runs alone. They hold for any law, if the runs are independent."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from funcclust.bounds.arguments import count, fraction
-from funcclust.bounds.intervals import share_intervals
 
 
 def wilks(coverage: float = 0.95, confidence: float = 0.95, order: int = 1) -> int:
@@ -27,11 +27,9 @@ def runs_to_see(share: float, confidence: float = 0.95, at_least: int = 1) -> in
     >>> runs_to_see(0.01), runs_to_see(0.01, at_least=5)
     (299, 913)
     """
-    from scipy.special import betainc
-
     share, confidence = float(fraction("share", share)), float(fraction("confidence", confidence))
     seen = _whole("at_least", at_least)
-    return _least(lambda n: bool(betainc(seen, n - seen + 1, share) >= confidence * (1 - 1e-14)), seen)
+    return _least(lambda n: _at_most(seen - 1, n, share) <= (1 - confidence) * (1 + 1e-12), seen)
 
 
 def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> int:
@@ -47,11 +45,24 @@ def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> 
     """
     share, tolerance = float(fraction("share", share)), float(fraction("tolerance", tolerance))
 
+    tail = (1 - float(fraction("confidence", confidence))) / 2
+
     def enough(n: int) -> bool:
-        low, high = share_intervals(np.array([share, 1 - share]) * n, confidence)
-        return bool(max(share - low[0], high[0] - share) <= tolerance)
+        sides = (side for side in (share, 1 - share) if side + tolerance < 1)
+        return all(_at_most(side * n, n, side + tolerance) <= tail for side in sides)
 
     return _least(enough, 1)
+
+
+def _at_most(seen: float, n_runs: int, share: float) -> float:
+    """The lower tail of the binomial law. SciPy takes longer to load than the command takes in all."""
+    if seen > n_runs * share + 10 * math.sqrt(n_runs * share) + 10:
+        return 1.0
+    counts = seen - np.arange(min(int(seen), int(30 * math.sqrt(seen)) + 30))
+    last = math.lgamma(n_runs + 1) - math.lgamma(n_runs - seen + 1) - math.lgamma(seen + 1)
+    last += seen * math.log(share) + (n_runs - seen) * math.log1p(-share)
+    steps = np.log(counts / (n_runs - counts + 1) * (1 - share) / share)
+    return float(np.exp(last + np.append(0, np.cumsum(steps))).sum())
 
 
 def _whole(name: str, value: int) -> int:
@@ -63,8 +74,8 @@ def _whole(name: str, value: int) -> int:
 def _least(enough: Callable[[int], bool], start: int) -> int:
     low, high = start - 1, start
     while not enough(high):
-        if high > 2**53:
-            raise ValueError("That would take more than 9e15 runs. Ask for less.")
+        if high > 1e10:
+            raise ValueError("That would take more than ten billion runs. Ask for less.")
         low, high = high, 2 * high
     while high - low > 1:
         middle = (low + high) // 2

@@ -167,9 +167,8 @@ def read_labels(path: Path, numbered: bool) -> Any:
     kinds |= dict.fromkeys(["status", "candidates", "reason", "outlier"], pa.string())
     kinds |= dict.fromkeys(["distance", "clarity", "residual"], pa.float64())
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
-    table = pyarrow.csv.read_csv(
-        path, parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True), convert_options=options
-    )
+    with path.open("rb") as file:
+        table = pyarrow.csv.read_csv(file, None, pyarrow.csv.ParseOptions(newlines_in_values=True), options)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     if not numbered:
         columns["curve"] = pc.replace_substring_regex(columns["curve"], "^'" + _FORMULA[1:], r"\1")

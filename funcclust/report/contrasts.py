@@ -87,4 +87,4 @@ def _at_one_time(clustering: Clustering, cluster: int, other: int, reached: Mask
     own, rival = layout.unflatten(centers[[cluster, other]])[:, variable, point]
     own, rival = told_apart(own, rival)
     value = f"{own} {layout.units[variable]}".rstrip()
-    return f"mean {name} at {when} is {value}, against {rival} in cluster {other}"
+    return f"{name} at {when} is {value}, against {rival} in cluster {other}"

@@ -190,7 +190,7 @@ class Findings(Facts):
         found = cls.gather(model, kept, totals=totals)
         told = "This shows only the runs that the model keeps, and counts the outliers among those. funcclust.report.write judges all runs."
         outliers = {"outliers": len(found.outliers)}
-        return replace(found, totals=found.totals | outliers, remark=told * (kept.n_curves < n_curves))
+        return replace(found, totals=found.totals | outliers, remark=told if kept.n_curves < n_curves else "")
 
     def sentences(self) -> list[str]:
         """Return the findings in plain words, the most important first."""

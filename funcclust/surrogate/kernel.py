@@ -11,7 +11,7 @@ from funcclust.arrays import Floats
 
 # A correlation matrix to a cost, and to the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
-_RATES, _BENDS, _ROUGHNESS, _NUGGET = (-8.0, 3.5), (-4.0, 4.0), (-14.0, 6.0), (-21.0, 3.0)
+_RATES, _BENDS, _ROUGHNESS, _NUGGET = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-21.0, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,9 @@ class Kernel:
         return np.where(abs(bends) < 1e-5, 1e-5, bends)
 
     def placed(self, points: Floats) -> Floats:
-        """Bend each input towards a logarithm, and scale it. Beyond the cube it goes on in a straight line."""
-        inside, gain = points.clip(0, 1), np.expm1(self._bends)
+        """Bend each input towards a logarithm, and scale it. Far beyond the cube it goes on straight."""
+        gain = np.expm1(self._bends)
+        inside = points.clip(-0.5 / np.maximum(gain, 5), 1 + 0.5 / np.maximum(np.expm1(-self._bends), 5))
         bent = np.log1p(gain * inside) + (points - inside) * gain / (1 + gain * inside)
         return np.asarray((bent / self._bends - 0.5) * self.rates)
 

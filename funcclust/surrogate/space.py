@@ -68,10 +68,7 @@ class Axis:
             levels = np.unique(self.values)
             return np.asarray(values[:, None] == levels[int(len(levels) == 2) :], float)
         gaps = np.isnan(values)
-        # The kernel is smooth within the cube, so that leaves room just beyond the runs.
-        unit = _MOST_MARGIN + (1 - 2 * _MOST_MARGIN) * self._unit(
-            np.where(gaps, np.median(self.known), values)
-        )
+        unit = self._unit(np.where(gaps, np.median(self.known), values))
         return unit[:, None] if len(self.known) == len(self.values) else np.c_[unit, gaps]
 
     def outside(self, values: Array) -> Mask:

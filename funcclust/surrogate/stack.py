@@ -138,7 +138,9 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
     weights *= weights >= _LEAST_WEIGHT * weights.max()
     weights /= weights.sum()
     if plain is not None:
-        gains = products[:, plain, plain] - products @ weights @ weights
+        # In logarithms, so that one run does not decide.
+        errors = np.array([products[:, plain, plain], products @ weights @ weights])
+        gains = -np.diff(np.log(errors + 0.01 * errors.mean() + 1e-300), axis=0)[0]
         if gains.mean() <= _LEAST_GAIN * gains.std() / np.sqrt(len(gains)):
             return np.eye(len(misses))[plain]
     return np.asarray(weights)

@@ -34,7 +34,6 @@ def test_percentages_and_plain_numbers_agree(capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "--sq-norm-bound"),
         ("--loss-bound 1", "--distortion"),
         ("--loss-bound 1 --tolerance small", "'small'"),
         ("--loss-bound 1 --tolerance 0", "above 0; got 0"),
@@ -88,3 +87,10 @@ def test_a_random_projection_says_when_it_reduces_nothing(tmp_path, capsys):
     )
     run("--tolerance 0.1 --sq-norm-bound 1 -k 6")
     assert re.search("Random projection.*reduces nothing unless", capsys.readouterr().out)
+
+
+def test_the_questions_that_need_no_data_are_answered_without_any(capsys):
+    run("--rarity 0.1%")
+
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("59 runs", "402 runs", "2,995 runs", "--sq-norm-bound"))

@@ -59,8 +59,10 @@ def result(request):
 
 
 def test_the_page_lists_the_runs_of_the_labels_file_and_counts_them(result):
-    runs, labels = table_of(result.page, "run-table").set_index("Run"), result.labels.set_index("curve")
-    runs = runs.loc[labels.index]
+    runs = pd.DataFrame(json.loads(re.search(r'id="data">(.*?)</script>', result.page)[1])["runs"])
+    labels = result.labels.set_index("curve")
+    runs = runs.set_index("name").loc[labels.index].rename(columns=str.capitalize)
+    runs["Status"] = runs["Kind"].str.split().str[0]
     assert runs["Cluster"].astype(int).tolist() == labels["cluster"].tolist()
     assert runs["Status"].tolist() == labels["status"].tolist()
     assert runs["Remark"].str.contains("could be cluster").tolist() == labels["candidates"].notna().tolist()
@@ -73,7 +75,8 @@ def test_the_page_lists_the_runs_of_the_labels_file_and_counts_them(result):
     assert f"Of these, {counts['n_undecided']} could be" in result.told
     assert f"{counts['n_complete']} complete, {counts['n_partial']} partial" in result.page
     assert len(result.summary["outliers"]) == counts["n_outliers"]
-    assert all(line.removesuffix(".") in text_of(result.page) for line in result.summary["findings"])
+    listed = text_of(re.search(r'<ul id="findings">.*?</ul>', result.page, re.S)[0])
+    assert all(line in listed for line in result.summary["findings"])
 
 
 def test_each_cluster_has_one_size_and_one_share(result):

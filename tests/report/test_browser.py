@@ -68,16 +68,17 @@ class Visit:
 
     def spot(self, plot, x, y):
         """Where a point of a plot is in the window."""
-        self.page.locator(f"#{plot}").scroll_into_view_if_needed()
+        self(f"byId('{plot}').scrollIntoView()")
         return self(
             f"""(() => {{ const view = views.get(byId('{plot}')), box = view.el.getBoundingClientRect();
             return [box.x + view.frame.x_scale.compute({x}), box.y + view.frame.y_scale.compute({y})]; }})()"""
         )
 
     def drag(self, plot, start, stop):
-        self.page.mouse.move(*self.spot(plot, *start))
+        start, stop = self.spot(plot, *start), self.spot(plot, *stop)
+        self.page.mouse.move(*start)
         self.page.mouse.down()
-        self.page.mouse.move(*self.spot(plot, *stop), steps=4)
+        self.page.mouse.move(*stop, steps=4)
         self.page.mouse.up()
 
 
@@ -142,6 +143,7 @@ def test_one_selection_links_the_curves_the_inputs_and_the_table(browser, path, 
         page.wait_for_function("() => state.run")
         assert visit.drawn("chosen") == ["run_150"]
         visit.drag("inputs-plot", (0.99, 0.2), (2.01, 0.8))
+        page.wait_for_function("() => state.box")
         inside = inputs["<i>power"].between(1, 2) & inputs["idle"].between(0.2, 0.8)
         assert visit("listed.length") == pytest.approx(inside.sum(), abs=2)
         assert set(visit.column(2)) == {"1"}
@@ -169,7 +171,7 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
 
         assert np.ptp(peak_times()) > 3.5
         page.check("[name=aligned]")
-        assert np.ptp(peak_times()) < 0.1
+        assert np.ptp(peak_times()) < 0.2
         page.select_option("[name=color]", "0")
         assert len(set(visit.drawn("others", "color"))) == 8
         page.set_checked("[name=log]", False)

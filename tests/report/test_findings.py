@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,9 @@ def test_a_continuum_is_said_to_be_one_and_its_inputs_are_still_ranked(tmp_path)
     findings = Findings.gather(fc.CurveClustering(random_state=0).fit(curves), curves)
 
     assert findings.sentences()[0] == "No clear clusters among 120 runs."
-    assert "Most telling: gain. One cut rules out no input." in page_of(findings, tmp_path)
+    assert re.search(
+        r"100% of the variation. It goes with higher gain \(9\d%\)\.", page_of(findings, tmp_path)
+    )
 
 
 def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
@@ -87,7 +90,9 @@ def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
     assert "70 runs are outliers, among them run_5." in sampled.sentences()
     assert sampled.explanation.matched == 160
     page = page_of(sampled, tmp_path)
-    assert "lists 50 of 1,000,000 runs" in page
+    assert f"lists {len(sampled.listed)} of 1,000,000 runs" in page
+    named = {name for each in sampled.clusters for name in (each.representative, each.extreme)}
+    assert set(sampled.listed["curve"]) == named | set(findings.runs["curve"][:50])
     assert "from a sample of 79 of the 999,000" in page
 
 
@@ -102,8 +107,9 @@ def test_the_page_stays_light_and_keeps_every_kind_of_run(findings, study, tmp_p
     many = Findings.gather(findings.model, study[0], runs=runs)
 
     page = page_of(many, tmp_path)
-    assert len(page) < 1_500_000
-    assert all(words in page for words in ("lists 2,000 of 200,000 runs", f"<td>r{n - 1}<", f"<td>r{n - 2}<"))
+    assert len(page) < 4_000_000
+    assert all(words in page for words in ("of 200,000 runs", f'"r{n - 1}"', f'"r{n - 2}"'))
+    assert len(many.listed) == 20_000
     assert len(many.to_dict()["outliers"]) == 1000
 
 
@@ -123,7 +129,7 @@ def awkward_cases():
         "blocks": ([curves[:30], curves[30:]], {"n_clusters": 2}, "60 complete runs"),
         "slopes": (curves, {"n_clusters": 2, "derivative": 1, "objective": "kmedoids"}, "against"),
         "random": (curves, {"n_clusters": 2, "basis": "random", "n_basis": 20}, "60 runs in 2 clusters"),
-        "crowded": (rng.normal(size=(60, 12, 2)), {"n_clusters": 10}, "a few clusters at a time"),
+        "crowded": (rng.normal(size=(60, 12, 2)), {"n_clusters": 10}, "Only cluster 9"),
     }
 
 
@@ -152,10 +158,10 @@ def test_notebook_display_of_a_stream_and_of_given_centres(study):
     stream = fc.CurveClustering(2, random_state=0).fit(iter([curves]))
     given = fc.CurveClustering.from_centers(curves.isel(curve=[0, -1]))
 
-    for model, words in [(stream, "of 50 curves"), (given, "with given centres")]:
+    for model, words in [(stream, "50 runs in 2 clusters"), (given, "2 given centres")]:
         html = report.notebook_html(model)
         assert words in html
-        assert "&lt;script&gt;T" in html
+        assert "&amp;lt;script&amp;gt;T" in html
         assert "<script" not in html
 
 
