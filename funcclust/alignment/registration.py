@@ -218,7 +218,7 @@ def align(
 
 
 def _scales(values: Floats) -> Floats:
-    """Give the variables equal swings, less the share of each that is noise, which tells nothing of timing."""
+    """Give the variables equal swings, less the noise in each, which tells nothing of timing."""
     swings, noises = np.median(np.ptp(values, axis=2), axis=0), np.square(np.diff(values, 2)).mean(axis=2) / 6
     signals = (1 - 1.5 * np.median(noises / (values.var(axis=2) + 1e-300), axis=0)).clip(0)
     scales = np.divide(

@@ -147,7 +147,7 @@ class Speeds:
             )[1][:, :1]
             starts.append(0.5 + stretch * np.array([-0.5, 0.5]) + lags / (family.n_steps - 1))
         if family.method == "shift":
-            return starts[0]
+            return np.asarray(starts[0])
         # An oscillation needs finer steps from a common start, or it slips by a period.
         anchored = [np.tile([0, stretch], (len(roots), 1)) for stretch in np.geomspace(1 / 3, 3, 33)]
         return self._best(

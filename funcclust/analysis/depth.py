@@ -91,7 +91,7 @@ def _values(X: Any, grid: Any) -> tuple[Floats, Layout]:
 
 
 def _depths(values: Floats, layout: Layout, split_ties: bool = False) -> Floats:
-    """Ties lie in every band, which favours the runs that rest longest. Split, they count half on each side."""
+    """Ties favour the runs that rest longest, unless they are split to count half on each side."""
     grid = layout.grid
     # Each point of an even grid counts the same, as in the usual definition, and so do the ends.
     steps = np.gradient(grid.x) if len(grid) > 1 else np.ones(1)
@@ -101,10 +101,8 @@ def _depths(values: Floats, layout: Layout, split_ties: bool = False) -> Floats:
     ):
         seen = np.flatnonzero(~np.isnan(column))
         _, ranks, ties = np.unique(column[seen], return_inverse=True, return_counts=True)
-        below, n = np.cumsum(ties) - ties, len(seen)
-        above = n - below - ties
-        if split_ties:
-            below, above = below + (ties - 1) / 2, above + (ties - 1) / 2
+        n, shared = len(seen), split_ties * (ties - 1) / 2
+        below, above = np.cumsum(ties) - ties + shared, n - np.cumsum(ties) + shared
         totals[seen] += (
             weight * (1 - (below * (below - 1.0) + above * (above - 1.0)) / max(n * (n - 1), 1))[ranks]
         )

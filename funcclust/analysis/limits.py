@@ -38,7 +38,8 @@ class Limit:
         return f"{self.variable}_{'peak' if self.sign > 0 else 'trough'}"
 
     def __str__(self) -> str:
-        return f"{self.variable} {'above' if self.sign > 0 else 'below'} {self.value:,.10g} {self.units}".rstrip()
+        side = "above" if self.sign > 0 else "below"
+        return f"{self.variable} {side} {self.value:,.10g} {self.units}".rstrip()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +78,8 @@ class Exceedance:
         told = [
             f"{self.n_passed:,} of {counted(self.n_runs, 'run')} ({percent(self.share)}) "
             f"{'has' if self.n_passed == 1 else 'have'} {' or '.join(map(str, self.limits))}. The "
-            f"{percent(self.confidence)} interval of that share is {percent(self.low)} to {percent(self.high)}."
+            f"{percent(self.confidence)} interval of that share is {percent(self.low)} to "
+            f"{percent(self.high)}."
         ]
         if self.n_undecided:
             told.append(
@@ -133,7 +135,7 @@ def exceedance(
     ['passed', 'within', 'undecided']
     """
     fraction("confidence", confidence)
-    parts, layout, limits = [], None, ()
+    parts, layout, limits = [], None, tuple[Limit, ...]()
     for block in _blocks(X, grid):
         layout = block.layout
         limits = limits_of(layout, above, below)
@@ -165,7 +167,7 @@ def exceedance(
 
 
 def limits_of(layout: Layout, above: Bounds, below: Bounds) -> tuple[Limit, ...]:
-    limits = []
+    limits: list[Limit] = []
     for sign, given in ((1, above), (-1, below)):
         if isinstance(given, Real) and len(layout.variables) == 1:
             given = {layout.variables[0]: float(given)}
@@ -195,7 +197,7 @@ def _blocks(X: Any, grid: Any) -> Any:
 
 
 def _peaks(block: SourceCurves, sign: int) -> tuple[Floats, Floats, Floats, Mask]:
-    """With values times `sign`: the curves, their raw peaks, the times of those, and who was seen throughout."""
+    """Return `sign` times the curves and their raw peaks, the times of those, and which have no gaps."""
     values = sign * block.layout.unflatten(block.raw(slice(None))).astype(float)
     raw, side = block.extremes(slice(None), len(block)), int(sign > 0)
     # Resampling keeps the area of a narrow pulse and not its height, so a recorded peak overrules the grid.
@@ -205,7 +207,7 @@ def _peaks(block: SourceCurves, sign: int) -> tuple[Floats, Floats, Floats, Mask
 
 def _verdicts(block: SourceCurves, limits: tuple[Limit, ...]) -> pd.DataFrame:
     x, rows = block.layout.grid.x, np.arange(len(block))
-    times, passed, whole, columns = np.full(len(block), np.nan), rows < 0, rows >= 0, {}
+    times, passed, whole, columns = np.full(len(block), np.nan), rows < 0, rows >= 0, dict[str, Array]()
     for limit in limits:
         column, level = block.layout.variables.index(limit.variable), limit.sign * limit.value
         values, peaks, peak_times, seen = (each[:, column] for each in _peaks(block, limit.sign))
@@ -217,7 +219,7 @@ def _verdicts(block: SourceCurves, limits: tuple[Limit, ...]) -> pd.DataFrame:
         crossing = rising[after] - np.nan_to_num(back, posinf=0) * (rising[after] - rising[before])
         crossing = np.fmin(np.where(values[rows, after] > level, crossing, np.nan), peak_times)
         times = np.fmin(times, np.where(peaks > level, crossing, np.nan))
-        passed, whole = passed | (peaks > level), whole & seen
+        passed, whole = passed | (peaks > level), np.logical_and(whole, seen)
         columns |= {limit.column: limit.sign * peaks, f"seen {limit}": seen}
     verdicts = np.select([passed, whole], [PASSED, WITHIN], UNDECIDED)
     return pd.DataFrame(
@@ -286,7 +288,8 @@ def tolerance_limit(
     peaks, seen, names = map(np.concatenate, zip(*parts, strict=True))
     if len(names) < needed:
         raise ValueError(
-            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} confidence needs "
+            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} "
+            "confidence needs "
             f"{needed:,} runs, and there are {len(names):,}. Add runs, or ask for less."
         )
 
@@ -327,7 +330,10 @@ def _beside(limit: Limit, peaks: pd.Series, seen: pd.Series) -> str:
         return f"Wilks's 95/95 limit of {limit.variable} is not known. {_needs(0.95, 0.95, n_unseen)}"
     value = limit.sign * (limit.sign * peaks[seen]).nlargest(order - n_unseen).iloc[-1]
     side, level = "below" if limit.sign > 0 else "above", f"{value:,.7g} {limit.units}".rstrip()
-    return f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs (Wilks's limit)."
+    return (
+        f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs "
+        "(Wilks's limit)."
+    )
 
 
 def _needs(coverage: float, confidence: float, n_unseen: int) -> str:

@@ -98,7 +98,7 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
     offsets = np.nan_to_num(sample.values[rows] - mean)
     spread = offsets * root * np.sqrt(shares)[:, None]
     axes, sizes = principal_axes(spread, 16, np.random.default_rng(0))
-    total, modes = float(np.square(spread).sum()), []
+    total, modes = float(np.square(spread).sum()), list[Mode]()
     if total <= 1e-24 * np.nansum(np.square(mean * root)):
         return []
     for axis, size in zip(axes[:_MOST_MODES], sizes / total, strict=False):
@@ -114,7 +114,11 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
         curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
         by_run = pd.Series(sign * scores, sample.names[rows])
         drivers = None if inputs is None else _drivers(by_run, inputs, designs)
-        modes.append(Mode(float(size), *curves, layout.variables[column], words, by_run, drivers))
+        modes.append(
+            Mode(
+                float(size), curves[0], curves[1], curves[2], layout.variables[column], words, by_run, drivers
+            )
+        )
     return modes
 
 

@@ -123,7 +123,8 @@ def _counting(confidence: float, coverage: float, share: float, precision: float
     return (
         f"With {percent(confidence)} confidence, and independent runs:\n\n"
         f"What limit do {percent(coverage)} of all runs stay under (Wilks)?\n"
-        f"  {first:,} runs, taking the highest peak; {second:,} for the second highest, {third:,} for the third.\n"
+        f"  {first:,} runs, taking the highest peak; {second:,} for the second highest, "
+        f"{third:,} for the third.\n"
         f"How common is a regime of about {percent(share)}, give or take {100 * precision:g} points?\n"
         f"  {runs_for_share(share, precision, confidence):,} runs.\n"
         f"Is there a regime as rare as {percent(rarity)}?\n"

@@ -113,7 +113,7 @@ def _fit(
     with progress("Learning", len(clusters.scales_)) as show:
         model.fit(table, curves, run=run, progress=show)
     with progress("Writing the report"):
-        details = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
+        details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
         findings = Findings.gather(clusters, curves, surrogate=model, **details)
         model.save(folder.draft("model.nc"))
         folder.write_json("summary.json", findings.to_dict())
@@ -145,7 +145,8 @@ def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float)
     try:
         forecasts["_low"], forecasts["_high"] = model.predict_band(table, coverage)
         told = [
-            f"Predicted {counted(len(table), 'run')}, with bands that hold {percent(coverage)} of whole curves."
+            f"Predicted {counted(len(table), 'run')}, with bands that hold "
+            f"{percent(coverage)} of whole curves."
         ]
     except ValueError as too_few:
         told = [f"Predicted {counted(len(table), 'run')}, without bands. {too_few}"]

@@ -16,11 +16,11 @@ from funcclust.cautions import AmbiguityError
 STANDARD = "datetime64"
 _EPOCH = "microseconds since 1970-01-01"
 
-CLOCK = r"-?\d{1,4}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
+CLOCK = r"(?:(?:\d+ days?,? )?-?\d{1,4}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?|[\d.]+ (?:sec|min|hr))"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
 _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)[-/.](?:\d{4}|\d\d)"
 DATE = (
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}[-/](?:0\d|1[012])|{_YEAR_LAST}"
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}[-/](?:0\d|1[012])|(?:19|20)\d\d[-/]\d\d|{_YEAR_LAST}"
     rf"|(?:\d\d?[- ]?)?{_MONTH}[- ]?\d{{4}}|\d\d?[- ]{_MONTH}[- ]\d\d|{_MONTH} \d\d?,? \d{{4}})"
     rf"(?:(?:T|,? +){CLOCK} ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"
 )
@@ -50,11 +50,15 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
     is_date = distinct.str.fullmatch(DATE)
     if not is_date.any():
         clocks = pd.to_datetime(
-            distinct.where(distinct.str.contains("[Mm]")), format="mixed", errors="coerce"
+            distinct.where(distinct.str.contains("[AaPp][Mm]")), format="mixed", errors="coerce"
         )
         padded = distinct.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).str.replace(",", ".")
+        padded = padded.str.replace(r"^(\d+:\d\d\.)", r"0:\1", regex=True)  # Only seconds have decimals.
         spans = pd.to_timedelta(padded, errors="coerce").dt.total_seconds()
         return (clocks - clocks.dt.normalize()).dt.total_seconds().fillna(spans).to_numpy()[codes], ""
+    years = distinct.str.extract(r"^(\d{4})[-/](\d\d)$").astype(float).to_numpy()
+    if len(years) > 1 and ((years[:, 0] + 1) % 100 == years[:, 1]).all():  # Fiscal years, such as 2001/02.
+        return years[codes, 0], ""
     try:
         shown = day_comes_first(texts)
     except AmbiguityError:

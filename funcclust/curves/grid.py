@@ -127,7 +127,7 @@ class Grid:
 
     def roughly(self, x: float) -> str:
         """Return a position for use in a sentence, to about a thousandth of the span."""
-        digits = 2 - int(np.floor(np.log10(min(np.ptp(self.x), abs(x)) or 1)))
+        digits = 2 - int(np.floor(np.log10(min(float(np.ptp(self.x)), abs(x)) or 1)))
         return self.describe(round(float(x), digits)).replace(" = ", " ")
 
     @property

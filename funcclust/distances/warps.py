@@ -73,7 +73,7 @@ class Warp:
     def _at_any_size(
         self, first: Floats, second: Floats | None, threads: Threads, lengths: tuple[Integers, Integers]
     ) -> Floats:
-        """A run that has diverged is measured on a scale of its own, so that it costs the others no digits."""
+        """A run that has diverged gets a scale of its own, so that it costs the others no digits."""
         other = first if second is None else second
         scale = _Scale.of(other, first)
         squares = self.squares(first, second, threads, lengths, scale)

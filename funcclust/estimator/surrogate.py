@@ -105,7 +105,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         space, ignored, groups = Space.of(
             table[good[found]], [name for name in given if name not in ids], raw[found & good]
         )
-        left_out = {
+        left_out: dict[str, Any] = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
             "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
@@ -228,7 +228,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def restored(cls, saved: storage.Saved) -> Self:
         """This is for `load`, and not part of the public interface."""
         tree = dict(saved.tree)
-        model = cls(**(saved.params or {}) | {"models": tuple(tree.pop("models"))})
+        model: Self = cls(**saved.params or {}).set_params(models=tuple(tree.pop("models")))
         model._form = tree.pop("form")
         assert saved.layout is not None
         model._held = Fitted(layout=saved.layout, **{name: from_tree(part) for name, part in tree.items()})

@@ -141,7 +141,7 @@ def _distinct(sample: Sample, rows: Integers) -> tuple[Sample, Integers]:
 
 
 def _wild(geometry: Geometry, curves: Floats, weights: Floats) -> tuple[float, Mask]:
-    """Find a few curves that lie far from the rest, unless they are a regime: several, and near one another."""
+    """Find a few curves that lie far from the rest. Several that are near one another are a regime."""
     few = np.searchsorted(np.cumsum(weights), (np.arange(_ANCHORS) + 0.5) / _ANCHORS * weights.sum())
     squares = geometry.observed_squares(curves, column_median(curves[few]))
     least, one = _WILD**2 * float(np.quantile(squares[few], 0.9, method="lower")), weights.min()

@@ -118,6 +118,9 @@ def open_blocks(
     recipe = Recipe.from_json(like) if like else None
     time = None if time is None else str(time)
     options = ReadOptions(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
+    if recipe:
+        group, decimal = recipe.group if group is None else group, decimal or recipe.decimal
+        encoding = encoding or recipe.encoding
     marks = recipe.missing if recipe and missing is None else as_missing(missing)
     options = replace(options, header=as_line(header), missing=marks, encoding=encoding, decimal=decimal)
     options = replace(options, group=None if group is None else str(group), reader=reader)

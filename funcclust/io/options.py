@@ -1,6 +1,5 @@
 """What the user, or a saved model, says about how to read."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -35,6 +34,9 @@ class Recipe:
     resampled: bool  # False if the grid is the runs' own.
     windows: Windows = ()  # Empty if runs span the whole grid.
     missing: tuple[str, ...] | None = None
+    group: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self), "grid": self.grid.tolist()})
@@ -82,7 +84,7 @@ class ReadOptions:
         if self.reader is not None and not callable(self.reader):
             raise ValueError("reader= must be a function that takes a path and returns a table.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"Unknown encoding {self.encoding!r}. Give one such as cp1251.") from None
 

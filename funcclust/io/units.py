@@ -12,9 +12,14 @@ _SPELLINGS: tuple[tuple[str, Any], ...] = (
     (r"^(?i:deg(?:rees?)?[ _.]?|°\s?)K$", "K"),
     (r"^(-+|1)$", "dimensionless"),
     (r"(?i)\b(psi|bar)a?\b|\b(sec|min|hr|hour|day|year|kg)s?\b", lambda word: (word[1] or word[2]).lower()),
+    (r"\bK(?=Pa|g|W|J|N|m|Hz)", "k"),
+    (r"\b(k?N)m\b", r"\1*m"),
+    (r"^([^/()]+)/(m2|kg)[ .-]?K$", r"\1/(\2*K)"),
     (r"(?<=[^\W\d_])(-?\d)\b", r"**\1"),
     (r"(?<=\w)\.(?=[^\W\d])", "*"),
 )
+_SPECIES = re.compile(r"(?<=t) [A-Z][\w-]*")  # As in Mt CO2/yr.
+_ANGLE, _TURNS = re.compile(r"rpm|rps|rev|turn|rad|deg"), re.compile(r"rpm|rps|rev|Hz")
 
 
 def convert(values: Floats, unit: str, target: str) -> Floats:
@@ -33,6 +38,17 @@ def convert(values: Floats, unit: str, target: str) -> Floats:
 @cache
 def _conversion(unit: str, target: str) -> tuple[float, float] | None:
     """The factor and the offset that lead from one unit to another, or None."""
+    if re.search(r"(?:\*\*|\^)[^A-Za-z]*(?:\*\*|\^|\d{3})", f"{unit} x {target}"):  # Pint would work it out.
+        return None
+    if (gas := _SPECIES.search(unit)) and gas[0] in target:
+        unit, target = (each.replace(gas[0], "") for each in (unit, target))
+    angles = [bool(_ANGLE.search(each)) for each in (unit, target)]
+    if angles[0] != angles[1] and _TURNS.search(
+        unit + " " + target
+    ):  # Pint takes a hertz for a radian a second.
+        unit, target = (
+            each if angle else f"({each})*turn" for each, angle in zip((unit, target), angles, strict=True)
+        )
     try:
         new = _quantity(1, target).units
         zero, one, two = (_quantity(number, unit).m_as(new) for number in (0.0, 10.0, 20.0))

@@ -39,7 +39,8 @@ class Mixture(Method):
         remarks = [f"The mixture is on {len(functions)} principal scores."]
         if n_runs < _ENOUGH * best:
             remarks.append(
-                f"With under {_ENOUGH} curves a cluster, the clusters are doubtful and the probabilities too sure."
+                f"With under {_ENOUGH} curves a cluster, the clusters are doubtful and the "
+                "probabilities too sure."
             )
         if not options.n_clusters:
             remarks.append(

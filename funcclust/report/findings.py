@@ -188,7 +188,10 @@ class Findings(Facts):
         totals = {"n_curves": clustering.n_seen, "complete": n_curves - n_partial, "partial": n_partial}
         totals |= {"skipped": clustering.n_seen - n_curves, "outliers": 0}
         found = cls.gather(model, kept, totals=totals)
-        told = "This shows only the runs that the model keeps, and counts the outliers among those. funcclust.report.write judges all runs."
+        told = (
+            "This shows only the runs that the model keeps, and counts the outliers among those. "
+            "funcclust.report.write judges all runs."
+        )
         outliers = {"outliers": len(found.outliers)}
         return replace(found, totals=found.totals | outliers, remark=told if kept.n_curves < n_curves else "")
 

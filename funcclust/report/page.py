@@ -55,7 +55,7 @@ def notebook_html(findings: Facts) -> str:
 
 
 def _library() -> str:
-    """Return BokehJS, from the files of its Python package. That package is slow to import, and not needed."""
+    """Return BokehJS from the files of its Python package, which is slow to import."""
     spec = find_spec("bokeh")
     assert spec is not None
     folder = Path(str(spec.origin)).parent / "server" / "static" / "js"

@@ -203,7 +203,7 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
 
 def charted_variables(facts: Facts) -> list[str]:
     """The variables whose Sobol indices are drawn over time."""
-    known = (
+    known: Any = (
         []
         if facts.indices is None
         else facts.indices["total_by_variable"].dropna("variable")["variable"].values

@@ -59,7 +59,7 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
         y, x = y[kept], x[kept]
 
     def value(at: float) -> str:
-        return told_apart(0 if abs(at) < 1e-3 * np.ptp(y) else at, at + np.ptp(y))[0] + units
+        return told_apart(0 if abs(at) < 1e-3 * np.ptp(y) else at, at + float(np.ptp(y)))[0] + units
 
     if np.ptp(y) <= max(_FLAT * scale, noise):
         return f"stays near {value(float(np.median(y)))}"
@@ -74,7 +74,7 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
             else ""
         )
         return f"oscillates between {value(y.min())} and {value(y.max())}{trend}, and ends at {value(y[-1])}"
-    legs = []
+    legs: list[str] = []
     for start, stop in pairwise(turns):
         near = abs(y - y[stop]) <= _LEVEL * abs(y[stop] - y[start])
         first = stop - int(np.argmin(near[stop::-1])) + 1

@@ -65,7 +65,10 @@ def regime(findings: Facts, facts: ClusterFacts) -> str:
     if not (rules := findings.rules_of(facts.cluster)):
         return f"{told}."
     sure = rules[0].precision_interval[0] >= _RELIABLE
-    return f"{told}; this {'happens' if sure else 'is likeliest'} when {rules[0].premise}{', among other cases' * (len(rules) > 1)}."
+    return (
+        f"{told}; this {'happens' if sure else 'is likeliest'} when "
+        f"{rules[0].premise}{', among other cases' * (len(rules) > 1)}."
+    )
 
 
 def _next_steps(findings: Facts) -> list[str]:
@@ -79,7 +82,8 @@ def _next_steps(findings: Facts) -> list[str]:
         ]
     if findings.modes and findings.validation is None:
         return [
-            "For the share of the variance that each input causes, and to predict new runs, use funcclust surrogate."
+            "For the share of the variance that each input causes, and to predict new runs, "
+            "use funcclust surrogate."
         ]
     return []
 

@@ -90,7 +90,8 @@ class Fitted:
         scores = self.checks.scores
         if (rank := int(np.ceil((len(scores) + 1) * coverage - 1e-9))) > len(scores):
             raise ValueError(
-                f"A band that holds {coverage:.4g} of the curves needs {int(np.ceil(coverage / (1 - coverage) - 1e-9)):,} "
+                f"A band that holds {coverage:.4g} of the curves needs "
+                f"{int(np.ceil(coverage / (1 - coverage) - 1e-9)):,} "
                 f"validated runs, and there are {len(scores):,}. Ask for less coverage, or add runs."
             )
         return float(scores[rank - 1])

@@ -63,7 +63,8 @@ class Fitting:
         if wild.any():
             notes = [
                 *notes,
-                f"Left out as wild, and not counted in Q2 or in the bands: {some(campaign.names[wild])}. Such a "
+                "Left out as wild, and not counted in Q2 or in the bands: "
+                f"{some(campaign.names[wild])}. Such a "
                 "run is far from all others, and its inputs do not explain that. Check it for a fault.",
             ]
         return replace(fitted, notes=(*notes, *fitted.notes))
@@ -173,7 +174,7 @@ def _learn(
     shrink = np.sqrt(
         min(1, max(gain, (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))))
     )
-    return Response(stack, unit, seen.any(axis=0), floor), misses * shrink, deviations * shrink
+    return Response(stack, unit, np.asarray(seen.any(axis=0)), floor), misses * shrink, deviations * shrink
 
 
 def _checks(held: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int) -> Checks:
@@ -198,9 +199,8 @@ def _misses(fitted: Fitted, runs: Campaign, threads: Threads) -> Floats:
     weights = fitted.layout.grid.weights
     totals = observed_mean(fitted.checks.variances, weights)
     squares = [np.square(runs.values - each)[:, totals > 0] for each in (curves[:-1], curves[-1])]
-    return np.nan_to_num(observed_mean(np.array(squares), weights) / totals[totals > 0]).sum(axis=2) / max(
-        (totals > 0).sum(), 1
-    )
+    shares = np.nan_to_num(observed_mean(np.array(squares), weights) / totals[totals > 0])
+    return np.asarray(shares.sum(axis=2) / max(shares.shape[2], 1))
 
 
 def _described(name: str, response: Response) -> str:

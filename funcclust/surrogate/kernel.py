@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from funcclust.arrays import Floats
+from funcclust.compiled.jit import frozen, kernel, pasted
 
 # A correlation matrix to a cost, and to the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
@@ -54,13 +55,8 @@ class Kernel:
 
     def between(self, first: Floats, second: Floats) -> Floats:
         """Return the correlations of two sets of points, without the nugget."""
-        first, second, rough = self.placed(first), self.placed(second), self._rough
-        result, step = np.empty((len(first), len(second))), 2**15 // len(second) + 1
-        for start in range(0, len(first), step):  # Each piece stays in the cache.
-            squares = _squares(first[start : start + step], second)
-            distances = np.sqrt(squares)
-            matern = (1 + distances + squares / 3) * np.exp(-distances)
-            result[start : start + step] = rough * matern + (1 - rough) * np.exp(-squares / 2)
+        result = np.empty((len(first), len(second)))
+        _correlate(frozen(self.placed(first)), frozen(self.placed(second).T), self._rough, result)
         return result
 
     def among(self, points: Floats) -> Floats:
@@ -89,15 +85,11 @@ class Kernel:
     def cost(self, points: Floats, evidence: Evidence) -> tuple[float, Floats]:
         """Return -2 times the log posterior, and its gradient. The priors favour slow, unbent inputs."""
         placed, rough, bends, rates = self.placed(points), self._rough, self._bends, self.rates
-        squares = _squares(placed, placed)
-        distances = np.sqrt(squares)
-        smooth, decay = np.exp(-0.5 * squares), np.exp(-distances)
-        linear = (1 + distances) * decay
-        excess = linear + squares * decay / 3 - smooth
-        matrix = smooth + rough * excess
+        matrix, slopes, excess = np.empty((3, len(points), len(points)))
+        _differentiate(frozen(placed), frozen(placed.T), rough, matrix, slopes, excess)
         np.fill_diagonal(matrix, 1 + self.nugget)
         total, pull = evidence(matrix)
-        by_square = pull * (rough / -6 * linear - (1 - rough) / 2 * smooth)
+        by_square = np.multiply(pull, slopes, out=slopes)
         by_place = 4 * (by_square.sum(axis=1)[:, None] * placed - by_square @ placed)
         grown = np.exp(bends) * points / (1 + np.expm1(bends) * points)
         by_bend = (by_place * (grown * rates - placed)).sum(axis=0) / bends
@@ -107,16 +99,72 @@ class Kernel:
         return total + float(prior), np.concatenate([by_rate + rates, by_bend + 2 * bends, others])
 
 
-def _squares(first: Floats, second: Floats) -> Floats:
-    squares = first @ (-2 * second.T)
-    squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second)
-    return np.asarray(np.maximum(squares, 0, out=squares))
+@pasted
+def _decay(x: float) -> float:
+    """Return exp(-x) to 13 digits, in arithmetic that vectorises."""
+    s = -(x if x < 40 else 40.0) * (1 / 256)
+    tail = 1 / 120 + s * (1 / 720 + s * (1 / 5040 + s * (1 / 40320 + s * (1 / 362880 + s * (1 / 3628800)))))
+    value = 1 + s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * tail))))
+    value = (value * value) * (value * value)
+    value = (value * value) * (value * value)
+    value = (value * value) * (value * value)
+    return (value * value) * (value * value)
+
+
+@pasted
+def _parts(square: float) -> tuple[float, float, float]:
+    """The squared exponential, what Matérn adds to it, and -6 times Matérn's slope by the square."""
+    distance, smooth = np.sqrt(square), _decay(square / 2)
+    decay = _decay(distance)
+    return smooth, (1 + distance + square * (1 / 3)) * decay - smooth, (1 + distance) * decay
+
+
+@pasted
+def _squares(point: Floats, others: Floats, row: Floats) -> None:
+    row[:] = 0
+    for k in range(len(point)):
+        own, line = point[k], others[k]
+        for j in range(len(row)):
+            row[j] += (own - line[j]) * (own - line[j])
+
+
+@kernel
+def _correlate(first: Floats, second: Floats, rough: float, result: Floats) -> None:
+    for i in range(len(first)):
+        row = result[i]
+        _squares(first[i], second, row)
+        for j in range(len(row)):
+            smooth, excess, _ = _parts(row[j])
+            row[j] = smooth + rough * excess
+
+
+@kernel
+def _differentiate(
+    first: Floats, second: Floats, rough: float, result: Floats, slopes: Floats, excess: Floats
+) -> None:
+    for i in range(len(first)):
+        row = result[i]
+        _squares(first[i], second, row)
+        for j in range(len(row)):
+            smooth, excess[i, j], linear = _parts(row[j])
+            row[j], slopes[i, j] = (
+                smooth + rough * excess[i, j],
+                rough / -6 * linear - (1 - rough) / 2 * smooth,
+            )
 
 
 def whitening(matrix: Floats) -> Floats:
-    """Return the inverse of the lower Cholesky factor, in the place of the symmetric `matrix`."""
-    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("The correlations of the runs are not positive definite.")
-    return np.asarray(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0])
+    """Return the inverse of the lower Cholesky factor."""
+    lower = np.linalg.cholesky(matrix)
+    _invert(lower)
+    return lower
+
+
+def _invert(lower: Floats) -> None:
+    """By halves, in place: products of matrices are several times as fast as LAPACK's own way."""
+    if (half := len(lower) // 2) < 24:
+        lower[:] = lapack.dtrtri(lower.T)[0].T
+        return
+    _invert(lower[:half, :half])
+    _invert(lower[half:, half:])
+    lower[half:, :half] = -lower[half:, half:] @ (lower[half:, :half] @ lower[:half, :half])

@@ -152,7 +152,7 @@ class Curves:
 
 
 def _phases(points: Floats, timing: Timing, start: Kernel, thorough: bool) -> tuple[Modal, Forecast, Floats]:
-    """Any timing will do that is smooth in the inputs, so a run whose own is false takes the predicted one."""
+    """Any timing that is smooth in the inputs will do, so a run that is cut short takes the forecast."""
     rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
     model, left_out = Modal.fit(points[rows], timing.features[rows], timing.weights, start, thorough)
     if len(rows) == len(points):

@@ -17,8 +17,10 @@ from funcclust.surrogate.space import Space
 MOST_SUGGESTED = 1000
 _CANDIDATES, _MOST_KNOWN = 2048, 2000
 CAUTION = (
-    "Suggested runs are no random sample. After a refit on them, the bands lose their guarantee, Q2 is that of "
-    "the hardest inputs, and the Sobol indices need the laws of the inputs. Keep them out of shares and limits."
+    "Suggested runs are no random sample. After a refit on them, the bands lose their "
+    "guarantee, Q2 is that of "
+    "the hardest inputs, and the Sobol indices need the laws of the inputs. Keep them out of "
+    "shares and limits."
 )
 
 

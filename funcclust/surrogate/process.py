@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from funcclust.arrays import Floats, Mask
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.surrogate.kernel import Kernel, whitening
 
 TUNED_ON = 400  # The first runs, which are in random order. Kernels and variances come from these.
@@ -126,7 +126,7 @@ class Border:
         return np.asarray(ndtr(known @ (self._white @ self.targets) / np.sqrt(doubts)))
 
 
-def _balanced(sides: Mask, count: int) -> Floats:
+def _balanced(sides: Mask, count: int) -> Integers:
     """The first runs, with room for a rare side."""
     ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
     return np.sort(np.argsort(ranks, kind="stable")[:count])

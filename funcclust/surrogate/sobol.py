@@ -27,7 +27,8 @@ def sensitivity(fitted: Fitted, laws: Mapping[str, Any], threads: Threads) -> xr
         )
     if not (good := q2 >= POOR).any():
         raise ValueError(
-            f"The surrogate predicts too little of the curves for its indices to mean much: Q2 is below {POOR}. "
+            "The surrogate predicts too little of the curves for its indices to mean much: "
+            f"Q2 is below {POOR}. "
             "Add runs, or the inputs that are missing."
         )
     n_curves = min(_CURVES, _VALUES // layout.size) / (_BATCHES * (len(space.axes) + 2))
@@ -109,4 +110,7 @@ def _summary(indices: xr.Dataset, most: int = 6) -> str:
         f"{name} {percent(alone)} ({percent(total)})" for name, alone, total in strong[:most].itertuples()
     )
     rest = f" Under 1% in all: {some(idle)}." if len(idle) else ""
-    return f"Shares of the variance due to each input alone, and in brackets with its interactions: {told}.{rest}"
+    return (
+        "Shares of the variance due to each input alone, and in brackets with its interactions: "
+        f"{told}.{rest}"
+    )

@@ -93,7 +93,7 @@ class Axis:
         if law is not None or self.is_discrete or len(self.known) < len(values):
             return np.asarray(values[(shares * len(values)).astype(int).clip(0, len(values) - 1)])
         found = np.interp(shares, (np.arange(len(values)) + 0.5) / len(values), values)
-        return found.round() if (values % 1 == 0).all() else found
+        return np.asarray(found.round() if (values % 1 == 0).all() else found)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.distances.overlap import held
 from funcclust.surrogate.kernel import Kernel
@@ -16,7 +16,7 @@ from funcclust.surrogate.timing import WARPS, Timing
 MODELS = ("plain", "log", "aligned", "clusters")
 PLAIN, BY_CLUSTER = Recipe(), Recipe("clusters")
 _FINALISTS, _WITHIN = 3, 4.0  # A finalist's quick fit has at most this many times the least error.
-_LEAST_WEIGHT, _LEAST_GAIN = 0.05, 1.0
+_WORTH_KEEPING, _LEAST_GAIN = 1.08, 1.0
 _FEWEST_TO_ALIGN, _FEWEST_POINTS, _FEWEST_IN_REGIME = 12, 8, 3
 _BORDER_STEPS = 25
 _IN_A_REGIME = (PLAIN, Recipe("affine"))
@@ -131,18 +131,30 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
     from scipy.optimize import nnls
 
     products = np.einsum("ait,bit->iab", misses, misses)
-    sizes, axes = np.linalg.eigh(products.sum(axis=0) / (np.einsum("iaa->a", products).min() + 1e-300))
-    # At the optimum of this problem, the weights are in the proportions that the constraint would give.
-    rows = np.vstack([np.sqrt(sizes.clip(0))[:, None] * axes.T, np.ones(len(misses))])
-    weights = nnls(rows, np.eye(len(rows))[-1])[0]
-    weights *= weights >= _LEAST_WEIGHT * weights.max()
-    weights /= weights.sum()
+    total = products.sum(axis=0) / (np.einsum("iaa->a", products).min() + 1e-300)
+
+    def blend(kept: Mask) -> Floats:
+        sizes, axes = np.linalg.eigh(total[np.ix_(kept, kept)])
+        # At the optimum of this problem, the weights are in the proportions that the constraint would give.
+        rows, found = (
+            np.vstack([np.sqrt(sizes.clip(0))[:, None] * axes.T, np.ones(kept.sum())]),
+            np.zeros(len(kept)),
+        )
+        found[kept] = nnls(rows, np.eye(len(rows))[-1])[0]
+        return np.asarray(found / found.sum())
+
+    weights = blend(np.ones(len(misses), bool))
+    allowed = _WORTH_KEEPING * weights @ total @ weights
+    for model in np.argsort(weights)[:-1]:  # Each model costs time in every refit and every forecast.
+        if (others := (weights > 0) & (np.arange(len(weights)) != model)).any():
+            fewer = blend(others)
+            weights = fewer if fewer @ total @ fewer <= allowed else weights
     if plain is not None:
         # In logarithms, so that one run does not decide.
         errors = np.array([products[:, plain, plain], products @ weights @ weights])
         gains = -np.diff(np.log(errors + 0.01 * errors.mean() + 1e-300), axis=0)[0]
         if gains.mean() <= _LEAST_GAIN * gains.std() / np.sqrt(len(gains)):
-            return np.eye(len(misses))[plain]
+            weights = np.eye(len(misses))[plain]
     return np.asarray(weights)
 
 

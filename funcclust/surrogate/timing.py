@@ -16,6 +16,7 @@ WARPS = ("landmarks", "delay", "affine", "elastic")
 _FINER, _MOST_FINE = 4, 2048
 _LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # Shares of a curve's activity.
 _STEEP = 0.2  # Of a run's steepest slope. Where the curve is flatter, a landmark is ill defined.
+_SLIP = 8.0
 _AT_REST = 0.02  # Of a run's steepest slope.
 _ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
 
@@ -32,9 +33,11 @@ class Timing:
     def of(cls, kind: str, values: Floats, x: Floats) -> "Timing":
         if kind == "affine":
             warps = align(values, kind, grid=x, n_jobs=1).warps
-            return cls(
-                kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], np.zeros(len(warps), bool)
-            )
+            offsets = abs(warps[:, 0] - np.median(warps[:, 0]))
+            slipped = offsets > _SLIP * np.median(offsets) + 2 / len(
+                x
+            )  # By a whole period, in an oscillation.
+            return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], slipped)
         slopes, fine = _slopes(held(values, x), x)
         ends = slopes[:, [0, -1]]
         cut_short = (ends > _AT_REST + 3 * np.median(ends, axis=0)).any(axis=1) | np.isnan(
@@ -48,7 +51,7 @@ class Timing:
             times = np.array([np.interp(knots, x, warp) for warp in warps])
         else:
             times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
-        return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)), cut_short)
+        return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)), np.asarray(cut_short))
 
     def take(self, rows: Integers) -> "Timing":
         return Timing(self.kind, self.features[rows], self.cut_short[rows])
@@ -63,11 +66,11 @@ def knot_times(kind: str, features: Floats) -> Floats:
     """Return the rising times of each run's knots. A warp is straight between them, and beyond."""
     sizes = np.exp(features.clip(-30, 3))
     if kind == "affine":
-        return np.c_[features[:, 0], features[:, 0] + sizes[:, 1]]
+        return np.column_stack([features[:, 0], features[:, 0] + sizes[:, 1]])
     if kind == "delay":
-        return np.c_[sizes, sizes + 1]
+        return np.column_stack([sizes, sizes + 1])
     times = np.cumsum(sizes, axis=1)
-    return np.c_[np.zeros(len(times)), times, np.maximum(times[:, -1] + _LEAST_GAP, 1)]
+    return np.column_stack([np.zeros(len(times)), times, np.maximum(times[:, -1] + _LEAST_GAP, 1)])
 
 
 def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
@@ -121,8 +124,8 @@ def moved(values: Floats, known: Floats, wanted: Floats, sources: Floats, target
     The curves are `known` at rising times, and are held beyond those.
     """
     shape, result = (len(values), sources.shape[-1]), np.empty((len(values), len(wanted)))
-    knots = (frozen(np.broadcast_to(each, shape)) for each in (sources, targets))
-    _move(frozen(values), frozen(known), frozen(wanted), *knots, result)
+    sources, targets = (frozen(np.broadcast_to(each, shape)) for each in (sources, targets))
+    _move(frozen(values), frozen(known), frozen(wanted), sources, targets, result)
     return result
 
 

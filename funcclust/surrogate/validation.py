@@ -37,7 +37,10 @@ def verdict(fitted: Fitted) -> str:
         ["do not predict", "poorly predict", "roughly predict"],
         "predict",
     )
-    told = f"The inputs {quality} the curves: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 is no better than the mean curve."
+    told = (
+        f"The inputs {quality} the curves: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 "
+        "is no better than the mean curve."
+    )
     poor = np.array(fitted.layout.variables)[fitted.q2 < POOR]
     if q2 < POOR:
         return (

@@ -71,7 +71,8 @@ class Visit:
         self(f"byId('{plot}').scrollIntoView()")
         return self(
             f"""(() => {{ const view = views.get(byId('{plot}')), box = view.el.getBoundingClientRect();
-            return [box.x + view.frame.x_scale.compute({x}), box.y + view.frame.y_scale.compute({y})]; }})()"""
+            const {{ x_scale, y_scale }} = view.frame;
+            return [box.x + x_scale.compute({x}), box.y + y_scale.compute({y})]; }})()"""
         )
 
     def drag(self, plot, start, stop):
@@ -172,7 +173,7 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
         assert np.ptp(peak_times()) > 3.5
         page.check("[name=aligned]")
         assert np.ptp(peak_times()) < 0.2
-        page.select_option("[name=color]", "0")
+        page.select_option("[name=color]", label="delay")
         assert len(set(visit.drawn("others", "color"))) == 8
         page.set_checked("[name=log]", False)
         visit.drag("curves", (4, 0.2), (6, 0.8))

@@ -20,6 +20,7 @@ def outside(seen: pd.Series, new: pd.Series) -> Mask:
 
 def extrapolation_caution(rows: Integers, n_rows: int, inputs: list[str]) -> str:
     return (
-        f"The runs give no evidence for {counted(len(rows), 'row')} of {n_rows:,} (at position {some(rows)}), "
+        f"The runs give no evidence for {counted(len(rows), 'row')} of {n_rows:,} (at "
+        f"position {some(rows)}), "
         f"with values of {some(inputs)} outside those seen. extrapolates(inputs) marks such rows."
     )

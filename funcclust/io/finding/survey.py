@@ -16,6 +16,7 @@ from funcclust.io.formats.registry import FORMATS, is_text_file
 from funcclust.io.gridding.plan import match_variables
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
+from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 from funcclust.words import listing
 
 # Files with more kinds of name than this are not all looked at first. The rest are taken for runs.
@@ -130,17 +131,30 @@ def _typical(families: Sequence[Family], options: ReadOptions) -> Preview:
                 examples.setdefault(kind, preview)
                 counts[kind] += -(-len(group.members) // len(group.previews))
 
-    def merit(kind: tuple[object, ...]) -> tuple[bool, bool, int, int]:
+    def merit(kind: tuple[object, ...]) -> tuple[bool, bool, bool, int, int]:
         preview = examples[kind]
         # A table of many curves outweighs a stray run or two, and a doubtful table any doubtful file.
         weight = counts[kind] + 2 * preview.holds_many
         asked = _shared(options.wanted, preview.variables)
-        return asked, preview.evident or counts[kind] > 2, weight, preview.path.stat().st_size
+        return (
+            asked,
+            preview.evident or counts[kind] > 2,
+            _is_timed(preview) and 2 * counts[kind] > max(counts.values()) > 2,
+            weight,
+            preview.path.stat().st_size,
+        )
 
     best = examples[max(counts, key=merit)] if counts else families[0].previews[0]
     if not best.variables:
         _fail(best)
     return best
+
+
+def _is_timed(preview: Preview) -> bool:
+    """Whether a table names its time. A mesh, a profile or a summary beside the runs does not."""
+    return preview.table is None or any(
+        time_rank(name) or is_counter(name) for name in preview.table.header.names
+    )
 
 
 def _shared(wanted: Sequence[str], present: Sequence[str]) -> bool:
@@ -150,6 +164,10 @@ def _shared(wanted: Sequence[str], present: Sequence[str]) -> bool:
 def _why_not_runs(group: Family, main: Preview) -> str:
     """Why the files of a family are not runs; "" if they are, even broken ones."""
     sound = [preview for preview in group.previews if preview.variables]
+    first = (sound or group.previews)[0]
+    keyed = first.table is not None and is_run_key(first.table.header.names[0]) and not first.master
+    if keyed and not first.holds_many and _is_timed(main) and not _is_timed(first):
+        return "a table that is not a run"
     for preview in sound:
         alike = preview.holds_many == main.holds_many and (preview.evident or not main.evident)
         named_after_run = (
@@ -159,7 +177,6 @@ def _why_not_runs(group: Family, main: Preview) -> str:
             _shared(main.variables, preview.variables) or (named_after_run and len(main.variables) == 1)
         ):
             return ""
-    first = (sound or group.previews)[0]
     if first.master:
         return "a list of some of the files"
     if sound and first.evident:

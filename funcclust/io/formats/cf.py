@@ -64,6 +64,10 @@ def valid_only(values: Array, variable: xr.Variable) -> Array:
     stored = np.dtype(packing.get("dtype", values.dtype))
     given = np.asarray(next(attrs[key] for key in ("valid_range", "valid_min", "valid_max") if key in attrs))
     if stored.kind in "iu" and given.dtype.kind in "iu":
+        if str(packing.get("_Unsigned")).lower() == "true":
+            limits = np.where(
+                np.isfinite(limits) & (limits < 0), limits + 2.0 ** (8 * stored.itemsize), limits
+            )
         packed = np.round((values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1))
     else:
         packed, limits = values, limits.astype(values.dtype) if values.dtype.kind == "f" else limits

@@ -24,6 +24,7 @@ from funcclust.io.tables.header import Header, make_header
 from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, check_size
 from funcclust.io.timeline import advances
+from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_run_key, natural_key, time_rank
 from funcclust.words import listing
 
@@ -183,16 +184,21 @@ def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
         # Groups are variables if they hold the runs, or if only their own names say what they hold.
         unnamed = all(is_plain_name(leaf) or is_run_key(leaf) for leaf in outputs)
         if count > 1 and outputs and (numbered or not unnamed):
+            stem = re.sub(r"\d+", "", alike[0])
+            alike = [group for group in members if re.sub(r"\d+", "", group) == stem] if numbered else alike
             outer = {name: array for name, array in arrays.items() if name.count("/") < depth}
             return _as_runs({group: members[group] for group in alike}, outer, options, origin)
     return None
 
 
 def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, origin: str) -> Table:
-    runs, units, time = {}, dict[str, str](), ""
+    runs, units, time = dict[str, dict[str, Any]](), dict[str, str](), ""
     outer, shared = _within(outer, "", options), os.path.commonprefix(list(groups)).rfind("/") + 1  # noqa: RUF071
     clock = {name: outer[name] for name in [find_time(outer, replace(options, time=None))] if name}
     for group in sorted(groups, key=natural_key):
+        if not _curves(groups[group]):  # A run that failed at once is still counted.
+            runs[group[shared:]] = {}
+            continue
         arrays = clock | _within(groups[group], "", options)
         if (own := find_time(arrays, options)) is None:
             own, arrays = "point", {"point": np.arange(arrays[_curves(arrays)[0]].shape[0]), **arrays}
@@ -202,7 +208,13 @@ def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, ori
                 replace(options, group=None),
                 "group",
             )
-        time, units = time or own, {name: unit_of(array) for name, array in arrays.items()} | units
+        stated = {time or own if name == own else name: unit_of(array) for name, array in arrays.items()}
+        time, units = time or own, stated | {name: unit for name, unit in units.items() if unit}
+        columns[time] = columns.pop(own)
+        columns = {
+            name: convert(cells, stated.get(name, ""), units.get(name, "")) for name, cells in columns.items()
+        }
         scalars = {name: text_of(array[()]).item() for name, array in arrays.items() if not array.ndim}
-        runs[group[shared:]] = {time: columns.pop(own)} | columns | scalars
+        runs[group[shared:]] = columns | scalars
+    runs = {name: run or {time: np.zeros(1)} for name, run in runs.items()}
     return runs_table(runs, time, f"{origin} with a group for each run", units)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,15 @@ ZARR_MARKERS = frozenset({"zarr.json", ".zgroup", ".zarray"})
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
     if path.suffix.lower() in netcdf.SUFFIXES or _names_dimensions(path):
         return netcdf.open_file(path, options, alone)
+    marks = (
+        array.attrs.get(key)
+        for array in leaves(_open(path)).values()
+        for key in ("_FillValue", "missing_value")
+    )
+    if options.missing is None and (
+        fills := {str(np.ravel(mark)[0]) for mark in marks if mark is not None} - {"nan"}
+    ):
+        options = replace(options, missing=tuple(sorted(fills)))
     return open_tree(path, options, alone, _arrays, "Zarr store" if path.is_dir() else "HDF5 file")
 
 

@@ -1,6 +1,7 @@
 """The thermodynamic output in a LAMMPS log, in any of its styles."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +20,23 @@ _ROW = re.compile(rf"(?i)\s*{_NUMBER}(?:\s+{_NUMBER})*\s*")
 
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
-    sections = re.split(rf"{_START}.*\n", decode_text(whole_bytes(path), options.encoding))[1:]
+    parts = re.split(r"(?m)^Loop time of.*", decode_text(whole_bytes(path), options.encoding))
+    sections = [(_output(part), "Minimization stats" in after) for part, after in pairwise([*parts, ""])]
+    sections = [section for section in sections if section[0]]
     # The iterations of a minimisation are no steps in time, unless the log has nothing else.
-    dynamics = [section for section in sections if "Minimization stats" not in section]
-    blocks = [block for section in dynamics or sections if len(block := _thermo(section))]
+    dynamics = [section for section in sections if not section[1]]
+    blocks = [block for text, _ in dynamics or sections if len(block := _thermo(text))]
     if not blocks:
         raise ValueError("it is a LAMMPS log without thermodynamic output")
     time = next((name for name in _CLOCKS[:2] if all(name in block for block in blocks)), None)
     if time is None:
         raise ValueError("its thermodynamic output has neither Step nor Time")
-    stages: list[pd.DataFrame] = []
+    chains: list[list[pd.DataFrame]] = []
     for block in blocks:  # Each run command starts with the last step of the one before.
-        if stages and block[time].iloc[0] >= stages[-1][time].iloc[-1]:
-            stages[-1] = pd.concat([stages[-1], block]).groupby(time, as_index=False).last()
-        else:
-            stages.append(block)
+        if not chains or block[time].iloc[0] < chains[-1][-1][time].iloc[-1]:
+            chains.append([])
+        chains[-1].append(block)
+    stages = [pd.concat(chain).groupby(time, as_index=False).last() for chain in chains]
     runs = {
         str(number): {str(k): v.to_numpy() for k, v in stage.items()}
         for number, stage in enumerate(stages, 1)
@@ -47,8 +50,15 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     return [runs_table(runs, time, "LAMMPS log", counters=_CLOCKS, remarks=remarks)]
 
 
-def _thermo(section: str) -> pd.DataFrame:
-    text = section.partition("Loop time of")[0]
+def _output(part: str) -> str:
+    """What a run command printed. With "pre no", only the heading shows where that starts."""
+    if len(pieces := re.split(rf"{_START}.*\n", part)) > 1:
+        return str(pieces[-1])
+    heading = re.search(r"(?m)^(?:[ \t]*Step[ \t]|-{4,} Step|keywords:)", part)
+    return part[heading.start() :] if heading else ""
+
+
+def _thermo(text: str) -> pd.DataFrame:
     if len(records := re.split(r"-{4,} Step", text)) > 1:  # The style "multi".
         pairs = (re.findall(rf"(\S+)\s*=\s*({_NUMBER})", f"Step ={record}") for record in records[1:])
         return pd.DataFrame(map(dict, pairs)).astype(float)

@@ -18,6 +18,7 @@ from funcclust.io.tables.table import Table
 from funcclust.io.tables.text import decode_text
 
 SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:BehaviorSpace results|\[run number\])')
+_NO_CURVES = "BehaviorSpace measured no number at every step, so it holds no curves"
 _RUN, _STEP, _DATA = "[run number]", "[step]", "[all run data]"
 
 
@@ -30,7 +31,10 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
         text = decode_text(whole_bytes(path), options.encoding).split("\n")[at:]
         rows = [row for row in csv.reader(text, delimiter=lines[at].replace('"', "")[len(_RUN)]) if any(row)]
         return [runs_table(_side_by_side(rows), _STEP, "NetLogo spreadsheet")]
-    return MappedPieces(open_text(path, replace(options, header=at + 1)), _with_roles, options)
+    pieces = MappedPieces(open_text(path, replace(options, header=at + 1)), _with_roles, options)
+    if pieces[0].n_distinct([0]) == len(pieces[0]):
+        raise ValueError(_NO_CURVES)
+    return pieces
 
 
 def _with_roles(table: Table, options: ReadOptions) -> Table:
@@ -39,8 +43,8 @@ def _with_roles(table: Table, options: ReadOptions) -> Table:
         raise ValueError(f"it has no column {_STEP}")
     step = table.header.names.index(_STEP)
     values = tuple(column for column in table.number_columns() if column > step)
-    if not values or table.n_distinct([0]) == len(table):
-        raise ValueError("BehaviorSpace measured no number at every step, so it holds no curves")
+    if not values:
+        raise ValueError(_NO_CURVES)
     roles = TableRoles("long", values, step, (0,), inputs=tuple(range(1, step)))
     return replace(table, roles=roles, form=None, origin="NetLogo table", unread=0)
 
@@ -49,7 +53,7 @@ def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
     """Each run has a column for each reporter. Its parameters stand above the first of them."""
     start = next((i for i, row in enumerate(rows) if row[0] == _DATA), None)
     if start is None:
-        raise ValueError("BehaviorSpace measured no number at every step, so it holds no curves")
+        raise ValueError(_NO_CURVES)
     parameters = [row for row in rows[1:start] if not row[0].startswith("[")]
     columns, runs = list(zip_longest(*rows[start:], fillvalue="")), dict[str, Run]()
     for number, group in groupby(range(1, len(columns)), key=rows[0].__getitem__):

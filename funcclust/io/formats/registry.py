@@ -26,7 +26,7 @@ from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text
-from funcclust.io.tables.pivot import column_called, pivoted, variable_column
+from funcclust.io.tables.pivot import column_called, pivoted, turned, variable_column
 from funcclust.io.tables.table import Table, check_size, from_frame, stack
 
 
@@ -64,7 +64,7 @@ def is_text_file(path: Path) -> bool:
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
     """Open a file as arrays, or as the pieces of a table. It is ``alone`` if its source has no other."""
     if options.reader:
-        return _prepared([_from_reader(options.reader, path)], path, options)
+        return _prepared([_from_reader(options.reader, path)], path, options, alone)
     if path.is_dir():
         return (ema.open_file if (path / ema.INPUTS).exists() else hdf5.open_file)(path, options, alone)
     head = first_bytes(path)
@@ -72,9 +72,14 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
     announced += [known for known in FORMATS if path.suffix.lower() in known.suffixes]
     # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
     if announced and (b"\0" in head or not (options.header or path.suffix.lower() == ".mat")):
-        content = announced[0].open(path, options, alone)
-        return content if isinstance(content, ArrayFile) else _prepared(content, path, options)
-    return _prepared(open_text(path, options), path, options)
+        try:
+            content = announced[0].open(path, options, alone)
+        except (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
+            raise ValueError(
+                f"it is damaged, or breaks the rules of {announced[0].name} ({error!r})"
+            ) from error
+        return content if isinstance(content, ArrayFile) else _prepared(content, path, options, alone)
+    return _prepared(open_text(path, options), path, options, alone)
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -91,7 +96,7 @@ def whole(pieces: Pieces, path: Path) -> Table:
     return stack([pieces[i] for i in range(len(pieces))])
 
 
-def _prepared(pieces: Pieces, path: Path, options: ReadOptions) -> Pieces:
+def _prepared(pieces: Pieces, path: Path, options: ReadOptions, alone: bool) -> Pieces:
     """Blank the fill values, and give each variable a column if the rows name them."""
     if len(pieces) > 1:
         pieces = MappedPieces(pieces, without_fills, options)
@@ -105,7 +110,7 @@ def _prepared(pieces: Pieces, path: Path, options: ReadOptions) -> Pieces:
         table = without_fills(pieces[0], options)
     if table.roles or not table.texts or options.layout == "rows":
         return [table]
-    return [iamc.by_variable(table, options) or pivoted(table, options)]
+    return [iamc.by_variable(table, options) or pivoted(turned(table, options, alone), options)]
 
 
 def _from_reader(reader: Callable[[Path], Any], path: Path) -> Table:

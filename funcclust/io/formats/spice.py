@@ -13,7 +13,8 @@ from funcclust.io.tables.pieces import Pieces, whole_bytes
 from funcclust.io.tables.text import decode_text
 
 _RAW = re.compile(rb"(?s)Title:.*\nPlotname:")
-_EXPORT = re.compile(rb"[^\t\n]+\t(?:[^\n]*\nStep Information:|(?:[VI][a-z]?\([^\t\n]*\)[\t\r]*)+\n[-+\d])")
+# An export with neither steps nor complex numbers is a plain table.
+_EXPORT = re.compile(rb"[^\t\n]+\t[^\n]*\nStep Information:|Freq\.\t[^\n]*\n[^\t\n]+\t(?:\(|\S+e\S+,)")
 _SUFFIXES = {
     "f": 1e-15,
     "p": 1e-12,

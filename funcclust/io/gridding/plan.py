@@ -62,6 +62,7 @@ def make_plan(
         recipe = Recipe(
             schema, grid, options.stretch, options.dayfirst, resampled=not own, missing=options.missing
         )
+        recipe = replace(recipe, group=options.group, decimal=options.decimal, encoding=options.encoding)
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
     interpolated = recipe.resampled or any(batch.printed for batch in usable)

@@ -11,6 +11,7 @@ from funcclust.io.tables.pivot import unit_column
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
 from funcclust.io.timeline import in_order
+from funcclust.io.vocabulary import time_rank
 from funcclust.words import listing, percent
 
 _MOST_UNREAD = 0.3
@@ -25,6 +26,7 @@ def objection(table: Table, roles: TableRoles, alone: bool) -> str:
     """Why the table cannot be read in this way, or "" if it can."""
     return (
         _unread_numbers(table, roles)
+        or _unread_time(table, roles)
         or _mixed_units(table, roles)
         or _lost_rows(table, roles, alone)
         or _roughness(table, roles)
@@ -51,6 +53,19 @@ def _unread_numbers(table: Table, roles: TableRoles) -> str:
     share = unread / (unread + table.numbers.size - len(spoilt) * len(table))
     if share > _MOST_UNREAD and unread > 2 * len(table.numbers):
         return f"{percent(share)} of the numbers in the file would not be read"
+    return ""
+
+
+def _unread_time(table: Table, roles: TableRoles) -> str:
+    for column, cells in table.texts.items() if roles.time is None and roles.kind != "rows" else ():
+        name = table.header.names[column]
+        if (
+            time_rank(name) == 4
+            and table.is_text(column)
+            and re.search(r"\d", cells[0])
+            and cells[0] != cells[-1]
+        ):
+            return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
     return ""
 
 

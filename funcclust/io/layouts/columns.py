@@ -14,6 +14,7 @@ from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities
 
 _MANY_COLUMNS = 8
+_RUN = " run="  # Between a variable and its run, in a name made from two lines.
 
 
 def is_bare(table: Table, columns: Sequence[int]) -> bool:
@@ -25,7 +26,8 @@ def is_bare(table: Table, columns: Sequence[int]) -> bool:
 def names_runs(table: Table, columns: Sequence[int]) -> bool:
     """Whether the names of these columns, such as run_1 and run_2, say outright that they are runs."""
     series = main_series(table.header, columns)
-    return series.covers(columns) and is_run_key(series.stem)
+    labelled = all(_RUN in table.header.names[column] for column in columns)
+    return labelled or (series.covers(columns) and is_run_key(series.stem))
 
 
 def are_alike(table: Table, columns: Sequence[int]) -> bool:
@@ -80,12 +82,15 @@ def _runs_by_variables(
     found = {}
     for column in columns:
         name = table.header.names[column]
+        if _RUN in name:
+            found[name.rpartition(_RUN)[::2]] = column
+            continue
         runs = (match for match in re.finditer(r"[^\W\d_]+[ _-]?\d+", name) if is_run_key(match[0]))
         if (run := next(runs, None)) is None:
             return None
         found[name.replace(run[0], "", 1).strip(" _-/:."), run[0]] = column
     variables, names = (tuple(dict.fromkeys(part)) for part in zip(*found, strict=True))
     complete = len(found) == len(columns) == len(variables) * len(names)
-    if not complete or len(variables) < 2 or not all(variables):
+    if not complete or (len(variables) < 2 and _RUN not in name) or not all(variables):
         return None
     return names, variables, tuple(found[variable, name] for variable in variables for name in names)

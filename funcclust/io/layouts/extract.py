@@ -64,6 +64,10 @@ def curves_in_columns(
         unit, target = table.header.units[column], batch.schema.units[variable]
         curves[variable, run] = convert(curves[variable, run], unit, target)
     if roles.own_times:
+        units = [table.header.units[column] for column in roles.own_times[runs]]
+        all_times = np.array(
+            [convert(own, unit, batch.schema.time_units) for own, unit in zip(all_times, units, strict=True)]
+        )
         return [
             in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(all_times)
         ]

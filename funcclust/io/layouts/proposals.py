@@ -8,7 +8,13 @@ import numpy as np
 from funcclust.io.layouts.columns import are_alike, as_columns, may_be_one_run, names_runs
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.rows import as_rows
-from funcclust.io.layouts.time_column import column_named, is_row_number, keeps_count, possible_times
+from funcclust.io.layouts.time_column import (
+    column_named,
+    is_row_number,
+    keeps_count,
+    paired_times,
+    possible_times,
+)
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import NONE
 from funcclust.io.tables.roles import TableRoles
@@ -29,7 +35,10 @@ def propose(table: Table, options: ReadOptions, alone: bool) -> Iterator[TableRo
         return
     for time, evidence in possible_times(table, keys, options).items():
         columns = [column for column in table.number_columns() if column != time and column not in keys]
-        counters = tuple(c for c in columns if c not in wanted and keeps_count(table, c, time))
+        clocks = paired_times(table, columns, time)
+        counters = tuple(
+            c for c in columns if c not in wanted and (c in clocks or keeps_count(table, c, time))
+        )
         values = tuple(sorted(set(columns).difference(counters))) or tuple(
             c for c in columns if is_counter(table.header.names[c])
         )

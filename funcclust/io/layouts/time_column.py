@@ -54,7 +54,7 @@ def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) ->
         c for c in numeric if time_rank(names[c]) or not (is_run_key(names[c]) or is_heading(names[c]))
     ]
     found: dict[int | None, int] = {}
-    for i, column in enumerate(columns[: _NARROW if alike else None]):
+    for i, column in enumerate(columns[: _NARROW if alike else 4 * _NARROW]):
         line = table.numbers[column]
         if _runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line)):
             leads = (np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5).all()  # But for keys.
@@ -84,6 +84,8 @@ def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads:
     classic = bare and len(numeric) < _NARROW and len(table) >= 3 * len(numeric)
     if alike and under_times:
         return NONE  # Its name is a time itself.
+    if alike and len(numeric) > _NARROW and stacked_runs(line)[-1] and smoothness(others) < 0:
+        return NONE  # Labels that come in turn, beside curves that run along the rows.
     if not leads:
         return HINT if len(table) >= _ENOUGH_ROWS and (classic or not alike) else NONE
     if is_axis_name(table.header.names[column]) or (classic and (len(others) < 3 or is_count(line))):
@@ -117,7 +119,7 @@ def _named_times(table: Table, options: ReadOptions) -> list[int]:
     ranks, parts = {}, table.date_parts()
     for column, name in enumerate(names):
         rank = time_rank(name)
-        if table.is_clock(column) and table.is_date(column - 1):
+        if table.is_clock(column) and (table.is_date(column - 1) or words(names[column - 1]) == ["day"]):
             continue
         if table.is_date(column) or table.is_clock(column):
             rank = max(rank, 3)
@@ -157,12 +159,27 @@ def keeps_count(table: Table, column: int, time: int | None) -> bool:
     return (repeated or (time_rank(name) > 0 and name != "t")) and advances(numbers)
 
 
+def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequence[int]:
+    """The other times of a table whose columns alternate between a time and its values."""
+    clocks, names = columns[1::2], table.header.names
+    if time is None or not clocks or list(columns) != list(range(time + 1, time + 2 * len(clocks) + 2)):
+        return ()
+    ending = words(names[time])[-1:]
+    named = table.header.named and all((words(names[c])[-1:] == ending) == (c in clocks) for c in columns)
+    alike = (
+        advances(table.numbers[c]) if named else np.array_equal(table.numbers[c], table.numbers[time])
+        for c in clocks
+    )
+    return clocks if all(alike) else ()
+
+
 def _can_be_time(table: Table, column: int) -> bool:
     if table.is_text(column):
         return (table.is_date(column) or table.is_clock(column)) and len(
             np.unique(table.times(column, True)[0])
         ) > 1
-    known = table.numbers[column][np.isfinite(table.numbers[column])]
+    times = table.times(column, True)[0]
+    known = times[np.isfinite(times)]
     return len(known) > 1 and bool(np.ptp(known) > 0)
 
 

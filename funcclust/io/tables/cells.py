@@ -70,6 +70,10 @@ def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
             if marked and whole:
                 decimals = np.median([abs(float(cell.replace(mark, "."))) for cell in marked])
                 thousands = max(whole) < 1000 and np.median(whole) > 1000**0.5 * decimals
+                least = min(abs(float(cell.replace(mark, "."))) for cell in marked)
+                if thousands and mark == "." and max(whole) < 300 * least:  # The values do not run on.
+                    example, delimiter = marked[0], ","
+                    continue
                 votes[other if thousands else mark] += len(marked)
     if votes or not example:
         return max(".,", key=votes.__getitem__)

@@ -7,6 +7,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table
+from funcclust.io.vocabulary import is_counter, is_heading, is_run_key, time_rank
 
 _NINES = [-99.9, -99.99, -999.25, *(-(10**n - 10.0**-k) for n in range(3, 10) for k in range(4))]
 # NetCDF's default as it is printed, the largest single-precision number, and round numbers as large.
@@ -43,12 +44,20 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
             return table
         fills = (numbers <= -99.8) | (numbers > 9e19)
         fills[fills] = is_among(numbers[fills], _FILLS)
+        largest = np.abs(numbers[~fills & np.isfinite(numbers)]).max(initial=0)
+        fills &= (abs(numbers) < 9e19) | (abs(numbers) / 1e6 > largest)  # Densities do reach 1e20.
         for column in np.flatnonzero(fills.any(axis=1)):
             fills[column, fills[column]] = _is_far(
                 numbers[column, fills[column]], numbers[column, ~fills[column]]
             )
     else:
         fills = is_among(numbers, named)
+        counting = [
+            i
+            for i, name in enumerate(table.header.names)
+            if time_rank(name) > 2 or is_counter(name) or (is_run_key(name) and is_heading(name))
+        ]
+        fills[counting] &= numbers[counting] < 0  # Times and ids start from zero.
     fills[list(table.texts)] = False
     if not fills.any():
         return table
@@ -61,4 +70,5 @@ def _is_far(fills: Floats, data: Floats) -> Array:
     """Whether each lies further from the data than those spread, or is the only number below zero."""
     data = data[np.isfinite(data)]
     low, high = (data.min(), data.max()) if len(data) else (0, 0)
-    return np.asarray((np.maximum(low - fills, fills - high) > high - low) | ((fills < 0) & (low >= 0)))
+    reach = np.maximum(high - low, abs(fills) / 4)
+    return np.asarray((np.maximum(low - fills, fills - high) > reach) | ((fills < 0) & (low >= 0)))

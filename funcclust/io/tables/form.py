@@ -193,17 +193,24 @@ def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numer
     return rows[-1] if rows else start
 
 
+def _is_setting(line: str) -> bool:
+    """Whether a line sets values, as ZONE T="a", I=24 does. The names t=0, t=1 set nothing."""
+    return bool(re.match(r"#! SET\s|(?i:zone)\s+\w+\s*=", line))
+
+
 def _heading(
     lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int, given: int | None
 ) -> tuple[list[str], list[str], int]:
     """Names and units for all fields, and the line on which they start."""
     if given == NO_HEADER:
         return [], [], start
-    if not given and (directives := [i for i in range(start) if re.match(r"@\s", lines[i])]):
+    if not given and (directives := [i for i in range(start) if re.match(r"@(\s|t[ay])", lines[i])]):
         labels = [found[1] for i in directives if (found := _PLOT_LABEL.match(lines[i]))]
         if len(labels) == n_fields or len(directives) > 1:
             return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
-    above = [i for i in range(start) if not _RULE.fullmatch(uncommented(lines[i]))][-_HEADER_LINES:]
+    above = [
+        i for i in range(start) if not (_RULE.fullmatch(uncommented(lines[i])) or _is_setting(lines[i]))
+    ][-_HEADER_LINES:]
     # Further up, a comment has a word for each column only by chance.
     above = [i for i in above if i in above[-3:] or not COMMENT.match(lines[i])]
     if given:

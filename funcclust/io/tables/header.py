@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from funcclust.io.tables.cells import Cell, classify
 from funcclust.io.tables.dialect import COMMENT, Dialect
-from funcclust.io.vocabulary import is_placeholder, is_unit, made_unique, placeholder, time_rank
+from funcclust.io.vocabulary import is_placeholder, is_run_key, is_unit, made_unique, placeholder, time_rank
 
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
@@ -79,6 +80,8 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
 
     Also return how many lines, counted from the data upwards, were used or passed over.
     """
+    if len(rows) > 2 and (crossed := _crossed(rows[-3], rows[-2], rows[-1], width)):
+        return crossed, [], 3
     fitting = [i for i, row in enumerate(rows) if fits(row, width)]
     if not fitting:
         return [], [], 0
@@ -98,6 +101,23 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
         elif any(row) and len(row) <= width and all(is_unit(cell) for cell in row if cell) and not units:
             units = _padded(row, width) if len(row) == width else []
     return names, units, len(rows) - top
+
+
+def _crossed(upper: list[str], lower: list[str], index: list[str], width: int) -> list[str]:
+    """The names of columns that pandas writes on two levels, above a line that names the index alone."""
+    if not (
+        len(upper) == len(lower) == width > 2 and index[:1] != [""] and not any(index[1:]) and all(lower[1:])
+    ):
+        return []
+    if not (index and time_rank(index[0]) and upper[1] and (upper[0] or lower[0])):
+        return []
+    upper = upper[:1] + list(accumulate(upper[1:], lambda above, cell: cell or above))
+    runs_first = is_run_key(upper[0]) or not lower[0]
+    runs, variables = (upper, lower) if runs_first else (lower, upper)
+    return [
+        index[0],
+        *(f"{variable} run={run}" for variable, run in zip(variables[1:], runs[1:], strict=True)),
+    ]
 
 
 def fits(row: Sequence[str], width: int) -> bool:

@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from funcclust.arrays import Array, Floats
 from funcclust.io.options import ReadOptions
+from funcclust.io.tables.cells import to_numbers
 from funcclust.io.tables.header import Header, make_header
 from funcclust.io.tables.table import Table, check_size, group_codes
+from funcclust.io.timeline import advances
 from funcclust.io.units import convert
-from funcclust.io.vocabulary import find_name, loosely
+from funcclust.io.vocabulary import find_name, is_run_key, loosely, time_rank
 
 _VARIABLE = (
     "variable", "var", "variablename", "quantity", "channel", "signal", "metric", "parameter", "output",
-    "outcome", "measure", "indicator", "indicatorname",
+    "outcome", "measure", "indicator", "indicatorname", "seriesname", "element",
 )  # fmt: skip
+_MOST_TIDY = 12
 
 
 def column_called(table: Table, names: Sequence[str]) -> int | None:
@@ -26,6 +30,11 @@ def column_called(table: Table, names: Sequence[str]) -> int | None:
 
 def variable_column(table: Table) -> int | None:
     texts = {loosely(table.header.names[column]): column for column in table.texts if table.is_text(column)}
+    column = texts.get("name")
+    # This pair is what tidyr writes. The name of a run would go with one value of each other text.
+    is_tidy = column is not None and column + 1 == column_called(table, ["value"]) and len(texts) > 1
+    if is_tidy and table.n_distinct(list(texts.values())) > table.n_distinct([texts["name"]]) <= _MOST_TIDY:
+        texts.setdefault("indicatorname", texts["name"])
     return next((texts[name] for name in _VARIABLE if name in texts), None)
 
 
@@ -64,6 +73,15 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     if variable is None or value is None:
         return table
     others = [column for column in range(len(table.numbers)) if column not in (variable, value, unit)]
+    # A row number, or a second figure such as an error, is not shared by the variables of one time.
+    own = [
+        c
+        for c in others
+        if c not in table.texts
+        and not time_rank(table.header.names[c])
+        and table.n_distinct([c]) > 0.9 * len(table)
+    ]
+    others = [column for column in others if column not in own]
     # With no other column to name the runs, as after pandas.melt, "variable" is their name.
     if len(others) < 1 + (unit is None):
         return table
@@ -84,6 +102,8 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     numbers, stated = in_one_unit(named.numbers[value], named.texts[variable], units)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
+    told = tuple(("Columns beside the values were left out", table.header.names[column]) for column in own)
+    named = replace(named, remarks=named.remarks + told)
     return with_variables(named.take(kept), others, variable, named.texts[variable][firsts], stated, values)
 
 
@@ -105,3 +125,28 @@ def with_variables(
         remarks=(*table.remarks, remark),
         form=None,
     )
+
+
+def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
+    """Turn a run that has a row for each variable, under a header of times, as Vensim writes it.
+
+    Among many files, such rows are told from runs by their sizes, which one quantity would share.
+    """
+    names = table.header.names
+    if not (len(names) > 4 and len(table) > 1 and time_rank(names[0]) > 1 and table.is_text(0)):
+        return table
+    times, values = to_numbers(pa.array(names[1:], pa.string()))[0], table.numbers[1:].T
+    varying = np.isfinite(values).sum(axis=1) > 1  # A constant has one cell.
+    sizes = np.nan_to_num(np.fmax.reduce(abs(values[varying]), axis=1))
+    unlike = len(sizes) > 1 and sizes.max() > 10 * sizes.min() and not any(map(is_run_key, table.texts[0]))
+    earlier = options.like is not None and set(options.like.schema.variables) <= set(table.texts[0])
+    asked = (
+        options.layout == "run"
+        or earlier
+        or (options.layout is None and not alone and unlike and not options.like)
+    )
+    if not (asked and advances(times)):
+        return table
+    header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])
+    remarks = (*table.remarks, ("Each row is a variable; for one run a row, pass --layout rows", ""))
+    return Table(header, np.vstack([times, values[varying]]), remarks=remarks, origin=table.origin)

@@ -15,7 +15,7 @@ from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, make_header
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.units import convert
-from funcclust.io.vocabulary import calendar_columns, is_placeholder, is_run_key
+from funcclust.io.vocabulary import calendar_columns, is_placeholder, is_run_key, words
 
 # For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
@@ -85,17 +85,36 @@ class Table:
             fields = {"day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
             return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
         if not self.is_text(column):
-            return self.numbers[column], self.calendars.get(column, "")
+            numbers, name = self.numbers[column], words(self.header.names[column])
+            if name == ["day"] and self.is_clock(column + 1):
+                return numbers + parse_times(self.texts[column + 1], None)[0] / 86400, ""
+            if (
+                name == ["date"]
+                and len(numbers)
+                and ((numbers > 18e6) & (numbers < 23e6) & is_whole(numbers)).all()
+            ):
+                dates = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
+                return encode_times(dates) if dates.notna().all() else (numbers, "")
+            return numbers, self.calendars.get(column, "")
         if (column, dayfirst) not in self._parsed:
             times, calendar = parse_times(self.texts[column], dayfirst)
             if calendar and self.is_clock(column + 1):
                 times = times + 1e6 * parse_times(self.texts[column + 1], None)[0]
+            elif calendar and column + 1 in self.date_parts():
+                times = times + 3.6e9 * self.numbers[column + 1]
             self._parsed[column, dayfirst] = times, calendar
         return self._parsed[column, dayfirst]
 
     def date_parts(self) -> list[int]:
-        """The columns "month", "day" and so on that complete a column "year"."""
-        return [column for unit, column in calendar_columns(self.header.names).items() if unit != "year"]
+        """The columns "month", "day" and so on that complete a column "year", or the hours beside a date."""
+        names = self.header.names
+        hours = [
+            column + 1
+            for column in self.texts
+            if [words(name) for name in names[column + 1 : column + 2]] == [["hour"]]
+            and self._mostly(f"(?!.*:){DATE}", column)
+        ]
+        return hours + [column for unit, column in calendar_columns(names).items() if unit != "year"]
 
     def spelling(self, column: int) -> Array:
         """A column as text, with 12.0 written as 12."""

@@ -241,7 +241,13 @@ def _split_lines(
     own, other_table = _heading_cells(form), False
     for i, row in split.items():
         # The heading may come again. Under another one that starts like it, the columns mean other things.
-        if named and row[0] in own and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
+        if (
+            named
+            and row[0] in own
+            and row[0].startswith(form.header.names[0])
+            and len(row) > 1
+            and all(classify(cell) is Cell.WORD for cell in row)
+        ):
             other_table = not own.issuperset(row)
         if other_table:
             foreign.append(first_line + i)
