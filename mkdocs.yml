@@ -10,6 +10,7 @@ nav:
   - Clustering: clustering.md
   - Other methods: methods.md
   - Inputs: inputs.md
+  - From inputs to curves: surrogate.md
   - Figures and the report: report.md
   - Error bars: error-bars.md
   - Mathematics: mathematics.md

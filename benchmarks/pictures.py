@@ -38,8 +38,30 @@ def from_page(page: Path) -> None:
                 shutil.copy(name, IMAGES)
 
 
+def photograph_report() -> None:
+    """This needs Playwright, and Chromium on the path."""
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        fc.datasets.write_campaign(folder, 300)
+        curves, path = fc.read(f"{folder}/runs"), Path(folder, "report.html")
+        model = fc.CurveClustering(random_state=0).fit(curves)
+        findings = fc.report.write(
+            model, curves, path, f"{folder}/inputs.csv", title="A mock loss-of-coolant study"
+        )
+        findings.write_picture(IMAGES / "clusters.png")
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1280, "height": 940}, offline=True)
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[aria-busy=false]")
+        page.screenshot(path=IMAGES / "report.png")
+
+
 if __name__ == "__main__":
     for page in sorted(IMAGES.parent.glob("*.md")):
         from_page(page)
     side_by_side("runaway", "T", 2)
     side_by_side("point_kinetics", "power", 3)
+    photograph_report()

@@ -1,10 +1,11 @@
 """Continue curves that start late or stop early, from the runs with similar inputs."""
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from funcclust.arrays import Floats
 from funcclust.distances.overlap import held
-from funcclust.surrogate.kernel import Kernel
+from funcclust.surrogate.kernel import Kernel, factor
 
 _LEAST_NUGGET = 1e-6
 _LEVEL = 1.0  # The prior variance of what all runs share.
@@ -19,15 +20,13 @@ def continued(values: Floats, x: Floats, points: Floats, kernel: Kernel) -> Floa
             continue
         # With the longest runs first, one factor holds the conditional laws for every time.
         order = np.argsort(-last, kind="stable")
-        matrix = kernel.among(points[order]) + _LEVEL + _LEAST_NUGGET * np.eye(len(order))
-        lower, steps = np.linalg.cholesky(matrix), np.diff(filled[:, way][order, start:])
+        matrix = kernel.among(points[order])
+        matrix += _LEVEL
+        matrix[np.diag_indices(len(order))] += _LEAST_NUGGET
+        lower, steps = factor(matrix), np.diff(filled[:, way][order, start:])
         known = np.arange(start, len(x) - 1) < last[order, None]
-        steps = np.where(known, steps, lower @ (_solved(lower, steps) * known))
+        steps = np.where(
+            known, steps, lower @ (solve_triangular(lower, steps, lower=True, check_finite=False) * known)
+        )
         filled[:, way][order, start + 1 :] = filled[:, way][order, start, None] + np.cumsum(steps, axis=1)
     return filled
-
-
-def _solved(lower: Floats, right: Floats) -> Floats:
-    from scipy.linalg import solve_triangular
-
-    return np.asarray(solve_triangular(lower, right, lower=True, check_finite=False))

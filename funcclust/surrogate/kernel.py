@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 
 from funcclust.arrays import Floats
@@ -12,6 +12,7 @@ from funcclust.compiled.jit import frozen, kernel, pasted
 
 # A correlation matrix to a cost, and to the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
+_COPIED = 1500
 _RATES, _BENDS, _ROUGHNESS, _NUGGET = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-21.0, 3.0)
 
 
@@ -153,9 +154,16 @@ def _differentiate(
             )
 
 
+def factor(matrix: Floats) -> Floats:
+    """Return the lower Cholesky factor. NumPy is the faster, but a large matrix must give it its own room."""
+    if len(matrix) <= _COPIED:
+        return np.asarray(np.linalg.cholesky(matrix))
+    return np.asarray(cholesky(matrix.T, overwrite_a=True, check_finite=False).T)
+
+
 def whitening(matrix: Floats) -> Floats:
     """Return the inverse of the lower Cholesky factor."""
-    lower = np.linalg.cholesky(matrix)
+    lower = factor(matrix)
     _invert(lower)
     return lower
 
