@@ -113,7 +113,11 @@ def public():
     }
     for name, (curves, inputs) in sets.items():
         values, inputs = curves.to_dataarray().values.transpose(1, 2, 0), inputs.reset_index(drop=True)
-        grid, folds, errors = Grid(curves["time"].values).x, np.arange(len(values)) % 5, []
+        grid, folds, errors = (
+            Grid(curves["time"].values).x,
+            np.random.default_rng(0).permutation(len(values)) % 5,
+            [],
+        )
         for model in (fc.Surrogate(random_state=0), fc.Surrogate(["plain"], random_state=0)):
             predicted = np.empty(values.shape)
             for fold in range(5):
@@ -124,7 +128,9 @@ def public():
         model = fc.Surrogate(random_state=0).fit(inputs, values, grid)
         row(name, *(f"{each:.2g}" for each in (*errors, 1 - model.validation_["Q2"].item())))
         if name == "BISON":
-            print(f"grainRadius: {model.sensitivity()['first_order'].sel(input='grainRadius').item():.3f}")
+            print(
+                f"The total index of grainRadius: {model.sensitivity()['total'].sel(input='grainRadius').item():.3f}"
+            )
 
 
 def brute_force(problem, n_runs=2**13):

@@ -14,7 +14,7 @@ from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
 from funcclust.model.tables import Columns, join_columns
 
-_CACHED_VALUES = 1 << 16  # Several temporaries of this size fit in the cache.
+_CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
 
 
 class RunDescriber:
@@ -65,7 +65,9 @@ class RunDescriber:
         if len(rows) < n_curves:
             curves, extremes, labels, squares = curves.take(rows), extremes[rows], labels[rows], squares[rows]
         own = squares[np.arange(len(rows)), labels]
-        rival = np.where(labels[:, None] == np.arange(squares.shape[1]), np.inf, squares).min(axis=1)
+        others = squares.T.copy()  # The least of a few long rows is quicker than that of many short ones.
+        others[labels, np.arange(len(rows))] = np.inf
+        rival = others.min(axis=0)
         columns["clarity"][rows] = 1 - np.sqrt(
             np.divide(own, rival, out=np.ones(len(own)), where=rival > own)
         )

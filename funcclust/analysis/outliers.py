@@ -5,11 +5,15 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.bases.families import Cosine
 from funcclust.bases.projection import Projection
+from funcclust.compiled.jit import frozen, kernel
+from funcclust.compiled.lanes import convert, load, lowest, minus, repeat, where_less
+from funcclust.compiled.tiles import TILE
 from funcclust.curves.geometry import column_median
 from funcclust.model.profiles import Profiles
 from funcclust.selection.isolation import LEAST_REGIME
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
+_LANES = TILE // 8
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
 _RISK = 3e-3  # That a clean run passes a fence. Each variable gets a share, and one is held in reserve.
 _RAREST = 12  # What more than one in this many of the curves above the median does is part of the cluster.
@@ -66,31 +70,39 @@ class Fences:
     def signals(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Floats:
         """Return (n, 4, n_variables) signals, each the larger the odder."""
         signals = np.empty((len(raw), 4, len(self.layout.variables)))
-        offsets = features - self.centers[labels]
-        signals[:, DISTANCE] = self._norms(offsets)
+        shape, centers = self.layout.unflatten, frozen(self.layout.unflatten(self.centers))
+        holed = _measure(
+            shape(frozen(raw)),
+            shape(frozen(features)),
+            centers,
+            labels.astype(np.intp),
+            self._quadrature,
+            signals,
+        )
         if self._described:  # The description of a partial run is partly a guess.
             signals[self.geometry.is_partial(raw), DISTANCE] = 0
         curves = raw if self._described else features
-        if np.isnan(offsets.sum() + curves.sum()) or not self._quadrature.all():
-            signals[:, RESIDUAL] = self._norms(self._roughness(curves, offsets, labels))
+        if holed or not self._quadrature.all():
+            signals[:, RESIDUAL] = self._norms(
+                self._roughness(curves, features - self.centers[labels], labels)
+            )
         else:
             signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(curves))
-        values = self.layout.unflatten(raw)
-        signals[:, HIGH] = np.fmax(np.fmax.reduce(values, axis=2), extremes[..., 1])
-        signals[:, LOW] = -np.fmin(np.fmin.reduce(values, axis=2), extremes[..., 0])
+        signals[:, HIGH] = np.fmax(signals[:, HIGH], extremes[..., 1])
+        signals[:, LOW] = np.fmax(signals[:, LOW], -extremes[..., 0])
         return signals
 
     def reasons(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Array:
         """Return each curve's reasons, strongest first; empty within the fences."""
         signals = self.signals(raw, features, extremes, labels)
         with np.errstate(invalid="ignore", divide="ignore"):
-            excess = np.nan_to_num((signals - self.usual[labels]) / self.margins[labels], posinf=1e300)
+            excess = (signals - self.usual[labels]) / self.margins[labels]
         reasons = np.full(len(raw), "", object)
         for i in np.flatnonzero((excess > 1).any(axis=(1, 2))):
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             reasons[i] = "; ".join(
                 self._describe(signal, variable, signals[i, signal, variable], *curve)
-                for signal, variable in self._culprits(features[i], excess[i])
+                for signal, variable in self._culprits(features[i], np.nan_to_num(excess[i], posinf=1e300))
             )
         return reasons
 
@@ -159,6 +171,38 @@ class Fences:
             what = "residual: {} has {} the usual fine detail"
         timeless = self._described and signal == DISTANCE
         return what.format(name, times) + ("" if timeless else f", most at {grid.describe(when)}")
+
+
+@kernel
+def _measure(
+    raw: Floats, features: Floats, centers: Floats, labels: Integers, weights: Floats, signals: Floats
+) -> bool:
+    """Fill in the distance and both extremes in one read. Tell whether there was any gap."""
+    n_gaps = 0
+    for i in range(len(raw)):
+        for v in range(raw.shape[1]):
+            own, seen, center, total, n_missing = raw[i, v], features[i, v], centers[labels[i], v], 0.0, 0
+            for p in range(len(own)):
+                gap = seen[p] - center[p]
+                total += weights[v, p] * gap * gap if gap == gap else 0.0
+                n_gaps += gap != gap
+                n_missing += own[p] != own[p]
+            highs, lows = repeat(weights, -np.inf, _LANES), repeat(weights, np.inf, _LANES)
+            whole = len(own) - len(own) % _LANES
+            for p in range(0, whole, _LANES):
+                values = convert(weights, load(own, p, _LANES))
+                highs, lows = where_less(highs, values, values, highs), where_less(values, lows, values, lows)
+            high, low = -lowest(minus(repeat(weights, 0, _LANES), highs)), lowest(lows)
+            for p in range(whole, len(own)):
+                high, low = own[p] if own[p] > high else high, own[p] if own[p] < low else low
+            n_gaps += n_missing
+            none = np.nan if n_missing == len(own) else 0.0
+            signals[i, DISTANCE, v], signals[i, HIGH, v], signals[i, LOW, v] = (
+                np.sqrt(total),
+                high + none,
+                none - low,
+            )
+    return n_gaps > 0
 
 
 def _median(signals: Floats) -> Floats:

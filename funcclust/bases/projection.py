@@ -1,6 +1,7 @@
 """Coordinates whose Euclidean distance is the L2 distance of the projected curves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from funcclust.bases.families import FPCA, Basis, Cosine, Fourier, Legendre, Wav
 from funcclust.curves.source import Layout
 
 _CANCELLING = 1e-5  # A tail below this share of the squared norm is measured directly.
-_LONG_CURVE = 4096
+_LONG_CURVE, _MOST_COMPLETED = 4096, 512
 _MOST_AUTOMATIC_TERMS = 256  # Beyond this, a fixed family gives way to the curves' own functions.
 
 
@@ -49,8 +50,22 @@ class Projection:
         """Return the flat curves with these coefficients."""
         return (coefficients.swapaxes(0, 1) @ self.functions).swapaxes(0, 1).reshape(-1, self.layout.size)
 
+    @cached_property
+    def _rest(self) -> Floats | None:
+        """What gives the coefficients that the basis leaves out, if those are the fewer."""
+        n_points = len(self.layout.grid)
+        if not (
+            2 * self.n_basis > n_points and n_points <= _MOST_COMPLETED and self.vectors.any(axis=2).all()
+        ):
+            return None
+        others = np.linalg.qr(self.vectors.swapaxes(1, 2), "complete")[0][..., self.n_basis :]
+        return np.asarray(others * np.sqrt(self.layout.grid.weights)[:, None])
+
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""
+        if coefficients is None and self._rest is not None:
+            lost = self.layout.unflatten(curves).swapaxes(0, 1) @ self._rest
+            return np.asarray(np.einsum("vid,vid->iv", lost, lost) + 0 * curves[:, :1])
         coefficients = self.encode(curves) if coefficients is None else coefficients
         values = self.layout.unflatten(curves).astype(np.float64, copy=False)
         weights = self.layout.grid.weights

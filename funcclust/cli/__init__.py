@@ -39,3 +39,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: out of memory. Pass a smaller --memory or --jobs, or fewer --variables.")
+    finally:
+        gc.freeze()  # Nor need it walk them as the process ends.

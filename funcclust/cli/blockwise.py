@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -22,7 +22,6 @@ from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.estimator import Clusterer
 from funcclust.execution.blocks import CountedCoreset, Progress
 from funcclust.execution.fits import fit_blocks
 from funcclust.execution.learning import fit_method
@@ -32,8 +31,10 @@ from funcclust.execution.stream import Stream
 from funcclust.io import Blocks
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
-from funcclust.model.tables import Columns, curve_dataset, join_columns
-from funcclust.report.runs import count_runs
+from funcclust.model.tables import Columns, count_runs, curve_dataset, join_columns
+
+if TYPE_CHECKING:
+    from funcclust.estimator import Clusterer
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
@@ -83,7 +84,7 @@ class _Checkpointing(Progress):
         self._show(n_blocks)
 
 
-def fit_files(model: Clusterer, blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
+def fit_files(model: "Clusterer", blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
     """Fit the model block by block, or take what the checkpoint has of that."""
     stream, found = checkpoint.state.stream, checkpoint.state.clustering
     if stream is None or found is None:

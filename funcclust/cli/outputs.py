@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +13,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from funcclust.arrays import Array
-from funcclust.estimator import Clusterer
 from funcclust.files import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
 from funcclust.io.finding.own_output import result_names
 from funcclust.model.tables import curve_table
 from funcclust.storage import read_checkpoint
+
+if TYPE_CHECKING:
+    from funcclust.estimator import Clusterer
 
 LABEL_COLUMNS = (
     "curve",
@@ -108,7 +110,7 @@ class Results(Folder):
         """Write a draft of a DataFrame as CSV."""
         self.write(name, csv_bytes(list(table), [column.to_numpy() for _, column in table.items()]))
 
-    def write_model(self, model: Clusterer) -> None:
+    def write_model(self, model: "Clusterer") -> None:
         """Write drafts of the model and its centres."""
         model.save(self.draft("model.nc"))
         layout, k = model.clustering_.layout, model.n_clusters_

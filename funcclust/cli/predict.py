@@ -1,13 +1,14 @@
 """The ``predict`` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from funcclust.cli.arguments import Force, Reading, Resources, UserPath
 from funcclust.cli.progress import progress
 
 if TYPE_CHECKING:
     from funcclust.cli.outputs import Results
+    from funcclust.model.clustering import Clustering
 
 _SHOWN = 10  # Odd runs that are printed.
 _LISTED = 1000  # Odd runs in summary.json.
@@ -39,37 +40,50 @@ def predict(
         _predict_into(folder, model, source, reading, resources)
 
 
+def _clustering_of(path: Path) -> "Clustering":
+    """An estimator would load scikit-learn, which takes longer than labelling does."""
+    from funcclust import storage
+
+    if (saved := storage.read(path)).params is not None and saved.clustering is not None:
+        return saved.clustering
+    from funcclust.estimator.loading import load_clusterer
+
+    return cast("Clustering", load_clusterer(path).clustering_)
+
+
 def _predict_into(
     folder: "Results", model: Path, source: tuple[str, ...], reading: Reading, resources: Resources
 ) -> None:
     import numpy as np
 
+    from funcclust.analysis.assignment import RunDescriber
+    from funcclust.analysis.drift import measure_drift
     from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
-    from funcclust.estimator.loading import load_clusterer
-    from funcclust.report.runs import count_runs
+    from funcclust.compiled.threads import Threads
+    from funcclust.curves.sampling import sample_of
+    from funcclust.model.tables import count_runs
 
-    fitted = load_clusterer(model).set_params(n_jobs=resources.jobs)
-    blocks = reading.open(source, fitted.recipe_)
+    fitted = _clustering_of(model)
+    blocks = reading.open(source, fitted.layout.recipe or None)
     folder.spare(blocks.files)
     notes, in_blocks = blocks.notes, not resources.holds(blocks)
     checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources, saves=in_blocks)
     if not in_blocks:
-        with progress("Labelling"):
+        with progress("Labelling"), Threads(resources.jobs) as threads:
             curves = blocks.whole()
-            table = fitted.assign(curves)
-        runs = {str(name): column.values for name, column in table.variables.items()}
+            runs = RunDescriber(fitted).table(curves, None, threads)
         totals, notes = count_runs(runs), curves.attrs["notes"]
         folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
         folder.write("labels.csv", label_bytes(runs))
     else:
-        seen = label_blocks(fitted.clustering_, blocks, folder, checkpoint, resources)
-        runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.clustering_.layout)
+        seen = label_blocks(fitted, blocks, folder, checkpoint, resources)
+        runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.layout)
     if totals["skipped"] == totals["n_curves"]:
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
-    drift = fitted.drift(curves)
+    drift = measure_drift(fitted, sample_of(curves, None, fitted.layout, 2048)[0])
     summary = [f"Runs: {kinds}. Each on its own, unlike the fitted runs: {totals['outliers']:,}.", str(drift)]
     if not in_blocks:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
@@ -78,6 +92,6 @@ def _predict_into(
     reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
     summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
     counts = {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
-    facts = {"n_clusters": fitted.n_clusters_, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
+    facts = {"n_clusters": fitted.n_clusters, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
     folder.write_json("summary.json", facts | {"drift": drift.to_dict()})
     folder.finish(summary)

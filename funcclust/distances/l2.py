@@ -41,6 +41,57 @@ def _compare(rows: Floats, i: int, centers: Floats, j: int, weights: Floats) -> 
 
 
 @inner
+def _compare_whole(
+    rows: Floats, i: int, centers: Floats, weights: Floats, scratch: Floats, totals: Floats
+) -> float:
+    """Fill `totals` for centres without gaps, four at a time, and return the weight that the row covers."""
+    size, last, covered = len(weights), len(centers) - 1, 0.0
+    whole = size - size % _LANES
+    for p in range(size):
+        seen = rows[i, p] == rows[i, p]
+        scratch[p], scratch[size + p] = rows[i, p] if seen else 0.0, weights[p] if seen else 0.0
+        covered += scratch[size + p]
+    for a in range(0, len(centers), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        first = second = third = fourth = repeat(weights, 0, _LANES)
+        for p in range(0, whole, _LANES):
+            values, counted = load(scratch, p, _LANES), load(scratch, size + p, _LANES)
+            gaps = minus(values, load(centers, a * size + p, _LANES))
+            first = add_product(first, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, b * size + p, _LANES))
+            second = add_product(second, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, c * size + p, _LANES))
+            third = add_product(third, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, d * size + p, _LANES))
+            fourth = add_product(fourth, times(counted, gaps), gaps)
+        totals[a], totals[b], totals[c], totals[d] = (
+            add_up(first),
+            add_up(second),
+            add_up(third),
+            add_up(fourth),
+        )
+    for p in range(whole, size):
+        for j in range(len(centers)):
+            totals[j] += scratch[size + p] * (scratch[p] - centers[j, p]) ** 2
+    return covered
+
+
+@kernel
+def _measure_whole(
+    rows: Floats, centers: Floats, weights: Floats, lengths: Floats, labels: Integers, squares: Floats
+) -> None:
+    """Do what `_measure` does for every centre, where none of them has a gap."""
+    scratch = np.empty(2 * len(weights))
+    for i in range(len(rows)):
+        covered, best, least = _compare_whole(rows, i, centers, weights, scratch, squares[i]), -1, np.inf
+        for j in range(len(centers)):
+            squares[i, j] = squares[i, j] * (lengths[j] / covered) if covered > 0 else np.inf
+            if squares[i, j] < least:
+                best, least = j, squares[i, j]
+        labels[i] = best
+
+
+@inner
 def _advantage(row: Floats, holder: Floats, rival: Floats, weights: Floats) -> float:
     """Return how much nearer `rival` is than `holder`, where all three are defined."""
     total = 0.0
@@ -104,6 +155,7 @@ class L2Distance:
     def __init__(self, centers: Floats, geometry: Geometry) -> None:
         self.centers, self.weights = frozen(centers.astype(np.float64, copy=False)), geometry.weights
         self._lengths = np.full(len(centers), self.weights.sum())
+        self._is_whole = len(centers) > 0 and bool(np.isfinite(self.centers.sum()))
         if geometry.n_windows > 1:
             lengths = np.bincount(geometry.windows + 1, self.weights)
             lengths[0] = lengths.max()
@@ -112,7 +164,10 @@ class L2Distance:
     def nearest(self, rows: Floats) -> tuple[Integers, Floats]:
         """Return each row's nearest centre, or -1, and its squared distances to all of them."""
         labels, squares = np.empty(len(rows), np.int32), np.empty((len(rows), len(self.centers)))
-        _measure(frozen(rows), self.centers, self.weights, self._lengths, True, labels, squares)
+        if self._is_whole:
+            _measure_whole(frozen(rows), self.centers, self.weights, self._lengths, labels, squares)
+        else:
+            _measure(frozen(rows), self.centers, self.weights, self._lengths, True, labels, squares)
         return labels, squares
 
     def squares(self, rows: Floats, labels: Integers) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,9 +12,11 @@ from funcclust.bases.projection import Projection
 from funcclust.bounds.intervals import share_intervals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import SourceCurves, rows_in
-from funcclust.curves.source import cut
+from funcclust.curves.source import Layout, cut
 from funcclust.curves.status import inspect_rows
+from funcclust.distances.l2 import L2Distance
 from funcclust.model.clustering import Clustering, Clusters
 from funcclust.words import percent
 
@@ -145,10 +148,16 @@ class _Window:
         return coefficients.reshape(len(features), len(self.scales) * self.projection.n_basis)
 
     def losses(self, features: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
+        if not len(self.centers):
+            return np.full(len(features), np.inf)
+        labels, squares = self._distance.nearest(self.coordinates(features))
+        return np.asarray(squares[np.arange(len(labels)), labels])
 
-        squares: Floats = cdist(self.centers, self.coordinates(features), "sqeuclidean")
-        return np.asarray(squares.min(axis=0, initial=np.inf))
+    @cached_property
+    def _distance(self) -> L2Distance:
+        size = self.centers.shape[1]
+        layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each coordinate has the weight 1.
+        return L2Distance(self.centers, Geometry(layout, np.ones(size), np.zeros(size, int)))
 
     def tails(self, features: Floats) -> Floats:
         return self.projection.tails(self.confined(features)) @ np.square(self.scales)

@@ -96,10 +96,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def transform(self, X: Any, grid: Any = None) -> Floats:
         """Return the (n_curves, n_clusters) distances to the centres."""
         distance = self.clustering_.distance
-        squares: list[Floats] = self._map(
-            X, grid, lambda curves: distance.nearest(curves.features(slice(None)))[1]
-        )
-        return np.asarray(np.sqrt(np.concatenate(squares)))
+        parts = self._map(X, grid, lambda curves: np.sqrt(distance.nearest(curves.features(slice(None)))[1]))
+        return np.asarray(np.concatenate(parts))
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> float:
         """Return minus the weighted total of the objective."""

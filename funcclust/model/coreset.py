@@ -90,14 +90,21 @@ class CurveCoreset(Curves):
         )
 
     @classmethod
-    def of_usable(cls, curves: Curves, among: Integers | None = None) -> "CurveCoreset":
-        """Return every curve that has a weight and values as its own facility."""
+    def of_usable(cls, curves: Curves, among: Integers | None = None, probe: bool = True) -> "CurveCoreset":
+        """Return every curve that has a weight and values as its own facility.
+
+        The rounding of the values is slow to `probe`, and one block of a stream can tell for the next.
+        """
         viewed = curves.viewed(slice(None) if among is None else among)
         good, gaps = inspect_rows(viewed.features, curves.layout)
         gaps = np.isnan(viewed.raw.sum(axis=1)) if curves.view.hides_gaps else gaps
         rows = np.arange(len(curves)) if among is None else among
         good &= curves.weights[rows] > 0
-        noise = curves.noise(rows[good]) if good.any() else np.full(len(curves.layout.variables), np.nan)
+        noise = (
+            curves.noise(rows[good])
+            if probe and good.any()
+            else np.full(len(curves.layout.variables), np.nan)
+        )
         return cls.of(curves, rows[good], gaps[good], noise)
 
     def take(self, rows: slice) -> "CurveCoreset":

@@ -21,10 +21,22 @@ def join_columns(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def count_runs(runs: Any) -> dict[str, int]:
+    """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
+    statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
+    outliers, undecided = (int(np.sum(runs[name] != "")) for name in ("outlier", "candidates"))
+    return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
+
+
 def curve_table(columns: Columns) -> "xr.Dataset":
     import xarray as xr
 
-    return xr.Dataset({name: ("curve", values) for name, values in columns.items()})
+    return xr.Dataset(
+        {
+            name: xr.Variable("curve", values, fastpath=values.dtype == object)
+            for name, values in columns.items()
+        }
+    )
 
 
 def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":

@@ -24,12 +24,12 @@ from funcclust.files import replacing
 from funcclust.inputs.columns import coordinates
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
-from funcclust.model.tables import curve_table
+from funcclust.model.tables import count_runs, curve_table
 from funcclust.report import page, wording
 from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.drawn import Drawn
 from funcclust.report.facts import Facts
-from funcclust.report.runs import count_runs, label_tables, listed_runs, shared_labels
+from funcclust.report.runs import label_tables, listed_runs, shared_labels
 
 if TYPE_CHECKING:
     from funcclust.analysis.limits import Exceedance

@@ -1,7 +1,6 @@
 """What is known of each run: counts, a selection to list, and labels that came with the data."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +17,6 @@ class LabelTable:
 
     name: str
     counts: dict[str, list[int]]  # For each value, its runs in each cluster.
-
-
-def count_runs(runs: Any) -> dict[str, int]:
-    """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
-    statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
-    outliers, undecided = (int(np.sum(runs[name] != "")) for name in ("outlier", "candidates"))
-    return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
 
 
 def undecided_by_cluster(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:

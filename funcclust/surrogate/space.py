@@ -65,8 +65,11 @@ class Axis:
 
     def encode(self, values: Array) -> Floats:
         if self.is_text:
-            levels = np.unique(self.values)
-            return np.asarray(values[:, None] == levels[int(len(levels) == 2) :], float)
+            levels, counts = np.unique(self.values, return_counts=True)
+            codes = values[:, None] == levels
+            # A level that no run had goes to the middle of the others.
+            codes = np.where(codes.any(axis=1, keepdims=True), codes, counts / counts.sum())
+            return np.asarray(codes[:, int(len(levels) == 2) :])
         gaps = np.isnan(values)
         unit = self._unit(np.where(gaps, np.median(self.known), values))
         return unit[:, None] if len(self.known) == len(self.values) else np.c_[unit, gaps]

@@ -16,7 +16,7 @@ from funcclust.io.layouts.time_column import (
     possible_times,
 )
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import NONE
+from funcclust.io.tables.axis import NONE, PATTERN
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
@@ -42,6 +42,7 @@ def propose(table: Table, options: ReadOptions, alone: bool) -> Iterator[TableRo
         values = tuple(sorted(set(columns).difference(counters))) or tuple(
             c for c in columns if is_counter(table.header.names[c])
         )
+        evidence = max(evidence, PATTERN) if clocks else evidence
         roles = TableRoles("run", values, time, keys, counters=counters, evidence=evidence)
         long = _long(table, roles, options, alone) if time is not None and values else None
         if long:
