@@ -128,9 +128,8 @@ def public():
         model = fc.Surrogate(random_state=0).fit(inputs, values, grid)
         row(name, *(f"{each:.2g}" for each in (*errors, 1 - model.validation_["Q2"].item())))
         if name == "BISON":
-            print(
-                f"The total index of grainRadius: {model.sensitivity()['total'].sel(input='grainRadius').item():.3f}"
-            )
+            total = model.sensitivity()["total"].sel(input="grainRadius").item()
+            print(f"The total index of grainRadius: {total:.3f}")
 
 
 def brute_force(problem, n_runs=2**13):

@@ -1,4 +1,4 @@
-"""Whether runs pass a limit, and the limit that most runs stay within. Both go by the raw peaks."""
+"""Whether runs exceed a limit, and the limit that most runs stay within. Both go by the raw peaks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from funcclust.analysis.explaining import table_of_inputs
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.bounds.arguments import fraction
 from funcclust.bounds.counting import wilks
@@ -18,9 +19,10 @@ from funcclust.curves.grid import is_dates
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.words import counted, percent
+from funcclust.inputs.join import matched
+from funcclust.words import counted, percent, some
 
-PASSED, UNDECIDED, WITHIN = "passed", "undecided", "within"
+EXCEEDED, UNDECIDED, WITHIN = "exceeded", "undecided", "within"
 Bounds = Mapping[str, float] | float | None
 
 
@@ -44,18 +46,18 @@ class Limit:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Exceedance:
-    """How many runs pass any of some limits. Make one with `funcclust.exceedance`.
+    """How many runs exceed any of some limits. Make one with `funcclust.exceedance`.
 
     Attributes
     ----------
     share
-        The share of all runs that were seen to pass a limit.
+        The share of all runs that were seen to exceed a limit.
     low, high
-        Exact limits on the share of such runs in the population. `high` counts the undecided runs as passing.
-    n_runs, n_passed, n_undecided
+        Exact limits on the share of such runs in the population. `high` counts the undecided runs too.
+    n_runs, n_exceeded, n_undecided
         A run is undecided if it stayed within the limits, but was not observed throughout.
     runs
-        By run: its ``verdict``, which is "passed", "undecided" or "within"; the ``time`` of its first
+        By run: its ``verdict``, which is "exceeded", "undecided" or "within"; the ``time`` of its first
         crossing; and its peak or trough in each limited variable.
     by_cluster
         The counts and shares of each cluster, if labels were given.
@@ -68,7 +70,7 @@ class Exceedance:
     low: float
     high: float
     n_runs: int
-    n_passed: int
+    n_exceeded: int
     n_undecided: int
     by_cluster: pd.DataFrame | None
     _remarks: tuple[str, ...]
@@ -76,8 +78,8 @@ class Exceedance:
     def sentences(self) -> list[str]:
         """Return the result in words."""
         told = [
-            f"{self.n_passed:,} of {counted(self.n_runs, 'run')} ({percent(self.share)}) "
-            f"{'has' if self.n_passed == 1 else 'have'} {' or '.join(map(str, self.limits))}. The "
+            f"{self.n_exceeded:,} of {counted(self.n_runs, 'run')} ({percent(self.share)}) "
+            f"{'has' if self.n_exceeded == 1 else 'have'} {' or '.join(map(str, self.limits))}. The "
             f"{percent(self.confidence)} interval of that share is {percent(self.low)} to "
             f"{percent(self.high)}."
         ]
@@ -86,17 +88,17 @@ class Exceedance:
                 f"Its upper end counts {counted(self.n_undecided, 'undecided run')}: within the limit while "
                 "observed, but not observed throughout."
             )
-        if self.by_cluster is not None and len(self.by_cluster) > 1 and self.n_passed:
-            rows = self.by_cluster[self.by_cluster["n_passed"] > 0].nlargest(8, "share")
+        if self.by_cluster is not None and len(self.by_cluster) > 1 and self.n_exceeded:
+            rows = self.by_cluster[self.by_cluster["n_exceeded"] > 0].nlargest(8, "share")
             shares = (
-                f"{row.n_passed:,} of {row.n_runs:,} in cluster {row.Index}" for row in rows.itertuples()
+                f"{row.n_exceeded:,} of {row.n_runs:,} in cluster {row.Index}" for row in rows.itertuples()
             )
             told.append(f"By cluster: {', '.join(shares)}.")
         return [*told, *filter(None, self._remarks)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures, without the table of runs."""
-        names = ("confidence", "share", "low", "high", "n_runs", "n_passed", "n_undecided")
+        names = ("confidence", "share", "low", "high", "n_runs", "n_exceeded", "n_undecided")
         clusters = [] if self.by_cluster is None else self.by_cluster.reset_index().to_dict("records")
         return {"limits": list(map(str, self.limits)), "by_cluster": clusters} | {
             name: getattr(self, name) for name in names
@@ -113,6 +115,8 @@ def exceedance(
     *,
     grid: Any = None,
     by: Any = None,
+    inputs: Any = None,
+    run: str | list[str] | None = None,
     confidence: float = 0.95,
 ) -> Exceedance:
     """Count the runs that go strictly above or below a limit at any time.
@@ -128,24 +132,38 @@ def exceedance(
         Limits by variable, such as ``{"T_K": 1477}``; or a number, if there is one variable.
     by
         A cluster for each run, such as ``model.labels_``.
+    inputs, run
+        The table of all runs that were launched, with its id column if that is unclear. A row without a
+        curve is undecided.
 
     Examples
     --------
     >>> exceedance([[0, 2, 4], [0, 1, 1], [0, 1, np.nan]], above=3, grid=[0, 10, 20]).runs["verdict"].tolist()
-    ['passed', 'within', 'undecided']
+    ['exceeded', 'within', 'undecided']
     """
     fraction("confidence", confidence)
     parts, layout, limits = [], None, tuple[Limit, ...]()
-    for block in _blocks(X, grid):
+    for block, ends in _blocks(X, grid):
         layout = block.layout
         limits = limits_of(layout, above, below)
-        parts.append(_verdicts(block, limits))
+        parts.append(_verdicts(block, limits).assign(end=ends))
     assert layout is not None
     runs, clusters = pd.concat(parts), None
+    seen = [f"seen {each}" for each in limits]
+    short = _cut_short(runs.pop("end").to_numpy(), layout, runs["time"].max())
+    runs.loc[short, seen] = False
+    runs.loc[short & (runs["verdict"] == WITHIN).to_numpy(), "verdict"] = UNDECIDED
     if by is not None:
         runs.insert(0, "cluster", _labels(by, len(runs)))
         groups = runs[runs["cluster"] != -1].groupby("cluster")["verdict"]
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
+    if inputs is not None and (absent := _absent(inputs, X, runs.index.to_numpy(), run)):
+        blank = {"cluster": -1} if by is not None else {}
+        unseen = blank | {"verdict": UNDECIDED} | dict.fromkeys(seen, False)
+        runs = pd.concat([runs, pd.DataFrame(unseen, pd.Index(absent, name="curve"))])
+        missing = f"These rows of the inputs have no curve, and are undecided: {some(absent)}."
+    else:
+        missing = ""
     crossings, times = "", runs["time"].dropna()
     if len(times):
         first, last = (layout.grid.describe(time) for time in (times.min(), times.max()))
@@ -154,7 +172,7 @@ def exceedance(
             if first == last
             else f"First crossings range from {first} to {last}."
         )
-    remarks = crossings, *(_beside(each, runs[each.column], runs.pop(f"seen {each}")) for each in limits)
+    beside = [_beside(each, runs[each.column], runs.pop(f"seen {each}")) for each in limits]
     runs["time"] = _as_times(runs["time"].to_numpy(), layout)
     return Exceedance(
         limits,
@@ -162,7 +180,7 @@ def exceedance(
         runs,
         **_counts(runs["verdict"], confidence),
         by_cluster=clusters,
-        _remarks=remarks,
+        _remarks=(missing, crossings, *beside),
     )
 
 
@@ -193,7 +211,27 @@ def _blocks(X: Any, grid: Any) -> Any:
     for source in as_sources(X, grid):
         curves = SourceCurves(source, layout, View(), None, first)
         layout, first = curves.layout, first + len(curves)
-        yield from (curves.part(span) for span in curves.spans())
+        ends, recorded = np.full(len(curves), np.nan), source.last_times()
+        if recorded is not None:
+            known = ~pd.isna(recorded)
+            ends[known] = layout.grid.locate(recorded[known])
+        for span in curves.spans():
+            block = curves.part(span)
+            unedited = ~np.isnan(block.extremes(slice(None), len(block))[..., 0]).all(axis=1)
+            yield block, np.where(unedited, ends[slice(*span)], np.nan)
+
+
+def _cut_short(ends: Floats, layout: Layout, last_crossing: float = np.nan) -> Mask:
+    """Mark the runs that end well before others. If most do, the grid ends with them and hides that."""
+    if np.isnan(ends).all():
+        return np.zeros(len(ends), bool)
+    horizon = np.fmax(np.nanquantile(ends, 0.9), last_crossing)
+    return np.asarray(ends < horizon - 0.01 * np.ptp(layout.grid.x))
+
+
+def _absent(inputs: Any, X: Any, names: Array, run: str | list[str] | None) -> list[str]:
+    table, run = table_of_inputs(inputs, X, names, run)
+    return matched(table, names, run)[1].unmatched_ids
 
 
 def _peaks(block: SourceCurves, sign: int) -> tuple[Floats, Floats, Floats, Mask]:
@@ -221,7 +259,7 @@ def _verdicts(block: SourceCurves, limits: tuple[Limit, ...]) -> pd.DataFrame:
         times = np.fmin(times, np.where(peaks > level, crossing, np.nan))
         passed, whole = passed | (peaks > level), np.logical_and(whole, seen)
         columns |= {limit.column: limit.sign * peaks, f"seen {limit}": seen}
-    verdicts = np.select([passed, whole], [PASSED, WITHIN], UNDECIDED)
+    verdicts = np.select([passed, whole], [EXCEEDED, WITHIN], UNDECIDED)
     return pd.DataFrame(
         {"verdict": verdicts, "time": times} | columns, pd.Index(block.names(slice(None)), name="curve")
     )
@@ -244,14 +282,14 @@ def _labels(by: Any, n_runs: int) -> Array:
 
 
 def _counts(verdicts: pd.Series, confidence: float) -> dict[str, Any]:
-    n_runs, n_passed, n_undecided = (
+    n_runs, n_exceeded, n_undecided = (
         len(verdicts),
-        int((verdicts == PASSED).sum()),
+        int((verdicts == EXCEEDED).sum()),
         int((verdicts == UNDECIDED).sum()),
     )
-    low, high = share_intervals([n_passed, n_runs - n_passed], confidence, may_join=[n_undecided, 0])
-    shares = {"share": n_passed / n_runs, "low": float(low[0]), "high": float(high[0])}
-    return {"n_runs": n_runs, "n_passed": n_passed, "n_undecided": n_undecided} | shares
+    low, high = share_intervals([n_exceeded, n_runs - n_exceeded], confidence, may_join=[n_undecided, 0])
+    shares = {"share": n_exceeded / n_runs, "low": float(low[0]), "high": float(high[0])}
+    return {"n_runs": n_runs, "n_exceeded": n_exceeded, "n_undecided": n_undecided} | shares
 
 
 def tolerance_limit(
@@ -280,12 +318,12 @@ def tolerance_limit(
     98.0
     """
     needed, parts = wilks(coverage, confidence), []
-    for block in _blocks(X, grid):
+    for block, ends in _blocks(X, grid):
         (_, highs, _, seen), lows, layout = _peaks(block, 1), _peaks(block, -1)[1], block.layout
-        parts.append(
-            (np.where(seen[:, None], np.stack([highs, lows], 1), np.inf), seen, block.names(slice(None)))
-        )
-    peaks, seen, names = map(np.concatenate, zip(*parts, strict=True))
+        parts.append((np.stack([highs, lows], 1), seen, block.names(slice(None)), ends))
+    peaks, seen, names, ends = map(np.concatenate, zip(*parts, strict=True))
+    seen = seen & ~_cut_short(ends, layout)[:, None]
+    peaks = np.where(seen[:, None], peaks, np.inf)
     if len(names) < needed:
         raise ValueError(
             f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} "
@@ -329,6 +367,8 @@ def _beside(limit: Limit, peaks: pd.Series, seen: pd.Series) -> str:
     if order <= n_unseen:
         return f"Wilks's 95/95 limit of {limit.variable} is not known. {_needs(0.95, 0.95, n_unseen)}"
     value = limit.sign * (limit.sign * peaks[seen]).nlargest(order - n_unseen).iloc[-1]
+    if np.isinf(value):
+        return f"Wilks's 95/95 limit of {limit.variable} is not known, since too many runs are infinite."
     side, level = "below" if limit.sign > 0 else "above", f"{value:,.7g} {limit.units}".rstrip()
     return (
         f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs "

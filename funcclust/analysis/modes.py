@@ -153,12 +153,15 @@ def _drivers(scores: pd.Series, inputs: pd.DataFrame, designs: Any) -> tuple[Dri
     """Add inputs to an additive model of the scores, one at a time, while an F test holds."""
     from scipy.special import fdtrc
 
+    from funcclust.analysis.rules.designs import SEED_HEADER
+
     scores = scores[scores.index.isin(inputs.index) & ~scores.index.duplicated()]
     if designs is not None:  # Replicates are one piece of evidence.
         groups = scores.groupby(designs.reindex(scores.index).to_numpy())
         scores = groups.transform("mean")[groups.cumcount() == 0]
     table, left = inputs.loc[scores.index], scores.to_numpy() - scores.mean()
-    blocks = {each.name: _effects(table[each.name], isinstance(each, Number)) for each in describe(table)[0]}
+    inputs_used = [each for each in describe(table)[0] if not SEED_HEADER.fullmatch(each.name)]
+    blocks = {each.name: _effects(table[each.name], isinstance(each, Number)) for each in inputs_used}
     used, total, n_tests, names = (
         np.ones((len(left), 1)) / np.sqrt(max(len(left), 1)),
         left @ left,

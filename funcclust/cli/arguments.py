@@ -43,11 +43,19 @@ def parse_limits(texts: list[str] | None) -> dict[str, Any]:
     for text in texts or ():
         try:
             name, sign, value = re.split(r"(>=?|<=?|=)(?=[^<>=]*$)", text, maxsplit=1)
-            limits.setdefault("below" if "<" in sign else "above", {})[name.strip()] = float(value)
+            level = float(value)
         except ValueError:
             raise ValueError(
                 f"--limit is {text!r}. Give a ceiling such as T_K=1477, or a floor such as 'level<2'."
             ) from None
+        side = limits.setdefault("below" if "<" in sign else "above", {})
+        if len(sign) > 1:
+            raise ValueError(
+                f"--limit is {text!r}, but only values strictly beyond a limit count. Use {sign[0]}."
+            )
+        if name.strip() in side:
+            raise ValueError(f"--limit gives {name.strip()} two limits on the same side. Keep one.")
+        side[name.strip()] = level
     return limits
 
 

@@ -109,7 +109,7 @@ def cluster_into(
         with progress("Clustering"):
             model.fit(curves)
         folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
-        found["limits"] = exceedance(curves, **limits, by=model) if limits else None
+        found["limits"] = exceedance(curves, **limits, by=model, inputs=table, run=run) if limits else None
     else:
         fit_files(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
@@ -119,9 +119,15 @@ def cluster_into(
             labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
             runs = labels.to_dataframe().reset_index() if blocks.n_curves <= MOST_LISTED else runs
             found["inputs"] = None if table is None else model.explain(table, labels, run=run)
-            found["limits"] = exceedance(iter(blocks), **limits, by=labels["cluster"]) if limits else None
+            found["limits"] = (
+                exceedance(iter(blocks), **limits, by=labels["cluster"], inputs=table, run=run)
+                if limits
+                else None
+            )
         found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes, "title": blocks.title}
-        found["more"] = seen.odd_dataset(model.clustering_.layout)
+        found["more"] = (
+            iter(blocks) if blocks.n_curves <= MOST_LISTED else seen.odd_dataset(model.clustering_.layout)
+        )
     with progress("Writing the report"):
         findings = Findings.gather(
             model,

@@ -55,6 +55,7 @@ class Results(Folder):
         self, path: Path, command: str, names: Sequence[str], inputs: Iterable[Path | None], force: bool
     ) -> None:
         super().__init__(path, command, force)
+        self._only_adds = command == "forecast"  # It may be written beside the model that it comes from.
         if command == "cluster":
             self.own_writers.add("demo")  # The demo prints the cluster command that it runs.
         self.names = names
@@ -100,7 +101,8 @@ class Results(Folder):
 
     def _stale(self) -> list[str]:
         """Return the files of an earlier result that this one has no counterpart of."""
-        return [name for name in result_names(self.path) if name not in (*self.names, *self._read)]
+        earlier = [] if self._only_adds else result_names(self.path)
+        return [name for name in earlier if name not in (*self.names, *self._read)]
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
         """Write a draft as strict JSON."""

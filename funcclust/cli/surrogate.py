@@ -76,12 +76,18 @@ def surrogate(
             told = model.set_params(n_jobs=jobs).notes_[:1]
         else:
             raise ValueError(f"{saved} holds a clustering. Use: funcclust predict {saved} RUNS")
-        if new is not None:
-            told += _predict(model, folder, new, coverage)
-        if suggest is not None:
-            table = model.suggest(suggest)
-            folder.write_table("suggested.csv", table)
-            told.append(table.attrs["notes"])
+        try:
+            if new is not None:
+                told += _predict(model, folder, new, coverage)
+            if suggest is not None:
+                table = model.suggest(suggest)
+                folder.write_table("suggested.csv", table)
+                told.append(table.attrs["notes"])
+        except ValueError:
+            if saved is None:  # The fit is sound, and may have taken minutes.
+                folder.names = [name for name in folder.names if name not in asked]
+                folder.finish(told)
+            raise
         folder.finish(told)
 
 
@@ -109,7 +115,7 @@ def _fit(
         )
         curves, run = blocks.whole(), reading.id_columns(table)
         clusters = CurveClustering(n_jobs=model.n_jobs, random_state=model.random_state).fit(curves)
-        passing = exceedance(curves, **limits, by=clusters) if limits else None
+        passing = exceedance(curves, **limits, by=clusters, inputs=table, run=run) if limits else None
     with progress("Learning", len(clusters.scales_)) as show:
         model.fit(table, curves, run=run, progress=show)
     with progress("Writing the report"):

@@ -12,7 +12,7 @@ import xarray as xr
 
 from funcclust.arrays import Array
 from funcclust.curves.grid import Grid, is_dates
-from funcclust.curves.source import EXTREMES, Layout, Rows, Source, Span, check_shape, cut
+from funcclust.curves.source import EXTREMES, LAST_TIME, Layout, Rows, Source, Span, check_shape, cut
 
 _TIME_NAMES = ("time", "t", "times", "date", "datetime", "year", "step", "timestep", "grid")
 _CURVE_NAMES = ("curve", "run", "member", "realization", "realisation", "sample", "case")
@@ -108,12 +108,25 @@ class LabelledSource(Source):
         parts = [_as_names(self._coordinate(dim, rows)).astype(str) for dim in self.dims]
         return reduce(lambda left, right: np.char.add(np.char.add(left, "/"), right), parts)
 
+    def last_times(self) -> Array | None:
+        return self._coordinate(LAST_TIME, slice(None)) if LAST_TIME in self.data.coords else None
+
     def extremes(self, rows: Rows) -> dict[str, list[Array]]:
-        return {
-            variable: [self._coordinate(f"{variable}_{kind}", rows) for kind in EXTREMES]
-            for variable in self.layout.variables
-            if all(f"{variable}_{kind}" in self.data.coords for kind in EXTREMES)
-        }
+        found = {}
+        for name in self.arrays:
+            if all(f"{name}_{kind}" in self.data.coords for kind in EXTREMES):
+                low, high, *times = (self._coordinate(f"{name}_{kind}", rows) for kind in EXTREMES)
+                edited = self._edited(name, rows)
+                found[str(name)] = [np.where(edited, np.nan, low), np.where(edited, np.nan, high), *times]
+        return found
+
+    def _edited(self, name: Any, rows: Rows) -> Any:
+        """Mark the runs that were rescaled or cut after reading. Their recorded extremes no longer hold."""
+        if f"{name}_sum" not in self.data.coords:
+            return False
+        values = np.nan_to_num(self._rows_of(name, rows).astype(float))
+        change = values.sum(axis=1) - self._coordinate(f"{name}_sum", rows)
+        return abs(change) > 1e-6 * abs(values).sum(axis=1)
 
     def reasons(self, rows: Rows) -> Array | None:
         return self._coordinate("reason", rows) if "reason" in self.data.coords else None

@@ -14,6 +14,7 @@ from funcclust.curves.grid import Grid
 Rows = slice | Integers
 Span = tuple[int, int]
 EXTREMES = ("min", "max", "min_time", "max_time")
+LAST_TIME = "last_raw_time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ class Source(ABC):
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; row numbers if they have none."""
         return np.arange(*rows.indices(self.n_curves)) if isinstance(rows, slice) else rows
+
+    def last_times(self) -> Array | None:
+        """Return the time of each run's last row before resampling, if it is recorded."""
+        return None
 
     def extremes(self, rows: Rows) -> dict[str, list[Array]]:
         """Return the extremes recorded before resampling: for each variable, one array per `EXTREMES`."""

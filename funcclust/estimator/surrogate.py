@@ -24,7 +24,7 @@ from funcclust.curves.accepted import as_source
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.status import usable
-from funcclust.inputs.join import matched
+from funcclust.inputs.join import ID_HEADER, matched
 from funcclust.surrogate import forms, next_runs, sobol, validation
 from funcclust.surrogate.fitted import Fitted
 from funcclust.surrogate.fitting import Campaign, Fitting
@@ -99,6 +99,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             96 * len(curves) * layout.size, f"A surrogate of {len(curves):,} curves", "Give fewer variables."
         )
         given, run = table_of_inputs(inputs, X, names, run)
+        if not (run or curves.source.named or _has_ids(given)):
+            run = "(curve)" if len(given) == len(names) else None
+            given = given.assign(**{run: names}) if run else given
         table, joined, ids = matched(given, names, run)
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
@@ -116,10 +119,10 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with Threads(self.n_jobs) as threads:
             fitting = Fitting(space, layout, self.models, seed, threads, progress or (lambda done: None))
             self._held = fitting.fit(
-                Campaign(points, layout.unflatten(raw[kept]), names[kept], groups), notes
+                Campaign(points, _without_round_off(layout.unflatten(raw[kept])), names[kept], groups), notes
             )
         self._form = forms.form_of(X, curves.source)
-        if validation.overall(self._held) < validation.POOR:
+        if np.fmin(validation.overall(self._held), self._held.q2_with_wild) < validation.POOR:
             warnings.warn(self.notes_[0], Caution, stacklevel=2)
         return self
 
@@ -144,14 +147,18 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
-        """Mark the rows with a number beyond the range of the runs, or a level that none had."""
+        """Mark the rows with a number beyond the runs, a new level, or a new mix of dependent inputs."""
         space = self._fitted.space
         return np.asarray(np.any([*space.outside(space.read(self._table(inputs))).values()], axis=0))
 
     def score(self, inputs: Any, X: Any, grid: Any = None) -> float:
-        """Return Q2 on other runs, whose inputs are in the order of their curves."""
+        """Return Q2 on other runs. Their inputs are joined by run id, or else go by position."""
         layout = self._fitted.layout
-        truth = layout.unflatten(SourceCurves(as_source(X, grid), layout).raw(slice(None))).astype(float)
+        curves = SourceCurves(as_source(X, grid), layout)
+        truth = layout.unflatten(curves.raw(slice(None))).astype(float)
+        if curves.source.named and any(map(ID_HEADER.fullmatch, table := self._table(inputs))):
+            inputs, joined, _ = matched(table, curves.names(slice(None)), None)
+            truth = truth[joined.rows >= 0]
         if len(points := self._placed(inputs, 1)[0]) != len(truth):
             raise ValueError(
                 f"There are {counted(len(points), 'row')} of inputs for {counted(len(truth), 'curve')}."
@@ -264,3 +271,15 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(extrapolation_caution(rows, len(table), names), Caution, stacklevel=3)
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
         return space.encode(columns), lambda values: forms.in_form(values, layout, self._form, index, outside)
+
+
+def _has_ids(table: pd.DataFrame) -> bool:
+    """Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows."""
+    return any(map(ID_HEADER.fullmatch, table)) or not table.index.equals(pd.RangeIndex(len(table)))
+
+
+def _without_round_off(values: Floats) -> Floats:
+    """Make a variable the same in all runs if it differs only in its last digits, as a conserved sum does."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    same = np.fmax.reduce(high - low, axis=1) <= 1e-13 * np.fmax.reduce(abs(high), axis=1)
+    return np.where(same[:, None] & ~np.isnan(values), low, values) if same.any() else values

@@ -18,7 +18,8 @@ from funcclust.model.clustering import Clustering
 MOST_DRAWN = 5000
 _MOST_VALUES, _MOST_POINTS, _FEWEST_POINTS = 6_000_000, 1000, 16
 _LANDMARKS = np.array([0.1, 0.5, 0.9])
-_LARGEST = 1e38  # The page holds extremes in single precision.
+_LARGEST = 1e300  # So that a range is finite.
+_HEAD = 24  # A run's head takes as much room as this many values.
 
 
 def bins_of(n_points: int, most: int) -> Integers | None:
@@ -32,7 +33,9 @@ def thinned(values: Floats, bins: Integers | None) -> Floats:
         return values
     inner = values[..., :-1]
     low, high = np.fmin.reduceat(inner, bins, axis=-1), np.fmax.reduceat(inner, bins, axis=-1)
-    falling = inner[..., bins] > inner[..., np.append(bins[1:], inner.shape[-1]) - 1]
+    first, last = inner[..., bins], inner[..., np.append(bins[1:], inner.shape[-1]) - 1]
+    middle = low / 2 + high / 2  # It stands in for an end that is missing.
+    falling = np.where(np.isnan(first), middle, first) > np.where(np.isnan(last), middle, last)
     pairs = np.stack([np.where(falling, high, low), np.where(falling, low, high)], axis=-1)
     return np.concatenate([values[..., :1], pairs.reshape(*values.shape[:-1], -1), values[..., -1:]], axis=-1)
 
@@ -57,14 +60,18 @@ class Drawn:
         ranks: Integers,
     ) -> "Drawn":
         """Each block comes with its curves' places in the table, or -1. The lowest `ranks` are drawn."""
-        layout, profiles, blocks = clustering.layout, clustering.profiles, list(blocks)
-        known = np.unique(np.concatenate([places[places >= 0] for _, places in blocks]))
-        n_drawn = min(MOST_DRAWN, _MOST_VALUES // (len(layout.variables) * _FEWEST_POINTS) + 1, len(known))
-        wanted = np.isin(np.arange(len(ranks)), known[np.argsort(ranks[known], kind="stable")[:n_drawn]])
+        layout, profiles = clustering.layout, clustering.profiles
+        n_drawn = min(
+            MOST_DRAWN, _MOST_VALUES // (len(layout.variables) * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks)
+        )
         bins = bins_of(
             len(layout.grid),
             int(
-                np.clip(_MOST_VALUES // max(n_drawn * len(layout.variables), 1), _FEWEST_POINTS, _MOST_POINTS)
+                np.clip(
+                    _MOST_VALUES // max(n_drawn * len(layout.variables), 1) - _HEAD,
+                    _FEWEST_POINTS,
+                    _MOST_POINTS,
+                )
             ),
         )
         tame = np.flatnonzero((profiles.labels >= 0) & (profiles.sample.weights > 0))
@@ -91,13 +98,13 @@ class Drawn:
                 if placed.any():
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
                     points[at[placed]] = plane.place(features, labels[at][placed])
-                values = layout.unflatten(raw[wanted[at]]).clip(-_LARGEST, _LARGEST)
+                values = layout.unflatten(raw).astype(float).clip(-_LARGEST, _LARGEST)
                 extremes = np.stack([np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)], axis=2)
-                recorded = curves.extremes(rows, len(rows))[wanted[at], :, :2].clip(-_LARGEST, _LARGEST)
-                parts.append(
-                    (at[wanted[at]], thinned(values, bins), np.where(np.isnan(recorded), extremes, recorded))
-                )
-        rows, values, extremes = map(np.concatenate, zip(*parts, strict=True))
+                recorded = curves.extremes(rows, len(rows))[..., :2].clip(-_LARGEST, _LARGEST)
+                parts.append((at, thinned(values, bins), np.where(np.isnan(recorded), extremes, recorded)))
+                if sum(len(part[0]) for part in parts) > 2 * n_drawn:
+                    parts = [_first(parts, ranks, n_drawn)]
+        rows, values, extremes = _first(parts, ranks, n_drawn)
         return cls(bins, rows, values, extremes, plane, points)
 
     def times(self, x: Floats) -> Floats:
@@ -111,7 +118,7 @@ class Drawn:
     def packed(self, column: int, layout: Layout, labels: Integers, levels: int) -> str:
         """Return one variable, deflated, in base 64.
 
-        For each run there are eleven singles: its low and high end; 1 if those are logarithms; its trough and
+        For each run there are eleven doubles: its low and high end; 1 if those are logarithms; its trough and
         peak; three landmarks, and its cluster's, as indices of points. Then come each run's steps from one
         point to the next, in `levels` of its range. Level 0 is a gap.
         """
@@ -121,14 +128,22 @@ class Drawn:
         )
         marks = _landmarks(values, self.times(clock(layout.grid.x)[0]), labels[self.rows])
         values[logged] = np.log(values[logged])
-        low, high = (
-            np.nan_to_num(end.reduce(values, axis=1)).astype(np.float32) for end in (np.fmin, np.fmax)
-        )
-        low, high = np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
-        shares = (values - low[:, None]) / (high.astype(float) - low)[:, None]
+        low, high = (np.nan_to_num(end.reduce(values, axis=1)) for end in (np.fmin, np.fmax))
+        shares = (values - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
         steps = np.diff(np.nan_to_num(1 + np.rint(shares * (levels - 1))), prepend=0).astype("<i2")
-        heads = np.column_stack([low, high, logged, self.extremes[:, column], marks]).astype("<f4")
+        heads = np.column_stack([low, high, logged, self.extremes[:, column], np.rint(4 * marks) / 4]).astype(
+            "<f8"
+        )
         return base64.b64encode(zlib.compress(heads.tobytes() + steps.tobytes(), 3)).decode()
+
+
+def _first(
+    parts: list[tuple[Array, Floats, Floats]], ranks: Integers, count: int
+) -> tuple[Array, Floats, Floats]:
+    """Join the parts, and keep the runs of the lowest ranks."""
+    rows, values, extremes = map(np.concatenate, zip(*parts, strict=True))
+    kept = np.sort(np.argsort(ranks[rows])[:count])
+    return rows[kept], values[kept], extremes[kept]
 
 
 def _read(curves: SourceCurves, rows: Integers) -> Floats:
@@ -148,5 +163,20 @@ def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:
         own = np.interp(
             activity_times(np.diff(values[whole]) / np.diff(x), x, _LANDMARKS), x, np.arange(len(x))
         )
-        marks[whole] = np.stack([own, pd.DataFrame(own).groupby(labels[whole]).transform("median")], axis=1)
+        usual = pd.DataFrame(own).groupby(labels[whole]).transform("median").to_numpy()
+        marks[whole] = np.stack([own, usual], axis=1)
+        # In a cluster that is already in step, stretching would only add the noise of the landmarks.
+        for rows in (whole[labels[whole] == label] for label in np.unique(labels[whole])):
+            if _scatter(values[rows], marks[rows]) >= _scatter(values[rows], marks[rows][:, [0, 0]]):
+                marks[rows] = 0
     return marks.reshape(len(values), -1)
+
+
+def _scatter(values: Floats, marks: Floats) -> float:
+    """How far some runs are from their median once each has its landmarks moved."""
+    points, last = np.arange(values.shape[1]), values.shape[1] - 1
+    moved = [
+        np.interp(np.interp(points, [0, *usual, last], [0, *own, last]), points, curve)
+        for curve, (own, usual) in zip(values[:40], marks, strict=False)
+    ]
+    return float(abs(moved - np.median(moved, axis=0)).mean())

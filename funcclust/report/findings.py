@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -140,7 +141,7 @@ class Findings(Facts):
             explanation = None
             notes.append(f"The inputs that came with the curves were not used. {error}")
         clusters = cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None, ranges)
-        listed, ranks, drawn = _on_the_page(clustering, runs, clusters, [X, more], grid, sampled)
+        listed, ranks, drawn = _on_the_page(clustering, runs, clusters, [X, more], grid, sampled, limits)
         modes = (
             explanation.modes
             if explanation is not None
@@ -268,36 +269,40 @@ def _on_the_page(
     sets: list[Any],
     grid: Any,
     sampled: bool,
+    limits: "Exceedance | None",
 ) -> tuple[pd.DataFrame, Integers, Drawn]:
     """Choose the runs that the page lists, and fetch their curves. Those that it names are never missing."""
     layout, profiles = clustering.layout, clustering.profiles
-    blocks = [block for X in sets if X is not None for block in prepare(X, grid, layout, View())]
+    blocks = (block for X in sets if X is not None for block in prepare(X, grid, layout, View()))
+    kept = []
     named = [name for facts in clusters for name in (facts.representative, facts.extreme)]
     landmarks = clustering.sample.take(np.unique(profiles.landmarks[profiles.landmarks >= 0]))
     if sampled and len(landmarks.names):
-        blocks.append(SourceCurves.of_sample(replace(landmarks, numbered=False), layout, View()))
-        own = pd.DataFrame(RunDescriber(clustering).columns(blocks[-1]))
+        kept.append(SourceCurves.of_sample(replace(landmarks, numbered=False), layout, View()))
+        own = pd.DataFrame(RunDescriber(clustering).columns(kept[0]))
         runs = pd.concat([runs, own[~own["curve"].isin(runs["curve"])]], ignore_index=True)
     odd = [
         runs[runs["outlier"] != ""].nlargest(MOST_NAMED, "distance"),
         runs[runs["cluster"] < 0][:MOST_NAMED],
     ]
+    if limits is not None:
+        past = limits.runs.index[limits.runs["verdict"] == "exceeded"]
+        odd.append(runs[runs["curve"].isin(past)][: MOST_NAMED // 10])
     rows, ranks = listed_runs(runs, named + [str(name) for some in odd for name in some["curve"]])
     listed = runs.iloc[rows].reset_index(drop=True)
-    if sampled:
-        first = np.flatnonzero(~listed["curve"].duplicated())
-        index = pd.Index(listed["curve"].iloc[first])
-        places = [np.append(first, -1)[index.get_indexer(block.names(slice(None)))] for block in blocks]
-    else:
-        every = np.full(len(runs), -1)
-        every[rows] = np.arange(len(rows))
-        places = np.split(every, np.cumsum([len(block) for block in blocks])[:-1])
+    first, every = np.flatnonzero(~listed["curve"].duplicated()), np.full(len(runs), -1)
+    index, every[rows] = pd.Index(listed["curve"].iloc[first]), np.arange(len(rows))
+
+    def placed() -> Iterator[tuple[SourceCurves, Integers]]:
+        start = 0
+        for block in chain(blocks, kept):
+            if sampled:
+                yield block, np.append(first, -1)[index.get_indexer(block.names(slice(None)))]
+            else:
+                yield block, every[start : (start := start + len(block))]
+
     with Threads(1):
-        return (
-            listed,
-            ranks,
-            Drawn.gather(clustering, zip(blocks, places, strict=True), listed["cluster"].to_numpy(), ranks),
-        )
+        return listed, ranks, Drawn.gather(clustering, placed(), listed["cluster"].to_numpy(), ranks)
 
 
 def _sensitivity(surrogate: Any) -> tuple[Any, list[str]]:

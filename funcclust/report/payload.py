@@ -18,7 +18,7 @@ from funcclust.report.drawn import bins_of, thinned
 from funcclust.report.facts import Facts
 from funcclust.words import percent
 
-_ROOM = 12_000_000  # Characters. The library and the pictures take up to three million more.
+_ROOM = 12_000_000  # Bytes. The library and the pictures take up to three million more.
 _MOST_CELLS, _MOST_CHARTED = 250_000, 12
 
 
@@ -28,6 +28,7 @@ def payload(facts: Facts) -> str:
     layout, labels = clustering.layout, listed["cluster"].to_numpy()
     x, time = _time_axis(layout.grid)
     typical, leading = layout.unflatten(typical_curves(clustering)), plot.telling_variables(clustering, 1)[0]
+    leading = facts.limits.limits[0].variable if facts.limits else leading
     kinds = (
         listed["status"]
         + np.where(listed["outlier"] != "", " outlier", "")
@@ -36,11 +37,17 @@ def payload(facts: Facts) -> str:
     doubts = [
         "could be cluster " + " or ".join(each.split()) if each else "" for each in listed["candidates"]
     ]
-    columns = _columns(facts)
+    columns, (names, typical_rows) = _columns(facts), _names(facts)
     if facts.limits is not None:
-        verdicts = facts.limits.runs["verdict"].groupby(level=0).first().reindex(listed["curve"]).to_numpy()
-        kinds += np.where(verdicts == "passed", " past-limit", "")
-        columns.insert(0, _column("limit", pd.Series(verdicts)))
+        verdicts = (
+            facts.limits.runs["verdict"]
+            .groupby(level=0, sort=False)
+            .first()
+            .reindex(listed["curve"])
+            .to_numpy()
+        )
+        kinds += np.where(verdicts == "exceeded", " past-limit", "")
+        columns.append(_column("limit", pd.Series(verdicts)))
     data = {
         "time": time | {"x": drawn.times(x).tolist()},
         "variable": layout.variables.index(leading),
@@ -57,18 +64,19 @@ def payload(facts: Facts) -> str:
             {
                 "color": plot.cluster_color(each.cluster),
                 "dark": on_dark(each.cluster),
-                "typical": each.representative,
+                "typical": row,
             }
             | {
                 "ranges": [
                     [_numbers(table[trait], 9) for trait in ("trough", "peak")]
                     for table in each.ranges.values()
+                    if 10 * len(layout.variables) * each.cluster < _MOST_CELLS
                 ]
             }
-            for each in facts.clusters[: max(1, _MOST_CELLS // (10 * len(layout.variables)))]
+            for each, row in zip(facts.clusters, typical_rows, strict=True)
         ],
         "runs": {
-            "name": list(map(str, listed["curve"])),
+            "name": names,
             "cluster": labels.tolist(),
             "distance": _numbers(listed["distance"]),
             "clarity": _numbers(listed["clarity"].round(2)),
@@ -87,12 +95,30 @@ def payload(facts: Facts) -> str:
         "drawn": drawn.rows.tolist(),
         "charts": _charts(facts, x),
     }
-    text = json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")).replace(
+        "<", "\\u003c"
+    )
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
         packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
-        if len(text) + sum(map(len, packed)) <= _ROOM:
+        if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
             break
     return f'{text[:-1]},"levels":{levels},"curves":{json.dumps(packed)}}}'
+
+
+def _names(facts: Facts) -> tuple[list[str], list[int]]:
+    """Return a name of its own for each listed run, and the row of each cluster's typical run, or -1."""
+    listed = facts.listed
+    names = listed["curve"].map(str)
+    nearest = listed["distance"].sort_values(kind="stable").index
+    rows = {
+        (names[row], listed["cluster"][row]): row
+        for row in nearest[names[nearest].isin([each.representative for each in facts.clusters])][::-1]
+    }
+    repeats = names.groupby(names).cumcount() + 1
+    unique = names.where(repeats == 1, names + " (" + repeats.astype(str) + ")")
+    return unique.tolist(), [
+        int(rows.get((each.representative, each.cluster), -1)) for each in facts.clusters
+    ]
 
 
 def on_dark(cluster: int) -> str:
@@ -145,10 +171,10 @@ def _columns(facts: Facts) -> list[dict[str, Any]]:
 def _column(name: str, values: pd.Series) -> dict[str, Any]:
     if values.dtype.kind in "iuf":
         numbers = values.to_numpy(float, na_value=np.nan)
-        seen, digits = numbers[np.isfinite(numbers)], 10 if len(numbers) < 2000 else 7
+        seen = numbers[np.isfinite(numbers)]
         wide = len(seen) and 0 < 100 * seen.min() < seen.max() and np.median(seen) < seen.max() / 8
-        return {"name": name, "values": _numbers(numbers, digits), "log": bool(wide)} | {
-            "range": _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], digits)
+        return {"name": name, "values": _numbers(numbers, 17), "log": bool(wide)} | {
+            "range": _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], 17)
         }
     codes, levels = pd.factorize(as_levels(values), sort=True)
     colors = [plot.cluster_color(code) for code in range(len(levels))], list(map(on_dark, range(len(levels))))
@@ -170,7 +196,7 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
         drawn = [
             {
                 "label": str(label),
-                "y": _numbers(thinned(np.asarray(y), bins), 7),
+                "y": _numbers(thinned(np.asarray(y), bins), 10),
                 "color": PALETTE[i],
                 "dark": on_dark(i),
             }
@@ -181,7 +207,11 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
     charts = {}
     for number, mode in enumerate(facts.modes):
         column = layout.variables.index(mode.variable)
-        lines = {"5% of runs": mode.low[column], "95% of runs": mode.high[column], "mean": mode.mean[column]}
+        lines = {
+            "low (5th percentile)": mode.low[column],
+            "high (95th)": mode.high[column],
+            "mean": mode.mean[column],
+        }
         charts[f"mode-{number}"] = chart(mode.variable, lines)
     if facts.validation is not None:
         worst = facts.validation["Q2_by_variable"].dropna("variable").to_series().sort_values().index

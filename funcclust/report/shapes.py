@@ -59,6 +59,8 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
         y, x = y[kept], x[kept]
 
     def value(at: float) -> str:
+        if y.min() > 0 and at < 1e-2 * np.ptp(y):  # Over decades, a small value is not zero.
+            return f"{at:.2g}{units}"
         return told_apart(0 if abs(at) < 1e-3 * np.ptp(y) else at, at + float(np.ptp(y)))[0] + units
 
     if np.ptp(y) <= max(_FLAT * scale, noise):
@@ -84,7 +86,7 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
         time = (
             ""
             if stop == len(y) - 1 and not holds
-            else f" by {grid.roughly(x[first])}"
+            else f" (most of the way by {grid.roughly(x[first])})"
             if holds
             else f" at {grid.roughly(x[stop])}"
         )

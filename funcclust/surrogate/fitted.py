@@ -52,6 +52,7 @@ class Fitted:
     checks: Checks
     notes: tuple[str, ...]
     seed: int
+    q2_with_wild: float = np.nan  # If any runs were left out as wild.
 
     @property
     def q2(self) -> Floats:

@@ -19,10 +19,12 @@ from funcclust.surrogate.models import Runs
 from funcclust.surrogate.process import Forecast
 from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import fit_stack, refit_stack
+from funcclust.surrogate.validation import overall
 from funcclust.words import counted, percent, some
 
 FEWEST_DESIGNS, MOST_DESIGNS = 8, 6000
 _FOLDS, _ENOUGH_HELD_OUT = 5, 300
+_FEWEST_SCORES = 39
 _FLOOR = 0.1  # Of the mean variance at a time, and a tenth of that of the mean over time.
 _EXPLAINED = 0.25  # A stray is a real run if this share, at most, of its departure is left unpredicted.
 
@@ -54,18 +56,25 @@ class Fitting:
         regimes, wild = self._regimes(campaign)
         fitted = self._fit(campaign.take(~wild), regimes[~wild])
         if wild.any():
-            real = _misses(fitted, campaign.take(wild), self.threads)
-            wild[wild] = real[0] > np.maximum(
-                _EXPLAINED * real[1], 2 * np.nanmax(fitted.checks.run_errors, initial=0)
-            )
-            if wild.sum() < len(real[0]):
+            real = _explained(fitted, campaign, wild, self.threads)
+            wild[wild] = ~real
+            if real.any():
                 fitted = self._fit(campaign.take(~wild), regimes[~wild])
         if wild.any():
+            misses, departures = _misses(fitted, campaign.take(wild), self.threads)
+            n_tame, tame_error = np.sum(~wild), 1 - np.nan_to_num(overall(fitted), nan=1)
+            q2 = 1 - (n_tame * tame_error + misses.sum()) / (n_tame + departures.sum())
+            fitted = replace(fitted, q2_with_wild=float(q2))
             notes = [
                 *notes,
-                "Left out as wild, and not counted in Q2 or in the bands: "
-                f"{some(campaign.names[wild])}. Such a "
-                "run is far from all others, and its inputs do not explain that. Check it for a fault.",
+                f"Left out as wild: {some(campaign.names[wild])}. Such a run is far from all others, and its "
+                "inputs do not explain that. Check it for a fault. If it is real, add runs near it.",
+            ]
+        if n_partial := int(np.isnan(campaign.values[~wild]).any(axis=(1, 2)).sum()):
+            notes = [
+                *notes,
+                f"Part of the curve is missing in {counted(n_partial, 'run')}. Where similar runs "
+                "all lack a stretch of time, neither Q2 nor the bands have been checked on it.",
             ]
         return replace(fitted, notes=(*notes, *fitted.notes))
 
@@ -188,9 +197,24 @@ def _checks(held: Campaign, misses: Floats, deviations: Floats, layout: Layout, 
     shares = observed_mean(np.square(misses[:, varying]), weights) / totals[varying]
     # A short run has fewer chances to leave its band.
     lengths = (~np.isnan(misses)).sum(axis=(1, 2))
-    scores = np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[lengths >= np.median(lengths)]
+    long = min(0.95 * lengths.max(), np.sort(lengths)[-min(_FEWEST_SCORES, (len(lengths) + 1) // 2)])
+    scores = np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[lengths >= long]
     run_errors = observed_mean(shares, np.ones(varying.sum()))
     return Checks(over_runs(np.square(misses)), variances, held.names, run_errors, np.sort(scores), n_folds)
+
+
+def _explained(fitted: Fitted, campaign: Campaign, wild: Mask, threads: Threads) -> Mask:
+    """Mark the wild runs that are real: the others predict them, or at least point to their inputs."""
+    from scipy.special import bdtrc
+
+    misses, departures = _misses(fitted, campaign.take(wild), threads)
+    usual = 2 * np.nanmax(fitted.checks.run_errors, initial=0)
+    forecasts = replace(campaign, values=fitted.curves(campaign.points, threads))
+    reach = _misses(fitted, forecasts, threads)[1]
+    foreseen = reach[wild] > np.quantile(reach, 0.9)
+    no_chance = foreseen.any() and bdtrc(foreseen.sum() - 1, len(foreseen), 0.1) < 0.011
+    predicted = misses <= np.maximum(_EXPLAINED * departures, usual)
+    return np.asarray(predicted | (foreseen & (no_chance | (misses < 0.9 * departures))))
 
 
 def _misses(fitted: Fitted, runs: Campaign, threads: Threads) -> Floats:

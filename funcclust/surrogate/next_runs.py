@@ -42,7 +42,8 @@ def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threa
     candidates, points = candidates[new], points[new]
     if len(points) < n_runs:
         raise ValueError(
-            f"Only {len(points):,} combinations of these inputs have not been run. Ask for fewer."
+            f"Only {len(points):,} combinations of these inputs have not been run. Ask for fewer, or give "
+            "ranges to draw from, as in laws={name: (low, high)}."
         )
     doubts = np.concatenate(
         threads.map(lambda span: _doubts(fitted, points[slice(*span)]), cut(len(points), 512))
@@ -58,6 +59,8 @@ def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threa
     for axis in space.axes + space.constants:
         if not axis.is_text and (axis.values % 1 == 0).all() and (table[axis.name] % 1 == 0).all():
             table[axis.name] = table[axis.name].astype(np.int64)
+        elif axis.is_text and set(axis.values) <= {"True", "False"}:
+            table[axis.name] = table[axis.name] == "True"
     table = table[[name for name in space.headers if name in table]].reset_index(drop=True)
     table.attrs["notes"] = CAUTION
     return table

@@ -48,6 +48,7 @@ def sensitivity(fitted: Fitted, laws: Mapping[str, Any], threads: Threads) -> xr
     # What the surrogate misses may belong to any input, and its chance likeness to an effect shifts that.
     missed, n_runs = 1 - q2[good].mean(), len(fitted.points)
     noise = _STUDENT * by_batch[..., good].mean(axis=-1).std(axis=0, ddof=1) / np.sqrt(_BATCHES)
+    q2_told, missed = written(1 - missed), min(1, missed + strays.mean())
     margin = np.hypot(noise, 2 * _NORMAL * np.sqrt(indices * missed / n_runs))
     low, high = (
         (indices * (1 - missed) - margin).clip(0),
@@ -63,7 +64,9 @@ def sensitivity(fitted: Fitted, laws: Mapping[str, Any], threads: Threads) -> xr
         tables[f"{kind}_by_variable"] = ("input", "variable"), by_variable[i].clip(0, 1)
         tables[f"{kind}_over_time"] = ("input", "variable", "time"), over_time[i].clip(0, 1)
     tables["variance"] = ("variable", "time"), variances.mean(axis=0)
-    notes = [f"The indices are those of a surrogate with a Q2 of {written(1 - missed)}."]
+    notes = [f"The indices are those of a surrogate with a Q2 of {q2_told}."]
+    if not np.isnan(fitted.q2_with_wild):
+        notes.append("They do not describe the runs that were left out as wild.")
     if len(poor := np.array(layout.variables)[q2 < POOR]):
         notes.append(f"They leave out what is poorly predicted: {some(poor)}.")
     if strays.mean() > 0.01:

@@ -55,12 +55,16 @@ class Axis:
 
     def read(self, column: pd.Series) -> Array:
         if self.is_text:
-            return np.asarray(_levels(column).to_numpy(str))
+            known, levels = {_spelling(level): level for level in np.unique(self.values)}, _levels(column)
+            other = {level: known.get(_spelling(level), level) for level in levels.unique()}
+            return np.asarray(levels.where(levels.isin(self.values), levels.map(other)).to_numpy(str))
         numbers = as_numbers(column)
         bad = np.isinf(numbers) | (np.isnan(numbers) & (len(self.known) == len(self.values)))
         if bad.any():
             row = int(bad.argmax())
-            raise ValueError(f"The input {self.name} is {column.iloc[row]!r} in row {row}. Give a number.")
+            raise ValueError(
+                f"The input {self.name} is {str(column.iloc[row])!r} in row {row}. Give a number."
+            )
         return numbers
 
     def encode(self, values: Array) -> Floats:
@@ -79,6 +83,8 @@ class Axis:
             return ~np.isin(values, self.values)
         margin = 1e-9 if self.is_discrete else min(_MARGIN / len(self.values), _MOST_MARGIN)
         unit = self._unit(values)
+        if len(np.unique(self.known)) == 2:  # Two levels say nothing of what lies between them.
+            return np.asarray(np.minimum(abs(unit), abs(unit - 1)) > margin)
         return np.asarray((unit < -margin) | (unit > (self.known[-1] > self.known[0]) + margin))
 
     def quantiles(self, shares: Floats, law: Any = None) -> Array:
@@ -115,7 +121,7 @@ class Space:
         """Also return why each other column is not used, and the runs that must be held out together."""
         inputs, ignored = describe(table)
         designs = Designs.find(table[[each.name for each in inputs]])
-        seeds = [each.name for each in inputs if only_numbers_runs(table[each.name], designs)]
+        seeds = [each.name for each in inputs if only_numbers_runs(table[each.name], designs, True)]
         shared = [
             name for name in seeds if name in designs.seeds and _matters(table[name], designs.of_run, curves)
         ]
@@ -168,7 +174,16 @@ class Space:
     def outside(self, columns: Mapping[str, Array]) -> dict[str, Mask]:
         """For each input, the rows that lie beyond the runs. A changed constant counts."""
         every = self.axes + self.constants
-        return {axis.name: axis.outside(columns[axis.name]) for axis in every if axis.name in columns}
+        marks = {axis.name: axis.outside(columns[axis.name]) for axis in every if axis.name in columns}
+        if tied := [axis for axis in self.axes if axis.name in self.dependent]:
+            from scipy.spatial import KDTree
+
+            # Inputs that go together in the runs can each be in range, and yet be far from every run.
+            runs = KDTree(np.unique(np.hstack([axis.encode(axis.values) for axis in tied]), axis=0))
+            reach = max(1.5 * np.quantile(runs.query(runs.data, 2)[0][:, 1], 0.98), 2 * _MOST_MARGIN)
+            far = runs.query(np.hstack([axis.encode(columns[axis.name]) for axis in tied]))[0] > reach
+            marks |= {axis.name: marks[axis.name] | far for axis in tied}
+        return marks
 
     def drawn(self, shares: Floats, laws: Mapping[str, Any]) -> dict[str, Array]:
         """Turn points of the unit cube into inputs."""
@@ -181,6 +196,15 @@ class Space:
 def _levels(column: pd.Series) -> pd.Series:
     """The level 7 is the same, whether its column holds integers or floats."""
     return as_levels(column.convert_dtypes())
+
+
+def _spelling(level: str) -> str:
+    """A level as it may come back from a spreadsheet: 07 as 7, True as 1, or behind an apostrophe."""
+    text = level.removeprefix("'").casefold()
+    try:
+        return repr(float({"true": "1", "false": "0"}.get(text, text)))
+    except ValueError:
+        return text
 
 
 def _matters(seeds: pd.Series, designs: Integers, curves: Floats) -> bool:

@@ -41,6 +41,8 @@ def verdict(fitted: Fitted) -> str:
         f"The inputs {quality} the curves: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 "
         "is no better than the mean curve."
     )
+    if not np.isnan(fitted.q2_with_wild):
+        told += f" That leaves out the wild runs. With them, Q2 is {written(fitted.q2_with_wild)}."
     poor = np.array(fitted.layout.variables)[fitted.q2 < POOR]
     if q2 < POOR:
         return (
@@ -60,4 +62,8 @@ def validation_table(fitted: Fitted) -> xr.Dataset:
         "run_error": ("curve", checks.run_errors),
     }
     coords = curve_coordinates(fitted.layout) | {"curve": checks.names}
-    return xr.Dataset(tables, coords, {"verdict": verdict(fitted), "n_refits": checks.n_folds})
+    return xr.Dataset(
+        tables,
+        coords,
+        {"verdict": verdict(fitted), "Q2_with_wild": fitted.q2_with_wild, "n_refits": checks.n_folds},
+    )

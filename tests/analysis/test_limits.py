@@ -47,16 +47,16 @@ def test_verdicts_and_crossings_count_wild_runs_and_never_call_a_short_run_safe(
     found = fc.exceedance(curves, 3, -2, grid=[0, 10, 20], by=[0, 0, 0, 1, -1, -1, 1])
 
     assert found.runs["verdict"].tolist() == [
-        "passed",
+        "exceeded",
         "within",
         "undecided",
-        "passed",
-        "passed",
+        "exceeded",
+        "exceeded",
         "undecided",
-        "passed",
+        "exceeded",
     ]
     assert found.runs["time"].to_numpy()[[0, 3, 6]] == pytest.approx([15, 10 / 3, 5])
-    assert found.by_cluster[["n_runs", "n_passed", "n_undecided"]].to_numpy().tolist() == [
+    assert found.by_cluster[["n_runs", "n_exceeded", "n_undecided"]].to_numpy().tolist() == [
         [3, 1, 1],
         [2, 2, 0],
     ]
@@ -71,7 +71,7 @@ def test_a_spike_between_the_points_of_the_grid_counts():
 
     found = fc.exceedance(curves, above=40)
 
-    assert (found.n_passed, found.runs["time"].iloc[-1]) == (1, pytest.approx(5.4, abs=0.01))
+    assert (found.n_exceeded, found.runs["time"].iloc[-1]) == (1, pytest.approx(5.4, abs=0.01))
     assert fc.tolerance_limit(curves)["upper"].item() == 50
 
 
@@ -99,4 +99,30 @@ def test_the_command_counts_by_cluster(tmp_path, memory):
     )
 
     found = json.loads((tmp_path / "out" / "summary.json").read_text())["limits"]
-    assert [each["n_passed"] for each in found["by_cluster"]] == [0, 10]
+    assert [each["n_exceeded"] for each in found["by_cluster"]] == [0, 10]
+
+
+def _written(folder, curves):
+    for name, (times, values) in curves.items():
+        (folder / f"{name}.csv").write_text(
+            "time,T\n" + "".join(f"{t},{v}\n" for t, v in zip(times, values, strict=True))
+        )
+    return fc.read(folder)
+
+
+def test_limits_follow_curves_that_were_edited_after_reading(tmp_path):
+    times = [np.linspace(0, 10, 30 + i) for i in range(12)]
+    curves = _written(tmp_path, {f"run{i}": (t, 300 + i * t) for i, t in enumerate(times)})
+    assert fc.exceedance(curves, above=355).n_exceeded == 6
+    assert fc.exceedance(curves - 273, above=355 - 273).n_exceeded == 6
+    assert fc.exceedance(curves.sel(time=slice(0, 4)), above=355).n_exceeded == 0
+
+
+def test_short_infinite_and_absent_runs_are_never_safe(tmp_path):
+    short, long = np.linspace(0, 5, 31), np.linspace(0, 10, 50)
+    runs = {f"run{i}": (short, short + i / 100) for i in range(30)} | {"run30": (long, long)}
+    runs["run31"] = (short, np.append(short[:-1], np.inf))
+    found = fc.exceedance(
+        _written(tmp_path, runs), above=8, inputs={"run": [*runs, "run32"], "a": np.linspace(0, 1, 33)}
+    )
+    assert (found.n_runs, found.n_exceeded, found.n_undecided) == (33, 2, 31)

@@ -234,3 +234,24 @@ def test_a_notebook_shows_the_same_page(browser, findings, tmp_path):
         frame.locator("#filter").fill("run 15")
         frame.locator("#shown", has_text="1 of ").wait_for()
         assert frame.locator("#run-table td").first.text_content() == "run_15"
+
+
+def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
+    import xarray as xr
+
+    values = np.random.default_rng(0).random((3, 20, 1)) + np.arange(20)[:, None] % 2 * 9 * np.linspace(
+        0, 1, 30
+    )
+    data = {
+        name: (("curve", "time"), each * 1e40**i)
+        for i, (name, each) in enumerate(zip("abc", values, strict=True))
+    }
+    curves = xr.Dataset(data, {"curve": ["same"] * 20, "time": np.arange(30.0)})
+    report.write(fc.CurveClustering(2, random_state=0).fit(curves), curves, tmp_path / "page.html")
+    with Visit(browser, tmp_path / "page.html") as visit:
+        assert len(set(visit.column(1))) == 20
+        visit(
+            "(async () => { update({variable: 'b'}); "
+            "await new Promise(done => setTimeout(done)); update({variable: 'c'}); })()"
+        )
+        assert max(map(max, visit.drawn("others", "ys"))) == pytest.approx(curves["c"].max().item(), rel=1e-3)

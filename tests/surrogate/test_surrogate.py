@@ -219,7 +219,7 @@ def test_the_command_goes_from_files_to_indices_and_forecasts(tmp_path, monkeypa
 
     summary = json.loads((tmp_path / "funcclust-surrogate/summary.json").read_text())
     assert summary["surrogate"]["indices"]["b"]["total"] == pytest.approx(0.8, abs=0.01)
-    assert summary["limits"]["n_passed"] == 15
+    assert summary["limits"]["n_exceeded"] == 15
     assert pd.read_csv("funcclust-surrogate/suggested.csv").shape == (4, 3)
     forecast = pd.read_csv("funcclust-forecast/predictions.csv").set_index("curve")
     assert_allclose(forecast.loc["'=near", "value"], 0.5, atol=1e-3)

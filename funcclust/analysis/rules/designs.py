@@ -88,12 +88,16 @@ class Designs:
         return np.arange(len(self.of_run)) if self.repeats_only else self.of_run
 
 
-def only_numbers_runs(column: pd.Series, designs: Designs) -> bool:
-    """Tell a seed or an id from a quantity: by its name, by varying among replicates, or by counting rows."""
+def only_numbers_runs(column: pd.Series, designs: Designs, in_order: bool = False) -> bool:
+    """Tell a seed or an id from a quantity: by its name, by varying among replicates, or by counting rows.
+
+    With `in_order`, a shuffled count is a quantity, as the ranks of a Latin hypercube are.
+    """
     name = str(column.name)
     if not _is_whole(column):
         return False
     counts = column.is_unique and np.ptp(column.to_numpy(float)) == len(column) - 1 and column.min() in (0, 1)
+    counts = counts and (column.is_monotonic_increasing or not in_order)
     return bool(SEED_HEADER.fullmatch(name) or name in designs.seeds + designs.varying or counts)
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 
 from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times, show_time
-from funcclust.curves.source import EXTREMES
+from funcclust.curves.source import EXTREMES, LAST_TIME
 from funcclust.curves.status import INFINITE
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.plan import GridPlan, conform
@@ -30,7 +30,7 @@ def assemble(
     names: list[Sequence[str] | Array] = []
     labels: dict[str, tuple[str, list[tuple[int, Array]]]] = {}
     problems: dict[int, str] = {}
-    start = 0
+    start, ends = 0, np.full(n_curves, np.nan)
     for batch in conform(batches, schema, recipe.stretch, notes, recipe):
         rows = slice(start, start + len(batch))
         names.append(batch.names)
@@ -48,13 +48,13 @@ def assemble(
             problems |= dict.fromkeys(range(rows.start, rows.stop), batch.problem)
             continue
         raw = np.asarray(batch.values, float)
+        if peaks is not None:
+            peaks[:, :, rows], ends[rows] = extremes(batch.times, raw), batch.times[-1]
         if np.isinf(raw).any():
             infinite = np.isinf(raw).any(axis=(0, 2))
             raw = np.where(infinite[:, None], np.nan, raw)
             problems |= dict.fromkeys((rows.start + np.flatnonzero(infinite)).tolist(), INFINITE)
         values[:, rows] = raw if on_grid else resample(batch.times, raw, grid)
-        if peaks is not None:
-            peaks[:, :, rows] = extremes(batch.times, raw)
         _check_window(batch, rows, recipe, problems, notes)
     if start != n_curves:
         raise ValueError("The input changed while it was being read. Run again when it is complete.")
@@ -76,6 +76,12 @@ def assemble(
         for kind, found in zip(EXTREMES, peaks[:, i], strict=True) if peaks is not None else ():
             found = decode_times(found, schema.calendar) if kind.endswith("time") else found
             coords[_free(f"{name}_{kind}", schema.variables)] = ("curve", found, {"role": "extreme"})
+        if peaks is not None:  # It tells whether the extremes still describe the values.
+            total = np.nansum(values[i], axis=1)
+            coords[_free(f"{name}_sum", schema.variables)] = ("curve", total, {"role": "extreme"})
+    if peaks is not None:
+        last = decode_times(ends, schema.calendar)
+        coords[_free(LAST_TIME, schema.variables)] = ("curve", last, {"role": "extreme"})
     for name, (role, parts) in labels.items():
         name = _free(name, [*coords, *data, "status", "reason"])
         coords[name] = ("curve", _joined(parts, n_curves), {"role": role})

@@ -181,7 +181,9 @@ def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None
 def _stripped(cells: Any) -> Any:
     """Python strings, one object for each distinct text, since keys repeat on every row."""
     coded = cells.combine_chunks().dictionary_encode()
-    distinct = pc.utf8_trim(coded.dictionary, ' \t"\N{NO-BREAK SPACE}').to_numpy(zero_copy_only=False)
+    spaces = " \t\N{NO-BREAK SPACE}"
+    bare = pc.replace_substring_regex(pc.utf8_trim(coded.dictionary, spaces), '^"(.*)"$', r"\1")
+    distinct = pc.utf8_trim(bare, spaces).to_numpy(zero_copy_only=False)
     return distinct[coded.indices.to_numpy()]
 
 

@@ -1,5 +1,5 @@
 // The curves, the two scatter plots and the small charts, on BokehJS.
-Bokeh.logger.set_level("warn");
+Bokeh.logger.set_level("error");
 const dark = matchMedia("screen and (prefers-color-scheme: dark)");
 const shade = () => dark.matches ? "dark" : "color";
 const GREY = "#858585", INK = "#e4003a", RAMP = ["#3b4cc0", "#4f86d9", "#3aa9b5", "#4cb86b", "#a5bb32", "#e2a612", "#e2701a", "#c5281c"];
@@ -46,7 +46,7 @@ async function mount(host, figure) {
 function choosable(figure, renderer) {
   const source = renderer.data_source;
   renderer.setv({ selection_glyph: null, nonselection_glyph: null });
-  figure.add_tools(new Bokeh.HoverTool({ renderers: [renderer], tooltips: [["run", "@name"]], limit: 3, line_policy: "interp" }));
+  figure.add_tools(new Bokeh.HoverTool({ renderers: [renderer], tooltips: [["run", "@name"], ["value", "$y"]], limit: 3, line_policy: "interp" }));
   figure.add_tools(new Bokeh.TapTool({
     renderers: [renderer], behavior: "inspect",
     callback: { execute: () => {
@@ -120,16 +120,20 @@ async function drawCurves(rows) {
     const held = (state.every ? asked : tame).filter(row => slotOfRow.has(row));
     const some = state.every ? held : firstByRank(held, Math.ceil(DRAWN_VALUES / Math.max(100, ownTime.length)));
     const clusters = new Set(asked.map(row => runs.cluster[row]));
-    const typical = data.clusters.map(each => rowOfName.get(each.typical)).filter(row => slotOfRow.has(row) && clusters.has(runs.cluster[row]));
+    const typical = data.clusters.map(each => each.typical).filter(row => slotOfRow.has(row) && clusters.has(runs.cluster[row]));
     fill("others", some, paint.of, Math.min(0.9, Math.max(0.08, 4 / Math.sqrt(some.length))));
-    fill("typical", state.color ? [] : typical, paint.of, 1);
+    const selected = new Set(asked);
+    fill("typical", state.color ? [] : typical, row => selected.has(row) ? paint.of(row) : GREY, 1);
     byId("every").hidden = !state.every && some.length === asked.filter(row => slotOfRow.has(row)).length;
     const whose = home < 0 ? "selected runs" : `runs of cluster ${home}`;
     byId("caption").textContent = [
-      some.length < asked.length ? `${thousands(some.length)} of the ${thousands(asked.length)} ${whose} are drawn.` : `All ${thousands(asked.length)} ${whose} are drawn.`,
+      !asked.length ? "No run is selected." : some.length < asked.length ? `${thousands(some.length)} of the ${thousands(asked.length)} ${whose} are drawn.` : `All ${thousands(asked.length)} ${whose} are drawn.`,
       tame.length < asked.length && !state.every && "Outliers are left out until you choose them.",
-      !state.color && "A thick line is a cluster’s most typical run.",
-      state.aligned && "Each complete run is stretched in time to match its cluster.",
+      !state.color && "A thick line is a cluster’s most typical run. It is grey if it is not selected.",
+      asked.some(row => runs.cluster[row] < 0) && "Skipped runs may have no values to draw.",
+      asked.some(row => !slotOfRow.has(row)) && "This page holds only a sample of the curves.",
+      isLog() && "The log axis leaves out values of zero or less.",
+      state.aligned && "Each complete run is stretched in time to match its cluster, unless that is already in step.",
     ].filter(Boolean).join(" ");
     showKey(byId("key"), paint.key);
   }
@@ -181,7 +185,11 @@ async function drawScatter(id, across, up, rows) {
   if (changed(`${id} points`, selectionKey()) || figure) {
     const kept = new Set(rows), others = everyRun.filter(row => !kept.has(row) && !runs.kind[row].includes("outlier"));
     fill("rest", firstByRank(others, DRAWN_POINTS / 3));
-    fill("kept", firstByRank(id === "plane" ? withoutOutliers(rows) : rows, DRAWN_POINTS));
+    const placed = (id === "plane" ? withoutOutliers(rows) : rows).filter(row => axes.every(axis => axis.values[row] !== null));
+    const some = firstByRank(placed, DRAWN_POINTS);
+    fill("kept", some);
+    if (!byId(`${id}-count`)) host.before(element("p", "", { className: "note", id: `${id}-count` }));
+    byId(`${id}-count`).textContent = some.length < rows.length ? `${thousands(some.length)} of the ${thousands(rows.length)} selected runs are drawn.` : "";
   }
   if (changed(`${id} ring`, chosen) || figure) fill("ring", chosen < 0 ? [] : [chosen]);
   if (figure) await mount(host, figure);

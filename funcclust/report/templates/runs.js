@@ -1,7 +1,7 @@
 // The table, the card of the chosen run, the controls, and the start of the page.
 const PAGE_ROWS = 25, TABLE_INPUTS = 6;
 const natural = new Intl.Collator("en", { numeric: true });
-const extreme = place => row => { const value = headOf(row)?.[place]; return value === undefined || Number.isNaN(value) ? null : Number(value.toPrecision(7)); };
+const extreme = place => row => { const value = headOf(row)?.[place]; return value === undefined || Number.isNaN(value) ? null : Number(value.toPrecision(12)); };
 
 function tableColumns(most) {
   const name = data.variables[variable()].name;
@@ -13,7 +13,7 @@ function tableColumns(most) {
     { title: "Status", text: true, value: row => runs.kind[row].replaceAll(" ", ", ") },
     { title: `Lowest ${name}`, value: extreme(3) },
     { title: `Peak ${name}`, value: extreme(4) },
-    ...data.columns.slice(0, most).map(column => ({ title: column.name, text: !!column.levels, value: row => column.levels ? cellOf(column, row) : column.values[row] })),
+    ...data.columns.slice(0, most).map(column => ({ title: column.name, text: !!column.levels, span: spanOf(column), value: row => column.levels ? cellOf(column, row) : column.values[row] })),
     { title: "Remark", text: true, value: row => runs.remark[row] || null },
   ];
 }
@@ -53,7 +53,7 @@ function drawTable() {
       };
       const line = element("tr", "", { tabIndex: 0, onclick: choose, onkeydown: event => event.key === "Enter" && choose() });
       line.dataset.row = row;
-      line.append(...columns.map(({ text, value }) => element("td", text ? value(row) ?? "" : number(value(row)), { className: text ? "" : "n" })));
+      line.append(...columns.map(({ text, value, span }) => element("td", text ? value(row) ?? "" : number(value(row), span), { className: text ? "" : "n" })));
       return line;
     }));
   }
@@ -116,10 +116,11 @@ function oddVariable(row) {
 let drawing = Promise.resolve();
 
 function render() {
-  showControls();
   document.body.setAttribute("aria-busy", "true");
   const turn = drawing = drawing.catch(reportError).then(async () => {
     if (turn !== drawing) return;
+    state = wanted;
+    showControls();
     await unpack(variable());
     if (changed("listed", selectionKey(), state.sort, variable())) listed = sorted(selectedRows());
     drawTable();
@@ -144,13 +145,13 @@ function connect() {
     form.oninput = ({ target: { name, value, checked, type } }) => {
       if (name === "variable") update({ variable: data.variables[value].name, log: "" });
       else if (type === "checkbox") update({ [name]: checked ? "1" : name === "log" ? "0" : "" });
-      else update({ [name]: value, ...(form.id === "filters" ? { run: "" } : {}) }, name === "search" && !!state.search);
+      else update({ [name]: value, ...(form.id === "filters" ? { run: "" } : {}) }, name === "search" && !!wanted.search);
     };
   }
   const allBut = kept => data.clusters.map((_, cluster) => cluster).filter(cluster => !kept(cluster)).join(",");
   document.addEventListener("click", ({ target: { dataset, checked } }) => {
-    const off = hiddenClusters();
-    if (dataset.cluster) update({ off: allBut(cluster => cluster === +dataset.cluster ? checked : !off.has(cluster)), run: "" });
+    const off = new Set(wanted.off.split(","));
+    if (dataset.cluster) update({ off: allBut(cluster => cluster === +dataset.cluster ? checked : !off.has(String(cluster))), run: "" });
     if (dataset.only) update({ off: allBut(cluster => cluster === +dataset.only), run: "" });
     if (dataset.kind) update({ kind: dataset.kind, search: "", off: "", box: "", run: "" });
     if (dataset.run) update({ run: dataset.run });

@@ -8,17 +8,19 @@ const DEFAULTS = {
   variable: data.variables[data.variable].name, color: "", log: "", aligned: "", every: "", off: "", run: "",
   search: "", kind: "", box: "", sort: "", page: "0", across: "0", up: data.columns.length > 1 ? "1" : "",
 };
-let state = { ...DEFAULTS };
+// `state` is what is being drawn. It takes over `wanted` between drawings, so that it never changes during one.
+let state = { ...DEFAULTS }, wanted = state;
 
 function element(tag, text = "", properties = {}) {
   return Object.assign(document.createElement(tag), { textContent: text }, properties);
 }
 
-function number(value) {
+// `span` is the range of the values beside this one, which its digits must tell apart.
+function number(value, span = 0) {
   if (value === null || Number.isNaN(value)) return "";
-  const size = Math.abs(value);
-  if (size && (size < 1e-3 || size >= 1e7)) return Number(value.toPrecision(4)).toExponential();
-  return String(Number.isInteger(value) || size >= 1e4 ? Math.round(value) : Number(value.toPrecision(4)));
+  const size = Math.abs(value), digits = span > 0 ? Math.min(15, Math.max(4, 3 + Math.ceil(Math.log10(size / span)))) : 4;
+  if (size && (size < 1e-3 || size >= 1e7)) return Number(value.toPrecision(digits)).toExponential();
+  return String(Number.isInteger(value) || size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
 const thousands = count => count.toLocaleString("en");
@@ -26,22 +28,25 @@ const variable = () => Math.max(0, data.variables.findIndex(each => each.name ==
 const isLog = () => state.log ? state.log === "1" : data.variables[variable()].log;
 const hiddenClusters = () => new Set(state.off.split(",").filter(Boolean).map(Number));
 const chosenRow = () => rowOfName.get(state.run) ?? -1;
-const cellOf = (column, row) => column.levels ? column.levels[column.values[row]] : number(column.values[row]);
+const cellOf = (column, row) => column.levels ? column.levels[column.values[row]] : number(column.values[row], spanOf(column));
+const spanOf = column => column.range ? column.range[1] - column.range[0] : 0;
 const boxedColumn = name => ({ p0: data.plane[0], p1: data.plane[1], "": { values: runs.cluster } })[name] ?? data.columns[name];
 
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
-  state = Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, given.get(key) ?? value]));
+  wanted = Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, given.get(key) ?? value]));
+  const [across, up, ...ends] = wanted.box.split("~");
+  if (!boxedColumn(across) || !boxedColumn(up) || ends.length !== 4 || ends.some(isNaN)) wanted.box = "";
 }
 
 function update(changes, replace = false) {
   const refilters = ["search", "kind", "off", "box", "sort"].some(key => key in changes);
   const odd = rowOfName.has(changes.run) && oddVariable(rowOfName.get(changes.run));
-  if (odd && odd !== state.variable) changes = { ...changes, variable: odd, log: "" };
-  state = { ...state, ...(refilters ? { page: "0" } : {}), ...changes };
+  if (odd && odd !== wanted.variable) changes = { ...changes, variable: odd, log: "" };
+  wanted = { ...wanted, ...(refilters ? { page: "0" } : {}), ...changes };
   // A frame in a notebook has no address of its own.
   if (location.protocol !== "about:") {
-    const hash = "#" + new URLSearchParams(Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]));
+    const hash = "#" + new URLSearchParams(Object.entries(wanted).filter(([key, value]) => value !== DEFAULTS[key]));
     if (hash !== (location.hash || "#")) history[replace ? "replaceState" : "pushState"](null, "", hash);
   }
   render();
@@ -73,13 +78,22 @@ function selectedRows() {
     && runs.kind[row].includes(state.kind) && (!xs || !ys || inBox(row)) && matches(row));
 }
 
+function boxInWords() {
+  const [across, up, ...ends] = state.box.split("~");
+  return [across, up].map((name, i) => {
+    const column = boxedColumn(name), [low, high] = ends.slice(2 * i).map(Number);
+    return column.levels ? `${column.name} ${column.levels.slice(Math.max(0, low), high + 1).join(", ")}`
+      : `${column.name ?? "cluster"} ${number(low, high - low)} to ${number(high, high - low)}`;
+  }).join(" and ");
+}
+
 function selectionInWords(count) {
   const off = hiddenClusters(), on = data.clusters.map((_, cluster) => cluster).filter(cluster => !off.has(cluster));
   const parts = [
     off.size && (on.length ? `cluster${on.length > 1 ? "s" : ""} ${on.join(", ")}` : "no cluster"),
     state.kind && `${state.kind} runs`,
     state.search.trim() && `matching “${state.search.trim()}”`,
-    state.box && "inside the box that was drawn",
+    state.box && `inside the box ${boxInWords()}`,
   ].filter(Boolean);
   return `${thousands(count)} of ${thousands(everyRun.length)} runs${parts.length ? ": " + parts.join("; ") : ""}.`;
 }
@@ -95,7 +109,7 @@ async function unpack(column) {
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     const buffer = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
     const size = HEAD * data.drawn.length;
-    unpacked.set(column, { heads: new Float32Array(buffer, 0, size), steps: new Int16Array(buffer, 4 * size) });
+    unpacked.set(column, { heads: new Float64Array(buffer, 0, size), steps: new Int16Array(buffer, 8 * size) });
   }
 }
 
