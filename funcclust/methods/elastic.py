@@ -175,7 +175,11 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     kept = sizes > max(-sizes[0], 1e-9 * sizes[-1])
     if not kept.any():
         return 1
-    points = np.pad(axes[:, kept] * np.sqrt(sizes[kept]), [(0, 0), (1, 1)])
+    # As weights of cosines, the largest first, the coordinates make smooth curves, and not noise.
+    coordinates = (axes[:, kept] * np.sqrt(sizes[kept]))[:, ::-1]
+    waves = np.cos(np.outer(np.arange(kept.sum()), np.linspace(0, np.pi, 32 + 2 * kept.sum())))
+    waves[0] /= np.sqrt(2)
+    points = coordinates @ waves
     asked = {**FitOptions().asked, "compare": "values"}
     options = FitOptions(max_clusters=training.options.max_clusters, trim=True, asked=asked)
     return routes.fit(points, None, None, options, training.rng, training.threads)[1].n_clusters

@@ -199,7 +199,7 @@ def test_one_cut_dismisses_no_input_of_bison(public_data):
     curves = fc.read(public_data / "raw" / "raven_bison")
     findings = Findings.gather(fc.CurveClustering(1, random_state=0).fit(curves), curves)
     assert "no help" not in str(findings)
-    assert "Most telling: temp" in str(findings)
+    assert "It goes with higher temp" in str(findings)
     assert findings.to_dict()["inputs"]["balanced_accuracy"] is None
 
 

@@ -147,7 +147,7 @@ def test_a_mixed_campaign_comes_back_labelled_like_its_curves(tmp_path):
     for name, values in truth.items():
         assert_allclose(found[name], values, rtol=1e-3, atol=1e-9)
     assert (found["T"].attrs["units"], found["time"].values.tolist()) == ("K", grid.tolist())
-    assert "wild, and not counted in Q2 or in the bands: run_30." in " ".join(model.notes_)
+    assert "Left out as wild: run_30." in " ".join(model.notes_)
     assert list(model.suggest(3)) == ["a", "b", "wall", "mesh"]
     with pytest.warns(fc.Caution, match="3 rows of 4"):
         new = model.predict(

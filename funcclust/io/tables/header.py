@@ -111,7 +111,8 @@ def _crossed(upper: list[str], lower: list[str], index: list[str], width: int) -
         return []
     if not (index and time_rank(index[0]) and upper[1] and (upper[0] or lower[0])):
         return []
-    upper = upper[:1] + list(accumulate(upper[1:], lambda above, cell: cell or above))
+    filled: list[str] = list(accumulate(upper[1:], lambda above, cell: cell or above))
+    upper = upper[:1] + filled
     runs_first = is_run_key(upper[0]) or not lower[0]
     runs, variables = (upper, lower) if runs_first else (lower, upper)
     return [
