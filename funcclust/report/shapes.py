@@ -8,6 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.curves.clock import shortened
 from funcclust.curves.grid import Grid
 from funcclust.model.clustering import Clustering
+from funcclust.plot import telling_variables
 from funcclust.plot.bands import typical_curves
 from funcclust.words import told_apart
 
@@ -23,11 +24,7 @@ def shapes(clustering: Clustering) -> list[str]:
     curves, centers = layout.unflatten(typical_curves(clustering)), np.nan_to_num(clustering.centers)
     gaps = np.array([_from_nearest(clustering, centers, center) for center in centers])
     shares = gaps / (gaps.max(axis=1, keepdims=True) + 1e-300)
-    leading = (
-        int(shares.sum(axis=0).argmax())
-        if len(centers) > 1
-        else int(np.nanstd(np.nan_to_num(curves[0]), 1).astype(bool).argmax())
-    )
+    leading = layout.variables.index(telling_variables(clustering, 1)[0])  # The page opens on it.
     scales = np.fmax.reduce(curves, axis=(0, 2)) - np.fmin.reduce(curves, axis=(0, 2))
     told = []
     for own, share in zip(curves, shares, strict=True):

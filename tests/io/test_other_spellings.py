@@ -143,3 +143,13 @@ def test_turns_gases_and_towers_of_powers():
     assert (convert(60, "rpm", "Hz"), convert(1, "Gt CO2/yr", "Mt CO2/yr")) == pytest.approx((1, 1000))
     with pytest.raises(ValueError, match="cannot be converted"):
         convert(1, "m**9**9**9", "m")
+
+
+@pytest.mark.parametrize("indent", range(1, 7))
+def test_indented_numbers_have_no_row_labels(tmp_path, indent):
+    rows = "".join(f"     {step / 4:.2f}     {9 - step}.5\n" for step in range(6))
+    (tmp_path / "a.out").write_text(f"    Time    Height\n{' ' * indent}(sec)     (m)\n{rows}")
+
+    curves = fc.read(tmp_path / "a.out")
+
+    assert (curves["time"].values[-1], curves["Height"].values[0, -1]) == (1.25, 4.5)

@@ -226,17 +226,10 @@ def _heading(
         if dialect.delimiter != " " and len(last) > n_fields and not COMMENT.match(lines[above[-1]]):
             attempts.append((0, len(last)))
         # Names that start to the right of the first cell leave the labels of the rows without one.
-        indent, first = (
-            len(lines[above[-1]]) - len(lines[above[-1]].lstrip()),
-            "".join(lines[start : start + 1]),
-        )
+        indent = len(lines[above[-1]]) - len(lines[above[-1]].lstrip())
+        label = re.match(r"\s*[^\d\s]+(?=\s)", "".join(lines[start : start + 1]))
         spaced = split_heading(lines[above[-1]], dialect, n_fields - 1)
-        if (
-            dialect.delimiter == " "
-            and len(spaced) == n_fields - 1
-            and re.match(rf"\D{{1,{indent or 1}}}\s", first)
-            and indent
-        ):
+        if dialect.delimiter == " " and len(spaced) == n_fields - 1 and label and label.end() <= indent:
             return ["", *spaced], [], above[-1]
     for margin, width in attempts:
         rows = [split_heading(lines[i], dialect, width)[margin:] for i in above]

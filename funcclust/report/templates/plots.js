@@ -24,6 +24,7 @@ function figureIn(host, { x, y, xKind = "linear", yKind = "linear", tool, height
   if (coarse) figure.toolbar.active_drag = null;
   for (const [axis, label, kind] of [[figure.xaxes[0], x, xKind], [figure.yaxes[0], y, yKind]]) {
     if (kind === "linear") axis.formatter.doFormat = ticks => ticks.map(tickLabel);
+    if (kind === "datetime" && innerWidth < 600) axis.ticker.desired_num_ticks = 3;
     axis.setv({
       axis_label: new Bokeh.PlainText({ text: label }), axis_label_text_font_style: "normal", axis_label_text_color: GREY,
       major_label_text_color: GREY, major_label_text_font_size: "12px", axis_line_color: GREY,
@@ -129,7 +130,8 @@ async function drawCurves(rows) {
     byId("caption").textContent = [
       !asked.length ? "No run is selected." : some.length < asked.length ? `${thousands(some.length)} of the ${thousands(asked.length)} ${whose} are drawn.` : `All ${thousands(asked.length)} ${whose} are drawn.`,
       tame.length < asked.length && !state.every && "Outliers are left out until you choose them.",
-      !state.color && "A thick line is a cluster’s most typical run. It is grey if it is not selected.",
+      !state.color && "A thick line is a cluster’s most typical run.",
+      !state.color && typical.some(row => !asked.includes(row)) && "It is grey if it is not selected.",
       asked.some(row => runs.cluster[row] < 0) && "Skipped runs may have no values to draw.",
       asked.some(row => !slotOfRow.has(row)) && "This page holds only a sample of the curves.",
       isLog() && "The log axis leaves out values of zero or less.",
