@@ -9,7 +9,7 @@ import pandas as pd
 from funcclust.arrays import Array, Floats
 from funcclust.bases.embedding import principal_axes
 from funcclust.curves.source import Layout
-from funcclust.inputs.columns import Number, as_levels, as_numbers, describe
+from funcclust.inputs.columns import SEED_HEADER, Number, as_levels, as_numbers, describe
 from funcclust.model.clustering import Clustering
 from funcclust.words import percent, some
 
@@ -152,8 +152,6 @@ def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> t
 def _drivers(scores: pd.Series, inputs: pd.DataFrame, designs: Any) -> tuple[Driver, ...]:
     """Add inputs to an additive model of the scores, one at a time, while an F test holds."""
     from scipy.special import fdtrc
-
-    from funcclust.analysis.rules.designs import SEED_HEADER
 
     scores = scores[scores.index.isin(inputs.index) & ~scores.index.duplicated()]
     if designs is not None:  # Replicates are one piece of evidence.

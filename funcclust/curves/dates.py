@@ -14,6 +14,7 @@ from funcclust.arrays import Array, Floats
 from funcclust.cautions import AmbiguityError
 
 STANDARD = "datetime64"
+_DAY = 86400
 _EPOCH = "microseconds since 1970-01-01"
 
 CLOCK = r"(?:(?:\d+ days?,? )?-?\d{1,4}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?|[\d.]+ (?:sec|min|hr))"
@@ -22,7 +23,7 @@ _YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)[-/.](?:\d{4}|\d\d)"
 DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}[-/](?:0\d|1[012])|(?:19|20)\d\d[-/]\d\d|{_YEAR_LAST}"
     rf"|(?:\d\d?[- ]?)?{_MONTH}[- ]?\d{{4}}|\d\d?[- ]{_MONTH}[- ]\d\d|{_MONTH} \d\d?,? \d{{4}})"
-    rf"(?:(?:T|,? +){CLOCK} ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"
+    rf"(?:(?:[T_]|,? +){CLOCK} ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"
 )
 
 
@@ -49,13 +50,7 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
     distinct = pd.Series(distinct, dtype=str)
     is_date = distinct.str.fullmatch(DATE)
     if not is_date.any():
-        clocks = pd.to_datetime(
-            distinct.where(distinct.str.contains("[AaPp][Mm]")), format="mixed", errors="coerce"
-        )
-        padded = distinct.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).str.replace(",", ".")
-        padded = padded.str.replace(r"^(\d+:\d\d\.)", r"0:\1", regex=True)  # Only seconds have decimals.
-        spans = pd.to_timedelta(padded, errors="coerce").dt.total_seconds()
-        return (clocks - clocks.dt.normalize()).dt.total_seconds().fillna(spans).to_numpy()[codes], ""
+        return _past_midnight(clock_seconds(texts)), ""
     years = distinct.str.extract(r"^(\d{4})[-/](\d\d)$").astype(float).to_numpy()
     if len(years) > 1 and ((years[:, 0] + 1) % 100 == years[:, 1]).all():  # Fiscal years, such as 2001/02.
         return years[codes, 0], ""
@@ -66,9 +61,42 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
             raise
         shown = dayfirst
     dates = pd.to_datetime(
-        distinct.where(is_date), format="mixed", dayfirst=bool(shown), utc=True, errors="coerce"
+        distinct.where(is_date).str.replace("_", " "),
+        format="mixed",
+        dayfirst=bool(shown),
+        utc=True,
+        errors="coerce",
     )
     return encode_times(dates)[0][codes], STANDARD
+
+
+def clock_seconds(texts: Array) -> Floats:
+    """Read times of day, or durations such as 1:30:00, as seconds."""
+    codes, distinct = pd.factorize(texts)
+    distinct = pd.Series(distinct, dtype=str)
+    clocks = pd.to_datetime(
+        distinct.where(distinct.str.contains("[AaPp][Mm]")), format="mixed", errors="coerce"
+    )
+    padded = distinct.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).str.replace(",", ".")
+    padded = padded.str.replace(r"^(\d+:\d\d\.)", r"0:\1", regex=True)  # Only seconds have decimals.
+    spans = pd.to_timedelta(padded, errors="coerce").dt.total_seconds()
+    seconds = (clocks - clocks.dt.normalize()).dt.total_seconds().fillna(spans).to_numpy()
+    return np.asarray(seconds[codes])
+
+
+def _past_midnight(seconds: Floats) -> Floats:
+    """Add a day to the readings after midnight, if the clock passes it in step and does not start there."""
+    known = seconds[np.isfinite(seconds)]
+    steps = np.diff(known)
+    if not (steps > 0).any() or not 0 <= known.min() < known[0] <= known.max() < _DAY:
+        return seconds
+    if not (steps + _DAY <= 2 * np.quantile(steps[steps > 0], 0.9, method="lower")).any():
+        return seconds
+    # Runs start after the longest stretch of the day that has no reading.
+    readings = np.unique(known)
+    gaps = np.diff(readings)
+    start = readings[gaps.argmax() + 1] if gaps.max() > 2 * np.median(gaps) else known[0]
+    return np.asarray(seconds + _DAY * (seconds < start))
 
 
 def encode_times(times: Any) -> tuple[Floats, str]:

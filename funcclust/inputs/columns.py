@@ -1,5 +1,6 @@
 """Turn a user's table of inputs into columns that a decision tree can split."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,10 @@ from funcclust.arrays import Floats
 MISSING = -1.0  # The code of a missing number, below all ranks.
 MOST_LEVELS = 40
 NUMERIC_SHARE = 0.8  # Text is numeric if this share of its values are; the rest are marks such as "n/a".
+SEED_HEADER = re.compile(
+    r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
+    re.IGNORECASE,
+)
 
 
 def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:

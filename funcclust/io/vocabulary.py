@@ -71,7 +71,7 @@ def calendar_columns(names: tuple[str, ...]) -> dict[str, int]:
 
 def is_counter(name: str) -> bool:
     """Whether a name means a count of steps or rows."""
-    parts = set(words(name)) - _FILLERS - {"time"}
+    parts = set(words(name)) - _FILLERS - {"time", "inner", "outer"}
     return parts <= _STEPS | _ROW_NUMBERS if parts else name in {"No", "No.", "no", "Nr", "nr", "#"}
 
 

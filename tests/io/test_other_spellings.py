@@ -4,6 +4,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
+import xarray as xr
 from numpy.testing import assert_allclose
 
 import funcclust as fc
@@ -29,11 +31,24 @@ def block(run):
         MELTED.rename(columns={"variable": "name"}).to_csv(index=False),
         LONG.pivot(index="time", columns="scenario").to_csv(),
         LONG.pivot(index="time", columns="scenario").swaplevel(axis=1).to_csv(),
+        LONG.assign(scenario=np.repeat(range(5), 12)).pivot(index="time", columns="scenario").to_csv(),
+        LONG.pivot(index="scenario", columns="time").to_csv(),
+        LONG.to_csv(index=False) + "\nSource: a study,,,\n,,,\nNote: rounded\n",
         'VARIABLES = "t","P","T"\n'
         + "".join(f'ZONE T="{RUNS[i]}", I=12, F=POINT\n{block(i)}' for i in range(5)),
         "time P T\n" + "".join(f"Scenario {RUNS[i]}\n{block(i)}" for i in range(5)),
     ],
-    ids=["melt with its index", "tidyr", "pivot", "pivot by run", "Tecplot", "titled blocks"],
+    ids=[
+        "melt with its index",
+        "tidyr",
+        "pivot",
+        "pivot by run",
+        "pivot by number",
+        "pivot by time",
+        "footnotes",
+        "Tecplot",
+        "titled blocks",
+    ],
 )
 def test_one_table(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
@@ -67,6 +82,12 @@ def test_pairs_of_time_and_value_and_labels_that_come_in_turn(tmp_path):
     ("heading", "cells", "last"),
     [
         ("Time", ["0 days 00:00:00", "0 days 12:00:00", "1 days 00:00:00"], 86400),
+        ("Time", ["23:00:00", "23:30:00", "00:00:00"], 86400),
+        (
+            "Time",
+            ["2001-01-01_00:00:00", "2001-01-01_06:00:00", "2001-01-02_00:00:00"],
+            np.datetime64("2001-01-02"),
+        ),
         ("Time", ["0 sec", "0.5 sec", "1 sec"], 1),
         ("Time", ["00:50.0", "01:00.0", "01:10.5"], 70.5),
         ("Year", ["2011/12", "2012/13", "2013/14"], 2013),
@@ -153,3 +174,71 @@ def test_indented_numbers_have_no_row_labels(tmp_path, indent):
     curves = fc.read(tmp_path / "a.out")
 
     assert (curves["time"].values[-1], curves["Height"].values[0, -1]) == (1.25, 4.5)
+
+
+def test_days_one_below_another_are_runs_but_a_night_is_one(tmp_path):
+    for name, hours in {"days": [*range(24)] * 2, "nights": [*range(20, 24), *range(6)] * 2}.items():
+        rows = "".join(f"{hour:02}:00,{row / 3:.3f}\n" for row, hour in enumerate(hours))
+        (tmp_path / f"{name}.csv").write_text(f"Time,P\n{rows}")
+
+    days, nights = fc.read(tmp_path / "days.csv"), fc.read(tmp_path / "nights.csv")
+
+    assert (days["P"].shape, nights["P"].shape) == ((2, 24), (2, 10))
+    assert_allclose(nights["time"], 3600 * np.arange(20, 30))
+
+
+def test_a_pivot_in_parquet(tmp_path):
+    LONG.pivot(index="time", columns="scenario").to_parquet(tmp_path / "a.parquet")
+
+    assert_allclose(fc.read(tmp_path / "a.parquet").to_dataarray(), [P, T])
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"t": TIME, "P": P, "T": T.T},
+        {"time": TIME} | {f"runs/{RUNS[i]}/{v}": y[i] for i in range(5) for v, y in (("P", P), ("T", T))},
+        {f"run_{i}": np.c_[TIME, P[i], T[i]] for i in range(5)},
+    ],
+    ids=["one variable transposed", "a time above the groups", "a table for each run"],
+)
+def test_arrays_in_hdf5(tmp_path, arrays):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update(arrays)
+
+    curves = fc.read(tmp_path / "a.h5")
+
+    assert_allclose(curves.to_dataarray(), [P, T])
+    assert_allclose(curves["time"], TIME)
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+def test_the_solution_of_an_ode_solver_is_one_run(tmp_path, suffix):
+    save = scipy.io.savemat if suffix == "mat" else lambda path, arrays: np.savez(path, **arrays)
+    for i in range(5):
+        save(tmp_path / f"run{i}.{suffix}", {"t": TIME, "y": np.array([P[i], T[i]])})
+
+    assert_allclose(fc.read(tmp_path)[["y_1", "y_2"]].to_dataarray(), [P, T])
+    assert fc.read(tmp_path, layout="rows").sizes["curve"] == 10
+
+
+def test_a_small_last_share_still_holds_runs(tmp_path):
+    curves = np.random.default_rng(0).random((45, 12))
+    for i in range(3):
+        np.savez(tmp_path / f"share{i}.npz", t=TIME, y=curves[20 * i : 20 * i + 20])
+
+    assert_allclose(fc.read(tmp_path)["value"], curves)
+
+
+@pytest.mark.parametrize(("second", "n_runs"), [(slice(6, 12), 5), (slice(6), 10)])
+def test_periods_are_joined_if_one_takes_over_from_the_other(tmp_path, second, n_runs):
+    months = pd.date_range("2001", periods=12, freq="MS")
+    for i in range(5):
+        for period, rows in (("200101-200106", slice(6)), ("200107-200112", second)):
+            run = xr.Dataset({"tas": ("time", T[i, rows])}, {"time": months[rows]})
+            run.to_netcdf(tmp_path / f"tas_r{i}_{period}.nc")
+
+    curves = fc.read(tmp_path)["tas"]
+
+    assert curves.sizes["curve"] == n_runs
+    assert_allclose(curves[-1], T[-1, : second.stop])

@@ -1,6 +1,5 @@
 """Tell which runs repeat one design, since a replicate is no new evidence about other designs."""
 
-import re
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Self
@@ -11,15 +10,12 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 
 from funcclust.arrays import Floats, Integers
+from funcclust.inputs.columns import SEED_HEADER
 from funcclust.inputs.join import ID_HEADER
 
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.
 JUMP = 5.0  # Near repeats are this many times closer to one another than to the next run.
-SEED_HEADER = re.compile(
-    r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)

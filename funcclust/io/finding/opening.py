@@ -147,6 +147,8 @@ def _open_shares(
     shares: dict[str, ArrayFile | TableSource] = {}
     for path, name in zip(paths, name_runs(paths), strict=True):
         preview = seen.get(path) or preview_file(path, options, alone=False)
+        if preview.array and not preview.holds_many and preview.variables != previews[0].variables:
+            preview = preview_file(path, options, alone=True)  # A small last share is no solver's state.
         if isinstance(preview.error, AmbiguityError):
             with naming_file(path):
                 raise preview.error

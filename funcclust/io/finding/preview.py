@@ -56,6 +56,8 @@ class Preview:
 
     def times(self) -> Floats:
         """The times of a single run, if they are numbers."""
+        if self.array and not self.holds_many:
+            return next(iter(self.array.load(0, 1))).times
         if self.table is None or self.roles is None or self.roles.time is None or self.holds_many:
             return np.empty(0)
         times = self.table.numbers[self.roles.time]

@@ -1,4 +1,4 @@
-"""Join the files of a run that wrote each restart apart: to "9.5/p", "out_restart.csv" or "a_part2.csv"."""
+"""Join the files of a run that wrote each restart apart: to "9.5/p", "a_part2.csv" or "a_2001-2050.nc"."""
 
 import re
 from collections import defaultdict
@@ -12,6 +12,7 @@ from funcclust.io.options import ReadOptions
 
 _START_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
 _SEGMENT = re.compile(r"(?i)(?:^|[._-])(?:restart|rst|part|seg(?:ment)?|cont(?:inued)?)[._-]?(\d*)(?=\.|$)")
+_PERIOD = re.compile(r"[._](\d{4,12})-\d{4,12}(?=\.)")
 _RUNS_PROBED = 5
 _SEGMENTS_PROBED = 4
 
@@ -23,7 +24,9 @@ def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tup
     one another, whereas runs all start together.
     """
     if not any(
-        _SEGMENT.search(part) or _START_TIME.fullmatch(part) for path in paths for part in path.parts[-2:]
+        _SEGMENT.search(part) or _PERIOD.search(part) or _START_TIME.fullmatch(part)
+        for path in paths
+        for part in path.parts[-2:]
     ):
         return {path: (path,) for path in paths}
     groups: dict[Path, list[Path]] = defaultdict(list)
@@ -41,7 +44,7 @@ def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tup
 def _segment(path: Path) -> tuple[Path, float]:
     """The path of the run that a file would be a part of, and its place among the parts."""
     folder = path.parent.name
-    if mark := _SEGMENT.search(path.name):
+    if mark := _SEGMENT.search(path.name) or _PERIOD.search(path.name):
         return path.parent / (path.name.replace(mark[0], "", 1) or "run"), float(mark[1] or 0)
     if _START_TIME.fullmatch(folder):
         return path.parent.parent / path.name, float(folder)

@@ -16,7 +16,15 @@ from funcclust.arrays import Array
 from funcclust.cautions import AmbiguityError
 from funcclust.io.batch import Batch
 from funcclust.io.formats.array_file import ArrayFile, HeldFile
-from funcclust.io.formats.named_arrays import Arrays, find_time, is_plain_name, named_curves, text_of, unit_of
+from funcclust.io.formats.named_arrays import (
+    MOST_COMPONENTS,
+    Arrays,
+    find_time,
+    is_plain_name,
+    named_curves,
+    text_of,
+    unit_of,
+)
 from funcclust.io.formats.runs import choose, runs_table
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import smoothness
@@ -25,10 +33,9 @@ from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, check_size
 from funcclust.io.timeline import advances
 from funcclust.io.units import convert
-from funcclust.io.vocabulary import is_run_key, natural_key, time_rank
+from funcclust.io.vocabulary import is_run_key, natural_key, time_rank, unnamed_variables
 from funcclust.words import listing
 
-_MOST_COMPONENTS = 12  # In a file or group of one run, a matrix this narrow is the state vector.
 _LARGEST_TABLE = 1 << 24
 
 
@@ -37,7 +44,7 @@ def open_tree(
 ) -> Pieces | ArrayFile:
     """Open a file whose arrays, by their paths, ``load`` gives."""
     everything = {name: _squeezed(array) for name, array in load(path).items()}
-    if options.group is None and (runs := _runs(everything, options, origin)) is not None:
+    if options.group is None and (runs := _runs(_tables_as_groups(everything), options, origin)) is not None:
         return [runs]
     group, remarks = _choose_group(everything, options)
     arrays = _within(everything, group, options)
@@ -75,7 +82,7 @@ def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadO
     )
     shape: tuple[int, ...] = arrays[name].shape if name else ()
     if options.layout or len(shape) != 2 or (time and arrays[time].ndim == 1 and shape[0] != shape[1]):
-        return named_curves(arrays, options)
+        return named_curves(arrays, options, alone)
     if time and arrays[time].ndim == 2:
         verdict = 1 if advances(np.asarray(arrays[time][0], float)) else -1
     else:
@@ -135,7 +142,7 @@ def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
     while group and find_time(inner, replace(options, time=None)) is None:
         group = group.rpartition("/")[0]
         outer = {name: array for name, array in arrays.items() if name.rpartition("/")[0] == group}
-        inner |= {name: outer[name] for name in [find_time(outer, replace(options, time=None))] if name}
+        inner |= _shared_time(outer, inner, options)
     # In "T/data" it is the group that names the variable.
     paths = {name: [part for part in name.split("/") if not is_plain_name(part)] or [name] for name in inner}
     counts = Counter(parts[-1] for parts in paths.values())
@@ -145,12 +152,18 @@ def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
     }
 
 
+def _shared_time(outer: Arrays, inner: Arrays, options: ReadOptions) -> Arrays:
+    """The array of an outer group that is the time of an inner one, if there is such an array."""
+    time = find_time(outer | inner, replace(options, time=None))
+    return {time: outer[time]} if time in outer else {}
+
+
 def _columns(arrays: Arrays, time: str) -> dict[str, Array]:
     """The arrays along a time, as the columns of one run. Empty if one of them has too many columns."""
     length = arrays[time].shape[0]
     along = {name: arrays[name] for name in _curves(arrays) if length in arrays[name].shape and name != time}
     if not along or any(
-        array.shape[0] != length or array.size > _MOST_COMPONENTS * length for array in along.values()
+        array.shape[0] != length or array.size > MOST_COMPONENTS * length for array in along.values()
     ):
         return {}
     check_size(8 * sum(array.size for array in along.values()))
@@ -165,6 +178,29 @@ def _table(columns: dict[str, Array], arrays: Arrays, origin: str) -> Table:
     units = tuple(unit_of(arrays.get(name)) for name in columns)
     header = Header(tuple(columns), units, components=not set(columns) <= set(arrays))
     return Table(header, np.array(list(columns.values()), float), origin=origin)
+
+
+def _tables_as_groups(arrays: Arrays) -> Arrays:
+    """Make a group of each numbered matrix, such as run_1 or a cell of a list, that starts with a time."""
+    curves = _curves(arrays)
+    tables = [
+        name
+        for name in curves
+        if arrays[name].ndim == 2
+        and 1 < arrays[name].shape[1] <= min(MOST_COMPONENTS, arrays[name].shape[0])
+        and ((leaf := name.rpartition("/")[2]).isdigit() or is_run_key(leaf))
+    ]
+    if len(tables) < 2 or 2 * len(tables) <= len(curves):
+        return arrays
+    check_size(8 * sum(arrays[name].size for name in tables))
+    columns = {name: np.asarray(arrays[name][:], float).T for name in tables}
+    if not all(advances(cells[0]) for cells in columns.values()):
+        return arrays
+    return {name: array for name, array in arrays.items() if name not in columns} | {
+        f"{name}/{leaf}": column
+        for name, cells in columns.items()
+        for leaf, column in zip(("time", *unnamed_variables(len(cells) - 1)), cells, strict=True)
+    }
 
 
 def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
@@ -194,7 +230,7 @@ def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
 def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, origin: str) -> Table:
     runs, units, time = dict[str, dict[str, Any]](), dict[str, str](), ""
     outer, shared = _within(outer, "", options), os.path.commonprefix(list(groups)).rfind("/") + 1  # noqa: RUF071
-    clock = {name: outer[name] for name in [find_time(outer, replace(options, time=None))] if name}
+    clock = _shared_time(outer, next(filter(_curves, groups.values())), options)
     for group in sorted(groups, key=natural_key):
         if not _curves(groups[group]):  # A run that failed at once is still counted.
             runs[group[shared:]] = {}

@@ -8,6 +8,7 @@ import numpy as np
 from funcclust.arrays import Array
 from funcclust.curves.dates import encode_times
 from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.notes import Remark
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.vocabulary import is_run_key, made_unique, time_rank, unnamed_variables
 from funcclust.words import listing
@@ -15,6 +16,8 @@ from funcclust.words import listing
 Arrays = dict[str, Any]  # NumPy arrays, or arrays in a file that are read when they are sliced.
 _VALUE_KEYS = ("values", "value", "curves", "data", "X", "Y", "y", "arr_0")
 _GRID_KEYS = ("grid", "tout", "tspan", "x")
+_STATE_KEYS = ("y", "yout", "u", "sol", "state", "states")  # What ODE solvers call their solution.
+MOST_COMPONENTS = 12  # In a file or group of one run, a matrix this narrow is the state vector.
 _CHANNEL_KEYS = ("channels", "variables")
 
 
@@ -103,16 +106,25 @@ def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
     return Batch([], schema, np.arange(values[0].shape[1], dtype=float) if times is None else times, values)
 
 
-def named_curves(arrays: Arrays, options: ReadOptions) -> Batch:
+def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Batch:
     """The largest arrays along the time are the curves, and those with one item a curve describe them."""
     time = find_time(arrays, options)
     if not (numeric := _along(arrays, time)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
     main = max(numeric, key=lambda key: (key in options.wanted, numeric[key].size, key in _VALUE_KEYS))
-    keys = [key for key in numeric if numeric[key].shape == numeric[main].shape]
-    in_columns = numeric[main].ndim == 2 and options.layout == "columns"
+    shape = numeric[main].shape
+    in_columns = len(shape) == 2 and options.layout == "columns"
     length = arrays[time].shape[0] if time and arrays[time].ndim == 1 else None
-    batch = unnamed_curves([each for key in keys for each in variables_of(numeric[key], length, in_columns)])
+    shapes = (shape, shape[::-1]) if length and len(shape) == 2 and not in_columns else (shape,)
+    keys = [key for key in numeric if numeric[key].shape in shapes]
+    values = [each for key in keys for each in variables_of(numeric[key], length, in_columns)]
+    remarks: tuple[Remark, ...] = ()
+    if length and not (alone or options.layout) and _is_state(arrays, keys, values):
+        values = [values[0][row : row + 1] for row in range(values[0].shape[0])]
+        remarks = (
+            ("A solver's solution was read as one run; if it holds several, pass --layout rows", main),
+        )
+    batch = replace(unnamed_curves(values), remarks=remarks)
     n_variables, (n_curves, n_points) = len(batch.values), batch.values[0].shape
     channels = next((key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (n_variables,)), None)
     if channels:
@@ -122,7 +134,7 @@ def named_curves(arrays: Arrays, options: ReadOptions) -> Batch:
         batch.schema = replace(
             batch.schema, variables=names, units=tuple(unit_of(numeric[key]) for key in keys)
         )
-    elif len(keys) > 1:
+    elif len(keys) > 1 or remarks:
         names = tuple(f"{key}_{i + 1}" for key in keys for i in range(n_variables // len(keys)))
         batch.schema = replace(batch.schema, variables=names)
     if time is not None:
@@ -145,6 +157,13 @@ def named_curves(arrays: Arrays, options: ReadOptions) -> Batch:
         else:
             batch.coords[key] = ("label", text_of(array[:]))
     return batch
+
+
+def _is_state(arrays: Arrays, keys: list[str], values: list[Any]) -> bool:
+    """Whether a matrix holds the few components of one run: it is named so, and nothing names its rows."""
+    n_rows = values[0].shape[0]
+    named = any(is_run_key(key.removesuffix("s")) and np.shape(a) == (n_rows,) for key, a in arrays.items())
+    return len(values) == 1 and keys[0] in _STATE_KEYS and 1 < n_rows <= MOST_COMPONENTS and not named
 
 
 def _names(array: Any) -> list[str]:

@@ -28,7 +28,7 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
                 f"a .npz file is read whole, and this one is over {MAX_NPZ_BYTES >> 30} GiB; use .npy"
             )
     with np.load(path) as archive:
-        return named_curves(dict(archive), options)
+        return named_curves(dict(archive), options, alone)
 
 
 def _plain_array(array: Array, options: ReadOptions, alone: bool) -> Batch:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from funcclust.arrays import Array
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
@@ -23,6 +25,7 @@ from funcclust.io.tables.pieces import SMALL_FILE_BYTES
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table, stack
 from funcclust.io.tables.text import body_under, parse_regular
+from funcclust.io.timeline import in_order
 
 # Large enough that a call to the parser costs little, small enough to stay in the cache.
 _CHUNK_BYTES = 1 << 21
@@ -108,6 +111,8 @@ class RunFiles(RunSource):
     def _run(self, name: str, paths: Sequence[Path], parsed: dict[Path, Table]) -> Batch:
         if not paths:
             raise ValueError("the file is missing")
+        if len(paths) > 1 and (periods := _array_periods(paths, self.options)):
+            return replace(periods, names=[name], origin=name)
         if len(paths) > 1:
             table = _joined(paths, parsed, self.options)
         elif paths[0] in parsed:
@@ -127,6 +132,21 @@ class RunFiles(RunSource):
 
 def _varies(table: Table, roles: TableRoles) -> bool:
     return not roles.keys or table.n_distinct(roles.keys) > 1
+
+
+def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
+    """The run of files of arrays that each hold a period of it. None if they are tables."""
+    parts = []
+    for path in paths:
+        if is_text_file(path) or not isinstance(file := open_file(path, options, alone=False), ArrayFile):
+            return None
+        parts.append(next(iter(file.load(0, 1))))
+        if file.n_curves > 1 or parts[-1].schema != parts[0].schema:
+            raise ValueError(
+                f"{path.name} does not hold the same variables, in the same units, as the others"
+            )
+    times = np.concatenate([part.times for part in parts])
+    return in_order(replace(parts[0], times=times, values=np.concatenate([p.values for p in parts], axis=-1)))
 
 
 def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:

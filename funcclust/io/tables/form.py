@@ -25,7 +25,15 @@ from funcclust.io.tables.dialect import (
     rows_under,
     uncommented,
 )
-from funcclust.io.tables.header import Header, expand_vectors, find_names, fits, make_header, split_heading
+from funcclust.io.tables.header import (
+    Header,
+    crossed,
+    expand_vectors,
+    find_names,
+    fits,
+    make_header,
+    split_heading,
+)
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_heading, is_run_key, is_unit, time_rank
 
@@ -157,9 +165,16 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
         n_values, n_words, row = count_cells(position)
         return n_words > n_values and 2 * sum(map(bool, row)) > width
 
+    def is_pivot_level(position: int) -> bool:
+        """Whether a line is one of the two with which pandas heads a pivot, above the name of the index."""
+        if len(content) < 4 or position > 1:
+            return False
+        upper, lower, index = (dialect.split(lines[i]) for i in content[:3])
+        return len(index) == width and bool(crossed(upper, lower, index, width))
+
     for position, number in enumerate(content):
         n_values, n_words, row = count_cells(position)
-        if not n_values:
+        if not n_values or is_pivot_level(position):
             continue
         # Under the names, a spoilt cell or a message just below does not stop a line from being data.
         if is_names(position - 1) and len(row) >= width and n_words <= n_values and not time_rank(row[0]):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 from funcclust.io.tables.cells import Cell, classify
 from funcclust.io.tables.dialect import COMMENT, Dialect
@@ -80,8 +79,8 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
 
     Also return how many lines, counted from the data upwards, were used or passed over.
     """
-    if len(rows) > 2 and (crossed := _crossed(rows[-3], rows[-2], rows[-1], width)):
-        return crossed, [], 3
+    if len(rows) > 2 and (names := crossed(rows[-3], rows[-2], rows[-1], width)):
+        return names, [], 3
     fitting = [i for i, row in enumerate(rows) if fits(row, width)]
     if not fitting:
         return [], [], 0
@@ -103,22 +102,30 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
     return names, units, len(rows) - top
 
 
-def _crossed(upper: list[str], lower: list[str], index: list[str], width: int) -> list[str]:
+def crossed(upper: list[str], lower: list[str], index: list[str], width: int) -> list[str]:
     """The names of columns that pandas writes on two levels, above a line that names the index alone."""
-    if not (
-        len(upper) == len(lower) == width > 2 and index[:1] != [""] and not any(index[1:]) and all(lower[1:])
-    ):
+    alone = index and classify(index[0]) is Cell.WORD and not any(index[1:])
+    if not (len(upper) == len(lower) == width > 2 and alone and upper[1] and all(lower[1:])):
         return []
-    if not (index and time_rank(index[0]) and upper[1] and (upper[0] or lower[0])):
+    names = crossed_names((upper[0], lower[0]), _spread(upper[1:]), lower[1:], index[0])
+    return names and [index[0], *names]
+
+
+def crossed_names(levels: Sequence[str], upper: Sequence[str], lower: Sequence[str], index: str) -> list[str]:
+    """One name for each column of a table that is pivoted on two levels; none if it is not such a table.
+
+    One level holds the variables. The other holds the runs if the `index` is the time, and else the times.
+
+    >>> crossed_names(["", "case"], ["P", "P"], ["a", "b"], "time")
+    ['P run=a', 'P run=b']
+    """
+    if time_rank(index) and any(levels):
+        runs, variables = (upper, lower) if is_run_key(levels[0]) or not levels[1] else (lower, upper)
+        return [f"{variable} run={run}" for variable, run in zip(variables, runs, strict=True)]
+    if not any(map(time_rank, levels)):
         return []
-    filled: list[str] = list(accumulate(upper[1:], lambda above, cell: cell or above))
-    upper = upper[:1] + filled
-    runs_first = is_run_key(upper[0]) or not lower[0]
-    runs, variables = (upper, lower) if runs_first else (lower, upper)
-    return [
-        index[0],
-        *(f"{variable} run={run}" for variable, run in zip(variables[1:], runs[1:], strict=True)),
-    ]
+    times, variables = (upper, lower) if time_rank(levels[0]) else (lower, upper)
+    return [f"{variable} {time}" for variable, time in zip(variables, times, strict=True)]
 
 
 def fits(row: Sequence[str], width: int) -> bool:
@@ -144,13 +151,18 @@ def _are_units(row: Sequence[str], names: Sequence[str], below: bool) -> bool:
     return likeness(row) >= 0.5 and likeness(row) > likeness(names)
 
 
+def _spread(merged: Sequence[str]) -> list[str]:
+    """Repeat each merged cell over the empty cells to its right."""
+    cells = list(merged[:1])
+    for cell in merged[1:]:
+        cells.append(cell or cells[-1])
+    return cells
+
+
 def _under_groups(groups: Sequence[str], names: Sequence[str]) -> list[str]:
     """Join repeated names with the merged cells above them."""
-    joined, group = [], ""
-    for above, name in zip(groups, names, strict=True):
-        group = above or group
-        joined.append(name if time_rank(name) else f"{group} {name}".strip())
-    return joined
+    pairs = zip(_spread(groups), names, strict=True)
+    return [name if time_rank(name) else f"{group} {name}".strip() for group, name in pairs]
 
 
 def expand_vectors(names: Sequence[str], sizes: Sequence[int]) -> list[str]:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.curves.dates import CLOCK, DATE, encode_times, parse_times
+from funcclust.curves.dates import CLOCK, DATE, clock_seconds, encode_times, parse_times
 from funcclust.io.notes import Remark
 from funcclust.io.tables.form import TextForm
-from funcclust.io.tables.header import Header, make_header
+from funcclust.io.tables.header import Header, crossed_names, make_header
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.units import convert
 from funcclust.io.vocabulary import calendar_columns, is_placeholder, is_run_key, words
@@ -87,7 +87,7 @@ class Table:
         if not self.is_text(column):
             numbers, name = self.numbers[column], words(self.header.names[column])
             if name == ["day"] and self.is_clock(column + 1):
-                return numbers + parse_times(self.texts[column + 1], None)[0] / 86400, ""
+                return numbers + clock_seconds(self.texts[column + 1]) / 86400, ""
             if (
                 name == ["date"]
                 and len(numbers)
@@ -99,7 +99,7 @@ class Table:
         if (column, dayfirst) not in self._parsed:
             times, calendar = parse_times(self.texts[column], dayfirst)
             if calendar and self.is_clock(column + 1):
-                times = times + 1e6 * parse_times(self.texts[column + 1], None)[0]
+                times = times + 1e6 * clock_seconds(self.texts[column + 1])
             elif calendar and column + 1 in self.date_parts():
                 times = times + 3.6e9 * self.numbers[column + 1]
             self._parsed[column, dayfirst] = times, calendar
@@ -175,6 +175,11 @@ def check_size(n_bytes: int, remedy: str = "thin it, split it, or save it as Par
 
 def from_frame(frame: Any) -> Table:
     """Convert a DataFrame. An index that is more than the row numbers becomes the first columns."""
+    if frame.columns.nlevels == 2:
+        upper, lower = (frame.columns.get_level_values(level).astype(str).tolist() for level in (0, 1))
+        titles = [str(name or "") for name in frame.columns.names]
+        flat = crossed_names(titles, upper, lower, str(frame.index.name or "")) if all(lower) else []
+        frame = frame.set_axis(flat or list(map(" ".join, zip(upper, lower, strict=True))), axis=1)
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
         levels = frame.index.to_frame(index=False).set_axis(
             [name or "" for name in frame.index.names], axis=1

@@ -30,6 +30,7 @@ _HEAD_LINES = 3000
 MAX_COLUMNS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
+_FOOTNOTES = re.compile(r'(?:\n"?(?i:sources?|notes?):.*+(?:\n[ \t,;]*+(?=\n|\Z))*+)++\Z')
 _QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"$', re.MULTILINE)
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{\d-]|<\?xml|<!DOCTYPE|<html)')
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
@@ -82,6 +83,8 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell that holds a line break.
         text = re.sub(r'(?<![^,;\t\n])"[^"]*"(?![^,;\t\n])', lambda cell: cell[0].replace("\n", " "), text)
     remarks: tuple[Remark, ...] = ()
+    if footnotes := _FOOTNOTES.search(text, max(0, len(text) - 4096)):
+        text = text[: footnotes.start() + 1]
     last_line = text.rstrip("\n\t ,;").rfind("\n") + 1
     if last_line and _TOTALS.match(text, last_line):
         text, remarks = text[:last_line], (("A last line of totals was left out", ""),)
