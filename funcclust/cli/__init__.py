@@ -40,4 +40,4 @@ def main() -> None:
     except MemoryError:
         sys.exit("Error: out of memory. Pass a smaller --memory or --jobs, or fewer --variables.")
     finally:
-        gc.freeze()  # Nor need it walk them as the process ends.
+        gc.freeze()  # This spares the collector a last walk over those objects as the process ends.

@@ -67,25 +67,28 @@ class Reading:
     Parameters
     ----------
     time
-        The column or dimension along which the curves run.
+        The column or dimension that holds the time, or whatever else the curves run along.
     variables
-        The variables to keep.
+        The variables to read. By default, all those that most runs have.
     run
-        The columns that name the runs of a table.
+        The column, or columns, that say which run each row of a table belongs to.
     layout
-        One curve in each of the rows or columns, runs one below another, one run a file, or one a folder.
+        How the runs are arranged, if that is not detected. With "rows" or "columns", each row or column is
+        one curve. With "long", the runs are one below another in a table. With "run", each file is one run.
+        With "folders", each folder is one run, and its files are the variables.
     stretch
-        Map each run to the interval from 0 to 1.
+        Rescale the time of each run to go from 0 to 1, to compare runs of different durations.
     dayfirst
-        Whether 01/02/2024 is in February.
+        Whether dates give the day first, so that 01/02/2024 is 1 February. Needed only if no date shows it.
     header
-        The number of the line that holds the names or the times, from 1, or "none".
+        The number of the line that holds the column names or the times, counted from 1. Give "none" if there
+        is no such line.
     missing
         The numbers or words that stand for a missing value, or "none".
     encoding
-        That of text files, such as cp1251.
+        The encoding of text files, such as cp1251, if it is not UTF-8, UTF-16 or Windows-1252.
     decimal
-        The decimal mark, if no number shows it.
+        The decimal mark. Needed only if the files do not show whether 1,234 is about one or over a thousand.
     group
         The group, sheet, stage or analysis to read, where a file has several.
     """
@@ -122,36 +125,44 @@ class Modelling:
     Parameters
     ----------
     n_clusters
-        The number of clusters.
+        The number of clusters. "auto" finds groups with clear gaps between them.
     method
-        Centres, as in k-means; shapes, for classes that overlap; a Gaussian mixture; or a hierarchy.
+        How to cluster. "centers" groups the runs around centres, as k-means does. "shapes" finds classes of
+        shape that may overlap. "mixture" fits a Gaussian mixture. "hierarchy" builds a tree and cuts it.
+        "shapes" and "hierarchy" need -k.
     max_clusters
-        The largest automatic k.
+        The largest number of clusters that "-k auto" may choose.
     objective
-        Means, geometric medians, or real curves as centres.
+        What the centres are: means (kmeans), geometric medians (kmedian) or real runs (kmedoids).
     basis
-        legendre, cosine, fourier, bspline, fpca, or a wavelet such as db4.
+        The functions on which the curves are projected: legendre, cosine, fourier, bspline, fpca, or a
+        wavelet such as db4.
     n_basis
-        The number of terms for each variable.
+        Compare the curves on this many basis functions for each variable. With "auto", the whole curves
+        count.
     scale
-        "auto" for equal spread, "none", or factors such as "P=1e-5,T=0.1".
+        How the variables are weighted. "auto" gives them all the same spread, and "none" leaves them in their
+        own units. Or give a factor for each, as in "P=1e-5,T=0.1".
     compare
-        What to compare: values, log, shape, peak, end, levels, slopes, spectrum and others. With an
-        automatic k, all those are tried. With shift or elastic, time may slip.
+        The aspect of the curves to compare: values, log, shape, peak, trough, end, swing, turns, levels,
+        slopes, spectrum or path. "auto" tries them all if the number of clusters is automatic, and otherwise
+        compares the values. To allow for differences in timing, give shift (a delay) or elastic (dynamic time
+        warping).
     window
-        The largest slip of time, as a share of the span.
+        For --compare shift or elastic: the largest shift in time, as a share of the duration, such as 0.1.
     linkage
-        How a hierarchy measures the distance between clusters.
+        For --method hierarchy: how the distance between two clusters is measured.
     smooth
         Smooth the curves first: "auto", or a width in the units of time.
     derivative
-        Compare slopes (1) or curvatures (2).
+        Compare the values (0), the slopes (1) or the curvatures (2).
     normalize
-        Compare shapes, curve by curve.
+        "center" subtracts each curve's own mean, so that its level does not count. "zscore" also divides by
+        its standard deviation, so that its size does not count either.
     trim
-        Keep isolated wild runs out of the centres.
+        Leave out isolated runs, far from all others, when the centres are computed. They still get a label.
     seed
-        Fixes the result.
+        The random seed. The same seed gives the same result.
     """
 
     n_clusters: Clusters = "auto"
@@ -209,15 +220,16 @@ class Resources:
     Parameters
     ----------
     jobs
-        Threads. All cores by default.
+        The number of threads. All cores by default.
     memory
-        Megabytes of curves to hold at once. More are read in blocks, with checkpoints.
+        The megabytes of curves to hold in memory. A larger campaign is read in blocks, and saves checkpoints
+        from which the same command resumes if it is interrupted.
     scheduler
-        The address of a Dask scheduler whose workers see the same files.
+        The address of a Dask scheduler to do the work. Its workers must see the same files.
     checkpoint_seconds
-        The time between checkpoints.
+        The number of seconds between checkpoints.
     restart
-        Discard the checkpoint of an unfinished run.
+        Discard the checkpoint of an interrupted command, and start from the beginning.
     """
 
     jobs: int | None = None

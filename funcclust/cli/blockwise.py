@@ -113,7 +113,7 @@ class LabelledRuns:
     odd: Columns  # The first outliers and skipped runs.
     even: Columns  # An evenly spread sample,
     curves: Floats  # and its values.
-    odd_curves: Floats  # Of the first of the odd runs.
+    odd_curves: Floats  # The values of the first runs in `odd`, as many as there is room for.
 
     def joined(self, other: "LabelledRuns") -> "LabelledRuns":
         """Return this with the runs of a later block."""

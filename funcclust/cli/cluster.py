@@ -40,13 +40,15 @@ def cluster(
     Parameters
     ----------
     source
-        Files, folders or globs.
+        The runs to cluster: files, folders, or patterns such as "runs/*.csv".
     inputs
-        A table of the runs' inputs, to find which lead to which cluster.
+        A table with one row of input parameters for each run. The report then says which inputs lead to which
+        cluster.
     out
         The folder for the results.
     like
-        A model whose grid and preprocessing to use, so that the two can be merged.
+        The model.nc of an earlier result. Its time grid and preprocessing are used again, so that funcclust
+        merge can combine the two models.
     """
     with progress("Starting"):
         from funcclust.cli.outputs import Results
@@ -183,7 +185,9 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
     if like is None:
         return params, None
     if modelling.method != "centers":
-        raise ValueError("--like prepares a merge, and only --method centers can be merged. Leave it out.")
+        raise ValueError(
+            "--like prepares a merge, and only --method centers can be merged. Leave out --like or --method."
+        )
     template = load_clusterer(like)
     fitted = template.clustering_
     for name, value in fitted.options.asked.items():

@@ -11,7 +11,7 @@ _RUNS = 300
 
 
 def demo(*, out: UserPath = Path("funcclust-demo"), force: Force = False) -> None:
-    """Write a small mock campaign, and take it all the way to a report.
+    """Write a small mock campaign of runs, cluster it, and write a report.
 
     Parameters
     ----------

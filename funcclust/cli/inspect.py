@@ -9,7 +9,7 @@ def inspect(*source: str, reading: Reading = Reading()) -> None:
     Parameters
     ----------
     source
-        Files, folders or globs.
+        The runs to read: files, folders, or patterns such as "runs/*.csv".
     """
     from funcclust.io.overview import overview
 

@@ -18,16 +18,16 @@ def merge(
     out: UserPath = Path("funcclust-merged"),
     force: Force = False,
 ) -> None:
-    """Merge models that were fitted on different shares of the runs.
+    """Merge models that were fitted on different parts of a campaign.
 
     Parameters
     ----------
     models
-        The model.nc of each share, or the folders that hold them.
+        The model.nc of each part, or the folders that hold those files.
     n_clusters
         The number of clusters. By default, what the first model was asked for.
     out
-        The folder for the results, or a name ending in .nc for the model alone.
+        The folder for the results. Give a name that ends in .nc to write only the merged model.
     """
     from funcclust.cli.checkpoint import refuse_unfinished
     from funcclust.cli.outputs import Results
@@ -38,7 +38,7 @@ def merge(
         raise ValueError("Name two or more models, as in: funcclust merge share1/model.nc share2/model.nc")
     resolved = [path.resolve() for path in paths]
     if repeated := [path for i, path in enumerate(resolved) if path in (*resolved[:i], out.resolve())]:
-        raise ValueError(f"{repeated[0]} is named twice. List each share once, and give another --out.")
+        raise ValueError(f"{repeated[0]} is named twice. List each model once, and give another --out.")
     alone = out.suffix == ".nc"
     if alone and out.name != "model.nc":  # Under a name of its own, it is part of no other result.
         with Folder(out.parent, "merge", force) as shared:

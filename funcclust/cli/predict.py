@@ -30,7 +30,7 @@ def predict(
     model
         The model.nc that cluster or merge wrote.
     source
-        Files, folders or globs. They are read as the model's own runs were.
+        The new runs: files, folders or patterns. They are read in the same way as the model's own runs.
     out
         The folder for labels.csv and summary.json.
     """

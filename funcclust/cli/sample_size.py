@@ -26,40 +26,46 @@ def sample_size(
 ) -> None:
     """Say how many runs each question needs: a safety limit, a share, a rare regime, or the distortion.
 
-    The first three need no data. The distortion is the expected loss, and the loss of a curve is its
+    The first three answers need no data. The distortion is the mean loss, and the loss of a curve is its
     squared L2 distance to the nearest centre. The tolerance and all bounds are in those squared units.
 
-    With pilot curves, whatever is not given is estimated from them, with a margin for their
-    number. Without, give a bound.
+    For the distortion, name some pilot runs. The constants that you do not give are estimated from them, with
+    a margin that is larger for a small pilot. Without a pilot, give --sq-norm-bound or --loss-bound.
 
     Parameters
     ----------
     pilot
-        Files, folders or globs of pilot runs, drawn as the campaign will be.
+        Files, folders or patterns of pilot runs. Their inputs must be drawn from the same distribution as
+        those of the campaign.
     tolerance
-        The error accepted: a number, or a percentage of the distortion.
+        The error that you accept in the distortion: a number, or a percentage of it.
     confidence
-        The probability of meeting the tolerance, such as 95% or 0.95.
+        The probability with which each answer must hold, such as 95% or 0.95.
     coverage
-        The share of all runs that Wilks's limit is to hold.
-    share, precision
-        A rough value of a share, and how closely to know it. A share of 50% needs the most runs.
+        The share of all possible runs that must stay under the safety limit (Wilks's limit).
+    share
+        A rough guess of the share of runs in a regime that you want to measure. 50% needs the most runs.
+    precision
+        How closely you want to know that share. 5% means give or take 5 percentage points.
     rarity
-        The share of the rarest regime that is to be seen.
+        The share of runs in the rarest regime that the campaign must not miss.
     distortion
-        A rough value of the distortion, for a tolerance in percent.
+        A rough value of the distortion. Needed if --tolerance is a percentage and there is no pilot.
     sq_norm_bound
         B: the largest squared distance from a curve to one fixed curve, such as the mean.
     loss_bound
-        The largest possible loss; 4 B if not given.
+        The largest possible loss. By default it is estimated from the pilot, or is 4 times --sq-norm-bound if
+        you give that.
     spread
         The standard deviation of the loss.
     truncation_bound
         The most that keeping only --n-basis coefficients can change the distortion.
     sq_radius
-        R, if the coefficients a_j of every curve satisfy sum(j^p a_j^2) <= R.
+        A bound R on how rough the curves are: the basis coefficients a_j of every curve must satisfy sum(j^p
+        a_j^2) <= R. Give it with --decay.
     decay
-        The exponent p in that sum. Without --n-basis, the best number of terms is then found.
+        The exponent p in the sum of --sq-radius. Unless you give --n-basis, the number of coefficients that
+        needs the fewest runs is then chosen.
     as_printed
         Use the constants printed by Auder and Iooss in place of the proved ones.
     """
@@ -70,7 +76,7 @@ def sample_size(
         raise ValueError("--sq-radius and --decay describe the coefficients together. Give both or neither.")
     if modelling.method != "centers":
         raise ValueError(
-            f"The bounds hold for --method centers, and not for {modelling.method}. Leave it out."
+            f"The bounds hold for --method centers, and not for {modelling.method}. Leave out --method."
         )
     error = float(positive("--tolerance", _parse_number("--tolerance", tolerance)))
     risk = 1 - float(fraction("--confidence", _parse_number("--confidence", confidence)))
@@ -109,7 +115,10 @@ def sample_size(
             print(f"{counts}{refusal}")
         return
     if relative:
-        raise ValueError(f"--tolerance {tolerance} is a share of --distortion. Give that, or a plain number.")
+        raise ValueError(
+            f"--tolerance {tolerance} is a share of --distortion. Give --distortion too, or give the "
+            "tolerance as a plain number."
+        )
     sizes = {"n_clusters": modelling.n_clusters, "n_basis": modelling.n_basis}
     known |= {name: size for name, size in sizes.items() if size != "auto"}
     print(f"{counts}{plan_sample_size(error, risk, **known)}")

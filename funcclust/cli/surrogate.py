@@ -31,21 +31,24 @@ def surrogate(
     Parameters
     ----------
     source
-        Files, folders or globs of runs; or the model.nc of an earlier surrogate.
+        The runs to learn from, as files, folders or patterns. Or give the model.nc of an earlier surrogate,
+        to use it without fitting again.
     inputs
-        A table of the runs' inputs. Not needed if they come with the runs.
+        A table with one row of input parameters for each run. Not needed if the runs' files hold them.
     predict
-        A table of new inputs, whose curves go to predictions.csv.
+        A table of new inputs. Their predicted curves are written to predictions.csv.
     suggest
-        The number of next runs to propose, in suggested.csv.
+        Propose this many new runs that would improve the surrogate most, and write their inputs to
+        suggested.csv.
     coverage
-        The share of whole curves that the bands of the predictions hold.
+        The share of new runs that should stay inside their predicted band from start to end.
     out
-        The folder for the results: funcclust-surrogate, or funcclust-forecast for a saved model.
+        The folder for the results. By default funcclust-surrogate, or funcclust-forecast if the source is a
+        saved model.
     seed
-        Fixes the result.
+        The random seed. The same seed gives the same result.
     jobs
-        Threads. All cores by default.
+        The number of threads. All cores by default.
     """
     with progress("Starting"):
         from funcclust import storage
