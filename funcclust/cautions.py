@@ -2,7 +2,7 @@
 
 
 class Caution(UserWarning):
-    """The result differs from what was asked: fewer clusters, say, or curves set aside."""
+    """A warning that a result needs care: for example, a fit found fewer clusters or set curves aside."""
 
 
 class AmbiguityError(ValueError):

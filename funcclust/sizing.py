@@ -40,22 +40,27 @@ def plan_from_pilot(
     risk: float = 0.05,
     **known: Any,
 ) -> Plan:
-    """Say how many curves a target needs, from a pilot that was drawn as the campaign will be.
+    """Estimate how many curves it takes to measure the distortion to a given tolerance, from a pilot.
 
-    A random half of the pilot is clustered, and the other half measures the distortion and its spread.
-    The plan has a margin for what so few curves cannot show of that spread and of the largest loss. A pilot
-    that is too small to set this margin is refused.
+    The distortion is the mean loss, and the loss of a curve is its squared distance to its centre. The pilot
+    is a small set of runs, drawn from the same distribution as the campaign will be.
+
+    A random half of the pilot is clustered, and the other half measures the distortion and the spread of the
+    losses. A pilot can understate that spread and the largest loss, so the plan adds a margin to both. If the
+    pilot is too small to set this margin, a `ValueError` says so.
 
     Parameters
     ----------
     X, grid
-        The pilot curves, as for `CurveClustering.fit` but in one piece.
+        The pilot curves and their times, as for `CurveClustering.fit`, but not as several blocks.
     model
-        Its parameters say how to cluster, and its seed how to split. It is left as it is.
+        A model whose parameters say how to cluster, and whose `random_state` splits the pilot. A copy of it
+        is fitted, so the model itself does not change.
     relative_tolerance, tolerance
-        The error accepted: as a share of the distortion, unless it is given in squared units.
+        The error that you accept, as a share of the distortion or in its own squared units. `tolerance` is
+        used if it is given.
     risk
-        The probability of a larger error.
+        The accepted probability that the error is larger than that.
     **known
         Arguments of `bounds.plan_sample_size`, such as a true `loss_bound`. They replace the estimates.
 

@@ -62,7 +62,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return found
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
-        """Find the clusters. `y` is ignored, so pass `sample_weight` and `grid` by name."""
+        """Find the clusters of the curves `X`, and return this model.
+
+        `sample_weight` holds one weight for each curve, and `grid` the time of each point. Pass both by name,
+        because the second argument is scikit-learn's `y`, which is ignored.
+        """
         check_unused(y, X, grid)
         with Threads(self.n_jobs) as threads:
             self._hold(self._fit(X, sample_weight, grid, generator(self.random_state), threads))
@@ -85,7 +89,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     # Curves against the clusters
 
     def predict(self, X: Any, grid: Any = None) -> Integers:
-        """Return the cluster of each curve, or -1 for one that is set aside. Lazy for Dask."""
+        """Return the cluster of each curve, or -1 for a curve that has no values to compare.
+
+        For a Dask array, the labels are a Dask array too, and are computed when you ask for them.
+        """
         clusters = self.clustering_.light()
         if not is_dask(X):
             return np.concatenate(self._map(X, grid, clusters.labels_of))
@@ -100,7 +107,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return np.asarray(np.concatenate(parts))
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> float:
-        """Return minus the weighted total of the objective."""
+        """Return minus the cost of the clusters on the curves `X`, so that a higher score is better.
+
+        The cost is the weighted sum of the distances to the centres. For k-means, the distances are squared.
+        """
         check_unused(y, X, grid)
         place = self.clustering_.place
         parts = self._map(X, grid, lambda curves: place(curves.viewed(slice(None)))[1])
@@ -109,11 +119,15 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return -float(check_weights(sample_weight, len(losses)) @ losses)
 
     def assign(self, X: Any, grid: Any = None) -> "xr.Dataset":
-        """Return a table of the curves.
+        """Return a table that gives each curve's cluster, and says how well the curve fits there.
 
-        Its variables are `cluster`; `distance` to the centre; `residual` of the projection; `clarity`,
-        from 0 on a border to 1 on the centre; `status`, with the `reason` if a curve is skipped; the
-        `candidates` when a partial curve's window cannot decide; and `outlier`, a reason or empty.
+        - `cluster` is the number of the cluster, or -1 if the curve was skipped.
+        - `distance` is the distance to the centre of that cluster.
+        - `residual` is the distance from the curve to its projection on the model's basis.
+        - `clarity` runs from 0, on the border between two clusters, to 1, on the centre.
+        - `status` is "complete", "partial" or "skipped", and `reason` explains the last two.
+        - `candidates` lists the possible clusters of a partial curve that shows too little to decide.
+        - `outlier` says why the curve is unusual, and is empty if it is not.
         """
         clustering = self.clustering_
         self._describer = self._describer or RunDescriber(clustering)
@@ -128,16 +142,24 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def to_xarray(self, confidence: float = 0.95) -> "xr.Dataset":
         """Return a table of the clusters.
 
-        For each variable `v` it holds the centres `v`, pointwise quantiles `v_band`, and the real
-        curves `v_representative` and `v_extreme`. Its coordinates give each cluster's `size`, `weight`,
-        `share` with `share_low` and `share_high`, `n_partial`, and the names of those two curves.
+        For each variable `v`, the table holds the centres `v`, the quantiles at each time `v_band`, and two
+        real curves of each cluster. Of the curves that the model keeps, `v_representative` is the nearest to
+        the centre and `v_extreme` the farthest. The coordinates `representative` and `extreme` name them.
+
+        Other coordinates give each cluster's number of curves (`size`), of partial curves (`n_partial`), its
+        `weight`, and its `share` of all curves. `share_low` and `share_high` are the limits of that share at
+        the given `confidence`.
         """
         return tables.cluster_table(self.clustering_, confidence)
 
     # How far to trust the clusters
 
     def distortion(self, X: Any, grid: Any = None, sample_weight: Any = None) -> measures.Distortion:
-        """Return `W_N`, `W_dN` and the truncation `tail` of the complete curves of `X`."""
+        """Measure the mean squared distance from the complete curves of `X` to their centres.
+
+        The result holds that distortion as `W_N`, the same after projection on the basis as `W_dN`, and what
+        the projection loses as `tail`.
+        """
         with Threads(self.n_jobs) as threads:
             return measures.empirical(self.clustering_, self._prepare(X, grid), sample_weight, threads)
 
@@ -152,12 +174,27 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         n_curves: int = 10_000,
         assume_independent: bool = False,
     ) -> measures.ExpectedDistortion:
-        """Return `W_inf` and `W_d` with intervals, from curves that the fit has not seen.
+        """Estimate the mean squared distance from a new curve to its centre, with a confidence interval.
 
-        `fresh` is curves, or a sampler: a function from a count to that many curves, which is asked for
-        `n_curves` in all. The intervals are guaranteed only with `loss_bound`, a true bound on the
-        squared distance from any possible curve to its centre. Training curves are refused, unless
-        `assume_independent` says that equal curves are coincidence.
+        The result holds the estimate for whole curves as `W_inf`, and for projected curves as `W_d`.
+
+        Parameters
+        ----------
+        fresh
+            Curves that the fit has not seen, or a sampler: a function that takes a number and returns that
+            many new curves.
+        confidence
+            The probability that each interval holds the true value.
+        loss_bound
+            A bound, known beforehand, on the squared distance from any possible curve to its centre. The
+            intervals are guaranteed only if you give one.
+        method
+            The kind of interval: "betting", which is usually the narrowest, "bernstein" or "hoeffding".
+        n_curves
+            The number of curves to draw, if `fresh` is a sampler.
+        assume_independent
+            Curves that equal fitted ones are refused, because they would make the estimate too low. Pass True
+            if they were drawn independently and are equal by coincidence.
         """
         blocks = self._prepare(measures.drawn(fresh, n_curves, self.clustering_), grid)
         with Threads(self.n_jobs) as threads:
@@ -177,9 +214,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         n_curves: int = 10_000,
         assume_independent: bool = False,
     ) -> Interval:
-        """Return `W(centres) - W(reference)`, which is Delta_{d,N} if the reference centres are the best.
+        """Estimate how much larger the distortion of this model is than that of the `reference` centres.
 
-        The other arguments are those of `expected_distortion`; `loss_bound` must hold for both sets.
+        The result is an interval for `W(centres) - W(reference)`. If the reference centres are the best
+        possible, this is the excess that Auder and Iooss call Delta_{d,N}. The other arguments are those of
+        `expected_distortion`, and `loss_bound` must hold for both sets of centres.
         """
         centers = next(self._prepare(reference, grid)).features(slice(None))
         blocks = self._prepare(measures.drawn(fresh, n_curves, self.clustering_), grid)
@@ -189,11 +228,18 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             )
 
     def coreset_error(self) -> measures.CoresetError:
-        """Return bounds on the mean objective of all curves seen, from the coreset alone."""
+        """Return bounds on the mean cost of all the fitted curves, without reading them again.
+
+        The bounds come from the coreset, which is the small weighted summary that the model keeps.
+        """
         return measures.coreset_error(self.clustering_)
 
     def error_table(self, X: Any, fresh: Any = None, grid: Any = None, **interval: Any) -> "pd.DataFrame":
-        """Return the truncation, coreset and sampling errors side by side. The last needs `fresh` curves."""
+        """Return a table of the errors that come from the basis, from the coreset and from sampling.
+
+        The sampling error is listed only if you give `fresh` curves, which the fit has not seen. They and any
+        further keywords are passed to `expected_distortion`.
+        """
         expected = None if fresh is None else self.expected_distortion(fresh, grid=grid, **interval)
         coreset = measures.coreset_error_if_any(self.clustering_)
         return measures.error_table(self.distortion(X, grid), coreset, expected)
@@ -203,8 +249,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     ) -> "Explanation":
         """Tell which inputs lead to which cluster, for the fitted curves or for those of `X`.
 
-        `inputs` is a table or its path, joined by run id; `run` names the id column if that is unclear.
-        `X` may also be the table that `assign` returned.
+        `inputs` is a table with one row for each run, or the path of one. Its rows are matched with the
+        curves by the run's id, and `run` names the id column if that is unclear. `X` may be curves, or the
+        table that `assign` returned.
         """
         if X is None and self.clustering_.runs is None and self._lazy is not None:
             X, grid = self._lazy
@@ -244,7 +291,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     @property
     def labels_(self) -> Integers:
-        """The cluster of each fitted curve, numbered by falling weight; -1 if it was set aside."""
+        """The cluster of each fitted curve, or -1 if it was set aside. Cluster 0 has the most weight."""
         self._check_fitted()
         if self._lazy is not None:
             return self.predict(*self._lazy)
@@ -266,9 +313,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     @property
     def inertia_(self) -> float:
-        """The weighted total of the objective, without trimmed curves; after a stream, an upper bound.
+        """The cost of the clusters: the weighted sum of distances to the centres, squared for k-means.
 
-        With partial curves, that bound leaves out what their gaps would add.
+        Curves that `trim` kept out of the centres do not count. After a stream the curves are gone, so this
+        is an upper bound, which leaves out what the gaps of partial curves would add.
         """
         return self.clustering_.inertia
 
@@ -279,17 +327,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     @property
     def n_basis_(self) -> int:
-        """The number of terms for each variable."""
+        """The number of basis functions for each variable."""
         return self.clustering_.basis[1]
 
     @property
     def scales_(self) -> dict[str, float]:
-        """The factor on each variable's values."""
+        """The factor by which each variable is multiplied before curves are compared."""
         return self.clustering_.scales
 
     @property
     def compare_(self) -> str:
-        """What was compared, in a word or two. `notes_` says why."""
+        """The aspect of the curves that was compared, such as "values" or "peak". `notes_` says why."""
         clustering = self.clustering_
         return clustering.options.asked["compare"] if clustering.options.warp else clustering.view.name
 

@@ -25,39 +25,51 @@ class CurveClustering(Clusterer):
 
     `X` is an array (n_curves, n_points) or (n_curves, n_points, n_variables), a DataFrame, a
     DataArray, a Dataset, a memory map, a Dask array, or an iterable of such blocks. NaN marks what
-    was not observed. Methods that take `X` take `grid`; pandas and xarray objects bring their own.
+    was not observed. Every method that takes `X` also takes `grid`, the time of each point. Objects of pandas
+    and xarray carry their own grid.
 
     Parameters
     ----------
     n_clusters : int or "auto"
+        The number of clusters, k. "auto" finds groups with clear gaps between them, and gives one cluster if
+        there is no gap.
     objective : {"kmeans", "kmedian", "kmedoids"}
-        The sum of squared distances; of distances; of distances to centres that are real curves.
+        The cost to minimise. "kmeans" sums the squared distances to the centres, and "kmedian" the distances.
+        "kmedoids" also sums the distances, and takes real curves as the centres.
     basis : str or Basis
-        "auto", "legendre", "cosine", "fourier", "bspline", "fpca", a wavelet such as "db4", an object
-        from `funcclust.bases`, or "random" for a Gaussian random projection.
+        The functions on which the curves are projected: "auto", "legendre", "cosine", "fourier", "bspline",
+        "fpca", a wavelet such as "db4", an object from `funcclust.bases`, or "random" for a Gaussian random
+        projection.
     n_basis : int or "auto"
-        With a number, the partition is sought on that many terms of each variable. With "auto" it is
-        sought on all that matters, and `n_basis_` is the fewest terms that would do to within 0.5%.
+        With a number, curves are compared on that many basis functions for each variable. With "auto", the
+        whole curves count, and `n_basis_` reports the fewest functions that would give the same cost to
+        within 0.5%.
     scale : "auto", None or mapping
-        The factor on each variable's values. "auto" gives several variables equal spread across curves.
+        The factor by which each variable is multiplied, as in ``{"P": 1e-5, "T": 0.1}``. "auto" gives all
+        variables the same spread across the curves, and None leaves them in their own units.
     derivative : {0, 1, 2}
-        Compare values, slopes or curvatures.
+        Compare the values (0), the slopes (1) or the curvatures (2).
     normalize : {None, "center", "zscore"}
-        Compare shapes, curve by curve.
+        "center" subtracts each curve's own mean, so that its level does not count. "zscore" also divides by
+        its standard deviation, so that its size does not count either.
     trim : bool or "auto"
-        Keep isolated wild curves out of the centres. "auto" does so when `n_clusters` is automatic.
+        Whether isolated curves that lie far from all others are left out when the centres are computed. They
+        still get a label. "auto" leaves them out if `n_clusters` is "auto".
     n_jobs : int, optional
-        Threads; all usable cores by default. It never changes the result.
+        The number of threads; all usable cores by default. It never changes the result.
     random_state : int, Generator or RandomState, optional
+        The random seed. Give a number to get the same result every time.
     max_clusters : int, optional
-        The largest automatic k. By default 80.
+        The largest number of clusters that "auto" may choose. By default 80.
     compare : str or callable
-        What is compared: "values", "log", "shape", "peak", "trough", "end", "swing", "turns", "levels",
-        "slopes", "spectrum", "path", a logarithm such as "log end", or a function of (curves, grid).
-        "auto" seeks gaps in all of them if k, `basis` and `n_basis` are automatic and neither `derivative`
-        nor `normalize` is set. Otherwise it compares the values.
-        "shift" compares each curve with a centre at the best delay, and "elastic" by DTW. The centres are
-        then means of aligned curves, or medoids, and are learnt from the complete curves.
+        The aspect of the curves that is compared: "values", "log", "shape", "peak", "trough", "end", "swing",
+        "turns", "levels", "slopes", "spectrum", "path", a logarithm such as "log end", or a function of
+        (curves, grid). "auto" looks for clusters in all of these aspects if `n_clusters`, `basis` and
+        `n_basis` are "auto" and neither `derivative` nor `normalize` is set. Otherwise it compares the
+        values.
+        Two more choices allow for differences in timing: "shift" compares each curve with a centre at the
+        best delay, and "elastic" uses dynamic time warping. The centres are then learnt from the complete
+        curves, as means of the aligned curves or, for "kmedoids", as real curves.
     smooth : None, "auto" or float
         Smooth the curves first, over this width in the units of the grid.
     window : "auto", float or None
@@ -119,7 +131,10 @@ class CurveClustering(Clusterer):
 
     @available_if(lambda model: model._check_summarisable())  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
-        """Take in one more block, in bounded memory. The clusters are found when next asked for."""
+        """Add one more block of curves to the model, in memory that does not grow with their number.
+
+        The block is only summarised here. The clusters are computed when you next use them.
+        """
         check_unused(y, X, grid)
         options, rng = self._options(), generator(self.random_state)
         stream = self._mergeable().with_options(options) if self.__sklearn_is_fitted__() else None
@@ -166,8 +181,8 @@ class CurveClustering(Clusterer):
             self.__sklearn_is_fitted__() and self._stream.options.warp
         ):
             raise ValueError(
-                "Curves whose time may slip are not summarised by means, so they cannot be added in parts or "
-                "merged. Give fit a list of blocks."
+                "With compare='shift' or 'elastic', the model keeps no summary of the curves, so they "
+                "cannot be added in parts or merged. Give fit a list of blocks."
             )
         return True
 

@@ -8,7 +8,7 @@ from funcclust.estimator.base import Clusterer
 from funcclust.estimator.curve_clustering import CurveClustering
 from funcclust.estimator.siblings import CurveHierarchy, CurveMixture, ShapeClustering
 
-# By the names that `--method` and a model file give them.
+# The estimators, under the names that `--method` and a model file give them.
 METHODS: dict[str, type[Clusterer]] = {
     kind._kind: kind for kind in (CurveClustering, ShapeClustering, CurveMixture, CurveHierarchy)
 }

@@ -25,9 +25,10 @@ Scale = str | Mapping[Any, float] | None
 class ShapeClustering(Clusterer):
     """Find a given number of classes of shape, which may overlap, by a consensus of neighbour graphs.
 
-    The graphs come from six distances, most of which let time slip. They are built on up to 3,000 complete
-    curves, and any other curve follows its nearest neighbours among those. The centres are real curves,
-    and distances to them are DTW.
+    Each of six distances, most of which allow for differences in timing, links every curve to its nearest
+    neighbours. These graphs are built on up to 3,000 complete curves, and any other curve gets the cluster of
+    its nearest neighbours among those. The centres are real curves, and distances to them are measured by
+    dynamic time warping.
 
     Parameters
     ----------
@@ -71,14 +72,14 @@ class CurveMixture(Clusterer):
     Parameters
     ----------
     n_clusters : int or "auto"
-        With "auto", the number with the lowest BIC.
+        The number of clusters. "auto" takes the one with the lowest Bayesian information criterion (BIC).
     n_basis : int or "auto"
-        The number of principal scores. By default those that hold 99.99% of the variance, but no more
-        than 40, or the root of a third of the number of curves.
+        The number of principal components on which the mixture is fitted. "auto" takes those that hold 99.99%
+        of the variance, but at most 40, and at most ``sqrt(n_curves / 3)``.
     max_clusters : int, optional
-        The largest automatic k. By default 20.
+        The largest number of clusters that "auto" may choose. By default 20.
     trim : bool
-        Keep a few wild curves out of the fit.
+        Whether to leave out of the fit the few curves that lie far from all others.
     scale, derivative, normalize, smooth, n_jobs, random_state
         As for `CurveClustering`.
     """
@@ -145,13 +146,14 @@ class CurveMixture(Clusterer):
 class CurveHierarchy(Clusterer):
     """Merge the complete curves into a tree, and cut it into a given number of clusters.
 
-    Any other curve goes with the nearest one in the tree. Memory grows as the square of the number of curves:
-    20,000 take 3 GiB. The tree has no use for weights, so `fit` takes none.
+    A partial or new curve gets the cluster of the nearest curve in the tree. Memory grows as the square of
+    the number of curves: 20,000 take 3 GiB. The tree does not use weights, so `fit` takes no `sample_weight`.
 
     Parameters
     ----------
     n_clusters : int
     linkage : {"ward", "average", "complete", "single", "weighted"}
+        How the distance between two clusters is measured, as in `scipy.cluster.hierarchy.linkage`.
     metric, window, penalty
         As for `funcclust.distances.pairwise`. Ward's linkage needs "l2".
     scale, derivative, normalize, smooth, n_jobs, random_state
@@ -211,7 +213,7 @@ class CurveHierarchy(Clusterer):
 
     @property
     def leaves_(self) -> Integers:
-        """The row of each leaf among the fitted curves. Partial curves are no leaves."""
+        """For each leaf of the tree, the position of its curve in `X`. Partial curves are not in the tree."""
         return np.array(self._assigner.rows)
 
     @property

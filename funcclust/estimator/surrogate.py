@@ -39,16 +39,17 @@ Laws = Mapping[str, Any] | None
 class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Predict whole curves from inputs, and say how far to trust them.
 
-    Each variable gets a blend of Gaussian processes on the principal modes of its curves: as they are, as
-    logarithms, aligned in time, and regime by regime. Inputs may be numbers, text or booleans. Runs may be
-    partial, and may repeat one another's inputs.
+    Each variable is predicted by a blend of up to four models, all of which fit Gaussian processes to the
+    principal components of the curves. "plain" takes the curves as they are, "log" takes their logarithms,
+    "aligned" first aligns them in time, and "clusters" treats each regime separately. Inputs may be numbers,
+    text or booleans. Runs may be partial, and several runs may have the same inputs.
 
     Parameters
     ----------
     models : sequence of {"plain", "log", "aligned", "clusters"}
         The models to try. The plain one is always tried.
     n_jobs : int, optional
-        Threads; all usable cores by default. It never changes the result.
+        The number of threads; all usable cores by default. It never changes the result.
     random_state : int, Generator or RandomState, optional
 
     Examples
@@ -80,17 +81,18 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         inputs
-            A table or its path, joined to the curves by run id. An array goes by position. None takes the
-            inputs that `funcclust.read` found with the curves.
+            A table with one row for each run, or the path of one. Its rows are matched with the curves by the
+            run's id, or by position if it is an array. None takes the inputs that `funcclust.read` found with
+            the curves.
         X, grid
-            Curves in any form that the clusterers take, but for a list of blocks.
+            The curves and their times, in any form that `CurveClustering` takes except a list of blocks.
         run
             The id column of the inputs, if that is unclear.
         progress
-            Called with the number of variables that are done.
+            A function that is called during the fit, with the number of variables that are done.
         """
         if isinstance(self.models, str) or not set(self.models) <= set(MODELS):
-            raise ValueError(f"models is {self.models!r}. Give a list of some of {MODELS}.")
+            raise ValueError(f"models is {self.models!r}. Give a list of names from {MODELS}.")
         curves = SourceCurves(as_source(X, grid))
         layout, names = curves.layout, curves.names(slice(None))
         if len(layout.grid) < 2:
@@ -129,7 +131,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, inputs: Any) -> Any:
         """Return the curves for a table of inputs, shaped and labelled like the fitted ones.
 
-        A `Caution` names the rows that `extrapolates` marks.
+        If some rows lie outside the inputs of the fitted runs, a `Caution` warns of them. See `extrapolates`.
         """
         points, labelled = self._placed(inputs, 1)
         with Threads(self.n_jobs) as threads:
@@ -138,7 +140,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict_band(self, inputs: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Return the low and high edges of a band that holds whole curves, in all variables at once.
 
-        It holds about `coverage` of new runs that are drawn as the fitted ones were.
+        `coverage` is the share of new runs that should stay inside the band from start to end. It holds
+        approximately, for inputs that are drawn from the same distribution as the fitted ones.
         """
         reach = self._fitted.reach(float(fraction("coverage", coverage)))
         points, labelled = self._placed(inputs, 4)
@@ -147,12 +150,19 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
-        """Mark the rows with a number beyond the runs, a new level, or a new mix of dependent inputs."""
+        """Return True for each row of `inputs` that lies outside what the fitted runs cover.
+
+        Such a row has a number beyond their range, a category that none of them had, or a new combination of
+        inputs that depend on each other.
+        """
         space = self._fitted.space
         return np.asarray(np.any([*space.outside(space.read(self._table(inputs))).values()], axis=0))
 
     def score(self, inputs: Any, X: Any, grid: Any = None) -> float:
-        """Return Q2 on other runs. Their inputs are joined by run id, or else go by position."""
+        """Return Q2 on other runs: 1 for exact predictions, and 0 for no better than the mean curve.
+
+        The rows of `inputs` are matched with the curves by the run's id, or by position if there is none.
+        """
         layout = self._fitted.layout
         curves = SourceCurves(as_source(X, grid), layout)
         truth = layout.unflatten(curves.raw(slice(None))).astype(float)
@@ -182,8 +192,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         laws
-            By input: a frozen distribution of `scipy.stats`, a tuple (low, high) for a uniform law, or a
-            list of equally likely values. Any other input follows its law in the runs.
+            A mapping from the name of an input to its distribution: a frozen distribution of `scipy.stats`, a
+            tuple (low, high) for a uniform one, or a list of equally likely values. An input that is not
+            named keeps the distribution that it has in the fitted runs.
         """
         with Threads(self.n_jobs) as threads:
             return sobol.sensitivity(self._fitted, laws or {}, threads)
@@ -191,7 +202,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def suggest(self, n_runs: int, laws: Laws = None) -> pd.DataFrame:
         """Return the inputs of the runs that would improve the surrogate most, the best first.
 
-        They are drawn from `laws`, as for `sensitivity`. They are no random sample: see ``attrs["notes"]``.
+        The candidates are drawn from `laws`, as for `sensitivity`. The chosen runs are not a random sample,
+        so do not estimate shares or limits from them. The table's ``attrs["notes"]`` lists the other effects.
         """
         next_runs.check_count("n_runs", n_runs)
         with Threads(self.n_jobs) as threads:
@@ -199,7 +211,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def validation_(self) -> xr.Dataset:
-        """How refits predicted the runs that they had not seen.
+        """The results of cross-validation: how well runs were predicted when they were left out of the fit.
 
         It holds `Q2`, `Q2_by_variable`, `Q2_over_time`, `rms_error`, and each run's share of the error in
         `run_error`. Q2 is 1 for exact predictions, and 0 for those no better than the mean curve.

@@ -13,26 +13,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The chosen k and the evidence. Arrays have one row for each k from 1.
+    """The number of clusters, k, that was chosen automatically, and the evidence for it.
+
+    Each array has one row for each k that was tried, starting at k = 1.
 
     Attributes
     ----------
     n_clusters : int
-        The number of regimes that real gaps part; 1 if there is no gap.
+        The number of groups with clear gaps between them, or 1 if there is no gap.
     alternatives : list of int
-        Other plausible k, best first: coarser clear partitions, and elbows of the cost.
+        Other plausible values of k, the best first. At each, either the clusters are clearly apart too, or
+        the cost stops falling steeply.
     cost : array
-        The objective on a sample, relative to that of one cluster.
+        The cost of k clusters on a sample of the curves, divided by the cost of one cluster.
     separation : array
-        Of the two least separated means. Above 1 the clusters are round and clearly apart; regimes that
-        are long chains, or that another view shows, may have less.
+        The distance between the means of the two least separated clusters, relative to their spread. Above 1,
+        the clusters are compact and clearly apart. Real regimes can score less if they are long and thin, or
+        if they differ in another aspect of the curves, such as the peak.
     stability : array
-        Mean adjusted Rand index against new fits on resampled curves.
+        How well new fits on resampled curves agree with this one, as the mean adjusted Rand index. It is 1 if
+        they always give the same clusters.
     shares, parents : arrays (n, n)
-        For cluster `j` of the partition in row `k - 1`, its share of the weight and the cluster of
-        the row before that held most of it; 0 and -1 for ``j >= k``.
+        How the clusters split as k grows. ``shares[k - 1, j]`` is the share of the weight in cluster `j` of
+        k, and ``parents[k - 1, j]`` is the cluster that held most of it when there was one cluster fewer. For
+        ``j >= k`` they are 0 and -1.
     compared : str
-        In words, where the gaps show or, with one cluster, where they were sought.
+        The aspect of the curves in which the clusters are apart, in words. With one cluster, it names the
+        aspects that were searched for gaps.
     """
 
     n_clusters: int

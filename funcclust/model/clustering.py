@@ -110,7 +110,8 @@ class Clusters:
     def labels(self, curves: Viewed) -> Integers:
         """Return each curve's cluster, or -1 if it has no values to compare."""
         labels = self.assigner.labels(curves)
-        if not (self.view.identity and isinstance(self.assigner, NearestCenter)):  # That one has looked.
+        # NearestCenter has already checked the features, which under the identity are the raw curves.
+        if not (self.view.identity and isinstance(self.assigner, NearestCenter)):
             labels[~usable(curves.raw, self.layout)] = -1
         return labels
 

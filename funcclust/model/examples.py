@@ -105,7 +105,7 @@ class NearestExample(Assigner):
     geometry: Geometry  # Only its layout and its windows count.
     examples: Floats
     lenses: list[Lens]
-    windows: Integers  # That of each regime.
+    windows: Integers  # The number of the time window in which each regime lies.
 
     @cached_property
     def _measurers(self) -> list[_Measurer]:

@@ -58,7 +58,8 @@ class FitOptions:
         n_basis, trim = check_n_basis(params["n_basis"]), params["trim"]
         if random and n_basis is None:
             raise ValueError(
-                "basis='random' needs n_basis. bounds.RandomProjection(...).dimension gives one."
+                "basis='random' needs n_basis. Give the number of random directions, which "
+                "bounds.RandomProjection(...).dimension can suggest."
             )
         if not (isinstance(trim, bool | np.bool_) or trim is None or trim == "auto"):
             raise ValueError(f"trim is {trim!r}. Give True, False or 'auto'.")
