@@ -1,7 +1,12 @@
 """Error bounds, confidence intervals and sample sizes for clustering curves.
 
-Distortions, tolerances and ``sq_norm_bound`` are all squared L2 norms. Importing this package
-and solving a bound need numpy alone.
+The loss of a curve is its squared L2 distance to the nearest centre, and the distortion is the mean loss:
+``W`` over all possible curves, and ``W_N`` over a sample of ``N``. The excess of some centres is how far
+their ``W`` lies above that of the best possible centres. Tolerances are in the same squared units.
+
+``B``, or ``sq_norm_bound``, is the largest squared distance from any possible curve to one fixed curve, such
+as zero. "The ball" is the set of all curves within that distance. "The paper" is Auder and Iooss (2009).
+Importing this package and solving a bound need only numpy.
 """
 
 from funcclust.bounds.convergence import Bound, DimensionFree, Excess, FixedCenters, RandomProjection

@@ -98,9 +98,9 @@ class FixedCenters(Bound):
     Parameters
     ----------
     sq_norm_bound
-        B.
+        B, the largest squared distance from any possible curve to one fixed curve.
     as_printed
-        Use the paper's unproved 4 in place of 8.
+        Use the constant 4 that the paper prints, which is not proved, in place of 8.
 
     Examples
     --------
@@ -135,9 +135,11 @@ class Excess(Bound):
     Parameters
     ----------
     sq_norm_bound, n_clusters, n_basis
-        B, k and d.
+        B, the bound on the squared norm of a curve; k, the number of clusters; and d, the number of basis
+        coefficients that are kept.
     truncation_bound
-        The tail: the most that truncation can cost. See `Smoothness.truncation_bound`.
+        ``tail`` in the formula: the most that keeping only d coefficients can change the distortion. See
+        `Smoothness.truncation_bound`.
 
     Examples
     --------
@@ -158,7 +160,7 @@ class Excess(Bound):
 
     @property
     def floor(self) -> Any:
-        """The truncation bound."""
+        """The part of the error that no number of curves removes, which here is the truncation bound."""
         return plain(self.truncation_bound)
 
     def _log_prefactor(self, n: Floats) -> Any:
@@ -180,7 +182,7 @@ class DimensionFree(Bound):
     Parameters
     ----------
     sq_norm_bound, n_clusters
-        B and k.
+        B, the bound on the squared norm of a curve, and k, the number of clusters.
 
     Examples
     --------
@@ -214,7 +216,7 @@ class RandomProjection(Bound):
     Parameters
     ----------
     sq_norm_bound, n_clusters
-        B and k.
+        B, the bound on the squared norm of a curve, and k, the number of clusters.
     eps
         Relative change that the projection may make to squared distances, at most 1/2.
     as_printed
@@ -239,11 +241,11 @@ class RandomProjection(Bound):
 
     @property
     def floor(self) -> Any:
-        """The cost of the projection."""
+        """The part of the error that the projection causes, which no number of curves removes."""
         return plain(self.sq_norm_bound * self.eps * np.where(self.as_printed, 4, 2 / (1 - self.eps)))
 
     def dimension(self, n_curves: ArrayLike, risk: ArrayLike, n_points: int | None = None) -> Any:
-        """Return the number of random directions needed. Warn if the curves have only `n_points`."""
+        """Return the number of random directions needed, and warn if it exceeds the curves' `n_points`."""
         logarithm = np.log(count("n_curves", n_curves)) + _half_risk_exponent(fraction("risk", risk)) / 2
         needed = 4 * logarithm / (self.eps**2 / 2 - self.eps**3 / 3)
         if n_points is not None and np.any(needed > n_points):

@@ -9,7 +9,10 @@ from funcclust.bounds.arguments import count, fraction
 
 
 def wilks(coverage: float = 0.95, confidence: float = 0.95, order: int = 1) -> int:
-    """Return the runs needed for their `order`-th highest peak to exceed `coverage` of all peaks.
+    """Return the number of runs that Wilks's one-sided tolerance limit needs.
+
+    With that many independent runs, and with the given `confidence`, the `order`-th highest of their peaks
+    lies above the peaks of a share `coverage` of all possible runs.
 
     Examples
     --------
@@ -20,7 +23,10 @@ def wilks(coverage: float = 0.95, confidence: float = 0.95, order: int = 1) -> i
 
 
 def runs_to_see(share: float, confidence: float = 0.95, at_least: int = 1) -> int:
-    """Return the runs needed to see `at_least` this many of a regime that has the given `share`.
+    """Return the number of runs needed to see a rare regime, with the given `confidence`.
+
+    `share` is the share of all possible runs that are in the regime, and `at_least` is how many of them you
+    want to see.
 
     Examples
     --------
@@ -33,10 +39,11 @@ def runs_to_see(share: float, confidence: float = 0.95, at_least: int = 1) -> in
 
 
 def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> int:
-    """Return the runs needed for the exact interval of a `share` to stay within `tolerance` on each side.
+    """Return the number of runs needed to measure a share to within `tolerance` on either side.
 
-    The tolerance is a difference of shares: 0.02 means 10% give or take 2 points. With no idea of the
-    share, give 0.5.
+    `share` is a rough guess of the answer. If you have none, give 0.5, which needs the most runs. The
+    tolerance is a difference of shares: 0.02 means give or take 2 percentage points. The interval is the
+    exact binomial one.
 
     Examples
     --------
@@ -75,7 +82,10 @@ def _least(enough: Callable[[int], bool], start: int) -> int:
     low, high = start - 1, start
     while not enough(high):
         if high > 1e10:
-            raise ValueError("That would take more than ten billion runs. Ask for less.")
+            raise ValueError(
+                "That would take more than ten billion runs. Lower the confidence, or ask for a less "
+                "extreme share, coverage or precision."
+            )
         low, high = high, 2 * high
     while high - low > 1:
         middle = (low + high) // 2

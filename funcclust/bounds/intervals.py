@@ -28,12 +28,12 @@ class Interval:
     guaranteed
         Whether the limits rest on a bound given for all losses, and not on the largest one seen.
     confidence, method, n_curves
-        How the limits were made.
+        The confidence level, the kind of interval, and the number of curves that were measured.
     unseen_share
-        At this confidence, the largest share of runs that a regime can hold and yet be absent
-        from the curves. Such a regime is what breaks an interval that is not guaranteed.
+        A regime that holds up to this share of all runs could, at this confidence, be missing from the
+        measured curves. If its losses are large, an interval that is not guaranteed can be wrong.
     ceiling
-        The limits assume independent curves, none of whose losses can exceed this.
+        The largest loss that the limits allow for. They also assume that the curves are independent.
     """
 
     value: float
@@ -82,12 +82,13 @@ def mean_interval(
         A bound, known beforehand, on the loss of every possible curve. Without it the largest
         loss seen stands in, and the interval is not guaranteed.
     method
-        ``"betting"`` is usually the narrowest. Choose before looking at the losses.
+        The kind of interval: ``"betting"``, which is usually the narrowest, ``"bernstein"`` or
+        ``"hoeffding"``. Choose it before you look at the losses.
     spread
         For betting, a guess of the standard deviation that does not come from `losses`, such as
-        that of the training losses. A poor guess, or none, costs width and not coverage.
+        that of the training losses. A poor guess, or none, makes the interval wider but leaves it valid.
     largest_seen
-        The largest training loss.
+        The largest loss seen elsewhere, as in training. The interval allows for losses that large.
 
     Examples
     --------
@@ -214,10 +215,11 @@ def share_intervals(
     counts
         ``(n_clusters,)``: the curves in each cluster. Shares are of their sum.
     confidence
-        For each share on its own.
+        The confidence of each interval on its own, not of all of them together.
     may_leave, may_join
-        Each cluster's undecided curves, and those of other clusters that could be in it. The lower
-        limit does without the first, and the upper limit counts the second.
+        For each cluster, the number of its curves that could belong to another, and the number of other
+        curves that could belong to it. The first are subtracted for the lower limit, and the second are added
+        for the upper limit.
 
     Examples
     --------

@@ -22,7 +22,7 @@ class PilotEstimate:
     sq_norm_bound
         The largest squared distance seen from `origin`: an estimate of B.
     smoothness
-        Estimates of R and phi, also about `origin`.
+        How fast the coefficients decay, as a `Smoothness`. It too is measured from `origin`.
     origin
         Coefficients of the curve about which norms are taken.
     n_curves
@@ -46,7 +46,7 @@ class PilotEstimate:
 def estimate_constants(
     coefficients: ArrayLike, sq_residuals: ArrayLike = 0.0, center: bool = True
 ) -> PilotEstimate:
-    """Estimate B, R and phi from pilot curves.
+    """Estimate the constants of the bounds from pilot curves: B, and the R and phi of `Smoothness`.
 
     ``phi_j`` is inversely proportional to the largest energy that a pilot curve has from
     coefficient ``j`` on. It follows any shape of decay, where a fitted power law would not.
@@ -56,7 +56,7 @@ def estimate_constants(
     coefficients
         ``(n_curves, n_basis)``, in an orthonormal basis.
     sq_residuals
-        ``(n_curves,)``: each curve's energy beyond these coefficients.
+        ``(n_curves,)``: the squared norm of the part of each curve that these coefficients leave out.
     center
         Take norms about the pilot's mean. The bounds hold about any fixed curve, and are much
         tighter about this one. They then apply to curves drawn after the pilot.

@@ -22,7 +22,7 @@ HELD_OUT: dict[Method, str] = {
 
 @dataclass(frozen=True)
 class Requirement:
-    """What one method demands.
+    """The number of curves that one bound or interval needs. It is one line of a `Plan`.
 
     Attributes
     ----------
@@ -50,9 +50,10 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Plan:
-    """The requirements for one target, the one to follow, and notes on what they assume.
+    """The number of curves that each method needs to meet a `tolerance` at a `risk`. Print it to read it.
 
-    A plan that was made from pilot curves also has their `estimate` of the distortion.
+    `requirements` has one entry for each method, `recommended` is the one to follow, and `notes` says what
+    they assume. A plan that was made from pilot curves also has their `estimate` of the distortion.
     """
 
     tolerance: float
@@ -95,7 +96,9 @@ def plan_sample_size(
     pilot_size: int | None = None,
     n_values: int | None = None,
 ) -> Plan:
-    """Compare the numbers of curves that each bound demands. Bounds that lack a constant are left out.
+    """Compare the numbers of curves that the bounds need to meet a tolerance.
+
+    A bound is left out of the plan if you do not give the constants that it needs.
 
     Parameters
     ----------
@@ -108,11 +111,13 @@ def plan_sample_size(
     spread
         The standard deviation of that loss.
     n_clusters
-        k, for the bounds on the excess.
+        The number of clusters, k. The bounds on the number of training curves need it.
     n_basis, truncation_bound
-        d and the most that truncation costs, for the theorem of Auder and Iooss.
+        The number of basis coefficients that are kept, d, and the most that dropping the others can change
+        the distortion. The theorem of Auder and Iooss uses them.
     smoothness
-        Gives the truncation bound, and the best `n_basis` if that is not given.
+        How fast the coefficients decay. The truncation bound follows from it, and so does the best `n_basis`
+        if you do not give one.
     as_printed
         Use the constants that the paper prints, in place of the proved ones.
     pilot_size
@@ -136,7 +141,10 @@ def plan_sample_size(
     if loss_bound is None:
         raise ValueError("A sample size needs a bound on the curves. Give sq_norm_bound or loss_bound.")
     if truncation_bound is not None and n_basis is None:
-        raise ValueError(f"truncation_bound={truncation_bound:g} holds for one n_basis. Give that too.")
+        raise ValueError(
+            f"truncation_bound={truncation_bound:g} holds for one n_basis. Give the n_basis for which you "
+            "computed it."
+        )
     positive("loss_bound", loss_bound)
     if spread is not None and non_negative("spread", spread) > loss_bound:
         raise ValueError(

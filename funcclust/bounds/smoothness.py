@@ -38,7 +38,7 @@ class Smoothness:
     Parameters
     ----------
     sq_radius
-        R.
+        R, the bound on that sum.
     weights
         ``phi``: a non-decreasing function of an array ``j = 1, 2, ...``, or the list
         ``phi_1, phi_2, ...`` in any order of size. Weights beyond a list are taken to equal its

@@ -21,20 +21,23 @@ _ROUNDING = 1e-6  # Curves may be in single precision.
 
 @dataclass(frozen=True)
 class CoresetError:
-    """What the coreset alone says of the curves that it stands for, trimmed ones included.
+    """Bounds on the cost of the centres on all the fitted curves, computed from the coreset alone.
+
+    The coreset is a small set of weighted curves, called facilities, of which each stands for the fitted
+    curves near it. Curves that `trim` kept out of the centres count here too.
 
     Attributes
     ----------
     value
-        The mean objective of the facilities: of squared distances for k-means, of distances otherwise.
+        The weighted mean distance from the facilities to their centres. Distances are squared for k-means.
     low, high
-        Bounds on the mean objective of the curves. They involve no chance.
+        Bounds on the same mean over the curves themselves. They are certain, not a confidence interval.
     sq_value, sq_low, sq_high
         The same for squared distances, whatever the objective: the bounds are on `W_N`.
     guaranteed
         False if some curves were partial, since their distances obey no triangle inequality.
     n_facilities, n_curves
-        The size of the coreset, and of what it stands for.
+        The number of facilities, and the number of curves that they stand for.
     """
 
     value: float

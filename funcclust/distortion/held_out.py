@@ -41,9 +41,14 @@ class ExpectedDistortion(Scope):
     Attributes
     ----------
     W_inf, W_d
-        For whole curves, and for projected curves and centres. Each interval holds on its own.
-    n_curves, n_left_out, basis, n_basis, shares
-        See `Scope`. The limits of the shares have the confidence of the intervals.
+        The estimate, with its confidence interval, for whole curves (`W_inf`) and for curves and centres that
+        are projected on the basis (`W_d`). The confidence is that of each interval on its own.
+    n_curves, n_left_out
+        The number of curves that were measured, and of partial or unusable ones that were not.
+    basis, n_basis
+        The basis of the projection, and its number of functions for each variable.
+    shares
+        Each cluster's share of the measured curves, with limits at the same confidence.
     """
 
     W_inf: Interval

@@ -16,20 +16,27 @@ from funcclust.model.clustering import Clustering
 
 @dataclass(frozen=True, eq=False)
 class Distortion(Scope):
-    """Weighted means over complete curves. They are squared distances, whatever the objective.
+    """How far a set of curves lies from the centres, on average.
+
+    The means are weighted, and count only complete curves. All distances are squared, whatever the objective.
 
     Attributes
     ----------
     W_N
-        From each curve to the nearest centre.
+        The distortion: the mean squared distance from a curve to the nearest centre.
     W_dN
-        From each projected curve to the nearest projected centre.
+        The same after both the curves and the centres are projected on the basis.
     tail
-        From each curve to its own projection. It equals ``W_N - W_dN`` for centres in the span.
+        The mean squared distance from a curve to its own projection. It equals ``W_N - W_dN`` if the basis
+        represents the centres exactly.
     largest
-        The largest loss of any one curve.
-    n_curves, n_left_out, basis, n_basis, shares
-        See `Scope`. The shares have 95% limits.
+        The largest squared distance from any one curve to its centre.
+    n_curves, n_left_out
+        The number of curves that were measured, and of partial or unusable ones that were not.
+    basis, n_basis
+        The basis of the projection, and its number of functions for each variable.
+    shares
+        Each cluster's share of the measured curves, with 95% limits.
     """
 
     W_N: float

@@ -57,8 +57,8 @@ def measure(raw: Floats, clusters: Clusters) -> Measured:
     """Leave out the partial and the unusable curves, and measure the others."""
     if clusters.assigner.warp is not None:
         raise ValueError(
-            "Distortions and their bounds are proved for L2, and this model lets time slip. Its cost is in "
-            "inertia_ and score, and assign gives the distance of each curve."
+            "Distortions and their bounds are proved for L2, and this model shifts or warps time. Its cost "
+            "is in inertia_ and score, and assign gives the distance of each curve."
         )
     kept, gaps = inspect_rows(raw, clusters.layout)
     if gaps.any():
@@ -106,7 +106,7 @@ class Scope:
     basis, n_basis
         The orthonormal projection that was used.
     shares
-        Of the clusters. Under unequal weights their limits rest on the effective number of curves.
+        Each cluster's share of the curves. With unequal weights, the limits use the effective sample size.
     """
 
     n_curves: int

@@ -64,9 +64,10 @@ class Recognizer:
         self._pending, self._n_pending = [], 0
         if n_reused:
             raise ValueError(
-                f"The model was fitted on at least {n_reused:,} of these curves, so they would flatter it. "
-                "Give curves that the fit has not seen, or call distortion for training curves. If they "
-                "were drawn independently and are equal by coincidence, pass assume_independent=True."
+                f"The model was fitted on at least {n_reused:,} of these curves, so they would make its "
+                "distortion look too small. Give curves that the fit has not seen, or call distortion for "
+                "training curves. If they were drawn independently and are equal by coincidence, pass "
+                "assume_independent=True."
             )
 
     def _raw_prints(self, raw: Floats, clustering: Clustering) -> Floats:
