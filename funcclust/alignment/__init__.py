@@ -1,4 +1,4 @@
-"""Register curves to a template, and so part their timing from their amplitude."""
+"""Align curves in time with a template, to separate differences in timing from differences in amplitude."""
 
 from funcclust.alignment.registration import Alignment, align
 

@@ -100,7 +100,7 @@ def extended(warps: Floats, steps: Floats, times: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alignment:
-    """Curves on the time of a template. Make one with `funcclust.align`.
+    """Curves that were aligned in time with a template, and the warps that did it. See `funcclust.align`.
 
     Attributes
     ----------
@@ -109,12 +109,13 @@ class Alignment:
         beyond the end of a run, its last value is held.
     warps
         (n_curves, n_points): the time in each run that matches each time of the template, in the units of
-        the grid, or in days from the first date. Each rises. A curve without values has NaN.
+        the grid, or in days from the first date. Every warp is increasing. A curve without values has NaN.
     template
         The mean of the aligned curves.
     timing_share, amplitude_share
-        How much of the variance the warps make of the template alone, and how much is left among the aligned
-        curves. They sum to 1, or are NaN if the curves do not vary.
+        The shares of the variance that come from timing and from amplitude. The first is the variance of the
+        template under each run's warp, and the second is what remains among the aligned curves. They sum to
+        1, or are NaN if the curves do not vary.
     grid
         The grid of the curves.
     """
@@ -145,11 +146,15 @@ class Alignment:
             )
 
     def apply(self, X: Any) -> Floats:
-        """Put these warps on other curves of the same runs, such as another variable."""
+        """Align other curves of the same runs, such as another variable, with the warps already found."""
         return self._through(X, self._unit_warps)
 
     def undo(self, X: Any = None) -> Floats:
-        """Put aligned curves back on each run's own time. By default these; one curve stands for all runs."""
+        """Put aligned curves back on each run's own time.
+
+        `X` is by default this alignment's `curves`. A single curve, such as the template, is warped once for
+        each run.
+        """
         return self._through(self.curves if X is None else X, inverse(self._unit_warps, self._registrar.x))
 
     @property
@@ -163,7 +168,8 @@ class Alignment:
         values, layout = _values(np.asarray(X)[None] if single else X, None, None)
         if len(values) not in (1, len(warps)) or values.shape[2] != warps.shape[1]:
             raise ValueError(
-                f"There are {len(warps)} warps of {warps.shape[1]} points. Give as many curves and points."
+                f"The alignment has {len(warps)} warps of {warps.shape[1]} points, but X has {len(values)} "
+                f"curves of {values.shape[2]} points. Give one curve for each warp, on the same grid."
             )
         values = np.broadcast_to(values, (len(warps), *values.shape[1:]))
         return layout.as_given(at(values, self._registrar.x, warps).reshape(len(warps), -1))
@@ -175,15 +181,17 @@ def align(
     """Register curves to a template with smooth, increasing warps of time.
 
     Curves are matched by their slopes, so their levels and sizes do not disturb the timing. Noise is smoothed
-    for the search alone. Several variables share one warp. A partial curve is matched by what was observed,
-    and keeps its gaps. On a logarithmic or strongly refined grid, time is counted in points.
+    to find the warps, but stays in the aligned curves. All variables of a run share one warp. A partial curve
+    is matched on what was observed, and keeps its gaps. On a logarithmic or very uneven grid, the warps are
+    fitted against the number of the point instead of its time.
 
     Parameters
     ----------
     X
-        Curves in any form that the estimators take, but for a list of blocks.
+        Curves in any form that the estimators take, except a list of blocks.
     method : {"elastic", "shift", "affine"}
-        Any smooth warp that keeps both ends; a delay; or a delay and a stretch.
+        "elastic" allows any smooth warp that keeps the start and the end in place. "shift" allows only a
+        delay, and "affine" a delay and a uniform stretch.
     template
         One curve to align to. By default the mean of the aligned curves, with their mean timing.
 

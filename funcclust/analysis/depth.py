@@ -14,9 +14,10 @@ from funcclust.curves.source import Layout
 def depth(X: Any, grid: Any = None) -> Floats:
     """Return the modified band depth of each curve (López-Pintado and Romo 2009).
 
-    It is the share of the time that a curve lies within the band of two curves, averaged over all pairs and
-    over the variables. The deepest curve is the median. A partial curve lies in no band where it was not
-    observed. One without values, or with infinite ones, gets NaN.
+    Depth measures how central a curve is. It is the share of the time that the curve lies between two curves
+    of the set, averaged over all pairs and over the variables. The deepest curve is the median. Where a
+    partial curve was not observed, it counts as outside every pair. A curve without values, or with infinite
+    ones, gets NaN.
 
     Examples
     --------
@@ -58,7 +59,8 @@ class Boxplot:
 
         if not (0 < share <= 1 and factor >= 0):
             raise ValueError(
-                f"share is {share!r} and factor {factor!r}. Give a share up to 1, and a factor from 0."
+                f"share is {share!r} and factor {factor!r}. Give a share above 0 and at most 1, and a factor "
+                "of 0 or more."
             )
         values, layout = _values(X, grid)
         gaps = np.isnan(values).sum(axis=(1, 2))

@@ -18,7 +18,7 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.profiles import Profiles
 from funcclust.words import counted, percent
 
-RISK = 0.01  # Of calling a batch unlike the fitted runs when it follows their law.
+RISK = 0.01  # The accepted chance of a false alarm, for a batch that is drawn as the fitted runs were.
 _SHUFFLES = 999
 _MOST_CURVES = 512  # Of either side.
 _LEAST_RUNS = 5  # Of the new ones, and of the fitted ones in their clusters.
@@ -27,14 +27,15 @@ _STRETCHES = 64  # A curve is averaged over this many stretches of time.
 
 @dataclass(frozen=True)
 class Drift:
-    """Whether new runs differ from the fitted ones, if all were drawn independently.
+    """The result of testing whether new runs differ from the fitted ones. It assumes independent runs.
 
     Attributes
     ----------
     p_value
-        The chance of so large a difference if both follow one law; NaN if the runs are too few to tell.
+        The probability of so large a difference if both sets come from the same distribution. It is NaN if
+        there are too few runs to tell.
     n_runs
-        The distinct new runs that were compared.
+        The number of distinct new runs that were compared.
     difference
         How the runs differ from the fitted ones of their own clusters, in words; empty if they do not.
     shares
@@ -48,7 +49,7 @@ class Drift:
 
     @property
     def found(self) -> bool:
-        """Whether the batch is unlike the fitted runs in either way, at a risk of 1%."""
+        """Whether the new runs differ, within clusters or in their shares, at a p-value of at most 1%."""
         return self.p_value <= RISK
 
     def to_dict(self) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def _in_shares(clustering: Clustering, new: Profiles, n_distinct: tuple[int, int
             possible[rows] = clustering.candidates.of(curves, *clustering.assigner.compare(curves))
         least.append(np.average(possible & (possible.sum(axis=1) == 1)[:, None], 0, weights))
         most.append(np.average(possible, 0, weights))
-    # Of a cluster's runs, how many more does one side hold than its due?
+    # Test whether the fitted or the new runs hold more of a cluster than their numbers would suggest.
     n = np.array(n_distinct)[:, None]
     tails = betainc(n * least + 1e-9, (n * most)[::-1] + 1, n / n.sum())
     side_with_more, label = np.unravel_index(tails.argmin(), tails.shape)

@@ -63,6 +63,6 @@ def table_of_inputs(
         return table, run
     if len(table) != len(names):
         raise ValueError(
-            f"There are {len(table):,} rows of inputs for {len(names):,} curves. Give one row a curve."
+            f"There are {len(table):,} rows of inputs for {len(names):,} curves. Give one row for each curve."
         )
     return table.assign(**{"(curve)": names}), "(curve)"

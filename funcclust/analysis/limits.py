@@ -53,14 +53,17 @@ class Exceedance:
     share
         The share of all runs that were seen to exceed a limit.
     low, high
-        Exact limits on the share of such runs in the population. `high` counts the undecided runs too.
+        The exact confidence interval of that share among all possible runs. `high` counts the undecided runs
+        as if they had exceeded a limit.
     n_runs, n_exceeded, n_undecided
-        A run is undecided if it stayed within the limits, but was not observed throughout.
+        The number of runs in all, of those that exceeded a limit, and of undecided ones. A run is undecided
+        if it stayed within the limits, but was not observed throughout.
     runs
-        By run: its ``verdict``, which is "exceeded", "undecided" or "within"; the ``time`` of its first
-        crossing; and its peak or trough in each limited variable.
+        A table with one row for each run. It gives the ``verdict``, which is "exceeded", "undecided" or
+        "within"; the ``time`` at which the run first crossed a limit; and its peak or trough in each variable
+        that has a limit.
     by_cluster
-        The counts and shares of each cluster, if labels were given.
+        A table of the same counts and shares for each cluster, or None if `by` was not given.
     """
 
     limits: tuple[Limit, ...]
@@ -121,17 +124,19 @@ def exceedance(
 ) -> Exceedance:
     """Count the runs that go strictly above or below a limit at any time.
 
-    Peaks are those of the files' own rows, before resampling. Wild runs count. A run that stopped early
-    within the limits is undecided, never safe.
+    For curves from `funcclust.read`, the peaks are those in the files, before any resampling. Outliers count
+    like any other run. A run that stopped early without crossing a limit is called undecided, because it
+    might have crossed later.
 
     Parameters
     ----------
     X, grid
         Curves in any form that the estimators take.
     above, below
-        Limits by variable, such as ``{"T_K": 1477}``; or a number, if there is one variable.
+        The upper and the lower limits, as a mapping such as ``{"T_K": 1477}``. A plain number will do if
+        there is only one variable.
     by
-        A cluster for each run, such as ``model.labels_``.
+        The cluster of each run, such as ``model.labels_``, to get the counts for each cluster too.
     inputs, run
         The table of all runs that were launched, with its id column if that is unclear. A row without a
         curve is undecided.
@@ -297,9 +302,10 @@ def tolerance_limit(
 ) -> xr.Dataset:
     """Return Wilks's one-sided limits on each variable's peak and trough.
 
-    With the given `confidence`, `coverage` of all runs peak at or below ``upper``. Likewise their troughs are
-    at or above ``lower``. Each statement holds on its own, for independent runs. A run that was not observed
-    throughout counts as beyond any limit, so too many of those give NaN, and ``reason`` says so.
+    With the given `confidence`, a share `coverage` of all possible runs have their peak at or below
+    ``upper``. Likewise, that share have their trough at or above ``lower``. Each statement holds on its own,
+    and assumes independent runs. A run that was not observed throughout is counted as if it exceeded every
+    limit. If there are too many such runs, the limit is NaN, and ``reason`` says how many runs it needs.
 
     Parameters
     ----------
@@ -309,8 +315,9 @@ def tolerance_limit(
     Returns
     -------
     xarray.Dataset
-        ``upper`` and ``lower`` by variable, the runs ``upper_run`` and ``lower_run`` that set them,
-        ``n_undecided``, and the ``order``: 1 if the limit is the most extreme of the ``n_runs``.
+        For each variable: the limits ``upper`` and ``lower``, the runs ``upper_run`` and ``lower_run`` that
+        set them, and the number ``n_undecided`` of runs that were not observed throughout. ``order`` is the
+        rank of the limit among the ``n_runs`` runs: 1 for the most extreme, 2 for the next, and so on.
 
     Examples
     --------
@@ -326,9 +333,9 @@ def tolerance_limit(
     peaks = np.where(seen[:, None], peaks, np.inf)
     if len(names) < needed:
         raise ValueError(
-            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} "
-            "confidence needs "
-            f"{needed:,} runs, and there are {len(names):,}. Add runs, or ask for less."
+            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} confidence "
+            f"needs {needed:,} runs, and there are {len(names):,}. Add runs, or lower the coverage or the "
+            "confidence."
         )
 
     def limits(rows: Array) -> xr.Dataset:

@@ -37,8 +37,9 @@ class Basis(ABC):
     def vectors(self, grid: Grid, n_basis: int, curves: Floats) -> Floats:
         """Return (n_basis, n_points) orthonormal rows: the functions times the roots of the weights.
 
-        The rows for a smaller `n_basis` are the first of these. A function that the grid cannot tell
-        from earlier ones is skipped, and single points complete the family when it runs out.
+        A smaller `n_basis` gives the first rows of the same array. A function that is a combination of
+        earlier ones on this grid is skipped. If the family has too few functions, it is completed with
+        functions that are zero at all points but one.
         """
         root = np.sqrt(grid.weights / grid.weights.sum())
         return _orthonormalise((block * root for block in self.candidates(grid, curves)), len(grid), n_basis)
@@ -105,7 +106,10 @@ class Cosine(Basis):
 
 @dataclass(frozen=True)
 class Fourier(Basis):
-    """1, cos, sin, cos, ... with a `period` in the grid's units (days for dates); by default its span."""
+    """A constant, then cosines and sines of rising frequency. They suit periodic curves.
+
+    `period` is in the units of the grid, or in days for dates. By default it is the span of the grid.
+    """
 
     period: float | None = None
 
@@ -180,7 +184,7 @@ class BSpline(Basis):
 
 @dataclass(frozen=True)
 class FPCA(Basis):
-    """The curves' own principal functions: no `d` functions leave a smaller residual.
+    """The curves' own principal components. No other basis of the same size represents them better.
 
     They are not centred, so that coefficients keep the curves' norm as they do in every other basis.
     """
@@ -232,7 +236,9 @@ def check_n_basis(n_basis: Any, n_points: float = math.inf) -> int | None:
     if not isinstance(n_basis, Integral) or n_basis < 1:
         raise ValueError(f"n_basis is {n_basis!r}. Give a whole number from 1, or 'auto'.")
     if int(n_basis) > n_points:
-        raise ValueError(f"n_basis is {n_basis}, but the curves have {n_points} points. Give at most that.")
+        raise ValueError(
+            f"n_basis is {n_basis}, but the curves have {n_points} points. Give at most {n_points}."
+        )
     if n_points < math.inf and int(n_basis) * n_points > MOST_VALUES:
         raise ValueError(
             f"n_basis is {n_basis}. On {n_points} points, give at most {MOST_VALUES // n_points}."

@@ -34,16 +34,19 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         "legendre", "cosine", "fourier", "fpca", a wavelet such as "db4", or an object from
         `funcclust.bases`. "auto" takes the fixed family that needs the fewest terms.
     n_basis : int or "auto"
-        Terms for each variable. "auto" keeps what stands above the noise, to 0.01% of the variance.
+        The number of basis functions for each variable. "auto" takes enough of them to represent the curves
+        apart from their noise, to within 0.01% of the variance.
     n_jobs : int, optional
-        Threads; all cores by default.
+        The number of threads; all cores by default.
 
     Attributes
     ----------
     basis_ : str
+        The name of the basis that is used.
     n_basis_ : int
+        The number of basis functions for each variable.
     components_ : array (n_basis, n_points)
-        The functions. FPCA of several variables has one such array a variable.
+        The basis functions on the grid. With "fpca" and several variables, each variable has such an array.
 
     Examples
     --------

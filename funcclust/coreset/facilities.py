@@ -208,5 +208,5 @@ class OnlineFacilityLocation(Facilities):
 
     @property
     def service_cost(self) -> float:
-        """What the points that opened no facility paid."""
+        """The total cost of the points that joined an existing facility instead of opening one."""
         return float(self._state["cost"])

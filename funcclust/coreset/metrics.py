@@ -50,7 +50,10 @@ def estimated_params(metric: Metric, points: Floats) -> dict[str, Any]:
     covariance = np.atleast_2d(np.cov(points.T)) if len(points) > 1 else np.zeros((1, 1))
     deviations = np.sqrt(np.diag(covariance))
     if not deviations.all():
-        raise ValueError(f"The first points are too alike to scale {metric!r}. Give metric_params.")
+        raise ValueError(
+            f"The first points are too alike to estimate the scales that the metric {metric!r} needs. Give "
+            "the scales in metric_params."
+        )
     if metric == "seuclidean":
         return {"V": np.diag(covariance)}
     # Inverted as correlations, or an axis in small units would be taken for a singular one.

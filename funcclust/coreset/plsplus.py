@@ -37,22 +37,28 @@ class Guarantee:
 class PLSPlus(Facilities):
     """A one-pass, mergeable, weighted summary of points, on which k centres can then be found.
 
-    With ``m = n_clusters (1 + ln n)`` and a lower bound ``L`` on the best cost, a facility costs
-    ``L / m``. A phase ends when it has cost more than ``gamma L`` or holds more than
-    ``(gamma - 1) m`` facilities. ``L`` is then multiplied by `beta`, and the facilities are fed in
-    again, oldest first.
+    The summary, or coreset, is a small set of weighted points that are called facilities. Each new point
+    either joins the nearest facility, at the cost of its distance, or opens a new one at a fixed price.
+
+    Let ``n`` be the total weight, ``m = n_clusters (1 + ln n)``, and ``L`` a lower bound on the cost of the
+    best centres. The price of a facility is ``L / m``. A phase ends when it has cost more than ``gamma L`` or
+    holds more than ``(gamma - 1) m`` facilities. ``L`` is then multiplied by `beta`, and the facilities are
+    fed in again as points, oldest first.
 
     Parameters
     ----------
     n_clusters : int
+        The number of centres that you will look for on the summary.
     objective : {"kmeans", "kmedian", "kmedoids"}
-        Squared distances for k-means, distances otherwise.
+        A point costs its squared distance for "kmeans", and its distance otherwise.
     beta : float, above 1
+        The factor by which the price rises from one phase to the next.
     gamma : float, above 1, optional
-        By default 1.25, or as much more as allows ``max(256, 10 n_clusters)`` facilities.
+        Sets the cost and the number of facilities at which a phase ends. By default it is 1.25, raised if
+        necessary to allow ``max(256, 10 n_clusters)`` facilities.
     initial_bound : float, optional
         The first ``L``. By default it is derived from the first ``n_clusters + 1`` distinct points,
-        so that the result does not depend on units. The thesis uses 1.
+        so that the result does not depend on units. Galligioni's thesis on PLS+ uses 1.
     n_expected : float, optional
         The total weight, if known. Otherwise the weight seen so far stands for ``n``.
     metric, metric_params
@@ -125,12 +131,12 @@ class PLSPlus(Facilities):
 
     @property
     def m(self) -> float:
-        """``n_clusters (1 + ln n)``."""
+        """The factor ``n_clusters (1 + ln n)``, which sets the price and the allowed number of facilities."""
         return float(self._state["m"])
 
     @property
     def gamma(self) -> float:
-        """The `gamma` in force."""
+        """The value of `gamma` that is used now. The default depends on the weight seen so far."""
         return float(max(self._state["gamma"], 1 + self._state["budget"] / self.m))
 
     @property
@@ -140,7 +146,10 @@ class PLSPlus(Facilities):
 
     @property
     def phase_costs(self) -> list[float]:
-        """The service cost of every phase, those of merged coresets included. The last is still open."""
+        """What the points paid to join facilities in each phase, including the phases of merged coresets.
+
+        The last entry is that of the current phase, and may still grow.
+        """
         return [*self._closed_costs, float(self._state["cost"])]
 
     @property
@@ -190,8 +199,8 @@ class PLSPlus(Facilities):
         for name in ("objective", "metric", "moving"):
             if getattr(self, name) != getattr(other, name):
                 raise ValueError(
-                    f"One coreset has {name}={getattr(self, name)!r} and the other "
-                    f"{getattr(other, name)!r}. Build both with the same."
+                    f"One coreset has {name}={getattr(self, name)!r} and the other {getattr(other, name)!r}. "
+                    f"Build both with the same {name}."
                 )
         if not len(other):
             return self

@@ -101,7 +101,9 @@ def given_scales(scale: Any, layout: Layout) -> Floats | None:
         if name not in columns:
             raise ValueError(f"scale names the variable {name!r}. Choose among {layout.variables}.")
         if not (isinstance(weight, Real) and (weight == 0 or 1e-100 <= float(weight) <= 1e100)):
-            raise ValueError(f"The scale of {name!r} is {weight!r}. Give 0, or from 1e-100 to 1e100.")
+            raise ValueError(
+                f"The scale of {name!r} is {weight!r}. Give 0, or a number from 1e-100 to 1e100."
+            )
         scales[columns[name]] = weight
     if not scales.any():
         raise ValueError(f"scale is {scale!r}, which leaves nothing to compare. Give one variable a weight.")

@@ -75,8 +75,8 @@ class Grid:
             return cls(np.linspace(0, 1, n_points), name, units, given=False)
         if np.shape(labels) != (n_points,):
             raise ValueError(
-                f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one "
-                "grid value a point, or transpose the data if the curves are in columns."
+                f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one grid "
+                "value for each point, or transpose the data if the curves are in columns."
             )
         grid = cls(as_times(labels).copy(), name, units)
         steps = np.diff(grid.x) * np.sign(grid.x[-1] - grid.x[0])

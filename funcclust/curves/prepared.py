@@ -296,7 +296,10 @@ def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
             and unit[1:2].isupper()
         )
         if unit and wanted and (unit.lower() != wanted.lower() or prefixes):
-            raise ValueError(f"{name} is in {unit}, but was fitted in {wanted}. Convert it, and its units.")
+            raise ValueError(
+                f"{name} is in {unit}, but was fitted in {wanted}. Convert its values to {wanted}, and "
+                "change its units to match."
+            )
     return slice(None) if order == list(range(len(given.variables))) else order
 
 

@@ -18,7 +18,7 @@ class Blobs(NamedTuple):
 def gaussian_blobs(
     n_points: int = 100_000, n_centers: int = 4, radius: float = 100.0, spread: float = 25.0, seed: Seed = 0
 ) -> Blobs:
-    """Draw points around centres that are uniform in a disc. The defaults are the thesis's.
+    """Draw points around centres that are uniform in a disc, by default as in Galligioni's thesis on PLS+.
 
     Parameters
     ----------

@@ -7,7 +7,10 @@ from funcclust.datasets.regimes import LabelledCurves
 
 
 def random_warps(n_curves: int, grid: Floats, strength: float = 0.3, random_state: Seed = 0) -> Floats:
-    """Return smooth, rising maps of [0, 1] onto itself. `strength` is the spread of the log speed."""
+    """Return random warps of time, which are smooth, increasing maps of [0, 1] onto itself.
+
+    `strength` scales the random changes in the logarithm of their speed. With 0, time is not warped.
+    """
     waves = np.cos(np.pi * np.arange(1, 4)[:, None] * grid) / np.arange(1, 4)[:, None]
     speeds = np.exp(strength * np.random.default_rng(random_state).normal(size=(n_curves, 3)) @ waves)
     warps = np.c_[np.zeros(n_curves), np.cumsum((speeds[:, 1:] + speeds[:, :-1]) * np.diff(grid), axis=1)]
@@ -21,7 +24,7 @@ def warped_shapes(
     noise: float = 0.05,
     random_state: Seed = 0,
 ) -> LabelledCurves:
-    """Return three shapes, each run on a clock of its own: two peaks, a peak and a dip, and a plateau."""
+    """Draw curves of three shapes, each with random timing: two peaks, a peak and a dip, and a plateau."""
     rng, grid = np.random.default_rng(random_state), np.linspace(0, 1, n_points)
     t, labels = random_warps(n_curves, grid, strength, rng), np.arange(n_curves) % 3
     first, second = (np.exp(-np.square((t - middle) / 0.04)) for middle in (0.4, 0.6))
@@ -33,7 +36,7 @@ def warped_shapes(
 def subspace_clusters(
     n_curves: int = 600, n_clusters: int = 3, n_points: int = 100, noise: float = 0.1, random_state: Seed = 0
 ) -> LabelledCurves:
-    """Return clusters with one mean, of which each varies along two waves of its own."""
+    """Draw clusters that share one mean curve, and differ only in the two waves along which each varies."""
     rng, grid = np.random.default_rng(random_state), np.linspace(0, 1, n_points)
     waves = np.sqrt(2) * np.cos(np.pi * np.arange(1, 2 * n_clusters + 3)[:, None] * grid)
     directions = np.linalg.qr(rng.normal(size=(len(waves),) * 2))[0] @ waves

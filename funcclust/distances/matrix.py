@@ -32,16 +32,18 @@ def pairwise(
         Curves in any form that the estimators take, or lists of curves of unequal lengths. NaN at the end
         shortens a curve, and a gap inside is bridged by a line. A curve without values gets NaN.
     metric : {"dtw", "adtw", "msm", "shift", "l2"}
-        "dtw" is the root of the least sum of squared differences along a path, and "adtw" adds `penalty` for
-        each step off the diagonal. "msm" is the cost of moves, splits and merges, summed over the variables.
-        "shift" is "l2" at the best delay. For these two, a curve holds its values beyond its ends.
+        "l2" is the Euclidean distance, and "shift" is that distance at the best delay. For these two, a curve
+        keeps its first and last values beyond its ends. "dtw" is dynamic time warping: the square root of the
+        least sum of squared differences over all ways to match the points in order. "adtw" also adds
+        `penalty` for each step that advances only one curve. "msm" is the move-split-merge distance, summed
+        over the variables.
     window : float or None
-        The largest shift, as a share of the points of the longest curve. A path between curves of unequal
-        lengths may shift by their difference more.
+        The largest shift, as a share of the points of the longest curve, or None for no limit. Between curves
+        of unequal lengths, warping may shift further by the difference in their lengths.
     penalty : float
-        For "adtw", and the cost of a split or a merge for "msm".
+        The cost of a warping step for "adtw", or of a split or a merge for "msm".
     n_jobs : int, optional
-        Threads; all usable cores by default.
+        The number of threads; all usable cores by default.
 
     Examples
     --------

@@ -31,7 +31,7 @@ class Warp:
         if not (self.window is None or (isinstance(self.window, Real) and 0 <= self.window <= 1)):
             raise ValueError(f"window is {self.window!r}. Give a share of the points from 0 to 1, or None.")
         if not (isinstance(self.penalty, Real) and 0 <= self.penalty < np.inf):
-            raise ValueError(f"penalty is {self.penalty!r}. Give a number from 0.")
+            raise ValueError(f"penalty is {self.penalty!r}. Give a number, 0 or more.")
 
     def reach(self, n_points: int) -> int:
         """The largest shift, in points."""

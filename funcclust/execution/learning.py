@@ -163,14 +163,14 @@ def _training(
     geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), options.scale, rng, threads)
     if geometry.n_windows > 1:
         raise ValueError(
-            "The curves lie in spans of time that do not overlap. Fit the curves of each span apart."
+            "The curves lie in spans of time that do not overlap. Fit the curves of each span separately."
         )
     curves = view.of(sample.values, layout)
     kept = ~geometry.is_partial(curves.raw) & ~geometry.is_partial(curves.features)
     if kept.sum() < max(len(rows) / 4, min(options.n_clusters or 1, len(rows))):
         raise ValueError(
-            f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are. If the "
-            "runs differ in their duration, read them with stretch=True (--stretch)."
+            f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are "
+            "complete. If the runs differ in their duration, read them with stretch=True (--stretch)."
         )
     wild_square = np.inf
     if options.trim:

@@ -153,7 +153,10 @@ def _open(
 
 def _check_weighable(X: Any, weights: Any) -> None:
     if weights is not None and is_stream(X):
-        raise ValueError("sample_weight cannot go with several blocks. Pass each block to partial_fit.")
+        raise ValueError(
+            "sample_weight cannot be used with several blocks. Pass each block to partial_fit, with its own "
+            "weights."
+        )
 
 
 def _weighted(source: Source, weights: Any, stream: Stream, first_number: int) -> SourceCurves:

@@ -63,7 +63,10 @@ def merge_coresets(
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """The whole state of a pass. Each step returns a new one, so a rejected block changes nothing."""
+    """The whole state of one pass over the curves.
+
+    Each step returns a new state, so a block that raises an error leaves the model as it was.
+    """
 
     layout: Layout
     options: FitOptions
@@ -116,7 +119,8 @@ class Stream:
         """Return the stream under new options. Only what is compared cannot change."""
         if options.view != (before := self.options.asked_view):
             raise ValueError(
-                f"The curves so far were compared by {before.of_what('the curves')}. Keep that, or fit anew."
+                f"The curves so far were compared by {before.of_what('the curves')}. Keep the parameters "
+                "that say what is compared, or call fit to start again."
             )
         return replace(self, options=replace(options, view=self.options.view))
 
@@ -153,7 +157,8 @@ def _check_mergeable(first: Stream, second: Stream) -> None:
         by_name and set(ours.variables) != set(theirs.variables)
     ):
         raise ValueError(
-            f"The models have the variables {ours.variables} and {theirs.variables}. Fit both on the same."
+            f"The models have the variables {ours.variables} and {theirs.variables}. Fit both on the same "
+            "variables."
         )
     if not ours.grid.matches(theirs.grid):
         spans = [
@@ -161,6 +166,6 @@ def _check_mergeable(first: Stream, second: Stream) -> None:
             for grid in (ours.grid, theirs.grid)
         ]
         raise ValueError(
-            f"The models are on different grids: {spans[0]}, and {spans[1]}. Fit every share on one grid: "
-            "pass --like MODEL, or funcclust.read(..., like=model.recipe_)."
+            f"The models are on different grids: {spans[0]}, and {spans[1]}. Fit both on one grid: pass "
+            "--like MODEL, or funcclust.read(..., like=model.recipe_)."
         )

@@ -152,8 +152,8 @@ def _check_measurable(pilot: Floats, scales: Floats, layout: Layout) -> None:
     distances = np.nan_to_num(spreads) * np.minimum(scales, 1)
     if 0 < distances.max() < _LEAST_SPREAD / min(1, np.sqrt(layout.grid.weights.sum())):
         raise ValueError(
-            f"The curves differ by at most {spreads[distances.argmax()]:.3g}, which is too little to square. "
-            "Give them in a smaller unit."
+            f"The curves differ by at most {spreads[distances.argmax()]:.3g}, which is too little to square "
+            "in floating point. Give them in a smaller unit, so that the numbers are larger."
         )
 
 

@@ -73,7 +73,8 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
         tried = f"{'/'.join(run)} holds {_ids(table, tuple(run))[:3]}" if run else "no column holds them"
         raise ValueError(
             f"The inputs cannot be matched with the runs, which are named {texts[:3]} and so on: {tried}. "
-            "Give the table one row a run with its name in a column, and pass that column as run."
+            "Give the table one row for each run, with the run's name in a column, and pass that column as "
+            "run."
         )
 
     best, *others = [match for match in found if ID_HEADER.fullmatch(match.columns[0])] or found

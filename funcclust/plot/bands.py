@@ -32,16 +32,17 @@ def clusters(
 ) -> Any:
     """Draw each cluster's representative run, within bands that hold 50% and 90% of its runs at each time.
 
-    Far fewer runs stay inside a band all the way. Where runs are partial, the bands count those observed.
-    Where timing varies, a band would smear the runs, so some of them are drawn in its place. Values that span
-    decades get a logarithmic axis.
+    The bands hold at each time separately, so far fewer runs stay inside one from start to end. Partial runs
+    count only where they were observed. If the timing of the runs varies so much that a band would hide their
+    shape, a sample of runs is drawn instead. Values that span several powers of ten get a logarithmic axis.
 
     Parameters
     ----------
     model
-        A fitted model. One that was given its centres shows those.
+        A fitted model. For one that `from_centers` made, the centres are drawn.
     variables
-        One panel each. By default all, or the `telling_variables` if there are more than panels.
+        The variables to draw, with one panel for each. By default all of them, or those that
+        `telling_variables` picks if there are too many.
     only
         The clusters to draw; all by default.
     ax
@@ -94,10 +95,11 @@ def typical_curves(clustering: Clustering) -> Floats:
 
 
 def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:
-    """Return up to `count` variables: all in their own order if they fit, or else the most telling first.
+    """Return the names of up to `count` variables that best show how the clusters differ.
 
-    A variable tells much if the centres differ in it, as the model weighs it; with one cluster, if the
-    curves do. Of variables that merely copy one another, one is taken.
+    If there are no more than `count` variables, all are returned in their own order. Otherwise they are
+    ranked by how much the centres differ in them after scaling or, with one cluster, by how much the curves
+    do. A variable that merely copies a better one is skipped.
     """
     clustering = result_of(model)
     layout, profiles = clustering.layout, clustering.profiles

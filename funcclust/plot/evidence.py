@@ -19,9 +19,9 @@ _HIGHEST_SEPARATION = 2.0  # Only the side of 1 matters, and a gap can be infini
 def choice(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw cost, separation and stability against k, with the choice and its alternatives.
 
-    Cost is relative to one cluster. Round clusters are clearly apart where separation, drawn up to 2,
-    exceeds 1; regimes that another view shows may have less. Stability is 1
-    if resampled curves give the same partition.
+    The cost is relative to that of one cluster. A separation above 1 means that the clusters are compact and
+    clearly apart, and values above 2 are drawn at 2. Regimes that differ in another aspect of the curves,
+    such as the peak, may score less. Stability is 1 if resampled curves give the same clusters.
     """
     clustering = result_of(model)
     found = clustering.choice
@@ -62,13 +62,13 @@ def bounds(
     Parameters
     ----------
     bounds
-        Objects of `funcclust.bounds` with scalar parameters; a mapping gives their labels.
+        One or more objects of `funcclust.bounds`, with scalar parameters. Give a mapping to label them.
     n_curves
-        Where to evaluate them; from ten to a billion by default.
+        The numbers of curves at which to evaluate the bounds; from ten to a billion by default.
     risk
         The probability with which the error may be exceeded.
     tolerance
-        An error to mark. A bound meets it at its `sample_size`.
+        An error to mark with a horizontal line. Each bound crosses that line at its `sample_size`.
     """
     if isinstance(bounds, Mapping):
         named = [(shorten(name), bound) for name, bound in bounds.items()]

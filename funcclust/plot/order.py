@@ -19,7 +19,7 @@ _MOST_PANELS, _MOST_OUTLIERS = 6, 30
 def dendrogram(model: Any, *, n_leaves: int = 40, ax: Axes | None = None) -> Axes:
     """Draw the top of a `CurveHierarchy`'s tree, with each cluster in its colour.
 
-    Beyond `n_leaves`, a leaf stands for several curves, and shows their number in brackets.
+    With more than `n_leaves` curves, a leaf can stand for several, and then shows their number in brackets.
     """
     from scipy.cluster import hierarchy
 

@@ -29,8 +29,9 @@ _LOG_RATIO = 100  # Positive inputs that span more than this, unevenly, get a lo
 def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Axes | None = None) -> Axes:
     """Draw curves in their first two principal coordinates, for the distance that the model uses.
 
-    The curves are those that the model keeps, or a sample of `X`. A partial curve is completed by its
-    centre. Curves so wild that the fit would trim them are left out, as they would set the axes alone.
+    The points are the sample of curves that the model keeps, or a sample of `X`. The gaps of a partial curve
+    are filled from its cluster's centre. Curves so far out that the fit would trim them are not drawn,
+    because they would squeeze all the others into one spot.
     """
     clustering = result_of(model)
     if X is None:
@@ -63,8 +64,8 @@ def inputs(
 ) -> Axes:
     """Draw the runs against two inputs, or the clusters against one.
 
-    By default these are the two most important. The thresholds of the rules are dotted lines, in
-    grey bands that show their ranges.
+    `names` gives the one or two inputs, and by default the two most important. Dotted lines mark the
+    thresholds of the rules, and grey bands show the range in which each threshold could lie.
     """
     table = explanation.table
     known = list(table.columns.drop("cluster"))

@@ -31,11 +31,12 @@ def basis_error(
     Parameters
     ----------
     model
-        A fitted model, whose own `d` is marked; or curves, whose variables then count equally.
+        A fitted model, whose own number of terms is marked. You can also give curves here, and all their
+        variables then count equally.
     X, grid
         Curves to use instead of those that the model keeps.
     max_basis
-        The largest `d`.
+        The largest number of terms to draw.
     """
     clustering = result_of(model) if hasattr(model, "fit") or isinstance(model, Clustering) else None
     families = [*fixed_families(), FPCA()]

@@ -16,7 +16,9 @@ def notebook_html(model: Any) -> str:
 def write(model: Any, X: Any, path: str | os.PathLike[str], inputs: Any = None, **details: Any) -> Findings:
     """Write the report on the curves `X` as one HTML file, and return its findings.
 
-    `inputs` and the other `details`, such as `grid`, are those of `Findings.gather`.
+    `inputs` is a table of the runs' inputs, or its path. The other `details` go to `Findings.gather`. They
+    include `grid`, the id column `run`, a `title`, the result of `funcclust.exceedance` as `limits`, and a
+    fitted `surrogate`.
     """
     findings = Findings.gather(model, X, inputs=inputs, **details)
     findings.write_html(path)

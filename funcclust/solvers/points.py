@@ -39,8 +39,9 @@ def solve(
 ) -> Centers:
     """Find up to `n_clusters` centres for weighted points.
 
-    With ``refine=False`` the centres are those of plain weighted ++ seeding, where the thesis stops.
-    In a metric other than the Euclidean, centres are always chosen among the points.
+    The result holds the `centers`, the `labels` of the points and the total `cost`. With ``refine=False``,
+    the centres are only seeded, by weighted k-means++ as in Galligioni's thesis, and are not improved. In any
+    metric but the Euclidean, the centres are chosen among the points.
 
     Examples
     --------
@@ -56,7 +57,8 @@ def solve(
     weights, rng = check_weights(weights, len(points)), generator(random_state)
     if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= np.count_nonzero(weights):
         raise ValueError(
-            f"n_clusters is {n_clusters!r}. Give from 1 to the {np.count_nonzero(weights)} points."
+            f"n_clusters is {n_clusters!r}. Give a whole number from 1 to the {np.count_nonzero(weights)} "
+            "points that have a weight."
         )
     power = 2 if objective == "kmeans" else 1
 

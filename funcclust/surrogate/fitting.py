@@ -155,7 +155,10 @@ def _learn(
     means = pd.DataFrame(values / unit).groupby(designs).mean().to_numpy()
     rows = np.flatnonzero((~np.isnan(means)).sum(axis=1) > 1)
     if len(rows) < FEWEST_DESIGNS:
-        raise ValueError(f"Only {counted(len(rows), 'run')} with different inputs hold {name}. Leave it out.")
+        raise ValueError(
+            f"Only {counted(len(rows), 'run')} with different inputs hold {name}. That is too few to learn "
+            "from, so leave this variable out."
+        )
     runs = replace(blank, values=means).take(rows[:MOST_DESIGNS])
     varies = (np.fmax.reduce(runs.values) > np.fmin.reduce(runs.values)).any()
     stack, recipes = fit_stack(runs, models if varies else (), threads)

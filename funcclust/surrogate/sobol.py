@@ -21,9 +21,9 @@ def sensitivity(fitted: Fitted, laws: Mapping[str, Any], threads: Threads) -> xr
     space, layout, q2 = fitted.space, fitted.layout, fitted.q2
     if tied := [name for name in space.dependent if name not in laws]:
         raise ValueError(
-            f"Sobol indices need independent inputs, but in these runs {some(tied)} can be partly told from "
-            "the other inputs. Leave out any input that follows from others. If they can vary freely, give "
-            "their laws, as in sensitivity(laws={name: (low, high)})."
+            f"Sobol indices need independent inputs, but in these runs {some(tied)} can be partly predicted "
+            "from the other inputs. Leave out any input that follows from others. If they can vary freely, "
+            "give their laws, as in sensitivity(laws={name: (low, high)})."
         )
     if not (good := q2 >= POOR).any():
         raise ValueError(

@@ -110,7 +110,8 @@ class Chain(View):
         for step in self.steps:
             if isinstance(step, Derivative) and len(layout.grid) <= step.order:
                 raise ValueError(
-                    f"derivative={step.order} needs more than {len(layout.grid)} points a curve."
+                    f"derivative={step.order} needs more than {len(layout.grid)} points in each curve. Lower "
+                    "it, or give longer curves."
                 )
             steps.append(step.learned(values, layout.grid))
             values = (
@@ -129,7 +130,7 @@ class Chain(View):
         if self.hides_gaps and windows.max() > 0:
             raise ValueError(
                 f"The curves lie in spans of time that do not overlap, so their {self.name} cannot be "
-                "compared. Fit the curves of each span apart."
+                "compared. Fit the curves of each span separately."
             )
         first, last = np.flatnonzero(windows >= 0)[[0, -1]].tolist()
         anchors = raw[np.argsort(np.isnan(raw).sum(axis=1), kind="stable")]

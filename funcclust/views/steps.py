@@ -173,7 +173,10 @@ class OwnFunction(Step):
             raise ValueError(f"The function {self.name}, given as compare, returns only NaN or inf.")
         size = made.shape[2]
         if size > len(grid):
-            raise ValueError(f"compare makes {size} numbers of {len(grid)} points. It must not make more.")
+            raise ValueError(
+                f"The function given as compare returns {size} numbers for a curve of {len(grid)} points. It "
+                "must not make more numbers than the curve has points."
+            )
         return replace(self, describes=size < len(grid))
 
 

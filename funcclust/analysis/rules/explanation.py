@@ -28,42 +28,46 @@ class Explanation:
     matched
         The number of runs that have a row of inputs.
     unmatched_runs, unmatched_inputs
-        Runs with no row, and ids of rows with no run.
+        The names of the runs that have no row of inputs, and the ids of the rows that have no run.
     joined_on
-        The id columns; empty if curves without names were joined by position.
+        The columns by which rows were matched with runs. It is empty if they were matched by position.
     ignored
         The columns that were not used as inputs, each with the reason.
     n_runs
-        The matched runs that were used: not set aside, nor too short to have a cluster.
+        The number of matched runs that were used. Skipped and undecided runs are not.
     n_designs
-        The distinct rows of inputs among them. Replicates are held out together, and count as one run.
+        The number of designs, or distinct rows of inputs, among those runs. Runs that repeat a design are
+        held out together in cross-validation, and count as one run.
     n_undecided
-        The matched runs that were left out because they could be in more than one cluster.
+        The number of partial runs that were left out because they could be in more than one cluster.
     repeats_only
-        Whether the designs are a small grid, or the levels of one text input. Single runs are then
-        held out and counted, and the figures hold for repeats of these designs only.
+        True if the designs form a small grid, or are the categories of one text input. Cross-validation then
+        holds out single runs, so the figures apply to repeats of these designs and not to new ones.
     importance
-        By input, greatest first: how much the held-out probability of the right cluster falls
-        when that input is shuffled, with all clusters counting equally. About 0 for an input
-        with no effect. Inputs that copy each other share their importance. None if `chance` is.
+        A mapping from each input to its importance, the greatest first. That is how much the cross-validated
+        probability of the right cluster falls when the input is shuffled, with all clusters counting equally.
+        It is about 0 for an input with no effect, and inputs that copy each other share it. The values are
+        None if there was nothing to test.
     roles
-        By input, if they are informative: ``"telling"``, as is every input of a rule;
-        ``"moves with a telling input"``; ``"little or no help"``; or ``"unclear"``.
+        A mapping from each input to its role, if `informative` is true. The role is ``"telling"`` if the
+        input helps to predict the cluster or appears in a rule. Otherwise it is ``"moves with a telling
+        input"``, ``"little or no help"`` or ``"unclear"``.
     balanced_accuracy, chance
         The cross-validated share of runs that ``predict(..., balanced=True)`` gets right, averaged over
         the clusters, and what guessing achieves. None if there was nothing to test, as with one cluster.
     informative
         Whether that accuracy is more than luck could give. If not, there are no rules.
     rules
-        Up to three for each cluster.
+        Conditions on the inputs that lead to a cluster. There are up to three rules for each cluster.
     clusters
         The clusters, in the order of the columns of `predict_proba`.
     table
-        The inputs by run, with a column ``cluster`` that is -1 for runs that were not used.
+        The inputs, with one row for each run. The column ``cluster`` is -1 for runs that were not used.
     stopped_early
-        The same analysis of stopping early (1) against finishing (0), if there are runs of both kinds.
+        A second `Explanation`, of which runs stop early (1) and which finish (0). It is None unless there are
+        runs of both kinds.
     modes
-        With one cluster: the main ways in which the runs vary, and the inputs that drive each.
+        If there is only one cluster, the main ways in which the runs vary, and the inputs that drive each.
     """
 
     matched: int
@@ -87,31 +91,35 @@ class Explanation:
     _forest: CrossFittedForest
     _of_stopping: bool
     _varying: list[str]
-    _units: pd.Series  # By run that was used: the number of its design.
+    _units: pd.Series  # For each run that was used, the number of its design.
     stopped_early: "Explanation | None" = None
     modes: Sequence[Mode] = ()
 
     def by_design(self) -> tuple[pd.DataFrame, pd.Series]:
-        """Return the inputs that were used and the number of the design, both by run."""
+        """Return a table of the inputs of each run that was used, and the number of each run's design."""
         return self.table.loc[self._units.index, [each.name for each in self._inputs]], self._units
 
     def predict_proba(self, inputs: Any) -> Floats:
         """Return the probability of each of `clusters`, for a table of inputs or a mapping for one run.
 
-        A `Caution` names the rows that `extrapolates` marks.
+        If some rows lie outside the inputs of the runs used, a `Caution` warns of them. See `extrapolates`.
         """
         return self._probabilities(inputs)
 
     def predict(self, inputs: Any, *, balanced: bool = False) -> Integers:
-        """Return each row's likeliest cluster; for stopping early, 1 if its risk is above average.
+        """Return the likeliest cluster for each row of `inputs`.
 
-        With `balanced`, return the cluster whose probability most exceeds its share of the runs, which
-        finds a rare cluster even where it is not the likeliest.
+        With `balanced`, return the cluster whose probability most exceeds its share of the runs, which finds
+        a rare cluster even where it is not the likeliest. The explanation in `stopped_early` always works
+        this way: it returns 1 where the risk of stopping early is above average.
         """
         return self.clusters[self._forest.decide(self._probabilities(inputs), balanced or self._of_stopping)]
 
     def extrapolates(self, inputs: Any) -> Mask:
-        """Mark the rows with a number outside the range of the runs used, or a level or gap that none had."""
+        """Return True for each row of `inputs` that lies outside what the runs used cover.
+
+        Such a row has a number beyond their range, or a category or missing value that none of them had.
+        """
         return np.asarray(self._outside(self._as_table(inputs)).any(axis=1), bool)
 
     def _as_table(self, inputs: Any) -> pd.DataFrame:
@@ -133,7 +141,7 @@ class Explanation:
 
     @property
     def score(self) -> str:
-        """The accuracy beside chance, in words; empty if there is none."""
+        """The accuracy and what guessing would achieve, in words; empty if there was nothing to test."""
         if self.balanced_accuracy is None or self.chance is None:
             return ""
         accuracy = percent(self.balanced_accuracy)
@@ -166,7 +174,7 @@ class Explanation:
 
     @property
     def scope(self) -> str:
-        """Which runs the figures count, if not simply all that were matched."""
+        """A note on the runs that were left out or counted as repeats. It is empty if there are none."""
         told, n_set_aside = [], self.matched - self.n_runs - self.n_undecided
         kinds = {"undecided run": self.n_undecided, "unusable run": n_set_aside}
         if left_out := [counted(number, kind) for kind, number in kinds.items() if number]:
