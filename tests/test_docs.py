@@ -48,7 +48,9 @@ class Example:
 
 
 def examples(text: str) -> list[Example]:
-    found = [Example(text.count("\n", 0, each.start()) + 1, *each.groups()) for each in EXAMPLE.finditer(text)]
+    found = [
+        Example(text.count("\n", 0, each.start()) + 1, *each.groups()) for each in EXAMPLE.finditer(text)
+    ]
     return [example for example in found if example.language == "python" or example.commands]
 
 
