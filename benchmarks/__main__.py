@@ -9,6 +9,7 @@ SECTIONS = (
     "headline",
     "sizes",
     "features",
+    "growth",
     "processes",
     "reading",
     "streams",

@@ -81,7 +81,7 @@ def elastic() -> None:
 
 
 def _large_fit() -> tuple[float, float, float]:
-    parts = [fc.datasets.warped_shapes(5000, strength=0.2, random_state=seed) for seed in range(20)]
+    parts = [fc.datasets.warped_shapes(5000, strength=0.2, seed=seed) for seed in range(20)]
     curves, labels, grid = np.vstack([p[0] for p in parts]), np.hstack([p[2] for p in parts]), parts[0][1]
     del parts
     fc.CurveClustering(3, compare="elastic").fit(curves[:3000])
@@ -166,7 +166,7 @@ def mixture() -> None:
     for noise in (0.1, 0.5, 1.5):
         found = []
         for seed in range(10):
-            curves, _, labels = fc.datasets.subspace_clusters(noise=noise, random_state=seed)
+            curves, _, labels = fc.datasets.subspace_clusters(noise=noise, seed=seed)
             start = time.perf_counter()
             chosen = fc.CurveMixture(random_state=seed).fit(curves).n_clusters_
             seconds, model = (

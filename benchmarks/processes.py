@@ -1,5 +1,6 @@
 """Whole processes, imports included, in seconds."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+import funcclust
 from benchmarks.measure import header, row, timed
 from funcclust import datasets
 
@@ -21,6 +23,11 @@ tables = [pandas.read_csv(path).to_numpy() for path in glob.glob('runs/*.csv')]
 X = numpy.array([[numpy.interp(grid, table[:, 0], y) for y in table.T[1:]] for table in tables])
 sklearn.cluster.KMeans(4).fit((X / X.std(axis=(0, 2), keepdims=True)).reshape(len(X), -1))
 """
+
+
+def compile_bytecode() -> None:
+    """Do as an installation does. The peers have their bytecode even where Python may write none."""
+    compileall.compile_dir(Path(funcclust.__file__).parent, quiet=1)
 
 
 def main() -> None:
@@ -44,6 +51,7 @@ def main() -> None:
             BARE_CAMPAIGN,
         ),
     }
+    compile_bytecode()
     with tempfile.TemporaryDirectory() as scratch:
 
         def call(command: list[str], **environment: str) -> None:

@@ -54,6 +54,19 @@ def test_drift_names_the_variable_and_tells_other_shares_apart():
     assert "too few" in str(model.drift(both[400:403]))
 
 
+def test_drift_reports_the_shift_and_not_the_jitter_of_a_steep_edge():
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 64)
+
+    def runs(n_runs):
+        edges = (
+            100.0 * (t > rng.normal(0.5, 0.05, (n_runs, 1))) + 500 * (np.arange(n_runs) % 12 == 0)[:, None]
+        )
+        return edges + rng.normal(0, 0.1, edges.shape)
+
+    said = fc.CurveClustering(2, random_state=0).fit(runs(120)).drift(runs(60) + 3).difference
+    assert float(said.split()[2]) == pytest.approx(3, abs=0.3)
+
+
 @pytest.mark.parametrize("n_seen", [2, 30, 59])
 def test_partial_runs_are_tested_for_drift_where_they_were_observed(n_seen):
     rng = np.random.default_rng(0)

@@ -50,10 +50,11 @@ def optimal():
 
 @pytest.mark.parametrize("basis", ["legendre", "fourier", "db4"])
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian"])
-def test_distortions_match_their_definitions(basis, objective):
+@pytest.mark.parametrize("n_basis", [8, 50])
+def test_distortions_match_their_definitions(basis, objective, n_basis):
     curves, weights = draw(300, 1), np.random.default_rng(1).random(300)
-    model = fit(curves, basis=basis, n_basis=8, objective=objective)
-    projection = BasisProjection(basis, 8).fit(curves, grid=GRID)
+    model = fit(curves, basis=basis, n_basis=n_basis, objective=objective)
+    projection = BasisProjection(basis, n_basis).fit(curves, grid=GRID)
     short, short_centers = (
         projection.inverse_transform(projection.transform(some)) for some in (curves, model.cluster_centers_)
     )
@@ -67,7 +68,7 @@ def test_distortions_match_their_definitions(basis, objective):
         assert [found.W_N, found.W_dN, found.tail] == pytest.approx(
             np.average(columns, 1, weights), rel=1e-10
         )
-    assert (found.basis, found.n_basis, found.n_curves) == (basis, 8, 300)
+    assert (found.basis, found.n_basis, found.n_curves) == (basis, n_basis, 300)
 
 
 def test_for_centres_in_the_span_the_gap_is_the_tail():

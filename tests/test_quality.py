@@ -8,6 +8,11 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
 import funcclust as fc
+from funcclust.compiled.threads import Threads
+from funcclust.curves.accepted import as_source
+from funcclust.curves.prepared import SourceCurves
+from funcclust.fitting.pilot import explore
+from funcclust.model.options import FitOptions
 
 WORKLOADS = {"six_groups": 6, "many_regimes": 50, "rare_regimes": 20}
 
@@ -90,3 +95,28 @@ def test_medoids_cost_what_fasterpam_finds(n_curves, kind):
     ).loss
     model = fc.CurveClustering(12, "kmedoids", random_state=0).fit(curves)
     assert np.sqrt(squared_distances(curves, model.cluster_centers_).min(axis=1)).sum() < 1.01 * best
+
+
+def test_the_cost_of_many_partial_curves_is_their_stretched_distance():
+    rng = np.random.default_rng(0)
+    curves, grid, labels = fc.datasets.many_regimes(12_000, 60)
+    whole, weights = curves.copy(), rng.random(len(curves))
+    curves[np.arange(60) >= np.where(rng.random(12_000) < 0.2, rng.integers(30, 60, 12_000), 60)[:, None]] = (
+        np.nan
+    )
+    model = fc.CurveClustering(50, random_state=0).fit(curves, sample_weight=weights, grid=grid)
+    seen = ~np.isnan(curves) * trapezoid(grid)
+    squares = (np.square(whole - model.cluster_centers_[model.labels_]) * seen).sum(axis=1)
+    assert model.inertia_ == pytest.approx(weights @ (squares * np.ptp(grid) / seen.sum(axis=1)), rel=1e-9)
+    assert adjusted_rand_score(labels, model.labels_) > 0.9
+
+
+@pytest.mark.parametrize("separation", [5, 30])
+def test_white_noise_costs_axes_only_while_it_may_hide_a_cluster(separation):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(6, 12_000, p=[0.4, 0.3, 0.2, 0.06, 0.02, 0.02])
+    curves = rng.normal(size=(6, 150))[labels] * separation / np.sqrt(300) + rng.normal(size=(12_000, 150))
+    model, options = fc.CurveClustering(6, random_state=0).fit(curves), FitOptions(n_clusters=6)
+    assert model.inertia_ < 1.001 * lloyd_cost(curves, labels, model.grid_)
+    n_axes = len(explore(SourceCurves(as_source(curves)), options, rng, Threads(1)).embedding.axes)
+    assert (n_axes <= 7) == (separation == 30)

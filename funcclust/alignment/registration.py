@@ -10,11 +10,11 @@ from funcclust.arrays import Array, Floats, check_memory
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.clock import clock
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout, cut
-from funcclust.curves.status import usable
 from funcclust.distances.overlap import held
 from funcclust.views.smoothing import best_width, smoothed
 

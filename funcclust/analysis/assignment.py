@@ -9,7 +9,7 @@ from funcclust.arrays import Floats
 from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import cut
-from funcclust.curves.status import PARTIAL, SKIPPED, STATUS_NAMES, STOPS, inspect_rows, why_unusable
+from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, STOPS, why_unusable
 from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
 from funcclust.model.tables import Columns, join_columns
@@ -32,36 +32,44 @@ class RunDescriber:
 
     def table(self, X: Any, grid: Any, threads: Threads) -> Columns:
         blocks = prepare(X, grid, self._clusters.layout, self._clusters.view)
-        return join_columns([part for block in blocks for part in block.map(self.columns, threads)])
+        return join_columns([self._of_block(block, threads) for block in blocks])
 
     def columns(self, curves: SourceCurves) -> Columns:
         """Return the columns for curves that are in memory."""
-        spans = cut(len(curves), max(16, _CACHED_VALUES // curves.layout.size))
-        extremes, reasons = curves.extremes(slice(None), len(curves)), curves.source.reasons(slice(None))
-        columns = join_columns(
-            [self._describe(curves.raw(slice(*span)), extremes[slice(*span)]) for span in spans]
-        )
-        if reasons is not None:
-            given = reasons.astype(bool)
-            columns["reason"][given] = reasons[given]
-        return {"curve": curves.names(slice(None)), **columns}
+        columns = _blank_columns(curves)
+        self._fill(columns, curves, 0)
+        return columns
 
-    def _describe(self, raw: Floats, extremes: Floats) -> Columns:
+    def _of_block(self, block: SourceCurves, threads: Threads) -> Columns:
+        columns = _blank_columns(block)
+        list(
+            block.map(lambda part: self._fill(columns, part, part.first_number - block.first_number), threads)
+        )
+        return columns
+
+    def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:
+        """Write the rows of these curves, from row `first` of the columns."""
+        extremes, reasons = curves.extremes(slice(None), len(curves)), curves.source.reasons(slice(None))
+        for start, stop in cut(len(curves), max(16, _CACHED_VALUES // curves.layout.size)):
+            part = {name: column[first + start : first + stop] for name, column in columns.items()}
+            self._describe(curves.raw(slice(start, stop)), extremes[start:stop], part)
+        if reasons is not None:
+            given = np.flatnonzero(reasons.astype(bool))
+            columns["reason"][first + given] = reasons[given]
+
+    def _describe(self, raw: Floats, extremes: Floats, columns: Columns) -> None:
         clusters, n_curves = self._clusters, len(raw)
         curves = clusters.viewed(raw)
-        good, gaps = inspect_rows(raw, clusters.layout)
-        labels, squares = clusters.assigner.compare(curves)
-        labels[~good] = -1
-        status = np.where(labels < 0, SKIPPED, gaps.any() and clusters.geometry.is_partial(raw))
-        columns: Columns = {"cluster": labels, "status": STATUS_NAMES[status]}
-        columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
-        columns |= {name: np.full(n_curves, "", object) for name in ("candidates", "outlier", "reason")}
+        labels, squares = clusters.compare(curves)
+        status = np.where(labels < 0, SKIPPED, clusters.geometry.is_partial(raw))
+        columns["cluster"][:], odd = labels, np.flatnonzero(status)
+        columns["status"][odd] = STATUS_NAMES[status[odd]]
         for i in np.flatnonzero(labels < 0):
             why = why_unusable(raw[i].reshape(clusters.layout.shape))
             columns["reason"][i] = why.removeprefix("it ") or "shares too few values with every centre"
         rows = np.flatnonzero(labels >= 0)
         if not len(rows):
-            return columns
+            return
         if len(rows) < n_curves:
             curves, extremes, labels, squares = curves.take(rows), extremes[rows], labels[rows], squares[rows]
         own = squares[np.arange(len(rows)), labels]
@@ -76,14 +84,25 @@ class RunDescriber:
         columns["distance"][rows] = np.sqrt(own)
         tails = self._projection.tails(curves.features)
         columns["residual"][rows] = np.sqrt(tails @ np.square(clusters.geometry.scales))
-        columns["outlier"][rows] = self._fences.reasons(
-            curves.raw, clusters.aligned(curves.features, labels), extremes, labels
-        )
+        aligned = clusters.aligned(curves.features, labels)
+        for place, reason in self._fences.reasons(curves.raw, aligned, extremes, labels).items():
+            columns["outlier"][rows[place]] = reason
         if len(short := np.flatnonzero(status[rows] == PARTIAL)):
             grid, ends = clusters.layout.grid, clusters.geometry.early_ends(curves.raw[short])
             for end in np.unique(ends[ends >= 0]):
                 columns["reason"][rows[short[ends == end]]] = f"{STOPS} {grid.describe(grid.x[end])}"
             plausible = self._candidates.of(curves.take(short), labels[short], squares[short])
-            for i, row in zip(rows[short], plausible, strict=True):
-                columns["candidates"][i] = " ".join(map(str, np.flatnonzero(row))) if row.sum() > 1 else ""
-        return columns
+            several = plausible.sum(axis=1) > 1
+            for i, row in zip(rows[short[several]], plausible[several], strict=True):
+                columns["candidates"][i] = " ".join(map(str, np.flatnonzero(row)))
+
+
+def _blank_columns(curves: SourceCurves) -> Columns:
+    """Return the columns of complete curves with nothing odd about them, before they are measured."""
+    n_curves = len(curves)
+    columns = {"curve": curves.names(slice(None)), "cluster": np.empty(n_curves, np.int32)}
+    columns["status"] = STATUS_NAMES[[COMPLETE]].repeat(n_curves)
+    columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
+    return columns | {
+        name: np.array([""], object).repeat(n_curves) for name in ("candidates", "outlier", "reason")
+    }

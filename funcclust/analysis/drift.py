@@ -175,14 +175,16 @@ def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool
         sizes = np.linalg.norm(np.nan_to_num(offsets), axis=1)
         farther = np.median(sizes[new]) > np.median(sizes[old])
         return f"lies {'farther from' if farther else 'nearer to'} the centres"
-    shifts = {
-        int(label): column_median(offsets[new & (labels == label)])
-        - column_median(offsets[old & (labels == label)])
-        for label in np.unique(labels[new])
-    }
-    label = max(
-        shifts, key=lambda label: np.abs(shifts[label]).max() * np.sqrt(np.sum(new & (labels == label)))
-    )
-    stretch = int(np.abs(shifts[label]).argmax())
+    shifts, clarity = {}, {}
+    for label in np.unique(labels[new]).tolist():
+        sides = [offsets[side & (labels == label)] for side in (new, old)]
+        middles = [column_median(side) for side in sides]
+        spread = np.hypot(*(column_median(np.abs(side - m)) for side, m in zip(sides, middles, strict=True)))
+        shifts[label] = middles[0] - middles[1]
+        # Against the spread there, or a steep edge in a small cluster would always show the largest shift.
+        unit = spread + 0.1 * np.abs(shifts[label]).max() + 1e-300
+        clarity[label] = np.abs(shifts[label]) / unit * np.sqrt(min(map(len, sides)))
+    label = max(clarity, key=lambda label: clarity[label].max())
+    stretch = int(clarity[label].argmax())
     shift, when = shifts[label][stretch], layout.grid.describe(layout.grid.x[_stretches(layout)[stretch]])
     return f"is {abs(shift):.3g} {'higher' if shift > 0 else 'lower'} at {when} in cluster {label}"

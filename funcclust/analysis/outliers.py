@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers
+from funcclust.arrays import Floats, Integers
 from funcclust.bases.families import Cosine
 from funcclust.bases.projection import Projection
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.lanes import convert, load, lowest, minus, repeat, where_less
 from funcclust.compiled.tiles import TILE
 from funcclust.curves.geometry import column_median
+from funcclust.curves.source import Rows
 from funcclust.model.profiles import Profiles
 from funcclust.selection.isolation import LEAST_REGIME
 
@@ -43,6 +44,8 @@ class Fences:
         for cluster in np.flatnonzero([len(rows) for rows in members]):
             tails = [excess[members[cluster]], excess][: 1 + (len(members[cluster]) < _FEW)]
             self.margins[cluster] = np.max([_margin(e, self._least[cluster], mean_size) for e in tails], 0)
+        self._center_detail = np.sqrt(self._smooth.tails(self.centers))
+        self._fences = self.usual + self.margins
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
         """A tight cluster must not make a trifle look odd."""
@@ -67,8 +70,13 @@ class Fences:
         norms = self._norms(features - column_median(features))
         return np.asarray(np.nan_to_num(np.quantile(norms, 0.9, axis=0, method="lower")))
 
-    def signals(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Floats:
-        """Return (n, 4, n_variables) signals, each the larger the odder."""
+    def signals(
+        self, raw: Floats, features: Floats, extremes: Floats, labels: Integers, screen: bool = False
+    ) -> Floats:
+        """Return (n, 4, n_variables) signals, each the larger the odder.
+
+        With `screen`, a bound stands for the fine detail of each curve that it proves to be within the fence.
+        """
         signals = np.empty((len(raw), 4, len(self.layout.variables)))
         shape, centers = self.layout.unflatten, frozen(self.layout.unflatten(self.centers))
         holed = _measure(
@@ -82,27 +90,32 @@ class Fences:
         if self._described:  # The description of a partial run is partly a guess.
             signals[self.geometry.is_partial(raw), DISTANCE] = 0
         curves = raw if self._described else features
+        rows: Rows = slice(None)
+        if screen and not (self._described or holed) and self._quadrature.all():
+            # The triangle inequality: no curve has more detail than its centre's plus its distance.
+            signals[:, RESIDUAL] = self._center_detail[labels] + signals[:, DISTANCE]
+            rows = np.flatnonzero(~(signals[:, RESIDUAL] < self._fences[labels, RESIDUAL]).all(axis=1))
         if holed or not self._quadrature.all():
-            signals[:, RESIDUAL] = self._norms(
-                self._roughness(curves, features - self.centers[labels], labels)
-            )
+            offsets = features - self.centers[labels]
+            signals[:, RESIDUAL] = self._norms(self._roughness(curves, offsets, labels))
         else:
-            signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(curves))
+            signals[rows, RESIDUAL] = np.sqrt(self._smooth.tails(curves[rows]))
         signals[:, HIGH] = np.fmax(signals[:, HIGH], extremes[..., 1])
         signals[:, LOW] = np.fmax(signals[:, LOW], -extremes[..., 0])
         return signals
 
-    def reasons(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> Array:
-        """Return each curve's reasons, strongest first; empty within the fences."""
-        signals = self.signals(raw, features, extremes, labels)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            excess = (signals - self.usual[labels]) / self.margins[labels]
-        reasons = np.full(len(raw), "", object)
-        for i in np.flatnonzero((excess > 1).any(axis=(1, 2))):
+    def reasons(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> dict[int, str]:
+        """Return the reasons of each row that passes a fence, strongest first."""
+        signals = self.signals(raw, features, extremes, labels, screen=True)
+        beyond = np.flatnonzero(signals > self._fences.take(labels, axis=0))
+        reasons = {}
+        for i in np.unique(beyond // signals[0].size).tolist():
+            with np.errstate(invalid="ignore", divide="ignore"):
+                excess = (signals[i] - self.usual[labels[i]]) / self.margins[labels[i]]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             reasons[i] = "; ".join(
                 self._describe(signal, variable, signals[i, signal, variable], *curve)
-                for signal, variable in self._culprits(features[i], np.nan_to_num(excess[i], posinf=1e300))
+                for signal, variable in self._culprits(features[i], np.nan_to_num(excess, posinf=1e300))
             )
         return reasons
 

@@ -60,9 +60,7 @@ class Embedding:
         scratch[:, rows.shape[1] :] = 0
         sums = aligned((_ROWS, len(self._panels) * _LANES), self.dtype)
         stored = (points.tiles, points.norms, points.residuals)
-        _project(
-            frozen(rows), self.origin, self.root, self._panels, self.rounding, scratch, sums, first, *stored
-        )
+        _project(frozen(rows), *self._centring, self._panels, self.rounding, scratch, sums, first, *stored)
 
     def embed(self, rows: Floats) -> Points:
         points = self.allocate(len(rows))
@@ -78,6 +76,13 @@ class Embedding:
         vectors = rows - self.origin
         vectors *= self.root
         return vectors
+
+    @cached_property
+    def _centring(self) -> tuple[Floats, Floats]:
+        """The origin and the root, each at the start of a cache line."""
+        origin, root = (aligned(self.origin.shape, np.float64) for _ in range(2))
+        origin[:], root[:] = self.origin, self.root
+        return origin, root
 
     @cached_property
     def _panels(self) -> Floats:

@@ -61,11 +61,16 @@ class Projection:
         others = np.linalg.qr(self.vectors.swapaxes(1, 2), "complete")[0][..., self.n_basis :]
         return np.asarray(others * np.sqrt(self.layout.grid.weights)[:, None])
 
+    def left_out(self, curves: Floats) -> Floats | None:
+        """Return the coefficients that the basis leaves out, shaped as in `encode`, if they are fewer."""
+        if self._rest is None:
+            return None
+        return (self.layout.unflatten(curves).swapaxes(0, 1) @ self._rest).swapaxes(0, 1)
+
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""
-        if coefficients is None and self._rest is not None:
-            lost = self.layout.unflatten(curves).swapaxes(0, 1) @ self._rest
-            return np.asarray(np.einsum("vid,vid->iv", lost, lost) + 0 * curves[:, :1])
+        if coefficients is None and (lost := self.left_out(curves)) is not None:
+            return np.asarray(np.einsum("ivd,ivd->iv", lost, lost) + 0 * curves[:, :1])
         coefficients = self.encode(curves) if coefficients is None else coefficients
         values = self.layout.unflatten(curves).astype(np.float64, copy=False)
         weights = self.layout.grid.weights

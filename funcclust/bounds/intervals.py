@@ -33,7 +33,8 @@ class Interval:
         A regime that holds up to this share of all runs could, at this confidence, be missing from the
         measured curves. If its losses are large, an interval that is not guaranteed can be wrong.
     ceiling
-        The largest loss that the limits allow for. They also assume that the curves are independent.
+        The largest loss, or difference of losses, that the limits allow for. They also assume that the
+        curves are independent.
     """
 
     value: float
@@ -51,8 +52,8 @@ class Interval:
         precision = (self.high - self.low) / max(self.high, -self.low) if self.high > self.low else 1
         digits = max(4, 2 - int(np.floor(np.log10(precision))))
         caveat = (
-            f"not guaranteed: it assumes no loss above {self.ceiling:.4g}, and a regime of up to "
-            f"{percent(self.unseen_share)} of runs may be unseen"
+            f"not guaranteed: it assumes that no curve contributes more than {self.ceiling:.4g}, and a "
+            f"regime of up to {percent(self.unseen_share)} of runs may be unseen"
         )
         return (
             f"{self.value:.{digits}g} ({100 * self.confidence:g}% interval {self.low:.{digits}g} to "

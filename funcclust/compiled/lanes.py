@@ -78,7 +78,7 @@ def prefetch(context: Any, builder: Any, signature: Any, array: Any, offset: Any
     address = _address(context, builder, signature, array, offset, ir.IntType(8))
     kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [address, _INT(0), _INT(2), _INT(1)])
+    builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
     return context.get_dummy_value()
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.precision import FLICKER_STEPS
 from funcclust.curves.source import Layout
 
-_FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 _WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
 _WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
 _GROSS_SHARE = 0.1  # The same two limits for runs that diverge.
@@ -38,10 +38,13 @@ class Geometry:
         """The number of groups of curves that cannot be compared with one another."""
         return int(self.windows.max()) + 1
 
+    @cached_property
+    def _window_weights(self) -> Floats:
+        return np.asarray((self.windows == np.arange(self.n_windows)[:, None]) * self.weights)
+
     def window_of(self, features: Floats) -> Integers:
         """Return the window in which each curve was mostly observed, or -1 if in none."""
-        members = (self.windows[:, None] == np.arange(self.n_windows)) * self.weights[:, None]
-        seen = ~np.isnan(features) @ members
+        seen = weigh_gaps(features, self._window_weights)[0]
         return np.where(seen.any(axis=1), seen.argmax(axis=1), -1)
 
     def observed_squares(self, rows: Floats, others: Floats) -> Floats:
@@ -50,35 +53,18 @@ class Geometry:
 
     def is_partial(self, features: Floats) -> Mask:
         """Tell which curves lack a value that counts in their own window."""
-        missing = np.isnan(features) & (self.weights > 0)
-        if self.n_windows > 1:
-            missing &= self.windows == self.window_of(features)[:, None]
-        return np.asarray(missing.any(axis=1))
+        seen, missing = weigh_gaps(features, self._window_weights)
+        if self.n_windows == 1:
+            return missing[:, 0] > 0
+        return np.asarray((missing[np.arange(len(seen)), seen.argmax(axis=1)] > 0) & seen.any(axis=1))
 
     def early_ends(self, rows: Floats) -> Integers:
         """Return the last point of each curve that ends before its window does, and -1 for the others."""
-        counted = self.layout.times_seen(np.where(self.windows == self.window_of(rows)[:, None], 0, np.nan))
-        seen = self.layout.times_seen(rows)
+        numbers = np.append(np.arange(self.n_windows), -1)[:, None]
+        counted = self.layout.times_seen(np.where(self.windows == numbers, 0, np.nan))
         times = np.argsort(-self.layout.grid.x)
-        last, end = (mask[:, times].argmax(axis=1) for mask in (seen, counted))
-        return np.where(last > end, times[last], -1)
-
-
-def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
-    """Return `Geometry.windows`, given which values each row holds and how many curves it stands for."""
-    at_times, n_points = np.asarray(layout.unflatten(seen).any(axis=1)), len(layout.grid)
-    first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
-    present = counts * at_times.any(axis=1)
-    crossing = np.cumsum(np.bincount(first, present, n_points) - np.bincount(last, present, n_points))
-    labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))
-    reach, most = counts @ seen, np.zeros(n_points)
-    np.maximum.at(most, labels, reach)
-    # One or two curves with times of their own are strays, not a window.
-    most[most < min(3, most.max() / 6)] = np.inf
-    usual = reach > np.maximum(_FEW_SHARE * most, np.minimum(2, np.floor(most / 6)))[labels]
-    windows = np.full(layout.size, -1)
-    windows[usual] = np.unique(labels[usual], return_inverse=True)[1]
-    return windows
+        last, ends = (mask[:, times].argmax(axis=1) for mask in (self.layout.times_seen(rows), counted))
+        return np.where(last > ends[self.window_of(rows)], times[last], -1)
 
 
 def column_median(rows: Floats) -> Floats:

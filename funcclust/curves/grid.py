@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class Grid:
     def of(cls, labels: Any, n_points: int, name: str = "time", units: str = "") -> "Grid":
         """Check a user's grid for curves of `n_points` points; None means equal steps on [0, 1]."""
         if labels is None:
-            return cls(np.linspace(0, 1, n_points), name, units, given=False)
+            return _unit_grid(n_points, name, units)
         if np.shape(labels) != (n_points,):
             raise ValueError(
                 f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one grid "
@@ -156,3 +156,9 @@ class Grid:
                 f"{self.values[0]} to {self.values[-1]}{hint}. Give times in the same unit."
             )
         return known
+
+
+@lru_cache(8)
+def _unit_grid(n_points: int, name: str, units: str) -> Grid:
+    """Every block of a stream asks for the same one."""
+    return Grid(np.linspace(0, 1, n_points), name, units, given=False)

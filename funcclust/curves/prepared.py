@@ -162,21 +162,22 @@ class SourceCurves(Curves):
         """Return the names of all curves, unless they are only numbered."""
         return self.names(slice(None)) if self.source.named else None
 
-    def extremes(self, rows: Rows, n_rows: int) -> Floats:
-        """Return (n_rows, n_variables, 4): the recorded least and greatest values and their times, or NaN."""
-        table = np.full((n_rows, len(self.layout.variables), 4), np.nan)
-        recorded = self.source.extremes(rows)
+    def extremes(self, rows: Rows, n_rows: int, with_times: bool = True) -> Floats:
+        """Return (n_rows, n_variables, 4 or 2): the recorded least and greatest values and times, or NaN."""
+        table = np.full((n_rows, len(self.layout.variables), 4 if with_times else 2), np.nan)
+        if not (recorded := self.source.extremes(rows)):
+            return table
         for column, name in enumerate(np.array(self.source.layout.variables)[self._order]):
             if name in recorded:
                 low, high, *times = recorded[name]
                 known = np.isfinite(low)
                 table[:, column, 0], table[:, column, 1] = low, high
-                for kind, when in enumerate(times if known.any() else (), start=2):
+                for kind, when in enumerate(times if with_times and known.any() else (), start=2):
                     table[known, column, kind] = self.layout.grid.locate(when[known])
         return table
 
     def sample(self, rows: Integers, weights: Floats) -> Sample:
-        extremes = self.extremes(rows, len(rows))[..., :2]
+        extremes = self.extremes(rows, len(rows), with_times=False)
         return Sample(self.raw(rows), weights, self.names(rows), extremes, not self.source.named)
 
     def noise(self, rows: Integers) -> Floats:

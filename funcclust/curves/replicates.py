@@ -17,7 +17,7 @@ def first_of_replicates(vectors: Floats, exact: bool = True, fewest: int = 2) ->
     """
     vectors = vectors - column_median(vectors[:: len(vectors) // 64 + 1]) if len(vectors) else vectors
     sizes = np.square(vectors).sum(axis=1)
-    squares = sizes[:, None] + sizes - 2 * vectors @ vectors.T
+    squares = sizes[:, None] + sizes - 2 * (vectors @ vectors.T)
     squares[squares <= 1e-13 * (sizes[:, None] + sizes)] = 0
     nearest = np.sort(squares, axis=1)[:, 1 : min(_MOST_REPLICATES, len(vectors) // fewest) + 1]
     jumps = nearest[:, 1:] > _JUMP**2 * nearest[:, :-1]

@@ -6,10 +6,10 @@ import numpy as np
 
 from funcclust.arrays import Integers
 from funcclust.curves.accepted import as_sources
+from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
-from funcclust.curves.status import usable
 
 
 def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 0) -> tuple[Sample, Layout]:

@@ -152,7 +152,11 @@ class ArraySource(Source):
         self.contiguous = self.in_memory and _is_contiguous(self.values(slice(2)))
 
     def values(self, rows: Rows) -> Array:
-        block = unmasked(self.array[rows])
+        block = unmasked(
+            self.array[rows]
+            if isinstance(rows, slice) or not self.contiguous
+            else self.array.take(rows, axis=0)
+        )
         return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
 
     def names(self, rows: Rows) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Mask
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.source import Layout
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
@@ -10,23 +10,7 @@ STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
 INFINITE = "it holds infinite values"
 STOPS = "stops at"  # How the reason of a partial curve says that it ends early.
 LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
-
-
-def usable(rows: Floats, layout: Layout) -> Mask:
-    """Tell which flat curves can be compared. `why_unusable` gives the reason for each of the others."""
-    return inspect_rows(rows, layout)[0]
-
-
-def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
-    """Tell which flat curves are `usable`, and which have gaps."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = np.einsum("ij,ij->i", rows, rows).astype(np.float64)
-    good, gaps = squares < LARGEST_VALUE**2, np.isnan(squares)
-    if not good.all():
-        sizes = np.fmax.reduce(np.abs(layout.unflatten(rows[~good])), axis=1).astype(np.float64)
-        long_enough = np.count_nonzero(sizes >= 0, axis=1) >= min(2, len(layout.grid))
-        good[~good] = long_enough & (np.fmax.reduce(sizes, axis=1) < LARGEST_VALUE)
-    return good, gaps
+_FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 
 
 def why_unusable(curve: Floats) -> str:
@@ -35,3 +19,20 @@ def why_unusable(curve: Floats) -> str:
     if largest >= LARGEST_VALUE:
         return INFINITE if np.isinf(largest) else "it holds values too large to square"
     return {0: "it holds no values", 1: "too short: one point"}.get(n_points, "")
+
+
+def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
+    """Return `Geometry.windows`, given which values each row holds and how many curves it stands for."""
+    at_times, n_points = np.asarray(layout.unflatten(seen).any(axis=1)), len(layout.grid)
+    first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
+    present = counts * at_times.any(axis=1)
+    crossing = np.cumsum(np.bincount(first, present, n_points) - np.bincount(last, present, n_points))
+    labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))
+    reach, most = counts @ seen, np.zeros(n_points)
+    np.maximum.at(most, labels, reach)
+    # One or two curves with times of their own are strays, not a window.
+    most[most < min(3, most.max() / 6)] = np.inf
+    usual = reach > np.maximum(_FEW_SHARE * most, np.minimum(2, np.floor(most / 6)))[labels]
+    windows = np.full(layout.size, -1)
+    windows[usual] = np.unique(labels[usual], return_inverse=True)[1]
+    return windows

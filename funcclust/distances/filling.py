@@ -41,7 +41,7 @@ class GapFiller:
     early gets one common tail and stays together. Centres and labels never use these values.
     """
 
-    def __init__(self, pilot: Floats, geometry: Geometry) -> None:
+    def __init__(self, pilot: Floats, geometry: Geometry, n_donors: int = _MOST_DONORS) -> None:
         self.geometry = geometry
         weights = geometry.weights
         pilot = pilot[:: len(pilot) // _MOST_DONORS + 1]
@@ -50,7 +50,7 @@ class GapFiller:
         sizes = np.bincount(geometry.windows + 1, weights > 0)[geometry.windows + 1]
         self._apart = origin + _WINDOW_GAP * spread / np.sqrt(np.where(weights > 0, weights * sizes, np.inf))
         self._origin = origin
-        self._donors = pilot[np.argsort(np.isnan(pilot) @ weights, kind="stable")].astype(np.float64)
+        self._donors: Floats = pilot[np.argsort(np.isnan(pilot) @ weights, kind="stable")].astype(np.float64)
         windows = geometry.window_of(self._donors)
         whole = ~geometry.is_partial(self._donors)
         self._donors[whole] = self._fill(self._donors[whole], self._donors[:0], windows[whole])
@@ -59,6 +59,8 @@ class GapFiller:
                 self._donors[:i] if geometry.n_windows == 1 else self._donors[:i][windows[:i] == windows[i]]
             )
             self._donors[i] = self._fill(self._donors[i : i + 1], ready, windows[i : i + 1])
+        if n_donors < len(self._donors):
+            self._donors = _covering(self._donors, n_donors, geometry)
 
     def complete(self, rows: Floats) -> Floats:
         """Return the rows without gaps. Rows of different windows come out far apart."""
@@ -66,11 +68,22 @@ class GapFiller:
 
     def _fill(self, rows: Floats, donors: Floats, windows: Integers) -> Floats:
         geometry, grid = self.geometry, self.geometry.layout.grid
-        chosen = np.tile(self._origin, (len(rows), 1))
-        partial = geometry.is_partial(rows)
-        if len(donors) and partial.any():
-            chosen[partial] = donors[L2Distance(donors, geometry).nearest(rows[partial])[0]]
+        partial = geometry.is_partial(rows) & (len(donors) > 0)
+        chosen = np.empty(rows.shape)
+        chosen[~partial] = self._origin
+        if partial.any():
+            nearest = L2Distance(donors, geometry).nearest(rows if partial.all() else rows[partial])[0]
+            chosen[partial] = donors[nearest]
         _graft(rows.reshape(-1, len(grid)), chosen.reshape(-1, len(grid)), grid.x, grid.weights)
         if geometry.n_windows > 1:
             return np.where(geometry.windows == windows[:, None], rows, self._apart)
         return rows
+
+
+def _covering(curves: Floats, count: int, geometry: Geometry) -> Floats:
+    """Return `count` curves, each the farthest from those before it, so that a rare regime keeps one."""
+    chosen, squares = [0], np.full(len(curves), np.inf)
+    for _ in range(count - 1):
+        squares = np.minimum(squares, L2Distance(curves[chosen[-1:]], geometry).nearest(curves)[1][:, 0])
+        chosen.append(int(squares.argmax()))
+    return curves[chosen]

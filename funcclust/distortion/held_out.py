@@ -12,9 +12,9 @@ from funcclust.bounds.intervals import Interval, Method, check_request, interval
 from funcclust.bounds.tally import Tally
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout, cut
-from funcclust.curves.status import usable
 from funcclust.datasets import LabelledCurves
 from funcclust.distortion.losses import (
     Measured,
@@ -83,7 +83,7 @@ def expected(
     truncation = Truncation(clustering)
 
     def quantities(curves: Measured) -> list[Floats]:
-        return [curves.losses, truncation.losses(curves)]
+        return [curves.losses, truncation.measure(curves)[0]]
 
     found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
     # A projection shortens every distance, so one bound serves both.

@@ -11,12 +11,14 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.projection import Projection
 from funcclust.bounds.intervals import share_intervals
 from funcclust.compiled.threads import Threads
+from funcclust.curves.gaps import inspect_rows
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout, cut
-from funcclust.curves.status import inspect_rows
+from funcclust.curves.view import Viewed
 from funcclust.distances.l2 import L2Distance
+from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering, Clusters
 from funcclust.words import percent
 
@@ -127,7 +129,6 @@ class _Window:
     inside: Mask
     projection: Projection
     scales: Floats
-    origin: Floats  # Subtracted first, so that an offset costs no digits.
     centers: Floats
 
     @classmethod
@@ -136,31 +137,53 @@ class _Window:
         if not inside.all():
             projection = _restricted(projection, inside)
         whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
-        origin = whole[0] if len(whole) else np.zeros(len(inside))
-        window = cls(inside, projection, geometry.scales, origin, whole)
-        return replace(window, centers=window.coordinates(whole))
+        return cls(inside, projection, geometry.scales, whole)
 
-    def confined(self, features: Floats) -> Floats:
-        return features if self.inside.all() else np.where(self.inside, features, 0)
-
-    def coordinates(self, features: Floats) -> Floats:
-        coefficients = self.projection.encode(self.confined(features) - self.origin) * self.scales[:, None]
-        return coefficients.reshape(len(features), len(self.scales) * self.projection.n_basis)
-
-    def losses(self, features: Floats) -> Floats:
+    def measure(self, features: Floats) -> Floats:
+        """Return (2, n) projected losses and tails, from the kept or the lost terms, whichever are fewer."""
+        features = features if self.inside.all() else np.where(self.inside, features, 0)
+        projection, factors = self.projection, np.square(self.scales)
         if not len(self.centers):
-            return np.full(len(features), np.inf)
-        labels, squares = self._distance.nearest(self.coordinates(features))
-        return np.asarray(squares[np.arange(len(labels)), labels])
+            return np.array([np.full(len(features), np.inf), projection.tails(features) @ factors])
+        if (lost := projection.left_out(features)) is None:
+            kept = projection.encode(features - self.centers[0])  # So an offset costs no digits.
+            points = (kept * self.scales[:, None]).reshape(len(kept), -1)
+            losses = self._on_terms.distance.squares(points, self._on_terms.labels(Viewed(points, points)))
+            tails = projection.tails(features, kept + projection.encode(self.centers[:1]))
+            return np.array([losses, tails @ factors])
+        labels = self._flattened.labels(Viewed(features, features))
+        tails = np.einsum("ivd,ivd->iv", lost, lost)
+        lost -= self._lost_by_centers.take(labels, axis=0)
+        losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
+        return np.array([np.maximum(losses, 0), tails @ factors])
 
     @cached_property
-    def _distance(self) -> L2Distance:
-        size = self.centers.shape[1]
-        layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each coordinate has the weight 1.
-        return L2Distance(self.centers, Geometry(layout, np.ones(size), np.zeros(size, int)))
+    def _terms(self) -> Floats:
+        return self.projection.encode(self.centers - self.centers[0])
 
-    def tails(self, features: Floats) -> Floats:
-        return self.projection.tails(self.confined(features)) @ np.square(self.scales)
+    @cached_property
+    def _on_terms(self) -> NearestCenter:
+        points = (self._terms * self.scales[:, None]).reshape(len(self.centers), -1)
+        size = points.shape[1]
+        layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each coordinate has the weight 1.
+        return NearestCenter(points, Geometry(layout, np.ones(size), np.zeros(size, int)))
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        return Geometry(self.projection.layout, self.scales, np.zeros(len(self.inside), int))
+
+    @cached_property
+    def _whole(self) -> L2Distance:
+        return L2Distance(self.centers, self._geometry)
+
+    @cached_property
+    def _flattened(self) -> NearestCenter:
+        """Centres that differ only on the basis, so that the nearest is the nearest projected one."""
+        return NearestCenter(self.centers[0] + self.projection.decode(self._terms), self._geometry)
+
+    @cached_property
+    def _lost_by_centers(self) -> Floats:
+        return np.asarray(self.projection.left_out(self.centers))
 
 
 def _restricted(projection: Projection, inside: Mask) -> Projection:
@@ -180,19 +203,14 @@ class Truncation:
             for number in range(geometry.n_windows)
         ]
 
-    def losses(self, curves: Measured) -> Floats:
-        """Return each projected curve's squared distance to the nearest projected centre."""
-        # A centre with gaps has no projection, so its whole distance stands.
-        return np.minimum(self._by_window(_Window.losses, curves.features), curves.losses)
-
-    def tails(self, curves: Measured) -> Floats:
-        """Return each curve's squared distance to its projection."""
-        return self._by_window(_Window.tails, curves.features)
-
-    def _by_window(self, work: Callable[[_Window, Floats], Floats], features: Floats) -> Floats:
+    def measure(self, curves: Measured) -> tuple[Floats, Floats]:
+        """Return each projection's squared distance to the nearest projected centre, and to its curve."""
+        features = curves.features
         if len(self._windows) == 1 and len(features):
-            return work(self._windows[0], features)
-        numbers, result = self._geometry.window_of(features), np.empty(len(features))
-        for number in np.unique(numbers):
-            result[numbers == number] = work(self._windows[number], features[numbers == number])
-        return result
+            found = self._windows[0].measure(features)
+        else:
+            numbers, found = self._geometry.window_of(features), np.empty((2, len(features)))
+            for number in np.unique(numbers):
+                found[:, numbers == number] = self._windows[number].measure(features[numbers == number])
+        # A centre with gaps has no projection, so its whole distance stands.
+        return np.minimum(found[0], curves.losses), found[1]

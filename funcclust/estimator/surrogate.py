@@ -21,9 +21,9 @@ from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
-from funcclust.curves.status import usable
 from funcclust.inputs.join import ID_HEADER, matched
 from funcclust.surrogate import forms, next_runs, sobol, validation
 from funcclust.surrogate.fitted import Fitted

@@ -8,12 +8,12 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
-from funcclust.curves.status import usable
 from funcclust.execution.runner import Runner
 from funcclust.execution.stream import SUMMARISING, Stream, merge_coresets, summarise_block
-from funcclust.fitting.condense import sample_quota
+from funcclust.fitting.condense import OWN_CORESET, sample_quota
 from funcclust.fitting.refine import Passes, refine
 from funcclust.fitting.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
@@ -22,6 +22,7 @@ from funcclust.model.options import FitOptions
 from funcclust.selection.scan import Scan
 
 _LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+_MEDOID_SAMPLE = 16_384
 
 CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
@@ -59,9 +60,13 @@ class BlockPasses(Passes):
     progress: Progress
 
     most, least_gain = 8, 5e-4
+    _has_chosen = False
 
     def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
-        quota = sample_quota(clusters, self.n_curves)
+        # Medoids are chosen on the sample, and a small one cannot tell good candidates from the best.
+        choosing = clusters.options.objective == "kmedoids" and clusters.assigner.warp is None
+        most = _MEDOID_SAMPLE if choosing and not self._has_chosen else OWN_CORESET
+        quota = sample_quota(clusters, self.n_curves, most)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
         found: PassResult = self.runner.fold(
@@ -79,7 +84,7 @@ class BlockPasses(Passes):
         return self._members, self._stats.cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
-        clusters, members = self._clusters, self._members
+        clusters, members, self._has_chosen = self._clusters, self._members, True
         # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
         weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
         curves = SourceCurves.of_sample(

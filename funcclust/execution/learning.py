@@ -8,10 +8,10 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import Threads
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample, spread_rows
-from funcclust.curves.status import usable
 from funcclust.curves.view import View, Viewed
 from funcclust.execution.blocks import BlockPasses, Progress, refine_blocks
 from funcclust.execution.runner import Runner

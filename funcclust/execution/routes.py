@@ -12,10 +12,11 @@ from funcclust.bases.projection import choose_projection
 from funcclust.cautions import Caution
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import NO_CURVES, as_source, as_sources, is_dask, is_one_shot, is_stream
-from funcclust.curves.geometry import Geometry, find_windows, given_scales
+from funcclust.curves.gaps import usable
+from funcclust.curves.geometry import Geometry, given_scales
 from funcclust.curves.prepared import SourceCurves, concatenated
 from funcclust.curves.source import Source, check_weights, is_mapped
-from funcclust.curves.status import usable
+from funcclust.curves.status import find_windows
 from funcclust.execution.blocks import (
     Progress,
     summarise_blocks,

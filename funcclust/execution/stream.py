@@ -21,7 +21,7 @@ from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
 
 _MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
-_MOST_PIECES = 64  # More pending blocks than this are joined into one.
+_MOST_PIECES = 128  # More pending blocks than this are joined into one.
 _PROBED = 4  # Of the pending blocks, these first ones show how the values were rounded.
 _MOST_KEPT = 8192  # Facilities, beyond which a merged coreset is reduced again.
 # The purposes of `Stream.key`. Their numbers go into the seeds, and so into every result.
@@ -89,7 +89,7 @@ class Stream:
                 summarise_block(curves, self.options, self.key(ADDING), threads), len(curves), threads
             )
         pending = (*self.pending, CurveCoreset.of_usable(curves, probe=len(self.pending) < _PROBED))
-        if sum(map(len, pending)) < room:
+        if sum(len(part.weights) for part in pending) < room:
             pending = pending if len(pending) <= _MOST_PIECES else (CurveCoreset.join(list(pending)),)
             return replace(self, n_seen=self.n_seen + len(curves), pending=pending)
         coreset = summarise_block(CurveCoreset.join(list(pending)), self.options, self.key(ADDING), threads)

@@ -52,9 +52,9 @@ def coreset_rows(layout: Layout, options: FitOptions, most: int) -> int:
     return max(facility_budget(options.planned_clusters), min(most, _CORESET_BYTES // (8 * layout.size)))
 
 
-def sample_quota(clusters: Clusters, n_curves: int) -> int:
+def sample_quota(clusters: Clusters, n_curves: int, most: int = OWN_CORESET) -> int:
     """Return how many real curves a result keeps of each cluster: all of them, if they are few."""
-    room = coreset_rows(clusters.layout, clusters.options, OWN_CORESET)
+    room = coreset_rows(clusters.layout, clusters.options, most)
     return room if n_curves <= room else max(_LEAST_SAMPLE, room // clusters.n_clusters)
 
 
@@ -126,7 +126,7 @@ def sum_by_facility(embedded: EmbeddedCurves, grouping: Grouping, threads: Threa
 
     tallies = np.sum(threads.map(work, grouping.shards), axis=0)
     scatters, inherited = features.scatter(), curves.scatter(slice(None))
-    if inherited is not None:
+    if inherited is not None and inherited.any():
         np.add.at(scatters, owners, inherited)
     means, members = features.means(), replace(members, weights=features.weights)
     observed = np.nan_to_num(features.observed()) / features.weights[:, None] if features.has_gaps else None

@@ -9,10 +9,11 @@ from funcclust.arrays import Array, Floats
 from funcclust.bases.embedding import Points, principal_axes
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import put, take
+from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Span
-from funcclust.curves.status import SKIPPED, usable
+from funcclust.curves.status import SKIPPED
 from funcclust.fitting.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for, explore
 from funcclust.model.options import FitOptions
 

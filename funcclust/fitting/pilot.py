@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding, principal_axes
 from funcclust.bases.families import MOST_VALUES, check_n_basis
 from funcclust.bases.projection import Projection, choose_projection
 from funcclust.compiled.threads import Threads
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import (
     Geometry,
     column_median,
     equal_spread_scales,
-    find_windows,
     given_scales,
     leaves_median,
 )
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Layout
-from funcclust.curves.status import usable
+from funcclust.curves.status import find_windows
 from funcclust.distances.filling import GapFiller
 from funcclust.model.options import FitOptions
 from funcclust.solvers.search import Problem
@@ -33,6 +33,8 @@ from funcclust.solvers.search import Problem
 NEGLIGIBLE = 1e-3
 _PILOT_BYTES = 16 << 20
 _MOST_ANCHORS = 512
+_SPARE_DONORS = 32
+_AXES_A_HIDDEN_CENTER = 8
 _LEAST_SPREAD = 1e-140  # The squares of smaller distances vanish.
 _LONGEST = 10.0  # Curves are shortened to this many typical distances, so that a wild one hides nothing.
 
@@ -75,12 +77,15 @@ def explore(curves: Curves, options: FitOptions, rng: np.random.Generator, threa
     rows, weights, pilot = _draw_pilot(curves, rng, threads)
     layout, noise = curves.layout, curves.noise(rows)
     geometry = _geometry(curves, rows, weights, pilot, noise, options.scale, threads)
-    scales, filler = geometry.scales, cache(lambda: GapFiller(pilot, geometry))
+    scales, is_sample = geometry.scales, len(curves) > 2 * len(rows)
+    # Many curves are compared with every donor, and the search only needs a few donors for each cluster.
+    n_donors = _SPARE_DONORS + 3 * options.planned_clusters if is_sample else len(pilot)
+    filler = cache(lambda: GapFiller(pilot, geometry, n_donors))
     whole = filler().complete(pilot) if np.isnan(pilot).any() else pilot
     vectors, origin, root = _center(whole, weights, np.sqrt(geometry.weights))
     cost, projection = 0.0, None
     if options.n_basis is None:
-        axes, cost = _leading_axes(vectors, weights / weights.sum(), options.planned_clusters, rng)
+        axes, cost = _leading_axes(vectors, weights / weights.sum(), options.planned_clusters, is_sample, rng)
     elif options.random_projection:
         axes = _random_axes(options.n_basis, layout.size, rng)
     else:
@@ -209,7 +214,9 @@ def _center(whole: Floats, weights: Floats, root: Floats) -> tuple[Floats, Float
     return short, origin + mean / np.where(root > 0, root, np.inf), root
 
 
-def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, float]:
+def _leading_axes(
+    vectors: Floats, shares: Floats, k: int, is_sample: bool, rng: np.random.Generator
+) -> tuple[Floats, float]:
     """Return the principal axes that matter to k clusters, and the rough cost of such clusters."""
     weighted = vectors * np.sqrt(shares, dtype=np.float32)[:, None]
     axes, variances = principal_axes(weighted, axes_for(k), rng)
@@ -220,7 +227,19 @@ def _leading_axes(vectors: Floats, shares: Floats, k: int, rng: np.random.Genera
     centers = problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False)
     cost = beyond + problem.improve(centers, rng, patience=0).cost
     matters = variances > max(NEGLIGIBLE / 3 * cost, 1e-13 * variances[0])
+    if is_sample:
+        signal = _above_noise(variances, beyond, 1 / np.square(shares).sum(), vectors.shape[1])
+        n_signal = int(np.flatnonzero(signal).max(initial=-1)) + 1
+        # The axes of a sample's noise can only help to find the centres that the others leave out.
+        matters[n_signal + _AXES_A_HIDDEN_CENTER * max(0, k - 1 - n_signal) :] = False
     return axes[: max(1, np.count_nonzero(matters))], cost
+
+
+def _above_noise(variances: Floats, beyond: float, n_curves: float, n_values: int) -> Mask:
+    """Tell which variances white noise in the remaining axes would not reach (Marchenko and Pastur)."""
+    remaining = beyond + np.cumsum(variances[::-1])[::-1]
+    level = remaining / (n_values - np.arange(len(variances)))
+    return np.asarray(variances > level * (1 + np.sqrt(n_values / n_curves)) ** 2)
 
 
 def _random_axes(n_basis: int, size: int, rng: np.random.Generator) -> Floats:

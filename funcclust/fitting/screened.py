@@ -7,6 +7,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
+from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Rows, cut
 from funcclust.curves.status import PARTIAL, SKIPPED
@@ -67,22 +68,39 @@ class ScreenedPasses(Passes):
 
     def members(self) -> tuple[Members, float]:
         embedded, clusters = self._embedded, self._clusters
-        if clusters.options.squared and not self.sums.has_gaps and self._curves.scatter(slice(0)) is None:
+        partial, geometry = embedded.status == PARTIAL, clusters.geometry
+        one_span = geometry.n_windows == 1 and geometry.weights.all() and np.isfinite(clusters.centers.sum())
+        simple = one_span or not self.sums.has_gaps
+        if clusters.options.squared and simple and self._curves.scatter(slice(0)) is None:
             # The sums gave the exact cost, and the search's distances will do to pick typical curves.
             squares = self._partition.solution.squares + np.square(embedded.points.residuals[: self.n_curves])
             weights = (
                 embedded.weights if self._labels is self._summed else embedded.weights * (self._summed >= 0)
             )
-            placed, cost = Placed(self._labels, squares, weights, embedded.status == PARTIAL), self._cost
+            placed, cost = Placed(self._labels, squares, weights, partial), self._cost
+            if self.sums.has_gaps:
+                cost += self._cost_of_gaps(np.flatnonzero(partial & (weights > 0)))
         else:
             stats, placed = self._read_all()
             cost = stats.cost
-        self.placed = replace(placed, partial=embedded.status == PARTIAL)
+        self.placed = replace(placed, partial=partial)
         quota = sample_quota(clusters, self.n_curves)
         return Members.of(self._curves, clusters, self.placed, quota, [self._seed]), cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
         return self._curves, self._read_all()[1]
+
+    def _cost_of_gaps(self, partial: Integers) -> float:
+        """Return what the sums leave out: a partial curve's distance is stretched to the whole span."""
+        clusters, quadrature = self._clusters, self._clusters.geometry.weights
+
+        def cost(rows: Rows) -> float:
+            features = self._curves.features(rows)
+            lacking = weigh_gaps(features, quadrature[None])[1][:, 0] / quadrature.sum()
+            squares = clusters.distance.squares(features, self._labels[rows])
+            return float(self._embedded.weights[rows] @ (squares * lacking))
+
+        return sum(self._threads.map(cost, self._blocks(partial)))
 
     def _read_all(self) -> tuple[ClusterStats, Placed]:
         if self._exact is None:

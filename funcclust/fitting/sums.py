@@ -10,6 +10,7 @@ from funcclust.compiled.lanes import (
     convert,
     load,
     minus,
+    plus,
     prefetch,
     repeat,
     store,
@@ -133,13 +134,19 @@ def _add(
                 )
                 lanes = add_product(lanes, times(gaps, load(quadrature, p, _LANES)), gaps)
             square = add_up(lanes)
-            for p in range(0 if add_up(holes) else whole, n_points):
+            if add_up(holes):
+                has_gaps = True
+                for p in range(0, whole, _LANES):
+                    values = convert(sums, load(rows, row + p, _LANES))
+                    lost = where_defined(values, zeros, repeat(sums, weight, _LANES))
+                    store(missing, at + p, plus(load(missing, at + p, _LANES), lost))
+            for p in range(whole, n_points):
                 gap = rows[i, first + p] - anchors[group, first + p]
                 share = 0.0 if gap != gap else shares[i, first + p] if len(shares) else 1.0
                 if share < 1:
                     missing[group, first + p] += weight * (1 - share)
                     has_gaps = True
-                if share > 0 and p >= whole:
+                if share > 0:
                     sums[group, first + p] += weight * share * gap
                     square += quadrature[p] * share * gap * gap
             squares[group, variable] += weight * square

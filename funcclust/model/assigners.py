@@ -8,8 +8,8 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry, column_median
-from funcclust.curves.status import usable
 from funcclust.curves.view import Viewed
 from funcclust.distances.l2 import L2Distance
 from funcclust.distances.warps import Warp

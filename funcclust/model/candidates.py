@@ -1,5 +1,7 @@
 """Which clusters a partial curve could belong to, when its window cannot decide."""
 
+from functools import cached_property
+
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
@@ -30,52 +32,82 @@ class Candidates:
             )
             self._groups = profiles.labels[rows]
 
+    @cached_property
+    def _lines(self) -> "_Lines":
+        return _Lines(self._profiles)
+
     def of(self, curves: Viewed, labels: Integers, squares: Floats) -> Mask:
         """Return (n, k): each curve's label, and each rival of which it could as well be a member."""
         if (plausible := self._assigner.plausible(curves)) is None:
             if self._neighbours is None:
-                return _along_lines(curves.features, labels, squares, self._profiles)
+                return self._lines.plausible(curves.features, labels, squares)
             plausible = self._neighbours.plausible(curves.raw, self._groups, squares.shape[1])
         plausible[np.arange(len(labels)), labels] = True
         return plausible & (labels >= 0)[:, None]
 
 
-def _along_lines(features: Floats, labels: Integers, squares: Floats, profiles: Profiles) -> Mask:
-    """Set each curve against the spread of a rival's own members, along the line between the two centres."""
-    centers, weights = profiles.centers, profiles.geometry.weights
-    members = [profiles.members(cluster) for cluster in range(len(centers))]
-    offsets = [
-        np.nan_to_num(profiles.features[rows] - center) for rows, center in zip(members, centers, strict=True)
-    ]
-    # Each centre's own sampling error, which makes equal regimes look apart.
-    errors = np.array([np.square(part).sum(axis=0) / max(1, len(part)) ** 2 for part in offsets])
-    radii = np.array([np.square(part).sum(axis=0) / max(1, len(part)) for part in offsets])
-    windows = ~np.isnan(features) * weights
-    stretch = weights.sum() / windows.sum(axis=1, keepdims=True)
-    own = squares[np.arange(len(labels)), labels][:, None]
-    spread = windows @ radii.T
-    spread += spread[np.arange(len(labels)), labels][:, None]
-    # The far rivals need no closer look.
-    near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(stretch * spread)
-    plausible: Mask = labels[:, None] == np.arange(len(centers))
-    near &= ~plausible
-    # A curve that lacks little is as decided as a complete one, even between clusters that touch.
-    for label in np.unique(labels):
-        rows, lines = np.flatnonzero(labels == label), np.nan_to_num(np.square(centers - centers[label]))
-        near[rows] &= windows[rows] @ lines.T <= _NEARLY_ALL * (lines @ weights)
-    contested, rivals = np.nonzero(near)
-    for pair in np.unique(labels[contested].astype(np.int64) * len(centers) + rivals):
-        label, rival = divmod(int(pair), len(centers))
-        rows = np.flatnonzero((labels == label) & near[:, rival])
-        line = np.nan_to_num(centers[label] - centers[rival]) * windows[rows]
-        offset = np.einsum("ij,ij->i", np.nan_to_num(features[rows] - centers[rival]), line)
-        witnesses = (
-            offsets[rival] if len(offsets[rival]) >= _FEW else np.vstack([offsets[rival], offsets[label]])
-        )
-        deviation = np.sqrt(np.square(line @ witnesses.T).sum(axis=1) / max(1, len(witnesses) - 1))
-        chance = 3 * windows[rows] @ (errors[label] + errors[rival])
-        rounding = 1e-24 * windows[rows] @ np.nan_to_num(np.square(centers[label]))
+class _Lines:
+    """Sets a curve against the spread of a rival's own members, along the line between the two centres.
+
+    That spread depends on the curve only through its gaps, so it is found once for curves with the same gaps.
+    """
+
+    def __init__(self, profiles: Profiles) -> None:
+        self._centers, self._weights = profiles.centers, profiles.geometry.weights
+        self._offsets = [
+            np.nan_to_num(profiles.features[profiles.members(cluster)] - center)
+            for cluster, center in enumerate(self._centers)
+        ]
+        sizes = np.array([[max(1, len(part))] for part in self._offsets])
+        self._radii = np.array([np.square(part).sum(axis=0) for part in self._offsets]) / sizes
+        # Each centre's own sampling error, which makes equal regimes look apart.
+        self._errors = self._radii / sizes
+
+    def plausible(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
+        gaps, rows = np.isnan(features), np.arange(len(labels))
+        firsts, kinds = _distinct_rows(gaps)
+        windows = ~gaps[firsts] * self._weights
+        spread = (windows @ self._radii.T * (self._weights.sum() / windows.sum(axis=1, keepdims=True)))[kinds]
+        spread += spread[rows, labels][:, None]
+        # The far rivals need no closer look.
+        own = squares[rows, labels][:, None]
+        near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(spread)
+        plausible: Mask = labels[:, None] == np.arange(len(self._centers))
+        near &= ~plausible
+        contested = near.any(axis=1)
+        for label in np.unique(labels[contested]):
+            rows = np.flatnonzero(contested & (labels == label))
+            present, own_kinds = np.unique(kinds[rows], return_inverse=True)
+            rivals = np.flatnonzero(near[rows].any(axis=0))
+            within = self._within_reach(features[rows], label, rivals, windows[present], own_kinds)
+            plausible[rows[:, None], rivals] = near[rows][:, rivals] & within
+        return plausible
+
+    def _within_reach(
+        self, features: Floats, label: int, rivals: Integers, windows: Floats, kinds: Integers
+    ) -> Mask:
+        """Return (n, n_rivals) for curves of one cluster, whose weights are ``windows[kinds]``."""
+        center = self._centers[label]
+        lines = np.nan_to_num(center - self._centers[rivals])
+        lengths, deviations = windows @ np.square(lines).T, np.empty((len(windows), len(rivals)))
+        for column, rival in enumerate(rivals):
+            witnesses = self._offsets[rival]
+            witnesses = witnesses if len(witnesses) >= _FEW else np.vstack([witnesses, self._offsets[label]])
+            along = (windows * lines[column]) @ witnesses.T
+            deviations[:, column] = np.sqrt(np.square(along).sum(axis=1) / max(1, len(witnesses) - 1))
+        chance = 3 * windows @ (self._errors[label] + self._errors[rivals]).T
+        chance += 1e-24 * (windows @ np.nan_to_num(np.square(center)))[:, None]  # For rounding.
+        offsets = features - center
+        np.copyto(offsets, 0, where=np.isnan(offsets))
+        beyond = offsets @ (lines * self._weights).T
         # A curve between the two is unusual for both: what counts is how much more so for the rival.
-        shortfall = np.maximum(line @ np.nan_to_num(centers[label] - centers[rival]) - offset, 0)
-        plausible[rows, rival] |= offset <= np.hypot(_DEVIATIONS * deviation, shortfall) + chance + rounding
-    return plausible
+        reach = np.sqrt(np.square(_DEVIATIONS * deviations)[kinds] + np.square(np.minimum(beyond, 0)))
+        # A curve that lacks little is as decided as a complete one, even between clusters that touch.
+        lacking = lengths <= _NEARLY_ALL * (np.square(lines) @ self._weights)
+        return np.asarray(lacking[kinds] & (beyond + lengths[kinds] <= reach + chance[kinds]))
+
+
+def _distinct_rows(masks: Mask) -> tuple[Integers, Integers]:
+    """Return a row of each kind, and the kind of each row."""
+    packed = np.packbits(masks, axis=1)
+    return np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)[1:]

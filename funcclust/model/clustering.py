@@ -10,11 +10,11 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding
 from funcclust.bases.projection import Projection, choose_projection
 from funcclust.compiled.threads import Threads
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
-from funcclust.curves.status import usable
 from funcclust.curves.view import View, Viewed
 from funcclust.distances.filling import GapFiller
 from funcclust.distances.l2 import L2Distance
@@ -109,7 +109,14 @@ class Clusters:
 
     def labels(self, curves: Viewed) -> Integers:
         """Return each curve's cluster, or -1 if it has no values to compare."""
-        labels = self.assigner.labels(curves)
+        return self._checked(self.assigner.labels(curves), curves)
+
+    def compare(self, curves: Viewed) -> tuple[Integers, Floats]:
+        """Return the `labels`, and how unlike each curve is to each cluster."""
+        labels, squares = self.assigner.compare(curves)
+        return self._checked(labels, curves), squares
+
+    def _checked(self, labels: Integers, curves: Viewed) -> Integers:
         # NearestCenter has already checked the features, which under the identity are the raw curves.
         if not (self.view.identity and isinstance(self.assigner, NearestCenter)):
             labels[~usable(curves.raw, self.layout)] = -1

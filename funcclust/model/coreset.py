@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.gaps import inspect_rows
 from funcclust.curves.prepared import Curves, variable_order
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout, Rows
-from funcclust.curves.status import inspect_rows
 from funcclust.curves.view import View, Viewed
 
 
@@ -80,7 +80,7 @@ class CurveCoreset(Curves):
             curves.layout,
             curves.view,
             members.weights,
-            np.c_[np.ones(len(rows)), partial] if counts is None else counts,
+            np.column_stack([np.ones(len(rows)), partial]) if counts is None else counts,
             raw if curves.view.identity else curves.features(rows),
             raw,
             curves.shares(rows),

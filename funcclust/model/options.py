@@ -9,10 +9,10 @@ import numpy as np
 
 from funcclust.bases.families import Basis, as_basis, check_n_basis
 from funcclust.coreset.facilities import check_objective
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import given_scales
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
-from funcclust.curves.status import usable
 from funcclust.curves.view import View
 from funcclust.distances.warps import Warp
 from funcclust.views.chain import view_of

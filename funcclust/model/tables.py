@@ -18,6 +18,8 @@ Columns = dict[str, Array]
 
 
 def join_columns(parts: list[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

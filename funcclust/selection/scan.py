@@ -12,10 +12,10 @@ from funcclust.arrays import Floats, Mask
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import to_tiles
+from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Span
-from funcclust.curves.status import usable
 from funcclust.solvers.kernels import FIRST, nearest_two
 from funcclust.solvers.search import workspace
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.compiled.jit import frozen
-from funcclust.curves.geometry import find_windows, observed_mean
+from funcclust.curves.geometry import observed_mean
 from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout, Span
+from funcclust.curves.status import find_windows
 from funcclust.curves.view import View
 from funcclust.distances.overlap import SpanNeighbours, bridged, cut_to, shared_spans
 from funcclust.views.descriptions import DESCRIPTIONS, SINGLE_NUMBERS

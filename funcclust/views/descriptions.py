@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.curves.grid import Grid
 from funcclust.curves.stencil import Stencil
@@ -26,17 +26,9 @@ def levels(values: Floats, grid: Grid) -> Floats:
     if _is_even(grid):
         ordered = np.sort(values, axis=1).astype(float, copy=False)
         return np.asarray((ordered - ordered[:, :1]) @ _bins(len(grid)) + ordered[:, :1])
-    order, integrals = np.argsort(values, axis=1), np.empty((len(values), _SIZE + 1))
-    ordered, shares = (
-        np.take_along_axis(values, order, 1).astype(float),
-        (grid.weights / grid.weights.sum())[order],
-    )
-    times, areas = (
-        np.pad(np.cumsum(part, axis=1), [(0, 0), (1, 0)])
-        for part in (shares, shares * (ordered - ordered[:, :1]))
-    )
-    _interpolate(times, frozen(areas), _RANKS, integrals)
-    return np.asarray(np.diff(integrals) / np.diff(_RANKS) + ordered[:, :1])
+    integrals, shares = np.empty((len(values), _SIZE + 1)), grid.weights / grid.weights.sum()
+    _integrate_in_order(frozen(values), np.argsort(values, axis=1), shares, _RANKS, integrals)
+    return np.asarray(np.diff(integrals) / np.diff(_RANKS) + values.min(axis=1, keepdims=True))
 
 
 @lru_cache(maxsize=8)
@@ -143,6 +135,20 @@ def _at(rows: Floats, positions: Floats) -> Floats:
         for columns in (left, np.minimum(left + 1, rows.shape[1] - 1))
     )
     return np.asarray(lower + (positions - left) * (upper - lower))
+
+
+@kernel
+def _integrate_in_order(
+    values: Floats, order: Integers, shares: Floats, ranks: Floats, result: Floats
+) -> None:
+    """Integrate each row's sorted values, less its least, over its time up to each of the rising `ranks`."""
+    for i in range(len(values)):
+        least, p, time, area = np.float64(values[i, order[i, 0]]), 0, 0.0, 0.0
+        for j in range(len(ranks)):
+            while p < len(shares) - 1 and time + shares[order[i, p]] < ranks[j]:
+                area += shares[order[i, p]] * (values[i, order[i, p]] - least)
+                time, p = time + shares[order[i, p]], p + 1
+            result[i, j] = area + (ranks[j] - time) * (values[i, order[i, p]] - least)
 
 
 @kernel

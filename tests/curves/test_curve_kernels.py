@@ -8,6 +8,7 @@ from helpers import trapezoid
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.curves import labelled
 from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import inspect_rows, weigh_gaps
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.precision import printed_resolution
 from funcclust.curves.prepared import SourceCurves
@@ -19,6 +20,7 @@ from funcclust.distances.l2 import L2Distance
 from funcclust.fitting.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
 from funcclust.views.chain import view_of
+from funcclust.views.descriptions import levels
 
 
 def geometry_of(curves, grid=None):
@@ -159,3 +161,39 @@ def test_group_totals_match_bincount():
     labels, values = rng.integers(-1, 5, 99), rng.random(99)
     assert group_totals(labels, values, 5) == pytest.approx(np.bincount(labels + 1, values)[1:])
     assert np.array_equal(group_totals(labels, None, 5), np.bincount(labels + 1)[1:])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (5, 1), (37, 1), (23, 2)])
+def test_gaps_are_found_as_a_plain_reading_finds_them(shape, dtype):
+    rng = np.random.default_rng(0)
+    curves = rng.normal(size=(400, *shape)).astype(dtype)
+    curves[rng.random(curves.shape) < rng.choice([0, 0.05, 0.7, 0.97, 1], (400, 1, 1))] = np.nan
+    curves[rng.random(curves.shape) < 0.003] = -np.inf
+    layout, rows = as_source(curves).layout, curves.swapaxes(1, 2).reshape(400, -1)
+    missing, weights = np.isnan(rows), rng.random((3, rows.shape[1]))
+    long_enough = (~np.isnan(curves)).any(axis=2).sum(axis=1) >= min(2, shape[0])
+    good, gaps = inspect_rows(rows, layout)
+    assert np.array_equal(good, long_enough & ~np.isinf(rows).any(axis=1))
+    assert np.array_equal(gaps, missing.any(axis=1))
+    np.testing.assert_allclose(weigh_gaps(rows, weights), [~missing @ weights.T, missing @ weights.T])
+
+
+def test_levels_on_an_uneven_grid_are_means_of_the_sorted_values():
+    rng = np.random.default_rng(0)
+    grid = as_source(np.zeros((1, 41)), np.cumsum(rng.integers(1, 9, 41) * 2)).layout.grid
+    curves = rng.normal(size=(6, 41))
+    # Each value is repeated for as long as it lasts, in steps fine enough for the narrowest share.
+    lasting = np.sort(curves.repeat(grid.weights.astype(int) * 2000, axis=1), axis=1)
+    edges = np.rint((1 - np.cos(np.linspace(0, np.pi, 33))) / 2 * lasting.shape[1]).astype(int)
+    expected = np.add.reduceat(lasting, edges[:-1], axis=1) / np.diff(edges)
+    np.testing.assert_allclose(levels(curves, grid), expected, atol=1e-3)
+
+
+def test_a_few_donors_still_include_a_rare_regime():
+    rng, t = np.random.default_rng(0), np.linspace(0, 1, 30)
+    pilot = rng.normal(0, 0.01, (400, 30)) + np.where(np.arange(400)[:, None] == 123, 5 * t**2, np.sin(6 * t))
+    filled = GapFiller(pilot, geometry_of(pilot), n_donors=4).complete(
+        np.where(t < 0.5, 5 * t**2, np.nan)[None]
+    )
+    np.testing.assert_allclose(filled[0], 5 * t**2, atol=0.1)

@@ -64,8 +64,8 @@ def assemble(
         curve = np.array([str(name) for name in curve], object)
     # xarray writes the units of dates itself, and refuses to if the attribute is taken.
     time_attrs = {"long_name": schema.time_name} | ({} if schema.calendar else {"units": schema.time_units})
-    coords: dict[str, Any] = {"curve": curve}
-    coords["time"] = ("time", decode_times(grid, schema.calendar), time_attrs)
+    coords: dict[str, Any] = {"curve": ("curve", _index(curve))}
+    coords["time"] = ("time", _index(decode_times(grid, schema.calendar)), time_attrs)
     if status:
         values = list(values)
         coords |= statuses(values, problems, curve, recipe, notes)
@@ -99,6 +99,11 @@ def _check_window(batch: Batch, rows: slice, recipe: Recipe, problems: dict[int,
         notes.add(
             "Values beyond the grid, which few runs reach, were left out", batch.origin or str(batch.names[0])
         )
+
+
+def _index(labels: Array) -> Any:
+    """To make an index of an array, xarray would first import Pint, to see whether that made the array."""
+    return labels if labels.dtype.kind in "US" else pd.Index(labels, labels.dtype)
 
 
 def _free(name: str, taken: Sequence[str]) -> str:

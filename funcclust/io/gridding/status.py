@@ -9,10 +9,9 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import show_time
-from funcclust.curves.geometry import find_windows
 from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
-from funcclust.curves.status import STOPS, why_unusable
+from funcclust.curves.status import STOPS, find_windows, why_unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
