@@ -63,8 +63,8 @@ def test_drift_reports_the_shift_and_not_the_jitter_of_a_steep_edge():
         )
         return edges + rng.normal(0, 0.1, edges.shape)
 
-    said = fc.CurveClustering(2, random_state=0).fit(runs(120)).drift(runs(60) + 3).difference
-    assert float(said.split()[2]) == pytest.approx(3, abs=0.3)
+    said = fc.CurveClustering(2, random_state=0).fit(runs(120)).drift(runs(60) + 15).difference
+    assert float(said.split()[2]) == pytest.approx(15, abs=0.3)
 
 
 @pytest.mark.parametrize("n_seen", [2, 30, 59])

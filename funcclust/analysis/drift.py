@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betainc
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.curves.geometry import column_median
+from funcclust.curves.geometry import column_median, observed_mean
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
@@ -179,7 +179,10 @@ def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool
     for label in np.unique(labels[new]).tolist():
         sides = [offsets[side & (labels == label)] for side in (new, old)]
         middles = [column_median(side) for side in sides]
-        spread = np.hypot(*(column_median(np.abs(side - m)) for side, m in zip(sides, middles, strict=True)))
+        spread = sum(
+            np.nan_to_num(observed_mean(np.abs(side - middle).T, np.ones(len(side))))
+            for side, middle in zip(sides, middles, strict=True)
+        )
         shifts[label] = middles[0] - middles[1]
         # Against the spread there, or a steep edge in a small cluster would always show the largest shift.
         unit = spread + 0.1 * np.abs(shifts[label]).max() + 1e-300

@@ -105,6 +105,8 @@ def fit_method(
     # Its centres do not move the labels, so one step to the means of all curves is all there is to do.
     passes.most = 2
     weights = np.bincount(labels[labels >= 0], training.weights[labels >= 0], k).astype(float)
+    if learnt.centers is not None:  # A centre may serve rare curves that the sample lacks.
+        weights = np.maximum(weights, training.weights.min())
     found = refine_blocks(start, weights, passes, threads)
     n_partial = round(found.tallies[:, 1].sum())
     placed = (

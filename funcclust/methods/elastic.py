@@ -24,6 +24,8 @@ _WORTH_WIDENING = 4.0  # The factor by which no limit at all must lower the squa
 _PROBED, _MOST_GAPPED, _MOST_MEDOIDS = 48, 512, 1024
 _STARTS, _TRIAL_STEPS, _MOST_STEPS, _MOST_PASSES = 4, 3, 50, 10
 _LEAST_GAIN = 2e-4
+_LEAST_FACILITIES = 64
+_MOST_MISSED = 5  # A sample seldom lacks a kind that is as heavy as this many of its curves.
 _ON_A_SAMPLE = "The medoids were chosen on a sample of the curves."
 _ON_A_CORESET = (
     "The centres were seeded on a PLS+ coreset, and refined on all curves. The guarantee of PLS+ does not "
@@ -121,7 +123,9 @@ def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Flo
         found = coreset.points.reshape(-1, *curves.shape[1:])
         tame = averaging.warp.squares(np.median(curves, axis=0)[None], found)[0] < averaging.wild_square
         # The facilities hold the rare kinds of curve, and the sample shows the common ones in more detail.
-        curves, weights = np.vstack([curves, found[tame]]), np.append(weights, coreset.weights[tame])
+        # A kind that the sample lacks weighs little, so the cap only keeps a few curves from ruling a mean.
+        masses = np.minimum(coreset.weights[tame], _MOST_MISSED * weights.max())
+        curves, weights = np.vstack([curves, found[tame]]), np.append(weights, masses)
     tiles = Tiles(curves)
     measure = partial(averaging.sums, curves=curves, weights=weights, tiles=tiles)
 
@@ -228,6 +232,8 @@ class _Reader:
         warp, objective = self.averaging.warp, "kmeans" if self.averaging.squared else "kmedian"
         params = {"window": warp.window, "n_variables": self.steps.n_variables}
         coreset = PLSPlus(k, objective, metric=warp.metric, random_state=seed + number, metric_params=params)
+        # Each facility costs a warp of every curve, and is only needed for the kinds that the sample lacks.
+        coreset.prime(max(_LEAST_FACILITIES, 8 * k), least_pull=1, bound=0)
         for curves, weights in self._complete(block):
             coreset.update(curves.reshape(len(curves), -1), weights)
         return coreset

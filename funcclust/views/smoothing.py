@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.curves.grid import Grid
 
@@ -22,7 +22,7 @@ def smoothed(values: Floats, grid: Grid, width: float) -> Floats:
     )
     for _ in range(2):
         rows, given = np.empty(rows.shape), frozen(rows)
-        _fit_lines(given, x, first, stop, np.zeros((5, len(x) + 1)), rows)
+        _fit_lines(given, x, first.astype(np.uint32), stop.astype(np.uint32), np.zeros((len(x) + 1, 5)), rows)
     return rows.reshape(values.shape)
 
 
@@ -56,20 +56,25 @@ def best_width(values: Floats, grid: Grid) -> float:
 
 
 @kernel
-def _fit_lines(rows: Floats, x: Floats, first: Floats, stop: Floats, sums: Floats, result: Floats) -> None:
+def _fit_lines(
+    rows: Floats, x: Floats, first: Integers, stop: Integers, sums: Floats, result: Floats
+) -> None:
     for i in range(len(rows)):
-        level = np.nan
+        level, count, sum_x, sum_xx, sum_y, sum_xy = np.nan, 0.0, 0.0, 0.0, 0.0, 0.0
         for p in range(len(x)):
             level = rows[i, p] if level != level else level
-            seen = 1.0 if rows[i, p] == rows[i, p] else 0.0
-            y = rows[i, p] - level if seen else 0.0
-            for term, value in enumerate((seen, seen * x[p], seen * x[p] * x[p], y, y * x[p])):
-                sums[term, p + 1] = sums[term, p] + value
+            if rows[i, p] == rows[i, p]:
+                y = rows[i, p] - level
+                count, sum_x, sum_xx = count + 1, sum_x + x[p], sum_xx + x[p] * x[p]
+                sum_y, sum_xy = sum_y + y, sum_xy + y * x[p]
+            for term, value in enumerate((count, sum_x, sum_xx, sum_y, sum_xy)):
+                sums[p + 1, term] = value
         for p in range(len(x)):
             a, b = first[p], stop[p]
-            count = sums[0, b] - sums[0, a]
-            middle, mean = (sums[1, b] - sums[1, a]) / count, (sums[3, b] - sums[3, a]) / count
-            spread = (sums[2, b] - sums[2, a]) / count - middle * middle
-            tilt = (sums[4, b] - sums[4, a]) / count - middle * mean
+            count = sums[b, 0] - sums[a, 0]
+            share = 1 / count
+            middle, mean = (sums[b, 1] - sums[a, 1]) * share, (sums[b, 3] - sums[a, 3]) * share
+            spread = (sums[b, 2] - sums[a, 2]) * share - middle * middle
+            tilt = (sums[b, 4] - sums[a, 4]) * share - middle * mean
             slope = tilt / spread if count > 1 and spread > 1e-10 * middle * middle else 0.0
             result[i, p] = level + mean + slope * (x[p] - middle) if rows[i, p] == rows[i, p] else np.nan

@@ -218,3 +218,13 @@ def test_many_equal_runs_or_a_rare_distant_regime_are_not_wild(model, n_far, noi
 
 def test_a_hierarchy_keeps_its_labels_on_a_large_offset():
     assert_array_equal(*(fc.CurveHierarchy(3).fit_predict(CURVES + offset) for offset in (0, 1e8)))
+
+
+@pytest.mark.parametrize("compare", ["shift", "elastic"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_shape_that_the_sample_lacks_gets_its_cluster(compare, seed):
+    curves, grid, _ = fc.datasets.warped_shapes(12_000, 32, strength=0.1, seed=seed)
+    rare = np.random.default_rng(seed).choice(len(curves), 2, replace=False)
+    curves[rare] = 20 * np.sin(25 * grid)
+    labels = fc.CurveClustering(4, compare=compare, random_state=seed).fit(curves).labels_
+    assert set(np.flatnonzero(labels == 3)) == set(rare)
