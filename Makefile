@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lowest lint docs bench
+.PHONY: demo test lowest lint docs pictures bench
 
 demo: $(VENV)/.base
 	$(BIN)/funcclust demo
@@ -23,6 +23,9 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict
+
+pictures: $(VENV)/.test
+	$(BIN)/python -m benchmarks.pictures
 
 # The peers pin libraries of their own, so they get their own environment.
 bench: .venv-peers/.ready

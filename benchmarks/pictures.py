@@ -1,4 +1,4 @@
-"""Draw the pictures of the manual: ``python -m benchmarks.pictures``."""
+"""Draw the pictures of the manual: ``make pictures``."""
 
 import contextlib
 import re
