@@ -85,8 +85,8 @@ def main() -> None:
     for size in sizes.values():
         with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
             write_tanks(Path(scratch), **size)
-            # The first column also loads the kernels, so there a first call never counts.
-            budget = 30 if size is SMALL else 1
+            # The first column also loads the kernels, so more of its first calls only warm up.
+            budget = 6 if size is SMALL else 1
             prepared = cases(Path(scratch)).items()
             columns.append({name: timed(lambda _, run=run: run(), 1, budget)[0] for name, run in prepared})
     header("feature", *sizes)

@@ -69,11 +69,20 @@ def every_seed(n_curves: int = 300_000) -> None:
         tracemalloc.stop()
 
 
+def noisy_and_sorted(names: list[str]) -> None:
+    header("200,000 noisy curves, sorted: points, k", *names)
+    for n_points, k in ((200, 8), (300, 20), (365, 40)):
+        curves, grid, labels = pulses(200_000, n_points, k, seed=k)
+        curves += 0.2 * np.random.default_rng(0).standard_normal(curves.shape, np.float32)
+        row(f"{n_points}, {k}", *peers.cells(peers.compare(names, curves[np.argsort(labels)], grid, k)))
+
+
 def main() -> None:
     table(
         300_000,
         peers.installed("funcclust", "KMeans", "48 terms, KMeans", "MiniBatchKMeans", "intelex", "faiss"),
     )
+    noisy_and_sorted(peers.installed("funcclust", "faiss"))
     every_seed()
     table(
         1000,
