@@ -67,6 +67,21 @@ def test_drift_reports_the_shift_and_not_the_jitter_of_a_steep_edge():
     assert float(said.split()[2]) == pytest.approx(15, abs=0.3)
 
 
+def test_noise_does_not_overstate_a_small_shift_of_every_run():
+    rng, t = np.random.default_rng(0), np.linspace(0, 10, 80)
+    curves = np.array([np.sin(t), np.cos(t)])[np.arange(2000) % 2] + rng.normal(0, 0.5, (2000, 80))
+    said = fc.CurveClustering(2, random_state=0).fit(curves[:1000]).drift(curves[1000:] + 0.06).difference
+    assert said.endswith("higher on average")
+    assert float(said.split()[2]) == pytest.approx(0.06, abs=0.015)
+
+
+def test_a_skipped_curve_has_no_distance_to_any_centre():
+    curves = groups([20, 20])[0]
+    model = fc.CurveClustering(2, random_state=0).fit(curves)
+    curves[0], curves[1, 1:], curves[2, 3] = np.nan, np.nan, np.inf
+    assert np.array_equal(np.isinf(model.transform(curves)).all(axis=1), np.arange(40) < 3)
+
+
 @pytest.mark.parametrize("n_seen", [2, 30, 59])
 def test_partial_runs_are_tested_for_drift_where_they_were_observed(n_seen):
     rng = np.random.default_rng(0)

@@ -119,4 +119,30 @@ def test_white_noise_costs_axes_only_while_it_may_hide_a_cluster(separation):
     model, options = fc.CurveClustering(6, random_state=0).fit(curves), FitOptions(n_clusters=6)
     assert model.inertia_ < 1.001 * lloyd_cost(curves, labels, model.grid_)
     n_axes = len(explore(SourceCurves(as_source(curves)), options, rng, Threads(1)).embedding.axes)
-    assert (n_axes <= 7) == (separation == 30)
+    assert (n_axes <= 14) == (separation == 30)
+
+
+@pytest.mark.parametrize(("share", "apart"), [(0.003, 20), (0.001, 30)])
+def test_a_regime_too_rare_for_the_pilot_is_found_in_white_noise(share, apart):
+    waves = np.sqrt(2 / 150) * np.cos(np.pi * np.arange(1, 5)[:, None] * np.linspace(0, 1, 150))
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        labels, centers = rng.choice(3, 20_000, p=[0.4, 0.3, 0.3]), rng.normal(size=(4, 150)) * 1.7
+        labels[rng.choice(20_000, round(share * 20_000), replace=False)] = 3
+        centers[3] = centers[0] + apart * centers[3] / np.linalg.norm(centers[3])
+        curves = centers[labels] + rng.normal(size=(20_000, 150)) + 1.2 * rng.normal(size=(20_000, 4)) @ waves
+        assert np.array_equal(fc.CurveClustering(4, random_state=seed).fit(curves).labels_ == 3, labels == 3)
+
+
+def test_noisy_runs_that_stop_early_make_no_cluster_of_their_own():
+    rng, shares = np.random.default_rng(1), 0.5 ** np.arange(8)
+    labels = rng.choice(8, 30_000, p=shares / shares.sum())
+    centers = 0.5 * rng.normal(size=(8, 15)) @ np.cos(np.outer(np.arange(15), np.linspace(0, np.pi, 160)))
+    curves = centers[labels] + rng.normal(size=(30_000, 160))
+    curves[
+        np.arange(160) >= np.where(rng.random(30_000) < 0.5, rng.integers(80, 160, 30_000), 160)[:, None]
+    ] = np.nan
+    for seed in range(3):
+        assert (
+            adjusted_rand_score(labels, fc.CurveClustering(8, random_state=seed).fit(curves).labels_) > 0.999
+        )

@@ -13,7 +13,7 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.geometry import column_median, observed_mean
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
-from funcclust.curves.source import Layout
+from funcclust.curves.source import Layout, cut
 from funcclust.model.clustering import Clustering
 from funcclust.model.profiles import Profiles
 from funcclust.words import counted, percent
@@ -35,7 +35,7 @@ class Drift:
         The probability of so large a difference if both sets come from the same distribution. It is NaN if
         there are too few runs to tell.
     n_runs
-        The number of distinct new runs that were compared.
+        The number of distinct new runs that were compared. At most 512 are drawn for that.
     difference
         How the runs differ from the fitted ones of their own clusters, in words; empty if they do not.
     shares
@@ -62,7 +62,10 @@ class Drift:
             return "There are too few distinct runs, new or fitted, to test the batch as a whole."
         tested = f"{counted(self.n_runs, 'run')} compared; p = {self.p_value:.2g} if runs are independent"
         if not self.found:
-            return f"As a whole, the batch shows no drift from the fitted runs ({tested})."
+            return (
+                f"As a whole, the batch shows no drift from the fitted runs ({tested}). This test does not "
+                "look for a minority of odd runs, which are flagged as outliers."
+            )
         within = f"Within the clusters, {self.difference or 'no difference was found'}."
         shares = f"In their shares, {self.shares or 'no difference was found'}."
         return f"As a whole, the batch is unlike the fitted runs ({tested}). {within} {shares}"
@@ -175,19 +178,29 @@ def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool
         sizes = np.linalg.norm(np.nan_to_num(offsets), axis=1)
         farther = np.median(sizes[new]) > np.median(sizes[old])
         return f"lies {'farther from' if farther else 'nearer to'} the centres"
-    shifts, clarity = {}, {}
-    for label in np.unique(labels[new]).tolist():
-        sides = [offsets[side & (labels == label)] for side in (new, old)]
-        middles = [column_median(side) for side in sides]
-        spread = sum(
-            np.nan_to_num(observed_mean(np.abs(side - middle).T, np.ones(len(side))))
-            for side, middle in zip(sides, middles, strict=True)
-        )
-        shifts[label] = middles[0] - middles[1]
-        # Against the spread there, or a steep edge in a small cluster would always show the largest shift.
-        unit = spread + 0.1 * np.abs(shifts[label]).max() + 1e-300
-        clarity[label] = np.abs(shifts[label]) / unit * np.sqrt(min(map(len, sides)))
-    label = max(clarity, key=lambda label: clarity[label].max())
-    stretch = int(clarity[label].argmax())
-    shift, when = shifts[label][stretch], layout.grid.describe(layout.grid.x[_stretches(layout)[stretch]])
-    return f"is {abs(shift):.3g} {'higher' if shift > 0 else 'lower'} at {when} in cluster {label}"
+    # Long spans and all clusters compete with short and single ones, or noise would overstate a broad shift.
+    starts, n_stretches = _stretches(layout), offsets.shape[1]
+    spans = [span for width in (n_stretches, 16, 4, 1) for span in cut(n_stretches, width)]
+    means = np.column_stack([observed_mean(offsets[:, a:b], np.ones(b - a)) for a, b in spans])
+    groups = {"": labels >= 0} | {f" in cluster {label}": labels == label for label in np.unique(labels[new])}
+    found = {where: _shifts(means[new & rows], means[old & rows]) for where, rows in groups.items()}
+    where = max(found, key=lambda where: found[where][1].max())
+    clearest = int(found[where][1].argmax())
+    shift, (first, stop) = found[where][0][clearest], spans[clearest]
+    ends = starts[first], np.append(starts, len(layout.grid))[stop] - 1
+    start, end = (layout.grid.describe(layout.grid.x[point]) for point in ends)
+    when = "on average" if clearest == 0 else f"at {start}" if stop - first == 1 else f"from {start} to {end}"
+    return f"is {abs(shift):.3g} {'higher' if shift > 0 else 'lower'} {when}{where}"
+
+
+def _shifts(new: Floats, old: Floats) -> tuple[Floats, Floats]:
+    """Return the shift of each column's median, and how clear it is against the spread there."""
+    middles = column_median(new), column_median(old)
+    spread = sum(
+        observed_mean(np.abs(side - middle).T, np.ones(len(side)))
+        for side, middle in zip((new, old), middles, strict=True)
+    )
+    shifts = middles[0] - middles[1]
+    # Among columns without spread, the largest shift is the clearest.
+    clarity = np.abs(shifts) / (spread + 0.1 * np.abs(shifts).max() + 1e-300)
+    return shifts, np.nan_to_num(clarity) * np.sqrt(min(len(new), len(old)))

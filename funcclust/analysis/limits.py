@@ -384,5 +384,8 @@ def _beside(limit: Limit, peaks: pd.Series, seen: pd.Series) -> str:
 
 
 def _needs(coverage: float, confidence: float, n_unseen: int) -> str:
-    why = f", since {n_unseen:,} stopped early or had gaps" * bool(n_unseen)
+    why = (
+        f", since {n_unseen:,} stopped early or had gaps. If you run those again to their end, "
+        f"{wilks(coverage, confidence):,} are enough"
+    ) * bool(n_unseen)
     return f"It needs {wilks(coverage, confidence, n_unseen + 1):,} runs{why}."

@@ -23,6 +23,7 @@ from funcclust.compiled.lanes import (
 from funcclust.compiled.tiles import LANE, SHIFT, TILE, aligned, empty_tiles, take
 
 _LANES = TILE // 4  # One register.
+_POWER_STEPS = 2  # With one, a faint cluster in white noise is smeared over many axes.
 _ROWS = 8  # The rows whose sums one pass keeps in registers.
 
 
@@ -167,7 +168,8 @@ def principal_axes(vectors: Floats, rank: int, rng: np.random.Generator) -> tupl
     if min(vectors.shape) > 1.5 * rank:
         # Subspace iteration: a full decomposition would take longer than the rest of a small fit.
         basis = vectors.T @ (rng.random((len(vectors), rank), dtype=vectors.dtype) - 0.5)
-        basis = vectors.T @ (vectors @ np.linalg.qr(basis)[0])
+        for _ in range(_POWER_STEPS):
+            basis = vectors.T @ (vectors @ np.linalg.qr(basis)[0])
     elif len(vectors) < vectors.shape[1]:
         basis = vectors.T
     if basis is not None:

@@ -84,7 +84,7 @@ def _predict_into(
         raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
     kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
     drift = measure_drift(fitted, sample_of(curves, None, fitted.layout, 2048)[0])
-    summary = [f"Runs: {kinds}. Each on its own, unlike the fitted runs: {totals['outliers']:,}.", str(drift)]
+    summary = [f"Runs: {kinds}. Outliers, each unlike the fitted runs: {totals['outliers']:,}.", str(drift)]
     if not in_blocks:
         sizes = np.bincount(runs["cluster"] + 1)[1:]
         summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]

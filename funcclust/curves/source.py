@@ -152,10 +152,10 @@ class ArraySource(Source):
         self.contiguous = self.in_memory and _is_contiguous(self.values(slice(2)))
 
     def values(self, rows: Rows) -> Array:
+        # take is the quicker, but would first copy a whole array that is not in C order.
+        in_order = self.in_memory and self.array.flags.c_contiguous and self.array.flags.aligned
         block = unmasked(
-            self.array[rows]
-            if isinstance(rows, slice) or not self.contiguous
-            else self.array.take(rows, axis=0)
+            self.array.take(rows, 0) if in_order and isinstance(rows, np.ndarray) else self.array[rows]
         )
         return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
 

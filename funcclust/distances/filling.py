@@ -81,9 +81,17 @@ class GapFiller:
 
 
 def _covering(curves: Floats, count: int, geometry: Geometry) -> Floats:
-    """Return `count` curves, each the farthest from those before it, so that a rare regime keeps one."""
+    """Return the means of up to `count` groups of near curves.
+
+    Each group starts from the curve farthest from those before it, so that a rare regime has one. A single
+    curve would lend its noise to all that it completes, and they would then look like a cluster.
+    """
     chosen, squares = [0], np.full(len(curves), np.inf)
     for _ in range(count - 1):
         squares = np.minimum(squares, L2Distance(curves[chosen[-1:]], geometry).nearest(curves)[1][:, 0])
         chosen.append(int(squares.argmax()))
-    return curves[chosen]
+    means = curves[chosen]
+    for _ in range(2):
+        labels = L2Distance(means, geometry).nearest(curves)[0]
+        means = np.array([curves[labels == label].mean(axis=0) for label in np.unique(labels)])
+    return means

@@ -55,8 +55,8 @@ class CoresetError:
         low, high = f"{self.low:.6g}", f"{self.high:.6g}"
         where = f"is {low}" if low == high else f"lies between {low} and {high}"
         return (
-            f"The mean objective of {self.n_curves:,} curves {where} "
-            f"({self.value:.6g} on {self.n_facilities:,} facilities{caveat})"
+            f"The mean objective of {self.n_curves:,} curves {where} (the {self.n_facilities:,} facilities "
+            f"that stand for them give {self.value:.6g} alone{caveat})"
         )
 
 

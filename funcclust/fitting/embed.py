@@ -17,6 +17,7 @@ from funcclust.curves.status import SKIPPED
 from funcclust.fitting.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for, explore
 from funcclust.model.options import FitOptions
 
+_SPREADS = 3  # From the median residual to the highest decile. Normal ones pass this once in 16,000.
 _LARGEST_SINGLE = 1e14  # Beyond this, squared distances overflow in single precision.
 
 
@@ -81,10 +82,12 @@ def _missed_axes(embedded: EmbeddedCurves, k: int, rng: np.random.Generator) -> 
     space, weights, embedding = embedded.space, embedded.weights, embedded.space.embedding
     residuals = embedded.points.residuals[: len(weights)]
     usual = np.sort(residuals[:: len(weights) // 256 + 1])
-    fence = 3 * usual[len(usual) // 2]
+    middle, high = usual[len(usual) // 2], usual[len(usual) * 9 // 10]
+    # White noise leaves every curve about the same residual, so a little more than that already stands out.
+    fence = min(3 * middle, middle + _SPREADS * (high - middle))
     rows = np.flatnonzero(residuals > fence)
     rounding = 4 * embedding.rounding * embedded.points.norms[rows] ** 2
-    excess = weights[rows] * np.maximum(np.square(residuals[rows], dtype=float) - fence**2 - rounding, 0)
+    excess = weights[rows] * np.maximum(np.square(residuals[rows], dtype=float) - middle**2 - rounding, 0)
     total_weight = weights.sum()
     spans_everything = len(embedding.axes) == len(embedding.origin)
     if spans_everything or excess.sum() <= 2 * NEGLIGIBLE * space.cost * total_weight:

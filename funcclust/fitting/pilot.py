@@ -230,8 +230,8 @@ def _leading_axes(
     if is_sample:
         signal = _above_noise(variances, beyond, 1 / np.square(shares).sum(), vectors.shape[1])
         n_signal = int(np.flatnonzero(signal).max(initial=-1)) + 1
-        # The axes of a sample's noise can only help to find the centres that the others leave out.
-        matters[n_signal + _AXES_A_HIDDEN_CENTER * max(0, k - 1 - n_signal) :] = False
+        # The axes of a sample's noise only help to find a faint cluster, of which there may always be one.
+        matters[n_signal + _AXES_A_HIDDEN_CENTER * max(1, k - 1 - n_signal) :] = False
     return axes[: max(1, np.count_nonzero(matters))], cost
 
 

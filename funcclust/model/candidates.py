@@ -109,5 +109,5 @@ class _Lines:
 
 def _distinct_rows(masks: Mask) -> tuple[Integers, Integers]:
     """Return a row of each kind, and the kind of each row."""
-    packed = np.packbits(masks, axis=1)
+    packed = np.ascontiguousarray(np.packbits(masks, axis=1))
     return np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)[1:]

@@ -28,7 +28,8 @@ def cautions(clustering: Clustering) -> list[str]:
             f": {some(rows if runs is None or runs.names is None else runs.names[rows])}" if len(rows) else ""
         )
         notes.append(
-            f"Set aside {n_skipped:,} of {clustering.n_seen:,} curves that have no values to compare{names}."
+            f"Set aside {n_skipped:,} of {clustering.n_seen:,} curves whose values are missing or "
+            f"infinite{names}."
         )
     if n_windows > 1:
         listed = _list_windows(clustering.geometry)

@@ -180,7 +180,7 @@ def _odd_runs(findings: Facts) -> Iterator[str]:
         )
     if totals["skipped"]:
         reasons = findings.skipped["reason"].unique()
-        why = f" ({reasons[0].removeprefix('it ')})" if len(reasons) == 1 else ""
+        why = f" ({reasons[0].removeprefix('it ').removeprefix('is ')})" if len(reasons) == 1 else ""
         names = _named(findings.skipped["curve"], totals["skipped"])
         yield f"{counted(totals['skipped'], 'run')} could not be used{why}{names}."
 

@@ -160,3 +160,24 @@ def test_medoids_are_real_curves_even_where_all_stop_early():
     curves[labels == 2, 25:] = np.nan
     centers = fc.CurveClustering(3, "kmedoids").fit([curves[:150], curves[150:]]).cluster_centers_
     assert set(centers[:, 0]) <= set(curves[:, 0])
+
+
+def test_variables_that_lie_before_the_time_in_memory_are_not_copied():
+    curves = np.random.default_rng(0).normal(size=(60_000, 3, 60)).transpose(0, 2, 1)
+    fc.CurveClustering(4, random_state=0).fit(curves[:3000])
+    tracemalloc.start()
+    fc.CurveClustering(4, random_state=0).fit(curves)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < curves.nbytes / 2
+
+
+def test_medoids_of_blocks_are_as_good_as_those_in_memory(monkeypatch):
+    curves = np.random.default_rng(0).normal(size=(20_000, 24)).cumsum(axis=1)
+    best = fc.CurveClustering(6, "kmedoids", random_state=0).fit(curves).inertia_
+    monkeypatch.setattr(routes, "LARGEST_HELD_BYTES", 0)
+    models = [
+        fc.CurveClustering(6, "kmedoids", random_state=seed).fit(np.split(curves, 5)) for seed in range(5)
+    ]
+    assert np.mean([model.inertia_ for model in models]) < 1.003 * best
+    assert len(models[0].clustering_.sample.weights) < 2100

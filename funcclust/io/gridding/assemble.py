@@ -102,7 +102,7 @@ def _check_window(batch: Batch, rows: slice, recipe: Recipe, problems: dict[int,
 
 
 def _index(labels: Array) -> Any:
-    """To make an index of an array, xarray would first import Pint, to see whether that made the array."""
+    """Return a pandas index, which spares xarray the import of Pint. Text stays an array of its dtype."""
     return labels if labels.dtype.kind in "US" else pd.Index(labels, labels.dtype)
 
 

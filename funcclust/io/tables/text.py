@@ -268,7 +268,12 @@ def _split_lines(
             rows.append(row)
             numbers.append(first_line + i)
     if misfits:
-        remarks.append(("Lines with too few or too many cells were left out", _lines(misfits)))
+        remarks.append(
+            (
+                "Lines that do not fit the columns, such as messages or a cut-off row, were left out",
+                _lines(misfits),
+            )
+        )
     if foreign:
         remarks.append(("Lines under another heading were left out; --header chooses them", _lines(foreign)))
     return rows, numbers, remarks, _count_figures(split[line - first_line] for line in misfits + foreign)
