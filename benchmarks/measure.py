@@ -9,19 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_timer
 
 
 def timed(run: Callable[[int], Any], repeats: int = 5, budget: float = 8.0) -> tuple[float, list[Any]]:
     """Return the median seconds of ``run(seed)`` and its results.
 
-    A first call warms up, and counts only if it alone uses up the `budget` in seconds.
+    A first call warms up, and counts only if it alone uses up the `budget` in seconds. A call that numba
+    spends largely on compiling never counts.
     """
     time.sleep(0.25)  # The last library's threads spin for a while.
     seconds, results = [], []
     while len(seconds) <= repeats and (sum(seconds) < budget or not seconds):
-        start = time.perf_counter()
-        results.append(run(len(seconds)))
-        seconds.append(time.perf_counter() - start)
+        compiling, start = [], time.perf_counter()
+        with install_timer("numba:run_pass", compiling.append):
+            result = run(len(seconds))
+        if sum(compiling) < 0.1 * (taken := time.perf_counter() - start) or seconds:
+            seconds.append(taken)
+            results.append(result)
     return statistics.median(seconds[1:] or seconds), results
 
 

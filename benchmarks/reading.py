@@ -1,7 +1,7 @@
 """Read folders of run files, against a loop of pandas.read_csv and numpy.interp.
 
 Each measurement has a process of its own, so that peak memory
-is its own too. Imports are not timed, and the files are in the system's cache for both readers.
+is its own too. Imports and the loading of kernels are not timed, and the files are in the system's cache.
 """
 
 import statistics
@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from benchmarks.measure import apart, peak_megabytes
 from funcclust.datasets import write_campaign
@@ -37,7 +36,8 @@ Reader = Callable[[Path, np.ndarray], object]
 
 def run_once(reader: Reader, folder: Path, grid: np.ndarray) -> tuple[float, float]:
     """Seconds, and megabytes above what the imports took."""
-    xr.DataArray([0.0])  # xarray imports Dask, if it is installed, when it makes its first object.
+    # The first read loads numba, and xarray imports Dask if it is installed.
+    read(sorted(folder.glob("*.csv"))[:5])
     before, start = peak_megabytes(), time.perf_counter()
     reader(folder, grid)
     return time.perf_counter() - start, peak_megabytes() - before

@@ -29,13 +29,22 @@ def clock(x: Floats) -> tuple[Floats, int]:
 
 
 def shortened(values: Floats, n_steps: int) -> Floats:
-    """Average the last axis down to at most `n_steps`, so that a narrow pulse keeps its area."""
+    """Average the last axis over at most `n_steps` equal steps, so that a narrow pulse keeps its area.
+
+    Examples
+    --------
+    >>> shortened(np.array([3.0, 6.0, 0.0]), 2)
+    array([4., 2.])
+    """
     if (n_points := values.shape[-1]) <= n_steps:
         return values
-    starts = np.arange(n_steps) * n_points // n_steps
-    return np.asarray(
-        np.add.reduceat(values, starts, axis=-1, dtype=float) / np.diff(starts, append=n_points)
-    )
+    starts, rests = np.divmod(np.arange(n_steps) * n_points, n_steps)
+    sums = np.add.reduceat(values, starts, axis=-1, dtype=float)
+    # A point that two steps share gives its part to the earlier one. Unequal steps would make slopes jitter.
+    shared = np.where(rests > 0, values[..., starts], 0) * (rests / n_steps)
+    sums -= shared
+    sums[..., :-1] += shared[..., 1:]
+    return np.asarray(sums * (n_steps / n_points))
 
 
 def activity_times(slopes: Floats, x: Floats, shares: Floats) -> Floats:

@@ -83,7 +83,7 @@ def expected(
     truncation = Truncation(clustering)
 
     def quantities(curves: Measured) -> list[Floats]:
-        return [curves.losses, truncation.measure(curves)[0]]
+        return [curves.losses, *truncation.measure(curves)]
 
     found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
     # A projection shortens every distance, so one bound serves both.

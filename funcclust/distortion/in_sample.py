@@ -60,7 +60,7 @@ def empirical(
 
     def work(raw: Floats) -> tuple[Mask, Integers, Floats]:
         curves = measure(raw, clustering)
-        columns = [curves.losses, *truncation.measure(curves)]
+        columns = [curves.losses, *truncation.measure(curves, with_tails=True)]
         return curves.kept, curves.labels, np.array(columns)
 
     totals, masses = np.zeros(3), np.zeros(len(clustering.centers))

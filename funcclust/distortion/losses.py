@@ -139,23 +139,28 @@ class _Window:
         whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
         return cls(inside, projection, geometry.scales, whole)
 
-    def measure(self, features: Floats) -> Floats:
-        """Return (2, n) projected losses and tails, from the kept or the lost terms, whichever are fewer."""
+    def measure(self, features: Floats, with_tails: bool) -> list[Floats]:
+        """Return the projected losses, and the tails if asked, from the kept or the lost terms: the fewer."""
         features = features if self.inside.all() else np.where(self.inside, features, 0)
-        projection, factors = self.projection, np.square(self.scales)
+        projection, factors, coefficients = self.projection, np.square(self.scales), None
         if not len(self.centers):
-            return np.array([np.full(len(features), np.inf), projection.tails(features) @ factors])
-        if (lost := projection.left_out(features)) is None:
+            losses = np.full(len(features), np.inf)
+        elif (lost := projection.left_out(features)) is None:
             kept = projection.encode(features - self.centers[0])  # So an offset costs no digits.
             points = (kept * self.scales[:, None]).reshape(len(kept), -1)
             losses = self._on_terms.distance.squares(points, self._on_terms.labels(Viewed(points, points)))
-            tails = projection.tails(features, kept + projection.encode(self.centers[:1]))
-            return np.array([losses, tails @ factors])
-        labels = self._flattened.labels(Viewed(features, features))
-        tails = np.einsum("ivd,ivd->iv", lost, lost)
-        lost -= self._lost_by_centers.take(labels, axis=0)
-        losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
-        return np.array([np.maximum(losses, 0), tails @ factors])
+            coefficients = kept + self._first_terms
+        else:
+            labels = self._flattened.labels(Viewed(features, features))
+            tails = np.einsum("ivd,ivd->iv", lost, lost) @ factors
+            lost -= self._lost_by_centers.take(labels, axis=0)
+            losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
+            return [np.maximum(losses, 0), tails][: 1 + with_tails]
+        return [losses, projection.tails(features, coefficients) @ factors] if with_tails else [losses]
+
+    @cached_property
+    def _first_terms(self) -> Floats:
+        return self.projection.encode(self.centers[:1])
 
     @cached_property
     def _terms(self) -> Floats:
@@ -203,14 +208,18 @@ class Truncation:
             for number in range(geometry.n_windows)
         ]
 
-    def measure(self, curves: Measured) -> tuple[Floats, Floats]:
-        """Return each projection's squared distance to the nearest projected centre, and to its curve."""
-        features = curves.features
+    def measure(self, curves: Measured, with_tails: bool = False) -> list[Floats]:
+        """Return each projected curve's squared distance to the nearest projected centre.
+
+        With `with_tails`, also return each curve's squared distance to its own projection.
+        """
+        features, found = curves.features, np.empty((1 + with_tails, len(curves.features)))
         if len(self._windows) == 1 and len(features):
-            found = self._windows[0].measure(features)
+            found[:] = self._windows[0].measure(features, with_tails)
         else:
-            numbers, found = self._geometry.window_of(features), np.empty((2, len(features)))
+            numbers = self._geometry.window_of(features)
             for number in np.unique(numbers):
-                found[:, numbers == number] = self._windows[number].measure(features[numbers == number])
+                rows = numbers == number
+                found[:, rows] = self._windows[number].measure(features[rows], with_tails)
         # A centre with gaps has no projection, so its whole distance stands.
-        return np.minimum(found[0], curves.losses), found[1]
+        return [np.minimum(found[0], curves.losses), *found[1:]]
