@@ -75,6 +75,15 @@ def test_noise_does_not_overstate_a_small_shift_of_every_run():
     assert float(said.split()[2]) == pytest.approx(0.06, abs=0.015)
 
 
+def test_a_large_shift_is_named_with_its_size_and_span():
+    rng, t = np.random.default_rng(0), np.arange(64.0)
+    curves = np.sin(t / 9) + rng.normal(0, 0.3, (300, 64))
+    model = fc.CurveClustering(1, random_state=0).fit(curves[:200], grid=t)
+    said = model.drift(curves[200:] - ((t >= 16) & (t < 32)), grid=t).difference
+    assert said.endswith("lower from time = 16 to time = 31")
+    assert float(said.split()[2]) == pytest.approx(1, abs=0.05)
+
+
 def test_a_skipped_curve_has_no_distance_to_any_centre():
     curves = groups([20, 20])[0]
     model = fc.CurveClustering(2, random_state=0).fit(curves)

@@ -128,7 +128,9 @@ def _within_clusters(
     scores = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-300)
     # The largest score of each shuffle allows for the many that are tried.
     p_value = float(np.mean(scores.max(axis=1) >= scores[0].max()))
-    column, of_size = divmod(int(scores[0].argmax()), 2)
+    column, kind = divmod(int(scores[0].argmax()), 2)
+    # A shift also moves runs away from the centres, and says more, so it is named if it stands by itself.
+    of_size = kind == 1 and np.mean(scores.max(axis=1) >= scores[0, 2 * column]) > RISK / 2
     difference = _describe(offsets[:, variables[column]], labels, contrasts[0], bool(of_size), layout)
     return p_value, f"{layout.variables[variables[column]]} {difference}"
 

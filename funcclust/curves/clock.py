@@ -28,6 +28,7 @@ def clock(x: Floats) -> tuple[Floats, int]:
     return np.linspace(0, 1, len(x)), len(x)
 
 
+@np.errstate(invalid="ignore")  # An infinite value may come out as NaN. Such a curve is skipped anyway.
 def shortened(values: Floats, n_steps: int) -> Floats:
     """Average the last axis over at most `n_steps` equal steps, so that a narrow pulse keeps its area.
 
