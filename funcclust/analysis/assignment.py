@@ -6,7 +6,7 @@ import numpy as np
 
 from funcclust.analysis.outliers import Fences
 from funcclust.arrays import Floats
-from funcclust.compiled.threads import Threads
+from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import cut
 from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, STOPS, why_unusable
@@ -32,19 +32,12 @@ class RunDescriber:
 
     def table(self, X: Any, grid: Any, threads: Threads) -> Columns:
         blocks = prepare(X, grid, self._clusters.layout, self._clusters.view)
-        return join_columns([self._of_block(block, threads) for block in blocks])
+        return join_columns([self.columns(block, threads) for block in blocks])
 
-    def columns(self, curves: SourceCurves) -> Columns:
-        """Return the columns for curves that are in memory."""
-        columns = _blank_columns(curves)
-        self._fill(columns, curves, 0)
-        return columns
-
-    def _of_block(self, block: SourceCurves, threads: Threads) -> Columns:
-        columns = _blank_columns(block)
-        list(
-            block.map(lambda part: self._fill(columns, part, part.first_number - block.first_number), threads)
-        )
+    def columns(self, curves: SourceCurves, threads: Threads = SERIAL) -> Columns:
+        """Return the columns for one block of curves. Each thread writes its own rows."""
+        columns, first = _blank_columns(curves), curves.first_number
+        list(curves.map(lambda part: self._fill(columns, part, part.first_number - first), threads))
         return columns
 
     def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:

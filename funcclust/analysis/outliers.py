@@ -9,7 +9,6 @@ from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.lanes import convert, load, lowest, minus, repeat, where_less
 from funcclust.compiled.tiles import TILE
 from funcclust.curves.geometry import column_median
-from funcclust.curves.source import Rows
 from funcclust.model.profiles import Profiles
 from funcclust.selection.isolation import LEAST_REGIME
 
@@ -90,16 +89,16 @@ class Fences:
         if self._described:  # The description of a partial run is partly a guess.
             signals[self.geometry.is_partial(raw), DISTANCE] = 0
         curves = raw if self._described else features
-        rows: Rows = slice(None)
-        if screen and not (self._described or holed) and self._quadrature.all():
-            # The triangle inequality: no curve has more detail than its centre's plus its distance.
-            signals[:, RESIDUAL] = self._center_detail[labels] + signals[:, DISTANCE]
-            rows = np.flatnonzero(~(signals[:, RESIDUAL] < self._fences[labels, RESIDUAL]).all(axis=1))
         if holed or not self._quadrature.all():
             offsets = features - self.centers[labels]
             signals[:, RESIDUAL] = self._norms(self._roughness(curves, offsets, labels))
-        else:
+        elif screen and not self._described:
+            # The triangle inequality: no curve has more detail than its centre's plus its distance.
+            signals[:, RESIDUAL] = self._center_detail[labels] + signals[:, DISTANCE]
+            rows = np.flatnonzero(~(signals[:, RESIDUAL] < self._fences[labels, RESIDUAL]).all(axis=1))
             signals[rows, RESIDUAL] = np.sqrt(self._smooth.tails(curves[rows]))
+        else:
+            signals[:, RESIDUAL] = np.sqrt(self._smooth.tails(curves))
         signals[:, HIGH] = np.fmax(signals[:, HIGH], extremes[..., 1])
         signals[:, LOW] = np.fmax(signals[:, LOW], -extremes[..., 0])
         return signals

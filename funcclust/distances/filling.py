@@ -39,6 +39,7 @@ class GapFiller:
 
     Donors are completed longest first and then serve shorter ones, so a regime whose runs all stop
     early gets one common tail and stays together. Centres and labels never use these values.
+    With more than `n_donors` curves, the donors are the means of that many groups of them.
     """
 
     def __init__(self, pilot: Floats, geometry: Geometry, n_donors: int = _MOST_DONORS) -> None:

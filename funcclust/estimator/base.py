@@ -21,7 +21,6 @@ from funcclust.cautions import Caution
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
 from funcclust.curves.accepted import as_sources, is_dask, is_one_shot
-from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.sampling import sample_of
 from funcclust.curves.source import Layout, check_weights
@@ -103,15 +102,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def transform(self, X: Any, grid: Any = None) -> Floats:
         """Return the (n_curves, n_clusters) distances to the centres; inf for a curve that is skipped."""
-        distance, layout = self.clustering_.distance, self.clustering_.layout
-
-        def measure(curves: SourceCurves) -> Floats:
-            viewed = curves.viewed(slice(None))
-            squares = distance.nearest(viewed.features)[1]
-            squares[~usable(viewed.raw, layout)] = np.inf
-            return np.sqrt(squares, out=squares)
-
-        return np.concatenate(self._map(X, grid, measure))
+        return np.concatenate(self._map(X, grid, self.clustering_.distances_of))
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> float:
         """Return minus the cost of the clusters on the curves `X`, so that a higher score is better.

@@ -125,6 +125,13 @@ class Clusters:
     def labels_of(self, curves: SourceCurves) -> Integers:
         return np.concatenate([self.labels(self.viewed(curves.raw(slice(*span)))) for span in curves.spans()])
 
+    def distances_of(self, curves: SourceCurves) -> Floats:
+        """Return each curve's distance to each centre; inf for a curve that is not usable."""
+        viewed = curves.viewed(slice(None))
+        squares = self.distance.nearest(viewed.features)[1]
+        squares[~usable(viewed.raw, self.layout)] = np.inf
+        return np.sqrt(squares, out=squares)
+
     def is_wild(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
         """Tell which curves lie too far from their centre to count towards it."""
         wild = np.asarray(squares >= self.wild_squares[labels])

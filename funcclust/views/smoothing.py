@@ -17,12 +17,12 @@ def smoothed(values: Floats, grid: Grid, width: float) -> Floats:
         return values
     x, rows = np.abs(grid.x - grid.x[0]) / span, values.reshape(-1, len(grid))
     first, stop = (
-        np.searchsorted(x, x - width / span / 2 - 1e-12),
-        np.searchsorted(x, x + width / span / 2 + 1e-12),
+        np.searchsorted(x, x - width / span / 2 - 1e-12).astype(np.uint32),
+        np.searchsorted(x, x + width / span / 2 + 1e-12).astype(np.uint32),
     )
     for _ in range(2):
         rows, given = np.empty(rows.shape), frozen(rows)
-        _fit_lines(given, x, first.astype(np.uint32), stop.astype(np.uint32), np.zeros((len(x) + 1, 5)), rows)
+        _fit_lines(given, x, first, stop, np.zeros((len(x) + 1, 5)), rows)
     return rows.reshape(values.shape)
 
 
