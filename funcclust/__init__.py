@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from funcclust.alignment import Alignment, align
     from funcclust.analysis.depth import depth
     from funcclust.analysis.drift import Drift
-    from funcclust.analysis.limits import Exceedance, exceedance, tolerance_limit
+    from funcclust.analysis.limits import Exceedance, exceedance
+    from funcclust.analysis.measuring import traits
     from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.tolerance import tolerance_limit
     from funcclust.bases.transformer import BasisProjection
     from funcclust.cautions import Caution
     from funcclust.coreset.facilities import OnlineFacilityLocation
@@ -54,6 +56,7 @@ __all__ = [
     "report",
     "solvers",
     "tolerance_limit",
+    "traits",
 ]
 
 _HOMES = {
@@ -65,7 +68,9 @@ _HOMES = {
     "OnlineFacilityLocation": "coreset.facilities",
     "PLSPlus": "coreset.plsplus",
     "Surrogate": "estimator.surrogate",
-    **dict.fromkeys(["Exceedance", "exceedance", "tolerance_limit"], "analysis.limits"),
+    **dict.fromkeys(["Exceedance", "exceedance"], "analysis.limits"),
+    "tolerance_limit": "analysis.tolerance",
+    "traits": "analysis.measuring",
     "depth": "analysis.depth",
     "plan_from_pilot": "sizing",
     **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),

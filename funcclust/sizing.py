@@ -153,7 +153,7 @@ def _with_margins(
 
 
 def _some(source: Source, rows: Integers) -> Source:
-    return HeldSource(source.values(rows), source.layout, source.resolutions, None, {}, None)
+    return HeldSource(source.values(rows), source.layout, source.resolutions, None, None, None)
 
 
 def _constants(features: Floats, clustering: Clustering) -> PilotEstimate:

@@ -7,9 +7,10 @@ import numpy as np
 from funcclust.analysis.outliers import Fences
 from funcclust.arrays import Floats
 from funcclust.compiled.threads import SERIAL, Threads
-from funcclust.curves.prepared import SourceCurves, prepare
+from funcclust.curves.prepared import SourceCurves, extremes_of, prepare
+from funcclust.curves.record import EARLY, ENDING_NAMES, TIME, Record
 from funcclust.curves.source import cut
-from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, STOPS, why_unusable
+from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, why_unusable
 from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
 from funcclust.model.tables import Columns, join_columns
@@ -28,7 +29,7 @@ class RunDescriber:
             np.zeros(n_variables) if coreset is None else coreset.rounding,
             clustering.view.hides_gaps,
         )
-        self._candidates = clustering.candidates
+        self._candidates, self._completeness = clustering.candidates, clustering.completeness
 
     def table(self, X: Any, grid: Any, threads: Threads) -> Columns:
         blocks = prepare(X, grid, self._clusters.layout, self._clusters.view)
@@ -42,19 +43,22 @@ class RunDescriber:
 
     def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:
         """Write the rows of these curves, from row `first` of the columns."""
-        extremes, reasons = curves.extremes(slice(None), len(curves)), curves.source.reasons(slice(None))
+        record, reasons = curves.record(slice(None)), curves.source.reasons(slice(None))
         for start, stop in cut(len(curves), max(16, _CACHED_VALUES // curves.layout.size)):
             part = {name: column[first + start : first + stop] for name, column in columns.items()}
-            self._describe(curves.raw(slice(start, stop)), extremes[start:stop], part)
+            self._describe(curves.raw(slice(start, stop)), record and record.take(slice(start, stop)), part)
         if reasons is not None:
             given = np.flatnonzero(reasons.astype(bool))
             columns["reason"][first + given] = reasons[given]
 
-    def _describe(self, raw: Floats, extremes: Floats, columns: Columns) -> None:
+    def _describe(self, raw: Floats, record: Record | None, columns: Columns) -> None:
         clusters, n_curves = self._clusters, len(raw)
         curves = clusters.viewed(raw)
         labels, squares = clusters.compare(curves)
-        status = np.where(labels < 0, SKIPPED, clusters.geometry.is_partial(raw))
+        partial, endings, ends = self._completeness.judge(raw, record)
+        status, endings = np.where(labels < 0, SKIPPED, partial), np.where(labels < 0, EARLY, endings)
+        columns["ending"][endings != TIME] = ENDING_NAMES[endings[endings != TIME]]
+        extremes = extremes_of(record, n_curves, clusters.layout)
         columns["cluster"][:], odd = labels, np.flatnonzero(status)
         columns["status"][odd] = STATUS_NAMES[status[odd]]
         for i in np.flatnonzero(labels < 0):
@@ -81,9 +85,9 @@ class RunDescriber:
         for place, reason in self._fences.reasons(curves.raw, aligned, extremes, labels).items():
             columns["outlier"][rows[place]] = reason
         if len(short := np.flatnonzero(status[rows] == PARTIAL)):
-            grid, ends = clusters.layout.grid, clusters.geometry.early_ends(curves.raw[short])
+            grid, ends = clusters.layout.grid, ends[rows[short]]
             for end in np.unique(ends[ends >= 0]):
-                columns["reason"][rows[short[ends == end]]] = f"{STOPS} {grid.describe(grid.x[end])}"
+                columns["reason"][rows[short[ends == end]]] = f"stops at {grid.describe(grid.x[end])}"
             plausible = self._candidates.of(curves.take(short), labels[short], squares[short])
             several = plausible.sum(axis=1) > 1
             for i, row in zip(rows[short[several]], plausible[several], strict=True):
@@ -96,6 +100,5 @@ def _blank_columns(curves: SourceCurves) -> Columns:
     columns = {"curve": curves.names(slice(None)), "cluster": np.empty(n_curves, np.int32)}
     columns["status"] = STATUS_NAMES[[COMPLETE]].repeat(n_curves)
     columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
-    return columns | {
-        name: np.array([""], object).repeat(n_curves) for name in ("candidates", "outlier", "reason")
-    }
+    texts = dict.fromkeys(["candidates", "outlier", "reason"], "") | {"ending": ENDING_NAMES[TIME]}
+    return columns | {name: np.array([text], object).repeat(n_curves) for name, text in texts.items()}

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from funcclust.arrays import Array
-from funcclust.curves.status import STOPS
 from funcclust.model.clustering import Clustering
 
 if TYPE_CHECKING:

@@ -78,6 +78,9 @@ class Reading:
         With "folders", each folder is one run, and its files are the variables.
     stretch
         Rescale the time of each run to go from 0 to 1, to compare runs of different durations.
+    ends
+        What it means that a run ends before the others. With "event" that is normal, as when a rocket lands,
+        and with "early" it never is. "auto" takes it as normal if nearly all runs end on one cut-off level.
     dayfirst
         Whether dates give the day first, so that 01/02/2024 is 1 February. Needed only if no date shows it.
     header
@@ -98,6 +101,7 @@ class Reading:
     run: Names = None
     layout: Literal["rows", "columns", "long", "run", "folders"] | None = None
     stretch: Flag = False
+    ends: Literal["auto", "event", "early"] = "auto"
     dayfirst: bool | None = None
     header: str | None = None
     missing: Names = None

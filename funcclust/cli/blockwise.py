@@ -14,7 +14,7 @@ from funcclust.analysis.assignment import RunDescriber
 from funcclust.arrays import Array, Floats
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
-from funcclust.cli.outputs import Results, label_bytes
+from funcclust.cli.outputs import LABEL_COLUMNS, Results, label_bytes
 from funcclust.cli.progress import progress
 from funcclust.compiled.jit import generator
 from funcclust.compiled.threads import Threads
@@ -165,7 +165,9 @@ def label_blocks(
     """Write the draft of ``labels.csv`` as the blocks go by."""
     path, done, n_bytes, seen = folder.draft("labels.csv"), 0, 0, None
     earlier: Any = checkpoint.progress.get("labelled")
-    if earlier and path.exists() and path.stat().st_size >= earlier["bytes"]:
+    # A draft that another version began may have other columns, and is then written again.
+    same_columns = {f"odd_{name}" for name in LABEL_COLUMNS} <= set(checkpoint.state.tables)
+    if earlier and same_columns and path.exists() and path.stat().st_size >= earlier["bytes"]:
         done, n_bytes = earlier["blocks"], earlier["bytes"]
         seen = LabelledRuns.from_tables(earlier["totals"], checkpoint.state.tables)
     share = min(_SAMPLED_CURVES, _SAMPLED_BYTES / 8 / clustering.layout.size) / blocks.n_curves

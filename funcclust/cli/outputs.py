@@ -32,6 +32,7 @@ LABEL_COLUMNS = (
     "clarity",
     "residual",
     "reason",
+    "ending",
 )
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
@@ -168,7 +169,7 @@ def _without_formulas(text: Any) -> Any:
 def read_labels(path: Path, numbered: bool) -> Any:
     """Return ``labels.csv`` as the table that `Clusterer.assign` gave."""
     kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
-    kinds |= dict.fromkeys(["status", "candidates", "reason", "outlier"], pa.string())
+    kinds |= dict.fromkeys(["status", "candidates", "reason", "outlier", "ending"], pa.string())
     kinds |= dict.fromkeys(["distance", "clarity", "residual"], pa.float64())
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     with path.open("rb") as file:

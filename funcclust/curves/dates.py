@@ -15,6 +15,7 @@ from funcclust.cautions import AmbiguityError
 
 STANDARD = "datetime64"
 _DAY = 86400
+DAY = _DAY * 1e6  # Dates are held as microseconds.
 _EPOCH = "microseconds since 1970-01-01"
 
 CLOCK = r"(?:(?:\d+ days?,? )?-?\d{1,4}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?|[\d.]+ (?:sec|min|hr))"

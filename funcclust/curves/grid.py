@@ -115,12 +115,20 @@ class Grid:
             )
         return as_positions(times, self.values[0])
 
+    def times_at(self, positions: Floats) -> Array:
+        """Return positions on the scale of `x` as dates, if the grid has dates. NaN is a missing date."""
+        if self.values.dtype.kind == "M":
+            return np.asarray(self.values[0] + np.rint(positions * 864e8).astype("m8[us]"))
+        if not is_dates(self.values):
+            return positions
+        return np.array([None if np.isnan(x) else self.values[0] + timedelta(days=x) for x in positions])
+
     def describe(self, x: float) -> str:
         """Return a position on the scale of `x` as the user would write it."""
         if is_dates(self.values):
-            return (
-                str(self.values[np.abs(self.x - x).argmin()]).split("T00:00:00")[0].removesuffix(" 00:00:00")
-            )
+            inside = self.x.min() <= x <= self.x.max()
+            date = self.values[np.abs(self.x - x).argmin()] if inside else self.times_at(np.array([x]))[0]
+            return str(date).split("T00:00:00")[0].removesuffix(" 00:00:00")
         if not self.given:
             return f"point {np.abs(self.x - x).argmin()}"
         return f"{self.name} = {x:.5g} {'s' if self.values.dtype.kind == 'm' else self.units}".rstrip()

@@ -4,7 +4,7 @@ import itertools
 import math
 import tempfile
 from collections.abc import Hashable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ import xarray as xr
 
 from funcclust.arrays import Array
 from funcclust.curves.grid import Grid, is_dates
-from funcclust.curves.source import EXTREMES, LAST_TIME, Layout, Rows, Source, Span, check_shape, cut
+from funcclust.curves.record import Record
+from funcclust.curves.recorded import ROLE, Recorded
+from funcclust.curves.source import Layout, Rows, Source, Span, check_shape, cut
 
 _TIME_NAMES = ("time", "t", "times", "date", "datetime", "year", "step", "timestep", "grid")
 _CURVE_NAMES = ("curve", "run", "member", "realization", "realisation", "sample", "case")
@@ -108,25 +110,15 @@ class LabelledSource(Source):
         parts = [_as_names(self._coordinate(dim, rows)).astype(str) for dim in self.dims]
         return reduce(lambda left, right: np.char.add(np.char.add(left, "/"), right), parts)
 
-    def last_times(self) -> Array | None:
-        return self._coordinate(LAST_TIME, slice(None)) if LAST_TIME in self.data.coords else None
+    def record(self, rows: Rows) -> Record | None:
+        if not self.recorded.exists:
+            return None
+        column = partial(self._coordinate, rows=rows)
+        return self.recorded.of(column, self.layout.variables, partial(self.values, rows))
 
-    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
-        found = {}
-        for name in self.arrays:
-            if all(f"{name}_{kind}" in self.data.coords for kind in EXTREMES):
-                low, high, *times = (self._coordinate(f"{name}_{kind}", rows) for kind in EXTREMES)
-                edited = self._edited(name, rows)
-                found[str(name)] = [np.where(edited, np.nan, low), np.where(edited, np.nan, high), *times]
-        return found
-
-    def _edited(self, name: Any, rows: Rows) -> Any:
-        """Mark the runs that were rescaled or cut after reading. Their recorded extremes no longer hold."""
-        if f"{name}_sum" not in self.data.coords:
-            return False
-        values = np.nan_to_num(self._rows_of(name, rows).astype(float))
-        change = values.sum(axis=1) - self._coordinate(f"{name}_sum", rows)
-        return abs(change) > 1e-6 * abs(values).sum(axis=1)
+    @cached_property
+    def recorded(self) -> Recorded:
+        return Recorded(self.data, self.dims, self.time, self.layout.grid)
 
     def reasons(self, rows: Rows) -> Array | None:
         return self._coordinate("reason", rows) if "reason" in self.data.coords else None
@@ -151,8 +143,9 @@ class LabelledSource(Source):
         rows = slice(start, stop)
         coords: dict[Hashable, Any] = {
             name: ("curve", self._coordinate(name, rows), {"role": "label", **coordinate.attrs})
-            for name, coordinate in self.data.coords.items()
+            for name, coordinate in self.data.coords.variables.items()
             if coordinate.dims and set(coordinate.dims) <= set(self.dims) and name not in ("curve", "time")
+            if coordinate.attrs.get("role") != ROLE
         }
         grid = self.layout.grid
         coords["curve"] = self.names(rows)
@@ -165,8 +158,14 @@ class LabelledSource(Source):
         return xr.Dataset(variables, coords)
 
     def _coordinate(self, name: Hashable, rows: Rows) -> Array:
-        coordinate = self.data[name]
-        position = dict(zip(self.dims, np.unravel_index(super().names(rows), self.shape), strict=True))
+        # Making a DataArray takes long where there are hundreds of coordinates.
+        coordinate = self.data.variables[name] if name in self.data.variables else self.data[name]
+        if len(self.dims) == coordinate.ndim == 1:
+            return np.asarray(coordinate.values[rows])
+        numbers = super().names(rows)
+        if not coordinate.ndim:
+            return np.full(len(numbers), coordinate.values)
+        position = dict(zip(self.dims, np.unravel_index(numbers, self.shape), strict=True))
         return np.asarray(coordinate.values[tuple(position[dim] for dim in coordinate.dims)])
 
     def _rows_of(self, name: Hashable, rows: Rows) -> Array:

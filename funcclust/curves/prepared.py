@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -14,7 +15,8 @@ from funcclust.compiled.tiles import TILE
 from funcclust.curves.accepted import as_sources
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.precision import is_state, printed_resolution, within_flicker
-from funcclust.curves.sample import Sample
+from funcclust.curves.record import Record
+from funcclust.curves.sample import Sample, joined_names
 from funcclust.curves.source import HeldSource, Layout, Rows, Source, Span, cut
 from funcclust.curves.stencil import Stencil
 from funcclust.curves.view import View, Viewed
@@ -120,11 +122,10 @@ class SourceCurves(Curves):
         cls, sample: Sample, layout: Layout, view: View, resolutions: Sequence[float] = ()
     ) -> "SourceCurves":
         """Return a sample as curves, with its weights, names and extremes."""
-        times = [layout.grid.values[np.zeros(len(sample.weights), int)]] * 2  # A sample keeps none.
-        extremes = {name: [*sample.extremes[:, i].T, *times] for i, name in enumerate(layout.variables)}
+        record = replace(Record.blank(*sample.extremes.shape[:2]), extremes=sample.extremes)
         counted = sample.numbered and np.array_equal(sample.names, np.arange(len(sample.names)))
         names = None if counted else sample.names
-        source = HeldSource(layout.unflatten(sample.values), layout, resolutions, names, extremes, None)
+        source = HeldSource(layout.unflatten(sample.values), layout, resolutions, names, record, None)
         return cls(source, layout, view, sample.weights)
 
     def __len__(self) -> int:
@@ -162,22 +163,16 @@ class SourceCurves(Curves):
         """Return the names of all curves, unless they are only numbered."""
         return self.names(slice(None)) if self.source.named else None
 
-    def extremes(self, rows: Rows, n_rows: int, with_times: bool = True) -> Floats:
-        """Return (n_rows, n_variables, 4 or 2): the recorded least and greatest values and times, or NaN."""
-        table = np.full((n_rows, len(self.layout.variables), 4 if with_times else 2), np.nan)
-        if not (recorded := self.source.extremes(rows)):
-            return table
-        for column, name in enumerate(np.array(self.source.layout.variables)[self._order]):
-            if name in recorded:
-                low, high, *times = recorded[name]
-                known = np.isfinite(low)
-                table[:, column, 0], table[:, column, 1] = low, high
-                for kind, when in enumerate(times if with_times and known.any() else (), start=2):
-                    table[known, column, kind] = self.layout.grid.locate(when[known])
-        return table
+    def record(self, rows: Rows) -> Record | None:
+        """Return what is recorded of these runs beyond their values, on this layout."""
+        if (record := self.source.record(rows)) is None:
+            return None
+        own = self.source.layout.grid
+        shift = self.layout.grid.locate(own.values[:1])[0] - own.x[0] if own.given else 0
+        return record.of_variables(self._order).retimed(lambda times: times + shift)
 
     def sample(self, rows: Integers, weights: Floats) -> Sample:
-        extremes = self.extremes(rows, len(rows), with_times=False)
+        extremes = extremes_of(self.record(rows), len(rows), self.layout)[..., :2].copy()
         return Sample(self.raw(rows), weights, self.names(rows), extremes, not self.source.named)
 
     def noise(self, rows: Integers) -> Floats:
@@ -224,8 +219,15 @@ class SourceCurves(Curves):
         source, rows = self.source, slice(*span)
         names = source.names(rows) if source.named else None
         weights = None if self._weights is None else self._weights[rows]
-        labels = (source.layout, source.resolutions, names, source.extremes(rows), source.reasons(rows))
+        labels = (source.layout, source.resolutions, names, source.record(rows), source.reasons(rows))
         return partial(_held, labels, (self.layout, self.view, weights, self.first_number + span[0]))
+
+
+def extremes_of(record: Record | None, n_rows: int, layout: Layout) -> Floats:
+    """Return (n_rows, n_variables, 4): the recorded least and greatest values and their times, or NaN."""
+    if record is None:
+        return np.full((n_rows, len(layout.variables), 4), np.nan)
+    return np.concatenate([record.extremes, record.times], axis=2)
 
 
 def _held(labels: tuple[Any, ...], settings: tuple[Any, ...], values: Array) -> SourceCurves:
@@ -245,8 +247,18 @@ def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
     first, layout = blocks[0], blocks[0].layout
     if len(blocks) == 1:
         return first if first.source.in_memory else first.part((0, len(first)))
-    samples = [block.sample(np.arange(len(block)), block.weights) for block in blocks]
-    return SourceCurves.of_sample(Sample.join(samples), layout, first.view, first.resolutions())
+    every, n_variables = slice(None), len(layout.variables)
+    values = layout.unflatten(np.concatenate([block.raw(every) for block in blocks]))
+    named = any(block.source.named for block in blocks)
+    names = joined_names([block.names(every) for block in blocks]) if named else None
+    records = [block.record(every) for block in blocks]
+    filled = (
+        own or Record.blank(len(block), n_variables) for own, block in zip(records, blocks, strict=True)
+    )
+    record = Record.join(list(filled)) if any(records) else None
+    source = HeldSource(values, layout, first.resolutions(), names, record, None)
+    weights = np.concatenate([block.weights for block in blocks])
+    return SourceCurves(source, layout, first.view, weights, first.first_number)
 
 
 def _flat(values: Array) -> Floats:

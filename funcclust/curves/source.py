@@ -10,11 +10,10 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.curves.grid import Grid
+from funcclust.curves.record import Record
 
 Rows = slice | Integers
 Span = tuple[int, int]
-EXTREMES = ("min", "max", "min_time", "max_time")
-LAST_TIME = "last_raw_time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +70,9 @@ class Source(ABC):
         """Return the curves' names; row numbers if they have none."""
         return np.arange(*rows.indices(self.n_curves)) if isinstance(rows, slice) else rows
 
-    def last_times(self) -> Array | None:
-        """Return the time of each run's last row before resampling, if it is recorded."""
+    def record(self, rows: Rows) -> Record | None:
+        """Return what is recorded of these runs beyond their values, with times on the scale of `grid.x`."""
         return None
-
-    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
-        """Return the extremes recorded before resampling: for each variable, one array per `EXTREMES`."""
-        return {}
 
     def reasons(self, rows: Rows) -> Array | None:
         """Return why the reader set each curve aside, if a reader did."""
@@ -105,10 +100,10 @@ class HeldSource(Source):
         layout: Layout,
         resolutions: Sequence[float],
         names: Array | None,
-        extremes: dict[str, list[Array]],
+        record: Record | None,
         reasons: Array | None,
     ) -> None:
-        self._values, self._names, self._extremes, self._reasons = values, names, extremes, reasons
+        self._values, self._names, self._record, self._reasons = values, names, record, reasons
         self.layout, self.resolutions, self.named = layout, resolutions, names is not None
         self.n_curves, self.contiguous = len(values), _is_contiguous(values)
 
@@ -118,8 +113,8 @@ class HeldSource(Source):
     def names(self, rows: Rows) -> Array:
         return super().names(rows) if self._names is None else self._names[rows]
 
-    def extremes(self, rows: Rows) -> dict[str, list[Array]]:
-        return {name: [column[rows] for column in columns] for name, columns in self._extremes.items()}
+    def record(self, rows: Rows) -> Record | None:
+        return self._record and self._record.take(rows)
 
     def reasons(self, rows: Rows) -> Array | None:
         return None if self._reasons is None else self._reasons[rows]

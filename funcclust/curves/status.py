@@ -8,7 +8,6 @@ from funcclust.curves.source import Layout
 COMPLETE, PARTIAL, SKIPPED = range(3)
 STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
 INFINITE = "it holds infinite values"
-STOPS = "stops at"  # How the reason of a partial curve says that it ends early.
 LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 

@@ -124,6 +124,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         - `residual` is the distance from the curve to its projection on the model's basis.
         - `clarity` runs from 0, on the border between two clusters, to 1, on the centre.
         - `status` is "complete", "partial" or "skipped", and `reason` explains the last two.
+        - `ending` is "time" or "event" for a run that ended normally, and otherwise "early".
         - `candidates` lists the possible clusters of a partial curve that shows too little to decide.
         - `outlier` says why the curve is unusual, and is empty if it is not.
         """

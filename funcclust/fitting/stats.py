@@ -7,7 +7,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
-from funcclust.curves.prepared import Curves
+from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import Sample, stratified
 from funcclust.curves.source import Span, cut
 from funcclust.fitting.condense import count_curves
@@ -151,21 +151,23 @@ def _thin(placed: Placed, typical: Mask, k: int, quota: int, seed: list[int]) ->
 
 
 def count_undecided(
-    curves: Curves, partial: Mask, found: Clustering, threads: Threads
+    curves: SourceCurves, partial: Mask, found: Clustering, threads: Threads
 ) -> tuple[Mask, Floats]:
     """Return (2, n) which curves end early and which are undecided, and their `Clustering.undecided`."""
     rows, flags, k = np.flatnonzero(partial), np.zeros((2, len(curves)), bool), found.n_clusters
 
     def judge(span: Span) -> Floats:
-        viewed = found.viewed(curves.raw(rows[slice(*span)]))
+        some = rows[slice(*span)]
+        viewed = found.viewed(curves.raw(some))
+        shortfall = completeness.judge(viewed.raw, curves.record(some))
         labels, squares = found.assigner.compare(viewed)
         plausible = candidates.of(viewed, labels, squares)
-        several = (plausible.sum(axis=1) > 1) & (labels >= 0)
-        flags[:, rows[slice(*span)]] = found.geometry.early_ends(viewed.raw) >= 0, several
+        several = (plausible.sum(axis=1) > 1) & (labels >= 0) & shortfall.partial
+        flags[:, some] = shortfall.last_point >= 0, several
         own = np.bincount(labels[several], minlength=k)
         return np.column_stack([own, plausible[several].sum(axis=0) - own]).astype(float)
 
     if not len(rows):
         return flags, np.zeros((k, 2))
-    candidates = found.candidates  # Built once, before the threads need it.
+    candidates, completeness = found.candidates, found.completeness  # Built before the threads need them.
     return flags, np.sum(threads.map(judge, cut(len(rows), curves.block_rows)), axis=0, dtype=float)

@@ -33,6 +33,7 @@ def read(
     layout: str | None = None,
     *,
     stretch: bool = False,
+    ends: str = "auto",
     dayfirst: bool | None = None,
     header: int | str | None = None,
     missing: Missing = None,
@@ -60,6 +61,9 @@ def read(
         "folders" if the files of each folder are the variables of one run.
     stretch
         Map each run to [0, 1], to compare runs of different durations by their shape.
+    ends
+        What it means that a run ends before the others. With "event" that is normal, as when a rocket lands,
+        and with "early" it never is. "auto" takes it as normal if nearly all runs end on one cut-off level.
     dayfirst
         Whether 01/02/2024 is in February. Needed only if no date shows it.
     header
@@ -82,8 +86,8 @@ def read(
     -------
     xarray.Dataset
         One variable on (curve, time) for each output, NaN where it was not observed. The coordinates
-        ``status`` and ``reason`` tell which runs are partial or skipped. ``attrs["notes"]`` lists each
-        decision and each file that was set aside.
+        ``status`` and ``reason`` tell which runs are partial or skipped, and ``ending`` how each one ended.
+        ``attrs["notes"]`` lists each decision and each file that was set aside.
 
     Raises
     ------
@@ -92,7 +96,7 @@ def read(
         options that choose it.
     """
     return open_blocks(
-        source, time, variables, run, layout, stretch=stretch, dayfirst=dayfirst, header=header,
+        source, time, variables, run, layout, stretch=stretch, ends=ends, dayfirst=dayfirst, header=header,
         missing=missing, encoding=encoding, decimal=decimal, group=group, reader=reader, like=like,
     ).whole()  # fmt: skip
 
@@ -105,6 +109,7 @@ def open_blocks(
     layout: str | None = None,
     *,
     stretch: bool = False,
+    ends: str = "auto",
     dayfirst: bool | None = None,
     header: int | str | None = None,
     missing: Missing = None,
@@ -123,7 +128,7 @@ def open_blocks(
         encoding = encoding or recipe.encoding
     marks = recipe.missing if recipe and missing is None else as_missing(missing)
     options = replace(options, header=as_line(header), missing=marks, encoding=encoding, decimal=decimal)
-    options = replace(options, group=None if group is None else str(group), reader=reader)
+    options = replace(options, group=None if group is None else str(group), reader=reader, ends=ends)
     if layout is not None:
         options = replace(
             options, layout="run" if layout == "folders" else layout, by_folder=layout == "folders"
@@ -140,6 +145,7 @@ def from_runs(
     *,
     names: Iterable[Any] | None = None,
     stretch: bool = False,
+    ends: str = "auto",
     like: str | None = None,
 ) -> xr.Dataset:
     """Put runs that have their own times on one grid, as `read` does for files.
@@ -151,7 +157,7 @@ def from_runs(
         ``y`` has shape (n_points,) or (n_points, n_variables), or maps names to variables.
     names
         The runs' names. By default the keys of the mapping, or "0", "1" and so on.
-    stretch, like
+    stretch, ends, like
         As for `read`.
 
     Examples
@@ -160,6 +166,6 @@ def from_runs(
     >>> curves["value"].values.tolist(), curves["status"].values.tolist()
     ([[5.0, 6.0, 7.0], [3.0, 3.0, nan]], ['complete', 'partial'])
     """
-    options = ReadOptions(stretch=stretch, like=Recipe.from_json(like) if like else None)
+    options = ReadOptions(stretch=stretch, ends=ends, like=Recipe.from_json(like) if like else None)
     notes = Notes()
     return Blocks([MemorySource(runs, names, options, notes)], [], options, notes).whole()

@@ -1,12 +1,13 @@
 """Raw curves on their own times: what every kind of source yields."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.curves.record import Record
 from funcclust.curves.source import Span, cut
 from funcclust.io.notes import Remark
 
@@ -42,6 +43,7 @@ class Batch:
     origin: str = ""  # The file, for notes.
     # Variables of one run that are interpolated already, as they were written: those show their precision.
     printed: dict[str, Floats] = field(default_factory=dict)
+    record: Record | None = None  # Where the runs had rows that the values no longer hold.
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,7 +58,17 @@ class Batch:
             {name: (role, values[row : row + 1]) for name, (role, values) in self.coords.items()},
             self.remarks * (row == 0),
             origin=self.origin,
+            record=self.record and self.record.take(slice(row, row + 1)),
         )
+
+    def retimed(self, convert: Callable[[Floats], Floats]) -> "Batch":
+        """The same curves on another scale of time."""
+        return replace(self, times=convert(self.times), record=self.record and self.record.retimed(convert))
+
+    def measured(self) -> Record:
+        """All that is known of the rows of these runs."""
+        shown = Record.of(self.times, np.asarray(self.values, float).swapaxes(0, 1))
+        return shown if self.record is None else self.record.completed(shown)
 
     def observed(self) -> Array:
         """Where any variable of a curve has a value, (n_curves, n_points)."""

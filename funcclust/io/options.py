@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats
+from funcclust.curves.endings import CutOff, EndRule, check_ends
 from funcclust.io.batch import Schema
 
 LAYOUTS = ("rows", "columns", "long", "run", "folders")
@@ -37,6 +38,8 @@ class Recipe:
     group: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    end_rule: EndRule | None = None
+    stretched_from: str = ""  # The unit of the durations of stretched runs.
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self), "grid": self.grid.tolist()})
@@ -51,6 +54,9 @@ class Recipe:
             schema = Schema(**parts)  # type: ignore[arg-type]
             saved["windows"] = tuple(map(tuple, saved.get("windows", ())))
             saved["missing"] = as_missing(saved.get("missing"))
+            if rule := saved.get("end_rule"):
+                cut_off = rule["cut_off"] and CutOff(*rule["cut_off"])
+                saved["end_rule"] = EndRule(tuple(map(tuple, rule["spans"])), cut_off, rule["ends"])
             return cls(**{**saved, "schema": schema, "grid": np.array(saved["grid"], float)})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f'like= must be the attrs["recipe"] of curves read earlier: {error}') from error
@@ -75,8 +81,10 @@ class ReadOptions:
     reader: Callable[[Path], Any] | None = None
     by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
     usual_decimal: str | None = None  # That of the campaign, for files that do not show their own.
+    ends: str = "auto"
 
     def __post_init__(self) -> None:
+        check_ends(self.ends)
         if self.layout not in (None, *LAYOUTS):
             raise ValueError(f"Unknown layout {self.layout!r}. Choose from {', '.join(LAYOUTS)}.")
         if self.decimal not in (None, ".", ","):

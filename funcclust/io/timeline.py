@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.curves.dates import DAY
+from funcclust.curves.record import Record
 from funcclust.io.batch import Batch
 from funcclust.io.notes import Remark
 from funcclust.words import counted
@@ -42,7 +44,18 @@ def in_order(batch: Batch) -> Batch:
     if len(rows) < 2:
         return replace(batch, problem=too_short(len(rows)))
     values = np.take(batch.values, rows, axis=-1)
-    return replace(batch, times=times, values=values, remarks=(*batch.remarks, *remarks))
+    record = _with_dropped_rows(batch, values) if batch.record is None else batch.record
+    return replace(batch, times=times, values=values, remarks=(*batch.remarks, *remarks), record=record)
+
+
+def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
+    """A row that is left out, as before a restart, can still be the one that passes a limit."""
+    values = np.asarray(batch.values, float)
+    lost = (~np.isnan(values)).sum(axis=(0, 2)) > (~np.isnan(kept)).sum(axis=(0, 2))
+    if not lost.any():
+        return None
+    rows, record = Record.of(batch.times, values.swapaxes(0, 1)), Record.blank(*values.shape[1::-1])
+    return replace(record, extremes=rows.extremes, bounds=rows.bounds, times=rows.times, resampled=lost)
 
 
 def too_short(n_points: int) -> str:
@@ -120,7 +133,7 @@ def on_own_steps(batch: Batch) -> list[Batch]:
 
 
 def stretched(batch: Batch) -> list[Batch]:
-    """Map the observed window of each curve to [0, 1]."""
+    """Map the observed window of each curve to [0, 1]. Its record keeps its duration."""
     if batch.problem:
         return [batch]
     observed = batch.observed()
@@ -130,11 +143,13 @@ def stretched(batch: Batch) -> list[Batch]:
             observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1), strict=True
         )
         parts = [in_order(batch.curve(row, slice(*window))) for row, window in enumerate(windows)]
-    schema = replace(batch.schema, time_units="", calendar="")
+    return [part if part.problem else _on_unit_span(part) for part in parts]
+
+
+def _on_unit_span(batch: Batch) -> Batch:
+    start, length, record = batch.times[0], np.ptp(batch.times), batch.measured()
+    durations = record.duration / (DAY if batch.schema.calendar else 1)
+    batch = replace(batch, record=replace(record, stretched=durations))
+    batch = replace(batch, schema=replace(batch.schema, calendar=""))
     # Rounded, so that runs with equally many even steps share their grid.
-    return [
-        part
-        if part.problem
-        else replace(part, schema=schema, times=((part.times - part.times[0]) / np.ptp(part.times)).round(14))
-        for part in parts
-    ]
+    return batch.retimed(lambda times: ((times - start) / length).round(14))

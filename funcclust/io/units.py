@@ -28,11 +28,17 @@ def convert(values: Floats, unit: str, target: str) -> Floats:
     >>> round(convert(20.0, "°C", "K"), 2), convert(2.0, "m3/min", "m3 h-1")
     (293.15, 120.0)
     """
+    line = conversion(unit, target)
+    return values if line == (1, 0) else values * line[0] + line[1]
+
+
+def conversion(unit: str, target: str) -> tuple[float, float]:
+    """Return the factor and the offset that `convert` applies."""
     if unit == target or not (unit and target):
-        return values
+        return 1, 0
     if (line := _conversion(unit, target)) is None:
         raise ValueError(f"{unit} cannot be converted to {target}")
-    return values if line == (1, 0) else values * line[0] + line[1]
+    return line
 
 
 @cache

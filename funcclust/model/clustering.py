@@ -10,6 +10,7 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.bases.embedding import Embedding
 from funcclust.bases.projection import Projection, choose_projection
 from funcclust.compiled.threads import Threads
+from funcclust.curves.completeness import Completeness
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import SourceCurves
@@ -199,6 +200,11 @@ class Clustering(Clusters):
         return Profiles(
             self.geometry, self.centers, sample, self.aligned(curves.features, labels), labels, squares
         )
+
+    @cached_property
+    def completeness(self) -> Completeness:
+        """Tells a run that stops early from one that ends as the fitted runs normally do."""
+        return Completeness.of(self.sample, self.geometry)
 
     @cached_property
     def candidates(self) -> Candidates:

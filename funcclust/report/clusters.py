@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.ranges import TRAITS, kept_traits, ranges_by_cluster
+from funcclust.analysis.ranges import RANGED, kept_traits, ranges_by_cluster
 from funcclust.arrays import Floats
 from funcclust.model.clustering import Clustering
 from funcclust.model.tables import share_limits
@@ -65,7 +65,7 @@ def cluster_facts(
         ranges = ranges_by_cluster(kept_traits(clustering), kept.labels, kept.partial, k)
     tables = [
         {
-            name: dict(zip(TRAITS, table, strict=True))
+            name: dict(zip(RANGED, table, strict=True))
             for name, table in zip(clustering.layout.variables, own, strict=True)
         }
         for own in ranges.tolist()

@@ -13,6 +13,7 @@ from funcclust.arrays import Array, Floats, Integers
 from funcclust.curves.clock import activity_times, clock
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout, cut
+from funcclust.curves.traits import WrittenRuns
 from funcclust.model.clustering import Clustering
 
 MOST_DRAWN = 5000
@@ -99,9 +100,8 @@ class Drawn:
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
                     points[at[placed]] = plane.place(features, labels[at][placed])
                 values = layout.unflatten(raw).astype(float).clip(-_LARGEST, _LARGEST)
-                extremes = np.stack([np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)], axis=2)
-                recorded = curves.extremes(rows, len(rows))[..., :2].clip(-_LARGEST, _LARGEST)
-                parts.append((at, thinned(values, bins), np.where(np.isnan(recorded), extremes, recorded)))
+                extremes = WrittenRuns.on(layout.grid.x, values, curves.record(rows)).record.extremes
+                parts.append((at, thinned(values, bins), extremes.clip(-_LARGEST, _LARGEST)))
                 if sum(len(part[0]) for part in parts) > 2 * n_drawn:
                     parts = [_first(parts, ranks, n_drawn)]
         rows, values, extremes = _first(parts, ranks, n_drawn)

@@ -183,7 +183,7 @@ class Findings(Facts):
         layout, (n_curves, n_partial) = clustering.layout, np.rint(clustering.tallies.sum(axis=0)).astype(int)
         if not len(clustering.sample.weights):
             return cls.gather(
-                model, HeldSource(layout.unflatten(clustering.raw_centers), layout, (), None, {}, None)
+                model, HeldSource(layout.unflatten(clustering.raw_centers), layout, (), None, None, None)
             )
         kept = SourceCurves.of_sample(clustering.sample, layout, clustering.view).source
         totals = {"n_curves": clustering.n_seen, "complete": n_curves - n_partial, "partial": n_partial}

@@ -20,6 +20,8 @@ _DOUBTS_TOLD = 5
 _DOUBTS = (
     "Warning",
     "Empty slots",
+    "Runs end at their own times",
+    "Values beyond the grid",
     "Converted",
     "Cells that hold",
     "Files with different names",

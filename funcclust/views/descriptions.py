@@ -4,7 +4,7 @@ Each takes (n_curves, n_points) values without gaps, and their grid. It returns 
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,11 @@ from funcclust.arrays import Floats, Integers
 from funcclust.compiled.jit import frozen, kernel
 from funcclust.curves.grid import Grid
 from funcclust.curves.stencil import Stencil
+from funcclust.curves.traits import TRAITS, WrittenRuns, follow
 
 _SIZE = 32
 # Crowded towards both ends, so that a narrow spike still fills some of them.
 _RANKS = (1 - np.cos(np.linspace(0, np.pi, _SIZE + 1))) / 2
-_LAST_SHARE = 0.3
-_DEAD_BAND = 0.1  # Of a curve's range. Smaller reversals are noise, and do not lengthen its path.
 
 
 def levels(values: Floats, grid: Grid) -> Floats:
@@ -66,37 +65,14 @@ def spectrum(values: Floats, grid: Grid) -> Floats:
 def path(values: Floats, grid: Grid) -> Floats:
     """Return the values at equal steps of the way that the curve travels up and down."""
     travel, eased, result = np.empty(values.shape), np.empty(values.shape), np.empty((len(values), _SIZE))
-    _travel(frozen(values if grid.x[0] <= grid.x[-1] else values[:, ::-1]), _DEAD_BAND, travel, eased)
+    follow(frozen(values if grid.x[0] <= grid.x[-1] else values[:, ::-1]), travel, eased)
     _interpolate(travel, frozen(eased), np.linspace(0, 1, _SIZE), result)
     return result
 
 
-def turns(values: Floats, grid: Grid) -> Floats:
-    """Return how many times over the curve travels its own range."""
-    travel, eased = np.empty(values.shape), np.empty(values.shape)
-    _travel(frozen(values), _DEAD_BAND, travel, eased)
-    ranges = np.ptp(eased, axis=1, keepdims=True)
-    return np.asarray(travel[:, -1:] / np.where(ranges > 0, ranges, 1))
-
-
-def end(values: Floats, grid: Grid) -> Floats:
-    """Return the level at which the curve ends."""
-    late, weights = _late(values, grid)
-    return (late @ weights)[:, None]
-
-
-def swing(values: Floats, grid: Grid) -> Floats:
-    """Return how much the curve still moves as it ends."""
-    late, weights = _late(values, grid)
-    return np.asarray(np.sqrt(np.square(late - (late @ weights)[:, None]) @ weights))[:, None]
-
-
-def _late(values: Floats, grid: Grid) -> tuple[Floats, Floats]:
-    """Weights fade in. At a sharp edge, events just before and just after it would seem two regimes."""
-    ramp = 1 - (grid.x.max() - grid.x) / (_LAST_SHARE * np.ptp(grid.x) or 1)
-    columns = np.flatnonzero(ramp > 0)
-    weights = (grid.weights * np.square(ramp))[columns]
-    return values[:, columns[0] : columns[-1] + 1].astype(float), weights / weights.sum()
+def _trait(name: str, values: Floats, grid: Grid) -> Floats:
+    found = TRAITS[name].of(WrittenRuns.on(grid.x, values[:, None]))
+    return np.where(np.isnan(values).any(axis=1, keepdims=True), np.nan, found)
 
 
 class Describer(NamedTuple):
@@ -108,13 +84,7 @@ class Describer(NamedTuple):
 
 SINGLE_NUMBERS = ("peak", "trough", "end", "swing")
 DESCRIPTIONS = {
-    "peak": Describer(lambda values, _: values.max(axis=1)[:, None].astype(float), "the peak of {}"),
-    "trough": Describer(
-        lambda values, _: values.min(axis=1)[:, None].astype(float), "the lowest point of {}"
-    ),
-    "end": Describer(end, "the final level of {}"),
-    "swing": Describer(swing, "the final swing of {}"),
-    "turns": Describer(turns, "how often {} rises and falls"),
+    **{name: Describer(partial(_trait, name), TRAITS[name].meaning) for name in (*SINGLE_NUMBERS, "turns")},
     "levels": Describer(levels, "the time that {} spends at each level"),
     "slopes": Describer(slopes, "the rates of change of {}, whenever they occur"),
     "spectrum": Describer(spectrum, "the frequencies in {}"),
@@ -165,17 +135,3 @@ def _interpolate(positions: Floats, values: Floats, shares: Floats, result: Floa
             step = positions[i, q] - positions[i, p]
             along = min((wanted - positions[i, p]) / step, 1.0) if step > 0 else 0.0
             result[i, j] = values[i, p] + along * (values[i, q] - values[i, p])
-
-
-@kernel
-def _travel(values: Floats, dead_band: float, travel: Floats, eased: Floats) -> None:
-    """Follow each curve with some slack, and add up how far the follower moves."""
-    for i in range(len(values)):
-        low = high = held = np.float64(values[i, 0])
-        for p in range(values.shape[1]):
-            low, high = min(low, values[i, p]), max(high, values[i, p])
-        slack, total = dead_band * (high - low) / 2, 0.0
-        for p in range(values.shape[1]):
-            moved = min(max(held, values[i, p] - slack), values[i, p] + slack)
-            total += abs(moved - held)
-            travel[i, p], eased[i, p], held = total, moved, moved

@@ -13,7 +13,10 @@ import numpy as np
 import xarray as xr
 
 from funcclust.arrays import Array, Integers
+from funcclust.curves.grid import Grid
 from funcclust.curves.labelled import LabelledSource
+from funcclust.curves.record import UNJUDGED
+from funcclust.curves.recorded import ENDING, ROLE, Recorded, is_time
 from funcclust.curves.source import Span
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
@@ -160,6 +163,16 @@ class LabelledFile(ArrayFile):
             raise ValueError(
                 f"its time {axis!r} has other dimensions than its curves; name another with --time"
             )
+        if axis is not None and data[axis].ndim == 1 and source.recorded.exists:
+            # Curves that funcclust read before, and that were saved since, bring their record along.
+            times = {
+                name: (array.dims, cf.times_of(array)[0], {"role": ROLE})
+                for name, array in source.data.coords.variables.items()
+                if array.attrs.get("role") == ROLE and is_time(name)
+            }
+            grid = Grid(cf.times_of(data[axis].variable)[0].astype(float))
+            source.data = source.data.assign_coords(times)
+            source.recorded = Recorded(source.data, source.dims, dimension, grid)
         return source, None if axis is None else data[axis], remarks
 
     def spans(self, size: int) -> list[Span]:
@@ -185,11 +198,14 @@ class LabelledFile(ArrayFile):
             for name, labels in data.coords.items()
             if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
         }
-        arrays = self._content[0].arrays
+        arrays, record = self._content[0].arrays, None
+        if not self.own_times and (record := self._content[0].record(slice(slots[0], slots[-1] + 1))):
+            record = record.take(slots - slots[0])
+            if (record.ending != UNJUDGED).all():
+                coords.pop(ENDING, None)
         values = [cf.valid_only(data[name].values, arrays[name]) for name in self.variables]
-        return Batch(
-            names, self.schema, self._times[slots] if self.own_times else self._times, values, coords
-        )
+        times = self._times[slots] if self.own_times else self._times
+        return Batch(names, self.schema, times, values, coords, record=record)
 
 
 def _keeps_count(name: str, array: xr.Variable) -> bool:

@@ -1,6 +1,8 @@
 """Collect batches into a Dataset on (curve, time)."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,13 @@ import xarray as xr
 
 from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times, show_time
-from funcclust.curves.source import EXTREMES, LAST_TIME
+from funcclust.curves.record import CUT_OFF, EARLY, Record
+from funcclust.curves.recorded import ENDING, as_coordinates, ending_coordinate
 from funcclust.curves.status import INFINITE
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.plan import GridPlan, conform
-from funcclust.io.gridding.resample import extremes, resample
-from funcclust.io.gridding.status import statuses
+from funcclust.io.gridding.resample import resample
+from funcclust.io.gridding.status import endings, statuses
 from funcclust.io.notes import Notes
 from funcclust.io.options import Recipe
 
@@ -26,19 +29,21 @@ def assemble(
     recipe, schema, grid = plan.recipe, plan.recipe.schema, plan.recipe.grid
     n_variables = len(schema.variables)
     values: Any = None
-    peaks = None if plan.resolutions is None else np.full((4, n_variables, n_curves), np.nan)
+    records: list[Record] = []
     names: list[Sequence[str] | Array] = []
     labels: dict[str, tuple[str, list[tuple[int, Array]]]] = {}
     problems: dict[int, str] = {}
-    start, ends = 0, np.full(n_curves, np.nan)
-    for batch in conform(batches, schema, recipe.stretch, notes, recipe):
+    start = 0
+    for batch in conform(batches, recipe, notes):
         rows = slice(start, start + len(batch))
         names.append(batch.names)
         for name, (role, known) in batch.coords.items():
             labels.setdefault(name, (role, []))[1].append((start, known))
         start = rows.stop
         on_grid = len(batch.times) == len(grid) and np.array_equal(batch.times, grid)
-        if len(batch) == n_curves and on_grid and peaks is None and not batch.problem:
+        if plan.records or status:
+            records.append(_record(batch, plan, on_grid))
+        if len(batch) == n_curves and on_grid and not (plan.resolutions or batch.problem):
             values = list(batch.values)
             continue
         if values is None:
@@ -48,8 +53,6 @@ def assemble(
             problems |= dict.fromkeys(range(rows.start, rows.stop), batch.problem)
             continue
         raw = np.asarray(batch.values, float)
-        if peaks is not None:
-            peaks[:, :, rows], ends[rows] = extremes(batch.times, raw), batch.times[-1]
         if np.isinf(raw).any():
             infinite = np.isinf(raw).any(axis=(0, 2))
             raw = np.where(infinite[:, None], np.nan, raw)
@@ -66,26 +69,35 @@ def assemble(
     time_attrs = {"long_name": schema.time_name} | ({} if schema.calendar else {"units": schema.time_units})
     coords: dict[str, Any] = {"curve": ("curve", _index(curve))}
     coords["time"] = ("time", _index(decode_times(grid, schema.calendar)), time_attrs)
-    if status:
-        values = list(values)
-        coords |= statuses(values, problems, curve, recipe, notes)
+    if records:
+        record, values = Record.join(records), list(values)
+        coords |= statuses(values, problems, curve, record.ending, recipe, notes)
+        record.ending[coords["status"][1] == "skipped"] = EARLY
+        coords[ENDING] = ending_coordinate(record.ending, bool((record.ending == CUT_OFF).any()))
     data = {}
     for i, (name, units) in enumerate(zip(schema.variables, schema.units, strict=True)):
         precision = {"resolution": plan.resolutions[i]} if plan.resolutions else {}
         data[name] = (("curve", "time"), values[i], {"units": units, **precision})
-        for kind, found in zip(EXTREMES, peaks[:, i], strict=True) if peaks is not None else ():
-            found = decode_times(found, schema.calendar) if kind.endswith("time") else found
-            coords[_free(f"{name}_{kind}", schema.variables)] = ("curve", found, {"role": "extreme"})
-        if peaks is not None:  # It tells whether the extremes still describe the values.
-            total = np.nansum(values[i], axis=1)
-            coords[_free(f"{name}_sum", schema.variables)] = ("curve", total, {"role": "extreme"})
-    if peaks is not None:
-        last = decode_times(ends, schema.calendar)
-        coords[_free(LAST_TIME, schema.variables)] = ("curve", last, {"role": "extreme"})
+    if plan.records:
+        record.resampled[list(problems)] = True  # Their values were blanked.
+        as_times = partial(decode_times, calendar=schema.calendar)
+        found = as_coordinates(record, schema.variables, values, grid, as_times, plan.stretched)
+        coords |= {_free(name, schema.variables): coordinate for name, coordinate in found.items()}
     for name, (role, parts) in labels.items():
-        name = _free(name, [*coords, *data, "status", "reason"])
+        name = _free(name, [*coords, *data, "status", "reason", ENDING])
         coords[name] = ("curve", _joined(parts, n_curves), {"role": role})
     return xr.Dataset(data, coords, {"notes": str(notes), "recipe": recipe.to_json()})
+
+
+def _record(batch: Batch, plan: GridPlan, on_grid: bool) -> Record:
+    """What the rows of a batch show, before the grid can lose any of it."""
+    grid, rule = plan.recipe.grid, plan.recipe.end_rule
+    if batch.problem or rule is None:
+        return Record.blank(len(batch), len(plan.recipe.schema.variables))
+    record, first = batch.measured(), int(np.searchsorted(grid, batch.times[0]))
+    if not (on_grid or np.array_equal(batch.times, grid[first : first + len(batch.times)])):
+        record = replace(record, resampled=np.ones(len(batch), bool))
+    return replace(record, ending=endings(batch, record, rule))
 
 
 def _check_window(batch: Batch, rows: slice, recipe: Recipe, problems: dict[int, str], notes: Notes) -> None:

@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from funcclust.curves.dates import change_calendar, show_time
 from funcclust.curves.precision import printed_resolution
+from funcclust.curves.recorded import ENDING
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.gridding.reference import reference_grid
-from funcclust.io.gridding.status import sample_windows
+from funcclust.io.gridding.status import sample_end_rule, sample_windows
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions, Recipe
 from funcclust.io.timeline import stretched
-from funcclust.io.units import convert
+from funcclust.io.units import conversion, convert
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 from funcclust.words import listing
 
@@ -27,6 +30,8 @@ class GridPlan:
 
     recipe: Recipe
     resolutions: tuple[float, ...] | None
+    records: bool  # Whether the runs can have rows that the grid does not show.
+    stretched: bool  # Whether they are stretched now, or were before they were saved.
 
 
 def make_plan(
@@ -42,11 +47,16 @@ def make_plan(
         if options.stretch and not recipe.stretch:
             raise ValueError("The earlier runs were not stretched, so these cannot be. Leave out stretch.")
         notes.add("Variables and grid are those of the earlier runs")
-        conformed = list(conform(sound, recipe.schema, recipe.stretch, notes, recipe))
     else:
         schema = _common_schema(sound, options, as_stored)
+        stretched_from = schema.time_units * options.stretch
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
-        conformed = list(conform(sound, schema, options.stretch, notes))
+        recipe = Recipe(
+            schema, np.empty(0), options.stretch, options.dayfirst, False, missing=options.missing
+        )
+        recipe = replace(recipe, group=options.group, decimal=options.decimal, encoding=options.encoding)
+        recipe = replace(recipe, stretched_from=stretched_from)
+    conformed = list(conform(sound, recipe, notes))
     # A few runs in a foreign unit are skipped. If there are more, it is not clear which are the foreign ones.
     foreign = [batch for batch in conformed if _UNCONVERTED in batch.problem]
     if 10 * sum(map(len, foreign)) > sum(map(len, conformed)):
@@ -57,12 +67,14 @@ def make_plan(
             (batch.problem for batch in conformed if batch.problem), "it holds no values, or only one"
         )
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
+    as_stored = as_stored and not recipe.stretch
+    if recipe.end_rule is None or options.ends not in ("auto", recipe.end_rule.ends):
+        grid_end = float(usable[0].times[-1]) if as_stored else None
+        recipe = replace(recipe, end_rule=sample_end_rule(usable, options.ends, grid_end))
     if not options.like:
-        grid, own = (usable[0].times, True) if as_stored and not options.stretch else reference_grid(usable)
-        recipe = Recipe(
-            schema, grid, options.stretch, options.dayfirst, resampled=not own, missing=options.missing
-        )
-        recipe = replace(recipe, group=options.group, decimal=options.decimal, encoding=options.encoding)
+        assert recipe.end_rule is not None
+        grid, own = (usable[0].times, True) if as_stored else reference_grid(usable, recipe.end_rule.by_event)
+        recipe = replace(recipe, grid=grid, resampled=not own)
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
     interpolated = recipe.resampled or any(batch.printed for batch in usable)
@@ -72,6 +84,12 @@ def make_plan(
         for batch in usable
     )
     notes.add(_describe(recipe))
+    if recipe.end_rule and (cut_off := recipe.end_rule.cut_off):
+        name, units = (each[cut_off.variable] for each in (recipe.schema.variables, recipe.schema.units))
+        level = f"{name} reaches {cut_off.level:.4g} {units}".rstrip()
+        notes.add(
+            f"Runs end at their own times, once {level}. That is taken as normal; if not, pass --ends early"
+        )
     if recipe.schema.calendar:
         notes.add("The times are dates, so distances and costs integrate over days")
     windows = {window for window, _ in recipe.windows}
@@ -79,7 +97,10 @@ def make_plan(
         notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
     if -1 in windows:
         notes.add("Points that few runs reach do not count, and make no other run partial")
-    return GridPlan(recipe, _resolutions(usable, recipe.schema) if off_grid else None)
+    known = [batch.record for batch in usable if batch.record is not None]
+    records = bool(known) or not (as_stored and np.array_equal(usable[0].times, grid))
+    was_stretched = any(np.isfinite(record.stretched).any() for record in known)
+    return GridPlan(recipe, _resolutions(usable, recipe.schema) if off_grid else None, records, was_stretched)
 
 
 def _has_curve(batch: Batch) -> bool:
@@ -137,7 +158,7 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
     elif 2 * most <= kinds.total() and len(kinds) > 1 and {len(kind.variables) for kind in kinds} == {1}:
         # Each file names its one column after its run.
         return replace(main, variables=unnamed_variables(1))
-    if clash := {"curve", "time", "status", "reason"}.intersection(chosen):
+    if clash := {"curve", "time", "status", "reason", ENDING}.intersection(chosen):
         units |= {f"{name}_": units[name] for name in clash}
         chosen = [f"{name}_" if name in clash else name for name in chosen]
     return replace(main, variables=tuple(chosen), units=tuple(units[name] for name in chosen))
@@ -154,26 +175,31 @@ def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int |
     return [exact.get(name, loose.get(loosely(name))) for name in wanted]
 
 
-def conform(
-    batches: Iterable[Batch], schema: Schema, stretch: bool, notes: Notes, recipe: Recipe | None = None
-) -> Iterator[Batch]:
-    """Give each batch the variables and the calendar of ``schema``, and record its remarks."""
+def conform(batches: Iterable[Batch], recipe: Recipe, notes: Notes) -> Iterator[Batch]:
+    """Give each batch the variables, the units and the calendar of a recipe, and record its remarks."""
     matches: dict[Schema, list[int | None]] = {}
     for raw in batches:
         notes.add_remarks(raw.remarks, raw.origin)
-        for batch in stretched(raw) if stretch else [raw]:
+        for batch in stretched(_in_common_time(raw, recipe)) if recipe.stretch else [raw]:
             if batch.problem:
                 yield batch
                 continue
             if batch.schema not in matches:
-                matches[batch.schema] = match_variables(schema.variables, batch.schema.variables)
-                _note_differences(batch, schema, matches[batch.schema], notes)
-            yield _conformed(batch, schema, matches[batch.schema], recipe)
+                matches[batch.schema] = match_variables(recipe.schema.variables, batch.schema.variables)
+                _note_differences(batch, recipe.schema, matches[batch.schema], notes)
+            yield _conformed(batch, matches[batch.schema], recipe)
 
 
-def _conformed(batch: Batch, schema: Schema, columns: list[int | None], recipe: Recipe | None) -> Batch:
-    own = batch.schema
-    if own.time_name == POINT != schema.time_name and recipe and not recipe.stretch:
+def _in_common_time(batch: Batch, recipe: Recipe) -> Batch:
+    """Give a run that is about to be stretched the unit in which the durations are compared."""
+    with suppress(ValueError):  # Stretching makes any two times comparable.
+        batch = batch.retimed(partial(convert, unit=batch.schema.time_units, target=recipe.stretched_from))
+    return replace(batch, schema=replace(batch.schema, time_units=""))
+
+
+def _conformed(batch: Batch, columns: list[int | None], recipe: Recipe) -> Batch:
+    own, schema = batch.schema, recipe.schema
+    if own.time_name == POINT != schema.time_name and len(recipe.grid) and not recipe.stretch:
         if len(batch.times) != len(recipe.grid):
             problem = f"it has no times, and {len(batch.times)} points where the grid has {len(recipe.grid)}"
             return replace(batch, problem=problem)
@@ -181,7 +207,8 @@ def _conformed(batch: Batch, schema: Schema, columns: list[int | None], recipe: 
     elif bool(own.calendar) != bool(schema.calendar):
         return replace(batch, problem=f"its times are {'not ' * (not own.calendar)}dates, unlike the others")
     elif own.calendar != schema.calendar:
-        batch = replace(batch, times=change_calendar(batch.times, own.calendar, schema.calendar))
+        moved = change_calendar(batch.times, own.calendar, schema.calendar)
+        batch = batch.retimed(partial(np.interp, xp=batch.times, fp=moved))
     if columns == list(range(len(own.variables))) and (own.units, own.time_units) == (
         schema.units,
         schema.time_units,
@@ -189,17 +216,22 @@ def _conformed(batch: Batch, schema: Schema, columns: list[int | None], recipe: 
         return batch
     if not any(column is not None for column in columns):
         return replace(batch, problem=f"it has {listing(own.variables)}, but not {listing(schema.variables)}")
-    blank = np.broadcast_to(np.nan, batch.values[0].shape)
-    name, values = schema.time_name, []
+    name, lines = schema.time_name, []
     try:
-        times = convert(batch.times, own.time_units, schema.time_units)
+        if (factor := conversion(own.time_units, schema.time_units)[0]) != 1:
+            # Rounded, so that 0.1 min is the 6 s of the other runs.
+            batch = batch.retimed(np.vectorize(lambda time: float(f"{time * factor:.12g}"), [float]))
         for name, unit, column in zip(schema.variables, schema.units, columns, strict=True):  # noqa: B007
-            values.append(blank if column is None else convert(batch.values[column], own.units[column], unit))
+            lines.append(conversion("" if column is None else own.units[column], unit))
     except ValueError as error:
         return replace(batch, problem=f"{name} {_UNCONVERTED}: {error}")
-    # Rounded, so that 0.1 min is the 6 s of the other runs.
-    times = times if times is batch.times else np.array([float(f"{time:.12g}") for time in times])
-    return replace(batch, times=times, values=values)
+    blank = np.broadcast_to(np.nan, batch.values[0].shape)
+    values = [blank if column is None else batch.values[column] for column in columns]
+    values = [
+        held if line == (1, 0) else held * line[0] + line[1] for held, line in zip(values, lines, strict=True)
+    ]
+    record = batch.record and batch.record.of_variables(columns).rescaled(*np.transpose(lines))
+    return replace(batch, values=values, record=record)
 
 
 def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], notes: Notes) -> None:

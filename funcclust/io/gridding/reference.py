@@ -12,20 +12,25 @@ MOST_POINTS = 1000
 _RUNS_FOR_DENSITY = 100
 
 
-def reference_grid(sample: Sequence[Batch]) -> tuple[Floats, bool]:
-    """Return a grid for runs like these, and whether it is their own."""
+def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, bool]:
+    """Return a grid for runs like these, and whether it is their own.
+
+    A few runs that go on longer do not decide it, unless all runs end at their own times (`to_last_end`).
+    """
     starts, ends, first_steps, last_steps = np.concatenate([_windows(batch) for batch in sample], axis=1)
     few = _few(len(ends))
-    start, end = np.sort(starts)[few], np.sort(ends)[-1 - few]
+    start, end = np.sort(starts)[few], np.sort(ends)[-1 - few * (not to_last_end)]
     if start >= end:
         start, end = starts.min(), ends.max()
     own = _shared_points(sample, few)
     own = own[(own >= start) & (own <= end)]
     if len(own) > 1:
-        return own, True
+        longest = max((batch.times for batch in sample), key=lambda times: times[-1])
+        return np.append(own, longest[(longest > own[-1]) & (longest <= end) & to_last_end]), True
     # A last step that over- or undershoots is no early stop.
     span = end - start
-    end = ends[ends >= end - np.clip(last_steps, 0.001 * span, 0.05 * span)].min()
+    if not to_last_end:
+        end = ends[ends >= end - np.clip(last_steps, 0.001 * span, 0.05 * span)].min()
     start = starts[starts <= start + np.clip(first_steps, 0.001 * span, 0.05 * span)].max()
     grid = _adapted(sample, start, end)
     return np.unique(grid.round() if sample[0].schema.calendar else grid), False

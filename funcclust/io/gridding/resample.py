@@ -35,20 +35,3 @@ def _gaps(steps: Floats, span: float) -> list[int]:
         if 3 <= i < len(steps) - 3
         and steps[i] > 5 * max(steps[max(0, i - 10) : i].max(), steps[i + 1 : i + 11].max())
     ]
-
-
-def extremes(times: Floats, values: Floats) -> Floats:
-    """Minimum, maximum and their times along the last axis, stacked on a new first one; NaN if unobserved."""
-    flat = values.reshape(-1, len(times))
-    where = np.array([flat.argmin(axis=1), flat.argmax(axis=1)])
-    found = flat[np.arange(len(flat)), where]
-    if np.isnan(found).any():
-        missing = np.isnan(flat)
-        where = np.array(
-            [np.where(missing, np.inf, flat).argmin(1), np.where(missing, -np.inf, flat).argmax(1)]
-        )
-        found = flat[np.arange(len(flat)), where]
-        when = np.where(np.isnan(found), np.nan, times[where])
-    else:
-        when = times[where]
-    return np.concatenate([found, when]).reshape(4, *values.shape[:-1])

@@ -1,4 +1,4 @@
-"""Judge each run complete, partial or skipped, by the same windows as the clustering."""
+"""Judge each run complete, partial or skipped, by the same windows as the clustering, and how it ended."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,11 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import show_time
+from funcclust.curves.endings import EndRule, Tails
 from funcclust.curves.grid import Grid
+from funcclust.curves.record import EARLY, TIME, UNJUDGED, Record
 from funcclust.curves.source import Layout
-from funcclust.curves.status import STOPS, find_windows, why_unusable
+from funcclust.curves.status import find_windows, why_unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
@@ -43,8 +45,39 @@ def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
     return tuple((window, len(list(values))) for window, values in groupby(windows.tolist()))
 
 
+def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) -> EndRule:
+    """How runs like these end normally. Their curves are looked at only if their end times differ."""
+    records = [batch.measured() for batch in sample]
+
+    def rule(approach: bool) -> EndRule:
+        tails = (_tails(*pair, approach) for pair in zip(sample, records, strict=True))
+        return EndRule.of(Tails.join(list(tails)), ends, grid_end)
+
+    return rule(np.ptp(np.concatenate([record.end for record in records])) != 0)
+
+
+def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
+    """How each run of a batch ended. A saved Dataset keeps what it says, unless the user overrules that."""
+    judged = rule.judge(_tails(batch, record, rule.cut_off is not None))
+    # Blank rows at the end are lost values, even where the run comes within a step of the end time.
+    judged[
+        (judged == TIME) & (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
+    ] = EARLY
+    return np.where((record.ending == UNJUDGED) | (rule.ends != "auto"), judged, record.ending)
+
+
+def _tails(batch: Batch, record: Record, approach: bool) -> Tails:
+    values = np.asarray(batch.values, float).swapaxes(0, 1) if approach else np.empty(0)
+    return Tails.of(batch.times, values, record.span, approach).lasting(record.stretched)
+
+
 def statuses(
-    values: list[Floats], problems: dict[int, str], curve: Array, recipe: Recipe, notes: Notes
+    values: list[Floats],
+    problems: dict[int, str],
+    curve: Array,
+    ended: Integers,
+    recipe: Recipe,
+    notes: Notes,
 ) -> dict[str, Any]:
     """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
     status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
@@ -63,8 +96,9 @@ def statuses(
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
         elif (missing & (window := _own_window(missing, windows))).any():
-            status[row], reasons[row] = "partial", _shortfall(missing, window, recipe)
-            notes.add("Partial, observed on a part of the grid only", str(curve[row]))
+            if reason := _shortfall(missing, window, ended[row] == EARLY, recipe):
+                status[row], reasons[row] = "partial", reason
+                notes.add("Partial, observed on a part of the grid only", str(curve[row]))
     for i in range(len(values) if spoilt else 0):
         values[i] = np.array(values[i])
         values[i][spoilt] = np.nan
@@ -76,7 +110,7 @@ def _own_window(missing: Mask, windows: Integers) -> Mask:
     return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
 
 
-def _shortfall(missing: Mask, window: Mask, recipe: Recipe) -> str:
+def _shortfall(missing: Mask, window: Mask, early: bool, recipe: Recipe) -> str:
     """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
     lacking = missing.all(axis=1) & window.any(axis=1)
     first, last = np.flatnonzero(~missing.all(axis=0))[[0, -1]]
@@ -86,8 +120,8 @@ def _shortfall(missing: Mask, window: Mask, recipe: Recipe) -> str:
         faults.append(f"lacks {listing([recipe.schema.variables[i] for i in np.flatnonzero(lacking)])}")
     if first > start:
         faults.append(f"starts at {show_time(recipe.grid[first], recipe.schema.calendar)}")
-    if last < end:
-        faults.append(f"{STOPS} {show_time(recipe.grid[last], recipe.schema.calendar)}")
+    if last < end and early:
+        faults.append(f"stops at {show_time(recipe.grid[last], recipe.schema.calendar)}")
     if (missing & window)[~lacking, first : last + 1].any():
         faults.append("has gaps")
     return ", ".join(faults)

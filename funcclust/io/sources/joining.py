@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.record import Record
 from funcclust.io.batch import Batch, RunSource
 from funcclust.io.gridding.resample import resample
 from funcclust.io.sources.run_files import RunFiles
@@ -36,9 +38,8 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
             remarks.append((f"One of a run's files was left out, {problem}", label))
         else:
             try:
-                parts[label] = replace(
-                    batch, times=convert(batch.times, batch.schema.time_units, first.schema.time_units)
-                )
+                unit, target = batch.schema.time_units, first.schema.time_units
+                parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
             except ValueError as error:
                 remarks.append((f"One of a run's files was left out, {error}", label))
             remarks += [(message, f"{label} {detail}".strip()) for message, detail in batch.remarks]
@@ -58,7 +59,14 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
     units = tuple(unit for part in parts.values() for unit in part.schema.units)
     schema = replace(first.schema, variables=tuple(names), units=units)
     run = Batch(first.names, schema, times, np.concatenate(values), first.coords, tuple(remarks))
-    return replace(run, origin=str(first.names[0]), printed=printed)
+    lossy = printed or any(part.record for part in parts.values())
+    return replace(run, origin=str(first.names[0]), printed=printed, record=_record(parts) if lossy else None)
+
+
+def _record(parts: Mapping[str, Batch]) -> Record:
+    """The extremes of each file's own rows. The run's span is that of the joined times."""
+    first, *others = (part.measured() for part in parts.values())
+    return replace(first.beside(*others), span=np.full((1, 2), np.nan), resampled=np.ones(1, bool))
 
 
 def _all_times(clocks: Sequence[Floats]) -> Floats:

@@ -146,7 +146,8 @@ def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
                 f"{path.name} does not hold the same variables, in the same units, as the others"
             )
     times = np.concatenate([part.times for part in parts])
-    return in_order(replace(parts[0], times=times, values=np.concatenate([p.values for p in parts], axis=-1)))
+    values = np.concatenate([part.values for part in parts], axis=-1)
+    return in_order(replace(parts[0], times=times, values=values, record=None))
 
 
 def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:

@@ -1,0 +1,153 @@
+"""Wilks's limit: the level that most runs stay within, from the order of their extremes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from funcclust.analysis.explaining import table_of_inputs
+from funcclust.analysis.measuring import Measured, measure
+from funcclust.analysis.verdicts import Evidence
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.bounds.counting import wilks
+from funcclust.inputs.join import matched
+from funcclust.words import percent
+
+
+class Wilks(NamedTuple):
+    """One of Wilks's limits. Where it is not known, the level is NaN, and `reason` says why."""
+
+    level: float
+    row: int
+    order: int
+    n_undecided: int
+    reason: str
+
+    @classmethod
+    def of(cls, bounds: Floats, doubts: Integers, coverage: float, confidence: float) -> "Wilks":
+        """Find the limit on some upper bounds. A run in doubt counts as if it passed every level."""
+        from scipy.special import bdtrc
+
+        n_runs, n_undecided = len(bounds), int(np.count_nonzero(doubts))
+        order = np.count_nonzero(bdtrc(np.arange(n_runs), n_runs, 1 - coverage) >= confidence * (1 - 1e-14))
+        if order <= n_undecided:
+            told = f"It needs {wilks(coverage, confidence, n_undecided + 1):,} runs"
+            if n_undecided:
+                told += (
+                    f", since {n_undecided:,} {'is' if n_undecided == 1 else 'are'} undecided. With none, "
+                    f"{wilks(coverage, confidence):,} are enough"
+                )
+            return cls(np.nan, -1, int(order), n_undecided, f"{told}.")
+        row = int(np.argsort(-np.where(doubts, np.inf, bounds), kind="stable")[order - 1])
+        if doubts[row] or bounds[row] == np.inf:
+            return cls(np.nan, -1, int(order), n_undecided, "Too many runs are infinite.")
+        return cls(float(bounds[row]), row, int(order), n_undecided, "")
+
+
+def tolerance_limit(
+    X: Any,
+    coverage: float = 0.95,
+    confidence: float = 0.95,
+    *,
+    grid: Any = None,
+    by: Any = None,
+    inputs: Any = None,
+    run: str | list[str] | None = None,
+    ends: str = "auto",
+) -> xr.Dataset:
+    """Return Wilks's one-sided limits on each variable's peak and trough.
+
+    With the given `confidence`, a share `coverage` of all possible runs have their peak at or below
+    ``upper``. Likewise, that share have their trough at or above ``lower``. Each statement holds on its own,
+    and assumes independent runs. A run that `exceedance` would call undecided is counted as if it passed
+    every level. If there are too many such runs, the limit is NaN, and ``reason`` says how many runs it needs.
+
+    Parameters
+    ----------
+    by
+        A cluster for each run. The limits then have a dimension ``cluster``.
+    grid, inputs, run, ends
+        As for `exceedance`. A row of the inputs without a curve could be in any cluster, and counts in each.
+
+    Returns
+    -------
+    xarray.Dataset
+        For each variable: the limits ``upper`` and ``lower``, the runs ``upper_run`` and ``lower_run`` that
+        set them, and the number ``n_undecided`` of undecided runs. ``order`` is the rank of the limit among
+        the ``n_runs`` runs: 1 for the most extreme, 2 for the next, and so on. The limits hold up to the time
+        ``until``, at which the runs' time was up; it is NaN if all runs end by an event.
+
+    Examples
+    --------
+    >>> tolerance_limit(np.outer(np.arange(100), [0, 1]))["upper"].item()
+    98.0
+    """
+    needed, runs = wilks(coverage, confidence), measure(X, grid, lambda *_: None)
+    absent = absent_runs(runs, inputs, X, run)
+    evidence, n_runs = Evidence(runs, runs.endings(ends), len(absent)), len(runs.names) + len(absent)
+    if n_runs < needed:
+        raise ValueError(
+            f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} confidence "
+            f"needs {needed:,} runs, and there are {n_runs:,}. Add runs, or lower the coverage or the "
+            "confidence."
+        )
+    variables, names = list(runs.layout.variables), np.append(runs.names.astype(str), "")
+
+    def limits(rows: Array) -> xr.Dataset:
+        table: dict[str, Any] = {}
+        sides = []
+        for name, sign in (("upper", 1), ("lower", -1)):
+            reaches = (evidence.reach(variable, sign) for variable in range(len(variables)))
+            sides.append(
+                [Wilks.of(bounds[rows], doubts[rows], coverage, confidence) for _, bounds, doubts in reaches]
+            )
+            table[name] = [sign * each.level for each in sides[-1]]
+            table[f"{name}_run"] = [names[-1 if each.row < 0 else rows[each.row]] for each in sides[-1]]
+        worse = [
+            max(pair, key=lambda each: (each.n_undecided, each.reason)) for pair in zip(*sides, strict=True)
+        ]
+        table |= {
+            "n_undecided": [each.n_undecided for each in worse],
+            "reason": [each.reason for each in worse],
+        }
+        until = runs.layout.grid.times_at(np.fmin.reduce(evidence.clock_ends[rows], keepdims=True))[0]
+        columns = {name: ("variable", column) for name, column in table.items()}
+        scalars = {"order": worse[0].order, "n_runs": len(rows), "until": until}
+        return xr.Dataset(columns | scalars, {"variable": variables})
+
+    if by is None:
+        found = limits(np.arange(n_runs))
+    else:
+        labels, unplaced = labels_of(by, runs.names), np.arange(len(runs.names), n_runs)
+        clusters = pd.Index(np.unique(labels[labels != -1]), name="cluster")
+        unplaced = np.append(np.flatnonzero(labels == -1), unplaced)
+        found = xr.concat(
+            [limits(np.append(np.flatnonzero(labels == each), unplaced)) for each in clusters], clusters
+        )
+    return found.assign_attrs(coverage=coverage, confidence=confidence)
+
+
+def absent_runs(runs: Measured[Any], inputs: Any, X: Any, run: str | list[str] | None) -> list[str]:
+    """Return the ids of the rows of the inputs that have no curve."""
+    if inputs is None:
+        return []
+    table, run = table_of_inputs(inputs, X, runs.names, run)
+    return matched(table, runs.names, run)[1].unmatched_ids
+
+
+def labels_of(by: Any, names: Array) -> Array:
+    """Return the cluster of each run. A Series whose index names the runs is matched by name."""
+    if (
+        isinstance(by, pd.Series)
+        and by.index.is_unique
+        and len(by) == len(names)
+        and by.index.isin(names).all()
+    ):
+        by = by.reindex(names)
+    labels = np.asarray(getattr(by, "labels_", by))
+    if labels.shape != names.shape:
+        raise ValueError(
+            f"by has shape {labels.shape}. Give one cluster for each of the {len(names):,} runs."
+        )
+    return labels

@@ -1,0 +1,65 @@
+"""Tell which curves lack values that they should have. A run that ended normally lacks none after its end."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.endings import EndRule, Tails
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.record import EARLY, TIME, UNJUDGED, Record
+from funcclust.curves.sample import Sample
+from funcclust.curves.source import Layout
+from funcclust.curves.traits import WrittenRuns
+
+
+class Shortfall(NamedTuple):
+    """What each curve lacks."""
+
+    partial: Mask
+    ending: Integers
+    last_point: Integers  # Of a curve that stops early, before its window ends; -1 for the others.
+
+
+@dataclass(frozen=True, eq=False)
+class Completeness:
+    """Judges curves by how the fitted ones ended, unless they bring their own ending."""
+
+    geometry: Geometry
+    rule: EndRule
+
+    @classmethod
+    def of(cls, sample: Sample, geometry: Geometry) -> "Completeness":
+        layout, weights = geometry.layout, sample.weights
+        # The sample favours rare clusters, and the rule goes by what most runs do.
+        even = np.random.default_rng(0).random(len(weights)) * weights.max(initial=0) < weights
+        tails = _tails(sample.values[even], layout, bool(np.isnan(sample.values).any()))
+        return cls(geometry, EndRule.of(tails, grid_end=float(layout.grid.x.max())))
+
+    def judge(self, raw: Floats, record: Record | None) -> Shortfall:
+        layout, partial = self.geometry.layout, self.geometry.is_partial(raw)
+        last = np.full(len(raw), -1)
+        if partial.any():
+            last[partial] = self.geometry.early_ends(raw[partial])
+        ending = np.full(len(raw), UNJUDGED) if record is None else record.ending.copy()
+        by_level = self.rule.cut_off is not None
+        if len(rows := np.flatnonzero((ending == UNJUDGED) & ((last >= 0) | by_level))):
+            ending[rows] = self.rule.judge(_tails(raw[rows], layout, by_level))
+        ending[ending == UNJUDGED] = TIME
+        if len(rows := np.flatnonzero((last >= 0) & (ending != EARLY))):
+            after = np.tile(layout.grid.x > layout.grid.x[last[rows], None], len(layout.variables))
+            partial[rows], last[rows] = self.geometry.is_partial(np.where(after, 0, raw[rows])), -1
+        return Shortfall(partial, ending, last)
+
+
+def _tails(raw: Floats, layout: Layout, approach: bool) -> Tails:
+    runs, x, seen = (
+        WrittenRuns.on(layout.grid.x, layout.unflatten(raw)),
+        layout.grid.x,
+        layout.times_seen(raw),
+    )
+    times = np.where(seen, x, np.nan)
+    return Tails.of(
+        runs.times, runs.values, np.c_[np.fmin.reduce(times, 1), np.fmax.reduce(times, 1)], approach
+    )

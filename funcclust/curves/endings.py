@@ -1,0 +1,240 @@
+"""Tell whether each run reached the campaign's end time, ended on its cut-off, or stopped early."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.record import CUT_OFF, EARLY, EVENT, TIME
+
+ENDS = ("auto", "event", "early")
+_LONGEST_SLACK = 0.05  # Of its duration: the most by which a run can fall short of the end time.
+_ROUNDING = 1e-6
+_NEAR = 0.01  # A run has arrived at its final value once it is within this share of its range, or one step.
+_FEWEST_RUNS = 5  # Fewer can end on one level by chance.
+_MOST_RUNS = 0.75  # The share that must end on a cut-off. The others may have been killed.
+_FEW_RUNS = 0.1  # If more than this share go on to a common end time, those that stop have failed.
+_PUNCTUAL = 0.1  # Of the spread of the end times: how closely the cut-off must foretell each of them.
+_WIDEST = 0.2  # Of a run's range. Final values that differ by more are not one level.
+_STEPS = 2.5  # How many steps from a level a run may end, if its last row comes before the event.
+
+
+def check_ends(ends: str) -> None:
+    if ends not in ENDS:
+        raise ValueError(f"ends is {ends!r}. Give 'auto', 'event' if early ends are normal, or 'early'.")
+
+
+class Approach(NamedTuple):
+    """How each variable of each run came to its final value. Each field is (n, n_variables)."""
+
+    final: Floats
+    step: Floats  # The size of its last change.
+    extent: Floats  # Its range.
+    delay: Floats  # The time from its first arrival at the final value to the end of the run.
+    direction: Floats  # 1 if it rose to that value, -1 if it fell, and 0 if it never left it.
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """The few numbers of each run from which its ending is judged."""
+
+    start: Floats
+    end: Floats  # NaN for a run without values.
+    step: Floats  # Its last step of time.
+    approach: Approach | None  # It takes a pass over the values, and is only needed if the ends differ.
+
+    @classmethod
+    def of(cls, times: Floats, values: Floats, span: Floats, approach: bool = True) -> "Tails":
+        """Measure (n, n_variables, n_points) values at rising times, given each run's first and last time."""
+        last = np.minimum(np.searchsorted(times, span[:, 1]), len(times) - 1)
+        before = np.maximum(last[:, None] - np.arange(3), 0)  # A solver often cuts its very last step short.
+        step = (times[before[:, :2]] - times[before[:, 1:]]).max(axis=1)
+        return cls(span[:, 0], span[:, 1], step, _approach(times, values, last) if approach else None)
+
+    @staticmethod
+    def join(parts: Sequence["Tails"]) -> "Tails":
+        times = (np.concatenate([getattr(part, name) for part in parts]) for name in ("start", "end", "step"))
+        approaches = [part.approach for part in parts if part.approach is not None]
+        columns = map(np.concatenate, zip(*approaches, strict=True))
+        return Tails(*times, Approach(*columns) if len(approaches) == len(parts) else None)  # type: ignore[call-arg]
+
+    def take(self, rows: Mask) -> "Tails":
+        approach = self.approach and Approach(*(column[rows] for column in self.approach))
+        return Tails(self.start[rows], self.end[rows], self.step[rows], approach)
+
+    def lasting(self, durations: Floats) -> "Tails":
+        """Return runs that were stretched to [0, 1] on their real time. NaN leaves a run as it is."""
+        factors = np.nan_to_num(durations, nan=1)
+        approach = self.approach and self.approach._replace(delay=self.approach.delay * factors[:, None])
+        return Tails(self.start * factors, self.end * factors, self.step * factors, approach)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _approach(times: Floats, values: Floats, last: Integers) -> Approach:
+    rows = np.arange(len(values))
+    final, before = values[rows, :, last].astype(float), values[rows, :, np.maximum(last - 1, 0)]
+    extent = np.fmax.reduce(values, axis=2) - np.fmin.reduce(values, axis=2)
+    near, beyond = _near(abs(final - before), extent)[..., None], values - final[..., None]
+    away = abs(beyond) > near
+    left = away.argmax(axis=2)[..., None]
+    side = np.sign(np.take_along_axis(beyond, left, 2)) * away.any(axis=2)[..., None]
+    # A run that swings through its final value early on does not end because it has reached it.
+    arrival = ((beyond * side <= near) & (np.arange(len(times)) > left)).argmax(axis=2)
+    delay = times[last][:, None] - times[arrival]
+    return Approach(final, abs(final - before), extent.astype(float), delay, -side[..., 0])
+
+
+def _near(step: Floats, extent: Floats) -> Floats:
+    return np.asarray(np.fmax(_NEAR * extent, step))
+
+
+class CutOff(NamedTuple):
+    """A level of one variable at which runs end, at once or after a fixed time."""
+
+    variable: int
+    level: float
+    scatter: float  # How far from the level a run may end,
+    steps: float  # or, if that is further, how many of its own last changes.
+    delay: float
+    slack: float  # How far a run's delay may be from the usual one.
+
+    @classmethod
+    def usual(cls, tails: Tails, variable: int) -> "CutOff":
+        """Return the level at which runs like these usually end, whether or not it is what ends them."""
+        assert tails.approach is not None
+        final, step, extent, delay, _ = (np.nan_to_num(column[:, variable]) for column in tails.approach)
+        level = float(np.median(final))
+        # A solver that locates the event ends on it. One that writes at fixed times ends up to a step away,
+        # and the median run then misses the median level by a quarter of a step.
+        miss, usual_step = 4 * _STEPS * np.median(abs(final - level)), np.median(step)
+        scatter = min(miss, _STEPS * usual_step + _NEAR * np.median(extent))
+        steps = min(1.5, miss / (usual_step or np.inf))
+        slack = _PUNCTUAL * _spread(tails.end)
+        return cls(variable, level, float(scatter), float(steps), float(np.median(delay)), slack)
+
+    def misses(self, approach: Approach) -> Floats:
+        """Return how far from the level each run ends, as a share of what is allowed."""
+        final, step, extent = (column[:, self.variable] for column in approach[:3])
+        allowed = np.maximum(self.scatter, self.steps * step) + 0.1 * _NEAR * extent
+        allowed = np.minimum(
+            allowed, _WIDEST * extent
+        )  # Runs that blow up take any value in their last step.
+        return np.asarray(abs(final - self.level) / np.where(allowed > 0, allowed, np.nan))
+
+    def ends(self, tails: Tails) -> Mask:
+        """Tell which runs end on this cut-off."""
+        assert tails.approach is not None
+        punctual = abs(tails.approach.delay[:, self.variable] - self.delay) <= self.slack + tails.step
+        return (self.misses(tails.approach) <= 1) & punctual
+
+
+def cut_offs(tails: Tails) -> list[CutOff]:
+    """Return the levels at which nearly all runs end, at their own times. The clearest is first.
+
+    Runs that settle on a level and are then killed end on it too, but not a fixed time after they arrive.
+    """
+    if tails.approach is None or len(tails.end) < _FEWEST_RUNS:
+        return []
+    found, spread = [], _spread(tails.end)
+    for variable in range(tails.approach.final.shape[1]):
+        cut_off = CutOff.usual(tails, variable)
+        if (on_it := cut_off.ends(tails)).mean() < _MOST_RUNS:
+            continue
+        # Slow runs that are killed at much the same time end on much the same level. The scatter of their
+        # final values, turned into time, then accounts for the spread of their ends.
+        final, step, extent, delay, _ = (column[on_it, variable] for column in tails.approach)
+        blur = _spread(final) * np.median((delay + tails.step[on_it]) / _near(step, extent))
+        if 3 * max(blur, np.median(tails.step), _spread(delay)) < spread:
+            found.append((-on_it.sum(), _spread(delay), cut_off))
+    return [cut_off for *_, cut_off in sorted(found)]
+
+
+def headings(tails: Tails) -> Floats:
+    """Return, for each variable, 1 if these runs were cut off as it rose, -1 as it fell, and otherwise 0."""
+    assert tails.approach is not None
+    n_variables = tails.approach.final.shape[1]
+    # Too few runs may be left to show their cut-off. Any level that they share could then be it.
+    levels = cut_offs(tails) or [CutOff.usual(tails, variable) for variable in range(n_variables)]
+    found = np.zeros(n_variables)
+    for level in levels:
+        if (level.misses(tails.approach) <= 1).mean() >= _MOST_RUNS:
+            found[level.variable] = np.sign(np.nansum(tails.approach.direction[:, level.variable]))
+    return found
+
+
+def _spread(values: Floats) -> float:
+    return float(np.ptp(np.quantile(values, [0.125, 0.875])))
+
+
+@dataclass(frozen=True)
+class EndRule:
+    """How the runs of a campaign end normally."""
+
+    # The time at which the runs of each span start and end, and by how many steps they may fall short.
+    spans: tuple[tuple[float, float, float], ...] = ()
+    cut_off: CutOff | None = None
+    ends: str = "auto"
+
+    @classmethod
+    def of(cls, tails: Tails, ends: str = "auto", grid_end: float | None = None) -> "EndRule":
+        """Infer the rule from some runs. Give `grid_end` if the user put them on their grid."""
+        tails = tails.take(~np.isnan(tails.end))
+        order = np.argsort(tails.start, kind="stable")
+        # A history and its scenarios do not overlap, and each has an end time of its own.
+        breaks = np.flatnonzero(tails.start[order][1:] >= np.maximum.accumulate(tails.end[order])[:-1]) + 1
+        groups = np.split(order, breaks) if len(order) else []
+        groups = groups if min(map(len, groups), default=0) > 1 else [order] * bool(len(order))
+        spans = (_shared_end(tails, rows, ends, grid_end) for rows in groups)
+        rule = cls(tuple(span for span in spans if span is not None), None, ends)
+        if ends != "auto" or not len(order) or rule.reaches_end(tails).sum() > max(2, _FEW_RUNS * len(order)):
+            return rule
+        return replace(rule, cut_off=next(iter(cut_offs(tails)), None))
+
+    @property
+    def by_event(self) -> bool:
+        """Whether runs normally end at their own times."""
+        return self.cut_off is not None or self.ends == "event"
+
+    def reaches_end(self, tails: Tails) -> Mask:
+        if not self.spans:
+            return np.zeros(len(tails.end), bool)
+        starts, ends, steps = np.transpose(self.spans)
+        own = np.maximum(np.searchsorted(starts, tails.start, "right") - 1, 0)
+        return np.asarray(tails.end + _slack(tails, steps[own]) >= ends[own])
+
+    def judge(self, tails: Tails) -> Integers:
+        """Return the ending of each run."""
+        endings = np.where(self.reaches_end(tails), TIME, EVENT if self.ends == "event" else EARLY)
+        if self.cut_off is not None:
+            endings[self.cut_off.ends(tails)] = CUT_OFF
+        return np.where(np.isnan(tails.end), EARLY, endings)
+
+
+def _slack(tails: Tails, steps: Floats | float) -> Floats:
+    duration = tails.end - tails.start
+    return np.minimum(steps * tails.step, _LONGEST_SLACK * duration) + _ROUNDING * duration
+
+
+def _shared_end(
+    tails: Tails, rows: Integers, ends: str, grid_end: float | None
+) -> tuple[float, float, float] | None:
+    """Return the end time that most of these runs share, or else the latest if several share that."""
+    times, start = tails.end[rows], float(tails.start[rows].min())
+    usual, latest = float(np.sort(times)[len(times) // 2]), float(times.max())
+
+    def sharing(time: float, steps: float) -> int:
+        return int((abs(times - time) <= _slack(tails, steps)[rows]).sum())
+
+    # A run on its own steps reaches a time if its next step would have passed it.
+    next_step = 0.999 if grid_end is None else 0.0
+    if ends != "event" and 2 * sharing(usual, 0) > len(rows):
+        return start, usual, next_step
+    # Solvers that step over the end time, or stop short of it, share it only to within a few steps.
+    if ends != "event" and grid_end is None and 2 * sharing(usual, 3) > len(rows):
+        return start, usual, 3.0
+    if sharing(latest, 0) > 1 or latest == grid_end or len(rows) <= 2:
+        return start, latest, next_step
+    near = sharing(latest, 3) if grid_end is None else 0
+    return (start, latest, 3.0) if near > max(2, 2 * _FEW_RUNS * len(rows)) else None
