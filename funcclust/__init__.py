@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from funcclust.analysis.depth import depth
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.limits import Exceedance, exceedance, tolerance_limit
+    from funcclust.analysis.outcomes import explain
     from funcclust.analysis.rules import Explanation
     from funcclust.bases.transformer import BasisProjection
     from funcclust.cautions import Caution
@@ -46,6 +47,7 @@ __all__ = [
     "depth",
     "distances",
     "exceedance",
+    "explain",
     "from_runs",
     "load",
     "plan_from_pilot",
@@ -67,6 +69,7 @@ _HOMES = {
     "Surrogate": "estimator.surrogate",
     **dict.fromkeys(["Exceedance", "exceedance", "tolerance_limit"], "analysis.limits"),
     "depth": "analysis.depth",
+    "explain": "analysis.outcomes",
     "plan_from_pilot": "sizing",
     **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),
     **dict.fromkeys(

@@ -17,14 +17,22 @@ if TYPE_CHECKING:
 
 
 def explain_runs(
-    clustering: Clustering, inputs: Any, table: Any = None, run: str | list[str] | None = None
+    clustering: Clustering,
+    inputs: Any,
+    table: Any = None,
+    run: str | list[str] | None = None,
+    *,
+    curves: Any = None,
+    sampled: bool = False,
 ) -> "Explanation":
-    """Explain the fitted runs, or those of a `table` with the columns of `assign`."""
+    """Explain the fitted runs, or those of a `table` with the columns of `assign`, which may be `sampled`.
+
+    If `inputs` is None, they are the coordinates of `curves`.
+    """
     from funcclust.analysis.modes import modes_of
     from funcclust.analysis.rules import explain  # Its trees are slow to import.
-    from funcclust.io import read_inputs
 
-    inputs, runs = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs, clustering.runs
+    runs = clustering.runs
     if table is not None:
         names, labels, reasons = (np.asarray(table[name]) for name in ("curve", "cluster", "reason"))
         stopped: Array = np.asarray(table["status"]) == "partial"
@@ -37,12 +45,25 @@ def explain_runs(
     else:
         names = np.arange(len(runs.labels)) if runs.names is None else runs.names
         labels, stopped, undecided = runs.labels, runs.stopped, runs.undecided
+    # Without its undecided runs, a cluster that mostly consists of them would be another cluster.
+    n_undecided, sizes = (np.bincount(labels + 1, weights) for weights in (undecided, None))
+    decided = ~undecided | (2 * n_undecided > sizes)[labels + 1]
+    inputs, run = table_of_inputs(inputs, curves, names, run)
+    seed, all_runs = clustering.seed % 2**32, table is None or not sampled
     found = explain(
-        inputs, names, labels, stopped, decided=~undecided, run=run, random_state=clustering.seed % 2**32
+        inputs, names, labels, stopped, decided=decided, all_runs=all_runs, run=run, random_state=seed
     )
     return (
         found if clustering.n_clusters > 1 else replace(found, modes=modes_of(clustering, *found.by_design()))
     )
+
+
+def attached_inputs(X: Any) -> Any:
+    """Return the inputs that came with the curves, as coordinates of an empty Dataset; or None."""
+    coords: Any = getattr(X, "coords", {})
+    if not (names := [name for name in coords if coords[name].attrs.get("role") == "input"]):
+        return None
+    return coords.to_dataset().drop_vars([name for name in coords if name not in names])
 
 
 def table_of_inputs(
@@ -54,7 +75,8 @@ def table_of_inputs(
 
     if inputs is None and (inputs := coordinates(X, "input")).empty:
         raise ValueError(
-            "No inputs came with the curves. Give a table of them (--inputs), with one row a run."
+            "No inputs came with the curves, or the model has not kept them. Give a table of them "
+            "(--inputs), with one row a run."
         )
     elif isinstance(inputs, str | os.PathLike):
         return as_table(read_inputs(inputs)), run

@@ -6,32 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats
+from funcclust.analysis.drivers import Driver, drivers_of
+from funcclust.arrays import Floats
 from funcclust.bases.embedding import principal_axes
 from funcclust.curves.source import Layout
-from funcclust.inputs.columns import SEED_HEADER, Number, as_levels, as_numbers, describe
 from funcclust.model.clustering import Clustering
 from funcclust.words import percent, some
 
 _MOST_MODES, _LEAST_SHARE = 3, 0.02
-_MOST_DRIVERS, _LEAST_DRIVE, _FALSE_ALARMS = 5, 0.02, 0.01
 _LIKE = 0.8  # The squared cosine from which a mode is called a delay, or a change of level.
 _ENDS = (0.05, 0.95)
-
-
-@dataclass(frozen=True)
-class Driver:
-    """An input that moves a mode. `share` is the part of the mode's variance that it adds to those before."""
-
-    input: str
-    share: float
-    direction: str  # Such as "higher", "lower", "extreme" or "= steel": the values that raise the mode.
-
-    def __str__(self) -> str:
-        name = (
-            f"{self.input} {self.direction}" if self.direction[0] == "=" else f"{self.direction} {self.input}"
-        )
-        return f"{name} ({percent(self.share)})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +97,7 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
         ends = np.quantile(sign * scores, _ENDS, weights=shares, method="inverted_cdf")
         curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
         by_run = pd.Series(sign * scores, sample.names[rows])
-        drivers = None if inputs is None else _drivers(by_run, inputs, designs)
+        drivers = None if inputs is None else drivers_of(by_run, inputs, designs)
         modes.append(
             Mode(
                 float(size), curves[0], curves[1], curves[2], layout.variables[column], words, by_run, drivers
@@ -147,74 +131,3 @@ def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> t
         if level**2 > _LIKE
         else f"{name} is higher around {when}",
     )
-
-
-def _drivers(scores: pd.Series, inputs: pd.DataFrame, designs: Any) -> tuple[Driver, ...]:
-    """Add inputs to an additive model of the scores, one at a time, while an F test holds."""
-    from scipy.special import fdtrc
-
-    scores = scores[scores.index.isin(inputs.index) & ~scores.index.duplicated()]
-    if designs is not None:  # Replicates are one piece of evidence.
-        groups = scores.groupby(designs.reindex(scores.index).to_numpy())
-        scores = groups.transform("mean")[groups.cumcount() == 0]
-    table, left = inputs.loc[scores.index], scores.to_numpy() - scores.mean()
-    inputs_used = [each for each in describe(table)[0] if not SEED_HEADER.fullmatch(each.name)]
-    blocks = {each.name: _effects(table[each.name], isinstance(each, Number)) for each in inputs_used}
-    used, total, n_tests, names = (
-        np.ones((len(left), 1)) / np.sqrt(max(len(left), 1)),
-        left @ left,
-        len(blocks),
-        {},
-    )
-    while blocks:
-        trials = []
-        for name, block in blocks.items():
-            axes, sizes, _ = np.linalg.svd(block - used @ (used.T @ block), full_matrices=False)
-            axes = axes[:, sizes > 1e-6]
-            if axes.shape[1] and (n_free := len(left) - used.shape[1] - axes.shape[1]) > 2:
-                gain = np.square(left @ axes).sum()
-                ratio = gain / axes.shape[1] / max((left @ left - gain) / n_free, 1e-12 * total)
-                trials.append((fdtrc(axes.shape[1], n_free, ratio), -gain, name, axes))
-        if (
-            not trials
-            or (best := min(trials, key=lambda trial: trial[:2]))[0] * n_tests > _FALSE_ALARMS
-            or -best[1] < 1e-3 * total
-        ):
-            break
-        names[best[2]] = blocks.pop(best[2])
-        left, used = left - best[3] @ (left @ best[3]), np.hstack([used, best[3]])
-    if not names:
-        return ()
-    # Fitted together, each input's effect no longer holds a chance part of another's.
-    together = np.hstack([block - block.mean(axis=0) for block in names.values()])
-    parts = together * np.linalg.lstsq(together, scores.to_numpy() - scores.mean(), rcond=1e-6)[0]
-    effects = [
-        part.sum(axis=1) for part in np.hsplit(parts, np.cumsum([b.shape[1] for b in names.values()])[:-1])
-    ]
-    sizes = np.square(effects).sum(axis=1)
-    sizes *= (1 - left @ left / total) / sizes.sum()
-    found = [
-        Driver(name, float(size), _direction(table[name], effect))
-        for name, size, effect in zip(names, sizes, effects, strict=True)
-    ]
-    return tuple(
-        sorted((each for each in found if each.share >= _LEAST_DRIVE), key=lambda each: -each.share)[
-            :_MOST_DRIVERS
-        ]
-    )
-
-
-def _effects(column: pd.Series, is_number: bool) -> Floats:
-    if not is_number:
-        return np.asarray(pd.get_dummies(as_levels(column)), float)
-    ranks = 2 * pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy() - 1
-    return np.polynomial.legendre.legvander(ranks, 3 if len(ranks) >= 60 else 2)[:, 1:]
-
-
-def _direction(column: pd.Series, effect: Array) -> str:
-    if column.dtype.kind not in "iufm":
-        return f"= {as_levels(column).iloc[effect.argmax()]}"
-    ranks = pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy()
-    if (trend := np.corrcoef(ranks, effect)[0, 1]) ** 2 > 0.5:
-        return "higher" if trend > 0 else "lower"
-    return "middling" if 0.2 < ranks[effect.argmax()] < 0.8 else "extreme"

@@ -14,7 +14,7 @@ from funcclust import distortion as measures
 from funcclust import storage
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.drift import Drift, measure_drift
-from funcclust.analysis.explaining import explain_runs
+from funcclust.analysis.explaining import attached_inputs, explain_runs
 from funcclust.arrays import Array, Floats, Integers, Seed
 from funcclust.bounds.intervals import Interval, Method
 from funcclust.cautions import Caution
@@ -49,6 +49,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     n_jobs: int | None = None
     random_state: Seed = None
     _lazy: tuple[Any, Any] | None  # The Dask-backed X of the fit, and its grid.
+    _inputs: Any = None  # Those that came with the fitted curves.
     _describer: RunDescriber | None
     _stream: Stream  # The layout and the options of the fit. That of `CurveClustering` also holds a coreset.
 
@@ -70,7 +71,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         check_unused(y, X, grid)
         with Threads(self.n_jobs) as threads:
             self._hold(self._fit(X, sample_weight, grid, generator(self.random_state), threads))
-        self._lazy = (X, grid) if is_dask(X) else None
+        self._lazy, self._inputs = (X, grid) if is_dask(X) else None, attached_inputs(X)
         self._warn()
         return self
 
@@ -243,18 +244,18 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return measures.error_table(self.distortion(X, grid), coreset, expected)
 
     def explain(
-        self, inputs: Any, X: Any = None, *, run: str | list[str] | None = None, grid: Any = None
+        self, inputs: Any = None, X: Any = None, *, run: str | list[str] | None = None, grid: Any = None
     ) -> "Explanation":
         """Tell which inputs lead to which cluster, for the fitted curves or for those of `X`.
 
         `inputs` is a table with one row for each run, or the path of one. Its rows are matched with the
-        curves by the run's id, and `run` names the id column if that is unclear. `X` may be curves, or the
-        table that `assign` returned.
+        curves by the run's id, and `run` names the id column if that is unclear. None takes the inputs that
+        `funcclust.read` found with the curves. `X` may be curves, or the table that `assign` returned.
         """
         if X is None and self.clustering_.runs is None and self._lazy is not None:
             X, grid = self._lazy
         table = X if X is None or "candidates" in getattr(X, "data_vars", ()) else self.assign(X, grid)
-        return explain_runs(self.clustering_, inputs, table, run)
+        return explain_runs(self.clustering_, inputs, table, run, curves=self._inputs if X is None else X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
@@ -408,7 +409,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _hold(self, found: Clustering | None) -> None:
         self._found = found and replace(found, method=type(self).__name__, params=self.get_params(deep=False))
-        self._lazy = self._describer = None
+        self._lazy = self._describer = self._inputs = None
 
     def _warn(self) -> None:
         for caution in notes.cautions(self.clustering_):

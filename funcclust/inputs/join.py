@@ -44,6 +44,12 @@ class Join:
         return int((self.rows >= 0).sum())
 
     @property
+    def unmatched_rows(self) -> dict[str, int]:
+        """The position of a row for each id that no run has."""
+        used = {self.ids[row] for row in self.rows[self.rows >= 0].tolist()}
+        return {key: row for row, key in enumerate(self.ids) if key and key not in used}
+
+    @property
     def unmatched_ids(self) -> list[str]:
         used = {self.ids[row] for row in self.rows[self.rows >= 0].tolist()} - {None}
         return [key or f"(row {row + 1}, no id)" for row, key in enumerate(self.ids) if key not in used]
@@ -62,6 +68,12 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     if not run and _are_unnamed(names) and len(table) == len(names):
         # The names 0..n-1 nearly match many integer columns, such as ids that count from 1.
         found = [match for match in found if match.matched == len(names)]
+        if [match.columns for match in found] == [(INDEX,)] and (found[0].rows != names).any():
+            raise ValueError(
+                "The runs have no names, and the index of the inputs is not in the order of its rows, as "
+                "after sorting. Which of the two tells the run? Pass inputs.reset_index(drop=True) if row i "
+                "belongs to run i, or inputs.sort_index() if the index numbers the runs."
+            )
         if not found and (ids := [column for column in table if _looks_like_id(table[column])]):
             raise ValueError(
                 f"The curves have no names, so they cannot be matched with the column {ids[0]!r}. "

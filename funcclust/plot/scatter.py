@@ -14,7 +14,15 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.sample import stratified
 from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import result_of
-from funcclust.plot.canvas import LITERAL, cluster_legend, label_axes, number_cluster, one_panel, shorten
+from funcclust.plot.canvas import (
+    LITERAL,
+    cluster_legend,
+    label_axes,
+    legend_above,
+    number_cluster,
+    one_panel,
+    shorten,
+)
 from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
 
 if TYPE_CHECKING:
@@ -62,29 +70,39 @@ def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Ax
 def inputs(
     explanation: "Explanation", names: str | Sequence[str] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the runs against two inputs, or the clusters against one.
+    """Draw the runs against two inputs, or their clusters or other outcome against one.
 
-    `names` gives the one or two inputs, and by default the two most important. Dotted lines mark the
-    thresholds of the rules, and grey bands show the range in which each threshold could lie.
+    `names` gives the one or two inputs, and by default the two most important, or one for a number. Dotted
+    lines mark the thresholds of the rules, and grey bands show the range in which each threshold could lie.
     """
-    table = explanation.table
-    known = list(table.columns.drop("cluster"))
+    table, outcome = explanation.table, explanation.outcome
+    known = list(table.columns[:-1])
     if names is None:
-        names = [name for name in explanation.importance if name not in explanation.ignored][:2]
+        names = [name for name in explanation.importance if name not in explanation.ignored]
+        names = names[: 1 if outcome.is_number else 2]
     names = [names] if isinstance(names, str) else list(names)
     if len(names) not in (1, 2) or not set(names) <= set(known):
         raise ValueError(f"The inputs to draw are {names}. Give one or two of {known} as names.")
-    table = table.iloc[_thin(table["cluster"].to_numpy(), np.ones(len(table)))[0]]
-    labels, rng = table["cluster"].to_numpy(), np.random.default_rng(0)
+    values = explanation.values
+    labels = np.where(np.isnan(values), -1, 0 if outcome.is_number else values).astype(int)
+    rows, rng = _thin(labels, np.ones(len(table)))[0], np.random.default_rng(0)
+    table, values, labels = table.iloc[rows], values[rows], labels[rows]
+    numbered = outcome.column == "cluster" and not outcome.event
 
     ax = one_panel(ax)
     x = _positions(ax.xaxis, table[names[0]], rng)
-    if len(names) == 2:
-        y = _positions(ax.yaxis, table[names[1]], rng)
+    if len(names) == 2 or outcome.is_number:
+        y = _positions(ax.yaxis, table[[*names, outcome.column][1]], rng)
     else:
         y = labels + rng.uniform(-0.25, 0.25, len(labels))
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    _scatter(ax, x, y, labels)
+        if numbered:
+            ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        else:
+            ax.set_yticks(range(len(outcome.names)), list(map(shorten, outcome.names)), **LITERAL)
+    if outcome.is_number and len(names) == 2:
+        ax.figure.colorbar(ax.scatter(x, y, 14, values), ax=ax).set_label(shorten(outcome.column), **LITERAL)
+    else:
+        _scatter(ax, x, y, labels, () if numbered else outcome.names)
     painters: list[tuple[Any, Any]] = [(ax.axvline, ax.axvspan), (ax.axhline, ax.axhspan)]
     for name, (draw, shade) in zip(names, painters, strict=False):
         conditions = [each for rule in explanation.rules for each in rule.conditions if each.input == name]
@@ -92,11 +110,11 @@ def inputs(
             draw(limit, color="#777777", lw=0.7, ls=":", zorder=0)
         for span in {span for each in conditions for span in (each.low_range, each.high_range) if span}:
             shade(*span, color="#eeeeee", lw=0, zorder=-1)
-    if len(np.unique(labels)) > len(PALETTE):
+    if numbered and len(np.unique(labels)) > len(PALETTE):
         for cluster in np.unique(labels[np.isfinite(x + y)]):
             inside = (labels == cluster) & np.isfinite(x + y)
             number_cluster(ax, np.median(x[inside]), np.median(y[inside]), cluster)
-    label_axes(ax, shorten(names[0]), shorten([*names, "cluster"][1]))
+    label_axes(ax, shorten(names[0]), shorten([*names, outcome.column][1]))
     return ax
 
 
@@ -107,7 +125,7 @@ def _thin(labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
     return stratified(labels.astype(np.int32), weights, k, quota, np.random.default_rng(0))
 
 
-def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:
+def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers, names: Sequence[str] = ()) -> None:
     numbers, handles = np.unique(labels), []
     size = 5.5 if len(labels) <= 150 else 3.5
     for number in numbers:
@@ -115,7 +133,9 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers) -> None:
         handles += ax.plot(
             x[labels == number], y[labels == number], ls="", ms=size, mew=0, alpha=0.8, **style
         )
-    if 1 < len(numbers) <= len(PALETTE):
+    if names:
+        legend_above(ax, handles, [shorten(names[number]) for number in numbers])
+    elif 1 < len(numbers) <= len(PALETTE):
         cluster_legend(ax, handles, numbers.tolist())
 
 

@@ -329,18 +329,15 @@ def _ranges(clustering: Clustering, traits: Floats, assigned: Any, sampled: bool
 def _explain(
     clustering: Clustering, X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
 ) -> "Explanation | None":
-    if inputs is None:
-        if (found := coordinates(X, "input")).empty:
-            return None
-        return explain_runs(clustering, found.assign(curve=assigned["curve"].values), assigned, "curve")
+    if inputs is None and coordinates(X, "input").empty:
+        return None
     from funcclust.analysis.rules import Explanation  # Its trees are slow to import.
 
     if isinstance(inputs, Explanation):
         return inputs
     # A sample would leave most rows of the inputs without a run.
-    return explain_runs(
-        clustering, inputs, None if sampled and clustering.runs is not None else assigned, run
-    )
+    table = None if sampled and clustering.runs is not None and inputs is not None else assigned
+    return explain_runs(clustering, inputs, table, run, curves=X, sampled=sampled)
 
 
 def _bounded(inputs: dict[str, Any]) -> dict[str, Any]:

@@ -207,14 +207,8 @@ def _causes(rules: list["Rule"]) -> str:
 def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
     if findings.clustering.n_clusters > 1:
         yield _joined(explanation.verdict, explanation.ranking, explanation.scope)
-    stopping = explanation.stopped_early
-    if stopping is not None:
-        risks = [
-            f"Of the runs with {rule.premise}, an estimated {percent(rule.precision)} stop early "
-            f"(95% interval {rule.limits})."
-            for rule in stopping.rules[:1]
-        ]
-        yield _joined(stopping.verdict, *risks, stopping.scope)
+    if explanation.stopped_early is not None:
+        yield _joined(*explanation.stopped_early.sentences())
     if explanation.unmatched_runs:
         names = explanation.unmatched_runs
         yield f"No inputs were found for {counted(len(names), 'run')}: {some(names)}."

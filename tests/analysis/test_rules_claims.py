@@ -185,7 +185,7 @@ def test_a_run_that_could_not_be_used_is_not_counted_as_finished():
     empty = (power > 0.7) & (np.arange(300) % 2 == 0)
     stopping = by_position({"power": power}, np.where(empty, -1, 0), (power > 0.7) & ~empty).stopped_early
     assert stopping.rules[0].precision > 0.95
-    assert "45 unusable runs were left out" in stopping.scope
+    assert "45 stopped early, 45 left no usable values" in stopping.scope
 
 
 @pytest.mark.parametrize("labels", [[0] * 30, [0] * 29 + [1]])

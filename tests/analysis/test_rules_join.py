@@ -86,7 +86,7 @@ def test_strays_on_either_side_are_reported():
 
 def test_curves_without_names_take_an_id_if_there_is_one_and_else_the_position():
     assert_aligned(joined(shuffled(run=NUMBERS), NUMBERS))
-    assert_aligned(joined(shuffled().set_axis(ORDER), NUMBERS))
+    assert_aligned(joined(shuffled().set_axis(ORDER).rename_axis("key"), NUMBERS))
     swept = joined(shuffled(severity=NUMBERS + 1), NUMBERS)
     assert (swept.joined_on, list(swept.table.severity)) == ((), list(ORDER + 1))
 
@@ -101,6 +101,7 @@ def test_a_header_or_run_settles_which_column_is_the_id():
     [
         (shuffled(), RUNS, None, "run_0.*no column"),
         (shuffled().sort_values("x"), RUNS, None, "no column"),
+        (shuffled().set_axis(ORDER), NUMBERS, None, "reset_index.*sort_index"),
         (shuffled()[:10], NUMBERS, None, "no column"),
         (shuffled(key=[f"case_{n}" for n in NUMBERS]), RUNS, "key", "key holds.*case_"),
         (shuffled(run=NUMBERS + 1), NUMBERS, None, "no names.*'run'"),

@@ -85,12 +85,12 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """Conditions that together point to one cluster.
+    """Conditions that together point to one cluster, or to one value of another outcome.
 
     Attributes
     ----------
     cluster
-        The cluster; 1 in a rule for stopping early.
+        The cluster, or the outcome's own label; 1 in a rule for stopping early.
     conditions
         At most one for each input.
     precision
@@ -107,7 +107,7 @@ class Rule:
         All matched runs that meet the conditions, and those of them that were undecided or set aside.
     """
 
-    cluster: int
+    cluster: Any
     conditions: tuple[Condition, ...]
     precision: float
     coverage: float

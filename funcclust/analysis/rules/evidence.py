@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,13 +52,15 @@ def tested_rules(
     inputs: Sequence[Input],
     runs: Runs,
     left_out: pd.DataFrame,
-    outcomes: dict[int, tuple[int, str]],
+    guesses: Integers,
+    outcomes: dict[int, tuple[Any, str]],
     seed: int,
 ) -> Iterator[Rule]:
     """Yield the rules for each class of `outcomes`, which gives its cluster and its name in words.
 
     A rule is drawn from the whole sample, which places its thresholds best. The search is then repeated
     without each fold, and that fold is scored by the version of the rule that was found without it.
+    `guesses` holds the likeliest class of each run that was `left_out`, or -1 if it has none.
     """
 
     def search(rows: Mask) -> dict[int, list[Premise]]:
@@ -85,8 +88,10 @@ def tested_rules(
                 continue
             # The versions are a little worse than the rule, and its own runs flatter it: span both.
             counts = [np.bincount(members[rows], runs.counted[rows], 2) for rows in (chosen, selected)]
-            low, high = share_intervals(counts, CONFIDENCE)
-            n_left_out = int(np.all([condition.holds(left_out) for condition in premise], axis=0).sum())
+            # Runs are not undecided at random, so the interval must also hold the share of all labels.
+            guessed = guesses[np.all([condition.holds(left_out) for condition in premise], axis=0)]
+            counts[1] += np.bincount(guessed[guessed >= 0] == target, minlength=2) * runs.counted.mean()
+            (low, high), n_left_out = share_intervals(counts, CONFIDENCE), len(guessed)
             yield Rule(
                 cluster=cluster,
                 conditions=_with_ranges(premise, sampled, classes == target, runs.weights),

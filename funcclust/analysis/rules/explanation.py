@@ -2,18 +2,21 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.drivers import Driver
 from funcclust.analysis.modes import Mode
 from funcclust.analysis.rules.conditions import Rule
 from funcclust.analysis.rules.extrapolation import extrapolation_caution, outside
 from funcclust.analysis.rules.forest import CrossFittedForest
+from funcclust.analysis.rules.outcome import CLUSTER, Outcome
+from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Array, Floats, Mask
 from funcclust.cautions import Caution
 from funcclust.inputs.columns import Input, as_table, encode
 from funcclust.words import counted, percent, some
@@ -21,7 +24,9 @@ from funcclust.words import counted, percent, some
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """How the inputs of the runs account for their clusters.
+    """How the inputs of the runs account for their clusters, or for another outcome.
+
+    For an outcome of `funcclust.explain`, read "label" for "cluster" below.
 
     Attributes
     ----------
@@ -39,7 +44,8 @@ class Explanation:
         The number of designs, or distinct rows of inputs, among those runs. Runs that repeat a design are
         held out together in cross-validation, and count as one run.
     n_undecided
-        The number of partial runs that were left out because they could be in more than one cluster.
+        The number of partial runs that were left out because they could be in more than one cluster, or
+        on either side of a limit.
     repeats_only
         True if the designs form a small grid, or are the categories of one text input. Cross-validation then
         holds out single runs, so the figures apply to repeats of these designs and not to new ones.
@@ -52,20 +58,23 @@ class Explanation:
         A mapping from each input to its role, if `informative` is true. The role is ``"telling"`` if the
         input helps to predict the cluster or appears in a rule. Otherwise it is ``"moves with a telling
         input"``, ``"little or no help"`` or ``"unclear"``.
-    balanced_accuracy, chance
-        The cross-validated share of runs that ``predict(..., balanced=True)`` gets right, averaged over
-        the clusters, and what guessing achieves. None if there was nothing to test, as with one cluster.
     informative
-        Whether that accuracy is more than luck could give. If not, there are no rules.
+        Whether held-out runs are predicted better than luck could. If not, there are no rules or drivers.
     rules
         Conditions on the inputs that lead to a cluster. There are up to three rules for each cluster.
+    drivers
+        For a number or a flag: the inputs that raise it, each with its direction and share of the variance.
     clusters
-        The clusters, in the order of the columns of `predict_proba`.
+        The clusters, in the order of the columns of `predict_proba`. A number has none.
     table
-        The inputs, with one row for each run. The column ``cluster`` is -1 for runs that were not used.
+        The inputs, with one row for each run, and the outcome in the last column. That is ``cluster``, which
+        is -1 for runs that were not used, or has the outcome's own name and is missing for them.
+    outcome, values
+        The words for what is explained. For each row of `table`: its number, or the position of its label in
+        ``outcome.labels``, or NaN if the run was not used.
     stopped_early
-        A second `Explanation`, of which runs stop early (1) and which finish (0). It is None unless there are
-        runs of both kinds.
+        A second `Explanation`, of which runs fail (1) and which finish (0). A run fails if it stops early,
+        holds no usable values, or has a row of inputs but no curve. None unless there are runs of both kinds.
     modes
         If there is only one cluster, the main ways in which the runs vary, and the inputs that drive each.
     """
@@ -81,19 +90,37 @@ class Explanation:
     repeats_only: bool
     importance: dict[str, float | None]
     roles: dict[str, str]
-    balanced_accuracy: float | None
-    chance: float | None
     informative: bool
     rules: list[Rule]
-    clusters: Integers
+    drivers: list[Driver]
+    clusters: Array
     table: pd.DataFrame
+    outcome: Outcome
+    values: Floats
     _inputs: list[Input]
-    _forest: CrossFittedForest
-    _of_stopping: bool
+    _model: CrossFittedForest | CrossFittedRegression
     _varying: list[str]
     _units: pd.Series  # For each run that was used, the number of its design.
     stopped_early: "Explanation | None" = None
     modes: Sequence[Mode] = ()
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        """The held-out share that ``predict(..., balanced=True)`` gets right, averaged over the clusters."""
+        return self._figure("balanced_accuracy")
+
+    @property
+    def chance(self) -> float | None:
+        """The accuracy of guessing. Both are None for a number, or if there was nothing to test."""
+        return self._figure("chance")
+
+    @property
+    def r2(self) -> float | None:
+        """For a number, the share of its variance that is predicted in held-out runs."""
+        return self._figure("r2")
+
+    def _figure(self, name: str) -> float | None:
+        return getattr(self._model, name, None) if self._model.models else None
 
     def by_design(self) -> tuple[pd.DataFrame, pd.Series]:
         """Return a table of the inputs of each run that was used, and the number of each run's design."""
@@ -104,16 +131,22 @@ class Explanation:
 
         If some rows lie outside the inputs of the runs used, a `Caution` warns of them. See `extrapolates`.
         """
-        return self._probabilities(inputs)
+        if isinstance(self._model, CrossFittedRegression):
+            raise ValueError(f"A number has no probabilities. Use predict for {self.outcome.subject}.")
+        return self._model.predict_proba(self._codes(inputs))
 
-    def predict(self, inputs: Any, *, balanced: bool = False) -> Integers:
-        """Return the likeliest cluster for each row of `inputs`.
+    def predict(self, inputs: Any, *, balanced: bool = False) -> Array:
+        """Return the likeliest cluster for each row of `inputs`, or the number that is expected.
 
         With `balanced`, return the cluster whose probability most exceeds its share of the runs, which finds
         a rare cluster even where it is not the likeliest. The explanation in `stopped_early` always works
-        this way: it returns 1 where the risk of stopping early is above average.
+        this way: it returns 1 where the risk of failing is above average.
         """
-        return self.clusters[self._forest.decide(self._probabilities(inputs), balanced or self._of_stopping)]
+        codes = self._codes(inputs)
+        if isinstance(self._model, CrossFittedRegression):
+            return self._model.predict(codes)
+        of_failing = self.outcome.column == CLUSTER and bool(self.outcome.event)
+        return self.clusters[self._model.decide(self._model.predict_proba(codes), balanced or of_failing)]
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the runs used cover.
@@ -123,25 +156,28 @@ class Explanation:
         return np.asarray(self._outside(self._as_table(inputs)).any(axis=1), bool)
 
     def _as_table(self, inputs: Any) -> pd.DataFrame:
-        return as_table(inputs, list(self.table.columns.drop("cluster")))
+        return as_table(inputs, list(self.table.columns[:-1]))
 
     def _outside(self, table: pd.DataFrame) -> pd.DataFrame:
-        seen = self.table[self.table["cluster"] >= 0]
+        seen = self.table[~np.isnan(self.values)]
         marks = {name: outside(seen[name], table[name]) for name in self.importance if name in table}
         return pd.DataFrame(marks, index=range(len(table)))
 
-    def _probabilities(self, inputs: Any) -> Floats:
+    def _codes(self, inputs: Any) -> Floats:
         table = self._as_table(inputs)
         codes, marks = encode(self._inputs, table), self._outside(table)
         if len(rows := np.flatnonzero(marks.any(axis=1))):
             warnings.warn(
                 extrapolation_caution(rows, len(table), list(marks.columns[marks.any()])), Caution, 3
             )
-        return self._forest.predict_proba(codes)
+        return codes
 
     @property
     def score(self) -> str:
         """The accuracy and what guessing would achieve, in words; empty if there was nothing to test."""
+        if isinstance(self._model, CrossFittedRegression) and self.r2 is not None:
+            ranks = " of its ranks" * self._model.on_ranks
+            return f"{percent(max(self.r2, 0))} of the variance{ranks} in held-out runs"
         if self.balanced_accuracy is None or self.chance is None:
             return ""
         accuracy = percent(self.balanced_accuracy)
@@ -150,11 +186,14 @@ class Explanation:
     @property
     def verdict(self) -> str:
         """One sentence on how much the inputs explain."""
-        if len(self.clusters) == 1:
-            if self.modes:
-                return "The runs form one cluster, so what the inputs can explain is how they vary within it."
-            return "The runs that were used are all in one cluster, so the inputs have nothing to explain."
-        return self.verdict_on("which runs stop early" if self._of_stopping else "the clusters")
+        if self.modes:
+            return "The runs form one cluster, so what the inputs can explain is how they vary within it."
+        if np.nanmin(self.values) < np.nanmax(self.values):
+            return self.verdict_on(self.outcome.subject)
+        only = np.nanmin(self.values)
+        alike = f"{only:g}" if self.outcome.is_number else self.outcome.names[int(only)]
+        alike = "in one cluster" if self.outcome.column == CLUSTER else f"alike ({alike})"
+        return f"The runs that were used are all {alike}, so the inputs have nothing to explain."
 
     def verdict_on(self, subject: str) -> str:
         """Return the verdict, with `subject` as the name of what is predicted."""
@@ -175,16 +214,42 @@ class Explanation:
     @property
     def scope(self) -> str:
         """A note on the runs that were left out or counted as repeats. It is empty if there are none."""
-        told, n_set_aside = [], self.matched - self.n_runs - self.n_undecided
-        kinds = {"undecided run": self.n_undecided, "unusable run": n_set_aside}
-        if left_out := [counted(number, kind) for kind, number in kinds.items() if number]:
-            verb = "was" if self.matched - self.n_runs == 1 else "were"
+        told, n_lacking = [self.outcome.remark], int(np.isnan(self.values).sum()) - self.n_undecided
+        kinds = {("undecided run", ""): self.n_undecided, self.outcome.lacking: n_lacking}
+        if left_out := [counted(number, noun) + rest for (noun, rest), number in kinds.items() if number]:
+            verb = "was" if self.n_undecided + n_lacking == 1 else "were"
             told.append(f"{' and '.join(left_out)} {verb} left out of these figures.")
         if self._inputs and self.n_designs < self.n_runs and not self.repeats_only:
             designs = counted(self.n_designs, "design")
             designs += f", apart from {some(self._varying)}" if self._varying else ""
             told.append(f"The {self.n_runs:,} runs used repeat {designs}; each design counts as one run.")
-        return " ".join(told) if len(self.clusters) > 1 else ""
+        return "" if self.outcome.column == CLUSTER and len(self.clusters) == 1 else " ".join(told).strip()
+
+    def sentences(self) -> list[str]:
+        """Return the answer in brief: the verdict, the main causes, and what was left out."""
+        causes = []
+        for label in self.clusters.tolist():
+            for rule in [rule for rule in self.rules if rule.cluster == label][:1]:
+                event = self.outcome.event or self.outcome.having(label)
+                causes.append(
+                    f"Of the runs with {rule.premise}, an estimated {percent(rule.precision)} {event} "
+                    f"(95% interval {rule.limits})."
+                )
+        told = [self.verdict, *causes, self._driven or self.ranking, *map(str, self.modes), self.scope]
+        return list(filter(None, told))
+
+    @property
+    def _driven(self) -> str:
+        """The drivers in words, with the telling inputs that have no direction of their own."""
+        if not self.drivers:
+            return ""
+        if self.outcome.is_number:
+            told = f"It rises with {some(self.drivers)}."
+        else:
+            told = f"That is likelier with {some([each.setting for each in self.drivers])}."
+        named = [each.input for each in self.drivers]
+        others = [name for name in self.with_role(TELLING) if name not in named]
+        return f"{told} Also telling: {some(others)}." if others else told
 
     def with_role(self, role: str) -> list[str]:
         """Return the inputs that have one of the `roles`, the most important first."""
@@ -206,9 +271,10 @@ class Explanation:
         """Return the findings as JSON-ready values."""
         plain = ["matched", "unmatched_runs", "unmatched_inputs", "ignored", "n_runs", "n_designs"]
         plain += ["n_undecided", "repeats_only", "importance", "roles", "balanced_accuracy", "chance"]
-        plain += ["informative", "verdict", "scope"]
+        plain += ["informative", "verdict", "scope", "r2"]
         return {name: getattr(self, name) for name in plain} | {
             "joined_on": list(self.joined_on),
+            "drivers": [asdict(driver) for driver in self.drivers],
             "modes": [mode.to_dict() for mode in self.modes],
             "rules": [rule.to_dict() for rule in self.rules],
             "stopped_early": self.stopped_early and self.stopped_early.to_dict(),
@@ -233,6 +299,7 @@ class Explanation:
                 lines += [f"  {rule}", *([f"    Thresholds: {rule.ranges}."] if rule.ranges else [])]
             if part.informative:
                 ranking = [f"{name} {part.importance[name]:.2f}" for name in part.roles]
-                lines += [] if part.rules else ["  No short rule describes how."]
+                lines += [f"  {part._driven}"] if part.drivers else []
+                lines += [] if part.rules or part.outcome.is_number else ["  No short rule describes how."]
                 lines.append(f"  Importance: {some(ranking)}. {part.ranking}".rstrip())
         return "\n".join(lines)

@@ -1,13 +1,13 @@
 """Predict a class from coded inputs, and measure on held-out runs how well that works."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from funcclust.analysis.rules.designs import N_FOLDS
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 
 TREES_PER_FOLD = 12
 MOST_RUNS = 4000
@@ -62,7 +62,7 @@ class CrossFittedForest:
         rng: np.random.Generator,
     ) -> None:
         self.shares, self.counts = shares, np.bincount(classes, weights)
-        self.forests: list[Any] = []
+        self.models: list[Any] = []
         # A class within one fold is never held out and learnt from at once.
         self.scored = np.array([np.ptp(folds[classes == each]) > 0 for each in range(len(shares))])
         self.balanced_accuracy = self.chance = np.nan
@@ -75,7 +75,7 @@ class CrossFittedForest:
         """Return ``(n_runs, n_classes)`` probabilities: the plain shares, if the inputs explain nothing."""
         if not self.informative:
             return np.tile(self.shares, (len(codes), 1))
-        votes = sum(self._votes(forest, codes) for forest in self.forests)
+        votes = sum(self._votes(forest, codes) for forest in self.models)
         return _normalized(votes / self.counts * self.shares)
 
     def decide(self, probabilities: Floats, balanced: bool) -> Integers:
@@ -108,9 +108,13 @@ class CrossFittedForest:
                 min_samples_leaf=int(np.clip(self.counts[self.scored].min() // 8, 1, 5)),
                 random_state=int(rng.integers(2**31)),
             ).fit(codes[~held], classes[~held], weights[~held] if np.ptp(weights) else None)
-            self.forests.append(forest)
+            self.models.append(forest)
             balanced[held] = self._balanced(forest, codes[held])
-            shuffled = self._shuffled_chances(forest, codes, held, classes[held], widths, rng)
+
+            def chances(trials: Floats, rows: Integers) -> Floats:
+                return self._balanced(self.models[-1], trials)[np.arange(len(rows)), classes[rows]]
+
+            shuffled = shuffled_results(chances, codes, held, widths, rng)
             drops[held] = balanced[held, classes[held]][:, None] - shuffled
         return balanced.argmax(axis=1), drops
 
@@ -127,10 +131,7 @@ class CrossFittedForest:
         sizes = self.counts[self.scored]
         error = np.sqrt(((rates * (1 - rates) + 1 / (4 * sizes)) / sizes).sum()) * self.chance
         self.informative = bool(self.balanced_accuracy - self.chance > LEAST_Z_SCORE * error)
-
-        mean = parts @ drops
-        by_unit = [np.bincount(units, column) for column in parts * (drops - mean).T]
-        self.importance, self.importance_error = np.maximum(mean, 0), np.linalg.norm(by_unit, axis=1)
+        self.importance, self.importance_error = mean_drops(drops, parts, units)
 
     def _votes(self, forest: Any, codes: Floats) -> Floats:
         votes = np.zeros((len(codes), len(self.counts)))
@@ -140,33 +141,39 @@ class CrossFittedForest:
     def _balanced(self, forest: Any, codes: Floats) -> Floats:
         return _normalized(self._votes(forest, codes) / self.counts)
 
-    def _shuffled_chances(
-        self,
-        forest: Any,
-        codes: Floats,
-        held: Any,
-        truth: Integers,
-        widths: Sequence[int],
-        rng: np.random.Generator,
-    ) -> Floats:
-        """The probability of each held-out run's class when one input at a time comes from another run.
 
-        scikit-learn's `permutation_importance` predicts once for each column and repeat, which
-        takes several times longer than fitting, and shuffles the levels of a text input apart.
-        """
-        repeats = -(-SHUFFLED_RUNS // len(codes))
-        copies, truths = np.tile(codes[held], (repeats, 1)), np.tile(truth, repeats)
-        donors = codes[rng.integers(len(codes), size=len(copies))]
-        spans = list(pairwise(np.cumsum([0, *widths])))
-        step = max(1, VALUES_PER_BATCH // copies.size)
-        chances = []
-        for batch in (spans[start : start + step] for start in range(0, len(spans), step)):
-            trials = np.tile(copies, (len(batch), 1, 1))
-            for trial, (start, stop) in zip(trials, batch, strict=True):
-                trial[:, start:stop] = donors[:, start:stop]
-            balanced = self._balanced(forest, np.concatenate(trials)).reshape(len(batch), len(copies), -1)
-            chances.append(balanced[:, np.arange(len(copies)), truths])
-        return np.asarray(np.concatenate(chances).reshape(len(widths), repeats, -1).mean(axis=1).T)
+def shuffled_results(
+    measure: Callable[[Floats, Integers], Floats],
+    codes: Floats,
+    held: Mask,
+    widths: Sequence[int],
+    rng: np.random.Generator,
+) -> Floats:
+    """Return the mean `measure` of each held-out run when one input at a time comes from another run.
+
+    `measure` takes rows of codes, and the run that each stands for. scikit-learn's `permutation_importance`
+    predicts once for each column and repeat, which takes several times longer than fitting, and shuffles
+    the levels of a text input apart.
+    """
+    repeats = -(-SHUFFLED_RUNS // len(codes))
+    rows = np.tile(np.flatnonzero(held), repeats)
+    donors = codes[rng.integers(len(codes), size=len(rows))]
+    spans = list(pairwise(np.cumsum([0, *widths])))
+    step = max(1, VALUES_PER_BATCH // donors.size)
+    results = []
+    for batch in (spans[start : start + step] for start in range(0, len(spans), step)):
+        trials = np.tile(codes[rows], (len(batch), 1, 1))
+        for trial, (start, stop) in zip(trials, batch, strict=True):
+            trial[:, start:stop] = donors[:, start:stop]
+        results.append(measure(np.concatenate(trials), np.tile(rows, len(batch))))
+    return np.asarray(np.concatenate(results).reshape(len(widths), repeats, -1).mean(axis=1).T)
+
+
+def mean_drops(drops: Floats, parts: Floats, units: Integers) -> tuple[Floats, Floats]:
+    """Return each input's importance and its standard error, from what shuffling it costs each run."""
+    mean = parts @ drops
+    by_unit = [np.bincount(units, column) for column in parts * (drops - mean).T]
+    return np.maximum(mean, 0), np.linalg.norm(by_unit, axis=1)
 
 
 def _normalized(weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from funcclust.analysis.rules.conditions import Rule
 from funcclust.analysis.rules.forest import LEAST_Z_SCORE, CrossFittedForest
+from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.arrays import Floats
 from funcclust.inputs.columns import Input
 
@@ -15,11 +16,14 @@ TIED_VARIANCE = 0.5  # The share of a code's variance that another explains, fro
 
 
 def roles(
-    inputs: Sequence[Input], codes: Floats, forest: CrossFittedForest, rules: Sequence[Rule]
+    inputs: Sequence[Input],
+    codes: Floats,
+    model: CrossFittedForest | CrossFittedRegression,
+    rules: Sequence[Rule],
 ) -> dict[str, str]:
-    """Return the role of each input of an informative forest."""
+    """Return the role of each input of an informative model."""
     in_rules = {condition.input for rule in rules for condition in rule.conditions}
-    importance, margin = forest.importance, LEAST_Z_SCORE * forest.importance_error
+    importance, margin = model.importance, LEAST_Z_SCORE * model.importance_error
     negligible = NEGLIGIBLE * importance.max()
     telling = (importance > np.maximum(margin, negligible)) | [each.name in in_rules for each in inputs]
 

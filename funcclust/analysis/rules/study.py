@@ -1,4 +1,4 @@
-"""Explain the clusters, and the runs that stopped early, by the inputs of the simulation."""
+"""Explain an outcome of the runs, such as their clusters or their failures, by their inputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from funcclust.analysis.drivers import drivers_of
 from funcclust.analysis.rules.designs import Designs, deal_folds, evidence_weights
 from funcclust.analysis.rules.evidence import Runs, tested_rules, with_common_ranges
 from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.forest import CrossFittedForest, stratified_sample
-from funcclust.analysis.rules.roles import roles
-from funcclust.arrays import Array, Integers, Seed
-from funcclust.inputs.columns import Number, as_numbers, as_table, describe, encode
+from funcclust.analysis.rules.outcome import CLUSTER, Outcome
+from funcclust.analysis.rules.regression import CrossFittedRegression
+from funcclust.analysis.rules.roles import TELLING, roles
+from funcclust.arrays import Array, Floats, Mask, Seed
+from funcclust.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
 from funcclust.inputs.join import Join, matched
 
 
@@ -25,10 +28,11 @@ def explain(
     stopped_early: ArrayLike | None = None,
     *,
     decided: ArrayLike | None = None,
+    all_runs: bool = True,
     run: str | Sequence[str] | None = None,
     random_state: Seed = None,
 ) -> Explanation:
-    """Find which inputs lead to which cluster, and which make a run stop early.
+    """Find which inputs lead to which cluster, and which make a run fail.
 
     Parameters
     ----------
@@ -45,6 +49,8 @@ def explain(
         ``(n_runs,)``: True for runs that did not finish.
     decided
         ``(n_runs,)``: False for runs too short to have a cluster, which the cluster rules leave out.
+    all_runs
+        Whether these are all the runs that left a curve, so that any other row of the inputs is a failure.
     run
         The id column or columns, if they should not be found from their values.
     random_state
@@ -63,22 +69,69 @@ def explain(
     clusters = _per_run("labels", labels, len(runs)).astype(int)
     stopped = _per_run("stopped_early", False if stopped_early is None else stopped_early, len(runs))
     known = _per_run("decided", True if decided is None else decided, len(runs)).astype(bool)
-    table, joined, ids = matched(as_table(inputs), runs, run)
+    given, rng = as_table(inputs), np.random.default_rng(random_state)
+    table, joined, ids = matched(given, runs, run)
     found = joined.rows >= 0
-    set_aside, undecided = (clusters < 0)[found], ((clusters >= 0) & ~known)[found]
-    clusters = np.where(known, clusters, -1)[found]
-    if (clusters < 0).all():
+    clusters, stopped, known = clusters[found], stopped[found].astype(bool), known[found]
+    if not (known & (clusters >= 0)).any():
         raise ValueError(f"None of the {found.sum()} runs that have inputs has a cluster. Check the run ids.")
 
-    rng = np.random.default_rng(random_state)
-    report = _join_report(joined, runs, ids)
-    result = _explain(table, clusters, int(undecided.sum()), report, rng, of_stopping=False)
-    stopped = stopped[found].astype(bool)
-    # A run that could not be used did not finish either, as far as is known.
-    endings = np.where(set_aside & ~stopped, -1, stopped)
-    if not {0, 1} <= set(np.unique(endings)):
+    report, outcome = _join_report(joined, runs, ids), Outcome.of_clusters(clusters.max() + 1)
+    values, undecided = np.where(clusters < 0, np.nan, clusters), (clusters >= 0) & ~known
+    result = _explain(outcome, values, undecided, table, report, rng)
+
+    absent = joined.unmatched_rows if all_runs else {}
+    table = pd.concat([table, given.iloc[list(absent.values())][table.columns].set_axis(list(absent))])
+    failed = np.r_[stopped | (clusters < 0), np.ones(len(absent))]
+    if failed.all() or not failed.any():
         return result
-    return replace(result, stopped_early=_explain(table, endings, 0, report, rng, of_stopping=True))
+    failure = _failure(int(stopped.sum()), int((~stopped & (clusters < 0)).sum()), len(absent))
+    failures = _explain(failure, failed, failed < 0, table.rename_axis("curve"), report, rng)
+    return replace(result, stopped_early=failures)
+
+
+def explain_outcome(
+    outcome: Outcome,
+    values: Floats,
+    undecided: Mask,
+    inputs: pd.DataFrame,
+    names: Array,
+    run: str | Sequence[str] | None,
+    rng: np.random.Generator,
+) -> Explanation:
+    """Explain `values`: for each run a number, or the position of its label in `outcome`, or NaN."""
+    table, joined, ids = matched(inputs, names, run)
+    found, report = joined.rows >= 0, _join_report(joined, names, ids)
+    values, undecided = values[found], undecided[found]
+    if np.isnan(values).all():
+        lack = "undecided" if undecided.any() else "missing"
+        raise ValueError(f"The outcome is {lack} for every run that has inputs, so nothing can be explained.")
+    shown = _as_given(outcome, values, table.index)
+    for name in {outcome.column, f"{outcome.column} (input)"}.intersection(table):
+        if as_levels(table[name]).equals(as_levels(shown)) or np.array_equal(
+            as_numbers(table[name]), as_numbers(shown), equal_nan=shown.dtype.kind in "iuf"
+        ):
+            table, report["ignored"][name] = table.drop(columns=name), "the outcome itself"
+    if outcome.column in table or outcome.column == CLUSTER:
+        outcome = replace(outcome, column=f"{outcome.column} (outcome)")
+    return _explain(outcome, values, undecided, table, report, rng)
+
+
+def _failure(n_stopped: int, n_unusable: int, n_absent: int) -> Outcome:
+    if not n_unusable + n_absent:
+        return Outcome.of_flag(CLUSTER, "stop early", [0, 1], ("finishes", "stops early"))
+    kinds = {"stopped early": n_stopped, "left no usable values": n_unusable, "left no curve": n_absent}
+    told = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items() if number)
+    return Outcome.of_flag(CLUSTER, "fail", [0, 1], ("finishes", "fails"), f"Of the runs that fail, {told}.")
+
+
+def _as_given(outcome: Outcome, values: Floats, index: pd.Index) -> pd.Series:
+    """Return each run's outcome as the user wrote it."""
+    if outcome.is_number:
+        return pd.Series(values, index)
+    if outcome.column == CLUSTER:
+        return pd.Series(np.nan_to_num(values, nan=-1).astype(int), index)
+    return pd.Series(outcome.labels).convert_dtypes().reindex(values).set_axis(index)
 
 
 def _per_run(name: str, values: ArrayLike, n_runs: int) -> Array:
@@ -100,61 +153,79 @@ def _join_report(joined: Join, names: Array, ids: list[str]) -> dict[str, Any]:
 
 
 def _explain(
+    outcome: Outcome,
+    values: Floats,
+    undecided: Mask,
     table: pd.DataFrame,
-    labels: Integers,
-    n_undecided: int,
     report: dict[str, Any],
     rng: np.random.Generator,
-    of_stopping: bool,
 ) -> Explanation:
-    usable = labels >= 0
-    clusters, classes = np.unique(labels[usable], return_inverse=True)
+    """Explain `values`. That of an `undecided` run is NaN, or a guess that no model learns from."""
+    guesses, values = values, np.where(undecided, np.nan, values)
+    usable = ~np.isnan(values)
+    strata = np.where(outcome.is_number, 0, values[usable]).astype(int)
+    present, classes = np.unique(strata, return_inverse=True)
     sample = stratified_sample(classes, rng)
     inputs, ignored = describe(table[usable].iloc[sample])
     numbers = {each.name: as_numbers(table[each.name]) for each in inputs if isinstance(each, Number)}
-    table = pd.DataFrame({**dict(table.items()), **numbers, "cluster": labels}, index=table.index)
+    shown = {outcome.column: _as_given(outcome, values, table.index).array}
+    table = pd.DataFrame({name: table[name].array for name in table} | numbers | shown, index=table.index)
     used = table.loc[usable, [each.name for each in inputs]]
 
     designs = Designs.find(used)
     ignored |= dict.fromkeys(designs.seeds, "tells replicates apart")
     inputs, units = [each for each in inputs if each.name not in ignored], designs.units
     folds, counted = deal_folds(units, sample, rng), 1 / np.bincount(units)[units]
-    codes, weights = encode(inputs, used.iloc[sample]), evidence_weights(units[sample], classes[sample])
-    shares, widths = np.bincount(classes, counted) / counted.sum(), [each.width for each in inputs]
-    forest = CrossFittedForest(
-        codes, classes[sample], units[sample], folds[sample], weights, shares, widths, rng
-    )
-
-    rules = []
-    if forest.informative:
-        named = {index: (cluster, f"cluster {cluster}") for index, cluster in enumerate(clusters.tolist())}
-        outcomes = {1: (1, "stops early")} if of_stopping else named
-        runs = Runs(used, classes, folds, counted, sample, codes, weights)
-        seed = int(rng.integers(2**31))
-        rules = with_common_ranges(list(tested_rules(inputs, runs, table[~usable], outcomes, seed)))
+    codes, rules, moved = encode(inputs, used.iloc[sample]), [], values[usable]
+    model: CrossFittedForest | CrossFittedRegression
+    if outcome.is_number:
+        model = CrossFittedRegression(inputs, codes, moved[sample], units[sample], folds[sample], rng)
+        moved = model.scaled(moved)
+    else:
+        weights = evidence_weights(units[sample], classes[sample])
+        shares, widths = np.bincount(classes, counted) / counted.sum(), [each.width for each in inputs]
+        model = CrossFittedForest(
+            codes, classes[sample], units[sample], folds[sample], weights, shares, widths, rng
+        )
+        if model.informative:
+            labels = outcome.labels.tolist()
+            named = {
+                i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
+            }
+            runs = Runs(used, classes, folds, counted, sample, codes, weights)
+            likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
+            rules = with_common_ranges(
+                list(tested_rules(inputs, runs, table[~usable], likeliest, named, seed))
+            )
     # A text column that differs in every run is one more name for it, and is not listed.
     importance = {name: 0.0 for name, reason in ignored.items() if reason == "constant"}
-    importance.update(zip((each.name for each in inputs), forest.importance.tolist(), strict=True))
-    tested = bool(forest.forests)
+    importance.update(zip((each.name for each in inputs), model.importance.tolist(), strict=True))
+    tested = bool(model.models)
     ranked = sorted(importance, key=lambda name: -importance[name]) if tested else list(importance)
-    role_of = roles(inputs, codes, forest, rules) if forest.informative else {}
+    role_of = roles(inputs, codes, model, rules) if model.informative else {}
+    drivers = []
+    if model.informative and (outcome.is_number or outcome.event):
+        found = drivers_of(pd.Series(moved), used[list(role_of)].reset_index(drop=True), pd.Series(units))
+        # The test of a driver assumes normal scatter, which a flag does not have.
+        drivers = [each for each in found if outcome.is_number or role_of[each.input] == TELLING]
+        role_of |= {each.input: TELLING for each in drivers}
     return Explanation(
         **report | {"ignored": report["ignored"] | ignored},
         n_runs=len(used),
         n_designs=designs.count,
-        n_undecided=n_undecided,
+        n_undecided=int(undecided.sum()),
         repeats_only=designs.repeats_only,
         importance={name: importance[name] if tested else None for name in ranked},
         roles={name: role_of[name] for name in ranked if name in role_of},
-        balanced_accuracy=forest.balanced_accuracy if tested else None,
-        chance=forest.chance if tested else None,
-        informative=forest.informative,
+        informative=model.informative,
         rules=rules,
-        clusters=clusters,
+        drivers=drivers,
+        clusters=outcome.labels[present] if outcome.names else outcome.labels,
         table=table,
+        outcome=outcome,
+        values=values,
         _inputs=inputs,
-        _forest=forest,
-        _of_stopping=of_stopping,
+        _model=model,
         _varying=designs.varying,
         _units=pd.Series(units, used.index),
     )

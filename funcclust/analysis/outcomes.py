@@ -1,0 +1,122 @@
+"""Explain any outcome of the runs by their inputs: a label, a flag, a number or a limit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from funcclust.analysis.explaining import table_of_inputs
+from funcclust.analysis.limits import Exceedance
+from funcclust.analysis.rules import Explanation
+from funcclust.analysis.rules.outcome import Outcome
+from funcclust.analysis.rules.study import explain_outcome
+from funcclust.arrays import Array, Floats, Seed
+from funcclust.inputs.columns import as_numbers
+from funcclust.inputs.join import ID_HEADER
+
+MOST_WHOLE_LABELS = 10
+
+
+def explain(
+    outcome: Any, inputs: Any = None, *, run: str | list[str] | None = None, random_state: Seed = 0
+) -> Explanation:
+    """Tell which inputs lead to an outcome of the runs.
+
+    Parameters
+    ----------
+    outcome
+        A label, a flag or a number for each run, as a list, an array, a Series or a DataArray. Or the result
+        of `funcclust.exceedance`. Missing values and undecided runs are left out, and counted. Integers
+        with at most 10 distinct values are labels, and other numbers are quantities. To choose, convert the
+        outcome to ``"category"`` or to ``float``.
+    inputs
+        A table with one row for each run, or its path. The rows are matched with the names in the outcome's
+        index, or by position if it has none. None takes the inputs that a DataArray has as coordinates.
+    run
+        The id column of the inputs, if that is unclear.
+    random_state
+        The seed that deals the runs into folds and grows the trees.
+
+    Examples
+    --------
+    >>> power = np.arange(40) * 2.5
+    >>> result = explain(np.where(power > 63, "dry", "wet"), {"power": power})
+    >>> [f"{rule.outcome} if {rule.premise}" for rule in result.rules]
+    ['dry if power > 64', 'wet if power <= 64']
+    """
+    if isinstance(outcome, Exceedance):
+        given, limits = outcome.runs["verdict"], " or ".join(map(str, outcome.limits))
+        kind = Outcome.of_flag("verdict", f"have {limits}", ["within", "exceeded"], ("within", limits))
+        values = given.map({"within": 0, "exceeded": 1}).to_numpy(float)
+        undecided = np.isnan(values)
+    else:
+        given = _as_series(outcome)
+        (kind, values), undecided = _read(given), np.zeros(len(given), bool)
+    if inputs is None and isinstance(outcome, xr.DataArray) and "status" not in outcome.coords:
+        inputs = _unmarked_coordinates(outcome)
+    names = _names(given.index)
+    table, run = table_of_inputs(inputs, outcome, names, run)
+    if run is None and _share_row_numbers(given.index, table):
+        table, run = table.rename_axis("(index)").reset_index(), "(index)"
+    return explain_outcome(kind, values, undecided, table, names, run, np.random.default_rng(random_state))
+
+
+def _as_series(outcome: Any) -> pd.Series:
+    if np.ndim(outcome) != 1 or not len(outcome):
+        raise ValueError(
+            f"The outcome is a {type(outcome).__name__} of shape {np.shape(outcome)}. Give one label, flag "
+            "or number for each run, such as one column of a table, or the result of exceedance."
+        )
+    series = outcome.to_series() if isinstance(outcome, xr.DataArray) else pd.Series(outcome)
+    return series.infer_objects()
+
+
+def _unmarked_coordinates(outcome: xr.DataArray) -> pd.DataFrame | None:
+    """Return the coordinates that the user attached; None if the reader has marked which are inputs."""
+    along = [each for name, each in outcome.coords.items() if each.ndim and name not in outcome.dims]
+    if not along or any("role" in each.attrs for each in along):
+        return None
+    return pd.DataFrame({each.name: each.values for each in along}, outcome.to_series().index)
+
+
+def _names(index: pd.Index) -> Array:
+    return np.array(["/".join(map(str, name)) for name in index] if index.nlevels > 1 else index)
+
+
+def _share_row_numbers(index: pd.Index, table: pd.DataFrame) -> bool:
+    """Tell whether a sorted or filtered Series still has the row numbers of a table that has no id."""
+    numbered = index.name is None and index.dtype.kind in "iu" and table.index.dtype.kind in "iu"
+    if not numbered or index.equals(pd.RangeIndex(len(index))) or any(map(ID_HEADER.fullmatch, table)):
+        return False
+    return bool(index.isin(table.index).all())
+
+
+def _read(given: pd.Series) -> tuple[Outcome, Floats]:
+    """Return the kind of an outcome, and each run's number or the position of its label; NaN if missing."""
+    name = "" if given.name is None else str(given.name)
+    column, known = name or "outcome", given.dropna().infer_objects()
+    if known.dtype.kind in "Mc":
+        raise ValueError(f"The outcome holds {known.dtype}. Convert it to real numbers, or to labels.")
+    if known.dtype.kind == "b" and known.dtype != "category":
+        flagged = f"flagged by {name}" if name else "flagged"
+        kind = Outcome.of_flag(column, f"are {flagged}", [False, True], (f"not {flagged}", flagged))
+        return kind, given.astype("boolean").to_numpy(float, na_value=np.nan)
+    if known.dtype.kind in "iufm":
+        # NumPy and pandas turn integers into floats when one is missing.
+        whole = known.dtype.kind in "iu" or (known.dtype.kind == "f" and len(known) < len(given))
+        if not (whole and known.nunique() <= MOST_WHOLE_LABELS and (known % 1 == 0).all()):
+            numbers = as_numbers(given)
+            kind = Outcome(column, name or "the outcome", np.array([]), ())
+            return kind, np.where(np.isfinite(numbers), numbers, np.nan)
+        given = given.astype("Int64")
+    positions, found = pd.factorize(given.where(given.astype(str).str.strip() != ""), sort=True)
+    if len(found) > max(MOST_WHOLE_LABELS, len(known) / 2):
+        raise ValueError(
+            f"The outcome has {len(found):,} different labels for {len(known):,} runs, such as {found[0]!r}. "
+            "Give labels that runs share, or convert it to numbers."
+        )
+    labels = [each if isinstance(each, str | int | float) else str(each) for each in found.tolist()]
+    words = tuple(each if isinstance(each, str) else f"{name or 'label'} {each}" for each in labels)
+    kind = Outcome(column, name or "the labels", pd.Series(labels).to_numpy(), words)
+    return kind, np.where(positions < 0, np.nan, positions)
