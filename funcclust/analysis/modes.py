@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.drivers import Driver, drivers_of
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.embedding import principal_axes
 from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
@@ -16,6 +16,7 @@ from funcclust.words import percent, some
 _MOST_MODES, _LEAST_SHARE = 3, 0.02
 _LIKE = 0.8  # The squared cosine from which a mode is called a delay, or a change of level.
 _ENDS = (0.05, 0.95)
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,9 @@ class Mode:
         By run, for the runs that were used.
     drivers
         None without inputs.
+    scope
+        The time and the runs that the mode rests on, in words; empty if that is all of them. The curves are
+        NaN at other times.
     """
 
     share: float
@@ -45,9 +49,11 @@ class Mode:
     description: str
     scores: pd.Series
     drivers: tuple[Driver, ...] | None
+    scope: str
 
     def __str__(self) -> str:
-        told = f"In some runs {self.description}, which makes {percent(self.share)} of the variation."
+        told = f"In some runs {self.description}, which makes {percent(self.share)} of the variation"
+        told = f"{told} {self.scope}." if self.scope else f"{told}."
         if self.drivers is None:
             return told
         return (
@@ -63,23 +69,22 @@ class Mode:
             "variable": self.variable,
             "description": self.description,
             "drivers": drivers,
+            "scope": self.scope,
         }
 
 
 def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs: Any = None) -> list[Mode]:
-    """Find the modes among the complete runs that the model keeps. `inputs` and `designs` are by run."""
-    profiles, layout = clustering.profiles, clustering.layout
-    sample, root = (
-        profiles.sample,
-        np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel(),
-    )
-    tame = ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
-    rows = np.flatnonzero((profiles.labels >= 0) & (sample.weights > 0) & ~profiles.partial & tame)
+    """Find the modes of the runs that the model keeps. `inputs` and `designs` are by run."""
+    sample, layout = clustering.profiles.sample, clustering.layout
+    root = np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel()
+    rows, columns, scope = _common_ground(clustering)
     if len(rows) < 3:
         return []
-    shares = sample.weights[rows] / sample.weights[rows].sum()
-    mean = shares @ sample.values[rows]
-    offsets = np.nan_to_num(sample.values[rows] - mean)
+    shares, values = sample.weights[rows] / sample.weights[rows].sum(), sample.values[rows]
+    seen = ~np.isnan(values) & columns
+    reach = np.where(columns, shares @ seen, np.nan)
+    mean = shares @ np.nan_to_num(values) / reach
+    offsets = np.nan_to_num(values - mean)
     spread = offsets * root * np.sqrt(shares)[:, None]
     axes, sizes = principal_axes(spread, 16, np.random.default_rng(0))
     total, modes = float(np.square(spread).sum()), list[Mode]()
@@ -88,22 +93,50 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
     for axis, size in zip(axes[:_MOST_MODES], sizes / total, strict=False):
         if modes and size < _LEAST_SHARE:
             break
-        scores = offsets * root @ axis
-        function = (shares * scores) @ offsets / (shares @ scores**2) + 0 * mean
+        # A run is scored on the part of the mode that it shows, if that is most of it.
+        shown = seen @ axis**2
+        scores, scored = offsets * root @ axis / np.maximum(shown, 0.5), shown >= 0.5
+        function = (shares * scores) @ offsets / (shares @ scores**2) / reach
         column = int(np.square(axis).reshape(layout.shape).sum(axis=1).argmax())
         sign, words = _described(
             function.reshape(layout.shape)[column], mean.reshape(layout.shape)[column], layout, column
         )
         ends = np.quantile(sign * scores, _ENDS, weights=shares, method="inverted_cdf")
         curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
-        by_run = pd.Series(sign * scores, sample.names[rows])
+        by_run = pd.Series(sign * scores, sample.names[rows])[scored]
         drivers = None if inputs is None else drivers_of(by_run, inputs, designs)
-        modes.append(
-            Mode(
-                float(size), curves[0], curves[1], curves[2], layout.variables[column], words, by_run, drivers
-            )
-        )
+        name = layout.variables[column]
+        modes.append(Mode(float(size), curves[0], curves[1], curves[2], name, words, by_run, drivers, scope))
     return modes
+
+
+def _common_ground(clustering: Clustering) -> tuple[Integers, Mask, str]:
+    """Return the runs to use, the values that nearly all of them hold, and the words for what that omits.
+
+    Runs seldom end at random, so the complete ones alone would give the wrong modes and drivers.
+    """
+    profiles, layout = clustering.profiles, clustering.layout
+    weights, seen = profiles.sample.weights * (profiles.labels >= 0), ~np.isnan(profiles.sample.values)
+    used = (weights > 0) & ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
+    if not used.any():
+        return np.flatnonzero(used), seen.any(axis=0), ""
+    # A run that is less than half as long as most would cost all the others their later course.
+    lengths = seen @ np.tile(layout.grid.weights, len(layout.variables))
+    used &= lengths >= np.median(lengths[used]) / 2
+    reach = (weights * used) @ seen
+    by_variable = reach.reshape(layout.shape)
+    columns = (
+        (by_variable >= _NEARLY_ALL * by_variable.max(axis=1, keepdims=True)) & (by_variable > 0)
+    ).ravel()
+
+    told, share = [], weights[used].sum() / weights.sum()
+    kept, reached = (layout.grid.x[each.reshape(layout.shape).any(axis=0)] for each in (columns, reach > 0))
+    if len(kept) < len(reached):
+        first, last = layout.grid.roughly(kept.min()), layout.grid.roughly(kept.max())
+        told.append(f"from {first} to {last} (the time that nearly all runs cover)")
+    if np.count_nonzero(weights) > used.sum():
+        told.append(f"among {percent(share)} of the runs (the others are very short or far out)")
+    return np.flatnonzero(used), columns, " ".join(told)
 
 
 def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> tuple[int, str]:

@@ -33,7 +33,7 @@ def modes(model: Any, *, ax: Any = None) -> Any:
 
     layout, found = result_of(model).layout, modes_of(result_of(model))
     if not found:
-        raise ValueError("The model holds too few complete runs that differ to show how they vary.")
+        raise ValueError("The model holds too few runs that differ to show how they vary.")
     axes = new_panels(len(found)) if ax is None else list(np.ravel(ax))
     for panel, mode in zip(axes, found, strict=False):
         x, column = time_axis(panel, layout.grid), layout.variables.index(mode.variable)
