@@ -56,10 +56,15 @@ def explain(
     if inputs is None and isinstance(outcome, xr.DataArray) and "status" not in outcome.coords:
         inputs = _unmarked_coordinates(outcome)
     names = _names(given.index)
-    table, run = table_of_inputs(inputs, outcome, names, run)
+    table, ids = table_of_inputs(inputs, outcome, names, run)
     if run is None and _share_row_numbers(given.index, table):
-        table, run = table.rename_axis("(index)").reset_index(), "(index)"
-    return explain_outcome(kind, values, undecided, table, names, run, np.random.default_rng(random_state))
+        if ids is not None and not given.index.is_monotonic_increasing:
+            raise ValueError(
+                "The index of the outcome is not in the order of its rows, and an array of inputs has no "
+                "index. Pass outcome.to_numpy() to match them by position, or else outcome.sort_index()."
+            )
+        table, ids = (table, ids) if ids else (table.rename_axis("(row)").reset_index(), "(row)")
+    return explain_outcome(kind, values, undecided, table, names, ids, np.random.default_rng(random_state))
 
 
 def _as_series(outcome: Any) -> pd.Series:
@@ -86,10 +91,11 @@ def _names(index: pd.Index) -> Array:
 
 def _share_row_numbers(index: pd.Index, table: pd.DataFrame) -> bool:
     """Tell whether a sorted or filtered Series still has the row numbers of a table that has no id."""
-    numbered = index.name is None and index.dtype.kind in "iu" and table.index.dtype.kind in "iu"
+    numbered = index.dtype.kind in "iu" and table.index.dtype.kind in "iu"
     if not numbered or index.equals(pd.RangeIndex(len(index))) or any(map(ID_HEADER.fullmatch, table)):
         return False
-    return bool(index.isin(table.index).all())
+    # A named index that covers only some of the rows may as well count the runs from 1.
+    return bool(index.isin(table.index).all() and (index.name is None or len(index) == len(table)))
 
 
 def _read(given: pd.Series) -> tuple[Outcome, Floats]:
@@ -118,5 +124,5 @@ def _read(given: pd.Series) -> tuple[Outcome, Floats]:
         )
     labels = [each if isinstance(each, str | int | float) else str(each) for each in found.tolist()]
     words = tuple(each if isinstance(each, str) else f"{name or 'label'} {each}" for each in labels)
-    kind = Outcome(column, name or "the labels", pd.Series(labels).to_numpy(), words)
+    kind = Outcome(column, name or "the label", pd.Series(labels).to_numpy(), words)
     return kind, np.where(positions < 0, np.nan, positions)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers
 
 MISSING = -1.0  # The code of a missing number, below all ranks.
 MOST_LEVELS = 40
@@ -132,6 +132,11 @@ def encode(inputs: Sequence[Input], table: pd.DataFrame) -> Floats:
         )
     blocks = [np.empty((len(table), 0)), *(each.encode(table[each.name]) for each in inputs)]
     return np.hstack(blocks, dtype=np.float32)
+
+
+def owners_of(inputs: Sequence[Input]) -> Integers:
+    """Return, for each column of the codes, the position of its input."""
+    return np.repeat(np.arange(len(inputs)), [each.width for each in inputs])
 
 
 def _describe(name: str, column: pd.Series) -> Input | str:

@@ -81,6 +81,11 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
             )
         if not found:
             return Join(np.arange(len(names)), (), texts)
+    if not found and not run and _are_unnamed(names):
+        raise ValueError(
+            f"There are {len(names):,} runs without names and {len(table):,} rows of inputs, and no column "
+            "holds the runs' numbers. Give one row for each run, in their order."
+        )
     if not found:
         tried = f"{'/'.join(run)} holds {_ids(table, tuple(run))[:3]}" if run else "no column holds them"
         raise ValueError(

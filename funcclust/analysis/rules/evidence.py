@@ -37,6 +37,8 @@ class Runs:
         The positions of the runs from which models are learnt.
     codes, weights
         For each run of the sample: its coded inputs, and its `evidence_weights`.
+    proven
+        For each input, whether its held-out importance is beyond luck.
     """
 
     table: pd.DataFrame
@@ -46,6 +48,7 @@ class Runs:
     sample: Integers
     codes: Floats
     weights: Floats
+    proven: Mask
 
 
 def tested_rules(
@@ -64,7 +67,7 @@ def tested_rules(
     """
 
     def search(rows: Mask) -> dict[int, list[Premise]]:
-        return find_premises(inputs, runs.codes[rows], classes[rows], runs.weights[rows], seed)
+        return find_premises(inputs, runs.codes[rows], classes[rows], runs.weights[rows], runs.proven, seed)
 
     @cache
     def holds(condition: Condition) -> Mask:

@@ -1,10 +1,12 @@
 """Predict a class from coded inputs, and measure on held-out runs how well that works."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.arrays import Floats, Integers, Mask
@@ -46,7 +48,7 @@ class CrossFittedForest:
 
     Attributes
     ----------
-    balanced_accuracy, chance, importance, importance_error
+    balanced_accuracy, chance, importance
         NaN if the runs allow no test.
     """
 
@@ -66,7 +68,7 @@ class CrossFittedForest:
         # A class within one fold is never held out and learnt from at once.
         self.scored = np.array([np.ptp(folds[classes == each]) > 0 for each in range(len(shares))])
         self.balanced_accuracy = self.chance = np.nan
-        self.importance = self.importance_error = np.full(len(widths), np.nan)
+        self.importance = Importance.untested(len(widths))
         self.informative = False
         if widths and self.scored.sum() > 1:
             self._score(*self._fit(codes, classes, folds, weights, widths, rng), classes, units, weights)
@@ -131,7 +133,7 @@ class CrossFittedForest:
         sizes = self.counts[self.scored]
         error = np.sqrt(((rates * (1 - rates) + 1 / (4 * sizes)) / sizes).sum()) * self.chance
         self.informative = bool(self.balanced_accuracy - self.chance > LEAST_Z_SCORE * error)
-        self.importance, self.importance_error = mean_drops(drops, parts, units)
+        self.importance = Importance.of(drops, parts, units)
 
     def _votes(self, forest: Any, codes: Floats) -> Floats:
         votes = np.zeros((len(codes), len(self.counts)))
@@ -169,11 +171,33 @@ def shuffled_results(
     return np.asarray(np.concatenate(results).reshape(len(widths), repeats, -1).mean(axis=1).T)
 
 
-def mean_drops(drops: Floats, parts: Floats, units: Integers) -> tuple[Floats, Floats]:
-    """Return each input's importance and its standard error, from what shuffling it costs each run."""
-    mean = parts @ drops
-    by_unit = [np.bincount(units, column) for column in parts * (drops - mean).T]
-    return np.maximum(mean, 0), np.linalg.norm(by_unit, axis=1)
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """What shuffling each input costs: the mean, its standard error, and that error's degrees of freedom."""
+
+    mean: Floats
+    error: Floats
+    freedom: Floats
+
+    @classmethod
+    def untested(cls, n_inputs: int) -> Self:
+        return cls(*np.full((3, n_inputs), np.nan))
+
+    @classmethod
+    def of(cls, drops: Floats, parts: Floats, units: Integers) -> Self:
+        """Average the (n_runs, n_inputs) `drops`, in which each run counts for its share of `parts`."""
+        mean = parts @ drops
+        squares = np.square([np.bincount(units, column) for column in parts * (drops - mean).T])
+        variance = squares.sum(axis=1)
+        # Satterthwaite's approximation: an error that a few runs make up is itself uncertain.
+        freedom = 3 * variance**2 / np.maximum(np.square(squares).sum(axis=1), 1e-300)
+        return cls(np.maximum(mean, 0), np.sqrt(variance), np.maximum(freedom, 1))
+
+    @property
+    def beyond_luck(self) -> Mask:
+        """Which inputs clearly matter. Each could be lucky, so the bar rises with their number."""
+        bar = -stdtrit(self.freedom, ndtr(-LEAST_Z_SCORE) / len(self.mean))
+        return np.asarray(self.mean > bar * self.error)
 
 
 def _normalized(weights: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from funcclust.analysis.rules.conditions import Condition
 from funcclust.analysis.rules.tree import Test, leaf_paths
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.inputs.columns import MISSING, Category, Input, Number
+from funcclust.inputs.columns import MISSING, Category, Input, Number, owners_of
 
 Premise = tuple[Condition, ...]
 
@@ -18,11 +18,11 @@ PRECISION_KEPT = 0.98  # A condition goes if the rule keeps this share of its pr
 
 
 def find_premises(
-    inputs: Sequence[Input], codes: Floats, classes: Integers, weights: Floats, seed: int
+    inputs: Sequence[Input], codes: Floats, classes: Integers, weights: Floats, proven: Mask, seed: int
 ) -> dict[int, list[Premise]]:
     """Return, by class, the premises of the rules that a pruned tree supports."""
     premises: dict[int, list[Premise]] = {}
-    for target, path in leaf_paths(codes, classes, weights, seed):
+    for target, path in leaf_paths(codes, classes, weights, owners_of(inputs), proven, seed):
         premise = tuple(_conditions(inputs, _shorten(path, codes, classes == target, weights)))
         _add(premises.setdefault(target, []), premise)
     return premises

@@ -49,7 +49,7 @@ class Outcome:
 
     def having(self, label: Any) -> str:
         """Return what the runs with this label do, to follow a plural subject."""
-        return f"are in cluster {label}" if self.column == CLUSTER else f"have {self.column} {label}"
+        return f"are in cluster {label}" if self.column == CLUSTER else f"have {self.subject} {label}"
 
     @property
     def is_number(self) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from funcclust.analysis.drivers import effect_terms, significant_blocks
 from funcclust.analysis.rules.designs import N_FOLDS
-from funcclust.analysis.rules.forest import LEAST_Z_SCORE, TREES_PER_FOLD, mean_drops, shuffled_results
+from funcclust.analysis.rules.forest import LEAST_Z_SCORE, TREES_PER_FOLD, Importance, shuffled_results
 from funcclust.arrays import Floats, Integers
 from funcclust.inputs.columns import Input
 
@@ -26,7 +26,7 @@ class CrossFittedRegression:
         Whether the number has such heavy tails that its ranks were modelled in its place.
     r2
         The share of the variance that is predicted in held-out runs; NaN if the runs allow no test.
-    importance, importance_error
+    importance
         The share of the variance that shuffling each input loses, halved as in a total Sobol index.
     """
 
@@ -45,7 +45,7 @@ class CrossFittedRegression:
         self.on_ranks = bool(squares[-int(np.ceil(_TAIL * len(values))) :].sum() > squares.sum() / 2)
         self.models: list[Callable[[Floats], Floats]] = []
         self.r2, self.informative = np.nan, False
-        self.importance = self.importance_error = np.full(len(inputs), np.nan)
+        self.importance = Importance.untested(len(inputs))
         if inputs and squares.any() and len(np.unique(units)) >= N_FOLDS:
             self._fit(codes, self.scaled(values), units, folds, rng)
 
@@ -82,7 +82,7 @@ class CrossFittedRegression:
         errors, variance = np.square(predicted - values), parts @ np.square(values - parts @ values)
         self.r2 = float(1 - parts @ errors / variance)
         drops = (shuffled - errors[:, None]) / (2 * variance)
-        self.importance, self.importance_error = mean_drops(drops, parts, units)
+        self.importance = Importance.of(drops, parts, units)
         # Unrelated ranks correlate with a standard error of one over the root of their number.
         ranks = pd.DataFrame({"predicted": predicted, "seen": values}).groupby(units).mean()
         z_score = ranks.corr("spearman").iloc[0, 1] * np.sqrt(len(ranks) - 1)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from funcclust.analysis.rules.conditions import Rule
-from funcclust.analysis.rules.forest import LEAST_Z_SCORE, CrossFittedForest
-from funcclust.analysis.rules.regression import CrossFittedRegression
+from funcclust.analysis.rules.forest import LEAST_Z_SCORE, Importance
 from funcclust.arrays import Floats
-from funcclust.inputs.columns import Input
+from funcclust.inputs.columns import Input, owners_of
 
 TELLING, TIED, UNCLEAR, IDLE = "telling", "moves with a telling input", "unclear", "little or no help"
 NEGLIGIBLE = 0.05  # Of the greatest importance.
@@ -18,17 +17,17 @@ TIED_VARIANCE = 0.5  # The share of a code's variance that another explains, fro
 def roles(
     inputs: Sequence[Input],
     codes: Floats,
-    model: CrossFittedForest | CrossFittedRegression,
+    measured: Importance,
     rules: Sequence[Rule],
 ) -> dict[str, str]:
     """Return the role of each input of an informative model."""
     in_rules = {condition.input for rule in rules for condition in rule.conditions}
-    importance, margin = model.importance, LEAST_Z_SCORE * model.importance_error
+    importance, margin = measured.mean, LEAST_Z_SCORE * measured.error
     negligible = NEGLIGIBLE * importance.max()
-    telling = (importance > np.maximum(margin, negligible)) | [each.name in in_rules for each in inputs]
+    telling = (measured.beyond_luck & (importance > negligible)) | [each.name in in_rules for each in inputs]
 
     # A forest can do without an input for which another stands in, though it may be the cause.
-    owners = np.repeat(np.arange(len(inputs)), [each.width for each in inputs])
+    owners = owners_of(inputs)
     offsets = codes - codes.mean(axis=0)
     offsets /= np.linalg.norm(offsets, axis=0)
     shared = np.square(offsets.T @ offsets[:, telling[owners]]).max(axis=1, initial=0)

@@ -192,17 +192,17 @@ def _explain(
             named = {
                 i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
             }
-            runs = Runs(used, classes, folds, counted, sample, codes, weights)
+            runs = Runs(used, classes, folds, counted, sample, codes, weights, model.importance.beyond_luck)
             likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
             rules = with_common_ranges(
                 list(tested_rules(inputs, runs, table[~usable], likeliest, named, seed))
             )
     # A text column that differs in every run is one more name for it, and is not listed.
     importance = {name: 0.0 for name, reason in ignored.items() if reason == "constant"}
-    importance.update(zip((each.name for each in inputs), model.importance.tolist(), strict=True))
+    importance.update(zip((each.name for each in inputs), model.importance.mean.tolist(), strict=True))
     tested = bool(model.models)
     ranked = sorted(importance, key=lambda name: -importance[name]) if tested else list(importance)
-    role_of = roles(inputs, codes, model, rules) if model.informative else {}
+    role_of = roles(inputs, codes, model.importance, rules) if model.informative else {}
     drivers = []
     if model.informative and (outcome.is_number or outcome.event):
         found = drivers_of(pd.Series(moved), used[list(role_of)].reset_index(drop=True), pd.Series(units))

@@ -2,7 +2,9 @@
 
 A greedy tree places each threshold before it knows the splits below, so a threshold can be far
 off, and later splits patch it. Here each threshold is moved to where it suits the finished tree,
-and a split stays only if it says more about the classes than it takes to state.
+and a split stays only if it says more about the classes than it takes to state. With many inputs
+and a rare class, some input fits by luck, so an input that is in doubt stays only if the tree is clearly
+worse without it.
 """
 
 from collections.abc import Iterator
@@ -12,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, rel_entr
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 
 LEAVES_PER_CLASS = 4
 SPARE_LEAVES = 16
 MOST_LEAVES = 128
 LEAST_RUNS = 2  # In a leaf.
 ROUNDS = 3
+INPUT_COST = np.log(20)  # In nats: an input in doubt must make the classes 20 times as likely.
 
 
 class Test(NamedTuple):
@@ -40,16 +43,33 @@ class Split:
 
 
 def leaf_paths(
-    codes: Floats, classes: Integers, weights: Floats, seed: int
+    codes: Floats, classes: Integers, weights: Floats, owners: Integers, proven: Mask, seed: int
 ) -> list[tuple[int, tuple[Test, ...]]]:
-    """Return the class of each leaf, and the tests that lead there."""
+    """Return the class of each leaf, and the tests that lead there.
+
+    `owners` is the input of each column, and `proven` marks the inputs that are in no doubt.
+    """
     present, classes = np.unique(classes, return_inverse=True)
     runs = _Runs(codes, classes, weights)
-    tree, everything = _grow(codes, classes, weights, seed), np.arange(len(classes))
-    for _ in range(ROUNDS):
-        tree, before = runs.prune(runs.move_cuts(tree, everything), everything), tree
-        if tree == before:
+    everything = np.arange(len(classes))
+
+    def best_tree(allowed: Mask) -> Split | None:
+        tree = _grow(codes * allowed, classes, weights, seed)
+        for _ in range(ROUNDS):
+            tree, before = runs.prune(runs.move_cuts(tree, everything), everything), tree
+            if tree == before:
+                break
+        return tree
+
+    tree = best_tree(owners >= 0)
+    while np.count_nonzero(gains := np.bincount(owners, runs.gains(tree, everything))) > 1:
+        if not len(doubted := np.flatnonzero((gains > 0) & ~proven)):
             break
+        weakest = doubted[gains[doubted].argmin()]
+        simpler = best_tree(((gains > 0) | proven)[owners] & (owners != weakest))
+        if runs.cost(simpler, everything) > runs.cost(tree, everything) + INPUT_COST:
+            break
+        tree = simpler
     return [(int(present[runs.verdict(rows)]), path) for rows, path in runs.leaves(tree, everything) if path]
 
 
@@ -113,6 +133,17 @@ class _Runs:
             return np.inf
         choices = self.codes.shape[1] * len(np.unique(self.codes[rows, node.column]))
         return float(np.log(choices)) + self.cost(node.below, below) + self.cost(node.above, above)
+
+    def gains(self, node: Split | None, rows: Integers) -> Floats:
+        """For each column, the information that its splits give about the classes."""
+        gains = np.zeros(self.codes.shape[1])
+        if node is None:
+            return gains
+        shares = self.counts(rows) / self.weights[rows].sum()
+        for branch, part in zip((node.below, node.above), self.divide(node, rows), strict=True):
+            gains += self.gains(branch, part)
+            gains[node.column] += rel_entr(self.counts(part), self.weights[part].sum() * shares).sum()
+        return gains
 
     def prune(self, node: Split | None, rows: Integers) -> Split | None:
         """Replace each split by a leaf or by one of its branches, where that costs less."""
