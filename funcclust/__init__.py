@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.limits import Exceedance, exceedance
     from funcclust.analysis.measuring import traits
+    from funcclust.analysis.outcomes import explain
     from funcclust.analysis.rules import Explanation
     from funcclust.analysis.tolerance import tolerance_limit
     from funcclust.bases.transformer import BasisProjection
@@ -48,6 +49,7 @@ __all__ = [
     "depth",
     "distances",
     "exceedance",
+    "explain",
     "from_runs",
     "load",
     "plan_from_pilot",
@@ -72,6 +74,7 @@ _HOMES = {
     "tolerance_limit": "analysis.tolerance",
     "traits": "analysis.measuring",
     "depth": "analysis.depth",
+    "explain": "analysis.outcomes",
     "plan_from_pilot": "sizing",
     **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),
     **dict.fromkeys(

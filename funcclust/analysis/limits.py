@@ -11,7 +11,7 @@ import pandas as pd
 from funcclust.analysis.explaining import attached_inputs
 from funcclust.analysis.measuring import EDITED, measure
 from funcclust.analysis.tolerance import Wilks, absent_runs, labels_of
-from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, limits_of
+from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
 from funcclust.arrays import Floats, Integers
 from funcclust.bounds.arguments import fraction
 from funcclust.bounds.intervals import share_intervals
@@ -29,7 +29,7 @@ _IF_NORMAL = 'If that is how they should end, pass ends="event" (--ends event).'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Exceedance:
+class Exceedance(Verdicts):
     """How many runs exceed any of some limits. Make one with `funcclust.exceedance`.
 
     Attributes
@@ -50,9 +50,7 @@ class Exceedance:
         A table of the same counts and shares for each cluster, or None if `by` was not given.
     """
 
-    limits: tuple[Limit, ...]
     confidence: float
-    runs: pd.DataFrame
     share: float
     low: float
     high: float
@@ -186,8 +184,8 @@ def exceedance(
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
     return Exceedance(
         limits,
-        confidence,
         table,
+        confidence,
         **_counts(table["verdict"], confidence),
         by_cluster=clusters,
         _doubts=tuple(_doubts(doubts, table.index, evidence)),

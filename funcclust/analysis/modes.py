@@ -6,32 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats
+from funcclust.analysis.drivers import Driver, drivers_of
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.bases.embedding import principal_axes
 from funcclust.curves.source import Layout
-from funcclust.inputs.columns import SEED_HEADER, Number, as_levels, as_numbers, describe
 from funcclust.model.clustering import Clustering
 from funcclust.words import percent, some
 
 _MOST_MODES, _LEAST_SHARE = 3, 0.02
-_MOST_DRIVERS, _LEAST_DRIVE, _FALSE_ALARMS = 5, 0.02, 0.01
 _LIKE = 0.8  # The squared cosine from which a mode is called a delay, or a change of level.
 _ENDS = (0.05, 0.95)
-
-
-@dataclass(frozen=True)
-class Driver:
-    """An input that moves a mode. `share` is the part of the mode's variance that it adds to those before."""
-
-    input: str
-    share: float
-    direction: str  # Such as "higher", "lower", "extreme" or "= steel": the values that raise the mode.
-
-    def __str__(self) -> str:
-        name = (
-            f"{self.input} {self.direction}" if self.direction[0] == "=" else f"{self.direction} {self.input}"
-        )
-        return f"{name} ({percent(self.share)})"
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +36,9 @@ class Mode:
         By run, for the runs that were used.
     drivers
         None without inputs.
+    scope
+        The time and the runs that the mode rests on, in words; empty if that is all of them. The curves are
+        NaN at other times.
     """
 
     share: float
@@ -61,9 +49,11 @@ class Mode:
     description: str
     scores: pd.Series
     drivers: tuple[Driver, ...] | None
+    scope: str
 
     def __str__(self) -> str:
-        told = f"In some runs {self.description}, which makes {percent(self.share)} of the variation."
+        told = f"In some runs {self.description}, which makes {percent(self.share)} of the variation"
+        told = f"{told} {self.scope}." if self.scope else f"{told}."
         if self.drivers is None:
             return told
         return (
@@ -79,23 +69,22 @@ class Mode:
             "variable": self.variable,
             "description": self.description,
             "drivers": drivers,
+            "scope": self.scope,
         }
 
 
 def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs: Any = None) -> list[Mode]:
-    """Find the modes among the complete runs that the model keeps. `inputs` and `designs` are by run."""
-    profiles, layout = clustering.profiles, clustering.layout
-    sample, root = (
-        profiles.sample,
-        np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel(),
-    )
-    tame = ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
-    rows = np.flatnonzero((profiles.labels >= 0) & (sample.weights > 0) & ~profiles.partial & tame)
+    """Find the modes of the runs that the model keeps. `inputs` and `designs` are by run."""
+    sample, layout = clustering.profiles.sample, clustering.layout
+    root = np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel()
+    rows, columns, scope = _common_ground(clustering)
     if len(rows) < 3:
         return []
-    shares = sample.weights[rows] / sample.weights[rows].sum()
-    mean = shares @ sample.values[rows]
-    offsets = np.nan_to_num(sample.values[rows] - mean)
+    shares, values = sample.weights[rows] / sample.weights[rows].sum(), sample.values[rows]
+    seen = ~np.isnan(values) & columns
+    reach = np.where(columns, shares @ seen, np.nan)
+    mean = shares @ np.nan_to_num(values) / reach
+    offsets = np.nan_to_num(values - mean)
     spread = offsets * root * np.sqrt(shares)[:, None]
     axes, sizes = principal_axes(spread, 16, np.random.default_rng(0))
     total, modes = float(np.square(spread).sum()), list[Mode]()
@@ -104,22 +93,50 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
     for axis, size in zip(axes[:_MOST_MODES], sizes / total, strict=False):
         if modes and size < _LEAST_SHARE:
             break
-        scores = offsets * root @ axis
-        function = (shares * scores) @ offsets / (shares @ scores**2) + 0 * mean
+        # A run is scored on the part of the mode that it shows, if that is most of it.
+        shown = seen @ axis**2
+        scores, scored = offsets * root @ axis / np.maximum(shown, 0.5), shown >= 0.5
+        function = (shares * scores) @ offsets / (shares @ scores**2) / reach
         column = int(np.square(axis).reshape(layout.shape).sum(axis=1).argmax())
         sign, words = _described(
             function.reshape(layout.shape)[column], mean.reshape(layout.shape)[column], layout, column
         )
         ends = np.quantile(sign * scores, _ENDS, weights=shares, method="inverted_cdf")
         curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
-        by_run = pd.Series(sign * scores, sample.names[rows])
-        drivers = None if inputs is None else _drivers(by_run, inputs, designs)
-        modes.append(
-            Mode(
-                float(size), curves[0], curves[1], curves[2], layout.variables[column], words, by_run, drivers
-            )
-        )
+        by_run = pd.Series(sign * scores, sample.names[rows])[scored]
+        drivers = None if inputs is None else drivers_of(by_run, inputs, designs)
+        name = layout.variables[column]
+        modes.append(Mode(float(size), curves[0], curves[1], curves[2], name, words, by_run, drivers, scope))
     return modes
+
+
+def _common_ground(clustering: Clustering) -> tuple[Integers, Mask, str]:
+    """Return the runs to use, the values that nearly all of them hold, and the words for what that omits.
+
+    Runs seldom end at random, so the complete ones alone would give the wrong modes and drivers.
+    """
+    profiles, layout = clustering.profiles, clustering.layout
+    weights, seen = profiles.sample.weights * (profiles.labels >= 0), ~np.isnan(profiles.sample.values)
+    used = (weights > 0) & ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
+    if not used.any():
+        return np.flatnonzero(used), seen.any(axis=0), ""
+    # A run that is less than half as long as most would cost all the others their later course.
+    lengths = seen @ np.tile(layout.grid.weights, len(layout.variables))
+    used &= lengths >= np.median(lengths[used]) / 2
+    reach = (weights * used) @ seen
+    by_variable = reach.reshape(layout.shape)
+    columns = (
+        (by_variable >= _NEARLY_ALL * by_variable.max(axis=1, keepdims=True)) & (by_variable > 0)
+    ).ravel()
+
+    told, share = [], weights[used].sum() / weights.sum()
+    kept, reached = (layout.grid.x[each.reshape(layout.shape).any(axis=0)] for each in (columns, reach > 0))
+    if len(kept) < len(reached):
+        first, last = layout.grid.roughly(kept.min()), layout.grid.roughly(kept.max())
+        told.append(f"from {first} to {last} (the time that nearly all runs cover)")
+    if np.count_nonzero(weights) > used.sum():
+        told.append(f"among {percent(share)} of the runs (the others are very short or far out)")
+    return np.flatnonzero(used), columns, " ".join(told)
 
 
 def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> tuple[int, str]:
@@ -147,74 +164,3 @@ def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> t
         if level**2 > _LIKE
         else f"{name} is higher around {when}",
     )
-
-
-def _drivers(scores: pd.Series, inputs: pd.DataFrame, designs: Any) -> tuple[Driver, ...]:
-    """Add inputs to an additive model of the scores, one at a time, while an F test holds."""
-    from scipy.special import fdtrc
-
-    scores = scores[scores.index.isin(inputs.index) & ~scores.index.duplicated()]
-    if designs is not None:  # Replicates are one piece of evidence.
-        groups = scores.groupby(designs.reindex(scores.index).to_numpy())
-        scores = groups.transform("mean")[groups.cumcount() == 0]
-    table, left = inputs.loc[scores.index], scores.to_numpy() - scores.mean()
-    inputs_used = [each for each in describe(table)[0] if not SEED_HEADER.fullmatch(each.name)]
-    blocks = {each.name: _effects(table[each.name], isinstance(each, Number)) for each in inputs_used}
-    used, total, n_tests, names = (
-        np.ones((len(left), 1)) / np.sqrt(max(len(left), 1)),
-        left @ left,
-        len(blocks),
-        {},
-    )
-    while blocks:
-        trials = []
-        for name, block in blocks.items():
-            axes, sizes, _ = np.linalg.svd(block - used @ (used.T @ block), full_matrices=False)
-            axes = axes[:, sizes > 1e-6]
-            if axes.shape[1] and (n_free := len(left) - used.shape[1] - axes.shape[1]) > 2:
-                gain = np.square(left @ axes).sum()
-                ratio = gain / axes.shape[1] / max((left @ left - gain) / n_free, 1e-12 * total)
-                trials.append((fdtrc(axes.shape[1], n_free, ratio), -gain, name, axes))
-        if (
-            not trials
-            or (best := min(trials, key=lambda trial: trial[:2]))[0] * n_tests > _FALSE_ALARMS
-            or -best[1] < 1e-3 * total
-        ):
-            break
-        names[best[2]] = blocks.pop(best[2])
-        left, used = left - best[3] @ (left @ best[3]), np.hstack([used, best[3]])
-    if not names:
-        return ()
-    # Fitted together, each input's effect no longer holds a chance part of another's.
-    together = np.hstack([block - block.mean(axis=0) for block in names.values()])
-    parts = together * np.linalg.lstsq(together, scores.to_numpy() - scores.mean(), rcond=1e-6)[0]
-    effects = [
-        part.sum(axis=1) for part in np.hsplit(parts, np.cumsum([b.shape[1] for b in names.values()])[:-1])
-    ]
-    sizes = np.square(effects).sum(axis=1)
-    sizes *= (1 - left @ left / total) / sizes.sum()
-    found = [
-        Driver(name, float(size), _direction(table[name], effect))
-        for name, size, effect in zip(names, sizes, effects, strict=True)
-    ]
-    return tuple(
-        sorted((each for each in found if each.share >= _LEAST_DRIVE), key=lambda each: -each.share)[
-            :_MOST_DRIVERS
-        ]
-    )
-
-
-def _effects(column: pd.Series, is_number: bool) -> Floats:
-    if not is_number:
-        return np.asarray(pd.get_dummies(as_levels(column)), float)
-    ranks = 2 * pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy() - 1
-    return np.polynomial.legendre.legvander(ranks, 3 if len(ranks) >= 60 else 2)[:, 1:]
-
-
-def _direction(column: pd.Series, effect: Array) -> str:
-    if column.dtype.kind not in "iufm":
-        return f"= {as_levels(column).iloc[effect.argmax()]}"
-    ranks = pd.Series(as_numbers(column)).rank(pct=True).fillna(0.5).to_numpy()
-    if (trend := np.corrcoef(ranks, effect)[0, 1]) ** 2 > 0.5:
-        return "higher" if trend > 0 else "lower"
-    return "middling" if 0.2 < ranks[effect.argmax()] < 0.8 else "extreme"

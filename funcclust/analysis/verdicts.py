@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from funcclust.analysis.measuring import Measured
 from funcclust.arrays import Floats, Integers
@@ -50,6 +51,14 @@ class Limit:
     def __str__(self) -> str:
         side = "above" if self.sign > 0 else "below"
         return f"{self.variable} {side} {self.value:,.10g} {self.units}".rstrip()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdicts:
+    """Some limits, and a table that gives the ``verdict`` on each run."""
+
+    limits: tuple[Limit, ...]
+    runs: pd.DataFrame
 
 
 def limits_of(layout: Layout, above: Bounds, below: Bounds) -> tuple[Limit, ...]:

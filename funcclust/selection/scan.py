@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Mask
-from funcclust.compiled.jit import frozen, kernel
 from funcclust.compiled.threads import Threads
 from funcclust.compiled.tiles import to_tiles
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import Sample
-from funcclust.curves.source import Span
+from funcclust.curves.source import Layout, Span
+from funcclust.curves.traits import TRAITS, WrittenRuns
 from funcclust.solvers.kernels import FIRST, nearest_two
 from funcclust.solvers.search import workspace
 
@@ -25,7 +25,7 @@ _MOST_LINKED = 700  # Up to this many curves, gaps are sought among all of them.
 _LINKED = 320  # Of more, among this many evenly drawn ones and the extreme ones.
 _EXTREME = 256  # About how many of those there are.
 _RANKED = 2048  # Of each end of each trait.
-_RANKED_TRAITS = 5  # Peak, trough, last value, distance travelled and largest step.
+_RANKED_TRAITS = 5  # Peak, trough, last value, distance travelled and steepest change.
 _STRETCHES = 6  # The means over this many stretches of time are further traits.
 _REFERENCES = 96
 
@@ -58,7 +58,7 @@ class Scan:
                 if tallies is None
                 else curves.sample(rows, curves.weights[rows]).values
             )
-            _measure(frozen(raw), origin, traits[slice(*span)])
+            traits[slice(*span)] = _measure(curves.layout, raw, origin[: traits.shape[1]])
 
         origin = np.nan_to_num(
             curves.sample(every[:1], np.ones(1)).values[:, :: len(curves.layout.grid)], posinf=0, neginf=0
@@ -156,25 +156,13 @@ def _oddness(traits: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(np.where(found[FIRST, : len(points)] < np.inf, found[FIRST, : len(points)], 0))
 
 
-@kernel
-def _measure(rows: Floats, origin: Floats, traits: Floats) -> None:
-    """Write the traits of each curve and variable. Levels are taken from `origin`, to keep their digits."""
-    n_points = rows.shape[1] // traits.shape[1]
-    for i in range(len(rows)):
-        for variable in range(traits.shape[1]):
-            row, level = rows[i, variable * n_points : (variable + 1) * n_points], origin[variable]
-            high, low, travel, step = -np.inf, np.inf, 0.0, 0.0
-            for p in range(n_points):
-                value = np.float64(row[p])
-                change = abs(value - row[max(p - 1, 0)])
-                high, low = value if value > high else high, value if value < low else low
-                travel, step = travel + change, change if change > step else step
-            found = traits[i, variable]
-            found[0], found[1], found[2] = high - level, low - level, row[n_points - 1] - level
-            found[3], found[4] = travel, step
-            for stretch in range(_STRETCHES):
-                start, stop = stretch * n_points // _STRETCHES, (stretch + 1) * n_points // _STRETCHES
-                total = 0.0
-                for p in range(start, stop):
-                    total += row[p] - level
-                found[_RANKED_TRAITS + stretch] = total / max(stop - start, 1)
+@np.errstate(invalid="ignore", over="ignore")
+def _measure(layout: Layout, raw: Floats, origin: Floats) -> Floats:
+    """Return the traits of each curve and variable. Levels are taken from `origin`, to keep their digits."""
+    runs, n_points = WrittenRuns.on(layout.grid.x, layout.unflatten(raw)), len(layout.grid)
+    levels = [TRAITS[name].of(runs) - origin for name in ("peak", "trough", "final")]
+    steepest = np.maximum(*(TRAITS[name].of(runs) for name in ("steepest_rise", "steepest_fall")))
+    moves = [TRAITS["travel"].of(runs), steepest * np.ptp(runs.times) / n_points]
+    starts = np.arange(_STRETCHES) * n_points // _STRETCHES
+    means = np.add.reduceat(runs.values, starts, 2, float) / np.maximum(np.diff(starts, append=n_points), 1)
+    return np.dstack([*levels, *moves, means - origin[:, None]]).astype(np.float32)
