@@ -33,9 +33,8 @@ def explain_runs(
 
     runs = clustering.runs
     if table is not None:
-        names, labels, reasons = (np.asarray(table[name]) for name in ("curve", "cluster", "reason"))
-        stopped: Array = np.asarray(table["status"]) == "partial"
-        stopped[stopped] = [STOPS in reason for reason in reasons[stopped]]
+        names, labels = (np.asarray(table[name]) for name in ("curve", "cluster"))
+        stopped: Array = (np.asarray(table["ending"]) == "early") & (labels >= 0)
         undecided = np.asarray(table["candidates"]) != ""
     elif runs is None or runs.stopped is None or runs.undecided is None:
         raise ValueError(

@@ -205,16 +205,17 @@ def _doubts(doubts: Integers, names: pd.Index, evidence: Evidence) -> Iterator[s
             Doubt.NO_CURVE: f"{runs} left no curve: {named}.",
             Doubt.STOPPED: f"{runs} stopped early, and might have crossed later: {named}. {_IF_NORMAL}",
             Doubt.GAPS: f"{runs} had missing values: {named}.",
-            Doubt.CUT_OFF: f"{runs} ended on the way to the limit, at one level, as a failing solver can. {_IF_NORMAL}",
+            Doubt.CUT_OFF: f"{runs} ended at one level on the way to the limit, as a failing solver can. "
+            + _IF_NORMAL,
             Doubt.EDITED: f"{runs} could not be judged. {EDITED}",
-            Doubt.SHORTER: f"{runs} stayed within the limit up to {end}, but longer runs first crossed after that.",
+            Doubt.SHORTER: f"{runs} stayed within the limit up to {end}, but longer runs crossed it later.",
         }[Doubt(doubt)]
 
 
 def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:
     runs, grid = evidence.runs, evidence.runs.layout.grid
     if not np.isnan(crossings).all():
-        first, last = (grid.describe(pick(crossings)) for pick in (np.nanmin, np.nanmax))
+        first, last = (grid.describe(float(pick(crossings))) for pick in (np.nanmin, np.nanmax))
         yield (
             f"The first crossing is at {first}."
             if first == last
@@ -245,7 +246,10 @@ def _beside(limit: Limit, wilks: Wilks, evidence: Evidence) -> str:
         np.fmin.reduce(evidence.clock_ends),
     )
     scope = "" if np.isnan(until) else f", up to {_when(until, evidence)}"
-    return f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs{scope} (Wilks's limit)."
+    return (
+        f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs{scope} "
+        "(Wilks's limit)."
+    )
 
 
 def _counts(verdicts: pd.Series, confidence: float) -> dict[str, Any]:

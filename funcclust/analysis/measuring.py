@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -66,18 +67,25 @@ def measure(
         n_runs += len(curves)
         for span in curves.spans():
             part = curves.part(span)
-            record = part.source.record(slice(None))
-            record = record and record.of_variables(order).retimed(lambda times: times + (x[0] - own.x[0]))  # noqa: B023
+            if (record := part.source.record(slice(None))) is not None:
+                record = record.of_variables(order).retimed(partial(np.add, x[0] - own.x[0]))
             runs = WrittenRuns.on(x, part.source.values(slice(None))[:, order], record)
-            shown = runs.record.span.clip(max=runs.times[-1])
-            tails = replace(Tails.of(runs.times, runs.values, shown, endings), end=runs.record.span[:, 1])
-            tails, last = tails.lasting(runs.record.stretched), np.full(len(part), runs.times[-1])
+            tails, last = _tails(runs, endings), np.full(len(part), runs.times[-1])
             blocks.append((part.names(slice(None)), runs.record, tails, last, ask(runs, layout)))
     assert layout is not None  # There is always a first source.
     names, records, all_tails, lasts, parts = map(list, zip(*blocks, strict=True))
     return Measured(
         layout, joined_names(names), Record.join(records), Tails.join(all_tails), np.concatenate(lasts), parts
     )
+
+
+def _tails(runs: WrittenRuns, with_approach: bool) -> Tails:
+    """Measure how the runs end on the grid, but take their last times and values from their rows."""
+    record = runs.record
+    shown = runs.times[len(runs.times) - 1 - np.isnan(runs.values[..., ::-1]).all(axis=1).argmin(axis=1)]
+    tails = Tails.of(runs.times, runs.values, np.c_[record.span[:, 0], shown], with_approach)
+    approach = tails.approach and tails.approach._replace(final=record.final)
+    return replace(tails, end=record.span[:, 1], approach=approach).lasting(record.stretched)
 
 
 @dataclass(frozen=True)

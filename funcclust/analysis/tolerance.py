@@ -61,7 +61,7 @@ def tolerance_limit(
     With the given `confidence`, a share `coverage` of all possible runs have their peak at or below
     ``upper``. Likewise, that share have their trough at or above ``lower``. Each statement holds on its own,
     and assumes independent runs. A run that `exceedance` would call undecided is counted as if it passed
-    every level. If there are too many such runs, the limit is NaN, and ``reason`` says how many runs it needs.
+    every level. If there are too many such runs, the limit is NaN, and ``reason`` says how many it needs.
 
     Parameters
     ----------

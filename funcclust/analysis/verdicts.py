@@ -92,7 +92,7 @@ class Evidence:
     n_absent: int
 
     def reach(self, variable: int, sign: int) -> tuple[Floats, Floats, Integers]:
-        """Return `sign` times the value that each run reaches and the one that it does not pass, and any doubt."""
+        """Return `sign` times the value that each run reaches and its bound, and each run's `Doubt`."""
         record, side = self.runs.record, HIGH if sign > 0 else LOW
         reached, bound = (sign * values[:, variable, side] for values in (record.extremes, record.bounds))
         doubts = {

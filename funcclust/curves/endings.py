@@ -55,10 +55,10 @@ class Tails:
 
     @staticmethod
     def join(parts: Sequence["Tails"]) -> "Tails":
-        times = (np.concatenate([getattr(part, name) for part in parts]) for name in ("start", "end", "step"))
+        start, end, step = np.hstack([(part.start, part.end, part.step) for part in parts])
         approaches = [part.approach for part in parts if part.approach is not None]
         columns = map(np.concatenate, zip(*approaches, strict=True))
-        return Tails(*times, Approach(*columns) if len(approaches) == len(parts) else None)  # type: ignore[call-arg]
+        return Tails(start, end, step, Approach(*columns) if len(approaches) == len(parts) else None)
 
     def take(self, rows: Mask) -> "Tails":
         approach = self.approach and Approach(*(column[rows] for column in self.approach))
@@ -130,6 +130,7 @@ class CutOff(NamedTuple):
         return (self.misses(tails.approach) <= 1) & punctual
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def cut_offs(tails: Tails) -> list[CutOff]:
     """Return the levels at which nearly all runs end, at their own times. The clearest is first.
 
@@ -146,7 +147,7 @@ def cut_offs(tails: Tails) -> list[CutOff]:
         # final values, turned into time, then accounts for the spread of their ends.
         final, step, extent, delay, _ = (column[on_it, variable] for column in tails.approach)
         blur = _spread(final) * np.median((delay + tails.step[on_it]) / _near(step, extent))
-        if 3 * max(blur, np.median(tails.step), _spread(delay)) < spread:
+        if 3 * np.max([blur, np.median(tails.step), _spread(delay)]) < spread:
             found.append((-on_it.sum(), _spread(delay), cut_off))
     return [cut_off for *_, cut_off in sorted(found)]
 
@@ -154,14 +155,15 @@ def cut_offs(tails: Tails) -> list[CutOff]:
 def headings(tails: Tails) -> Floats:
     """Return, for each variable, 1 if these runs were cut off as it rose, -1 as it fell, and otherwise 0."""
     assert tails.approach is not None
-    n_variables = tails.approach.final.shape[1]
-    # Too few runs may be left to show their cut-off. Any level that they share could then be it.
-    levels = cut_offs(tails) or [CutOff.usual(tails, variable) for variable in range(n_variables)]
-    found = np.zeros(n_variables)
-    for level in levels:
-        if (level.misses(tails.approach) <= 1).mean() >= _MOST_RUNS:
-            found[level.variable] = np.sign(np.nansum(tails.approach.direction[:, level.variable]))
-    return found
+    final, _, extent, _, direction = (np.nan_to_num(column) for column in tails.approach)
+    at_level = np.isin(np.arange(final.shape[1]), [each.variable for each in cut_offs(tails)])
+    if (
+        not at_level.any()
+    ):  # Too few runs may be left to show their cut-off. Any level that they share may be it.
+        at_level = np.array([_spread(column) for column in final.T]) <= _WIDEST / 2 * np.median(
+            extent, axis=0
+        )
+    return np.asarray(np.sign(direction.sum(axis=0)) * at_level)
 
 
 def _spread(values: Floats) -> float:

@@ -52,7 +52,7 @@ class Record:
             record.extremes[rows] = np.take_along_axis(some, places[rows], 2)
             lasts = len(times) - 1 - blank[..., ::-1].argmin(axis=2)
             record.final[rows] = np.take_along_axis(some, lasts[..., None], 2)[..., 0]
-            seen = ~blank.all(axis=1)
+            seen = ~np.asarray(blank.all(axis=1))
             first, last = seen.argmax(axis=1), len(times) - 1 - seen[:, ::-1].argmax(axis=1)
             record.span[rows] = np.where(seen.any(axis=1)[:, None], times[np.c_[first, last]], np.nan)
             record.missing[rows] = blank.any(axis=2) & (blank.argmax(axis=2) <= last[:, None])

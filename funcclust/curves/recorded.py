@@ -204,7 +204,7 @@ def _is_mark(name: Hashable, array: xr.Variable, time: Hashable) -> bool:
 def _fit(
     prints: tuple[Floats, Floats, Floats, Floats, float], owner: str, read: Callable[..., Array], whole: bool
 ) -> tuple[Line, Mask]:
-    """Return the change of unit that leads from an owner's fingerprints to these, and the runs that it fits."""
+    """Return the change of unit from an owner's fingerprints to these, and the runs that it fits."""
     sizes, counts, sums, probes, precision = prints
     old = np.array([read(f"{owner}_sum") / counts, read(f"{owner}_probe")])
     new = np.array([sums / counts if whole else np.nan * sums, probes])

@@ -1,6 +1,6 @@
 """The traits: each is one number of one run, measured over that run's own span.
 
-Limits, views, the search for regimes and the report all take them from `TRAITS`, so each name has one meaning.
+Limits, views, the search for regimes and the report all use `TRAITS`, so each name has one meaning.
 """
 
 from collections.abc import Callable
@@ -40,14 +40,17 @@ class WrittenRuns:
         shown = Record.of(self.times, self.values)
         if self.recorded is None:
             return shown
-        # Values that end before their run does were lost, or masked by the user.
+        # Where the grid holds all rows, values that end before their run does were masked by the user.
         due = np.searchsorted(self.times, np.nan_to_num(self.recorded.span[:, 1], nan=-np.inf), "right") - 1
-        shown.missing[:] |= np.isnan(self.values[np.arange(len(due)), :, due]) & (due >= 0)[:, None]
+        shown.missing[:] |= (
+            np.isnan(self.values[np.arange(len(due)), :, due])
+            & ((due >= 0) & ~self.recorded.resampled)[:, None]
+        )
         return self.recorded.completed(shown)
 
     @cached_property
     def course(self) -> Floats:
-        """(5, n, n_variables): the integral, the time that it covers, the travel, the steepest rise and fall."""
+        """(5, n, n_variables): the integral, the time it covers, the travel, the steepest rise and fall."""
         return self._on_grid(_course, 5)
 
     @cached_property

@@ -18,11 +18,17 @@ def campaign(seed, n_runs=40):
     rng, runs = np.random.default_rng(seed), {}
     own_steps, late_crossings = seed % 2, seed % 3 == 0
     for number in range(n_runs):
-        kind = rng.choice(["plain", "spike", "longer", "crash", "blank", "hot"], p=[0.6, 0.12, 0.05, 0.08, 0.07, 0.08])
+        kind = rng.choice(
+            ["plain", "spike", "longer", "crash", "blank", "hot"], p=[0.6, 0.12, 0.05, 0.08, 0.07, 0.08]
+        )
         step = END / rng.integers(40, 400) if own_steps else 2.0
         end = {"longer": 1.5 * END, "crash": rng.uniform(0.2, 0.8) * END}.get(kind, END)
         times = np.arange(round(end / step) + 1) * step
-        heat = 400 + rng.uniform(100, 400) * np.sin(times / rng.uniform(25, 45)) + 700 * (kind == "hot") * (times > 30)
+        heat = (
+            400
+            + rng.uniform(100, 400) * np.sin(times / rng.uniform(25, 45))
+            + 700 * (kind == "hot") * (times > 30)
+        )
         if kind == "longer" and late_crossings:
             heat = heat + 30 * np.maximum(times - 110, 0)
         if kind == "spike" or (kind in ("crash", "blank") and rng.random() < 0.3):
@@ -60,7 +66,9 @@ def written(runs, folder):
 
 
 def in_memory(runs, **options):
-    return fc.from_runs({name: (t, {"T": heat, "level": level}) for name, (t, heat, level) in runs.items()}, **options)
+    return fc.from_runs(
+        {name: (t, {"T": heat, "level": level}) for name, (t, heat, level) in runs.items()}, **options
+    )
 
 
 def verdicts(X, variable="T", limit=LIMIT, side="above"):
@@ -115,10 +123,20 @@ def test_a_change_of_name_order_or_unit_brings_the_rows_along(seed, tmp_path):
         "new variable": (curves.assign(C=curves["T"] - 273.15), "C", LIMIT - 273.15, "above"),
         "one variable": (curves["T"], "T", LIMIT, "above"),
         "transpose": (curves.transpose(), "T", LIMIT, "above"),
-        "reverse": (curves.isel(curve=slice(None, None, -1), time=slice(None, None, -1)), "T", LIMIT, "above"),
+        "reverse": (
+            curves.isel(curve=slice(None, None, -1), time=slice(None, None, -1)),
+            "T",
+            LIMIT,
+            "above",
+        ),
         "hours": (curves.assign_coords(time=curves["time"] / 3600), "T", LIMIT, "above"),
         "single precision": (curves.astype("f4"), "T", LIMIT, "above"),
-        "every third point": (curves.isel(time=np.r_[: curves.sizes["time"] - 1 : 3, -1]), "T", LIMIT, "above"),
+        "every third point": (
+            curves.isel(time=np.r_[: curves.sizes["time"] - 1 : 3, -1]),
+            "T",
+            LIMIT,
+            "above",
+        ),
         "dask": (curves.chunk(curve=16), "T", LIMIT, "above"),
     }
 
@@ -131,7 +149,10 @@ def test_a_change_of_name_order_or_unit_brings_the_rows_along(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(8))
 def test_no_other_edit_makes_a_run_that_crosses_safe(seed, tmp_path):
     runs = campaign(seed)
-    curves, crossing = in_memory(runs), {name for name, verdict in truth(runs)[0].items() if verdict == "exceeded"}
+    curves, crossing = (
+        in_memory(runs),
+        {name for name, verdict in truth(runs)[0].items() if verdict == "exceeded"},
+    )
     early = {name for name, verdict in truth(runs, until=59)[0].items() if verdict == "exceeded"}
     cut = curves.sel(time=slice(0, 60))
     edits = {
@@ -150,7 +171,9 @@ def test_no_other_edit_makes_a_run_that_crosses_safe(seed, tmp_path):
 
     for name, (edited, limit, unsafe) in edits.items():
         for X in (edited, saved_and_read(edited, tmp_path / f"{name}.nc")):
-            assert not unsafe & {run for run, said in verdicts(X, limit=limit).items() if said == "within"}, name
+            assert not unsafe & {run for run, said in verdicts(X, limit=limit).items() if said == "within"}, (
+                name
+            )
     assert "within" in verdicts(cut).values()
 
 
@@ -163,4 +186,6 @@ def test_the_command_gives_the_exact_counts(seed, options, tmp_path):
     app([*command, "--out", str(out), *options], result_action="return_value")
 
     found = json.loads((out / "summary.json").read_text())["limits"]
-    assert (found["n_exceeded"], found["n_undecided"]) == tuple(map(expected.count, ["exceeded", "undecided"]))
+    assert (found["n_exceeded"], found["n_undecided"]) == tuple(
+        map(expected.count, ["exceeded", "undecided"])
+    )

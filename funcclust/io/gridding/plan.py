@@ -207,8 +207,8 @@ def _conformed(batch: Batch, columns: list[int | None], recipe: Recipe) -> Batch
     elif bool(own.calendar) != bool(schema.calendar):
         return replace(batch, problem=f"its times are {'not ' * (not own.calendar)}dates, unlike the others")
     elif own.calendar != schema.calendar:
-        moved = change_calendar(batch.times, own.calendar, schema.calendar)
-        batch = batch.retimed(partial(np.interp, xp=batch.times, fp=moved))
+        dates, moved = batch.times, change_calendar(batch.times, own.calendar, schema.calendar)
+        batch = batch.retimed(lambda times: np.interp(times, dates, moved))
     if columns == list(range(len(own.variables))) and (own.units, own.time_units) == (
         schema.units,
         schema.time_units,

@@ -95,10 +95,9 @@ def statuses(
             status[row], reasons[row] = "skipped", fault
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
-        elif (missing & (window := _own_window(missing, windows))).any():
-            if reason := _shortfall(missing, window, ended[row] == EARLY, recipe):
-                status[row], reasons[row] = "partial", reason
-                notes.add("Partial, observed on a part of the grid only", str(curve[row]))
+        elif reason := _shortfall(missing, _own_window(missing, windows), ended[row] == EARLY, recipe):
+            status[row], reasons[row] = "partial", reason
+            notes.add("Partial, observed on a part of the grid only", str(curve[row]))
     for i in range(len(values) if spoilt else 0):
         values[i] = np.array(values[i])
         values[i][spoilt] = np.nan
@@ -112,6 +111,8 @@ def _own_window(missing: Mask, windows: Integers) -> Mask:
 
 def _shortfall(missing: Mask, window: Mask, early: bool, recipe: Recipe) -> str:
     """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
+    if not (missing & window).any():
+        return ""
     lacking = missing.all(axis=1) & window.any(axis=1)
     first, last = np.flatnonzero(~missing.all(axis=0))[[0, -1]]
     start, end = np.flatnonzero(window.any(axis=0))[[0, -1]]
