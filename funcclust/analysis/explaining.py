@@ -48,7 +48,8 @@ def explain_runs(
     # Without its undecided runs, a cluster that mostly consists of them would be another cluster.
     n_undecided, sizes = (np.bincount(labels + 1, weights) for weights in (undecided, None))
     decided = ~undecided | (2 * n_undecided > sizes)[labels + 1]
-    inputs, run = table_of_inputs(inputs, curves, names, run)
+    if not isinstance(inputs, np.ndarray):  # One of an array's columns may hold the runs' numbers.
+        inputs, run = table_of_inputs(inputs, curves, names, run)
     seed, all_runs = clustering.seed % 2**32, table is None or not sampled
     found = explain(
         inputs, names, labels, stopped, decided=decided, all_runs=all_runs, run=run, random_state=seed
@@ -71,6 +72,7 @@ def table_of_inputs(
 ) -> tuple["pd.DataFrame", str | list[str] | None]:
     """Return the inputs as a table, and its id column if that is known. A bare array goes by position."""
     from funcclust.inputs.columns import as_table, coordinates
+    from funcclust.inputs.join import BY_POSITION
     from funcclust.io import read_inputs
 
     if inputs is None and (inputs := coordinates(X, "input")).empty:
@@ -81,10 +83,11 @@ def table_of_inputs(
     elif isinstance(inputs, str | os.PathLike):
         return as_table(read_inputs(inputs)), run
     table = as_table(inputs)
-    if not (isinstance(inputs, np.ndarray) or table.equals(coordinates(X, "input"))):
+    is_bare = isinstance(inputs, np.ndarray) and inputs.dtype.names is None and run is None
+    if not (is_bare or table.equals(coordinates(X, "input"))):
         return table, run
     if len(table) != len(names):
         raise ValueError(
             f"There are {len(table):,} rows of inputs for {len(names):,} curves. Give one row for each curve."
         )
-    return table.assign(**{"(curve)": names}), "(curve)"
+    return table.assign(**{BY_POSITION: names}), BY_POSITION

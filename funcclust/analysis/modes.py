@@ -119,7 +119,7 @@ def _common_ground(clustering: Clustering) -> tuple[Integers, Mask, str]:
     weights, seen = profiles.sample.weights * (profiles.labels >= 0), ~np.isnan(profiles.sample.values)
     used = (weights > 0) & ~clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
     if not used.any():
-        return np.flatnonzero(used), seen.any(axis=0), ""
+        return np.flatnonzero(used), np.ones(layout.size, bool), ""
     # A run that is less than half as long as most would cost all the others their later course.
     lengths = seen @ np.tile(layout.grid.weights, len(layout.variables))
     used &= lengths >= np.median(lengths[used]) / 2

@@ -12,6 +12,7 @@ from funcclust.arrays import Array, Integers
 from funcclust.inputs.spellings import Keys, are_numbers, as_ids, numbers_in, spellings, tidy
 
 INDEX = "(index)"
+BY_POSITION = "(curve)"  # A column of names that was added to rows which are in the order of the runs.
 ID_HEADER = re.compile(
     r"(run|case|sim(ulation)?|sample|real(i[sz]ation)?|member|curve|file|job|prefix|index|id|name"
     r"|unnamed: \d+)[ _.-]?(id|name|no|num(ber)?|index)?",

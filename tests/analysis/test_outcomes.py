@@ -163,6 +163,12 @@ def test_an_outcome_that_cannot_be_explained_is_refused(outcome, message):
         fc.explain(outcome, design())
 
 
+def test_records_are_matched_by_their_ids():
+    table = design().assign(run=RUNS)
+    flags = pd.Series((table.power > 0.6).tolist(), RUNS)
+    assert thresholds(fc.explain(flags, table[::-1].to_records(index=False)), True) == above(0.6)
+
+
 def test_a_sorted_series_beside_a_bare_array_is_a_question():
     with pytest.raises(ValueError, match=r"to_numpy.*sort_index"):
         fc.explain(design().power.sort_values(), design().to_numpy())

@@ -18,7 +18,7 @@ from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import TELLING, roles
 from funcclust.arrays import Array, Floats, Mask, Seed
 from funcclust.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
-from funcclust.inputs.join import Join, matched
+from funcclust.inputs.join import BY_POSITION, Join, matched
 
 
 def explain(
@@ -147,8 +147,8 @@ def _join_report(joined: Join, names: Array, ids: list[str]) -> dict[str, Any]:
         "matched": joined.matched,
         "unmatched_runs": [str(name) for name in names[joined.rows < 0]],
         "unmatched_inputs": joined.unmatched_ids,
-        "joined_on": joined.columns,
-        "ignored": dict.fromkeys(ids, "a run id"),
+        "joined_on": tuple(name for name in joined.columns if name != BY_POSITION),
+        "ignored": {name: "a run id" for name in ids if name != BY_POSITION},
     }
 
 
