@@ -110,15 +110,18 @@ def test_the_inputs_that_came_with_the_curves_are_the_default():
         model.fit(curves.values).explain()
 
 
-def test_noise_stays_out_of_the_rule_of_a_rare_cluster():
-    credited = 0
+@pytest.mark.filterwarnings("ignore::funcclust.Caution")
+def test_noise_stays_out_of_the_rule_of_the_demos_rare_cluster(tmp_path):
+    fc.datasets.write_campaign(tmp_path, n_runs=300, seed=0)
+    curves, table = fc.read(tmp_path / "runs"), pd.read_csv(tmp_path / "inputs.csv")
+    runs = fc.CurveClustering(random_state=0).fit(curves).assign(curves)
+    names, labels, decided = runs["curve"].values, runs["cluster"].values, runs["candidates"].values == ""
+    n_wrong = 0
     for seed in range(20):
-        table = pd.DataFrame(np.random.default_rng(seed).random((300, 10))).add_prefix("x")
-        size, delay = table.x0, table.x1
-        regimes = np.select([size < 0.34, delay < 0.58, (size > 0.84) & (delay > 0.73)], [0, 1, 3], 2)
-        result = explain(table, np.arange(300), regimes, random_state=seed)
-        credited += set(result.with_role("telling")) != {"x0", "x1"}
-    assert credited <= 1
+        noise = pd.DataFrame(np.random.default_rng(seed).random((5, 300)).T).add_prefix("noise")
+        result = explain(table.join(noise), names, labels, decided=decided, random_state=seed)
+        n_wrong += set(result.with_role("telling")) != {"break_size", "delay"}
+    assert n_wrong <= 1
 
 
 def test_the_labels_bear_out_the_rule_of_a_cluster_of_undecided_runs(public_data):
