@@ -6,6 +6,7 @@ theme:
 nav:
   - Tutorial: index.md
   - Reading files: reading.md
+  - Traits and endings: traits.md
   - Regimes: regimes.md
   - Clustering: clustering.md
   - Other methods: methods.md
