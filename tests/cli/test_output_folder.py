@@ -17,7 +17,6 @@ from helpers import groups
 import funcclust as fc
 from funcclust import storage
 
-FORMAT_1 = Path(__file__).parents[1] / "format_1"
 RESULTS = {"labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png"}
 COMMANDS = {
     "cluster": ["cluster", "c.npy", "-k", 2],
@@ -258,9 +257,11 @@ def test_restart_spares_a_users_own_checkpoint(run, write):
 
 @quick
 @pytest.mark.parametrize("stage", ["summarising", "labelling"])
-def test_an_unfinished_folder_of_format_1_resumes_and_is_guarded(run, monkeypatch, stage):
-    shutil.copytree(FORMAT_1 / f"killed_while_{stage}", "out")
-    shutil.copy(FORMAT_1 / "curves.npy", ".")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_unfinished_folder_of_a_release_resumes_and_is_guarded(run, monkeypatch, stage, version):
+    saved = Path(__file__).parents[1] / f"format_{version}"
+    shutil.copytree(saved / f"killed_while_{stage}", "out")
+    shutil.copy(saved / "curves.npy", ".")
     # The digest covers the absolute path and the time of the input, which a copy cannot have.
     digest = storage.read("out/checkpoint.nc").progress["key"]["files"]
     monkeypatch.setattr("funcclust.cli.checkpoint._digest", lambda _: digest)
@@ -271,7 +272,7 @@ def test_an_unfinished_folder_of_format_1_resumes_and_is_guarded(run, monkeypatc
     if stage == "labelling":
         monkeypatch.setattr("funcclust.cli.blockwise.fit_blocks", lambda *_: pytest.fail("Not resumed."))
     run("cluster", "curves.npy", "-k", 3, "--memory", 0.001, "--out", "out")
-    expected = pd.read_csv(FORMAT_1 / "finished_labels.csv")[["curve", "cluster", "distance"]]
+    expected = pd.read_csv(saved / "finished_labels.csv")[["curve", "cluster", "distance"]]
     pd.testing.assert_frame_equal(pd.read_csv("out/labels.csv")[list(expected)], expected, rtol=1e-4)
     assert set(os.listdir("out")) == {*RESULTS, "all.nc", ".funcclust.json"}
 
