@@ -1,15 +1,21 @@
 """Test a batch of new runs, as a whole, against the fitted ones.
 
 Every run can be a little hotter than usual without any one of them being an outlier.
+
+The model's clusters were made to suit the fitted runs, so even runs of the same law fit them less well. The
+test therefore groups both sets afresh, without regard to which is which. The model's clusters serve only to
+describe a difference once it has been found.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.stats import hypergeom
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import column_median, observed_mean
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
@@ -21,8 +27,10 @@ from funcclust.words import counted, percent
 RISK = 0.01  # The accepted chance of a false alarm, for a batch that is drawn as the fitted runs were.
 _SHUFFLES = 999
 _MOST_CURVES = 512  # Of either side.
-_LEAST_RUNS = 5  # Of the new ones, and of the fitted ones in their clusters.
+_LEAST_RUNS = 5  # Of the new ones, of the fitted ones beside them, and of a group that counts.
 _STRETCHES = 64  # A curve is averaged over this many stretches of time.
+_SPARE_GROUPS = 20  # For wild runs, which would otherwise take the places of regimes.
+_ROUNDING = 1e-6  # Of a value that has been stored in single precision.
 
 
 @dataclass(frozen=True)
@@ -72,88 +80,152 @@ class Drift:
 
 
 def measure_drift(clustering: Clustering, runs: Sample) -> Drift:
-    """Compare the runs within each cluster, and the shares of the clusters. Each test takes half the risk."""
-    fitted, new, rng = clustering.profiles, clustering.profiles_of(runs), np.random.default_rng(0)
-    (old_offsets, old_labels), (new_offsets, new_labels) = (_offsets(side, rng) for side in (fitted, new))
-    shared = np.isin(new_labels, old_labels)
-    if shared.sum() < _LEAST_RUNS:
-        return Drift(np.nan, int(shared.sum()))
-    offsets, labels = np.vstack([old_offsets, new_offsets[shared]]), np.append(old_labels, new_labels[shared])
-    order = np.argsort(labels, kind="stable")
-    tests = [
-        _within_clusters(offsets[order], labels[order], order >= len(old_labels), fitted, rng),
-        _in_shares(clustering, new, (len(old_labels), len(new_labels))),
+    """Compare the runs within groups, and the shares of the groups. Each test takes half the risk."""
+    sides, rng = (clustering.profiles, clustering.profiles_of(runs)), np.random.default_rng(0)
+    drawn = [_draw(side, clustering, rng) for side in sides]
+    n_old, n_new = n_distinct = [int(distinct.sum()) for *_, distinct in drawn]
+    if n_new < _LEAST_RUNS or not n_old:
+        return Drift(np.nan, n_new)
+    raw, labels, distinct = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
+    is_new = np.arange(len(raw)) >= len(drawn[0][0])
+    forms = _forms(_with_equal_gaps(raw, labels, is_new, clustering.layout, rng), clustering)
+    groups = _regroup(forms[-1] * clustering.geometry.scales[:, None], clustering.n_clusters)
+    shares = np.array([np.eye(groups.max() + 1)[groups[side]].mean(axis=0) for side in (~is_new, is_new)])
+    forms, groups, labels, is_new = forms[:, distinct], groups[distinct], labels[distinct], is_new[distinct]
+    p_within = _within_groups(forms, groups, is_new, rng)[0].min()
+    p_value = min(1.0, 2 * float(p_within), 2 * _in_shares(shares, shares, n_distinct)[0])
+    if p_value > RISK:
+        # Beside a few fitted runs, no difference is large enough to show.
+        too_few = np.median((groups[is_new, None] == groups[~is_new]).sum(axis=1)) < _LEAST_RUNS
+        return Drift(np.nan if too_few else p_value, n_new)
+    findings = [
+        _within_clusters(clustering, forms, labels, is_new, rng),
+        _in_shares(*np.stack([_share_range(side, clustering) for side in sides], axis=1), n_distinct),
     ]
-    p_value = min(1.0, *(2 * p for p, _ in tests))
-    # Beside a few fitted runs, no difference is large enough to show.
-    if p_value > RISK and np.median((new_labels[:, None] == old_labels).sum(axis=1)) < _LEAST_RUNS:
-        p_value = np.nan
-    return Drift(p_value, int(shared.sum()), *(words if 2 * p <= RISK else "" for p, words in tests))
+    clear = max(RISK / 2, min(p for p, _ in findings))
+    return Drift(p_value, n_new, *(words if p <= clear else "" for p, words in findings))
 
 
-def _in_shares(clustering: Clustering, new: Profiles, n_distinct: tuple[int, int]) -> tuple[float, str]:
-    """Test each cluster's share, giving a partial run to whichever candidate makes the shares closer."""
-    least, most, k = [], [], clustering.n_clusters
-    for side in (clustering.profiles, new):
-        possible, weights = side.labels[:, None] == np.arange(k), side.sample.weights * (side.labels >= 0)
-        if len(rows := np.flatnonzero(side.partial & (weights > 0))):
-            curves = clustering.viewed(side.sample.values[rows])
-            possible[rows] = clustering.candidates.of(curves, *clustering.assigner.compare(curves))
-        least.append(np.average(possible & (possible.sum(axis=1) == 1)[:, None], 0, weights))
-        most.append(np.average(possible, 0, weights))
-    # Test whether the fitted or the new runs hold more of a cluster than their numbers would suggest.
-    n = np.array(n_distinct)[:, None]
-    tails = betainc(n * least + 1e-9, (n * most)[::-1] + 1, n / n.sum())
-    side_with_more, label = np.unravel_index(tails.argmin(), tails.shape)
-    before, now = (percent(float((least if i == side_with_more else most)[i][label])) for i in range(2))
-    words = f"cluster {label} has about {now} of the runs, against {before} of the fitted ones"
-    return float(tails.size * tails.min()), words
+def _draw(side: Profiles, clustering: Clustering, rng: np.random.Generator) -> tuple[Floats, Integers, Mask]:
+    """Return some curves as given, their clusters, and which of them repeat no other."""
+    weights, layout = side.sample.weights * (side.labels >= 0), clustering.layout
+    # Kept curves stand for unequal numbers of runs. Thinning by weight makes them a fair draw again.
+    rows = np.flatnonzero(weights > rng.random(len(weights)) * weights.max(initial=0))
+    rows = rng.permutation(rows)[:_MOST_CURVES]
+    raw, labels = side.sample.values[rows].astype(float), side.labels[rows]
+    offsets = layout.unflatten(np.nan_to_num(raw - clustering.raw_centers[labels]))
+    spreads = np.abs(offsets).sum(axis=(0, 2))
+    factors = (clustering.geometry.scales > 0) / np.where(spreads > 0, spreads, np.inf)
+    vectors = offsets * np.outer(factors, np.sqrt(layout.grid.weights))
+    return raw, labels, first_of_replicates(vectors.reshape(raw.shape))
 
 
-def _within_clusters(
-    offsets: Floats, labels: Integers, is_new: Mask, fitted: Profiles, rng: np.random.Generator
-) -> tuple[float, str]:
-    """Shuffle the two sets within each cluster, and see how often they differ as much as they do.
-
-    For each variable, both the mean offset from the centre and the size of the offsets are compared.
-    """
-    # Each run takes on the gaps of a run of the other set, so that both are seen on the same stretches.
-    others = (labels[:, None] == labels) & (is_new[:, None] != is_new)
-    offsets = offsets + 0 * offsets[(others * rng.random(others.shape)).argmax(axis=1)]
-    shuffled = is_new[np.argsort(labels + rng.random((_SHUFFLES, len(labels))), axis=1)]
-    due = np.bincount(labels, is_new) / np.maximum(np.bincount(labels), 1)
-    contrasts = np.vstack([is_new, shuffled]) - due[labels]
-    layout, variables = fitted.geometry.layout, np.flatnonzero(fitted.geometry.scales)
-    scores = np.hstack([_scores(offsets[:, column], labels, contrasts) for column in variables])
-    scores = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-300)
-    # The largest score of each shuffle allows for the many that are tried.
-    p_value = float(np.mean(scores.max(axis=1) >= scores[0].max()))
-    column, kind = divmod(int(scores[0].argmax()), 2)
-    # A shift also moves runs away from the centres, and says more, so it is named if it stands by itself.
-    of_size = kind == 1 and np.mean(scores.max(axis=1) >= scores[0, 2 * column]) > RISK / 2
-    difference = _describe(offsets[:, variables[column]], labels, contrasts[0], bool(of_size), layout)
-    return p_value, f"{layout.variables[variables[column]]} {difference}"
+def _with_equal_gaps(
+    raw: Floats, labels: Integers, is_new: Mask, layout: Layout, rng: np.random.Generator
+) -> Floats:
+    """Give each run the gaps of a run of the other set, so that both sets are seen on the same stretches."""
+    suitability = (is_new[:, None] != is_new) * (1 + (labels[:, None] == labels))
+    shortened = raw + 0 * raw[(suitability + rng.random(suitability.shape)).argmax(axis=1)]
+    return np.where(usable(shortened, layout)[:, None], shortened, raw)
 
 
 def _stretches(layout: Layout) -> Integers:
     return np.unique(np.linspace(0, len(layout.grid), _STRETCHES, endpoint=False).astype(int))
 
 
-def _offsets(profiles: Profiles, rng: np.random.Generator) -> tuple[Floats, Integers]:
-    """Return (n, n_variables, n_stretches) offsets of distinct curves from their centres, and labels."""
-    layout = profiles.geometry.layout
-    labels, weights = profiles.labels, profiles.sample.weights * (profiles.labels >= 0)
-    heaviest = np.zeros(len(profiles.centers))
-    np.maximum.at(heaviest, labels, weights)
-    # Kept curves stand for unequal numbers of runs. Thinning by weight makes them a fair draw again.
-    rows = np.flatnonzero(weights > rng.random(len(weights)) * heaviest[labels])
-    rows = rng.permutation(rows)[:_MOST_CURVES]
-    offsets = profiles.features[rows] - profiles.centers[labels[rows]]
-    distinct = first_of_replicates(np.nan_to_num(offsets) * np.sqrt(profiles.geometry.weights))
-    offsets, starts = layout.unflatten(offsets[distinct]), _stretches(layout)
-    seen = ~np.isnan(offsets) * layout.grid.weights
-    sums, lengths = (np.add.reduceat(part, starts, 2) for part in (np.nan_to_num(offsets) * seen, seen))
-    return sums / np.where(lengths > 0, lengths, np.nan), labels[rows[distinct]]
+def _forms(raw: Floats, clustering: Clustering) -> Floats:
+    """Return (1 or 2, n, n_variables, n_stretches): the curves as given, and in the view if there is one."""
+    layout, forms = clustering.layout, []
+    for curves in [raw] if clustering.view.identity else clustering.viewed(raw):
+        usual = column_median(curves[:: len(curves) // 64 + 1])
+        offsets, starts = layout.unflatten(curves - usual), _stretches(layout)
+        # A variable that was constant in the fit counts too, once it moves by more than rounding.
+        moves = layout.unflatten(np.abs(curves - usual) > _ROUNDING * np.abs(usual)).any(axis=(0, 2))
+        offsets[:, ~moves & (clustering.geometry.scales == 0)] = 0
+        seen = np.isfinite(offsets) * layout.grid.weights
+        sums, lengths = (
+            np.add.reduceat(part, starts, 2) for part in (np.where(seen, offsets, 0) * seen, seen)
+        )
+        forms.append(sums / np.where(lengths > 0, lengths, np.nan))
+    return np.array(forms)
+
+
+def _regroup(curves: Floats, k: int) -> Integers:
+    """Cut Ward's tree into the fewest groups among which `k`, or as many as can be, have several runs."""
+    flat = curves.reshape(len(curves), -1)
+    values, seen = np.nan_to_num(flat), 1.0 * ~np.isnan(flat)
+    halves, overlaps = np.square(values) @ seen.T - values @ values.T, seen @ seen.T
+    pairs = np.triu_indices(len(flat), 1)
+    distances = np.sqrt(np.maximum(halves + halves.T, 0) / np.maximum(overlaps, 1))[pairs]
+    tree = linkage(np.where(overlaps[pairs] > 0, distances, distances.max()), "ward")
+    cuts = [fcluster(tree, n_groups, "maxclust") - 1 for n_groups in range(1, k + _SPARE_GROUPS)]
+    return np.asarray(max(cuts, key=lambda cut: min(k, np.sum(np.bincount(cut) >= _LEAST_RUNS))))
+
+
+def _share_range(side: Profiles, clustering: Clustering) -> Floats:
+    """Return (2, k): the least and the greatest share of each cluster, wherever undecided runs belong."""
+    possible = side.labels[:, None] == np.arange(clustering.n_clusters)
+    weights = side.sample.weights * (side.labels >= 0)
+    if len(rows := np.flatnonzero(side.partial & (weights > 0))):
+        curves = clustering.viewed(side.sample.values[rows])
+        possible[rows] = clustering.candidates.of(curves, *clustering.assigner.compare(curves))
+    return np.asarray(np.average([possible & (possible.sum(axis=1) == 1)[:, None], possible], 1, weights))
+
+
+def _in_shares(least: Floats, most: Floats, n_distinct: list[int]) -> tuple[float, str]:
+    """Apply Fisher's test to each group's (fitted, new) shares, taken as close as their ranges allow."""
+    n = np.array(n_distinct)[:, None]
+    own, others = np.round(n * least), np.round(n * most)[::-1]
+    tails = hypergeom.sf(own - 1, n.sum(), own + others, n)
+    side_with_more, label = np.unravel_index(tails.argmin(), tails.shape)
+    before, now = (percent(float((least if i == side_with_more else most)[i][label])) for i in range(2))
+    words = f"cluster {label} has about {now} of the runs, against {before} of the fitted ones"
+    return min(1.0, float(tails.size * tails.min())), words
+
+
+def _contrasts(is_new: Mask, groups: Integers) -> Floats:
+    due = np.bincount(groups, np.atleast_2d(is_new)[0]) / np.maximum(np.bincount(groups), 1)
+    return np.asarray(is_new - due[groups])
+
+
+def _within_groups(
+    forms: Floats, groups: Integers, is_new: Mask, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Shuffle the two sets within each group, and see how often they differ as much as they do.
+
+    Return (n_forms, n_variables, 2) p-values and scores, for the mean offset and for the size of the offsets.
+    """
+    order = np.argsort(groups, kind="stable")
+    forms, groups, is_new = forms[:, order], groups[order], is_new[order]
+    shuffled = is_new[np.argsort(groups + rng.random((_SHUFFLES, len(groups))), axis=1)]
+    contrasts = _contrasts(np.vstack([is_new, shuffled]), groups)
+    scores = np.hstack([_scores(each, groups, contrasts) for form in forms for each in form.swapaxes(0, 1)])
+    # A score that no shuffle changes still differs by rounding, which must not pass for evidence.
+    scores = (scores - scores.mean(axis=0)) / (scores.std(axis=0) + _ROUNDING)
+    # The largest score of each shuffle allows for the many that are tried.
+    n_as_large = (scores.max(axis=1)[:, None] >= scores[0] - _ROUNDING).sum(axis=0)
+    return (n_as_large / len(scores)).reshape(len(forms), -1, 2), scores[0].reshape(len(forms), -1, 2)
+
+
+def _within_clusters(
+    clustering: Clustering, forms: Floats, labels: Integers, is_new: Mask, rng: np.random.Generator
+) -> tuple[float, str]:
+    """Say how the runs differ from the fitted ones of their own clusters, in their own units if possible."""
+    p_values, scores = _within_groups(forms, labels, is_new, rng)
+    p_value, layout = float(p_values.min()), clustering.layout
+    if p_value == 1:
+        return p_value, ""
+    clear = p_values <= max(p_value, RISK / 2)
+    if not clear[0].any():
+        name = layout.variables[scores[1].max(axis=1).argmax()]
+        return p_value, f"the runs differ in {clustering.view.of_what(name)}"
+    column = scores[0].max(axis=1).argmax()
+    offsets = forms[0, :, column].copy()
+    for label in np.unique(labels[~is_new]):
+        offsets[labels == label] -= column_median(offsets[(labels == label) & ~is_new])
+    # A shift also moves runs away from the centres, and says more, so it is named if it stands by itself.
+    difference = _describe(offsets, labels, _contrasts(is_new, labels), not clear[0, column, 0], layout)
+    return p_value, f"{layout.variables[column]} {difference}"
 
 
 def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
