@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    from benchmarks.calibration import explanations, intervals, outliers
+    from benchmarks.calibration import drift, explanations, intervals, outliers
 
-    for study in (outliers, explanations, intervals):
+    for study in (outliers, drift, explanations, intervals):
         study.main()

@@ -69,7 +69,7 @@ def main() -> None:
     warnings.simplefilter("ignore", fc.Caution)
     header("Model", "Same law", "15% larger", "100 higher", "Other shares")
     for model in MODELS:
-        found = [trial(model, law, seed) for law in LAWS.values() for seed in range(10)]
+        found = [trial(model, law, seed) for law in LAWS.values() for seed in range(6)]
         row(model, *(f"{count} of {len(found)}" for count in np.sum(found, axis=0)))
     header("Halves of campaigns", "Same law", "15% larger", "5 times as large")
     for k in ("auto", 4) if CODES.is_dir() else ():

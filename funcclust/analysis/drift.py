@@ -80,7 +80,7 @@ class Drift:
 
 
 def measure_drift(clustering: Clustering, runs: Sample) -> Drift:
-    """Compare the runs within groups, and the shares of the groups. Each test takes half the risk."""
+    """Compare all runs, the runs within groups, and the groups' shares. Each takes a third of the risk."""
     sides, rng = (clustering.profiles, clustering.profiles_of(runs)), np.random.default_rng(0)
     drawn = [_draw(side, clustering, rng) for side in sides]
     n_old, n_new = n_distinct = [int(distinct.sum()) for *_, distinct in drawn]
@@ -92,15 +92,16 @@ def measure_drift(clustering: Clustering, runs: Sample) -> Drift:
     groups = _regroup(forms[-1] * clustering.geometry.scales[:, None], clustering.n_clusters)
     shares = np.array([np.eye(groups.max() + 1)[groups[side]].mean(axis=0) for side in (~is_new, is_new)])
     forms, groups, labels, is_new = forms[:, distinct], groups[distinct], labels[distinct], is_new[distinct]
-    p_within = _within_groups(forms, groups, is_new, rng)[0].min()
-    p_value = min(1.0, 2 * float(p_within), 2 * _in_shares(shares, shares, n_distinct)[0])
+    p_values = [_within_groups(forms, each, is_new, rng)[0].min() for each in (0 * groups, groups)]
+    p_value = min(1.0, 3 * float(min(*p_values, _in_shares(shares, shares, n_distinct)[0])))
     if p_value > RISK:
         # Beside a few fitted runs, no difference is large enough to show.
         too_few = np.median((groups[is_new, None] == groups[~is_new]).sum(axis=1)) < _LEAST_RUNS
         return Drift(np.nan if too_few else p_value, n_new)
+    least, most = np.stack([_share_range(side, clustering) for side in sides], axis=1)
     findings = [
         _within_clusters(clustering, forms, labels, is_new, rng),
-        _in_shares(*np.stack([_share_range(side, clustering) for side in sides], axis=1), n_distinct),
+        _in_shares(least, most, n_distinct),
     ]
     clear = max(RISK / 2, min(p for p, _ in findings))
     return Drift(p_value, n_new, *(words if p <= clear else "" for p, words in findings))
