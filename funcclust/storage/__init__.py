@@ -3,6 +3,7 @@
 import os
 
 from funcclust.storage import format_1, netcdf, schema
+from funcclust.storage.netcdf import is_model
 from funcclust.storage.schema import Saved
 
 __all__ = ["Saved", "is_model", "read", "read_checkpoint", "write"]
@@ -29,20 +30,6 @@ def read(path: str | os.PathLike[str]) -> Saved:
         f"{path} has format version {version}, newer than the {schema.FORMAT_VERSION} that this funcclust "
         "reads. Upgrade funcclust."
     )
-
-
-def is_model(path: str) -> bool:
-    """Tell a model file from a NetCDF file of curves, or from anything else."""
-    import netCDF4
-
-    path = os.path.expanduser(path)
-    if not os.path.isfile(path):
-        return False
-    try:
-        with netCDF4.Dataset(os.path.abspath(path)) as file:
-            return bool(getattr(file, "title", "") == netcdf.TITLE)
-    except (OSError, UnicodeError):
-        return False
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> Saved | None:

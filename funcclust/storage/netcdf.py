@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,11 @@ from funcclust.files import replacing
 
 _TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 TITLE = "funcclust model"
+# The attribute "title" as HDF5 writes it: the name, the type and length of the text, its shape, and the text.
+_TITLED = re.compile(rb"\x89HDF.*title\0+\x13...%c\0{3}.{4,8}%b" % (len(TITLE), TITLE.encode()), re.DOTALL)
+_HEAD_BYTES = 1 << 16
+_HEAP = re.compile(rb"GCOL\x01\0{3}(.{8})", re.DOTALL)  # The signature, the version and the size.
+_HEAP_ENTRY = struct.Struct("<H6xQ")  # Its number and its size.
 _EPOCH = " since 1970-01-01"
 
 
@@ -76,12 +83,40 @@ def _encoded(array: Array) -> tuple[Array, dict[str, str]]:
     return np.ascontiguousarray(array), attrs
 
 
+def is_model(path: str) -> bool:
+    """Tell a model from any other file by its title, without the library, which a damaged file can hang."""
+    path = os.path.expanduser(path)
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return bool(_TITLED.match(file.read(_HEAD_BYTES)))
+
+
+def _check_heaps(content: bytes) -> None:
+    """Refuse a file unless the entries of each of its global heaps fill that heap exactly.
+
+    HDF5 keeps the links from variables to dimensions in these heaps. Unlike its other structures they have no
+    checksum, and the library steps through them by the sizes that they state, for ever if a step is zero.
+    """
+    for heap in _HEAP.finditer(content):
+        at, end = heap.end(), heap.start() + int.from_bytes(heap[1], "little")
+        while at + _HEAP_ENTRY.size <= end <= len(content):
+            number, size = _HEAP_ENTRY.unpack_from(content, at)
+            if number == 0:  # This is the free space, which comes last.
+                at += size
+                break
+            at += _HEAP_ENTRY.size + -(-size // 8) * 8
+        if not 0 <= end - at < _HEAP_ENTRY.size:
+            raise ValueError("the index of its dimensions is damaged")
+
+
 @contextmanager
 def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
     """Open a file, unless its variables claim more room than it has. Nothing is read before that check."""
     import netCDF4
 
     content = Path(path).expanduser().read_bytes()
+    _check_heaps(content)
     try:
         with netCDF4.Dataset("model", memory=content) as file:
             sizes = [math.prod(v.shape) * (np.dtype(v.dtype).itemsize or 8) for _, v in _walk(file)]
