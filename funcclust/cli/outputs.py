@@ -15,6 +15,7 @@ import pyarrow.csv
 from funcclust.arrays import Array
 from funcclust.files import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.files.folder import Folder
+from funcclust.files.formulas import FORMULA, PROTECTED
 from funcclust.io.finding.own_output import result_names
 from funcclust.model.tables import curve_table
 from funcclust.storage import read_checkpoint
@@ -33,7 +34,6 @@ LABEL_COLUMNS = (
     "residual",
     "reason",
 )
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
 
@@ -158,7 +158,7 @@ def csv_bytes(names: list[str], columns: list[Array], header: bool = True) -> by
 
 def _without_formulas(text: Any) -> Any:
     text = pc.if_else(pc.equal(text, ""), None, text)
-    live = pc.match_substring_regex(text, _FORMULA)
+    live = pc.match_substring_regex(text, f"^{FORMULA}")
     if not pc.any(live).as_py():
         return text
     live = pc.and_(live, pc.invert(pc.match_substring_regex(text, _NUMBER)))
@@ -174,6 +174,6 @@ def read_labels(path: Path, numbered: bool) -> Any:
     with path.open("rb") as file:
         table = pyarrow.csv.read_csv(file, None, pyarrow.csv.ParseOptions(newlines_in_values=True), options)
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    if not numbered:
-        columns["curve"] = pc.replace_substring_regex(columns["curve"], "^'" + _FORMULA[1:], r"\1")
+    for name in (name for name, kind in kinds.items() if kind == pa.string()):
+        columns[name] = pc.replace_substring_regex(columns[name], PROTECTED, r"\1")
     return curve_table({name: column.to_numpy() for name, column in columns.items()})

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import CLOCK, DATE
+from funcclust.files.formulas import unprotected
 from funcclust.io.failures import NotATable
 from funcclust.io.options import NO_HEADER, ReadOptions
 from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
@@ -140,7 +141,7 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
         fortran=not words and any("D" in cell or "d" in cell for cell in figures),
         n_fields=n_fields,
         fields=fields,
-        header=make_header(names, units[fields.start :], dialect.vectors),
+        header=make_header([*map(unprotected, names)], units[fields.start :], dialect.vectors),
         words=words,
         spelled=frozenset(keys | padded) - words,
         heading="".join(f"{line}\n" for line in lines[top:start]),

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from funcclust.files.formulas import PROTECTED, unprotected
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
@@ -186,8 +187,8 @@ def _stripped(cells: Any) -> Any:
     coded = cells.combine_chunks().dictionary_encode()
     spaces = " \t\N{NO-BREAK SPACE}"
     bare = pc.replace_substring_regex(pc.utf8_trim(coded.dictionary, spaces), '^"(.*)"$', r"\1")
-    distinct = pc.utf8_trim(bare, spaces).to_numpy(zero_copy_only=False)
-    return distinct[coded.indices.to_numpy()]
+    distinct = pc.replace_substring_regex(pc.utf8_trim(bare, spaces), PROTECTED, r"\1")
+    return distinct.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
 
 
 def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
@@ -228,7 +229,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     if len(spoilt):
         shown = [f"line {line_numbers[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
         remarks.append(("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
-    texts = {column: cells[column] for column in form.words | form.spelled}
+    texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), unread=unread)
     return table.take(~is_prose)
 
