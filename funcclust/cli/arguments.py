@@ -147,7 +147,7 @@ class Modelling:
         The aspect of the curves to compare: values, log, shape, peak, trough, end, swing, turns, levels,
         slopes, spectrum or path. "auto" tries them all if the number of clusters is automatic, and otherwise
         compares the values. To allow for differences in timing, give shift (a delay) or elastic (dynamic time
-        warping).
+        warping). The "compare" of an earlier summary.json can be given as it is.
     window
         For --compare shift or elastic: the largest shift in time, as a share of the duration, such as 0.1.
     linkage
@@ -184,14 +184,17 @@ class Modelling:
     def params(self) -> dict[str, Any]:
         """Return the estimator's parameters. An option that its method lacks must have been left alone."""
         from funcclust.estimator.loading import METHODS
+        from funcclust.views.chain import unpacked
 
         own, params = METHODS[self.method]().get_params(), {}
-        given = vars(self) | {"scale": self._scale()}
-        if self.method == "hierarchy" and self.compare in ("shift", "elastic"):
+        given = (vars(self) if self.method == "centers" else unpacked(vars(self))) | {"scale": self._scale()}
+        if self.method != "centers" and given["compare"] == "values":
+            del given["compare"]
+        elif self.method == "hierarchy" and given["compare"] in ("shift", "elastic"):
             params["metric"] = "shift" if given.pop("compare") == "shift" else "dtw"
             params["linkage"] = "average"  # Unless another is given. Ward's holds only for L2.
         for name, value in given.items():
-            changed = getattr(self, name) != getattr(Modelling, name)
+            changed = value != getattr(Modelling, name)
             if name in own and (changed or name in ("n_clusters", "trim") or self.method == "centers"):
                 params[name] = value
             elif changed and name not in ("method", "seed"):

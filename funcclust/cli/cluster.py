@@ -180,6 +180,7 @@ def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
     """Return the estimator's parameters and how to read the files, following the model `like` if given."""
     from funcclust.estimator.loading import load_clusterer
+    from funcclust.views.chain import unpacked
 
     params = modelling.params()
     if like is None:
@@ -188,7 +189,7 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
         raise ValueError(
             "--like prepares a merge, and only --method centers can be merged. Leave out --like or --method."
         )
-    template = load_clusterer(like)
+    template, params = load_clusterer(like), unpacked(params)
     fitted = template.clustering_
     for name, value in fitted.options.asked.items():
         if params[name] not in (getattr(Modelling, name), value):

@@ -335,9 +335,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     @property
     def compare_(self) -> str:
-        """The aspect of the curves that was compared, such as "values" or "peak". `notes_` says why."""
-        clustering = self.clustering_
-        return clustering.options.asked["compare"] if clustering.options.warp else clustering.view.name
+        """What was compared, such as "peak" or "shift derivative=1". It can be passed back as `compare`."""
+        return self.clustering_.compared
 
     @property
     def choice_(self) -> Choice | None:

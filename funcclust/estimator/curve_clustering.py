@@ -17,7 +17,7 @@ from funcclust.execution.fits import solve_stream
 from funcclust.execution.learning import Method
 from funcclust.execution.stream import Stream
 from funcclust.model.clustering import Clustering
-from funcclust.model.options import FitOptions
+from funcclust.model.options import FitOptions, slip_of
 
 
 class CurveClustering(Clusterer):
@@ -70,6 +70,8 @@ class CurveClustering(Clusterer):
         Two more choices allow for differences in timing: "shift" compares each curve with a centre at the
         best delay, and "elastic" uses dynamic time warping. The centres are then learnt from the complete
         curves, as means of the aligned curves or, for "kmedoids", as real curves.
+        Further words may set `smooth`, `derivative`, `normalize` and `window`, as in "log derivative=1". So
+        the `compare_` of one model can be given to another.
     smooth : None, "auto" or float
         Smooth the curves first, over this width in the units of the grid.
     window : "auto", float or None
@@ -177,9 +179,7 @@ class CurveClustering(Clusterer):
         return FitOptions.of(vars(self))
 
     def _check_summarisable(self) -> bool:
-        if self.compare in ("shift", "elastic") or (
-            self.__sklearn_is_fitted__() and self._stream.options.warp
-        ):
+        if slip_of(self.compare) or (self.__sklearn_is_fitted__() and self._stream.options.warp):
             raise ValueError(
                 "With compare='shift' or 'elastic', the model keeps no summary of the curves, so they "
                 "cannot be added in parts or merged. Give fit a list of blocks."

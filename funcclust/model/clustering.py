@@ -23,8 +23,9 @@ from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
-from funcclust.model.options import FitOptions
+from funcclust.model.options import FitOptions, slip_of
 from funcclust.model.profiles import Profiles
+from funcclust.views.chain import name_of
 
 _TRUNCATION_COST = 0.004
 _MOST_FINGERPRINTS = 1 << 20
@@ -180,6 +181,13 @@ class Clustering(Clusters):
     def scales(self) -> dict[str, float]:
         """The factor on each variable's values."""
         return dict(zip(self.layout.variables, self.geometry.scales.tolist(), strict=True))
+
+    @property
+    def compared(self) -> str:
+        """What was compared, as a value for the parameter `compare`."""
+        metric = self.params.get("metric", "l2")  # A hierarchy lets time slip by this parameter.
+        slip = {"l2": slip_of(self.options.asked["compare"]), "shift": "shift"}.get(metric, "elastic")
+        return name_of(self.view, slip, self.options.asked.get("window", "auto"))
 
     @property
     def basis(self) -> tuple[str, int]:

@@ -15,13 +15,13 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.distances.warps import Warp
-from funcclust.views.chain import view_of
+from funcclust.views.chain import SETTINGS, unpacked, view_of
 
 FIRST_SWEEP = 20  # An automatic k is sought up to here, and further only while clusters keep parting.
 MOST_CLUSTERS = 10_000
 _STEPS = ("smooth", "derivative", "normalize")
 _LEARNT = 256
-_COMPARING = {"compare": "auto", "smooth": None, "derivative": 0, "normalize": None, "window": "auto"}
+_COMPARING = {"compare": "auto", **SETTINGS}
 _DEFAULTS: dict[str, Any] = {
     "n_clusters": "auto",
     "max_clusters": None,
@@ -63,7 +63,7 @@ class FitOptions:
             )
         if not (isinstance(trim, bool | np.bool_) or trim is None or trim == "auto"):
             raise ValueError(f"trim is {trim!r}. Give True, False or 'auto'.")
-        asked = {name: params[name] for name in _COMPARING}
+        asked = unpacked({name: params[name] for name in _COMPARING})
         return cls(
             n_clusters,
             _count("max_clusters", params["max_clusters"], None),
@@ -125,11 +125,18 @@ class FitOptions:
 
 
 def _view(asked: Mapping[str, Any]) -> View:
-    return view_of("values" if _warp(asked) else asked["compare"], *(asked[name] for name in _STEPS))
+    only_slips = slip_of(asked["compare"]) == asked["compare"] != ""
+    return view_of("values" if only_slips else asked["compare"], *(asked[name] for name in _STEPS))
+
+
+def slip_of(compare: Any) -> str:
+    """Return "shift" or "elastic" if `compare` lets time slip, and else nothing."""
+    words = compare.split() if isinstance(compare, str) else []
+    return next((word for word in words if word in _WARPS), "")
 
 
 def _warp(asked: Mapping[str, Any]) -> Warp | None:
-    warp = _WARPS.get(asked["compare"]) if isinstance(asked["compare"], str) else None
+    warp = _WARPS.get(slip_of(asked["compare"]))
     return warp if warp is None or asked["window"] == "auto" else replace(warp, window=asked["window"])
 
 

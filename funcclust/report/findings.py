@@ -212,7 +212,7 @@ class Findings(Facts):
             **{name if name == "n_curves" else f"n_{name}": count for name, count in self.totals.items()},
             "findings": self.sentences(),
             "objective": clustering.options.objective,
-            "compare": clustering.view.name,
+            "compare": clustering.compared,
             "basis": clustering.basis[0],
             "n_basis": clustering.basis[1],
             "scales": clustering.scales,

@@ -39,6 +39,7 @@ def sentences(findings: Facts) -> list[str]:
         *filter(None, [findings.remark]),
         *findings.clustering.remarks,
         *_choice(findings),
+        *_comparison(findings),
         *_clusters(findings),
         *map(str, findings.modes),
         *(findings.limits.sentences() if findings.limits else ()),
@@ -54,7 +55,7 @@ def leads(findings: Facts) -> list[str]:
     """Return what the first screen says beside the regimes."""
     limits = findings.limits.sentences()[:1] if findings.limits else []
     told = [findings.remark, *limits, *findings.surrogate_notes[:1], *_reading(findings.reading)[:2]]
-    return [*filter(None, told), *_next_steps(findings)]
+    return [*filter(None, told), *_comparison(findings), *_next_steps(findings)]
 
 
 def regime(findings: Facts, facts: ClusterFacts) -> str:
@@ -100,6 +101,14 @@ def headline(findings: Facts) -> str:
         remark = "as asked" if k == asked else f"though k = {asked} was asked for"
         return f"{runs} in {counted(k, 'cluster')}, {remark}."
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
+
+
+def _comparison(findings: Facts) -> Iterator[str]:
+    """Say what was compared, unless it was the values at equal times."""
+    if (compared := findings.clustering.compared) != "values":
+        what = findings.clustering.view.of_what("the curves")
+        slip = ", with time allowed to slip" * (findings.clustering.assigner.warp is not None)
+        yield f'Distances compare {what}{slip} (compare="{compared}").'
 
 
 def _choice(findings: Facts) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """A view made of steps, and how it treats a partial curve."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
@@ -28,7 +30,35 @@ from funcclust.views.steps import (
 )
 
 _NORMALIZATIONS = (None, "center", "zscore")
+SETTINGS = {"smooth": None, "derivative": 0, "normalize": None, "window": "auto"}  # With their defaults.
 _AVERAGED = 8  # Anchors. Curves that all followed a single one would pass for a regime.
+
+
+def unpacked(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Move the words of `compare` that stand for other parameters, as `name_of` writes them, to those."""
+    found, compare = dict(params), params["compare"]
+    if not isinstance(compare, str) or not compare.strip():
+        return found
+    shape = f"normalize={found['normalize'] or 'zscore'}"
+    words = [shape if word == "shape" else word for word in compare.split()]
+    for name, _, text in (word.partition("=") for word in words if "=" in word):
+        value: Any = None if text == "None" else text
+        with suppress(ValueError):
+            value = int(text) if name == "derivative" else float(text)
+        if name not in SETTINGS:
+            raise ValueError(f"compare is {compare!r}, but it can set only {', '.join(SETTINGS)}.")
+        if found[name] not in (SETTINGS[name], "auto", value):
+            raise ValueError(f"compare is {compare!r}, but {name} is {found[name]!r}. Leave one of them out.")
+        found[name] = value
+    return found | {"compare": " ".join(word for word in words if "=" not in word) or "values"}
+
+
+def name_of(view: View, slip: str = "", window: Any = "auto") -> str:
+    """Return the value of `compare` that asks for this view, and for time to `slip` within `window`."""
+    widths = [step.width for step in getattr(view, "steps", ()) if isinstance(step, Smoothing) and step.width]
+    words = [view.name] * (view.name != "values" or not slip) + [slip] * bool(slip)
+    words += [f"window={window}"] * (bool(slip) and window != "auto")
+    return " ".join(words + [f"smooth={width}" for width in widths])
 
 
 def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, normalize: Any = None) -> View:
@@ -40,9 +70,7 @@ def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, no
     is_width = isinstance(smooth, Real) and not isinstance(smooth, bool) and 0 <= float(smooth) < np.inf
     if not (smooth is None or is_width or (isinstance(smooth, str) and smooth == "auto")):
         raise ValueError(f"smooth is {smooth!r}. Give None, 'auto', or a width in the units of the grid.")
-    if isinstance(compare, str) and compare in ("auto", "shape"):
-        compare, normalize = "values", normalize or ("zscore" if compare == "shape" else None)
-    words = compare.split() if isinstance(compare, str) else []
+    words = ("values" if compare == "auto" else compare).split() if isinstance(compare, str) else []
     log, kind = words[:1] == ["log"], " ".join(words).removeprefix("log ")
     if not callable(compare) and kind not in ("values", "log", *DESCRIPTIONS):
         raise ValueError(
@@ -84,8 +112,7 @@ class Chain(View):
     @property
     def name(self) -> str:  # type: ignore[override]
         names = sorted((step.name for step in self.steps if step.name), key=lambda name: name != "log")
-        shapes = any(isinstance(step, Derivative | Normalization) for step in self.steps)
-        return " ".join(names) or ("shape" if shapes else "values")
+        return " ".join(names) or "values"
 
     @property
     def meaning(self) -> str:  # type: ignore[override]
@@ -104,7 +131,7 @@ class Chain(View):
 
     @property
     def averages(self) -> bool:  # type: ignore[override]
-        return not any(step.name for step in self.steps)
+        return all(isinstance(step, Smoothing | Derivative | Normalization) for step in self.steps)
 
     def learned(self, raw: Floats, layout: Layout) -> View:
         values, steps = layout.unflatten(raw), []

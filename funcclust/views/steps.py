@@ -25,7 +25,7 @@ class Step(ABC):
 
     @property
     def name(self) -> str:
-        """The word for it in `compare`; empty if another parameter asks for it."""
+        """The word for it in `compare`; empty if it leaves the aspect that is compared as it was."""
         return ""
 
     @property
@@ -92,6 +92,10 @@ class Derivative(Step):
     order: int
 
     @property
+    def name(self) -> str:
+        return f"derivative={self.order}"
+
+    @property
     def meaning(self) -> str:
         return f"the {'slope' if self.order == 1 else 'curvature'} of {{}}"
 
@@ -104,6 +108,10 @@ class Normalization(Step):
     """Takes out each curve's level and, for "zscore", its spread."""
 
     kind: str
+
+    @property
+    def name(self) -> str:
+        return "shape" if self.kind == "zscore" else f"normalize={self.kind}"
 
     @property
     def meaning(self) -> str:
