@@ -14,7 +14,7 @@ from benchmarks import responses
 from benchmarks.measure import apart, header, peak_megabytes, row
 from benchmarks.responses import OTHERS, PROBLEMS, design
 from funcclust.curves.grid import Grid
-from funcclust.inputs.columns import coordinates
+from funcclust.io.inputs.columns import coordinates
 
 RAW = Path(__file__).parents[2] / "shared" / "data" / "raw"
 SEEDS = range(3)

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from funcclust import bases, bounds, datasets, distances, plot, report, solvers
-    from funcclust.alignment import Alignment, align
     from funcclust.analysis.depth import depth
+    from funcclust.analysis.distortion import CoresetError, Distortion, ExpectedDistortion
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.limits import Exceedance, exceedance
     from funcclust.analysis.measuring import traits
     from funcclust.analysis.outcomes import explain
     from funcclust.analysis.rules import Explanation
     from funcclust.analysis.tolerance import tolerance_limit
-    from funcclust.bases.transformer import BasisProjection
     from funcclust.cautions import Caution
-    from funcclust.coreset.facilities import OnlineFacilityLocation
-    from funcclust.coreset.plsplus import PLSPlus
-    from funcclust.distortion import CoresetError, Distortion, ExpectedDistortion
-    from funcclust.estimator import CurveClustering, CurveHierarchy, CurveMixture, ShapeClustering, load
-    from funcclust.estimator.surrogate import Surrogate
+    from funcclust.compare.alignment import Alignment, align
+    from funcclust.core.coreset.facilities import OnlineFacilityLocation
+    from funcclust.core.coreset.plsplus import PLSPlus
+    from funcclust.estimators import CurveClustering, CurveHierarchy, CurveMixture, ShapeClustering, load
+    from funcclust.estimators.projection import BasisProjection
+    from funcclust.estimators.surrogate import Surrogate
     from funcclust.io import from_runs, read
     from funcclust.model.choice import Choice
     from funcclust.sizing import plan_from_pilot
@@ -62,26 +62,24 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BasisProjection": "bases.transformer",
-    "Caution": "cautions",
-    "Choice": "model.choice",
-    "Drift": "analysis.drift",
-    "Explanation": "analysis.rules",
-    "OnlineFacilityLocation": "coreset.facilities",
-    "PLSPlus": "coreset.plsplus",
-    "Surrogate": "estimator.surrogate",
-    **dict.fromkeys(["Exceedance", "exceedance"], "analysis.limits"),
-    "tolerance_limit": "analysis.tolerance",
-    "traits": "analysis.measuring",
-    "depth": "analysis.depth",
-    "explain": "analysis.outcomes",
-    "plan_from_pilot": "sizing",
-    **dict.fromkeys(["CoresetError", "Distortion", "ExpectedDistortion"], "distortion"),
-    **dict.fromkeys(
-        ["CurveClustering", "CurveHierarchy", "CurveMixture", "ShapeClustering", "load"], "estimator"
-    ),
-    **dict.fromkeys(["Alignment", "align"], "alignment"),
-    **dict.fromkeys(["from_runs", "read"], "io"),
+    "analysis.depth": ["depth"],
+    "analysis.distortion": ["CoresetError", "Distortion", "ExpectedDistortion"],
+    "analysis.drift": ["Drift"],
+    "analysis.limits": ["Exceedance", "exceedance"],
+    "analysis.tolerance": ["tolerance_limit"],
+    "analysis.measuring": ["traits"],
+    "analysis.outcomes": ["explain"],
+    "analysis.rules": ["Explanation"],
+    "cautions": ["Caution"],
+    "compare.alignment": ["Alignment", "align"],
+    "core.coreset.facilities": ["OnlineFacilityLocation"],
+    "core.coreset.plsplus": ["PLSPlus"],
+    "estimators": ["CurveClustering", "CurveHierarchy", "CurveMixture", "ShapeClustering", "load"],
+    "estimators.projection": ["BasisProjection"],
+    "estimators.surrogate": ["Surrogate"],
+    "io": ["from_runs", "read"],
+    "model.choice": ["Choice"],
+    "sizing": ["plan_from_pilot"],
 }
 
 
@@ -89,8 +87,9 @@ def __getattr__(name: str) -> Any:
     # Names load on first use: numba, xarray and scikit-learn take over a second to import.
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
     if name in __all__:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

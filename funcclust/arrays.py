@@ -1,4 +1,4 @@
-"""Array types shared by every layer."""
+"""The array types, and the checks on sizes and weights, that every layer shares."""
 
 import os
 from typing import Any
@@ -11,6 +11,28 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Seed = int | np.random.Generator | np.random.RandomState | None
+Span = tuple[int, int]
+LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
+
+
+def cut(length: int, step: int) -> list[Span]:
+    """Cut ``range(length)`` into pieces of `step`."""
+    return [(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def check_weights(sample_weight: Any, n_curves: int) -> Floats:
+    """Return one finite, non-negative weight a curve."""
+    if sample_weight is None:
+        return np.ones(n_curves)
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_curves, weights)
+    if weights.shape != (n_curves,):
+        raise ValueError(f"The weights have shape {weights.shape}. Give one for each of the {n_curves} rows.")
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if len(bad):
+        raise ValueError(f"Weight {bad[0]} is {weights[bad[0]]}. Weights must be finite and not negative.")
+    return weights
 
 
 def check_memory(n_bytes: float, job: str, remedy: str = "Give fewer curves.") -> None:

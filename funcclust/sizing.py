@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from funcclust.analysis.bounds.arguments import fraction, positive
+from funcclust.analysis.bounds.pilot import largest_to_come, spread_to_come
+from funcclust.analysis.distortion.losses import measure
 from funcclust.arrays import Floats, Integers
-from funcclust.bases.families import as_basis
-from funcclust.bases.projection import Projection
 from funcclust.bounds import PilotEstimate, Plan, estimate_constants, held_out_size, plan_sample_size
-from funcclust.bounds.arguments import fraction, positive
-from funcclust.bounds.pilot import largest_to_come, spread_to_come
-from funcclust.compiled.jit import generator
+from funcclust.compare.bases.families import as_basis
+from funcclust.compare.bases.projection import Projection
+from funcclust.core.compiled.jit import generator
 from funcclust.curves.accepted import as_source
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import HeldSource, Source
-from funcclust.distortion.losses import measure
-from funcclust.estimator import CurveClustering
+from funcclust.estimators import CurveClustering
 from funcclust.model.clustering import Clustering
 
 _LEAST_PER_HALF = 4

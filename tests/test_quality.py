@@ -8,10 +8,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
 import funcclust as fc
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
-from funcclust.fitting.pilot import explore
+from funcclust.fit.steps.pilot import explore
 from funcclust.model.options import FitOptions
 
 WORKLOADS = {"six_groups": 6, "many_regimes": 50, "rare_regimes": 20}

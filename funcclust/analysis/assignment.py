@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 
 from funcclust.analysis.outliers import Fences
-from funcclust.arrays import Floats
-from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.analysis.tables import Columns, join_columns
+from funcclust.arrays import Floats, cut
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import SourceCurves, extremes_of, prepare
 from funcclust.curves.record import EARLY, ENDING_NAMES, TIME, Record
-from funcclust.curves.source import cut
 from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, why_unusable
-from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
-from funcclust.model.tables import Columns, join_columns
 
 _CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
 
@@ -76,7 +74,7 @@ class RunDescriber:
         columns["clarity"][rows] = 1 - np.sqrt(
             np.divide(own, rival, out=np.ones(len(own)), where=rival > own)
         )
-        if not isinstance(clusters.assigner, NearestCenter):
+        if not clusters.by_centers:
             own = clusters.place(curves, labels)[1]
         columns["distance"][rows] = np.sqrt(own)
         tails = self._projection.tails(curves.features)

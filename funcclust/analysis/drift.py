@@ -14,12 +14,12 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import hypergeom
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import column_median, observed_mean
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
-from funcclust.curves.source import Layout, cut
+from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
 from funcclust.model.profiles import Profiles
 from funcclust.words import counted, percent

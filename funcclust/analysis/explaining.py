@@ -69,9 +69,9 @@ def table_of_inputs(
     inputs: Any, X: Any, names: Array, run: str | list[str] | None
 ) -> tuple["pd.DataFrame", str | list[str] | None]:
     """Return the inputs as a table, and its id column if that is known. A bare array goes by position."""
-    from funcclust.inputs.columns import as_table, coordinates
-    from funcclust.inputs.join import BY_POSITION
     from funcclust.io import read_inputs
+    from funcclust.io.inputs.columns import as_table, coordinates
+    from funcclust.io.inputs.join import BY_POSITION
 
     if inputs is None and (inputs := coordinates(X, "input")).empty:
         raise ValueError(

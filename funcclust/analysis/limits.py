@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.bounds.arguments import fraction
+from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.explaining import attached_inputs
 from funcclust.analysis.measuring import EDITED, measure
 from funcclust.analysis.tolerance import Wilks, absent_runs, labels_of
 from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
 from funcclust.arrays import Floats, Integers
-from funcclust.bounds.arguments import fraction
-from funcclust.bounds.intervals import share_intervals
 from funcclust.curves.record import CUT_OFF, ENDING_NAMES
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns

@@ -8,7 +8,7 @@ import pandas as pd
 
 from funcclust.analysis.drivers import Driver, drivers_of
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.bases.embedding import principal_axes
+from funcclust.compare.bases.embedding import principal_axes
 from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
 from funcclust.words import percent, some

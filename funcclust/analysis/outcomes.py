@@ -12,8 +12,8 @@ from funcclust.analysis.rules.outcome import Outcome
 from funcclust.analysis.rules.study import explain_outcome
 from funcclust.analysis.verdicts import Verdicts
 from funcclust.arrays import Array, Floats, Seed
-from funcclust.inputs.columns import as_numbers
-from funcclust.inputs.join import ID_HEADER
+from funcclust.io.inputs.columns import as_numbers
+from funcclust.io.inputs.join import ID_HEADER
 
 MOST_WHOLE_LABELS = 10
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.bases.families import Cosine
-from funcclust.bases.projection import Projection
-from funcclust.compiled.jit import frozen, kernel
-from funcclust.compiled.lanes import convert, load, lowest, minus, repeat, where_less
-from funcclust.compiled.tiles import TILE
+from funcclust.compare.bases.families import Cosine
+from funcclust.compare.bases.projection import Projection
+from funcclust.core.compiled.jit import frozen, kernel
+from funcclust.core.compiled.lanes import convert, load, lowest, minus, repeat, where_less
+from funcclust.core.compiled.tiles import TILE
+from funcclust.core.isolation import LEAST_REGIME
 from funcclust.curves.geometry import column_median
 from funcclust.model.profiles import Profiles
-from funcclust.selection.isolation import LEAST_REGIME
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _LANES = TILE // 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.bases.embedding import principal_axes
+from funcclust.compare.bases.embedding import principal_axes
 from funcclust.curves.geometry import observed_mean
 from funcclust.model.clustering import Clustering
 

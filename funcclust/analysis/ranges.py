@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.traits import TRAITS, WrittenRuns
 from funcclust.curves.view import View

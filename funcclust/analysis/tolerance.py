@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from funcclust.analysis.bounds.counting import wilks
 from funcclust.analysis.explaining import table_of_inputs
 from funcclust.analysis.measuring import Measured, measure
 from funcclust.analysis.verdicts import Evidence
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.bounds.counting import wilks
-from funcclust.inputs.join import matched
+from funcclust.io.inputs.join import matched
 from funcclust.words import percent
 
 

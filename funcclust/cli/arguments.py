@@ -187,8 +187,8 @@ class Modelling:
 
     def params(self) -> dict[str, Any]:
         """Return the estimator's parameters. An option that its method lacks must have been left alone."""
-        from funcclust.estimator.loading import METHODS
-        from funcclust.views.chain import unpacked
+        from funcclust.compare.views.chain import unpacked
+        from funcclust.estimators.loading import METHODS
 
         own, params = METHODS[self.method]().get_params(), {}
         given = (vars(self) if self.method == "centers" else unpacked(vars(self))) | {"scale": self._scale()}

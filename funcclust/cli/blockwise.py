@@ -11,30 +11,30 @@ import numpy as np
 import xarray as xr
 
 from funcclust.analysis.assignment import RunDescriber
+from funcclust.analysis.tables import Columns, count_runs, curve_dataset, join_columns
 from funcclust.arrays import Array, Floats
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
 from funcclust.cli.outputs import LABEL_COLUMNS, Results, label_bytes
 from funcclust.cli.progress import progress
-from funcclust.compiled.jit import generator
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.jit import generator
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.execution.blocks import CountedCoreset, Progress
-from funcclust.execution.fits import fit_blocks
-from funcclust.execution.learning import fit_method
-from funcclust.execution.routes import MOST_SENT_LABELS
-from funcclust.execution.runner import LocalRunner, Runner
-from funcclust.execution.stream import Stream
+from funcclust.fit import driver
+from funcclust.fit.routes.blocks import CountedCoreset, Progress
+from funcclust.fit.routes.choosing import MOST_SENT_LABELS
+from funcclust.fit.routes.route import BlockRoute
+from funcclust.fit.routes.runner import LocalRunner, Runner
 from funcclust.io import Blocks
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
-from funcclust.model.tables import Columns, count_runs, curve_dataset, join_columns
+from funcclust.model.stream import Stream
 
 if TYPE_CHECKING:
-    from funcclust.estimator import Clusterer
+    from funcclust.estimators import Clusterer
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
@@ -55,7 +55,7 @@ def runner_for(blocks: Blocks, layout: Layout, view: View, resources: Resources)
         from distributed import Client
     except ImportError as error:
         raise ValueError("--scheduler needs Dask. Install funcclust with its 'dask' extra.") from error
-    from funcclust.execution.on_dask import DaskRunner
+    from funcclust.fit.routes.on_dask import DaskRunner
 
     with Client(resources.scheduler):
         load = partial(_load, blocks, layout=layout, view=view)
@@ -97,10 +97,8 @@ def fit_files(model: "Clusterer", blocks: Blocks, checkpoint: Checkpoint, resour
         ):
             listener = _Checkpointing(checkpoint, stream, len(blocks), show)
             keep_runs = blocks.n_curves <= MOST_SENT_LABELS
-            if (method := model.method()) is None:
-                stream, found = fit_blocks(stream, runner, threads, keep_runs, listener)
-            else:
-                found = fit_method(method, stream, runner, blocks.n_curves, threads, keep_runs, listener)
+            route = BlockRoute(stream, threads, runner, blocks.n_curves, keep_runs, listener)
+            stream, found = driver.run(model.method(), route)
         checkpoint.save({}, stream=stream, clustering=found)
     model.holding(stream, found)
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from funcclust import storage
 from funcclust.cli.arguments import Resources
 from funcclust.cli.outputs import Results
-from funcclust.files import CHECKPOINT
+from funcclust.io.output import CHECKPOINT
+from funcclust.model import storage
 
 
 class Checkpoint:

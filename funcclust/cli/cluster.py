@@ -17,7 +17,7 @@ from funcclust.cli.arguments import (
     parse_limits,
 )
 from funcclust.cli.progress import progress
-from funcclust.files import RESULT_FILES, as_text
+from funcclust.io.output import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
     from funcclust.cli.outputs import Results
@@ -72,13 +72,13 @@ def cluster_into(
         import pandas as pd
 
         from funcclust.analysis.limits import exceedance
+        from funcclust.analysis.tables import join_columns
         from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes, read_labels
-        from funcclust.estimator.loading import METHODS
+        from funcclust.estimators.loading import METHODS
         from funcclust.io import read_inputs
         from funcclust.model.options import FitOptions
-        from funcclust.model.tables import join_columns
         from funcclust.report import Findings
         from funcclust.report.runs import MOST_LISTED
 
@@ -93,8 +93,7 @@ def cluster_into(
         folder.spare(blocks.files)
         if limits:
             exceedance(blocks[0], **limits)  # A mistake must not wait for the fit.
-        if method is not None:
-            method.check_size(blocks.n_curves, blocks.n_bytes // (8 * blocks.n_curves))
+        method.check_size(blocks.n_curves, blocks.n_bytes // (8 * blocks.n_curves))
         options = {**params, **vars(reading), "like": recipe, "method": modelling.method}
         options |= {"dask": resources.scheduler is not None}
         in_blocks = not resources.holds(blocks)
@@ -136,6 +135,7 @@ def cluster_into(
             curves,
             command=command_line(),
             seed=modelling.seed,
+            accuracy=model.measure_accuracy(curves, None, modelling.seed),
             remark=_other_regimes(model.clustering_, resources),
             **found,
         )
@@ -155,17 +155,12 @@ def command_line() -> str:
 
 def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
     """With k or a basis given, say whether the kept runs show regimes that the clusters miss."""
-    from funcclust.compiled.threads import Threads
-    from funcclust.fitting.discovery import missed_regimes
-    from funcclust.model.assigners import NearestCenter
+    from funcclust.core.compiled.threads import Threads
+    from funcclust.fit.methods.regimes import missed_regimes
 
     options = clustering.options
     searched = options.n_clusters is None and options.any_view
-    if (
-        searched
-        or not isinstance(clustering.assigner, NearestCenter)
-        or not replace(options, basis=None, n_basis=None).any_view
-    ):
+    if searched or not clustering.by_centers or not replace(options, basis=None, n_basis=None).any_view:
         return ""
     with Threads(resources.jobs) as threads:
         found = missed_regimes(clustering, threads)
@@ -179,8 +174,8 @@ def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
 
 def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[str, Any], str | None]:
     """Return the estimator's parameters and how to read the files, following the model `like` if given."""
-    from funcclust.estimator.loading import load_clusterer
-    from funcclust.views.chain import unpacked
+    from funcclust.compare.views.chain import unpacked
+    from funcclust.estimators.loading import load_clusterer
 
     params = modelling.params()
     if like is None:

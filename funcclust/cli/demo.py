@@ -5,7 +5,7 @@ from pathlib import Path
 
 from funcclust.cli.arguments import Force, UserPath
 from funcclust.cli.cluster import cluster_into
-from funcclust.files import RESULT_FILES
+from funcclust.io.output import RESULT_FILES
 
 _RUNS = 300
 

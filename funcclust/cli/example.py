@@ -8,7 +8,7 @@ from pathlib import Path
 import xarray as xr
 from matplotlib.figure import Figure
 
-from funcclust.files.folder import Folder
+from funcclust.io.output.folder import Folder
 
 
 def run_example(

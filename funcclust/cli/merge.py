@@ -9,7 +9,7 @@ from funcclust.cli.arguments import Force, UserPath
 from funcclust.cli.progress import progress
 
 if TYPE_CHECKING:
-    from funcclust.estimator import CurveClustering
+    from funcclust.estimators import CurveClustering
 
 
 def merge(
@@ -31,7 +31,7 @@ def merge(
     """
     from funcclust.cli.checkpoint import refuse_unfinished
     from funcclust.cli.outputs import Results
-    from funcclust.files.folder import Folder
+    from funcclust.io.output.folder import Folder
 
     paths = [path / "model.nc" if path.is_dir() else path for path in models]
     if len(paths) < 2:
@@ -61,8 +61,8 @@ def _merged(
     paths: list[Path], n_clusters: int | str | None
 ) -> tuple["CurveClustering", list[str], dict[str, Any]]:
     """Return the merged model, the lines to print, and the content of ``summary.json``."""
-    from funcclust.estimator import CurveClustering
-    from funcclust.estimator.loading import load_clusterer
+    from funcclust.estimators import CurveClustering
+    from funcclust.estimators.loading import load_clusterer
 
     def mergeable(path: Path) -> CurveClustering:
         if not isinstance(model := load_clusterer(path), CurveClustering):

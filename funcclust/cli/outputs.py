@@ -12,16 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from funcclust.analysis.tables import curve_table
 from funcclust.arrays import Array
-from funcclust.files import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
-from funcclust.files.folder import Folder
-from funcclust.files.formulas import FORMULA, PROTECTED
 from funcclust.io.finding.own_output import result_names
-from funcclust.model.tables import curve_table
-from funcclust.storage import read_checkpoint
+from funcclust.io.output import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
+from funcclust.io.output.folder import Folder
+from funcclust.io.output.formulas import FORMULA, PROTECTED
+from funcclust.model.storage import read_checkpoint
 
 if TYPE_CHECKING:
-    from funcclust.estimator import Clusterer
+    from funcclust.estimators import Clusterer
 
 LABEL_COLUMNS = (
     "curve",

@@ -42,11 +42,11 @@ def predict(
 
 def _clustering_of(path: Path) -> "Clustering":
     """An estimator would load scikit-learn, which takes longer than labelling does."""
-    from funcclust import storage
+    from funcclust.model import storage
 
     if (saved := storage.read(path)).params is not None and saved.clustering is not None:
         return saved.clustering
-    from funcclust.estimator.loading import load_clusterer
+    from funcclust.estimators.loading import load_clusterer
 
     return cast("Clustering", load_clusterer(path).clustering_)
 
@@ -58,12 +58,12 @@ def _predict_into(
 
     from funcclust.analysis.assignment import RunDescriber
     from funcclust.analysis.drift import measure_drift
+    from funcclust.analysis.tables import count_runs
     from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
-    from funcclust.compiled.threads import Threads
+    from funcclust.core.compiled.threads import Threads
     from funcclust.curves.sampling import sample_of
-    from funcclust.model.tables import count_runs
 
     fitted = _clustering_of(model)
     blocks = reading.open(source, fitted.layout.recipe or None)

@@ -69,8 +69,8 @@ def sample_size(
     as_printed
         Use the constants printed by Auder and Iooss in place of the proved ones.
     """
+    from funcclust.analysis.bounds.arguments import fraction, positive
     from funcclust.bounds import Smoothness, plan_sample_size
-    from funcclust.bounds.arguments import fraction, positive
 
     if (sq_radius is None) != (decay is None):
         raise ValueError("--sq-radius and --decay describe the coefficients together. Give both or neither.")
@@ -104,7 +104,7 @@ def sample_size(
         exponent = positive("--decay", decay)
         known["smoothness"] = Smoothness(sq_radius, lambda index: index**exponent)
     if pilot:
-        from funcclust.estimator import CurveClustering
+        from funcclust.estimators import CurveClustering
         from funcclust.sizing import SmallPilotError, plan_from_pilot
 
         known["relative_tolerance" if relative else "tolerance"] = error

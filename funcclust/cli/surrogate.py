@@ -8,7 +8,7 @@ from funcclust.cli.progress import progress
 
 if TYPE_CHECKING:
     from funcclust.cli.outputs import Results
-    from funcclust.estimator.surrogate import Surrogate
+    from funcclust.estimators.surrogate import Surrogate
 
 _FITTED = ["model.nc", "summary.json", "report.html", "validation.png", "sensitivity.png", "sensitivity.csv"]
 
@@ -51,12 +51,12 @@ def surrogate(
         The number of threads. All cores by default.
     """
     with progress("Starting"):
-        from funcclust import storage
-        from funcclust.bounds.arguments import fraction
+        from funcclust.analysis.bounds.arguments import fraction
         from funcclust.cli.outputs import Results
-        from funcclust.estimator import load
-        from funcclust.estimator.surrogate import Surrogate
+        from funcclust.estimators import load
+        from funcclust.estimators.surrogate import Surrogate
         from funcclust.io import read_inputs
+        from funcclust.model import storage
         from funcclust.surrogate.next_runs import check_count
 
     fraction("--coverage", coverage)
@@ -106,7 +106,7 @@ def _fit(
     from funcclust.analysis.limits import exceedance
     from funcclust.arrays import check_memory
     from funcclust.cli.cluster import command_line
-    from funcclust.estimator import CurveClustering
+    from funcclust.estimators import CurveClustering
     from funcclust.io import read_inputs
     from funcclust.report import Findings, figures
 
@@ -145,7 +145,7 @@ def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float)
     import pandas as pd
 
     from funcclust.curves.accepted import as_source
-    from funcclust.inputs.join import ID_HEADER
+    from funcclust.io.inputs.join import ID_HEADER
     from funcclust.words import counted, percent, some
 
     ids = [name for name in table if ID_HEADER.fullmatch(name) and table[name].is_unique]

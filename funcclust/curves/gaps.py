@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compiled.jit import frozen, kernel
-from funcclust.compiled.lanes import (
+from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
+from funcclust.core.compiled.jit import frozen, kernel
+from funcclust.core.compiled.lanes import (
     add_up,
     convert,
     larger,
@@ -15,9 +15,8 @@ from funcclust.compiled.lanes import (
     repeat,
     where_defined,
 )
-from funcclust.compiled.tiles import TILE
+from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.source import Layout
-from funcclust.curves.status import LARGEST_VALUE
 
 _LANES = TILE // 4
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from funcclust.arrays import Array
+from funcclust.arrays import Array, Span, cut
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.curves.record import Record
 from funcclust.curves.recorded import ROLE, Recorded
-from funcclust.curves.source import Layout, Rows, Source, Span, check_shape, cut
+from funcclust.curves.source import Layout, Rows, Source, check_shape
 
 _TIME_NAMES = ("time", "t", "times", "date", "datetime", "year", "step", "timestep", "grid")
 _CURVE_NAMES = ("curve", "run", "member", "realization", "realisation", "sample", "case")

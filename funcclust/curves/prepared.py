@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers
-from funcclust.compiled.jit import frozen, kernel
-from funcclust.compiled.threads import Threads
-from funcclust.compiled.tiles import TILE
+from funcclust.arrays import Array, Floats, Integers, Span, cut
+from funcclust.core.compiled.jit import frozen, kernel
+from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.accepted import as_sources
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.precision import is_state, printed_resolution, within_flicker
 from funcclust.curves.record import Record
 from funcclust.curves.sample import Sample, joined_names
-from funcclust.curves.source import HeldSource, Layout, Rows, Source, Span, cut
+from funcclust.curves.source import HeldSource, Layout, Rows, Source
 from funcclust.curves.stencil import Stencil
 from funcclust.curves.view import View, Viewed
 

@@ -46,14 +46,15 @@ class Record:
         record.final[:], record.span[:] = values[..., -1], (times[0], times[-1])
         # argmin stops at a NaN, so the runs with gaps are known by now. Only they are read again.
         if len(rows := np.flatnonzero(np.isnan(record.extremes[..., LOW]).any(axis=1))):
-            some, blank = values[rows], np.isnan(values[rows])
+            some = values[rows]
+            blank: Mask = np.isnan(some)
             places[rows, :, LOW] = np.where(blank, np.inf, some).argmin(axis=2)
             places[rows, :, HIGH] = np.where(blank, -np.inf, some).argmax(axis=2)
             record.extremes[rows] = np.take_along_axis(some, places[rows], 2)
             lasts = len(times) - 1 - blank[..., ::-1].argmin(axis=2)
             record.final[rows] = np.take_along_axis(some, lasts[..., None], 2)[..., 0]
             seen = ~np.asarray(blank.all(axis=1))
-            first, last = seen.argmax(axis=1), len(times) - 1 - seen[:, ::-1].argmax(axis=1)
+            first, last = seen.argmax(axis=1), np.asarray(len(times) - 1 - seen[:, ::-1].argmax(axis=1))
             record.span[rows] = np.where(seen.any(axis=1)[:, None], times[np.c_[first, last]], np.nan)
             record.missing[rows] = blank.any(axis=2) & (blank.argmax(axis=2) <= last[:, None])
         record.times[:] = np.where(np.isnan(record.extremes), np.nan, times[places])

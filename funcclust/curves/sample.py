@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.compiled.jit import counter, frozen, kernel, uniform
+from funcclust.core.compiled.jit import counter, frozen, kernel, uniform
 
 
 @dataclass(frozen=True, eq=False)

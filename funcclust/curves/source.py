@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers
+from funcclust.arrays import Array, Integers, Span, cut
 from funcclust.curves.grid import Grid
 from funcclust.curves.record import Record
 
 Rows = slice | Integers
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +123,6 @@ def _is_contiguous(values: Array) -> bool:
     return values.flags.c_contiguous and values.dtype in (np.float32, np.float64)
 
 
-def cut(length: int, step: int) -> list[Span]:
-    """Cut ``range(length)`` into pieces of `step`."""
-    return [(start, min(start + step, length)) for start in range(0, length, step)]
-
-
 class ArraySource(Source):
     """An array of shape (n_curves, n_points) or (n_curves, n_points, n_variables)."""
 
@@ -191,18 +185,3 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"The curves have no points: 0 feature(s) (shape={shape}) while a minimum of 1 is required."
         )
-
-
-def check_weights(sample_weight: Any, n_curves: int) -> Floats:
-    """Return one finite, non-negative weight a curve."""
-    if sample_weight is None:
-        return np.ones(n_curves)
-    weights = np.array(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_curves, weights)
-    if weights.shape != (n_curves,):
-        raise ValueError(f"The weights have shape {weights.shape}. Give one for each of the {n_curves} rows.")
-    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
-    if len(bad):
-        raise ValueError(f"Weight {bad[0]} is {weights[bad[0]]}. Weights must be finite and not negative.")
-    return weights

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
 from funcclust.curves.source import Layout
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
 STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
 INFINITE = "it holds infinite values"
-LARGEST_VALUE = 1e140  # Sums of squares of larger values overflow.
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 
 

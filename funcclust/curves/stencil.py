@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.compiled.jit import frozen, kernel
+from funcclust.core.compiled.jit import frozen, kernel
 
 _ROUNDING = 1e-9
 

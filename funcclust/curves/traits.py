@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.compiled.jit import frozen, inner, kernel
+from funcclust.core.compiled.jit import frozen, inner, kernel
 from funcclust.curves.record import HIGH, LOW, Record
 
 _LAST_SHARE = 0.3  # The end level and the swing are those of this last share of a run.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.arrays import Floats, Seed
-from funcclust.files.folder import Folder
+from funcclust.io.output.folder import Folder
 
 FAULTS = ("oscillation", "spike", "units")
 REWRITTEN_STEPS = 25

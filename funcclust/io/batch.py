@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array, Floats, Span, cut
 from funcclust.curves.record import Record
-from funcclust.curves.source import Span, cut
 from funcclust.io.notes import Remark
 
 # The name of the time where a source has none, and its points are numbered.

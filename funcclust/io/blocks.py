@@ -8,13 +8,13 @@ from pathlib import Path
 
 import xarray as xr
 
-from funcclust.files import as_text
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.gridding.assemble import assemble
 from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
+from funcclust.io.output import as_text
 
 BLOCK_BYTES = 48 << 20
 SAMPLE_CURVES = 400

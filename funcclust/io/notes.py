@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from funcclust.files import as_text
+from funcclust.io.output import as_text
 from funcclust.words import listing
 
 # A message that many files can share, and the detail that is particular to one of them.

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.bases.embedding import Embedding
+from funcclust.compare.bases.embedding import Embedding
+from funcclust.compare.distances.l2 import L2Distance
+from funcclust.core.warping.warps import Warp
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.view import Viewed
-from funcclust.distances.l2 import L2Distance
-from funcclust.distances.warps import Warp
 from funcclust.model.screen import DOUBT, LabelScreen
 
 _OFF_AXES = 5e-3
@@ -21,6 +21,8 @@ _DIRECT_WORK = 1 << 21  # Below this many products, finding the centres' axes co
 
 class Assigner(ABC):
     """Sends each curve to the cluster that it is least unlike. A new kind needs only `unlikeness`."""
+
+    by_centers = False  # Whether that is the centre nearest in L2.
 
     @property
     def warp(self) -> Warp | None:
@@ -54,6 +56,14 @@ class Assigner(ABC):
         """Return a way to prove labels from the coordinates of the curves, if there is one."""
         return None
 
+    def on_whole_curves(self) -> "Assigner":
+        """Return the assigner that labels the curves in the end, if this one serves only the search."""
+        return self
+
+    def hierarchy(self) -> tuple[Floats, Integers, Integers] | None:
+        """Return a tree's linkage, and the cluster and the fitted row of each leaf, if there is a tree."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class _Renumbered(Assigner):
@@ -69,6 +79,8 @@ class _Renumbered(Assigner):
 
 class NearestCenter(Assigner):
     """The nearest centre in L2: exact, but mostly decided on a few coordinates."""
+
+    by_centers = True
 
     def __init__(self, centers: Floats, geometry: Geometry) -> None:
         self.centers, self.geometry = centers, geometry
@@ -141,6 +153,9 @@ class NearestOnAxes(Assigner):
         others = (labels < 0) | ~usable(curves.features, self.whole.geometry.layout)
         labels[others] = self.whole.labels(curves.take(others))
         return labels
+
+    def on_whole_curves(self) -> Assigner:
+        return self.whole
 
     def moved(self, centers: Floats, order: Integers) -> Assigner:
         return NearestOnAxes(NearestCenter(centers, self.whole.geometry), self.embedding)

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compare.distances.overlap import SpanNeighbours
 from funcclust.curves.sample import stratified
 from funcclust.curves.view import View, Viewed
-from funcclust.distances.overlap import SpanNeighbours
-from funcclust.model.assigners import Assigner, NearestCenter
+from funcclust.model.assigners import Assigner
 from funcclust.model.profiles import Profiles
 
 _DEVIATIONS = 3.0  # How far along the line between two centres a member may plausibly lie.
@@ -23,7 +23,7 @@ class Candidates:
     def __init__(self, profiles: Profiles, view: View, assigner: Assigner) -> None:
         self._profiles, self._neighbours, k = profiles, None, len(profiles.centers)
         self._assigner = assigner
-        if (view.needs_anchors or not isinstance(assigner, NearestCenter)) and len(profiles.labels):
+        if (view.needs_anchors or not assigner.by_centers) and len(profiles.labels):
             # The line between two centres says nothing here, so the members themselves are compared.
             quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
             rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.bases.embedding import Embedding
-from funcclust.bases.projection import Projection, choose_projection
-from funcclust.compiled.threads import Threads
+from funcclust.compare.bases.embedding import Embedding
+from funcclust.compare.bases.projection import Projection, choose_projection
+from funcclust.compare.distances.filling import GapFiller
+from funcclust.compare.distances.l2 import L2Distance
+from funcclust.compare.distances.warped import WarpedDistance
+from funcclust.compare.views.chain import name_of
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.completeness import Completeness
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry
@@ -17,16 +21,12 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View, Viewed
-from funcclust.distances.filling import GapFiller
-from funcclust.distances.l2 import L2Distance
-from funcclust.distances.warped import WarpedDistance
-from funcclust.model.assigners import Assigner, NearestCenter
+from funcclust.model.assigners import Assigner
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions, slip_of
 from funcclust.model.profiles import Profiles
-from funcclust.views.chain import name_of
 
 _TRUNCATION_COST = 0.004
 _MOST_FINGERPRINTS = 1 << 20
@@ -91,6 +91,11 @@ class Clusters:
         return L2Distance(self.centers, self.geometry)
 
     @property
+    def by_centers(self) -> bool:
+        """Whether each curve goes to the centre that is nearest in L2, as the coreset's bounds assume."""
+        return self.assigner.by_centers
+
+    @property
     def averages(self) -> bool:
         """Whether the pointwise mean of a cluster's curves, as given, is a fair picture of them."""
         return self.view.averages and self.assigner.warp is None
@@ -120,7 +125,7 @@ class Clusters:
 
     def _checked(self, labels: Integers, curves: Viewed) -> Integers:
         # NearestCenter has already checked the features, which under the identity are the raw curves.
-        if not (self.view.identity and isinstance(self.assigner, NearestCenter)):
+        if not (self.view.identity and self.by_centers):
             labels[~usable(curves.raw, self.layout)] = -1
         return labels
 

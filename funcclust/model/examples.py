@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, Span
+from funcclust.compare.distances.overlap import SpanNeighbours, cut_to
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.source import Layout, Span
+from funcclust.curves.source import Layout
 from funcclust.curves.view import View, Viewed
-from funcclust.distances.overlap import SpanNeighbours, cut_to
 from funcclust.model.assigners import Assigner
 
 _AGREEING = 3

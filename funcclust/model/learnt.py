@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, cut
+from funcclust.compare.distances.l2 import L2Distance
+from funcclust.compare.distances.warped import WarpedDistance
+from funcclust.core.warping.warps import Warp
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.source import cut
 from funcclust.curves.view import Viewed
-from funcclust.distances.l2 import L2Distance
-from funcclust.distances.warped import WarpedDistance
-from funcclust.distances.warps import Warp
 from funcclust.model.assigners import Assigner
 
 _MOST_DISTANCES = 1 << 20  # Held at once.
@@ -57,6 +56,9 @@ class NearestMembers(Assigner):
     @property
     def warp(self) -> Warp | None:
         return self.slip
+
+    def hierarchy(self) -> tuple[Floats, Integers, Integers] | None:
+        return None if self.linkage is None or self.rows is None else (self.linkage, self.groups, self.rows)
 
     @cached_property
     def _known(self) -> dict[bytes, int]:

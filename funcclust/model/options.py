@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.bases.families import Basis, as_basis, check_n_basis
-from funcclust.coreset.facilities import check_objective
+from funcclust.compare.bases.families import Basis, as_basis, check_n_basis
+from funcclust.compare.views.chain import SETTINGS, unpacked, view_of
+from funcclust.core.coreset.facilities import check_objective
+from funcclust.core.warping.warps import Warp
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import given_scales
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
-from funcclust.distances.warps import Warp
-from funcclust.views.chain import SETTINGS, unpacked, view_of
 
 FIRST_SWEEP = 20  # An automatic k is sought up to here, and further only while clusters keep parting.
 MOST_CLUSTERS = 10_000
@@ -88,6 +88,18 @@ class FitOptions:
         given_scales(self.scale, layout)
         if self.n_basis is not None and not self.random_projection:
             check_n_basis(self.n_basis, len(layout.grid))
+
+    def check_enough(self, n_curves: float) -> None:
+        """Refuse more clusters than curves."""
+        if n_curves == 0:
+            raise ValueError(
+                "Every weight is zero, or no curve has values. Give at least one curve a weight."
+            )
+        if (self.n_clusters or 1) > n_curves:
+            raise ValueError(
+                f"n_clusters is {self.n_clusters}, but there are only {n_curves:.0f} curves with a weight "
+                f"(n_samples={n_curves:.0f}). Ask for at most that many."
+            )
 
     def learned(self, blocks: list[SourceCurves]) -> "FitOptions":
         """Return the options with what the view leaves to the data filled in from these curves."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.compiled.groups import extreme_members, group_totals
+from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.sample import Sample
 

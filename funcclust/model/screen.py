@@ -3,11 +3,11 @@
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.bases.embedding import Embedding, Points
-from funcclust.compiled.jit import kernel
-from funcclust.compiled.tiles import TILE, n_tiles
-from funcclust.solvers.kernels import FIRST, LABEL, SECOND, nearest_two
-from funcclust.solvers.search import workspace
+from funcclust.compare.bases.embedding import Embedding, Points
+from funcclust.core.compiled.jit import kernel
+from funcclust.core.compiled.tiles import TILE, n_tiles
+from funcclust.core.solvers.kernels import FIRST, LABEL, SECOND, nearest_two
+from funcclust.core.solvers.search import workspace
 
 DOUBT = -2
 

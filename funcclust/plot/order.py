@@ -8,7 +8,6 @@ from matplotlib.colors import to_hex
 
 from funcclust.analysis.depth import Boxplot
 from funcclust.model.clustering import result_of
-from funcclust.model.learnt import NearestMembers
 from funcclust.plot.canvas import LITERAL, add_legend, label_axes, new_panels, one_panel, shorten, with_units
 from funcclust.plot.colors import INK, cluster_color
 from funcclust.plot.time_axis import time_axis
@@ -24,15 +23,15 @@ def dendrogram(model: Any, *, n_leaves: int = 40, ax: Axes | None = None) -> Axe
     from scipy.cluster import hierarchy
 
     clustering = result_of(model)
-    assigner = clustering.assigner
-    if not isinstance(assigner, NearestMembers) or assigner.linkage is None or not len(assigner.linkage):
+    if (tree := clustering.assigner.hierarchy()) is None or not len(tree[0]):
         raise ValueError("Only a CurveHierarchy of two or more curves has a tree to draw.")
-    ax, groups, runs = one_panel(ax), assigner.groups.tolist(), clustering.runs
-    for left, right in assigner.linkage[:, :2].astype(int):
+    (linkage, clusters, rows), ax, runs = tree, one_panel(ax), clustering.runs
+    groups = clusters.tolist()
+    for left, right in linkage[:, :2].astype(int):
         groups.append(groups[left] if groups[left] == groups[right] else -1)
-    names = assigner.rows if runs is None or runs.names is None else runs.names[assigner.rows]
+    names = rows if runs is None or runs.names is None else runs.names[rows]
     hierarchy.dendrogram(
-        assigner.linkage,
+        linkage,
         max(n_leaves, clustering.n_clusters, 2),
         "lastp",
         labels=[shorten(name, 10) for name in np.asarray(names)],

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from funcclust.analysis.plane import Plane
 from funcclust.arrays import Floats, Integers
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.sample import stratified
 from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import result_of
@@ -141,7 +141,7 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers, names: Sequence[s
 
 def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Floats:
     """Return where an input's values go on an axis, and give the axis its scale or its levels."""
-    from funcclust.inputs.columns import as_levels, as_numbers
+    from funcclust.io.inputs.columns import as_levels, as_numbers
 
     if column.dtype.kind in "iuf":
         values = as_numbers(column)

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from funcclust.arrays import Floats
-from funcclust.bases.families import FPCA
-from funcclust.bases.projection import Projection, fixed_families
-from funcclust.compiled.threads import Threads
+from funcclust.compare.bases.families import FPCA
+from funcclust.compare.bases.projection import Projection, fixed_families
+from funcclust.compare.distances.filling import GapFiller
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales
 from funcclust.curves.sample import Sample, spread_rows
 from funcclust.curves.sampling import sample_of
 from funcclust.curves.status import find_windows
-from funcclust.distances.filling import GapFiller
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.plot.canvas import label_axes, legend_above, one_panel, shorten
 from funcclust.plot.colors import GREY, INK

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from funcclust.bounds.intervals import unseen_share
+from funcclust.analysis.bounds.intervals import unseen_share
+from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.curves.grid import Grid, is_dates
-from funcclust.distortion.accuracy import Accuracy
 from funcclust.model.clustering import Clustering
 from funcclust.words import counted, percent
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.ranges import RANGED, kept_traits, ranges_by_cluster
+from funcclust.analysis.tables import share_limits
 from funcclust.arrays import Floats
 from funcclust.model.clustering import Clustering
-from funcclust.model.tables import share_limits
 from funcclust.report.contrasts import contrasts
 from funcclust.report.runs import undecided_by_cluster
 from funcclust.report.shapes import shapes

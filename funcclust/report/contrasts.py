@@ -4,7 +4,6 @@ import numpy as np
 
 from funcclust.analysis.ranges import PEAK, PEAK_TIME, TURNS
 from funcclust.arrays import Floats, Mask
-from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
 from funcclust.words import between, told_apart
 
@@ -31,7 +30,7 @@ def contrasts(clustering: Clustering, ranges: Floats) -> list[str]:
 
 def is_pointwise(clustering: Clustering) -> bool:
     """Tell whether runs go to the centre whose values are nearest at equal times."""
-    return clustering.view.identity and isinstance(clustering.assigner, NearestCenter)
+    return clustering.view.identity and clustering.by_centers
 
 
 def _in_ranges(clustering: Clustering, cluster: int, other: int, ranges: Floats) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.plane import Plane
-from funcclust.arrays import Array, Floats, Integers
+from funcclust.arrays import Array, Floats, Integers, cut
 from funcclust.curves.clock import activity_times, clock
 from funcclust.curves.prepared import SourceCurves, rows_in
-from funcclust.curves.source import Layout, cut
+from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
 from funcclust.model.clustering import Clustering
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.arrays import Integers
-from funcclust.distortion.accuracy import Accuracy
 from funcclust.model.clustering import Clustering
 from funcclust.report import accuracy_wording, figures
 from funcclust.report.clusters import ClusterFacts

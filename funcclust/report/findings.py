@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
+from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.modes import modes_of
 from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
+from funcclust.analysis.tables import count_runs, curve_table
 from funcclust.arrays import Floats, Integers
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import HeldSource, Source
 from funcclust.curves.view import View
-from funcclust.distortion.accuracy import measure_accuracy
-from funcclust.files import replacing
-from funcclust.inputs.columns import coordinates
+from funcclust.io.inputs.columns import coordinates
+from funcclust.io.output import replacing
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
-from funcclust.model.tables import count_runs, curve_table
 from funcclust.report import page, wording
 from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.drawn import Drawn
@@ -78,6 +78,7 @@ class Findings(Facts):
         limits: "Exceedance | None" = None,
         surrogate: Any = None,
         more: Any = None,
+        accuracy: Accuracy | None = None,
     ) -> Self:
         """Measure a fitted model on its curves.
 
@@ -102,6 +103,8 @@ class Findings(Facts):
             The result of `funcclust.exceedance` and a fitted `Surrogate`, for the same runs.
         more
             If `X` is a sample: the curves of other `runs`, for the page to draw.
+        accuracy
+            The distortions and their errors. By default the estimator is asked to measure them.
         """
         if isinstance(X, Iterator):
             raise ValueError(
@@ -115,9 +118,8 @@ class Findings(Facts):
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = curve_table(RunDescriber(clustering).table(X, grid, threads))
             traits = traits_of(clustering, X, grid, threads)
-            accuracy = (
-                None if isinstance(X, Source) else measure_accuracy(clustering, X, grid, seed or 0, threads)
-            )
+        if accuracy is None and model is not clustering and not isinstance(X, Source):
+            accuracy = model.measure_accuracy(X, grid, seed or 0)
         sampled = runs is not None or totals is not None
         if runs is None:
             runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})

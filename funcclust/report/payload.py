@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex, to_rgb
 from funcclust import plot
 from funcclust.arrays import Floats
 from funcclust.curves.grid import Grid, is_dates
-from funcclust.inputs.columns import as_levels
+from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.bands import spans_decades, typical_curves
 from funcclust.plot.colors import PALETTE
 from funcclust.plot.time_axis import is_logarithmic

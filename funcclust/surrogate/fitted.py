@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Mask
-from funcclust.compiled.threads import Threads
-from funcclust.curves.source import Layout, cut
+from funcclust.arrays import Array, Floats, Mask, cut
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.source import Layout
 from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import Stack
 

@@ -8,11 +8,12 @@ import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.clock import clock
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
-from funcclust.execution import routes
+from funcclust.fit import driver
+from funcclust.fit.methods.centers import method_for
 from funcclust.model.options import FitOptions
 from funcclust.surrogate.fitted import Checks, Fitted, Response
 from funcclust.surrogate.models import Runs
@@ -81,9 +82,10 @@ class Fitting:
     def _regimes(self, campaign: Campaign) -> tuple[Integers, Mask]:
         values, rng = campaign.values.swapaxes(1, 2), np.random.default_rng(self.seed)
         _check_size(len(np.unique(campaign.points, axis=0)))
-        found = routes.fit(
-            values, None, self.layout.grid.x, FitOptions.of({"trim": True}), rng, self.threads
-        )[1]
+        options = FitOptions.of({"trim": True})
+        found = driver.fit(method_for(options), values, None, self.layout.grid.x, options, rng, self.threads)[
+            1
+        ]
         assert found.runs is not None
         unsure = found.runs.undecided if found.runs.undecided is not None else False
         odd = RunDescriber(found).table(values, self.layout.grid.x, self.threads)["outlier"] != ""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from funcclust.arrays import Floats
-from funcclust.distances.overlap import held
+from funcclust.compare.distances.overlap import held
 from funcclust.surrogate.kernel import Kernel, factor
 
 _LEAST_NUGGET = 1e-6

@@ -8,7 +8,7 @@ from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 
 from funcclust.arrays import Floats
-from funcclust.compiled.jit import frozen, kernel, pasted
+from funcclust.core.compiled.jit import frozen, kernel, pasted
 
 # A correlation matrix to a cost, and to the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.distances.overlap import held
+from funcclust.compare.distances.overlap import held
 from funcclust.surrogate.gaps import continued
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.modal import Modal

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats
-from funcclust.compiled.threads import Threads
-from funcclust.curves.source import cut
+from funcclust.arrays import Array, Floats, cut
+from funcclust.core.compiled.threads import Threads
 from funcclust.surrogate.fitted import Fitted
 from funcclust.surrogate.kernel import whitening
 from funcclust.surrogate.space import Space

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from funcclust.arrays import Floats
-from funcclust.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.surrogate.fitted import Fitted
 from funcclust.surrogate.validation import POOR, curve_coordinates, written
 from funcclust.words import percent, some

@@ -10,7 +10,7 @@ import pandas as pd
 
 from funcclust.analysis.rules.designs import FEWEST_DESIGNS, Designs, only_numbers_runs
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.inputs.columns import MOST_LEVELS, Category, as_levels, as_numbers, as_table, describe
+from funcclust.io.inputs.columns import MOST_LEVELS, Category, as_levels, as_numbers, as_table, describe
 
 _DECADE = 10.0
 _MARGIN, _MOST_MARGIN = 5.0, 0.05  # A design of n runs leaves about 1 / n of each range bare at either end.

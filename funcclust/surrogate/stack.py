@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compiled.threads import SERIAL, Threads
-from funcclust.distances.overlap import held
+from funcclust.compare.distances.overlap import held
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.models import Curves, Model, Recipe, Runs, Starts
 from funcclust.surrogate.process import TUNED_ON, Border, Forecast

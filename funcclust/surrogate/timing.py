@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funcclust.alignment import align
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compiled.jit import frozen, kernel
+from funcclust.compare.alignment import align
+from funcclust.compare.distances.overlap import held
+from funcclust.compare.views.smoothing import best_width, smoothed
+from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.clock import activity_times
 from funcclust.curves.grid import Grid
-from funcclust.distances.overlap import held
-from funcclust.views.smoothing import best_width, smoothed
 
 WARPS = ("landmarks", "delay", "affine", "elastic")
 _FINER, _MOST_FINE = 4, 2048

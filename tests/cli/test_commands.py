@@ -129,7 +129,8 @@ def test_shares_of_a_campaign_merge(run):
 
 KILLED = """
 import os, signal, sys
-from funcclust.cli import checkpoint, main
+from funcclust.cli import checkpoint
+from funcclust.cli import main
 from funcclust.io import blocks
 
 blocks.BLOCK_BYTES = 1 << 20

@@ -15,7 +15,7 @@ import pytest
 from helpers import groups
 
 import funcclust as fc
-from funcclust import storage
+from funcclust.model import storage
 
 RESULTS = {"labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png"}
 COMMANDS = {
@@ -270,7 +270,7 @@ def test_an_unfinished_folder_of_a_release_resumes_and_is_guarded(run, monkeypat
         assert "unfinished run" in run(*other, "--out", "out", fails=True)
     run(*COMMANDS["merge"], "--out", "out/all.nc")
     if stage == "labelling":
-        monkeypatch.setattr("funcclust.cli.blockwise.fit_blocks", lambda *_: pytest.fail("Not resumed."))
+        monkeypatch.setattr("funcclust.fit.driver.run", lambda *_: pytest.fail("Not resumed."))
     run("cluster", "curves.npy", "-k", 3, "--memory", 0.001, "--out", "out")
     expected = pd.read_csv(saved / "finished_labels.csv")[["curve", "cluster", "distance"]]
     pd.testing.assert_frame_equal(pd.read_csv("out/labels.csv")[list(expected)], expected, rtol=1e-4)

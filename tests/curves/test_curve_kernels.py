@@ -5,7 +5,11 @@ import pytest
 import xarray as xr
 from helpers import trapezoid
 
-from funcclust.compiled.groups import extreme_members, group_totals
+from funcclust.compare.distances.filling import GapFiller
+from funcclust.compare.distances.l2 import L2Distance
+from funcclust.compare.views.chain import view_of
+from funcclust.compare.views.descriptions import levels
+from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.curves import labelled
 from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import inspect_rows, weigh_gaps
@@ -15,12 +19,8 @@ from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import stratified
 from funcclust.curves.stencil import Stencil
 from funcclust.curves.view import Viewed
-from funcclust.distances.filling import GapFiller
-from funcclust.distances.l2 import L2Distance
-from funcclust.fitting.sums import GroupSums
+from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
-from funcclust.views.chain import view_of
-from funcclust.views.descriptions import levels
 
 
 def geometry_of(curves, grid=None):

@@ -11,7 +11,7 @@ from sklearn.base import clone
 import funcclust as fc
 from benchmarks import responses
 from funcclust.cli import app
-from funcclust.inputs.columns import coordinates
+from funcclust.io.inputs.columns import coordinates
 
 pytestmark = pytest.mark.filterwarnings("ignore::funcclust.Caution")
 T = np.linspace(0, 1, 25)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Mask
-from funcclust.inputs.columns import as_levels, as_numbers
+from funcclust.io.inputs.columns import as_levels, as_numbers
 from funcclust.words import counted, percent
 
 Interval = tuple[float, float]

@@ -10,8 +10,8 @@ from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 
 from funcclust.arrays import Floats, Integers
-from funcclust.inputs.columns import SEED_HEADER
-from funcclust.inputs.join import ID_HEADER
+from funcclust.io.inputs.columns import SEED_HEADER
+from funcclust.io.inputs.join import ID_HEADER
 
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.

@@ -18,7 +18,7 @@ from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.cautions import Caution
-from funcclust.inputs.columns import Input, as_table, encode
+from funcclust.io.inputs.columns import Input, as_table, encode
 from funcclust.words import counted, percent, some
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from funcclust.analysis.rules.conditions import Condition
 from funcclust.analysis.rules.tree import Test, leaf_paths
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.inputs.columns import MISSING, Category, Input, Number, owners_of
+from funcclust.io.inputs.columns import MISSING, Category, Input, Number, owners_of
 
 Premise = tuple[Condition, ...]
 

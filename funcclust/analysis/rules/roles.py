@@ -7,7 +7,7 @@ import numpy as np
 from funcclust.analysis.rules.conditions import Rule
 from funcclust.analysis.rules.forest import LEAST_Z_SCORE, Importance
 from funcclust.arrays import Floats
-from funcclust.inputs.columns import Input, owners_of
+from funcclust.io.inputs.columns import Input, owners_of
 
 TELLING, TIED, UNCLEAR, IDLE = "telling", "moves with a telling input", "unclear", "little or no help"
 NEGLIGIBLE = 0.05  # Of the greatest importance.

@@ -17,8 +17,8 @@ from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import TELLING, roles
 from funcclust.arrays import Array, Floats, Mask, Seed
-from funcclust.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
-from funcclust.inputs.join import BY_POSITION, Join, matched
+from funcclust.io.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
+from funcclust.io.inputs.join import BY_POSITION, Join, matched
 
 
 def explain(

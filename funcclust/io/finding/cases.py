@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.cautions import AmbiguityError
-from funcclust.files import as_text
 from funcclust.io.finding.preview import Family, Preview
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.options import ReadOptions
+from funcclust.io.output import as_text
 from funcclust.io.vocabulary import find_name, is_anonymous, is_run_key, made_unique, qualified, words
 from funcclust.words import listing
 

@@ -4,8 +4,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from funcclust.files import ANY_RESULTS, CHECKPOINT, LOCK, MANIFEST, RESULT_DRAFTS, RESULT_FILES, UNFINISHED
-from funcclust.files.manifest import read_manifest
+from funcclust.io.output import (
+    ANY_RESULTS,
+    CHECKPOINT,
+    LOCK,
+    MANIFEST,
+    RESULT_DRAFTS,
+    RESULT_FILES,
+    UNFINISHED,
+)
+from funcclust.io.output.manifest import read_manifest
 
 BOOKKEEPING = (MANIFEST, LOCK)
 _NAMES = {*ANY_RESULTS, CHECKPOINT, *BOOKKEEPING}

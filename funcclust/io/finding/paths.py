@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from funcclust.files import as_text
 from funcclust.io.finding.own_output import BOOKKEEPING, own_output
 from funcclust.io.formats import ema
 from funcclust.io.formats.hdf5 import ZARR_MARKERS
 from funcclust.io.notes import Notes
+from funcclust.io.output import as_text
 from funcclust.io.tables.pieces import CODECS
 from funcclust.io.vocabulary import made_unique, natural_key
 

@@ -11,7 +11,7 @@ from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.registry import is_text_file, open_file
-from funcclust.io.inputs import Master, find_master
+from funcclust.io.inputs.reading import Master, find_master
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import schema_of
 from funcclust.io.options import ReadOptions

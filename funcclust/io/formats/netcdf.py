@@ -12,12 +12,11 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from funcclust.arrays import Array, Integers
+from funcclust.arrays import Array, Integers, Span
 from funcclust.curves.grid import Grid
 from funcclust.curves.labelled import LabelledSource
 from funcclust.curves.record import UNJUDGED
 from funcclust.curves.recorded import ENDING, ROLE, Recorded, is_time
-from funcclust.curves.source import Span
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
 from funcclust.io.formats.array_file import ArrayFile

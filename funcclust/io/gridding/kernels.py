@@ -3,7 +3,7 @@
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.compiled.jit import inner, kernel
+from funcclust.core.compiled.jit import inner, kernel
 
 # The share of a curve's integral that interpolation may lose.
 _TOLERANCE = 0.003

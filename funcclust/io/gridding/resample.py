@@ -12,7 +12,7 @@ def resample(times: Floats, values: Floats, grid: Floats) -> Floats:
     takes the mean of the run over the cell around it. The trapezoid rule then gives the run's own integral.
     """
     # Runs on one grid are read without loading numba.
-    from funcclust.compiled.jit import frozen
+    from funcclust.core.compiled.jit import frozen
     from funcclust.io.gridding.kernels import onto_grid
 
     steps, span = times[1:] - times[:-1], grid[-1] - grid[0]

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array
-from funcclust.curves.source import Span, cut
+from funcclust.arrays import Array, Span, cut
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import naming_file
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs

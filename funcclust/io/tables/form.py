@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import CLOCK, DATE
-from funcclust.files.formulas import unprotected
 from funcclust.io.failures import NotATable
 from funcclust.io.options import NO_HEADER, ReadOptions
+from funcclust.io.output.formulas import unprotected
 from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
 from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers
 from funcclust.io.tables.dialect import (

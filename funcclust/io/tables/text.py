@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from funcclust.files.formulas import PROTECTED, unprotected
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
+from funcclust.io.output.formulas import PROTECTED, unprotected
 from funcclust.io.tables.cells import GAPS, Cell, classify, likely_mark, shown_mark, to_numbers
 from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows, uncommented
 from funcclust.io.tables.form import TextForm, find_form, is_content

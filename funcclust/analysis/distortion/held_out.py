@@ -1,0 +1,224 @@
+"""Expected distortions, with intervals, from curves that the fit has not seen: given, or drawn."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from funcclust.analysis.bounds.intervals import Interval, Method, check_request, interval_within, loss_ceiling
+from funcclust.analysis.bounds.tally import Tally
+from funcclust.analysis.distortion.losses import (
+    Measured,
+    Scope,
+    Shares,
+    Truncation,
+    check_any_left,
+    measure,
+    over_chunks,
+)
+from funcclust.analysis.distortion.recognition import Recognizer
+from funcclust.arrays import Floats, Integers, cut
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import usable
+from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.source import Layout
+from funcclust.datasets import LabelledCurves
+from funcclust.model.assigners import NearestCenter
+from funcclust.model.clustering import Clustering
+
+_LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that their spread misleads.
+_BLOCK_BYTES = 32 << 20
+_COMPARED_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class ExpectedDistortion(Scope):
+    """Expected squared distances from a new complete curve to the nearest centre.
+
+    Attributes
+    ----------
+    W_inf, W_d
+        The estimate, with its confidence interval, for whole curves (`W_inf`) and for curves and centres that
+        are projected on the basis (`W_d`). The confidence is that of each interval on its own.
+    n_curves, n_left_out
+        The number of curves that were measured, and of partial or unusable ones that were not.
+    basis, n_basis
+        The basis of the projection, and its number of functions for each variable.
+    shares
+        Each cluster's share of the measured curves, with limits at the same confidence.
+    """
+
+    W_inf: Interval
+    W_d: Interval
+
+    def __str__(self) -> str:
+        return f"W_inf = {self.W_inf}\nW_d   = {self.W_d}\n{super().__str__()}"
+
+
+@dataclass(frozen=True, eq=False)
+class _FreshValues:
+    """For each quantity measured: the fresh values, the training spread, and the largest size seen."""
+
+    tallies: list[Tally]
+    spreads: list[float | None]
+    largest: list[float]
+    counts: Floats
+    n_left_out: int
+
+
+def expected(
+    clustering: Clustering,
+    blocks: Iterable[SourceCurves],
+    confidence: float,
+    loss_bound: float | None,
+    method: Method,
+    assume_independent: bool,
+    threads: Threads,
+) -> ExpectedDistortion:
+    """Return `W_inf` and `W_d`, in memory that does not grow with the number of curves."""
+    check_request(confidence, loss_bound, method)
+    truncation = Truncation(clustering)
+
+    def quantities(curves: Measured) -> list[Floats]:
+        return [curves.losses, *truncation.measure(curves)]
+
+    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
+    # A projection shortens every distance, so one bound serves both.
+    whole, projected = (
+        interval_within(
+            tally, 0.0, loss_ceiling(largest, loss_bound), loss_bound is not None, confidence, method, spread
+        )
+        for tally, spread, largest in zip(found.tallies, found.spreads, found.largest, strict=True)
+    )
+    basis, shares = clustering.projection, Shares.of(found.counts, confidence)
+    return ExpectedDistortion(
+        whole.n_curves, found.n_left_out, basis.name, basis.n_basis, shares, whole, projected
+    )
+
+
+def excess(
+    clustering: Clustering,
+    reference: Floats,
+    blocks: Iterable[SourceCurves],
+    confidence: float,
+    loss_bound: float | None,
+    method: Method,
+    assume_independent: bool,
+    threads: Threads,
+) -> Interval:
+    """Return ``W(centres) - W(reference)``, from the difference that each curve makes between the two.
+
+    The two distances of a curve differ by at most the Hausdorff distance ``h`` between the sets of
+    centres. Losses up to ``M`` thus differ by at most ``2 h sqrt(M)``, often far less than ``M``.
+    """
+    check_request(confidence, loss_bound, method)
+    if not (good := usable(reference, clustering.layout)).all():
+        raise ValueError(f"Reference centre {np.argmin(good)} is all NaN or holds inf. Give finite centres.")
+    ours, theirs = (
+        NearestCenter(each.astype(float), clustering.geometry) for each in (clustering.centers, reference)
+    )
+    rivals = replace(clustering.light(), centers=theirs.centers, assigner=theirs)
+
+    def quantities(curves: Measured) -> list[Floats]:
+        rival = measure(curves.raw, rivals)
+        if not rival.kept.all():
+            raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
+        return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
+
+    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
+    reach = loss_ceiling(found.largest[1], loss_bound)
+    if clustering.by_centers and ours.complete and theirs.complete:
+        apart = np.sqrt(ours.distance.nearest(theirs.centers)[1])
+        hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
+        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), found.largest[0])
+    return interval_within(
+        found.tallies[0], -reach, reach, loss_bound is not None, confidence, method, found.spreads[0]
+    )
+
+
+def _measure_fresh(
+    clustering: Clustering,
+    blocks: Iterable[SourceCurves],
+    quantities: Callable[[Measured], list[Floats]],
+    assume_independent: bool,
+    threads: Threads,
+) -> _FreshValues:
+    sample = clustering.sample
+    training = measure(sample.values, clustering)
+    weights, columns = sample.weights[training.kept], quantities(training)
+    telling = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
+    spreads = [_deviation(column, weights) if telling else None for column in columns]
+    if len(clustering.trimmed) and clustering.coreset is not None:
+        # The sample lacks the trimmed curves, and they show best how large a loss can be.
+        more = quantities(measure(clustering.coreset.members.values, clustering))
+        columns = [np.concatenate(pair) for pair in zip(columns, more, strict=True)]
+    recognizer = None if assume_independent or clustering.fingerprints is None else Recognizer(clustering)
+
+    def work(raw: Floats) -> tuple[int, Integers, list[Floats], Floats]:
+        curves = measure(raw, clustering)
+        prints = np.zeros(0) if recognizer is None else recognizer.prints(curves.features)
+        return len(raw), curves.labels, quantities(curves), prints
+
+    tallies, counts, n_left_out = [Tally() for _ in columns], np.zeros(len(clustering.centers)), 0
+    for n_rows, labels, values, prints in over_chunks(blocks, work, threads):
+        n_left_out += n_rows - len(labels)
+        counts += np.bincount(labels, minlength=len(counts))
+        for tally, some in zip(tallies, values, strict=True):
+            tally.add(some)
+        if recognizer is not None:
+            recognizer.add(prints)
+    check_any_left(len(tallies[0]), n_left_out)
+    if recognizer is not None:
+        recognizer.check()
+    largest = [
+        float(np.abs(column).max(initial=max(tally.highest, -tally.lowest)))
+        for column, tally in zip(columns, tallies, strict=True)
+    ]
+    return _FreshValues(tallies, spreads, largest, counts, n_left_out)
+
+
+def _deviation(values: Floats, weights: Floats) -> float:
+    unit = np.abs(values).max() or 1.0  # Losses are squares already: theirs could overflow.
+    centered = (values - np.average(values, weights=weights)) / unit
+    return float(unit * np.sqrt(np.average(np.square(centered), weights=weights)))
+
+
+def drawn(fresh: Any, n_curves: int, clustering: Clustering) -> Any:
+    """Return `n_curves` from a sampler, in blocks of bounded size. Curves pass through."""
+    if not callable(fresh):
+        return _curves_of(fresh, clustering.layout)
+    if not (isinstance(n_curves, Real) and float(n_curves).is_integer() and float(n_curves) >= 1):
+        raise ValueError(f"n_curves is {n_curves!r}. Give a whole number from 1.")
+    return _blocks(fresh, int(n_curves), clustering.layout)
+
+
+def _curves_of(draw: Any, layout: Layout) -> Any:
+    if not isinstance(draw, LabelledCurves):
+        return draw
+    # A model that was fitted without the grid has its own, on [0, 1].
+    return as_source(draw.curves, draw.grid) if layout.grid.given else draw.curves
+
+
+def _blocks(sampler: Callable[[int], Any], n_curves: int, layout: Layout) -> Iterator[Any]:
+    # The first two blocks are of one size, so that a sampler with a fixed seed shows itself.
+    n_blocks = -(-n_curves // rows_in(_BLOCK_BYTES, layout))
+    previous = np.zeros(0)
+    for start, stop in cut(n_curves, n_curves // n_blocks):
+        block = _curves_of(sampler(stop - start), layout)
+        source = as_source(block)
+        if source.n_curves != stop - start:
+            raise ValueError(
+                f"The sampler was asked for {stop - start:,} curves and returned {source.n_curves:,}. "
+                "It must return as many as its argument says, one a row."
+            )
+        head = np.nan_to_num(source.values(slice(_COMPARED_ROWS)))
+        if np.array_equal(head, previous) and (head != head[0]).any():
+            raise ValueError(
+                "The sampler returned the same curves twice. Create one random generator outside it, "
+                "and draw from that at every call."
+            )
+        previous = head if start == 0 else np.zeros(0)
+        yield block

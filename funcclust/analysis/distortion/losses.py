@@ -1,0 +1,225 @@
+"""The loss of each complete curve: its squared distance to the nearest centre, whole and projected."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from funcclust.analysis.bounds.intervals import share_intervals
+from funcclust.arrays import Floats, Integers, Mask, cut
+from funcclust.compare.bases.projection import Projection
+from funcclust.compare.distances.l2 import L2Distance
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.gaps import inspect_rows
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.grid import Grid
+from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.source import Layout
+from funcclust.curves.view import Viewed
+from funcclust.model.assigners import NearestCenter
+from funcclust.model.clustering import Clustering, Clusters
+from funcclust.words import percent
+
+Result = TypeVar("Result")
+_CHUNK_BYTES = 4 << 20  # Each curve is read several times, so a chunk should stay in the cache.
+
+
+class Shares(NamedTuple):
+    """Each cluster's share of the complete curves, with exact binomial limits for independent curves."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, confidence: float = 0.95) -> Self:
+        """Return the shares of these numbers of curves."""
+        return cls(counts / counts.sum(), *share_intervals(counts, confidence))
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{percent(value)} ({percent(low)} to {percent(high)})"
+            for value, low, high in zip(*self, strict=True)
+        )
+
+
+class Measured(NamedTuple):
+    """The complete curves among some rows, with their clusters and losses."""
+
+    kept: Mask  # Over all the rows; the other fields hold only these.
+    raw: Floats
+    features: Floats
+    labels: Integers
+    losses: Floats
+
+
+def measure(raw: Floats, clusters: Clusters) -> Measured:
+    """Leave out the partial and the unusable curves, and measure the others."""
+    if clusters.assigner.warp is not None:
+        raise ValueError(
+            "Distortions and their bounds are proved for L2, and this model shifts or warps time. Its cost "
+            "is in inertia_ and score, and assign gives the distance of each curve."
+        )
+    kept, gaps = inspect_rows(raw, clusters.layout)
+    if gaps.any():
+        kept[gaps] &= ~clusters.geometry.is_partial(raw[gaps])
+    complete = clusters.viewed(raw if kept.all() else raw[kept])
+    labels, losses = clusters.place(complete)
+    if (labels < 0).any():  # In a window that has no centre.
+        kept[kept] = labels >= 0
+        complete, labels, losses = complete.take(labels >= 0), labels[labels >= 0], losses[labels >= 0]
+    return Measured(kept, *complete, labels, losses)
+
+
+def over_chunks(
+    blocks: Iterable[SourceCurves], work: Callable[[Floats], Result], threads: Threads
+) -> Iterator[Result]:
+    """Yield `work` of each few curves, in order."""
+
+    def by_chunk(curves: SourceCurves) -> list[Result]:
+        spans = cut(len(curves), rows_in(_CHUNK_BYTES, curves.layout))
+        return [work(curves.raw(slice(*span))) for span in spans]
+
+    # One block at a time: a generator may fill the same array again.
+    for block in blocks:
+        for results in block.map(by_chunk, threads):
+            yield from results
+
+
+def check_any_left(n_measured: int, n_left_out: int) -> None:
+    if n_measured == 0:
+        raise ValueError(
+            f"None of the {n_left_out:,} curves is complete, and distortions are defined on complete "
+            "curves. Cut the curves to the span that they share and fit again, or read the distance of "
+            "each partial curve from assign."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """What a distortion was measured on.
+
+    Attributes
+    ----------
+    n_curves, n_left_out
+        The curves measured, and the partial or unusable ones.
+    basis, n_basis
+        The orthonormal projection that was used.
+    shares
+        Each cluster's share of the curves. With unequal weights, the limits use the effective sample size.
+    """
+
+    n_curves: int
+    n_left_out: int
+    basis: str
+    n_basis: int
+    shares: Shares
+
+    def __str__(self) -> str:
+        left_out = f" ({self.n_left_out:,} partial or unusable ones left out)" if self.n_left_out else ""
+        return f"on {self.n_curves:,} curves{left_out}; {self.basis}, d = {self.n_basis}"
+
+
+@dataclass(frozen=True, eq=False)
+class _Window:
+    """The basis on the values that count in one window, with the centres that are whole there."""
+
+    inside: Mask
+    projection: Projection
+    scales: Floats
+    centers: Floats
+
+    @classmethod
+    def of(cls, number: int, projection: Projection, centers: Floats, geometry: Geometry) -> Self:
+        inside = (geometry.windows == number) & (geometry.weights > 0)
+        if not inside.all():
+            projection = _restricted(projection, inside)
+        whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
+        return cls(inside, projection, geometry.scales, whole)
+
+    def measure(self, features: Floats, with_tails: bool) -> list[Floats]:
+        """Return the projected losses, and the tails if asked, from the kept or the lost terms: the fewer."""
+        features = features if self.inside.all() else np.where(self.inside, features, 0)
+        projection, factors, coefficients = self.projection, np.square(self.scales), None
+        if not len(self.centers):
+            losses = np.full(len(features), np.inf)
+        elif (lost := projection.left_out(features)) is None:
+            kept = projection.encode(features - self.centers[0])  # So an offset costs no digits.
+            points = (kept * self.scales[:, None]).reshape(len(kept), -1)
+            losses = self._on_terms.distance.squares(points, self._on_terms.labels(Viewed(points, points)))
+            coefficients = kept + self._first_terms
+        else:
+            labels = self._flattened.labels(Viewed(features, features))
+            tails = np.einsum("ivd,ivd->iv", lost, lost) @ factors
+            lost -= self._lost_by_centers.take(labels, axis=0)
+            losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
+            return [np.maximum(losses, 0), tails][: 1 + with_tails]
+        return [losses, projection.tails(features, coefficients) @ factors] if with_tails else [losses]
+
+    @cached_property
+    def _first_terms(self) -> Floats:
+        return self.projection.encode(self.centers[:1])
+
+    @cached_property
+    def _terms(self) -> Floats:
+        return self.projection.encode(self.centers - self.centers[0])
+
+    @cached_property
+    def _on_terms(self) -> NearestCenter:
+        points = (self._terms * self.scales[:, None]).reshape(len(self.centers), -1)
+        size = points.shape[1]
+        layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each coordinate has the weight 1.
+        return NearestCenter(points, Geometry(layout, np.ones(size), np.zeros(size, int)))
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        return Geometry(self.projection.layout, self.scales, np.zeros(len(self.inside), int))
+
+    @cached_property
+    def _whole(self) -> L2Distance:
+        return L2Distance(self.centers, self._geometry)
+
+    @cached_property
+    def _flattened(self) -> NearestCenter:
+        """Centres that differ only on the basis, so that the nearest is the nearest projected one."""
+        return NearestCenter(self.centers[0] + self.projection.decode(self._terms), self._geometry)
+
+    @cached_property
+    def _lost_by_centers(self) -> Floats:
+        return np.asarray(self.projection.left_out(self.centers))
+
+
+def _restricted(projection: Projection, inside: Mask) -> Projection:
+    """Make the functions orthonormal again on a part of the grid. Those lost there become zero."""
+    vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
+    _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
+    return replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
+
+
+class Truncation:
+    """Measures complete curves on the model's basis, each within its own window."""
+
+    def __init__(self, clustering: Clustering) -> None:
+        self._geometry = geometry = clustering.geometry
+        self._windows = [
+            _Window.of(number, clustering.projection, clustering.centers, geometry)
+            for number in range(geometry.n_windows)
+        ]
+
+    def measure(self, curves: Measured, with_tails: bool = False) -> list[Floats]:
+        """Return each projected curve's squared distance to the nearest projected centre.
+
+        With `with_tails`, also return each curve's squared distance to its own projection.
+        """
+        features, found = curves.features, np.empty((1 + with_tails, len(curves.features)))
+        if len(self._windows) == 1 and len(features):
+            found[:] = self._windows[0].measure(features, with_tails)
+        else:
+            numbers = self._geometry.window_of(features)
+            for number in np.unique(numbers):
+                rows = numbers == number
+                found[:, rows] = self._windows[number].measure(features[rows], with_tails)
+        # A centre with gaps has no projection, so its whole distance stands.
+        return [np.minimum(found[0], curves.losses), *found[1:]]

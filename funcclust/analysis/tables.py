@@ -1,0 +1,107 @@
+"""A clustering's answers as labelled tables: one row a curve, or one a cluster."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from funcclust.analysis.bounds.intervals import share_intervals
+from funcclust.arrays import Array, Floats
+from funcclust.curves.grid import Grid
+from funcclust.curves.source import Layout
+from funcclust.model.clustering import Clustering
+from funcclust.model.profiles import QUANTILES
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Columns = dict[str, Array]
+
+
+def join_columns(parts: list[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def count_runs(runs: Any) -> dict[str, int]:
+    """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
+    statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
+    outliers, undecided = (int(np.sum(runs[name] != "")) for name in ("outlier", "candidates"))
+    return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
+
+
+def curve_table(columns: Columns) -> "xr.Dataset":
+    import xarray as xr
+
+    return xr.Dataset(
+        {
+            name: xr.Variable("curve", values, fastpath=values.dtype == object)
+            for name, values in columns.items()
+        }
+    )
+
+
+def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":
+    """Return flat curves as a Dataset on (curve, time)."""
+    import xarray as xr
+
+    columns = zip(layout.variables, layout.unflatten(values).swapaxes(0, 1), layout.units, strict=True)
+    coords = {"curve": names} | ({"time": _time_coordinate(layout.grid)} if layout.grid.given else {})
+    return xr.Dataset(
+        {name: (("curve", "time"), rows, {"units": units}) for name, rows, units in columns}, coords
+    )
+
+
+def _time_coordinate(grid: Grid) -> Any:
+    attrs = {"long_name": grid.name} | ({"units": grid.units} if grid.units else {})
+    return "time", grid.values.copy(), attrs
+
+
+def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -> Floats:
+    """Return the limits of each cluster's share. If the undecided curves are unknown, any partial one is."""
+    sizes, n_partial = np.rint(tallies.T)
+    may_leave, may_join = (
+        (n_partial * (len(sizes) > 1), n_partial.sum() - n_partial) if undecided is None else undecided.T
+    )
+    limits = share_intervals(sizes, confidence, may_leave=may_leave, may_join=may_join)
+    return np.where(sizes.any(), limits, np.nan)
+
+
+def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
+    """Return the Dataset of `CurveClustering.to_xarray`."""
+    import xarray as xr
+
+    layout, profiles, grid = clustering.layout, clustering.profiles, clustering.layout.grid
+    sizes, n_partial = np.rint(clustering.tallies.T).astype(np.int64)
+    low, high = share_limits(clustering.tallies, clustering.undecided, confidence)
+    typical, extreme = profiles.landmark_names()
+    facts = {
+        "size": sizes,
+        "weight": clustering.weights.copy(),
+        "share": sizes / (sizes.sum() or np.nan),
+        "share_low": low,
+        "share_high": high,
+        "n_partial": n_partial,
+        "representative": typical,
+        "extreme": extreme,
+    }
+    coords: dict[str, Any] = {name: ("cluster", values) for name, values in facts.items()}
+    coords |= {"cluster": np.arange(len(sizes)), "quantile": list(QUANTILES)}
+    coords["time"] = _time_coordinate(grid)
+    typical, extreme = profiles.landmark_curves()
+    curves = {
+        "": clustering.raw_centers,
+        "_band": profiles.bands,
+        "_representative": typical,
+        "_extreme": extreme,
+    }
+    variables = {}
+    for column, (name, units) in enumerate(zip(layout.variables, layout.units, strict=True)):
+        attrs = {"units": units, "long_name": name, "scale": float(clustering.geometry.scales[column])}
+        for suffix, flat in curves.items():
+            dims = ("cluster", "quantile", "time") if flat.ndim == 3 else ("cluster", "time")
+            values = flat.reshape(*flat.shape[:-1], *layout.shape)[..., column, :].copy()
+            variables[f"{name}{suffix or '_center' * (name in coords)}"] = (dims, values, attrs)
+    return xr.Dataset(
+        variables, coords, {"objective": clustering.options.objective, "inertia": clustering.inertia}
+    )

@@ -1,5 +1,0 @@
-"""Orthonormal bases on a grid, and projection on them."""
-
-from funcclust.bases.families import FPCA, Basis, BSpline, Cosine, Fourier, Legendre, Wavelet
-
-__all__ = ["FPCA", "BSpline", "Basis", "Cosine", "Fourier", "Legendre", "Wavelet"]

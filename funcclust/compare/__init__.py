@@ -1,0 +1,1 @@
+"""What is compared, and how: bases, views, distances and alignment."""

@@ -1,0 +1,1 @@
+"""Orthonormal families, projection on them, and the embedding that the search uses."""

@@ -1,0 +1,1 @@
+"""Distances between curves on a grid, also where one has gaps."""

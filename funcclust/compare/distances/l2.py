@@ -1,0 +1,179 @@
+"""Exact L2 distances over what was observed."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.core.compiled.jit import frozen, inner, kernel
+from funcclust.core.compiled.lanes import (
+    add_product,
+    add_up,
+    convert,
+    load,
+    minus,
+    plus,
+    repeat,
+    times,
+    where_defined,
+)
+from funcclust.core.compiled.tiles import TILE
+from funcclust.curves.geometry import Geometry
+
+_LANES = TILE // 4
+
+
+@inner
+def _compare(rows: Floats, i: int, centers: Floats, j: int, weights: Floats) -> tuple[float, float]:
+    """Return the weighted sum of squares, and the weight, of the points where both are defined."""
+    size = len(weights)
+    whole = size - size % _LANES
+    squares = lengths = zeros = repeat(weights, 0, _LANES)
+    for p in range(0, whole, _LANES):
+        gaps = minus(convert(weights, load(rows, i * size + p, _LANES)), load(centers, j * size + p, _LANES))
+        counted = where_defined(gaps, load(weights, p, _LANES), zeros)
+        gaps = where_defined(gaps, gaps, zeros)
+        squares, lengths = add_product(squares, times(counted, gaps), gaps), plus(lengths, counted)
+    total, covered = add_up(squares), add_up(lengths)
+    for p in range(whole, size):
+        gap = rows[i, p] - centers[j, p]
+        if gap == gap:
+            total, covered = total + weights[p] * gap * gap, covered + weights[p]
+    return total, covered
+
+
+@inner
+def _compare_whole(
+    rows: Floats, i: int, centers: Floats, weights: Floats, scratch: Floats, totals: Floats
+) -> float:
+    """Fill `totals` for centres without gaps, four at a time, and return the weight that the row covers."""
+    size, last, covered = len(weights), len(centers) - 1, 0.0
+    whole = size - size % _LANES
+    for p in range(size):
+        seen = rows[i, p] == rows[i, p]
+        scratch[p], scratch[size + p] = rows[i, p] if seen else 0.0, weights[p] if seen else 0.0
+        covered += scratch[size + p]
+    for a in range(0, len(centers), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        first = second = third = fourth = repeat(weights, 0, _LANES)
+        for p in range(0, whole, _LANES):
+            values, counted = load(scratch, p, _LANES), load(scratch, size + p, _LANES)
+            gaps = minus(values, load(centers, a * size + p, _LANES))
+            first = add_product(first, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, b * size + p, _LANES))
+            second = add_product(second, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, c * size + p, _LANES))
+            third = add_product(third, times(counted, gaps), gaps)
+            gaps = minus(values, load(centers, d * size + p, _LANES))
+            fourth = add_product(fourth, times(counted, gaps), gaps)
+        totals[a], totals[b], totals[c], totals[d] = (
+            add_up(first),
+            add_up(second),
+            add_up(third),
+            add_up(fourth),
+        )
+    for p in range(whole, size):
+        for j in range(len(centers)):
+            totals[j] += scratch[size + p] * (scratch[p] - centers[j, p]) ** 2
+    return covered
+
+
+@kernel
+def _measure_whole(
+    rows: Floats, centers: Floats, weights: Floats, lengths: Floats, labels: Integers, squares: Floats
+) -> None:
+    """Do what `_measure` does for every centre, where none of them has a gap."""
+    scratch = np.empty(2 * len(weights))
+    for i in range(len(rows)):
+        covered, best, least = _compare_whole(rows, i, centers, weights, scratch, squares[i]), -1, np.inf
+        for j in range(len(centers)):
+            squares[i, j] = squares[i, j] * (lengths[j] / covered) if covered > 0 else np.inf
+            if squares[i, j] < least:
+                best, least = j, squares[i, j]
+        labels[i] = best
+
+
+@inner
+def _advantage(row: Floats, holder: Floats, rival: Floats, weights: Floats) -> float:
+    """Return how much nearer `rival` is than `holder`, where all three are defined."""
+    total = 0.0
+    for point in range(len(row)):
+        change = weights[point] * ((row[point] - holder[point]) ** 2 - (row[point] - rival[point]) ** 2)
+        total += change if change == change else 0.0
+    return total
+
+
+@inner
+def _widest(covered: Floats) -> float:
+    widest = 0.0
+    for length in covered:
+        widest = max(widest, length * (1 - 1e-12))
+    return widest
+
+
+@kernel
+def _measure(
+    rows: Floats,
+    centers: Floats,
+    weights: Floats,
+    lengths: Floats,
+    choose: bool,
+    labels: Integers,
+    squares: Floats,
+) -> None:
+    """Fill `squares` for every centre and `labels` if `choose`; otherwise only for the given labels."""
+    covered = np.empty(len(centers))
+    for i in range(len(rows)):
+        first, last = (0, len(centers)) if choose else (max(labels[i], 0), labels[i] + 1)
+        for j in range(first, last):
+            total, covered[j] = _compare(rows, i, centers, j, weights)
+            squares[i, j - first] = total * (lengths[j] / covered[j]) if covered[j] > 0 else np.inf
+        if not choose:
+            continue
+        # The centres that share most of the curve's window compete first. Each shorter one then
+        # meets the winner on their common window, so that it cannot win by being short.
+        best = -1
+        while True:
+            widest = _widest(covered)
+            if widest == 0:
+                break
+            rival = -1
+            for j in range(len(centers)):
+                if covered[j] >= widest:
+                    covered[j] = 0
+                    rival = j if squares[i, j] < (np.inf if rival < 0 else squares[i, rival]) else rival
+            if best < 0 or (rival >= 0 and _advantage(rows[i], centers[best], centers[rival], weights) > 0):
+                best = rival
+        labels[i] = best
+
+
+class L2Distance:
+    """Measures curves against centres, either of which may have gaps.
+
+    A squared distance is the mean squared difference where both are defined, times the length of
+    the centre's window.
+    """
+
+    def __init__(self, centers: Floats, geometry: Geometry) -> None:
+        self.centers, self.weights = frozen(centers.astype(np.float64, copy=False)), geometry.weights
+        self._lengths = np.full(len(centers), self.weights.sum())
+        self._is_whole = len(centers) > 0 and bool(np.isfinite(self.centers.sum()))
+        if geometry.n_windows > 1:
+            lengths = np.bincount(geometry.windows + 1, self.weights)
+            lengths[0] = lengths.max()
+            self._lengths = lengths[geometry.window_of(centers) + 1]
+
+    def nearest(self, rows: Floats) -> tuple[Integers, Floats]:
+        """Return each row's nearest centre, or -1, and its squared distances to all of them."""
+        labels, squares = np.empty(len(rows), np.int32), np.empty((len(rows), len(self.centers)))
+        if self._is_whole:
+            _measure_whole(frozen(rows), self.centers, self.weights, self._lengths, labels, squares)
+        else:
+            _measure(frozen(rows), self.centers, self.weights, self._lengths, True, labels, squares)
+        return labels, squares
+
+    def squares(self, rows: Floats, labels: Integers) -> Floats:
+        """Return each row's squared distance to the given centre; NaN for label -1."""
+        squares = np.full((len(rows), 1), np.nan)
+        _measure(
+            frozen(rows), self.centers, self.weights, self._lengths, False, labels.astype(np.int32), squares
+        )
+        return squares[:, 0]

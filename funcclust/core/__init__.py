@@ -1,0 +1,1 @@
+"""Compiled kernels, threads, coresets and solvers. They work on plain points, and know nothing of curves."""

@@ -1,0 +1,329 @@
+"""Weighted k-means and k-median on tiled points, compiled: assignment, seeding and local search.
+
+`squared` chooses the objective throughout: squared distances and means, or distances and
+geometric medians.
+"""
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers
+from funcclust.core.compiled.jit import inner, kernel, uniform
+from funcclust.core.compiled.lanes import add_gap, load, repeat, store, where_less
+from funcclust.core.compiled.tiles import LANE, SHIFT, TILE
+
+# Rows of the `found` array, which has one column a point, padded to whole tiles.
+LABEL, FIRST, SECOND = range(3)
+
+
+@kernel
+def nearest_two(tiles: Floats, centers: Floats, found: Floats, extra: Floats | None = None) -> None:
+    """Write each point's nearest centre, and its squared distances to the nearest two.
+
+    `extra` is one more coordinate of the points, matched by a last column of `centers`.
+    """
+    n_axes, (k, width), stride = tiles.shape[1], centers.shape, found.shape[1]
+    for tile in range(len(tiles)):
+        first = second = repeat(tiles, np.inf, TILE)
+        label = repeat(tiles, 0, TILE)
+        # Two centres at a time, so that one multiplication need not wait for the last.
+        for j in range(0, k, 2):
+            total = other = repeat(tiles, 0, TILE)
+            here, there = j * width, min(j + 1, k - 1) * width
+            if extra is not None:
+                total = add_gap(total, load(extra, tile * TILE, TILE), centers, here + n_axes)
+                other = add_gap(other, load(extra, tile * TILE, TILE), centers, there + n_axes)
+            for axis in range(n_axes):
+                values = load(tiles, (tile * n_axes + axis) * TILE, TILE)
+                total = add_gap(total, values, centers, here + axis)
+                other = add_gap(other, values, centers, there + axis)
+            for index in range(j, min(j + 2, k)):
+                second = where_less(total, first, first, where_less(total, second, total, second))
+                label = where_less(total, first, repeat(tiles, index, TILE), label)
+                first = where_less(total, first, total, first)
+                total = other
+        store(found, LABEL * stride + tile * TILE, label)
+        store(found, FIRST * stride + tile * TILE, first)
+        store(found, SECOND * stride + tile * TILE, second)
+
+
+@inner
+def _loss(square: float, squared: bool) -> float:
+    return square if squared else np.sqrt(square)
+
+
+@inner
+def _total_loss(weights: Floats, squares: Floats, squared: bool) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * _loss(squares[i], squared)
+    return total
+
+
+@inner
+def _add(tiles: Floats, i: int, weight: float, sums: Floats, j: int) -> None:
+    n_axes = tiles.shape[1]
+    for axis in range(n_axes):
+        sums[j, axis] += weight * tiles[i >> SHIFT, axis, i & LANE]
+    sums[j, n_axes] += weight
+
+
+@kernel
+def tally(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    found: Floats,
+    labels: Integers,
+    sums: Floats,
+) -> float:
+    """Assign the points, update `labels` and `sums`, and return the cost.
+
+    A row of `sums` holds a weighted sum of points, its weight, and the weight that sits on the
+    centre. Means keep their sums between calls, so only the points that change cluster are added;
+    start with labels of -1 and sums of zero.
+    """
+    nearest_two(tiles, centers, found)
+    if not squared:
+        sums.fill(0)
+    for i in range(len(weights)):
+        j = int(found[LABEL, i])
+        if not squared and found[FIRST, i] == 0:
+            sums[j, tiles.shape[1] + 1] += weights[i]
+        elif not squared:
+            _add(tiles, i, weights[i] / np.sqrt(found[FIRST, i]), sums, j)
+        elif j != labels[i]:
+            if labels[i] >= 0:
+                _add(tiles, i, -weights[i], sums, labels[i])
+            _add(tiles, i, weights[i], sums, j)
+        labels[i] = j
+    return _total_loss(weights, found[FIRST], squared)
+
+
+@kernel
+def move(centers: Floats, sums: Floats) -> None:
+    """Move each centre to its mean, or take Weiszfeld's step as Vardi and Zhang mend it at data points."""
+    n_axes = centers.shape[1]
+    for j in range(len(centers)):
+        weight, resting = sums[j, n_axes], sums[j, n_axes + 1]
+        if weight <= 0:
+            continue
+        pull = 0.0
+        for axis in range(n_axes):
+            pull += (sums[j, axis] - weight * centers[j, axis]) ** 2
+        if np.sqrt(pull) > resting:
+            step = 1 - resting / np.sqrt(pull)
+            for axis in range(n_axes):
+                centers[j, axis] += step * (sums[j, axis] / weight - centers[j, axis])
+
+
+@inner
+def _reseat(
+    tiles: Floats, weights: Floats, centers: Floats, found: Floats, labels: Integers, sums: Floats
+) -> bool:
+    """Move single points where that pays once both means follow (Hartigan); tell whether any moved.
+
+    Lloyd's iteration stops short of this when clusters hold few points, each pulling its own mean.
+    """
+    n_axes, lightest, moved = tiles.shape[1], np.inf, False
+    point = np.empty((1, n_axes), tiles.dtype)
+    for j in range(len(centers)):
+        lightest = min(lightest, sums[j, n_axes])
+    for i in range(len(weights)):
+        weight, home = weights[i], int(np.intp(labels[i]))
+        rest = sums[home, n_axes] - weight
+        if weight == 0 or rest <= 1e-9 * weight:
+            continue
+        if found[SECOND, i] * lightest * rest >= found[FIRST, i] * (rest + weight) * (lightest + weight):
+            continue
+        least, best = np.inf, home
+        _place(tiles, i, point, 0)
+        for j in range(len(centers)):
+            square = point[0, 0] - point[0, 0]  # A zero of the points' own precision.
+            for axis in range(n_axes):
+                gap = point[0, axis] - centers[j, axis]
+                square += gap * gap
+            price = square * sums[j, n_axes] / (rest / (1 - 1e-5) if j == home else sums[j, n_axes] + weight)
+            least, best = (price, j) if price < least else (least, best)
+        if best != home:
+            labels[i], moved = best, True
+            for j, change in ((home, -weight), (best, weight)):
+                _add(tiles, i, change, sums, j)
+                for axis in range(n_axes):
+                    centers[j, axis] = sums[j, axis] / sums[j, n_axes]
+    return moved
+
+
+@kernel
+def descend(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    to_beat: float,
+    found: Floats,
+    labels: Integers,
+    sums: Floats,
+) -> float:
+    """Descend in place to a local minimum, giving up once too slow to reach `to_beat`; return the cost."""
+    labels.fill(-1)
+    sums.fill(0)
+    cost, hope = np.inf, 1 + squared * len(centers) / len(weights)
+    for _ in range(100):
+        previous, cost = cost, tally(tiles, weights, centers, squared, found, labels, sums)
+        gain = previous - cost
+        if cost - 12 * gain > to_beat * hope:
+            return cost
+        if gain > 2e-5 * cost:
+            move(centers, sums)
+        elif not (squared and _reseat(tiles, weights, centers, found, labels, sums)):
+            return cost
+    return tally(tiles, weights, centers, squared, found, labels, sums)
+
+
+@inner
+def _place(tiles: Floats, i: int, centers: Floats, j: int) -> None:
+    for axis in range(tiles.shape[1]):
+        centers[j, axis] = tiles[i >> SHIFT, axis, i & LANE]
+
+
+@inner
+def _accumulate(weights: Floats, squares: Floats, squared: bool, odds: Floats) -> float:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i] * _loss(squares[i], squared)
+        odds[i] = total
+    return total
+
+
+@inner
+def _draw(odds: Floats, random: Array) -> int:
+    """Draw an index from cumulative odds."""
+    target = uniform(random) * odds[-1]
+    low, high = 0, len(odds) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if odds[middle] > target else (middle + 1, high)
+    return low
+
+
+@kernel
+def seed(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    n_placed: int,
+    squared: bool,
+    n_trials: int,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> int:
+    """Place the remaining centres by ++ seeding, each the best of `n_trials` draws; return how many exist."""
+    if n_placed:
+        nearest_two(tiles, centers[:n_placed], found)
+    else:
+        found.fill(1)
+    nearest, best, rival = found[FIRST], found[SECOND], other[FIRST]
+    for j in range(n_placed, len(centers)):
+        if _accumulate(weights, nearest, squared, odds) == 0:
+            return j
+        if j == 0:
+            found.fill(np.inf)
+        least, choice = np.inf, j
+        for _ in range(n_trials):
+            candidate = _draw(odds, random)
+            _place(tiles, candidate, centers, j)
+            nearest_two(tiles, centers[j : j + 1], other)
+            for i in range(len(weights)):
+                rival[i] = min(rival[i], nearest[i])
+            cost = _total_loss(weights, rival, squared)
+            if cost < least:
+                least, choice = cost, candidate
+                for i in range(len(weights)):
+                    best[i] = rival[i]
+        _place(tiles, choice, centers, j)
+        for i in range(len(weights)):
+            nearest[i] = best[i]
+    return len(centers)
+
+
+@inner
+def _shake(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> None:
+    """Restart a costly cluster and its neighbour from random members, to try another border."""
+    _accumulate(weights, found[FIRST], squared, odds)
+    home = int(found[LABEL, _draw(odds, random)])
+    least, rival = np.inf, home
+    for j in range(len(centers)):
+        square = 0.0
+        for axis in range(centers.shape[1]):
+            square += (centers[j, axis] - centers[home, axis]) ** 2
+        least, rival = (square, j) if j != home and square < least else (least, rival)
+    for j in (home, rival):
+        for i in range(len(weights)):
+            other[FIRST, i] = found[LABEL, i] == j
+        if _accumulate(weights, other[FIRST], squared, odds) > 0:
+            _place(tiles, _draw(odds, random), centers, j)
+
+
+@kernel
+def swap(
+    tiles: Floats,
+    weights: Floats,
+    centers: Floats,
+    squared: bool,
+    boldness: float,
+    random: Array,
+    found: Floats,
+    other: Floats,
+    odds: Floats,
+) -> None:
+    """Move one of the least useful centres to a badly served point. `found` describes `centers`.
+
+    Of a few drawn points the most useful is taken. Each centre's use is blurred by a random
+    factor that grows with `boldness`, so that repeated calls try different moves.
+    """
+    k = len(centers)
+    if uniform(random) < boldness / 2:
+        _shake(tiles, weights, centers, squared, random, found, other, odds)
+        return
+    spare = np.empty((1, tiles.shape[1]), tiles.dtype)
+    use, costs = np.zeros(k), np.zeros(k)
+    for i in range(len(weights)):
+        costs[int(found[LABEL, i])] += weights[i] * _loss(found[FIRST, i], squared)
+        use[int(found[LABEL, i])] += weights[i] * (
+            _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
+        )
+    # Half the time, look mainly in the costliest clusters: each may be two regimes under one centre.
+    focus, highest, total = uniform(random) < 0.5, costs.max(), 0.0
+    for i in range(len(weights)):
+        share = costs[int(found[LABEL, i])] / highest if focus else 1.0
+        total += weights[i] * _loss(found[FIRST, i], squared) * share**4
+        odds[i] = total
+    most, choice = -1.0, 0
+    for _ in range(1 if uniform(random) < boldness else 6):
+        candidate = _draw(odds, random)
+        _place(tiles, candidate, spare, 0)
+        nearest_two(tiles, spare, other)
+        gain = 0.0
+        for i in range(len(weights)):
+            gain += weights[i] * max(0, _loss(found[FIRST, i], squared) - _loss(other[FIRST, i], squared))
+        if gain > most:
+            most, choice = gain, candidate
+    # Moving the point's own centre mostly leads back, but can turn the border with a neighbour.
+    least, idle, home = np.inf, 0, int(found[LABEL, choice]) if uniform(random) > boldness else -1
+    for j in range(k):
+        blurred = use[j] * (1 - uniform(random)) ** (4 * boldness)
+        if j != home and blurred < least:
+            least, idle = blurred, j
+    _place(tiles, choice, centers, idle)

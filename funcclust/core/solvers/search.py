@@ -1,0 +1,151 @@
+"""Find k centres for a small weighted set."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.core.compiled.groups import group_totals
+from funcclust.core.compiled.jit import counter
+from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.tiles import TILE, aligned, to_tiles
+from funcclust.core.solvers import kernels
+
+# A gain below this share of the cost is kept, but is no reason to search for longer.
+_REAL_GAIN = 5e-4
+_ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
+_FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
+_MANY_CLUSTERS = 80  # Beyond, the clusters are searched in parts.
+_PART_CLUSTERS = 32  # About this many to a part.
+_PART_PATIENCE = 8  # Failed moves in a row that end the search of a part.
+_MOST_ROUNDS = 8  # Times that the clusters are dealt into parts.
+_THREADED_WORK = 2e4  # Products a step, below which the starts share one thread.
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Centres, with the label and squared distance of each point, and the total cost."""
+
+    centers: Floats
+    labels: Integers
+    squares: Floats
+    cost: float
+
+
+def workspace(tiles: Floats) -> Floats:
+    """Return an array for `kernels.nearest_two` to fill."""
+    return aligned((3, len(tiles) * TILE), tiles.dtype)
+
+
+def cheapest_merges(centers: Floats, masses: Floats) -> tuple[Integers, Floats]:
+    """Return, for each cluster, the one whose merge adds least to the sum of squares, and how much."""
+    partners, losses = np.empty(len(centers), np.intp), np.empty(len(centers))
+    centers, lightness = centers.astype(np.float64), 1 / np.maximum(masses, 1e-300)
+    for j, center in enumerate(centers):
+        added = np.square(centers - center).sum(axis=1) / (lightness + lightness[j])
+        added[j] = np.inf
+        partners[j], losses[j] = added.argmin(), added.min()
+    return partners, losses
+
+
+class Problem:
+    """Weighted points, laid out once for many searches."""
+
+    def __init__(self, points: Floats, weights: Floats, squared: bool) -> None:
+        self.points, self.weights, self.squared = points, weights, squared
+        self.tiles = to_tiles(points)
+
+    def reweighted(self, weights: Floats) -> "Problem":
+        problem = copy.copy(self)
+        problem.weights = weights
+        return problem
+
+    def solve(self, k: int, rng: np.random.Generator, threads: Threads = SERIAL) -> Solution:
+        """Return the best of several local searches, each from its own ++ seeding."""
+        if k > _MANY_CLUSTERS:
+            return self._solve_in_parts(k, rng, threads)
+        # Small problems have the most local minima of nearly equal cost, and are the cheapest to search.
+        work = self.points.size * (k + 8)
+        least_starts, least_patience = (2, 14) if k <= _FEW_CLUSTERS else (1, 22)
+        n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, least_starts, 1 + k / 2))
+        patience = int(np.clip(4e6 / work, least_patience, 4 + 6 * min(k, 4)) + k / 4)
+        threads = threads if work > _THREADED_WORK else SERIAL
+        found = threads.map(
+            lambda stream: self.improve(self.seed(k, stream), stream, patience), rng.spawn(n_starts)
+        )
+        return min(found, key=lambda solution: solution.cost)
+
+    def _solve_in_parts(self, k: int, rng: np.random.Generator, threads: Threads) -> Solution:
+        """Search a few clusters at a time: a move changes few, and a step over all is slow."""
+        best = self.improve(self.seed(k, rng), rng, patience=0)
+        for _ in range(_MOST_ROUNDS):
+            parts = self._deal(best)
+
+            def search(task: tuple[Integers, np.random.Generator], start: Solution = best) -> Floats:
+                clusters, stream = task
+                inside = np.isin(start.labels, clusters)
+                if not self.weights[inside].any():
+                    return start.centers[clusters]
+                part = Problem(self.points[inside], self.weights[inside], self.squared)
+                return part.improve(start.centers[clusters], stream, _PART_PATIENCE).centers
+
+            centers = np.concatenate(
+                threads.map(search, list(zip(parts, rng.spawn(len(parts)), strict=True)))
+            )
+            cost, best = best.cost, self.improve(centers, rng, patience=0)
+            if best.cost >= cost * (1 - 4 * _REAL_GAIN):
+                break
+        return self.improve(best.centers, rng, _PART_PATIENCE)  # For the last moves between parts.
+
+    def _deal(self, solution: Solution) -> list[Integers]:
+        """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
+        k = len(solution.centers)
+        losses = solution.squares if self.squared else np.sqrt(solution.squares)
+        costs, masses = (
+            group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
+        )
+        neighbours, merge_losses = cheapest_merges(solution.centers, masses)
+        n_parts, hands, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
+        for cluster in np.argsort(merge_losses)[: k // 2]:
+            if hands[cluster] < 0 and hands[neighbours[cluster]] < 0:
+                hands[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
+        rest = np.argsort(-costs)
+        rest = rest[hands[rest] < 0]
+        hands[rest] = np.arange(len(rest)) % n_parts
+        return [np.flatnonzero(hands == hand) for hand in np.unique(hands)]
+
+    def seed(
+        self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True
+    ) -> Floats:
+        """Extend `placed` to k centres by weighted ++ seeding; fewer if the distinct points run out."""
+        centers = np.zeros((k, self.points.shape[1]), self.points.dtype)
+        n_placed = 0 if placed is None else len(placed)
+        centers[:n_placed] = 0 if placed is None else placed
+        n_trials = 2 + int(math.log(min(k, _MANY_CLUSTERS))) if greedy else 1
+        scratch = workspace(self.tiles), workspace(self.tiles), np.empty(len(self.points))
+        n_placed = kernels.seed(
+            self.tiles, self.weights, centers, n_placed, self.squared, n_trials, counter(rng), *scratch
+        )
+        return centers[:n_placed]
+
+    def improve(self, centers: Floats, rng: np.random.Generator, patience: int) -> Solution:
+        """Descend, then move one centre at a time until `patience` moves in a row have failed."""
+        problem, n_points = (self.tiles, self.weights), len(self.points)
+        found, other = workspace(self.tiles), workspace(self.tiles)
+        labels, odds, random = np.empty(n_points, np.int32), np.empty(n_points), counter(rng)
+        sums = np.empty((len(centers), centers.shape[1] + 2))
+        centers = centers.copy()
+        cost = kernels.descend(*problem, centers, self.squared, np.inf, found, labels, sums)
+        failures = 0
+        while failures < patience and cost > 0 and len(centers) > 1:
+            trial = centers.copy()
+            kernels.swap(*problem, trial, self.squared, failures / patience, random, found, other, odds)
+            trial_cost = kernels.descend(*problem, trial, self.squared, cost, other, labels, sums)
+            failures = 0 if trial_cost < cost * (1 - _REAL_GAIN) else failures + 1
+            if trial_cost < cost * (1 - _ROUNDING):
+                centers, cost, found, other = trial, trial_cost, other, found
+        return Solution(
+            centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost
+        )

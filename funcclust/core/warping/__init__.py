@@ -1,0 +1,1 @@
+"""The distances that let time slip: a shift, DTW, ADTW and MSM."""

@@ -1,0 +1,191 @@
+"""Distances that let time slip, between curves on equal steps, given as (n, n_points, n_variables)."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask, Span, cut
+from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.tiles import aligned
+from funcclust.core.warping.kernels import ADTW, DTW, LANES, MSM, best_shifts, warped_costs, warped_paths
+
+_KINDS = {"dtw": DTW, "adtw": ADTW, "msm": MSM}
+WARPS = ("shift", *_KINDS)
+_CELLS_A_TASK = 1 << 18  # For each lane. A task then takes about a millisecond.
+_WIDEST_RANGE = 1e15  # Of the values in units of their usual spread, so that their squares fit a float32.
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A way to compare curves. `window` is the largest shift, as a share of the points."""
+
+    metric: str = "dtw"
+    window: float | None = 0.1
+    penalty: float = 1.0  # For a step off the diagonal in ADTW, and for a split or a merge in MSM.
+
+    def __post_init__(self) -> None:
+        if self.metric not in ("l2", *WARPS):
+            raise ValueError(f"metric is {self.metric!r}. Choose among {('l2', *WARPS)}.")
+        if not (self.window is None or (isinstance(self.window, Real) and 0 <= self.window <= 1)):
+            raise ValueError(f"window is {self.window!r}. Give a share of the points from 0 to 1, or None.")
+        if not (isinstance(self.penalty, Real) and 0 <= self.penalty < np.inf):
+            raise ValueError(f"penalty is {self.penalty!r}. Give a number, 0 or more.")
+
+    def reach(self, n_points: int) -> int:
+        """The largest shift, in points."""
+        reach = n_points if self.window is None else round(self.window * n_points)
+        return 0 if self.metric == "l2" else min(reach, n_points - 1)
+
+    def squares(
+        self,
+        first: Floats,
+        second: Floats | None = None,
+        threads: Threads = SERIAL,
+        lengths: tuple[Integers, Integers] | None = None,
+        scale: "_Scale | None" = None,
+    ) -> Floats:
+        """Return the squared distances between two sets, or within one. Curves are held at their ends."""
+        other = first if second is None else second
+        if lengths is None:
+            lengths = np.full(len(first), first.shape[1]), np.full(len(other), other.shape[1])
+        if self.metric == "msm" and first.shape[2] > 1:
+            variables = (
+                (first[..., [v]], None if second is None else other[..., [v]]) for v in range(first.shape[2])
+            )
+            return np.asarray(sum(np.sqrt(self.squares(*pair, threads, lengths)) for pair in variables) ** 2)
+        if scale is None:
+            return self._at_any_size(first, second, threads, lengths)
+        if len(first) > len(other):  # The lanes are filled from the larger set.
+            return self.squares(other, first, threads, lengths[::-1], scale).T
+        order = np.argsort(lengths[1], kind="stable")
+        rows = order if second is None else np.arange(len(first))
+        curves, tiled = scale.down(first[rows]), Tiles(other[order], scale, lengths[1][order])
+        squares = tiled.costs(self, curves, lengths[0][rows], threads, second is None)
+        if second is None:
+            squares = np.triu(squares, 1)
+            squares += squares.T
+        if (np.diff(order) != 1).any():
+            squares = squares[np.ix_(np.argsort(rows), np.argsort(order))]
+        return squares
+
+    def _at_any_size(
+        self, first: Floats, second: Floats | None, threads: Threads, lengths: tuple[Integers, Integers]
+    ) -> Floats:
+        """A run that has diverged gets a scale of its own, so that it costs the others no digits."""
+        other = first if second is None else second
+        scale = _Scale.of(other, first)
+        squares = self.squares(first, second, threads, lengths, scale)
+        for ours, theirs, sizes, table in (
+            (first, other, lengths, squares),
+            (other, first, lengths[::-1], squares.T),
+        ):
+            if len(rows := np.flatnonzero(scale.beyond(ours))):
+                wide = _Scale(
+                    scale.origin,
+                    float(max(abs(some - scale.origin).max() for some in (first, other))) / _WIDEST_RANGE,
+                )
+                table[rows] = self.squares(ours[rows], theirs, threads, (sizes[0][rows], sizes[1]), wide)
+        return squares
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """Single precision is exact enough only near the origin, and holds only moderate squares."""
+
+    origin: Floats
+    unit: float
+
+    @classmethod
+    def of(cls, *sets: Floats) -> "_Scale":
+        """The first set gives the origin, so that a curve's distances do not depend on its companions."""
+        few = sets[0][:: len(sets[0]) // 16 + 1, :: sets[0].shape[1] // 16 + 1].reshape(-1, sets[0].shape[2])
+        origin = np.take_along_axis(few, abs(few).argsort(axis=0)[[(len(few) - 1) // 2]], 0)[0]
+        sizes = abs(few - origin)[few != origin]
+        unit = np.quantile(sizes, 0.25) if len(sizes) else max(abs(some - origin).max() for some in sets)
+        return cls(origin, float(2 ** np.round(np.log2(unit or 1))))
+
+    def beyond(self, curves: Floats) -> Mask:
+        """Mark the curves that this scale cannot hold."""
+        return np.asarray(abs(curves - self.origin).max(axis=(1, 2)) > _WIDEST_RANGE * self.unit)
+
+    def down(self, curves: Floats) -> Floats:
+        scaled = (curves - self.origin) / self.unit
+        return np.ascontiguousarray(scaled.clip(-_WIDEST_RANGE, _WIDEST_RANGE, out=scaled), np.float32)
+
+
+class Tiles:
+    """Curves laid out for the kernels, so that they can meet many others."""
+
+    def __init__(self, curves: Floats, scale: _Scale | None = None, lengths: Integers | None = None) -> None:
+        self.count, self.scale = len(curves), scale or _Scale.of(curves)
+        self.values = aligned((-(-len(curves) // LANES), *curves.shape[1:], LANES), np.float32)
+        padded = np.minimum(np.arange(len(self.values) * LANES), len(curves) - 1).reshape(-1, LANES)
+        for start, stop in cut(len(padded), 64):
+            self.values[start:stop] = np.moveaxis(self.scale.down(curves[padded[start:stop]]), 1, 3)
+        self.lengths = np.full(padded.shape, curves.shape[1]) if lengths is None else lengths[padded]
+
+    def squares(self, warp: Warp, curves: Floats, threads: Threads = SERIAL) -> Floats:
+        """Return the (len(curves), count) squared distances from whole curves."""
+        return self.costs(
+            warp, self.scale.down(curves), np.full(len(curves), curves.shape[1]), threads, False
+        )
+
+    def costs(
+        self, warp: Warp, curves: Floats, lengths: Integers, threads: Threads, triangle: bool
+    ) -> Floats:
+        n_points, unit = self.values.shape[1], np.float64(self.scale.unit)
+        reach, squares = warp.reach(n_points), np.zeros((len(curves), self.count))
+        power = 1 if warp.metric == "msm" else 2
+
+        def measure(span: Span) -> None:
+            tiles, n_rows = (
+                self.values[slice(*span)],
+                min(len(curves), span[1] * LANES if triangle else len(curves)),
+            )
+            costs = np.empty((len(tiles), n_rows, LANES), np.float32)
+            if warp.metric in _KINDS:
+                table, penalty = (
+                    aligned((n_points + 4, LANES), np.float32),
+                    min(warp.penalty / unit**power, _WIDEST_RANGE**power),
+                )
+                lanes = tiles, self.lengths[slice(*span)]
+                warped_costs(
+                    curves[:n_rows], lengths, *lanes, _KINDS[warp.metric], reach, penalty, table, costs
+                )
+            else:
+                best_shifts(curves[:n_rows], tiles, reach, costs, np.empty_like(costs))
+            part = squares[:n_rows, span[0] * LANES : span[1] * LANES]
+            part[:] = costs.swapaxes(0, 1).reshape(n_rows, -1)[:, : part.shape[1]]
+            np.multiply(np.square(part) if power == 1 else part, unit**2, out=part)
+
+        cells = len(curves) * n_points * min(2 * reach + 1, n_points)
+        threads.map(measure, cut(len(self.values), _CELLS_A_TASK // max(cells, 1) + 1)[::-1])
+        return squares
+
+
+def match(warp: Warp, template: Floats, curves: Floats) -> tuple[Floats, Floats, Integers]:
+    """Match curves with a template of as many points.
+
+    For each of its points, return the mean value and the mean position of those matched, and their number.
+    """
+    tiles, (n_points, n_variables) = Tiles(curves), template.shape
+    scale, reach = tiles.scale, warp.reach(n_points)
+    if warp.metric not in _KINDS:
+        costs, lags = np.empty((2, len(tiles.values), 1, LANES), np.float32)
+        best_shifts(scale.down(template[None]), tiles.values, reach, costs, lags)
+        positions = np.arange(n_points) + lags.ravel()[: len(curves), None].astype(int)
+        values = curves[np.arange(len(curves))[:, None], positions.clip(0, n_points - 1)]
+        return values, positions.astype(float), np.ones(positions.shape, int)
+    stride = min(2 * reach + 1, n_points) + 2
+    table = aligned((n_points * stride + n_points + 4, LANES), np.float32)
+    spans, sums = (
+        np.empty((len(curves), n_points, 2), np.int32),
+        np.zeros((len(curves), n_points, n_variables)),
+    )
+    penalty = warp.penalty / scale.unit**2 if warp.metric == "adtw" else 0.0
+    warped_paths(
+        scale.down(template), tiles.values, tiles.lengths[0], reach, penalty, table, stride, spans, sums
+    )
+    counts = spans[..., 1] - spans[..., 0] + 1
+    return sums * (scale.unit / counts[..., None]) + scale.origin, (spans[..., 0] + spans[..., 1]) / 2, counts

@@ -1,5 +1,0 @@
-"""How far apart two curves are: also where one has gaps, and where time may slip."""
-
-from funcclust.distances.matrix import pairwise
-
-__all__ = ["pairwise"]

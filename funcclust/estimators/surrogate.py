@@ -1,0 +1,297 @@
+"""Whole curves from the inputs of a simulation."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from funcclust.analysis.bounds.arguments import fraction
+from funcclust.analysis.explaining import table_of_inputs
+from funcclust.analysis.rules.extrapolation import extrapolation_caution
+from funcclust.arrays import Array, Floats, Mask, Seed, check_memory
+from funcclust.cautions import Caution
+from funcclust.core.compiled.jit import generator
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import usable
+from funcclust.curves.geometry import observed_mean
+from funcclust.curves.prepared import SourceCurves
+from funcclust.io.inputs.join import ID_HEADER, matched
+from funcclust.model import storage
+from funcclust.surrogate import forms, next_runs, sobol, validation
+from funcclust.surrogate.fitted import Fitted
+from funcclust.surrogate.fitting import Campaign, Fitting
+from funcclust.surrogate.saving import as_tree, from_tree
+from funcclust.surrogate.space import Space
+from funcclust.surrogate.stack import MODELS
+from funcclust.words import counted, some
+
+Laws = Mapping[str, Any] | None
+
+
+class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Predict whole curves from inputs, and say how far to trust them.
+
+    Each variable is predicted by a blend of up to four models, all of which fit Gaussian processes to the
+    principal components of the curves. "plain" takes the curves as they are, "log" takes their logarithms,
+    "aligned" first aligns them in time, and "clusters" treats each regime separately. Inputs may be numbers,
+    text or booleans. Runs may be partial, and several runs may have the same inputs.
+
+    Parameters
+    ----------
+    models : sequence of {"plain", "log", "aligned", "clusters"}
+        The models to try. The plain one is always tried.
+    n_jobs : int, optional
+        The number of threads; all usable cores by default. It never changes the result.
+    random_state : int, Generator or RandomState, optional
+
+    Examples
+    --------
+    >>> rates, t = np.linspace(1, 3, 20), np.linspace(0, 2, 50)
+    >>> model = Surrogate(random_state=0).fit({"rate": rates}, np.exp(-np.outer(rates, t)), grid=t)
+    >>> bool(abs(model.predict({"rate": 2}) - np.exp(-2 * t)).max() < 0.001)
+    True
+    """
+
+    def __init__(
+        self, models: Sequence[str] = MODELS, n_jobs: int | None = None, random_state: Seed = None
+    ) -> None:
+        self.models = models
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        inputs: Any,
+        X: Any,
+        grid: Any = None,
+        *,
+        run: str | list[str] | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> Self:
+        """Learn from the curves `X`, and validate by refits that each leave a fifth of the runs out.
+
+        Parameters
+        ----------
+        inputs
+            A table with one row for each run, or the path of one. Its rows are matched with the curves by the
+            run's id, or by position if it is an array. None takes the inputs that `funcclust.read` found with
+            the curves.
+        X, grid
+            The curves and their times, in any form that `CurveClustering` takes except a list of blocks.
+        run
+            The id column of the inputs, if that is unclear.
+        progress
+            A function that is called during the fit, with the number of variables that are done.
+        """
+        if isinstance(self.models, str) or not set(self.models) <= set(MODELS):
+            raise ValueError(f"models is {self.models!r}. Give a list of names from {MODELS}.")
+        curves = SourceCurves(as_source(X, grid))
+        layout, names = curves.layout, curves.names(slice(None))
+        if len(layout.grid) < 2:
+            raise ValueError("Each curve has one point, and a surrogate needs at least two.")
+        check_memory(
+            96 * len(curves) * layout.size, f"A surrogate of {len(curves):,} curves", "Give fewer variables."
+        )
+        given, run = table_of_inputs(inputs, X, names, run)
+        if not (run or curves.source.named or _has_ids(given)):
+            run = "(curve)" if len(given) == len(names) else None
+            given = given.assign(**{run: names}) if run else given
+        table, joined, ids = matched(given, names, run)
+        raw = curves.raw(slice(None)).astype(float, copy=False)
+        found, good = joined.rows >= 0, usable(raw, layout)
+        space, ignored, groups = Space.of(
+            table[good[found]], [name for name in given if name not in ids], raw[found & good]
+        )
+        left_out: dict[str, Any] = {
+            "Runs without inputs": names[~found],
+            "Runs without usable values": names[found & ~good],
+            "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
+        }
+        notes = [f"{title}: {some(items)}." for title, items in left_out.items() if len(items)]
+        points, kept = space.encode(space.read(table[good[found]])), found & good
+        seed = int(generator(self.random_state).integers(2**32))
+        with Threads(self.n_jobs) as threads:
+            fitting = Fitting(space, layout, self.models, seed, threads, progress or (lambda done: None))
+            self._held = fitting.fit(
+                Campaign(points, _without_round_off(layout.unflatten(raw[kept])), names[kept], groups), notes
+            )
+        self._form = forms.form_of(X, curves.source)
+        if np.fmin(validation.overall(self._held), self._held.q2_with_wild) < validation.POOR:
+            warnings.warn(self.notes_[0], Caution, stacklevel=2)
+        return self
+
+    def predict(self, inputs: Any) -> Any:
+        """Return the curves for a table of inputs, shaped and labelled like the fitted ones.
+
+        If some rows lie outside the inputs of the fitted runs, a `Caution` warns of them. See `extrapolates`.
+        """
+        points, labelled = self._placed(inputs, 1)
+        with Threads(self.n_jobs) as threads:
+            return labelled(self._fitted.curves(points, threads))
+
+    def predict_band(self, inputs: Any, coverage: float = 0.9) -> tuple[Any, Any]:
+        """Return the low and high edges of a band that holds whole curves, in all variables at once.
+
+        `coverage` is the share of new runs that should stay inside the band from start to end. It holds
+        approximately, for inputs that are drawn from the same distribution as the fitted ones.
+        """
+        reach = self._fitted.reach(float(fraction("coverage", coverage)))
+        points, labelled = self._placed(inputs, 4)
+        with Threads(self.n_jobs) as threads:
+            mean, deviation = self._fitted.curves_and_deviations(points, threads)
+        return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
+
+    def extrapolates(self, inputs: Any) -> Mask:
+        """Return True for each row of `inputs` that lies outside what the fitted runs cover.
+
+        Such a row has a number beyond their range, a category that none of them had, or a new combination of
+        inputs that depend on each other.
+        """
+        space = self._fitted.space
+        return np.asarray(np.any([*space.outside(space.read(self._table(inputs))).values()], axis=0))
+
+    def score(self, inputs: Any, X: Any, grid: Any = None) -> float:
+        """Return Q2 on other runs: 1 for exact predictions, and 0 for no better than the mean curve.
+
+        The rows of `inputs` are matched with the curves by the run's id, or by position if there is none.
+        """
+        layout = self._fitted.layout
+        curves = SourceCurves(as_source(X, grid), layout)
+        truth = layout.unflatten(curves.raw(slice(None))).astype(float)
+        if curves.source.named and any(map(ID_HEADER.fullmatch, table := self._table(inputs))):
+            inputs, joined, _ = matched(table, curves.names(slice(None)), None)
+            truth = truth[joined.rows >= 0]
+        if len(points := self._placed(inputs, 1)[0]) != len(truth):
+            raise ValueError(
+                f"There are {counted(len(points), 'row')} of inputs for {counted(len(truth), 'curve')}."
+            )
+        with Threads(self.n_jobs) as threads:
+            misses = self._fitted.curves(points, threads) - truth
+        offsets = truth - observed_mean(np.moveaxis(truth, 0, -1), np.ones(len(truth)))
+        errors, totals = (
+            np.nansum(np.square(each) * layout.grid.weights, axis=(0, 2)) for each in (misses, offsets)
+        )
+        varying = ~np.isnan(self._fitted.q2) & (totals > 0)
+        return float(1 - np.mean(errors[varying] / totals[varying]))
+
+    def sensitivity(self, laws: Laws = None) -> xr.Dataset:
+        """Return the Sobol indices of each input.
+
+        `first_order` is the share of the variance that an input causes alone, and `total` includes its
+        interactions. Each has a 95% interval in ``*_low`` and ``*_high``, and is also given ``*_by_variable``
+        and ``*_over_time``. Dependent inputs are refused, and a variable with a Q2 below 0.5 gets NaN.
+
+        Parameters
+        ----------
+        laws
+            A mapping from the name of an input to its distribution: a frozen distribution of `scipy.stats`, a
+            tuple (low, high) for a uniform one, or a list of equally likely values. An input that is not
+            named keeps the distribution that it has in the fitted runs.
+        """
+        with Threads(self.n_jobs) as threads:
+            return sobol.sensitivity(self._fitted, laws or {}, threads)
+
+    def suggest(self, n_runs: int, laws: Laws = None) -> pd.DataFrame:
+        """Return the inputs of the runs that would improve the surrogate most, the best first.
+
+        The candidates are drawn from `laws`, as for `sensitivity`. The chosen runs are not a random sample,
+        so do not estimate shares or limits from them. The table's ``attrs["notes"]`` lists the other effects.
+        """
+        next_runs.check_count("n_runs", n_runs)
+        with Threads(self.n_jobs) as threads:
+            return next_runs.suggest(self._fitted, n_runs, laws or {}, threads)
+
+    @property
+    def validation_(self) -> xr.Dataset:
+        """The results of cross-validation: how well runs were predicted when they were left out of the fit.
+
+        It holds `Q2`, `Q2_by_variable`, `Q2_over_time`, `rms_error`, and each run's share of the error in
+        `run_error`. Q2 is 1 for exact predictions, and 0 for those no better than the mean curve.
+        """
+        return validation.validation_table(self._fitted)
+
+    @property
+    def notes_(self) -> list[str]:
+        """The verdict of the validation, and every automatic decision, in words."""
+        return [validation.verdict(self._fitted), *self._fitted.notes]
+
+    @property
+    def inputs_(self) -> list[str]:
+        """The names of the inputs that are used."""
+        return self._fitted.space.names
+
+    @property
+    def grid_(self) -> Array:
+        """The fitted grid."""
+        return self._fitted.layout.grid.values.copy()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the surrogate as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
+        fitted = self._fitted
+        tree = {
+            each.name: as_tree(getattr(fitted, each.name)) for each in fields(fitted) if each.name != "layout"
+        }
+        params = self.get_params() | {"models": None}
+        tree |= {"form": self._form, "models": list(self.models)}
+        storage.write(path, storage.Saved(params, method="surrogate", tree=tree, layout=fitted.layout))
+
+    @classmethod
+    def restored(cls, saved: storage.Saved) -> Self:
+        """This is for `load`, and not part of the public interface."""
+        tree = dict(saved.tree)
+        model: Self = cls(**saved.params or {}).set_params(models=tuple(tree.pop("models")))
+        model._form = tree.pop("form")
+        assert saved.layout is not None
+        model._held = Fitted(layout=saved.layout, **{name: from_tree(part) for name, part in tree.items()})
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_held")
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
+        return self._held
+
+    def _table(self, inputs: Any) -> pd.DataFrame:
+        from funcclust.io import read_inputs
+
+        return self._fitted.space.table(
+            read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
+        )
+
+    def _placed(self, inputs: Any, n_copies: int) -> tuple[Floats, Callable[[Floats], Any]]:
+        """Return the points of new inputs, and what labels their curves."""
+        space, layout, table = self._fitted.space, self._fitted.layout, self._table(inputs)
+        check_memory(
+            8 * n_copies * len(table) * layout.size, f"{len(table):,} curves", "Predict them in parts."
+        )
+        columns = space.read(table)
+        marks = space.outside(columns)
+        outside = np.asarray(np.any([*marks.values()], axis=0))
+        if len(rows := np.flatnonzero(outside)):
+            names = [name for name, mark in marks.items() if mark.any()]
+            warnings.warn(extrapolation_caution(rows, len(table), names), Caution, stacklevel=3)
+        index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
+        return space.encode(columns), lambda values: forms.in_form(values, layout, self._form, index, outside)
+
+
+def _has_ids(table: pd.DataFrame) -> bool:
+    """Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows."""
+    return any(map(ID_HEADER.fullmatch, table)) or not table.index.equals(pd.RangeIndex(len(table)))
+
+
+def _without_round_off(values: Floats) -> Floats:
+    """Make a variable the same in all runs if it differs only in its last digits, as a conserved sum does."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    same = np.fmax.reduce(high - low, axis=1) <= 1e-13 * np.fmax.reduce(abs(high), axis=1)
+    return np.where(same[:, None] & ~np.isnan(values), low, values) if same.any() else values

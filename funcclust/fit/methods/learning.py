@@ -1,0 +1,188 @@
+"""The fit of a method that learns its clusters from a sample, and then places all curves in one pass."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.gaps import usable
+from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.view import View, Viewed
+from funcclust.fit.driver import Method
+from funcclust.fit.routes.blocks import refine_blocks
+from funcclust.fit.routes.route import Route
+from funcclust.fit.routes.runner import Runner
+from funcclust.fit.steps.pilot import find_geometry
+from funcclust.fit.steps.sums import GroupSums
+from funcclust.model.assigners import Assigner
+from funcclust.model.clustering import Clustering, Clusters
+from funcclust.model.options import FitOptions
+from funcclust.model.stream import Stream
+from funcclust.words import counted
+
+_ANCHORS = 256
+_WILD = 10.0  # Times the distance from the median curve that holds nine curves in ten.
+_MOST_WILD, _FEWEST_IN_REGIME = 0.02, 5
+# Curves and their rows; the number of all curves, and of those that could have been drawn.
+Drawn = tuple[Sample, Integers, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a method learns from: the complete curves of a sample, and a way to read all curves again."""
+
+    curves: Viewed
+    weights: Floats
+    rows: Integers
+    geometry: Geometry
+    options: FitOptions
+    view: View
+    wild_square: float  # From this squared distance on, a curve counts towards no centre.
+    runner: Runner | None  # None if the sample is all there is.
+    rng: np.random.Generator
+    threads: Threads
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """Only an assigner that warps time brings `centers`. Any other's are the means of its clusters."""
+
+    assigner: Assigner
+    centers: Floats | None = None
+    remarks: tuple[str, ...] = ()
+
+
+class SampleMethod(Method):
+    """A method that learns an assigner from a sample. A new one needs only `learn`."""
+
+    summarises = False
+    sample_size = 2048
+    weighs = True  # If so, equal curves reach it as one, with all their weight.
+    fewest_points = 1  # Shorter curves are compared by their values, whatever was asked.
+
+    @abstractmethod
+    def learn(self, training: Training) -> Learnt: ...
+
+    def fit(self, route: Route) -> Clustering:
+        return _fit(self, route)
+
+
+def _fit(method: SampleMethod, route: Route) -> Clustering:
+    """Let the method learn from a sample of the blocks, and describe its clusters on all of them."""
+    stream, threads, passes = route.stream, route.threads, route.passes(route.stream.options.view)
+    runner, n_curves = passes.runner, passes.n_curves
+    method.check_size(n_curves, stream.layout.size)
+    size, seed = method.sample_size, stream.seed
+    sample, rows, _, n_usable = runner.fold(
+        partial(_draw, size=size, seed=seed), partial(_join, size=size, seed=seed)
+    )
+    stream.options.check_enough(len(rows))
+    is_all = n_usable <= method.sample_size
+    view = stream.options.view
+    if method.weighs:
+        sample, rows = _distinct(sample, rows)
+    if len(stream.layout.grid) < method.fewest_points:
+        view = View()
+    training = _training(sample, rows, stream, view, None if is_all else runner, threads)
+    learnt = method.learn(training)
+    labels, centers = learnt.assigner.labels(training.curves), learnt.centers
+    k = int(labels.max()) + 1 if centers is None else len(centers)
+    if centers is None:
+        sums = GroupSums(training.curves.features[np.zeros(k, int)], stream.layout)
+        sums.add(training.curves.features, training.weights, labels)
+        centers = sums.means()
+    wild_squares = np.full(k, training.wild_square)
+    start = Clusters(stream.options, training.view, training.geometry, centers, learnt.assigner, wild_squares)
+    # Its centres do not move the labels, so one step to the means of all curves is all there is to do.
+    passes.most = 2
+    weights = np.bincount(labels[labels >= 0], training.weights[labels >= 0], k).astype(float)
+    if learnt.centers is not None:  # A centre may serve rare curves that the sample lacks.
+        weights = np.maximum(weights, training.weights.min())
+    found = refine_blocks(start, weights, passes, threads)
+    n_partial = round(found.tallies[:, 1].sum())
+    placed = (
+        f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "
+        "by what was observed. A kind of run that always stops early has no cluster of its own."
+    )
+    remarks = [*learnt.remarks, *[placed] * bool(n_partial)]
+    if n_curves >= 10 * found.n_clusters and found.tallies[:, 0].min() == 1:
+        remarks.append(
+            "A single run has a cluster to itself. If it is faulty, leave it out or ask for one more cluster."
+        )
+    return replace(found, remarks=tuple(remarks))
+
+
+def _draw(curves: SourceCurves, number: int, size: int, seed: int) -> Drawn:
+    good = np.concatenate([usable(curves.raw(slice(*span)), curves.layout) for span in curves.spans()])
+    rows, weights = spread_rows(curves.weights * good, size, np.random.default_rng([seed, number, 4]))
+    return curves.sample(rows, weights), rows, len(curves), int(np.count_nonzero(curves.weights * good))
+
+
+def _join(parts: list[Drawn], number: int, size: int, seed: int) -> Drawn:
+    starts = np.cumsum([0, *(count for _, _, count, _ in parts)])
+    sample = Sample.join([some for some, *_ in parts])
+    rows = np.concatenate([own + start for (_, own, *_), start in zip(parts, starts, strict=False)])
+    kept, weights = spread_rows(sample.weights, size, np.random.default_rng([seed, number, 5]))
+    return sample.take(kept, weights), rows[kept], int(starts[-1]), sum(part[3] for part in parts)
+
+
+def _distinct(sample: Sample, rows: Integers) -> tuple[Sample, Integers]:
+    """Merge equal curves. Their order then depends on their values alone, and so does the fit."""
+    values = np.ascontiguousarray(sample.values)
+    _, first, kinds = np.unique(values.view(f"V{values[0].nbytes}").ravel(), True, True)
+    return sample.take(first, np.bincount(kinds, sample.weights).astype(float)), rows[first]
+
+
+def _wild(geometry: Geometry, curves: Floats, weights: Floats) -> tuple[float, Mask]:
+    """Find a few curves that lie far from the rest. Several that are near one another are a regime."""
+    few = np.searchsorted(np.cumsum(weights), (np.arange(_ANCHORS) + 0.5) / _ANCHORS * weights.sum())
+    squares = geometry.observed_squares(curves, column_median(curves[few]))
+    least, one = _WILD**2 * float(np.quantile(squares[few], 0.9, method="lower")), weights.min()
+    far = np.flatnonzero(squares >= least)
+    if weights[far].sum() > max(_MOST_WILD * weights.sum(), one * (weights.sum() >= 10 * one)):
+        return np.inf, squares < 0
+    for row in far:
+        near = geometry.observed_squares(curves[far], curves[row]) < squares[row] / _WILD
+        if weights[far][near].sum() >= _FEWEST_IN_REGIME * one:
+            least = max(least, 4 * squares[row])
+    return least, squares >= least
+
+
+def _training(
+    sample: Sample, rows: Integers, stream: Stream, view: View, runner: Runner | None, threads: Threads
+) -> Training:
+    layout, options, rng = stream.layout, stream.options, np.random.default_rng(stream.seed)
+    view = view.anchored(sample.values[:: len(rows) // _ANCHORS + 1], layout)
+    geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), options.scale, rng, threads)
+    if geometry.n_windows > 1:
+        raise ValueError(
+            "The curves lie in spans of time that do not overlap. Fit the curves of each span separately."
+        )
+    curves = view.of(sample.values, layout)
+    kept = ~geometry.is_partial(curves.raw) & ~geometry.is_partial(curves.features)
+    if kept.sum() < max(len(rows) / 4, min(options.n_clusters or 1, len(rows))):
+        raise ValueError(
+            f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are "
+            "complete. If the runs differ in their duration, read them with stretch=True (--stretch)."
+        )
+    wild_square = np.inf
+    if options.trim:
+        wild_square, wild = _wild(geometry, curves.features[kept], sample.weights[kept])
+        kept[kept] = ~wild
+    return Training(
+        curves.take(kept),
+        sample.weights[kept],
+        rows[kept],
+        geometry,
+        options,
+        view,
+        wild_square,
+        runner,
+        rng,
+        threads,
+    )

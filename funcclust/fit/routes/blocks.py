@@ -1,0 +1,171 @@
+"""Pass over a source block by block. Where the blocks are mapped and merged is the runner's affair."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.curves.gaps import usable
+from funcclust.curves.prepared import Curves, SourceCurves
+from funcclust.curves.sample import joined_names
+from funcclust.fit.routes.runner import Runner
+from funcclust.fit.routes.stream import SUMMARISING, add_coreset, merge_coresets, summarise_block
+from funcclust.fit.steps.condense import OWN_CORESET, sample_quota
+from funcclust.fit.steps.refine import Passes, refine
+from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
+from funcclust.model.clustering import Clustering, Clusters, FittedRuns
+from funcclust.model.coreset import CurveCoreset
+from funcclust.model.options import FitOptions
+from funcclust.model.stream import Stream
+from funcclust.regimes.scan import Scan
+
+_LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+_MEDOID_SAMPLE = 16_384
+
+CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
+BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
+
+
+class Progress:
+    """Hears how a fit in blocks goes. A command overrides it to show that, and to save checkpoints."""
+
+    resume: tuple[int, CountedCoreset] | None = None  # What `summarised` was told before an interruption.
+
+    def summarised(self, n_blocks: int, summed: CountedCoreset) -> None:
+        """Note that the first pass has come this far."""
+
+    def refined(self, n_blocks: int) -> None:
+        """Note that a later pass has come this far."""
+
+
+def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stream:
+    """Return the stream after one more pass."""
+    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(SUMMARISING)}
+    work = partial(_summarise, size=_LEAST_FACILITIES // len(runner), **bound)
+    coreset, n_curves = runner.fold(work, partial(_merge, **bound), progress.resume, progress.summarised)
+    with Threads(1) as threads:
+        return add_coreset(stream, coreset, n_curves, threads)
+
+
+@dataclass(eq=False)
+class BlockPasses(Passes):
+    """Passes that read every block. Any of them may be the last, so each also gathers the members."""
+
+    runner: Runner
+    n_curves: int
+    seed: int
+    keep_runs: bool
+    progress: Progress
+
+    most, least_gain = 8, 5e-4
+    _has_chosen = False
+
+    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
+        # Medoids are chosen on the sample, and a small one cannot tell good candidates from the best.
+        choosing = clusters.options.objective == "kmedoids" and clusters.assigner.warp is None
+        most = _MEDOID_SAMPLE if choosing and not self._has_chosen else OWN_CORESET
+        quota = sample_quota(clusters, self.n_curves, most)
+        work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
+        self._clusters = clusters
+        found: PassResult = self.runner.fold(
+            work, partial(_join, seed=self.seed), report=lambda done, _: self.progress.refined(done)
+        )
+        self._stats, self._members, self.runs = found
+        return self._stats
+
+    def scan(self) -> Scan:
+        """Draw the curves on which regimes are sought."""
+        work = partial(_scan, seed=self.seed)
+        return self.runner.fold(work, _join_scans, report=lambda done, _: self.progress.refined(done))
+
+    def members(self) -> tuple[Members, float]:
+        return self._members, self._stats.cost
+
+    def at_hand(self) -> tuple[Curves, Placed]:
+        clusters, members, self._has_chosen = self._clusters, self._members, True
+        # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
+        weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
+        curves = SourceCurves.of_sample(
+            members.sample.take(slice(None), weights), clusters.layout, clusters.view
+        )
+        return curves, replace(members.sampled, weights=weights)
+
+
+def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
+    """Refine the clusters. If some curves are partial, one more pass finds which are undecided."""
+    found = replace(
+        refine(start, weights, passes, passes.seed, threads), n_seen=passes.n_curves, seed=passes.seed
+    )
+    flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
+    if found.tallies[:, 1].any():
+        for done, (some, more) in enumerate(passes.runner.each(partial(_undecided, found=found)), 1):
+            flags, counts = flags + [some] * passes.keep_runs, counts + more
+            passes.progress.refined(done)
+    if not passes.keep_runs:
+        return replace(found, undecided=counts)
+    labels, names = zip(*passes.runs, strict=True)
+    stopped, undecided = np.hstack(flags) if flags else np.zeros((2, passes.n_curves), bool)
+    runs = FittedRuns(np.concatenate(labels), stopped, undecided, _all_names(labels, names))
+    return replace(found, undecided=counts, runs=runs)
+
+
+def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) -> Array | None:
+    """Return the names of the curves of all blocks. A block without any gets the numbers of its rows."""
+    if all(some is None for some in names):
+        return None
+    numbers = np.split(np.arange(sum(map(len, labels))), np.cumsum([len(some) for some in labels])[:-1])
+    return joined_names([rows if some is None else some for rows, some in zip(numbers, names, strict=True)])
+
+
+def _scan(curves: SourceCurves, number: int, seed: int) -> Scan:
+    with Threads(1) as threads:
+        return Scan.of(curves, [seed, number, 3], threads)
+
+
+def _join_scans(parts: list[Scan], number: int) -> Scan:
+    return Scan.join(parts)
+
+
+def _summarise(
+    curves: SourceCurves, number: int, options: FitOptions, key: list[int], size: int
+) -> CountedCoreset:
+    with Threads(1) as threads:
+        return summarise_block(curves, options, [*key, number, 1], threads, 1, size), len(curves)
+
+
+def _merge(parts: list[CountedCoreset], number: int, options: FitOptions, key: list[int]) -> CountedCoreset:
+    with Threads(1) as threads:
+        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], threads)
+    return merged, sum(n_curves for _, n_curves in parts)
+
+
+PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
+
+
+def _measure(
+    curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
+) -> PassResult:
+    curves = curves.under(clusters.view)
+    with Threads(1):
+        stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+        members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
+    return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
+
+
+def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
+    stats, members, runs = map(list, zip(*parts, strict=True))
+    return (
+        ClusterStats.join(stats),
+        Members.join(members, [seed, number, 2]),
+        [block for some in runs for block in some],
+    )
+
+
+def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:
+    blocks = (curves.raw(slice(*span)) for span in curves.spans())
+    stopped = np.concatenate([found.geometry.is_partial(raw) & usable(raw, found.layout) for raw in blocks])
+    with Threads(1) as threads:
+        return count_undecided(curves, stopped, found, threads)

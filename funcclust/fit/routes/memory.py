@@ -1,0 +1,92 @@
+"""A fit of curves that can be read at will. This is the place to see the steps of a fit in order."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.core.compiled.threads import Threads
+from funcclust.core.isolation import wild_squares
+from funcclust.curves.prepared import Curves, SourceCurves
+from funcclust.curves.sample import stratified
+from funcclust.fit.steps.condense import condense_curves
+from funcclust.fit.steps.embed import EmbeddedCurves, embed_curves
+from funcclust.fit.steps.refine import refine
+from funcclust.fit.steps.screened import ScreenedPasses
+from funcclust.fit.steps.search import Partition, search
+from funcclust.fit.steps.stats import count_undecided
+from funcclust.model.assigners import Assigner, NearestCenter, NearestOnAxes
+from funcclust.model.clustering import Clustering, Clusters, Fingerprints, FittedRuns
+from funcclust.model.options import FitOptions
+
+# Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
+_TOO_FINE = 1e-9
+_MARGIN = 0.5  # Centres still move, so the wild squared distance is this share of the nearest wild curve's.
+
+
+def fit_curves(
+    curves: Curves,
+    options: FitOptions,
+    seed: int,
+    threads: Threads,
+    centers: Floats | None,
+    dtype: Any = np.float32,
+) -> tuple[Clustering, Assigner]:
+    """Return the result, and the assigner that found its partition: another if `n_basis` was given.
+
+    With an automatic k, the `centers` of the regimes are given.
+    """
+    rng = np.random.default_rng(seed)
+    embedded = embed_curves(curves, options, rng, threads, dtype)
+    grouping, coreset = condense_curves(embedded, options, rng, threads)
+    partition = search(embedded, grouping, coreset, options, centers, rng, threads)
+    passes = ScreenedPasses(embedded, grouping, coreset, partition, seed, threads)
+    start = _start(embedded, partition, passes.sums.means(), options)
+    found = refine(start, passes.sums.weights, passes, seed, threads)
+    if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
+        return fit_curves(curves, options, seed, threads, centers, np.float64)
+    weights, norms = embedded.weights, embedded.points.norms[: len(curves)]
+    found = replace(
+        found,
+        n_seen=len(curves),
+        seed=seed,
+        coreset=coreset,
+        known_projection=embedded.space.projection,
+        fingerprints=Fingerprints.of(
+            embedded.space.embedding, norms if weights.all() else norms[weights > 0]
+        ),
+    )
+    if isinstance(curves, SourceCurves):
+        flags, counts = count_undecided(curves, passes.placed.partial, found, threads)
+        runs = FittedRuns(passes.placed.labels, flags[0], flags[1], curves.own_names())
+        found = replace(found, runs=runs, undecided=counts)
+    return found, start.assigner
+
+
+def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats, options: FitOptions) -> Clusters:
+    """Return the clusters that the search found, with the distance from which a curve is wild."""
+    curves, space, k = embedded.curves, embedded.space, len(centers)
+    nearest = NearestCenter(centers, space.geometry)
+    assigner = nearest if options.n_basis is None else NearestOnAxes(nearest, space.embedding)
+    limits = np.full(k, np.inf)
+    if len(wild := np.flatnonzero(partition.trimmed & (embedded.weights > 0))):
+        labels = partition.solution.labels
+        rows, weights = stratified(
+            labels, embedded.weights * ~partition.trimmed, k, 256, np.random.default_rng(0)
+        )
+        usual = np.nan_to_num(nearest.distance.squares(curves.real_features(rows), labels[rows]), posinf=0)
+        features = curves.real_features(wild)
+        nearest_wild = space.geometry.observed_squares(
+            features, centers[nearest.distance.nearest(features)[0]]
+        )
+        limits = np.maximum(wild_squares(usual, labels[rows], weights, k), _MARGIN * nearest_wild.min())
+        limits[limits == 0] = np.inf
+    return Clusters(options, curves.view, space.geometry, centers, assigner, limits)
+
+
+def _finest_cost(embedded: EmbeddedCurves, found: Clustering) -> float:
+    """Return the least cost that single precision can resolve. A lone curve costs nothing in any."""
+    extents = found.geometry.observed_squares(found.centers, embedded.space.embedding.origin)
+    weights = found.weights * (found.tallies[:, 0] > 1)
+    return float(weights @ (_TOO_FINE * extents) ** (1 if found.options.squared else 0.5))

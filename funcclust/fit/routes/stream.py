@@ -1,0 +1,127 @@
+"""One pass over any number of curves, in bounded memory."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from funcclust.core.compiled.threads import Threads
+from funcclust.core.coreset.plsplus import facility_budget
+from funcclust.curves.prepared import Curves, SourceCurves
+from funcclust.fit.steps.condense import (
+    OWN_CORESET,
+    coreset_rows,
+    find_facilities,
+    shard_budget,
+    sum_by_facility,
+)
+from funcclust.fit.steps.embed import embed_curves
+from funcclust.fit.steps.pilot import NothingUsableError
+from funcclust.model.coreset import CurveCoreset
+from funcclust.model.options import FitOptions
+from funcclust.model.stream import Stream
+
+_MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
+_MOST_PIECES = 128  # More pending blocks than this are joined into one.
+_PROBED = 4  # Of the pending blocks, these first ones show how the values were rounded.
+_MOST_KEPT = 8192  # Facilities, beyond which a merged coreset is reduced again.
+# The purposes of `Stream.key`. Their numbers go into the seeds, and so into every result.
+ADDING, MERGING, SUMMARISING = 0, 1, 3
+
+
+def summarise_block(
+    curves: Curves, options: FitOptions, seed: list[int], threads: Threads, shards: int = 2, size: int = 0
+) -> CurveCoreset:
+    """Reduce curves to facilities, on axes and scales found from these curves alone.
+
+    Each of the `shards` keeps the usual budget of facilities, or `size` if that is more.
+    """
+    if len(curves) <= max(size, coreset_rows(curves.layout, options, OWN_CORESET // 2)):
+        return CurveCoreset.of_usable(curves)
+    rng = np.random.default_rng(seed)
+    try:
+        embedded = embed_curves(curves, replace(options, n_basis=None, random_projection=False), rng, threads)
+    except NothingUsableError:
+        return CurveCoreset.of_usable(curves, np.arange(0))
+    tiles, budget = embedded.points.tiles, max(shard_budget(options.planned_clusters), size)
+    grouping = find_facilities(tiles, embedded.weights, options.objective, budget, shards, rng, threads)
+    coreset = sum_by_facility(embedded, grouping, threads)
+    # Curves outside this block's usual window may yet lie inside that of the whole.
+    outside = np.flatnonzero((embedded.weights == 0) & (curves.weights > 0))
+    return CurveCoreset.join([coreset, CurveCoreset.of_usable(curves, outside)]) if len(outside) else coreset
+
+
+def merge_coresets(
+    parts: list[CurveCoreset], options: FitOptions, seed: list[int], threads: Threads
+) -> CurveCoreset:
+    """Join coresets, and reduce them once they outgrow their room."""
+    joined = CurveCoreset.join(parts)
+    room = max(
+        coreset_rows(joined.layout, options, _MOST_KEPT), 4 * facility_budget(options.planned_clusters)
+    )
+    return joined if len(joined) <= room else summarise_block(joined, options, seed, threads, 1, room // 4)
+
+
+def add_curves(stream: Stream, curves: SourceCurves, threads: Threads) -> Stream:
+    """Take in a block of curves that is in memory."""
+    room = coreset_rows(stream.layout, stream.options, _MOST_PENDING)
+    if 2 * len(curves) >= room:
+        return add_coreset(
+            stream, summarise_block(curves, stream.options, stream.key(ADDING), threads), len(curves), threads
+        )
+    pending = (*stream.pending, CurveCoreset.of_usable(curves, probe=len(stream.pending) < _PROBED))
+    if sum(len(part.weights) for part in pending) < room:
+        pending = pending if len(pending) <= _MOST_PIECES else (CurveCoreset.join(list(pending)),)
+        return replace(stream, n_seen=stream.n_seen + len(curves), pending=pending)
+    coreset = summarise_block(CurveCoreset.join(list(pending)), stream.options, stream.key(ADDING), threads)
+    return add_coreset(replace(stream, pending=()), coreset, len(curves), threads)
+
+
+def add_coreset(stream: Stream, coreset: CurveCoreset, n_curves: int, threads: Threads) -> Stream:
+    """Take in the coreset of `n_curves` further curves."""
+    parts = [coreset] if stream.kept is None else [stream.kept, coreset]
+    kept = merge_coresets(parts, stream.options, stream.key(MERGING), threads)
+    return replace(stream, n_seen=stream.n_seen + n_curves, kept=kept)
+
+
+def merge_streams(stream: Stream, other: Stream, threads: Threads) -> Stream:
+    """Take in another stream, as if its curves had followed these."""
+    _check_mergeable(stream, other)
+    coreset = other.coreset().arranged_as(stream.layout)
+    if coreset.view != stream.options.view:  # They differ only in what each learnt from its first curves.
+        coreset = replace(
+            coreset,
+            view=stream.options.view,
+            means=stream.options.view.apply(coreset.raw_means, stream.layout),
+        )
+    if coreset.members.numbered:
+        coreset = replace(
+            coreset, members=replace(coreset.members, names=coreset.members.names + stream.n_seen)
+        )
+    return add_coreset(stream, coreset, other.n_seen, threads)
+
+
+def _check_mergeable(first: Stream, second: Stream) -> None:
+    ours, theirs = first.layout, second.layout
+    if first.options.asked_view != second.options.asked_view:
+        raise ValueError(
+            f"One model compares {first.options.view.of_what('the curves')} and the other "
+            f"{second.options.view.of_what('the curves')}. "
+            "Fit both with the same derivative, normalize, compare and smooth."
+        )
+    by_name = ours.named and theirs.named
+    if len(ours.variables) != len(theirs.variables) or (
+        by_name and set(ours.variables) != set(theirs.variables)
+    ):
+        raise ValueError(
+            f"The models have the variables {ours.variables} and {theirs.variables}. Fit both on the same "
+            "variables."
+        )
+    if not ours.grid.matches(theirs.grid):
+        spans = [
+            f"{len(grid)} points from {grid.values[0]} to {grid.values[-1]}"
+            for grid in (ours.grid, theirs.grid)
+        ]
+        raise ValueError(
+            f"The models are on different grids: {spans[0]}, and {spans[1]}. Fit both on one grid: pass "
+            "--like MODEL, or funcclust.read(..., like=model.recipe_)."
+        )

@@ -1,0 +1,122 @@
+"""The one loop that finishes every fit on the whole curves: place them, step the centres, and repeat."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.prepared import Curves
+from funcclust.fit.steps.medoids import choose_medoids, snap_medians
+from funcclust.fit.steps.stats import ClusterStats, Members, Placed
+from funcclust.model.clustering import Clustering, Clusters
+
+_SMALL_WORK = 2e7  # Below this many products a pass, iterate to the very end.
+_SMALL_GAIN = 1e-11
+_MOST_RENUMBERINGS = 3
+
+
+class Passes(ABC):
+    """Reads all curves of a fit, as often as the loop asks. This is all that differs between the routes."""
+
+    n_curves: int
+    most: int  # The passes that one descent may take.
+    least_gain: float  # The share of the cost that a step must save for another pass to follow.
+
+    @abstractmethod
+    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
+        """Place every curve. Cluster `j` was cluster ``order[j]`` in the pass before."""
+
+    @abstractmethod
+    def members(self) -> tuple[Members, float]:
+        """Return the members of the clusters in the last pass, and its exact cost."""
+
+    @abstractmethod
+    def at_hand(self) -> tuple[Curves, Placed]:
+        """Return curves of the last pass that can be read at will: all of them, or a weighted sample."""
+
+
+def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threads: Threads) -> Clustering:
+    """Return the result, from clusters of about these `weights`. Its labels are those of the last pass."""
+    # Where time slips, the method has found the centres, and pointwise steps would only blur them.
+    pointwise = clusters.assigner.warp is None
+    clusters, stats = _iterate(clusters, clusters.centers, weights, passes, descend=pointwise)
+    if (whole := clusters.assigner.on_whole_curves()) is not clusters.assigner:
+        # A given number of terms fixes the partition. Each curve is then labelled once, as a whole.
+        clusters = replace(clusters, assigner=whole)
+        clusters, stats = _iterate(clusters, clusters.centers, stats.weights, passes, descend=False)
+    centers, medoids = clusters.centers, None
+    if pointwise and clusters.options.objective == "kmedoids":
+        medoids = choose_medoids(*passes.at_hand(), clusters, np.random.default_rng(seed), threads)
+        centers = clusters.viewed(medoids).features.astype(np.float64)
+    elif pointwise and not clusters.options.squared:
+        centers = snap_medians(*passes.at_hand(), clusters)
+    if centers is not clusters.centers:
+        clusters, stats = _iterate(clusters, centers, stats.weights, passes, descend=False)
+    members, cost = passes.members()
+    raw_centers = clusters.centers if members.raw_sums is None else members.raw_sums.means()
+    if not (clusters.averages or clusters.view.identity):
+        raw_centers = members.most_typical()
+    if medoids is not None:
+        raw_centers = medoids[[_row_of(center, centers) for center in clusters.centers]].astype(np.float64)
+    return Clustering(
+        **vars(clusters.light()),
+        raw_centers=raw_centers,
+        weights=stats.weights,
+        tallies=members.tallies,
+        inertia=cost,
+        sample=members.sample,
+        trimmed=members.trimmed,
+    )
+
+
+def _iterate(
+    clusters: Clusters, centers: Floats, weights: Floats, passes: Passes, descend: bool
+) -> tuple[Clusters, ClusterStats]:
+    """Pass over the curves until the centres have settled and stand in order of weight."""
+    geometry, n_steps, n_renumberings = clusters.geometry, 1, 0
+    least_gain = _SMALL_GAIN if passes.n_curves * centers.size <= _SMALL_WORK else passes.least_gain
+    while True:
+        order = _ranking(centers, weights, geometry)
+        clusters = clusters.moved(centers, order)
+        stats = passes.measure(clusters, order)
+        centers, weights = clusters.centers, stats.weights
+        if descend and n_steps < passes.most:
+            target = (
+                stats.sums.means() if clusters.options.squared else _median_step(centers, stats, geometry)
+            )
+            gain = stats.sums.weights @ np.square(np.nan_to_num(target - centers)) @ geometry.weights
+            new_gaps = (np.isnan(target) != np.isnan(centers))[weights > 0].any()
+            if gain > least_gain * stats.cost or new_gaps:
+                centers, n_steps = target, n_steps + 1
+                continue
+        # An exact tie goes to the lower number, so a new order takes a new pass.
+        order, n_renumberings = _ranking(centers, weights, geometry), n_renumberings + 1
+        if np.array_equal(order, np.arange(len(centers))) or (
+            n_renumberings > _MOST_RENUMBERINGS and weights.all()
+        ):
+            return clusters, stats
+        descend = False
+
+
+def _ranking(centers: Floats, weights: Floats, geometry: Geometry) -> Integers:
+    """Order clusters by weight, and equal ones by level so that no seed decides. Empty ones are dropped."""
+    level = np.nan_to_num(centers) @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
+    order = np.lexsort((level, -np.round(weights / weights.sum(), 12)))
+    return order[weights[order] > 0]
+
+
+def _median_step(centers: Floats, stats: ClusterStats, geometry: Geometry) -> Floats:
+    """Step towards the mean weighted by inverse distances, held back by the weight on the centre itself."""
+    target, resting = stats.sums.means(), stats.resting
+    step = np.nan_to_num(target - centers)
+    pull = stats.sums.weights * np.sqrt(np.square(step) @ geometry.weights)
+    share = 1 - np.divide(resting, pull, out=np.ones(len(pull)), where=pull > resting)
+    moved = np.where(np.isnan(centers), target, centers + share[:, None] * step)
+    return np.where(np.isnan(target) & (resting == 0)[:, None], np.nan, moved)
+
+
+def _row_of(row: Floats, rows: Floats) -> int:
+    return next(i for i, other in enumerate(rows) if np.array_equal(row, other, equal_nan=True))

@@ -1,0 +1,130 @@
+"""Search the embedded curves for a partition: on the coreset first, then on all of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.core.compiled.groups import group_totals
+from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.tiles import take
+from funcclust.core.coreset.plsplus import facility_budget, group
+from funcclust.core.isolation import isolated, wild_squares
+from funcclust.core.solvers.polish import polish, split_and_merge, step_work
+from funcclust.core.solvers.search import Problem, Solution
+from funcclust.curves.sample import stratified
+from funcclust.curves.status import PARTIAL
+from funcclust.fit.steps.condense import OWN_CORESET, Grouping, count_curves
+from funcclust.fit.steps.embed import EmbeddedCurves
+from funcclust.model.coreset import CurveCoreset
+from funcclust.model.options import FitOptions
+
+_MOST_SEARCHED = 4096  # A larger coreset is reduced once more for the search.
+_COMPARED = 2048  # Curves whose labels are compared before and after polishing.
+_TOUCHING = 0.03  # Clusters touch if polishing moves more than this share of them.
+_SMALL_WORK = 3e7  # Up to this many products a step, a search on every curve is affordable.
+_PATIENCE = 6  # Failed moves in a row that end such a search.
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The search's answer."""
+
+    solution: Solution
+    trimmed: Mask
+
+
+def search(
+    embedded: EmbeddedCurves,
+    grouping: Grouping,
+    coreset: CurveCoreset,
+    options: FitOptions,
+    start: Floats | None,
+    rng: np.random.Generator,
+    threads: Threads,
+) -> Partition:
+    """Trim, solve on the coreset and polish on every curve. An automatic k has centres to `start` from."""
+    n_windows = embedded.space.geometry.n_windows
+    problem, owners = _problem(embedded, grouping, coreset, options, rng)
+    suspects = np.zeros(len(problem.weights), bool)
+    k = max(n_windows, (options.n_clusters or 1) if start is None else len(start))
+    if options.trim:
+        counts = count_curves(
+            embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(suspects)
+        )[:, 0]
+        hidden = _hidden_squares(embedded, problem, owners)
+        suspects = isolated(problem, counts, hidden, k, rng)
+        problem = problem.reweighted(problem.weights * ~suspects)
+    if start is None or len(start) < k:
+        found = problem.solve(k, rng, threads)
+    else:
+        whole = embedded.space.filler().complete(start) if np.isnan(start).any() else start
+        found = problem.improve(embedded.space.embedding.coordinates(whole), rng, patience=0)
+    trimmed, weights = np.zeros(len(embedded.weights), bool), embedded.weights
+    if suspects.any():
+        squares = found.squares + hidden
+        limits = wild_squares(squares, found.labels, counts * ~suspects, len(found.centers))
+        trimmed = np.append(suspects & (squares > limits[found.labels]), False)[owners]
+        weights = weights * ~trimmed
+    # In order of weight from here on, so that the curves seldom need renumbering.
+    order = np.argsort(-group_totals(found.labels, problem.weights, len(found.centers)), kind="stable")
+    tiles = embedded.points.tiles
+    polished = polish(tiles, weights, found.centers[order], options.squared, threads)
+    if options.n_clusters and len(weights) > len(problem.weights):
+        some = slice(None, None, len(weights) // _COMPARED + 1)
+        touching = np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING
+        if touching and step_work(len(weights), found.centers) <= _SMALL_WORK:
+            polished = _search_every_curve(tiles, weights, polished.centers, options.squared, rng, threads)
+        elif options.squared:
+            polished = split_and_merge(tiles, weights, polished, rng, threads)
+    return Partition(polished, trimmed)
+
+
+def _hidden_squares(embedded: EmbeddedCurves, problem: Problem, owners: Integers) -> Floats:
+    """Return the mean squared distance from each point of the problem to the whole curves it stands for."""
+    size, space = len(problem.weights), embedded.space
+    rows, weights = stratified(owners, embedded.weights, size, 8, np.random.default_rng(0))
+    offsets = take(embedded.points.tiles, rows).astype(np.float64) - problem.points[owners[rows]]
+    squares = np.square(offsets).sum(axis=1)
+    if space.embedding.orthonormal:
+        # Less the allowance for rounding, which would dwarf tight clusters that lie far apart.
+        allowance = 4 * space.embedding.rounding * np.square(embedded.points.norms[rows])
+        squares += np.maximum(np.square(embedded.points.residuals[rows], dtype=float) - allowance, 0)
+    if (scatter := embedded.curves.scatter(rows)) is not None:
+        unit = np.square(space.embedding.root).sum() / space.geometry.weights.sum()
+        squares += unit * (scatter @ np.square(space.geometry.scales)) / embedded.curves.weights[rows]
+    totals = group_totals(owners[rows], weights, size)
+    return group_totals(owners[rows], weights * squares, size) / np.where(totals > 0, totals, 1)
+
+
+def _search_every_curve(
+    tiles: Floats, weights: Floats, centers: Floats, squared: bool, rng: np.random.Generator, threads: Threads
+) -> Solution:
+    """Search on without the coreset, which can favour the wrong minimum where clusters touch."""
+    everything = Problem(take(tiles, np.arange(len(weights))), weights, squared)
+    rivals = threads.map(lambda stream: everything.improve(centers, stream, _PATIENCE), rng.spawn(2))
+    return min(rivals, key=lambda solution: solution.cost)
+
+
+def _problem(
+    embedded: EmbeddedCurves,
+    grouping: Grouping,
+    coreset: CurveCoreset,
+    options: FitOptions,
+    rng: np.random.Generator,
+) -> tuple[Problem, Integers]:
+    """Return the weighted points to search, and the one that stands for each curve."""
+    if len(embedded.weights) <= OWN_CORESET:
+        rows = np.flatnonzero(embedded.weights)
+        problem = Problem(take(embedded.points.tiles, rows), embedded.weights[rows], options.squared)
+        return problem, Grouping.singly(embedded.weights).owners
+    means = coreset.means if coreset.observed is None else embedded.space.filler().complete(coreset.means)
+    problem = Problem(embedded.space.embedding.coordinates(means), coreset.weights, options.squared)
+    budget = max(_MOST_SEARCHED // 2, facility_budget(options.planned_clusters))
+    if len(coreset) <= 2 * budget:
+        return problem, grouping.owners
+    owners, size = group(problem.tiles, problem.weights, options.objective, budget, rng)
+    weights = group_totals(owners, problem.weights, size)
+    sums = [group_totals(owners, column * problem.weights, size) for column in problem.points.T]
+    points = (np.column_stack(sums) / weights[:, None]).astype(problem.points.dtype)
+    return Problem(points, weights, options.squared), np.append(owners, np.int32(-1))[grouping.owners]

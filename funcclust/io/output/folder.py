@@ -1,0 +1,165 @@
+"""An output folder, in which a writer replaces only what it wrote itself and nobody has edited since."""
+
+import logging
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from funcclust.io.output import LOCK, MANIFEST, UNFINISHED, replacing
+from funcclust.io.output.manifest import Entry, content_hash, manifest_bytes, read_manifest
+from funcclust.io.output.swap import interrupted, swap, undo
+from funcclust.words import listing
+
+_DRAFTS_PREFIX = "funcclust-"
+
+
+class Folder:
+    """A folder that is locked for the length of a ``with`` block, and whose files change all at once.
+
+    `claim` the names before the work, write each `draft`, and `publish` them.
+
+    Parameters
+    ----------
+    path
+        The folder. It is made if need be, and removed again if nothing is published.
+    writer
+        The name under which the manifest records the files, such as "cluster".
+    force
+        Whether to replace files that are not this writer's own.
+    """
+
+    drafts_name = _DRAFTS_PREFIX + "files"
+    waits = True  # Whether to wait for another writer, or to refuse.
+
+    def __init__(self, path: Path, writer: str, force: bool = False) -> None:
+        self.path, self.writer, self.force = path.absolute(), writer, force
+        self.shown = path  # As the user wrote it.
+        self.own_writers = {writer}
+        self.drafts = self.path / UNFINISHED / self.drafts_name
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        for needed in (self.shown, self.shown / UNFINISHED):
+            if os.path.lexists(needed) and not needed.is_dir():
+                raise NotADirectoryError(
+                    f"{needed} is a file, where a folder is needed. Give another folder."
+                )
+        with ExitStack() as exits:
+            for absent in reversed([path for path in (self.path, *self.path.parents) if not path.exists()]):
+                exits.callback(_remove_if_empty, absent)
+            self.path.mkdir(parents=True, exist_ok=True)
+            exits.enter_context(self._locked())
+            for drafts in self.drafts.parent.glob(_DRAFTS_PREFIX + "*"):
+                undo(self.path, drafts)
+            exits.callback(self._clean_up)
+            self._exits = exits.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            busy = f"Another funcclust command is writing in {self.shown}."
+            if not self.waits:
+                raise BlockingIOError(f"{busy} Wait until it ends, or give another --out.") from None
+            logging.getLogger("funcclust").warning("%s Waiting until it ends.", busy)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            # Removed while still held: filelock makes whoever then locks the removed file try again.
+            # Windows forbids this, and there the release removes it.
+            with suppress(OSError):
+                (self.path / LOCK).unlink()
+            lock.release()
+
+    def _clean_up(self) -> None:
+        if self.drafts.exists() and not (self.keeps_drafts or interrupted(self.drafts)):
+            shutil.rmtree(self.drafts, ignore_errors=True)
+            _remove_if_empty(self.drafts.parent)
+
+    @property
+    def keeps_drafts(self) -> bool:
+        """Whether a later run will go on from the drafts."""
+        return False
+
+    def recorded(self) -> dict[str, Entry]:
+        """Return the manifest's entries for the files that are still there."""
+        entries = read_manifest(self.path)
+        return {name: entry for name, entry in entries.items() if os.path.lexists(self.path / name)}
+
+    def listed(self, subfolder: str) -> list[str]:
+        """Return the names, relative to this folder, of all that a subfolder holds but hidden files."""
+        return sorted(f"{subfolder}/{path.name}" for path in (self.path / subfolder).glob("[!.]*"))
+
+    def foreign_drafts(self) -> list[str]:
+        """Return what someone else keeps where the drafts go."""
+        return [name for name in self.listed(UNFINISHED) if not Path(name).name.startswith(_DRAFTS_PREFIX)]
+
+    def claim(self, names: Iterable[str], neighbours: Iterable[str] = ()) -> None:
+        """Refuse unless the files `names` may be replaced or removed, and nothing else is in the way.
+
+        `neighbours` are files that the new ones would be mixed with. Force leaves them as they are.
+        """
+        present = [name for name in names if os.path.lexists(self.path / name)]
+        for name in present:
+            if (self.path / name).is_dir() and not (self.path / name).is_symlink():
+                raise FileExistsError(f"{self.shown / name} is a folder. Move it, or write somewhere else.")
+        if self.force:
+            return
+        entries = read_manifest(self.path)
+        in_the_way = dict.fromkeys([*present, *neighbours, *self.foreign_drafts()])
+        objections = {name: self._objection(name, entries.get(name)) for name in in_the_way}
+        if found := [f"{self.shown / name} ({why})" for name, why in objections.items() if why]:
+            raise FileExistsError(
+                f"{self.writer} would overwrite, remove or mix its files with {listing(found)}. Give another "
+                "folder or name, or pass --force (in Python, force=True) to go ahead."
+            )
+
+    def _objection(self, name: str, entry: Entry | None) -> str:
+        """Say why a file must stay, or return "" if replacing it loses nothing."""
+        path = self.path / name
+        if entry is None or entry.writer not in self.own_writers:
+            draft = content_hash(self.drafts / name)
+            if draft and draft == content_hash(path):
+                return ""
+            return f"written by {entry.writer}" if entry else "not recorded as funcclust's"
+        if content_hash(path) != entry.sha256:
+            return "edited since it was written"
+        return "" if path.stat().st_mode & stat.S_IWUSR else "write-protected"
+
+    def draft(self, name: str) -> Path:
+        """Return where to write a file until it is published."""
+        path = self.drafts / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write(self, name: str, content: bytes) -> None:
+        with replacing(self.draft(name)) as file:
+            file.write(content)
+
+    def publish(self, names: Sequence[str], stale: Sequence[str] = ()) -> None:
+        """Put these drafts in place and remove the `stale` files, or else change nothing."""
+        self.claim([*names, *stale])  # A file may have appeared, or been edited, during the work.
+        hashes = {name: content_hash(self.drafts / name) for name in names}
+        entries = self.recorded() | {name: Entry(self.writer, sha256) for name, sha256 in hashes.items()}
+        for name in stale:
+            entries.pop(name, None)
+        self.write(MANIFEST, manifest_bytes(entries))
+        swap(self.path, self.drafts, hashes | {MANIFEST: content_hash(self.drafts / MANIFEST)}, stale)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,83 @@
+"""How each kind of assigner is laid out in a model file."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.core.warping.warps import Warp
+from funcclust.curves.geometry import Geometry
+from funcclust.model.assigners import Assigner, NearestCenter
+from funcclust.model.examples import Lens, NearestExample
+from funcclust.model.learnt import Components, LikeliestComponent, NearestMembers, NearestWarped
+from funcclust.model.storage.settings import view_from_json, view_to_json
+
+CURVE = "variable time"  # The last dimensions of a curve, which is flat in memory.
+GROUPS = {
+    "examples/": {"curves": f"example {CURVE}", "groups": "lens example", "window": "cluster"},
+    "members/": {"members": f"member {CURVE}", "groups": "member", "searched": "searched_member"}
+    | {"linkage": "merge link", "rows": "member"},
+    "mixture/": {"origin": CURVE, "functions": f"score {CURVE}", "bic": "tried pair"},
+    "components/": {"shares": "cluster", "means": "cluster score", "axes": "cluster score axis"}
+    | {"variances": "cluster axis", "dimensions": "cluster"},
+}
+
+
+def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, Any]) -> None:
+    result["warp"] = assigner.warp and asdict(assigner.warp)
+    if isinstance(assigner, NearestExample):
+        arrays |= {"examples/curves": assigner.examples, "examples/window": assigner.windows}
+        arrays["examples/groups"] = [lens.groups for lens in assigner.lenses]
+        result["lenses"] = [
+            {"columns": lens.columns, "scales": lens.scales, "span": lens.span}
+            | {"view": view_to_json(lens.view), "inhabited": lens.inhabited.tolist()}
+            for lens in assigner.lenses
+        ]
+    elif isinstance(assigner, NearestMembers):
+        arrays |= _arrays_of(assigner, "members/")
+        result["members"] = {"search": asdict(assigner.search), "n_neighbours": assigner.n_neighbours}
+    elif isinstance(assigner, LikeliestComponent):
+        arrays |= _arrays_of(assigner, "mixture/") | _arrays_of(assigner.components, "components/")
+        result["noise"] = float(assigner.noise)
+    elif type(assigner) not in (NearestCenter, NearestWarped):
+        raise ValueError(
+            f"The model cannot be saved: a model file cannot hold its {type(assigner).__name__}. "
+            "Keep this model with pickle."
+        )
+
+
+def get_assigner(
+    geometry: Geometry, centers: Floats, arrays: dict[str, Any], result: dict[str, Any]
+) -> Assigner:
+    warp = Warp(**result["warp"]) if result.get("warp") else None
+    if result.get("lenses"):
+        lenses = [
+            Lens(
+                view_from_json(of["view"]),
+                of["columns"],
+                of["scales"],
+                tuple(of["span"]),
+                groups,
+                np.array(of["inhabited"]),
+            )
+            for of, groups in zip(result["lenses"], arrays["examples/groups"], strict=True)
+        ]
+        return NearestExample(geometry, arrays["examples/curves"], lenses, arrays["examples/window"])
+    if members := result.get("members"):
+        search = {"search": Warp(**members["search"]), "n_neighbours": members["n_neighbours"]}
+        return NearestMembers(geometry, **_fields_of(arrays, "members/"), **search, slip=warp)
+    if "noise" in result:
+        components = Components(**_fields_of(arrays, "components/"))
+        return LikeliestComponent(
+            geometry, **_fields_of(arrays, "mixture/"), noise=result["noise"], components=components
+        )
+    return NearestCenter(centers, geometry) if warp is None else NearestWarped(geometry, centers, warp)
+
+
+def _arrays_of(part: object, group: str) -> dict[str, Any]:
+    return {group + name: getattr(part, name) for name in GROUPS[group]}
+
+
+def _fields_of(arrays: dict[str, Any], group: str) -> dict[str, Any]:
+    return {name: arrays[group + name] for name in GROUPS[group]}

@@ -1,0 +1,168 @@
+"""Draw the curves on which regimes are sought: some from all over, and more of those that are extreme.
+
+A curve is drawn with a chance that falls smoothly with its rank from either end of a few traits. So a rare
+regime shows as a crowd, and a long tail stays a tail. Scans of different blocks merge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from funcclust.arrays import Floats, Mask, Span
+from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.tiles import to_tiles
+from funcclust.core.solvers.kernels import FIRST, nearest_two
+from funcclust.core.solvers.search import workspace
+from funcclust.curves.gaps import usable
+from funcclust.curves.prepared import Curves
+from funcclust.curves.sample import Sample
+from funcclust.curves.source import Layout
+from funcclust.curves.traits import TRAITS, WrittenRuns
+
+_EVEN = 2048  # Curves that are drawn whatever their traits, if they fit into the next limit.
+_EVEN_VALUES = 1 << 22
+_MOST_LINKED = 700  # Up to this many curves, gaps are sought among all of them.
+_LINKED = 320  # Of more, among this many evenly drawn ones and the extreme ones.
+_EXTREME = 256  # About how many of those there are.
+_RANKED = 2048  # Of each end of each trait.
+_RANKED_TRAITS = 5  # Peak, trough, last value, distance travelled and steepest change.
+_STRETCHES = 6  # The means over this many stretches of time are further traits.
+_REFERENCES = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Drawn curves. Each has its own uniform `luck`, and stays drawn while that is below its chance."""
+
+    sample: Sample  # With the weights that the curves had.
+    traits: Floats
+    luck: Floats
+    tallies: Floats  # The curves that are known to be like each: one, or those of its facility.
+    counts: Floats  # The curves that each stands for.
+    n_curves: float
+    resolutions: list[float]  # The rounding step of each variable, or zero.
+
+    @classmethod
+    def of(cls, curves: Curves, seed: list[int], threads: Threads) -> "Scan":
+        """Read curves that are in memory once. Of a coreset, the real members are drawn."""
+        every, tallies = np.flatnonzero(curves.weights), curves.counts(slice(None))
+        rng, size = np.random.default_rng(seed), curves.layout.size
+        traits = np.empty(
+            (len(curves), len(curves.layout.variables), _RANKED_TRAITS + _STRETCHES), np.float32
+        )
+
+        def measure(span: Span) -> None:
+            rows = np.arange(*span)
+            raw = (
+                curves.raw(slice(*span))
+                if tallies is None
+                else curves.sample(rows, curves.weights[rows]).values
+            )
+            traits[slice(*span)] = _measure(curves.layout, raw, origin[: traits.shape[1]])
+
+        origin = np.nan_to_num(
+            curves.sample(every[:1], np.ones(1)).values[:, :: len(curves.layout.grid)], posinf=0, neginf=0
+        )
+        origin = np.append(origin, np.zeros(traits.shape[1]))
+        threads.map(measure, curves.spans())
+        traits = traits if len(every) == len(traits) else traits[every]
+        ranked = np.vstack([traits[..., :_RANKED_TRAITS].reshape(len(traits), -1).T, _oddness(traits, rng)])
+        counts = np.ones(len(every)) if tallies is None else tallies[every, 0]
+        luck = rng.random(len(every)) / counts
+        chances = _chances(ranked, counts, float(counts.sum()), _even_quota(size))
+        rows = np.flatnonzero(luck < chances)
+        sample = curves.sample(every[rows], curves.weights[every[rows]] / counts[rows])
+        good = usable(sample.values, curves.layout)
+        ranked = ranked[:, rows[good]].astype(float)
+        ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 1, 0, 0]).reshape(-1, 1)
+        stands_for = np.maximum(counts, 1 / chances)[rows[good]]
+        return cls(
+            sample.take(good),
+            ranked,
+            luck[rows[good]],
+            counts[rows[good]],
+            stands_for,
+            float(counts.sum()),
+            curves.resolutions(),
+        )
+
+    @staticmethod
+    def join(parts: list["Scan"]) -> "Scan":
+        """Return the scan of all these curves together."""
+        sample, n_curves = Sample.join([part.sample for part in parts]), sum(part.n_curves for part in parts)
+        traits, luck, tallies, counts = (
+            np.hstack([getattr(part, name) for part in parts])
+            for name in ("traits", "luck", "tallies", "counts")
+        )
+        chances = _chances(traits, counts, n_curves, _even_quota(sample.values.shape[1]))
+        rows = np.flatnonzero(luck < chances)
+        return Scan(
+            sample.take(rows),
+            traits[:, rows],
+            luck[rows],
+            tallies[rows],
+            np.maximum(counts, 1 / chances)[rows],
+            n_curves,
+            parts[0].resolutions,
+        )
+
+    def linked(self, among: Mask) -> Mask:
+        """Tell which of these curves to seek gaps among, which takes all their distances."""
+        if among.sum() <= _MOST_LINKED:
+            return among
+        share = among.sum() / len(among)  # Copies and partial curves leave room for others.
+        return among & (self.luck < _chances(self.traits, self.counts, self.n_curves, _LINKED / share))
+
+
+def _even_quota(size: int) -> int:
+    return int(np.clip(_EVEN_VALUES // size, _LINKED, _EVEN))
+
+
+def _chances(traits: Floats, counts: Floats, n_curves: float, n_even: float) -> Floats:
+    """Return each curve's chance to be drawn: an even one, or one that is inverse to its best rank."""
+    chances = np.full(len(counts), min(1, n_even / (n_curves or 1)))
+    if n_curves <= n_even:
+        return chances
+    # Of each end, this many are sure to be drawn, and four times as many in all. Ends overlap by about half.
+    n_sure, n_ranked = np.clip(_EXTREME / (4 * len(traits)), 1, 8), min(_RANKED, len(counts))
+    # The least oddness is no extreme.
+    for trait in (*traits, *(-trait for trait in traits[:-1])):
+        rough = np.sort(trait[:: len(trait) // _RANKED + 1])
+        rough = rough[~np.isnan(rough)]
+        top = (
+            np.flatnonzero(trait > rough[-1 - min(len(rough) // 4, n_ranked * len(rough) // len(trait))])
+            if len(rough)
+            else np.arange(0)
+        )
+        top = top[np.argsort(-trait[top])]
+        ranks = np.cumsum(counts[top]) - counts[top] + 1
+        chances[top] = np.maximum(chances[top], np.minimum(1, n_sure / ranks))
+    return chances
+
+
+def _oddness(traits: Floats, rng: np.random.Generator) -> Floats:
+    """Return the squared distance from each curve's traits to the nearest of a few random curves'."""
+    points = traits.reshape(len(traits), -1)
+    if not len(points):
+        return np.zeros(0, np.float32)
+    some = np.nan_to_num(points[rng.integers(len(points), size=_REFERENCES)], posinf=0, neginf=0)
+    low, high = np.quantile(some, [0.1, 0.9], axis=0).astype(np.float32)
+    with np.errstate(all="ignore"):
+        factors = 1 / np.where(high > low, high - low, np.float32(np.inf))
+        tiles = to_tiles(points)
+        tiles *= factors[:, None]
+        found = workspace(tiles)
+        nearest_two(tiles, some * factors, found)
+    return np.asarray(np.where(found[FIRST, : len(points)] < np.inf, found[FIRST, : len(points)], 0))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _measure(layout: Layout, raw: Floats, origin: Floats) -> Floats:
+    """Return the traits of each curve and variable. Levels are taken from `origin`, to keep their digits."""
+    runs, n_points = WrittenRuns.on(layout.grid.x, layout.unflatten(raw)), len(layout.grid)
+    levels = [TRAITS[name].of(runs) - origin for name in ("peak", "trough", "final")]
+    steepest = np.maximum(*(TRAITS[name].of(runs) for name in ("steepest_rise", "steepest_fall")))
+    moves = [TRAITS["travel"].of(runs), steepest * np.ptp(runs.times) / n_points]
+    starts = np.arange(_STRETCHES) * n_points // _STRETCHES
+    means = np.add.reduceat(runs.values, starts, 2, float) / np.maximum(np.diff(starts, append=n_points), 1)
+    return np.dstack([*levels, *moves, means - origin[:, None]]).astype(np.float32)

@@ -1,5 +1,0 @@
-"""Weighted k-means, k-median and k-medoids on points, such as the facilities of a coreset."""
-
-from funcclust.solvers.points import Centers, solve
-
-__all__ = ["Centers", "solve"]
