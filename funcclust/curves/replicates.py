@@ -2,12 +2,19 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Mask
+from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.geometry import column_median
 
 _MOST_REPLICATES = 10
 _JUMP = 4.0  # Replicates are this many times nearer to one another than to the next run.
 _USUAL = 0.5  # Along a line, a third of independent runs have such a jump by chance.
+
+
+def distinct_rows(rows: Array) -> tuple[Integers, Integers]:
+    """Return the first row of each kind, and the kind of each row. Rows of a kind have the same bytes."""
+    rows = np.ascontiguousarray(rows)
+    items = rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
+    return np.unique(items, return_index=True, return_inverse=True)[1:]
 
 
 def first_of_replicates(vectors: Floats, exact: bool = True, fewest: int = 2) -> Mask:

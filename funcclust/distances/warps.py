@@ -8,6 +8,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compiled.threads import SERIAL, Threads
 from funcclust.compiled.tiles import aligned
+from funcclust.curves.geometry import column_median
 from funcclust.curves.source import Span, cut
 from funcclust.distances.kernels import ADTW, DTW, LANES, MSM, best_shifts, warped_costs, warped_paths
 
@@ -92,7 +93,10 @@ class Warp:
 
 @dataclass(frozen=True)
 class _Scale:
-    """Single precision is exact enough only near the origin, and holds only moderate squares."""
+    """Single precision is exact enough only near the origin, and holds only moderate squares.
+
+    The origin and the unit both follow the curves, so the kernels see the same numbers in any units.
+    """
 
     origin: Floats
     unit: float
@@ -100,11 +104,12 @@ class _Scale:
     @classmethod
     def of(cls, *sets: Floats) -> "_Scale":
         """The first set gives the origin, so that a curve's distances do not depend on its companions."""
-        few = sets[0][:: len(sets[0]) // 16 + 1, :: sets[0].shape[1] // 16 + 1].reshape(-1, sets[0].shape[2])
-        origin = np.take_along_axis(few, abs(few).argsort(axis=0)[[(len(few) - 1) // 2]], 0)[0]
-        sizes = abs(few - origin)[few != origin]
-        unit = np.quantile(sizes, 0.25) if len(sizes) else max(abs(some - origin).max() for some in sets)
-        return cls(origin, float(2 ** np.round(np.log2(unit or 1))))
+        few = sets[0][:: len(sets[0]) // 16 + 1]
+        origin = column_median(few[:, :: few.shape[1] // 16 + 1].reshape(-1, few.shape[2]))
+        sizes = abs(few - origin).max(axis=(1, 2))
+        if not sizes.any():
+            return cls(origin, float(max(abs(some - origin).max() for some in sets) or 1))
+        return cls(origin, float(np.quantile(sizes[sizes > 0], 0.5, method="lower")))
 
     def beyond(self, curves: Floats) -> Mask:
         """Mark the curves that this scale cannot hold."""

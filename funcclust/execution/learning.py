@@ -11,7 +11,9 @@ from funcclust.compiled.threads import Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.source import Layout
 from funcclust.curves.view import View, Viewed
 from funcclust.execution.blocks import BlockPasses, Progress, refine_blocks
 from funcclust.execution.runner import Runner
@@ -25,6 +27,7 @@ from funcclust.words import counted
 
 _ANCHORS = 256
 _WILD = 10.0  # Times the distance from the median curve that holds nine curves in ten.
+_ROUNDING = 1e-12  # Of the size of the values.
 _MOST_WILD, _FEWEST_IN_REGIME = 0.02, 5
 # Curves and their rows; the number of all curves, and of those that could have been drawn.
 Drawn = tuple[Sample, Integers, int, int]
@@ -88,7 +91,7 @@ def fit_method(
     is_all = n_usable <= method.sample_size
     view = stream.options.view
     if method.weighs:
-        sample, rows = _distinct(sample, rows)
+        sample, rows = _distinct(sample, rows, stream.layout)
     if len(stream.layout.grid) < method.fewest_points:
         view = View()
     training = _training(sample, rows, stream, view, None if is_all else runner, threads)
@@ -135,11 +138,26 @@ def _join(parts: list[Drawn], number: int, size: int, seed: int) -> Drawn:
     return sample.take(kept, weights), rows[kept], int(starts[-1]), sum(part[3] for part in parts)
 
 
-def _distinct(sample: Sample, rows: Integers) -> tuple[Sample, Integers]:
-    """Merge equal curves. Their order then depends on their values alone, and so does the fit."""
-    values = np.ascontiguousarray(sample.values)
-    _, first, kinds = np.unique(values.view(f"V{values[0].nbytes}").ravel(), True, True)
-    return sample.take(first, np.bincount(kinds, sample.weights).astype(float)), rows[first]
+def _distinct(sample: Sample, rows: Integers, layout: Layout) -> tuple[Sample, Integers]:
+    """Merge equal curves, and sort them so that neither their units nor their first order steers the fit."""
+    first, kinds = distinct_rows(sample.values)
+    order = np.argsort(_levels(sample.values[first], layout), kind="stable")
+    weights = np.bincount(kinds, sample.weights).astype(float)
+    return sample.take(first[order], weights[order]), rows[first[order]]
+
+
+def _levels(values: Floats, layout: Layout) -> Floats:
+    """Return a number without a unit for each curve: a mean of its values, with random weights.
+
+    Such means have no ties for rounding to break, as the values at any one time may have.
+    """
+    middle = column_median(values)
+    offsets = layout.unflatten(values - middle)
+    np.copyto(offsets, 0, where=np.isnan(offsets))
+    shares = np.random.default_rng(0).dirichlet(np.ones(len(layout.grid)))
+    means, rounding = offsets @ shares, _ROUNDING * np.abs(middle).reshape(layout.shape).max(axis=1)
+    spreads = column_median(np.where(np.abs(means) > rounding, np.abs(means), np.nan))
+    return np.asarray(means @ np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0))
 
 
 def _wild(geometry: Geometry, curves: Floats, weights: Floats) -> tuple[float, Mask]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.compiled.threads import Threads
-from funcclust.curves.geometry import Geometry
+from funcclust.curves.geometry import Geometry, column_median
 from funcclust.curves.prepared import Curves
 from funcclust.fitting.medoids import choose_medoids, snap_medians
 from funcclust.fitting.stats import ClusterStats, Members, Placed
@@ -104,7 +104,8 @@ def _iterate(
 
 def _ranking(centers: Floats, weights: Floats, geometry: Geometry) -> Integers:
     """Order clusters by weight, and equal ones by level so that no seed decides. Empty ones are dropped."""
-    level = np.nan_to_num(centers) @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
+    offsets = np.nan_to_num(centers - column_median(centers))
+    level = offsets @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
     order = np.lexsort((level, -np.round(weights / weights.sum(), 12)))
     return order[weights[order] > 0]
 

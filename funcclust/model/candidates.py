@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.sample import stratified
 from funcclust.curves.view import View, Viewed
 from funcclust.distances.overlap import SpanNeighbours
@@ -65,7 +66,7 @@ class _Lines:
 
     def plausible(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
         gaps, rows = np.isnan(features), np.arange(len(labels))
-        firsts, kinds = _distinct_rows(gaps)
+        firsts, kinds = distinct_rows(np.packbits(gaps, axis=1))
         windows = ~gaps[firsts] * self._weights
         spread = (windows @ self._radii.T * (self._weights.sum() / windows.sum(axis=1, keepdims=True)))[kinds]
         spread += spread[rows, labels][:, None]
@@ -105,9 +106,3 @@ class _Lines:
         # A curve that lacks little is as decided as a complete one, even between clusters that touch.
         lacking = lengths <= _NEARLY_ALL * (np.square(lines) @ self._weights)
         return np.asarray(lacking[kinds] & (beyond + lengths[kinds] <= reach + chance[kinds]))
-
-
-def _distinct_rows(masks: Mask) -> tuple[Integers, Integers]:
-    """Return a row of each kind, and the kind of each row."""
-    packed = np.ascontiguousarray(np.packbits(masks, axis=1))
-    return np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)[1:]

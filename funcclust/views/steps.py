@@ -81,7 +81,7 @@ class Logarithm(Step):
         floors = []
         for peaks in np.fmax.reduce(np.abs(values), axis=2).T.astype(float):
             usual = np.quantile(peaks[peaks > 0], 0.1, method="lower") if (peaks > 0).any() else 1.0
-            floors.append(10.0 ** (np.floor(np.log10(usual)) - _DECADES))
+            floors.append(usual * 10.0**-_DECADES)
         return self if self.floors else Logarithm(tuple(map(float, floors)))
 
 
