@@ -74,7 +74,7 @@ class CurveClustering(Clusterer):
         Smooth the curves first, over this width in the units of the grid.
     window : "auto", float or None
         For "shift" and "elastic": the largest shift, as a share of the span. "auto" is half for "shift".
-        For "elastic" it is a tenth, or more if that leaves similar curves far apart.
+        For "elastic" it is the narrowest of 0.1, 0.25, 0.5 and None that keeps no similar curves apart.
 
     Examples
     --------

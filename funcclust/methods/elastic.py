@@ -20,7 +20,7 @@ from funcclust.model.options import FitOptions
 from funcclust.solvers.medoids import swap_medoids
 
 _WINDOWS = (0.1, 0.25, 0.5, None)
-_WORTH_WIDENING = 4.0  # The factor by which no limit at all must lower the squares between similar curves.
+_BINDING = 1.01  # A window binds if it raises the squares between similar curves by more than this factor.
 _PROBED, _MOST_GAPPED, _MOST_MEDOIDS = 48, 512, 1024
 _STARTS, _TRIAL_STEPS, _MOST_STEPS, _MOST_PASSES = 4, 3, 50, 10
 _LEAST_GAIN = 2e-4
@@ -90,11 +90,14 @@ class Elastic(Method):
         steps, options = EqualSteps(training.geometry), training.options
         curves, warp, remarks = steps.of(training.curves.features), options.warp, list[str]()
         assert warp is not None
+        # Two curves that each slip by the window from their centre are twice as far from one another.
+        between = replace(warp, window=warp.window and min(1.0, 2 * warp.window))
         if options.asked["window"] == "auto":
-            warp = _widened(warp, curves) if warp.metric == "dtw" else warp
+            if warp.metric == "dtw" and (wider := _widened(warp, curves)) != warp:
+                warp = between = wider  # This one was measured between curves.
             limit = "without limit" if warp.window is None else f"by up to {warp.window:.0%} of the span"
             remarks.append(f"Time may slip {limit}. The option window changes that.")
-        k = options.n_clusters or _count_regimes(warp, curves, training)
+        k = options.n_clusters or _count_regimes(between, curves, training)
         if not options.n_clusters:
             remarks.append(f"k = {k} is the number of groups that gaps part when time may slip.")
         if options.objective == "kmedoids":
@@ -153,22 +156,21 @@ def _with_idle_variables(centers: Floats, training: Training, warp: Warp) -> Flo
 
 
 def _widened(warp: Warp, curves: Floats) -> Warp:
-    """The narrowest window that brings similar curves nearly as close as no limit does."""
+    """Return the narrowest window that brings similar curves as close as no limit does.
+
+    Noise adds to the squares under every window, so even a slight excess can mean that events are kept apart.
+    """
     few = curves[:: len(curves) // _PROBED + 1]
 
     def nearness(window: float | None) -> float:
         return float(np.quantile(replace(warp, window=window).squares(few), 0.25, axis=1).mean())
 
     least = nearness(None)
-    return replace(
-        warp, window=next(w for w in _WINDOWS if w is None or nearness(w) <= _WORTH_WIDENING * least)
-    )
+    return replace(warp, window=next(w for w in _WINDOWS if w is None or nearness(w) <= _BINDING * least))
 
 
 def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     """Place some curves as points with the same distances, and look for gaps among those."""
-    # Two curves that each slip by the window from their centre are twice as far from one another.
-    warp = replace(warp, window=warp.window and min(1.0, 2 * warp.window))
     total = training.weights.sum()
     count = min(max(len(curves), round(total)), _MOST_GAPPED)
     rows = np.searchsorted(np.cumsum(training.weights), (np.arange(count) + 0.5) / count * total)
