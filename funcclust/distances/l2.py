@@ -19,6 +19,7 @@ from funcclust.compiled.tiles import TILE
 from funcclust.curves.geometry import Geometry
 
 _LANES = TILE // 4
+_ROUNDING, _TIED = 1e-15, 1e-10  # Of the values of a centre, and of a squared distance.
 
 
 @inner
@@ -78,15 +79,24 @@ def _compare_whole(
 
 @kernel
 def _measure_whole(
-    rows: Floats, centers: Floats, weights: Floats, lengths: Floats, labels: Integers, squares: Floats
+    rows: Floats,
+    centers: Floats,
+    weights: Floats,
+    lengths: Floats,
+    rounding: Floats,
+    labels: Integers,
+    squares: Floats,
 ) -> None:
-    """Do what `_measure` does for every centre, where none of them has a gap."""
+    """Do what `_measure` does for every centre, where none of them has a gap.
+
+    A run that stops before two clusters part is as near to both. It goes to the first, however they round.
+    """
     scratch = np.empty(2 * len(weights))
     for i in range(len(rows)):
         covered, best, least = _compare_whole(rows, i, centers, weights, scratch, squares[i]), -1, np.inf
         for j in range(len(centers)):
             squares[i, j] = squares[i, j] * (lengths[j] / covered) if covered > 0 else np.inf
-            if squares[i, j] < least:
+            if squares[i, j] + max(rounding[j], rounding[max(best, 0)]) < least * (1 - _TIED):
                 best, least = j, squares[i, j]
         labels[i] = best
 
@@ -155,6 +165,7 @@ class L2Distance:
     def __init__(self, centers: Floats, geometry: Geometry) -> None:
         self.centers, self.weights = frozen(centers.astype(np.float64, copy=False)), geometry.weights
         self._lengths = np.full(len(centers), self.weights.sum())
+        self._rounding = np.square(_ROUNDING * self.centers) @ self.weights
         self._is_whole = len(centers) > 0 and bool(np.isfinite(self.centers.sum()))
         if geometry.n_windows > 1:
             lengths = np.bincount(geometry.windows + 1, self.weights)
@@ -165,7 +176,9 @@ class L2Distance:
         """Return each row's nearest centre, or -1, and its squared distances to all of them."""
         labels, squares = np.empty(len(rows), np.int32), np.empty((len(rows), len(self.centers)))
         if self._is_whole:
-            _measure_whole(frozen(rows), self.centers, self.weights, self._lengths, labels, squares)
+            _measure_whole(
+                frozen(rows), self.centers, self.weights, self._lengths, self._rounding, labels, squares
+            )
         else:
             _measure(frozen(rows), self.centers, self.weights, self._lengths, True, labels, squares)
         return labels, squares

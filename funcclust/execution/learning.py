@@ -187,10 +187,12 @@ def _training(
         )
     curves = view.of(sample.values, layout)
     kept = ~geometry.is_partial(curves.raw) & ~geometry.is_partial(curves.features)
-    if kept.sum() < max(len(rows) / 4, min(options.n_clusters or 1, len(rows))):
+    share = sample.weights @ kept / sample.weights.sum()
+    if share < 1 / 4 or kept.sum() < min(options.n_clusters or 1, len(rows)):
         raise ValueError(
-            f"This method learns from complete curves, and only {kept.sum():,} of {len(rows):,} are "
-            "complete. If the runs differ in their duration, read them with stretch=True (--stretch)."
+            f"This method learns from complete curves, and only {kept.sum():,} distinct curves "
+            f"({share:.0%} of the runs) are complete. If the runs differ in their duration, read them with "
+            "stretch=True (--stretch)."
         )
     wild_square = np.inf
     if options.trim:

@@ -13,6 +13,7 @@ from funcclust.model.learnt import NearestMembers
 
 LINKAGES = ("ward", "average", "complete", "single", "weighted")
 _ROWS_AT_ONCE = 256
+_SPARE_BITS = 26  # Of the 52 of a distance. The others hold eight digits.
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,9 @@ class Hierarchy(Method):
         check_memory(8 * n_curves * (n_curves + 4 * n_values), f"A hierarchy of {n_curves:,} curves", remedy)
 
     def learn(self, training: Training) -> Learnt:
-        from scipy.cluster.hierarchy import linkage
-
         members, k = training.curves.features.astype(np.float64), training.options.n_clusters
         assert k is not None
-        tree = (
-            linkage(self._distances(members, training), self.linkage)
-            if len(members) > 1
-            else np.empty((0, 4))
-        )
+        tree = _tree(self._distances(members, training), self.linkage)
         # Equal curves cannot be told apart when they are placed.
         groups = cut_tree(tree, min(k, 1 + int(np.count_nonzero(tree[:, 2]))))
         warp = None if self.warp.metric == "l2" else self.warp
@@ -87,6 +82,20 @@ class Hierarchy(Method):
             squares = Tiles(curves[rows]).squares(self.warp, curves[few], training.threads)
             medoids.append(int(few[(squares @ training.weights[rows]).argmin()]))
         return medoids
+
+
+def _tree(distances: Floats, method: str) -> Floats:
+    """Link the curves. Counts and states have many equal distances, which rounding must not rank."""
+    from scipy.cluster.hierarchy import linkage
+
+    if not len(distances):
+        return np.empty((0, 4))
+    distances /= (unit := distances.max() or 1.0)
+    bits = distances.view(np.uint64)  # Rounded in place, since they may fill the memory.
+    bits += 1 << (_SPARE_BITS - 1)
+    bits >>= _SPARE_BITS
+    bits <<= _SPARE_BITS
+    return np.asarray(linkage(distances, method) * [1, 1, unit, 1])
 
 
 def cut_tree(tree: Floats, k: int) -> Integers:
