@@ -22,6 +22,20 @@ def many_variables(n_runs: int, rng: np.random.Generator) -> Draw:
     return draw._replace(curves=np.dstack([draw.curves, rng.lognormal(size=(n_runs, 1, 9)) * shapes]))
 
 
+def many_usually_zero(n_runs: int, rng: np.random.Generator) -> Draw:
+    """Eight more variables are relief flows, each with its own share of the runs and its own times."""
+    draw, t = clean(n_runs, rng), np.linspace(0, 1, N_POINTS)[:, None]
+    sizes = rng.exponential(size=(n_runs, 1, 8)) * (rng.random((n_runs, 1, 8)) < np.geomspace(0.01, 0.3, 8))
+    flows = sizes * np.exp(-np.square((t - rng.uniform(0.3, 0.7, sizes.shape)) / 0.1))
+    return draw._replace(curves=np.dstack([draw.curves, flows]))
+
+
+def very_heavy_tails(n_runs: int, rng: np.random.Generator) -> Draw:
+    """A second variable has an amplitude that spans three decades."""
+    draw, shape = clean(n_runs, rng), np.sin(np.linspace(0, 3, N_POINTS))
+    return draw._replace(curves=np.dstack([draw.curves, rng.lognormal(0, 1.5, (n_runs, 1)) * shape]))
+
+
 def counts(n_runs: int, rng: np.random.Generator) -> Draw:
     """Poisson counts of a faint background, with a burst in one regime."""
     draw, burst = clean(n_runs, rng), 20 * np.exp(-np.square(np.linspace(-5, 5, N_POINTS)))
@@ -36,7 +50,8 @@ def graded_spikes(n_runs: int, rng: np.random.Generator) -> Draw:
     return draw._replace(wild=wild)
 
 
-FENCE_LAWS = LAWS | {law.__name__: law for law in (usually_zero, many_variables, counts, graded_spikes)}
+_FURTHER_LAWS = very_heavy_tails, usually_zero, many_usually_zero, many_variables, counts, graded_spikes
+FENCE_LAWS = LAWS | {law.__name__: law for law in _FURTHER_LAWS}
 
 
 def flag_trial(law: str, n_runs: int, seed: int, k: int | str = "auto") -> tuple[float, int, int]:

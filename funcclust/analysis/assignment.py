@@ -25,6 +25,7 @@ class RunDescriber:
         self._clusters, self._projection = clustering.light(), clustering.projection
         self._fences = Fences(
             clustering.profiles,
+            None if clustering.wild is None else clustering.profiles_of(clustering.wild),
             np.zeros(n_variables) if coreset is None else coreset.rounding,
             clustering.view.hides_gaps,
         )

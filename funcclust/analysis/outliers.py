@@ -17,34 +17,72 @@ _LANES = TILE // 8
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
 _RISK = 3e-3  # That a clean run passes a fence. Each variable gets a share, and one is held in reserve.
 _RAREST = 12  # What more than one in this many of the curves above the median does is part of the cluster.
-_TAILS = (0.15, 0.4)  # The lightest and heaviest tail allowed for: size grows as rarity to this power.
+_TAILS = (0.15, 0.4, 0.7)  # A light, a heavy and a very heavy tail: size grows as rarity to this power.
 _MOST_DOUBT = 0.3  # What a small campaign adds to that power.
 _STRANGE = 4.0  # At this many times the usual distance, a variable does not fit a cluster.
+_ODD_SHARE = 0.005  # Up to this share of the runs may be odd just for moving a variable that others do not,
+_ODD_AMONG = 40  # and so may a single run among this many.
+_ROUNDING = 1e-6  # Of the size of a value.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
 class Fences:
     """What is usual in each cluster, for each signal and variable."""
 
-    def __init__(self, profiles: Profiles, noise: Floats, described: bool) -> None:
-        """Where the features are `described` by a few numbers, fine detail is that of the curves as given."""
+    def __init__(self, profiles: Profiles, wild: Profiles | None, noise: Floats, described: bool) -> None:
+        """Where the features are `described` by a few numbers, fine detail is that of the curves as given.
+
+        The `wild` runs set no usual value. But they may be the end of a long tail, or all that move a valve.
+        """
         self._described = described
         self.centers, self.geometry = profiles.centers, profiles.geometry
         layout = self.layout = self.geometry.layout
         n_terms = min(_SMOOTH_TERMS, max(1, len(layout.grid) // 3))
         self._smooth = Projection.build(Cosine(), n_terms, layout, self.centers)
         self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
-        labels, sample = np.maximum(profiles.labels, 0), profiles.sample
-        signals = self.signals(sample.values, profiles.features, sample.extremes, labels)
+        kept = [self._measured(some) for some in (profiles, wild) if some is not None]
+        signals, labels, weights = kept[0]
         members = [profiles.members(cluster) for cluster in range(len(self.centers))]
         self.usual = np.array([_median(signals[rows]) for rows in members])
         excess, self._least = signals - self.usual[labels], self._least_margins(profiles, noise)
         self.margins, mean_size = np.full(self.usual.shape, np.inf), sum(map(len, members)) / len(members)
+        every_signal, every_label, every_weight = map(np.concatenate, zip(*kept, strict=True))
         for cluster in np.flatnonzero([len(rows) for rows in members]):
             tails = [excess[members[cluster]], excess][: 1 + (len(members[cluster]) < _FEW)]
-            self.margins[cluster] = np.max([_margin(e, self._least[cluster], mean_size) for e in tails], 0)
+            trimmed = every_weight[every_label == cluster].sum() / weights[labels == cluster].sum() - 1
+            self.margins[cluster] = np.max(
+                [_margin(e, self._least[cluster], mean_size, len(e) // 8, trimmed) for e in tails], 0
+            )
+        self._allow_for_moves(every_signal, every_label, every_weight)
         self._center_detail = np.sqrt(self._smooth.tails(self.centers))
         self._fences = self.usual + self.margins
+
+    def _measured(self, profiles: Profiles) -> tuple[Floats, Integers, Floats]:
+        """Return the signals, the labels and the weights of these curves."""
+        labels, sample = np.maximum(profiles.labels, 0), profiles.sample
+        return self.signals(sample.values, profiles.features, sample.extremes, labels), labels, sample.weights
+
+    def _allow_for_moves(self, signals: Floats, labels: Integers, weights: Floats) -> None:
+        """Where a variable rests in most runs of a cluster, set its fences by the runs that move it.
+
+        Runs in which a valve stays shut say nothing about how far it may open.
+        """
+        rounding = _ROUNDING * np.abs(self.usual[:, HIGH])
+        resting = self.usual[:, HIGH] + self.usual[:, LOW] <= rounding
+        resting[np.bincount(labels, minlength=len(resting)) < _FEW] |= resting[0]  # As the largest cluster.
+        moves = resting[labels] * (signals - self.usual[labels])[:, HIGH:].max(axis=1) - rounding[labels]
+        shares = weights @ (moves > 0) / (weights.sum() or 1)
+        # All variables draw on one allowance, the rarest first.
+        as_rare = (shares <= shares[:, None]) @ shares
+        allowed = max(_ODD_SHARE, 1.5 / len(labels) if len(labels) >= _ODD_AMONG else 0)
+        for variable in np.flatnonzero((as_rare > allowed) & (shares > 0)):
+            rows = moves[:, variable] > 0
+            sizes = signals[rows][..., [variable]]
+            sizes[:, HIGH:] = moves[rows, variable, None, None]  # A move may go either way.
+            usual = _median(sizes)
+            reach = usual + _margin(sizes - usual, usual, len(sizes), (len(sizes) + 6) // 8, 0.0)
+            margins, clusters = self.margins[..., variable], resting[:, variable]
+            margins[clusters] = np.maximum(margins[clusters], reach.T)
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
         """A tight cluster must not make a trifle look odd."""
@@ -58,7 +96,7 @@ class Fences:
         if self._described:
             least[:, RESIDUAL] = np.fmax(usual[:, RESIDUAL], own_trifle)
         ranges = usual[:, HIGH] + usual[:, LOW]
-        trifling_height = np.fmax(own_trifle / length, 1e-6 * np.abs(usual[:, HIGH]))
+        trifling_height = np.fmax(own_trifle / length, _ROUNDING * np.abs(usual[:, HIGH]))
         least[:, HIGH] = least[:, LOW] = np.fmax(ranges / 2, trifling_height)
         return least
 
@@ -109,7 +147,7 @@ class Fences:
         beyond = np.flatnonzero(signals > self._fences.take(labels, axis=0))
         reasons = {}
         for i in np.unique(beyond // signals[0].size).tolist():
-            with np.errstate(invalid="ignore", divide="ignore"):
+            with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
                 excess = (signals[i] - self.usual[labels[i]]) / self.margins[labels[i]]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             reasons[i] = "; ".join(
@@ -222,26 +260,36 @@ def _median(signals: Floats) -> Floats:
     return flat.reshape(signals.shape[1:])
 
 
-def _margin(excess: Floats, least: Floats, mean_size: float) -> Floats:
+def _margin(excess: Floats, least: Floats, mean_size: float, n_faults: int, trimmed: float) -> Floats:
     """Return how far above the median the fences lie, given each curve's `excess` over it.
 
     From each of the most extreme curves, the tail is continued as a power law until a clean run is
-    rare enough. The nearest result counts, so that faults cannot hide one another.
+    rare enough. The nearest result counts, so that up to `n_faults` cannot hide one another. For each curve,
+    `trimmed` others were left out as wild. They rank first, or else a heavy tail would look light.
     """
     unit, n_curves = np.fmax(least, 1e-300), len(excess)
-    sizes = -np.sort(-1 - np.nan_to_num(excess) / unit, axis=0)  # Largest first; the median curve has 1.
+    # Largest first. The median curve has one unit, and a curve below it is no part of the tail.
+    sizes = unit - np.sort(-np.fmax(excess, 0), axis=0)
     # Where most curves tie, as in counts or a valve that stays shut, the tail is that of the others.
-    last = np.maximum((sizes > 1.001).sum(axis=0) // _RAREST, min(LEAST_REGIME, n_curves // 8))
+    last = np.maximum((sizes > 1.001 * unit).sum(axis=0) // _RAREST, min(LEAST_REGIME, n_faults))
     inner = np.minimum(6 * (last + 1), n_curves // 2)
-    outer_size, inner_size = np.take_along_axis(sizes, np.array([last, inner]), 0)
-    power = np.clip(np.log(outer_size / inner_size) / np.log((inner + 1.5) / (last + 1)), *_TAILS)
+    first = 1 + trimmed * n_curves  # The rank of the largest of these curves.
+
+    def power_between(outer: Integers, inner: Integers) -> Floats:
+        high, low = np.log(np.take_along_axis(sizes, np.array([outer, inner]), 0))
+        return np.asarray((high - low) / np.log((inner + first + 0.5) / (outer + first)))
+
+    # A wide cluster with a firm edge looks heavy inside. A very heavy tail must show in its end too.
+    heaviest = np.clip(power_between(np.minimum(last, 1), last), *_TAILS[1:])
+    power = np.clip(power_between(last, inner), _TAILS[0], heaviest)
     # A few curves seldom show how heavy their tail is, so a small campaign gets the benefit of the doubt.
     size, n_variables = max(n_curves, mean_size), excess.shape[2]
     power += min(((_FEW + n_variables) / size) ** 2, _MOST_DOUBT)
+    power = np.maximum(power, 2 / size)  # Of two or three, one is often many times the next.
     ranks = np.arange(last.max() + 1)[:, None, None]
-    rarity = (ranks + 1) / size * (n_variables + 1) / _RISK
+    rarity = (ranks + first) / size * (n_variables + 1) / _RISK
     fences = sizes[: len(ranks)] * np.maximum(rarity**power, 2)
-    return np.asarray(unit * (fences.min(axis=0, where=ranks <= last, initial=np.inf) - 1))
+    return np.asarray(fences.min(axis=0, where=ranks <= last, initial=np.inf) - unit)
 
 
 def _hold(values: Floats) -> Floats:

@@ -70,6 +70,7 @@ def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threa
         inertia=cost,
         sample=members.sample,
         trimmed=members.trimmed,
+        wild=members.wild if len(members.trimmed) else None,
     )
 
 

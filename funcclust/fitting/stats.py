@@ -8,11 +8,14 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compiled.groups import extreme_members, group_totals
 from funcclust.compiled.threads import Threads
 from funcclust.curves.prepared import Curves
-from funcclust.curves.sample import Sample, stratified
+from funcclust.curves.sample import Sample, spread_rows, stratified
 from funcclust.curves.source import Span, cut
 from funcclust.fitting.condense import count_curves
 from funcclust.fitting.sums import GroupSums
 from funcclust.model.clustering import Clustering, Clusters
+
+_LEAST_REACH = 1e-4  # Of the mean distance from a centre.
+_MOST_WILD = 128  # Wild curves that a result keeps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +53,11 @@ class ClusterStats:
         labels, squares = clusters.place(viewed, labels)
         weights = curves.weights[rows] * ((labels >= 0) & ~clusters.is_wild(viewed.features, labels, squares))
         counted = np.where(weights > 0, np.nan_to_num(squares, posinf=0), 0)
-        pulls = weights if squared else weights / np.sqrt(np.where(counted > 0, counted, np.inf))
+        reach = counted if squared else _median_reach(counted, weights, viewed.features)
+        pulls = weights if squared else weights / np.where(reach > 0, reach, np.inf)
         sums = GroupSums(clusters.centers, curves.layout)
         sums.add(viewed.features, pulls, labels, curves.shares(rows))
-        resting = group_totals(labels, weights * (counted == 0), k)
+        resting = group_totals(labels, weights * (reach == 0), k)
         if (scatter := curves.scatter(rows)) is not None:  # For facilities, this bounds their curves' cost.
             counted += scatter @ np.square(clusters.geometry.scales) / curves.weights[rows]
         cost = float(weights @ (counted if squared else np.sqrt(counted)))
@@ -92,6 +96,7 @@ class Members:
     tallies: Floats  # (k, 2): curves, and partial curves.
     raw_sums: GroupSums | None  # Of the curves as given, where those are not what is compared.
     trimmed: Array
+    wild: Sample  # Some of the trimmed curves.
     sample: Sample
     sampled: Placed
     quota: int  # The most curves of one cluster in the sample.
@@ -107,11 +112,13 @@ class Members:
         wild = np.arange(0)
         if np.isfinite(clusters.wild_squares).any():
             wild = np.flatnonzero((placed.weights == 0) & (curves.weights > 0) & (labels >= 0))
+        trimmed = curves.sample(wild, curves.weights[wild])
         rows, sampled = _thin(placed, (placed.weights > 0) & ~placed.partial, k, quota, seed)
         return cls(
             count_curves(curves, slice(None), placed.partial, labels, k),
             raw_sums,
-            curves.sample(wild, curves.weights[wild]).names,
+            trimmed.names,
+            _few(trimmed, seed),
             curves.sample(rows, sampled.weights),
             sampled,
             quota,
@@ -134,10 +141,28 @@ class Members:
             tallies,
             GroupSums.total(raw_sums) if raw_sums else None,
             np.concatenate([part.trimmed for part in parts]),
+            _few(Sample.join([part.wild for part in parts]), seed),
             Sample.join([part.sample for part in parts]).take(rows, sampled.weights),
             sampled,
             quota,
         )
+
+
+def _median_reach(squares: Floats, weights: Floats, features: Floats) -> Floats:
+    """Return the distances by whose inverse the curves pull on their median.
+
+    A run that stops before anything happens lies on its centre but for rounding. Without a floor, its pull
+    would swamp that of the runs which go on, and the centre would end with it.
+    """
+    distances = np.sqrt(squares)
+    least = _LEAST_REACH * (weights @ distances) / (weights.sum() or 1)
+    near = np.flatnonzero(distances < least)
+    distances[near[np.isnan(features[near]).any(axis=1)]] = least
+    return distances
+
+
+def _few(wild: Sample, seed: list[int]) -> Sample:
+    return wild.take(*spread_rows(wild.weights, _MOST_WILD, np.random.default_rng(seed)))
 
 
 def _thin(placed: Placed, typical: Mask, k: int, quota: int, seed: list[int]) -> tuple[Integers, Placed]:

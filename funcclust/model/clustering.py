@@ -163,6 +163,7 @@ class Clustering(Clusters):
     inertia: float
     sample: Sample
     trimmed: Array  # The names of the wild curves.
+    wild: Sample | None = None  # Some of those curves, which the sample lacks.
     n_seen: int = 0  # Zero for centres that were given, not fitted.
     undecided: Floats | None = None  # (k, 2): a cluster's undecided curves, and others that could be in it.
     runs: FittedRuns | None = None

@@ -43,6 +43,7 @@ _GROUPS = {
     **ASSIGNER_GROUPS,
     "fingerprints/": {"origin": CURVE, "root": CURVE, "values": "fingerprint"},
     "sample/": _sample_dims("sampled"),
+    "wild/": _sample_dims("wild_sampled"),
     "coreset/": _sample_dims("facility")
     | dict.fromkeys(["means", "compared_means", "observed"], f"facility {CURVE}")
     | {"total_weight": "facility", "counts": "facility kind"}
@@ -256,6 +257,7 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
     arrays |= _arrays_of(found, _RESULT) | _arrays_of(found.runs, _RUNS)
     arrays |= _arrays_of(choice, _CHOICE, "choice/") | _arrays_of(found.sample, _SAMPLE, "sample/")
     arrays |= _arrays_of(found.fingerprints, _FINGERPRINTS, "fingerprints/")
+    arrays |= _arrays_of(found.wild, _SAMPLE, "wild/")
     settings["sample_numbered"] = found.sample.numbered
 
 
@@ -264,6 +266,7 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
     geometry = Geometry(stream.layout, arrays["scale"], arrays["fit/window"])
     centers = arrays["centers" if view.identity else "fit/compared_centers"]
     prints = _fields_of(arrays, _FINGERPRINTS, "fingerprints/")
+    wild = _fields_of(arrays, _SAMPLE, "wild/")
     return Clustering(
         **_fields_of(arrays, _RESULT),
         options=stream.options,
@@ -275,6 +278,7 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
         sample=Sample(**_fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
+        wild=None if wild["values"] is None else Sample(**wild, numbered=settings["sample_numbered"]),
         n_seen=result.get("n_curves", stream.n_seen),
         remarks=tuple(result.get("remarks", ())),
         seed=stream.seed,
