@@ -20,6 +20,14 @@ def cut(length: int, step: int) -> list[Span]:
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def column_median(rows: Floats) -> Floats:
+    """Return the pointwise median of the observed values; zero where there is none."""
+    ordered = np.sort(rows, axis=0)
+    n_seen = len(rows) - np.isnan(ordered).sum(axis=0)
+    middle: Floats = ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])]
+    return np.nan_to_num(middle.astype(np.float64))
+
+
 def check_weights(sample_weight: Any, n_curves: int) -> Floats:
     """Return one finite, non-negative weight a curve."""
     if sample_weight is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.precision import FLICKER_STEPS
 from funcclust.curves.source import Layout
@@ -65,14 +65,6 @@ class Geometry:
         times = np.argsort(-self.layout.grid.x)
         last, ends = (mask[:, times].argmax(axis=1) for mask in (self.layout.times_seen(rows), counted))
         return np.where(last > ends[self.window_of(rows)], times[last], -1)
-
-
-def column_median(rows: Floats) -> Floats:
-    """Return the pointwise median of the observed values; zero where there is none."""
-    ordered = np.sort(rows, axis=0)
-    n_seen = len(rows) - np.isnan(ordered).sum(axis=0)
-    middle: Floats = ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])]
-    return np.nan_to_num(middle.astype(np.float64))
 
 
 def given_scales(scale: Any, layout: Layout) -> Floats | None:

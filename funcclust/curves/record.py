@@ -55,7 +55,7 @@ class Record:
             record.final[rows] = np.take_along_axis(some, lasts[..., None], 2)[..., 0]
             seen = ~np.asarray(blank.all(axis=1))
             first, last = seen.argmax(axis=1), np.asarray(len(times) - 1 - seen[:, ::-1].argmax(axis=1))
-            record.span[rows] = np.where(seen.any(axis=1)[:, None], times[np.c_[first, last]], np.nan)
+            record.span[rows] = np.where(seen.any(axis=1, keepdims=True), times[np.c_[first, last]], np.nan)
             record.missing[rows] = blank.any(axis=2) & (blank.argmax(axis=2) <= last[:, None])
         record.times[:] = np.where(np.isnan(record.extremes), np.nan, times[places])
         record.bounds[:] = record.extremes

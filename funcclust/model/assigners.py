@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.bases.embedding import Embedding
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.gaps import usable
-from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.geometry import Geometry
 from funcclust.curves.view import Viewed
 from funcclust.model.screen import DOUBT, LabelScreen
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, Span
+from funcclust.arrays import Floats, Integers, Mask, Span, column_median
 from funcclust.compare.bases.embedding import principal_axes
 from funcclust.compare.distances.overlap import bridged, cut_to
 from funcclust.compare.views.steps import Steps
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.isolation import LEAST_REGIME, isolated
 from funcclust.core.solvers.search import Problem
-from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
 from funcclust.curves.view import View

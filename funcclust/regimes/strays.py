@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.views.descriptions import levels
 from funcclust.core.isolation import LEAST_CURVES
-from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.geometry import Geometry
 
 _GROSS = 10.0  # In radii that hold 90% of the runs.
 _RARE = 0.1

@@ -19,9 +19,7 @@ from funcclust.model.clustering import Clustering
 
 _MOST_CURVES, _FEWEST_CURVES, _MOST_VALUES = 20_000, 500, 1 << 23
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT = 0.25, 5
-Refit = Callable[
-    [Clustering, Sample, int, Threads], Clustering
-]  # It finds the centres of these curves alone.
+Refit = Callable[[Clustering, Sample, int, Threads], Clustering]  # Finds centres from a sample alone.
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, column_median
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.compiled.jit import kernel
-from funcclust.curves.geometry import Geometry, column_median
+from funcclust.curves.geometry import Geometry
 
 _MOST_DONORS = 512
 _WINDOW_GAP = 30.0  # Distance put between windows, in units of the curves' own spread.

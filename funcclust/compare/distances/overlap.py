@@ -9,8 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, Span
-from funcclust.curves.geometry import column_median
+from funcclust.arrays import Floats, Integers, Mask, Span, column_median
 from funcclust.curves.source import Layout
 
 Vectors = Callable[[Floats, Layout], list[Floats]]

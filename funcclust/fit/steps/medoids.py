@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Span, cut
+from funcclust.arrays import Floats, Integers, Span, column_median, cut
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.solvers.medoids import swap_medoids
-from funcclust.curves.geometry import column_median
 from funcclust.curves.prepared import Curves
 from funcclust.fit.steps.stats import Placed
 from funcclust.model.clustering import Clusters

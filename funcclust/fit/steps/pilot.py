@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.bases.embedding import Embedding, principal_axes
 from funcclust.compare.bases.families import MOST_VALUES, check_n_basis
 from funcclust.compare.bases.projection import Projection, choose_projection

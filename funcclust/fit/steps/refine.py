@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, column_median
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves
@@ -69,6 +69,7 @@ def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threa
         inertia=cost,
         sample=members.sample,
         trimmed=members.trimmed,
+        wild=members.wild if len(members.trimmed) else None,
     )
 
 
@@ -103,7 +104,8 @@ def _iterate(
 
 def _ranking(centers: Floats, weights: Floats, geometry: Geometry) -> Integers:
     """Order clusters by weight, and equal ones by level so that no seed decides. Empty ones are dropped."""
-    level = np.nan_to_num(centers) @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
+    offsets = np.nan_to_num(centers - column_median(centers))
+    level = offsets @ (np.sqrt(geometry.weights) * np.linspace(1, 2, centers.shape[1]))
     order = np.lexsort((level, -np.round(weights / weights.sum(), 12)))
     return order[weights[order] > 0]
 

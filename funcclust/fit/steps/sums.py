@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, column_median
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.lanes import (
     add_product,
@@ -18,7 +18,6 @@ from funcclust.core.compiled.lanes import (
     where_defined,
 )
 from funcclust.core.compiled.tiles import TILE, aligned
-from funcclust.curves.geometry import column_median
 from funcclust.curves.source import Layout
 
 _LANES = TILE // 8
