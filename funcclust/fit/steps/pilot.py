@@ -18,7 +18,6 @@ from funcclust.core.solvers.search import Problem
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import (
     Geometry,
-    column_median,
     equal_spread_scales,
     given_scales,
     leaves_median,
