@@ -10,7 +10,7 @@ import pandas as pd
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.bounds.intervals import share_intervals
-from funcclust.analysis.explaining import attached_inputs
+from funcclust.analysis.explaining import attached_inputs, table_of_inputs
 from funcclust.analysis.measuring import EDITED, measure
 from funcclust.analysis.tolerance import Wilks, absent_runs, labels_of
 from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 EXCEEDED, UNDECIDED, WITHIN = "exceeded", "undecided", "within"
 _REASONS = np.array(["", "no curve", "stops early", "has gaps", "cut off", "edited", "too short"], object)
+_KEEPING_STOPS = 'To accept that level and not the early stops, pass curves.drop_vars("on_cut_off").'
 _IF_NORMAL = 'If that is how they should end, pass ends="event" (--ends event).'
 
 
@@ -60,8 +61,7 @@ class Exceedance(Verdicts):
     by_cluster: pd.DataFrame | None
     _doubts: tuple[str, ...]
     _remarks: tuple[str, ...]
-    _inputs: Any  # Or None.
-    _run: str | list[str] | None
+    _inputs: tuple[pd.DataFrame, str | list[str] | None] | None  # The table, and its id column.
 
     @cached_property
     def explanation(self) -> "Explanation | None":
@@ -70,7 +70,7 @@ class Exceedance(Verdicts):
 
         if self._inputs is None or not 0 < self.n_exceeded < self.n_runs - self.n_undecided:
             return None
-        return explain(self, self._inputs, run=self._run, random_state=0)
+        return explain(self, self._inputs[0], run=self._inputs[1], random_state=0)
 
     def sentences(self) -> list[str]:
         """Return the result in words."""
@@ -178,7 +178,7 @@ def exceedance(
         ending=evidence.padded(ENDING_NAMES[evidence.endings], "early"),
         reason=_REASONS[doubts],
     )
-    clusters = None
+    clusters, has_inputs = None, inputs is not None or attached_inputs(X) is not None
     if by is not None:
         groups = table[table["cluster"] != -1].groupby("cluster")["verdict"]
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
@@ -190,8 +190,7 @@ def exceedance(
         by_cluster=clusters,
         _doubts=tuple(_doubts(doubts, table.index, evidence)),
         _remarks=(*_remarks(first, evidence), *beside),
-        _inputs=attached_inputs(X) if inputs is None else inputs,
-        _run=run,
+        _inputs=table_of_inputs(inputs, X, runs.names, run) if has_inputs else None,
     )
 
 
@@ -206,7 +205,7 @@ def _doubts(doubts: Integers, names: pd.Index, evidence: Evidence) -> Iterator[s
             Doubt.STOPPED: f"{runs} stopped early, and might have crossed later: {named}. {_IF_NORMAL}",
             Doubt.GAPS: f"{runs} had missing values: {named}.",
             Doubt.CUT_OFF: f"{runs} ended at one level on the way to the limit, as a failing solver can. "
-            + _IF_NORMAL,
+            + (_KEEPING_STOPS if Doubt.STOPPED in doubts else _IF_NORMAL),
             Doubt.EDITED: f"{runs} could not be judged. {EDITED}",
             Doubt.SHORTER: f"{runs} stayed within the limit up to {end}, but longer runs crossed it later.",
         }[Doubt(doubt)]
@@ -222,8 +221,14 @@ def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:
             else f"First crossings range from {first} to {last}."
         )
     if count := int((evidence.endings == CUT_OFF).sum()):
-        yield f"{counted(count, 'run')} ended on a common cut-off, which is taken as a normal end."
-    start, end = runs.record.span.T
+        level = f" of {some(names)}" if (names := evidence.cut_off_variables) else ""
+        yield (
+            f"{counted(count, 'run')} ended at one level{level}, which is taken as a normal cut-off. If "
+            'it is none, pass ends="early" (--ends early).'
+        )
+    first_end, (start, end) = np.fmin.reduce(evidence.clock_ends), runs.record.span.T
+    if (longer := runs.record.end - first_end > 0.05 * runs.record.duration).any():
+        yield f"Runs that end at {_when(first_end, evidence)} are judged up to then; {longer.sum():,} go on."
     if (longer := end - runs.grid_ends > 0.01 * (end - start)).any():
         yield (
             f"The grid ends at {grid.describe(runs.grid_ends[longer].min())}, and leaves out the ends of "

@@ -12,7 +12,7 @@ import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.cautions import Caution
-from funcclust.curves.accepted import as_sources
+from funcclust.curves.accepted import as_sources, is_stream
 from funcclust.curves.endings import EndRule, Tails, check_ends
 from funcclust.curves.prepared import SourceCurves, variable_order
 from funcclust.curves.record import HIGH, LOW, UNJUDGED, Record
@@ -70,7 +70,9 @@ def measure(
             if (record := part.source.record(slice(None))) is not None:
                 record = record.of_variables(order).retimed(partial(np.add, x[0] - own.x[0]))
             runs = WrittenRuns.on(x, part.source.values(slice(None))[:, order], record)
-            tails, last = _tails(runs, endings), np.full(len(part), runs.times[-1])
+            # Runs that all fill the only grid can show no cut-off.
+            on_time = not is_stream(X) and (runs.record.end >= runs.times[-1]).all() and record is None
+            tails, last = _tails(runs, endings and not on_time), np.full(len(part), runs.times[-1])
             blocks.append((part.names(slice(None)), runs.record, tails, last, ask(runs, layout)))
     assert layout is not None  # There is always a first source.
     names, records, all_tails, lasts, parts = map(list, zip(*blocks, strict=True))
@@ -82,8 +84,11 @@ def measure(
 def _tails(runs: WrittenRuns, with_approach: bool) -> Tails:
     """Measure how the runs end on the grid, but take their last times and values from their rows."""
     record = runs.record
-    shown = runs.times[len(runs.times) - 1 - np.isnan(runs.values[..., ::-1]).all(axis=1).argmin(axis=1)]
-    tails = Tails.of(runs.times, runs.values, np.c_[record.span[:, 0], shown], with_approach)
+    span = record.span
+    if runs.recorded is not None:
+        seen = ~np.isnan(runs.values).all(axis=1)
+        span = runs.times[np.c_[seen.argmax(axis=1), len(runs.times) - 1 - seen[:, ::-1].argmax(axis=1)]]
+    tails = Tails.of(runs.times, runs.values, span, with_approach)
     approach = tails.approach and tails.approach._replace(final=record.final)
     return replace(tails, end=record.span[:, 1], approach=approach).lasting(record.stretched)
 

@@ -35,7 +35,7 @@ class Wilks(NamedTuple):
             told = f"It needs {wilks(coverage, confidence, n_undecided + 1):,} runs"
             if n_undecided:
                 told += (
-                    f", since {n_undecided:,} {'is' if n_undecided == 1 else 'are'} undecided. With none, "
+                    f", since {n_undecided:,} may have gone further than was seen. Without those, "
                     f"{wilks(coverage, confidence):,} are enough"
                 )
             return cls(np.nan, -1, int(order), n_undecided, f"{told}.")

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.measuring import Measured
-from funcclust.arrays import Floats, Integers
-from funcclust.curves.endings import headings
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.endings import headings, late_starts
 from funcclust.curves.record import CUT_OFF, EARLY, HIGH, LOW, TIME
 from funcclust.curves.source import Layout
 
@@ -98,7 +98,7 @@ class Evidence:
         doubts = {
             Doubt.NO_CURVE: np.isnan(record.extremes).all(axis=(1, 2)),
             Doubt.STOPPED: self.endings == EARLY,
-            Doubt.GAPS: record.missing[:, variable] | np.isnan(reached),
+            Doubt.GAPS: record.missing[:, variable] | np.isnan(reached) | self._late,
             # A solver that fails on its way to the limit also ends on much the same level each time.
             Doubt.CUT_OFF: (self.endings == CUT_OFF) & (self._headings[variable] == sign),
             Doubt.EDITED: np.isnan(bound),
@@ -114,6 +114,15 @@ class Evidence:
     def clock_ends(self) -> Floats:
         """When each run ended, if that was because its time was up. It says nothing of later times."""
         return self.padded(np.where(self.endings == TIME, self.runs.record.end, np.nan))  # type: ignore[no-any-return]
+
+    @cached_property
+    def _late(self) -> Mask:
+        return late_starts(self.runs.tails)
+
+    @cached_property
+    def cut_off_variables(self) -> list[str]:
+        """The variables on whose level the runs are taken to end."""
+        return [name for name, sign in zip(self.runs.layout.variables, self._headings, strict=True) if sign]
 
     @cached_property
     def _headings(self) -> Floats:

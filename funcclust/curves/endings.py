@@ -12,6 +12,7 @@ from funcclust.curves.record import CUT_OFF, EARLY, EVENT, TIME
 ENDS = ("auto", "event", "early")
 _LONGEST_SLACK = 0.05  # Of its duration: the most by which a run can fall short of the end time.
 _ROUNDING = 1e-6
+_NEXT_STEP = 0.999  # A run on its own steps reaches a time if its next step would have passed it.
 _NEAR = 0.01  # A run has arrived at its final value once it is within this share of its range, or one step.
 _FEWEST_RUNS = 5  # Fewer can end on one level by chance.
 _MOST_RUNS = 0.75  # The share that must end on a cut-off. The others may have been killed.
@@ -56,11 +57,13 @@ class Tails:
     @staticmethod
     def join(parts: Sequence["Tails"]) -> "Tails":
         start, end, step = np.hstack([(part.start, part.end, part.step) for part in parts])
-        approaches = [part.approach for part in parts if part.approach is not None]
-        columns = map(np.concatenate, zip(*approaches, strict=True))
-        return Tails(start, end, step, Approach(*columns) if len(approaches) == len(parts) else None)
+        if (known := next((part.approach for part in parts if part.approach), None)) is None:
+            return Tails(start, end, step, None)
+        blanks = (np.full((len(known), len(part.end), known.final.shape[1]), np.nan) for part in parts)
+        columns = np.hstack([part.approach or blank for part, blank in zip(parts, blanks, strict=True)])
+        return Tails(start, end, step, Approach(*columns))
 
-    def take(self, rows: Mask) -> "Tails":
+    def take(self, rows: Mask | Integers) -> "Tails":
         approach = self.approach and Approach(*(column[rows] for column in self.approach))
         return Tails(self.start[rows], self.end[rows], self.step[rows], approach)
 
@@ -82,7 +85,8 @@ def _approach(times: Floats, values: Floats, last: Integers) -> Approach:
     side = np.sign(np.take_along_axis(beyond, left, 2)) * away.any(axis=2)[..., None]
     # A run that swings through its final value early on does not end because it has reached it.
     arrival = ((beyond * side <= near) & (np.arange(len(times)) > left)).argmax(axis=2)
-    delay = times[last][:, None] - times[arrival]
+    # The last step does not count, since it may be of any length.
+    delay = np.maximum(times[np.maximum(last - 1, 0)][:, None] - times[arrival], 0)
     return Approach(final, abs(final - before), extent.astype(float), delay, -side[..., 0])
 
 
@@ -106,6 +110,7 @@ class CutOff(NamedTuple):
         assert tails.approach is not None
         final, step, extent, delay, _ = (np.nan_to_num(column[:, variable]) for column in tails.approach)
         level = float(np.median(final))
+        level *= bool(abs(level) > _ROUNDING * np.median(extent))
         # A solver that locates the event ends on it. One that writes at fixed times ends up to a step away,
         # and the median run then misses the median level by a quarter of a step.
         miss, usual_step = 4 * _STEPS * np.median(abs(final - level)), np.median(step)
@@ -147,7 +152,7 @@ def cut_offs(tails: Tails) -> list[CutOff]:
         # final values, turned into time, then accounts for the spread of their ends.
         final, step, extent, delay, _ = (column[on_it, variable] for column in tails.approach)
         blur = _spread(final) * np.median((delay + tails.step[on_it]) / _near(step, extent))
-        if 3 * np.max([blur, np.median(tails.step), _spread(delay)]) < spread:
+        if 3 * np.max([blur, _spread(delay)]) < spread:
             found.append((-on_it.sum(), _spread(delay), cut_off))
     return [cut_off for *_, cut_off in sorted(found)]
 
@@ -157,12 +162,10 @@ def headings(tails: Tails) -> Floats:
     assert tails.approach is not None
     final, _, extent, _, direction = (np.nan_to_num(column) for column in tails.approach)
     at_level = np.isin(np.arange(final.shape[1]), [each.variable for each in cut_offs(tails)])
-    if (
-        not at_level.any()
-    ):  # Too few runs may be left to show their cut-off. Any level that they share may be it.
-        at_level = np.array([_spread(column) for column in final.T]) <= _WIDEST / 2 * np.median(
-            extent, axis=0
-        )
+    # Too few runs may be left to show their cut-off. Any level that they share may then be it.
+    if not at_level.any():
+        spreads = np.array([_spread(column) for column in final.T])
+        at_level = spreads <= _WIDEST / 2 * np.median(extent, axis=0)
     return np.asarray(np.sign(direction.sum(axis=0)) * at_level)
 
 
@@ -183,16 +186,20 @@ class EndRule:
     def of(cls, tails: Tails, ends: str = "auto", grid_end: float | None = None) -> "EndRule":
         """Infer the rule from some runs. Give `grid_end` if the user put them on their grid."""
         tails = tails.take(~np.isnan(tails.end))
-        order = np.argsort(tails.start, kind="stable")
-        # A history and its scenarios do not overlap, and each has an end time of its own.
-        breaks = np.flatnonzero(tails.start[order][1:] >= np.maximum.accumulate(tails.end[order])[:-1]) + 1
-        groups = np.split(order, breaks) if len(order) else []
-        groups = groups if min(map(len, groups), default=0) > 1 else [order] * bool(len(order))
-        spans = (_shared_end(tails, rows, ends, grid_end) for rows in groups)
+        groups = [tails.take(rows) for rows in _overlapping(tails)]
+        # Only the last span should reach the end of the grid.
+        spans = (_shared_end(each, ends, grid_end if each is groups[-1] else None) for each in groups)
         rule = cls(tuple(span for span in spans if span is not None), None, ends)
-        if ends != "auto" or not len(order) or rule.reaches_end(tails).sum() > max(2, _FEW_RUNS * len(order)):
+        # A solver's long last steps can straddle one time by chance, so only an exact end time rules here.
+        exact = replace(rule, spans=tuple(span for span in rule.spans if span[2] < 1))
+        if ends != "auto" or exact.reaches_end(tails).sum() > max(2, _FEW_RUNS * len(tails.end)):
             return rule
-        return replace(rule, cut_off=next(iter(cut_offs(tails)), None))
+        return replace(exact, cut_off=found[0]) if (found := cut_offs(tails)) else rule
+
+    @classmethod
+    def until(cls, start: float, end: float) -> "EndRule":
+        """Return the rule for runs that should all reach one time."""
+        return cls(((float(start), float(end), _NEXT_STEP),))
 
     @property
     def by_event(self) -> bool:
@@ -219,24 +226,44 @@ def _slack(tails: Tails, steps: Floats | float) -> Floats:
     return np.minimum(steps * tails.step, _LONGEST_SLACK * duration) + _ROUNDING * duration
 
 
-def _shared_end(
-    tails: Tails, rows: Integers, ends: str, grid_end: float | None
-) -> tuple[float, float, float] | None:
+def _overlapping(tails: Tails) -> list[Integers]:
+    """Group the runs by their spans. A history and its scenarios do not overlap, and each has its end."""
+    order = np.argsort(tails.start, kind="stable")
+    breaks = np.flatnonzero(tails.start[order][1:] >= np.maximum.accumulate(tails.end[order])[:-1]) + 1
+    groups = np.split(order, breaks)
+    return groups if min(map(len, groups)) > 1 else [order] * bool(len(order))
+
+
+def late_starts(tails: Tails) -> Mask:
+    """Tell which runs start after others of their span."""
+    late, rows = np.zeros(len(tails.end), bool), np.flatnonzero(~np.isnan(tails.end))
+    for group in _overlapping(tails.take(rows)):
+        starts = tails.start[rows[group]]
+        late[rows[group]] = starts > starts.min() + _ROUNDING * (tails.end[rows[group]] - starts)
+    return late
+
+
+def _shared_end(tails: Tails, ends: str, grid_end: float | None) -> tuple[float, float, float] | None:
     """Return the end time that most of these runs share, or else the latest if several share that."""
-    times, start = tails.end[rows], float(tails.start[rows].min())
+    times, start = tails.end, float(tails.start.min())
     usual, latest = float(np.sort(times)[len(times) // 2]), float(times.max())
-
-    def sharing(time: float, steps: float) -> int:
-        return int((abs(times - time) <= _slack(tails, steps)[rows]).sum())
-
-    # A run on its own steps reaches a time if its next step would have passed it.
-    next_step = 0.999 if grid_end is None else 0.0
-    if ends != "event" and 2 * sharing(usual, 0) > len(rows):
-        return start, usual, next_step
-    # Solvers that step over the end time, or stop short of it, share it only to within a few steps.
-    if ends != "event" and grid_end is None and 2 * sharing(usual, 3) > len(rows):
-        return start, usual, 3.0
-    if sharing(latest, 0) > 1 or latest == grid_end or len(rows) <= 2:
-        return start, latest, next_step
-    near = sharing(latest, 3) if grid_end is None else 0
-    return (start, latest, 3.0) if near > max(2, 2 * _FEW_RUNS * len(rows)) else None
+    n_usual, n_latest = ((abs(times - time) <= _slack(tails, 0)).sum() for time in (usual, latest))
+    is_usual = ends != "event" and 2 * n_usual > len(times)
+    if grid_end is not None:
+        return start, usual if is_usual and latest >= grid_end else grid_end, 0.0
+    if is_usual:
+        return start, usual, _NEXT_STEP
+    # A solver may step over the end time, or stop within a step of it. A few runs can do that by chance.
+    if ends != "event" and (
+        len(times) >= 2 * _FEWEST_RUNS or abs(times - usual).mean() < _NEAR * (usual - start)
+    ):
+        firsts = np.quantile(times, np.linspace(0, 0.5, 11), method="lower")
+        n_over = ((times - tails.step < firsts[:, None]) & (firsts[:, None] <= times)).sum(axis=1)
+        if n_over.max() > _MOST_RUNS * len(times):
+            return start, float(firsts[n_over.argmax()]), 3.0
+        if 2 * (abs(times - usual) <= _slack(tails, 1)).sum() > len(times):
+            return start, usual, 3.0
+    if n_latest > 1 or len(times) <= 2:
+        return start, latest, _NEXT_STEP
+    near = (latest - times <= _slack(tails, 1)).sum()
+    return (start, latest, 3.0) if near > max(_FEWEST_RUNS, 2 * _FEW_RUNS * len(times)) else None

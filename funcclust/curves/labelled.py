@@ -114,7 +114,9 @@ class LabelledSource(Source):
         if not self.recorded.exists:
             return None
         column = partial(self._coordinate, rows=rows)
-        return self.recorded.of(column, self.layout.variables, partial(self.values, rows))
+        return self.recorded.of(
+            len(super().names(rows)), column, self.layout.variables, partial(self.values, rows)
+        )
 
     @cached_property
     def recorded(self) -> Recorded:
@@ -160,13 +162,15 @@ class LabelledSource(Source):
     def _coordinate(self, name: Hashable, rows: Rows) -> Array:
         # Making a DataArray takes long where there are hundreds of coordinates.
         coordinate = self.data.variables[name] if name in self.data.variables else self.data[name]
-        if len(self.dims) == coordinate.ndim == 1:
-            return np.asarray(coordinate.values[rows])
+        values = np.asarray(coordinate.values)
+        values = values.astype(object) if values.dtype.kind == "T" else values  # Zarr has a type for text.
+        if len(self.dims) == values.ndim == 1:
+            return values[rows]
         numbers = super().names(rows)
-        if not coordinate.ndim:
-            return np.full(len(numbers), coordinate.values)
+        if not values.ndim:
+            return np.full(len(numbers), values)
         position = dict(zip(self.dims, np.unravel_index(numbers, self.shape), strict=True))
-        return np.asarray(coordinate.values[tuple(position[dim] for dim in coordinate.dims)])
+        return np.asarray(values[tuple(position[dim] for dim in coordinate.dims)])
 
     def _rows_of(self, name: Hashable, rows: Rows) -> Array:
         if self.in_memory or self._slab is None:

@@ -23,7 +23,7 @@ class Record:
     times: Floats  # The times of those.
     bounds: Floats  # The values that it is known not to pass. They are its extremes, unless it was edited.
     final: Floats  # (n, n_variables): its last value.
-    missing: Mask  # (n, n_variables): whether a value is missing before its end.
+    missing: Mask  # (n, n_variables): whether a value is missing between its start and its end.
     span: Floats  # (n, 2): the times of its first and its last row.
     stretched: Floats  # Its duration before it was stretched to [0, 1], if it was.
     resampled: Mask  # Whether it has rows that its values on the grid do not show.
@@ -56,7 +56,8 @@ class Record:
             seen = ~np.asarray(blank.all(axis=1))
             first, last = seen.argmax(axis=1), np.asarray(len(times) - 1 - seen[:, ::-1].argmax(axis=1))
             record.span[rows] = np.where(seen.any(axis=1, keepdims=True), times[np.c_[first, last]], np.nan)
-            record.missing[rows] = blank.any(axis=2) & (blank.argmax(axis=2) <= last[:, None])
+            inside = (np.arange(len(times)) >= first[:, None]) & (np.arange(len(times)) <= last[:, None])
+            record.missing[rows] = (blank & inside[:, None]).any(axis=2)
         record.times[:] = np.where(np.isnan(record.extremes), np.nan, times[places])
         record.bounds[:] = record.extremes
         return record
@@ -85,7 +86,8 @@ class Record:
             times=np.where(further | np.isnan(self.times), shown.times, self.times),
             bounds=np.where(whole[..., None], extremes, bounds),
             final=np.where(whole | np.isnan(self.final), shown.final, self.final),
-            missing=self.missing | shown.missing,
+            # Where the rows are on record, blanks on the grid only show how it was joined or cut.
+            missing=self.missing | (shown.missing & (whole | np.isnan(self.final))),
             span=np.where(np.isnan(self.span), shown.span, self.span),
         )
 

@@ -5,11 +5,13 @@ also has fingerprints of its values as they were read: the sum of each run, and 
 whether a variable is as it was, which record a renamed one has, and any change of its unit.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from funcclust.arrays import Array, Floats, Mask
@@ -17,7 +19,7 @@ from funcclust.curves.grid import Grid, as_positions
 from funcclust.curves.record import CUT_OFF, EARLY, ENDING_NAMES, EVENT, TIME, UNJUDGED, Record
 
 ROLE = "extreme"
-ENDING, RESAMPLED = "ending", "resampled"
+ENDING, _INFERRED, _RESAMPLED = "ending", "on_cut_off", "resampled"
 _FIRST, _LAST, _STRETCHED, _PROBED = "first_raw_time", "last_raw_time", "unstretched_duration", "probed_point"
 _POINTS, _GRID = "point_as_read", "grid_as_read"
 _EXTREMES = ("min", "max")
@@ -26,113 +28,138 @@ _SINGLE, _DOUBLE = 1e-6, 1e-11  # What rounding can do to a fingerprint, in each
 Line = tuple[float, float]  # A factor and an offset.
 
 
+class _Fingerprints(NamedTuple):
+    """What the present values of one variable show, for each run."""
+
+    sizes: Floats  # The mean of their absolute values.
+    counts: Floats
+    means: Floats  # NaN after a cut in time.
+    probes: Floats  # NaN where the probed point is gone.
+    precision: float
+
+
 def is_time(name: Hashable) -> bool:
     """Tell whether a coordinate of the record holds times."""
     return str(name).rstrip("_").endswith(("_time", _GRID))
 
 
-def ending_coordinate(endings: Array, inferred: bool) -> tuple[str, Array, dict[str, str]]:
-    """Return the coordinate `ending`. One that the user assigns lacks the mark of an inferred cut-off."""
-    return "curve", ENDING_NAMES[endings], {"role": ENDING} | ({"cut_off": "inferred"} if inferred else {})
-
-
 def as_coordinates(
-    record: Record,
-    variables: Sequence[str],
-    values: Sequence[Floats],
-    grid: Floats,
-    as_times: Callable[[Floats], Array],
-    stretched: bool,
+    record: Record, values: Mapping[str, Floats], grid: Floats, as_times: Callable[[Floats], Array]
 ) -> dict[str, Any]:
-    """Return the coordinates of runs that have these (n, n_points) values for each variable."""
-    rows = np.arange(record.n_runs)
-    # Each run is probed at another point, so that some probes survive any cut in time.
-    n_reached = np.searchsorted(grid, np.nan_to_num(record.span[:, 1], nan=np.inf), "right")
-    probed = (rows * _GOLDEN % 1 * n_reached).astype(np.int32)
-    found: dict[str, Array] = {}
-    for i, name in enumerate(variables):
+    """Return the runs' coordinates, with those of each variable whose (n, n_points) `values` are given."""
+    found = {_FIRST: as_times(record.span[:, 0]), _LAST: as_times(record.span[:, 1])}
+    found[_INFERRED] = record.ending == CUT_OFF
+    if not np.isnan(record.stretched).all():
+        found[_STRETCHED] = record.stretched
+    if values:
+        # Each run is probed at another point, so that some probes survive any cut in time.
+        rows = np.arange(record.n_runs)
+        n_reached = np.searchsorted(grid, np.nan_to_num(record.span[:, 1], nan=np.inf), "right")
+        found |= {_RESAMPLED: record.resampled, _PROBED: (rows * _GOLDEN % 1 * n_reached).astype(np.int32)}
+    for i, (name, held) in enumerate(values.items()):
         known = np.where(record.bounds[:, i] == record.extremes[:, i], record.extremes[:, i], np.nan)
         for side, kind in enumerate(_EXTREMES):
             found[f"{name}_{kind}"] = known[:, side]
             found[f"{name}_{kind}_time"] = as_times(record.times[:, i, side])
         found |= {f"{name}_final": record.final[:, i], f"{name}_has_gaps": record.missing[:, i]}
-        found |= {f"{name}_sum": np.nansum(values[i], 1, float), f"{name}_probe": values[i][rows, probed]}
-    found |= {_FIRST: as_times(record.span[:, 0]), _LAST: as_times(record.span[:, 1]), _PROBED: probed}
-    found |= {_STRETCHED: record.stretched} if stretched else {}
-    coords: dict[str, Any] = {name: ("curve", column, {"role": ROLE}) for name, column in found.items()}
-    return coords | {
-        RESAMPLED: ("curve", record.resampled, {"role": ROLE, "n_points": len(grid)}),
-        _POINTS: ("time", np.arange(len(grid), dtype=np.int32), {"role": ROLE}),
-        _GRID: ("time", as_times(grid), {"role": ROLE}),
-    }
+        found |= {f"{name}_sum": np.nansum(held, 1, float), f"{name}_probe": held[rows, found[_PROBED]]}
+    # Arithmetic between Datasets drops the coordinates that differ, so each that is left holds these facts.
+    attrs = {"role": ROLE, "n_points": len(grid), _RESAMPLED: int(bool(values))}
+    coords = {name: ("curve", column, attrs) for name, column in found.items()}
+    coords |= {_POINTS: ("time", np.arange(len(grid), dtype=np.int32), attrs)}
+    coords |= {_GRID: ("time", as_times(grid), attrs)}
+    return coords | {ENDING: ("curve", ENDING_NAMES[record.ending], attrs)}
 
 
 class Recorded:
     """The record in a Dataset whose curves lie along `dims`, on the `grid` of the dimension `time`."""
 
     def __init__(self, data: xr.Dataset, dims: Sequence[Hashable], time: Hashable, grid: Grid) -> None:
+        self._variables, self._x, self._origin = data.variables, grid.x, grid.values[0]
+        own = {key: array for key, array in data.variables.items() if array.attrs.get("role") == ROLE}
+        facts = next((array.attrs for array in own.values()), {})
+        # An ending without the role was set by the user, unless every attribute has been dropped.
+        self._is_users_word = bool(own) and ENDING not in own
+        marked = any(name in data.variables for name in (_LAST, _POINTS))
+        self._is_own, own = bool(own) or marked, own or (dict(data.coords.variables) if marked else {})
+        own |= {key: data.variables[key] for key in (ENDING, _RESAMPLED) if key in data.variables}
         # The reader adds underscores to a name that a variable has taken.
-        held = sorted(data.variables.items(), key=lambda item: item[1].attrs.get("role") in (ROLE, ENDING))
-        self._names = {str(key).rstrip("_"): key for key, array in held if set(array.dims) <= set(dims)}
-        along = {str(key).rstrip("_"): array.values for key, array in held if _is_mark(key, array, time)}
-        x = grid.x
-        self._variables, self._x, self._origin = data.variables, x, grid.values[0]
-        self._owners = [name[:-4] for name in self._names if name.endswith("_sum") and _LAST in self._names]
-        self._points, self._grid = along.get(_POINTS, np.arange(len(x))), along.get(_GRID)
-        flag = self._variables.get(self._names.get(RESAMPLED))
-        n_points = getattr(flag, "attrs", {}).get("n_points", len(x))
-        self._is_whole = len(x) == n_points and np.array_equal(np.sort(self._points), np.arange(n_points))
-        is_stretch = _POINTS in along and bool((abs(np.diff(self._points)) == 1).all())
+        self._names = {
+            str(key).rstrip("_"): key for key, array in own.items() if set(array.dims) <= set(dims)
+        }
+        along = {str(key).rstrip("_"): array.values for key, array in own.items() if array.dims == (time,)}
+        if self._is_own and ENDING in own and ENDING not in self._names:
+            raise ValueError(
+                'ending must run along the curves. Set it as in curves["ending"].loc["a"] = "early".'
+            )
         # A user who assigns one value to the flag takes the grid for all there is.
-        self._is_thinned = not (self._is_whole or is_stretch) and getattr(flag, "ndim", 1) > 0
-        self._window = np.array([-np.inf, np.inf])  # The times to which the user has cut the runs.
-        if _POINTS in along and not self._is_whole:
-            first, last = x[self._points.argmin()], x[self._points.argmax()]
-            cuts = np.array([self._points.min() > 0, self._points.max() < n_points - 1])
-            order = slice(None, None, 1 if first <= last else -1)
-            self._window = np.where(cuts[order], np.array([first, last])[order], self._window)
+        self._trusts_grid = _RESAMPLED in own and not own[_RESAMPLED].ndim and not own[_RESAMPLED].attrs
+        self._owners = [name[:-4] for name in self._names if name.endswith("_sum") and not self._trusts_grid]
+        self._was_resampled = bool(facts.get(_RESAMPLED, self._owners))
+        self._grid, self._points = along.get(_GRID), along.get(_POINTS)
+        self._follow_points(facts.get("n_points", len(grid)))
+
+    def _follow_points(self, n_points: int) -> None:
+        """Find out whether the user has cut the runs in time, or has left points out."""
+        self._window, points = np.array([-np.inf, np.inf]), self._points
+        if points is None:
+            self._is_cut = self._is_thinned = len(self._x) < n_points
+            self._points = np.arange(n_points) if len(self._x) == n_points else None
+            return
+        self._is_cut = not np.array_equal(np.sort(points), np.arange(n_points))
+        self._is_thinned = self._is_cut and not (abs(np.diff(points)) == 1).all()
+        ends = self._x[[points.argmin(), points.argmax()]]
+        cuts, order = np.array([points.min() > 0, points.max() < n_points - 1]), ends.argsort()
+        self._window = np.where(cuts[order], ends[order], self._window)
 
     @property
     def exists(self) -> bool:
-        return _LAST in self._names or ENDING in self._names
+        return self._is_own or ENDING in self._names
 
     def of(
-        self, column: Callable[[Hashable], Array], variables: Sequence[str], values: Callable[[], Array]
+        self,
+        n_runs: int,
+        column: Callable[[Hashable], Array],
+        variables: Sequence[str],
+        values: Callable[[], Array],
     ) -> Record:
         """Return the record of some runs, given their part of any coordinate, and their values."""
 
+        @cache
         def read(name: str, default: float = np.nan) -> Array:
-            return column(self._names[name]) if name in self._names else np.full(record.n_runs, default)
+            return column(self._names[name]) if name in self._names else np.full(n_runs, default)
 
-        record = Record.blank(len(column(self._names.get(_LAST, ENDING))), len(variables))
-        record = replace(
-            record, ending=self._endings(read(ENDING)) if ENDING in self._names else record.ending
-        )
-        if _LAST not in self._names:
-            return record
-        span = np.sort(np.c_[self._positions(read(_FIRST)), self._positions(read(_LAST))], axis=1)
-        span = span if _FIRST in self._names else span[:, ::-1]
-        resampled = read(RESAMPLED, True).astype(bool) | self._is_thinned
-        record = replace(record, span=span, stretched=read(_STRETCHED), resampled=resampled)
-        if resampled.any():
+        record = Record.blank(n_runs, len(variables))
+        if self._owners:
             held = values()
-            found = [self._variable(name, held[:, i], read) for i, name in enumerate(variables)]
-            record = record.beside(*found).of_variables(slice(len(variables), None))
-            # Runs that the grid holds whole need no record, and it may be another's after a user's edit.
-            record.extremes[~resampled] = record.times[~resampled] = np.nan
-            record.missing[~resampled] = False
+            first, *others = (self._variable(name, held[:, i], read) for i, name in enumerate(variables))
+            record = first.beside(*others)
+        span = np.c_[self._positions(read(_FIRST)), self._positions(read(_LAST))]
+        record = replace(
+            record,
+            span=np.where(span[:, :1] > span[:, 1:], span[:, ::-1], span),
+            stretched=read(_STRETCHED),
+            resampled=read(_RESAMPLED, self._was_resampled).astype(bool)
+            | (self._is_thinned and not self._trusts_grid),
+            ending=self._endings(
+                read(ENDING), read(_INFERRED, False).astype(bool) & (not self._is_users_word)
+            )
+            if ENDING in self._names
+            else record.ending,
+        )
         return self._within_window(record)
 
-    def _endings(self, names: Array) -> Array:
-        endings = np.full(len(names), UNJUDGED)
-        inferred = "cut_off" in self._variables[self._names[ENDING]].attrs
-        for ending in (TIME, CUT_OFF if inferred else EVENT, EARLY):
-            endings[names.astype(str) == ENDING_NAMES[ending]] = ending
-        if not (endings == UNJUDGED).any():
-            return endings
-        if _LAST in self._names:
-            wrong = str(names[endings == UNJUDGED][0])
-            raise ValueError(f"The ending of a run is {wrong!r}. Give 'time', 'event' or 'early'.")
+    def _endings(self, names: Array, inferred: Mask) -> Array:
+        names = names.astype(object)
+        names[pd.isna(names) | (names == "")] = ENDING_NAMES[EARLY]  # As after reindex.
+        kinds = [TIME, EVENT, EARLY]
+        endings = np.select([names == ENDING_NAMES[kind] for kind in kinds], kinds, UNJUDGED)
+        if not (unknown := endings == UNJUDGED).any():
+            return np.where((endings == EVENT) & inferred, CUT_OFF, endings)
+        if self._is_own:
+            raise ValueError(
+                f"The ending of a run is {str(names[unknown][0])!r}. Give 'time', 'event' or 'early'."
+            )
         return np.full(len(names), UNJUDGED)  # In another program's file, the name may mean anything.
 
     def _positions(self, times: Array) -> Floats:
@@ -149,33 +176,33 @@ class Recorded:
         return np.asarray(np.interp(times, old, new) + beyond)
 
     def _variable(self, name: str, values: Floats, read: Callable[..., Array]) -> Record:
-        """Return the record that describes these values, in their present unit; a blank where none does."""
-        prints = self._fingerprints(values, read(_PROBED))
-        fits = {owner: _fit(prints, owner, read, self._is_whole) for owner in {name} & set(self._owners)}
-        if not (name in fits and fits[name][1].all()):  # It was renamed, or derived from another variable.
-            others = {owner: _fit(prints, owner, read, self._is_whole) for owner in self._owners}
-            others = {owner: fit for owner, fit in others.items() if fit[1].all() and prints[0].any()}
-            fits = others if len(others) == 1 else fits
-        record = Record.blank(len(values), 1)
-        for owner, (line, holds) in fits.items():
-            extremes = np.stack([read(f"{owner}_{kind}") for kind in _EXTREMES], axis=1).astype(float)
-            times = np.stack([self._positions(read(f"{owner}_{kind}_time")) for kind in _EXTREMES], axis=1)
-            record.extremes[holds, 0] = record.bounds[holds, 0] = extremes[holds]
-            record.times[holds, 0] = np.where(np.isnan(extremes), np.nan, times)[holds]
-            record.final[holds, 0] = read(f"{owner}_final")[holds]
-            record.missing[:, 0] = read(f"{owner}_has_gaps", False)
-            if line != (1, 0):
-                record = _snapped(record.rescaled(*np.reshape(line, (2, 1))), values)
-        return record
+        """Return the record that describes these values, in their present unit; a blank if none does."""
+        prints, record = self._fingerprints(values, read(_PROBED)), Record.blank(len(values), 1)
+        # A variable without a record of its own was renamed, or derived from another.
+        owners = [name] if name in self._owners else self._owners if prints.sizes.any() else []
+        lines = {owner: line for owner in owners if (line := _change_of_unit(prints, owner, read))}
+        if len(lines) != 1:
+            return record
+        ((owner, line),) = lines.items()
+        extremes = np.stack([read(f"{owner}_{kind}") for kind in _EXTREMES], axis=1)
+        times = np.stack([self._positions(read(f"{owner}_{kind}_time")) for kind in _EXTREMES], axis=1)
+        record.extremes[:, 0] = record.bounds[:, 0] = extremes
+        record.times[:, 0] = np.where(np.isnan(extremes), np.nan, times)
+        record.final[:, 0], record.missing[:, 0] = read(f"{owner}_final"), read(f"{owner}_has_gaps", False)
+        # A run that the user has blanked is not vouched for.
+        record.missing[:, 0] |= (prints.counts == 0) & np.isinf(self._window).all()
+        return record if line == (1, 0) else _snapped(record.rescaled(*np.reshape(line, (2, 1))), values)
 
-    def _fingerprints(self, values: Floats, probed: Array) -> tuple[Floats, Floats, Floats, Floats, float]:
-        """Return each run's mean size, count of values, sum and probe, and the precision of these."""
-        order = np.argsort(self._points)
-        places = order[np.searchsorted(self._points, probed, sorter=order).clip(max=len(order) - 1)]
-        probes = np.where(self._points[places] == probed, values[np.arange(len(values)), places], np.nan)
-        counts = np.maximum((values == values).sum(axis=1), 1).astype(float)
-        sizes, sums = np.nansum(abs(values), 1, float) / counts, np.nansum(values, 1, float)
-        return sizes, counts, sums, probes, _DOUBLE if values.dtype == np.float64 else _SINGLE
+    def _fingerprints(self, values: Floats, probed: Array) -> _Fingerprints:
+        probes = np.full(len(values), np.nan)
+        if self._points is not None:
+            order = np.argsort(self._points)
+            places = order[np.searchsorted(self._points, probed, sorter=order).clip(max=len(order) - 1)]
+            probes = np.where(self._points[places] == probed, values[np.arange(len(values)), places], np.nan)
+        counts = (values == values).sum(axis=1)
+        sizes, means = (np.nansum(each, 1, float) / np.maximum(counts, 1) for each in (abs(values), values))
+        means[self._is_cut | (counts == 0)] = np.nan
+        return _Fingerprints(sizes, counts, means, probes, _DOUBLE if values.dtype == np.float64 else _SINGLE)
 
     def _within_window(self, record: Record) -> Record:
         """Keep what concerns the times that the user has kept. An extreme outside them is still a bound."""
@@ -183,45 +210,38 @@ class Recorded:
             return record
         outside = ~((record.times >= self._window[0]) & (record.times <= self._window[1]))
         outlasts = record.span[:, 1] >= self._window[1]
+        span = record.span.clip(*self._window)
         return replace(
             record,
             extremes=np.where(outside, np.nan, record.extremes),
             times=np.where(outside, np.nan, record.times),
             final=np.where(outlasts[:, None], np.nan, record.final),
-            span=record.span.clip(*self._window),
-            stretched=record.stretched
-            * np.ptp(record.span.clip(*self._window), axis=1)
-            / np.ptp(record.span, axis=1),
+            span=span,
+            stretched=record.stretched * np.ptp(span, axis=1) / np.ptp(record.span, axis=1),
             ending=np.where(outlasts & (record.ending != UNJUDGED), TIME, record.ending),
         )
 
 
-def _is_mark(name: Hashable, array: xr.Variable, time: Hashable) -> bool:
-    return array.dims == (time,) and str(name).rstrip("_") in (_POINTS, _GRID)
+@np.errstate(invalid="ignore", over="ignore", divide="ignore")
+def _change_of_unit(prints: _Fingerprints, owner: str, read: Callable[..., Array]) -> Line | None:
+    """Return the one factor and offset that lead from an owner's fingerprints to these, if there are any.
 
-
-@np.errstate(invalid="ignore", over="ignore")
-def _fit(
-    prints: tuple[Floats, Floats, Floats, Floats, float], owner: str, read: Callable[..., Array], whole: bool
-) -> tuple[Line, Mask]:
-    """Return the change of unit from an owner's fingerprints to these, and the runs that it fits."""
-    sizes, counts, sums, probes, precision = prints
-    old = np.array([read(f"{owner}_sum") / counts, read(f"{owner}_probe")])
-    new = np.array([sums / counts if whole else np.nan * sums, probes])
-    known = np.isfinite(old + new) & (sizes + abs(old[0]) > 0)  # A run without values fits any change.
-    changed = (known & (abs(new - old) > _SINGLE * np.maximum(sizes, abs(new)))).any(axis=0)
-    if not changed.any():  # After a cut, only the probes inside it can vouch, and zero is zero in any unit.
-        return (1, 0), np.full(len(sizes), whole or new[known].any())
-    olds, news = old[known], new[known]
-    if len(np.unique(olds)) > 2 and np.ptp(olds) > 1e3 * precision * abs(olds).max():
-        centred = olds - olds.mean()
-        factor = float(centred @ (news - news.mean()) / (centred @ centred))
-        offset = float(news.mean() - factor * olds.mean())
-        rounding = precision * (abs(factor * olds).max() + abs(offset) + sizes.max())
-        if factor and abs(news - factor * olds - offset).max() <= rounding:
-            return (factor, offset), np.ones(len(sizes), bool)
-    # If most runs were edited, the others may only seem untouched, as by abs() where the grid is positive.
-    return (1, 0), ~changed & whole & (2 * changed.sum() < len(changed))
+    All runs must fit. A run can seem untouched by an edit, as by abs() where its grid is positive.
+    """
+    old = np.array([read(f"{owner}_sum") / prints.counts, read(f"{owner}_probe")])
+    new = np.array([prints.means, prints.probes])
+    known = np.isfinite(old + new)
+    if not (known & (abs(new - old) > _SINGLE * np.maximum(prints.sizes, abs(new)))).any():
+        # After a cut, only the probes inside it can vouch for the values, and zero is zero in any unit.
+        return (1, 0) if known[0].any() or new[known].any() or not prints.counts.any() else None
+    old, new = old[known], new[known]
+    if len(np.unique(old)) <= 2 or np.ptp(old) <= 1e3 * prints.precision * abs(old).max():
+        return None
+    centred = old - old.mean()
+    factor = float(centred @ (new - new.mean()) / (centred @ centred))
+    offset = float(new.mean() - factor * old.mean())
+    rounding = prints.precision * (abs(factor * old).max() + abs(offset) + prints.sizes.max())
+    return (factor, offset) if factor and abs(new - factor * old - offset).max() <= rounding else None
 
 
 def _snapped(record: Record, values: Floats) -> Record:

@@ -51,7 +51,15 @@ class WrittenRuns:
     @cached_property
     def course(self) -> Floats:
         """(5, n, n_variables): the integral, the time it covers, the travel, the steepest rise and fall."""
-        return self._on_grid(_course, 5)
+        found = self._on_grid(_course, 5)
+        if self.recorded is not None:  # An event can come up to a step after the last point of the grid.
+            last = len(self.times) - 1 - np.isnan(self.values[..., ::-1]).argmin(axis=2)
+            rest = np.fmax(self.record.span[:, 1:] - self.times[last], 0) * ~self.record.missing
+            found[_AREA] += (
+                rest * (np.take_along_axis(self.values, last[..., None], 2)[..., 0] + self.record.final) / 2
+            )
+            found[_SEEN] += rest
+        return found
 
     @cached_property
     def late(self) -> Floats:

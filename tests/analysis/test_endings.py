@@ -331,3 +331,100 @@ def test_a_floor_on_a_real_tank_comes_with_its_cause(public_data):
     assert found.explanation.rules[0].premise in str(found) or found.explanation.rules[-1].premise in str(
         found
     )
+
+
+def test_blank_rows_at_the_end_of_a_file_are_missing_values_however_many_files_have_them(tmp_path):
+    for number in range(20):
+        cells = ["*******" if number < 12 and time >= 30 else 600 + number for time in STEPS]
+        pd.DataFrame({"time": STEPS, "T": cells}).to_csv(tmp_path / f"run{number}.csv", index=False)
+
+    for ends in ("auto", "event"):
+        assert fc.exceedance(fc.read(tmp_path, ends=ends), above=1477).n_undecided == 12
+
+
+def test_a_lone_crash_is_early_under_any_recipe_and_in_an_array():
+    recipe, crashed = fc.from_runs(plain_runs(9)).attrs["recipe"], plain_runs(1, STEPS[:30])
+    older = json.dumps({key: value for key, value in json.loads(recipe).items() if key != "end_rule"})
+
+    for options in ({"like": recipe}, {"like": older}, {"like": recipe, "ends": "early"}):
+        assert fc.from_runs(crashed, **options)["ending"].item() == "early"
+    assert fc.exceedance([[1, 2, np.nan, np.nan]] * 3, above=5).n_undecided == 3
+
+
+def test_joining_datasets_keeps_what_is_known_of_each_run():
+    failing = [(STEPS[: 30 + i], np.linspace(600, 1400, 30 + i)) for i in range(60)]
+    spiked = np.sort(np.append(STEPS, [40.3, 40.31, 40.32]))
+    sound = fc.from_runs(plain_runs(60), names=range(60, 120))
+    failed, other = fc.from_runs(failing, like=None), fc.from_runs(plain_runs(60), names=range(60, 120))
+    other["T"] = fc.from_runs(
+        [(spiked, 600 + 9e3 * (spiked == 40.31)), *plain_runs(59)], names=range(60, 120)
+    )["value"]
+
+    for parts in ([sound, failed], [failed, sound]):
+        joined = xr.concat(parts, "curve", join="outer", coords="different", compat="equals")
+        assert fc.exceedance(joined, above=1477).n_undecided == 60
+    assert fc.exceedance(other, above={"T": 5000}).n_exceeded == 1
+
+
+def test_runs_on_different_grids_stay_decided_when_joined():
+    halves = [
+        fc.from_runs(
+            [(t, 600 + t) for t in (np.linspace(0, 9, n + i) for i in range(9))], names=range(n, n + 9)
+        )
+        for n in (50, 300)
+    ]
+
+    joined = xr.concat(halves, "curve", join="outer", coords="different", compat="equals")
+
+    assert fc.exceedance(joined, above=700).n_undecided == 0
+
+
+def test_a_solver_that_steps_over_the_end_time_ends_normally_and_kills_near_one_time_do_not():
+    rng = np.random.default_rng(0)
+    grids = [np.cumsum(rng.uniform(1, 2) * 1.3 ** np.arange(40)) for _ in range(40)]
+    over = [
+        (t[: np.searchsorted(t, 3000) + 1], np.log(t[: np.searchsorted(t, 3000) + 1]) * rng.uniform(1, 3))
+        for t in grids
+    ]
+    killed = [run for end in rng.integers(54, 62, 20) for run in plain_runs(1, STEPS[:end])]
+
+    assert set(fc.from_runs(over)["ending"].values) == {"time"}
+    assert (fc.from_runs(killed)["ending"] == "early").mean() > 0.6
+
+
+def test_a_history_and_its_scenarios_are_each_judged_in_their_own_span():
+    runs = plain_runs(20, STEPS[:50]) + plain_runs(20, STEPS[50:]) + plain_runs(1, STEPS[55:])
+
+    assert fc.exceedance(fc.from_runs(runs), above=1477).runs["reason"].tolist() == [""] * 40 + ["has gaps"]
+
+
+def test_the_integral_goes_on_to_the_event_and_one_endless_run_does_not_take_the_grid():
+    runs = discharges(60)
+    endless = np.arange(0, 1e6, 10.0)
+    curves = fc.from_runs(
+        [
+            (t, run | {"I": 0 * t + 2})
+            for t, run in [*runs, (endless, {"V": 4 + 0 * endless, "T": 300 + 0 * endless})]
+        ]
+    )
+
+    assert curves.sizes["time"] < 1000
+    assert fc.traits(curves, "integral(I)").iloc[:60, 0].tolist() == pytest.approx(
+        [2 * t[-1] for t, _ in runs]
+    )
+
+
+def test_curves_keep_their_record_in_zarr(tmp_path):
+    curves = fc.from_runs(discharges(20))
+    curves.to_zarr(tmp_path / "a.zarr", consolidated=False)
+
+    assert set(fc.read(tmp_path / "a.zarr")["ending"].values) == {"event"}
+
+
+def test_a_limit_is_explained_by_the_inputs_that_came_with_the_curves():
+    heights = np.linspace(0, 1, 60)
+    curves = fc.from_runs([(STEPS, 0 * STEPS + height) for height in heights])
+
+    found = fc.exceedance(curves.assign_coords(gain=("curve", heights, {"role": "input"})), above=0.5)
+
+    assert "Of the runs with gain > 0.5" in str(found)

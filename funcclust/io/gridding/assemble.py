@@ -11,8 +11,8 @@ import xarray as xr
 
 from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times, show_time
-from funcclust.curves.record import CUT_OFF, EARLY, Record
-from funcclust.curves.recorded import ENDING, as_coordinates, ending_coordinate
+from funcclust.curves.record import EARLY, Record
+from funcclust.curves.recorded import ENDING, as_coordinates
 from funcclust.curves.status import INFINITE
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.plan import GridPlan, conform
@@ -41,7 +41,7 @@ def assemble(
             labels.setdefault(name, (role, []))[1].append((start, known))
         start = rows.stop
         on_grid = len(batch.times) == len(grid) and np.array_equal(batch.times, grid)
-        if plan.records or status:
+        if status or not plan.as_stored:
             records.append(_record(batch, plan, on_grid))
         if len(batch) == n_curves and on_grid and not (plan.resolutions or batch.problem):
             values = list(batch.values)
@@ -73,16 +73,16 @@ def assemble(
         record, values = Record.join(records), list(values)
         coords |= statuses(values, problems, curve, record.ending, recipe, notes)
         record.ending[coords["status"][1] == "skipped"] = EARLY
-        coords[ENDING] = ending_coordinate(record.ending, bool((record.ending == CUT_OFF).any()))
+        recorded = {}
+        if plan.resampled or record.resampled.any() or not np.isnan(record.extremes[list(problems)]).all():
+            record.resampled[list(problems)] = True  # Their values were blanked.
+            recorded = dict(zip(schema.variables, values, strict=True))
+        found = as_coordinates(record, recorded, grid, partial(decode_times, calendar=schema.calendar))
+        coords |= {_free(name, schema.variables): coordinate for name, coordinate in found.items()}
     data = {}
     for i, (name, units) in enumerate(zip(schema.variables, schema.units, strict=True)):
         precision = {"resolution": plan.resolutions[i]} if plan.resolutions else {}
         data[name] = (("curve", "time"), values[i], {"units": units, **precision})
-    if plan.records:
-        record.resampled[list(problems)] = True  # Their values were blanked.
-        as_times = partial(decode_times, calendar=schema.calendar)
-        found = as_coordinates(record, schema.variables, values, grid, as_times, plan.stretched)
-        coords |= {_free(name, schema.variables): coordinate for name, coordinate in found.items()}
     for name, (role, parts) in labels.items():
         name = _free(name, [*coords, *data, "status", "reason", ENDING])
         coords[name] = ("curve", _joined(parts, n_curves), {"role": role})

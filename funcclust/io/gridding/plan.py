@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from funcclust.curves.dates import change_calendar, show_time
+from funcclust.curves.endings import EndRule
 from funcclust.curves.precision import printed_resolution
 from funcclust.curves.recorded import ENDING
 from funcclust.io.batch import POINT, Batch, Schema
@@ -30,8 +31,8 @@ class GridPlan:
 
     recipe: Recipe
     resolutions: tuple[float, ...] | None
-    records: bool  # Whether the runs can have rows that the grid does not show.
-    stretched: bool  # Whether they are stretched now, or were before they were saved.
+    resampled: bool  # Whether the sampled runs have rows that the grid does not show.
+    as_stored: bool  # Whether the runs are one array that keeps its grid.
 
 
 def make_plan(
@@ -68,12 +69,16 @@ def make_plan(
         )
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
     as_stored = as_stored and not recipe.stretch
-    if recipe.end_rule is None or options.ends not in ("auto", recipe.end_rule.ends):
-        grid_end = float(usable[0].times[-1]) if as_stored else None
-        recipe = replace(recipe, end_rule=sample_end_rule(usable, options.ends, grid_end))
+    rule = recipe.end_rule
+    if rule is None and options.like and not recipe.stretch:  # Earlier releases stored none.
+        rule = EndRule.until(recipe.grid[0], recipe.grid[-1])
+    elif rule is None:
+        rule = sample_end_rule(usable, options.ends, float(usable[0].times[-1]) if as_stored else None)
+    if options.ends != "auto":
+        rule = replace(rule, cut_off=None, ends=options.ends)
+    recipe = replace(recipe, end_rule=rule)
     if not options.like:
-        assert recipe.end_rule is not None
-        grid, own = (usable[0].times, True) if as_stored else reference_grid(usable, recipe.end_rule.by_event)
+        grid, own = (usable[0].times, True) if as_stored else reference_grid(usable, rule.by_event)
         recipe = replace(recipe, grid=grid, resampled=not own)
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
@@ -84,7 +89,7 @@ def make_plan(
         for batch in usable
     )
     notes.add(_describe(recipe))
-    if recipe.end_rule and (cut_off := recipe.end_rule.cut_off):
+    if cut_off := rule.cut_off:
         name, units = (each[cut_off.variable] for each in (recipe.schema.variables, recipe.schema.units))
         level = f"{name} reaches {cut_off.level:.4g} {units}".rstrip()
         notes.add(
@@ -97,10 +102,14 @@ def make_plan(
         notes.add(f"The runs cover {max(windows) + 1} spans that do not overlap; each is judged in its own")
     if -1 in windows:
         notes.add("Points that few runs reach do not count, and make no other run partial")
-    known = [batch.record for batch in usable if batch.record is not None]
-    records = bool(known) or not (as_stored and np.array_equal(usable[0].times, grid))
-    was_stretched = any(np.isfinite(record.stretched).any() for record in known)
-    return GridPlan(recipe, _resolutions(usable, recipe.schema) if off_grid else None, records, was_stretched)
+    resampled = off_grid or any(
+        batch.times[0] < grid[0]
+        or batch.times[-1] > grid[-1]
+        or (batch.record and batch.record.resampled.any())
+        for batch in usable
+    )
+    resolutions = _resolutions(usable, recipe.schema) if off_grid else None
+    return GridPlan(recipe, resolutions, resampled, as_stored and not resampled)
 
 
 def _has_curve(batch: Batch) -> bool:

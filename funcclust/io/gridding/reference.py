@@ -10,6 +10,7 @@ from funcclust.io.batch import Batch, spread
 FEWEST_POINTS = 200
 MOST_POINTS = 1000
 _RUNS_FOR_DENSITY = 100
+_LONGEST = 2  # In spans that nearly all runs stay within.
 
 
 def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, bool]:
@@ -19,14 +20,17 @@ def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, 
     """
     starts, ends, first_steps, last_steps = np.concatenate([_windows(batch) for batch in sample], axis=1)
     few = _few(len(ends))
-    start, end = np.sort(starts)[few], np.sort(ends)[-1 - few * (not to_last_end)]
+    start, end = np.sort(starts)[few], np.sort(ends)[-1 - few]
+    if to_last_end:  # One run that goes on and on must not take the grid from the others.
+        end = ends[ends - start <= _LONGEST * (end - start)].max(initial=end)
     if start >= end:
         start, end = starts.min(), ends.max()
     own = _shared_points(sample, few)
     own = own[(own >= start) & (own <= end)]
     if len(own) > 1:
         longest = max((batch.times for batch in sample), key=lambda times: times[-1])
-        return np.append(own, longest[(longest > own[-1]) & (longest <= end) & to_last_end]), True
+        further = longest[(longest > own[-1]) & (longest <= end) & to_last_end]
+        return np.append(own, further[:: len(further) // (_LONGEST * len(own)) + 1]), True
     # A last step that over- or undershoots is no early stop.
     span = end - start
     if not to_last_end:

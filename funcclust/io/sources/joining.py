@@ -66,7 +66,8 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
 def _record(parts: Mapping[str, Batch]) -> Record:
     """The extremes of each file's own rows. The run's span is that of the joined times."""
     first, *others = (part.measured() for part in parts.values())
-    return replace(first.beside(*others), span=np.full((1, 2), np.nan), resampled=np.ones(1, bool))
+    record = first.beside(*others)
+    return replace(record, span=record.span * np.nan, final=record.final * np.nan, resampled=np.ones(1, bool))
 
 
 def _all_times(clocks: Sequence[Floats]) -> Floats:

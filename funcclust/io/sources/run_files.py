@@ -127,7 +127,15 @@ class RunFiles(RunSource):
         roles = known or find_roles(table, self.options, alone=False)
         if roles.kind != "run" and not (roles.kind == "long" and not _varies(table, roles)):
             raise ValueError("it holds several curves, where other files hold one")
-        return one_run(table, roles, name, self.options.dayfirst)
+        return _with_blank_ends(one_run(table, roles, name, self.options.dayfirst))
+
+
+def _with_blank_ends(run: Batch) -> Batch:
+    """Record blanks in the first or last row of a run's file. On a grid, they would pass for padding."""
+    if run.problem or not (blank := np.isnan(np.asarray(run.values)[..., [0, -1]]).any(axis=2).T).any():
+        return run
+    record = run.measured()
+    return replace(run, record=replace(record, missing=record.missing | blank, resampled=np.ones(1, bool)))
 
 
 def _varies(table: Table, roles: TableRoles) -> bool:
