@@ -261,7 +261,7 @@ def _shared_end(tails: Tails, ends: str, grid_end: float | None) -> tuple[float,
         n_over = ((times - tails.step < firsts[:, None]) & (firsts[:, None] <= times)).sum(axis=1)
         if n_over.max() > _MOST_RUNS * len(times):
             return start, float(firsts[n_over.argmax()]), 3.0
-        if 2 * (abs(times - usual) <= _slack(tails, 1)).sum() > len(times):
+        if 2 * (abs(times - usual) <= _slack(tails, _NEXT_STEP)).sum() > len(times):
             return start, usual, 3.0
     if n_latest > 1 or len(times) <= 2:
         return start, latest, _NEXT_STEP

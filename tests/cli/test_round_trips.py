@@ -61,7 +61,7 @@ def test_protected_names_and_cells_are_read_back(tmp_path, blank_line):
 
 
 def test_every_text_of_the_labels_is_read_back(tmp_path):
-    columns = dict.fromkeys(["curve", "status", "candidates", "outlier", "reason"], TEXTS)
+    columns = dict.fromkeys(["curve", "status", "candidates", "outlier", "reason", "ending"], TEXTS)
     numbers = dict.fromkeys(["cluster", "distance", "clarity", "residual"], [0] * len(TEXTS))
     (tmp_path / "labels.csv").write_bytes(label_bytes(columns | numbers))
     table = read_labels(tmp_path / "labels.csv", numbered=False)

@@ -19,9 +19,11 @@ def test_descriptions_have_their_closed_forms(t):
     middles, wave = (ranks[1:] + ranks[:-1]) / 2, np.sin(10 * np.pi * t)[None]
     assert descriptions.levels(1 - t[None], grid)[0] == pytest.approx(middles, abs=1e-3)
     assert descriptions.slopes(t[None] ** 2, grid)[0] == pytest.approx(2 * middles, abs=2e-3)
-    assert descriptions.turns(wave, grid)[0, 0] == pytest.approx(10, abs=0.1)
-    assert descriptions.end(t[None], grid)[0, 0] == pytest.approx(0.925, abs=1e-3)
-    assert descriptions.swing(np.sin(200 * t)[None], grid)[0, 0] == pytest.approx(0.5**0.5, abs=0.03)
+    assert descriptions.DESCRIPTIONS["turns"].of(wave, grid)[0, 0] == pytest.approx(10, abs=0.1)
+    assert descriptions.DESCRIPTIONS["end"].of(t[None], grid)[0, 0] == pytest.approx(0.925, abs=1e-3)
+    assert descriptions.DESCRIPTIONS["swing"].of(np.sin(200 * t)[None], grid)[0, 0] == pytest.approx(
+        0.5**0.5, abs=0.03
+    )
     frequencies = np.geomspace(1, 1001, 32) - 1
     shares = descriptions.spectrum(wave, grid)[0]
     assert shares[frequencies < 4].max() < 0.01 < 0.99 < shares[frequencies > 5].min()

@@ -19,7 +19,7 @@ from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.geometry import Geometry
 
 _LANES = TILE // 4
-_ROUNDING, _TIED = 1e-15, 1e-10  # Of the values of a centre, and of a squared distance.
+_ROUNDING, _TIED = 1e-15, 1e-13  # Of the values of a centre, and of a squared distance.
 
 
 @inner
