@@ -228,7 +228,8 @@ def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:
         )
     first_end, (start, end) = np.fmin.reduce(evidence.clock_ends), runs.record.span.T
     if (longer := runs.record.end - first_end > 0.05 * runs.record.duration).any():
-        yield f"Runs that end at {_when(first_end, evidence)} are judged up to then. Longer runs: {longer.sum():,}."
+        when = _when(first_end, evidence)
+        yield f"Runs that end at {when} are judged up to then. Longer runs: {longer.sum():,}."
     if (longer := end - runs.grid_ends > 0.01 * (end - start)).any():
         yield (
             f"The grid ends at {grid.describe(runs.grid_ends[longer].min())}, and leaves out the ends of "

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -72,25 +72,14 @@ def measure(
             runs = WrittenRuns.on(x, part.source.values(slice(None))[:, order], record)
             # Runs that all fill the only grid can show no cut-off.
             on_time = not is_stream(X) and (runs.record.end >= runs.times[-1]).all() and record is None
-            tails, last = _tails(runs, endings and not on_time), np.full(len(part), runs.times[-1])
+            tails = Tails.of(runs.times, runs.values, runs.record, endings and not on_time)
+            last = np.full(len(part), runs.times[-1])
             blocks.append((part.names(slice(None)), runs.record, tails, last, ask(runs, layout)))
     assert layout is not None  # There is always a first source.
     names, records, all_tails, lasts, parts = map(list, zip(*blocks, strict=True))
     return Measured(
         layout, joined_names(names), Record.join(records), Tails.join(all_tails), np.concatenate(lasts), parts
     )
-
-
-def _tails(runs: WrittenRuns, with_approach: bool) -> Tails:
-    """Measure how the runs end on the grid, but take their last times and values from their rows."""
-    record = runs.record
-    span = record.span
-    if runs.recorded is not None:
-        seen = ~np.isnan(runs.values).all(axis=1)
-        span = runs.times[np.c_[seen.argmax(axis=1), len(runs.times) - 1 - seen[:, ::-1].argmax(axis=1)]]
-    tails = Tails.of(runs.times, runs.values, span, with_approach)
-    approach = tails.approach and tails.approach._replace(final=record.final)
-    return replace(tails, end=record.span[:, 1], approach=approach).lasting(record.stretched)
 
 
 @dataclass(frozen=True)

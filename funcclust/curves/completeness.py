@@ -54,12 +54,5 @@ class Completeness:
 
 
 def _tails(raw: Floats, layout: Layout, approach: bool) -> Tails:
-    runs, x, seen = (
-        WrittenRuns.on(layout.grid.x, layout.unflatten(raw)),
-        layout.grid.x,
-        layout.times_seen(raw),
-    )
-    times = np.where(seen, x, np.nan)
-    return Tails.of(
-        runs.times, runs.values, np.c_[np.fmin.reduce(times, 1), np.fmax.reduce(times, 1)], approach
-    )
+    runs = WrittenRuns.on(layout.grid.x, layout.unflatten(raw))
+    return Tails.of(runs.times, runs.values, None, approach)

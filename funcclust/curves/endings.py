@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.curves.record import CUT_OFF, EARLY, EVENT, TIME
+from funcclust.curves.record import CUT_OFF, EARLY, EVENT, TIME, Record
 
 ENDS = ("auto", "event", "early")
 _LONGEST_SLACK = 0.05  # Of its duration: the most by which a run can fall short of the end time.
@@ -47,12 +47,24 @@ class Tails:
     approach: Approach | None  # It takes a pass over the values, and is only needed if the ends differ.
 
     @classmethod
-    def of(cls, times: Floats, values: Floats, span: Floats, approach: bool = True) -> "Tails":
-        """Measure (n, n_variables, n_points) values at rising times, given each run's first and last time."""
-        last = np.minimum(np.searchsorted(times, span[:, 1]), len(times) - 1)
+    def of(cls, times: Floats, values: Floats, record: Record | None, with_approach: bool) -> "Tails":
+        """Measure (n, n_variables, n_points) values at rising times. A record has the true last rows."""
+        first, last = np.zeros(len(values), int), np.full(len(values), len(times) - 1)
+        start, end = times[first], times[last]
+        if len(rows := np.flatnonzero(np.isnan(values[:, 0, 0]) | np.isnan(values[:, 0, -1]))):
+            seen = ~np.asarray(np.isnan(values[rows]).all(axis=1))
+            first[rows], last[rows] = seen.argmax(axis=1), len(times) - 1 - seen[:, ::-1].argmax(axis=1)
+            start[rows], end[rows] = np.where(seen.any(axis=1), times[[first[rows], last[rows]]], np.nan)
         before = np.maximum(last[:, None] - np.arange(3), 0)  # A solver often cuts its very last step short.
         step = (times[before[:, :2]] - times[before[:, 1:]]).max(axis=1)
-        return cls(span[:, 0], span[:, 1], step, _approach(times, values, last) if approach else None)
+        approach = _approach(times, values, last) if with_approach else None
+        if record is None:
+            return cls(start, end, step, approach)
+        unit = np.where(
+            np.isnan(record.stretched), 1, record.stretched
+        )  # Stretched runs get their time back.
+        approach = approach and approach._replace(final=record.final, delay=approach.delay * unit[:, None])
+        return cls(start * unit, record.span[:, 1] * unit, step * unit, approach)
 
     @staticmethod
     def join(parts: Sequence["Tails"]) -> "Tails":
@@ -66,12 +78,6 @@ class Tails:
     def take(self, rows: Mask | Integers) -> "Tails":
         approach = self.approach and Approach(*(column[rows] for column in self.approach))
         return Tails(self.start[rows], self.end[rows], self.step[rows], approach)
-
-    def lasting(self, durations: Floats) -> "Tails":
-        """Return runs that were stretched to [0, 1] on their real time. NaN leaves a run as it is."""
-        factors = np.nan_to_num(durations, nan=1)
-        approach = self.approach and self.approach._replace(delay=self.approach.delay * factors[:, None])
-        return Tails(self.start * factors, self.end * factors, self.step * factors, approach)
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -64,9 +64,14 @@ class Batch:
         """The same curves on another scale of time."""
         return replace(self, times=convert(self.times), record=self.record and self.record.retimed(convert))
 
+    @property
+    def by_run(self) -> Floats:
+        """The values as (n_curves, n_variables, n_points), without a copy where that is possible."""
+        return self.values[0][:, None] if len(self.values) == 1 else np.swapaxes(self.values, 0, 1)
+
     def measured(self) -> Record:
         """All that is known of the rows of these runs."""
-        shown = Record.of(self.times, np.asarray(self.values, float).swapaxes(0, 1))
+        shown = Record.of(self.times, self.by_run)
         return shown if self.record is None else self.record.completed(shown)
 
     def observed(self) -> Array:

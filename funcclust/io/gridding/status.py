@@ -50,7 +50,10 @@ def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) 
     records = [batch.measured() for batch in sample]
 
     def rule(approach: bool) -> EndRule:
-        tails = (_tails(*pair, approach) for pair in zip(sample, records, strict=True))
+        tails = (
+            Tails.of(batch.times, batch.by_run, record, approach)
+            for batch, record in zip(sample, records, strict=True)
+        )
         return EndRule.of(Tails.join(list(tails)), ends, grid_end)
 
     return rule(np.ptp(np.concatenate([record.end for record in records])) != 0)
@@ -58,17 +61,12 @@ def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) 
 
 def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
     """How each run of a batch ended. A saved Dataset keeps what it says, unless the user overrules that."""
-    judged = rule.judge(_tails(batch, record, rule.cut_off is not None))
+    judged = rule.judge(Tails.of(batch.times, batch.by_run, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
     judged[
         (judged == TIME) & (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
     ] = EARLY
     return np.where((record.ending == UNJUDGED) | (rule.ends != "auto"), judged, record.ending)
-
-
-def _tails(batch: Batch, record: Record, approach: bool) -> Tails:
-    values = np.asarray(batch.values, float).swapaxes(0, 1) if approach else np.empty(0)
-    return Tails.of(batch.times, values, record.span, approach).lasting(record.stretched)
 
 
 def statuses(
