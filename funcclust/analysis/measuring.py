@@ -15,7 +15,7 @@ from funcclust.cautions import Caution
 from funcclust.curves.accepted import as_sources, is_stream
 from funcclust.curves.endings import EndRule, Tails, check_ends
 from funcclust.curves.prepared import SourceCurves, variable_order
-from funcclust.curves.record import HIGH, LOW, UNJUDGED, Record
+from funcclust.curves.record import EARLY, HIGH, LOW, TIME, UNJUDGED, Record
 from funcclust.curves.sample import joined_names
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import TRAITS, WrittenRuns
@@ -40,16 +40,23 @@ class Measured(Generic[Result]):
     tails: Tails
     grid_ends: Floats  # The last point of each run's grid.
     parts: list[Result]  # What was asked of each block.
+    is_joined: bool  # Whether the runs came as several blocks.
 
     def endings(self, ends: str) -> Integers:
         """Return how each run ended: as the curves say, unless they do not or `ends` overrules them."""
         check_ends(ends)
-        told = (self.record.ending != UNJUDGED) & (ends == "auto")
+        record = self.record
+        told = (record.ending != UNJUDGED) & (ends == "auto")
+        if self.is_joined and told.all():
+            # Blocks that were read apart each had an end time of their own, even a block of one crashed run.
+            on_time = record.ending == TIME
+            reached = EndRule.of(self.tails.take(on_time), "early").reaches_end(self.tails)
+            return np.where(on_time & ~reached, EARLY, record.ending)
         if told.all():
-            return self.record.ending
-        on_own_grid = not (self.record.resampled.any() or np.isfinite(self.record.stretched).any())
+            return record.ending
+        on_own_grid = not (record.resampled.any() or np.isfinite(record.stretched).any())
         rule = EndRule.of(self.tails, ends, float(self.grid_ends.max()) if on_own_grid else None)
-        return np.where(told, self.record.ending, rule.judge(self.tails))
+        return np.where(told, record.ending, rule.judge(self.tails))
 
 
 def measure(
@@ -77,9 +84,8 @@ def measure(
             blocks.append((part.names(slice(None)), runs.record, tails, last, ask(runs, layout)))
     assert layout is not None  # There is always a first source.
     names, records, all_tails, lasts, parts = map(list, zip(*blocks, strict=True))
-    return Measured(
-        layout, joined_names(names), Record.join(records), Tails.join(all_tails), np.concatenate(lasts), parts
-    )
+    record, tails = Record.join(records), Tails.join(all_tails)
+    return Measured(layout, joined_names(names), record, tails, np.concatenate(lasts), parts, is_stream(X))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -194,7 +195,8 @@ class EndRule:
         tails = tails.take(~np.isnan(tails.end))
         groups = [tails.take(rows) for rows in _overlapping(tails)]
         # Only the last span should reach the end of the grid.
-        spans = (_shared_end(each, ends, grid_end if each is groups[-1] else None) for each in groups)
+        lasts = [None if grid_end is None else float(each.end.max()) for each in groups[:-1]]
+        spans = map(_shared_end, groups, repeat(ends), [*lasts, grid_end])
         rule = cls(tuple(span for span in spans if span is not None), None, ends)
         # A solver's long last steps can straddle one time by chance, so only an exact end time rules here.
         exact = replace(rule, spans=tuple(span for span in rule.spans if span[2] < 1))

@@ -428,3 +428,11 @@ def test_a_limit_is_explained_by_the_inputs_that_came_with_the_curves():
     found = fc.exceedance(curves.assign_coords(gain=("curve", heights, {"role": "input"})), above=0.5)
 
     assert "Of the runs with gain > 0.5" in str(found)
+
+
+def test_a_crashed_run_that_was_read_on_its_own_is_early_among_the_others():
+    blocks = [
+        fc.from_runs([run], names=[i]) for i, run in enumerate(plain_runs(1, STEPS[:30]) + plain_runs(5))
+    ]
+
+    assert fc.exceedance(blocks, above=1477).runs["verdict"].tolist() == ["undecided"] + ["within"] * 5
