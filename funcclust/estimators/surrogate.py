@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
 from funcclust.io.inputs.join import ID_HEADER, matched
 from funcclust.model import storage
+from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
 from funcclust.surrogate.fitted import Fitted
 from funcclust.surrogate.fitting import Campaign, Fitting
@@ -119,11 +119,18 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         points, kept = space.encode(space.read(table[good[found]])), found & good
         seed = int(generator(self.random_state).integers(2**32))
         with Threads(self.n_jobs) as threads:
-            fitting = Fitting(space, layout, self.models, seed, threads, progress or (lambda done: None))
+            fitting = Fitting(
+                space,
+                layout,
+                forms.form_of(X, curves.source),
+                tuple(self.models),
+                seed,
+                threads,
+                progress or (lambda done: None),
+            )
             self._held = fitting.fit(
                 Campaign(points, _without_round_off(layout.unflatten(raw[kept])), names[kept], groups), notes
             )
-        self._form = forms.form_of(X, curves.source)
         if np.fmin(validation.overall(self._held), self._held.q2_with_wild) < validation.POOR:
             warnings.warn(self.notes_[0], Caution, stacklevel=2)
         return self
@@ -235,22 +242,15 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the surrogate as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
-        fitted = self._fitted
-        tree = {
-            each.name: as_tree(getattr(fitted, each.name)) for each in fields(fitted) if each.name != "layout"
-        }
-        params = self.get_params() | {"models": None}
-        tree |= {"form": self._form, "models": list(self.models)}
-        storage.write(path, storage.Saved(params, method="surrogate", tree=tree, layout=fitted.layout))
+        params, tree = self.get_params() | {"models": None}, as_tree(self._fitted)
+        storage.write(path, storage.Saved(params, method="surrogate", tree=tree, layout=self._fitted.layout))
 
     @classmethod
     def restored(cls, saved: storage.Saved) -> Self:
-        """This is for `load`, and not part of the public interface."""
-        tree = dict(saved.tree)
-        model: Self = cls(**saved.params or {}).set_params(models=tuple(tree.pop("models")))
-        model._form = tree.pop("form")
-        assert saved.layout is not None
-        model._held = Fitted(layout=saved.layout, **{name: from_tree(part) for name, part in tree.items()})
+        """Return the surrogate that a file holds. This is for `load`, and is not public."""
+        fitted = from_tree(saved.tree, ROOT, layout=saved.layout)
+        model: Self = cls(**saved.params or {}).set_params(models=fitted.models)
+        model._held = fitted
         return model
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -282,7 +282,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             names = [name for name, mark in marks.items() if mark.any()]
             warnings.warn(extrapolation_caution(rows, len(table), names), Caution, stacklevel=3)
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
-        return space.encode(columns), lambda values: forms.in_form(values, layout, self._form, index, outside)
+        return space.encode(columns), lambda values: forms.in_form(
+            values, layout, self._fitted.form, index, outside
+        )
 
 
 def _has_ids(table: pd.DataFrame) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,6 +53,8 @@ class Fitted:
     checks: Checks
     notes: tuple[str, ...]
     seed: int
+    form: dict[str, Any]  # See `form_of`.
+    models: tuple[str, ...]  # The kinds of model that were tried.
     q2_with_wild: float = np.nan  # If any runs were left out as wild.
 
     @property

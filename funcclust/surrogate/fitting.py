@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,8 @@ class Campaign:
 class Fitting:
     space: Space
     layout: Layout
-    models: Sequence[str]
+    form: dict[str, Any]
+    models: tuple[str, ...]
     seed: int
     threads: Threads
     progress: Callable[[int], None]  # Takes the number of variables done.
@@ -131,7 +133,17 @@ class Fitting:
             )
         if n_designs > MOST_DESIGNS:
             notes.insert(0, f"The model is built on {MOST_DESIGNS:,} of the designs, drawn at random.")
-        return Fitted(self.space, self.layout, blank.points, responses, checks, tuple(notes), self.seed)
+        return Fitted(
+            self.space,
+            self.layout,
+            blank.points,
+            responses,
+            checks,
+            tuple(notes),
+            self.seed,
+            self.form,
+            self.models,
+        )
 
 
 def _check_size(n_designs: int) -> None:

@@ -1,9 +1,9 @@
-"""A fitted surrogate as a tree of plain values and arrays. The names here and their fields are the format."""
+"""Turn a fitted surrogate into the parts that `model.storage.surrogate` lists, and back."""
 
-from dataclasses import fields
 from typing import Any
 
-from funcclust.surrogate.fitted import Checks, Response
+from funcclust.model.storage.surrogate import PARTS, ROOT
+from funcclust.surrogate.fitted import Checks, Fitted, Response
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.modal import Modal
 from funcclust.surrogate.models import Curves
@@ -11,33 +11,35 @@ from funcclust.surrogate.process import Border, Process
 from funcclust.surrogate.space import Axis, Space
 from funcclust.surrogate.stack import Fork, Stack
 
-_PARTS: dict[str, Any] = {
-    "space": Space,
-    "axis": Axis,
-    "checks": Checks,
-    "response": Response,
-    "stack": Stack,
-    "fork": Fork,
-    "border": Border,
-    "curves": Curves,
-    "modes": Modal,
-    "process": Process,
-    "kernel": Kernel,
+# The class of each part, and the field of each entry that has another name in the code than in the file.
+_CLASSES: dict[str, tuple[type, dict[str, str]]] = {
+    ROOT: (Fitted, {}),
+    "space": (Space, {}),
+    "axis": (Axis, {}),
+    "checks": (Checks, {}),
+    "response": (Response, {}),
+    "stack": (Stack, {}),
+    "fork": (Fork, {}),
+    "border": (Border, {}),
+    "curves": (Curves, {}),
+    "modes": (Modal, {}),
+    "process": (Process, {}),
+    "kernel": (Kernel, {}),
 }
-_NAMES = {kind: name for name, kind in _PARTS.items()}
 
 
 def as_tree(value: Any) -> Any:
-    if type(value) in _NAMES:
-        return {"part": _NAMES[type(value)]} | {
-            each.name: as_tree(getattr(value, each.name)) for each in fields(value)
-        }
+    """Return a surrogate, or any value within it, as dictionaries, lists, arrays and plain values."""
+    for part, (kind, renamed) in _CLASSES.items():
+        if type(value) is kind:
+            entries = {name: as_tree(getattr(value, renamed.get(name, name))) for name in PARTS[part]}
+            return entries if part == ROOT else {"part": part} | entries
     return [as_tree(each) for each in value] if isinstance(value, tuple) else value
 
 
-def from_tree(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return _PARTS[tree["part"]](
-            **{name: from_tree(each) for name, each in tree.items() if name != "part"}
-        )
+def from_tree(tree: Any, part: str | None = None, **unsaved: Any) -> Any:
+    """Return what `as_tree` was given. The root needs its `part`, and the fields that the tree lacks."""
+    if isinstance(tree, dict) and (part := tree.get("part", part)):
+        kind, renamed = _CLASSES[part]
+        return kind(**{renamed.get(name, name): from_tree(tree[name]) for name in PARTS[part]}, **unsaved)
     return tuple(from_tree(each) for each in tree) if isinstance(tree, list) else tree

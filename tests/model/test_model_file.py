@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+import re
 from pathlib import Path
 
 import netCDF4
@@ -13,6 +15,9 @@ import funcclust as fc
 from funcclust.bases import Fourier
 from funcclust.model.storage import netcdf
 from funcclust.model.storage.schema import DIMENSIONS
+from funcclust.model.storage.surrogate import PARTS
+
+FORMAT_2 = Path(__file__).parents[1] / "format_2"
 
 
 @pytest.fixture
@@ -97,6 +102,13 @@ def test_the_manual_lists_every_variable():
     manual = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text("utf-8")
     assert [name for name in DIMENSIONS if f"`{name.split('/')[-1]}" not in manual] == []
 
+    documented = {}
+    for part, entries in re.findall(r"^\|( `\w+`)? \| (`.*?) \|", manual.split("## A surrogate")[1], re.M):
+        if part:
+            names = documented[part.strip(" `")] = set()
+        names.update(re.findall(r"\w+", entries))
+    assert documented == {part: set(entries) for part, entries in PARTS.items()}
+
 
 class Powers(fc.bases.Basis):
     def candidates(self, grid, curves):
@@ -138,6 +150,29 @@ def test_a_missing_variable_is_named(saved, tmp_path, name):
     assert fc.load(rewritten(saved, tmp_path / "copy.nc")).n_clusters_ == 2
     with pytest.raises(ValueError, match=f"not a whole funcclust model .it lacks '{name}'"):
         fc.load(rewritten(saved, tmp_path / "copy.nc", without=name))
+
+
+def settings_of(path):
+    with netcdf.opened(path) as file:
+        return json.loads(netcdf.Contents(file)["fit/settings"].values[0])
+
+
+@pytest.mark.parametrize("name", ["surrogate_smooth.nc", "surrogate_regimes.nc"])
+def test_a_surrogate_is_written_under_the_names_of_format_2(tmp_path, name):
+    fc.load(FORMAT_2 / name).save(tmp_path / name)
+    old, new = (json.dumps(settings_of(each / name)["tree"], sort_keys=True) for each in (FORMAT_2, tmp_path))
+    assert new == old
+
+
+@pytest.mark.parametrize("entry", ["seed", "unit", "spreads"])
+def test_a_missing_entry_of_a_surrogate_is_named(tmp_path, entry):
+    with netcdf.opened(FORMAT_2 / "surrogate_smooth.nc") as file:
+        variables = netcdf.Contents(file)
+    text = variables["fit/settings"].values[0].replace(f'"{entry}":', '"other":')
+    variables["fit/settings"] = variables["fit/settings"]._replace(values=np.array([text]))
+    netcdf.write(tmp_path / "model.nc", variables, 2)
+    with pytest.raises(ValueError, match=f"not a whole funcclust model .it lacks '{entry}'"):
+        fc.load(tmp_path / "model.nc")
 
 
 def test_a_variable_of_another_size_is_refused(saved, tmp_path):

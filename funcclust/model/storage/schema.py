@@ -20,6 +20,7 @@ from funcclust.model.storage.assigners import CURVE, get_assigner, put_assigner
 from funcclust.model.storage.assigners import GROUPS as ASSIGNER_GROUPS
 from funcclust.model.storage.netcdf import Variable
 from funcclust.model.storage.settings import from_json, is_own_basis, to_json, view_from_json, view_to_json
+from funcclust.model.storage.surrogate import ROOT, get_tree, put_tree
 from funcclust.model.stream import Stream
 
 FORMAT_VERSION = 2
@@ -71,11 +72,11 @@ class Saved:
     params: dict[str, Any] | None = None
     stream: Stream | None = None
     clustering: Clustering | None = None
-    progress: dict[str, Any] | None = None  # JSON values.
+    progress: dict[str, Any] | None = None  # It holds JSON values only.
     tables: dict[str, Array] = field(default_factory=dict)
     method: str = "centers"
-    tree: Any = None  # Of a surrogate: JSON values, and arrays.
-    layout: Layout | None = None  # Of a surrogate.
+    tree: Any = None  # Only a surrogate has this tree of its parts, and a layout without a stream.
+    layout: Layout | None = None
 
 
 def encode(saved: Saved) -> dict[str, Variable]:
@@ -95,9 +96,9 @@ def encode(saved: Saved) -> dict[str, Variable]:
             {"units": layout.units[0]} if len({*layout.units}) == 1 else {}
         )
     if saved.layout is not None:
-        put_layout(saved.layout, arrays, settings)
+        _put_layout(saved.layout, arrays, settings)
     tables = {_PROGRESS + name: values for name, values in saved.tables.items()}
-    settings["tree"] = _without_arrays(saved.tree, "surrogate", tables)
+    settings["tree"] = put_tree(saved.tree, tables)
     arrays = {name: np.asarray(values) for name, values in arrays.items() if values is not None}
     settings["variables"] = [*arrays, *tables]
     arrays["fit/settings"] = np.array([json.dumps(settings)], object)
@@ -119,7 +120,7 @@ def decode(variables: dict[str, Variable]) -> Saved:
     settings = json.loads(variables["fit/settings"].values[0])
     for name in settings["variables"]:
         dims, values, _ = variables[name]
-        if not name.startswith((_PROGRESS, "surrogate/")) and dims != DIMENSIONS[name]:
+        if not name.startswith((_PROGRESS, f"{ROOT}/")) and dims != DIMENSIONS[name]:
             raise ValueError(f"{name} has the dimensions {dims}, not {DIMENSIONS[name]}")
         flat = " ".join(dims).endswith(CURVE)
         arrays[name] = values.reshape(*values.shape[:-2], np.prod(values.shape[-2:])) if flat else values
@@ -130,29 +131,7 @@ def decode(variables: dict[str, Variable]) -> Saved:
     saved = Saved(params, stream, found, settings["progress"], tables, settings.get("method", "centers"))
     if settings.get("tree") is None:
         return saved
-    return replace(saved, tree=_with_arrays(settings["tree"], arrays), layout=get_layout(arrays, settings))
-
-
-def _without_arrays(tree: Any, path: str, arrays: dict[str, Array]) -> Any:
-    """Move each array of a tree into a variable that is named by its place."""
-    if isinstance(tree, np.ndarray):
-        arrays[path] = tree
-        return {"array": path}
-    if isinstance(tree, dict):
-        return {name: _without_arrays(part, f"{path}/{name}", arrays) for name, part in tree.items()}
-    if isinstance(tree, list):
-        return [_without_arrays(part, f"{path}_{number}", arrays) for number, part in enumerate(tree)]
-    return tree
-
-
-def _with_arrays(tree: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(tree, dict):
-        return (
-            arrays[tree["array"]]
-            if "array" in tree
-            else {name: _with_arrays(part, arrays) for name, part in tree.items()}
-        )
-    return [_with_arrays(part, arrays) for part in tree] if isinstance(tree, list) else tree
+    return replace(saved, tree=get_tree(settings["tree"], arrays), layout=_get_layout(arrays, settings))
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
@@ -171,7 +150,7 @@ def _fields_of(arrays: dict[str, Any], fields: dict[str, str], group: str = "") 
     return {own: arrays[group + name] for name, own in fields.items()}
 
 
-def put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
+def _put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
     grid = layout.grid
     arrays |= {"time": grid.values, "variable": layout.variables, "units": layout.units}
     settings["curves"] = {"time_name": grid.name, "time_units": grid.units, "time_given": grid.given}
@@ -182,7 +161,7 @@ def put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any])
     }
 
 
-def get_layout(arrays: dict[str, Any], settings: dict[str, Any]) -> Layout:
+def _get_layout(arrays: dict[str, Any], settings: dict[str, Any]) -> Layout:
     curves = settings["curves"]
     grid = Grid(arrays["time"], curves["time_name"], curves["time_units"], curves["time_given"])
     names, units = (tuple(arrays[name].tolist()) for name in ("variable", "units"))
@@ -193,7 +172,7 @@ def _put_stream(
     stream: Stream, params: dict[str, Any], arrays: dict[str, Any], settings: dict[str, Any]
 ) -> None:
     layout, grid = stream.layout, stream.layout.grid
-    put_layout(layout, arrays, settings)
+    _put_layout(layout, arrays, settings)
     settings["stream"] = {
         "options": _params(stream.options.params()),
         "view": view_to_json(stream.options.view),
@@ -216,7 +195,7 @@ def _put_stream(
 
 
 def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
-    layout, state = get_layout(arrays, settings), settings["stream"]
+    layout, state = _get_layout(arrays, settings), settings["stream"]
     options = replace(FitOptions.of(_unpacked(state["options"], arrays)), view=view_from_json(state["view"]))
     if not state["n_curves"]:
         return Stream(layout, options, state["seed"])
