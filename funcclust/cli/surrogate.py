@@ -106,7 +106,6 @@ def _fit(
     from funcclust.analysis.limits import exceedance
     from funcclust.arrays import check_memory
     from funcclust.cli.cluster import command_line
-    from funcclust.estimators import CurveClustering
     from funcclust.io import read_inputs
     from funcclust.report import Findings, figures
 
@@ -117,10 +116,11 @@ def _fit(
             12 * blocks.n_bytes, f"A surrogate of {blocks.n_curves:,} runs", "Pass fewer --variables."
         )
         curves, run = blocks.whole(), reading.id_columns(table)
-        clusters = CurveClustering(n_jobs=model.n_jobs, random_state=model.random_state).fit(curves)
+        fitting, clusters = model.prepare(table, curves, None, run)
+        # The limits come before the slow part, so that a mistake in them is reported early.
         passing = exceedance(curves, **limits, by=clusters, inputs=table, run=run) if limits else None
     with progress("Learning", len(clusters.scales_)) as show:
-        model.fit(table, curves, run=run, progress=show)
+        model.learn(fitting, show)
     with progress("Writing the report"):
         details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
         findings = Findings.gather(clusters, curves, surrogate=model, **details)

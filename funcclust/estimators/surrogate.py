@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.explaining import table_of_inputs
 from funcclust.analysis.rules.extrapolation import extrapolation_caution
-from funcclust.arrays import Array, Floats, Mask, Seed, check_memory
+from funcclust.arrays import Array, Floats, Integers, Mask, Seed, check_memory
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
@@ -22,12 +22,15 @@ from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
+from funcclust.estimators.curve_clustering import CurveClustering
+from funcclust.fit import driver
 from funcclust.io.inputs.join import ID_HEADER, matched
 from funcclust.model import storage
+from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
 from funcclust.surrogate.fitted import Fitted
-from funcclust.surrogate.fitting import Campaign, Fitting
+from funcclust.surrogate.fitting import Campaign, Fitting, Progress, check_size
 from funcclust.surrogate.saving import as_tree, from_tree
 from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import MODELS
@@ -91,6 +94,12 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         progress
             A function that is called during the fit, with the number of variables that are done.
         """
+        return self.learn(self.prepare(inputs, X, grid, run)[0], progress)
+
+    def prepare(
+        self, inputs: Any, X: Any, grid: Any, run: str | list[str] | None
+    ) -> tuple[Fitting, CurveClustering]:
+        """Do the quick half of `fit`: check and match the runs, and cluster them. It is not public."""
         if isinstance(self.models, str) or not set(self.models) <= set(MODELS):
             raise ValueError(f"models is {self.models!r}. Give a list of names from {MODELS}.")
         curves = SourceCurves(as_source(X, grid))
@@ -107,32 +116,29 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table, joined, ids = matched(given, names, run)
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
-        space, ignored, groups = Space.of(
-            table[good[found]], [name for name in given if name not in ids], raw[found & good]
-        )
+        table, kept = table[good[found]], found & good
+        space, ignored, groups = Space.of(table, [name for name in given if name not in ids], raw[kept])
         left_out: dict[str, Any] = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
             "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
         }
         notes = [f"{title}: {some(items)}." for title, items in left_out.items() if len(items)]
-        points, kept = space.encode(space.read(table[good[found]])), found & good
+        points = space.encode(space.read(table))
+        check_size(len(np.unique(points, axis=0)))
         seed = int(generator(self.random_state).integers(2**32))
+        clusters, regimes, wild = self._cluster(curves, seed)
+        values = _without_round_off(layout.unflatten(raw[kept]))
+        campaign = Campaign(points, values, names[kept], groups, regimes[kept], wild[kept])
+        form = forms.form_of(X, curves.source)
+        return Fitting(campaign, space, layout, form, tuple(self.models), seed, notes), clusters
+
+    def learn(self, fitting: Fitting, progress: Progress | None) -> Self:
+        """Do the slow half of `fit`: fit the models and validate them. It is not public."""
         with Threads(self.n_jobs) as threads:
-            fitting = Fitting(
-                space,
-                layout,
-                forms.form_of(X, curves.source),
-                tuple(self.models),
-                seed,
-                threads,
-                progress or (lambda done: None),
-            )
-            self._held = fitting.fit(
-                Campaign(points, _without_round_off(layout.unflatten(raw[kept])), names[kept], groups), notes
-            )
+            self._held = fitting.fit(threads, progress or (lambda done: None))
         if np.fmin(validation.overall(self._held), self._held.q2_with_wild) < validation.POOR:
-            warnings.warn(self.notes_[0], Caution, stacklevel=2)
+            warnings.warn(self.notes_[0], Caution, stacklevel=3)
         return self
 
     def predict(self, inputs: Any) -> Any:
@@ -261,6 +267,16 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
         return self._held
+
+    def _cluster(self, curves: SourceCurves, seed: int) -> tuple[CurveClustering, Integers, Mask]:
+        """Return the clustering, each run's regime or -1 if that is in doubt, and which runs are wild."""
+        model = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
+        options, rng = FitOptions.of(vars(model)), generator(seed)
+        with Threads(self.n_jobs) as threads:
+            model.holding(*driver.fit(model.method(), curves.source, None, None, options, rng, threads))
+        runs = model.assign(curves.source)
+        wild = (runs["outlier"].values != "") | np.isin(runs["curve"], model.clustering_.trimmed)
+        return model, np.where(wild | (runs["candidates"].values != ""), -1, model.labels_), wild
 
     def _table(self, inputs: Any) -> pd.DataFrame:
         from funcclust.io import read_inputs

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.assignment import RunDescriber
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.clock import clock
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
-from funcclust.fit import driver
-from funcclust.fit.methods.centers import method_for
-from funcclust.model.options import FitOptions
 from funcclust.surrogate.fitted import Checks, Fitted, Response
 from funcclust.surrogate.models import Runs
 from funcclust.surrogate.process import Forecast
@@ -23,6 +19,8 @@ from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import fit_stack, refit_stack
 from funcclust.surrogate.validation import overall
 from funcclust.words import counted, percent, some
+
+Progress = Callable[[int], None]  # It is called with the number of variables that are done.
 
 FEWEST_DESIGNS, MOST_DESIGNS = 8, 6000
 _FOLDS, _ENOUGH_HELD_OUT = 5, 300
@@ -33,12 +31,14 @@ _EXPLAINED = 0.25  # A stray is a real run if this share, at most, of its depart
 
 @dataclass(frozen=True, eq=False)
 class Campaign:
-    """Runs with their inputs. `groups` are held out together."""
+    """Runs with their inputs, and what a clustering found out about them."""
 
     points: Floats
     values: Floats  # (n_runs, n_variables, n_points)
     names: Array
-    groups: Integers
+    groups: Integers  # The runs of a group are held out together.
+    regimes: Integers  # It is -1 for a run that is wild or undecided.
+    wild: Mask
 
     def take(self, rows: Mask) -> "Campaign":
         return Campaign(*(each[rows] for each in vars(self).values()))
@@ -46,67 +46,54 @@ class Campaign:
 
 @dataclass(frozen=True, eq=False)
 class Fitting:
+    """Everything that a surrogate is learnt from."""
+
+    campaign: Campaign
     space: Space
     layout: Layout
     form: dict[str, Any]
     models: tuple[str, ...]
     seed: int
-    threads: Threads
-    progress: Callable[[int], None]  # Takes the number of variables done.
+    notes: list[str]
 
-    def fit(self, campaign: Campaign, notes: Sequence[str]) -> Fitted:
-        """Leave out the wild runs, unless the others predict them."""
-        regimes, wild = self._regimes(campaign)
-        fitted = self._fit(campaign.take(~wild), regimes[~wild])
+    def fit(self, threads: Threads, progress: Progress) -> Fitted:
+        """Return the surrogate. The wild runs are left out of it, unless the others predict them."""
+        campaign, notes, wild = self.campaign, self.notes.copy(), self.campaign.wild.copy()
+        fitted = self._fit(campaign.take(~wild), threads, progress)
         if wild.any():
-            real = _explained(fitted, campaign, wild, self.threads)
+            real = _explained(fitted, campaign, wild, threads)
             wild[wild] = ~real
             if real.any():
-                fitted = self._fit(campaign.take(~wild), regimes[~wild])
+                fitted = self._fit(campaign.take(~wild), threads, progress)
         if wild.any():
-            misses, departures = _misses(fitted, campaign.take(wild), self.threads)
+            misses, departures = _misses(fitted, campaign.take(wild), threads)
             n_tame, tame_error = np.sum(~wild), 1 - np.nan_to_num(overall(fitted), nan=1)
             q2 = 1 - (n_tame * tame_error + misses.sum()) / (n_tame + departures.sum())
             fitted = replace(fitted, q2_with_wild=float(q2))
-            notes = [
-                *notes,
+            notes.append(
                 f"Left out as wild: {some(campaign.names[wild])}. Such a run is far from all others, and its "
-                "inputs do not explain that. Check it for a fault. If it is real, add runs near it.",
-            ]
+                "inputs do not explain that. Check it for a fault. If it is real, add runs near it."
+            )
         if n_partial := int(np.isnan(campaign.values[~wild]).any(axis=(1, 2)).sum()):
-            notes = [
-                *notes,
+            notes.append(
                 f"Part of the curve is missing in {counted(n_partial, 'run')}. Where similar runs "
-                "all lack a stretch of time, neither Q2 nor the bands have been checked on it.",
-            ]
+                "all lack a stretch of time, neither Q2 nor the bands have been checked on it."
+            )
         return replace(fitted, notes=(*notes, *fitted.notes))
 
-    def _regimes(self, campaign: Campaign) -> tuple[Integers, Mask]:
-        values, rng = campaign.values.swapaxes(1, 2), np.random.default_rng(self.seed)
-        _check_size(len(np.unique(campaign.points, axis=0)))
-        options = FitOptions.of({"trim": True})
-        found = driver.fit(method_for(options), values, None, self.layout.grid.x, options, rng, self.threads)[
-            1
-        ]
-        assert found.runs is not None
-        unsure = found.runs.undecided if found.runs.undecided is not None else False
-        odd = RunDescriber(found).table(values, self.layout.grid.x, self.threads)["outlier"] != ""
-        wild = odd | np.isin(np.arange(len(values)), found.trimmed)
-        return np.where(unsure | wild, -1, found.runs.labels), wild
-
-    def _fit(self, campaign: Campaign, regimes: Integers) -> Fitted:
+    def _fit(self, campaign: Campaign, threads: Threads, progress: Progress) -> Fitted:
         rng, n_variables = np.random.default_rng(self.seed), len(self.layout.variables)
         designs = np.unique(campaign.points, axis=0, return_inverse=True)[1].ravel()
-        _check_size(n_designs := int(designs.max()) + 1)
+        check_size(n_designs := int(designs.max()) + 1)
         designs = rng.permutation(n_designs)[designs]  # Kernels are tuned on the first runs.
         first = np.unique(designs, return_index=True)[1]
         folds = pd.factorize(campaign.groups[first])[0] % _FOLDS
         n_folds = min(_FOLDS, -(-_FOLDS * _ENOUGH_HELD_OUT // n_designs), int(folds.max()) + 1)
-        of_design = pd.Series(regimes).groupby(designs).agg(["min", "max"]).to_numpy()
+        of_design = pd.Series(campaign.regimes).groupby(designs).agg(["min", "max"]).to_numpy()
         regimes = np.where(of_design[:, 0] == of_design[:, 1], of_design[:, 0], -1)
         x, weights = clock(self.layout.grid.x)[0], self.layout.grid.weights
         blank = Runs(campaign.points[first], np.empty((n_designs, 0)), x, weights / weights.sum(), regimes)
-        inner, done = (SERIAL if n_variables >= 2 * self.threads.count else self.threads), []
+        inner, done = (SERIAL if n_variables >= 2 * threads.count else threads), []
 
         def learn(variable: int) -> tuple[Response, Floats, Floats]:
             name, values = self.layout.variables[variable], campaign.values[:, variable]
@@ -114,10 +101,10 @@ class Fitting:
                 name, values, designs, blank, np.where(folds < n_folds, folds, -1), self.models, inner
             )
             done.append(variable)
-            self.progress(len(done))
+            progress(len(done))
             return found
 
-        outer = self.threads if inner is SERIAL else SERIAL
+        outer = threads if inner is SERIAL else SERIAL
         responses, misses, deviations = zip(*outer.map(learn, range(n_variables)), strict=True)
         held = folds[designs] < n_folds
         errors, spreads = (np.stack(each, axis=1)[held] for each in (misses, deviations))
@@ -146,7 +133,8 @@ class Fitting:
         )
 
 
-def _check_size(n_designs: int) -> None:
+def check_size(n_designs: int) -> None:
+    """Refuse a campaign that has too few different rows of inputs."""
     if n_designs < FEWEST_DESIGNS:
         raise ValueError(
             f"A surrogate needs at least {FEWEST_DESIGNS} usable runs with different inputs, and there "

@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.base import clone
 import funcclust as fc
 from benchmarks import responses
 from funcclust.cli import app
+from funcclust.fit import driver
 from funcclust.io.inputs.columns import coordinates
 
 pytestmark = pytest.mark.filterwarnings("ignore::funcclust.Caution")
@@ -227,6 +229,25 @@ def test_the_command_goes_from_files_to_indices_and_forecasts(tmp_path, monkeypa
     assert "not to be trusted: far." in capsys.readouterr().out
     with pytest.raises(ValueError, match="holds a surrogate"):
         run("predict funcclust-surrogate/model.nc curves.csv")
+
+
+def test_the_command_clusters_once_and_checks_its_limits_before_it_learns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = pd.Index([f"run_{i}" for i in range(60)], name="run")
+    pd.DataFrame(additive(UNIT) + 20 * (UNIT[:, 2:] > 0.6), names, T).to_csv("curves.csv")
+    pd.DataFrame(UNIT, names, ["a", "b", "c"])[:40].to_csv("inputs.csv")
+    fit = mock.Mock(wraps=driver.fit)
+    monkeypatch.setattr(driver, "fit", fit)
+    command = ["surrogate", "curves.csv", "--inputs", "inputs.csv", "--limit"]
+
+    app([*command, "value=10"], result_action="return_value")
+
+    summary = json.loads((tmp_path / "funcclust-surrogate/summary.json").read_text())
+    assert fit.call_count == 1
+    assert [each["size"] for each in summary["clusters"]] == [36, 24]  # Runs without inputs count too.
+    monkeypatch.delattr(fc.Surrogate, "learn")
+    with pytest.raises(ValueError, match="absent"):
+        app([*command, "absent=10", "--force"], result_action="return_value")
 
 
 def test_one_cluster_is_explained_by_its_modes():
