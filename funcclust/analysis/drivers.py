@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Floats
-from funcclust.io.inputs.columns import MISSING, SEED_HEADER, Category, Input, as_levels, describe, encode
+from funcclust.io.inputs.columns import MISSING, Category, Input, as_levels, describe, encode
+from funcclust.io.inputs.designs import SEED_HEADER
 from funcclust.words import percent
 
 _MOST_DRIVERS, _LEAST_DRIVE, _FALSE_ALARMS = 5, 0.02, 0.01

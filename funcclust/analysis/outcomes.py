@@ -13,7 +13,7 @@ from funcclust.analysis.rules.study import explain_outcome
 from funcclust.analysis.verdicts import Verdicts
 from funcclust.arrays import Array, Floats, Seed
 from funcclust.io.inputs.columns import as_numbers
-from funcclust.io.inputs.join import ID_HEADER
+from funcclust.io.inputs.join import has_id_column
 
 MOST_WHOLE_LABELS = 10
 
@@ -92,7 +92,7 @@ def _names(index: pd.Index) -> Array:
 def _share_row_numbers(index: pd.Index, table: pd.DataFrame) -> bool:
     """Tell whether a sorted or filtered Series still has the row numbers of a table that has no id."""
     numbered = index.dtype.kind in "iu" and table.index.dtype.kind in "iu"
-    if not numbered or index.equals(pd.RangeIndex(len(index))) or any(map(ID_HEADER.fullmatch, table)):
+    if not numbered or index.equals(pd.RangeIndex(len(index))) or has_id_column(table):
         return False
     # A named index that covers only some of the rows may as well count the runs from 1.
     return bool(index.isin(table.index).all() and (index.name is None or len(index) == len(table)))

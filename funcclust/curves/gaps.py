@@ -1,4 +1,4 @@
-"""What each curve lacks, found in one read of it."""
+"""Find the gaps of curves in one read of them, and fill gaps with straight lines."""
 
 import numpy as np
 
@@ -42,6 +42,20 @@ def weigh_gaps(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     seen, missing = np.empty((2, len(rows), len(weights)))
     _weigh(frozen(rows), frozen(weights), seen, missing)
     return seen, missing
+
+
+def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
+    """Return (..., n_points) curves on the rising grid `x` with a straight line across each inner gap.
+
+    Before its first value and after its last, a curve holds that value if `hold_ends`, and else stays NaN.
+    """
+    rows, end = np.array(values, float, order="C").reshape(-1, len(x)), None if hold_ends else np.nan
+    seen = ~np.isnan(rows)
+    n_stretches = seen[:, 0] + (seen[:, 1:] & ~seen[:, :-1]).sum(axis=1)
+    fillable = (n_stretches > 0) & ~seen.all(axis=1) if hold_ends else n_stretches > 1
+    for i in np.flatnonzero(fillable):
+        rows[i] = np.interp(x, x[seen[i]], rows[i, seen[i]], end, end)
+    return rows.reshape(values.shape)
 
 
 @kernel

@@ -13,7 +13,6 @@ from sklearn.exceptions import NotFittedError
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.analysis.rules.extrapolation import extrapolation_caution
 from funcclust.arrays import Array, Floats, Integers, Mask, Seed, check_memory
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
@@ -24,7 +23,8 @@ from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
 from funcclust.estimators.curve_clustering import CurveClustering
 from funcclust.fit import driver
-from funcclust.io.inputs.join import ID_HEADER, matched
+from funcclust.io.inputs.extrapolation import warn_of_extrapolation
+from funcclust.io.inputs.join import BY_POSITION, has_id_column, matched
 from funcclust.model import storage
 from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
@@ -110,9 +110,10 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             96 * len(curves) * layout.size, f"A surrogate of {len(curves):,} curves", "Give fewer variables."
         )
         given, run = table_of_inputs(inputs, X, names, run)
-        if not (run or curves.source.named or _has_ids(given)):
-            run = "(curve)" if len(given) == len(names) else None
-            given = given.assign(**{run: names}) if run else given
+        # Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows.
+        has_ids = run or curves.source.named or has_id_column(given)
+        if not has_ids and given.index.equals(pd.RangeIndex(len(names))):
+            given, run = given.assign(**{BY_POSITION: names}), BY_POSITION
         table, joined, ids = matched(given, names, run)
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
@@ -169,7 +170,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         inputs that depend on each other.
         """
         space = self._fitted.space
-        return np.asarray(np.any([*space.outside(space.read(self._table(inputs))).values()], axis=0))
+        return np.array(space.outside(space.read(self._table(inputs))).any(axis=1))
 
     def score(self, inputs: Any, X: Any, grid: Any = None) -> float:
         """Return Q2 on other runs: 1 for exact predictions, and 0 for no better than the mean curve.
@@ -179,7 +180,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         layout = self._fitted.layout
         curves = SourceCurves(as_source(X, grid), layout)
         truth = layout.unflatten(curves.raw(slice(None))).astype(float)
-        if curves.source.named and any(map(ID_HEADER.fullmatch, table := self._table(inputs))):
+        if curves.source.named and has_id_column(table := self._table(inputs)):
             inputs, joined, _ = matched(table, curves.names(slice(None)), None)
             truth = truth[joined.rows >= 0]
         if len(points := self._placed(inputs, 1)[0]) != len(truth):
@@ -292,20 +293,12 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             8 * n_copies * len(table) * layout.size, f"{len(table):,} curves", "Predict them in parts."
         )
         columns = space.read(table)
-        marks = space.outside(columns)
-        outside = np.asarray(np.any([*marks.values()], axis=0))
-        if len(rows := np.flatnonzero(outside)):
-            names = [name for name, mark in marks.items() if mark.any()]
-            warnings.warn(extrapolation_caution(rows, len(table), names), Caution, stacklevel=3)
+        warn_of_extrapolation(marks := space.outside(columns))
+        outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
         return space.encode(columns), lambda values: forms.in_form(
             values, layout, self._fitted.form, index, outside
         )
-
-
-def _has_ids(table: pd.DataFrame) -> bool:
-    """Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows."""
-    return any(map(ID_HEADER.fullmatch, table)) or not table.index.equals(pd.RangeIndex(len(table)))
 
 
 def _without_round_off(values: Floats) -> Floats:

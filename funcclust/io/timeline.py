@@ -6,6 +6,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import DAY
+from funcclust.curves.gaps import interpolated
 from funcclust.curves.record import Record
 from funcclust.io.batch import Batch
 from funcclust.io.notes import Remark
@@ -124,11 +125,8 @@ def on_own_steps(batch: Batch) -> list[Batch]:
     if len(batch) > 1 or not sparse.any():
         return [batch]
     values = np.array(batch.values)
-    for variable in np.flatnonzero(sparse):
-        known = ~np.isnan(values[variable, 0])
-        values[variable, 0] = np.interp(
-            batch.times, batch.times[known], values[variable, 0, known], np.nan, np.nan
-        )
+    rows = np.flatnonzero(sparse)
+    values[rows] = interpolated(values[rows], batch.times, hold_ends=False)
     return [replace(remarked, values=values)]
 
 

@@ -6,11 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.compare.distances.overlap import held
-from funcclust.surrogate.gaps import continued
+from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.modal import Modal
-from funcclust.surrogate.process import TUNED_ON, Forecast
+from funcclust.surrogate.process import TUNED_ON, Forecast, continued
 from funcclust.surrogate.timing import Timing, knot_times, moved, refined
 
 _LOG_FLOOR = 0.01  # Of the spread of the values.
@@ -97,13 +96,13 @@ class Curves:
             values, grid, weights = _on_common_time(runs, times, knots)
         if recipe.log:
             floor = min(0, np.nanmin(values)) - _LOG_FLOOR * np.nanstd(values)
-            weights = weights * np.square(held(values, grid) - floor).mean(axis=0)
+            weights = weights * np.square(interpolated(values, grid) - floor).mean(axis=0)
             values = np.log(values - floor)
             log = np.array([floor, np.nanmax(values) + _LOG_REACH])
         if (gaps := np.isnan(values)).any():
             if starts is None:
                 counted = weights * (~gaps).mean(axis=0) ** 8 + 1e-300
-                few = runs.points[:TUNED_ON], held(values[:TUNED_ON], grid)
+                few = runs.points[:TUNED_ON], interpolated(values[:TUNED_ON], grid)
                 for_shapes = Modal.fit(*few, counted, neutral, False)[0].kernel
             values = continued(values, grid, runs.points, for_shapes)
         shapes, own = Modal.fit(runs.points, values, weights, for_shapes, thorough)
@@ -176,7 +175,7 @@ def _on_common_time(runs: Runs, times: Floats, knots: Floats) -> tuple[Floats, F
     real = moved(line, ends, common, times, knots)
     seen = ~np.isnan(runs.values)
     first, last = x[seen.argmax(axis=1), None], x[::-1][seen[:, ::-1].argmax(axis=1), None]
-    aligned = moved(*refined(held(runs.values, x), x), common, times, knots)
+    aligned = moved(*refined(interpolated(runs.values, x), x), common, times, knots)
     outside = (real < first - 1e-9) | (real > last + 1e-9)
     outside[np.arange(len(runs)), abs(real - first).argmin(axis=1)] = False
     weights = np.gradient(np.interp(real, x, np.cumsum(runs.weights) - runs.weights / 2), axis=1).mean(axis=0)

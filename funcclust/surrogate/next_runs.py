@@ -90,7 +90,7 @@ def _tied(space: Space, laws: Mapping[str, Any], rng: np.random.Generator) -> di
 
     if not (axes := [axis for axis in space.axes if axis.name in space.dependent and axis.name not in laws]):
         return {}
-    places = np.hstack([axis.encode(axis.values) for axis in axes])
+    places = np.hstack([axis.codes for axis in axes])
     first, along = rng.integers(len(places), size=_CANDIDATES), rng.random(_CANDIDATES)
     second = KDTree(places).query(places[first], 5)[1][
         np.arange(_CANDIDATES), rng.integers(1, 5, _CANDIDATES)

@@ -1,18 +1,22 @@
-"""Gaussian processes: for several outputs that share a kernel, and for the side of a border."""
+"""Gaussian processes: for outputs that share a kernel, for the rest of partial curves, and for borders."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.special import log_ndtr, ndtr
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.surrogate.kernel import Kernel, whitening
+from funcclust.curves.gaps import interpolated
+from funcclust.surrogate.kernel import Kernel, factor, whitening
 
 TUNED_ON = 400  # The first runs, which are in random order. Kernels and variances come from these.
 _MOST_CLASSIFIED = 1000
 _FIRST_SWEEPS, _SWEEPS, _DAMPING = 12, 3, 0.7
+_LEAST_NUGGET = 1e-6
+_LEVEL = 1.0  # The prior variance of what all runs share.
 
 
 class Forecast(NamedTuple):
@@ -84,6 +88,27 @@ def _evidence(values: Floats, shares: Floats, matrix: Floats) -> tuple[float, Fl
     cost = n_free * shares @ np.log(squares) - 2 * np.log(white.diagonal()).sum() + np.log(total)
     precision -= (weights * (n_free * shares / squares)) @ weights.T
     return float(cost), precision
+
+
+def continued(values: Floats, x: Floats, points: Floats, kernel: Kernel) -> Floats:
+    """Let each curve go on by the steps that kriging expects, from the runs that were observed there."""
+    seen, filled = ~np.isnan(values), interpolated(values, x)
+    for way in (slice(None), slice(None, None, -1)):
+        last = len(x) - 1 - seen[:, way][:, ::-1].argmax(axis=1)
+        if (start := last.min()) == len(x) - 1:
+            continue
+        # With the longest runs first, one factor holds the conditional laws for every time.
+        order = np.argsort(-last, kind="stable")
+        matrix = kernel.among(points[order])
+        matrix += _LEVEL
+        matrix[np.diag_indices(len(order))] += _LEAST_NUGGET
+        lower, steps = factor(matrix), np.diff(filled[:, way][order, start:])
+        known = np.arange(start, len(x) - 1) < last[order, None]
+        steps = np.where(
+            known, steps, lower @ (solve_triangular(lower, steps, lower=True, check_finite=False) * known)
+        )
+        filled[:, way][order, start + 1 :] = filled[:, way][order, start, None] + np.cumsum(steps, axis=1)
+    return filled
 
 
 @dataclass(frozen=True, eq=False)

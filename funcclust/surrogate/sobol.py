@@ -98,11 +98,7 @@ def _partial_variances(
         indices = np.reshape([found.first_order, found.total_order], (2, len(variance), -1))
         parts.append(indices.swapaxes(1, 2) * variance)
         variances.append(variance)
-    return (
-        np.stack(parts, axis=2),
-        np.array(variances),
-        float(np.any([*space.outside(first).values()], axis=0).mean()),
-    )
+    return np.stack(parts, axis=2), np.array(variances), space.outside(first).any(axis=1).mean()
 
 
 def _summary(indices: xr.Dataset, most: int = 6) -> str:

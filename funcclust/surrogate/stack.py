@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compare.distances.overlap import held
 from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.models import Curves, Model, Recipe, Runs, Starts
 from funcclust.surrogate.process import TUNED_ON, Border, Forecast
@@ -178,7 +178,7 @@ def _by_cluster(runs: Runs) -> Fitted:
     """Join the regimes into a tree by their mean curves, and learn a border at each fork."""
     from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
 
-    labels, curves = _regimes(runs), held(runs.values, runs.x)
+    labels, curves = _regimes(runs), interpolated(runs.values, runs.x)
     timing = _timing_by_regime(runs)
     means = [curves[runs.regimes == label].mean(axis=0) for label in labels]
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compare.alignment import align
-from funcclust.compare.distances.overlap import held
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.clock import activity_times
+from funcclust.curves.gaps import interpolated
 from funcclust.curves.grid import Grid
 
 WARPS = ("landmarks", "delay", "affine", "elastic")
@@ -38,7 +38,7 @@ class Timing:
                 x
             )  # By a whole period, in an oscillation.
             return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], slipped)
-        slopes, fine = _slopes(held(values, x), x)
+        slopes, fine = _slopes(interpolated(values, x), x)
         ends = slopes[:, [0, -1]]
         cut_short = (ends > _AT_REST + 3 * np.median(ends, axis=0)).any(axis=1) | np.isnan(
             values[:, [0, -1]]

@@ -10,7 +10,7 @@ import pytest
 
 import funcclust as fc
 from funcclust.analysis.rules import explain
-from funcclust.analysis.rules.designs import Designs
+from funcclust.io.inputs.designs import Designs
 from funcclust.report.findings import Findings
 
 

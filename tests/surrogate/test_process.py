@@ -6,9 +6,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
-from funcclust.surrogate.gaps import continued
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.process import Border, Process, _evidence, _Sites
+from funcclust.surrogate.process import Border, Process, _evidence, _Sites, continued
 from funcclust.surrogate.timing import moved
 
 RNG = np.random.default_rng(0)

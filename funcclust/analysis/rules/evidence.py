@@ -12,10 +12,10 @@ from scipy.special import betaln
 
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.rules.conditions import Condition, Interval, Rule
-from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.analysis.rules.induction import Premise, best_premises, find_premises
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.io.inputs.columns import Input, as_numbers
+from funcclust.io.inputs.designs import N_FOLDS
 
 CONFIDENCE = 0.95
 SAME_RULE = 0.5  # Two rules are versions of one if they share more than this of the runs that either selects.

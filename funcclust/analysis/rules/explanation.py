@@ -1,6 +1,5 @@
 """What the inputs of a simulation were found to explain."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,14 +10,13 @@ import pandas as pd
 from funcclust.analysis.drivers import Driver
 from funcclust.analysis.modes import Mode
 from funcclust.analysis.rules.conditions import Rule
-from funcclust.analysis.rules.extrapolation import extrapolation_caution, outside
 from funcclust.analysis.rules.forest import CrossFittedForest
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Array, Floats, Mask
-from funcclust.cautions import Caution
-from funcclust.io.inputs.columns import Input, as_table, encode
+from funcclust.io.inputs.columns import Input, as_levels, as_numbers, as_table, encode
+from funcclust.io.inputs.extrapolation import outside, warn_of_extrapolation
 from funcclust.words import counted, percent, some
 
 
@@ -159,17 +157,16 @@ class Explanation:
         return as_table(inputs, list(self.table.columns[:-1]))
 
     def _outside(self, table: pd.DataFrame) -> pd.DataFrame:
-        seen = self.table[~np.isnan(self.values)]
-        marks = {name: outside(seen[name], table[name]) for name in self.importance if name in table}
+        seen, marks = self.table[~np.isnan(self.values)], {}
+        for name in (name for name in self.importance if name in table):
+            read = as_numbers if seen[name].dtype.kind in "iufm" else as_levels
+            marks[name] = outside(np.asarray(read(seen[name])), np.asarray(read(table[name])))
         return pd.DataFrame(marks, index=range(len(table)))
 
     def _codes(self, inputs: Any) -> Floats:
         table = self._as_table(inputs)
-        codes, marks = encode(self._inputs, table), self._outside(table)
-        if len(rows := np.flatnonzero(marks.any(axis=1))):
-            warnings.warn(
-                extrapolation_caution(rows, len(table), list(marks.columns[marks.any()])), Caution, 3
-            )
+        codes = encode(self._inputs, table)
+        warn_of_extrapolation(self._outside(table))
         return codes
 
     @property

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.io.inputs.designs import N_FOLDS
 
 TREES_PER_FOLD = 12
 MOST_RUNS = 4000
@@ -28,6 +29,29 @@ def stratified_sample(classes: Integers, rng: np.random.Generator) -> Integers:
     return np.concatenate(
         [rng.choice(rows, n, replace=False) for rows, n in zip(members, quotas, strict=True)]
     )
+
+
+def deal_folds(units: Integers, sample: Integers, rng: np.random.Generator) -> Integers:
+    """Give each run the fold of its unit. A `sample` that is grouped by class is dealt out evenly."""
+    order = pd.unique(np.concatenate([units[sample], rng.permutation(int(units.max()) + 1)]))
+    return np.asarray((np.argsort(order) % N_FOLDS)[units])
+
+
+def evidence_weights(units: Integers, classes: Integers) -> Floats:
+    """How many independent runs each run is worth: one over the design effect ``1 + (m - 1) rho``.
+
+    The m replicates of a design are together worth one run if they always share a class, and m runs
+    if they agree by chance only. The correlation rho is that of the class in which they agree most.
+    """
+    sizes = np.bincount(units)[units]
+    cells = pd.factorize(units * (classes.max() + 1) + classes)[0]
+    agreeing = np.bincount(classes, np.bincount(cells)[cells] - 1)
+    pairs = np.bincount(classes, sizes - 1)
+    if np.count_nonzero(pairs) < 2:
+        return np.asarray(1 / sizes)
+    chance = pairs[pairs > 0] / pairs.sum()
+    correlation = ((agreeing[pairs > 0] / pairs[pairs > 0] - chance) / (1 - chance)).max()
+    return np.asarray(1 / (1 + (sizes - 1) * max(correlation, 0)))
 
 
 class CrossFittedForest:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.drivers import effect_terms, significant_blocks
-from funcclust.analysis.rules.designs import N_FOLDS
 from funcclust.analysis.rules.forest import LEAST_Z_SCORE, TREES_PER_FOLD, Importance, shuffled_results
 from funcclust.arrays import Floats, Integers
 from funcclust.io.inputs.columns import Input
+from funcclust.io.inputs.designs import N_FOLDS
 
 _DESIGNS_IN_LEAF = 3
 _TAIL = 0.01  # If this share of the runs holds most of the variance, the variance says little of the rest.

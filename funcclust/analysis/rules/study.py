@@ -9,15 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from funcclust.analysis.drivers import drivers_of
-from funcclust.analysis.rules.designs import Designs, deal_folds, evidence_weights
 from funcclust.analysis.rules.evidence import Runs, tested_rules, with_common_ranges
 from funcclust.analysis.rules.explanation import Explanation
-from funcclust.analysis.rules.forest import CrossFittedForest, stratified_sample
+from funcclust.analysis.rules.forest import CrossFittedForest, deal_folds, evidence_weights, stratified_sample
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.analysis.rules.regression import CrossFittedRegression
 from funcclust.analysis.rules.roles import TELLING, roles
 from funcclust.arrays import Array, Floats, Mask, Seed
 from funcclust.io.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
+from funcclust.io.inputs.designs import Designs
 from funcclust.io.inputs.join import BY_POSITION, Join, matched
 
 

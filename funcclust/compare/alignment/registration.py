@@ -7,12 +7,11 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, check_memory, cut
 from funcclust.compare.alignment.warps import Family, Speeds, inverse, sampled
-from funcclust.compare.distances.overlap import held
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.clock import clock
-from funcclust.curves.gaps import usable
+from funcclust.curves.gaps import interpolated, usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.grid import Grid
 from funcclust.curves.prepared import SourceCurves
@@ -42,7 +41,7 @@ class _Registrar:
 
     def on_steps(self, values: Floats) -> Floats:
         """Return (n, n_variables, n_points) values on equal steps. A curve is held beyond its ends."""
-        filled = np.nan_to_num(held(values.reshape(-1, len(self.x)), self.x)).reshape(values.shape)
+        filled = np.nan_to_num(interpolated(values, self.x))
         return at(filled, self.x, np.tile(self.family.times, (len(values), 1)))
 
     def speeds(self, values: Floats) -> Speeds:
@@ -86,8 +85,7 @@ def at(values: Floats, x: Floats, times: Floats) -> Floats:
     if not (gaps := np.isnan(values)).any():
         return sampled(values, places)
     # A gap keeps its width: it goes to the times that are nearest to it.
-    filled = held(values.reshape(-1, len(x)), x).reshape(values.shape)
-    return np.where(sampled(gaps, places) > 0.5, np.nan, sampled(filled, places))
+    return np.where(sampled(gaps, places) > 0.5, np.nan, sampled(interpolated(values, x), places))
 
 
 def extended(warps: Floats, steps: Floats, times: Floats) -> Floats:

@@ -8,6 +8,7 @@ from funcclust.arrays import Floats, Integers, check_memory, cut
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.accepted import as_source
+from funcclust.curves.gaps import interpolated
 from funcclust.curves.prepared import SourceCurves, variable_order
 
 
@@ -99,6 +100,5 @@ def _held(values: Floats, n_points: int) -> tuple[Floats, Integers]:
             curves[row], lengths[row] = 0, 0
             continue
         lengths[row] = np.flatnonzero(known.any(axis=0))[-1] + 1
-        for line, given, seen in zip(curves[row], values[row], known, strict=True):
-            line[:] = np.interp(np.arange(n_points), np.flatnonzero(seen), given[seen])
+        curves[row] = interpolated(curves[row], np.arange(n_points, dtype=float))
     return curves.swapaxes(1, 2), lengths

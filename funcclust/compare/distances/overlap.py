@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, Span, column_median
+from funcclust.curves.gaps import interpolated
 from funcclust.curves.source import Layout
 
 Vectors = Callable[[Floats, Layout], list[Floats]]
@@ -22,21 +23,8 @@ _NEAR, _LEAST_ODDS = 0.25, 0.1
 
 def bridged(raw: Floats, layout: Layout) -> Floats:
     """Return flat curves with a straight line across each gap that has values on both sides."""
-    rows = raw.astype(np.float64).reshape(-1, len(layout.grid))
-    seen, x = ~np.isnan(rows), np.abs(layout.grid.x - layout.grid.x[0])
-    n_stretches = seen[:, 0] + (seen[:, 1:] & ~seen[:, :-1]).sum(axis=1)
-    for i in np.flatnonzero(n_stretches > 1):
-        rows[i] = np.interp(x, x[seen[i]], rows[i, seen[i]], np.nan, np.nan)
-    return rows.reshape(raw.shape)
-
-
-def held(values: Floats, x: Floats) -> Floats:
-    """Bridge inner gaps with straight lines, and hold each curve's first and last value."""
-    values = values.copy()
-    for row in np.flatnonzero(np.isnan(values).any(axis=1) & ~np.isnan(values).all(axis=1)):
-        seen = ~np.isnan(values[row])
-        values[row] = np.interp(x, x[seen], values[row, seen])
-    return values
+    x = np.abs(layout.grid.x - layout.grid.x[0])
+    return interpolated(layout.unflatten(raw), x, hold_ends=False).reshape(raw.shape)
 
 
 def shared_spans(raw: Floats, layout: Layout) -> Iterator[tuple[Span, Integers]]:

@@ -1,6 +1,5 @@
-"""Turn a user's table of inputs into columns that a decision tree can split."""
+"""Read the columns of a table of inputs as numbers or levels, and code them for a model."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +12,6 @@ from funcclust.arrays import Floats, Integers
 MISSING = -1.0  # The code of a missing number, below all ranks.
 MOST_LEVELS = 40
 NUMERIC_SHARE = 0.8  # Text is numeric if this share of its values are; the rest are marks such as "n/a".
-SEED_HEADER = re.compile(
-    r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
-    re.IGNORECASE,
-)
 
 
 def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -77,6 +72,16 @@ def as_levels(column: pd.Series) -> pd.Series:
     return column.astype("string").str.strip().replace("", pd.NA).fillna("missing")
 
 
+def indicators(values: Any, levels: Any) -> Floats:
+    """Return a column for each level, which is 1 where the value is that level and otherwise 0."""
+    return np.asarray(pd.Index(levels).get_indexer(values)[:, None] == np.arange(len(levels)), dtype=float)
+
+
+def is_whole(column: pd.Series) -> bool:
+    """Tell whether a column holds only whole numbers and gaps."""
+    return column.dtype.kind in "iuf" and bool((column.dropna() % 1 == 0).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Number:
     """A numeric input, coded by rank.
@@ -110,8 +115,7 @@ class Category:
         return len(self.levels)
 
     def encode(self, column: pd.Series) -> Floats:
-        codes = pd.Index(self.levels).get_indexer(as_levels(column))
-        return np.asarray(codes[:, None] == np.arange(self.width), dtype=float)
+        return indicators(as_levels(column), self.levels)
 
 
 Input = Number | Category
@@ -126,12 +130,15 @@ def describe(table: pd.DataFrame) -> tuple[list[Input], dict[str, str]]:
 
 def encode(inputs: Sequence[Input], table: pd.DataFrame) -> Floats:
     """Return the codes of all `inputs` side by side."""
-    if absent := [each.name for each in inputs if each.name not in table]:
-        raise ValueError(
-            f"The inputs lack {', '.join(absent)}. Give all of: {', '.join(i.name for i in inputs)}."
-        )
+    check_columns(table, [each.name for each in inputs])
     blocks = [np.empty((len(table), 0)), *(each.encode(table[each.name]) for each in inputs)]
     return np.hstack(blocks, dtype=np.float32)
+
+
+def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
+    """Refuse a table of new inputs that lacks any of these columns."""
+    if absent := [name for name in names if name not in table]:
+        raise ValueError(f"The inputs lack {', '.join(absent)}. Give all of: {', '.join(names)}.")
 
 
 def owners_of(inputs: Sequence[Input]) -> Integers:

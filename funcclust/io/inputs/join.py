@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Integers
+from funcclust.io.inputs.columns import is_whole
 from funcclust.io.inputs.spellings import Keys, are_numbers, as_ids, numbers_in, spellings, tidy
 
 INDEX = "(index)"
@@ -114,11 +115,16 @@ def matched(
     joined = join(table, names, [run] if isinstance(run, str) else [str(column) for column in run or ()])
     found = joined.rows >= 0
     table = table.iloc[joined.rows[found]].set_axis(index[found].rename("curve"))
-    ids = [name for name in table if name in joined.columns or is_another_id(table[name], names[found])]
+    ids = [name for name in table if name in joined.columns or _is_another_id(table[name], names[found])]
     return table.drop(columns=ids), joined, ids
 
 
-def is_another_id(column: pd.Series, names: Array) -> bool:
+def has_id_column(table: pd.DataFrame) -> bool:
+    """Tell whether any column has the header of a run id."""
+    return any(map(ID_HEADER.fullmatch, table))
+
+
+def _is_another_id(column: pd.Series, names: Array) -> bool:
     """Tell whether a joined column only numbers the runs, as a counter beside a file name does."""
     if _looks_like_id(column):
         return True
@@ -141,8 +147,8 @@ def _has_fractions(column: pd.Series) -> bool:
 
 
 def _is_counter(column: pd.Series) -> bool:
-    whole = column.dtype.kind in "iuf" and column.notna().all() and not _has_fractions(column)
-    return bool(whole and column.is_unique and column.max() - column.min() < 2 * len(column))
+    distinct = is_whole(column) and column.notna().all() and column.is_unique
+    return bool(distinct and column.max() - column.min() < 2 * len(column))
 
 
 def _candidates(table: pd.DataFrame, names: Keys) -> list[tuple[str, ...]]:

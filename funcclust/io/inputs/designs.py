@@ -1,5 +1,6 @@
-"""Tell which runs repeat one design, since a replicate is no new evidence about other designs."""
+"""Find the seeds among the inputs, and the runs that repeat a design and so are no new evidence."""
 
+import re
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Self
@@ -8,11 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
+from scipy.special import fdtrc
 
 from funcclust.arrays import Floats, Integers
-from funcclust.io.inputs.columns import SEED_HEADER
+from funcclust.io.inputs.columns import MOST_LEVELS, is_whole
 from funcclust.io.inputs.join import ID_HEADER
 
+SEED_HEADER = re.compile(
+    r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
+    re.IGNORECASE,
+)
 N_FOLDS = 5
 FEWEST_DESIGNS = 3 * N_FOLDS  # Fewer leave too little in a fold to test a prediction for a new design.
 JUMP = 5.0  # Near repeats are this many times closer to one another than to the next run.
@@ -47,7 +53,7 @@ class Designs:
         columns = {name: pd.factorize(table[name], use_na_sentinel=False)[0] for name in table}
         columns |= _near_repeats(table[[name for name in table if _count(columns[name]) > n_runs / 2]])
         seeds = [name for name in table if SEED_HEADER.fullmatch(name) or ID_HEADER.fullmatch(name)]
-        seeds = [name for name in seeds if _is_whole(table[name])]
+        seeds = [name for name in seeds if is_whole(table[name])]
         rows = _combined([codes for name, codes in columns.items() if name not in seeds], n_runs)
         if _count(rows) in (1, n_runs):  # Nothing else varies, or nothing repeats.
             seeds, rows = [], _combined(list(columns.values()), n_runs)
@@ -55,7 +61,7 @@ class Designs:
 
         # A seed under any other name stays an input, but does not make a design. It shows as a whole
         # number that never repeats, or by other inputs that always repeat together.
-        unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not _is_whole(table[name])]
+        unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not is_whole(table[name])]
         coarser = [rest] if _count(rest := _combined(unnumbered, n_runs)) >= FEWEST_DESIGNS else []
         repeating = [name for name, codes in columns.items() if N_FOLDS <= _count(codes) < n_runs]
         for one, other in combinations(repeating, 2):
@@ -83,41 +89,41 @@ class Designs:
         """For each run, the number of what is held out and counted as one."""
         return np.arange(len(self.of_run)) if self.repeats_only else self.of_run
 
+    def seeds_among(self, table: pd.DataFrame, curves: Floats) -> tuple[list[str], list[str]]:
+        """Return the columns that only number the runs, and the seeds that shape the flat `curves`.
 
-def only_numbers_runs(column: pd.Series, designs: Designs, in_order: bool = False) -> bool:
-    """Tell a seed or an id from a quantity: by its name, by varying among replicates, or by counting rows.
+        The first list is wider than `seeds`: it also has the counters, and seeds under other names.
+        """
+        shared = [name for name in self.seeds if _acts_as_category(table[name], self.of_run, curves)]
+        suspects = self.seeds + self.varying
+        seeds = [
+            name
+            for name in table
+            if is_whole(table[name])
+            and (SEED_HEADER.fullmatch(name) or name in suspects or _counts_rows(table[name]))
+        ]
+        return [name for name in seeds if name not in shared], shared
 
-    With `in_order`, a shuffled count is a quantity, as the ranks of a Latin hypercube are.
-    """
-    name = str(column.name)
-    if not _is_whole(column):
+
+def _counts_rows(column: pd.Series) -> bool:
+    """Tell whether a column counts from 0 or 1. A shuffled count, as in a Latin hypercube, is a quantity."""
+    return column.min() in (0, 1) and bool((np.diff(column.to_numpy(float)) == 1).all())
+
+
+def _acts_as_category(seeds: pd.Series, designs: Integers, curves: Floats) -> bool:
+    """Tell whether the runs with one seed depart in the same way from the means of their designs."""
+    codes = pd.factorize(seeds, use_na_sentinel=False)[0]
+    n_seeds, n_free = codes.max(), len(codes) - designs.max() - 1 - codes.max()
+    if not (0 < n_seeds < MOST_LEVELS and n_free > 2):
         return False
-    counts = column.is_unique and np.ptp(column.to_numpy(float)) == len(column) - 1 and column.min() in (0, 1)
-    counts = counts and (column.is_monotonic_increasing or not in_order)
-    return bool(SEED_HEADER.fullmatch(name) or name in designs.seeds + designs.varying or counts)
-
-
-def deal_folds(units: Integers, sample: Integers, rng: np.random.Generator) -> Integers:
-    """Give each run the fold of its unit. A `sample` that is grouped by class is dealt out evenly."""
-    order = pd.unique(np.concatenate([units[sample], rng.permutation(_count(units))]))
-    return np.asarray((np.argsort(order) % N_FOLDS)[units])
-
-
-def evidence_weights(units: Integers, classes: Integers) -> Floats:
-    """How many independent runs each run is worth: one over the design effect ``1 + (m - 1) rho``.
-
-    The m replicates of a design are together worth one run if they always share a class, and m runs
-    if they agree by chance only. The correlation rho is that of the class in which they agree most.
-    """
-    sizes = np.bincount(units)[units]
-    cells = pd.factorize(units * (classes.max() + 1) + classes)[0]
-    agreeing = np.bincount(classes, np.bincount(cells)[cells] - 1)
-    pairs = np.bincount(classes, sizes - 1)
-    if np.count_nonzero(pairs) < 2:
-        return np.asarray(1 / sizes)
-    chance = pairs[pairs > 0] / pairs.sum()
-    correlation = ((agreeing[pairs > 0] / pairs[pairs > 0] - chance) / (1 - chance)).max()
-    return np.asarray(1 / (1 + (sizes - 1) * max(correlation, 0)))
+    values = pd.DataFrame(curves.reshape(len(curves), -1)[:, :: curves[0].size // 512 + 1])
+    offsets = (
+        (values - values.groupby(designs).transform("mean")) / values.std().where(values.std() > 0)
+    ).fillna(0)
+    whole, alike = (
+        np.square(each.to_numpy()).sum() for each in (offsets, offsets.groupby(codes).transform("mean"))
+    )
+    return bool(fdtrc(n_seeds, n_free, alike / n_seeds / ((whole - alike) / n_free + 1e-300)) < 0.001)
 
 
 def _near_repeats(table: pd.DataFrame) -> dict[str, Integers]:
@@ -139,10 +145,6 @@ def _near_repeats(table: pd.DataFrame) -> dict[str, Integers]:
 
 def _count(codes: Integers) -> int:
     return int(codes.max()) + 1
-
-
-def _is_whole(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and bool((column.dropna() % 1 == 0).all())
 
 
 def _combined(columns: list[Integers], n_runs: int) -> Integers:
