@@ -1,6 +1,6 @@
 """Counts, shares and lists of names, as messages write them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ def listing(items: Sequence[Any] | Array, total: int | None = None, most: int = 
 def some(items: Sequence[Any] | Array) -> str:
     """Return a `listing` that is short enough to stand in a sentence."""
     return listing(items, most=5)
+
+
+def titled(groups: Mapping[str, Any]) -> list[str]:
+    """Return a sentence such as "Title: a, b." for each group that has any items."""
+    return [f"{title}: {some(items)}." for title, items in groups.items() if len(items)]
 
 
 def counted(number: int, noun: str) -> str:

@@ -19,7 +19,6 @@ from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import usable
-from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
 from funcclust.estimators.curve_clustering import CurveClustering
 from funcclust.fit import driver
@@ -34,7 +33,7 @@ from funcclust.surrogate.fitting import Campaign, Fitting, Progress, check_size
 from funcclust.surrogate.saving import as_tree, from_tree
 from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import MODELS
-from funcclust.words import counted, some
+from funcclust.words import counted, titled
 
 Laws = Mapping[str, Any] | None
 
@@ -119,12 +118,11 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         found, good = joined.rows >= 0, usable(raw, layout)
         table, kept = table[good[found]], found & good
         space, ignored, groups = Space.of(table, [name for name in given if name not in ids], raw[kept])
-        left_out: dict[str, Any] = {
+        left_out = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
             "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
         }
-        notes = [f"{title}: {some(items)}." for title, items in left_out.items() if len(items)]
         points = space.encode(space.read(table))
         check_size(len(np.unique(points, axis=0)))
         seed = int(generator(self.random_state).integers(2**32))
@@ -132,7 +130,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         values = _without_round_off(layout.unflatten(raw[kept]))
         campaign = Campaign(points, values, names[kept], groups, regimes[kept], wild[kept])
         form = forms.form_of(X, curves.source)
-        return Fitting(campaign, space, layout, form, tuple(self.models), seed, notes), clusters
+        return Fitting(campaign, space, layout, form, tuple(self.models), seed, titled(left_out)), clusters
 
     def learn(self, fitting: Fitting, progress: Progress | None) -> Self:
         """Do the slow half of `fit`: fit the models and validate them. It is not public."""
@@ -160,7 +158,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         reach = self._fitted.reach(float(fraction("coverage", coverage)))
         points, labelled = self._placed(inputs, 4)
         with Threads(self.n_jobs) as threads:
-            mean, deviation = self._fitted.curves_and_deviations(points, threads)
+            mean, deviation = self._fitted.curves(points, threads, with_deviations=True)
         return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
@@ -189,7 +187,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         with Threads(self.n_jobs) as threads:
             misses = self._fitted.curves(points, threads) - truth
-        offsets = truth - observed_mean(np.moveaxis(truth, 0, -1), np.ones(len(truth)))
+        offsets = truth - validation.over_runs(truth)
         errors, totals = (
             np.nansum(np.square(each) * layout.grid.weights, axis=(0, 2)) for each in (misses, offsets)
         )

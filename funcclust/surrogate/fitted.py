@@ -1,6 +1,5 @@
 """A fitted surrogate: a stack for each variable, and what its validation showed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,21 +65,10 @@ class Fitted:
         )
         return np.asarray(1 - errors / np.where(variances > 0, variances, np.nan))
 
-    def curves(self, points: Floats, threads: Threads) -> Floats:
-        """Return (n, n_variables, n_points)."""
-        return self._filled(points, Response.mean, (), threads)
-
-    def curves_and_deviations(self, points: Floats, threads: Threads) -> Floats:
-        return self._filled(points, Response.mean_and_deviation, (2,), threads)
-
-    def _filled(
-        self,
-        points: Floats,
-        work: Callable[[Response, Floats], Floats],
-        parts: tuple[int, ...],
-        threads: Threads,
-    ) -> Floats:
-        result = np.empty((*parts, len(points), *self.layout.shape))
+    def curves(self, points: Floats, threads: Threads, with_deviations: bool = False) -> Floats:
+        """Return (n, n_variables, n_points) predictions, or a pair of them and their standard deviations."""
+        work = Response.mean_and_deviation if with_deviations else Response.mean
+        result = np.empty((2,) * with_deviations + (len(points), *self.layout.shape))
 
         def fill(job: tuple[int, slice]) -> None:
             result[..., job[1], job[0], :] = work(self.responses[job[0]], points[job[1]])

@@ -17,7 +17,7 @@ from funcclust.surrogate.models import Runs
 from funcclust.surrogate.process import Forecast
 from funcclust.surrogate.space import Space
 from funcclust.surrogate.stack import fit_stack, refit_stack
-from funcclust.surrogate.validation import overall
+from funcclust.surrogate.validation import over_runs, overall
 from funcclust.words import counted, percent, some
 
 Progress = Callable[[int], None]  # It is called with the number of variables that are done.
@@ -89,6 +89,7 @@ class Fitting:
         first = np.unique(designs, return_index=True)[1]
         folds = pd.factorize(campaign.groups[first])[0] % _FOLDS
         n_folds = min(_FOLDS, -(-_FOLDS * _ENOUGH_HELD_OUT // n_designs), int(folds.max()) + 1)
+        folds[folds >= n_folds] = -1  # These designs are never held out.
         of_design = pd.Series(campaign.regimes).groupby(designs).agg(["min", "max"]).to_numpy()
         regimes = np.where(of_design[:, 0] == of_design[:, 1], of_design[:, 0], -1)
         x, weights = clock(self.layout.grid.x)[0], self.layout.grid.weights
@@ -97,16 +98,14 @@ class Fitting:
 
         def learn(variable: int) -> tuple[Response, Floats, Floats]:
             name, values = self.layout.variables[variable], campaign.values[:, variable]
-            found = _learn(
-                name, values, designs, blank, np.where(folds < n_folds, folds, -1), self.models, inner
-            )
+            found = _learn(name, values, designs, blank, folds, self.models, inner)
             done.append(variable)
             progress(len(done))
             return found
 
         outer = threads if inner is SERIAL else SERIAL
         responses, misses, deviations = zip(*outer.map(learn, range(n_variables)), strict=True)
-        held = folds[designs] < n_folds
+        held = folds[designs] >= 0
         errors, spreads = (np.stack(each, axis=1)[held] for each in (misses, deviations))
         checks = _checks(campaign.take(held), errors, spreads, self.layout, n_folds)
         notes = [
@@ -192,20 +191,21 @@ def _learn(
 
 
 def _checks(held: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int) -> Checks:
-    def over_runs(values: Floats) -> Floats:
-        return observed_mean(np.moveaxis(values, 0, -1), np.ones(len(values)))
-
     offsets = held.values - np.fmin.reduce(held.values)  # So that a constant has no variance at all.
-    variances, weights = over_runs(np.square(offsets - over_runs(offsets))), layout.grid.weights
-    totals = observed_mean(variances, weights)
-    varying = totals > 0
-    shares = observed_mean(np.square(misses[:, varying]), weights) / totals[varying]
+    variances = over_runs(np.square(offsets - over_runs(offsets)))
     # A short run has fewer chances to leave its band.
     lengths = (~np.isnan(misses)).sum(axis=(1, 2))
     long = min(0.95 * lengths.max(), np.sort(lengths)[-min(_FEWEST_SCORES, (len(lengths) + 1) // 2)])
     scores = np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[lengths >= long]
-    run_errors = observed_mean(shares, np.ones(varying.sum()))
+    shares = _shares(misses, variances, layout)
+    run_errors = observed_mean(shares, np.ones(shares.shape[1]))
     return Checks(over_runs(np.square(misses)), variances, held.names, run_errors, np.sort(scores), n_folds)
+
+
+def _shares(offsets: Floats, variances: Floats, layout: Layout) -> Floats:
+    """Return the mean square of curves over the variance of the runs, for each variable that varies."""
+    totals = observed_mean(variances, layout.grid.weights)
+    return observed_mean(np.square(offsets[..., totals > 0, :]), layout.grid.weights) / totals[totals > 0]
 
 
 def _explained(fitted: Fitted, campaign: Campaign, wild: Mask, threads: Threads) -> Mask:
@@ -225,10 +225,8 @@ def _explained(fitted: Fitted, campaign: Campaign, wild: Mask, threads: Threads)
 def _misses(fitted: Fitted, runs: Campaign, threads: Threads) -> Floats:
     """Return each run's squared distance from its forecast, and from that for the middle of the inputs."""
     curves = fitted.curves(np.vstack([runs.points, np.full(runs.points.shape[1], 0.5)]), threads)
-    weights = fitted.layout.grid.weights
-    totals = observed_mean(fitted.checks.variances, weights)
-    squares = [np.square(runs.values - each)[:, totals > 0] for each in (curves[:-1], curves[-1])]
-    shares = np.nan_to_num(observed_mean(np.array(squares), weights) / totals[totals > 0])
+    offsets = np.array([runs.values - curves[:-1], runs.values - curves[-1]])
+    shares = np.nan_to_num(_shares(offsets, fitted.checks.variances, fitted.layout))
     return np.asarray(shares.sum(axis=2) / max(shares.shape[2], 1))
 
 

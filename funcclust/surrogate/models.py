@@ -1,7 +1,7 @@
 """The models of one variable's curves: plain or logarithmic, on the runs' own time or aligned."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,6 @@ _LOG_FLOOR = 0.01  # Of the spread of the values.
 _LOG_REACH = 2.0  # How far above the greatest logarithm seen a forecast may go.
 _MOST_ALIGNED = 1024
 _PHASES = (-1.2247, 1.2247)  # With 0, three equally likely values with the variance of a standard normal.
-
-
-class Model(Protocol):
-    @property
-    def kernel(self) -> Kernel:
-        """The one that tells most about where the model errs."""
-
-    def predict(self, points: Floats, spread: bool) -> Forecast: ...
 
 
 class Recipe(NamedTuple):

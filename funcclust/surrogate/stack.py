@@ -1,6 +1,6 @@
 """Try the models of one variable, and blend those that predict the runs left out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.models import Curves, Model, Recipe, Runs, Starts
+from funcclust.surrogate.models import Curves, Recipe, Runs, Starts
 from funcclust.surrogate.process import TUNED_ON, Border, Forecast
 from funcclust.surrogate.timing import WARPS, Timing
 
@@ -20,14 +20,13 @@ _WORTH_KEEPING, _LEAST_GAIN = 1.08, 1.0
 _FEWEST_TO_ALIGN, _FEWEST_POINTS, _FEWEST_IN_REGIME = 12, 8, 3
 _BORDER_STEPS = 25
 _IN_A_REGIME = (PLAIN, Recipe("affine"))
-Fitted = tuple[Model, Forecast]  # With each run's forecast from the others.
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
     names: tuple[str, ...]
     weights: Floats
-    models: tuple[Model, ...]
+    models: "tuple[Model, ...]"
     error: float  # Of each run's forecast from the others. It is too low, since all runs tuned the models.
 
     @property
@@ -43,7 +42,7 @@ class Fork:
     """A border between two sets of regimes, with a model on each side."""
 
     border: Border
-    sides: tuple[Model, Model]
+    sides: "tuple[Model, Model]"
 
     @property
     def kernel(self) -> Kernel:
@@ -52,6 +51,10 @@ class Fork:
     def predict(self, points: Floats, spread: bool) -> Forecast:
         chances = self.border.chance(points)[:, None]
         return _blended([side.predict(points, spread) for side in self.sides], [1 - chances, chances], spread)
+
+
+Model = Curves | Stack | Fork
+Fitted = tuple[Model, Forecast]  # A model comes with each run's forecast from the others.
 
 
 def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spread: bool) -> Forecast:
@@ -87,17 +90,14 @@ def fit_stack(runs: Runs, models: Sequence[str], threads: Threads) -> tuple[Stac
         each for each in ranked()[: _FINALISTS - (few is not runs)] if quick[each][0] <= _WITHIN * least
     ]
     finalists += [PLAIN] * (PLAIN not in finalists and quick[PLAIN][0] <= _WITHIN * least)
-    jobs: list[tuple[Recipe, Starts | None]] = [(recipe, quick[recipe][1]) for recipe in finalists]
-    if "clusters" in models:
-        jobs.insert(0, (BY_CLUSTER, None))
-    return _stacked(runs, jobs, threads)[:2]
+    starts = {recipe: quick[recipe][1] for recipe in finalists}
+    return _stacked(runs, {BY_CLUSTER: None, **starts} if "clusters" in models else starts, threads)[:2]
 
 
 def refit_stack(runs: Runs, recipes: Sequence[Recipe]) -> Stack:
     """Fit these models from nothing: new modes, kernels, borders and weights."""
-    return _stacked(
-        runs, [(recipe, None) for recipe in recipes] + [(PLAIN, None)] * (recipes == [BY_CLUSTER]), SERIAL
-    )[0]
+    fallback = [PLAIN] if recipes == [BY_CLUSTER] else []  # These runs may have lost a regime.
+    return _stacked(runs, dict.fromkeys([*recipes, *fallback]), SERIAL)[0]
 
 
 def _can_align(runs: Runs) -> bool:
@@ -105,25 +105,25 @@ def _can_align(runs: Runs) -> bool:
 
 
 def _stacked(
-    runs: Runs, jobs: Sequence[tuple[Recipe, Starts | None]], threads: Threads, thorough: bool = True
+    runs: Runs, starts: Mapping[Recipe, Starts | None], threads: Threads, thorough: bool = True
 ) -> tuple[Stack, list[Recipe], Forecast]:
-    def fit(job: tuple[Recipe, Starts | None]) -> Fitted:
-        return _by_cluster(runs) if job[0] == BY_CLUSTER else Curves.fit(job[0], runs, job[1], thorough)
+    """Fit these models, and return their blend, the models that it keeps, and its leave-one-out forecasts."""
 
-    if len(_regimes(runs)) < 2:
-        jobs = [job for job in jobs if job[0] != BY_CLUSTER]
-    fitted, recipes = threads.map(fit, jobs), [recipe for recipe, _ in jobs]
+    def fit(recipe: Recipe) -> Fitted:
+        return (
+            _by_cluster(runs) if recipe == BY_CLUSTER else Curves.fit(recipe, runs, starts[recipe], thorough)
+        )
+
+    recipes = [recipe for recipe in starts if recipe != BY_CLUSTER or len(_regimes(runs)) > 1]
+    fitted = threads.map(fit, recipes)
     misses = np.array([runs.misses(left_out) for _, left_out in fitted])
     weights = _weights(misses, recipes.index(PLAIN) if PLAIN in recipes else None)
     kept = np.flatnonzero(weights)
     names = tuple("by cluster" if recipes[i] == BY_CLUSTER else str(recipes[i]) for i in kept)
     left_out = _blended([fitted[i][1] for i in kept], weights[kept], True)
     error = float(np.square(runs.misses(left_out)).sum() / len(runs))
-    return (
-        Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error),
-        [recipes[i] for i in kept],
-        left_out,
-    )
+    stack = Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error)
+    return stack, [recipes[i] for i in kept], left_out
 
 
 def _weights(misses: Floats, plain: int | None) -> Floats:
@@ -190,7 +190,7 @@ def _by_cluster(runs: Runs) -> Fitted:
         if node.is_leaf():
             own = replace(runs.take(rows), timings={"affine": timing.take(rows)})
             recipes = _IN_A_REGIME if _can_align(own) else (PLAIN,)
-            model, _, left_out = _stacked(own, [(recipe, None) for recipe in recipes], SERIAL, False)
+            model, _, left_out = _stacked(own, dict.fromkeys(recipes), SERIAL, False)
             everywhere = model.predict(runs.points, True)
             everywhere.mean[rows], everywhere.variance[rows] = left_out
             return model, everywhere

@@ -3,6 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from funcclust.arrays import Floats
+from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
 from funcclust.surrogate.fitted import Fitted
 from funcclust.words import counted, some
@@ -15,6 +17,11 @@ def curve_coordinates(layout: Layout) -> dict[str, object]:
     grid = layout.grid
     time = ("time", grid.values, {"long_name": grid.name, "units": grid.units})
     return {"variable": list(layout.variables), "time": time}
+
+
+def over_runs(values: Floats) -> Floats:
+    """Return the mean along the first axis, over the runs that were observed at each point."""
+    return observed_mean(np.moveaxis(values, 0, -1), np.ones(len(values)))
 
 
 def overall(fitted: Fitted) -> float:

@@ -1,7 +1,7 @@
 """Measure rules on runs that did not choose them, and tell how closely the runs place each threshold."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -12,9 +12,10 @@ from scipy.special import betaln
 
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.rules.conditions import Condition, Interval, Rule
+from funcclust.analysis.rules.cross_fitting import Training
 from funcclust.analysis.rules.induction import Premise, best_premises, find_premises
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.io.inputs.columns import Input, as_numbers
+from funcclust.io.inputs.columns import as_numbers
 from funcclust.io.inputs.designs import N_FOLDS
 
 CONFIDENCE = 0.95
@@ -24,36 +25,20 @@ LIKELIHOOD_DROP = -np.log(1 - np.sqrt(CONFIDENCE))
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
-    """The runs that have an outcome.
-
-    Attributes
-    ----------
-    table, classes, folds
-        For each run: its inputs, its outcome numbered from 0, and its fold.
-    counted
-        What each run counts for: the replicates of a design share one count.
-    sample
-        The positions of the runs from which models are learnt.
-    codes, weights
-        For each run of the sample: its coded inputs, and its `evidence_weights`.
-    proven
-        For each input, whether its held-out importance is beyond luck.
-    """
+class KnownRuns:
+    """All runs that have an outcome."""
 
     table: pd.DataFrame
-    classes: Integers
+    classes: Integers  # They are numbered from 0.
     folds: Integers
-    counted: Floats
-    sample: Integers
-    codes: Floats
-    weights: Floats
-    proven: Mask
+    counted: Floats  # What each run counts for. The replicates of a design share one count.
+    sample: Integers  # The positions of the runs from which models are learnt.
 
 
 def tested_rules(
-    inputs: Sequence[Input],
-    runs: Runs,
+    runs: KnownRuns,
+    training: Training,
+    significant: Mask,
     left_out: pd.DataFrame,
     guesses: Integers,
     outcomes: dict[int, tuple[Any, str]],
@@ -64,10 +49,11 @@ def tested_rules(
     A rule is drawn from the whole sample, which places its thresholds best. The search is then repeated
     without each fold, and that fold is scored by the version of the rule that was found without it.
     `guesses` holds the likeliest class of each run that was `left_out`, or -1 if it has none.
+    `significant` marks the inputs whose held-out importance is beyond doubt.
     """
 
     def search(rows: Mask) -> dict[int, list[Premise]]:
-        return find_premises(inputs, runs.codes[rows], classes[rows], runs.weights[rows], runs.proven, seed)
+        return find_premises(training, rows, significant, seed)
 
     @cache
     def holds(condition: Condition) -> Mask:
@@ -76,9 +62,9 @@ def tested_rules(
     def select(premise: Premise) -> Mask:
         return np.asarray(np.all([holds(condition) for condition in premise], axis=0))
 
-    classes, sampled = runs.classes[runs.sample], runs.table.iloc[runs.sample]
+    classes, sampled = training.outcomes, runs.table.iloc[runs.sample]
     found = search(np.ones(len(classes), bool))
-    found_without = [search(runs.folds[runs.sample] != fold) for fold in range(N_FOLDS if found else 0)]
+    found_without = [search(training.folds != fold) for fold in range(N_FOLDS if found else 0)]
     for target in sorted(found.keys() & outcomes.keys()):
         members, (cluster, outcome) = runs.classes == target, outcomes[target]
         versions = [[select(premise) for premise in each.get(target, [])] for each in found_without]
@@ -97,7 +83,7 @@ def tested_rules(
             (low, high), n_left_out = share_intervals(counts, CONFIDENCE), len(guessed)
             yield Rule(
                 cluster=cluster,
-                conditions=_with_ranges(premise, sampled, classes == target, runs.weights),
+                conditions=_with_ranges(premise, sampled, classes == target, training.weights),
                 precision=float(hits / n_chosen),
                 coverage=float(hits / runs.counted[tested & members].sum()),
                 n_runs=round(n_chosen),

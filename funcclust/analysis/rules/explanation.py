@@ -10,14 +10,13 @@ import pandas as pd
 from funcclust.analysis.drivers import Driver
 from funcclust.analysis.modes import Mode
 from funcclust.analysis.rules.conditions import Rule
-from funcclust.analysis.rules.forest import CrossFittedForest
+from funcclust.analysis.rules.cross_fitting import CrossFittedForest, CrossFittedRegression
+from funcclust.analysis.rules.importance import IDLE, TELLING, TIED
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
-from funcclust.analysis.rules.regression import CrossFittedRegression
-from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.io.inputs.columns import Input, as_levels, as_numbers, as_table, encode
 from funcclust.io.inputs.extrapolation import outside, warn_of_extrapolation
-from funcclust.words import counted, percent, some
+from funcclust.words import counted, percent, some, titled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,7 +143,7 @@ class Explanation:
         if isinstance(self._model, CrossFittedRegression):
             return self._model.predict(codes)
         of_failing = self.outcome.column == CLUSTER and bool(self.outcome.event)
-        return self.clusters[self._model.decide(self._model.predict_proba(codes), balanced or of_failing)]
+        return self.clusters[self._model.predict(codes, balanced or of_failing)]
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the runs used cover.
@@ -262,7 +261,7 @@ class Explanation:
             "Moving with those, so not ruled out": self.with_role(TIED),
             "Little or no help": [name for name in self.with_role(IDLE) if name not in stopping],
         }
-        return " ".join(f"{title}: {some(names)}." for title, names in groups.items() if names)
+        return " ".join(titled(groups))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as JSON-ready values."""
@@ -278,17 +277,14 @@ class Explanation:
         }
 
     def __repr__(self) -> str:
-        lines = [
-            f"Matched {self.matched:,} runs with their inputs by {'/'.join(self.joined_on) or 'position'}."
-        ]
+        key = "/".join(self.joined_on) or "position"
         others = [f"{name} ({reason})" for name, reason in self.ignored.items() if name not in self.joined_on]
-        for title, names in [
-            ("Runs without inputs", self.unmatched_runs),
-            ("Inputs without a run", self.unmatched_inputs),
-            ("Columns not used", others),
-        ]:
-            if names:
-                lines.append(f"{title}: {some(names)}.")
+        left_out = {
+            "Runs without inputs": self.unmatched_runs,
+            "Inputs without a run": self.unmatched_inputs,
+            "Columns not used": others,
+        }
+        lines = [f"Matched {self.matched:,} runs with their inputs by {key}.", *titled(left_out)]
         for part in filter(None, [self, self.stopped_early]):
             lines += ["", f"{part.verdict} {part.scope}".rstrip()]
             lines += [f"  {mode}" for mode in part.modes]

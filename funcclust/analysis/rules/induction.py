@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.analysis.rules.conditions import Condition
+from funcclust.analysis.rules.cross_fitting import Training
 from funcclust.analysis.rules.tree import Test, leaf_paths
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Mask
 from funcclust.io.inputs.columns import MISSING, Category, Input, Number, owners_of
 
 Premise = tuple[Condition, ...]
@@ -17,12 +18,11 @@ LEAST_NEW_COVERAGE = 0.03
 PRECISION_KEPT = 0.98  # A condition goes if the rule keeps this share of its precision without it.
 
 
-def find_premises(
-    inputs: Sequence[Input], codes: Floats, classes: Integers, weights: Floats, proven: Mask, seed: int
-) -> dict[int, list[Premise]]:
-    """Return, by class, the premises of the rules that a pruned tree supports."""
+def find_premises(runs: Training, rows: Mask, significant: Mask, seed: int) -> dict[int, list[Premise]]:
+    """Return, by class, the premises of the rules that a pruned tree of these `rows` supports."""
+    inputs, codes, classes, weights = runs.inputs, runs.codes[rows], runs.outcomes[rows], runs.weights[rows]
     premises: dict[int, list[Premise]] = {}
-    for target, path in leaf_paths(codes, classes, weights, owners_of(inputs), proven, seed):
+    for target, path in leaf_paths(codes, classes, weights, owners_of(inputs), significant, seed):
         premise = tuple(_conditions(inputs, _shorten(path, codes, classes == target, weights)))
         _add(premises.setdefault(target, []), premise)
     return premises
@@ -58,16 +58,11 @@ def _shorten(path: Sequence[Test], codes: Floats, members: Mask, weights: Floats
 
 
 def _conditions(inputs: Sequence[Input], tests: list[Test]) -> Iterator[Condition]:
-    start = 0
-    for each in inputs:
-        own = [
-            test._replace(column=test.column - start)
-            for test in tests
-            if 0 <= test.column - start < each.width
-        ]
-        if own:
+    owners = owners_of(inputs)
+    for i, each in enumerate(inputs):
+        start = int(np.searchsorted(owners, i))
+        if own := [test._replace(column=test.column - start) for test in tests if owners[test.column] == i]:
             yield _range(each, own) if isinstance(each, Number) else _choice(each, own)
-        start += each.width
 
 
 def _range(number: Number, tests: list[Test]) -> Condition:

@@ -9,12 +9,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from funcclust.analysis.drivers import drivers_of
-from funcclust.analysis.rules.evidence import Runs, tested_rules, with_common_ranges
+from funcclust.analysis.rules.cross_fitting import (
+    CrossFittedForest,
+    CrossFittedRegression,
+    Training,
+    deal_folds,
+    stratified_sample,
+)
+from funcclust.analysis.rules.evidence import KnownRuns, tested_rules, with_common_ranges
 from funcclust.analysis.rules.explanation import Explanation
-from funcclust.analysis.rules.forest import CrossFittedForest, deal_folds, evidence_weights, stratified_sample
+from funcclust.analysis.rules.importance import TELLING, roles
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
-from funcclust.analysis.rules.regression import CrossFittedRegression
-from funcclust.analysis.rules.roles import TELLING, roles
 from funcclust.arrays import Array, Floats, Mask, Seed
 from funcclust.io.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
 from funcclust.io.inputs.designs import Designs
@@ -25,9 +30,9 @@ def explain(
     inputs: Any,
     names: ArrayLike,
     labels: ArrayLike,
-    stopped_early: ArrayLike | None = None,
+    stopped_early: ArrayLike = False,
     *,
-    decided: ArrayLike | None = None,
+    decided: ArrayLike = True,
     all_runs: bool = True,
     run: str | Sequence[str] | None = None,
     random_state: Seed = None,
@@ -65,14 +70,11 @@ def explain(
     >>> result.predict({"power": 80})
     array([1])
     """
-    runs = np.asarray(names)
-    clusters = _per_run("labels", labels, len(runs)).astype(int)
-    stopped = _per_run("stopped_early", False if stopped_early is None else stopped_early, len(runs))
-    known = _per_run("decided", True if decided is None else decided, len(runs)).astype(bool)
-    given, rng = as_table(inputs), np.random.default_rng(random_state)
+    runs, given, rng = np.asarray(names), as_table(inputs), np.random.default_rng(random_state)
     table, joined, ids = matched(given, runs, run)
     found = joined.rows >= 0
-    clusters, stopped, known = clusters[found], stopped[found].astype(bool), known[found]
+    clusters = np.asarray(labels, int)[found]
+    stopped, known = (np.full(len(runs), flags, bool)[found] for flags in (stopped_early, decided))
     if not (known & (clusters >= 0)).any():
         raise ValueError(f"None of the {found.sum()} runs that have inputs has a cluster. Check the run ids.")
 
@@ -134,14 +136,6 @@ def _as_given(outcome: Outcome, values: Floats, index: pd.Index) -> pd.Series:
     return pd.Series(outcome.labels).convert_dtypes().reindex(values).set_axis(index)
 
 
-def _per_run(name: str, values: ArrayLike, n_runs: int) -> Array:
-    if np.shape(values) not in [(), (n_runs,)]:
-        raise ValueError(
-            f"{name} must have one value for each of {n_runs} runs; got shape {np.shape(values)}."
-        )
-    return np.broadcast_to(values, n_runs)
-
-
 def _join_report(joined: Join, names: Array, ids: list[str]) -> dict[str, Any]:
     return {
         "matched": joined.matched,
@@ -177,26 +171,22 @@ def _explain(
     inputs, units = [each for each in inputs if each.name not in ignored], designs.units
     folds, counted = deal_folds(units, sample, rng), 1 / np.bincount(units)[units]
     codes, rules, moved = encode(inputs, used.iloc[sample]), [], values[usable]
+    outcomes = moved if outcome.is_number else classes
+    training = Training(inputs, codes, outcomes[sample], units[sample], folds[sample])
     model: CrossFittedForest | CrossFittedRegression
     if outcome.is_number:
-        model = CrossFittedRegression(inputs, codes, moved[sample], units[sample], folds[sample], rng)
+        model = CrossFittedRegression(training, rng)
         moved = model.scaled(moved)
     else:
-        weights = evidence_weights(units[sample], classes[sample])
-        shares, widths = np.bincount(classes, counted) / counted.sum(), [each.width for each in inputs]
-        model = CrossFittedForest(
-            codes, classes[sample], units[sample], folds[sample], weights, shares, widths, rng
-        )
-        if model.informative:
-            labels = outcome.labels.tolist()
-            named = {
-                i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
-            }
-            runs = Runs(used, classes, folds, counted, sample, codes, weights, model.importance.beyond_luck)
-            likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
-            rules = with_common_ranges(
-                list(tested_rules(inputs, runs, table[~usable], likeliest, named, seed))
-            )
+        model = CrossFittedForest(training, np.bincount(classes, counted) / counted.sum(), rng)
+    if model.informative and not outcome.is_number:
+        labels = outcome.labels.tolist()
+        named = {
+            i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
+        }
+        runs, significant = KnownRuns(used, classes, folds, counted, sample), model.importance.significant
+        likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
+        rules = list(tested_rules(runs, training, significant, table[~usable], likeliest, named, seed))
     # A text column that differs in every run is one more name for it, and is not listed.
     importance = {name: 0.0 for name, reason in ignored.items() if reason == "constant"}
     importance.update(zip((each.name for each in inputs), model.importance.mean.tolist(), strict=True))
@@ -218,7 +208,7 @@ def _explain(
         importance={name: importance[name] if tested else None for name in ranked},
         roles={name: role_of[name] for name in ranked if name in role_of},
         informative=model.informative,
-        rules=rules,
+        rules=with_common_ranges(rules),
         drivers=drivers,
         clusters=outcome.labels[present] if outcome.names else outcome.labels,
         table=table,
