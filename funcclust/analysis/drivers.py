@@ -11,7 +11,7 @@ from funcclust.io.inputs.columns import MISSING, Category, Input, as_levels, des
 from funcclust.io.inputs.designs import SEED_HEADER
 from funcclust.words import percent
 
-_MOST_DRIVERS, _LEAST_DRIVE, _FALSE_ALARMS = 5, 0.02, 0.01
+_MOST_DRIVERS, _LEAST_SHARE, _FALSE_ALARMS = 5, 0.02, 0.01
 _RUNS_FOR_CUBICS = 60
 
 
@@ -54,13 +54,13 @@ def drivers_of(values: pd.Series, inputs: pd.DataFrame, designs: pd.Series) -> t
     found = [
         Driver(usable[i].name, float(size), _direction(usable[i], table[usable[i].name], effect))
         for i, size, effect in zip(chosen, sizes, effects, strict=True)
-        if size >= _LEAST_DRIVE
+        if size >= _LEAST_SHARE
     ]
     return tuple(sorted(found, key=lambda each: -each.share)[:_MOST_DRIVERS])
 
 
 def effect_terms(inputs: Sequence[Input], codes: Floats, n_runs: int) -> list[Floats]:
-    """Return each input's block of terms: its levels, or as many polynomials of its rank as `n_runs` bear."""
+    """Return each input's block of terms: its levels, or polynomials of its rank, cubic if runs are many."""
     blocks = np.hsplit(codes.astype(float), np.cumsum([each.width for each in inputs]))[:-1]
     for i, each in enumerate(inputs):
         if not isinstance(each, Category):

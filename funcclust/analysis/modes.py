@@ -14,8 +14,8 @@ from funcclust.model.clustering import Clustering
 from funcclust.words import percent, some
 
 _MOST_MODES, _LEAST_SHARE = 3, 0.02
-_LIKE = 0.8  # The squared cosine from which a mode is called a delay, or a change of level.
-_ENDS = (0.05, 0.95)
+_LIKE = 0.8  # A mode is called a delay, or a change of level, if their squared cosine is above this.
+_QUANTILES = (0.05, 0.95)
 _NEARLY_ALL = 0.9
 
 
@@ -26,16 +26,16 @@ class Mode:
     Attributes
     ----------
     share
-        Of the variance between the runs.
+        Its share of the variance between the runs.
     mean, low, high
         (n_variables, n_points), in the user's units: the mean curve, and the mean moved along the mode as far
         as 5% and 95% of the runs.
     variable, description
         The variable that it moves most, and how.
     scores
-        By run, for the runs that were used.
+        The score of each run that was used, by its name.
     drivers
-        None without inputs.
+        The inputs that move the scores, or None if no inputs were given.
     scope
         The time and the runs that the mode rests on, in words; empty if that is all of them. The curves are
         NaN at other times.
@@ -56,11 +56,9 @@ class Mode:
         told = f"{told} {self.scope}." if self.scope else f"{told}."
         if self.drivers is None:
             return told
-        return (
-            f"{told} It goes with {some(self.drivers)}."
-            if self.drivers
-            else f"{told} No single input clearly drives it."
-        )
+        if not self.drivers:
+            return f"{told} No single input clearly drives it."
+        return f"{told} It goes with {some(self.drivers)}."
 
     def to_dict(self) -> dict[str, Any]:
         drivers = None if self.drivers is None else [asdict(driver) for driver in self.drivers]
@@ -77,13 +75,13 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
     """Find the modes of the runs that the model keeps. `inputs` and `designs` are by run."""
     sample, layout = clustering.profiles.sample, clustering.layout
     root = np.sqrt(np.outer(clustering.geometry.scales**2, layout.grid.weights)).ravel()
-    rows, columns, scope = _common_ground(clustering)
+    rows, columns, scope = _well_observed(clustering)
     if len(rows) < 3:
         return []
     shares, values = sample.weights[rows] / sample.weights[rows].sum(), sample.values[rows]
     seen = ~np.isnan(values) & columns
-    reach = np.where(columns, shares @ seen, np.nan)
-    mean = shares @ np.nan_to_num(values) / reach
+    coverage = np.where(columns, shares @ seen, np.nan)
+    mean = shares @ np.nan_to_num(values) / coverage
     offsets = np.nan_to_num(values - mean)
     spread = offsets * root * np.sqrt(shares)[:, None]
     axes, sizes = principal_axes(spread, 16, np.random.default_rng(0))
@@ -96,12 +94,12 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
         # A run is scored on the part of the mode that it shows, if that is most of it.
         shown = seen @ axis**2
         scores, scored = offsets * root @ axis / np.maximum(shown, 0.5), shown >= 0.5
-        function = (shares * scores) @ offsets / (shares @ scores**2) / reach
+        function = (shares * scores) @ offsets / (shares @ scores**2) / coverage
         column = int(np.square(axis).reshape(layout.shape).sum(axis=1).argmax())
         sign, words = _described(
             function.reshape(layout.shape)[column], mean.reshape(layout.shape)[column], layout, column
         )
-        ends = np.quantile(sign * scores, _ENDS, weights=shares, method="inverted_cdf")
+        ends = np.quantile(sign * scores, _QUANTILES, weights=shares, method="inverted_cdf")
         curves = layout.unflatten(mean + np.outer([0, *ends], sign * function))
         by_run = pd.Series(sign * scores, sample.names[rows])[scored]
         drivers = None if inputs is None else drivers_of(by_run, inputs, designs)
@@ -110,7 +108,7 @@ def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs
     return modes
 
 
-def _common_ground(clustering: Clustering) -> tuple[Integers, Mask, str]:
+def _well_observed(clustering: Clustering) -> tuple[Integers, Mask, str]:
     """Return the runs to use, the values that nearly all of them hold, and the words for what that omits.
 
     Runs seldom end at random, so the complete ones alone would give the wrong modes and drivers.
@@ -123,14 +121,16 @@ def _common_ground(clustering: Clustering) -> tuple[Integers, Mask, str]:
     # A run that is less than half as long as most would cost all the others their later course.
     lengths = seen @ np.tile(layout.grid.weights, len(layout.variables))
     used &= lengths >= np.median(lengths[used]) / 2
-    reach = (weights * used) @ seen
-    by_variable = reach.reshape(layout.shape)
+    coverage = (weights * used) @ seen
+    by_variable = coverage.reshape(layout.shape)
     columns = (
         (by_variable >= _NEARLY_ALL * by_variable.max(axis=1, keepdims=True)) & (by_variable > 0)
     ).ravel()
 
     told, share = [], weights[used].sum() / weights.sum()
-    kept, reached = (layout.grid.x[each.reshape(layout.shape).any(axis=0)] for each in (columns, reach > 0))
+    kept, reached = (
+        layout.grid.x[each.reshape(layout.shape).any(axis=0)] for each in (columns, coverage > 0)
+    )
     if len(kept) < len(reached):
         first, last = layout.grid.roughly(kept.min()), layout.grid.roughly(kept.max())
         told.append(f"from {first} to {last} (the time that nearly all runs cover)")
@@ -158,9 +158,6 @@ def _described(function: Floats, mean: Floats, layout: Layout, column: int) -> t
         return int(np.sign(delay)), f"{name} changes later"
     if two_sided:
         return sign, f"{name} is higher around {when} and lower around {grid.roughly(x[against.argmax()])}"
-    return (
-        sign,
-        f"{name} is higher throughout, most at {when}"
-        if level**2 > _LIKE
-        else f"{name} is higher around {when}",
-    )
+    if level**2 > _LIKE:
+        return sign, f"{name} is higher throughout, most at {when}"
+    return sign, f"{name} is higher around {when}"

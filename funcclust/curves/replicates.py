@@ -17,9 +17,10 @@ def distinct_rows(rows: Array) -> tuple[Integers, Integers]:
 
 
 def first_of_replicates(vectors: Floats, exact: bool = True, fewest: int = 2) -> Mask:
-    """Tell which rows repeat no earlier row: nearly, if most rows have such twins, or else if `exact`ly.
+    """Mark the rows that repeat no earlier row.
 
-    Sets of twins are sought only up to the size that leaves the `fewest` of them.
+    Near copies count as repeats if most rows have some. Otherwise equal rows do, but only if `exact`.
+    Groups of near copies are sought only up to the size at which `fewest` groups remain.
     """
     vectors = vectors - column_median(vectors[:: len(vectors) // 64 + 1]) if len(vectors) else vectors
     sizes = np.square(vectors).sum(axis=1)

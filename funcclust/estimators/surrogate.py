@@ -28,10 +28,10 @@ from funcclust.model import storage
 from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
-from funcclust.surrogate.fitted import Fitted
+from funcclust.surrogate.fitted import FittedSurrogate
 from funcclust.surrogate.fitting import Campaign, Fitting, Progress, check_size
 from funcclust.surrogate.saving import as_tree, from_tree
-from funcclust.surrogate.space import Space
+from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import MODELS
 from funcclust.words import counted, titled
 
@@ -117,7 +117,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
         table, kept = table[good[found]], found & good
-        space, ignored, groups = Space.of(table, [name for name in given if name not in ids], raw[kept])
+        space, ignored, groups = InputSpace.of(table, [name for name in given if name not in ids], raw[kept])
         left_out = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
@@ -155,11 +155,11 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `coverage` is the share of new runs that should stay inside the band from start to end. It holds
         approximately, for inputs that are drawn from the same distribution as the fitted ones.
         """
-        reach = self._fitted.reach(float(fraction("coverage", coverage)))
+        width = self._fitted.band_width(float(fraction("coverage", coverage)))
         points, labelled = self._placed(inputs, 4)
         with Threads(self.n_jobs) as threads:
             mean, deviation = self._fitted.curves(points, threads, with_deviations=True)
-        return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
+        return labelled(mean - width * deviation), labelled(mean + width * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the fitted runs cover.
@@ -262,7 +262,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_held")
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> FittedSurrogate:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
         return self._held
@@ -285,7 +285,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _placed(self, inputs: Any, n_copies: int) -> tuple[Floats, Callable[[Floats], Any]]:
-        """Return the points of new inputs, and what labels their curves."""
+        """Return the points of new inputs, and a function that labels their curves."""
         space, layout, table = self._fitted.space, self._fitted.layout, self._table(inputs)
         check_memory(
             8 * n_copies * len(table) * layout.size, f"{len(table):,} curves", "Predict them in parts."

@@ -8,7 +8,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Mask, cut
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.source import Layout
-from funcclust.surrogate.space import Space
+from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import Stack
 
 _ROWS_AT_ONCE = 512
@@ -16,53 +16,52 @@ _ROWS_AT_ONCE = 512
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """One variable. Its stack works on the values over `unit`."""
+    """The model of one variable. Its stack works on the values divided by `unit`."""
 
     stack: Stack
     unit: float
-    seen: Mask  # The times at which any run was observed.
-    floor: Floats  # Under the variance at each time.
+    observed: Mask  # The times at which any run was observed.
+    variance_floor: Floats  # It is added to the variance at each time.
 
     def mean(self, points: Floats) -> Floats:
-        return np.where(self.seen, self.stack.predict(points, False).mean * self.unit, np.nan)
+        return np.where(self.observed, self.stack.predict(points, False).mean * self.unit, np.nan)
 
     def mean_and_deviation(self, points: Floats) -> Floats:
         mean, variance = self.stack.predict(points, True)
-        return np.where(self.seen, np.array([mean, np.sqrt(variance + self.floor)]) * self.unit, np.nan)
+        deviation = np.sqrt(variance + self.variance_floor)
+        return np.where(self.observed, np.array([mean, deviation]) * self.unit, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Checks:
-    """How refits predicted the runs that they had not seen."""
+class Validation:
+    """The errors that refits made on the runs that they had not seen."""
 
-    errors: Floats  # (n_variables, n_points): the mean squared error,
-    variances: Floats  # and the variance of those runs.
+    errors: Floats  # (n_variables, n_points): the mean squared error of those runs.
+    variances: Floats  # (n_variables, n_points): the variance of those runs.
     names: Array
-    run_errors: Floats  # Of each run, over the variance, averaged over the variables.
-    scores: Floats  # Sorted: each run's largest error, in deviations.
+    run_errors: Floats  # Each run's squared error as a share of the variance, averaged over the variables.
+    scores: Floats  # Each run's largest error in standard deviations, in rising order.
     n_folds: int
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    space: Space
+class FittedSurrogate:
+    space: InputSpace
     layout: Layout
-    points: Floats  # Of the distinct runs.
+    points: Floats  # The coded inputs of the distinct runs.
     responses: tuple[Response, ...]
-    checks: Checks
+    validation: Validation
     notes: tuple[str, ...]
     seed: int
-    form: dict[str, Any]  # See `form_of`.
+    form: dict[str, Any]  # The container of the curves, as `form_of` describes it.
     models: tuple[str, ...]  # The kinds of model that were tried.
-    q2_with_wild: float = np.nan  # If any runs were left out as wild.
+    q2_with_wild: float = np.nan  # It is NaN unless some runs were left out as wild.
 
     @property
     def q2(self) -> Floats:
         """For each variable, the share of the variance that was predicted; NaN if it does not vary."""
-        weights = self.layout.grid.weights
-        errors, variances = (
-            np.nansum(each * weights, axis=1) for each in (self.checks.errors, self.checks.variances)
-        )
+        weights, found = self.layout.grid.weights, self.validation
+        errors, variances = (np.nansum(each * weights, axis=1) for each in (found.errors, found.variances))
         return np.asarray(1 - errors / np.where(variances > 0, variances, np.nan))
 
     def curves(self, points: Floats, threads: Threads, with_deviations: bool = False) -> Floats:
@@ -77,9 +76,9 @@ class Fitted:
         threads.map(fill, [(i, slice(*span)) for i in range(len(self.responses)) for span in spans])
         return result
 
-    def reach(self, coverage: float) -> float:
-        """The number of deviations within which whole curves stay, by the conformal quantile."""
-        scores = self.checks.scores
+    def band_width(self, coverage: float) -> float:
+        """Return the number of deviations within which whole curves stay, by the conformal quantile."""
+        scores = self.validation.scores
         if (rank := int(np.ceil((len(scores) + 1) * coverage - 1e-9))) > len(scores):
             raise ValueError(
                 f"A band that holds {coverage:.4g} of the curves needs "

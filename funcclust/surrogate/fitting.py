@@ -12,10 +12,10 @@ from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.clock import clock
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
-from funcclust.surrogate.fitted import Checks, Fitted, Response
-from funcclust.surrogate.models import Runs
+from funcclust.surrogate.fitted import FittedSurrogate, Response, Validation
+from funcclust.surrogate.models import VariableRuns
 from funcclust.surrogate.process import Forecast
-from funcclust.surrogate.space import Space
+from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import fit_stack, refit_stack
 from funcclust.surrogate.validation import over_runs, overall
 from funcclust.words import counted, percent, some
@@ -24,9 +24,9 @@ Progress = Callable[[int], None]  # It is called with the number of variables th
 
 FEWEST_DESIGNS, MOST_DESIGNS = 8, 6000
 _FOLDS, _ENOUGH_HELD_OUT = 5, 300
-_FEWEST_SCORES = 39
-_FLOOR = 0.1  # Of the mean variance at a time, and a tenth of that of the mean over time.
-_EXPLAINED = 0.25  # A stray is a real run if this share, at most, of its departure is left unpredicted.
+_FEWEST_SCORES = 39  # A band is set by at least this many runs, if there are twice as many.
+_FLOOR = 0.1  # This share of the usual variance at each time is added to that of every forecast.
+_EXPLAINED = 0.25  # A wild run is real if at most this share of its departure is left unpredicted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +49,14 @@ class Fitting:
     """Everything that a surrogate is learnt from."""
 
     campaign: Campaign
-    space: Space
+    space: InputSpace
     layout: Layout
     form: dict[str, Any]
     models: tuple[str, ...]
     seed: int
     notes: list[str]
 
-    def fit(self, threads: Threads, progress: Progress) -> Fitted:
+    def fit(self, threads: Threads, progress: Progress) -> FittedSurrogate:
         """Return the surrogate. The wild runs are left out of it, unless the others predict them."""
         campaign, notes, wild = self.campaign, self.notes.copy(), self.campaign.wild.copy()
         fitted = self._fit(campaign.take(~wild), threads, progress)
@@ -81,7 +81,7 @@ class Fitting:
             )
         return replace(fitted, notes=(*notes, *fitted.notes))
 
-    def _fit(self, campaign: Campaign, threads: Threads, progress: Progress) -> Fitted:
+    def _fit(self, campaign: Campaign, threads: Threads, progress: Progress) -> FittedSurrogate:
         rng, n_variables = np.random.default_rng(self.seed), len(self.layout.variables)
         designs = np.unique(campaign.points, axis=0, return_inverse=True)[1].ravel()
         check_size(n_designs := int(designs.max()) + 1)
@@ -93,12 +93,14 @@ class Fitting:
         of_design = pd.Series(campaign.regimes).groupby(designs).agg(["min", "max"]).to_numpy()
         regimes = np.where(of_design[:, 0] == of_design[:, 1], of_design[:, 0], -1)
         x, weights = clock(self.layout.grid.x)[0], self.layout.grid.weights
-        blank = Runs(campaign.points[first], np.empty((n_designs, 0)), x, weights / weights.sum(), regimes)
+        template = VariableRuns(
+            campaign.points[first], np.empty((n_designs, 0)), x, weights / weights.sum(), regimes
+        )
         inner, done = (SERIAL if n_variables >= 2 * threads.count else threads), []
 
         def learn(variable: int) -> tuple[Response, Floats, Floats]:
             name, values = self.layout.variables[variable], campaign.values[:, variable]
-            found = _learn(name, values, designs, blank, folds, self.models, inner)
+            found = _learn(name, values, designs, template, folds, self.models, inner)
             done.append(variable)
             progress(len(done))
             return found
@@ -107,24 +109,20 @@ class Fitting:
         responses, misses, deviations = zip(*outer.map(learn, range(n_variables)), strict=True)
         held = folds[designs] >= 0
         errors, spreads = (np.stack(each, axis=1)[held] for each in (misses, deviations))
-        checks = _checks(campaign.take(held), errors, spreads, self.layout, n_folds)
-        notes = [
-            _described(name, response)
-            for name, response in zip(self.layout.variables, responses, strict=True)
-        ]
-        if n_designs < len(designs):
-            notes.insert(
-                0,
-                f"The {len(designs):,} runs repeat {counted(n_designs, 'design')}, whose means are modelled.",
-            )
+        validation = _validation(campaign.take(held), errors, spreads, self.layout, n_folds)
+        notes = []
         if n_designs > MOST_DESIGNS:
-            notes.insert(0, f"The model is built on {MOST_DESIGNS:,} of the designs, drawn at random.")
-        return Fitted(
+            notes.append(f"The model is built on {MOST_DESIGNS:,} of the designs, drawn at random.")
+        if n_designs < len(designs):
+            repeated = counted(n_designs, "design")
+            notes.append(f"The {len(designs):,} runs repeat {repeated}, whose means are modelled.")
+        notes += map(_described, self.layout.variables, responses)
+        return FittedSurrogate(
             self.space,
             self.layout,
-            blank.points,
+            template.points,
             responses,
-            checks,
+            validation,
             tuple(notes),
             self.seed,
             self.form,
@@ -145,7 +143,7 @@ def _learn(
     name: str,
     values: Floats,
     designs: Integers,
-    blank: Runs,
+    template: VariableRuns,
     folds: Integers,
     models: Sequence[str],
     threads: Threads,
@@ -160,46 +158,46 @@ def _learn(
             f"Only {counted(len(rows), 'run')} with different inputs hold {name}. That is too few to learn "
             "from, so leave this variable out."
         )
-    runs = replace(blank, values=means).take(rows[:MOST_DESIGNS])
+    runs = replace(template, values=means).take(rows[:MOST_DESIGNS])
     varies = (np.fmax.reduce(runs.values) > np.fmin.reduce(runs.values)).any()
-    stack, recipes = fit_stack(runs, models if varies else (), threads)
+    stack, variants = fit_stack(runs, models if varies else (), threads)
     held_out = Forecast(np.full(means.shape, np.nan), np.full(means.shape, np.nan))
 
     def refit(fold: int) -> float:
-        model = refit_stack(runs.take(np.flatnonzero(folds[rows[:MOST_DESIGNS]] != fold)), recipes)
+        model = refit_stack(runs.take(np.flatnonzero(folds[rows[:MOST_DESIGNS]] != fold)), variants)
         held_out.mean[folds == fold], held_out.variance[folds == fold] = model.predict(
-            blank.points[folds == fold], True
+            template.points[folds == fold], True
         )
         return model.error
 
-    # The refits have fewer runs. Leaving one out shows, in them and in the whole, how much that costs.
+    # The refits have fewer runs. The ratio of the leave-one-out errors shows how much worse that makes them.
     gain = stack.error / (np.mean(threads.map(refit, range(folds.max() + 1))) + 1e-300)
     usual = np.median(held_out.variance[folds >= 0], axis=0)
     floor = _FLOOR * (usual + 0.1 * usual.mean()) + 1e-24
-    misses, deviations = (
-        held_out.mean[designs] * unit - values,
-        np.sqrt(held_out.variance + floor)[designs] * unit,
-    )
-    # That estimate is noisy, so it may claim no faster fall than the error has had since the first run.
-    share = np.nanmean(np.square(misses)) / (
-        np.nanmean(np.nanvar(values[:, seen.any(axis=0)], axis=0)) + 1e-300
-    )
-    shrink = np.sqrt(
-        min(1, max(gain, (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))))
-    )
+    misses = held_out.mean[designs] * unit - values
+    deviations = np.sqrt(held_out.variance + floor)[designs] * unit
+    # That ratio is noisy, so it is limited by the mean rate at which the error has fallen with each run.
+    variance = np.nanmean(np.nanvar(values[:, seen.any(axis=0)], axis=0))
+    share = np.nanmean(np.square(misses)) / (variance + 1e-300)
+    least_gain = (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))
+    shrink = np.sqrt(min(1, max(gain, least_gain)))
     return Response(stack, unit, np.asarray(seen.any(axis=0)), floor), misses * shrink, deviations * shrink
 
 
-def _checks(held: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int) -> Checks:
-    offsets = held.values - np.fmin.reduce(held.values)  # So that a constant has no variance at all.
+def _validation(
+    held: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int
+) -> Validation:
+    offsets = held.values - np.fmin.reduce(held.values)  # This gives a constant a variance of exactly 0.
     variances = over_runs(np.square(offsets - over_runs(offsets)))
-    # A short run has fewer chances to leave its band.
+    # A short run has fewer chances to leave its band, so only the long ones set its width.
     lengths = (~np.isnan(misses)).sum(axis=(1, 2))
     long = min(0.95 * lengths.max(), np.sort(lengths)[-min(_FEWEST_SCORES, (len(lengths) + 1) // 2)])
     scores = np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[lengths >= long]
     shares = _shares(misses, variances, layout)
     run_errors = observed_mean(shares, np.ones(shares.shape[1]))
-    return Checks(over_runs(np.square(misses)), variances, held.names, run_errors, np.sort(scores), n_folds)
+    return Validation(
+        over_runs(np.square(misses)), variances, held.names, run_errors, np.sort(scores), n_folds
+    )
 
 
 def _shares(offsets: Floats, variances: Floats, layout: Layout) -> Floats:
@@ -208,25 +206,25 @@ def _shares(offsets: Floats, variances: Floats, layout: Layout) -> Floats:
     return observed_mean(np.square(offsets[..., totals > 0, :]), layout.grid.weights) / totals[totals > 0]
 
 
-def _explained(fitted: Fitted, campaign: Campaign, wild: Mask, threads: Threads) -> Mask:
-    """Mark the wild runs that are real: the others predict them, or at least point to their inputs."""
+def _explained(fitted: FittedSurrogate, campaign: Campaign, wild: Mask, threads: Threads) -> Mask:
+    """Mark the wild runs that are real: the others predict them, or predict extremes at their inputs."""
     from scipy.special import bdtrc
 
     misses, departures = _misses(fitted, campaign.take(wild), threads)
-    usual = 2 * np.nanmax(fitted.checks.run_errors, initial=0)
+    usual = 2 * np.nanmax(fitted.validation.run_errors, initial=0)
     forecasts = replace(campaign, values=fitted.curves(campaign.points, threads))
-    reach = _misses(fitted, forecasts, threads)[1]
-    foreseen = reach[wild] > np.quantile(reach, 0.9)
-    no_chance = foreseen.any() and bdtrc(foreseen.sum() - 1, len(foreseen), 0.1) < 0.011
+    predicted_departures = _misses(fitted, forecasts, threads)[1]
+    foreseen = predicted_departures[wild] > np.quantile(predicted_departures, 0.9)
+    significant = foreseen.any() and bdtrc(foreseen.sum() - 1, len(foreseen), 0.1) < 0.011
     predicted = misses <= np.maximum(_EXPLAINED * departures, usual)
-    return np.asarray(predicted | (foreseen & (no_chance | (misses < 0.9 * departures))))
+    return np.asarray(predicted | (foreseen & (significant | (misses < 0.9 * departures))))
 
 
-def _misses(fitted: Fitted, runs: Campaign, threads: Threads) -> Floats:
+def _misses(fitted: FittedSurrogate, runs: Campaign, threads: Threads) -> Floats:
     """Return each run's squared distance from its forecast, and from that for the middle of the inputs."""
     curves = fitted.curves(np.vstack([runs.points, np.full(runs.points.shape[1], 0.5)]), threads)
     offsets = np.array([runs.values - curves[:-1], runs.values - curves[-1]])
-    shares = np.nan_to_num(_shares(offsets, fitted.checks.variances, fitted.layout))
+    shares = np.nan_to_num(_shares(offsets, fitted.validation.variances, fitted.layout))
     return np.asarray(shares.sum(axis=2) / max(shares.shape[2], 1))
 
 

@@ -30,7 +30,7 @@ def form_of(X: Any, source: Source) -> dict[str, Any]:
 
 
 def in_form(values: Floats, layout: Layout, form: dict[str, Any], index: pd.Index, outside: Mask) -> Any:
-    """`values` is (n, n_variables, n_points)."""
+    """Return (n, n_variables, n_points) values in the container that `form_of` described."""
     grid = layout.grid
     if form["kind"] == "array":
         return np.ascontiguousarray(values.swapaxes(1, 2)) if layout.variable_axis else values[:, 0]

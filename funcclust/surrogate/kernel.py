@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from funcclust.arrays import Floats
 from funcclust.core.compiled.jit import frozen, kernel, pasted
 
-# A correlation matrix to a cost, and to the derivative of that cost by each entry.
+# It takes a correlation matrix, and returns a cost and the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
-_COPIED = 1500
+_MOST_COPIED = 1500  # A matrix with more rows is factored in place.
 _RATES, _BENDS, _ROUGHNESS, _NUGGET = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-21.0, 3.0)
 
 
@@ -114,7 +114,7 @@ def _decay(x: float) -> float:
 
 @pasted
 def _parts(square: float) -> tuple[float, float, float]:
-    """The squared exponential, what Matérn adds to it, and -6 times Matérn's slope by the square."""
+    """Return the squared exponential, what Matérn adds to it, and -6 times Matérn's slope by the square."""
     distance, smooth = np.sqrt(square), _decay(square / 2)
     decay = _decay(distance)
     return smooth, (1 + distance + square * (1 / 3)) * decay - smooth, (1 + distance) * decay
@@ -148,15 +148,13 @@ def _differentiate(
         _squares(first[i], second, row)
         for j in range(len(row)):
             smooth, excess[i, j], linear = _parts(row[j])
-            row[j], slopes[i, j] = (
-                smooth + rough * excess[i, j],
-                rough / -6 * linear - (1 - rough) / 2 * smooth,
-            )
+            row[j] = smooth + rough * excess[i, j]
+            slopes[i, j] = rough / -6 * linear - (1 - rough) / 2 * smooth
 
 
 def factor(matrix: Floats) -> Floats:
-    """Return the lower Cholesky factor. NumPy is the faster, but a large matrix must give it its own room."""
-    if len(matrix) <= _COPIED:
+    """Return the lower Cholesky factor. NumPy is faster, but SciPy needs no copy of a large matrix."""
+    if len(matrix) <= _MOST_COPIED:
         return np.asarray(np.linalg.cholesky(matrix))
     return np.asarray(cholesky(matrix.T, overwrite_a=True, check_finite=False).T)
 
@@ -169,7 +167,7 @@ def whitening(matrix: Floats) -> Floats:
 
 
 def _invert(lower: Floats) -> None:
-    """By halves, in place: products of matrices are several times as fast as LAPACK's own way."""
+    """Invert a triangular matrix in place, by halves, which is several times as fast as LAPACK."""
     if (half := len(lower) // 2) < 24:
         lower[:] = lapack.dtrtri(lower.T)[0].T
         return

@@ -9,24 +9,24 @@ from funcclust.arrays import Floats
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.process import Forecast, Process
 
-_BLOCKS = (0, 1, 2, 4, 8, 16, 48)  # The modes from one to the next share a kernel.
+_BLOCKS = (0, 1, 2, 4, 8, 16, 48)  # The modes between two of these numbers share a kernel.
 _QUICK_STEPS, _STEPS = 25, 40
-_WORTH_TUNING = 0.3  # A block's error with the kernel of the one before, over the error so far.
+_WORTH_TUNING = 0.3  # A block gets its own kernel if it would otherwise add this share to the error so far.
 _LEAST_SHARE = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
-class Modal:
+class ModalModel:
     origin: Floats
     functions: Floats  # (n_modes, n_points)
     processes: tuple[Process, ...]
-    rest: Floats  # The variance that the modes leave at each point.
+    residual_variance: Floats  # The variance that the modes leave at each point.
 
     @classmethod
     def fit(
         cls, points: Floats, values: Floats, weights: Floats, start: Kernel, thorough: bool
-    ) -> tuple["Modal", Forecast]:
-        """`weights` says how much each column counts. A quick fit has one kernel for all modes."""
+    ) -> tuple["ModalModel", Forecast]:
+        """Return the model, and each run's forecast from the others. A quick fit has only one kernel."""
         origin = values.mean(axis=0)
         scores, functions = _modes(values - origin, weights)
         edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
@@ -53,12 +53,12 @@ class Modal:
 
     def _curves(self, blocks: list[Forecast], spread: bool) -> Forecast:
         means, variances = (np.hstack(part) for part in zip(*blocks, strict=True))
-        variance = variances @ np.square(self.functions) + self.rest if spread else variances[:, :1]
+        variance = variances @ self.functions**2 + self.residual_variance if spread else variances[:, :1]
         return Forecast(means @ self.functions + self.origin, variance)
 
 
 def _loosened(kernel: Kernel) -> Kernel:
-    """An input that one mode ignores has no gradient left, but the next mode may need it."""
+    """Return a start in which every input has a gradient, since a mode may need one that others ignore."""
     values, n_inputs = kernel.values.copy(), len(kernel.rates)
     values[:n_inputs] = np.maximum(values[:n_inputs], values[:n_inputs].max() - 2.5)
     values[-2:] = values[-2:].clip([-5, -14], 2)

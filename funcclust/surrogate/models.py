@@ -8,18 +8,18 @@ import numpy as np
 from funcclust.arrays import Floats, Integers
 from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.modal import Modal
+from funcclust.surrogate.modal import ModalModel
 from funcclust.surrogate.process import TUNED_ON, Forecast, continued
 from funcclust.surrogate.timing import Timing, knot_times, moved, refined
 
-_LOG_FLOOR = 0.01  # Of the spread of the values.
-_LOG_REACH = 2.0  # How far above the greatest logarithm seen a forecast may go.
+_LOG_FLOOR = 0.01  # Before the logarithm, the values are raised by this share of their spread.
+_LOG_REACH = 2.0  # A forecast may go this far above the greatest logarithm seen.
 _MOST_ALIGNED = 1024
-_PHASES = (-1.2247, 1.2247)  # With 0, three equally likely values with the variance of a standard normal.
+_PHASES = (-1.2247, 1.2247)  # With 0, these are three equally likely values whose variance is 1.
 
 
-class Recipe(NamedTuple):
-    """Which model to fit."""
+class Variant(NamedTuple):
+    """A kind of model: how it aligns the curves, and whether it takes their logarithm."""
 
     warp: str = ""
     log: bool = False
@@ -29,7 +29,7 @@ class Recipe(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class VariableRuns:
     """One variable of some runs with distinct inputs. Time goes from 0 to 1, and NaN is not observed."""
 
     points: Floats
@@ -42,9 +42,11 @@ class Runs:
     def __len__(self) -> int:
         return len(self.points)
 
-    def take(self, rows: Integers) -> "Runs":
+    def take(self, rows: Integers) -> "VariableRuns":
         timings = {kind: timing.take(rows) for kind, timing in self.timings.items()}
-        return Runs(self.points[rows], self.values[rows], self.x, self.weights, self.regimes[rows], timings)
+        return VariableRuns(
+            self.points[rows], self.values[rows], self.x, self.weights, self.regimes[rows], timings
+        )
 
     def timing(self, kind: str) -> Timing:
         if kind not in self.timings:
@@ -52,41 +54,40 @@ class Runs:
         return self.timings[kind]
 
     def misses(self, forecast: Forecast) -> Floats:
-        """The errors, weighed so that their squares add up to integrals. Gaps give zeros."""
+        """Return the errors, weighted so that their squares add up to integrals. Gaps give zeros."""
         return np.where(np.isnan(self.values), 0, forecast.mean - self.values) * np.sqrt(self.weights)
 
 
-Starts = tuple[Kernel, Kernel]  # For the curves, and for their timing.
+Starts = tuple[Kernel, Kernel]  # Tuning starts from these, for the curves and for their timing.
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class CurveModel:
     """Modes of the curves or of their logarithms, and if they were aligned, modes of their timing."""
 
-    shapes: Modal
-    log: Floats  # Empty, or what is subtracted before the logarithm and the greatest logarithm allowed.
+    shapes: ModalModel
+    log_limits: Floats  # What is subtracted before the logarithm, and the greatest one allowed; or empty.
     x: Floats
     warp: str = ""
-    phases: Modal | None = None
-    knots: Floats | None = None  # On the common time,
-    common: Floats | None = None  # and the grid of `shapes` on it.
+    phases: ModalModel | None = None
+    knots: Floats | None = None  # The knots of the warps, on the common time.
+    common_grid: Floats | None = None  # The grid of `shapes`, on the common time.
 
     @classmethod
     def fit(
-        cls, recipe: Recipe, runs: Runs, starts: Starts | None, thorough: bool
-    ) -> tuple["Curves", Forecast]:
-        """Also return each run's forecast from the others."""
+        cls, variant: Variant, runs: VariableRuns, starts: Starts | None, thorough: bool
+    ) -> tuple["CurveModel", Forecast]:
+        """Return the model, and each run's forecast from the others."""
         neutral = Kernel.neutral(runs.points.shape[1])
         values, grid, weights, log = runs.values, runs.x, runs.weights, np.empty(0)
         for_shapes, for_phases = starts or (neutral, neutral)
-        if recipe.warp:
-            phases, own_phases, features = _phases(
-                runs.points, runs.timing(recipe.warp), for_phases, thorough
-            )
-            times = knot_times(recipe.warp, features)
+        if variant.warp:
+            timing = runs.timing(variant.warp)
+            phases, own_phases, features = _phases(runs.points, timing, for_phases, thorough)
+            times = knot_times(variant.warp, features)
             knots = times.mean(axis=0)
             values, grid, weights = _on_common_time(runs, times, knots)
-        if recipe.log:
+        if variant.log:
             floor = min(0, np.nanmin(values)) - _LOG_FLOOR * np.nanstd(values)
             weights = weights * np.square(interpolated(values, grid) - floor).mean(axis=0)
             values = np.log(values - floor)
@@ -95,17 +96,18 @@ class Curves:
             if starts is None:
                 counted = weights * (~gaps).mean(axis=0) ** 8 + 1e-300
                 few = runs.points[:TUNED_ON], interpolated(values[:TUNED_ON], grid)
-                for_shapes = Modal.fit(*few, counted, neutral, False)[0].kernel
+                for_shapes = ModalModel.fit(*few, counted, neutral, False)[0].kernel
             values = continued(values, grid, runs.points, for_shapes)
-        shapes, own = Modal.fit(runs.points, values, weights, for_shapes, thorough)
-        if not recipe.warp:
+        shapes, own = ModalModel.fit(runs.points, values, weights, for_shapes, thorough)
+        if not variant.warp:
             model = cls(shapes, log, runs.x)
-            return model, model._raised(own)
-        model = cls(shapes, log, runs.x, recipe.warp, phases, knots, grid)
-        return model, model._on_own_time(model._raised(own), own_phases, True)
+            return model, model._exponentiated(own)
+        model = cls(shapes, log, runs.x, variant.warp, phases, knots, grid)
+        return model, model._on_own_time(model._exponentiated(own), own_phases, True)
 
     @property
     def kernel(self) -> Kernel:
+        """The kernel that tells most about where the model errs."""
         return max(self.shapes.processes, key=lambda process: process.error).kernel
 
     @property
@@ -113,27 +115,26 @@ class Curves:
         return self.shapes.kernel, (self.phases or self.shapes).kernel
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
-        shapes = self._raised(self.shapes.predict(points, spread))
-        return (
-            shapes
-            if self.phases is None
-            else self._on_own_time(shapes, self.phases.predict(points, True), spread)
-        )
+        shapes = self._exponentiated(self.shapes.predict(points, spread))
+        if self.phases is None:
+            return shapes
+        return self._on_own_time(shapes, self.phases.predict(points, True), spread)
 
-    def _raised(self, forecast: Forecast) -> Forecast:
-        if not len(self.log):
+    def _exponentiated(self, forecast: Forecast) -> Forecast:
+        if not len(self.log_limits):
             return forecast
-        values = np.exp(np.minimum(forecast.mean, self.log[1]))
+        floor, greatest = self.log_limits
+        values = np.exp(np.minimum(forecast.mean, greatest))
         spread = forecast.variance.shape == values.shape
-        return Forecast(values + self.log[0], forecast.variance * values**2 if spread else forecast.variance)
+        return Forecast(values + floor, forecast.variance * values**2 if spread else forecast.variance)
 
     def _on_own_time(self, shapes: Forecast, phases: Forecast, spread: bool) -> Forecast:
-        """Average over what is unknown of the timing, so that a doubtful front is drawn soft."""
-        knots, common = self.knots, self.common
+        """Undo the alignment. Averaging over the uncertain timing smooths a front that is in doubt."""
+        knots, common = self.knots, self.common_grid
         assert knots is not None
         assert common is not None
-        times, doubts = knot_times(self.warp, phases.mean), np.sqrt(phases.variance)
-        others = [knot_times(self.warp, phases.mean + way * doubts) for way in _PHASES]
+        times, deviations = knot_times(self.warp, phases.mean), np.sqrt(phases.variance)
+        others = [knot_times(self.warp, phases.mean + way * deviations) for way in _PHASES]
         curves = [moved(shapes.mean, common, self.x, knots, each) for each in (times, *others)]
         mean = (curves[0] + curves[1] + curves[2]) / 3
         if not spread:
@@ -142,10 +143,13 @@ class Curves:
         return Forecast(mean, moved(shapes.variance, common, self.x, knots, times) + by_timing)
 
 
-def _phases(points: Floats, timing: Timing, start: Kernel, thorough: bool) -> tuple[Modal, Forecast, Floats]:
-    """Any timing that is smooth in the inputs will do, so a run that is cut short takes the forecast."""
+def _phases(
+    points: Floats, timing: Timing, start: Kernel, thorough: bool
+) -> tuple[ModalModel, Forecast, Floats]:
+    """Return the model of the timing, each run's forecast from the others, and the timing to align by."""
+    # Any timing that is smooth in the inputs will do, so a run that is cut short takes its forecast.
     rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
-    model, left_out = Modal.fit(points[rows], timing.features[rows], timing.weights, start, thorough)
+    model, left_out = ModalModel.fit(points[rows], timing.features[rows], timing.weights, start, thorough)
     if len(rows) == len(points):
         return model, left_out, timing.features
     forecast = model.predict(points, True)
@@ -154,11 +158,11 @@ def _phases(points: Floats, timing: Timing, start: Kernel, thorough: bool) -> tu
     return model, forecast, features
 
 
-def _on_common_time(runs: Runs, times: Floats, knots: Floats) -> tuple[Floats, Floats, Floats]:
+def _on_common_time(runs: VariableRuns, times: Floats, knots: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the aligned curves, their grid, and the length of real time that each point stands for."""
     x, ends = runs.x, np.array([-1e3, 1e3])
     line = np.tile(ends, (len(runs), 1))
-    places = moved(line, ends, x, knots, times)  # Of each run's points, on the common time.
+    places = moved(line, ends, x, knots, times)  # These are each run's points on the common time.
     size, step = max(len(x), min(3 * len(x), _MOST_ALIGNED)), len(runs) // 128 + 1
     pooled, even = np.sort(places[::step], axis=None), np.linspace(places.min(), places.max(), 4 * size)
     # Half of the points go where the runs have theirs, and half are spread evenly.

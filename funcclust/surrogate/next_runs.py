@@ -9,17 +9,16 @@ import pandas as pd
 
 from funcclust.arrays import Array, Floats, cut
 from funcclust.core.compiled.threads import Threads
-from funcclust.surrogate.fitted import Fitted
+from funcclust.surrogate.fitted import FittedSurrogate
 from funcclust.surrogate.kernel import whitening
-from funcclust.surrogate.space import Space
+from funcclust.surrogate.space import InputSpace
 
 MOST_SUGGESTED = 1000
 _CANDIDATES, _MOST_KNOWN = 2048, 2000
 CAUTION = (
-    "Suggested runs are no random sample. After a refit on them, the bands lose their "
-    "guarantee, Q2 is that of "
-    "the hardest inputs, and the Sobol indices need the laws of the inputs. Keep them out of "
-    "shares and limits."
+    "Suggested runs are no random sample. After a refit on them, the bands lose their guarantee, Q2 is that "
+    "of the hardest inputs, and the Sobol indices need the laws of the inputs. Keep them out of shares and "
+    "limits."
 )
 
 
@@ -28,11 +27,11 @@ def check_count(name: str, n_runs: int) -> None:
         raise ValueError(f"{name} is {n_runs!r}. Give a whole number from 1 to {MOST_SUGGESTED:,}.")
 
 
-def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threads) -> pd.DataFrame:
-    """Take the candidate that would remove most of the doubt on all candidates, and repeat."""
+def suggest(fitted: FittedSurrogate, n_runs: int, laws: Mapping[str, Any], threads: Threads) -> pd.DataFrame:
+    """Take the candidate that would remove most of the variance of all candidates, and repeat."""
     from scipy.stats import qmc
 
-    space, rng = fitted.space, np.random.default_rng([fitted.seed, len(fitted.checks.names)])
+    space, rng = fitted.space, np.random.default_rng([fitted.seed, len(fitted.validation.names)])
     shares = qmc.Sobol(len(space.axes), seed=rng).random(_CANDIDATES)
     candidates = pd.DataFrame(space.drawn(shares, laws) | _tied(space, laws, rng)).drop_duplicates()
     points = space.encode(space.read(candidates))
@@ -44,12 +43,15 @@ def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threa
             f"Only {len(points):,} combinations of these inputs have not been run. Ask for fewer, or give "
             "ranges to draw from, as in laws={name: (low, high)}."
         )
-    doubts = np.concatenate(
-        threads.map(lambda span: _doubts(fitted, points[slice(*span)]), cut(len(points), 512))
+    uncertainty = np.concatenate(
+        threads.map(lambda span: _variances(fitted, points[slice(*span)]), cut(len(points), 512))
     )
-    covariance, chosen = _correlations(fitted, points) * np.outer(doubts, doubts) ** 0.5, list[int]()
+    covariance, chosen = (
+        _correlations(fitted, points) * np.outer(uncertainty, uncertainty) ** 0.5,
+        list[int](),
+    )
     for _ in range(n_runs):
-        own = covariance.diagonal() + 1e-6 * doubts + 1e-300
+        own = covariance.diagonal() + 1e-6 * uncertainty + 1e-300
         gains = np.einsum("ij,ij->i", covariance, covariance) / own
         gains[chosen] = -1
         chosen.append(best := int(gains.argmax()))
@@ -65,36 +67,37 @@ def suggest(fitted: Fitted, n_runs: int, laws: Mapping[str, Any], threads: Threa
     return table
 
 
-def _doubts(fitted: Fitted, points: Floats) -> Floats:
-    """The variance of each forecast over that of the runs, summed over the variables."""
-    weights, doubts = fitted.layout.grid.weights, np.full(len(points), 1e-300)
-    for response, variances in zip(fitted.responses, fitted.checks.variances, strict=True):
+def _variances(fitted: FittedSurrogate, points: Floats) -> Floats:
+    """Return the variance of each forecast as a share of that of the runs, summed over the variables."""
+    weights, uncertainty = fitted.layout.grid.weights, np.full(len(points), 1e-300)
+    for response, variances in zip(fitted.responses, fitted.validation.variances, strict=True):
         if total := np.nansum(variances * weights):
-            doubts += np.nansum(np.square(response.mean_and_deviation(points)[1]) * weights, axis=1) / total
-    return doubts
+            uncertainty += (
+                np.nansum(np.square(response.mean_and_deviation(points)[1]) * weights, axis=1) / total
+            )
+    return uncertainty
 
 
-def _correlations(fitted: Fitted, points: Floats) -> Floats:
-    """How the errors at the candidates move together, given the runs so far."""
+def _correlations(fitted: FittedSurrogate, points: Floats) -> Floats:
+    """Return the correlations of the errors at the candidates, given the runs so far."""
     worst = fitted.responses[int(np.nan_to_num(fitted.q2, nan=1).argmin())]
     kernel, known = worst.stack.kernel, fitted.points[:_MOST_KNOWN]
-    told = kernel.between(points, known) @ whitening(kernel.among(known)).T
-    covariance = kernel.among(points) - told @ told.T
+    explained = kernel.between(points, known) @ whitening(kernel.among(known)).T
+    covariance = kernel.among(points) - explained @ explained.T
     deviations = np.sqrt(covariance.diagonal().clip(kernel.nugget))
     return np.asarray(covariance / np.outer(deviations, deviations))
 
 
-def _tied(space: Space, laws: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Array]:
-    """Inputs that depend on one another keep to their relation: they go between two runs that are near."""
+def _tied(space: InputSpace, laws: Mapping[str, Any], rng: np.random.Generator) -> dict[str, Array]:
+    """Draw the inputs that depend on one another between two near runs, so that they keep their relation."""
     from scipy.spatial import KDTree
 
     if not (axes := [axis for axis in space.axes if axis.name in space.dependent and axis.name not in laws]):
         return {}
     places = np.hstack([axis.codes for axis in axes])
     first, along = rng.integers(len(places), size=_CANDIDATES), rng.random(_CANDIDATES)
-    second = KDTree(places).query(places[first], 5)[1][
-        np.arange(_CANDIDATES), rng.integers(1, 5, _CANDIDATES)
-    ]
+    neighbours = KDTree(places).query(places[first], 5)[1]
+    second = neighbours[np.arange(_CANDIDATES), rng.integers(1, 5, _CANDIDATES)]
     return {
         axis.name: axis.values[first]
         if axis.is_discrete

@@ -12,7 +12,7 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel, factor, whitening
 
-TUNED_ON = 400  # The first runs, which are in random order. Kernels and variances come from these.
+TUNED_ON = 400  # Kernels and variances come from this many of the runs, which are in random order.
 _MOST_CLASSIFIED = 1000
 _FIRST_SWEEPS, _SWEEPS, _DAMPING = 12, 3, 0.7
 _LEAST_NUGGET = 1e-6
@@ -21,18 +21,18 @@ _LEVEL = 1.0  # The prior variance of what all runs share.
 
 class Forecast(NamedTuple):
     mean: Floats
-    variance: Floats  # A column of zeros, if it was not asked for.
+    variance: Floats  # It is a column of zeros if it was not asked for.
 
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """Ordinary kriging. Each output has its own level and spread."""
+    """Ordinary kriging. Each output has its own level and variance."""
 
     points: Floats
     kernel: Kernel
     weights: Floats  # (n_runs, n_outputs)
     levels: Floats
-    spreads: Floats  # Each output's variance, for a unit of `doubt`.
+    variances: Floats  # A forecast has these variances times its `relative_variance`.
 
     @classmethod
     def fit(cls, points: Floats, values: Floats, kernel: Kernel, n_steps: int) -> tuple["Process", Forecast]:
@@ -46,38 +46,40 @@ class Process:
         ones = white.sum(axis=1)
         levels = ones @ (white @ values) / (ones @ ones)
         weights = white.T @ (white @ (values - levels))
-        doubts = 1 / (np.einsum("ij,ij->j", white, white) - np.square(ones @ white) / (ones @ ones))
-        misses = weights * doubts[:, None]
-        spreads = np.mean(misses * weights, axis=0)
-        left_out = Forecast(values - misses, doubts[:, None] * spreads)
+        relative = 1 / (np.einsum("ij,ij->j", white, white) - np.square(ones @ white) / (ones @ ones))
+        misses = weights * relative[:, None]
+        variances = np.mean(misses * weights, axis=0)
+        left_out = Forecast(values - misses, relative[:, None] * variances)
         if len(points) > TUNED_ON:
-            others = cls(points, kernel, weights, levels, spreads).doubt(points[TUNED_ON:][:TUNED_ON])
-            spreads = spreads * doubts.mean() / others.mean()
-        return cls(points, kernel, weights, levels, spreads), left_out
+            others = cls(points, kernel, weights, levels, variances).relative_variance(
+                points[TUNED_ON:][:TUNED_ON]
+            )
+            variances = variances * relative.mean() / others.mean()
+        return cls(points, kernel, weights, levels, variances), left_out
 
     @property
     def error(self) -> float:
         """The squared error to expect, over all outputs."""
-        return float(self.spreads.sum() * np.mean(1 / np.square(self._white).sum(axis=0)))
+        return float(self.variances.sum() * np.mean(1 / np.square(self._whitening).sum(axis=0)))
 
     @cached_property
-    def _white(self) -> Floats:
+    def _whitening(self) -> Floats:
         return whitening(self.kernel.among(self.points[:TUNED_ON]))
 
-    def doubt(self, points: Floats, near: Floats | None = None) -> Floats:
+    def relative_variance(self, points: Floats, near: Floats | None = None) -> Floats:
         near = self.kernel.between(points, self.points[:TUNED_ON]) if near is None else near[:, :TUNED_ON]
-        known, ones = near @ self._white.T, self._white.sum(axis=1)
-        doubts = 1 - np.einsum("ij,ij->i", known, known) + np.square(1 - known @ ones) / (ones @ ones)
-        return np.asarray(doubts.clip(0) + self.kernel.nugget)
+        known, ones = near @ self._whitening.T, self._whitening.sum(axis=1)
+        relative = 1 - np.einsum("ij,ij->i", known, known) + np.square(1 - known @ ones) / (ones @ ones)
+        return np.asarray(relative.clip(0) + self.kernel.nugget)
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
         near = self.kernel.between(points, self.points)
-        doubts = self.doubt(points, near) if spread else np.zeros(len(points))
-        return Forecast(near @ self.weights + self.levels, doubts[:, None] * self.spreads)
+        relative = self.relative_variance(points, near) if spread else np.zeros(len(points))
+        return Forecast(near @ self.weights + self.levels, relative[:, None] * self.variances)
 
 
 def _evidence(values: Floats, shares: Floats, matrix: Floats) -> tuple[float, Floats]:
-    """The restricted likelihood, in which each output counts by its share of the variance."""
+    """Return -2 times the restricted log-likelihood, and its gradient. Each output counts by its share."""
     white = whitening(matrix)
     ones = white.sum(axis=1)
     total, pulled = ones @ ones, ones @ white
@@ -117,12 +119,12 @@ class Border:
 
     points: Floats
     kernel: Kernel
-    targets: Floats  # Each run acts as an observation of this value,
-    noises: Floats  # with this variance.
+    targets: Floats  # Each run acts as an observation of this value.
+    noises: Floats  # That observation has this variance.
 
     @classmethod
     def fit(cls, points: Floats, sides: Mask, n_steps: int) -> tuple["Border", Floats]:
-        """Also return each run's chance according to the others."""
+        """Return the border, and each run's chance according to the others."""
         kernel, signs = Kernel.neutral(points.shape[1]), np.where(sides, 1.0, -1.0)
         few = _balanced(sides, TUNED_ON)
         kernel = kernel.tuned(points[few], _Sites(signs[few]).evidence, n_steps)
@@ -142,17 +144,17 @@ class Border:
         return cls(points, kernel, sites.shifts / sites.precisions, 1 / sites.precisions), sites.chances
 
     @cached_property
-    def _white(self) -> Floats:
+    def _whitening(self) -> Floats:
         return whitening(self.kernel.among(self.points) + 1 + np.diag(self.noises))
 
     def chance(self, points: Floats) -> Floats:
-        known = (self.kernel.between(points, self.points) + 1) @ self._white.T
-        doubts = (2 - np.einsum("ij,ij->i", known, known)).clip(0) + self.kernel.nugget
-        return np.asarray(ndtr(known @ (self._white @ self.targets) / np.sqrt(doubts)))
+        known = (self.kernel.between(points, self.points) + 1) @ self._whitening.T
+        relative = (2 - np.einsum("ij,ij->i", known, known)).clip(0) + self.kernel.nugget
+        return np.asarray(ndtr(known @ (self._whitening @ self.targets) / np.sqrt(relative)))
 
 
 def _balanced(sides: Mask, count: int) -> Integers:
-    """The first runs, with room for a rare side."""
+    """Return the first `count` runs, taken from the two sides in turn so that a rare side is among them."""
     ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
     return np.sort(np.argsort(ranks, kind="stable")[:count])
 

@@ -3,27 +3,27 @@
 from typing import Any
 
 from funcclust.model.storage.surrogate import PARTS, ROOT
-from funcclust.surrogate.fitted import Checks, Fitted, Response
+from funcclust.surrogate.fitted import FittedSurrogate, Response, Validation
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.modal import Modal
-from funcclust.surrogate.models import Curves
+from funcclust.surrogate.modal import ModalModel
+from funcclust.surrogate.models import CurveModel
 from funcclust.surrogate.process import Border, Process
-from funcclust.surrogate.space import Axis, Space
+from funcclust.surrogate.space import Axis, InputSpace
 from funcclust.surrogate.stack import Fork, Stack
 
 # The class of each part, and the field of each entry that has another name in the code than in the file.
 _CLASSES: dict[str, tuple[type, dict[str, str]]] = {
-    ROOT: (Fitted, {}),
-    "space": (Space, {}),
+    ROOT: (FittedSurrogate, {"checks": "validation"}),
+    "space": (InputSpace, {}),
     "axis": (Axis, {}),
-    "checks": (Checks, {}),
-    "response": (Response, {}),
+    "checks": (Validation, {}),
+    "response": (Response, {"seen": "observed", "floor": "variance_floor"}),
     "stack": (Stack, {}),
     "fork": (Fork, {}),
     "border": (Border, {}),
-    "curves": (Curves, {}),
-    "modes": (Modal, {}),
-    "process": (Process, {}),
+    "curves": (CurveModel, {"log": "log_limits", "common": "common_grid"}),
+    "modes": (ModalModel, {"rest": "residual_variance"}),
+    "process": (Process, {"spreads": "variances"}),
     "kernel": (Kernel, {}),
 }
 

@@ -23,7 +23,7 @@ from funcclust.io.inputs.extrapolation import outside
 
 _DECADE = 10.0  # Only an input whose values span this factor may be logarithmic.
 _MARGIN, _MOST_MARGIN = 5.0, 0.05  # A design of n runs leaves about 1 / n of each range bare at either end.
-_DEPENDENT = 0.1  # The share of an input's variance that the others explain, beyond chance.
+_DEPENDENT = 0.1  # An input is dependent if the others explain this share of its variance, beyond chance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,19 +122,19 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
-    """`axes` vary between the runs, and `constants` do not."""
+class InputSpace:
+    """The inputs of a campaign. The `axes` vary between the runs, and the `constants` do not."""
 
     axes: tuple[Axis, ...]
     constants: tuple[Axis, ...]
-    headers: tuple[str, ...]  # Of the table as it was given, for a bare array of new inputs.
+    headers: tuple[str, ...]  # The columns as they were given, by which a bare array of new inputs is read.
     dependent: tuple[str, ...]
 
     @classmethod
     def of(
         cls, table: pd.DataFrame, headers: Sequence[str], curves: Floats
-    ) -> tuple["Space", dict[str, str], Integers]:
-        """Also return why each other column is not used, and the runs that must be held out together."""
+    ) -> tuple["InputSpace", dict[str, str], Integers]:
+        """Return the space, why each other column is not used, and the runs to hold out together."""
         inputs, ignored = describe(table)
         designs = Designs.find(used := table[[each.name for each in inputs]])
         seeds, shared = designs.seeds_among(used, curves)
@@ -162,9 +162,8 @@ class Space:
 
     def table(self, inputs: Any) -> pd.DataFrame:
         """Return new inputs as a table that has every input."""
-        inputs = (
-            np.asarray(inputs)[None] if isinstance(inputs, list | np.ndarray) and _is_row(inputs) else inputs
-        )
+        if isinstance(inputs, list | np.ndarray) and len(inputs) and np.isscalar(inputs[0]):
+            inputs = np.asarray(inputs)[None]  # This is a single row.
         table = as_table(inputs, self.headers if np.shape(inputs)[1:] == (len(self.headers),) else self.names)
         check_columns(table, self.names)
         return table
@@ -207,16 +206,12 @@ def _values(column: pd.Series, is_text: bool) -> Array:
 
 
 def _spelling(level: str) -> str:
-    """A level as it may come back from a spreadsheet: 07 as 7, True as 1, or behind an apostrophe."""
+    """Return one spelling for what a spreadsheet may make of a level: 07 as 7, True as 1, or a as 'a."""
     text = level.removeprefix("'").casefold()
     try:
         return repr(float({"true": "1", "false": "0"}.get(text, text)))
     except ValueError:
         return text
-
-
-def _is_row(inputs: Any) -> bool:
-    return len(inputs) > 0 and np.isscalar(inputs[0])
 
 
 def _dependent(axes: Sequence[Axis]) -> tuple[str, ...]:

@@ -9,25 +9,28 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.models import Curves, Recipe, Runs, Starts
+from funcclust.surrogate.models import CurveModel, Starts, VariableRuns, Variant
 from funcclust.surrogate.process import TUNED_ON, Border, Forecast
 from funcclust.surrogate.timing import WARPS, Timing
 
 MODELS = ("plain", "log", "aligned", "clusters")
-PLAIN, BY_CLUSTER = Recipe(), Recipe("clusters")
+PLAIN, BY_CLUSTER = Variant(), Variant("clusters")
 _FINALISTS, _WITHIN = 3, 4.0  # A finalist's quick fit has at most this many times the least error.
-_WORTH_KEEPING, _LEAST_GAIN = 1.08, 1.0
+_WORTH_KEEPING = 1.08  # A model is dropped unless the error grows by this factor without it.
+_LEAST_GAIN = 1.0  # A blend must beat the plain model by this many standard errors.
 _FEWEST_TO_ALIGN, _FEWEST_POINTS, _FEWEST_IN_REGIME = 12, 8, 3
 _BORDER_STEPS = 25
-_IN_A_REGIME = (PLAIN, Recipe("affine"))
+_IN_A_REGIME = (PLAIN, Variant("affine"))
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
+    """A weighted blend of models."""
+
     names: tuple[str, ...]
     weights: Floats
     models: "tuple[Model, ...]"
-    error: float  # Of each run's forecast from the others. It is too low, since all runs tuned the models.
+    error: float  # The leave-one-out error. It is too low, since all runs tuned the models.
 
     @property
     def kernel(self) -> Kernel:
@@ -53,8 +56,8 @@ class Fork:
         return _blended([side.predict(points, spread) for side in self.sides], [1 - chances, chances], spread)
 
 
-Model = Curves | Stack | Fork
-Fitted = tuple[Model, Forecast]  # A model comes with each run's forecast from the others.
+Model = CurveModel | Stack | Fork
+Trained = tuple[Model, Forecast]  # A model comes with each run's forecast from the others.
 
 
 def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spread: bool) -> Forecast:
@@ -69,65 +72,67 @@ def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spre
     )
 
 
-def fit_stack(runs: Runs, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Recipe]]:
+def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Variant]]:
     """Try every model quickly on some of the runs, and the best of them thoroughly on all."""
     few = runs if len(runs) <= TUNED_ON else runs.take(np.arange(TUNED_ON))
     warps = [""] + [*WARPS] * ("aligned" in models and _can_align(runs))
-    quick: dict[Recipe, tuple[float, Starts]] = {}
+    quick: dict[Variant, tuple[float, Starts]] = {}
 
-    def attempt(job: tuple[Recipe, Starts | None]) -> None:
-        model, left_out = Curves.fit(job[0], few, job[1], thorough=False)
+    def attempt(job: tuple[Variant, Starts | None]) -> None:
+        model, left_out = CurveModel.fit(job[0], few, job[1], thorough=False)
         quick[job[0]] = float(np.square(few.misses(left_out)).sum()), model.starts
 
-    def ranked() -> list[Recipe]:
-        return sorted(quick, key=lambda recipe: (quick[recipe][0], recipe))
+    def ranked() -> list[Variant]:
+        return sorted(quick, key=lambda variant: (quick[variant][0], variant))
 
-    threads.map(attempt, [(Recipe(warp), None) for warp in warps[::-1]])
+    threads.map(attempt, [(Variant(warp), None) for warp in warps[::-1]])
     if "log" in models and np.nanstd(few.values) > 0:
-        threads.map(attempt, [(Recipe(best.warp, True), quick[best][1]) for best in ranked()[:2]])
+        threads.map(attempt, [(Variant(best.warp, True), quick[best][1]) for best in ranked()[:2]])
     least = quick[ranked()[0]][0]
     finalists = [
         each for each in ranked()[: _FINALISTS - (few is not runs)] if quick[each][0] <= _WITHIN * least
     ]
     finalists += [PLAIN] * (PLAIN not in finalists and quick[PLAIN][0] <= _WITHIN * least)
-    starts = {recipe: quick[recipe][1] for recipe in finalists}
+    starts = {variant: quick[variant][1] for variant in finalists}
     return _stacked(runs, {BY_CLUSTER: None, **starts} if "clusters" in models else starts, threads)[:2]
 
 
-def refit_stack(runs: Runs, recipes: Sequence[Recipe]) -> Stack:
-    """Fit these models from nothing: new modes, kernels, borders and weights."""
-    fallback = [PLAIN] if recipes == [BY_CLUSTER] else []  # These runs may have lost a regime.
-    return _stacked(runs, dict.fromkeys([*recipes, *fallback]), SERIAL)[0]
+def refit_stack(runs: VariableRuns, variants: Sequence[Variant]) -> Stack:
+    """Fit these models anew, with their own modes, kernels, borders and weights."""
+    fallback = [PLAIN] if variants == [BY_CLUSTER] else []  # These runs may have lost a regime.
+    return _stacked(runs, dict.fromkeys([*variants, *fallback]), SERIAL)[0]
 
 
-def _can_align(runs: Runs) -> bool:
+def _can_align(runs: VariableRuns) -> bool:
     return len(runs) >= _FEWEST_TO_ALIGN and len(runs.x) >= _FEWEST_POINTS
 
 
 def _stacked(
-    runs: Runs, starts: Mapping[Recipe, Starts | None], threads: Threads, thorough: bool = True
-) -> tuple[Stack, list[Recipe], Forecast]:
+    runs: VariableRuns, starts: Mapping[Variant, Starts | None], threads: Threads, thorough: bool = True
+) -> tuple[Stack, list[Variant], Forecast]:
     """Fit these models, and return their blend, the models that it keeps, and its leave-one-out forecasts."""
 
-    def fit(recipe: Recipe) -> Fitted:
+    def fit(variant: Variant) -> Trained:
         return (
-            _by_cluster(runs) if recipe == BY_CLUSTER else Curves.fit(recipe, runs, starts[recipe], thorough)
+            _by_cluster(runs)
+            if variant == BY_CLUSTER
+            else CurveModel.fit(variant, runs, starts[variant], thorough)
         )
 
-    recipes = [recipe for recipe in starts if recipe != BY_CLUSTER or len(_regimes(runs)) > 1]
-    fitted = threads.map(fit, recipes)
+    variants = [variant for variant in starts if variant != BY_CLUSTER or len(_regimes(runs)) > 1]
+    fitted = threads.map(fit, variants)
     misses = np.array([runs.misses(left_out) for _, left_out in fitted])
-    weights = _weights(misses, recipes.index(PLAIN) if PLAIN in recipes else None)
+    weights = _weights(misses, variants.index(PLAIN) if PLAIN in variants else None)
     kept = np.flatnonzero(weights)
-    names = tuple("by cluster" if recipes[i] == BY_CLUSTER else str(recipes[i]) for i in kept)
+    names = tuple("by cluster" if variants[i] == BY_CLUSTER else str(variants[i]) for i in kept)
     left_out = _blended([fitted[i][1] for i in kept], weights[kept], True)
     error = float(np.square(runs.misses(left_out)).sum() / len(runs))
     stack = Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error)
-    return stack, [recipes[i] for i in kept], left_out
+    return stack, [variants[i] for i in kept], left_out
 
 
 def _weights(misses: Floats, plain: int | None) -> Floats:
-    """Non-negative weights that sum to 1 and give the least error. Plain stays unless clearly beaten."""
+    """Return the weights of the blend with the least error. The plain model stays unless clearly beaten."""
     from scipy.optimize import nnls
 
     products = np.einsum("ait,bit->iab", misses, misses)
@@ -136,10 +141,8 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
     def blend(kept: Mask) -> Floats:
         sizes, axes = np.linalg.eigh(total[np.ix_(kept, kept)])
         # At the optimum of this problem, the weights are in the proportions that the constraint would give.
-        rows, found = (
-            np.vstack([np.sqrt(sizes.clip(0))[:, None] * axes.T, np.ones(kept.sum())]),
-            np.zeros(len(kept)),
-        )
+        rows = np.vstack([np.sqrt(sizes.clip(0))[:, None] * axes.T, np.ones(kept.sum())])
+        found = np.zeros(len(kept))
         found[kept] = nnls(rows, np.eye(len(rows))[-1])[0]
         return np.asarray(found / found.sum())
 
@@ -150,7 +153,7 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
             fewer = blend(others)
             weights = fewer if fewer @ total @ fewer <= allowed else weights
     if plain is not None:
-        # In logarithms, so that one run does not decide.
+        # The errors are compared in logarithms, so that one run does not decide.
         errors = np.array([products[:, plain, plain], products @ weights @ weights])
         gains = -np.diff(np.log(errors + 0.01 * errors.mean() + 1e-300), axis=0)[0]
         if gains.mean() <= _LEAST_GAIN * gains.std() / np.sqrt(len(gains)):
@@ -158,12 +161,12 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
     return np.asarray(weights)
 
 
-def _regimes(runs: Runs) -> Integers:
+def _regimes(runs: VariableRuns) -> Integers:
     labels, sizes = np.unique(runs.regimes[runs.regimes >= 0], return_counts=True)
     return np.asarray(labels[sizes >= _FEWEST_IN_REGIME])
 
 
-def _timing_by_regime(runs: Runs) -> Timing:
+def _timing_by_regime(runs: VariableRuns) -> Timing:
     """Align each run to the template of its own regime."""
     if "by regime" not in runs.timings:
         features = np.zeros((len(runs), 2))
@@ -174,7 +177,7 @@ def _timing_by_regime(runs: Runs) -> Timing:
     return runs.timings["by regime"]
 
 
-def _by_cluster(runs: Runs) -> Fitted:
+def _by_cluster(runs: VariableRuns) -> Trained:
     """Join the regimes into a tree by their mean curves, and learn a border at each fork."""
     from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
 
@@ -185,12 +188,12 @@ def _by_cluster(runs: Runs) -> Fitted:
     def members(node: ClusterNode) -> Integers:
         return np.flatnonzero(np.isin(runs.regimes, labels[node.pre_order()]))
 
-    def grow(node: ClusterNode) -> Fitted:
+    def grow(node: ClusterNode) -> Trained:
         rows = members(node)
         if node.is_leaf():
             own = replace(runs.take(rows), timings={"affine": timing.take(rows)})
-            recipes = _IN_A_REGIME if _can_align(own) else (PLAIN,)
-            model, _, left_out = _stacked(own, dict.fromkeys(recipes), SERIAL, False)
+            variants = _IN_A_REGIME if _can_align(own) else (PLAIN,)
+            model, _, left_out = _stacked(own, dict.fromkeys(variants), SERIAL, False)
             everywhere = model.predict(runs.points, True)
             everywhere.mean[rows], everywhere.variance[rows] = left_out
             return model, everywhere

@@ -14,16 +14,16 @@ from funcclust.curves.grid import Grid
 
 WARPS = ("landmarks", "delay", "affine", "elastic")
 _FINER, _MOST_FINE = 4, 2048
-_LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # Shares of a curve's activity.
-_STEEP = 0.2  # Of a run's steepest slope. Where the curve is flatter, a landmark is ill defined.
-_SLIP = 8.0
-_AT_REST = 0.02  # Of a run's steepest slope.
+_LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # The landmarks lie at these shares of activity.
+_STEEP = 0.2  # A landmark is ill defined where the slope is below this share of the run's steepest.
+_SLIP = 8.0  # A delay of this many times the usual one is taken for a slip by a whole period.
+_AT_REST = 0.02  # A curve rests where its slope is below this share of its steepest.
 _ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """`features` has a row for each run, from which `knot_times` finds where its knots are."""
+    """The timing of some runs. From each row of `features`, `knot_times` finds where a run's knots are."""
 
     kind: str
     features: Floats
@@ -34,20 +34,15 @@ class Timing:
         if kind == "affine":
             warps = align(values, kind, grid=x, n_jobs=1).warps
             offsets = abs(warps[:, 0] - np.median(warps[:, 0]))
-            slipped = offsets > _SLIP * np.median(offsets) + 2 / len(
-                x
-            )  # By a whole period, in an oscillation.
+            slipped = offsets > _SLIP * np.median(offsets) + 2 / len(x)
             return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], slipped)
         slopes, fine = _slopes(interpolated(values, x), x)
         ends = slopes[:, [0, -1]]
-        cut_short = (ends > _AT_REST + 3 * np.median(ends, axis=0)).any(axis=1) | np.isnan(
-            values[:, [0, -1]]
-        ).any(axis=1)
+        moving = ends > _AT_REST + 3 * np.median(ends, axis=0)
+        cut_short = (moving | np.isnan(values[:, [0, -1]])).any(axis=1)
         if kind == "elastic":
-            knots, warps = (
-                np.linspace(0, 1, _ELASTIC_KNOTS)[1:-1],
-                align(values, kind, grid=x, n_jobs=1).warps,
-            )
+            knots = np.linspace(0, 1, _ELASTIC_KNOTS)[1:-1]
+            warps = align(values, kind, grid=x, n_jobs=1).warps
             times = np.array([np.interp(knots, x, warp) for warp in warps])
         else:
             times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
@@ -82,18 +77,12 @@ def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
     left = np.minimum(np.arange(len(fine)) // factor, len(x) - 2)
     # A spline rings at a jump. It may pass its two neighbours only by what a smooth peak would.
     bends = abs(np.diff(np.pad(values, [(0, 0), (1, 1)], "edge"), 2))
-    slack = np.minimum(bends[:, :-1], bends[:, 1:]) * (np.ptp(np.sign(_turns(values)), axis=0) == 2) / 4
-    low, high = (
-        np.minimum(values[:, :-1], values[:, 1:]) - slack,
-        np.maximum(values[:, :-1], values[:, 1:]) + slack,
-    )
+    ways = np.sign(np.pad(np.diff(values), [(0, 0), (1, 1)], "edge"))
+    turns = ways[:, :-2] * ways[:, 2:] < 0
+    slack = np.minimum(bends[:, :-1], bends[:, 1:]) * turns / 4
+    low = np.minimum(values[:, :-1], values[:, 1:]) - slack
+    high = np.maximum(values[:, :-1], values[:, 1:]) + slack
     return CubicSpline(x, values, axis=1)(fine).clip(low[:, left], high[:, left]), fine
-
-
-def _turns(values: Floats) -> Floats:
-    """The steps before and after each step."""
-    steps = np.pad(np.diff(values), [(0, 0), (1, 1)], "edge")
-    return np.array([steps[:, :-2], steps[:, 2:]])
 
 
 def _slopes(values: Floats, x: Floats) -> tuple[Floats, Floats]:
@@ -105,13 +94,13 @@ def _slopes(values: Floats, x: Floats) -> tuple[Floats, Floats]:
 
 
 def _delays(slopes: Floats, x: Floats) -> Floats:
-    """The mean time of each run's steepest moves."""
+    """Return the mean time of each run's steepest moves."""
     activity = (np.square(np.square(slopes)) + 1e-12) * np.diff(x)
     return np.asarray((activity @ (x[1:] + x[:-1]) / 2 / activity.sum(axis=1))[:, None])
 
 
 def _landmarks(slopes: Floats, x: Floats) -> Floats:
-    """The times by which each run has done given shares of its moving, where all runs move steeply."""
+    """Return the times by which each run has made given shares of its change, where all runs are steep."""
     times = activity_times(slopes, x, _LEVELS)
     steps = np.searchsorted(x, times).clip(1, len(x) - 1) - 1
     steepness = np.quantile(np.take_along_axis(slopes, steps, 1), 0.1, axis=0)

@@ -6,7 +6,7 @@ import xarray as xr
 from funcclust.arrays import Floats
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
-from funcclust.surrogate.fitted import Fitted
+from funcclust.surrogate.fitted import FittedSurrogate
 from funcclust.words import counted, some
 
 POOR = 0.5  # Below this Q2, a surrogate misses more than it predicts.
@@ -24,8 +24,8 @@ def over_runs(values: Floats) -> Floats:
     return observed_mean(np.moveaxis(values, 0, -1), np.ones(len(values)))
 
 
-def overall(fitted: Fitted) -> float:
-    """Each variable that varies counts equally."""
+def overall(fitted: FittedSurrogate) -> float:
+    """Return the mean Q2 of the variables that vary."""
     q2 = fitted.q2
     return float(q2[~np.isnan(q2)].mean()) if not np.isnan(q2).all() else np.nan
 
@@ -35,8 +35,8 @@ def written(q2: float) -> str:
     return f"{q2:.{int(np.clip(1 - np.floor(np.log10(max(1 - q2, 1e-9))), 2, 9))}f}"
 
 
-def verdict(fitted: Fitted) -> str:
-    q2, runs = overall(fitted), counted(len(fitted.checks.names), "held-out run")
+def verdict(fitted: FittedSurrogate) -> str:
+    q2, runs = overall(fitted), counted(len(fitted.validation.names), "held-out run")
     if np.isnan(q2):
         return "The curves are the same in every run, so the inputs have nothing to predict."
     quality = np.select(
@@ -58,8 +58,8 @@ def verdict(fitted: Fitted) -> str:
     return f"{told} Poorly predicted: {some(poor)}." if len(poor) else told
 
 
-def validation_table(fitted: Fitted) -> xr.Dataset:
-    checks, curve = fitted.checks, ("variable", "time")
+def validation_table(fitted: FittedSurrogate) -> xr.Dataset:
+    checks, curve = fitted.validation, ("variable", "time")
     over_time = 1 - checks.errors / np.where(checks.variances > 0, checks.variances, np.nan)
     tables = {
         "Q2": overall(fitted),

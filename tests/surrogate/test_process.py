@@ -29,7 +29,7 @@ def test_leaving_one_out_equals_a_refit_without_it():
     others = Process.fit(POINTS[1:], VALUES[1:], KERNEL, 0)[0]
 
     assert_allclose(left_out.mean[:1], others.predict(POINTS[:1], False).mean)
-    assert_allclose(left_out.variance[0], others.doubt(POINTS[:1]) * whole.spreads)
+    assert_allclose(left_out.variance[0], others.relative_variance(POINTS[:1]) * whole.variances)
 
 
 def test_a_border_is_found_among_inert_inputs_from_few_runs_or_many():

@@ -44,7 +44,7 @@ def deal_folds(units: Integers, sample: Integers, rng: np.random.Generator) -> I
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class CodedRuns:
     """The runs from which models are learnt, which are a `stratified_sample`."""
 
     inputs: Sequence[Input]
@@ -110,7 +110,7 @@ class CrossFittedForest:
     `shares` is the share of each class among all runs. The scores are NaN if the runs allow no test.
     """
 
-    def __init__(self, runs: Training, shares: Floats, rng: np.random.Generator) -> None:
+    def __init__(self, runs: CodedRuns, shares: Floats, rng: np.random.Generator) -> None:
         self.shares, self.counts = shares, np.bincount(runs.outcomes, runs.weights)
         self.models: list[Model] = []
         # A class that lies within one fold is never both learnt and tested.
@@ -131,7 +131,7 @@ class CrossFittedForest:
         baseline = self.shares if balanced and self.informative else 1
         return np.asarray((self.predict_proba(codes) / baseline).argmax(axis=1))
 
-    def _fit(self, runs: Training, rng: np.random.Generator) -> None:
+    def _fit(self, runs: CodedRuns, rng: np.random.Generator) -> None:
         """Grow the forests, and score them as if all classes were equally common."""
         classes, weights = runs.outcomes, runs.weights
 
@@ -150,7 +150,7 @@ class CrossFittedForest:
         self.informative = bool(self.balanced_accuracy - self.chance > LEAST_Z_SCORE * error)
         self.importance = Importance.of(drops, parts, runs.units)
 
-    def _model(self, runs: Training, rng: np.random.Generator, rows: Mask) -> Model:
+    def _model(self, runs: CodedRuns, rng: np.random.Generator, rows: Mask) -> Model:
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(
@@ -186,7 +186,7 @@ class CrossFittedRegression:
         The share of the variance that shuffling each input loses, halved as in a total Sobol index.
     """
 
-    def __init__(self, runs: Training, rng: np.random.Generator) -> None:
+    def __init__(self, runs: CodedRuns, rng: np.random.Generator) -> None:
         self.values = np.sort(values := runs.outcomes)
         self.unit = float(abs(values).max()) or 1.0  # Squares of the values themselves could overflow.
         squares = np.sort(np.square(values / self.unit - np.mean(values / self.unit)))
@@ -210,7 +210,7 @@ class CrossFittedRegression:
         predicted = np.mean([model(codes) for model in self.models], axis=0)
         return np.asarray(np.interp(predicted, self.scaled(self.values), self.values))
 
-    def _fit(self, runs: Training, rng: np.random.Generator) -> None:
+    def _fit(self, runs: CodedRuns, rng: np.random.Generator) -> None:
         values, units = runs.outcomes, runs.units
         counted = 1 / np.bincount(units)[units]
         parts = counted / counted.sum()
@@ -225,7 +225,7 @@ class CrossFittedRegression:
         z_score = ranks.corr("spearman").iloc[0, 1] * np.sqrt(len(ranks) - 1)
         self.informative = bool(self.r2 > 0 and z_score > LEAST_Z_SCORE)
 
-    def _model(self, runs: Training, rng: np.random.Generator, rows: Mask) -> Model:
+    def _model(self, runs: CodedRuns, rng: np.random.Generator, rows: Mask) -> Model:
         from sklearn.ensemble import ExtraTreesRegressor
 
         inputs, codes, values = runs.inputs, runs.codes[rows], runs.outcomes[rows]

@@ -12,7 +12,7 @@ from scipy.special import betaln
 
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.rules.conditions import Condition, Interval, Rule
-from funcclust.analysis.rules.cross_fitting import Training
+from funcclust.analysis.rules.cross_fitting import CodedRuns
 from funcclust.analysis.rules.induction import Premise, best_premises, find_premises
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.io.inputs.columns import as_numbers
@@ -37,7 +37,7 @@ class KnownRuns:
 
 def tested_rules(
     runs: KnownRuns,
-    training: Training,
+    training: CodedRuns,
     significant: Mask,
     left_out: pd.DataFrame,
     guesses: Integers,
@@ -147,7 +147,7 @@ def _with_ranges(premise: Premise, table: pd.DataFrame, members: Mask, weights: 
 
 
 def _step_range(values: Floats, members: Mask, weights: Floats, threshold: float, sign: int) -> Interval:
-    """Where a step up (`sign` 1) or down in the share of members fits about as well as at `threshold`."""
+    """Return where a step up (`sign` 1) or down in the share of members fits as well as at `threshold`."""
     levels, places = np.unique(values, return_inverse=True)
     # Cut i has the first i levels below it. The shares on its two sides are integrated out.
     below = np.array([np.r_[0, np.bincount(places, weights * kind).cumsum()] for kind in (members, ~members)])

@@ -14,7 +14,7 @@ from funcclust.io.inputs.columns import Input, owners_of
 TELLING, TIED, UNCLEAR, IDLE = "telling", "moves with a telling input", "unclear", "little or no help"
 LEAST_Z_SCORE = 2.5  # Unrelated inputs pass about once in a hundred times.
 NEGLIGIBLE = 0.05  # An input with less than this share of the greatest importance is of no help.
-TIED_VARIANCE = 0.5  # The share of a code's variance that another explains, from which it can stand in.
+TIED_VARIANCE = 0.5  # A code can stand in for another if it explains this share of its variance.
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.analysis.rules.conditions import Condition
-from funcclust.analysis.rules.cross_fitting import Training
-from funcclust.analysis.rules.tree import Test, leaf_paths
+from funcclust.analysis.rules.cross_fitting import CodedRuns
+from funcclust.analysis.rules.tree import Comparison, leaf_paths
 from funcclust.arrays import Floats, Mask
 from funcclust.io.inputs.columns import MISSING, Category, Input, Number, owners_of
 
@@ -18,7 +18,7 @@ LEAST_NEW_COVERAGE = 0.03
 PRECISION_KEPT = 0.98  # A condition goes if the rule keeps this share of its precision without it.
 
 
-def find_premises(runs: Training, rows: Mask, significant: Mask, seed: int) -> dict[int, list[Premise]]:
+def find_premises(runs: CodedRuns, rows: Mask, significant: Mask, seed: int) -> dict[int, list[Premise]]:
     """Return, by class, the premises of the rules that a pruned tree of these `rows` supports."""
     inputs, codes, classes, weights = runs.inputs, runs.codes[rows], runs.outcomes[rows], runs.weights[rows]
     premises: dict[int, list[Premise]] = {}
@@ -39,11 +39,11 @@ def best_premises(selections: dict[Premise, Mask], members: Floats) -> Iterator[
         yield premise
 
 
-def _shorten(path: Sequence[Test], codes: Floats, members: Mask, weights: Floats) -> list[Test]:
+def _shorten(path: Sequence[Comparison], codes: Floats, members: Mask, weights: Floats) -> list[Comparison]:
     """Drop the tests that the tree needed for other classes only."""
     passes = {test: (codes[:, test.column] > test.cut) == test.above for test in path}
 
-    def precision(tests: list[Test]) -> float:
+    def precision(tests: list[Comparison]) -> float:
         selected = np.all([passes[test] for test in tests], axis=0)
         return float(weights[selected & members].sum() / (weights[selected].sum() or 1))
 
@@ -57,7 +57,7 @@ def _shorten(path: Sequence[Test], codes: Floats, members: Mask, weights: Floats
     return tests
 
 
-def _conditions(inputs: Sequence[Input], tests: list[Test]) -> Iterator[Condition]:
+def _conditions(inputs: Sequence[Input], tests: list[Comparison]) -> Iterator[Condition]:
     owners = owners_of(inputs)
     for i, each in enumerate(inputs):
         start = int(np.searchsorted(owners, i))
@@ -65,7 +65,7 @@ def _conditions(inputs: Sequence[Input], tests: list[Test]) -> Iterator[Conditio
             yield _range(each, own) if isinstance(each, Number) else _choice(each, own)
 
 
-def _range(number: Number, tests: list[Test]) -> Condition:
+def _range(number: Number, tests: list[Comparison]) -> Condition:
     low = max((test.cut for test in tests if test.above), default=-np.inf)
     high = min((test.cut for test in tests if not test.above), default=np.inf)
     if high < 0:
@@ -79,7 +79,7 @@ def _range(number: Number, tests: list[Test]) -> Condition:
 
 
 def _threshold(values: Floats, cut: float) -> float:
-    """The number with the fewest digits that divides `values` where `cut` divides their ranks."""
+    """Return the number with the fewest digits that divides `values` where `cut` divides their ranks."""
     below, above = values[int(cut)], values[min(int(cut) + 1, len(values) - 1)]
     middle = float(below + (above - below) / 2)
     roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
@@ -87,7 +87,7 @@ def _threshold(values: Floats, cut: float) -> float:
     return next((number for number in simple if abs(number - middle) <= (above - below) / 4), middle)
 
 
-def _choice(category: Category, tests: list[Test]) -> Condition:
+def _choice(category: Category, tests: list[Comparison]) -> Condition:
     name, levels = category.name, category.levels
     if required := [levels[test.column] for test in tests if test.above]:
         return Condition(name, levels=(required[0],))

@@ -25,7 +25,7 @@ class Outcome:
     event
         If the outcome is a flag: what flagged runs do, such as "stop early". Only they get rules.
     lacking
-        What a run without an outcome is called: a noun, and the words after it.
+        What a run without an outcome is called, as a noun and the words after it.
     remark
         A sentence on what was counted.
     """

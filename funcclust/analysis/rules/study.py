@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from funcclust.analysis.drivers import drivers_of
 from funcclust.analysis.rules.cross_fitting import (
+    CodedRuns,
     CrossFittedForest,
     CrossFittedRegression,
-    Training,
     deal_folds,
     stratified_sample,
 )
@@ -154,7 +154,7 @@ def _explain(
     report: dict[str, Any],
     rng: np.random.Generator,
 ) -> Explanation:
-    """Explain `values`. That of an `undecided` run is NaN, or a guess that no model learns from."""
+    """Explain `values`. The value of an `undecided` run is NaN, or a guess that no model learns from."""
     guesses, values = values, np.where(undecided, np.nan, values)
     usable = ~np.isnan(values)
     strata = np.where(outcome.is_number, 0, values[usable]).astype(int)
@@ -170,13 +170,13 @@ def _explain(
     ignored |= dict.fromkeys(designs.seeds, "tells replicates apart")
     inputs, units = [each for each in inputs if each.name not in ignored], designs.units
     folds, counted = deal_folds(units, sample, rng), 1 / np.bincount(units)[units]
-    codes, rules, moved = encode(inputs, used.iloc[sample]), [], values[usable]
-    outcomes = moved if outcome.is_number else classes
-    training = Training(inputs, codes, outcomes[sample], units[sample], folds[sample])
+    codes, rules, quantities = encode(inputs, used.iloc[sample]), [], values[usable]
+    outcomes = quantities if outcome.is_number else classes
+    training = CodedRuns(inputs, codes, outcomes[sample], units[sample], folds[sample])
     model: CrossFittedForest | CrossFittedRegression
     if outcome.is_number:
         model = CrossFittedRegression(training, rng)
-        moved = model.scaled(moved)
+        quantities = model.scaled(quantities)
     else:
         model = CrossFittedForest(training, np.bincount(classes, counted) / counted.sum(), rng)
     if model.informative and not outcome.is_number:
@@ -195,7 +195,9 @@ def _explain(
     role_of = roles(inputs, codes, model.importance, rules) if model.informative else {}
     drivers = []
     if model.informative and (outcome.is_number or outcome.event):
-        found = drivers_of(pd.Series(moved), used[list(role_of)].reset_index(drop=True), pd.Series(units))
+        found = drivers_of(
+            pd.Series(quantities), used[list(role_of)].reset_index(drop=True), pd.Series(units)
+        )
         # The test of a driver assumes normal scatter, which a flag does not have.
         drivers = [each for each in found if outcome.is_number or role_of[each.input] == TELLING]
         role_of |= {each.input: TELLING for each in drivers}

@@ -19,12 +19,12 @@ from funcclust.arrays import Floats, Integers, Mask
 LEAVES_PER_CLASS = 4
 SPARE_LEAVES = 16
 MOST_LEAVES = 128
-LEAST_RUNS = 2  # In a leaf.
+LEAST_RUNS = 2  # A leaf holds at least this many.
 ROUNDS = 3
-INPUT_COST = np.log(20)  # In nats: an input in doubt must make the classes 20 times as likely.
+INPUT_COST = np.log(20)  # An input in doubt must make the classes 20 times as likely. The cost is in nats.
 
 
-class Test(NamedTuple):
+class Comparison(NamedTuple):
     """One step on the way to a leaf: `column` is above `cut`, or it is not."""
 
     column: int
@@ -43,34 +43,38 @@ class Split:
 
 
 def leaf_paths(
-    codes: Floats, classes: Integers, weights: Floats, owners: Integers, proven: Mask, seed: int
-) -> list[tuple[int, tuple[Test, ...]]]:
+    codes: Floats, classes: Integers, weights: Floats, owners: Integers, significant: Mask, seed: int
+) -> list[tuple[int, tuple[Comparison, ...]]]:
     """Return the class of each leaf, and the tests that lead there.
 
-    `owners` is the input of each column, and `proven` marks the inputs that are in no doubt.
+    `owners` is the input of each column, and `significant` marks the inputs that are in no doubt.
     """
     present, classes = np.unique(classes, return_inverse=True)
-    runs = _Runs(codes, classes, weights)
+    scorer = _TreeScorer(codes, classes, weights)
     everything = np.arange(len(classes))
 
     def best_tree(allowed: Mask) -> Split | None:
         tree = _grow(codes * allowed, classes, weights, seed)
         for _ in range(ROUNDS):
-            tree, before = runs.prune(runs.move_cuts(tree, everything), everything), tree
+            tree, before = scorer.prune(scorer.move_cuts(tree, everything), everything), tree
             if tree == before:
                 break
         return tree
 
     tree = best_tree(owners >= 0)
-    while np.count_nonzero(gains := np.bincount(owners, runs.gains(tree, everything))) > 1:
-        if not len(doubted := np.flatnonzero((gains > 0) & ~proven)):
+    while np.count_nonzero(gains := np.bincount(owners, scorer.gains(tree, everything))) > 1:
+        if not len(doubted := np.flatnonzero((gains > 0) & ~significant)):
             break
         weakest = doubted[gains[doubted].argmin()]
-        simpler = best_tree(((gains > 0) | proven)[owners] & (owners != weakest))
-        if runs.cost(simpler, everything) > runs.cost(tree, everything) + INPUT_COST:
+        simpler = best_tree(((gains > 0) | significant)[owners] & (owners != weakest))
+        if scorer.cost(simpler, everything) > scorer.cost(tree, everything) + INPUT_COST:
             break
         tree = simpler
-    return [(int(present[runs.verdict(rows)]), path) for rows, path in runs.leaves(tree, everything) if path]
+    return [
+        (int(present[scorer.typical_class(rows)]), path)
+        for rows, path in scorer.leaves(tree, everything)
+        if path
+    ]
 
 
 def _grow(codes: Floats, classes: Integers, weights: Floats, seed: int) -> Split | None:
@@ -91,7 +95,7 @@ def _grow(codes: Floats, classes: Integers, weights: Floats, seed: int) -> Split
     return convert(0)
 
 
-class _Runs:
+class _TreeScorer:
     """The coded inputs and classes against which a tree is judged."""
 
     def __init__(self, codes: Floats, classes: Integers, weights: Floats) -> None:
@@ -101,8 +105,8 @@ class _Runs:
     def counts(self, rows: Integers) -> Floats:
         return np.asarray(np.bincount(self.classes[rows], self.weights[rows], len(self.shares)), float)
 
-    def verdict(self, rows: Integers) -> int:
-        """The class that sets these runs apart. A rare class need not be their majority."""
+    def typical_class(self, rows: Integers) -> int:
+        """Return the class that sets these runs apart. A rare class need not be their majority."""
         counts = self.counts(rows)
         return int(rel_entr(counts / (counts.sum() or 1), self.shares).argmax())
 
@@ -111,17 +115,17 @@ class _Runs:
         return rows[~above], rows[above]
 
     def leaves(
-        self, node: Split | None, rows: Integers, path: tuple[Test, ...] = ()
-    ) -> Iterator[tuple[Integers, tuple[Test, ...]]]:
+        self, node: Split | None, rows: Integers, path: tuple[Comparison, ...] = ()
+    ) -> Iterator[tuple[Integers, tuple[Comparison, ...]]]:
         if node is None:
             yield rows, path
             return
         below, above = self.divide(node, rows)
-        yield from self.leaves(node.below, below, (*path, Test(node.column, node.cut, False)))
-        yield from self.leaves(node.above, above, (*path, Test(node.column, node.cut, True)))
+        yield from self.leaves(node.below, below, (*path, Comparison(node.column, node.cut, False)))
+        yield from self.leaves(node.above, above, (*path, Comparison(node.column, node.cut, True)))
 
     def cost(self, node: Split | None, rows: Integers) -> float:
-        """The nats needed to state the tree, and then the classes of the runs in each leaf."""
+        """Return the nats needed to state the tree, and then the classes of the runs in each leaf."""
         if node is None:
             counts, prior = self.counts(rows), 1 / len(self.shares)
             mixed = (gammaln(counts + prior) - gammaln(prior)).sum() - gammaln(counts.sum() + 1)
@@ -135,7 +139,7 @@ class _Runs:
         return float(np.log(choices)) + self.cost(node.below, below) + self.cost(node.above, above)
 
     def gains(self, node: Split | None, rows: Integers) -> Floats:
-        """For each column, the information that its splits give about the classes."""
+        """Return the information that the splits on each column give about the classes."""
         gains = np.zeros(self.codes.shape[1])
         if node is None:
             return gains
@@ -174,7 +178,7 @@ class _Runs:
         return Split(node.column, cut, self.move_cuts(node.below, below), self.move_cuts(node.above, above))
 
     def _log_likelihoods(self, node: Split | None, members: Integers, rows: Integers) -> Floats:
-        """How well the branch, with its present `members`, would predict each of `rows`."""
+        """Return how well the branch, with its present `members`, would predict each of `rows`."""
         result = np.empty(len(self.classes))
         for (inside, _), (sent, _) in zip(self.leaves(node, members), self.leaves(node, rows), strict=True):
             counts = self.counts(inside)

@@ -59,8 +59,8 @@ class Designs:
             seeds, rows = [], _combined(list(columns.values()), n_runs)
         columns = {name: codes for name, codes in columns.items() if name not in seeds}
 
-        # A seed under any other name stays an input, but does not make a design. It shows as a whole
-        # number that never repeats, or by other inputs that always repeat together.
+        # A seed under any other name stays an input, but does not tell designs apart. It is recognised
+        # as a whole number that never repeats, or because other inputs always repeat together.
         unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not is_whole(table[name])]
         coarser = [rest] if _count(rest := _combined(unnumbered, n_runs)) >= FEWEST_DESIGNS else []
         repeating = [name for name, codes in columns.items() if N_FOLDS <= _count(codes) < n_runs]

@@ -223,7 +223,7 @@ def _match(
     wanted, offered = pd.Index(name_keys, dtype=object), pd.Index(id_keys, dtype=object)
     firsts = np.flatnonzero(~offered.duplicated() & offered.notna())
     rows = np.append(firsts, -1)[offered[firsts].get_indexer(wanted)]
-    rows[wanted.duplicated(keep=False)] = -1  # Runs that this spelling cannot tell apart.
+    rows[wanted.duplicated(keep=False)] = -1  # This spelling cannot tell these runs apart.
 
     repeated = np.flatnonzero(offered.duplicated(keep=False) & offered.isin(offered[rows[rows >= 0]]))
     versions = table.iloc[repeated].astype(str).assign(**{INDEX: offered[repeated]})

@@ -43,7 +43,7 @@ def read_inputs(path: str | os.PathLike[str]) -> Any:
 
 
 def input_columns(table: Table) -> dict[str, Array]:
-    """Each column in its natural type, with blank text as None."""
+    """Return each column in its natural type, with blank text as None."""
     columns = {}
     for i, name in enumerate(table.header.names):
         values = (
@@ -55,6 +55,8 @@ def input_columns(table: Table) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Master:
+    """The files that a master table lists, and the role and the values of each other column."""
+
     files: list[Path]
     coords: dict[str, tuple[str, Array]]
 
@@ -65,7 +67,7 @@ class Master:
 
 
 def find_master(table: Table, path: Path) -> Master | None:
-    """The runs that a table lists, if a column of it names a different file on each row."""
+    """Return the runs that a table lists, if a column of it names a different file on each row."""
     best, most = None, 0.0
     for column, cells in table.texts.items():
         named = cells[cells != ""]
@@ -86,7 +88,7 @@ def find_master(table: Table, path: Path) -> Master | None:
 
 
 def _locate(cell: str, folder: Path) -> Path:
-    """Where a listed file is. A campaign that was moved keeps the ends of its paths."""
+    """Return where a listed file is. If the campaign was moved, only the end of the path still holds."""
     parts = cell.replace("\\", "/").split("/")
     places = [os.path.normpath(os.path.join(folder, "/".join(parts[i:]))) for i in range(len(parts))]
     return Path(next((place for place in places if os.path.isfile(place)), places[0]))

@@ -59,6 +59,7 @@ _MAKERS: dict[str, Any] = {
 
 
 def migrate(file: Any) -> Saved:
+    """Return what an open file of format 1 holds, in today's classes."""
     if zlib.crc32(file.state.encode()) != file.crc:
         raise ValueError("its description has changed")
     state = _unpack(json.loads(file.state), file.variables)

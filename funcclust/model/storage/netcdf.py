@@ -39,7 +39,7 @@ def write(path: str | os.PathLike[str], variables: dict[str, Variable], version:
     """Write the variables. A slash in a name puts it in a group."""
     import netCDF4
 
-    # Built in memory, because HDF5 does not recover from a full disk.
+    # The file is built in memory, because HDF5 does not recover from a full disk.
     file = netCDF4.Dataset("model", "w", memory=sum(each.values.nbytes for each in variables.values()))
     file.setncatts({"title": TITLE, "format_version": version})
     for name, (dims, given, attrs) in variables.items():

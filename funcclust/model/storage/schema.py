@@ -55,7 +55,7 @@ DIMENSIONS = {
 }
 _PROGRESS = "progress/"
 
-# The field of each variable that is stored as it is.
+# These variables are stored as they are. Each is given with the field that holds it in memory.
 _SAMPLE = {"curves": "values", "weight": "weights", "name": "names", "extremes": "extremes"}
 _CORESET = {"total_weight": "weights", "counts": "tallies", "scatter": "scatters"}
 _CORESET |= {"observed": "observed", "rounding": "rounding"}
@@ -80,6 +80,7 @@ class Saved:
 
 
 def encode(saved: Saved) -> dict[str, Variable]:
+    """Return the variables of the file, by their paths."""
     arrays: dict[str, Any] = {}
     settings: dict[str, Any] = {"progress": saved.progress, "params": saved.params and _params(saved.params)}
     settings["method"] = saved.method
