@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves
 from funcclust.estimators.curve_clustering import CurveClustering
 from funcclust.fit import driver
+from funcclust.io import read_inputs
 from funcclust.io.inputs.extrapolation import warn_of_extrapolation
 from funcclust.io.inputs.join import BY_POSITION, has_id_column, matched
 from funcclust.model import storage
@@ -278,11 +280,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return model, np.where(wild | (runs["candidates"].values != ""), -1, model.labels_), wild
 
     def _table(self, inputs: Any) -> pd.DataFrame:
-        from funcclust.io import read_inputs
-
-        return self._fitted.space.table(
-            read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
-        )
+        given = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
+        return self._fitted.space.table(given)
 
     def _placed(self, inputs: Any, n_copies: int) -> tuple[Floats, Callable[[Floats], Any]]:
         """Return the points of new inputs, and a function that labels their curves."""
@@ -294,9 +293,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         warn_of_extrapolation(marks := space.outside(columns))
         outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
-        return space.encode(columns), lambda values: forms.in_form(
-            values, layout, self._fitted.form, index, outside
-        )
+        label = partial(forms.in_form, layout=layout, form=self._fitted.form, index=index, outside=outside)
+        return space.encode(columns), label
 
 
 def _without_round_off(values: Floats) -> Floats:
