@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,24 +14,28 @@ from sklearn.exceptions import NotFittedError
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.analysis.rules.extrapolation import extrapolation_caution
-from funcclust.arrays import Array, Floats, Mask, Seed, check_memory
+from funcclust.arrays import Array, Floats, Integers, Mask, Seed, check_memory
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import usable
-from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
-from funcclust.io.inputs.join import ID_HEADER, matched
+from funcclust.estimators.curve_clustering import CurveClustering
+from funcclust.fit import driver
+from funcclust.io import read_inputs
+from funcclust.io.inputs.extrapolation import warn_of_extrapolation
+from funcclust.io.inputs.join import BY_POSITION, has_id_column, matched
 from funcclust.model import storage
+from funcclust.model.options import FitOptions
+from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
-from funcclust.surrogate.fitted import Fitted
-from funcclust.surrogate.fitting import Campaign, Fitting
+from funcclust.surrogate.fitted import FittedSurrogate
+from funcclust.surrogate.fitting import Campaign, Fitting, Progress, check_size
 from funcclust.surrogate.saving import as_tree, from_tree
-from funcclust.surrogate.space import Space
+from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import MODELS
-from funcclust.words import counted, some
+from funcclust.words import counted, titled
 
 Laws = Mapping[str, Any] | None
 
@@ -91,6 +95,12 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         progress
             A function that is called during the fit, with the number of variables that are done.
         """
+        return self.learn(self.prepare(inputs, X, grid, run)[0], progress)
+
+    def prepare(
+        self, inputs: Any, X: Any, grid: Any, run: str | list[str] | None
+    ) -> tuple[Fitting, CurveClustering]:
+        """Do the quick half of `fit`: check and match the runs, and cluster them. It is not public."""
         if isinstance(self.models, str) or not set(self.models) <= set(MODELS):
             raise ValueError(f"models is {self.models!r}. Give a list of names from {MODELS}.")
         curves = SourceCurves(as_source(X, grid))
@@ -101,31 +111,35 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             96 * len(curves) * layout.size, f"A surrogate of {len(curves):,} curves", "Give fewer variables."
         )
         given, run = table_of_inputs(inputs, X, names, run)
-        if not (run or curves.source.named or _has_ids(given)):
-            run = "(curve)" if len(given) == len(names) else None
-            given = given.assign(**{run: names}) if run else given
+        # Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows.
+        has_ids = run or curves.source.named or has_id_column(given)
+        if not has_ids and given.index.equals(pd.RangeIndex(len(names))):
+            given, run = given.assign(**{BY_POSITION: names}), BY_POSITION
         table, joined, ids = matched(given, names, run)
         raw = curves.raw(slice(None)).astype(float, copy=False)
         found, good = joined.rows >= 0, usable(raw, layout)
-        space, ignored, groups = Space.of(
-            table[good[found]], [name for name in given if name not in ids], raw[found & good]
-        )
-        left_out: dict[str, Any] = {
+        table, kept = table[good[found]], found & good
+        space, ignored, groups = InputSpace.of(table, [name for name in given if name not in ids], raw[kept])
+        left_out = {
             "Runs without inputs": names[~found],
             "Runs without usable values": names[found & ~good],
             "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
         }
-        notes = [f"{title}: {some(items)}." for title, items in left_out.items() if len(items)]
-        points, kept = space.encode(space.read(table[good[found]])), found & good
+        points = space.encode(space.read(table))
+        check_size(len(np.unique(points, axis=0)))
         seed = int(generator(self.random_state).integers(2**32))
+        clusters, regimes, wild = self._cluster(curves, seed)
+        values = _without_round_off(layout.unflatten(raw[kept]))
+        campaign = Campaign(points, values, names[kept], groups, regimes[kept], wild[kept])
+        form = forms.form_of(X, curves.source)
+        return Fitting(campaign, space, layout, form, tuple(self.models), seed, titled(left_out)), clusters
+
+    def learn(self, fitting: Fitting, progress: Progress | None) -> Self:
+        """Do the slow half of `fit`: fit the models and validate them. It is not public."""
         with Threads(self.n_jobs) as threads:
-            fitting = Fitting(space, layout, self.models, seed, threads, progress or (lambda done: None))
-            self._held = fitting.fit(
-                Campaign(points, _without_round_off(layout.unflatten(raw[kept])), names[kept], groups), notes
-            )
-        self._form = forms.form_of(X, curves.source)
+            self._held = fitting.fit(threads, progress or (lambda done: None))
         if np.fmin(validation.overall(self._held), self._held.q2_with_wild) < validation.POOR:
-            warnings.warn(self.notes_[0], Caution, stacklevel=2)
+            warnings.warn(self.notes_[0], Caution, stacklevel=3)
         return self
 
     def predict(self, inputs: Any) -> Any:
@@ -143,11 +157,11 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `coverage` is the share of new runs that should stay inside the band from start to end. It holds
         approximately, for inputs that are drawn from the same distribution as the fitted ones.
         """
-        reach = self._fitted.reach(float(fraction("coverage", coverage)))
+        width = self._fitted.band_width(float(fraction("coverage", coverage)))
         points, labelled = self._placed(inputs, 4)
         with Threads(self.n_jobs) as threads:
-            mean, deviation = self._fitted.curves_and_deviations(points, threads)
-        return labelled(mean - reach * deviation), labelled(mean + reach * deviation)
+            mean, deviation = self._fitted.curves(points, threads, with_deviations=True)
+        return labelled(mean - width * deviation), labelled(mean + width * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the fitted runs cover.
@@ -156,7 +170,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         inputs that depend on each other.
         """
         space = self._fitted.space
-        return np.asarray(np.any([*space.outside(space.read(self._table(inputs))).values()], axis=0))
+        return np.array(space.outside(space.read(self._table(inputs))).any(axis=1))
 
     def score(self, inputs: Any, X: Any, grid: Any = None) -> float:
         """Return Q2 on other runs: 1 for exact predictions, and 0 for no better than the mean curve.
@@ -166,7 +180,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         layout = self._fitted.layout
         curves = SourceCurves(as_source(X, grid), layout)
         truth = layout.unflatten(curves.raw(slice(None))).astype(float)
-        if curves.source.named and any(map(ID_HEADER.fullmatch, table := self._table(inputs))):
+        if curves.source.named and has_id_column(table := self._table(inputs)):
             inputs, joined, _ = matched(table, curves.names(slice(None)), None)
             truth = truth[joined.rows >= 0]
         if len(points := self._placed(inputs, 1)[0]) != len(truth):
@@ -175,7 +189,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         with Threads(self.n_jobs) as threads:
             misses = self._fitted.curves(points, threads) - truth
-        offsets = truth - observed_mean(np.moveaxis(truth, 0, -1), np.ones(len(truth)))
+        offsets = truth - validation.over_runs(truth)
         errors, totals = (
             np.nansum(np.square(each) * layout.grid.weights, axis=(0, 2)) for each in (misses, offsets)
         )
@@ -235,59 +249,52 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the surrogate as NetCDF; `funcclust.load` reads it. A failed save keeps the old file."""
-        fitted = self._fitted
-        tree = {
-            each.name: as_tree(getattr(fitted, each.name)) for each in fields(fitted) if each.name != "layout"
-        }
-        params = self.get_params() | {"models": None}
-        tree |= {"form": self._form, "models": list(self.models)}
-        storage.write(path, storage.Saved(params, method="surrogate", tree=tree, layout=fitted.layout))
+        params, tree = self.get_params() | {"models": None}, as_tree(self._fitted)
+        storage.write(path, storage.Saved(params, method="surrogate", tree=tree, layout=self._fitted.layout))
 
     @classmethod
     def restored(cls, saved: storage.Saved) -> Self:
-        """This is for `load`, and not part of the public interface."""
-        tree = dict(saved.tree)
-        model: Self = cls(**saved.params or {}).set_params(models=tuple(tree.pop("models")))
-        model._form = tree.pop("form")
-        assert saved.layout is not None
-        model._held = Fitted(layout=saved.layout, **{name: from_tree(part) for name, part in tree.items()})
+        """Return the surrogate that a file holds. This is for `load`, and is not public."""
+        fitted = from_tree(saved.tree, ROOT, layout=saved.layout)
+        model: Self = cls(**saved.params or {}).set_params(models=fitted.models)
+        model._held = fitted
         return model
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_held")
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> FittedSurrogate:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
         return self._held
 
-    def _table(self, inputs: Any) -> pd.DataFrame:
-        from funcclust.io import read_inputs
+    def _cluster(self, curves: SourceCurves, seed: int) -> tuple[CurveClustering, Integers, Mask]:
+        """Return the clustering, each run's regime or -1 if that is in doubt, and which runs are wild."""
+        model = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
+        options, rng = FitOptions.of(vars(model)), generator(seed)
+        with Threads(self.n_jobs) as threads:
+            model.holding(*driver.fit(model.method(), curves.source, None, None, options, rng, threads))
+        runs = model.assign(curves.source)
+        wild = (runs["outlier"].values != "") | np.isin(runs["curve"], model.clustering_.trimmed)
+        return model, np.where(wild | (runs["candidates"].values != ""), -1, model.labels_), wild
 
-        return self._fitted.space.table(
-            read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
-        )
+    def _table(self, inputs: Any) -> pd.DataFrame:
+        given = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
+        return self._fitted.space.table(given)
 
     def _placed(self, inputs: Any, n_copies: int) -> tuple[Floats, Callable[[Floats], Any]]:
-        """Return the points of new inputs, and what labels their curves."""
+        """Return the points of new inputs, and a function that labels their curves."""
         space, layout, table = self._fitted.space, self._fitted.layout, self._table(inputs)
         check_memory(
             8 * n_copies * len(table) * layout.size, f"{len(table):,} curves", "Predict them in parts."
         )
         columns = space.read(table)
-        marks = space.outside(columns)
-        outside = np.asarray(np.any([*marks.values()], axis=0))
-        if len(rows := np.flatnonzero(outside)):
-            names = [name for name, mark in marks.items() if mark.any()]
-            warnings.warn(extrapolation_caution(rows, len(table), names), Caution, stacklevel=3)
+        warn_of_extrapolation(marks := space.outside(columns))
+        outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
-        return space.encode(columns), lambda values: forms.in_form(values, layout, self._form, index, outside)
-
-
-def _has_ids(table: pd.DataFrame) -> bool:
-    """Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows."""
-    return any(map(ID_HEADER.fullmatch, table)) or not table.index.equals(pd.RangeIndex(len(table)))
+        label = partial(forms.in_form, layout=layout, form=self._fitted.form, index=index, outside=outside)
+        return space.encode(columns), label
 
 
 def _without_round_off(values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """What the inputs of a simulation were found to explain."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,15 +10,13 @@ import pandas as pd
 from funcclust.analysis.drivers import Driver
 from funcclust.analysis.modes import Mode
 from funcclust.analysis.rules.conditions import Rule
-from funcclust.analysis.rules.extrapolation import extrapolation_caution, outside
-from funcclust.analysis.rules.forest import CrossFittedForest
+from funcclust.analysis.rules.cross_fitting import CrossFittedForest, CrossFittedRegression
+from funcclust.analysis.rules.importance import IDLE, TELLING, TIED
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
-from funcclust.analysis.rules.regression import CrossFittedRegression
-from funcclust.analysis.rules.roles import IDLE, TELLING, TIED
 from funcclust.arrays import Array, Floats, Mask
-from funcclust.cautions import Caution
-from funcclust.io.inputs.columns import Input, as_table, encode
-from funcclust.words import counted, percent, some
+from funcclust.io.inputs.columns import Input, as_levels, as_numbers, as_table, encode
+from funcclust.io.inputs.extrapolation import outside, warn_of_extrapolation
+from funcclust.words import counted, percent, some, titled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +143,7 @@ class Explanation:
         if isinstance(self._model, CrossFittedRegression):
             return self._model.predict(codes)
         of_failing = self.outcome.column == CLUSTER and bool(self.outcome.event)
-        return self.clusters[self._model.decide(self._model.predict_proba(codes), balanced or of_failing)]
+        return self.clusters[self._model.predict(codes, balanced or of_failing)]
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the runs used cover.
@@ -159,17 +156,16 @@ class Explanation:
         return as_table(inputs, list(self.table.columns[:-1]))
 
     def _outside(self, table: pd.DataFrame) -> pd.DataFrame:
-        seen = self.table[~np.isnan(self.values)]
-        marks = {name: outside(seen[name], table[name]) for name in self.importance if name in table}
+        seen, marks = self.table[~np.isnan(self.values)], {}
+        for name in (name for name in self.importance if name in table):
+            read = as_numbers if seen[name].dtype.kind in "iufm" else as_levels
+            marks[name] = outside(np.asarray(read(seen[name])), np.asarray(read(table[name])))
         return pd.DataFrame(marks, index=range(len(table)))
 
     def _codes(self, inputs: Any) -> Floats:
         table = self._as_table(inputs)
-        codes, marks = encode(self._inputs, table), self._outside(table)
-        if len(rows := np.flatnonzero(marks.any(axis=1))):
-            warnings.warn(
-                extrapolation_caution(rows, len(table), list(marks.columns[marks.any()])), Caution, 3
-            )
+        codes = encode(self._inputs, table)
+        warn_of_extrapolation(self._outside(table))
         return codes
 
     @property
@@ -265,7 +261,7 @@ class Explanation:
             "Moving with those, so not ruled out": self.with_role(TIED),
             "Little or no help": [name for name in self.with_role(IDLE) if name not in stopping],
         }
-        return " ".join(f"{title}: {some(names)}." for title, names in groups.items() if names)
+        return " ".join(titled(groups))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as JSON-ready values."""
@@ -281,17 +277,14 @@ class Explanation:
         }
 
     def __repr__(self) -> str:
-        lines = [
-            f"Matched {self.matched:,} runs with their inputs by {'/'.join(self.joined_on) or 'position'}."
-        ]
+        key = "/".join(self.joined_on) or "position"
         others = [f"{name} ({reason})" for name, reason in self.ignored.items() if name not in self.joined_on]
-        for title, names in [
-            ("Runs without inputs", self.unmatched_runs),
-            ("Inputs without a run", self.unmatched_inputs),
-            ("Columns not used", others),
-        ]:
-            if names:
-                lines.append(f"{title}: {some(names)}.")
+        left_out = {
+            "Runs without inputs": self.unmatched_runs,
+            "Inputs without a run": self.unmatched_inputs,
+            "Columns not used": others,
+        }
+        lines = [f"Matched {self.matched:,} runs with their inputs by {key}.", *titled(left_out)]
         for part in filter(None, [self, self.stopped_early]):
             lines += ["", f"{part.verdict} {part.scope}".rstrip()]
             lines += [f"  {mode}" for mode in part.modes]
