@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 
 from funcclust.analysis.outliers import Fences
-from funcclust.analysis.tables import Columns, join_columns
+from funcclust.analysis.tables import ODD_VARIABLE, Columns, join_columns
 from funcclust.arrays import Floats, cut
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import SourceCurves, extremes_of, prepare
 from funcclust.curves.record import EARLY, ENDING_NAMES, TIME, Record
-from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, why_unusable
+from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, Unusable, why_unusable
 from funcclust.model.clustering import Clustering
 
 _CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
 
 
 class RunDescriber:
-    """Holds what describing curves takes, built once and light enough to send to a worker."""
+    """All that is needed to describe curves. It is built once, and is light enough to send to a worker."""
 
     def __init__(self, clustering: Clustering) -> None:
         coreset, n_variables = clustering.coreset, len(clustering.layout.variables)
@@ -62,7 +62,7 @@ class RunDescriber:
         columns["status"][odd] = STATUS_NAMES[status[odd]]
         for i in np.flatnonzero(labels < 0):
             why = why_unusable(raw[i].reshape(clusters.layout.shape))
-            columns["reason"][i] = why.removeprefix("it ") or "shares too few values with every centre"
+            columns["reason"][i] = (why or Unusable.APART).value
         rows = np.flatnonzero(labels >= 0)
         if not len(rows):
             return
@@ -81,8 +81,8 @@ class RunDescriber:
         tails = self._projection.tails(curves.features)
         columns["residual"][rows] = np.sqrt(tails @ np.square(clusters.geometry.scales))
         aligned = clusters.aligned(curves.features, labels)
-        for place, reason in self._fences.reasons(curves.raw, aligned, extremes, labels).items():
-            columns["outlier"][rows[place]] = reason
+        for place, oddity in self._fences.reasons(curves.raw, aligned, extremes, labels).items():
+            columns[ODD_VARIABLE][rows[place]], columns["outlier"][rows[place]] = oddity
         if len(short := np.flatnonzero(status[rows] == PARTIAL)):
             grid, ends = clusters.layout.grid, ends[rows[short]]
             for end in np.unique(ends[ends >= 0]):
@@ -90,7 +90,7 @@ class RunDescriber:
             plausible = self._candidates.of(curves.take(short), labels[short], squares[short])
             several = plausible.sum(axis=1) > 1
             for i, row in zip(rows[short[several]], plausible[several], strict=True):
-                columns["candidates"][i] = " ".join(map(str, np.flatnonzero(row)))
+                columns["candidates"][i] = tuple(np.flatnonzero(row).tolist())
 
 
 def _blank_columns(curves: SourceCurves) -> Columns:
@@ -99,5 +99,6 @@ def _blank_columns(curves: SourceCurves) -> Columns:
     columns = {"curve": curves.names(slice(None)), "cluster": np.empty(n_curves, np.int32)}
     columns["status"] = STATUS_NAMES[[COMPLETE]].repeat(n_curves)
     columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
-    texts = dict.fromkeys(["candidates", "outlier", "reason"], "") | {"ending": ENDING_NAMES[TIME]}
-    return columns | {name: np.array([text], object).repeat(n_curves) for name, text in texts.items()}
+    blanks = {"candidates": (), "outlier": "", "reason": "", "ending": ENDING_NAMES[TIME]}
+    columns |= {name: np.fromiter([blank], object).repeat(n_curves) for name, blank in blanks.items()}
+    return columns | {ODD_VARIABLE: np.full(n_curves, -1, np.int32)}

@@ -1,4 +1,4 @@
-"""Put a table of inputs to a result. The package `rules` does the statistics."""
+"""Explain a result by a table of inputs. The package `rules` does the statistics."""
 
 import os
 from dataclasses import replace
@@ -35,7 +35,7 @@ def explain_runs(
     if table is not None:
         names, labels = (np.asarray(table[name]) for name in ("curve", "cluster"))
         stopped: Array = (np.asarray(table["ending"]) == "early") & (labels >= 0)
-        undecided = np.asarray(table["candidates"]) != ""
+        undecided = np.asarray(table["candidates"]).astype(bool)
     elif runs is None or runs.stopped is None or runs.undecided is None:
         raise ValueError(
             "This model does not hold the cluster of each run. Pass the curves too: explain(inputs, X)."

@@ -140,8 +140,10 @@ class Fences:
         signals[:, LOW] = np.fmax(signals[:, LOW], -extremes[..., 0])
         return signals
 
-    def reasons(self, raw: Floats, features: Floats, extremes: Floats, labels: Integers) -> dict[int, str]:
-        """Return the reasons of each row that passes a fence, strongest first."""
+    def reasons(
+        self, raw: Floats, features: Floats, extremes: Floats, labels: Integers
+    ) -> dict[int, tuple[int, str]]:
+        """Return, for each row that passes a fence, its oddest variable and its reasons, strongest first."""
         signals = self.signals(raw, features, extremes, labels, screen=True)
         beyond = np.flatnonzero(signals > self._fences.take(labels, axis=0))
         reasons = {}
@@ -149,10 +151,9 @@ class Fences:
             with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
                 excess = (signals[i] - self.usual[labels[i]]) / self.margins[labels[i]]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
-            reasons[i] = "; ".join(
-                self._describe(signal, variable, signals[i, signal, variable], *curve)
-                for signal, variable in self._culprits(features[i], np.nan_to_num(excess, posinf=1e300))
-            )
+            culprits = self._culprits(features[i], np.nan_to_num(excess, posinf=1e300))
+            told = [self._describe(kind, at, signals[i, kind, at], *curve) for kind, at in culprits]
+            reasons[i] = culprits[0][1] if culprits else -1, "; ".join(told)
         return reasons
 
     def _culprits(self, features: Floats, excess: Floats) -> list[tuple[int, int]]:

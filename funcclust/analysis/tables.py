@@ -14,7 +14,9 @@ from funcclust.model.profiles import QUANTILES
 if TYPE_CHECKING:
     import xarray as xr
 
+# These are the columns of `assign`, except that the candidates of a run are a tuple of clusters.
 Columns = dict[str, Array]
+ODD_VARIABLE = "odd_variable"  # This extra column holds the variable in which an outlier is oddest, or -1.
 
 
 def join_columns(parts: list[Columns]) -> Columns:
@@ -26,19 +28,38 @@ def join_columns(parts: list[Columns]) -> Columns:
 def count_runs(runs: Any) -> dict[str, int]:
     """Return the number of runs, in all and of each kind, from the columns of `CurveClustering.assign`."""
     statuses = {name: int(np.sum(runs["status"] == name)) for name in ("complete", "partial", "skipped")}
-    outliers, undecided = (int(np.sum(runs[name] != "")) for name in ("outlier", "candidates"))
+    outliers, undecided = (int(np.count_nonzero(runs[name])) for name in ("outlier", "candidates"))
     return {"n_curves": len(runs["status"]), **statuses, "outliers": outliers, "undecided": undecided}
 
 
+def summary_counts(totals: dict[str, int]) -> dict[str, int]:
+    """Return the result of `count_runs` under the names that ``summary.json`` uses."""
+    return {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
+
+
+def in_words(runs: Any) -> Columns:
+    """Return the columns as users and files get them, with the candidates as text such as "0 1"."""
+    columns = {name: np.asarray(runs[name]) for name in runs if name != ODD_VARIABLE}
+    texts = np.array([""], object).repeat(len(columns["candidates"]))
+    for row in np.flatnonzero(columns["candidates"]):
+        texts[row] = " ".join(map(str, columns["candidates"][row]))
+    return columns | {"candidates": texts}
+
+
+def read_candidates(texts: Any) -> Array:
+    """Return the candidates of a table that comes from a user or from a file."""
+    return np.fromiter((tuple(map(int, text.split())) for text in texts), object)
+
+
 def curve_table(columns: Columns) -> "xr.Dataset":
+    """Return the Dataset of `CurveClustering.assign`."""
     import xarray as xr
 
-    return xr.Dataset(
-        {
-            name: xr.Variable("curve", values, fastpath=values.dtype == object)
-            for name, values in columns.items()
-        }
-    )
+    variables = {
+        name: xr.Variable("curve", values, fastpath=values.dtype == object)
+        for name, values in in_words(columns).items()
+    }
+    return xr.Dataset(variables)
 
 
 def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":

@@ -8,10 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from funcclust.analysis.assignment import RunDescriber
-from funcclust.analysis.tables import Columns, count_runs, curve_dataset, join_columns
+from funcclust.analysis.tables import ODD_VARIABLE, Columns, count_runs, curve_dataset, in_words, join_columns
 from funcclust.arrays import Array, Floats
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
 
 _DASK_SEGMENT = 128  # Blocks between two checkpoints.
 _LISTED_ODD_RUNS = 2000
-# The report is drawn from an even sample, held to both of these.
+_KEPT_COLUMNS = (*LABEL_COLUMNS, ODD_VARIABLE)
+# The report is drawn from an even sample that stays within both of these limits.
 _SAMPLED_CURVES = 20_000
 _SAMPLED_BYTES = 32 << 20
 
@@ -108,27 +110,20 @@ class LabelledRuns:
     """What is kept of the runs whose labels have been written."""
 
     totals: dict[str, int]
-    odd: Columns  # The first outliers and skipped runs.
-    even: Columns  # An evenly spread sample,
-    curves: Floats  # and its values.
-    odd_curves: Floats  # The values of the first runs in `odd`, as many as there is room for.
+    odd: Columns  # These are the first outliers and skipped runs, in words as a checkpoint stores them.
+    even: Columns  # This is an evenly spread sample, in the same form.
+    curves: Floats  # These are the values of that sample.
+    odd_curves: Floats  # These are the values of the first runs in `odd`, as many as there is room for.
 
     def joined(self, other: "LabelledRuns") -> "LabelledRuns":
         """Return this with the runs of a later block."""
-        odd = {
-            name: column[:_LISTED_ODD_RUNS] for name, column in join_columns([self.odd, other.odd]).items()
-        }
+        odd = _rows(join_columns([self.odd, other.odd]), slice(_LISTED_ODD_RUNS))
         totals = {name: count + other.totals[name] for name, count in self.totals.items()}
         room = _SAMPLED_BYTES // (32 * self.curves.shape[1]) + 1
         is_whole = len(self.odd_curves) == len(self.odd["curve"])
         odd_curves = np.vstack([self.odd_curves, other.odd_curves]) if is_whole else self.odd_curves
-        return LabelledRuns(
-            totals,
-            odd,
-            join_columns([self.even, other.even]),
-            np.vstack([self.curves, other.curves]),
-            odd_curves[: min(room, _LISTED_ODD_RUNS)],
-        )
+        even, curves = join_columns([self.even, other.even]), np.vstack([self.curves, other.curves])
+        return LabelledRuns(totals, odd, even, curves, odd_curves[: min(room, _LISTED_ODD_RUNS)])
 
     def dataset(self, layout: Layout) -> xr.Dataset:
         """Return the sample as an `X`."""
@@ -139,22 +134,21 @@ class LabelledRuns:
         names = self.odd["curve"][: len(self.odd_curves)]
         return curve_dataset(layout, self.odd_curves, names) if len(names) else None
 
+    def with_odd_variables(self, labels: Columns) -> pd.DataFrame:
+        """Return the columns of ``labels.csv`` and, for the outliers that are kept, the one that it lacks."""
+        known = dict(zip(self.odd["curve"], self.odd[ODD_VARIABLE], strict=True))
+        return pd.DataFrame(labels | {ODD_VARIABLE: [known.get(name, -1) for name in labels["curve"]]})
+
     def tables(self) -> dict[str, Array]:
         """Return the arrays by the names that they have in a checkpoint."""
-        columns = {
-            f"{kind}_{name}": values
-            for kind in ("odd", "even")
-            for name, values in getattr(self, kind).items()
-        }
-        return columns | {"curves": self.curves, "strays": self.odd_curves}
+        odd = {f"odd_{name}": column for name, column in self.odd.items()}
+        even = {f"even_{name}": column for name, column in self.even.items()}
+        return odd | even | {"curves": self.curves, "strays": self.odd_curves}
 
     @classmethod
     def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "LabelledRuns":
-        odd, even = (
-            {name.removeprefix(kind): values for name, values in tables.items() if name.startswith(kind)}
-            for kind in ("odd_", "even_")
-        )
-        return cls(totals, odd, even, tables["curves"], tables.get("strays", tables["curves"][:0]))
+        odd, even = ({name: tables[f"{kind}_{name}"] for name in _KEPT_COLUMNS} for kind in ("odd", "even"))
+        return cls(totals, odd, even, tables["curves"], tables["strays"])
 
 
 def label_blocks(
@@ -164,7 +158,7 @@ def label_blocks(
     path, done, n_bytes, seen = folder.draft("labels.csv"), 0, 0, None
     earlier: Any = checkpoint.progress.get("labelled")
     # A draft that another version began may have other columns, and is then written again.
-    same_columns = {f"odd_{name}" for name in LABEL_COLUMNS} <= set(checkpoint.state.tables)
+    same_columns = {f"odd_{name}" for name in _KEPT_COLUMNS} <= set(checkpoint.state.tables)
     if earlier and same_columns and path.exists() and path.stat().st_size >= earlier["bytes"]:
         done, n_bytes = earlier["blocks"], earlier["bytes"]
         seen = LabelledRuns.from_tables(earlier["totals"], checkpoint.state.tables)
@@ -196,7 +190,10 @@ def _label(
         columns = describer.columns(curves)
     even = np.flatnonzero(np.random.default_rng(number).random(len(curves)) < share)
     odd = np.flatnonzero(columns["outlier"].astype(bool) | (columns["cluster"] < 0))[:_LISTED_ODD_RUNS]
-    tables = [{name: column[rows] for name, column in columns.items()} for rows in (odd, even)]
-    return label_bytes(columns, header=number == 0), LabelledRuns(
-        count_runs(columns), tables[0], tables[1], curves.raw(even), curves.raw(odd)
-    )
+    kept, totals = columns | in_words(columns), count_runs(columns)
+    seen = LabelledRuns(totals, _rows(kept, odd), _rows(kept, even), curves.raw(even), curves.raw(odd))
+    return label_bytes(columns, header=number == 0), seen
+
+
+def _rows(columns: Columns, rows: slice | Array) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}

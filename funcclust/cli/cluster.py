@@ -70,7 +70,9 @@ def cluster_into(
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
         import pandas as pd
+        import xarray as xr
 
+        from funcclust.analysis.explaining import explain_runs
         from funcclust.analysis.limits import exceedance
         from funcclust.analysis.tables import join_columns
         from funcclust.cli.blockwise import fit_files, label_blocks
@@ -115,20 +117,19 @@ def cluster_into(
         fit_files(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
+        curves.attrs |= blocks.opening_notes().attrs() | {"title": blocks.title}
+        lists_all = blocks.n_curves <= MOST_LISTED
         runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
-        if table is not None or limits or blocks.n_curves <= MOST_LISTED:
+        if table is not None or limits or lists_all:
             labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
-            runs = labels.to_dataframe().reset_index() if blocks.n_curves <= MOST_LISTED else runs
-            found["inputs"] = None if table is None else model.explain(table, labels, run=run)
-            found["limits"] = (
-                exceedance(iter(blocks), **limits, by=labels["cluster"], inputs=table, run=run)
-                if limits
-                else None
-            )
-        found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes, "title": blocks.title}
-        found["more"] = (
-            iter(blocks) if blocks.n_curves <= MOST_LISTED else seen.odd_dataset(model.clustering_.layout)
-        )
+            runs = seen.with_odd_variables(labels) if lists_all else runs
+            if table is not None:
+                found["inputs"] = explain_runs(model.clustering_, table, labels, run)
+            if limits:
+                by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
+                found["limits"] = exceedance(iter(blocks), **limits, by=by, inputs=table, run=run)
+        more = iter(blocks) if lists_all else seen.odd_dataset(model.clustering_.layout)
+        found |= {"runs": runs, "totals": seen.totals, "more": more}
     with progress("Writing the report"):
         findings = Findings.gather(
             model,
@@ -140,7 +141,7 @@ def cluster_into(
             **found,
         )
         if not in_blocks:
-            folder.write("labels.csv", label_bytes(findings.runs))
+            folder.write("labels.csv", label_bytes(findings.table))
         folder.write_model(model)
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
@@ -192,8 +193,7 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
                 f"--{name} is {params[name]}, but {like} has {value}. Leave it out, or leave out --like."
             )
         params[name] = value
-    if (
-        params["scale"] == "auto" and fitted.view == fitted.options.view
-    ):  # A chosen view has scales of its own.
+    # A view that was chosen automatically has scales of its own.
+    if params["scale"] == "auto" and fitted.view == fitted.options.view:
         params["scale"] = template.scales_
     return params, template.recipe_

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from funcclust.analysis.tables import curve_table
+from funcclust.analysis.tables import in_words
 from funcclust.arrays import Array
 from funcclust.io.finding.own_output import result_names
 from funcclust.io.output import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
@@ -23,18 +23,18 @@ from funcclust.model.storage import read_checkpoint
 if TYPE_CHECKING:
     from funcclust.estimators import Clusterer
 
-LABEL_COLUMNS = (
-    "curve",
-    "cluster",
-    "distance",
-    "status",
-    "candidates",
-    "outlier",
-    "clarity",
-    "residual",
-    "reason",
-    "ending",
-)
+LABEL_COLUMNS = {
+    "curve": pa.string(),
+    "cluster": pa.int32(),
+    "distance": pa.float64(),
+    "status": pa.string(),
+    "candidates": pa.string(),
+    "outlier": pa.string(),
+    "clarity": pa.float64(),
+    "residual": pa.float64(),
+    "reason": pa.string(),
+    "ending": pa.string(),
+}
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
 
@@ -61,7 +61,6 @@ class Results(Folder):
             self.own_writers.add("demo")  # The demo prints the cluster command that it runs.
         self.names = names
         self.checkpoint = self.path / CHECKPOINT
-        self.resumable = False  # Whether the checkpoint is funcclust's, and still needed.
         self._read: set[str | None] = set()
         self._named_inputs = inputs
 
@@ -76,10 +75,6 @@ class Results(Folder):
             self.__exit__()
             raise
         return self
-
-    @property
-    def keeps_drafts(self) -> bool:
-        return self.resumable
 
     def _adopt_loose_drafts(self) -> None:
         """Take over the drafts that version 0.1.0 left beside a checkpoint, so that its command resumes."""
@@ -118,10 +113,8 @@ class Results(Folder):
         model.save(self.draft("model.nc"))
         layout, k = model.clustering_.layout, model.n_clusters_
         times = layout.grid.written
-        centers = (
-            layout.unflatten(model.clustering_.raw_centers).swapaxes(0, 1).reshape(len(layout.variables), -1)
-        )
-        columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *centers]
+        by_variable = layout.unflatten(model.clustering_.raw_centers).swapaxes(0, 1)
+        columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *map(np.ravel, by_variable)]
         self.write("centers.csv", csv_bytes(["cluster", "time", *layout.variables], columns))
 
     def discard_checkpoint(self) -> None:
@@ -138,11 +131,11 @@ class Results(Folder):
         print(f"\nWrote {', '.join(self.names)} in {self.shown}")
 
 
-def label_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
+def label_bytes(runs: Any, header: bool = True) -> bytes:
     """Return rows of ``labels.csv``."""
-    arrays = {name: np.asarray(columns[name]) for name in LABEL_COLUMNS}
-    arrays["clarity"] = arrays["clarity"].round(4)
-    return csv_bytes(list(arrays), list(arrays.values()), header)
+    columns = in_words(runs)
+    columns["clarity"] = columns["clarity"].round(4)
+    return csv_bytes(list(LABEL_COLUMNS), [columns[name] for name in LABEL_COLUMNS], header)
 
 
 def csv_bytes(names: list[str], columns: list[Array], header: bool = True) -> bytes:
@@ -166,15 +159,13 @@ def _without_formulas(text: Any) -> Any:
     return pc.if_else(live, pc.binary_join_element_wise("'", text, ""), text)
 
 
-def read_labels(path: Path, numbered: bool) -> Any:
-    """Return ``labels.csv`` as the table that `Clusterer.assign` gave."""
-    kinds = {"curve": pa.int64() if numbered else pa.string(), "cluster": pa.int32()}
-    kinds |= dict.fromkeys(["status", "candidates", "reason", "outlier", "ending"], pa.string())
-    kinds |= dict.fromkeys(["distance", "clarity", "residual"], pa.float64())
+def read_labels(path: Path, numbered: bool) -> dict[str, Array]:
+    """Return the columns of ``labels.csv``."""
+    kinds = LABEL_COLUMNS | ({"curve": pa.int64()} if numbered else {})
     options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     with path.open("rb") as file:
         table = pyarrow.csv.read_csv(file, None, pyarrow.csv.ParseOptions(newlines_in_values=True), options)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name in (name for name, kind in kinds.items() if kind == pa.string()):
         columns[name] = pc.replace_substring_regex(columns[name], PROTECTED, r"\1")
-    return curve_table({name: column.to_numpy() for name, column in columns.items()})
+    return {name: column.to_numpy() for name, column in columns.items()}

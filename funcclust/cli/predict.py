@@ -41,7 +41,7 @@ def predict(
 
 
 def _clustering_of(path: Path) -> "Clustering":
-    """An estimator would load scikit-learn, which takes longer than labelling does."""
+    """Load a result without its estimator, since importing scikit-learn takes longer than labelling."""
     from funcclust.model import storage
 
     if (saved := storage.read(path)).params is not None and saved.clustering is not None:
@@ -58,7 +58,7 @@ def _predict_into(
 
     from funcclust.analysis.assignment import RunDescriber
     from funcclust.analysis.drift import measure_drift
-    from funcclust.analysis.tables import count_runs
+    from funcclust.analysis.tables import count_runs, summary_counts
     from funcclust.cli.blockwise import label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
@@ -91,7 +91,6 @@ def _predict_into(
     odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
     reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
     summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
-    counts = {name if name == "n_curves" else f"n_{name}": count for name, count in totals.items()}
-    facts = {"n_clusters": fitted.n_clusters, **counts, "odd_runs": reasons, "reading": notes.splitlines()}
-    folder.write_json("summary.json", facts | {"drift": drift.to_dict()})
+    facts = {"n_clusters": fitted.n_clusters, **summary_counts(totals), "odd_runs": reasons}
+    folder.write_json("summary.json", facts | {"reading": notes.splitlines(), "drift": drift.to_dict()})
     folder.finish(summary)

@@ -1,5 +1,7 @@
 """Whether a curve is complete, partial or skipped. The reader and the fit both go by these rules."""
 
+from enum import Enum
+
 import numpy as np
 
 from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
@@ -7,16 +9,28 @@ from funcclust.curves.source import Layout
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
 STATUS_NAMES = np.array(["complete", "partial", "skipped"], object)
-INFINITE = "it holds infinite values"
 _FEW_SHARE = 0.05  # A point that no more than this share of the curves reach does not count.
 
 
-def why_unusable(curve: Floats) -> str:
-    """Return what keeps a curve of shape (n_variables, n_points) from being compared, or nothing."""
+class Unusable(Enum):
+    """What keeps a curve from being compared. `assign` gives the value, and the reader the text."""
+
+    EMPTY = "holds no values"
+    INFINITE = "holds infinite values"
+    HUGE = "holds values too large to square"
+    ONE_POINT = "too short: one point"
+    APART = "shares too few values with every centre"
+
+    def __str__(self) -> str:
+        return self.value if self is Unusable.ONE_POINT else f"it {self.value}"
+
+
+def why_unusable(curve: Floats) -> Unusable | None:
+    """Return what keeps a curve of shape (n_variables, n_points) from being compared, if anything does."""
     largest, n_points = float(np.fmax.reduce(np.abs(curve), None)), int((curve == curve).any(axis=0).sum())
     if largest >= LARGEST_VALUE:
-        return INFINITE if np.isinf(largest) else "it holds values too large to square"
-    return {0: "it holds no values", 1: "too short: one point"}.get(n_points, "")
+        return Unusable.INFINITE if np.isinf(largest) else Unusable.HUGE
+    return {0: Unusable.EMPTY, 1: Unusable.ONE_POINT}.get(n_points)
 
 
 def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:

@@ -43,6 +43,7 @@ class Batch:
     # Variables of one run that are interpolated already, as they were written: those show their precision.
     printed: dict[str, Floats] = field(default_factory=dict)
     record: Record | None = None  # Where the runs had rows that the values no longer hold.
+    foreign_unit: bool = False  # Whether the problem is a unit that cannot be converted.
 
     def __len__(self) -> int:
         return len(self.names)

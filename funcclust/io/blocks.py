@@ -33,7 +33,7 @@ class Blocks:
     files
         The paths that are read.
     notes, recipe, title
-        As the attributes of ``read``'s Dataset. What is found inside a block is in that block's notes.
+        These are like the attributes of ``read``'s Dataset. What is found inside a block is in its own notes.
     """
 
     def __init__(

@@ -33,21 +33,41 @@ class NotATable(ValueError):
         return f"it is not a table: {super().__str__()}"
 
 
+class UnclearLayout(AmbiguityError):
+    """A table that can be read in several ways. Its arguments are its first lines and those readings."""
+
+    summary = "It is not clear how this table holds its curves."
+
+    def __str__(self) -> str:
+        first_lines, readings = ("".join(f"\n    {line}" for line in lines) for lines in self.args)
+        ask = "Choose a reading with these options, which have the same names in Python:"
+        return f"{self.summary} It begins:{first_lines}\n{ask}{readings}"
+
+
+class UnreadableFile(ValueError):
+    """A failure whose message names the file. Its cause is the fault itself."""
+
+
+class AmbiguousFile(UnreadableFile, AmbiguityError):
+    """A question whose message names the file."""
+
+
 @contextmanager
 def naming_file(path: Path) -> Iterator[None]:
     """Make any failure to read name the file."""
     try:
         yield
-    except AmbiguityError as error:
-        raise AmbiguityError(error if str(path) in str(error) else f"{path}: {error}") from error
     except READ_ERRORS as error:
-        if str(path) in str(error) and isinstance(error, ValueError | OSError):
+        if isinstance(error, UnreadableFile) or (isinstance(error, OSError) and error.filename):
             raise
-        raise ValueError(f"Cannot read {path}: {error}") from error
+        if isinstance(error, AmbiguityError):
+            raise AmbiguousFile(f"{path}: {error}") from error
+        raise UnreadableFile(f"Cannot read {path}: {error}") from error
 
 
 def reason(error: Exception) -> str:
-    """Why a file cannot be read, without its name, so that files with one fault share a note."""
-    cause = error.__cause__ if str(error).startswith("Cannot read") else error
-    told = (isinstance(cause, OSError) and cause.strerror) or str(cause)
-    return told.partition(" It begins:")[0]
+    """Say why a file cannot be read, without its name, so that files with one fault share a note."""
+    cause = error.__cause__ if isinstance(error, UnreadableFile) else error
+    if isinstance(cause, UnclearLayout):
+        return cause.summary
+    return (isinstance(cause, OSError) and cause.strerror) or str(cause)

@@ -20,12 +20,13 @@ NO_HEADER = 0
 Names = str | Sequence[str] | None
 Missing = float | str | Iterable[float | str] | None
 FORMAT = 1
+REMEMBERED = ("missing", "group", "decimal", "encoding")  # A recipe supplies these unless they are given.
 # The window of each value of a flat curve, or -1 where few runs reach, as pairs (window, length).
 Windows = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class ReadingRecipe:
     """What must be remembered to read new runs as earlier ones were read."""
 
     schema: Schema
@@ -45,7 +46,7 @@ class Recipe:
         return json.dumps({"format": FORMAT, **asdict(self), "grid": self.grid.tolist()})
 
     @classmethod
-    def from_json(cls, text: str) -> "Recipe":
+    def from_json(cls, text: str) -> "ReadingRecipe":
         try:
             saved = json.loads(text)
             if saved.pop("format") > FORMAT:
@@ -72,7 +73,7 @@ class ReadOptions:
     layout: str | None = None
     stretch: bool = False
     dayfirst: bool | None = None
-    like: Recipe | None = None
+    like: ReadingRecipe | None = None
     header: int | None = None  # The line of names, counted from 1.
     missing: tuple[str, ...] | None = None  # None for the usual fill values.
     encoding: str | None = None
@@ -82,6 +83,19 @@ class ReadOptions:
     by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
     usual_decimal: str | None = None  # That of the campaign, for files that do not show their own.
     ends: str = "auto"
+
+    @classmethod
+    def of(cls, like: str | None, layout: str | None, **given: Any) -> "ReadOptions":
+        """Return the options for the arguments of ``read``, in any form that it accepts."""
+        forms: dict[str, Callable[[Any], Any]] = {"variables": as_names, "run": as_names, "header": as_line}
+        forms |= {"time": str, "group": str, "missing": as_missing}
+        given = {name: value for name, value in given.items() if value is not None}
+        given |= {name: form(given[name]) for name, form in forms.items() if name in given}
+        if like:
+            given["like"] = recipe = ReadingRecipe.from_json(like)
+            given = {name: getattr(recipe, name) for name in REMEMBERED} | given
+        by_folder = None if layout is None else layout == "folders"
+        return cls(layout="run" if by_folder else layout, by_folder=by_folder, **given)
 
     def __post_init__(self) -> None:
         check_ends(self.ends)
@@ -110,29 +124,21 @@ class ReadOptions:
         return self.variables or (self.like.schema.variables if self.like else ())
 
 
-def as_names(names: Names) -> tuple[str, ...]:
-    if names is None:
-        return ()
+def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
 
 
 def as_missing(marks: Missing) -> tuple[str, ...] | None:
     if marks is None:
         return None
-    given = (
-        []
-        if marks is False
-        else [marks]
-        if isinstance(marks, str) or not isinstance(marks, Iterable)
-        else marks
-    )
+    if marks is False:
+        return ()
+    given = [marks] if isinstance(marks, str) or not isinstance(marks, Iterable) else marks
     return tuple(str(mark) for mark in given if mark != ABSENT)
 
 
-def as_line(header: int | str | None) -> int | None:
+def as_line(header: int | str) -> int:
     """The number of the line that the option ``header`` names."""
-    if header is None:
-        return None
     if header is False or str(header).lower() == ABSENT:
         return NO_HEADER
     if header is not True and not (str(header).isdecimal() and int(header) > 0):

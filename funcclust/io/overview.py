@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from funcclust.io.blocks import Blocks
+from funcclust.io.vocabulary import printable
 from funcclust.words import listing
 
 _RUNS_SHOWN = 200
@@ -47,9 +48,8 @@ def overview(blocks: Blocks) -> str:
         shown = lines[: _RUNS_SHOWN if status == "skipped" else 20]
         rest = counts[status] - len(shown)
         sections[f"{status.capitalize()} runs"] = shown + [f"and {rest:,} more"] * bool(rest)
-    text = "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
-    # Names come from files, and must not reach the terminal as control codes.
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    filled = ([title, *lines] for title, lines in sections.items() if lines)
+    return "\n\n".join("\n  ".join(map(printable, lines)) for lines in filled)
 
 
 def _range(low: float, high: float) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from funcclust.io.finding.paths import PathLike, list_files
 from funcclust.io.finding.survey import survey
 from funcclust.io.inputs.reading import read_inputs
 from funcclust.io.notes import Notes
-from funcclust.io.options import Missing, Names, ReadOptions, Recipe, as_line, as_missing, as_names
+from funcclust.io.options import Missing, Names, ReadingRecipe, ReadOptions
 from funcclust.io.sources.in_memory import MemorySource
 
 __all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
@@ -90,45 +91,15 @@ def read(
         If a file cannot be read, or can be read in several ways. The message then shows each, with the
         options that choose it.
     """
-    return open_blocks(
-        source, time, variables, run, layout, stretch=stretch, ends=ends, dayfirst=dayfirst, header=header,
-        missing=missing, encoding=encoding, decimal=decimal, group=group, reader=reader, like=like,
-    ).whole()  # fmt: skip
+    return open_blocks(**locals()).whole()
 
 
-def open_blocks(
-    source: PathLike | Iterable[PathLike],
-    time: str | None = None,
-    variables: Names = None,
-    run: Names = None,
-    layout: str | None = None,
-    *,
-    stretch: bool = False,
-    ends: str = "auto",
-    dayfirst: bool | None = None,
-    header: int | str | None = None,
-    missing: Missing = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    group: str | None = None,
-    reader: Callable[[Path], Any] | None = None,
-    like: str | None = None,
-) -> Blocks:
-    """Open what `read` reads, with the same options, as blocks that are loaded one at a time."""
-    recipe = Recipe.from_json(like) if like else None
-    time = None if time is None else str(time)
-    options = ReadOptions(time, as_names(variables), as_names(run), layout, stretch, dayfirst, recipe)
-    if recipe:
-        group, decimal = recipe.group if group is None else group, decimal or recipe.decimal
-        encoding = encoding or recipe.encoding
-    marks = recipe.missing if recipe and missing is None else as_missing(missing)
-    options = replace(options, header=as_line(header), missing=marks, encoding=encoding, decimal=decimal)
-    options = replace(options, group=None if group is None else str(group), reader=reader, ends=ends)
-    if layout is not None:
-        options = replace(
-            options, layout="run" if layout == "folders" else layout, by_folder=layout == "folders"
-        )
-    notes = Notes()
+def open_blocks(*arguments: Any, **keywords: Any) -> Blocks:
+    """Open what `read` reads, with the same arguments, as blocks that are loaded one at a time."""
+    call = signature(read).bind(*arguments, **keywords)
+    call.apply_defaults()
+    source = call.arguments.pop("source")
+    options, notes = ReadOptions.of(**call.arguments), Notes()
     paths = list_files(source, notes)
     options = replace(options, usual_decimal=usual_decimal(paths, options))
     found = survey(paths, options, notes)
@@ -161,6 +132,6 @@ def from_runs(
     >>> curves["value"].values.tolist(), curves["status"].values.tolist()
     ([[5.0, 6.0, 7.0], [3.0, 3.0, nan]], ['complete', 'partial'])
     """
-    options = ReadOptions(stretch=stretch, ends=ends, like=Recipe.from_json(like) if like else None)
+    options = ReadOptions(stretch=stretch, ends=ends, like=ReadingRecipe.from_json(like) if like else None)
     notes = Notes()
     return Blocks([MemorySource(runs, names, options, notes)], [], options, notes).whole()

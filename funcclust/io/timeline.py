@@ -35,7 +35,7 @@ def in_order(batch: Batch) -> Batch:
     remarks: list[Remark] = []
     rows = np.flatnonzero(np.isfinite(times))
     if len(rows) < len(times) and (lost := int(batch.observed()[:, ~np.isfinite(times)].any(axis=0).sum())):
-        remarks.append(("Rows without a time were left out", counted(lost, "row")))
+        remarks.append(Remark("Rows without a time were left out", counted(lost, "row")))
     if len(rows) > 1:
         rows = rows[_rising(times[rows], remarks)]
     times = times[rows]
@@ -74,16 +74,16 @@ def _rising(times: Floats, remarks: list[Remark]) -> Integers:
     limits[restarts - 1] = times[restarts]
     keep = times < np.minimum.accumulate(limits[::-1])[::-1]
     if restarts.tolist() == [len(times) - 1] and times[-1] < times[-3:][0]:
-        remarks.append(("A last row that goes back in time was taken for a broken line and left out", ""))
+        remarks.append(Remark("A last row that goes back in time was taken for a broken line and left out"))
         keep = np.arange(len(times)) < len(times) - 1
     elif is_shuffled(steps) or (len(restarts) and 2 * keep.sum() < len(times) == len(np.unique(times))):
-        remarks.append(("Rows were out of order and were sorted by time", ""))
+        remarks.append(Remark("Rows were out of order and were sorted by time"))
         return np.argsort(-times if falling else times, kind="stable")
     elif len(restarts):
         dropped = counted(len(times) - int(keep.sum()), "row")
-        remarks.append(("Time goes back at a restart, so the earlier rows were dropped", dropped))
+        remarks.append(Remark("Time goes back at a restart, so the earlier rows were dropped", dropped))
     if falling:
-        remarks.append(("The grid falls and was reversed", ""))
+        remarks.append(Remark("The grid falls and was reversed"))
     return np.flatnonzero(keep)[:: -1 if falling else 1]
 
 
@@ -101,7 +101,7 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
     times = times.copy()
     times[jumps[room]] = earlier[room]
     repeats = counted(len(rows) - len(last), "row")
-    remarks.append(("Times are repeated, as at events; jumps were kept", repeats))
+    remarks.append(Remark("Times are repeated, as at events; jumps were kept", repeats))
     keep = np.union1d(last, jumps[room])
     return rows[keep], times[keep]
 
@@ -117,7 +117,7 @@ def on_own_steps(batch: Batch) -> list[Batch]:
     if batch.problem or not np.isnan(batch.values).any():
         return [batch]
     sparse = is_sparse(~np.isnan(batch.values))
-    remark = ("Frequent blanks were taken for steps that were not logged, not for gaps", "")
+    remark = Remark("Frequent blanks were taken for steps that were not logged, not for gaps")
     remarked = replace(batch, remarks=(*batch.remarks, remark))
     if len(batch) > 1 and 2 * sparse.sum() > sparse.size:
         return [in_order(remarked.curve(row, points)) for row, points in enumerate(batch.observed())]

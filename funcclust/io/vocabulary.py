@@ -189,6 +189,11 @@ def made_unique(names: Sequence[str]) -> list[str]:
     return unique
 
 
+def printable(text: str) -> str:
+    """Return text from a file without the control codes that a terminal would act on."""
+    return "".join(sign if sign.isprintable() else "?" for sign in text)
+
+
 def natural_key(name: str) -> list[str | int]:
     """A sort key that puts run_2 before run_10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,100})", name))]

@@ -7,9 +7,10 @@ from funcclust.model.clustering import Clustering
 from funcclust.words import some
 
 
-def all_notes(clustering: Clustering) -> list[str]:
-    """Return every automatic decision and caution."""
-    return _decisions(clustering) + cautions(clustering)
+def all_notes(clustering: Clustering, with_choice: bool = True) -> list[str]:
+    """Return every automatic decision and caution. The choice of k can be left out."""
+    choice = [str(clustering.choice)] if with_choice and clustering.choice is not None else []
+    return [*clustering.remarks, *choice, *_decisions(clustering), *cautions(clustering)]
 
 
 def cautions(clustering: Clustering) -> list[str]:
@@ -24,9 +25,8 @@ def cautions(clustering: Clustering) -> list[str]:
         notes.append(f"Found {k} clusters, not {asked}: {why}.")
     if n_skipped := clustering.n_seen - round(clustering.tallies[:, 0].sum()):
         rows = np.arange(0) if runs is None else np.flatnonzero(runs.labels < 0)
-        names = (
-            f": {some(rows if runs is None or runs.names is None else runs.names[rows])}" if len(rows) else ""
-        )
+        named = rows if runs is None or runs.names is None else runs.names[rows]
+        names = f": {some(named)}" if len(rows) else ""
         notes.append(
             f"Set aside {n_skipped:,} of {clustering.n_seen:,} curves whose values are missing or "
             f"infinite{names}."
@@ -49,9 +49,7 @@ def _list_windows(geometry: Geometry) -> str:
 
 def _decisions(clustering: Clustering) -> list[str]:
     """Return the choices that were made for the user."""
-    notes, geometry, layout = list(clustering.remarks), clustering.geometry, clustering.layout
-    if clustering.choice is not None:
-        notes.append(str(clustering.choice))
+    notes, geometry, layout = [], clustering.geometry, clustering.layout
     if clustering.choice is not None and clustering.estimated:
         notes.append(
             "The curves were read only once, so gaps were sought only among those that the coreset "

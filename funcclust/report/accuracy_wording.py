@@ -6,11 +6,15 @@ from funcclust.analysis.bounds.intervals import unseen_share
 from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.model.clustering import Clustering
+from funcclust.report.facts import Facts
 from funcclust.words import counted, percent
 
 
-def notes(accuracy: Accuracy, clustering: Clustering, n_runs: int) -> Iterator[str]:
-    """Say how the distortion of `n_runs` usable runs was measured, and why a figure is missing."""
+def accuracy_notes(facts: Facts) -> Iterator[str]:
+    """Say how the distortion was measured, and why a figure is missing."""
+    if (accuracy := facts.accuracy) is None:
+        return
+    clustering, n_runs = facts.clustering, facts.totals["n_curves"] - facts.totals["skipped"]
     distortion, coreset, table = accuracy.distortion, accuracy.coreset, accuracy.table
     if distortion is None or table is None:
         why = accuracy.error or "It is measured on complete runs, and there are none."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.ranges import RANGED, kept_traits, ranges_by_cluster
+from funcclust.analysis.ranges import RANGED
 from funcclust.analysis.tables import share_limits
 from funcclust.arrays import Floats
 from funcclust.model.clustering import Clustering
@@ -39,9 +39,7 @@ class ClusterFacts:
     ranges: dict[str, dict[str, list[float]]]
 
 
-def cluster_facts(
-    clustering: Clustering, runs: pd.DataFrame | None = None, ranges: Floats | None = None
-) -> list[ClusterFacts]:
+def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None, ranges: Floats) -> list[ClusterFacts]:
     """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted."""
     k, tallies, undecided = clustering.n_clusters, clustering.tallies, clustering.undecided
     names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
@@ -60,9 +58,6 @@ def cluster_facts(
     numbers = [column.tolist() for column in (sizes, sizes / (sizes.sum() or np.nan), low, high, n_partial)]
     unknown = [None if count and k > 1 else 0 for count in n_partial]
     numbers.append(unknown if undecided is None else undecided[:, 0].astype(int).tolist())
-    if ranges is None:
-        kept = clustering.profiles
-        ranges = ranges_by_cluster(kept_traits(clustering), kept.labels, kept.partial, k)
     tables = [
         {
             name: dict(zip(RANGED, table, strict=True))
@@ -70,13 +65,6 @@ def cluster_facts(
         }
         for own in ranges.tolist()
     ]
-    columns = (
-        range(k),
-        *numbers,
-        typical,
-        extreme,
-        shapes(clustering),
-        contrasts(clustering, ranges),
-        tables,
-    )
+    descriptions = shapes(clustering), contrasts(clustering, ranges)
+    columns = range(k), *numbers, typical, extreme, *descriptions, tables
     return [ClusterFacts(*row) for row in zip(*columns, strict=True)]

@@ -8,8 +8,8 @@ from funcclust.model.clustering import Clustering
 from funcclust.words import between, told_apart
 
 _NAMES = ("peak {}", "lowest {}", "final {}", "final swing of {}", "number of rises and falls in {}")
-_VIEWS = np.array(["peak", "trough", "end", "swing", "turns"])  # In which each of these traits is compared.
-_PLAINNESS = np.array([1, 0.8, 0.8, 0.5, 0.5])  # As the reason for a regime.
+_VIEWS = np.array(["peak", "trough", "end", "swing", "turns"])  # These views compare those traits.
+_PLAINNESS = np.array([1, 0.8, 0.8, 0.5, 0.5])  # These weights favour traits that are easy to picture.
 _VARIED = 0.1  # The time of the peak is told if it ranges over this share of the span.
 
 
@@ -40,7 +40,8 @@ def _in_ranges(clustering: Clustering, cluster: int, other: int, ranges: Floats)
     # A gap that is a trifle beside the variable's own range explains nothing.
     sizes = np.ptp(pair, axis=(0, 3)) / np.fmax(np.ptp(pair[:, :, :2], axis=(0, 2, 3)), 1e-300)[:, None]
     sizes[:, TURNS], compared = 1, clustering.view.name.removeprefix("log ") == _VIEWS
-    gaps[:, TURNS] -= 0.5 / np.fmax(np.ptp(pair[:, :, TURNS], axis=(0, 2)), 0.5)  # Half a rise is none.
+    # Counts of turns must differ by more than a half to tell two clusters apart.
+    gaps[:, TURNS] -= 0.5 / np.fmax(np.ptp(pair[:, :, TURNS], axis=(0, 2)), 0.5)
     scores = np.nan_to_num(
         np.sign(gaps) * (np.abs(gaps) * np.fmax(sizes, compared)) ** 0.25 * (_PLAINNESS + compared / 3)
     )

@@ -19,8 +19,8 @@ from funcclust.model.clustering import Clustering
 MOST_DRAWN = 5000
 _MOST_VALUES, _MOST_POINTS, _FEWEST_POINTS = 6_000_000, 1000, 16
 _LANDMARKS = np.array([0.1, 0.5, 0.9])
-_LARGEST = 1e300  # So that a range is finite.
-_HEAD = 24  # A run's head takes as much room as this many values.
+_LARGEST = 1e300  # Values are clipped to this, so that their range is finite.
+_HEAD = 24  # The figures that precede a run's values take as much room as this many values.
 
 
 def bins_of(n_points: int, most: int) -> Integers | None:
@@ -43,7 +43,7 @@ def thinned(values: Floats, bins: Integers | None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """`rows` are places in the page's table."""
+    """The curves that the page draws. `rows` are their places in its table."""
 
     bins: Integers | None
     rows: Integers
@@ -61,34 +61,12 @@ class Drawn:
         ranks: Integers,
     ) -> "Drawn":
         """Each block comes with its curves' places in the table, or -1. The lowest `ranks` are drawn."""
-        layout, profiles = clustering.layout, clustering.profiles
-        n_drawn = min(
-            MOST_DRAWN, _MOST_VALUES // (len(layout.variables) * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks)
-        )
-        bins = bins_of(
-            len(layout.grid),
-            int(
-                np.clip(
-                    _MOST_VALUES // max(n_drawn * len(layout.variables), 1) - _HEAD,
-                    _FEWEST_POINTS,
-                    _MOST_POINTS,
-                )
-            ),
-        )
-        tame = np.flatnonzero((profiles.labels >= 0) & (profiles.sample.weights > 0))
-        tame = tame[:: len(tame) // 1024 + 1]
-        plane = (
-            Plane.of(
-                clustering, profiles.features[tame], profiles.labels[tame], profiles.sample.weights[tame]
-            )
-            if len(tame)
-            else Plane.of(
-                clustering,
-                clustering.centers,
-                np.arange(clustering.n_clusters),
-                np.ones(clustering.n_clusters),
-            )
-        )
+        layout = clustering.layout
+        n_variables = len(layout.variables)
+        n_drawn = min(MOST_DRAWN, _MOST_VALUES // (n_variables * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks))
+        room = _MOST_VALUES // max(n_drawn * n_variables, 1) - _HEAD
+        bins = bins_of(len(layout.grid), int(np.clip(room, _FEWEST_POINTS, _MOST_POINTS)))
+        plane = _plane(clustering)
         points, done, parts = np.full((len(ranks), 2), np.nan), np.zeros(len(ranks), bool), []
         for curves, places in blocks:
             own = np.flatnonzero((places >= 0) & ~done[places])
@@ -123,18 +101,25 @@ class Drawn:
         point to the next, in `levels` of its range. Level 0 is a gap.
         """
         values = self.values[:, column].astype(float)
-        logged = (np.fmin.reduce(values, axis=1) > 0) & (
-            np.fmax.reduce(values, axis=1) > 100 * np.fmin.reduce(values, axis=1)
-        )
+        least = np.fmin.reduce(values, axis=1)
+        logged = (least > 0) & (np.fmax.reduce(values, axis=1) > 100 * least)
         marks = _landmarks(values, self.times(clock(layout.grid.x)[0]), labels[self.rows])
         values[logged] = np.log(values[logged])
         low, high = (np.nan_to_num(end.reduce(values, axis=1)) for end in (np.fmin, np.fmax))
         shares = (values - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
         steps = np.diff(np.nan_to_num(1 + np.rint(shares * (levels - 1))), prepend=0).astype("<i2")
-        heads = np.column_stack([low, high, logged, self.extremes[:, column], np.rint(4 * marks) / 4]).astype(
-            "<f8"
-        )
-        return base64.b64encode(zlib.compress(heads.tobytes() + steps.tobytes(), 3)).decode()
+        heads = np.column_stack([low, high, logged, self.extremes[:, column], np.rint(4 * marks) / 4])
+        return base64.b64encode(zlib.compress(heads.astype("<f8").tobytes() + steps.tobytes(), 3)).decode()
+
+
+def _plane(clustering: Clustering) -> Plane:
+    """Return the plane of the runs that the model keeps, or of its centres if it keeps none."""
+    kept, k = clustering.profiles, clustering.n_clusters
+    rows = np.flatnonzero((kept.labels >= 0) & (kept.sample.weights > 0))
+    if not len(rows):
+        return Plane.of(clustering, clustering.centers, np.arange(k), np.ones(k))
+    rows = rows[:: len(rows) // 1024 + 1]
+    return Plane.of(clustering, kept.features[rows], kept.labels[rows], kept.sample.weights[rows])
 
 
 def _first(
@@ -155,14 +140,11 @@ def _read(curves: SourceCurves, rows: Integers) -> Floats:
 
 def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:
     """Return each run's landmarks beside the median ones of its cluster. A partial run keeps its own time."""
-    whole, marks = (
-        np.flatnonzero(np.isfinite(values).all(axis=1)),
-        np.zeros((len(values), 2, len(_LANDMARKS))),
-    )
+    whole = np.flatnonzero(np.isfinite(values).all(axis=1))
+    marks = np.zeros((len(values), 2, len(_LANDMARKS)))
     if len(whole) and len(x) > 3:
-        own = np.interp(
-            activity_times(np.diff(values[whole]) / np.diff(x), x, _LANDMARKS), x, np.arange(len(x))
-        )
+        times = activity_times(np.diff(values[whole]) / np.diff(x), x, _LANDMARKS)
+        own = np.interp(times, x, np.arange(len(x)))
         usual = pd.DataFrame(own).groupby(labels[whole]).transform("median").to_numpy()
         marks[whole] = np.stack([own, usual], axis=1)
         # In a cluster that is already in step, stretching would only add the noise of the landmarks.

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.arrays import Integers
+from funcclust.io.notes import NoteLines
 from funcclust.model.clustering import Clustering
-from funcclust.report import accuracy_wording, figures
+from funcclust.report import figures
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.drawn import Drawn
-from funcclust.report.runs import LabelTable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,11 +29,11 @@ class Facts:
 
     model: Any
     clustering: Clustering
-    runs: pd.DataFrame
+    table: pd.DataFrame  # It has a row for each run, and the `Columns` of `analysis.tables`.
     totals: dict[str, int]
     clusters: list[ClusterFacts]
     run_labels: pd.DataFrame
-    labels: list[LabelTable]
+    labels: dict[str, dict[str, list[int]]]  # For each label and each of its values, the runs by cluster.
     explanation: "Explanation | None"
     modes: Sequence["Mode"]
     limits: "Exceedance | None"
@@ -43,44 +42,30 @@ class Facts:
     surrogate_notes: list[str]
     accuracy: Accuracy | None
     title: str
-    listed: pd.DataFrame  # The rows of the page's table,
-    ranks: Integers  # and the order in which they get room in its plots.
+    listed: pd.DataFrame  # These are the rows of the page's table.
+    ranks: Integers  # They get room in its plots in this order.
     drawn: Drawn
-    notes: list[str]
-    reading: str
+    caveats: list[str]  # These concern the report itself, whereas the model has notes on the fit.
+    reading: NoteLines
     command: str
     seed: int | None
     remark: str
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
-        """The rows of `runs` that are outliers, the farthest from their centre first."""
-        return self.runs[self.runs["outlier"] != ""].sort_values("distance", ascending=False, kind="stable")
+        """The rows of `table` that are outliers, the farthest from their centre first."""
+        return self.table[self.table["outlier"] != ""].sort_values("distance", ascending=False, kind="stable")
 
     @cached_property
     def skipped(self) -> pd.DataFrame:
-        """The rows of `runs` that could not be used."""
-        return self.runs[self.runs["status"] == "skipped"]
+        """The rows of `table` that could not be used."""
+        return self.table[self.table["status"] == "skipped"]
 
     @cached_property
     def picture(self) -> bytes:
         """The clusters, as a PNG."""
         return figures.clusters_picture(self.clustering)
 
-    @cached_property
-    def version(self) -> str:
-        """The version of funcclust."""
-        return version("funcclust")
-
     def rules_of(self, cluster: int) -> list["Rule"]:
         """Return the rules that lead to a cluster."""
         return [rule for rule in getattr(self.explanation, "rules", ()) if rule.cluster == cluster]
-
-    def accuracy_notes(self) -> list[str]:
-        """Return what the figures of the distortion count and assume."""
-        n_usable = self.totals["n_curves"] - self.totals["skipped"]
-        return (
-            []
-            if self.accuracy is None
-            else list(accuracy_wording.notes(self.accuracy, self.clustering, n_usable))
-        )

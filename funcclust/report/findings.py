@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
 from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -16,17 +18,26 @@ from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.modes import modes_of
 from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
-from funcclust.analysis.tables import count_runs, curve_table
+from funcclust.analysis.tables import (
+    ODD_VARIABLE,
+    Columns,
+    count_runs,
+    in_words,
+    read_candidates,
+    summary_counts,
+)
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import HeldSource, Source
 from funcclust.curves.view import View
 from funcclust.io.inputs.columns import coordinates
+from funcclust.io.notes import NoteLines
 from funcclust.io.output import replacing
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
 from funcclust.report import page, wording
+from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.clusters import ClusterFacts, cluster_facts
 from funcclust.report.drawn import Drawn
 from funcclust.report.facts import Facts
@@ -46,8 +57,6 @@ class Findings(Facts):
 
     Attributes
     ----------
-    runs
-        One row a run: `curve`, and the columns of `CurveClustering.assign`.
     totals
         The counts ``n_curves``, ``complete``, ``partial``, ``skipped``, ``outliers`` and, if it is
         known, ``undecided``: the partial runs that could be in more than one cluster.
@@ -70,7 +79,6 @@ class Findings(Facts):
         run: str | list[str] | None = None,
         runs: pd.DataFrame | None = None,
         totals: dict[str, int] | None = None,
-        reading: str = "",
         command: str = "",
         seed: int | None = None,
         remark: str = "",
@@ -91,8 +99,6 @@ class Findings(Facts):
             By default, the inputs that `funcclust.read` found with the curves.
         runs, totals
             If `X` is a sample: a selection of all runs, and the true counts.
-        reading
-            How the files were read; by default ``X.attrs["notes"]``.
         command, seed
             What reproduces the result. The seed, by default the model's, also draws the held-out runs.
         remark
@@ -116,24 +122,22 @@ class Findings(Facts):
         if seed is None and isinstance(given_seed := clustering.params.get("random_state"), Integral):
             seed = int(given_seed)
         with Threads(clustering.params.get("n_jobs")) as threads:
-            assigned = curve_table(RunDescriber(clustering).table(X, grid, threads))
+            assigned = RunDescriber(clustering).table(X, grid, threads)
             traits = traits_of(clustering, X, grid, threads)
         if accuracy is None and model is not clustering and not isinstance(X, Source):
             accuracy = model.measure_accuracy(X, grid, seed or 0)
         sampled = runs is not None or totals is not None
-        if runs is None:
-            runs = pd.DataFrame({name: assigned[name].values for name in ["curve", *assigned.data_vars]})
-        counts = count_runs(runs)
+        table = pd.DataFrame(assigned) if runs is None else _given_table(runs)
+        counts, caveats = count_runs(table), []
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
-        notes = list(all_notes(clustering))
         ranges = _ranges(clustering, traits, assigned, sampled)
         if sampled:
-            notes.append("The ranges of peaks, troughs and final values are those of a sample of the runs.")
+            caveats.append("The ranges of peaks, troughs and final values are those of a sample of the runs.")
         given = coordinates(X, "label")
-        labels = label_tables(given, assigned["cluster"].values, clustering.n_clusters)
-        if labels and assigned.sizes["curve"] < counts["n_curves"]:
-            notes.append(f"Labels were counted on a sample of {assigned.sizes['curve']:,} runs.")
+        labels = label_tables(given, assigned["cluster"], clustering.n_clusters)
+        if labels and len(given) < counts["n_curves"]:
+            caveats.append(f"Labels were counted on a sample of {len(given):,} runs.")
 
         try:
             explanation = _explain(clustering, X, assigned, inputs, run, sampled)
@@ -141,38 +145,33 @@ class Findings(Facts):
             if inputs is not None:
                 raise
             explanation = None
-            notes.append(f"The inputs that came with the curves were not used. {error}")
-        clusters = cluster_facts(clustering, runs if len(runs) == counts["n_curves"] else None, ranges)
-        listed, ranks, drawn = _on_the_page(clustering, runs, clusters, [X, more], grid, sampled, limits)
-        modes = (
-            explanation.modes
-            if explanation is not None
-            else modes_of(clustering)
-            if len(clusters) == 1
-            else ()
-        )
+            caveats.append(f"The inputs that came with the curves were not used. {error}")
+        clusters = cluster_facts(clustering, table if len(table) == counts["n_curves"] else None, ranges)
+        listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
+        modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
+        attrs = getattr(X, "attrs", {})
         indices, surrogate_notes = _sensitivity(surrogate)
         return cls(
             model=model,
             clustering=clustering,
-            runs=runs,
+            table=table,
             totals=counts,
             clusters=clusters,
-            run_labels=shared_labels(given, assigned["curve"].values),
+            run_labels=shared_labels(given, assigned["curve"]),
             labels=labels,
             explanation=explanation,
-            modes=modes,
+            modes=modes if explanation is None else explanation.modes,
             limits=limits,
             validation=None if surrogate is None else surrogate.validation_,
             indices=indices,
             surrogate_notes=surrogate_notes,
-            title=title or str(getattr(X, "attrs", {}).get("title", "")) or "Clusters of curves",
+            title=title or str(attrs.get("title", "")) or "Clusters of curves",
             listed=listed,
             ranks=ranks,
             drawn=drawn,
             accuracy=accuracy,
-            notes=notes,
-            reading=reading or str(getattr(X, "attrs", {}).get("notes", "")),
+            caveats=caveats,
+            reading=NoteLines.of(attrs),
             command=command,
             seed=seed,
             remark=remark,
@@ -184,9 +183,8 @@ class Findings(Facts):
         clustering = result_of(model)
         layout, (n_curves, n_partial) = clustering.layout, np.rint(clustering.tallies.sum(axis=0)).astype(int)
         if not len(clustering.sample.weights):
-            return cls.gather(
-                model, HeldSource(layout.unflatten(clustering.raw_centers), layout, (), None, None, None)
-            )
+            centers = layout.unflatten(clustering.raw_centers)
+            return cls.gather(model, HeldSource(centers, layout, (), None, None, None))
         kept = SourceCurves.of_sample(clustering.sample, layout, clustering.view).source
         totals = {"n_curves": clustering.n_seen, "complete": n_curves - n_partial, "partial": n_partial}
         totals |= {"skipped": clustering.n_seen - n_curves, "outliers": 0}
@@ -198,6 +196,11 @@ class Findings(Facts):
         outliers = {"outliers": len(found.outliers)}
         return replace(found, totals=found.totals | outliers, remark=told if kept.n_curves < n_curves else "")
 
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """One row for each run: `curve`, and the columns of `CurveClustering.assign`."""
+        return pd.DataFrame(in_words(self.table), self.table.index)
+
     def sentences(self) -> list[str]:
         """Return the findings in plain words, the most important first."""
         return wording.sentences(self)
@@ -206,12 +209,10 @@ class Findings(Facts):
         """Return the findings as strict JSON values: None for NaN, and at most 1,000 items in a list."""
         clustering, choice = self.clustering, self.clustering.choice
         evidence = ("n_clusters", "clear", "alternatives", "cost", "separation", "stability")
-        outliers = self.outliers[["curve", "cluster", "distance", "outlier"]].rename(
-            columns={"outlier": "reason"}
-        )
+        outliers = self.outliers[["curve", "cluster", "distance"]].assign(reason=self.outliers["outlier"])
         summary = {
             "n_clusters": clustering.n_clusters,
-            **{name if name == "n_curves" else f"n_{name}": count for name, count in self.totals.items()},
+            **summary_counts(self.totals),
             "findings": self.sentences(),
             "objective": clustering.options.objective,
             "compare": clustering.compared,
@@ -224,16 +225,16 @@ class Findings(Facts):
             and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
             "outliers": outliers.head(MOST_NAMED).to_dict("records"),
             "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED).to_dict("records"),
-            "labels": {table.name: table.counts for table in self.labels},
-            "distortion": self.accuracy and self.accuracy.to_dict() | {"notes": self.accuracy_notes()},
+            "labels": self.labels,
+            "distortion": self.accuracy and self.accuracy.to_dict() | {"notes": list(accuracy_notes(self))},
             "modes": [mode.to_dict() for mode in self.modes],
             "limits": self.limits and self.limits.to_dict(),
             "title": self.title,
-            "notes": self.notes,
-            "reading": self.reading.splitlines(),
+            "notes": all_notes(clustering) + self.caveats,
+            "reading": self.reading.notes,
             "command": self.command,
             "seed": self.seed,
-            "version": self.version,
+            "version": version("funcclust"),
         }
         if self.explanation is not None:
             summary["inputs"] = _bounded(self.explanation.to_dict())
@@ -262,6 +263,12 @@ class Findings(Facts):
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
+
+
+def _given_table(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return a table in the form of ``labels.csv`` in the form that is used inside the package."""
+    odd_variable = runs.get(ODD_VARIABLE, -1)
+    return runs.assign(candidates=read_candidates(runs["candidates"]), **{ODD_VARIABLE: odd_variable})
 
 
 def _on_the_page(
@@ -319,9 +326,9 @@ def _sensitivity(surrogate: Any) -> tuple[Any, list[str]]:
     return indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes]
 
 
-def _ranges(clustering: Clustering, traits: Floats, assigned: Any, sampled: bool) -> Floats:
-    labels = np.where(assigned["outlier"].values == "", assigned["cluster"].values, -1)
-    columns = [(traits, labels, assigned["status"].values == "partial")]
+def _ranges(clustering: Clustering, traits: Floats, assigned: Columns, sampled: bool) -> Floats:
+    labels = np.where(assigned["outlier"] == "", assigned["cluster"], -1)
+    columns = [(traits, labels, assigned["status"] == "partial")]
     if sampled:  # An even sample can lack a rare regime, which the model's own does not.
         columns.append((kept_traits(clustering), clustering.profiles.labels, clustering.profiles.partial))
     traits, labels, partial = map(np.concatenate, zip(*columns, strict=True))
@@ -329,7 +336,7 @@ def _ranges(clustering: Clustering, traits: Floats, assigned: Any, sampled: bool
 
 
 def _explain(
-    clustering: Clustering, X: Any, assigned: Any, inputs: Any, run: str | list[str] | None, sampled: bool
+    clustering: Clustering, X: Any, assigned: Columns, inputs: Any, run: str | list[str] | None, sampled: bool
 ) -> "Explanation | None":
     if inputs is None and coordinates(X, "input").empty:
         return None

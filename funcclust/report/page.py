@@ -2,6 +2,7 @@
 
 import base64
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from funcclust import plot
 from funcclust.analysis.choice import partitions
+from funcclust.model.notes import all_notes
 from funcclust.report import figures, wording
+from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.facts import Facts
 from funcclust.report.payload import charted_variables, on_dark, payload
 from funcclust.words import between, counted, percent
@@ -21,7 +24,7 @@ _ODD_ROWS, _RANGED_VARIABLES = 20, 3
 
 
 def report_html(findings: Facts) -> str:
-    clustering, clusters = findings.clustering, findings.clusters
+    clustering, clusters, choice = findings.clustering, findings.clusters, findings.clustering.choice
     leading, tree = plot.telling_variables(clustering, 1)[0], None
     if np.size(getattr(clustering.assigner, "linkage", 0)) > 1:
         tree = figures.picture(lambda axes: plot.dendrogram(clustering, ax=axes[0]))
@@ -31,14 +34,15 @@ def report_html(findings: Facts) -> str:
         "layout": clustering.layout,
         "clusters": clusters,
         "wording": wording,
+        "notes": all_notes(clustering, with_choice=False) + findings.caveats,
+        "accuracy_notes": accuracy_notes(findings),
+        "version": version("funcclust"),
         "drawn": plot.telling_variables(clustering),
         "leading": leading,
         "ranged": plot.telling_variables(clustering, _RANGED_VARIABLES),
         "sparklines": figures.sparklines(clustering, leading),
         "tree": tree,
-        "partitions": partitions(clustering.choice, [facts.share for facts in clusters])
-        if clustering.choice
-        else [],
+        "partitions": partitions(choice, [facts.share for facts in clusters]) if choice else [],
         "outliers": findings.outliers.head(_ODD_ROWS).to_dict("records"),
         "skipped": findings.skipped.groupby("reason")["curve"].agg(list).head(_ODD_ROWS).to_dict(),
         "charted": charted_variables(findings),

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
 
 from funcclust import plot
+from funcclust.analysis.tables import ODD_VARIABLE
 from funcclust.arrays import Floats
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.io.inputs.columns import as_levels
@@ -28,24 +29,16 @@ def payload(facts: Facts) -> str:
     layout, labels = clustering.layout, listed["cluster"].to_numpy()
     x, time = _time_axis(layout.grid)
     typical, leading = layout.unflatten(typical_curves(clustering)), plot.telling_variables(clustering, 1)[0]
-    leading = facts.limits.limits[0].variable if facts.limits else leading
-    kinds = (
-        listed["status"]
-        + np.where(listed["outlier"] != "", " outlier", "")
-        + np.where(listed["candidates"] != "", " undecided", "")
-    )
-    doubts = [
-        "could be cluster " + " or ".join(each.split()) if each else "" for each in listed["candidates"]
-    ]
+    limits = facts.limits.limits if facts.limits else ()
+    leading = limits[0].variable if limits else leading
+    kinds = listed["status"] + np.where(listed["outlier"] != "", " outlier", "")
+    kinds += np.where(listed["candidates"].astype(bool), " undecided", "")
+    choices = (" or ".join(map(str, clusters)) for clusters in listed["candidates"])
+    doubts = [choice and f"could be cluster {choice}" for choice in choices]
     columns, (names, typical_rows) = _columns(facts), _names(facts)
     if facts.limits is not None:
-        verdicts = (
-            facts.limits.runs["verdict"]
-            .groupby(level=0, sort=False)
-            .first()
-            .reindex(listed["curve"])
-            .to_numpy()
-        )
+        by_run = facts.limits.runs["verdict"].groupby(level=0, sort=False).first()
+        verdicts = by_run.reindex(listed["curve"]).to_numpy()
         kinds += np.where(verdicts == "exceeded", " past-limit", "")
         columns.append(_column("limit", pd.Series(verdicts)))
     data = {
@@ -56,7 +49,7 @@ def payload(facts: Facts) -> str:
                 "name": name,
                 "units": units,
                 "log": spans_decades(typical[:, i]),
-                "limits": _limits(facts, name),
+                "limits": [limit.value for limit in limits if limit.variable == name],
             }
             for i, (name, units) in enumerate(zip(layout.variables, layout.units, strict=True))
         ],
@@ -65,13 +58,11 @@ def payload(facts: Facts) -> str:
                 "color": plot.cluster_color(each.cluster),
                 "dark": on_dark(each.cluster),
                 "typical": row,
-            }
-            | {
                 "ranges": [
                     [_numbers(table[trait], 9) for trait in ("trough", "peak")]
                     for table in each.ranges.values()
                     if 10 * len(layout.variables) * each.cluster < _MOST_CELLS
-                ]
+                ],
             }
             for each, row in zip(facts.clusters, typical_rows, strict=True)
         ],
@@ -85,6 +76,7 @@ def payload(facts: Facts) -> str:
                 "; ".join(filter(None, parts))
                 for parts in zip(listed["outlier"], listed["reason"], doubts, strict=True)
             ],
+            "oddVariable": listed[ODD_VARIABLE].tolist(),
             "rank": facts.ranks.tolist(),
         },
         "columns": columns,
@@ -95,9 +87,8 @@ def payload(facts: Facts) -> str:
         "drawn": drawn.rows.tolist(),
         "charts": _charts(facts, x),
     }
-    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )
+    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    text = text.replace("<", "\\u003c")
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
         packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
         if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
@@ -116,9 +107,8 @@ def _names(facts: Facts) -> tuple[list[str], list[int]]:
     }
     repeats = names.groupby(names).cumcount() + 1
     unique = names.where(repeats == 1, names + " (" + repeats.astype(str) + ")")
-    return unique.tolist(), [
-        int(rows.get((each.representative, each.cluster), -1)) for each in facts.clusters
-    ]
+    typical = [int(rows.get((each.representative, each.cluster), -1)) for each in facts.clusters]
+    return unique.tolist(), typical
 
 
 def on_dark(cluster: int) -> str:
@@ -141,10 +131,6 @@ def _time_axis(grid: Grid) -> tuple[Floats, dict[str, Any]]:
         ).days / 400
         x, units = first.year + (x + first.dayofyr - 1) / year, f"years of the {first.calendar} calendar"
     return x, {"name": grid.name, "units": "s" if grid.values.dtype.kind == "m" else units, "kind": kind}
-
-
-def _limits(facts: Facts, variable: str) -> list[float]:
-    return [limit.value for limit in getattr(facts.limits, "limits", ()) if limit.variable == variable]
 
 
 def _numbers(values: Any, digits: int = 4) -> list[float | None]:
@@ -173,18 +159,11 @@ def _column(name: str, values: pd.Series) -> dict[str, Any]:
         numbers = values.to_numpy(float, na_value=np.nan)
         seen = numbers[np.isfinite(numbers)]
         wide = len(seen) and 0 < 100 * seen.min() < seen.max() and np.median(seen) < seen.max() / 8
-        return {"name": name, "values": _numbers(numbers, 17), "log": bool(wide)} | {
-            "range": _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], 17)
-        }
+        ends = _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], 17)
+        return {"name": name, "values": _numbers(numbers, 17), "log": bool(wide), "range": ends}
     codes, levels = pd.factorize(as_levels(values), sort=True)
-    colors = [plot.cluster_color(code) for code in range(len(levels))], list(map(on_dark, range(len(levels))))
-    return {
-        "name": name,
-        "values": codes.tolist(),
-        "levels": levels.tolist(),
-        "color": colors[0],
-        "dark": colors[1],
-    }
+    light, dark = (list(map(color, range(len(levels)))) for color in (plot.cluster_color, on_dark))
+    return {"name": name, "values": codes.tolist(), "levels": levels.tolist(), "color": light, "dark": dark}
 
 
 def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
@@ -220,12 +199,8 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
     if facts.indices is not None:
         ranked = facts.indices.sortby(-facts.indices["total"])
         for number, name in enumerate(charted_variables(facts)):
-            totals = zip(
-                ranked["input"].values,
-                ranked["total"].values,
-                ranked["total_over_time"].sel(variable=name),
-                strict=True,
-            )
+            over_time = ranked["total_over_time"].sel(variable=name)
+            totals = zip(ranked["input"].values, ranked["total"].values, over_time, strict=True)
             lines = {f"{each} ({percent(total)})": line for each, total, line in totals if total >= 0.005}
             charts[f"sobol-{number}"] = chart(f"total index of {name}", lines, True)
     return charts
@@ -233,9 +208,7 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
 
 def charted_variables(facts: Facts) -> list[str]:
     """The variables whose Sobol indices are drawn over time."""
-    known: Any = (
-        []
-        if facts.indices is None
-        else facts.indices["total_by_variable"].dropna("variable")["variable"].values
-    )
+    if facts.indices is None:
+        return []
+    known = facts.indices["total_by_variable"].dropna("variable")["variable"].values
     return list(map(str, known[:_MOST_CHARTED]))

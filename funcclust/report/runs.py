@@ -1,7 +1,5 @@
 """What is known of each run: counts, a selection to list, and labels that came with the data."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -11,19 +9,11 @@ MOST_LISTED = 20_000
 _MOST_LEVELS, _MOST_LABELS = 12, 4
 
 
-@dataclass(frozen=True)
-class LabelTable:
-    """How a label that came with the data falls across the clusters."""
-
-    name: str
-    counts: dict[str, list[int]]  # For each value, its runs in each cluster.
-
-
 def undecided_by_cluster(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:
     """Return the undecided runs of each cluster, and those of the other clusters that could be in it."""
-    undecided = runs[runs["candidates"] != ""]
+    undecided = runs[runs["candidates"].astype(bool)]
     own = np.bincount(undecided["cluster"], minlength=k)
-    named = np.array(" ".join(undecided["candidates"]).split(), np.intp)
+    named = np.array([cluster for clusters in undecided["candidates"] for cluster in clusters], np.intp)
     return own, np.bincount(named, minlength=k) - own
 
 
@@ -42,11 +32,9 @@ def listed_runs(runs: pd.DataFrame, named: list[str]) -> tuple[Integers, Integer
     names = runs["curve"]
     whole = [int(name) for name in named if name.removeprefix("-").isdecimal()]
     turns[names.isin(whole) if names.dtype.kind in "iu" else names.astype(str).isin(named)] = -1
-    rows = (
-        np.sort(np.argpartition(turns, MOST_LISTED)[:MOST_LISTED])
-        if len(runs) > MOST_LISTED
-        else np.arange(len(runs))
-    )
+    rows = np.arange(len(runs))
+    if len(runs) > MOST_LISTED:
+        rows = np.sort(np.argpartition(turns, MOST_LISTED)[:MOST_LISTED])
     return rows, np.argsort(np.argsort(turns[rows], kind="stable"))
 
 
@@ -58,12 +46,12 @@ def shared_labels(labels: pd.DataFrame, names: Array) -> pd.DataFrame:
     return shared[~shared.index.duplicated()]
 
 
-def label_tables(labels: pd.DataFrame, clusters: Integers, k: int) -> list[LabelTable]:
+def label_tables(labels: pd.DataFrame, clusters: Integers, k: int) -> dict[str, dict[str, list[int]]]:
     """Count the labels that have a few values, each shared by several runs, in each cluster."""
-    tables, clustered = [], clusters >= 0
+    tables, clustered = dict[str, dict[str, list[int]]](), clusters >= 0
     for name in labels if len(labels) == len(clusters) and k > 1 else []:
         codes, values = pd.factorize(labels[name][clustered], sort=True, use_na_sentinel=False)
-        if 1 < len(values) <= min(_MOST_LEVELS, clustered.sum() / 2):
+        if 1 < len(values) <= min(_MOST_LEVELS, clustered.sum() / 2) and len(tables) < _MOST_LABELS:
             counts = np.bincount(codes * k + clusters[clustered], minlength=len(values) * k).reshape(-1, k)
-            tables.append(LabelTable(name, dict(zip(map(str, values), counts.tolist(), strict=True))))
-    return tables[:_MOST_LABELS]
+            tables[name] = dict(zip(map(str, values), counts.tolist(), strict=True))
+    return tables

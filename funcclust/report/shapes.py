@@ -12,10 +12,10 @@ from funcclust.plot import telling_variables
 from funcclust.plot.bands import typical_curves
 from funcclust.words import told_apart
 
-_TURN = 0.15  # Of a curve's range: a smaller move back is no turn.
-_FLAT = 0.02  # Of the range of all typical runs.
+_TURN = 0.15  # A move back counts as a turn if it exceeds this share of the curve's range.
+_FLAT = 0.02  # A curve is flat if its range is below this share of the range of all typical runs.
 _LEVEL, _HELD = 0.1, 0.15  # A curve holds a level if it stays this near to it, for this share of the span.
-_MOST_LEGS, _MOST_POINTS, _TELLS = 4, 500, 0.1
+_MOST_LEGS, _MOST_POINTS, _LEAST_SHARE = 4, 500, 0.1
 
 
 def shapes(clustering: Clustering) -> list[str]:
@@ -28,7 +28,7 @@ def shapes(clustering: Clustering) -> list[str]:
     scales = np.fmax.reduce(curves, axis=(0, 2)) - np.fmin.reduce(curves, axis=(0, 2))
     told = []
     for own, share in zip(curves, shares, strict=True):
-        column = leading if share[leading] >= _TELLS * share.max() else int(share.argmax())
+        column = leading if share[leading] >= _LEAST_SHARE * share.max() else int(share.argmax())
         course = _course(own[column], layout.grid, scales[column], f" {layout.units[column]}".rstrip())
         told.append(course and f"{layout.variables[column]} {course}")
     return told
@@ -47,9 +47,8 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
     seen = seen[np.argsort(grid.x[seen])]
     y, x = curve[seen], grid.x[seen]
     noise = np.median(abs(np.diff(y, 2))) if len(y) > 20 else 0.0
-    if noise > np.median(abs(np.diff(y))) and noise > 0.02 * np.ptp(
-        y
-    ):  # White noise bends more than it steps.
+    # The second differences of white noise are larger than its first ones.
+    if noise > np.median(abs(np.diff(y))) and noise > 0.02 * np.ptp(y):
         y, x = shortened(y, 20), shortened(x, 20)
     elif len(y) > _MOST_POINTS:
         kept = np.union1d([y.argmin(), y.argmax()], np.linspace(0, len(y) - 1, _MOST_POINTS).astype(int))
@@ -65,13 +64,8 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
     turns = _turns(y)
     if len(turns) > _MOST_LEGS + 1:
         swings = abs(np.diff(y[turns[1:-1]]))
-        trend = (
-            ", dying down"
-            if swings[-1] < swings[0] / 2
-            else ", growing"
-            if swings[-1] > 2 * swings[0]
-            else ""
-        )
+        growth = swings[-1] / swings[0]
+        trend = ", dying down" if growth < 0.5 else ", growing" if growth > 2 else ""
         return f"oscillates between {value(y.min())} and {value(y.max())}{trend}, and ends at {value(y[-1])}"
     legs: list[str] = []
     for start, stop in pairwise(turns):
@@ -80,13 +74,10 @@ def _course(curve: Floats, grid: Grid, scale: float, units: str) -> str:
         last = stop + int(np.argmin(np.append(near[stop:], False))) - 1
         holds = x[last] - x[first] > _HELD * np.ptp(x)
         verb = "rises" if y[stop] > y[start] else "falls"
-        time = (
-            ""
-            if stop == len(y) - 1 and not holds
-            else f" (most of the way by {grid.roughly(x[first])})"
-            if holds
-            else f" at {grid.roughly(x[stop])}"
-        )
+        if holds:
+            time = f" (most of the way by {grid.roughly(x[first])})"
+        else:
+            time = "" if stop == len(y) - 1 else f" at {grid.roughly(x[stop])}"
         legs.append(f"{verb}{f' from {value(y[0])}' * (not legs)} to {value(y[stop])}{time}")
         legs += [f"stays near that until {grid.roughly(x[last])}"] * int(holds and last < len(y) - 1)
     return ", ".join(legs[:-1]) + f"{',' * (len(legs) > 2)} and " * (len(legs) > 1) + legs[-1]

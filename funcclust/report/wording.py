@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funcclust.model.choice import Choice
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.contrasts import is_pointwise
 from funcclust.report.facts import Facts
@@ -15,23 +16,7 @@ if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation, Rule
 
 _CLUSTERS_TOLD = 8
-_DOUBTS_TOLD = 5
-# The reader's notes that change what was compared, in a way that the user may not have meant.
-_DOUBTS = (
-    "Warning",
-    "Empty slots",
-    "Runs end at their own times",
-    "Values beyond the grid",
-    "Converted",
-    "Cells that hold",
-    "Files with different names",
-    "Set aside, other variables",
-    "Each run has several files",
-    "Files hold other variables",
-    "Unnamed columns are called",
-    "Variables are called",
-)
-_OTHER_TABLE = "Set aside, a table that is not a run"
+_WARNINGS_TOLD = 5
 _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
 
 
@@ -46,7 +31,7 @@ def sentences(findings: Facts) -> list[str]:
         *map(str, findings.modes),
         *(findings.limits.sentences() if findings.limits else ()),
         *_odd_runs(findings),
-        *_reading(findings.reading),
+        *_warnings(findings),
     ]
     if findings.explanation is not None:
         told += _inputs(findings, findings.explanation)
@@ -56,7 +41,7 @@ def sentences(findings: Facts) -> list[str]:
 def leads(findings: Facts) -> list[str]:
     """Return what the first screen says beside the regimes."""
     limits = findings.limits.sentences()[:1] if findings.limits else []
-    told = [findings.remark, *limits, *findings.surrogate_notes[:1], *_reading(findings.reading)[:2]]
+    told = [findings.remark, *limits, *findings.surrogate_notes[:1], *_warnings(findings)[:2]]
     return [*filter(None, told), *_comparison(findings), *_next_steps(findings)]
 
 
@@ -76,13 +61,8 @@ def regime(findings: Facts, facts: ClusterFacts) -> str:
 
 def _next_steps(findings: Facts) -> list[str]:
     if findings.explanation is None:
-        tables = [
-            line.split(": ", 1)[1] for line in findings.reading.splitlines() if line.startswith(_OTHER_TABLE)
-        ]
-        return [
-            f"{name} was set aside. If it holds the inputs of the runs, pass it as --inputs."
-            for name in tables
-        ]
+        advice = "If it holds the inputs of the runs, pass it as --inputs."
+        return [f"{name} was set aside. {advice}" for name in findings.reading.other_tables]
     if findings.modes and findings.validation is None:
         return [
             "For the share of the variance that each input causes, and to predict new runs, "
@@ -119,10 +99,16 @@ def _choice(findings: Facts) -> Iterator[str]:
         yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
         return
     if choice is not None:
-        verdict = str(choice).removeprefix("No clear clusters: ")
-        yield verdict if choice.clear else verdict[0].upper() + verdict[1:]
+        yield str(choice) if choice.clear else _continuum(choice)
     if n_windows > 1:
         yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
+
+
+def _continuum(choice: Choice) -> str:
+    """Give the evidence for one cluster, whose verdict is already the headline."""
+    others = ", ".join(map(str, choice.alternatives))
+    cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
+    return f"The curves vary without gaps in {choice.compared}, so k = 1.{cut}"
 
 
 def _clusters(findings: Facts) -> Iterator[str]:
@@ -135,10 +121,8 @@ def _clusters(findings: Facts) -> Iterator[str]:
         largest, least = (f"cluster {facts.cluster}, holds {_size(facts)}" for facts in ends)
         yield f"The largest, {largest}; the smallest, {least}."
     else:
-        yield from (
-            _cluster(facts, findings.rules_of(facts.cluster), is_pointwise(findings.clustering))
-            for facts in clusters
-        )
+        for facts in clusters:
+            yield _cluster(facts, findings.rules_of(facts.cluster), is_pointwise(findings.clustering))
 
 
 def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
@@ -171,7 +155,7 @@ def shares_note(clusters: list[ClusterFacts]) -> str:
 
 
 def _run(name: str) -> str:
-    """A bare number would read as a count."""
+    """Put "run" before a bare number, which would read as a count."""
     return f"run {name}" if name.isdigit() else name
 
 
@@ -191,13 +175,13 @@ def _odd_runs(findings: Facts) -> Iterator[str]:
         )
     if totals["skipped"]:
         reasons = findings.skipped["reason"].unique()
-        why = f" ({reasons[0].removeprefix('it ').removeprefix('is ')})" if len(reasons) == 1 else ""
+        why = f" ({reasons[0]})" if len(reasons) == 1 else ""
         names = _named(findings.skipped["curve"], totals["skipped"])
         yield f"{counted(totals['skipped'], 'run')} could not be used{why}{names}."
 
 
-def _reading(notes: str) -> list[str]:
-    return [f"{line}." for line in notes.splitlines() if line.startswith(_DOUBTS)][:_DOUBTS_TOLD]
+def _warnings(findings: Facts) -> list[str]:
+    return [f"{line}." for line in findings.reading.warnings[:_WARNINGS_TOLD]]
 
 
 def _named(names: ArrayLike, total: int) -> str:

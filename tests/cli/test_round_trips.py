@@ -61,8 +61,10 @@ def test_protected_names_and_cells_are_read_back(tmp_path, blank_line):
 
 
 def test_every_text_of_the_labels_is_read_back(tmp_path):
-    columns = dict.fromkeys(["curve", "status", "candidates", "outlier", "reason"], TEXTS)
+    columns = dict.fromkeys(["curve", "status", "ending", "outlier", "reason"], TEXTS)
     numbers = dict.fromkeys(["cluster", "distance", "clarity", "residual"], [0] * len(TEXTS))
-    (tmp_path / "labels.csv").write_bytes(label_bytes(columns | numbers))
+    candidates = np.fromiter([(0, 1)] * len(TEXTS), object)
+    (tmp_path / "labels.csv").write_bytes(label_bytes(columns | numbers | {"candidates": candidates}))
     table = read_labels(tmp_path / "labels.csv", numbered=False)
-    assert {name: table[name].values.tolist() for name in columns} == columns
+    assert {name: table[name].tolist() for name in columns} == columns
+    assert set(table["candidates"]) == {"0 1"}

@@ -8,6 +8,8 @@ import xarray as xr
 
 import funcclust as fc
 from funcclust import report
+from funcclust.cli import app
+from funcclust.io.notes import Notes
 from funcclust.report import Findings
 
 
@@ -201,3 +203,28 @@ def test_warnings_of_the_reader_are_among_the_findings(tmp_path):
     told = Findings.gather(fc.CurveClustering(2, random_state=0).fit(curves), curves).sentences()
 
     assert any("Converted P from bar to Pa" in sentence for sentence in told)
+
+
+@pytest.mark.parametrize("route", ["read", "netcdf", "blocks"])
+def test_a_reworded_note_stays_among_the_findings(tmp_path, monkeypatch, capsys, route):
+    (tmp_path / "runs").mkdir()
+    for run, unit in enumerate(["Pa", "Pa", "Pa", "bar"]):
+        (tmp_path / f"runs/run_{run}.csv").write_text(f"time,P ({unit})\n0,{run}\n1,2\n2,3\n")
+    (tmp_path / "runs/design.csv").write_text("run,gain\nrun_0,4\nrun_1,2\nrun_2,7\nrun_3,1\n")
+    add = Notes.add
+    monkeypatch.setattr(Notes, "add", lambda self, text, *a, **k: add(self, text.swapcase(), *a, **k))
+
+    if route == "blocks":
+        options = ["-k", "2", "--memory", "1e-6", "--out", str(tmp_path / "out")]
+        app(["cluster", str(tmp_path / "runs"), *options], result_action="return_value")
+        told = capsys.readouterr().out
+    else:
+        curves = fc.read(tmp_path / "runs")
+        if route == "netcdf":
+            curves.to_netcdf(tmp_path / "curves.nc")
+            curves = xr.load_dataset(tmp_path / "curves.nc")
+        told = repr(Findings.gather(fc.CurveClustering(2, random_state=0).fit(curves), curves))
+
+    assert "Converted P from bar to Pa".swapcase() in told
+    assert "design.csv was set aside." in told
+    assert "each file is one run" not in told.lower()

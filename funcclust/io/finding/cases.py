@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.cautions import AmbiguityError
-from funcclust.io.finding.preview import Family, Preview
+from funcclust.io.finding.preview import Preview, SimilarFiles
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.options import ReadOptions
 from funcclust.io.output import as_text
@@ -45,7 +45,7 @@ class FileKind:
         return all(map(is_anonymous, self.variables))
 
 
-def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[FileKind]:
+def find_outputs(families: Sequence[SimilarFiles], options: ReadOptions) -> list[FileKind]:
     """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
     by_name = _are_probes(families, options)
     kinds = _by_content(families, options, by_name)
@@ -64,7 +64,7 @@ def find_outputs(families: Sequence[Family], options: ReadOptions) -> list[FileK
     return outputs
 
 
-def _are_probes(families: Sequence[Family], options: ReadOptions) -> bool:
+def _are_probes(families: Sequence[SimilarFiles], options: ReadOptions) -> bool:
     """Whether files with the same columns, such as inlet.csv and outlet.csv, belong to one run."""
     if options.by_folder is not None:
         return options.by_folder
@@ -103,7 +103,7 @@ def _are_probes(families: Sequence[Family], options: ReadOptions) -> bool:
     return False
 
 
-def _by_content(families: Sequence[Family], options: ReadOptions, named: bool) -> list[FileKind]:
+def _by_content(families: Sequence[SimilarFiles], options: ReadOptions, named: bool) -> list[FileKind]:
     """Group single runs by their variables or, if those have no names, by the name of the file."""
     kinds: list[FileKind] = []
     by_name: dict[str, FileKind] = {}

@@ -18,8 +18,7 @@ from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.finding.survey import ChosenFiles
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.registry import Reread
-from funcclust.io.layouts.telling import EACH_FILE_A_RUN
-from funcclust.io.notes import Notes
+from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.sources.run_files import RunFiles
@@ -58,7 +57,7 @@ def _settled(
         if preview.table is not None and preview.roles:
             notes.add(preview.table.origin)
         remarks = preview.array.remarks if preview.array else preview.roles.remarks if preview.roles else ()
-        notes.add_remarks(remark for remark in remarks if not (joined and remark[0] == EACH_FILE_A_RUN))
+        notes.add_remarks(remark for remark in remarks if not (joined and remark.topic is Topic.FILE_IS_RUN))
     if options.dayfirst is not None:
         return options
     try:
@@ -83,38 +82,37 @@ def _run_files(
     ]
     # The longest table with each header decides for all, since a short run may show nothing.
     known_roles = {table.header: roles for table, roles in sorted(tables, key=lambda pair: len(pair[0]))}
-    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))[
-        :_MOST_FORMS
-    ]
+    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))
     size = max((preview.path.stat().st_size for preview in previews if not preview.error), default=0)
-    return RunFiles(names, files, options, forms, known_roles, file_bytes=size)
+    return RunFiles(names, files, options, forms[:_MOST_FORMS], known_roles, file_bytes=size)
 
 
 def _open_cases(outputs: Sequence[FileKind], options: ReadOptions, notes: Notes) -> RunSource:
     names = sorted({name for output in outputs for name in output.cases}, key=lambda n: (natural_key(n), n))
     sources = {}
     for output in outputs:
-        notes.add("Each run has several files, whose variables were joined", output.label)
+        notes.add("Each run has several files, whose variables were joined", output.label, Topic.WARNING)
         files = [output.cases.get(name, ()) for name in names]
         sources[output.label] = _run_files(names, files, output.previews, options)
         for name, segments in output.cases.items():
             if len(segments) > 1:
                 notes.add("Restarts were joined", name)
     if any(output.anonymous for output in outputs):
-        notes.add("Unnamed columns are called after their file; if each file is a run, pass --layout run")
+        told = "Unnamed columns are called after their file; if each file is a run, pass --layout run"
+        notes.add(told, topic=Topic.WARNING)
     return CaseFiles(sources, clashing(output.variables for output in outputs))
 
 
 def _open_variables(previews: Sequence[Preview], options: ReadOptions, notes: Notes) -> RunSource:
     labels = name_runs([preview.path for preview in previews])
-    for label in labels:
-        notes.add("Files hold other variables of the same runs, and were joined by the runs' names", label)
+    told = "Files hold other variables of the same runs, and were joined by the runs' names"
+    notes.add_remarks(Remark(told, label, Topic.WARNING) for label in labels)
     if sum(all(map(is_anonymous, preview.variables)) for preview in previews) > 1:
-        notes.add("Variables are called after their file; if the files hold different runs, pass --layout")
+        told = "Variables are called after their file; if the files hold different runs, pass --layout"
+        notes.add(told, topic=Topic.WARNING)
     sources = [_open_shares([preview], [preview.path], options, notes)[0] for preview in previews]
-    return VariableFiles(
-        dict(zip(labels, sources, strict=True)), clashing(preview.variables for preview in previews)
-    )
+    clashes = clashing(preview.variables for preview in previews)
+    return VariableFiles(dict(zip(labels, sources, strict=True)), clashes)
 
 
 def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> Opened:
@@ -131,11 +129,7 @@ def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> 
     frame = pd.concat([master.frame() for master in found])
     roles = {name: role for master in found for name, (role, _) in master.coords.items()}
     source.coords = {name: (role, frame[name].to_numpy()[order]) for name, role in roles.items()}
-    return (
-        [source],
-        [*(preview.path for preview in masters), *(path for path in files if path.exists())],
-        options,
-    )
+    return [source], [preview.path for preview in masters] + list(filter(Path.exists, files)), options
 
 
 def _open_shares(

@@ -80,7 +80,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Family:
+class SimilarFiles:
     """Files whose paths differ only in their numbers. They are kept or set aside together."""
 
     members: list[Path]

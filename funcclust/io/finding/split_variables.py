@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from funcclust.io.finding.preview import Family, Preview
+from funcclust.io.finding.preview import Preview, SimilarFiles
 from funcclust.io.layouts.keys import run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.vocabulary import is_anonymous
@@ -14,7 +14,7 @@ _MOST_FILES = 100
 _NAMES_PROBED = 1000
 
 
-def variable_files(families: Sequence[Family], main: Preview, options: ReadOptions) -> list[Preview]:
+def variable_files(families: Sequence[SimilarFiles], main: Preview, options: ReadOptions) -> list[Preview]:
     """The files that hold other variables of the same runs. Empty unless there are several."""
     previews = [
         preview for group in families for preview in group.previews if preview.holds_many and preview.evident

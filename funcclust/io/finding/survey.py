@@ -10,11 +10,11 @@ from funcclust.cautions import AmbiguityError
 from funcclust.io.failures import NotATable, naming_file
 from funcclust.io.finding.cases import FileKind, find_outputs
 from funcclust.io.finding.paths import family, relative_names
-from funcclust.io.finding.preview import Family, Preview, preview_file, preview_some
+from funcclust.io.finding.preview import Preview, SimilarFiles, preview_file, preview_some
 from funcclust.io.finding.split_variables import variable_files
 from funcclust.io.formats.registry import FORMATS, is_text_file
 from funcclust.io.gridding.plan import match_variables
-from funcclust.io.notes import Notes
+from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 from funcclust.words import listing
@@ -22,6 +22,7 @@ from funcclust.words import listing
 # Files with more kinds of name than this are not all looked at first. The rest are taken for runs.
 _MOST_FAMILIES = 300
 _PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")
+_OTHER_TABLE = Remark("Set aside, a table that is not a run", topic=Topic.OTHER_TABLE)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles
     for path, name in shown.items():
         groups[family(name)].append(path)
     by_size = sorted(groups.values(), key=lambda members: -len(members))
-    families = [Family(members, preview_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
+    families = [SimilarFiles(members, preview_some(members, options)) for members in by_size[:_MOST_FAMILIES]]
 
     if masters := _masters(families, list(groups.values()), options):
         listed = _listed(masters).union(preview.path for preview in masters)
@@ -58,7 +59,7 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles
     main = _typical(families, options)
     outputs = [] if main.holds_many else find_outputs(families, options)
     if outputs and len(by_size) > len(families):  # Here no file can be taken for a run unseen.
-        rest = [Family(members, preview_some(members, options)) for members in by_size[len(families) :]]
+        rest = [SimilarFiles(members, preview_some(members, options)) for members in by_size[len(families) :]]
         outputs = find_outputs([*families, *rest], options)
     split = variable_files(families, main, options)
     if used := {path for output in outputs for path in output.paths} or {preview.path for preview in split}:
@@ -70,10 +71,9 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles
 
     kept, strays = [], set()
     for group in families:
-        if why := _why_not_runs(group, main):
+        if remark := _why_not_runs(group, main):
             strays.update(group.members)
-            for path in group.members:
-                notes.add(f"Set aside, {why}", shown[path])
+            notes.add_remarks(remark._replace(detail=shown[path]) for path in group.members)
         else:
             kept.append(group)
     paths = [path for path in paths if path not in strays]
@@ -81,12 +81,10 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> ChosenFiles
         return survey(paths, options, notes)
     patterns = sorted({family(group.members[0].name) for group in kept if len(group.members) > 2})
     if len(patterns) > 1:
-        notes.add(
-            "Files with different names were all taken for runs; a glob selects one kind", listing(patterns)
-        )
-    return ChosenFiles(
-        [main, *(preview for group in kept for preview in group.previews if preview is not main)], paths
-    )
+        told = "Files with different names were all taken for runs; a glob selects one kind"
+        notes.add(told, listing(patterns), Topic.WARNING)
+    others = [preview for group in kept for preview in group.previews if preview is not main]
+    return ChosenFiles([main, *others], paths)
 
 
 def _fail(preview: Preview) -> None:
@@ -104,7 +102,9 @@ def _listed(masters: Sequence[Preview]) -> set[Path]:
     return {path for preview in masters if preview.master for path in preview.master.files}
 
 
-def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: ReadOptions) -> list[Preview]:
+def _masters(
+    families: Sequence[SimilarFiles], groups: Sequence[list[Path]], options: ReadOptions
+) -> list[Preview]:
     """The master tables, if they list most runs. A list of the failed runs is no master."""
     seen = [group for group in families if any(preview.master for preview in group.previews)]
     known = _listed([preview for group in seen for preview in group.previews])
@@ -120,7 +120,7 @@ def _masters(families: Sequence[Family], groups: Sequence[list[Path]], options: 
     return masters if 2 * len(listed) >= n_runs > 0 else []
 
 
-def _typical(families: Sequence[Family], options: ReadOptions) -> Preview:
+def _typical(families: Sequence[SimilarFiles], options: ReadOptions) -> Preview:
     """A file of the kind that holds most of the curves."""
     counts: Counter[tuple[object, ...]] = Counter()
     examples: dict[tuple[object, ...], Preview] = {}
@@ -161,13 +161,13 @@ def _shared(wanted: Sequence[str], present: Sequence[str]) -> bool:
     return any(column is not None for column in match_variables(wanted, present))
 
 
-def _why_not_runs(group: Family, main: Preview) -> str:
-    """Why the files of a family are not runs; "" if they are, even broken ones."""
+def _why_not_runs(group: SimilarFiles, main: Preview) -> Remark | None:
+    """Say why these files are set aside, or return None if they are runs, even broken ones."""
     sound = [preview for preview in group.previews if preview.variables]
     first = (sound or group.previews)[0]
     keyed = first.table is not None and is_run_key(first.table.header.names[0]) and not first.master
     if keyed and not first.holds_many and _is_timed(main) and not _is_timed(first):
-        return "a table that is not a run"
+        return _OTHER_TABLE
     for preview in sound:
         alike = preview.holds_many == main.holds_many and (preview.evident or not main.evident)
         named_after_run = (
@@ -176,21 +176,19 @@ def _why_not_runs(group: Family, main: Preview) -> str:
         if alike and (
             _shared(main.variables, preview.variables) or (named_after_run and len(main.variables) == 1)
         ):
-            return ""
+            return None
     if first.master:
-        return "a list of some of the files"
+        return Remark("Set aside, a list of some of the files")
     if sound and first.evident:
         examples = listing(first.variables[:3], len(first.variables))
-        return f"other variables than the runs have ({examples}), which --variables would select"
+        told = f"Set aside, other variables than the runs have ({examples}), which --variables would select"
+        return Remark(told, topic=Topic.WARNING)
     names = first.table.header.names if first.table is not None and first.table.header.named else ()
     if sound or (names and not _shared(main.variables, names)):
-        return "a table that is not a run"
+        return _OTHER_TABLE
     same_type = first.path.suffix.lower() == main.path.suffix.lower()
     converted = not is_text_file(first.path) and family(first.path.stem) == family(main.path.stem)
-    if (
-        not (same_type or converted)
-        or _PROSE.match(first.path.name)
-        or (len(group.members) > 2 and not names)
-    ):
-        return "not a table of curves"
-    return ""
+    is_prose = _PROSE.match(first.path.name)
+    if not (same_type or converted) or is_prose or (len(group.members) > 2 and not names):
+        return Remark("Set aside, not a table of curves")
+    return None

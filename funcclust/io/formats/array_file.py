@@ -86,7 +86,7 @@ class HeldFile(ArrayFile):
         self.variables, self.own_times = whole.schema.variables, whole.times.ndim > 1
         time = whole.schema.time_name
         where = "points are numbered from 0" if time == POINT else f"the time is {time!r}"
-        self.remarks = [(f"{origin}; {where}", ""), *whole.remarks]
+        self.remarks = [Remark(f"{origin}; {where}"), *whole.remarks]
 
     @cached_property
     def _content(self) -> Batch:

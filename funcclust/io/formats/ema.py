@@ -12,6 +12,7 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.formats.array_file import HeldFile
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import check_size
 from funcclust.io.vocabulary import find_name, time_rank
@@ -20,6 +21,7 @@ INPUTS = "experiments.csv"
 SIGNATURE = re.compile(rb"(?s).{257}ustar")
 _SUFFIXES = (".csv", ".cls", ".npy")
 _MARKERS = ("TIME.csv", "metadata.json", "outcomes metadata.csv")
+_NO_TABLE = "Files that are no table of one row an experiment were left out"
 
 
 def is_results(folder: Path) -> bool:
@@ -52,16 +54,16 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
     inputs = pd.read_csv(io.BytesIO(files.pop(next(name for name in files if name.name == INPUTS))))
     outcomes: dict[str, Array] = {}
     remarks = []
-    for name, raw in files.items():
+    for member, raw in files.items():
         try:
-            file = io.BytesIO(raw)
-            cells = np.load(file) if name.suffix == ".npy" else pd.read_csv(file, header=None).to_numpy(float)
+            file, is_array = io.BytesIO(raw), member.suffix == ".npy"
+            cells = np.load(file) if is_array else pd.read_csv(file, header=None).to_numpy(float)
         except ValueError:
             cells = np.empty(0)
         if cells.ndim == 2 and len(cells) - len(inputs) in (0, 1):  # Some versions number the columns.
-            outcomes[name.stem] = cells[-len(inputs) :]
+            outcomes[member.stem] = cells[-len(inputs) :]
         else:
-            remarks.append(("Files that are no table of one row an experiment were left out", name.name))
+            remarks.append(Remark(_NO_TABLE, member.name))
     coords = {
         str(name): ("label" if name == "scenario" else "input", cells.to_numpy())
         for name, cells in inputs.items()
@@ -76,9 +78,8 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
         raise ValueError("none of its outcomes is a series over time")
     n_points = curves[time].shape[1] if time else max(cells.shape[1] for cells in curves.values())
     times = curves.pop(time) if time else np.arange(n_points, dtype=float)
-    remarks += [
-        ("Outcomes of another length were left out", k) for k, v in curves.items() if v.shape[1] != n_points
-    ]
-    curves = {name: cells for name, cells in curves.items() if cells.shape[1] == n_points}
+    for name in [name for name, cells in curves.items() if cells.shape[1] != n_points]:
+        remarks.append(Remark("Outcomes of another length were left out", name))
+        del curves[name]
     schema = Schema(tuple(curves), ("",) * len(curves), time or POINT, layout="array")
     return Batch([], schema, times, list(curves.values()), coords, tuple(remarks))

@@ -13,6 +13,7 @@ import pandas as pd
 from funcclust.arrays import Floats, Integers
 from funcclust.curves.dates import encode_times
 from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import Pieces, whole_bytes
 from funcclust.io.tables.text import decode_text, parse_text
@@ -55,9 +56,8 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     name, remarks = choose(
         parts, options, "period", longest if 2 * len(periods[longest][0]) > rows.sum() else None
     )
-    remarks += tuple(
-        ("Outputs of longer intervals were left out", m[1]) for m, _ in found if m[3].lower() not in wanted
-    )
+    coarse = [match[1] for match, _ in found if match[3].lower() not in wanted]
+    remarks += tuple(Remark("Outputs of longer intervals were left out", output) for output in coarse)
     names, (at, times) = made_unique([match[1] for match, _ in kept]), periods[name]
     run = {_TIME: times} | dict(zip(names, values[:, rows][:, at], strict=True))
     units = dict(zip(names, (match[2] for match, _ in kept), strict=True))

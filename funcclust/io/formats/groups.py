@@ -26,6 +26,7 @@ from funcclust.io.formats.named_arrays import (
     unit_of,
 )
 from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import smoothness
 from funcclust.io.tables.header import Header, make_header
@@ -112,7 +113,7 @@ def _curves(arrays: Arrays) -> list[str]:
     ]
 
 
-def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[tuple[str, str], ...]]:
+def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[Remark, ...]]:
     """The group to read: the whole file, unless several groups have times of their own."""
     if not (curves := _curves(arrays)):
         raise ValueError("it holds no arrays of numbers")

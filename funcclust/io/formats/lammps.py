@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import Pieces, whole_bytes
 from funcclust.io.tables.text import decode_text
@@ -41,7 +42,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
         str(number): {str(k): v.to_numpy() for k, v in stage.items()}
         for number, stage in enumerate(stages, 1)
     }
-    remarks = (("Minimisations were left out", ""),) * (0 < len(dynamics) < len(sections))
+    remarks = (Remark("Minimisations were left out"),) * (0 < len(dynamics) < len(sections))
     # A loop in the script repeats the same steps. After reset_timestep, the stages are not comparable.
     if options.group or not all(stage[time].equals(stages[0][time]) for stage in stages):
         spans = {name: f"{time} {run[time][0]:g} to {run[time][-1]:g}" for name, run in runs.items()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Array
 from funcclust.io.formats.runs import runs_table
+from funcclust.io.notes import Remark
 from funcclust.io.tables.table import Table
 
 _MOST_PARAMETERS = 200
@@ -35,7 +36,7 @@ def read_result(matrices: Mapping[str, Array]) -> Table:
     # A description ends with the unit, and perhaps that of the display: "Temperature [K|degC]".
     found = (re.search(r"\[([^\[\]|:]*)(?:\|[^\[\]]*)?\]$", note) for note in notes)
     units = {name: unit[1] for name, unit in zip(names, found, strict=False) if unit}
-    remarks = ((f"Over {_MOST_PARAMETERS} parameters are too many for inputs, and were left out", ""),)
+    remarks = (Remark(f"Over {_MOST_PARAMETERS} parameters are too many for inputs, and were left out"),)
     many = len(parameters) > _MOST_PARAMETERS
     run = curves | ({} if many else parameters)
     return runs_table({"": run}, names[0], "Modelica result", units, remarks=remarks * many)

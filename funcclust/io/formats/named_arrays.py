@@ -22,7 +22,7 @@ _CHANNEL_KEYS = ("channels", "variables")
 
 
 @dataclass(frozen=True)
-class _Curves:
+class _LazyVariable:
     """One variable of an array, as (n_curves, n_points). Only the curves that are asked for are read."""
 
     array: Any
@@ -97,7 +97,7 @@ def variables_of(array: Any, n_points: int | None = None, in_columns: bool = Fal
     others = [axis for axis in range(array.ndim) if axis != time_axis]
     curve_axis = others[0] if time_axis == 1 else max(others, key=array.shape.__getitem__)
     n_variables = array.size // array.shape[time_axis] // array.shape[curve_axis]
-    return [_Curves(array, curve_axis, time_axis, variable) for variable in range(n_variables)]
+    return [_LazyVariable(array, curve_axis, time_axis, variable) for variable in range(n_variables)]
 
 
 def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
@@ -121,9 +121,8 @@ def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Ba
     remarks: tuple[Remark, ...] = ()
     if length and not (alone or options.layout) and _is_state(arrays, keys, values):
         values = [values[0][row : row + 1] for row in range(values[0].shape[0])]
-        remarks = (
-            ("A solver's solution was read as one run; if it holds several, pass --layout rows", main),
-        )
+        told = "A solver's solution was read as one run; if it holds several, pass --layout rows"
+        remarks = (Remark(told, main),)
     batch = replace(unnamed_curves(values), remarks=remarks)
     n_variables, (n_curves, n_points) = len(batch.values), batch.values[0].shape
     channels = next((key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (n_variables,)), None)
@@ -151,7 +150,7 @@ def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Ba
         if key in (*keys, time, channels) or not array.ndim:
             continue
         if array.shape != (n_curves,):
-            batch.remarks += (("Arrays of another shape were left out", key),)
+            batch.remarks += (Remark("Arrays of another shape were left out", key),)
         elif (key in options.run or is_run_key(key.removesuffix("s"))) and not len(batch.names):
             batch.names = made_unique(_names(array))
         else:

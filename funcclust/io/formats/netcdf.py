@@ -21,7 +21,7 @@ from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.runs import choose, runs_table
-from funcclust.io.notes import Remark
+from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import Pieces, first_bytes
 from funcclust.io.tables.table import Table, check_size
@@ -107,18 +107,21 @@ class LabelledFile(ArrayFile):
             name = str(axis.attrs.get("long_name", axis.name))
             self.schema = Schema(self.variables, units, name, time_units, calendar, "array")
         named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
-        self.remarks = [(f"Labelled array; the time runs along {source.time!r}{named}", ""), *remarks]
-        self.remarks += [("Variables on other dimensions were left out", name) for name in source.left_out]
+        self.remarks = [Remark(f"Labelled array; the time runs along {source.time!r}{named}"), *remarks]
+        for name in source.left_out:
+            self.remarks.append(Remark("Variables on other dimensions were left out", name))
         self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
         if self._repeats:
-            self.remarks.append(("Names are repeated, so the row number was added to each", path.name))
+            self.remarks.append(Remark("Names are repeated, so the row number was added to each", path.name))
         self._slots = _filled_slots(source)
         if self._slots is not None:
             self.n_curves = len(self._slots)
             first = int(np.searchsorted(self._slots - np.arange(self.n_curves), 1))
             count = f"{source.n_curves - self.n_curves:,} of {source.n_curves:,}"
             example = source.names(slice(first, first + 1))[0]
-            self.remarks.append((EMPTY_SLOTS, f"{count} in {path.name}, such as {example}"))
+            self.remarks.append(
+                Remark(EMPTY_SLOTS, f"{count} in {path.name}, such as {example}", Topic.WARNING)
+            )
 
     @cached_property
     def _content(self) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
@@ -135,7 +138,7 @@ class LabelledFile(ArrayFile):
             raw, told = exodus.as_curves(raw, self.options, self.alone)
             remarks += told
         data, aside = cf.decoded(raw, self.options)
-        remarks += [("Bounds, flags and other ancillary variables were left out", name) for name in aside]
+        remarks += [Remark("Bounds, flags and other ancillary variables were left out", key) for key in aside]
         data = cf.unragged(data) or data
         dimension, axis = cf.find_time(data, self.options)
         names = [str(name) for name in data.data_vars]

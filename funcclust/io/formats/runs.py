@@ -80,4 +80,4 @@ def choose(
         )
     chosen = names[0] if default is None else default
     told = f"The {noun} {chosen!r} was read; --group chooses one of the others"
-    return chosen, tuple((told, name) for name in names if name != chosen)
+    return chosen, tuple(Remark(told, name) for name in names if name != chosen)

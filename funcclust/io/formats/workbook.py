@@ -59,10 +59,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
         numbers = np.vstack([table.numbers, np.full(len(table), np.nan)])
         table = replace(table, header=header, numbers=numbers, texts={**table.texts, len(numbers) - 1: keys})
     if others := [name for name in sheets if name not in alike] + hidden:
-        table = replace(
-            table,
-            remarks=(*table.remarks, ("Other sheets were left out; --group chooses one", listing(others))),
-        )
+        table = table.with_remark("Other sheets were left out; --group chooses one", listing(others))
     return [replace(table, origin=f"Workbook, read from sheet {listing(list(alike))}")]
 
 

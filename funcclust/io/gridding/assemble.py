@@ -13,13 +13,13 @@ from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times, show_time
 from funcclust.curves.record import CUT_OFF, EARLY, Record
 from funcclust.curves.recorded import ENDING, as_coordinates, ending_coordinate
-from funcclust.curves.status import INFINITE
+from funcclust.curves.status import Unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.plan import GridPlan, conform
 from funcclust.io.gridding.resample import resample
 from funcclust.io.gridding.status import endings, statuses
-from funcclust.io.notes import Notes
-from funcclust.io.options import Recipe
+from funcclust.io.notes import Notes, Topic
+from funcclust.io.options import ReadingRecipe
 
 
 def assemble(
@@ -56,7 +56,7 @@ def assemble(
         if np.isinf(raw).any():
             infinite = np.isinf(raw).any(axis=(0, 2))
             raw = np.where(infinite[:, None], np.nan, raw)
-            problems |= dict.fromkeys((rows.start + np.flatnonzero(infinite)).tolist(), INFINITE)
+            problems |= {rows.start + int(row): str(Unusable.INFINITE) for row in np.flatnonzero(infinite)}
         values[:, rows] = raw if on_grid else resample(batch.times, raw, grid)
         _check_window(batch, rows, recipe, problems, notes)
     if start != n_curves:
@@ -86,7 +86,7 @@ def assemble(
     for name, (role, parts) in labels.items():
         name = _free(name, [*coords, *data, "status", "reason", ENDING])
         coords[name] = ("curve", _joined(parts, n_curves), {"role": role})
-    return xr.Dataset(data, coords, {"notes": str(notes), "recipe": recipe.to_json()})
+    return xr.Dataset(data, coords, notes.attrs() | {"recipe": recipe.to_json()})
 
 
 def _record(batch: Batch, plan: GridPlan, on_grid: bool) -> Record:
@@ -100,7 +100,9 @@ def _record(batch: Batch, plan: GridPlan, on_grid: bool) -> Record:
     return replace(record, ending=endings(batch, record, rule))
 
 
-def _check_window(batch: Batch, rows: slice, recipe: Recipe, problems: dict[int, str], notes: Notes) -> None:
+def _check_window(
+    batch: Batch, rows: slice, recipe: ReadingRecipe, problems: dict[int, str], notes: Notes
+) -> None:
     grid, (first, last) = recipe.grid, batch.times[[0, -1]]
     slack = 0.05 * (grid[-1] - grid[0])
     if last < grid[1] or first > grid[-2]:
@@ -108,9 +110,8 @@ def _check_window(batch: Batch, rows: slice, recipe: Recipe, problems: dict[int,
         for row in range(rows.start, rows.stop):
             problems.setdefault(row, f"its times, {window}, hardly meet the grid")
     elif last > grid[-1] + slack or first < grid[0] - slack:
-        notes.add(
-            "Values beyond the grid, which few runs reach, were left out", batch.origin or str(batch.names[0])
-        )
+        told = "Values beyond the grid, which few runs reach, were left out"
+        notes.add(told, batch.origin or str(batch.names[0]), Topic.WARNING)
 
 
 def _index(labels: Array) -> Any:

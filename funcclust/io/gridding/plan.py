@@ -14,21 +14,19 @@ from funcclust.curves.recorded import ENDING
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.gridding.status import sample_end_rule, sample_windows
-from funcclust.io.notes import Notes
-from funcclust.io.options import ReadOptions, Recipe
+from funcclust.io.notes import Notes, Topic
+from funcclust.io.options import REMEMBERED, ReadingRecipe, ReadOptions
 from funcclust.io.timeline import stretched
 from funcclust.io.units import conversion, convert
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 from funcclust.words import listing
-
-_UNCONVERTED = "is in other units than elsewhere"
 
 
 @dataclass(frozen=True, eq=False)
 class GridPlan:
     """A recipe, and for interpolated runs the precision of each variable as it was printed."""
 
-    recipe: Recipe
+    recipe: ReadingRecipe
     resolutions: tuple[float, ...] | None
     records: bool  # Whether the runs can have rows that the grid does not show.
     stretched: bool  # Whether they are stretched now, or were before they were saved.
@@ -51,21 +49,17 @@ def make_plan(
         schema = _common_schema(sound, options, as_stored)
         stretched_from = schema.time_units * options.stretch
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
-        recipe = Recipe(
-            schema, np.empty(0), options.stretch, options.dayfirst, False, missing=options.missing
-        )
-        recipe = replace(recipe, group=options.group, decimal=options.decimal, encoding=options.encoding)
-        recipe = replace(recipe, stretched_from=stretched_from)
+        kept = {name: getattr(options, name) for name in ("stretch", "dayfirst", *REMEMBERED)}
+        recipe = ReadingRecipe(schema, np.empty(0), resampled=False, stretched_from=stretched_from, **kept)
     conformed = list(conform(sound, recipe, notes))
     # A few runs in a foreign unit are skipped. If there are more, it is not clear which are the foreign ones.
-    foreign = [batch for batch in conformed if _UNCONVERTED in batch.problem]
+    foreign = [batch for batch in conformed if batch.foreign_unit]
     if 10 * sum(map(len, foreign)) > sum(map(len, conformed)):
         raise ValueError(f"The runs cannot be compared. {foreign[0].names[0]}: {foreign[0].problem}")
     usable = [batch for batch in conformed if not batch.problem and (as_stored or _has_curve(batch))]
     if not usable:
-        problem = next(
-            (batch.problem for batch in conformed if batch.problem), "it holds no values, or only one"
-        )
+        faults = (batch.problem for batch in conformed if batch.problem)
+        problem = next(faults, "it holds no values, or only one")
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
     as_stored = as_stored and not recipe.stretch
     if recipe.end_rule is None or options.ends not in ("auto", recipe.end_rule.ends):
@@ -87,9 +81,8 @@ def make_plan(
     if recipe.end_rule and (cut_off := recipe.end_rule.cut_off):
         name, units = (each[cut_off.variable] for each in (recipe.schema.variables, recipe.schema.units))
         level = f"{name} reaches {cut_off.level:.4g} {units}".rstrip()
-        notes.add(
-            f"Runs end at their own times, once {level}. That is taken as normal; if not, pass --ends early"
-        )
+        advice = "That is taken as normal; if not, pass --ends early"
+        notes.add(f"Runs end at their own times, once {level}. {advice}", topic=Topic.WARNING)
     if recipe.schema.calendar:
         notes.add("The times are dates, so distances and costs integrate over days")
     windows = {window for window, _ in recipe.windows}
@@ -115,7 +108,7 @@ def _resolutions(sample: Sequence[Batch], schema: Schema) -> tuple[float, ...]:
     return tuple(precision(i, name) for i, name in enumerate(schema.variables))
 
 
-def _describe(recipe: Recipe) -> str:
+def _describe(recipe: ReadingRecipe) -> str:
     start, end = (show_time(time, recipe.schema.calendar) for time in recipe.grid[[0, -1]])
     points = f"{len(recipe.grid):,} points from {start} to {end} {recipe.schema.time_units}".strip()
     opening = "Each run was stretched to [0, 1]. " * recipe.stretch
@@ -175,7 +168,7 @@ def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int |
     return [exact.get(name, loose.get(loosely(name))) for name in wanted]
 
 
-def conform(batches: Iterable[Batch], recipe: Recipe, notes: Notes) -> Iterator[Batch]:
+def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> Iterator[Batch]:
     """Give each batch the variables, the units and the calendar of a recipe, and record its remarks."""
     matches: dict[Schema, list[int | None]] = {}
     for raw in batches:
@@ -190,14 +183,14 @@ def conform(batches: Iterable[Batch], recipe: Recipe, notes: Notes) -> Iterator[
             yield _conformed(batch, matches[batch.schema], recipe)
 
 
-def _in_common_time(batch: Batch, recipe: Recipe) -> Batch:
+def _in_common_time(batch: Batch, recipe: ReadingRecipe) -> Batch:
     """Give a run that is about to be stretched the unit in which the durations are compared."""
     with suppress(ValueError):  # Stretching makes any two times comparable.
         batch = batch.retimed(partial(convert, unit=batch.schema.time_units, target=recipe.stretched_from))
     return replace(batch, schema=replace(batch.schema, time_units=""))
 
 
-def _conformed(batch: Batch, columns: list[int | None], recipe: Recipe) -> Batch:
+def _conformed(batch: Batch, columns: list[int | None], recipe: ReadingRecipe) -> Batch:
     own, schema = batch.schema, recipe.schema
     if own.time_name == POINT != schema.time_name and len(recipe.grid) and not recipe.stretch:
         if len(batch.times) != len(recipe.grid):
@@ -209,12 +202,10 @@ def _conformed(batch: Batch, columns: list[int | None], recipe: Recipe) -> Batch
     elif own.calendar != schema.calendar:
         dates, moved = batch.times, change_calendar(batch.times, own.calendar, schema.calendar)
         batch = batch.retimed(lambda times: np.interp(times, dates, moved))
-    if columns == list(range(len(own.variables))) and (own.units, own.time_units) == (
-        schema.units,
-        schema.time_units,
-    ):
+    same_units = own.units == schema.units and own.time_units == schema.time_units
+    if same_units and columns == list(range(len(own.variables))):
         return batch
-    if not any(column is not None for column in columns):
+    if all(column is None for column in columns):
         return replace(batch, problem=f"it has {listing(own.variables)}, but not {listing(schema.variables)}")
     name, lines = schema.time_name, []
     try:
@@ -224,7 +215,7 @@ def _conformed(batch: Batch, columns: list[int | None], recipe: Recipe) -> Batch
         for name, unit, column in zip(schema.variables, schema.units, columns, strict=True):  # noqa: B007
             lines.append(conversion("" if column is None else own.units[column], unit))
     except ValueError as error:
-        return replace(batch, problem=f"{name} {_UNCONVERTED}: {error}")
+        return replace(batch, problem=f"{name} is in other units than elsewhere: {error}", foreign_unit=True)
     blank = np.broadcast_to(np.nan, batch.values[0].shape)
     values = [blank if column is None else batch.values[column] for column in columns]
     values = [
@@ -246,6 +237,6 @@ def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], n
     ]
     for name, unit, other in pairs:
         if unit and other and unit != other:
-            notes.add(f"Converted {name} from {other} to {unit} where needed, as in", first)
+            notes.add(f"Converted {name} from {other} to {unit} where needed, as in", first, Topic.WARNING)
     if own.calendar and schema.calendar and own.calendar != schema.calendar:
         notes.add(f"Dates in the calendar {own.calendar} were moved to {schema.calendar}, as in", first)

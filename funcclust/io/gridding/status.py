@@ -17,11 +17,11 @@ from funcclust.curves.status import find_windows, why_unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
-from funcclust.io.options import Recipe, Windows
+from funcclust.io.options import ReadingRecipe, Windows
 from funcclust.words import listing
 
 
-def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
+def sample_windows(sample: Sequence[Batch], recipe: ReadingRecipe) -> Windows:
     """The windows in which runs like these are compared; empty if they all span the grid."""
     grid, schema = recipe.grid, recipe.schema
     size = len(schema.variables) * len(grid)
@@ -48,12 +48,9 @@ def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
 def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) -> EndRule:
     """How runs like these end normally. Their curves are looked at only if their end times differ."""
     records = [batch.measured() for batch in sample]
-
-    def rule(approach: bool) -> EndRule:
-        tails = (_tails(*pair, approach) for pair in zip(sample, records, strict=True))
-        return EndRule.of(Tails.join(list(tails)), ends, grid_end)
-
-    return rule(np.ptp(np.concatenate([record.end for record in records])) != 0)
+    approach = np.ptp(np.concatenate([record.end for record in records])) != 0
+    tails = [_tails(batch, record, approach) for batch, record in zip(sample, records, strict=True)]
+    return EndRule.of(Tails.join(tails), ends, grid_end)
 
 
 def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
@@ -76,7 +73,7 @@ def statuses(
     problems: dict[int, str],
     curve: Array,
     ended: Integers,
-    recipe: Recipe,
+    recipe: ReadingRecipe,
     notes: Notes,
 ) -> dict[str, Any]:
     """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
@@ -92,7 +89,7 @@ def statuses(
         missing = np.isnan(held)
         n_points = np.count_nonzero(~missing.all(axis=0))
         if fault := problems.get(row) or why_unusable(held):
-            status[row], reasons[row] = "skipped", fault
+            status[row], reasons[row] = "skipped", str(fault)
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
         elif reason := _shortfall(missing, _own_window(missing, windows), ended[row] == EARLY, recipe):
@@ -109,7 +106,7 @@ def _own_window(missing: Mask, windows: Integers) -> Mask:
     return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
 
 
-def _shortfall(missing: Mask, window: Mask, early: bool, recipe: Recipe) -> str:
+def _shortfall(missing: Mask, window: Mask, early: bool, recipe: ReadingRecipe) -> str:
     """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
     if not (missing & window).any():
         return ""

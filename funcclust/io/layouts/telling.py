@@ -4,43 +4,26 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from funcclust.cautions import AmbiguityError
+from funcclust.io.failures import UnclearLayout
 from funcclust.io.layouts.keys import run_names
+from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ABSENT
 from funcclust.io.tables.axis import PATTERN
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.series import main_series
 from funcclust.io.tables.table import Table
-from funcclust.io.vocabulary import is_placeholder, is_statistic, time_rank
+from funcclust.io.vocabulary import is_placeholder, is_statistic, printable, time_rank
 from funcclust.words import counted, listing
 
-EACH_FILE_A_RUN = "Each file is one run"
 _LINES_SHOWN, _COLUMNS_SHOWN, _CELL_WIDTH, _READINGS_SHOWN = 4, 7, 14, 8
 
 
 def explained(table: Table, roles: TableRoles, alone: bool) -> TableRoles:
     """Add the remarks that say what became of each column."""
     names = table.header.names
-    if roles.kind == "rows":
-        timed = len(main_series(table.header, roles.values).columns) * len(roles.variables) == len(
-            roles.values
-        )
-        where = (
-            "the header holds the times" if timed else "it has no times, so its points are numbered from 0"
-        )
-        told = [f"The table was read as one curve a row; {where}"]
-    elif roles.time is None:
-        told = [
-            _layout(table, roles, alone),
-            "No column was taken for a time, so the rows are numbered from 0",
-        ]
-    elif time_rank(names[roles.time]) or roles.evidence > PATTERN:
-        told = [_layout(table, roles, alone), f"The time is {names[roles.time]!r}"]
-    else:
-        when = (
-            f"The column {names[roles.time]!r} advances, and was taken for the time; --time chooses another"
-        )
-        told = [_layout(table, roles, alone), when]
+    told = [_layout(table, roles, alone)]
+    if roles.kind != "rows":
+        told.append(Remark(_time(table, roles)))
     used = {roles.time, *roles.keys, *roles.labels, *roles.inputs, *roles.values, *roles.own_times}
     unused = [column for column in range(len(names)) if column not in used]
     fates: dict[str, Sequence[int]] = {
@@ -51,23 +34,39 @@ def explained(table: Table, roles: TableRoles, alone: bool) -> TableRoles:
         "Columns of text were left out": [c for c in unused if table.is_text(c) and not table.is_clock(c)],
         "Statistics of the runs were left out": [c for c in unused if is_statistic(names[c])],
     }
-    remarks = [(fate, names[column]) for fate, columns in fates.items() for column in columns]
-    return replace(roles, remarks=(*((line, "") for line in told), *remarks))
+    told += [Remark(fate, names[column]) for fate, columns in fates.items() for column in columns]
+    return replace(roles, remarks=tuple(told))
 
 
-def _layout(table: Table, roles: TableRoles, alone: bool) -> str:
+def _time(table: Table, roles: TableRoles) -> str:
+    if roles.time is None:
+        return "No column was taken for a time, so the rows are numbered from 0"
+    name = table.header.names[roles.time]
+    if time_rank(name) or roles.evidence > PATTERN:
+        return f"The time is {name!r}"
+    return f"The column {name!r} advances, and was taken for the time; --time chooses another"
+
+
+def _layout(table: Table, roles: TableRoles, alone: bool) -> Remark:
+    if roles.kind == "rows":
+        told = "The table was read as one curve a row"
+        if len(main_series(table.header, roles.values).columns) * len(roles.variables) == len(roles.values):
+            return Remark(f"{told}; the header holds the times")
+        return Remark(f"{told}; it has no times, so its points are numbered from 0")
     if roles.kind == "columns":
-        return "The table was read as one curve a column; for variables of one run, pass --layout run"
+        return Remark("The table was read as one curve a column; for variables of one run, pass --layout run")
     if roles.keys:
         keys = listing([table.header.names[column] for column in roles.keys])
-        return f"The table is long, and its runs are told apart by {keys}"
+        return Remark(f"The table is long, and its runs are told apart by {keys}")
     if roles.kind == "long":
-        return "The table was read as runs one below another; a new one starts where the time returns"
+        return Remark("The table was read as runs one below another; a new one starts where the time returns")
+    if not alone:
+        return Remark("Each file is one run", topic=Topic.FILE_IS_RUN)
     doubt = "; if its columns are runs, pass --layout columns" * (len(roles.values) > 1 and not table.roles)
-    return f"The file was read as one run{doubt}" if alone else EACH_FILE_A_RUN
+    return Remark(f"The file was read as one run{doubt}")
 
 
-def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityError:
+def question(table: Table, objections: Mapping[TableRoles, str]) -> UnclearLayout:
     """An error that shows the first lines, and each reading with the options that choose it."""
     form, lines = table.form, []
     unsure = form is not None and form.may_have_header
@@ -78,16 +77,8 @@ def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityErr
         doubt = f" (but {objections[roles]})" if objections[roles] else ""
         lines.append((_options(table, roles) + " --header none" * unsure, _outcome(table, roles) + doubt))
     width = max(len(options) for options, _ in lines)
-    return AmbiguityError(
-        "\n".join(
-            [
-                "It is not clear how this table holds its curves. It begins:",
-                *(f"    {line}" for line in _first_lines(table)),
-                "Choose a reading with these options, which have the same names in Python:",
-                *(f"    {options:{width}}   {outcome}" for options, outcome in lines[:_READINGS_SHOWN]),
-            ]
-        )
-    )
+    readings = [f"{options:{width}}   {outcome}" for options, outcome in lines[:_READINGS_SHOWN]]
+    return UnclearLayout(_first_lines(table), readings)
 
 
 def _options(table: Table, roles: TableRoles) -> str:
@@ -121,5 +112,4 @@ def _first_lines(table: Table) -> list[str]:
     padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
     more = "  ..." * (len(table.numbers) > _COLUMNS_SHOWN)
     lines = ["  ".join(row) + more for row in zip(*padded, strict=True)]
-    # Cells come from files, and must not reach the terminal as control codes.
-    return ["".join(sign if sign.isprintable() else "?" for sign in line) for line in lines]
+    return list(map(printable, lines))

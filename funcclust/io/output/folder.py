@@ -40,6 +40,7 @@ class Folder:
         self.shown = path  # As the user wrote it.
         self.own_writers = {writer}
         self.drafts = self.path / UNFINISHED / self.drafts_name
+        self.resumable = False  # Whether a later command will go on from the drafts.
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -85,14 +86,9 @@ class Folder:
             lock.release()
 
     def _clean_up(self) -> None:
-        if self.drafts.exists() and not (self.keeps_drafts or interrupted(self.drafts)):
+        if self.drafts.exists() and not (self.resumable or interrupted(self.drafts)):
             shutil.rmtree(self.drafts, ignore_errors=True)
             _remove_if_empty(self.drafts.parent)
-
-    @property
-    def keeps_drafts(self) -> bool:
-        """Whether a later run will go on from the drafts."""
-        return False
 
     def recorded(self) -> dict[str, Entry]:
         """Return the manifest's entries for the files that are still there."""
@@ -102,10 +98,6 @@ class Folder:
     def listed(self, subfolder: str) -> list[str]:
         """Return the names, relative to this folder, of all that a subfolder holds but hidden files."""
         return sorted(f"{subfolder}/{path.name}" for path in (self.path / subfolder).glob("[!.]*"))
-
-    def foreign_drafts(self) -> list[str]:
-        """Return what someone else keeps where the drafts go."""
-        return [name for name in self.listed(UNFINISHED) if not Path(name).name.startswith(_DRAFTS_PREFIX)]
 
     def claim(self, names: Iterable[str], neighbours: Iterable[str] = ()) -> None:
         """Refuse unless the files `names` may be replaced or removed, and nothing else is in the way.
@@ -119,7 +111,8 @@ class Folder:
         if self.force:
             return
         entries = read_manifest(self.path)
-        in_the_way = dict.fromkeys([*present, *neighbours, *self.foreign_drafts()])
+        foreign = [name for name in self.listed(UNFINISHED) if not Path(name).name.startswith(_DRAFTS_PREFIX)]
+        in_the_way = dict.fromkeys([*present, *neighbours, *foreign])
         objections = {name: self._objection(name, entries.get(name)) for name in in_the_way}
         if found := [f"{self.shown / name} ({why})" for name, why in objections.items() if why]:
             raise FileExistsError(
@@ -154,9 +147,7 @@ class Folder:
         self.claim([*names, *stale])  # A file may have appeared, or been edited, during the work.
         hashes = {name: content_hash(self.drafts / name) for name in names}
         entries = self.recorded() | {name: Entry(self.writer, sha256) for name, sha256 in hashes.items()}
-        for name in stale:
-            entries.pop(name, None)
-        self.write(MANIFEST, manifest_bytes(entries))
+        self.write(MANIFEST, manifest_bytes({name: entries[name] for name in entries if name not in stale}))
         swap(self.path, self.drafts, hashes | {MANIFEST: content_hash(self.drafts / MANIFEST)}, stale)
 
 

@@ -12,6 +12,7 @@ from funcclust.arrays import Floats, Integers
 from funcclust.curves.record import Record
 from funcclust.io.batch import Batch, RunSource
 from funcclust.io.gridding.resample import resample
+from funcclust.io.notes import Remark
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_anonymous, made_unique, qualified
@@ -33,16 +34,14 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
         return next(iter(batches.values()))
     parts, remarks = {}, []
     for label, batch in batches.items():
-        other_clock = batch.schema.calendar != first.schema.calendar
-        if problem := batch.problem or "its times are of another kind" * other_clock:
-            remarks.append((f"One of a run's files was left out, {problem}", label))
-        else:
-            try:
-                unit, target = batch.schema.time_units, first.schema.time_units
-                parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
-            except ValueError as error:
-                remarks.append((f"One of a run's files was left out, {error}", label))
-            remarks += [(message, f"{label} {detail}".strip()) for message, detail in batch.remarks]
+        try:
+            if batch.problem or batch.schema.calendar != first.schema.calendar:
+                raise ValueError(batch.problem or "its times are of another kind")
+            unit, target = batch.schema.time_units, first.schema.time_units
+            parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
+            remarks += [each._replace(detail=f"{label} {each.detail}".strip()) for each in batch.remarks]
+        except ValueError as error:
+            remarks.append(Remark(f"One of a run's files was left out, {error}", label))
     names = made_unique(
         [
             qualified(label, name, part.schema.variables) if name in clashes or is_anonymous(name) else name

@@ -17,6 +17,7 @@ from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.registry import is_text_file, open_file, read_table, whole
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
@@ -125,13 +126,10 @@ class RunFiles(RunSource):
             table = whole(content, paths[0])
         known = None if table.roles else self.known_roles.get(table.header)
         roles = known or find_roles(table, self.options, alone=False)
-        if roles.kind != "run" and not (roles.kind == "long" and not _varies(table, roles)):
+        has_one_key = roles.kind == "long" and roles.keys and table.n_distinct(roles.keys) <= 1
+        if roles.kind != "run" and not has_one_key:
             raise ValueError("it holds several curves, where other files hold one")
         return one_run(table, roles, name, self.options.dayfirst)
-
-
-def _varies(table: Table, roles: TableRoles) -> bool:
-    return not roles.keys or table.n_distinct(roles.keys) > 1
 
 
 def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
@@ -161,7 +159,8 @@ def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptio
                 raise ValueError("its columns differ")
             tables.append(table)
         except READ_ERRORS as error:
-            remarks.append((f"A restart was left out, {reason(error)}", f"{path.parent.name}/{path.name}"))
+            name = f"{path.parent.name}/{path.name}"
+            remarks.append(Remark(f"A restart was left out, {reason(error)}", name))
     if not tables:
         raise ValueError("none of its restarts can be read")
     table = stack(tables)

@@ -15,7 +15,7 @@ from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import naming_file
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs
 from funcclust.io.layouts.keys import key_cells, run_names
-from funcclust.io.notes import Notes
+from funcclust.io.notes import Notes, Topic
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
 from funcclust.io.tables.roles import TableRoles
 from funcclust.io.tables.table import Table, group_codes, stack
@@ -24,6 +24,7 @@ from funcclust.io.vocabulary import natural_key, near_twins
 _SAMPLE_PIECES = 5
 _SAMPLE_CELLS = 1_000_000
 _WHOLE_SAMPLE_CURVES = 2000
+_NEAR_TWINS = "Warning: names that differ only in spelling were taken for different runs"
 
 
 def sample_table(pieces: Pieces) -> Table:
@@ -164,7 +165,7 @@ class LongSource(TableSource):
             self._runs.append(np.array(found, np.int32))
         self._names = list(numbers)
         for pair in near_twins(self._names):
-            notes.add("Warning: names that differ only in spelling were taken for different runs", pair)
+            notes.add(_NEAR_TWINS, pair, Topic.WARNING)
         if len(self.pieces) == 1:  # A large table keeps its order, so that each block reads few pieces.
             self._names.sort(key=natural_key)
             ranks = np.argsort([numbers[name] for name in self._names])

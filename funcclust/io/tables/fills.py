@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.arrays import Array, Floats
+from funcclust.io.notes import Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import is_counter, is_heading, is_run_key, time_rank
@@ -63,7 +64,7 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
         return table
     shown = ", ".join(f"{fill:g}" for fill in np.unique(numbers[fills])[:3])
     told = f"Cells that hold {shown} were read as missing" + "; --missing none keeps them" * (named is None)
-    return replace(table, numbers=np.where(fills, np.nan, numbers), remarks=(*table.remarks, (told, "")))
+    return replace(table, numbers=np.where(fills, np.nan, numbers)).with_remark(told, topic=Topic.WARNING)
 
 
 def _is_far(fills: Floats, data: Floats) -> Array:

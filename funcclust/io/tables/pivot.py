@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Array, Floats
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
 from funcclust.io.tables.header import Header, make_header
@@ -102,8 +103,8 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     numbers, stated = in_one_unit(named.numbers[value], named.texts[variable], units)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
-    told = tuple(("Columns beside the values were left out", table.header.names[column]) for column in own)
-    named = replace(named, remarks=named.remarks + told)
+    for column in own:
+        named = named.with_remark("Columns beside the values were left out", table.header.names[column])
     return with_variables(named.take(kept), others, variable, named.texts[variable][firsts], stated, values)
 
 
@@ -115,16 +116,14 @@ def with_variables(
         [*(table.header.names[column] for column in kept), *names],
         [*(table.header.units[column] for column in kept), *units],
     )
-    remark = (f"Each name in the column {table.header.names[variable]!r} is a variable", "")
     return replace(
         table,
         header=header,
         numbers=np.vstack([table.numbers[list(kept)], values]),
         texts={i: table.texts[column] for i, column in enumerate(kept) if column in table.texts},
         calendars={i: table.calendars[column] for i, column in enumerate(kept) if column in table.calendars},
-        remarks=(*table.remarks, remark),
         form=None,
-    )
+    ).with_remark(f"Each name in the column {table.header.names[variable]!r} is a variable")
 
 
 def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
@@ -148,5 +147,5 @@ def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
     if not (asked and advances(times)):
         return table
     header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])
-    remarks = (*table.remarks, ("Each row is a variable; for one run a row, pass --layout rows", ""))
+    remarks = (*table.remarks, Remark("Each row is a variable; for one run a row, pass --layout rows"))
     return Table(header, np.vstack([times, values[varying]]), remarks=remarks, origin=table.origin)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import CLOCK, DATE, clock_seconds, encode_times, parse_times
-from funcclust.io.notes import Remark
+from funcclust.io.notes import Remark, Topic
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, crossed_names, make_header
 from funcclust.io.tables.roles import TableRoles
@@ -43,6 +43,9 @@ class Table:
     def take(self, rows: slice | Array) -> "Table":
         texts = {column: cells[rows] for column, cells in self.texts.items()}
         return replace(self, numbers=self.numbers[:, rows], texts=texts)
+
+    def with_remark(self, message: str, detail: str = "", topic: Topic = Topic.DECISION) -> "Table":
+        return replace(self, remarks=(*self.remarks, Remark(message, detail, topic)))
 
     def is_text(self, column: int) -> bool:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())

@@ -88,7 +88,7 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
         text = text[: footnotes.start() + 1]
     last_line = text.rstrip("\n\t ,;").rfind("\n") + 1
     if last_line and _TOTALS.match(text, last_line):
-        text, remarks = text[:last_line], (("A last line of totals was left out", ""),)
+        text, remarks = text[:last_line], (Remark("A last line of totals was left out"),)
     form = head_form(text, options, delimiter)
     lines = text.split("\n", form.start)
     table = parse_body("".join(lines[form.start :]), form, form.start + 1, options)
@@ -219,16 +219,15 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         named = bool(form.words) and len(rows[i]) >= form.fields.stop and not own_names.issuperset(rows[i])
         is_prose[i] = worded and not (named and (form.dialect.delimiter != " " or len(numeric) == 1))
     if is_prose.any():
-        remarks.append(
-            ("Lines of text among the data were left out", _lines(np.array(line_numbers)[is_prose]))
-        )
+        prose = np.array(line_numbers)[is_prose]
+        remarks += _on_lines({"Lines of text among the data were left out": prose.tolist()})
     if any(cell.startswith("(") for cell in cells[numbers < 0]):
-        remarks.append(("Numbers in parentheses were read as negative, as in accounts", ""))
+        remarks.append(Remark("Numbers in parentheses were read as negative, as in accounts"))
     unreadable[list(form.spelled)] = False
     spoilt = np.argwhere((unreadable & ~is_prose).T)
     if len(spoilt):
         shown = [f"line {line_numbers[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
-        remarks.append(("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
+        remarks.append(Remark("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), unread=unread)
     return table.take(~is_prose)
@@ -268,15 +267,11 @@ def _split_lines(
         else:
             rows.append(row)
             numbers.append(first_line + i)
-    if misfits:
-        remarks.append(
-            (
-                "Lines that do not fit the columns, such as messages or a cut-off row, were left out",
-                _lines(misfits),
-            )
-        )
-    if foreign:
-        remarks.append(("Lines under another heading were left out; --header chooses them", _lines(foreign)))
+    fates = {
+        "Lines that do not fit the columns, such as messages or a cut-off row, were left out": misfits,
+        "Lines under another heading were left out; --header chooses them": foreign,
+    }
+    remarks += _on_lines(fates)
     return rows, numbers, remarks, _count_figures(split[line - first_line] for line in misfits + foreign)
 
 
@@ -300,11 +295,10 @@ def _rows_among_comments(
     kept = [] if numeric[0] else signed_rows(doubtful, form.dialect, {row[0] for row in split.values()})
     split |= {i: form.dialect.split(lines[i]) for i in kept}
     fates = {
-        "Rows whose name begins with a comment sign were read as data": kept,
-        "Rows that are commented out were left out": [i for i in doubtful if i not in split],
+        "Rows whose name begins with a comment sign were read as data": [first_line + i for i in kept],
+        "Rows that are commented out were left out": [first_line + i for i in doubtful if i not in split],
     }
-    remarks = [(fate, _lines(np.add(rows, first_line))) for fate, rows in fates.items() if rows]
-    return dict(sorted(split.items())), remarks
+    return dict(sorted(split.items())), _on_lines(fates)
 
 
 def _column_spans(lines: Sequence[str]) -> list[tuple[int, int]]:
@@ -328,5 +322,10 @@ def _aligned(line: str, spans: Sequence[tuple[int, int]], width: int) -> list[st
     return row
 
 
-def _lines(numbers: Any) -> str:
-    return f"line{'s' * (len(numbers) > 1)} {listing(numbers[:3], len(numbers))}"
+def _on_lines(fates: dict[str, list[int]]) -> list[Remark]:
+    """Return a remark for each message that applies to some lines, with their numbers."""
+    return [
+        Remark(fate, f"line{'s' * (len(lines) > 1)} {listing(lines, most=3)}")
+        for fate, lines in fates.items()
+        if lines
+    ]

@@ -107,12 +107,6 @@ function showControls() {
   for (const box of document.querySelectorAll("[data-cluster]")) box.checked = !off.has(+box.dataset.cluster);
 }
 
-// The variable in which a run is odd, if its remark names one.
-function oddVariable(row) {
-  const named = data.variables.filter(({ name }) => runs.remark[row].split("; ")[0].includes(`: ${name} `));
-  return named.toSorted((a, b) => b.name.length - a.name.length)[0]?.name;
-}
-
 let drawing = Promise.resolve();
 
 function render() {

@@ -41,7 +41,7 @@ function readAddress() {
 
 function update(changes, replace = false) {
   const refilters = ["search", "kind", "off", "box", "sort"].some(key => key in changes);
-  const odd = rowOfName.has(changes.run) && oddVariable(rowOfName.get(changes.run));
+  const odd = rowOfName.has(changes.run) && data.variables[runs.oddVariable[rowOfName.get(changes.run)]]?.name;
   if (odd && odd !== wanted.variable) changes = { ...changes, variable: odd, log: "" };
   wanted = { ...wanted, ...(refilters ? { page: "0" } : {}), ...changes };
   // A frame in a notebook has no address of its own.
