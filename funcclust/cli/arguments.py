@@ -34,7 +34,6 @@ Limits = Annotated[
     ),
 ]
 Flag = Annotated[bool, Parameter(negative=())]
-Clusters = Annotated[int | Literal["auto"], Parameter(name=["-k", "--n-clusters"])]
 
 
 def parse_limits(texts: list[str] | None) -> dict[str, Any]:
@@ -169,7 +168,7 @@ class Modelling:
         The random seed. The same seed gives the same result.
     """
 
-    n_clusters: Clusters = "auto"
+    n_clusters: Annotated[int | Literal["auto"], Parameter(name=["-k", "--n-clusters"])] = "auto"
     method: Literal["centers", "shapes", "mixture", "hierarchy"] = "centers"
     max_clusters: int | None = None
     objective: Literal["kmeans", "kmedian", "kmedoids"] = "kmeans"
@@ -196,7 +195,7 @@ class Modelling:
             del given["compare"]
         elif self.method == "hierarchy" and given["compare"] in ("shift", "elastic"):
             params["metric"] = "shift" if given.pop("compare") == "shift" else "dtw"
-            params["linkage"] = "average"  # Unless another is given. Ward's holds only for L2.
+            params["linkage"] = "average"  # This is the default here, since Ward's needs L2.
         for name, value in given.items():
             changed = value != getattr(Modelling, name)
             if name in own and (changed or name in ("n_clusters", "trim") or self.method == "centers"):

@@ -37,7 +37,7 @@ from funcclust.model.stream import Stream
 if TYPE_CHECKING:
     from funcclust.estimators import Clusterer
 
-_DASK_SEGMENT = 128  # Blocks between two checkpoints.
+_DASK_SEGMENT = 128  # This many blocks lie between two checkpoints.
 _LISTED_ODD_RUNS = 2000
 _KEPT_COLUMNS = (*LABEL_COLUMNS, ODD_VARIABLE)
 # The report is drawn from an even sample that stays within both of these limits.

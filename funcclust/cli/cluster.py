@@ -20,7 +20,9 @@ from funcclust.cli.progress import progress
 from funcclust.io.output import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
+    from funcclust.cli.blockwise import LabelledRuns
     from funcclust.cli.outputs import Results
+    from funcclust.io import Blocks
     from funcclust.model.clustering import Clustering
 
 
@@ -69,20 +71,14 @@ def cluster_into(
 ) -> None:
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
-        import pandas as pd
-        import xarray as xr
-
-        from funcclust.analysis.explaining import explain_runs
         from funcclust.analysis.limits import exceedance
-        from funcclust.analysis.tables import join_columns
         from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
-        from funcclust.cli.outputs import label_bytes, read_labels
+        from funcclust.cli.outputs import label_bytes
         from funcclust.estimators.loading import METHODS
         from funcclust.io import read_inputs
         from funcclust.model.options import FitOptions
         from funcclust.report import Findings
-        from funcclust.report.runs import MOST_LISTED
 
         params, recipe = _params_and_recipe(modelling, like)
         model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
@@ -118,18 +114,7 @@ def cluster_into(
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
         curves.attrs |= blocks.opening_notes().attrs() | {"title": blocks.title}
-        lists_all = blocks.n_curves <= MOST_LISTED
-        runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
-        if table is not None or limits or lists_all:
-            labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
-            runs = seen.with_odd_variables(labels) if lists_all else runs
-            if table is not None:
-                found["inputs"] = explain_runs(model.clustering_, table, labels, run)
-            if limits:
-                by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
-                found["limits"] = exceedance(iter(blocks), **limits, by=by, inputs=table, run=run)
-        more = iter(blocks) if lists_all else seen.odd_dataset(model.clustering_.layout)
-        found |= {"runs": runs, "totals": seen.totals, "more": more}
+        found |= _from_blocks(model.clustering_, blocks, seen, folder, limits, **found)
     with progress("Writing the report"):
         findings = Findings.gather(
             model,
@@ -147,6 +132,39 @@ def cluster_into(
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
     folder.finish(findings.sentences())
+
+
+def _from_blocks(
+    clustering: "Clustering",
+    blocks: "Blocks",
+    seen: "LabelledRuns",
+    folder: "Results",
+    limits: dict[str, Any] | None,
+    **given: Any,
+) -> dict[str, Any]:
+    """Return what the report must know of all runs, since it sees only a sample of their curves."""
+    import pandas as pd
+    import xarray as xr
+
+    from funcclust.analysis.explaining import explain_runs
+    from funcclust.analysis.limits import exceedance
+    from funcclust.analysis.tables import join_columns
+    from funcclust.cli.outputs import read_labels
+    from funcclust.report.runs import MOST_LISTED
+
+    runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
+    found = {"runs": runs, "totals": seen.totals, "more": seen.odd_dataset(clustering.layout)}
+    if given["inputs"] is None and not limits and blocks.n_curves > MOST_LISTED:
+        return found
+    labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
+    if blocks.n_curves <= MOST_LISTED:
+        found |= {"runs": seen.with_odd_variables(labels), "more": iter(blocks)}
+    if given["inputs"] is not None:
+        found["inputs"] = explain_runs(clustering, table=labels, **given)
+    if limits:
+        by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
+        found["limits"] = exceedance(iter(blocks), **limits, by=by, **given)
+    return found
 
 
 def command_line() -> str:

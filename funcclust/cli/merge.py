@@ -81,11 +81,8 @@ def _merged(
             show(done)
     sizes, bound = model.to_xarray()["size"].values.tolist(), model.coreset_error()
     summary = [f"Merged {len(paths)} models of {model.n_curves_:,} runs into {model.n_clusters_} clusters."]
-    summary += [
-        *(f"Cluster {label}: {size:,}" for label, size in enumerate(sizes)),
-        *model.notes_,
-        str(bound),
-    ]
+    summary += [f"Cluster {label}: {size:,}" for label, size in enumerate(sizes)]
+    summary += [*model.notes_, str(bound)]
     facts = {
         "n_clusters": model.n_clusters_,
         "n_curves": model.n_curves_,

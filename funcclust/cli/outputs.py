@@ -14,10 +14,10 @@ import pyarrow.csv
 
 from funcclust.analysis.tables import in_words
 from funcclust.arrays import Array
-from funcclust.io.finding.own_output import result_names
 from funcclust.io.output import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.io.output.folder import Folder
-from funcclust.io.output.formulas import FORMULA, PROTECTED
+from funcclust.io.output.manifest import result_names
+from funcclust.io.tables.cells import FORMULA, PROTECTED
 from funcclust.model.storage import read_checkpoint
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Results(Folder):
 
     def __enter__(self) -> Self:
         super().__enter__()
-        self.resumable = self.checkpoint.exists()  # Until `Checkpoint` has read it.
+        self.resumable = self.checkpoint.exists()  # This holds until `Checkpoint` has read it.
         try:
             self._adopt_loose_drafts()
             self.spare(filter(None, self._named_inputs))

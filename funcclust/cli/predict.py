@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from funcclust.cli.outputs import Results
     from funcclust.model.clustering import Clustering
 
-_SHOWN = 10  # Odd runs that are printed.
-_LISTED = 1000  # Odd runs in summary.json.
+_SHOWN = 10  # This many odd runs are printed.
+_LISTED = 1000  # This many are listed in summary.json.
 
 
 def predict(

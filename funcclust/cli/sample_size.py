@@ -81,9 +81,8 @@ def sample_size(
     error = float(positive("--tolerance", _parse_number("--tolerance", tolerance)))
     risk = 1 - float(fraction("--confidence", _parse_number("--confidence", confidence)))
     shares = {"--coverage": coverage, "--share": share, "--precision": precision, "--rarity": rarity}
-    counts = _counting(
-        1 - risk, *(float(fraction(name, _parse_number(name, text))) for name, text in shares.items())
-    )
+    fractions = (float(fraction(name, _parse_number(name, text))) for name, text in shares.items())
+    counts = _counting(1 - risk, *fractions)
     if not pilot and sq_norm_bound is None and loss_bound is None and sq_radius is None:
         print(
             f"{counts}Name pilot runs, as in: funcclust sample-size runs/ -k 6. Or give --sq-norm-bound or "

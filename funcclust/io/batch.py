@@ -39,17 +39,17 @@ class Batch:
     coords: dict[str, tuple[str, Array]] = field(default_factory=dict)  # Name: (role, value of each curve).
     remarks: tuple[Remark, ...] = ()
     problem: str = ""
-    origin: str = ""  # The file, for notes.
+    origin: str = ""  # Notes call the file by this name.
     # Variables of one run that are interpolated already, as they were written: those show their precision.
     printed: dict[str, Floats] = field(default_factory=dict)
-    record: Record | None = None  # Where the runs had rows that the values no longer hold.
+    record: Record | None = None  # It is kept if the runs had rows that the values no longer hold.
     foreign_unit: bool = False  # Whether the problem is a unit that cannot be converted.
 
     def __len__(self) -> int:
         return len(self.names)
 
     def curve(self, row: int, points: slice | Array) -> "Batch":
-        """Some points of one curve. The first curve carries the remarks."""
+        """Return some points of one curve. The first curve carries the remarks."""
         return Batch(
             self.names[row : row + 1],
             self.schema,
@@ -62,16 +62,16 @@ class Batch:
         )
 
     def retimed(self, convert: Callable[[Floats], Floats]) -> "Batch":
-        """The same curves on another scale of time."""
+        """Return the same curves on another scale of time."""
         return replace(self, times=convert(self.times), record=self.record and self.record.retimed(convert))
 
     def measured(self) -> Record:
-        """All that is known of the rows of these runs."""
+        """Return all that is known of the rows of these runs."""
         shown = Record.of(self.times, np.asarray(self.values, float).swapaxes(0, 1))
         return shown if self.record is None else self.record.completed(shown)
 
     def observed(self) -> Array:
-        """Where any variable of a curve has a value, (n_curves, n_points)."""
+        """Tell where any variable of a curve has a value, as an array (n_curves, n_points)."""
         return np.asarray(~np.isnan(self.values).all(axis=0))
 
 
@@ -85,7 +85,7 @@ class RunSource(ABC):
 
     @abstractmethod
     def sample(self, count: int) -> list[Batch]:
-        """About ``count`` curves, spread over the whole source."""
+        """Return about ``count`` curves, spread over the whole source."""
 
     def spans(self, size: int) -> list[Span]:
         """Cover the curves with spans of about ``size`` that are cheap to read."""
@@ -97,7 +97,7 @@ class RunSource(ABC):
 
 
 def spread(total: int, count: int) -> list[int]:
-    """Up to ``count`` positions from all over ``range(total)``, of which any first few are spread too.
+    """Return up to ``count`` positions from all over ``range(total)``, of which any first few are spread too.
 
     The golden ratio keeps them out of step with the periods of a parameter sweep.
     """

@@ -19,7 +19,7 @@ from funcclust.io.output import as_text
 BLOCK_BYTES = 48 << 20
 SAMPLE_CURVES = 400
 _SAMPLE_SOURCES = 20
-# Names, reasons and labels weigh on a block of short curves.
+# With short curves, the names, reasons and labels are a large part of a block's size.
 _BYTES_PER_NAME = 200
 
 
@@ -48,11 +48,10 @@ class Blocks:
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
         self.n_bytes = self.n_curves * curve_bytes
         # The blocks of a large memory map are views, and a status would read and outweigh them.
-        self._bare = (
-            self._one_array and files[0].suffix.lower() in (".npy", ".npz") and self.n_bytes > BLOCK_BYTES
-        )
+        is_mapped = self._one_array and files[0].suffix.lower() in (".npy", ".npz")
+        self._bare = is_mapped and self.n_bytes > BLOCK_BYTES
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
-        self._blocks: list[list[tuple[int, int, int]]] = []  # Source, start and stop of each part.
+        self._blocks: list[list[tuple[int, int, int]]] = []  # Each part has a source, a start and a stop.
         room = 0
         for i, source in enumerate(sources):
             for start, stop in source.spans(size):
@@ -81,7 +80,7 @@ class Blocks:
         return (self[index] for index in range(len(self)))
 
     def whole(self) -> xr.Dataset:
-        """All blocks as one Dataset, with all notes."""
+        """Return all blocks as one Dataset, with all notes."""
         parts = [part for block in self._blocks for part in block]
         if self._one_array:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
@@ -101,7 +100,7 @@ class Blocks:
 
 
 def _sample(sources: Sequence[RunSource], options: ReadOptions) -> list[Batch]:
-    """Curves from all over the sources. A large array with a full first curve is spared the search."""
+    """Return curves from all over the sources. A large array with a full first curve is spared the search."""
     only = sources[0] if len(sources) == 1 and not options.stretch else None
     if isinstance(only, ArrayFile) and not only.own_times and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
         first = list(only.load(0, 1))

@@ -33,8 +33,8 @@ class ReadingRecipe:
     grid: Floats
     stretch: bool
     dayfirst: bool | None
-    resampled: bool  # False if the grid is the runs' own.
-    windows: Windows = ()  # Empty if runs span the whole grid.
+    resampled: bool  # It is false if the grid is the runs' own.
+    windows: Windows = ()  # There are none if the runs span the whole grid.
     missing: tuple[str, ...] | None = None
     group: str | None = None
     decimal: str | None = None
@@ -75,13 +75,13 @@ class ReadOptions:
     dayfirst: bool | None = None
     like: ReadingRecipe | None = None
     header: int | None = None  # The line of names, counted from 1.
-    missing: tuple[str, ...] | None = None  # None for the usual fill values.
+    missing: tuple[str, ...] | None = None  # None stands for the usual fill values.
     encoding: str | None = None
     decimal: str | None = None
     group: str | None = None
     reader: Callable[[Path], Any] | None = None
     by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
-    usual_decimal: str | None = None  # That of the campaign, for files that do not show their own.
+    usual_decimal: str | None = None  # It applies to files that do not show their own.
     ends: str = "auto"
 
     @classmethod
@@ -89,7 +89,7 @@ class ReadOptions:
         """Return the options for the arguments of ``read``, in any form that it accepts."""
         forms: dict[str, Callable[[Any], Any]] = {"variables": as_names, "run": as_names, "header": as_line}
         forms |= {"time": str, "group": str, "missing": as_missing}
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {name: value for name, value in given.items() if value is not None or name == "ends"}
         given |= {name: form(given[name]) for name, form in forms.items() if name in given}
         if like:
             given["like"] = recipe = ReadingRecipe.from_json(like)
@@ -138,7 +138,7 @@ def as_missing(marks: Missing) -> tuple[str, ...] | None:
 
 
 def as_line(header: int | str) -> int:
-    """The number of the line that the option ``header`` names."""
+    """Return the number of the line that the option ``header`` names."""
     if header is False or str(header).lower() == ABSENT:
         return NO_HEADER
     if header is not True and not (str(header).isdecimal() and int(header) > 0):

@@ -9,8 +9,7 @@ from typing import Any
 import xarray as xr
 
 from funcclust.io.blocks import Blocks
-from funcclust.io.finding.convention import usual_decimal
-from funcclust.io.finding.opening import open_sources
+from funcclust.io.finding.opening import open_sources, usual_decimal
 from funcclust.io.finding.paths import PathLike, list_files
 from funcclust.io.finding.survey import survey
 from funcclust.io.inputs.reading import read_inputs

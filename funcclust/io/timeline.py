@@ -13,16 +13,15 @@ from funcclust.words import counted
 
 
 def advances(times: Floats) -> bool:
-    """Whether a column moves in one direction, but for restarts, events and the starts of new runs."""
+    """Tell whether a column moves in one direction, but for restarts, events and the starts of new runs."""
     steps = np.diff(times[np.isfinite(times)])
     forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(
-        2 * max(forward, backward) > len(steps) and 4 * min(forward, backward) <= max(forward, backward)
-    )
+    fewer, more = sorted([forward, backward])
+    return bool(2 * more > len(steps) and 4 * fewer <= more)
 
 
 def is_shuffled(steps: Floats) -> bool:
-    """Whether time steps change direction too often to be restarts."""
+    """Tell whether time steps change direction too often to be restarts."""
     backward = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
     return bool(backward >= 3 and 4 * backward > len(steps))
 
@@ -49,7 +48,7 @@ def in_order(batch: Batch) -> Batch:
 
 
 def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
-    """A row that is left out, as before a restart, can still be the one that passes a limit."""
+    """Return a row that is left out, as before a restart, can still be the one that passes a limit."""
     values = np.asarray(batch.values, float)
     lost = (~np.isnan(values)).sum(axis=(0, 2)) > (~np.isnan(kept)).sum(axis=(0, 2))
     if not lost.any():
@@ -63,7 +62,7 @@ def too_short(n_points: int) -> str:
 
 
 def _rising(times: Floats, remarks: list[Remark]) -> Integers:
-    """The rows that make the times rise, with ties in their order."""
+    """Return the rows that make the times rise, with ties in their order."""
     steps = np.diff(times)
     falling = np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
     if falling:
@@ -94,9 +93,8 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
     before, after = (np.take(batch.values, rows[ends], axis=-1) for ends in (first, last))
     jumps = first[1:][np.asarray(((before < after) | (before > after)).any(axis=(0, 1)))[1:]]
     earlier = times[jumps] - 1e-6 * (times[jumps] - times[jumps - 1])
-    earlier = np.minimum(
-        np.floor(earlier) if batch.schema.calendar else earlier, np.nextafter(times[jumps], -np.inf)
-    )
+    earlier = np.floor(earlier) if batch.schema.calendar else earlier
+    earlier = np.minimum(earlier, np.nextafter(times[jumps], -np.inf))
     room = earlier > times[jumps - 1]
     times = times.copy()
     times[jumps[room]] = earlier[room]
@@ -107,7 +105,7 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
 
 
 def is_sparse(observed: Mask) -> Array:
-    """Whether blanks, along the last axis, are so frequent that they mean "not logged at this step"."""
+    """Tell whether blanks, along the last axis, are so frequent that they mean "not logged at this step"."""
     n_holes = (observed[..., 1:] & ~observed[..., :-1]).sum(axis=-1) - ~observed[..., 0]
     return np.asarray((n_holes >= 2) & (n_holes > 0.4 * observed.sum(axis=-1)))
 
@@ -126,9 +124,8 @@ def on_own_steps(batch: Batch) -> list[Batch]:
     values = np.array(batch.values)
     for variable in np.flatnonzero(sparse):
         known = ~np.isnan(values[variable, 0])
-        values[variable, 0] = np.interp(
-            batch.times, batch.times[known], values[variable, 0, known], np.nan, np.nan
-        )
+        logged = values[variable, 0, known]
+        values[variable, 0] = np.interp(batch.times, batch.times[known], logged, np.nan, np.nan)
     return [replace(remarked, values=values)]
 
 
@@ -139,9 +136,8 @@ def stretched(batch: Batch) -> list[Batch]:
     observed = batch.observed()
     parts = [batch]
     if not observed[:, [0, -1]].all():
-        windows = zip(
-            observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1), strict=True
-        )
+        starts, stops = observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1)
+        windows = zip(starts, stops, strict=True)
         parts = [in_order(batch.curve(row, slice(*window))) for row, window in enumerate(windows)]
     return [part if part.problem else _on_unit_span(part) for part in parts]
 

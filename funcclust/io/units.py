@@ -18,7 +18,7 @@ _SPELLINGS: tuple[tuple[str, Any], ...] = (
     (r"(?<=[^\W\d_])(-?\d)\b", r"**\1"),
     (r"(?<=\w)\.(?=[^\W\d])", "*"),
 )
-_SPECIES = re.compile(r"(?<=t) [A-Z][\w-]*")  # As in Mt CO2/yr.
+_SPECIES = re.compile(r"(?<=t) [A-Z][\w-]*")  # This matches the CO2 of Mt CO2/yr.
 _ANGLE, _TURNS = re.compile(r"rpm|rps|rev|turn|rad|deg"), re.compile(r"rpm|rps|rev|Hz")
 
 
@@ -43,15 +43,16 @@ def conversion(unit: str, target: str) -> tuple[float, float]:
 
 @cache
 def _conversion(unit: str, target: str) -> tuple[float, float] | None:
-    """The factor and the offset that lead from one unit to another, or None."""
-    if re.search(r"(?:\*\*|\^)[^A-Za-z]*(?:\*\*|\^|\d{3})", f"{unit} x {target}"):  # Pint would work it out.
+    """Return the factor and the offset that lead from one unit to another, or None."""
+    if re.search(
+        r"(?:\*\*|\^)[^A-Za-z]*(?:\*\*|\^|\d{3})", f"{unit} x {target}"
+    ):  # Pint could hang on a huge power.
         return None
     if (gas := _SPECIES.search(unit)) and gas[0] in target:
         unit, target = (each.replace(gas[0], "") for each in (unit, target))
     angles = [bool(_ANGLE.search(each)) for each in (unit, target)]
-    if angles[0] != angles[1] and _TURNS.search(
-        unit + " " + target
-    ):  # Pint takes a hertz for a radian a second.
+    # Pint takes a hertz for a radian a second.
+    if angles[0] != angles[1] and _TURNS.search(f"{unit} {target}"):
         unit, target = (
             each if angle else f"({each})*turn" for each, angle in zip((unit, target), angles, strict=True)
         )

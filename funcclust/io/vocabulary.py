@@ -42,7 +42,7 @@ _UNIT = re.compile(rf"-+|(?:1/)?{_SYMBOL}(?:[ ./*·]\(?{_SYMBOL}\)?)*")
 
 @lru_cache(maxsize=1 << 12)
 def words(name: str) -> list[str]:
-    """The lower-case words of a name, in the singular, without digits."""
+    """Return the lower-case words of a name, in the singular, without digits."""
     found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     return [
         word[:-1] if word.endswith("s") and word[:-1] in _PERIODS | _STEPS | _TIME else word for word in found
@@ -50,7 +50,7 @@ def words(name: str) -> list[str]:
 
 
 def time_rank(name: str) -> int:
-    """How plainly a name means the time: 4 for "Time", down to 0 for not at all."""
+    """Return how plainly a name means the time: 4 for "Time", down to 0 for not at all."""
     parts = words(name)
     if not parts or _COSTS.intersection(parts):
         return 0
@@ -63,20 +63,20 @@ def time_rank(name: str) -> int:
 
 @lru_cache(maxsize=8)
 def calendar_columns(names: tuple[str, ...]) -> dict[str, int]:
-    """The positions of "year", "month" and the finer parts of a date that is spread over columns."""
+    """Return the positions of "year", "month" and the finer parts of a date that is spread over columns."""
     lower = [name.casefold() for name in names]
     units = list(takewhile(lower.__contains__, ("year", "month", "day", "hour", "minute", "second")))
     return {unit: lower.index(unit) for unit in units} if len(units) > 1 else {}
 
 
 def is_counter(name: str) -> bool:
-    """Whether a name means a count of steps or rows."""
+    """Tell whether a name means a count of steps or rows."""
     parts = set(words(name)) - _FILLERS - {"time", "inner", "outer"}
     return parts <= _STEPS | _ROW_NUMBERS if parts else name in {"No", "No.", "no", "Nr", "nr", "#"}
 
 
 def is_solver_clock(name: str) -> bool:
-    """Whether a name means the solver's step size or running time."""
+    """Tell whether a name means the solver's step size or running time."""
     parts = words(name)
     joined = "".join(parts)
     return (
@@ -87,29 +87,29 @@ def is_solver_clock(name: str) -> bool:
 
 
 def is_run_key(name: str) -> bool:
-    """Whether a name means the identity of a run."""
+    """Tell whether a name means the identity of a run."""
     parts = set(words(name)) - _FILLERS
     return bool(parts & _RUNS) and (parts <= _RUNS | _ROW_NUMBERS or words(name)[-1] == "id")
 
 
 def is_axis_name(name: str) -> bool:
-    """Whether a name means something other than the time along which curves often run."""
+    """Tell whether a name means something other than the time along which curves often run."""
     return name == "x" or is_counter(name) or bool(_AXES.intersection(words(name)))
 
 
 def is_heading(name: str) -> bool:
-    """Whether a word in a column of names heads that column."""
+    """Tell whether a word in a column of names heads that column."""
     known = is_run_key(name) or time_rank(name) or _DESCRIPTIONS.intersection(words(name)[-1:])
     return bool(known) and not re.search(r"\d", name)
 
 
 def quantities(name: str) -> frozenset[str]:
-    """The physical quantities that a name mentions. Two that differ cannot be in one unit."""
+    """Return the physical quantities that a name mentions. Two that differ cannot be in one unit."""
     return frozenset(found[1] or "energy" for word in words(name) if (found := _QUANTITIES.search(word)))
 
 
 def is_statistic(name: str) -> bool:
-    """Whether a name means a summary over runs, which people add beside them."""
+    """Tell whether a name means a summary over runs, which people add beside them."""
     return bool(words(name)) and set(words(name)) <= _STATISTICS
 
 
@@ -118,7 +118,7 @@ def is_unit(text: str) -> bool:
 
 
 def placeholder(position: int) -> str:
-    """The name of a column that has none."""
+    """Return the name of a column that has none."""
     return f"column {position + 1}"
 
 
@@ -127,12 +127,12 @@ def is_placeholder(name: str) -> bool:
 
 
 def is_anonymous(name: str) -> bool:
-    """Whether a name says where a column is, but not what it holds."""
+    """Tell whether a name says where a column is, but not what it holds."""
     return is_placeholder(name) or bool(re.fullmatch(r"(?i)(probe ?)?\d+(_\w)?", name))
 
 
 def qualified(label: str, name: str, among: Sequence[str]) -> str:
-    """The name of a variable with the label of its file in front, or alone if that says all."""
+    """Return the name of a variable with the label of its file in front, or alone if that says all."""
     return label if len(among) == 1 and is_anonymous(name) else f"{label} {name}"
 
 
@@ -143,12 +143,12 @@ def unnamed_variables(count: int) -> tuple[str, ...]:
 
 
 def loosely(name: str) -> str:
-    """A name without what people vary in typing it: letter case, spaces and underscores."""
+    """Return a name without what people vary in typing it: letter case, spaces and underscores."""
     return name.casefold().replace(" ", "").replace("_", "")
 
 
 def near_twins(names: Sequence[str]) -> list[str]:
-    """Pairs of names that may be one name typed in two ways.
+    """Return pairs of names that may be one name typed in two ways.
 
     >>> near_twins(["base", "1.1", "11", "Base."])
     ["'base' and 'Base.'"]
@@ -160,7 +160,7 @@ def near_twins(names: Sequence[str]) -> list[str]:
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:
-    """The position of a name, forgiving its spelling and a unit in brackets if that leaves one match."""
+    """Return the position of a name. Its spelling or unit may differ, if only one name then matches."""
     if name in names:
         return names.index(name)
     for spelling in (name, re.sub(r"\s*[(\[].*[)\]]$", "", name)):
@@ -195,5 +195,5 @@ def printable(text: str) -> str:
 
 
 def natural_key(name: str) -> list[str | int]:
-    """A sort key that puts run_2 before run_10."""
+    """Return a sort key that puts run_2 before run_10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,100})", name))]

@@ -9,9 +9,8 @@ from funcclust.analysis.ranges import RANGED
 from funcclust.analysis.tables import share_limits
 from funcclust.arrays import Floats
 from funcclust.model.clustering import Clustering
-from funcclust.report.contrasts import contrasts
+from funcclust.report.descriptions import contrasts, shapes
 from funcclust.report.runs import undecided_by_cluster
-from funcclust.report.shapes import shapes
 
 CONFIDENCE = 0.95
 

@@ -60,7 +60,7 @@ class Drawn:
         labels: Integers,
         ranks: Integers,
     ) -> "Drawn":
-        """Each block comes with its curves' places in the table, or -1. The lowest `ranks` are drawn."""
+        """Draw the runs of the lowest `ranks`. Each block comes with its places in the table, or -1."""
         layout = clustering.layout
         n_variables = len(layout.variables)
         n_drawn = min(MOST_DRAWN, _MOST_VALUES // (n_variables * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks))
@@ -155,7 +155,7 @@ def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:
 
 
 def _scatter(values: Floats, marks: Floats) -> float:
-    """How far some runs are from their median once each has its landmarks moved."""
+    """Return how far some runs are from their median once each has its landmarks moved."""
     points, last = np.arange(values.shape[1]), values.shape[1] - 1
     moved = [
         np.interp(np.interp(points, [0, *usual, last], [0, *own, last]), points, curve)

@@ -17,9 +17,9 @@ from funcclust.plot.canvas import panels
 from funcclust.plot.colors import PALETTE
 
 _DPI = 130
-_KEY_HEIGHT = 0.3  # In inches.
+_KEY_HEIGHT = 0.3  # All sizes are in inches.
 _GROUP_SIZE, _MOST_GROUPS = 6, 12
-_PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # In inches, by the number of panels.
+_PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # They depend on the number of panels.
 _SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
 
 

@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from funcclust.analysis.limits import Exceedance
     from funcclust.analysis.rules import Explanation
 
-MOST_NAMED = 1000  # Runs in any one list of the summary.
+MOST_NAMED = 1000  # No list in the summary has more runs.
 _TOTALS = ("n_curves", "complete", "partial", "skipped", "outliers")
 
 

@@ -141,7 +141,7 @@ def _numbers(values: Any, digits: int = 4) -> list[float | None]:
 
 
 def _columns(facts: Facts) -> list[dict[str, Any]]:
-    """The inputs of the listed runs, the most telling first, and then their labels."""
+    """Return the inputs of the listed runs, the most telling first, and then their labels."""
     tables, explanation = [facts.run_labels], facts.explanation
     if explanation is not None:
         drivers = [driver.input for mode in facts.modes for driver in mode.drivers or ()]
@@ -167,7 +167,7 @@ def _column(name: str, values: pd.Series) -> dict[str, Any]:
 
 
 def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
-    """Small line charts, by the id of their place on the page."""
+    """Return small line charts, by the id of their place on the page."""
     layout, bins = facts.clustering.layout, bins_of(len(x), 300)
     times = x if bins is None else thinned(x, bins)
 
@@ -207,7 +207,7 @@ def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
 
 
 def charted_variables(facts: Facts) -> list[str]:
-    """The variables whose Sobol indices are drawn over time."""
+    """Return the variables whose Sobol indices are drawn over time."""
     if facts.indices is None:
         return []
     known = facts.indices["total_by_variable"].dropna("variable")["variable"].values

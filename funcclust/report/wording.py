@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from funcclust.model.choice import Choice
 from funcclust.report.clusters import ClusterFacts
-from funcclust.report.contrasts import is_pointwise
+from funcclust.report.descriptions import is_pointwise
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.cautions import AmbiguityError
-from funcclust.io.finding.preview import Preview, SimilarFiles
+from funcclust.io.finding.preview import Preview, SimilarFiles, is_named_after
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.options import ReadOptions
 from funcclust.io.output import as_text
@@ -41,14 +41,13 @@ class FileKind:
 
     @property
     def anonymous(self) -> bool:
-        """Whether only the name of the file says what it holds."""
-        return all(map(is_anonymous, self.variables))
+        return self.previews[0].anonymous
 
 
-def find_outputs(families: Sequence[SimilarFiles], options: ReadOptions) -> list[FileKind]:
-    """The kinds of file that together make up each run, by the run's name. Empty if a run has one."""
-    by_name = _are_probes(families, options)
-    kinds = _by_content(families, options, by_name)
+def find_outputs(similar: Sequence[SimilarFiles], options: ReadOptions) -> list[FileKind]:
+    """Return the kinds of file that together make up each run, by the run's name. Empty if a run has one."""
+    by_name = _are_probes(similar, options)
+    kinds = _by_content(similar, options, by_name)
     if not 1 < len(kinds) <= _MOST_OUTPUTS:
         return []
     for kind in kinds:
@@ -64,21 +63,15 @@ def find_outputs(families: Sequence[SimilarFiles], options: ReadOptions) -> list
     return outputs
 
 
-def _are_probes(families: Sequence[SimilarFiles], options: ReadOptions) -> bool:
-    """Whether files with the same columns, such as inlet.csv and outlet.csv, belong to one run."""
+def _are_probes(similar: Sequence[SimilarFiles], options: ReadOptions) -> bool:
+    """Tell whether files with the same columns, such as inlet.csv and outlet.csv, belong to one run."""
     if options.by_folder is not None:
         return options.by_folder
-    runs = [
-        group
-        for group in families
-        if any(p.evident and p.variables and not p.holds_many for p in group.previews)
-    ]
+    runs = [group for group in similar if any(p.evident and p.is_one_run for p in group.previews)]
     variables = [preview.variables for group in runs for preview in group.previews if preview.variables]
-    if (
-        not variables
-        or all(map(is_anonymous, variables[0]))
-        or not all(_alike(variables[0], v) for v in variables)
-    ):
+    if not variables or all(map(is_anonymous, variables[0])):
+        return False
+    if not all(_alike(variables[0], names) for names in variables):
         return False
     if len(runs) == 1 and runs[0].members[0].parent == runs[0].members[-1].parent and not options.like:
         return False
@@ -89,12 +82,8 @@ def _are_probes(families: Sequence[SimilarFiles], options: ReadOptions) -> bool:
     if options.like:
         return any(f"{stem} {variables[0][0]}" in options.wanted for stem in stems)
     cases = len(folders) >= len(stems) or all(is_run_key(folder.name) for folder in folders)
-    if (
-        len(stems) > 1
-        and count > max(1, len(folders) / 2)
-        and cases
-        and all(words(s) and not is_run_key(s) for s in stems)
-    ):
+    named = len(stems) > 1 and all(words(stem) and not is_run_key(stem) for stem in stems)
+    if named and cases and count > max(1, len(folders) / 2):
         raise AmbiguityError(
             f"Each of {count:,} folders holds {listing(sorted(stems))}, with the same columns. Choose:\n"
             "    --layout folders   each folder is one run, and its files are its variables\n"
@@ -103,16 +92,16 @@ def _are_probes(families: Sequence[SimilarFiles], options: ReadOptions) -> bool:
     return False
 
 
-def _by_content(families: Sequence[SimilarFiles], options: ReadOptions, named: bool) -> list[FileKind]:
+def _by_content(similar: Sequence[SimilarFiles], options: ReadOptions, named: bool) -> list[FileKind]:
     """Group single runs by their variables or, if those have no names, by the name of the file."""
     kinds: list[FileKind] = []
     by_name: dict[str, FileKind] = {}
     broken = []
-    for group in families:
-        previews = [preview for preview in group.previews if preview.variables and not preview.holds_many]
+    for group in similar:
+        previews = [preview for preview in group.previews if preview.is_one_run]
         if not any(preview.evident for preview in previews):
             broken += group.members * all(preview.error for preview in group.previews)
-        elif named or (FileKind(previews, []).anonymous and options.layout is None):
+        elif named or (previews[0].anonymous and options.layout is None):
             for path in group.members:
                 name = path.name if named else re.sub(r"\d+", "", path.name)
                 if name not in by_name:
@@ -136,7 +125,7 @@ def _by_content(families: Sequence[SimilarFiles], options: ReadOptions, named: b
 
 
 def _place(path: Path) -> tuple[int, str]:
-    """Where a file lies within its case, as far as that shows without knowing the case."""
+    """Return where a file lies within its case, as far as that shows without knowing the case."""
     return len(path.parts), path.name
 
 
@@ -170,11 +159,11 @@ def _shared_end(paths: Sequence[Tokens]) -> Tokens:
 
 
 def _belongs_with(kind: FileKind, main: FileKind) -> bool:
-    """Whether most cases write this kind too, over the same times. A profile in space does not."""
+    """Tell whether most cases write this kind too, over the same times. A profile in space does not."""
     if 2 * len(kind.cases.keys() & main.cases.keys()) <= len(main.cases):
         return False
     first, second = (output.previews[0] for output in (kind, main))
-    if first.has_named_time() != second.has_named_time() and not (kind.anonymous or main.anonymous):
+    if first.has_named_time() != second.has_named_time() and not (first.anonymous or second.anonymous):
         return False
     times = [np.concatenate([preview.times() for preview in output.previews]) for output in (kind, main)]
     if not all(map(len, times)):
@@ -198,37 +187,28 @@ def _label(outputs: Sequence[FileKind]) -> None:
 
 
 def _fixed_words(output: FileKind, depth: int) -> list[str]:
-    """The words that all paths of a kind have in their last ``depth`` parts; with 0, anywhere."""
+    """Return the words that all paths of a kind have in their last ``depth`` parts; with 0, anywhere."""
     paths = [_TOKEN.findall("/".join(_stem(path).split("/")[-depth:])) for path in output.paths]
     shared = set(paths[0]).intersection(*paths)
     return [word for word in dict.fromkeys(paths[0]) if word in shared and word not in _SEPARATORS]
 
 
 def _are_variables(outputs: Sequence[FileKind], n_cases: int, options: ReadOptions) -> bool:
-    """Whether the kinds are variables of a run, and not runs, as "cold.dat" and "hot.dat" would be."""
+    """Tell whether the kinds are variables of a run, and not runs, as "cold.dat" and "hot.dat" would be."""
     if options.wanted:
-        offered = [
-            [
-                name
-                for own in output.variables
-                for name in (own, qualified(output.label, own, output.variables))
-            ]
-            for output in outputs
-        ]
-        exact = sum(any(name in options.wanted for name in names) for names in offered)
+        labelled = [[qualified(o.label, name, o.variables) for name in o.variables] for o in outputs]
+        offered = ({*output.variables, *names} for output, names in zip(outputs, labelled, strict=True))
+        exact = sum(not names.isdisjoint(options.wanted) for names in offered)
         if exact > 1 and not all(map(is_anonymous, options.wanted)):
             return True
-        if options.like and any(find_name(name, options.wanted) is not None for name in offered[0][::2]):
+        if options.like and any(find_name(name, options.wanted) is not None for name in outputs[0].variables):
             return False
     if any(output.anonymous for output in outputs):
         probes = all("probe" in output.variables[0].lower() for output in outputs if output.anonymous)
         # Beside "cold_1.dat", "hot_1.dat" is another run. Fields have the same file name in every case.
         fields = all(len({path.name for path in o.paths}) == 1 for o in outputs if o.anonymous)
         return probes or (fields and n_cases >= len(outputs))
-    own_names = all(
-        len(o.variables) == 1 and o.variables[0].lower() in o.paths[0].stem.lower() for o in outputs
-    )
-    return n_cases > 1 or not own_names
+    return n_cases > 1 or not all(is_named_after(output.paths[0], output.variables) for output in outputs)
 
 
 def _name_cases(outputs: Sequence[FileKind], main: FileKind) -> None:

@@ -1,7 +1,11 @@
 """Turn the files that were found to hold curves into sources."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +13,8 @@ import pandas as pd
 
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import day_comes_first
-from funcclust.io.batch import RunSource
-from funcclust.io.failures import naming_file
+from funcclust.io.batch import RunSource, spread
+from funcclust.io.failures import READ_ERRORS, naming_file
 from funcclust.io.finding.cases import FileKind
 from funcclust.io.finding.paths import name_runs
 from funcclust.io.finding.preview import Preview, preview_file, preview_some
@@ -23,11 +27,17 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
-from funcclust.io.vocabulary import is_anonymous, natural_key
+from funcclust.io.tables.cells import likely_mark
+from funcclust.io.tables.form import TextForm
+from funcclust.io.tables.pieces import first_bytes
+from funcclust.io.tables.text import decode_text, head_form
+from funcclust.io.vocabulary import natural_key
 
 # The sources, the files that they read, and the options as those files settled them.
 Opened = tuple[list[RunSource], list[Path], ReadOptions]
 _MOST_FORMS = 8
+_FILES_PROBED = 32
+_DOUBTFUL = re.compile(rb'(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}["\s;|]|\.\d{3}[;\r\n])')
 
 
 def open_sources(found: ChosenFiles, options: ReadOptions, notes: Notes) -> Opened:
@@ -107,7 +117,7 @@ def _open_variables(previews: Sequence[Preview], options: ReadOptions, notes: No
     labels = name_runs([preview.path for preview in previews])
     told = "Files hold other variables of the same runs, and were joined by the runs' names"
     notes.add_remarks(Remark(told, label, Topic.WARNING) for label in labels)
-    if sum(all(map(is_anonymous, preview.variables)) for preview in previews) > 1:
+    if sum(preview.anonymous for preview in previews) > 1:
         told = "Variables are called after their file; if the files hold different runs, pass --layout"
         notes.add(told, topic=Topic.WARNING)
     sources = [_open_shares([preview], [preview.path], options, notes)[0] for preview in previews]
@@ -142,7 +152,7 @@ def _open_shares(
     for path, name in zip(paths, name_runs(paths), strict=True):
         preview = seen.get(path) or preview_file(path, options, alone=False)
         if preview.array and not preview.holds_many and preview.variables != previews[0].variables:
-            preview = preview_file(path, options, alone=True)  # A small last share is no solver's state.
+            preview = preview_file(path, options, alone=True)  # A small last file holds runs too.
         if isinstance(preview.error, AmbiguityError):
             with naming_file(path):
                 raise preview.error
@@ -162,5 +172,33 @@ def _open_shares(
             share.prefix = name
     for share in shares.values():
         if isinstance(share, TableSource):
-            del share.name_hashes  # Too large to send to every worker.
+            del share.name_hashes  # They are too large to send to every worker.
     return sources
+
+
+def usual_decimal(paths: Sequence[Path], options: ReadOptions) -> str | None:
+    """Return the campaign's decimal mark, for files that do not show theirs; None if all do."""
+    if len(paths) < 2 or options.decimal or options.reader:
+        return None
+    heads = []
+    for i in spread(len(paths), _FILES_PROBED):
+        with suppress(*READ_ERRORS):
+            heads.append(first_bytes(paths[i]))
+    # A point separates thousands only in files whose cells are separated by semicolons.
+    if not any(
+        _DOUBTFUL.search(head) and (b";" in head or b"." not in head or b'"' in head) for head in heads
+    ):
+        return None
+    forms: list[TextForm] = []
+    for head in heads:
+        with suppress(*READ_ERRORS):
+            forms.append(head_form(decode_text(head.rpartition(b"\n")[0], options.encoding), options))
+    unmarked = [form for form in forms if re.search("[.,]", "".join(map("".join, form.unmarked)))]
+    if not unmarked:
+        return None
+    delimiter = unmarked[0].dialect.delimiter
+    alike = [form for form in forms if form.dialect.delimiter == delimiter]
+    if shown := Counter(form.decimal for form in alike if not form.unmarked):
+        return shown.most_common(1)[0][0]
+    columns = zip_longest(*(form.unmarked for form in alike), fillvalue=())
+    return likely_mark((sum(cells, ()) for cells in columns), delimiter)

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from funcclust.io.finding.own_output import BOOKKEEPING, own_output
 from funcclust.io.formats import ema
 from funcclust.io.formats.hdf5 import ZARR_MARKERS
 from funcclust.io.notes import Notes
 from funcclust.io.output import as_text
+from funcclust.io.output.manifest import BOOKKEEPING, own_output
 from funcclust.io.tables.pieces import CODECS
 from funcclust.io.vocabulary import made_unique, natural_key
 
@@ -55,7 +55,7 @@ def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path
 
 def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
     real = os.path.realpath(folder)
-    if real in seen:  # A link back to a folder that is being read.
+    if real in seen:  # A link leads back to a folder that is being read.
         return
     seen.add(real)
     try:
@@ -78,7 +78,7 @@ def _walk(folder: str, found: list[str], notes: Notes, seen: set[str]) -> None:
 
 
 def relative_names(paths: Sequence[PathLike]) -> list[str]:
-    """The paths, less the folders that all share."""
+    """Return the paths, less the folders that all share."""
     return _without_shared_parts([as_text(path).replace(os.sep, "/") for path in paths])
 
 
@@ -88,7 +88,7 @@ def _without_shared_parts(names: list[str]) -> list[str]:
 
 
 def name_runs(paths: Sequence[PathLike]) -> list[str]:
-    """The paths, less the folders, the file name and the extension that all share.
+    """Return the paths, less the folders, the file name and the extension that all share.
 
     >>> name_runs(["study/case7/out/a.csv", "study/case8/out/a.csv"]), name_runs(["x/1.5.csv", "x/2.CSV"])
     (['case7', 'case8'], ['1.5', '2'])
@@ -103,6 +103,6 @@ def name_runs(paths: Sequence[PathLike]) -> list[str]:
     return made_unique(stems if shared else names)
 
 
-def family(name: str) -> str:
-    """What the relative paths of a campaign's runs have in common: all but their numbers."""
+def name_pattern(name: str) -> str:
+    """Return what the relative paths of a campaign's runs have in common: all but their numbers."""
     return re.sub(r"[-+]?[^\W_]*\d(?:[^\W_]|[.+-](?=\d))*", "#", name).lower()

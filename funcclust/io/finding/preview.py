@@ -19,9 +19,8 @@ from funcclust.io.sources.table_source import sample_table
 from funcclust.io.tables.axis import PATTERN
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.pieces import Pieces
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table
-from funcclust.io.vocabulary import time_rank
+from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.vocabulary import is_anonymous, time_rank
 
 _ENOUGH_PREVIEWS = 8
 
@@ -42,6 +41,15 @@ class Preview:
         return self.array.n_curves > 1 if self.array else bool(self.roles and self.roles.kind != "run")
 
     @property
+    def is_one_run(self) -> bool:
+        return bool(self.variables) and not self.holds_many
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether only the name of the file says what it holds."""
+        return all(map(is_anonymous, self.variables))
+
+    @property
     def evident(self) -> bool:
         """Whether it holds curves beyond doubt."""
         if self.table is None or self.roles is None:
@@ -55,7 +63,7 @@ class Preview:
         return self.table.form if self.table is not None and is_text_file(self.path) else None
 
     def times(self) -> Floats:
-        """The times of a single run, if they are numbers."""
+        """Return the times of a single run, if they are numbers."""
         if self.array and not self.holds_many:
             return next(iter(self.array.load(0, 1))).times
         if self.table is None or self.roles is None or self.roles.time is None or self.holds_many:
@@ -64,14 +72,14 @@ class Preview:
         return np.asarray(times[np.isfinite(times)])
 
     def has_named_time(self) -> bool:
-        """Whether its curves run along a time, and not along a length or a count of iterations."""
+        """Tell whether its curves run along a time, and not along a length or a count of iterations."""
         if self.table is None or self.roles is None:
             return True
         time = self.roles.time
         return time is not None and (self.table.is_date(time) or time_rank(self.table.header.names[time]) > 0)
 
     def date_texts(self) -> Array:
-        """The text from which its times are read."""
+        """Return the text from which its times are read."""
         if self.table is None or self.roles is None:
             return np.empty(0, object)
         if self.roles.time is None:
@@ -87,6 +95,11 @@ class SimilarFiles:
     previews: list[Preview]
 
 
+def is_named_after(path: Path, variables: Sequence[str]) -> bool:
+    """Tell whether a file has a single variable, whose name is part of its own."""
+    return len(variables) == 1 and variables[0].lower() in path.stem.lower()
+
+
 def preview_file(path: Path, options: ReadOptions, alone: bool) -> Preview:
     preview = Preview(path)
     try:
@@ -98,9 +111,8 @@ def preview_file(path: Path, options: ReadOptions, alone: bool) -> Preview:
             return preview
         preview.pieces = content
         preview.table = sample_table(preview.pieces)
-        preview.master = (
-            find_master(preview.table, path) if len(content) == 1 and not preview.table.roles else None
-        )
+        if len(content) == 1 and not preview.table.roles:
+            preview.master = find_master(preview.table, path)
         if not preview.master:
             preview.roles = find_roles(preview.table, options, alone)
             preview.variables = schema_of(preview.table.header, preview.roles).variables

@@ -42,7 +42,7 @@ def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tup
 
 
 def _segment(path: Path) -> tuple[Path, float]:
-    """The path of the run that a file would be a part of, and its place among the parts."""
+    """Return the path of the run that a file would be a part of, and its place among the parts."""
     folder = path.parent.name
     if mark := _SEGMENT.search(path.name) or _PERIOD.search(path.name):
         return path.parent / (path.name.replace(mark[0], "", 1) or "run"), float(mark[1] or 0)
@@ -54,7 +54,7 @@ def _segment(path: Path) -> tuple[Path, float]:
 
 
 def _starts_as_named(path: Path, start: float, origin: float) -> bool:
-    """Whether a path says that it is a restart, by a word or by the time at which it starts."""
+    """Tell whether a path says that it is a restart, by a word or by the time at which it starts."""
     folder = path.parent.name
     return not _START_TIME.fullmatch(folder) or 0 <= start - float(folder) < (start - origin) / 2
 

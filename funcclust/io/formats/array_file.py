@@ -23,7 +23,7 @@ _SAMPLE_VALUES = 1 << 22
 class ArrayFile(RunSource):
     """The curves of one array file. The open file is not pickled: each process opens its own."""
 
-    n_values: int  # In one curve.
+    n_values: int  # This is the size of one curve.
     variables: tuple[str, ...]
     own_times = False  # Whether the times of a batch have a row for each curve.
 

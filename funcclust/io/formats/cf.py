@@ -25,12 +25,8 @@ _DATED = re.compile(r"(?i)\s*(?!months|years)\w+ since [-+]?\d+-\d")
 
 def decoded(raw: xr.Dataset, options: ReadOptions) -> tuple[xr.Dataset, list[str]]:
     """Mask and unpack, but leave the times as numbers. Also list the variables that only describe others."""
-    pointed = {
-        word
-        for v in raw.variables.values()
-        for key in _POINTERS
-        for word in str(v.attrs.get(key, "")).split()
-    }
+    pointers = (variable.attrs.get(key, "") for variable in raw.variables.values() for key in _POINTERS)
+    pointed = {name for names in pointers for name in str(names).split()}
     aside = [
         str(name)
         for name, variable in raw.data_vars.items()
@@ -42,15 +38,12 @@ def decoded(raw: xr.Dataset, options: ReadOptions) -> tuple[xr.Dataset, list[str
         # Cells that were never written hold a default. Masking would turn whole labels into floats.
         is_data = variable.dtype.kind == "f" or variable.ndim > 1 or time_rank(str(name))
         default = netCDF4.default_fillvals.get(variable.dtype.str[1:])
-        if (
-            is_data
-            and variable.dtype.kind in "fiu"
-            and variable.dtype.itemsize > 1
-            and default
-            and "_FillValue" not in variable.encoding
-        ):
+        is_wide = variable.dtype.kind in "fiu" and variable.dtype.itemsize > 1
+        if is_data and is_wide and default and "_FillValue" not in variable.encoding:
             variable.attrs.setdefault("_FillValue", variable.dtype.type(default))
-    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):  # Of two fill values.
+    with warnings.catch_warnings(
+        action="ignore", category=xr.SerializationWarning
+    ):  # Two fill values are fine.
         return xr.decode_cf(raw, decode_times=False, decode_timedelta=False), aside
 
 
@@ -65,9 +58,8 @@ def valid_only(values: Array, variable: xr.Variable) -> Array:
     given = np.asarray(next(attrs[key] for key in ("valid_range", "valid_min", "valid_max") if key in attrs))
     if stored.kind in "iu" and given.dtype.kind in "iu":
         if str(packing.get("_Unsigned")).lower() == "true":
-            limits = np.where(
-                np.isfinite(limits) & (limits < 0), limits + 2.0 ** (8 * stored.itemsize), limits
-            )
+            wrapped = np.isfinite(limits) & (limits < 0)
+            limits = np.where(wrapped, limits + 2.0 ** (8 * stored.itemsize), limits)
         packed = np.round((values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1))
     else:
         packed, limits = values, limits.astype(values.dtype) if values.dtype.kind == "f" else limits
@@ -75,7 +67,7 @@ def valid_only(values: Array, variable: xr.Variable) -> Array:
 
 
 def find_time(data: xr.Dataset, options: ReadOptions) -> tuple[Hashable, Hashable | None]:
-    """The dimension along which curves run, and the variable that holds their times (sections 4.4 and 9)."""
+    """Return the dimension along which curves run, and the variable of times (sections 4.4 and 9)."""
     given = None if options.time == ABSENT else options.time
 
     def claim(name: Hashable, array: xr.Variable) -> int:
@@ -104,7 +96,7 @@ def find_time(data: xr.Dataset, options: ReadOptions) -> tuple[Hashable, Hashabl
 
 
 def times_of(axis: xr.Variable) -> tuple[Floats, str, str]:
-    """The times, their calendar and their unit. They stay numbers unless the unit counts from a date."""
+    """Return the times, their calendar and their unit. Only a unit since a date makes them dates."""
     cells, units = valid_only(axis.values, axis), str(axis.attrs.get("units", ""))
     cells = cells.astype(str) if cells.dtype.kind == "S" else cells
     times, calendar = encode_times(cells)
@@ -123,7 +115,7 @@ def times_of(axis: xr.Variable) -> tuple[Floats, str, str]:
 
 
 def unragged(data: xr.Dataset) -> xr.Dataset | None:
-    """Series that are stored end to end or interleaved, as a padded array (sections 9.3.3 and 9.3.4)."""
+    """Pad series that are stored end to end or interleaved into an array (sections 9.3.3 and 9.3.4)."""
     for name, variable in data.variables.items():
         if (samples := variable.attrs.get("sample_dimension")) in data.dims:
             series = variable.dims[0]

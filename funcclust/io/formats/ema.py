@@ -25,7 +25,7 @@ _NO_TABLE = "Files that are no table of one row an experiment were left out"
 
 
 def is_results(folder: Path) -> bool:
-    """Whether a folder with the table of experiments is the workbench's."""
+    """Tell whether a folder with the table of experiments is the workbench's."""
     metadata = folder / _MARKERS[1]
     described = metadata.is_file() and b'"outcomes"' in metadata.read_bytes()
     return described or any((folder / name).is_file() for name in _MARKERS[::2])
@@ -49,7 +49,7 @@ def _members(path: Path) -> Iterator[tuple[Path, bytes]]:
 
 
 def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
-    """Each outcome has a file, with a row for each experiment. One of them may hold the times."""
+    """Read a file for each outcome, with a row for each experiment. One of them may hold the times."""
     files = {name: raw for name, raw in _members(path) if not name.stem.endswith(" metadata")}
     inputs = pd.read_csv(io.BytesIO(files.pop(next(name for name in files if name.name == INPUTS))))
     outcomes: dict[str, Array] = {}

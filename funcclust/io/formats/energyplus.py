@@ -53,9 +53,8 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     }
     longest = max(periods, key=lambda name: len(periods[name][0]))
     # Design days come before the run period. Where there are only design days, none is the obvious one.
-    name, remarks = choose(
-        parts, options, "period", longest if 2 * len(periods[longest][0]) > rows.sum() else None
-    )
+    default = longest if 2 * len(periods[longest][0]) > rows.sum() else None
+    name, remarks = choose(parts, options, "period", default)
     coarse = [match[1] for match, _ in found if match[3].lower() not in wanted]
     remarks += tuple(Remark("Outputs of longer intervals were left out", output) for output in coarse)
     names, (at, times) = made_unique([match[1] for match, _ in kept]), periods[name]
@@ -66,7 +65,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
 
 
 def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, Floats]]:
-    """The rows and times of each stretch of days that follow one another."""
+    """Return the rows and times of each stretch of days that follow one another."""
     if not len(stamps):
         raise ValueError("it holds no data")
     month, day, minute = stamps.T
@@ -75,9 +74,8 @@ def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, Floats]
     days, steps = 365 + leap, np.diff(dates.dt.day_of_year)
     again = (steps == 0) & (np.diff(minute) < 0)
     periods: dict[str, tuple[Integers, Floats]] = {}
-    for rows in np.split(
-        np.arange(len(stamps)), np.flatnonzero(again | (steps % days > (31 if monthly else 1))) + 1
-    ):
+    starts = np.flatnonzero(again | (steps % days > (31 if monthly else 1))) + 1
+    for rows in np.split(np.arange(len(stamps)), starts):
         years = np.append(0, np.cumsum(steps[rows[:-1]] < 0))
         times = encode_times(dates.iloc[rows])[0] + 60e6 * (minute[rows] + 1440 * days * years)
         periods[str(len(periods) + 1)] = rows, times
@@ -94,9 +92,8 @@ def _csv(text: str, options: ReadOptions) -> Content:
         f"{i}{delimiter}{line}" + delimiter * (len(headings) - 2 - line.count(delimiter))
         for i, line in enumerate(rest)
     ]
-    table = parse_text(
-        "\n".join([delimiter.join(f"c{i}" for i in range(len(headings))), *numbered, ""]), options, delimiter
-    )
+    top = delimiter.join(f"c{i}" for i in range(len(headings)))
+    table = parse_text("\n".join([top, *numbered, ""]), options, delimiter)
     months = {name: (number, 1, 0) for number, name in enumerate(calendar.month_name)}
     stamps = np.full((len(labels), 3), np.nan)
     for i, label in enumerate(label.strip('" ') for label in labels):
@@ -108,15 +105,12 @@ def _csv(text: str, options: ReadOptions) -> Content:
 
 
 def _eso(text: str) -> Content:
-    """A dictionary numbers the outputs. Then each time stamp is followed by lines of a number and a value."""
+    """Parse a dictionary that numbers the outputs, and then the numbered values under each time stamp."""
     dictionary, _, data = text.partition("End of Data Dictionary")
     headings = {}
     for line in islice(dictionary.split("\n"), 1, None):
-        if (
-            "] !" in line
-            and int((cells := line.split(",", 2))[0]) > 5
-            and not cells[2].startswith("Calendar")
-        ):
+        cells = line.split(",", 2)
+        if "] !" in line and int(cells[0]) > 5 and not cells[2].startswith("Calendar"):
             headings[cells[0]] = re.sub(r"^([^,\[]*),", r"\1:", cells[2])
     rows: dict[tuple[object, ...], int] = {}
     values: dict[str, dict[int, float]] = defaultdict(dict)

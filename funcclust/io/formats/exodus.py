@@ -14,7 +14,7 @@ TIME = "time_whole"
 
 
 def as_curves(data: xr.Dataset, options: ReadOptions, alone: bool) -> tuple[xr.Dataset, tuple[Remark, ...]]:
-    """The global results as one run, or a curve for each node or for each element of a block."""
+    """Return the global results as one run, or a curve for each node or for each element of a block."""
     parts: dict[str, dict[str, xr.Variable]] = {}
     for key, array in data.variables.items():
         if found := re.fullmatch(r"vals_(glo|nod|elem)_var(\d*)(?:eb(\d+))?", str(key)):
@@ -28,9 +28,8 @@ def as_curves(data: xr.Dataset, options: ReadOptions, alone: bool) -> tuple[xr.D
     # A file among others is a run of the campaign. A file alone can only be a campaign of its nodes.
     order = [*asked, *(("nodes", "block1", "globals") if alone else ("globals", "nodes", "block1"))]
     default = next((part for part in order if part in parts), None)
-    name, remarks = choose(
-        {part: ", ".join(held) for part, held in parts.items()}, options, "result", default
-    )
+    contents = {part: ", ".join(held) for part, held in parts.items()}
+    name, remarks = choose(contents, options, "result", default)
     times = data[TIME].variable
     curves = xr.Dataset(parts[name], {"time": times})
     for dim in set(curves.dims) - set(times.dims):

@@ -37,7 +37,7 @@ from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_run_key, natural_key, time_rank, unnamed_variables
 from funcclust.words import listing
 
-_LARGEST_TABLE = 1 << 24
+_MOST_CELLS = 1 << 24
 
 
 def open_tree(
@@ -61,13 +61,8 @@ def open_tree(
         length = Counter(arrays[name].shape[0] for name in curves).most_common(1)[0][0]
         columns = {name: arrays[name][:] for name in curves if arrays[name].shape[0] == length}
         return [replace(_table(columns, arrays, origin), remarks=remarks)]
-    elif (
-        not time
-        and len(curves) == 1
-        and arrays[curves[0]].ndim == 2
-        and arrays[curves[0]].size < _LARGEST_TABLE
-    ):
-        cells = np.asarray(arrays[curves[0]][:], float).T  # A lone matrix is a table without a header.
+    elif not time and len(curves) == 1 and (only := arrays[curves[0]]).ndim == 2 and only.size < _MOST_CELLS:
+        cells = np.asarray(only[:], float).T  # A lone matrix is a table without a header.
         return [Table(make_header([""] * len(cells)), cells, remarks=remarks, origin=origin)]
     held = HeldFile(path, options, alone, partial(_read, load, group), origin)
     held.remarks += remarks
@@ -75,12 +70,11 @@ def open_tree(
 
 
 def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadOptions, alone: bool) -> Batch:
-    """No rule says which axis is the time here, so its length must tell, or else the smoothness."""
+    """Read the curves of a group. The time axis is found by its length, or else by smoothness."""
     arrays = _within({name: _squeezed(array) for name, array in load(path).items()}, group, options)
     time = find_time(arrays, options)
-    name = max(
-        (name for name in _curves(arrays) if name != time), key=lambda name: arrays[name].size, default=""
-    )
+    curves = [name for name in _curves(arrays) if name != time]
+    name = max(curves, key=lambda name: arrays[name].size, default="")
     shape: tuple[int, ...] = arrays[name].shape if name else ()
     if options.layout or len(shape) != 2 or (time and arrays[time].ndim == 1 and shape[0] != shape[1]):
         return named_curves(arrays, options, alone)
@@ -94,16 +88,14 @@ def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadO
             f"    --layout rows      {shape[0]:,} runs of {shape[1]:,} points\n"
             f"    --layout columns   {shape[1]:,} runs of {shape[0]:,} points"
         )
-    axes = [
-        key for key in _curves(arrays) if arrays[key].shape == (shape[verdict > 0],) and not is_run_key(key)
-    ]
-    axes = [key for key in axes if advances(np.asarray(arrays[key][:], float))]
+    axes = [key for key in _curves(arrays) if arrays[key].shape == (shape[verdict > 0],)]
+    axes = [key for key in axes if not is_run_key(key) and advances(np.asarray(arrays[key][:], float))]
     time = time or (axes[0] if len(axes) == 1 else None)
     return named_curves(arrays, replace(options, time=time, layout="rows" if verdict > 0 else "columns"))
 
 
 def _squeezed(array: Any) -> Any:
-    """MATLAB and others store a vector as a matrix of one row."""
+    """Drop axes of length one, since MATLAB and others store a vector as a matrix of one row."""
     return np.squeeze(array[...]) if 1 in array.shape else array
 
 
@@ -114,7 +106,7 @@ def _curves(arrays: Arrays) -> list[str]:
 
 
 def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[Remark, ...]]:
-    """The group to read: the whole file, unless several groups have times of their own."""
+    """Return the group to read: the whole file, unless several groups have times of their own."""
     if not (curves := _curves(arrays)):
         raise ValueError("it holds no arrays of numbers")
     if options.group is not None:
@@ -124,22 +116,17 @@ def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[Rema
         return group, ()
     timed = [name.rpartition("/") for name in curves]
     clocks = {group: arrays[group + slash + leaf] for group, slash, leaf in timed if time_rank(leaf) > 2}
-    first = next(iter(clocks.values()), None)
-    if options.time or all(
-        np.array_equal(clock[...], first[...]) for clock in clocks.values() if first is not None
-    ):
+    first = next(iter(clocks.values()), np.empty(0))
+    if options.time or all(np.array_equal(clock[...], first[...]) for clock in clocks.values()):
         return "", ()
     parts = {group or "/": f"{math.prod(clock.shape):,} times" for group, clock in clocks.items()}
     return choose(parts, options, "group")
 
 
 def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
-    """The arrays below a group by their shortest names, and the time of an outer group if it has none."""
-    inner = {
-        n.removeprefix(f"{group}/"): a
-        for n, a in arrays.items()
-        if not group or f"{n}/".startswith(f"{group}/")
-    }
+    """Return the arrays below a group by their shortest names, with an outer time if they have none."""
+    prefix = f"{group}/" if group else ""
+    inner = {n.removeprefix(prefix): array for n, array in arrays.items() if f"{n}/".startswith(prefix)}
     while group and find_time(inner, replace(options, time=None)) is None:
         group = group.rpartition("/")[0]
         outer = {name: array for name, array in arrays.items() if name.rpartition("/")[0] == group}
@@ -154,18 +141,17 @@ def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
 
 
 def _shared_time(outer: Arrays, inner: Arrays, options: ReadOptions) -> Arrays:
-    """The array of an outer group that is the time of an inner one, if there is such an array."""
+    """Return the array of an outer group that is the time of an inner one, if there is such an array."""
     time = find_time(outer | inner, replace(options, time=None))
     return {time: outer[time]} if time in outer else {}
 
 
 def _columns(arrays: Arrays, time: str) -> dict[str, Array]:
-    """The arrays along a time, as the columns of one run. Empty if one of them has too many columns."""
+    """Return the arrays along a time as the columns of one run, or none if an array is too wide."""
     length = arrays[time].shape[0]
     along = {name: arrays[name] for name in _curves(arrays) if length in arrays[name].shape and name != time}
-    if not along or any(
-        array.shape[0] != length or array.size > MOST_COMPONENTS * length for array in along.values()
-    ):
+    misfits = (array.shape[0] != length or array.size > MOST_COMPONENTS * length for array in along.values())
+    if not along or any(misfits):
         return {}
     check_size(8 * sum(array.size for array in along.values()))
     columns = {time: arrays[time][:]}
@@ -205,7 +191,7 @@ def _tables_as_groups(arrays: Arrays) -> Arrays:
 
 
 def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
-    """The runs of a file that has a group for each: groups side by side with the same arrays."""
+    """Return the runs of a file that has a group for each: groups side by side with the same arrays."""
     curves = _curves(arrays)
     for depth in range(1, max((name.count("/") for name in curves), default=0) + 1):
         members: dict[str, Arrays] = defaultdict(dict)
@@ -240,11 +226,8 @@ def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, ori
         if (own := find_time(arrays, options)) is None:
             own, arrays = "point", {"point": np.arange(arrays[_curves(arrays)[0]].shape[0]), **arrays}
         if arrays[own].ndim > 1 or not (columns := _columns(arrays, own)):
-            choose(
-                {name: listing(_curves(held)) for name, held in groups.items()},
-                replace(options, group=None),
-                "group",
-            )
+            contents = {name: listing(_curves(held)) for name, held in groups.items()}
+            choose(contents, replace(options, group=None), "group")
         stated = {time or own if name == own else name: unit_of(array) for name, array in arrays.items()}
         time, units = time or own, stated | {name: unit for name, unit in units.items() if unit}
         columns[time] = columns.pop(own)

@@ -17,20 +17,16 @@ from funcclust.io.tables.pieces import Pieces
 
 SIGNATURE = re.compile(rb"\x89HDF\r\n")
 ZARR_MARKERS = frozenset({"zarr.json", ".zgroup", ".zarray"})
+_FILL_KEYS = ("_FillValue", "missing_value")
 
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
     if path.suffix.lower() in netcdf.SUFFIXES or _names_dimensions(path):
         return netcdf.open_file(path, options, alone)
-    marks = (
-        array.attrs.get(key)
-        for array in leaves(_open(path)).values()
-        for key in ("_FillValue", "missing_value")
-    )
-    if options.missing is None and (
-        fills := {str(np.ravel(mark)[0]) for mark in marks if mark is not None} - {"nan"}
-    ):
-        options = replace(options, missing=tuple(sorted(fills)))
+    marks = (array.attrs.get(key) for array in leaves(_open(path)).values() for key in _FILL_KEYS)
+    fills = (str(np.ravel(mark)[0]) for mark in marks if mark is not None)
+    if options.missing is None and (named := set(fills) - {"nan"}):
+        options = replace(options, missing=tuple(sorted(named)))
     return open_tree(path, options, alone, _arrays, "Zarr store" if path.is_dir() else "HDF5 file")
 
 
@@ -55,7 +51,7 @@ def _names_dimensions(path: Path) -> bool:
 
 
 def leaves(root: Any) -> dict[str, Any]:
-    """Each array by its path. Links are not followed, since they may lead to other files or in a circle."""
+    """Return each array by its path. Links are not followed: they may loop, or lead to other files."""
     if hasattr(root, "shape"):
         return {"values": root}
     found: dict[str, Any] = {}
@@ -67,7 +63,7 @@ def leaves(root: Any) -> dict[str, Any]:
 
 
 def _arrays(path: Path) -> dict[str, Any]:
-    """The arrays, with the fields of records as arrays of their own and the groups' attributes as scalars."""
+    """Return the arrays, each field of a record as an array, and the groups' attributes as scalars."""
     root = _open(path)
     arrays = leaves(root)
     groups = {name.rpartition("/")[0] for name in arrays} - {""}

@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.io.options import ReadOptions
+from funcclust.io.tables.header import Series, main_series
 from funcclust.io.tables.pivot import in_one_unit, unit_column, variable_column, wanted_rows, with_variables
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.series import Series, main_series
-from funcclust.io.tables.table import Table, check_size, group_codes
+from funcclust.io.tables.table import Table, TableRoles, check_size, group_codes
 from funcclust.io.vocabulary import time_rank
 
 
 def years(table: Table) -> Series | None:
-    """The columns whose names are times, unless the time has a column of its own."""
+    """Return the columns whose names are times, unless the time has a column of its own."""
     numeric = table.number_columns()
     series = main_series(table.header, numeric)
     timed = any(time_rank(table.header.names[column]) for column in set(numeric).difference(series.columns))
@@ -22,7 +21,7 @@ def years(table: Table) -> Series | None:
 
 
 def by_variable(table: Table, options: ReadOptions) -> Table | None:
-    """A long table with a column for each variable, or None if the table is not laid out in this way."""
+    """Return a long table with a column for each variable, or None if the table has another layout."""
     variable, unit = variable_column(table), unit_column(table)
     if variable is None or (series := years(table)) is None:
         return None

@@ -52,7 +52,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
 
 
 def _output(part: str) -> str:
-    """What a run command printed. With "pre no", only the heading shows where that starts."""
+    """Return what a run command printed. With "pre no", only the heading shows where that starts."""
     if len(pieces := re.split(rf"{_START}.*\n", part)) > 1:
         return str(pieces[-1])
     heading = re.search(r"(?m)^(?:[ \t]*Step[ \t]|-{4,} Step|keywords:)", part)
@@ -60,10 +60,10 @@ def _output(part: str) -> str:
 
 
 def _thermo(text: str) -> pd.DataFrame:
-    if len(records := re.split(r"-{4,} Step", text)) > 1:  # The style "multi".
+    if len(records := re.split(r"-{4,} Step", text)) > 1:  # This is the style "multi".
         pairs = (re.findall(rf"(\S+)\s*=\s*({_NUMBER})", f"Step ={record}") for record in records[1:])
         return pd.DataFrame(map(dict, pairs)).astype(float)
-    if "keywords:" in text:  # The style "yaml".
+    if "keywords:" in text:  # This is the style "yaml".
         text = re.sub(r"(?m)^keywords: *\[|^ *- \[|[,']|\] *$", " ", text)
     lines = text.splitlines(keepends=True)
     first = next((i for i, line in enumerate(lines) if _ROW.fullmatch(line)), 0)

@@ -1,26 +1,29 @@
-"""MATLAB's .mat files. Structures and cell arrays become groups."""
+"""MATLAB's .mat files, whose structures and cell arrays become groups, and Modelica results in them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from funcclust.arrays import Array
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.groups import open_tree
 from funcclust.io.formats.hdf5 import leaves
-from funcclust.io.formats.modelica import read_result
+from funcclust.io.formats.runs import runs_table
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import Pieces, first_bytes
-from funcclust.io.tables.table import check_size
+from funcclust.io.tables.table import Table, check_size
 
 SIGNATURE = re.compile(rb"(?s)MATLAB \d\.\d MAT-file|.{20}Aclass\0")
+_MOST_PARAMETERS = 200
 
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
     if first_bytes(path)[20:26] == b"Aclass":
-        return [read_result(_load(path, chars_as_strings=False))]
+        return [_modelica_result(_load(path, chars_as_strings=False))]
     return open_tree(path, options, alone, _arrays, "MATLAB file")
 
 
@@ -52,14 +55,10 @@ def _resolved(item: Any, file: Any) -> Any:
     if hasattr(item, "items"):
         fields = {name: _resolved(child, file) for name, child in item.items() if not name.startswith("#")}
         # An array of structures is stored as one list for each field.
-        listed = fields and all(
-            isinstance(v, list) and "MATLAB_class" not in item[k].attrs for k, v in fields.items()
-        )
-        return (
-            [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
-            if listed
-            else fields
-        )
+        listed = (isinstance(v, list) and "MATLAB_class" not in item[k].attrs for k, v in fields.items())
+        if fields and all(listed):
+            return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
+        return fields
     if item.dtype == object:
         return [_resolved(file[reference], file) for reference in item[()].ravel()]
     if item.attrs.get("MATLAB_class") == b"char":
@@ -79,3 +78,35 @@ def _flattened(path: str, held: Any) -> Iterator[tuple[str, Any]]:
             yield from _flattened(f"{path}/{name}".lstrip("/"), child)
     elif np.asarray(held).dtype.kind in "fiubU":
         yield path, np.asarray(held)
+
+
+def _modelica_result(matrices: Mapping[str, Array]) -> Table:
+    """Read a Modelica result. ``dataInfo`` gives the matrix, column and sign of each name."""
+    kind = _lines(matrices["Aclass"])
+    if "binTrans" in kind:
+        matrices = {name: matrix.T for name, matrix in matrices.items() if name != "Aclass"}
+    if "names" in matrices and "data" in matrices:  # Version 1.0 has a single matrix.
+        names = _lines(matrices["names"])
+        columns = dict(zip(names, matrices["data"].T, strict=True))
+        return runs_table({"": columns}, names[0], "Modelica result")
+    if not {"name", "dataInfo", "data_2"} <= set(matrices):
+        raise ValueError("it is a Modelica file without trajectories")
+    names = _lines(matrices["name"])
+    notes = _lines(matrices["description"]) if "description" in matrices else []
+    curves, parameters = {}, {}
+    for name, (block, column, *_) in zip(names, matrices["dataInfo"].astype(int), strict=True):
+        if block == 1:
+            parameters[name] = np.sign(column) * float(matrices["data_1"][0, abs(column) - 1])
+        else:
+            curves[name] = np.sign(column) * matrices["data_2"][:, abs(column) - 1]
+    # A description ends with the unit, and perhaps that of the display: "Temperature [K|degC]".
+    found = (re.search(r"\[([^\[\]|:]*)(?:\|[^\[\]]*)?\]$", note) for note in notes)
+    units = {name: unit[1] for name, unit in zip(names, found, strict=False) if unit}
+    remarks = (Remark(f"Over {_MOST_PARAMETERS} parameters are too many for inputs, and were left out"),)
+    many = len(parameters) > _MOST_PARAMETERS
+    run = curves | ({} if many else parameters)
+    return runs_table({"": run}, names[0], "Modelica result", units, remarks=remarks * many)
+
+
+def _lines(characters: Array) -> list[str]:
+    return ["".join(row).strip("\0 ") for row in characters.tolist()]

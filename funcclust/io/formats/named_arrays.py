@@ -16,7 +16,7 @@ from funcclust.words import listing
 Arrays = dict[str, Any]  # NumPy arrays, or arrays in a file that are read when they are sliced.
 _VALUE_KEYS = ("values", "value", "curves", "data", "X", "Y", "y", "arr_0")
 _GRID_KEYS = ("grid", "tout", "tspan", "x")
-_STATE_KEYS = ("y", "yout", "u", "sol", "state", "states")  # What ODE solvers call their solution.
+_STATE_KEYS = ("y", "yout", "u", "sol", "state", "states")  # ODE solvers give their solution these names.
 MOST_COMPONENTS = 12  # In a file or group of one run, a matrix this narrow is the state vector.
 _CHANNEL_KEYS = ("channels", "variables")
 
@@ -36,14 +36,13 @@ class _LazyVariable:
 
     def __getitem__(self, rows: slice) -> Array:
         axes = {self.curve_axis: rows, self.time_axis: slice(None)}
-        block = np.asarray(
-            self.array[tuple(axes.get(axis, self.variable) for axis in range(self.array.ndim))]
-        )
+        index = tuple(axes.get(axis, self.variable) for axis in range(self.array.ndim))
+        block = np.asarray(self.array[index])
         return block if self.curve_axis < self.time_axis else block.T
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether a name says only that an array holds the values."""
+    """Tell whether a name says only that an array holds the values."""
     return name.lower() in _VALUE_KEYS[:4]
 
 
@@ -54,14 +53,14 @@ def unit_of(array: Any) -> str:
 
 
 def text_of(cells: Any) -> Array:
-    """An array in which bytes have become text."""
+    """Return an array in which bytes have become text."""
     cells = np.asarray(cells)
     cells = np.array(cells.tolist()) if cells.dtype.kind in "OT" else cells
     return np.char.decode(cells, errors="replace") if cells.dtype.kind == "S" else cells
 
 
 def find_time(arrays: Arrays, options: ReadOptions) -> str | None:
-    """The array that the user names, or whose name says that it is the time: one for all curves, or each."""
+    """Return the array that the user names as the time, or else one whose name says that it is."""
     axes = [key for key in arrays if arrays[key].ndim in (1, 2) and arrays[key].size > 1]
     if options.time not in (None, ABSENT, *axes):
         raise ValueError(f"it has no one-dimensional array {options.time!r}, only {listing(list(arrays))}")
@@ -78,15 +77,11 @@ def _along(arrays: Arrays, time: str | None) -> Arrays:
     numeric = {
         key: a for key, a in arrays.items() if key != time and a.dtype.kind in "fiub" and 0 < a.ndim < 4
     }
-    return {
-        key: a
-        for key, a in numeric.items()
-        if not shape or a.shape == shape or shape in [(n,) for n in a.shape]
-    }
+    return {key: a for key, a in numeric.items() if not shape or shape in [a.shape, *zip(a.shape)]}
 
 
 def variables_of(array: Any, n_points: int | None = None, in_columns: bool = False) -> list[Any]:
-    """The variables of an array (curves, points[, variables]), unless ``n_points`` shows another order."""
+    """Split an array (curves, points[, variables]) by variable. ``n_points`` may show another order."""
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 3 or not array.size:
         raise ValueError(
             f"it holds {array.dtype} of shape {array.shape}, not numbers as (curves, points[, variables])"
@@ -107,7 +102,7 @@ def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
 
 
 def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Batch:
-    """The largest arrays along the time are the curves, and those with one item a curve describe them."""
+    """Take the largest arrays along the time as curves, and those with one item a curve as labels."""
     time = find_time(arrays, options)
     if not (numeric := _along(arrays, time)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
@@ -130,22 +125,18 @@ def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Ba
         batch.schema = replace(batch.schema, variables=tuple(made_unique(_names(arrays[channels]))))
     elif len(keys) == n_variables:
         names = tuple(keys) if len(keys) > 1 or main not in _VALUE_KEYS else batch.schema.variables
-        batch.schema = replace(
-            batch.schema, variables=names, units=tuple(unit_of(numeric[key]) for key in keys)
-        )
+        units = tuple(unit_of(numeric[key]) for key in keys)
+        batch.schema = replace(batch.schema, variables=names, units=units)
     elif len(keys) > 1 or remarks:
         names = tuple(f"{key}_{i + 1}" for key in keys for i in range(n_variables // len(keys)))
         batch.schema = replace(batch.schema, variables=names)
     if time is not None:
         if length not in (None, n_points):
             raise ValueError(f"{time!r} has {length} points, but the curves have {n_points}")
-        batch.times, calendar = encode_times(
-            text_of(arrays[time][:]).T if in_columns else text_of(arrays[time][:])
-        )
-        name = "x" if time == "grid" else time
-        batch.schema = replace(
-            batch.schema, time_name=name, time_units=unit_of(arrays[time]), calendar=calendar
-        )
+        cells = text_of(arrays[time][:])
+        batch.times, calendar = encode_times(cells.T if in_columns else cells)
+        name, unit = "x" if time == "grid" else time, unit_of(arrays[time])
+        batch.schema = replace(batch.schema, time_name=name, time_units=unit, calendar=calendar)
     for key, array in arrays.items():
         if key in (*keys, time, channels) or not array.ndim:
             continue
@@ -159,7 +150,7 @@ def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Ba
 
 
 def _is_state(arrays: Arrays, keys: list[str], values: list[Any]) -> bool:
-    """Whether a matrix holds the few components of one run: it is named so, and nothing names its rows."""
+    """Tell whether a matrix is the state of one run: it is named so, and nothing names its few rows."""
     n_rows = values[0].shape[0]
     named = any(is_run_key(key.removesuffix("s")) and np.shape(a) == (n_rows,) for key, a in arrays.items())
     return len(values) == 1 and keys[0] in _STATE_KEYS and 1 < n_rows <= MOST_COMPONENTS and not named

@@ -53,19 +53,17 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
 
 
 def _series(data: xr.Dataset) -> list[Hashable]:
-    """The variables that could be curves. A list of the runs' parameters has no time."""
-    numeric = {
-        name: array for name, array in data.data_vars.items() if array.dtype.kind in "fiub" and array.size > 1
-    }
+    """Return the variables that could be curves. A list of the runs' parameters has no time."""
     return [
         name
-        for name, array in numeric.items()
+        for name, array in data.data_vars.items()
+        if array.dtype.kind in "fiub" and array.size > 1
         if not time_rank(str(name)) and not all(is_run_key(str(dim)) for dim in array.dims)
     ]
 
 
 def _as_runs(files: dict[str, "LabelledFile"]) -> Table:
-    """Groups with the same variables each hold a run, or a share of the runs."""
+    """Join groups with the same variables, each of which holds a run or a share of the runs."""
     check_size(8 * sum(file.n_curves * file.n_values for file in files.values()), "choose a --group")
     schema, runs = next(iter(files.values())).schema, {}
     for group, file in files.items():
@@ -128,7 +126,7 @@ class LabelledFile(ArrayFile):
         return self._lay_out(_open_groups(self.path))
 
     def _lay_out(self, groups: Groups) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
-        """The curves, and apart from them their times, which may repeat or go back at a restart."""
+        """Return the curves, and apart from them their times, which may repeat or go back at a restart."""
         raw, group, remarks = groups[self._group], self._group, list[Remark]()
         while group != "/":  # A group inherits the coordinates of those around it.
             group = group.rpartition("/")[0] or "/"
@@ -147,11 +145,8 @@ class LabelledFile(ArrayFile):
         unwanted = [
             name for i, name in enumerate(names) if wanted and i not in wanted and data[name].ndim > 1
         ]
-        clocks = [
-            name
-            for name in names
-            if data.variables[name].dims == (dimension,) and _keeps_count(name, data.variables[name])
-        ]
+        along = [name for name in names if data.variables[name].dims == (dimension,)]
+        clocks = [name for name in along if _keeps_count(name, data.variables[name])]
         dropped = {axis, dimension, *unwanted, *set(clocks).difference(self.options.wanted)}
         curves = data.drop_vars([name for name in dropped if name in data.variables])
         for name, array in curves.variables.items():
@@ -243,7 +238,7 @@ class _AnyName(netCDF4.Dataset):
 
 
 def _open_groups(path: Path) -> Groups:
-    """Each group by its path, undecoded and unread."""
+    """Return each group by its path, undecoded and unread."""
     if path.is_dir():
         opened = xr.open_groups(path, engine="zarr", cache=False, decode_cf=False, consolidated=False)
         return {name.strip("/") or "/": data for name, data in opened.items()}
@@ -265,7 +260,7 @@ def _paths(group: Any) -> Iterator[str]:
 
 
 def _check_length(path: Path) -> None:
-    """Past the end of a classic file, the library reads zeros. Past the end of a map of it, it fails."""
+    """Refuse a classic file that was cut off. The library notices that only in a memory map."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:

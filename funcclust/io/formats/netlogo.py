@@ -13,8 +13,7 @@ from funcclust.io.formats.runs import Run, runs_table
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
 from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text, whole_bytes
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.tables.text import decode_text
 
 SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:BehaviorSpace results|\[run number\])')
@@ -38,7 +37,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
 
 
 def _with_roles(table: Table, options: ReadOptions) -> Table:
-    """The parameters stand between the run's number and the step, and the reporters after it."""
+    """Take the columns between the run's number and the step as inputs, and later ones as curves."""
     if _STEP not in table.header.names:
         raise ValueError(f"it has no column {_STEP}")
     step = table.header.names.index(_STEP)
@@ -50,7 +49,7 @@ def _with_roles(table: Table, options: ReadOptions) -> Table:
 
 
 def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
-    """Each run has a column for each reporter. Its parameters stand above the first of them."""
+    """Read runs that have a column for each reporter, with their parameters above the first."""
     start = next((i for i, row in enumerate(rows) if row[0] == _DATA), None)
     if start is None:
         raise ValueError(_NO_CURVES)
@@ -58,12 +57,8 @@ def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
     columns, runs = list(zip_longest(*rows[start:], fillvalue="")), dict[str, Run]()
     for number, group in groupby(range(1, len(columns)), key=rows[0].__getitem__):
         own = list(group)
-        curves = {
-            _STEP if columns[i][0] == "step" else columns[i][0]: to_numbers(
-                pa.array(columns[i][1:], pa.string()), "."
-            )[0]
-            for i in own
-        }
+        cells_of = {_STEP if columns[i][0] == "step" else columns[i][0]: columns[i][1:] for i in own}
+        curves = {name: to_numbers(pa.array(cells, pa.string()), ".")[0] for name, cells in cells_of.items()}
         curves = {name: cells for name, cells in curves.items() if not np.isnan(cells).all()}
         steps = np.flatnonzero(~np.isnan(list(curves.values())).all(axis=0)) if curves else np.arange(0)
         inputs = {row[0]: _value(row[own[0]]) for row in parameters}

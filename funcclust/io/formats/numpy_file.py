@@ -32,7 +32,7 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
 
 
 def _plain_array(array: Array, options: ReadOptions, alone: bool) -> Batch:
-    """Curves in rows; or, if it is tall or on request, columns of which the first may be the time."""
+    """Return curves in rows; or, if it is tall or on request, columns of which the first may be the time."""
     if array.dtype.names:
         return named_curves({name: array[name] for name in array.dtype.names}, options)
     if array.ndim == 2 and array.dtype.kind in "fiu" and options.layout != "rows":

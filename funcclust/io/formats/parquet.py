@@ -13,14 +13,10 @@ from funcclust.io.tables.table import Table, from_frame
 SIGNATURE = re.compile(rb"PAR1\x15")
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> pieces.Pieces:
-    return ParquetPieces(path)
-
-
 class ParquetPieces:
     """A Parquet file, as runs of small row groups or slices of large ones."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: ReadOptions, alone: bool) -> None:
         import pyarrow.parquet
 
         self._path = path

@@ -42,7 +42,7 @@ class Format:
 
 FORMATS = (
     Format("workbooks", workbook.open_file, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    Format("Parquet", parquet.open_file, parquet.SIGNATURE.match, (".parquet", ".pq")),
+    Format("Parquet", parquet.ParquetPieces, parquet.SIGNATURE.match, (".parquet", ".pq")),
     Format("NumPy", numpy_file.open_file, suffixes=(".npy", ".npz")),
     Format("NetCDF and Exodus", netcdf.open_file, netcdf.SIGNATURE.match, netcdf.SUFFIXES),
     Format("HDF5 and Zarr", hdf5.open_file, hdf5.SIGNATURE.match, (".h5", ".hdf5", ".zarr")),
@@ -57,7 +57,7 @@ FORMATS = (
 
 
 def is_text_file(path: Path) -> bool:
-    """Whether its extension leaves open that it is text."""
+    """Tell whether its extension leaves open that it is text."""
     return not any(path.suffix.lower() in known.suffixes for known in FORMATS)
 
 
@@ -83,7 +83,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
-    """A table file, whole."""
+    """Return a table file, whole."""
     content = open_file(path, options, alone=False)
     if isinstance(content, ArrayFile):
         raise ValueError("it holds arrays, and not a table")

@@ -10,8 +10,7 @@ from funcclust.cautions import AmbiguityError
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Header
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table, check_size
+from funcclust.io.tables.table import Table, TableRoles, check_size
 from funcclust.io.vocabulary import find_name, made_unique
 from funcclust.words import listing
 
@@ -30,7 +29,7 @@ def runs_table(
     counters: Collection[str] = (),
     remarks: tuple[Remark, ...] = (),
 ) -> Table:
-    """A table whose roles are laid down. A column that a run lacks is missing there."""
+    """Return a table whose roles are laid down. A column that a run lacks is missing there."""
     names = list(dict.fromkeys([time, *(name for run in runs.values() for name in run)]))
     lengths = [len(run[time]) for run in runs.values()]
     check_size(8 * len(names) * sum(lengths), "choose a part of it with --group")
@@ -63,7 +62,7 @@ def runs_table(
 def choose(
     parts: Mapping[str, str], options: ReadOptions, noun: str, default: str | None = None
 ) -> tuple[str, tuple[Remark, ...]]:
-    """The name of the part to read, and a remark on the others. ``parts`` maps names to descriptions."""
+    """Return the part to read, and remarks on the others. ``parts`` maps names to descriptions."""
     names = list(parts)
     if not names:
         raise ValueError("it holds no curves")

@@ -35,18 +35,17 @@ def announces(head: bytes) -> bool:
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     raw = whole_bytes(path)
-    remarks = None
     if _RAW.match(raw[:4096].replace(b"\0", b"")):
         plots = _plots(raw)
         parts = {name: f"along {next(iter(runs[0]))}" for name, runs in plots.items()}
         name, remarks = choose(parts, options, "analysis")
         runs = plots[name]
     else:
-        runs = _steps(decode_text(raw, options.encoding))
+        runs, remarks = _steps(decode_text(raw, options.encoding)), ()
     time = next(iter(runs[0]))
     units = {name: _unit(name) for name, cells in runs[0].items() if np.ndim(cells)}
     numbered = {str(number): run for number, run in enumerate(runs, 1)}
-    return [runs_table(numbered, time, "SPICE waveforms", units, remarks=remarks or ())]
+    return [runs_table(numbered, time, "SPICE waveforms", units, remarks=remarks)]
 
 
 def _unit(name: str) -> str:
@@ -56,7 +55,7 @@ def _unit(name: str) -> str:
 
 
 def _columns(names: list[str], columns: list[Array]) -> dict[str, Array]:
-    """Complex waveforms become the gain and the phase of a Bode plot."""
+    """Name the waveforms. Complex ones become the gain and the phase of a Bode plot."""
     run = {names[0]: columns[0].real}
     for name, cells in zip(names[1:], columns[1:], strict=True):
         if np.iscomplexobj(cells):
@@ -95,7 +94,7 @@ def _number(text: str) -> float | str:
 
 
 def _plots(raw: bytes) -> dict[str, list[Run]]:
-    """The runs of each analysis. A file may hold many plots, and a stepped plot many runs."""
+    """Return the runs of each analysis. A file may hold many plots, and a stepped plot many runs."""
     codec, plots = "utf-16-le" if raw[1] == 0 else "latin-1", dict[str, list[Run]]()
     title, newline = "Title:".encode(codec), "\n".encode(codec)
     ends = re.compile(b"|".join(re.escape(f"\n{word}:".encode(codec)) for word in ("Binary", "Values")))
@@ -127,11 +126,8 @@ def _plots(raw: bytes) -> dict[str, list[Run]]:
 def _binary(data: bytes, n_variables: int, n_points: int, fields: dict[str, str], codec: str) -> list[Array]:
     flags = fields.get("flags", "")
     single = "double" not in flags and (codec != "latin-1" or "ltspice" in fields.get("command", ""))
-    types = (
-        ["<c16"] * n_variables
-        if "complex" in flags
-        else ["<f8"] + ["<f4" if single else "<f8"] * (n_variables - 1)
-    )
+    real = ["<f8"] + ["<f4" if single else "<f8"] * (n_variables - 1)
+    types = ["<c16"] * n_variables if "complex" in flags else real
     shape = (n_points,) if "fastaccess" in flags else ()
     record = np.dtype([(str(i), kind, shape) for i, kind in enumerate(types)])
     records = np.frombuffer(data, record, len(data) // record.itemsize)
@@ -139,7 +135,7 @@ def _binary(data: bytes, n_variables: int, n_points: int, fields: dict[str, str]
 
 
 def _ascii(text: str, n_variables: int, is_complex: bool) -> list[Array]:
-    """Each point is its number, followed by the value of each variable."""
+    """Parse points that each consist of their number, followed by the value of each variable."""
     numbers, width = np.array(text.replace(",", " ").split(), float), 1 + n_variables * (1 + is_complex)
     cells = numbers[: len(numbers) // width * width].reshape(-1, width).T[1:]
     return list(cells[::2] + 1j * cells[1::2] if is_complex else cells)

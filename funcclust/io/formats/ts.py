@@ -22,10 +22,9 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> HeldFile:
 
 
 def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
-    """Each line is a case: its variables, parted by colons, and perhaps a class or a target at the end."""
-    heading, *body = re.split(
-        r"(?im)^@data\s*$", decode_text(whole_bytes(path), options.encoding), maxsplit=1
-    )
+    """Read one case from each line: its variables, parted by colons, and perhaps a class or a target."""
+    text = decode_text(whole_bytes(path), options.encoding)
+    heading, *body = re.split(r"(?im)^@data\s*$", text, maxsplit=1)
     says = {key.lower() for key in re.findall(r"(?im)^@(\w+)\s+true", heading)}
     lines = [
         line for line in "".join(body).replace("?", "nan").split("\n") if line.strip() and line[0] not in "#%"
@@ -54,13 +53,11 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
         curves = [
             [np.array(cells.split(",") if cells.strip() else [], float) for cells in case] for case in cases
         ]
-    values = _padded([variable for case in curves for variable in case]).reshape(
-        len(cases), len(cases[0]), -1
-    )
+    values = _padded([variable for case in curves for variable in case])
+    values = values.reshape(len(cases), len(cases[0]), -1)
     variables = unnamed_variables(values.shape[1])
-    schema = Schema(
-        variables, ("",) * len(variables), POINT if times is None else "time", "", calendar, "array"
-    )
+    time_name = POINT if times is None else "time"
+    schema = Schema(variables, ("",) * len(variables), time_name, "", calendar, "array")
     times = np.arange(values.shape[2], dtype=float) if times is None else times
     return Batch([], schema, times, list(values.swapaxes(0, 1)), coords)
 

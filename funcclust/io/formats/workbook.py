@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import reduce
@@ -25,7 +25,7 @@ _SPARE_CELLS = 2_000_000
 
 
 def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
-    """The sheet with the most numbers. Sheets with the same columns are stacked, keyed by their name."""
+    """Read the sheet with the most numbers, stacked with the sheets that have the same columns."""
     sheets, hidden = _cells(path, options)
     tables = {}
     for name, sheet in sheets.items():
@@ -37,7 +37,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
         except ValueError:
             if len(sheets) == 1:
                 raise
-            continue  # A sheet of notes or charts. It is listed below.
+            continue  # The sheet holds notes or charts, and is listed below.
     if not tables:
         raise ValueError("no sheet holds a table")
     main = max(tables.values(), key=lambda table: (np.isfinite(table.numbers).sum(), table.numbers.size))
@@ -45,14 +45,10 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
     if _are_variables(alike):
         names = [main.header.names[0], *(f"{run} {name}" for name in alike for run in main.header.names[1:])]
         numbers = np.vstack([main.numbers[:1], *(sheet.numbers[1:] for sheet in alike.values())])
-        units = [
-            *main.header.units[:1],
-            *(unit for sheet in alike.values() for unit in sheet.header.units[1:]),
-        ]
-        header = make_header(names, units)
-        table = replace(
-            main, header=header, numbers=numbers, remarks=sum((t.remarks for t in alike.values()), ())
-        )
+        units = [unit for sheet in alike.values() for unit in sheet.header.units[1:]]
+        header = make_header(names, [main.header.units[0], *units])
+        remarks = tuple(remark for sheet in alike.values() for remark in sheet.remarks)
+        table = replace(main, header=header, numbers=numbers, remarks=remarks)
     elif len(table := stack(list(alike.values()))) and len(alike) > 1:
         header = make_header([*main.header.names, "sheet"], table.header.units)
         keys = np.repeat(np.array(list(alike), object), [len(table) for table in alike.values()])
@@ -64,7 +60,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
 
 
 def _are_variables(sheets: dict[str, Table]) -> bool:
-    """Whether each sheet is one variable: they have the same times, and then a column for each run."""
+    """Tell whether each sheet is one variable: they have the same times, and then a column for each run."""
     first, *others = sheets.values()
     runs = first.header.names[1:]
     return (
@@ -75,8 +71,8 @@ def _are_variables(sheets: dict[str, Table]) -> bool:
     )
 
 
-def _cells(path: Path, options: ReadOptions) -> tuple[dict[str, Sequence[Sequence[object]]], list[str]]:
-    """The rows of each sheet, from its first, so that notes give the user's row numbers; and those hidden."""
+def _cells(path: Path, options: ReadOptions) -> tuple[Mapping[str, Sequence[Sequence[object]]], list[str]]:
+    """Return all rows of each sheet, so that notes give the user's row numbers, and the hidden sheets."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     _check_extent(path)
@@ -88,15 +84,14 @@ def _cells(path: Path, options: ReadOptions) -> tuple[dict[str, Sequence[Sequenc
             if options.group is not None:
                 names, hidden = [choose(dict.fromkeys(names + hidden, ""), options, "sheet")[0]], []
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-            return {
-                name: sheet.to_python(False, preserve_errors=True) for name, sheet in sheets.items()
-            }, hidden
+            rows = {name: sheet.to_python(False, preserve_errors=True) for name, sheet in sheets.items()}
+            return rows, hidden
     except CalamineError as error:
         raise ValueError(f"it is not a readable workbook ({error})") from error
 
 
 def _check_extent(path: Path) -> None:
-    """A sheet is loaded as a full rectangle, which one stray cell can make a million times too large."""
+    """Refuse a sheet with a far stray cell, since a sheet is loaded as a full rectangle."""
     check_size(path.stat().st_size)
     if not zipfile.is_zipfile(path):
         return
@@ -125,7 +120,7 @@ def _area(cells: Sequence[tuple[bytes, bytes]]) -> int:
 
 
 def _spelled(cell: object) -> str:
-    if isinstance(cell, timedelta):  # Its own spelling counts days apart.
+    if isinstance(cell, timedelta):  # str() would write the days separately.
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
         return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     if isinstance(cell, float):

@@ -90,7 +90,7 @@ def assemble(
 
 
 def _record(batch: Batch, plan: GridPlan, on_grid: bool) -> Record:
-    """What the rows of a batch show, before the grid can lose any of it."""
+    """Return what the rows of a batch show, before the grid can lose any of it."""
     grid, rule = plan.recipe.grid, plan.recipe.end_rule
     if batch.problem or rule is None:
         return Record.blank(len(batch), len(plan.recipe.schema.variables))
@@ -126,7 +126,7 @@ def _free(name: str, taken: Sequence[str]) -> str:
 
 
 def _joined(parts: Sequence[tuple[int, Array]], n_curves: int) -> Array:
-    """One label for each curve, blank where its batch had none."""
+    """Return one label for each curve, blank where its batch had none."""
     rows = np.concatenate([np.arange(start, start + len(known)) for start, known in parts])
     kinds = {known.dtype.kind for _, known in parts}
     text = len(kinds) > 1 and not kinds <= set("iuf")

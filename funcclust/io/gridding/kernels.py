@@ -44,7 +44,7 @@ def onto_grid(
 
 @inner
 def _edge(grid: Floats, j: int) -> float:
-    """Where the cell of point j begins. Its width is the point's weight in the trapezoid rule."""
+    """Return where the cell of point j begins. Its width is the point's weight in the trapezoid rule."""
     return (grid[max(j - 1, 0)] + grid[min(j, len(grid) - 1)]) / 2  # type: ignore[no-any-return]
 
 
@@ -52,7 +52,7 @@ def _edge(grid: Floats, j: int) -> float:
 def _cell_means(
     times: Floats, steps: Floats, curve: Floats, grid: Floats, means: Floats, counts: Floats
 ) -> None:
-    """The mean of a curve over each cell, and the number of its own points there."""
+    """Return the mean of a curve over each cell, and the number of its own points there."""
     step = 0
     while times[step + 1] <= grid[0]:
         step += 1

@@ -118,7 +118,7 @@ def _describe(recipe: ReadingRecipe) -> str:
 
 
 def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bool) -> Schema:
-    """The variables that most runs have values for, or those asked for."""
+    """Return the variables that most runs have values for, or those asked for."""
     kinds: Counter[Schema] = Counter()
     filled: Counter[tuple[Schema, int]] = Counter()
     for batch in sample:
@@ -130,9 +130,8 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
     units: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for schema, _ in kinds.most_common():
-        known = {
-            i: names[at] for at, i in enumerate(match_variables(names, schema.variables)) if i is not None
-        }
+        matches = match_variables(names, schema.variables)
+        known = {i: names[at] for at, i in enumerate(matches) if i is not None}
         for i, name in enumerate(schema.variables):
             if i not in known:
                 names.append(name)
@@ -158,7 +157,7 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
 
 
 def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
-    """Where each wanted variable is: by name, or by position if either side has no names."""
+    """Return where each wanted variable is: by name, or by position if either side has no names."""
     if len(wanted) == len(present) and any(all(map(is_placeholder, side)) for side in (wanted, present)):
         return list(range(len(present)))
     exact = {name: i for i, name in enumerate(present)}
@@ -230,11 +229,8 @@ def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], n
     for i in sorted(set(range(len(own.variables))).difference(columns)):
         notes.add("Variables that were not asked for, or that few runs have, were left out", own.variables[i])
     pairs = [(schema.time_name, schema.time_units, own.time_units)]
-    pairs += [
-        (name, unit, own.units[i])
-        for name, unit, i in zip(schema.variables, schema.units, columns, strict=True)
-        if i is not None
-    ]
+    for name, unit, column in zip(schema.variables, schema.units, columns, strict=True):
+        pairs.append((name, unit, "" if column is None else own.units[column]))
     for name, unit, other in pairs:
         if unit and other and unit != other:
             notes.add(f"Converted {name} from {other} to {unit} where needed, as in", first, Topic.WARNING)

@@ -37,12 +37,12 @@ def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, 
 
 
 def _few(n_runs: int) -> int:
-    """How many runs may go on longer, or start earlier, without deciding the grid."""
+    """Return how many runs may go on longer, or start earlier, without deciding the grid."""
     return max(n_runs // 20, min(3, n_runs // 7), int(n_runs > 2))
 
 
 def _windows(batch: Batch) -> Floats:
-    """Start, end, and twice the usual step near each, for the curves that have values."""
+    """Return start, end, and twice the usual step near each, for the curves that have values."""
     observed, times = batch.observed(), batch.times
     observed = observed[observed.any(axis=1)]
     first, last = observed.argmax(axis=1), len(times) - 1 - observed[:, ::-1].argmax(axis=1)
@@ -52,7 +52,7 @@ def _windows(batch: Batch) -> Floats:
 
 
 def _shared_points(sample: Sequence[Batch], few: int) -> Floats:
-    """The grid of which nearly every run is a stretch; empty if there is none."""
+    """Return the grid of which nearly every run is a stretch; empty if there is none."""
     weights = np.array([len(batch) for batch in sample])
     points, codes = np.unique(np.concatenate([batch.times for batch in sample]), return_inverse=True)
     lengths = [len(batch.times) for batch in sample]
@@ -83,23 +83,21 @@ def _adapted(sample: Sequence[Batch], start: float, end: float) -> Floats:
             # A run that stops early has less say, or its points would crowd at the start.
             count = size * np.clip(np.ptp(times) / (end - start), 0.25, 1)
             levels = np.arange((number + 0.5) / len(chosen), count) / count
-            pool.append(
-                np.interp(levels, _effort([variable[:, inside] for variable in batch.values], size), times)
-            )
+            effort = _effort([variable[:, inside] for variable in batch.values], size)
+            pool.append(np.interp(levels, effort, times))
     points = np.sort(np.concatenate(pool))
     points = points[(points >= start) & (points <= end)]
     return np.asarray(points[np.linspace(0, len(points) - 1, size).round().astype(int)])
 
 
 def _effort(values: Sequence[Array], size: int) -> Floats:
-    """A measure that rises from 0 to 1 over a run, faster where it has many steps or changes much."""
+    """Return a measure that rises from 0 to 1 over a run, faster where it has many steps or changes much."""
     with np.errstate(invalid="ignore", over="ignore"):
         changes = np.abs(np.diff(np.concatenate([variable[:8] for variable in values])))
     changes[~np.isfinite(changes)] = 0
     changes /= np.maximum(changes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     # A jump needs a few points, however high it is.
-    change = np.minimum(
-        changes.sum(axis=0) / max(1, changes.any(axis=1).sum()), 4 / min(size, changes.shape[1])
-    )
+    mean_change = changes.sum(axis=0) / max(1, changes.any(axis=1).sum())
+    change = np.minimum(mean_change, 4 / min(size, changes.shape[1]))
     effort = np.cumsum(np.append(0, change + 1 / len(change)))
     return np.asarray(effort / effort[-1])

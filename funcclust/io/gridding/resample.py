@@ -28,7 +28,7 @@ def resample(times: Floats, values: Floats, grid: Floats) -> Floats:
 
 
 def _gaps(steps: Floats, span: float) -> list[int]:
-    """Long steps between short ones. A solver lengthens its steps gradually, so rows are missing there."""
+    """Find long steps between short ones. Rows are missing there, since solvers change steps gradually."""
     return [
         i
         for i in np.flatnonzero(steps > 0.05 * span).tolist()

@@ -22,7 +22,7 @@ from funcclust.words import listing
 
 
 def sample_windows(sample: Sequence[Batch], recipe: ReadingRecipe) -> Windows:
-    """The windows in which runs like these are compared; empty if they all span the grid."""
+    """Return the windows in which runs like these are compared; empty if they all span the grid."""
     grid, schema = recipe.grid, recipe.schema
     size = len(schema.variables) * len(grid)
     whole = np.packbits(np.ones(size, bool)).tobytes()
@@ -37,16 +37,15 @@ def sample_windows(sample: Sequence[Batch], recipe: ReadingRecipe) -> Windows:
         patterns.update(map(bytes, np.packbits(seen[seen.any(axis=1)], axis=1)))
     if set(patterns) <= {whole}:
         return ()
-    seen = np.array(
-        [np.unpackbits(np.frombuffer(pattern, np.uint8), count=size) for pattern in patterns], bool
-    )
+    packed = np.array([np.frombuffer(pattern, np.uint8) for pattern in patterns])
+    seen = np.unpackbits(packed, axis=1, count=size).astype(bool)
     layout = Layout(Grid(grid), schema.variables, schema.units)
     windows = find_windows(seen, np.array(list(patterns.values()), float), layout)
     return tuple((window, len(list(values))) for window, values in groupby(windows.tolist()))
 
 
 def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) -> EndRule:
-    """How runs like these end normally. Their curves are looked at only if their end times differ."""
+    """Return how runs like these end normally. Their curves are looked at only if their end times differ."""
     records = [batch.measured() for batch in sample]
     approach = np.ptp(np.concatenate([record.end for record in records])) != 0
     tails = [_tails(batch, record, approach) for batch, record in zip(sample, records, strict=True)]
@@ -54,12 +53,11 @@ def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) 
 
 
 def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
-    """How each run of a batch ended. A saved Dataset keeps what it says, unless the user overrules that."""
+    """Judge how each run ended. A saved Dataset keeps its endings, unless the user overrules them."""
     judged = rule.judge(_tails(batch, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
-    judged[
-        (judged == TIME) & (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
-    ] = EARLY
+    blank_end = (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
+    judged[(judged == TIME) & blank_end] = EARLY
     return np.where((record.ending == UNJUDGED) | (rule.ends != "auto"), judged, record.ending)
 
 
@@ -76,7 +74,7 @@ def statuses(
     recipe: ReadingRecipe,
     notes: Notes,
 ) -> dict[str, Any]:
-    """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
+    """Return the status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
     status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
     with np.errstate(invalid="ignore", over="ignore"):
         suspect = np.logical_or.reduce([~np.isfinite(variable.sum(axis=1)) for variable in values])
@@ -102,7 +100,7 @@ def statuses(
 
 
 def _own_window(missing: Mask, windows: Integers) -> Mask:
-    """The values that count in the window where a curve was mostly observed."""
+    """Return the values that count in the window where a curve was mostly observed."""
     return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
 
 

@@ -8,8 +8,7 @@ from funcclust.io.batch import Batch, spread
 from funcclust.io.layouts.keys import holds_more_runs, run_names
 from funcclust.io.tables.axis import HINT, NONE, smoothness
 from funcclust.io.tables.pivot import unit_column
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.timeline import in_order
 from funcclust.io.vocabulary import time_rank
 from funcclust.words import listing, percent
@@ -23,7 +22,7 @@ _FIGURES = re.compile(r"[(\[<>]?\s*[-+]?\d*[.,]\d")
 
 
 def objection(table: Table, roles: TableRoles, alone: bool) -> str:
-    """Why the table cannot be read in this way, or "" if it can."""
+    """Say why the table cannot be read in this way, or "" if it can."""
     return (
         _unread_numbers(table, roles)
         or _unread_time(table, roles)
@@ -34,7 +33,7 @@ def objection(table: Table, roles: TableRoles, alone: bool) -> str:
 
 
 def along_time(table: Table, roles: TableRoles) -> int:
-    """The `smoothness` of the curves of a wide table."""
+    """Return the `smoothness` of the curves of a wide table."""
     values = table.numbers[list(roles.values)]
     return 0 if roles.kind == "long" else smoothness(values.T if roles.kind == "rows" else values)
 
@@ -59,12 +58,8 @@ def _unread_numbers(table: Table, roles: TableRoles) -> str:
 def _unread_time(table: Table, roles: TableRoles) -> str:
     for column, cells in table.texts.items() if roles.time is None and roles.kind != "rows" else ():
         name = table.header.names[column]
-        if (
-            time_rank(name) == 4
-            and table.is_text(column)
-            and re.search(r"\d", cells[0])
-            and cells[0] != cells[-1]
-        ):
+        is_time = time_rank(name) == 4 and table.is_text(column)
+        if is_time and re.search(r"\d", cells[0]) and cells[0] != cells[-1]:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
     return ""
 
@@ -94,16 +89,13 @@ def _lost_rows(table: Table, roles: TableRoles, alone: bool) -> str:
 
 
 def _roughness(table: Table, roles: TableRoles) -> str:
-    """Where little else speaks for a reading, its curves must. Noisy curves under a named time are fine."""
+    """Object to jagged curves, but only if there is little other evidence for the reading."""
     if roles.evidence > HINT or roles.kind == "long" or len(roles.values) == 1:
         return ""
     in_rows = roles.kind == "rows"
     n_points = len(roles.values) if in_rows else len(table)
-    if (
-        roles.time is None
-        and not roles.keys
-        and n_points < (_FEWEST_IN_ROWS if in_rows else _FEWEST_IN_COLUMNS)
-    ):
+    fewest = _FEWEST_IN_ROWS if in_rows else _FEWEST_IN_COLUMNS
+    if roles.time is None and not roles.keys and n_points < fewest:
         return "there would be no time, and too few points to do without one"
     if n_points <= _FEWEST_IN_ROWS and roles.evidence > NONE:
         return ""  # So few points do not show that they are jagged.

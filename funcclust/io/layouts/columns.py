@@ -8,9 +8,8 @@ import numpy as np
 
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.dialect import COMMENT
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.series import main_series
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.header import main_series
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities
 
 _MANY_COLUMNS = 8
@@ -18,20 +17,20 @@ _RUN = " run="  # Between a variable and its run, in a name made from two lines.
 
 
 def is_bare(table: Table, columns: Sequence[int]) -> bool:
-    """Whether these columns have no names, or only the 0, 1, 2 that pandas writes for none."""
+    """Tell whether these columns have no names, or only the 0, 1, 2 that pandas writes for none."""
     names = table.header.names
     return not table.header.named or all(names[column] == str(i) for i, column in enumerate(columns))
 
 
 def names_runs(table: Table, columns: Sequence[int]) -> bool:
-    """Whether the names of these columns, such as run_1 and run_2, say outright that they are runs."""
+    """Tell whether the names of these columns, such as run_1 and run_2, say outright that they are runs."""
     series = main_series(table.header, columns)
     labelled = all(_RUN in table.header.names[column] for column in columns)
     return labelled or (series.covers(columns) and is_run_key(series.stem))
 
 
 def are_alike(table: Table, columns: Sequence[int]) -> bool:
-    """Whether columns can be runs of one variable: one unit, and names or sizes of one kind."""
+    """Tell whether columns can be runs of one variable: one unit, and names or sizes of one kind."""
     header = table.header
     if names_runs(table, columns):
         return True
@@ -53,7 +52,7 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
 
 
 def may_be_one_run(table: Table, columns: Sequence[int]) -> bool:
-    """Whether only their sizes make columns alike, under names in a comment, where a solver puts its own."""
+    """Tell whether the names are unnumbered and in a comment, as a solver writes them for one run."""
     commented = table.form is not None and COMMENT.match(table.form.heading) is not None
     return commented and not main_series(table.header, columns).covers(columns)
 
@@ -78,7 +77,7 @@ def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRo
 def _runs_by_variables(
     table: Table, columns: Sequence[int]
 ) -> tuple[tuple[str, ...], tuple[str, ...], tuple[int, ...]] | None:
-    """For names like run1_P, run1_T, run2_P, run2_T: the runs, the variables, and the columns by variable."""
+    """Return the runs, the variables and the columns by variable, for names like run1_P and run1_T."""
     found = {}
     for column in columns:
         name = table.header.names[column]

@@ -10,10 +10,8 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.curves.dates import parse_times
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.tables.header import Header
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.series import DATES, main_series
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.header import DATES, Header, main_series
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.timeline import in_order, on_own_steps
 from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_placeholder, time_rank
@@ -48,7 +46,7 @@ def one_run(table: Table, roles: TableRoles, name: str, dayfirst: bool | None) -
 def curves_in_columns(
     tables: Iterator[Table], roles: TableRoles, runs: slice, dayfirst: bool | None
 ) -> list[Batch]:
-    """Some of the curves, gathered from all pieces of their table."""
+    """Return some of the curves, gathered from all pieces of their table."""
     clocks = roles.own_times[runs] or (roles.time,)
     columns = np.reshape(roles.values, (len(roles.variables), -1))[:, runs]
     times, values = [], []
@@ -63,21 +61,18 @@ def curves_in_columns(
     for (variable, run), column in np.ndenumerate(columns) if len(set(table.header.units)) > 1 else ():
         unit, target = table.header.units[column], batch.schema.units[variable]
         curves[variable, run] = convert(curves[variable, run], unit, target)
-    if roles.own_times:
-        units = [table.header.units[column] for column in roles.own_times[runs]]
-        all_times = np.array(
-            [convert(own, unit, batch.schema.time_units) for own, unit in zip(all_times, units, strict=True)]
-        )
-        return [
-            in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(all_times)
-        ]
-    return on_own_steps(in_order(batch))
+    if not roles.own_times:
+        return on_own_steps(in_order(batch))
+    units = [table.header.units[column] for column in roles.own_times[runs]]
+    clock = [convert(own, unit, batch.schema.time_units) for own, unit in zip(all_times, units, strict=True)]
+    return [in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(clock)]
 
 
 def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool | None) -> list[Batch]:
     schema = schema_of(table.header, roles)
     n_points = len(roles.values) // len(roles.variables)
-    series = main_series(table.header, [column for column in roles.values if column < len(table.numbers)])
+    present = [column for column in roles.values if column < len(table.numbers)]
+    series = main_series(table.header, present)
     times = series.numbers
     if len(series.columns) < n_points:
         times = np.arange(n_points, dtype=float)
@@ -87,7 +82,6 @@ def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool
     else:
         schema = replace(schema, time_name=series.stem if time_rank(series.stem) else "time")
     cells = np.full((len(table), len(roles.values)), np.nan)
-    present = [column for column in roles.values if column < len(table.numbers)]
     cells[:, : len(present)] = table.numbers[present].T
     values = cells.reshape(len(table), -1, n_points).swapaxes(0, 1)
     batch = Batch(names, schema, times, values, _coords(table, roles))
@@ -97,7 +91,7 @@ def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool
 def long_runs(
     table: Table, roles: TableRoles, runs: Array, names: Sequence[str], dayfirst: bool | None
 ) -> Iterator[Batch]:
-    """The runs of a long table, where ``runs`` gives each row's position in ``names``."""
+    """Return the runs of a long table, where ``runs`` gives each row's position in ``names``."""
     order = np.argsort(runs, kind="stable")
     times, calendar = _times(table, roles.time, dayfirst)
     schema = schema_of(table.header, roles, calendar)
@@ -106,9 +100,8 @@ def long_runs(
     times, values = times[order], table.numbers[list(roles.values)][:, None, order]
     for i, (start, stop) in enumerate(pairwise(bounds.tolist())):
         own = {name: (role, labels[i : i + 1]) for name, (role, labels) in coords.items()}
-        run = Batch(
-            names[i : i + 1], schema, times[start:stop], values[..., start:stop], own, origin=names[i]
-        )
+        rows = slice(start, stop)
+        run = Batch(names[i : i + 1], schema, times[rows], values[..., rows], own, origin=names[i])
         yield from on_own_steps(in_order(run))
 
 

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table, group_codes, is_whole
+from funcclust.io.tables.table import Table, TableRoles, group_codes, is_whole
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_run_key
 
@@ -17,7 +16,7 @@ _MOST_CANDIDATES = 40
 
 
 def find_keys(table: Table, time: int) -> tuple[int, ...]:
-    """The fewest columns under which no run passes through the same times twice."""
+    """Return the fewest columns under which no run passes through the same times twice."""
     names = table.header.names
     known = np.isfinite(table.times(time, True)[0])
     timed = table if known.all() else table.take(known)
@@ -50,7 +49,7 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
 
 
 def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
-    """Columns with few values, such as a swept parameter. The last column left is the result, not a key."""
+    """Return the columns with few values, such as a swept parameter, but leave one as the result."""
     plain = [column for column in range(len(table.numbers)) if column != time and column not in table.texts]
     found, times = {}, table.times(time, True)[0]
     # Where runs follow one another, a column that changes within one of them is a result.
@@ -75,7 +74,7 @@ def key_codes(table: Table, column: int) -> Integers:
 
 
 def key_cells(table: Table, column: int) -> Array:
-    """A key column as text. A key that is written only on the first row of its run is carried down."""
+    """Return a key column as text. A key that is written only on the first row of its run is carried down."""
     cells = table.spelling(column)
     written = cells != ""
     if len(cells) and written[0] and not (written[1:] & written[:-1]).any():
@@ -84,7 +83,7 @@ def key_cells(table: Table, column: int) -> Array:
 
 
 def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
-    """Whether these keys leave many rows in groups that hold more than one run."""
+    """Tell whether these keys leave many rows in groups that hold more than one run."""
     times = table.times(time, True)[0]
     timed = np.isfinite(times)
     groups = group_codes([key_codes(table, column)[timed] for column in keys], int(timed.sum()))
@@ -92,7 +91,7 @@ def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
 
 
 def _clashing_rows(times: Floats, groups: Integers) -> int:
-    """The rows of the groups that hold more than one run: many repeated times, or a return to the start."""
+    """Count the rows of groups with several runs, which repeat many times or return to the start."""
     if (times[1:] > times[:-1]).all():
         return 0
     order = np.argsort(groups, kind="stable")
@@ -109,7 +108,7 @@ def _clashing_rows(times: Floats, groups: Integers) -> int:
 
 
 def _returns(times: Floats, steps: Floats, first: Floats) -> Array:
-    """The steps that go back to near the ``first`` time. A restart goes back less far."""
+    """Return the steps that go back to near the ``first`` time. A restart goes back less far."""
     direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
     near = direction * (times[1:] - first) <= 0.25 * direction * (times[:-1] - first)
     return np.asarray((direction * steps < 0) & near)
@@ -121,7 +120,7 @@ def stacked_runs(times: Floats) -> Integers:
     known, starts = times[rows], np.zeros(len(times), np.intp)
     steps = np.diff(known)
     returns = _returns(known, steps, known[:1])
-    returns[-1:] = False  # A last line that was cut off.
+    returns[-1:] = False  # The last line may have been cut off.
     onward = steps[~returns]
     if len(onward) > returns.sum() and 2 * np.count_nonzero(onward) > len(onward) and not is_shuffled(onward):
         starts[rows[1:][returns]] = 1
@@ -129,7 +128,7 @@ def stacked_runs(times: Floats) -> Integers:
 
 
 def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
-    """The number of each row's run, and the names of those runs: their keys joined by slashes."""
+    """Return the number of each row's run, and the names of those runs: their keys joined by slashes."""
     if not roles.keys:
         groups = stacked_runs(table.times(roles.time or 0, True)[0])
         return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
@@ -144,7 +143,7 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
 
 
 def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:
-    """Columns that are fixed within each run describe it, as long as others are left to be its curves."""
+    """Take the columns that are fixed within each run as its inputs or labels, if any curves remain."""
     groups = run_names(table, roles)[0]
     first_rows = np.unique(groups, return_index=True)[1][groups]
     timed = np.isfinite(table.times(roles.time or 0, True)[0])

@@ -7,9 +7,8 @@ from funcclust.io.layouts.columns import is_bare
 from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import CALENDAR, HEADING, HINT, NAME, NONE, PATTERN, is_count, is_ordered
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.series import DATES, MONTH, Series, all_series
-from funcclust.io.tables.table import Table, is_whole
+from funcclust.io.tables.header import DATES, MONTH, Series, all_series
+from funcclust.io.tables.table import Table, TableRoles, is_whole
 from funcclust.io.vocabulary import UNNAMED_VARIABLE, is_run_key, time_rank
 
 
@@ -34,29 +33,25 @@ def as_rows(table: Table, keys: tuple[int, ...], options: ReadOptions) -> TableR
     labels = tuple(column for column in others if column not in keys)
     # A column of names leaves no other way to read the table.
     named = bool(keys) and (table.is_text(keys[0]) or is_run_key(names[keys[0]]))
-    evidence = (
-        PATTERN
-        if evidence == HINT and named and (not series.stem or len(values) == len(numeric))
-        else evidence
-    )
+    if evidence == HINT and named and (not series.stem or len(values) == len(numeric)):
+        evidence = PATTERN
     return TableRoles("rows", tuple(values), None, keys, labels, variables=variables, evidence=evidence)
 
 
 def _evidence(series: Series) -> int:
-    """How plainly the names in the header are times."""
+    """Rate the evidence that the names in the header are times."""
     if series.stem in (DATES, MONTH):
         return NAME if series.stem == DATES else CALENDAR
     if time_rank(series.stem):
         return HEADING
     if is_run_key(series.stem) or (series.stem and len(series.columns) < 3):
         return NONE
-    return (
-        PATTERN if not series.stem and is_ordered(series.numbers) and not is_count(series.numbers) else HINT
-    )
+    plain = not series.stem and is_ordered(series.numbers) and not is_count(series.numbers)
+    return PATTERN if plain else HINT
 
 
 def _name_columns(table: Table, columns: list[int]) -> tuple[int, ...]:
-    """The column that names each row or, failing that, the first columns of text that do so together."""
+    """Return the column that names each row, or else the first text columns that do so together."""
     names = table.header.names
     for column in sorted(columns, key=lambda column: not is_run_key(names[column])):
         numbered = (is_run_key(names[column]) or column == 0) and is_whole(table.numbers[column]).all()
@@ -83,16 +78,15 @@ def _without_labels(table: Table, columns: list[int], options: ReadOptions) -> l
 
 
 def _is_label(numbers: Floats) -> bool:
-    """Whether the first of these columns is whole numbers that the curves do not start from."""
+    """Tell whether the first of these columns is whole numbers that the curves do not start from."""
     first, rest = numbers[0], numbers[1:]
     if not is_whole(first).all() or np.ptp(first) == 0:  # A constant is an initial condition.
         return False
     bends = np.abs(np.diff(numbers, 2, axis=0))
     bends = bends[:, np.isfinite(bends).all(axis=0)]
     rounding = float(is_whole(rest).all())
-    if (bends.size and bends[0].mean() > 5 * bends[1:].mean() + rounding) or (
-        len(first) > 4 and is_count(first)
-    ):
+    stands_apart = bends.size and bends[0].mean() > 5 * bends[1:].mean() + rounding
+    if stands_apart or (len(first) > 4 and is_count(first)):
         return True
     if is_whole(rest).mean() > 0.5:
         return False

@@ -9,7 +9,7 @@ from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
 from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
-from funcclust.io.tables.series import all_series, main_series
+from funcclust.io.tables.header import all_series, main_series
 from funcclust.io.tables.table import Table, is_whole
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
@@ -30,7 +30,7 @@ _ENOUGH_ROWS = 8  # Fewer may be in order by chance.
 
 
 def column_named(name: str, table: Table) -> int:
-    """The column with this name or, failing that, this number counted from 1."""
+    """Return the column with this name or, failing that, this number counted from 1."""
     names = table.header.names
     column = find_name(name, names)
     if column is None and name.isdecimal() and 0 < int(name) <= len(names):
@@ -41,7 +41,7 @@ def column_named(name: str, table: Table) -> int:
 
 
 def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) -> dict[int | None, int]:
-    """Each column that could be the time, with the evidence for it. None stands for the rows' numbers."""
+    """Map each column that could be the time to the evidence for it. None stands for row numbers."""
     if options.time is not None:
         return {None if options.time == ABSENT else column_named(options.time, table): NAME}
     if named := _named_times(table, options):
@@ -57,7 +57,9 @@ def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) ->
     for i, column in enumerate(columns[: _NARROW if alike else 4 * _NARROW]):
         line = table.numbers[column]
         if _runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line)):
-            leads = (np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5).all()  # But for keys.
+            leads = (
+                np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5
+            ).all()  # Only keys precede it.
             found[column] = _evidence(table, column, numeric, column in alike, bool(leads))
     found = {column: evidence for column, evidence in found.items() if evidence}
     if not any(column is not None and is_count(table.numbers[column]) for column in found):
@@ -67,7 +69,7 @@ def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) ->
 
 
 def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
-    """Those columns that look like the others, by their names or for want of any."""
+    """Return those columns that look like the others, by their names or for want of any."""
     series = [column for each in all_series(table.header, tuple(columns)) for column in each.columns]
     if 2 * len(series) > len(columns) and len(main_series(table.header, columns).columns) > 1:
         return series
@@ -75,7 +77,7 @@ def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
 
 
 def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads: bool) -> int:
-    """The evidence that a column which advances is the time. One that is ``alike`` must show it."""
+    """Return the evidence that a column which advances is the time. One that is ``alike`` must show it."""
     line, bare = table.numbers[column], is_bare(table, numeric)
     others = table.numbers[[other for other in numeric[:_COLUMNS_COMPARED] if other != column]]
     series = main_series(table.header, numeric)
@@ -85,7 +87,7 @@ def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads:
     if alike and under_times:
         return NONE  # Its name is a time itself.
     if alike and len(numeric) > _NARROW and stacked_runs(line)[-1] and smoothness(others) < 0:
-        return NONE  # Labels that come in turn, beside curves that run along the rows.
+        return NONE  # It holds labels that come in turn, beside curves that run along the rows.
     if not leads:
         return HINT if len(table) >= _ENOUGH_ROWS and (classic or not alike) else NONE
     if is_axis_name(table.header.names[column]) or (classic and (len(others) < 3 or is_count(line))):
@@ -98,7 +100,7 @@ def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads:
 
 
 def _runs_on(line: Floats) -> bool:
-    """Whether a column advances. If it starts again, it must start from the same few values."""
+    """Tell whether a column advances. If it starts again, it must start from the same few values."""
     runs = stacked_runs(line)
     if not runs[-1]:
         return advances(line)
@@ -109,7 +111,7 @@ def _runs_on(line: Floats) -> bool:
 
 
 def _named_times(table: Table, options: ReadOptions) -> list[int]:
-    """The columns whose names or dates say most plainly that they are the time, if they disagree."""
+    """Return the columns whose names or dates say most plainly that they are the time, if they disagree."""
     names = table.header.names
     earlier = options.like.schema.time_name if options.like else ""
     if earlier and not is_placeholder(earlier):
@@ -135,20 +137,18 @@ def _named_times(table: Table, options: ReadOptions) -> list[int]:
 
 
 def is_row_number(table: Table, column: int) -> bool:
-    """Whether a column is the index, 0, 1, 2 and so on, that pandas or R writes before the others."""
-    numbers = table.numbers[column, :1000]
-    return _is_index(table, column) and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    """Tell whether a column is the index, 0, 1, 2 and so on, that pandas or R writes before the others."""
+    return _is_index(table, column) and is_count(table.numbers[column, :1000])
 
 
 def _is_index(table: Table, column: int) -> bool:
     name = table.header.names[0]
-    return column == 0 and (
-        (is_placeholder(name) and table.header.named) or words(name) in (["unnamed"], ["index"])
-    )
+    is_blank = is_placeholder(name) and table.header.named
+    return column == 0 and (is_blank or words(name) in (["unnamed"], ["index"]))
 
 
 def keeps_count(table: Table, column: int, time: int | None) -> bool:
-    """Whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
+    """Tell whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
     name, numbers = table.header.names[column], table.numbers[column]
     if is_solver_clock(name) or table.is_date(column) or (time_rank(name) and column in table.date_parts()):
         return True
@@ -160,7 +160,7 @@ def keeps_count(table: Table, column: int, time: int | None) -> bool:
 
 
 def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequence[int]:
-    """The other times of a table whose columns alternate between a time and its values."""
+    """Return the other times of a table whose columns alternate between a time and its values."""
     clocks, names = columns[1::2], table.header.names
     if time is None or not clocks or list(columns) != list(range(time + 1, time + 2 * len(clocks) + 2)):
         return ()
@@ -175,16 +175,15 @@ def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequ
 
 def _can_be_time(table: Table, column: int) -> bool:
     if table.is_text(column):
-        return (table.is_date(column) or table.is_clock(column)) and len(
-            np.unique(table.times(column, True)[0])
-        ) > 1
+        readable = table.is_date(column) or table.is_clock(column)
+        return readable and len(np.unique(table.times(column, True)[0])) > 1
     times = table.times(column, True)[0]
     known = times[np.isfinite(times)]
     return len(known) > 1 and bool(np.ptp(known) > 0)
 
 
 def _in_step(table: Table, first: int, second: int) -> bool:
-    """Whether two columns are one time in two units, or the times of two curves side by side."""
+    """Tell whether two columns are one time in two units, or the times of two curves side by side."""
     if words(table.header.names[first]) == words(table.header.names[second]) and abs(first - second) > 1:
         return True
     pair = np.array([table.times(column, True)[0] for column in (first, second)])

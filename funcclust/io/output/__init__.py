@@ -25,7 +25,7 @@ CHECKPOINT = "checkpoint.nc"
 MANIFEST = ".funcclust.json"
 LOCK = ".funcclust.lock"
 UNFINISHED = ".unfinished"
-RESULT_DRAFTS = "funcclust-results"  # A folder within UNFINISHED.
+RESULT_DRAFTS = "funcclust-results"  # This folder lies within UNFINISHED.
 
 # Python holds each byte of a file name that is not UTF-8 as a lone surrogate, which no file can store.
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}

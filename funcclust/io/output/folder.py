@@ -1,20 +1,26 @@
-"""An output folder, in which a writer replaces only what it wrote itself and nobody has edited since."""
+"""An output folder, in which a writer replaces only what it wrote itself and nobody has edited since.
 
+The old files are all moved aside before the first new one is moved in, so the folder never shows some of
+each. A journal beside the drafts exists for as long as the exchange is incomplete, and `undo` follows it.
+"""
+
+import json
 import logging
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from funcclust.io.output import LOCK, MANIFEST, UNFINISHED, replacing
 from funcclust.io.output.manifest import Entry, content_hash, manifest_bytes, read_manifest
-from funcclust.io.output.swap import interrupted, swap, undo
 from funcclust.words import listing
 
 _DRAFTS_PREFIX = "funcclust-"
+_JOURNAL = ".journal.json"
+_REPLACED = ".replaced"
 
 
 class Folder:
@@ -37,7 +43,7 @@ class Folder:
 
     def __init__(self, path: Path, writer: str, force: bool = False) -> None:
         self.path, self.writer, self.force = path.absolute(), writer, force
-        self.shown = path  # As the user wrote it.
+        self.shown = path  # Messages give the path as the user wrote it.
         self.own_writers = {writer}
         self.drafts = self.path / UNFINISHED / self.drafts_name
         self.resumable = False  # Whether a later command will go on from the drafts.
@@ -154,3 +160,55 @@ class Folder:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
+
+
+def swap(folder: Path, drafts: Path, new: Mapping[str, str | None], stale: Iterable[str]) -> None:
+    """Move in the drafts that `new` maps to their hashes, and remove the files named in `stale`."""
+    with replacing(drafts / _JOURNAL) as journal:
+        journal.write(json.dumps(new).encode())
+    try:
+        for name in [*new, *stale]:
+            if name in new and (folder / name).is_file():
+                shutil.copymode(folder / name, drafts / name)
+            if os.path.lexists(folder / name):
+                _move(folder / name, drafts / _REPLACED / name)
+        for name in new:
+            _move(drafts / name, folder / name)
+    except BaseException as error:
+        undo(folder, drafts)
+        if not isinstance(error, OSError):
+            raise
+        raise OSError(
+            error.errno,
+            f"Cannot replace {folder / name}: {error.strerror}. Close any program that holds it open, and "
+            "run the command again. The earlier files are unchanged",
+        ) from error
+    (drafts / _JOURNAL).unlink()
+    shutil.rmtree(drafts / _REPLACED, ignore_errors=True)
+
+
+def undo(folder: Path, drafts: Path) -> None:
+    """Take back an incomplete exchange, if there is one. This can itself be interrupted and repeated."""
+    journal, replaced = drafts / _JOURNAL, drafts / _REPLACED
+    if journal.exists():
+        for name, sha256 in json.loads(journal.read_bytes()).items():
+            # The hash spares a file that someone has changed since.
+            if not (drafts / name).exists() and content_hash(folder / name) == sha256:
+                _move(folder / name, drafts / name)
+        for old in list(replaced.rglob("*")):
+            place = folder / old.relative_to(replaced)
+            if (old.is_symlink() or old.is_file()) and not os.path.lexists(place):
+                _move(old, place)
+        journal.unlink()
+    if replaced.exists():
+        shutil.rmtree(replaced)
+
+
+def interrupted(drafts: Path) -> bool:
+    """Tell whether the drafts hold old files that `undo` has yet to put back."""
+    return (drafts / _JOURNAL).exists()
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)

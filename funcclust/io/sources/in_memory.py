@@ -58,9 +58,9 @@ def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
     try:
         if isinstance(run, pd.Series):
             run = (run.index, run.to_frame() if run.name is not None else run.to_numpy())
-        return (
-            _from_frame(run, name, options, notes) if isinstance(run, pd.DataFrame) else _from_pair(run, name)
-        )
+        if isinstance(run, pd.DataFrame):
+            return _from_frame(run, name, options, notes)
+        return _from_pair(run, name)
     except (ValueError, TypeError) as error:
         raise ValueError(f"Run {name}: {error}") from error
 

@@ -22,13 +22,13 @@ _SAMPLE_PLACES = 5
 
 
 def clashing(variables: Iterable[Sequence[str]]) -> frozenset[str]:
-    """The names that more than one kind of file has."""
+    """Return the names that more than one kind of file has."""
     counts = Counter(name for names in variables for name in names)
     return frozenset(name for name, count in counts.items() if count > 1)
 
 
 def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
-    """One run with the variables of all its files, which are given by their labels."""
+    """Return one run with the variables of all its files, which are given by their labels."""
     first = next((batch for batch in batches.values() if not batch.problem), None)
     if first is None:
         return next(iter(batches.values()))
@@ -38,8 +38,8 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
             if batch.problem or batch.schema.calendar != first.schema.calendar:
                 raise ValueError(batch.problem or "its times are of another kind")
             unit, target = batch.schema.time_units, first.schema.time_units
-            parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
             remarks += [each._replace(detail=f"{label} {each.detail}".strip()) for each in batch.remarks]
+            parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
         except ValueError as error:
             remarks.append(Remark(f"One of a run's files was left out, {error}", label))
     names = made_unique(
@@ -63,13 +63,13 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
 
 
 def _record(parts: Mapping[str, Batch]) -> Record:
-    """The extremes of each file's own rows. The run's span is that of the joined times."""
+    """Return the extremes of each file's own rows. The run's span is that of the joined times."""
     first, *others = (part.measured() for part in parts.values())
     return replace(first.beside(*others), span=np.full((1, 2), np.nan), resampled=np.ones(1, bool))
 
 
 def _all_times(clocks: Sequence[Floats]) -> Floats:
-    """The times of all files. One that is written less often may start or end a step short."""
+    """Return the times of all files. One that is written less often may start or end a step short."""
     times = np.unique(np.concatenate(clocks))
     start = max(own[0] for own in clocks if own[0] - times[0] <= 1.5 * (own[1] - own[0]))
     end = min(own[-1] for own in clocks if times[-1] - own[-1] <= 1.5 * np.diff(own[-3:]).max())
@@ -129,7 +129,7 @@ def _names(source: RunSource) -> list[str]:
 
 
 def _curves(source: RunSource, rows: Integers) -> dict[str, Batch]:
-    """The curves at these positions, by name. A position is -1 if the source lacks the curve."""
+    """Return the curves at these positions, by name. A position is -1 if the source lacks the curve."""
     wanted, curves = set(rows[rows >= 0].tolist()), {}
     position = min(wanted, default=0)
     for batch in source.load(position, int(np.max(rows)) + 1) if wanted else ():

@@ -23,12 +23,11 @@ from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.pieces import SMALL_FILE_BYTES
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table, stack
+from funcclust.io.tables.table import Table, TableRoles, stack
 from funcclust.io.tables.text import body_under, parse_regular
 from funcclust.io.timeline import in_order
 
-# Large enough that a call to the parser costs little, small enough to stay in the cache.
+# A chunk is large enough that a call to the parser costs little, and small enough to stay in the cache.
 _CHUNK_BYTES = 1 << 21
 _CHUNK_FILES = 64
 _SAMPLE_BYTES = 1 << 26
@@ -45,7 +44,7 @@ class RunFiles(RunSource):
     forms: list[TextForm] = field(default_factory=list)
     known_roles: dict[Header, TableRoles] = field(default_factory=dict)
     coords: dict[str, tuple[str, Array]] = field(default_factory=dict)
-    file_bytes: int = 0  # A typical size.
+    file_bytes: int = 0  # This is the size of a typical file.
     _sampled: dict[int, Batch] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -78,7 +77,7 @@ class RunFiles(RunSource):
                     yield from (self._batch(run, parsed.result()) for run in chunk)
 
     def _parse_familiar(self, runs: Sequence[int]) -> dict[Path, Table]:
-        """The tables of those files that have a known form and no flaw."""
+        """Return the tables of those files that have a known form and no flaw."""
         bodies: list[dict[Path, bytes]] = [{} for _ in self.forms]
         for path in (path for run in runs for path in self.files[run] if self.forms and is_text_file(path)):
             try:
@@ -133,7 +132,7 @@ class RunFiles(RunSource):
 
 
 def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
-    """The run of files of arrays that each hold a period of it. None if they are tables."""
+    """Return the run of files of arrays that each hold a period of it. None if they are tables."""
     parts = []
     for path in paths:
         if is_text_file(path) or not isinstance(file := open_file(path, options, alone=False), ArrayFile):
@@ -149,7 +148,7 @@ def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
 
 
 def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:
-    """The table of a run. A restart that wrote nothing readable does not spoil the other segments."""
+    """Return the table of a run. A restart that wrote nothing readable does not spoil the other segments."""
     tables: list[Table] = []
     remarks = []
     for path in paths:

@@ -17,8 +17,7 @@ from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long
 from funcclust.io.layouts.keys import key_cells, run_names
 from funcclust.io.notes import Notes, Topic
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table, group_codes, stack
+from funcclust.io.tables.table import Table, TableRoles, group_codes, stack
 from funcclust.io.vocabulary import natural_key, near_twins
 
 _SAMPLE_PIECES = 5
@@ -28,7 +27,7 @@ _NEAR_TWINS = "Warning: names that differ only in spelling were taken for differ
 
 
 def sample_table(pieces: Pieces) -> Table:
-    """A small table whole, or else rows from all over it, since a sorted key is constant at the start."""
+    """Return a small table whole. Sample a large one all over, since a sorted key starts constant."""
     if len(pieces) == 1:
         return pieces[0]
     tables = []
@@ -47,7 +46,7 @@ class TableSource(RunSource):
     ) -> None:
         self.path, self.pieces, self.roles, self.dayfirst = path, pieces, roles, dayfirst
         self.prefix = ""
-        self._copy: BinaryCopy | None = None  # For a table of which every block needs every piece.
+        self._copy: BinaryCopy | None = None  # It is made if every block needs every piece.
         with naming_file(path):
             self.name_hashes = self._index(self._noted(notes), notes)
         self.n_curves = len(self.name_hashes)
@@ -88,7 +87,7 @@ class RowsSource(TableSource):
             hashes.append(pd.util.hash_array(self._names(table, self._bounds[-1]), categorize=False))
             self._bounds.append(self._bounds[-1] + len(table))
             width = max(width, 0 if table.header.named else len(table.numbers))
-        if width > known and self.roles.values[-1] == known - 1:  # Longer lines than those previewed.
+        if width > known and self.roles.values[-1] == known - 1:  # Some lines are longer than the preview's.
             self.roles = replace(self.roles, values=(*self.roles.values, *range(known, width)))
         joined = np.concatenate(hashes)
         ordered = np.sort(joined)
@@ -111,16 +110,14 @@ class RowsSource(TableSource):
         return np.asarray(names[runs] + "#" + numbers if self._numbered else names[runs])
 
     def spans(self, size: int) -> list[Span]:
-        return [
-            (at + a, at + b) for at, end in pairwise(self._bounds) if end > at for a, b in cut(end - at, size)
-        ]
+        filled = [(at, end) for at, end in pairwise(self._bounds) if end > at]
+        return [(at + a, at + b) for at, end in filled for a, b in cut(end - at, size)]
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
         for i, (first, end) in enumerate(pairwise(self._bounds)):
             if max(start, first) < min(stop, end):
-                table = self._without_blank_rows(self.pieces[i]).take(
-                    slice(max(start - first, 0), stop - first)
-                )
+                rows = slice(max(start - first, 0), stop - first)
+                table = self._without_blank_rows(self.pieces[i]).take(rows)
                 names = self._names(table, max(start, first))
                 for batch in curves_in_rows(table, self.roles, names, self.dayfirst):
                     yield replace(batch, origin=self.path.name)
@@ -150,9 +147,8 @@ class LongSource(TableSource):
             groups, names = run_names(table, self.roles)
             key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
             if key is not None:
-                notes.add(
-                    "Further on, it also takes this column to tell the runs apart", table.header.names[key]
-                )
+                name = table.header.names[key]
+                notes.add("Further on, it also takes this column to tell the runs apart", name)
                 labels = tuple(column for column in self.roles.labels if column != key)
                 inputs = tuple(column for column in self.roles.inputs if column != key)
                 keys = tuple(sorted((*self.roles.keys, key)))
@@ -178,7 +174,7 @@ class LongSource(TableSource):
     def _missed_key(
         self, table: Table, groups: Array, names: Array, seen: dict[tuple[int, str], str]
     ) -> int | None:
-        """A column that was fixed within each run in the preview, but is not in the whole table."""
+        """Return a column that was fixed within each run in the preview, but is not in the whole table."""
         for column in self.roles.labels + self.roles.inputs:
             cells = key_cells(table, column)
             for row in np.unique(group_codes([groups, cells], len(table)), return_index=True)[1]:
@@ -187,17 +183,17 @@ class LongSource(TableSource):
         return None
 
     def _sorted_by_run(self, index: int) -> Table:
-        """A piece in the order of its runs, with the number of each row's run as a last column."""
+        """Return a piece in the order of its runs, with the number of each row's run as a last column."""
         table = self.pieces[index]
         runs = self._runs[index][run_names(table, self.roles)[0]]
         return replace(table, numbers=np.vstack([table.numbers, runs])).take(np.argsort(runs, kind="stable"))
 
     def _rows(self, start: int, stop: int) -> Iterator[tuple[Table, Array]]:
-        """The rows of these runs in each piece, and the number of each row's run."""
+        """Return the rows of these runs in each piece, and the number of each row's run."""
         copy = self._copy if self._copy and self._copy.available else None
         for i, numbers in enumerate(self._runs):
             if copy:
-                table = copy.piece(i, slice(*np.searchsorted(copy.numbers(i)[-1], [start, stop])))
+                table = copy.piece(i, slice(*np.searchsorted(copy.mapped(i, "numbers")[-1], [start, stop])))
                 # A copy, since a map of each piece would hold as many files open.
                 yield replace(table, numbers=table.numbers[:-1].copy()), table.numbers[-1].astype(np.intp)
             elif (wanted := (numbers >= start) & (numbers < stop)).any():
@@ -208,9 +204,8 @@ class LongSource(TableSource):
 
     def _load(self, start: int, stop: int) -> Iterator[Batch]:
         tables, runs = zip(*self._rows(start, stop), strict=True)
-        return long_runs(
-            stack(tables), self.roles, np.concatenate(runs) - start, self._names[start:stop], self.dayfirst
-        )
+        names = self._names[start:stop]
+        return long_runs(stack(tables), self.roles, np.concatenate(runs) - start, names, self.dayfirst)
 
 
 SOURCES: dict[str, type[TableSource]] = {"rows": RowsSource, "columns": ColumnsSource, "long": LongSource}

@@ -14,7 +14,7 @@ _YEARS = (1700, 2500)
 
 @np.errstate(invalid="ignore", over="ignore")
 def axis_evidence(line: Floats, others: Floats, expected: bool = False) -> int:
-    """How plainly a line that is in order differs from the data beside it, (n_lines, len(line)).
+    """Return how plainly a line that is in order differs from the data beside it, (n_lines, len(line)).
 
     Where an axis is ``expected``, one sign in a long line is enough.
 
@@ -56,13 +56,13 @@ def is_even(line: Floats) -> bool:
 
 
 def is_count(line: Floats) -> bool:
-    """Whether numbers are 0, 1, 2 or 1, 2, 3 and so on, which may number runs as well as times."""
+    """Tell whether numbers are 0, 1, 2 or 1, 2, 3 and so on, which may number runs as well as times."""
     return len(line) > 0 and line[0] in (0, 1) and bool((np.diff(line) == 1).all())
 
 
 @np.errstate(invalid="ignore", over="ignore")
 def smoothness(curves: Floats) -> int:
-    """From 2 if the rows are plainly curves and their order is random, to -2 if that holds of the columns.
+    """Rate from 2, if the rows are plainly curves in random order, to -2, if the columns are.
 
     One point is for bending half as much as the other direction, and one for not being jagged like noise.
     """
@@ -72,7 +72,7 @@ def smoothness(curves: Floats) -> int:
 
 
 def _bends(lines: Floats) -> tuple[float, int]:
-    """The mean second difference along lines, and 1 if they are jagged or too short to be called smooth."""
+    """Return the mean second difference along lines, and 1 if they are jagged or very short."""
     steps, bends = (np.abs(np.diff(lines, order)) for order in (1, 2))
     steps, bends = steps[np.isfinite(steps)], bends[np.isfinite(bends)]
     if not bends.size:
@@ -85,7 +85,7 @@ def _is_ordered(steps: Floats) -> Array:
 
 
 def _order(steps: Floats) -> Floats:
-    """The share of the steps that go the usual way."""
+    """Return the share of the steps that go the usual way."""
     return np.asarray(np.maximum((steps > 0).mean(axis=-1), (steps < 0).mean(axis=-1)))
 
 

@@ -24,6 +24,11 @@ _VALUE = re.compile(rf"{_NUMBER}-?|\(\d+[.,][\d.,]+\)|\([1-9]\d+\)|{DATE}|{CLOCK
 # Fortran's overflow stars, a spreadsheet's errors, and C runtimes' spellings of NaN.
 _ERROR = re.compile(r"\*+|#+|#[A-Z/0]+[!?]?|-?1\.#\w+|(?i:[-+]?nan\S*)")
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
+# In a CSV file, an apostrophe keeps a spreadsheet from running text as a formula. Reading takes it off.
+# Text that only looks protected is protected too, so that reading gives back exactly what was written.
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+PROTECTED = f"^'({FORMULA})"
+_PROTECTED = re.compile(PROTECTED, re.ASCII)
 
 
 class Cell(Enum):
@@ -42,8 +47,7 @@ def classify(cell: str) -> Cell:
 
 
 def shown_mark(cells: Any) -> str | None:
-    """The decimal mark that an Arrow array of text shows. A cell like 1,234 shows none."""
-
+    """Return the decimal mark that an Arrow array of text shows. A cell like 1,234 shows none."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
 
     def count(pattern: str) -> int:
@@ -58,7 +62,7 @@ def shown_mark(cells: Any) -> str | None:
 
 
 def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
-    """The decimal mark of columns in which no cell shows one. Beside 998, 1,002 is over a thousand."""
+    """Return the decimal mark of columns in which no cell shows one. Beside 998, 1,002 is over a thousand."""
     votes: Counter[str] = Counter()
     example = ""
     for column in columns:
@@ -71,7 +75,7 @@ def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
                 decimals = np.median([abs(float(cell.replace(mark, "."))) for cell in marked])
                 thousands = max(whole) < 1000 and np.median(whole) > 1000**0.5 * decimals
                 least = min(abs(float(cell.replace(mark, "."))) for cell in marked)
-                if thousands and mark == "." and max(whole) < 300 * least:  # The values do not run on.
+                if thousands and mark == "." and max(whole) < 300 * least:  # The two ranges are far apart.
                     example, delimiter = marked[0], ","
                     continue
                 votes[other if thousands else mark] += len(marked)
@@ -115,3 +119,14 @@ def _respelled(cells: Any, decimal: str | None) -> Any:
     # Fortran writes D for E, and drops the letter to make room for a third digit.
     cells = pc.replace_substring_regex(cells, r"([\d.])[dD]([-+]?\d+)$", r"\1e\2")
     return pc.replace_substring_regex(cells, r"(\.\d+)([-+]\d{3})$", r"\1e\2")
+
+
+def unprotected(text: str) -> str:
+    """Return a name or a cell as it was before it was protected.
+
+    Examples
+    --------
+    >>> unprotected("'-dH"), unprotected("'t Hooft")
+    ('-dH', "'t Hooft")
+    """
+    return text[1:] if _PROTECTED.match(text) else text

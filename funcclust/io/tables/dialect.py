@@ -29,7 +29,7 @@ class Dialect:
     vectors: bool = False
 
     def split(self, line: str) -> list[str]:
-        """The cells of a line of data, with each component of a vector in its own."""
+        """Return the cells of a line of data, with each component of a vector in its own."""
         if self.vectors:
             line = self._unwrapped(line)
         if self.delimiter == " ":
@@ -41,12 +41,12 @@ class Dialect:
         return [cell.strip() for cell in cells]
 
     def group_sizes(self, line: str) -> list[int]:
-        """How many cells each outermost item of a line holds: 1 for a number, 3 for a vector."""
+        """Count the cells of each outermost item of a line: 1 for a number, 3 for a vector."""
         items = re.findall(r"\((?:[^()]|\([^()]*\))*\)|[^\s,;|()\"]+", line)
         return [len(self.split(item)) for item in items]
 
     def regularized(self, body: bytes) -> bytes:
-        """Lines of data with exactly one delimiter between cells, as a CSV parser needs them."""
+        """Return lines of data with exactly one delimiter between cells, as a CSV parser needs them."""
         if self.delimiter != " ":
             return self._unwrapped(body.decode()).encode() if self.vectors else body
         blanks = b"\t\r()" if self.vectors else b"\t\r"
@@ -76,7 +76,7 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
                 if len(cells) > 1 and Cell.VALUE in kinds:
                     unexplained = sum(1 + len(re.findall(r"[,;\t|]", word)) for word in words)
                     ballots.append((unexplained, len(ballots), dialect, kinds.count(Cell.VALUE)))
-        if classify(line.strip()) is Cell.VALUE:  # A lone number, perhaps with a decimal comma.
+        if classify(line.strip()) is Cell.VALUE:  # A lone number may have a decimal comma.
             ballots.append((0, len(ballots), Dialect(";"), 1))
         if ballots:
             *_, dialect, n_values = min(ballots)
@@ -88,7 +88,7 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
 
 
 def _has_vectors(line: str) -> bool:
-    """Whether a line holds numbers in parentheses that are not part of a name such as f(1,2)."""
+    """Tell whether a line holds numbers in parentheses that are not part of a name such as f(1,2)."""
     return any(not line[: match.start()][-1:].isalpha() for match in _VECTOR.finditer(line))
 
 
@@ -97,12 +97,12 @@ def uncommented(line: str) -> str:
 
 
 def has_signed_name(line: str) -> bool:
-    """Whether a line starts with a comment sign that no space parts from the rest."""
+    """Tell whether a line starts with a comment sign that no space parts from the rest."""
     return bool(COMMENT.match(line) and _SIGNED_NAME.match(line))
 
 
 def looks_like_row(line: str, dialect: Dialect, numeric: Sequence[bool]) -> bool:
-    """Whether a comment has the cells of a row, in a table whose columns are ``numeric`` or not."""
+    """Tell whether a comment has the cells of a row, in a table whose columns are ``numeric`` or not."""
     row = dialect.split(uncommented(line))
     kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
     n_values, n_words = kinds.count(Cell.VALUE), kinds.count(Cell.WORD)
@@ -114,7 +114,7 @@ def looks_like_row(line: str, dialect: Dialect, numeric: Sequence[bool]) -> bool
 
 
 def signed_rows(lines: dict[int, str], dialect: Dialect, names: Iterable[str]) -> list[int]:
-    """Those of these row-like comments that are rows. "#run_3" among "run_1" and "run_2" is not."""
+    """Return those of these row-like comments that are rows. "#run_3" among "run_1" and "run_2" is not."""
     shapes = {_shape(name) for name in names}
     return [
         i
@@ -128,7 +128,7 @@ def _shape(name: str) -> str:
 
 
 def rows_under(lines: Sequence[str], last: int) -> list[int]:
-    """The signed rows below the ``last`` line that is no comment. They may be all that a table has."""
+    """Return the signed rows below the ``last`` line that is no comment. They may be all that a table has."""
     below = [i for i in range(last + 1, len(lines)) if has_signed_name(lines[i])]
     if len(below) < 2:
         return []

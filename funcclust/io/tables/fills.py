@@ -46,11 +46,10 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
         fills = (numbers <= -99.8) | (numbers > 9e19)
         fills[fills] = is_among(numbers[fills], _FILLS)
         largest = np.abs(numbers[~fills & np.isfinite(numbers)]).max(initial=0)
-        fills &= (abs(numbers) < 9e19) | (abs(numbers) / 1e6 > largest)  # Densities do reach 1e20.
+        fills &= (abs(numbers) < 9e19) | (abs(numbers) / 1e6 > largest)  # Real densities reach 1e20.
         for column in np.flatnonzero(fills.any(axis=1)):
-            fills[column, fills[column]] = _is_far(
-                numbers[column, fills[column]], numbers[column, ~fills[column]]
-            )
+            own = fills[column].copy()
+            fills[column, own] = _is_far(numbers[column, own], numbers[column, ~own])
     else:
         fills = is_among(numbers, named)
         counting = [
@@ -68,7 +67,7 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
 
 
 def _is_far(fills: Floats, data: Floats) -> Array:
-    """Whether each lies further from the data than those spread, or is the only number below zero."""
+    """Tell whether each lies further from the data than those spread, or is the only number below zero."""
     data = data[np.isfinite(data)]
     low, high = (data.min(), data.max()) if len(data) else (0, 0)
     reach = np.maximum(high - low, abs(fills) / 4)

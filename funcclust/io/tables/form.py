@@ -10,12 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.cautions import AmbiguityError
-from funcclust.curves.dates import CLOCK, DATE
 from funcclust.io.failures import NotATable
 from funcclust.io.options import NO_HEADER, ReadOptions
-from funcclust.io.output.formulas import unprotected
 from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
-from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers
+from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers, unprotected
 from funcclust.io.tables.dialect import (
     COMMENT,
     DELIMITERS,
@@ -27,6 +25,7 @@ from funcclust.io.tables.dialect import (
     uncommented,
 )
 from funcclust.io.tables.header import (
+    MOMENT,
     Header,
     crossed,
     expand_vectors,
@@ -41,7 +40,6 @@ from funcclust.io.vocabulary import is_heading, is_run_key, is_unit, time_rank
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 200_000
 _HEADER_LINES = 5
-_MOMENT = re.compile(f"{DATE}|{CLOCK}")
 _RULE = re.compile(r"[\s,;|\"]*|[\s,;|:+#]*[-=_]{3}[-=_\s,;|:+]*")
 # Files made for the Grace plotter name their columns in its directives, one a line.
 _PLOT_LABEL = re.compile(r'@\s+(?:xaxis\s+label|s\d+\s+legend)\s+"(.*)"')
@@ -57,7 +55,7 @@ class TextForm:
     decimal: str
     fortran: bool
     n_fields: int
-    fields: range  # Those that are not empty margins.
+    fields: range  # These leave out the empty margins.
     header: Header
     words: frozenset[int]  # Columns of text or dates.
     spelled: frozenset[int]  # Columns of numbers whose spelling matters.
@@ -76,7 +74,7 @@ class TextForm:
 
 
 def is_content(line: str) -> bool:
-    """Whether a line is neither blank, a ruling nor a comment."""
+    """Tell whether a line is neither blank, a ruling nor a comment."""
     return not (_RULE.fullmatch(line) or COMMENT.match(line))
 
 
@@ -126,7 +124,7 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     words = frozenset(
         position
         for position, (i, column) in enumerate(zip(fields, columns, strict=True))
-        if (i < len(numeric) and not numeric[i]) or (column and _MOMENT.fullmatch(column[-1]))
+        if (i < len(numeric) and not numeric[i]) or (column and MOMENT.fullmatch(column[-1]))
     )
     figures = [cell for i, column in enumerate(columns) if i not in words for cell in column]
     keys = {i for i, name in enumerate(names) if is_run_key(name) and not re.search(r"\d", name)}
@@ -155,7 +153,7 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
     width = len(numeric)
 
     def count_cells(position: int) -> tuple[int, int, list[str]]:
-        """Values and words in the numeric columns of a line, and its cells."""
+        """Return values and words in the numeric columns of a line, and its cells."""
         row = dialect.split(lines[content[position]])
         kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
         return kinds.count(Cell.VALUE), kinds.count(Cell.WORD), row
@@ -167,7 +165,7 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
         return n_words > n_values and 2 * sum(map(bool, row)) > width
 
     def is_pivot_level(position: int) -> bool:
-        """Whether a line is one of the two with which pandas heads a pivot, above the name of the index."""
+        """Tell whether a line is one of the two that pandas writes above the index name of a pivot."""
         if len(content) < 4 or position > 1:
             return False
         upper, lower, index = (dialect.split(lines[i]) for i in content[:3])
@@ -209,30 +207,27 @@ def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numer
     return rows[-1] if rows else start
 
 
-def _is_setting(line: str) -> bool:
-    """Whether a line sets values, as ZONE T="a", I=24 does. The names t=0, t=1 set nothing."""
-    return bool(re.match(r"#! SET\s|(?i:zone)\s+\w+\s*=", line))
+def _may_hold_names(line: str) -> bool:
+    """Tell whether a line is neither a ruling nor sets values, as ZONE T="a", I=24 does."""
+    return not (_RULE.fullmatch(uncommented(line)) or re.match(r"#! SET\s|(?i:zone)\s+\w+\s*=", line))
 
 
 def _heading(
     lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int, given: int | None
 ) -> tuple[list[str], list[str], int]:
-    """Names and units for all fields, and the line on which they start."""
+    """Return names and units for all fields, and the line on which they start."""
     if given == NO_HEADER:
         return [], [], start
     if not given and (directives := [i for i in range(start) if re.match(r"@(\s|t[ay])", lines[i])]):
         labels = [found[1] for i in directives if (found := _PLOT_LABEL.match(lines[i]))]
         if len(labels) == n_fields or len(directives) > 1:
             return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
-    above = [
-        i for i in range(start) if not (_RULE.fullmatch(uncommented(lines[i])) or _is_setting(lines[i]))
-    ][-_HEADER_LINES:]
+    above = [i for i in range(start) if _may_hold_names(lines[i])][-_HEADER_LINES:]
     # Further up, a comment has a word for each column only by chance.
     above = [i for i in above if i in above[-3:] or not COMMENT.match(lines[i])]
     if given:
-        below = {
-            i: list(filter(None, split_heading(lines[i], dialect, n_fields))) for i in above if i >= given
-        }
+        below = {i: split_heading(lines[i], dialect, n_fields) for i in above if i >= given}
+        below = {i: list(filter(None, row)) for i, row in below.items()}
         above = [given - 1, *(i for i, row in below.items() if 2 * sum(map(is_unit, row)) >= len(row))][:2]
     sizes = dialect.group_sizes(uncommented(lines[start])) if dialect.vectors and start < len(lines) else []
     # Names may cover the empty margins, or only the filled columns, or one vector each.
@@ -262,15 +257,14 @@ def _heading(
 
 @np.errstate(invalid="ignore")
 def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool]) -> int:
-    """How plainly a first line of numbers is the times, or the runs' numbers, of the columns."""
-    positions = [
-        i for i, cell in enumerate(first[: len(numeric)]) if numeric[i] and classify(cell) is Cell.VALUE
-    ]
+    """Rate the evidence that a first line of numbers holds the times or run numbers of the columns."""
+    kinds = zip(map(classify, first), numeric, strict=False)
+    positions = [i for i, (kind, wanted) in enumerate(kinds) if wanted and kind is Cell.VALUE]
     others = [[*row, *[""] * len(first)] for row in rows]
     if len(positions) < 2 or not others:
         return NONE
-    if all(_MOMENT.fullmatch(first[i]) for i in positions):
-        return NONE if _MOMENT.fullmatch(others[-1][positions[-1]]) else PATTERN
+    if all(MOMENT.fullmatch(first[i]) for i in positions):
+        return NONE if MOMENT.fullmatch(others[-1][positions[-1]]) else PATTERN
     cells = [row[i] for row in (first, *others) for i in positions]
     numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
     line, corner, below = numbers[0], first[0], [row[0] for row in others]
@@ -278,7 +272,7 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
         return PATTERN if is_ordered(line) else NONE
     if not numeric[0] and corner not in below:
         if re.sub(r"\d+", "0", corner) in {re.sub(r"\d+", "0", name) for name in below}:
-            return NONE  # It is a run_1 above run_2.
+            return NONE  # The corner names a run like those below, as run_1 does above run_2.
         if is_heading(corner) and not any(map(is_heading, below)):
             return PATTERN if is_ordered(line) or len(set(line)) == len(line) else NONE
     if positions[0] == 0 and is_ordered(line) and is_ordered(numbers[:3, 0]) and advances(numbers[:, 0]):
@@ -289,8 +283,7 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
             odd = signs == PATTERN and not is_even(numbers[:3, 0])
             return HINT if odd or (len(line) > 2 and line[0] == 0 and is_count(line)) else NONE
     if not is_ordered(line):  # The corner above a column of names or times may hold any number.
-        bordered = (
-            positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0])
-        )
-        return HINT if bordered and axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
+        if positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0]):
+            return HINT if axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
+        return NONE
     return axis_evidence(line, numbers[1:])

@@ -1,11 +1,17 @@
-"""Column names and units, from the lines above the numbers."""
+"""Column names and units from the lines above the numbers, and series of names such as run_1 and run_2."""
 
+import calendar
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from funcclust.io.tables.cells import Cell, classify
+import pyarrow as pa
+
+from funcclust.arrays import Floats
+from funcclust.curves.dates import CLOCK, DATE
+from funcclust.io.tables.cells import Cell, classify, to_numbers
 from funcclust.io.tables.dialect import COMMENT, Dialect
 from funcclust.io.vocabulary import is_placeholder, is_run_key, is_unit, made_unique, placeholder, time_rank
 
@@ -13,6 +19,16 @@ _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
 _SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
 _WITH_UNIT = re.compile(r"(.*?\S)(\s*)(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+# The stems of names that are dates or clock readings, and of the names of months.
+DATES, MONTH = "<date>", "month"
+_MONTHS = {
+    name.casefold(): i
+    for names in (calendar.month_abbr, calendar.month_name)
+    for i, name in enumerate(names)
+    if i
+}
+_NUMBERED = re.compile(r"(\D*?)((?:(?<![^\s=])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*)")
+MOMENT = re.compile(f"{DATE}|{CLOCK}")
 
 
 @dataclass(frozen=True)
@@ -50,7 +66,7 @@ def make_header(names: Sequence[str], units: Sequence[str] = (), components: boo
 
 
 def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
-    """The cells of a line above the data, split in the way that best fits ``width`` columns."""
+    """Return the cells of a line above the data, split in the way that best fits ``width`` columns."""
     if comment := COMMENT.match(line):
         line = line[comment.end() :]
     line = re.sub(
@@ -103,7 +119,7 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
 
 
 def crossed(upper: list[str], lower: list[str], index: list[str], width: int) -> list[str]:
-    """The names of columns that pandas writes on two levels, above a line that names the index alone."""
+    """Name the columns that pandas writes on two levels, above a line with only the index's name."""
     alone = index and classify(index[0]) is Cell.WORD and not any(index[1:])
     if not (len(upper) == len(lower) == width > 2 and alone and upper[1] and all(lower[1:])):
         return []
@@ -112,7 +128,7 @@ def crossed(upper: list[str], lower: list[str], index: list[str], width: int) ->
 
 
 def crossed_names(levels: Sequence[str], upper: Sequence[str], lower: Sequence[str], index: str) -> list[str]:
-    """One name for each column of a table that is pivoted on two levels; none if it is not such a table.
+    """Name each column of a table that is pivoted on two levels. Return no names for other tables.
 
     One level holds the variables. The other holds the runs if the `index` is the time, and else the times.
 
@@ -129,7 +145,7 @@ def crossed_names(levels: Sequence[str], upper: Sequence[str], lower: Sequence[s
 
 
 def fits(row: Sequence[str], width: int) -> bool:
-    """Whether a line has about one cell for each column, unlike a title."""
+    """Tell whether a line has about one cell for each column, unlike a title."""
     filled = sum(map(bool, row))
     enough = 2 * filled > width or (width == 2 and filled == 1 and not row[0])
     return len(row) >= width and not any(row[width:]) and enough
@@ -183,3 +199,42 @@ def expand_vectors(names: Sequence[str], sizes: Sequence[int]) -> list[str]:
         else:
             expanded += [f"{name}_{axis}" for axis in ("xyz"[:size] if size <= 3 else range(1, size + 1))]
     return expanded
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Names that differ by a number alone: times, as in t=0 and t=5, or runs, as in run_1 and run_2."""
+
+    stem: str
+    columns: tuple[int, ...]
+    numbers: Floats
+
+    def covers(self, columns: Sequence[int]) -> bool:
+        """Tell whether most of these columns belong to it."""
+        return len(self.columns) > 1 and 2 * len(self.columns) > len(columns)
+
+
+@lru_cache(maxsize=8)
+def all_series(header: Header, columns: tuple[int, ...]) -> tuple[Series, ...]:
+    """Return the longest series among these columns, and any that are as long; or else an empty one."""
+    families: dict[str, dict[int, str]] = defaultdict(dict)
+    for column in columns:
+        name = header.names[column]
+        if MOMENT.fullmatch(name):
+            families[DATES][column] = ""
+        elif classify(name) is Cell.VALUE:
+            families[""][column] = name
+        elif name.casefold() in _MONTHS:
+            families[MONTH][column] = str(_MONTHS[name.casefold()])
+        elif not is_placeholder(name) and (match := _NUMBERED.fullmatch(name)):
+            families[f"{match[1]} {match[3]}".strip(" _=.-")][column] = match[2]
+    longest = max(map(len, families.values()), default=0)
+    return tuple(
+        Series(stem, tuple(family), to_numbers(pa.array(list(family.values()), pa.string()))[0])
+        for stem, family in (families or {"": {}}).items()
+        if len(family) == longest
+    )
+
+
+def main_series(header: Header, columns: Sequence[int]) -> Series:
+    return all_series(header, tuple(columns))[0]

@@ -40,7 +40,7 @@ class Pieces(Protocol):
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    """The content of a file, inflated if it is compressed."""
+    """Return the content of a file, inflated if it is compressed."""
     # Arrow opens only paths that are UTF-8, so Python opens the files.
     with path.open("rb") as file:
         yield pa.input_stream(file, CODECS[path.suffix]) if path.suffix in CODECS else file
@@ -60,7 +60,7 @@ def _inflated(path: Path, most: int) -> Iterator[bytes]:
 
 
 def _size(path: Path, most: int) -> int:
-    """The size of the content, or a little more than ``most``. None of it is kept."""
+    """Return the size of the content, or a little more than ``most``. None of it is kept."""
     return sum(map(len, _inflated(path, most + 1))) if path.suffix in CODECS else path.stat().st_size
 
 
@@ -106,7 +106,7 @@ class TextPieces:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._source, self._options, self._copy = path, options, Path()
-        self._spans: list[tuple[int, int, int]] = []  # Offset, size and first line.
+        self._spans: list[tuple[int, int, int]] = []  # Each piece has an offset, a size and a first line.
         with self._path().open("rb") as file:
 
             def whole_lines(size: int) -> bytes:
@@ -115,9 +115,8 @@ class TextPieces:
                     raise ValueError(f"it has a line longer than {MAX_LINE_BYTES >> 20} MiB")
                 return raw + rest
 
-            head = whole_lines(HEAD_CHARACTERS) + b"".join(
-                map(whole_lines, [0] * (8 + (options.header or 0)))
-            )
+            head = whole_lines(HEAD_CHARACTERS)
+            head += b"".join(whole_lines(0) for _ in range(8 + (options.header or 0)))
             self._form = head_form(self._text(head), options)
             file.seek(0)
             for _ in range(self._form.start):
@@ -134,9 +133,8 @@ class TextPieces:
         offset, size, line = self._spans[index]
         with self._path().open("rb") as file:
             file.seek(offset)
-            return replace(
-                parse_body(self._text(file.read(size)), self._form, line, self._options), form=self._form
-            )
+            text = self._text(file.read(size))
+        return replace(parse_body(text, self._form, line, self._options), form=self._form)
 
     def _text(self, raw: bytes) -> str:
         return plain_text(decode_text(raw, self._options.encoding), self._options)
@@ -144,7 +142,7 @@ class TextPieces:
     def _path(self) -> Path:
         if self._source.suffix not in CODECS:
             return self._source
-        if not self._copy.is_file():  # At first, and on another machine.
+        if not self._copy.is_file():  # There is no copy at first, nor on another machine.
             check_size(_size(self._source, MAX_WHOLE_BYTES), "inflate it first, and it is read in pieces")
             with tempfile.NamedTemporaryFile(prefix="funcclust-", delete=False) as copy:
                 weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
@@ -162,7 +160,7 @@ class BinaryCopy:
     def __init__(self, tables: Iterable[Table]) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="funcclust-"))
         remove = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        self._shells: list[Table] = []  # Each piece without its rows.
+        self._shells: list[Table] = []  # These are the pieces without their rows.
         try:
             for i, table in enumerate(tables):
                 np.save(self._file(i, "numbers"), np.ascontiguousarray(table.numbers))
@@ -179,14 +177,11 @@ class BinaryCopy:
 
     def piece(self, index: int, rows: slice = slice(None)) -> Table:
         shell = self._shells[index]
-        texts = {column: np.array(self._mapped(index, column)[rows], object) for column in shell.texts}
-        return replace(shell, numbers=self.numbers(index)[:, rows], texts=texts)
+        texts = {column: np.array(self.mapped(index, column)[rows], object) for column in shell.texts}
+        return replace(shell, numbers=self.mapped(index, "numbers")[:, rows], texts=texts)
 
-    def numbers(self, index: int) -> Array:
-        """The numbers of a piece as a map, so that only those that are used are read."""
-        return self._mapped(index, "numbers")
-
-    def _mapped(self, index: int, part: int | str) -> Array:
+    def mapped(self, index: int, part: int | str) -> Array:
+        """Return the numbers or a text column of a piece as a memory map, so that little is read."""
         return np.asarray(np.load(self._file(index, part), mmap_mode="r"))
 
     def _file(self, index: int, part: int | str) -> Path:

@@ -24,7 +24,7 @@ _MOST_TIDY = 12
 
 
 def column_called(table: Table, names: Sequence[str]) -> int | None:
-    """The column with the first of these names that the table has."""
+    """Return the column with the first of these names that the table has."""
     own = [loosely(name) for name in table.header.names]
     return next((own.index(name) for name in names if name in own), None)
 
@@ -40,13 +40,13 @@ def variable_column(table: Table) -> int | None:
 
 
 def unit_column(table: Table) -> int | None:
-    """A column of units. Numbers under that heading count machines instead."""
+    """Return a column of units. Numbers under that heading count machines instead."""
     column = column_called(table, ("unit", "units")) if table.texts else None
     return column if column is not None and table.is_text(column) else None
 
 
 def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
-    """The rows that name a variable and, if some are asked for, one of those. Databases hold thousands."""
+    """Keep the rows that name a variable, and only those asked for, since databases hold thousands."""
     cells = table.texts[variable]
     names = [name for name in dict.fromkeys(cells) if name]
     found = [find_name(name, names) for name in options.wanted]
@@ -75,13 +75,8 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
         return table
     others = [column for column in range(len(table.numbers)) if column not in (variable, value, unit)]
     # A row number, or a second figure such as an error, is not shared by the variables of one time.
-    own = [
-        c
-        for c in others
-        if c not in table.texts
-        and not time_rank(table.header.names[c])
-        and table.n_distinct([c]) > 0.9 * len(table)
-    ]
+    plain = [c for c in others if c not in table.texts and not time_rank(table.header.names[c])]
+    own = [column for column in plain if table.n_distinct([column]) > 0.9 * len(table)]
     others = [column for column in others if column not in own]
     # With no other column to name the runs, as after pandas.melt, "variable" is their name.
     if len(others) < 1 + (unit is None):
@@ -111,7 +106,7 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
 def with_variables(
     table: Table, kept: Sequence[int], variable: int, names: Array, units: Sequence[str], values: Floats
 ) -> Table:
-    """The ``kept`` columns of a table, followed by one for each name in its column of variables."""
+    """Return the ``kept`` columns of a table, followed by one for each name in its column of variables."""
     header: Header = make_header(
         [*(table.header.names[column] for column in kept), *names],
         [*(table.header.units[column] for column in kept), *units],
@@ -139,12 +134,8 @@ def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
     sizes = np.nan_to_num(np.fmax.reduce(abs(values[varying]), axis=1))
     unlike = len(sizes) > 1 and sizes.max() > 10 * sizes.min() and not any(map(is_run_key, table.texts[0]))
     earlier = options.like is not None and set(options.like.schema.variables) <= set(table.texts[0])
-    asked = (
-        options.layout == "run"
-        or earlier
-        or (options.layout is None and not alone and unlike and not options.like)
-    )
-    if not (asked and advances(times)):
+    unlike = unlike and options.layout is None and not (alone or options.like)
+    if not ((options.layout == "run" or earlier or unlike) and advances(times)):
         return table
     header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])
     remarks = (*table.remarks, Remark("Each row is a variable; for one run a row, pass --layout rows"))

@@ -1,4 +1,4 @@
-"""A table in memory, whatever file it came from."""
+"""A table in memory, whatever file it came from, and the roles of its columns."""
 
 import re
 from collections.abc import Sequence
@@ -11,14 +11,32 @@ import pandas as pd
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import CLOCK, DATE, clock_seconds, encode_times, parse_times
 from funcclust.io.notes import Remark, Topic
+from funcclust.io.tables.axis import NAME
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, crossed_names, make_header
-from funcclust.io.tables.roles import TableRoles
 from funcclust.io.units import convert
-from funcclust.io.vocabulary import calendar_columns, is_placeholder, is_run_key, words
+from funcclust.io.vocabulary import UNNAMED_VARIABLE, calendar_columns, is_placeholder, is_run_key, words
 
-# For what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
+# This limits what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class TableRoles:
+    """Columns by their job. Without a ``time``, rows are numbered, or the header holds the times."""
+
+    kind: str
+    values: tuple[int, ...]
+    time: int | None = None
+    keys: tuple[int, ...] = ()
+    labels: tuple[int, ...] = ()
+    inputs: tuple[int, ...] = ()
+    runs: tuple[str, ...] = ()  # These are the names of curves in columns.
+    variables: tuple[str, ...] = (UNNAMED_VARIABLE,)  # A wide table's ``values`` hold each in turn.
+    own_times: tuple[int, ...] = ()  # Curves in columns may each have a time column.
+    counters: tuple[int, ...] = ()  # These are left out, unless they are asked for.
+    evidence: int = NAME
+    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +46,11 @@ class Table:
     header: Header
     numbers: Floats  # (n_columns, n_rows)
     texts: dict[int, Array] = field(default_factory=dict)
-    calendars: dict[int, str] = field(default_factory=dict)  # Of the columns that hold encoded dates.
+    calendars: dict[int, str] = field(default_factory=dict)  # Each column of encoded dates has one.
     remarks: tuple[Remark, ...] = ()
     origin: str = ""  # How the file was understood, in words.
-    form: TextForm | None = None  # Of a text file.
-    roles: TableRoles | None = None  # If its format lays them down.
+    form: TextForm | None = None  # Only a text file has one.
+    roles: TableRoles | None = None  # Some formats prescribe them.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
     key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
@@ -51,7 +69,7 @@ class Table:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())
 
     def number_columns(self) -> list[int]:
-        """The columns of numbers, but for dates and those with neither a name nor a value."""
+        """Return the columns of numbers, but for dates and those with neither a name nor a value."""
         return [
             column
             for column, name in enumerate(self.header.names)
@@ -64,7 +82,7 @@ class Table:
         return int(group_codes(cells, len(self)).max(initial=-1)) + 1
 
     def fewest_keys(self, columns: Sequence[int]) -> tuple[int, ...]:
-        """The first of these columns that tell apart as many rows as all of them do."""
+        """Return the first of these columns that tell apart as many rows as all of them do."""
         keys, most = list(columns), self.n_distinct(columns)
         for column in sorted(columns, key=lambda column: (is_run_key(self.header.names[column]), -column)):
             others = [key for key in keys if key != column]
@@ -82,7 +100,7 @@ class Table:
         return 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in cells) > len(cells)
 
     def times(self, column: int, dayfirst: bool | None) -> tuple[Floats, str]:
-        """A column as times, with their calendar. A time of day next to a date belongs to it."""
+        """Return a column as times, with their calendar. A time of day next to a date belongs to it."""
         parts = calendar_columns(self.header.names)
         if column == parts.get("year"):
             fields = {"day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
@@ -91,11 +109,7 @@ class Table:
             numbers, name = self.numbers[column], words(self.header.names[column])
             if name == ["day"] and self.is_clock(column + 1):
                 return numbers + clock_seconds(self.texts[column + 1]) / 86400, ""
-            if (
-                name == ["date"]
-                and len(numbers)
-                and ((numbers > 18e6) & (numbers < 23e6) & is_whole(numbers)).all()
-            ):
+            if name == ["date"] and _are_compact_dates(numbers):
                 dates = pd.to_datetime(numbers.astype(int).astype(str), format="%Y%m%d", errors="coerce")
                 return encode_times(dates) if dates.notna().all() else (numbers, "")
             return numbers, self.calendars.get(column, "")
@@ -109,7 +123,7 @@ class Table:
         return self._parsed[column, dayfirst]
 
     def date_parts(self) -> list[int]:
-        """The columns "month", "day" and so on that complete a column "year", or the hours beside a date."""
+        """Return the columns, such as "month", that complete a column "year", or hours beside a date."""
         names = self.header.names
         hours = [
             column + 1
@@ -120,7 +134,7 @@ class Table:
         return hours + [column for unit, column in calendar_columns(names).items() if unit != "year"]
 
     def spelling(self, column: int) -> Array:
-        """A column as text, with 12.0 written as 12."""
+        """Return a column as text, with 12.0 written as 12."""
         if self.is_text(column):
             return self.texts[column]
         codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
@@ -128,7 +142,7 @@ class Table:
         return np.array(spelled, object).take(np.asarray(codes))
 
     def labels(self, column: int) -> Array:
-        """A column as text, whole numbers or floats, whichever keeps its content."""
+        """Return a column as text, whole numbers or floats, whichever keeps its content."""
         numbers: Floats = self.numbers[column]
         if not is_whole(numbers).all():
             return self.spelling(column) if column in self.texts else numbers
@@ -136,6 +150,10 @@ class Table:
         if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
             return self.spelling(column)
         return whole
+
+
+def _are_compact_dates(numbers: Floats) -> bool:
+    return len(numbers) > 0 and bool(((numbers > 18e6) & (numbers < 23e6) & is_whole(numbers)).all())
 
 
 def is_whole(numbers: Floats) -> Mask:
@@ -152,7 +170,7 @@ def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
 
 
 def stack(tables: Sequence[Table]) -> Table:
-    """The rows of several tables with the same columns, in the units of the first."""
+    """Return the rows of several tables with the same columns, in the units of the first."""
     if len(tables) == 1:
         return tables[0]
     columns, units = {column for table in tables for column in table.texts}, tables[0].header.units
@@ -183,13 +201,11 @@ def from_frame(frame: Any) -> Table:
         titles = [str(name or "") for name in frame.columns.names]
         flat = crossed_names(titles, upper, lower, str(frame.index.name or "")) if all(lower) else []
         frame = frame.set_axis(flat or list(map(" ".join, zip(upper, lower, strict=True))), axis=1)
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
-        levels = frame.index.to_frame(index=False).set_axis(
-            [name or "" for name in frame.index.names], axis=1
-        )
-        # Filtering rows leaves an unnamed index of whole numbers, which means nothing.
-        if frame.index.names != [None] or frame.index.dtype.kind != "i":
-            frame = pd.concat([levels, frame.reset_index(drop=True)], axis=1)
+    # Filtering rows leaves an unnamed index of whole numbers, which means nothing.
+    if frame.index.names != [None] or frame.index.dtype.kind != "i":
+        levels = frame.index.to_frame(index=False)
+        levels.columns = [name or "" for name in frame.index.names]
+        frame = pd.concat([levels, frame.reset_index(drop=True)], axis=1)
     numbers = np.full(frame.shape[::-1], np.nan)
     texts, calendars, units = {}, {}, [""] * len(numbers)
     for i, (_, column) in enumerate(frame.items()):

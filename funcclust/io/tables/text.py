@@ -9,17 +9,25 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from charset_normalizer import from_bytes
 
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.output.formulas import PROTECTED, unprotected
-from funcclust.io.tables.cells import GAPS, Cell, classify, likely_mark, shown_mark, to_numbers
+from funcclust.io.tables.cells import (
+    GAPS,
+    PROTECTED,
+    Cell,
+    classify,
+    likely_mark,
+    shown_mark,
+    to_numbers,
+    unprotected,
+)
 from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows, uncommented
 from funcclust.io.tables.form import TextForm, find_form, is_content
 from funcclust.io.tables.header import make_header
@@ -38,15 +46,13 @@ _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
 def decode_text(raw: bytes, encoding: str | None = None) -> str:
-    """Text with Unix line ends."""
+    """Return text with Unix line ends."""
     # Numbers are no language to judge by, so the sample is one byte and the first encoding that fits wins.
-    best = (
-        raw.decode(encoding).removeprefix("\ufeff")
-        if encoding
-        else charset_normalizer.from_bytes(
-            raw, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS
-        ).best()
-    )
+    best: object
+    if encoding:
+        best = raw.decode(encoding).removeprefix("\ufeff")
+    else:
+        best = from_bytes(raw, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
     text = str(best)
     if best is None or "\0" in text.rstrip("\0"):
         raise NotATable("it is binary")
@@ -64,7 +70,7 @@ def plain_text(text: str, options: ReadOptions) -> str:
 
 
 def head_form(text: str, options: ReadOptions, delimiter: str | None = None) -> TextForm:
-    """The form of a table, from the start of its text."""
+    """Return the form of a table, from the start of its text."""
     if _MARKUP.match(text):
         raise NotATable("it is JSON or XML")
     n_lines = _HEAD_LINES + (options.header or 0)
@@ -81,7 +87,7 @@ def head_form(text: str, options: ReadOptions, delimiter: str | None = None) -> 
 
 def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) -> Table:
     text = plain_text(text, options)
-    if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell that holds a line break.
+    if any(line.count('"') % 2 for line in text.split("\n", 20)[:20]):  # A cell holds a line break.
         text = re.sub(r'(?<![^,;\t\n])"[^"]*"(?![^,;\t\n])', lambda cell: cell[0].replace("\n", " "), text)
     remarks: tuple[Remark, ...] = ()
     if footnotes := _FOOTNOTES.search(text, max(0, len(text) - 4096)):
@@ -96,21 +102,20 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     doubtful = options.header is None and (not form.header.named or len(table) < 2)
     if doubtful and 4 * len(table) < _count_prose(text, table):
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
-    unread = table.unread * (not options.header) + _count_figures(
-        form.dialect.split(line) for line in titles if is_content(line)
-    )
+    unread = _count_figures(form.dialect.split(line) for line in titles if is_content(line))
+    unread += 0 if options.header else table.unread
     return replace(table, remarks=remarks + table.remarks, form=form, unread=unread)
 
 
 def _count_prose(text: str, table: Table) -> int:
-    """The lines with words on them that are neither comments nor rows, if there can be many."""
+    """Return the lines with words on them that are neither comments nor rows, if there can be many."""
     if text.count("\n") < 5 * len(table) + 10:
         return 0
     return sum(map(is_content, text.split("\n"))) - len(table)
 
 
 def _count_figures(rows: Iterable[Sequence[str]]) -> int:
-    """The numbers on those lines that hold more numbers than words, as titles and messages do not."""
+    """Return the numbers on those lines that hold more numbers than words, as titles and messages do not."""
     kinds = [Counter(map(classify, row)) for row in rows]
     return sum(kind[Cell.VALUE] for kind in kinds if kind[Cell.VALUE] > kind[Cell.WORD])
 
@@ -122,7 +127,7 @@ def parse_body(body: str, form: TextForm, first_line: int, options: ReadOptions)
 
 
 def body_under(raw: bytes, form: TextForm) -> bytes | None:
-    """The data of a file, if it has the heading of ``form``. Titles above that may differ."""
+    """Return the data of a file, if it has the heading of ``form``. Titles above that may differ."""
     heading = form.heading.encode()
     for spelling in (heading, heading.replace(b"\n", b"\r\n")):
         at = raw.find(spelling, 0, len(spelling) + 4096)
@@ -171,7 +176,7 @@ def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None
         if column in form.spelled:
             numbers[column] = to_numbers(cells.combine_chunks(), form.decimal)[0]
     if len(form.words) < len(numbers) and np.isnan(numbers).all(axis=0).any():
-        return None  # Blank lines or comments.
+        return None  # There are blank lines or comments among the data.
     first_cells = texts.get(0, ()) if form.words and form.fields.start == 0 else ()
     if not all(map(is_content, set(first_cells) - {""})):
         return None
@@ -183,7 +188,7 @@ def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None
 
 
 def _stripped(cells: Any) -> Any:
-    """Python strings, one object for each distinct text, since keys repeat on every row."""
+    """Return Python strings, one object for each distinct text, since keys repeat on every row."""
     coded = cells.combine_chunks().dictionary_encode()
     spaces = " \t\N{NO-BREAK SPACE}"
     bare = pc.replace_substring_regex(pc.utf8_trim(coded.dictionary, spaces), '^"(.*)"$', r"\1")
@@ -236,7 +241,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
 def _split_lines(
     body: str, form: TextForm, first_line: int
 ) -> tuple[list[list[str]], list[int], list[Remark], int]:
-    """The lines whose cells can be told apart, their numbers, what was left out, and how many figures."""
+    """Return the rows, their line numbers, remarks on the other lines, and the numbers lost there."""
     lines = body.split("\n")
     split, remarks = _rows_among_comments(lines, form, first_line)
     full = [lines[i] for i, row in split.items() if len(row) == form.n_fields]
@@ -246,13 +251,8 @@ def _split_lines(
     own, other_table = _heading_cells(form), False
     for i, row in split.items():
         # The heading may come again. Under another one that starts like it, the columns mean other things.
-        if (
-            named
-            and row[0] in own
-            and row[0].startswith(form.header.names[0])
-            and len(row) > 1
-            and all(classify(cell) is Cell.WORD for cell in row)
-        ):
+        starts_alike = named and row[0] in own and row[0].startswith(form.header.names[0])
+        if starts_alike and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
             other_table = not own.issuperset(row)
         if other_table:
             foreign.append(first_line + i)
@@ -282,7 +282,7 @@ def _heading_cells(form: TextForm) -> set[str]:
 def _rows_among_comments(
     lines: Sequence[str], form: TextForm, first_line: int
 ) -> tuple[dict[int, list[str]], list[Remark]]:
-    """The cells of the lines that are data, by position. A comment that looks like one is always told."""
+    """Return the cells of each line of data by position, and remarks on comments that look like data."""
     split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
     numeric = [i - form.fields.start not in form.words for i in range(form.n_fields)]
     doubtful = {
@@ -302,7 +302,7 @@ def _rows_among_comments(
 
 
 def _column_spans(lines: Sequence[str]) -> list[tuple[int, int]]:
-    """The stretches of positions that some line writes in."""
+    """Return the stretches of positions that some line writes in."""
     ink = np.zeros(max(map(len, lines[:200]), default=0) + 2, bool)
     for line in lines[:200]:
         for word in re.finditer(r"\S+", line):

@@ -9,9 +9,8 @@ from funcclust.io.layouts.keys import run_names
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ABSENT
 from funcclust.io.tables.axis import PATTERN
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.series import main_series
-from funcclust.io.tables.table import Table
+from funcclust.io.tables.header import main_series
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.vocabulary import is_placeholder, is_statistic, printable, time_rank
 from funcclust.words import counted, listing
 
@@ -67,7 +66,7 @@ def _layout(table: Table, roles: TableRoles, alone: bool) -> Remark:
 
 
 def question(table: Table, objections: Mapping[TableRoles, str]) -> UnclearLayout:
-    """An error that shows the first lines, and each reading with the options that choose it."""
+    """Return an error that shows the first lines, and each reading with the options that choose it."""
     form, lines = table.form, []
     unsure = form is not None and form.may_have_header
     if form and unsure:
