@@ -18,11 +18,12 @@ class Unusable(Enum):
     EMPTY = "holds no values"
     INFINITE = "holds infinite values"
     HUGE = "holds values too large to square"
+    NO_POINTS = "too short: no points"
     ONE_POINT = "too short: one point"
     APART = "shares too few values with every centre"
 
     def __str__(self) -> str:
-        return self.value if self is Unusable.ONE_POINT else f"it {self.value}"
+        return self.value if self in (Unusable.NO_POINTS, Unusable.ONE_POINT) else f"it {self.value}"
 
 
 def why_unusable(curve: Floats) -> Unusable | None:

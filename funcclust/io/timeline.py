@@ -7,6 +7,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import DAY
 from funcclust.curves.record import Record
+from funcclust.curves.status import Unusable
 from funcclust.io.batch import Batch
 from funcclust.io.notes import Remark
 from funcclust.words import counted
@@ -48,7 +49,7 @@ def in_order(batch: Batch) -> Batch:
 
 
 def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
-    """Return a row that is left out, as before a restart, can still be the one that passes a limit."""
+    """Record the extremes of all rows, since one that is left out, as at a restart, may pass a limit."""
     values = np.asarray(batch.values, float)
     lost = (~np.isnan(values)).sum(axis=(0, 2)) > (~np.isnan(kept)).sum(axis=(0, 2))
     if not lost.any():
@@ -58,7 +59,7 @@ def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
 
 
 def too_short(n_points: int) -> str:
-    return f"too short: {'one point' if n_points else 'no points'}"
+    return str(Unusable.ONE_POINT if n_points else Unusable.NO_POINTS)
 
 
 def _rising(times: Floats, remarks: list[Remark]) -> Integers:

@@ -266,7 +266,7 @@ class Findings(Facts):
 
 
 def _given_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return a table in the form of ``labels.csv`` in the form that is used inside the package."""
+    """Convert a table like ``labels.csv`` to the form that is used inside the package."""
     odd_variable = runs.get(ODD_VARIABLE, -1)
     return runs.assign(candidates=read_candidates(runs["candidates"]), **{ODD_VARIABLE: odd_variable})
 

@@ -157,7 +157,7 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
 
 
 def match_variables(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
-    """Return where each wanted variable is: by name, or by position if either side has no names."""
+    """Locate each wanted variable: by name, or by position if either side has no names."""
     if len(wanted) == len(present) and any(all(map(is_placeholder, side)) for side in (wanted, present)):
         return list(range(len(present)))
     exact = {name: i for i, name in enumerate(present)}

@@ -96,7 +96,7 @@ def uncommented(line: str) -> str:
     return line[sign.end() :] if (sign := COMMENT.match(line)) else line
 
 
-def has_signed_name(line: str) -> bool:
+def starts_with_sign(line: str) -> bool:
     """Tell whether a line starts with a comment sign that no space parts from the rest."""
     return bool(COMMENT.match(line) and _SIGNED_NAME.match(line))
 
@@ -113,13 +113,13 @@ def looks_like_row(line: str, dialect: Dialect, numeric: Sequence[bool]) -> bool
     return len(row) > 1 and n_words <= max(n_values, len(kinds) == 1 and not numeric[0])
 
 
-def signed_rows(lines: dict[int, str], dialect: Dialect, names: Iterable[str]) -> list[int]:
+def rows_in_comments(lines: dict[int, str], dialect: Dialect, names: Iterable[str]) -> list[int]:
     """Return those of these row-like comments that are rows. "#run_3" among "run_1" and "run_2" is not."""
     shapes = {_shape(name) for name in names}
     return [
         i
         for i, line in lines.items()
-        if has_signed_name(line) and _shape(dialect.split(uncommented(line))[0]) not in shapes
+        if starts_with_sign(line) and _shape(dialect.split(uncommented(line))[0]) not in shapes
     ]
 
 
@@ -128,8 +128,8 @@ def _shape(name: str) -> str:
 
 
 def rows_under(lines: Sequence[str], last: int) -> list[int]:
-    """Return the signed rows below the ``last`` line that is no comment. They may be all that a table has."""
-    below = [i for i in range(last + 1, len(lines)) if has_signed_name(lines[i])]
+    """Return the rows named like "#1" below the ``last`` line that is no comment. They may be all rows."""
+    below = [i for i in range(last + 1, len(lines)) if starts_with_sign(lines[i])]
     if len(below) < 2:
         return []
     dialect = find_dialect([lines[i] for i in below[:_LINES_PROBED]])

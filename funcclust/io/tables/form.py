@@ -19,9 +19,9 @@ from funcclust.io.tables.dialect import (
     DELIMITERS,
     Dialect,
     find_dialect,
-    has_signed_name,
     looks_like_row,
     rows_under,
+    starts_with_sign,
     uncommented,
 )
 from funcclust.io.tables.header import (
@@ -106,7 +106,7 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     else:
         start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + (given is None)
     body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + rows * (start < len(lines))
-    start = max(given or 0, _above_signed_rows(lines, start, dialect, numeric))
+    start = max(given or 0, _above_comment_like_rows(lines, start, dialect, numeric))
     filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
     span, axis = range(filled[0], filled[-1] + 1), NONE
     names, units, top = _heading(lines, start, dialect, span, n_fields, given)
@@ -191,7 +191,7 @@ def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect,
     raise NotATable("no block of numbers was found in it")
 
 
-def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
+def _above_comment_like_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
     """Move the start up over rows that begin with a comment sign, or they would pass for names."""
     above = [i for i in range(start) if not _RULE.fullmatch(lines[i])]
     rows = []
@@ -202,7 +202,7 @@ def _above_signed_rows(lines: Sequence[str], start: int, dialect: Dialect, numer
         # With no names further up, the top one may be a header of times.
         top = lines[rows[-1]]
         numbers = to_numbers(pa.array(dialect.split(uncommented(top))[1:], pa.string()))[0]
-        if (np.diff(numbers) > 0).all() and not (has_signed_name(top) and top.lstrip()[0] in "@!"):
+        if (np.diff(numbers) > 0).all() and not (starts_with_sign(top) and top.lstrip()[0] in "@!"):
             rows.pop()
     return rows[-1] if rows else start
 

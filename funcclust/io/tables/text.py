@@ -28,7 +28,7 @@ from funcclust.io.tables.cells import (
     to_numbers,
     unprotected,
 )
-from funcclust.io.tables.dialect import COMMENT, looks_like_row, signed_rows, uncommented
+from funcclust.io.tables.dialect import COMMENT, looks_like_row, rows_in_comments, uncommented
 from funcclust.io.tables.form import TextForm, find_form, is_content
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
@@ -292,7 +292,7 @@ def _rows_among_comments(
     }
     if not doubtful:
         return split, []
-    kept = [] if numeric[0] else signed_rows(doubtful, form.dialect, {row[0] for row in split.values()})
+    kept = [] if numeric[0] else rows_in_comments(doubtful, form.dialect, {row[0] for row in split.values()})
     split |= {i: form.dialect.split(lines[i]) for i in kept}
     fates = {
         "Rows whose name begins with a comment sign were read as data": [first_line + i for i in kept],
