@@ -20,7 +20,9 @@ from funcclust.cli.progress import progress
 from funcclust.io.output import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
+    from funcclust.cli.blockwise import LabelledRuns
     from funcclust.cli.outputs import Results
+    from funcclust.io import Blocks
     from funcclust.model.clustering import Clustering
 
 
@@ -69,18 +71,14 @@ def cluster_into(
 ) -> None:
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
-        import pandas as pd
-
         from funcclust.analysis.limits import exceedance
-        from funcclust.analysis.tables import join_columns
         from funcclust.cli.blockwise import fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
-        from funcclust.cli.outputs import label_bytes, read_labels
+        from funcclust.cli.outputs import label_bytes
         from funcclust.estimators.loading import METHODS
         from funcclust.io import read_inputs
         from funcclust.model.options import FitOptions
         from funcclust.report import Findings
-        from funcclust.report.runs import MOST_LISTED
 
         params, recipe = _params_and_recipe(modelling, like)
         model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
@@ -115,20 +113,8 @@ def cluster_into(
         fit_files(model, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
-        runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
-        if table is not None or limits or blocks.n_curves <= MOST_LISTED:
-            labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
-            runs = labels.to_dataframe().reset_index() if blocks.n_curves <= MOST_LISTED else runs
-            found["inputs"] = None if table is None else model.explain(table, labels, run=run)
-            found["limits"] = (
-                exceedance(iter(blocks), **limits, by=labels["cluster"], inputs=table, run=run)
-                if limits
-                else None
-            )
-        found |= {"runs": runs, "totals": seen.totals, "reading": blocks.notes, "title": blocks.title}
-        found["more"] = (
-            iter(blocks) if blocks.n_curves <= MOST_LISTED else seen.odd_dataset(model.clustering_.layout)
-        )
+        curves.attrs |= blocks.opening_notes().attrs() | {"title": blocks.title}
+        found |= _from_blocks(model.clustering_, blocks, seen, folder, limits, **found)
     with progress("Writing the report"):
         findings = Findings.gather(
             model,
@@ -140,12 +126,45 @@ def cluster_into(
             **found,
         )
         if not in_blocks:
-            folder.write("labels.csv", label_bytes(findings.runs))
+            folder.write("labels.csv", label_bytes(findings.table))
         folder.write_model(model)
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
     folder.finish(findings.sentences())
+
+
+def _from_blocks(
+    clustering: "Clustering",
+    blocks: "Blocks",
+    seen: "LabelledRuns",
+    folder: "Results",
+    limits: dict[str, Any] | None,
+    **given: Any,
+) -> dict[str, Any]:
+    """Return what the report must know of all runs, since it sees only a sample of their curves."""
+    import pandas as pd
+    import xarray as xr
+
+    from funcclust.analysis.explaining import explain_runs
+    from funcclust.analysis.limits import exceedance
+    from funcclust.analysis.tables import join_columns
+    from funcclust.cli.outputs import read_labels
+    from funcclust.report.runs import MOST_LISTED
+
+    runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
+    found = {"runs": runs, "totals": seen.totals, "more": seen.odd_dataset(clustering.layout)}
+    if given["inputs"] is None and not limits and blocks.n_curves > MOST_LISTED:
+        return found
+    labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
+    if blocks.n_curves <= MOST_LISTED:
+        found |= {"runs": seen.with_odd_variables(labels), "more": iter(blocks)}
+    if given["inputs"] is not None:
+        found["inputs"] = explain_runs(clustering, table=labels, **given)
+    if limits:
+        by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
+        found["limits"] = exceedance(iter(blocks), **limits, by=by, **given)
+    return found
 
 
 def command_line() -> str:
@@ -192,8 +211,7 @@ def _params_and_recipe(modelling: Modelling, like: Path | None) -> tuple[dict[st
                 f"--{name} is {params[name]}, but {like} has {value}. Leave it out, or leave out --like."
             )
         params[name] = value
-    if (
-        params["scale"] == "auto" and fitted.view == fitted.options.view
-    ):  # A chosen view has scales of its own.
+    # A view that was chosen automatically has scales of its own.
+    if params["scale"] == "auto" and fitted.view == fitted.options.view:
         params["scale"] = template.scales_
     return params, template.recipe_

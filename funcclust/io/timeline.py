@@ -6,24 +6,23 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.dates import DAY
-from funcclust.curves.gaps import interpolated
 from funcclust.curves.record import Record
+from funcclust.curves.status import Unusable
 from funcclust.io.batch import Batch
 from funcclust.io.notes import Remark
 from funcclust.words import counted
 
 
 def advances(times: Floats) -> bool:
-    """Whether a column moves in one direction, but for restarts, events and the starts of new runs."""
+    """Tell whether a column moves in one direction, but for restarts, events and the starts of new runs."""
     steps = np.diff(times[np.isfinite(times)])
     forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(
-        2 * max(forward, backward) > len(steps) and 4 * min(forward, backward) <= max(forward, backward)
-    )
+    fewer, more = sorted([forward, backward])
+    return bool(2 * more > len(steps) and 4 * fewer <= more)
 
 
 def is_shuffled(steps: Floats) -> bool:
-    """Whether time steps change direction too often to be restarts."""
+    """Tell whether time steps change direction too often to be restarts."""
     backward = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
     return bool(backward >= 3 and 4 * backward > len(steps))
 
@@ -36,7 +35,7 @@ def in_order(batch: Batch) -> Batch:
     remarks: list[Remark] = []
     rows = np.flatnonzero(np.isfinite(times))
     if len(rows) < len(times) and (lost := int(batch.observed()[:, ~np.isfinite(times)].any(axis=0).sum())):
-        remarks.append(("Rows without a time were left out", counted(lost, "row")))
+        remarks.append(Remark("Rows without a time were left out", counted(lost, "row")))
     if len(rows) > 1:
         rows = rows[_rising(times[rows], remarks)]
     times = times[rows]
@@ -50,7 +49,7 @@ def in_order(batch: Batch) -> Batch:
 
 
 def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
-    """A row that is left out, as before a restart, can still be the one that passes a limit."""
+    """Record the extremes of all rows, since one that is left out, as at a restart, may pass a limit."""
     values = np.asarray(batch.values, float)
     lost = (~np.isnan(values)).sum(axis=(0, 2)) > (~np.isnan(kept)).sum(axis=(0, 2))
     if not lost.any():
@@ -60,11 +59,11 @@ def _with_dropped_rows(batch: Batch, kept: Floats) -> Record | None:
 
 
 def too_short(n_points: int) -> str:
-    return f"too short: {'one point' if n_points else 'no points'}"
+    return str(Unusable.ONE_POINT if n_points else Unusable.NO_POINTS)
 
 
 def _rising(times: Floats, remarks: list[Remark]) -> Integers:
-    """The rows that make the times rise, with ties in their order."""
+    """Return the rows that make the times rise, with ties in their order."""
     steps = np.diff(times)
     falling = np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
     if falling:
@@ -75,16 +74,16 @@ def _rising(times: Floats, remarks: list[Remark]) -> Integers:
     limits[restarts - 1] = times[restarts]
     keep = times < np.minimum.accumulate(limits[::-1])[::-1]
     if restarts.tolist() == [len(times) - 1] and times[-1] < times[-3:][0]:
-        remarks.append(("A last row that goes back in time was taken for a broken line and left out", ""))
+        remarks.append(Remark("A last row that goes back in time was taken for a broken line and left out"))
         keep = np.arange(len(times)) < len(times) - 1
     elif is_shuffled(steps) or (len(restarts) and 2 * keep.sum() < len(times) == len(np.unique(times))):
-        remarks.append(("Rows were out of order and were sorted by time", ""))
+        remarks.append(Remark("Rows were out of order and were sorted by time"))
         return np.argsort(-times if falling else times, kind="stable")
     elif len(restarts):
         dropped = counted(len(times) - int(keep.sum()), "row")
-        remarks.append(("Time goes back at a restart, so the earlier rows were dropped", dropped))
+        remarks.append(Remark("Time goes back at a restart, so the earlier rows were dropped", dropped))
     if falling:
-        remarks.append(("The grid falls and was reversed", ""))
+        remarks.append(Remark("The grid falls and was reversed"))
     return np.flatnonzero(keep)[:: -1 if falling else 1]
 
 
@@ -95,20 +94,19 @@ def _with_events(batch: Batch, rows: Integers, times: Floats, remarks: list[Rema
     before, after = (np.take(batch.values, rows[ends], axis=-1) for ends in (first, last))
     jumps = first[1:][np.asarray(((before < after) | (before > after)).any(axis=(0, 1)))[1:]]
     earlier = times[jumps] - 1e-6 * (times[jumps] - times[jumps - 1])
-    earlier = np.minimum(
-        np.floor(earlier) if batch.schema.calendar else earlier, np.nextafter(times[jumps], -np.inf)
-    )
+    earlier = np.floor(earlier) if batch.schema.calendar else earlier
+    earlier = np.minimum(earlier, np.nextafter(times[jumps], -np.inf))
     room = earlier > times[jumps - 1]
     times = times.copy()
     times[jumps[room]] = earlier[room]
     repeats = counted(len(rows) - len(last), "row")
-    remarks.append(("Times are repeated, as at events; jumps were kept", repeats))
+    remarks.append(Remark("Times are repeated, as at events; jumps were kept", repeats))
     keep = np.union1d(last, jumps[room])
     return rows[keep], times[keep]
 
 
 def is_sparse(observed: Mask) -> Array:
-    """Whether blanks, along the last axis, are so frequent that they mean "not logged at this step"."""
+    """Tell whether blanks, along the last axis, are so frequent that they mean "not logged at this step"."""
     n_holes = (observed[..., 1:] & ~observed[..., :-1]).sum(axis=-1) - ~observed[..., 0]
     return np.asarray((n_holes >= 2) & (n_holes > 0.4 * observed.sum(axis=-1)))
 
@@ -118,12 +116,14 @@ def on_own_steps(batch: Batch) -> list[Batch]:
     if batch.problem or not np.isnan(batch.values).any():
         return [batch]
     sparse = is_sparse(~np.isnan(batch.values))
-    remark = ("Frequent blanks were taken for steps that were not logged, not for gaps", "")
+    remark = Remark("Frequent blanks were taken for steps that were not logged, not for gaps")
     remarked = replace(batch, remarks=(*batch.remarks, remark))
     if len(batch) > 1 and 2 * sparse.sum() > sparse.size:
         return [in_order(remarked.curve(row, points)) for row, points in enumerate(batch.observed())]
     if len(batch) > 1 or not sparse.any():
         return [batch]
+    from funcclust.curves.gaps import interpolated  # It loads numba, which most reads do without.
+
     values = np.array(batch.values)
     rows = np.flatnonzero(sparse)
     values[rows] = interpolated(values[rows], batch.times, hold_ends=False)
@@ -137,9 +137,8 @@ def stretched(batch: Batch) -> list[Batch]:
     observed = batch.observed()
     parts = [batch]
     if not observed[:, [0, -1]].all():
-        windows = zip(
-            observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1), strict=True
-        )
+        starts, stops = observed.argmax(axis=1), len(batch.times) - observed[:, ::-1].argmax(axis=1)
+        windows = zip(starts, stops, strict=True)
         parts = [in_order(batch.curve(row, slice(*window))) for row, window in enumerate(windows)]
     return [part if part.problem else _on_unit_span(part) for part in parts]
 

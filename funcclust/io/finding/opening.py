@@ -1,7 +1,11 @@
 """Turn the files that were found to hold curves into sources."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +13,8 @@ import pandas as pd
 
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import day_comes_first
-from funcclust.io.batch import RunSource
-from funcclust.io.failures import naming_file
+from funcclust.io.batch import RunSource, spread
+from funcclust.io.failures import READ_ERRORS, naming_file
 from funcclust.io.finding.cases import FileKind
 from funcclust.io.finding.paths import name_runs
 from funcclust.io.finding.preview import Preview, preview_file, preview_some
@@ -18,17 +22,22 @@ from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.finding.survey import ChosenFiles
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.registry import Reread
-from funcclust.io.layouts.telling import EACH_FILE_A_RUN
-from funcclust.io.notes import Notes
+from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
-from funcclust.io.vocabulary import is_anonymous, natural_key
+from funcclust.io.tables.cells import likely_mark
+from funcclust.io.tables.form import TextForm
+from funcclust.io.tables.pieces import first_bytes
+from funcclust.io.tables.text import decode_text, head_form
+from funcclust.io.vocabulary import natural_key
 
 # The sources, the files that they read, and the options as those files settled them.
 Opened = tuple[list[RunSource], list[Path], ReadOptions]
 _MOST_FORMS = 8
+_FILES_PROBED = 32
+_DOUBTFUL = re.compile(rb'(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}["\s;|]|\.\d{3}[;\r\n])')
 
 
 def open_sources(found: ChosenFiles, options: ReadOptions, notes: Notes) -> Opened:
@@ -58,7 +67,7 @@ def _settled(
         if preview.table is not None and preview.roles:
             notes.add(preview.table.origin)
         remarks = preview.array.remarks if preview.array else preview.roles.remarks if preview.roles else ()
-        notes.add_remarks(remark for remark in remarks if not (joined and remark[0] == EACH_FILE_A_RUN))
+        notes.add_remarks(remark for remark in remarks if not (joined and remark.topic is Topic.FILE_IS_RUN))
     if options.dayfirst is not None:
         return options
     try:
@@ -83,38 +92,37 @@ def _run_files(
     ]
     # The longest table with each header decides for all, since a short run may show nothing.
     known_roles = {table.header: roles for table, roles in sorted(tables, key=lambda pair: len(pair[0]))}
-    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))[
-        :_MOST_FORMS
-    ]
+    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))
     size = max((preview.path.stat().st_size for preview in previews if not preview.error), default=0)
-    return RunFiles(names, files, options, forms, known_roles, file_bytes=size)
+    return RunFiles(names, files, options, forms[:_MOST_FORMS], known_roles, file_bytes=size)
 
 
 def _open_cases(outputs: Sequence[FileKind], options: ReadOptions, notes: Notes) -> RunSource:
     names = sorted({name for output in outputs for name in output.cases}, key=lambda n: (natural_key(n), n))
     sources = {}
     for output in outputs:
-        notes.add("Each run has several files, whose variables were joined", output.label)
+        notes.add("Each run has several files, whose variables were joined", output.label, Topic.WARNING)
         files = [output.cases.get(name, ()) for name in names]
         sources[output.label] = _run_files(names, files, output.previews, options)
         for name, segments in output.cases.items():
             if len(segments) > 1:
                 notes.add("Restarts were joined", name)
     if any(output.anonymous for output in outputs):
-        notes.add("Unnamed columns are called after their file; if each file is a run, pass --layout run")
+        told = "Unnamed columns are called after their file; if each file is a run, pass --layout run"
+        notes.add(told, topic=Topic.WARNING)
     return CaseFiles(sources, clashing(output.variables for output in outputs))
 
 
 def _open_variables(previews: Sequence[Preview], options: ReadOptions, notes: Notes) -> RunSource:
     labels = name_runs([preview.path for preview in previews])
-    for label in labels:
-        notes.add("Files hold other variables of the same runs, and were joined by the runs' names", label)
-    if sum(all(map(is_anonymous, preview.variables)) for preview in previews) > 1:
-        notes.add("Variables are called after their file; if the files hold different runs, pass --layout")
+    told = "Files hold other variables of the same runs, and were joined by the runs' names"
+    notes.add_remarks(Remark(told, label, Topic.WARNING) for label in labels)
+    if sum(preview.anonymous for preview in previews) > 1:
+        told = "Variables are called after their file; if the files hold different runs, pass --layout"
+        notes.add(told, topic=Topic.WARNING)
     sources = [_open_shares([preview], [preview.path], options, notes)[0] for preview in previews]
-    return VariableFiles(
-        dict(zip(labels, sources, strict=True)), clashing(preview.variables for preview in previews)
-    )
+    clashes = clashing(preview.variables for preview in previews)
+    return VariableFiles(dict(zip(labels, sources, strict=True)), clashes)
 
 
 def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> Opened:
@@ -131,11 +139,7 @@ def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> 
     frame = pd.concat([master.frame() for master in found])
     roles = {name: role for master in found for name, (role, _) in master.coords.items()}
     source.coords = {name: (role, frame[name].to_numpy()[order]) for name, role in roles.items()}
-    return (
-        [source],
-        [*(preview.path for preview in masters), *(path for path in files if path.exists())],
-        options,
-    )
+    return [source], [preview.path for preview in masters] + list(filter(Path.exists, files)), options
 
 
 def _open_shares(
@@ -148,7 +152,7 @@ def _open_shares(
     for path, name in zip(paths, name_runs(paths), strict=True):
         preview = seen.get(path) or preview_file(path, options, alone=False)
         if preview.array and not preview.holds_many and preview.variables != previews[0].variables:
-            preview = preview_file(path, options, alone=True)  # A small last share is no solver's state.
+            preview = preview_file(path, options, alone=True)  # A small last file holds runs too.
         if isinstance(preview.error, AmbiguityError):
             with naming_file(path):
                 raise preview.error
@@ -168,5 +172,33 @@ def _open_shares(
             share.prefix = name
     for share in shares.values():
         if isinstance(share, TableSource):
-            del share.name_hashes  # Too large to send to every worker.
+            del share.name_hashes  # They are too large to send to every worker.
     return sources
+
+
+def usual_decimal(paths: Sequence[Path], options: ReadOptions) -> str | None:
+    """Return the campaign's decimal mark, for files that do not show theirs; None if all do."""
+    if len(paths) < 2 or options.decimal or options.reader:
+        return None
+    heads = []
+    for i in spread(len(paths), _FILES_PROBED):
+        with suppress(*READ_ERRORS):
+            heads.append(first_bytes(paths[i]))
+    # A point separates thousands only in files whose cells are separated by semicolons.
+    if not any(
+        _DOUBTFUL.search(head) and (b";" in head or b"." not in head or b'"' in head) for head in heads
+    ):
+        return None
+    forms: list[TextForm] = []
+    for head in heads:
+        with suppress(*READ_ERRORS):
+            forms.append(head_form(decode_text(head.rpartition(b"\n")[0], options.encoding), options))
+    unmarked = [form for form in forms if re.search("[.,]", "".join(map("".join, form.unmarked)))]
+    if not unmarked:
+        return None
+    delimiter = unmarked[0].dialect.delimiter
+    alike = [form for form in forms if form.dialect.delimiter == delimiter]
+    if shown := Counter(form.decimal for form in alike if not form.unmarked):
+        return shown.most_common(1)[0][0]
+    columns = zip_longest(*(form.unmarked for form in alike), fillvalue=())
+    return likely_mark((sum(cells, ()) for cells in columns), delimiter)

@@ -23,7 +23,7 @@ _SAMPLE_VALUES = 1 << 22
 class ArrayFile(RunSource):
     """The curves of one array file. The open file is not pickled: each process opens its own."""
 
-    n_values: int  # In one curve.
+    n_values: int  # This is the size of one curve.
     variables: tuple[str, ...]
     own_times = False  # Whether the times of a batch have a row for each curve.
 
@@ -86,7 +86,7 @@ class HeldFile(ArrayFile):
         self.variables, self.own_times = whole.schema.variables, whole.times.ndim > 1
         time = whole.schema.time_name
         where = "points are numbered from 0" if time == POINT else f"the time is {time!r}"
-        self.remarks = [(f"{origin}; {where}", ""), *whole.remarks]
+        self.remarks = [Remark(f"{origin}; {where}"), *whole.remarks]
 
     @cached_property
     def _content(self) -> Batch:

@@ -21,7 +21,7 @@ from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
 from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.runs import choose, runs_table
-from funcclust.io.notes import Remark
+from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import Pieces, first_bytes
 from funcclust.io.tables.table import Table, check_size
@@ -53,19 +53,17 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
 
 
 def _series(data: xr.Dataset) -> list[Hashable]:
-    """The variables that could be curves. A list of the runs' parameters has no time."""
-    numeric = {
-        name: array for name, array in data.data_vars.items() if array.dtype.kind in "fiub" and array.size > 1
-    }
+    """Return the variables that could be curves. A list of the runs' parameters has no time."""
     return [
         name
-        for name, array in numeric.items()
+        for name, array in data.data_vars.items()
+        if array.dtype.kind in "fiub" and array.size > 1
         if not time_rank(str(name)) and not all(is_run_key(str(dim)) for dim in array.dims)
     ]
 
 
 def _as_runs(files: dict[str, "LabelledFile"]) -> Table:
-    """Groups with the same variables each hold a run, or a share of the runs."""
+    """Join groups with the same variables, each of which holds a run or a share of the runs."""
     check_size(8 * sum(file.n_curves * file.n_values for file in files.values()), "choose a --group")
     schema, runs = next(iter(files.values())).schema, {}
     for group, file in files.items():
@@ -107,25 +105,28 @@ class LabelledFile(ArrayFile):
             name = str(axis.attrs.get("long_name", axis.name))
             self.schema = Schema(self.variables, units, name, time_units, calendar, "array")
         named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
-        self.remarks = [(f"Labelled array; the time runs along {source.time!r}{named}", ""), *remarks]
-        self.remarks += [("Variables on other dimensions were left out", name) for name in source.left_out]
+        self.remarks = [Remark(f"Labelled array; the time runs along {source.time!r}{named}"), *remarks]
+        for name in source.left_out:
+            self.remarks.append(Remark("Variables on other dimensions were left out", name))
         self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
         if self._repeats:
-            self.remarks.append(("Names are repeated, so the row number was added to each", path.name))
+            self.remarks.append(Remark("Names are repeated, so the row number was added to each", path.name))
         self._slots = _filled_slots(source)
         if self._slots is not None:
             self.n_curves = len(self._slots)
             first = int(np.searchsorted(self._slots - np.arange(self.n_curves), 1))
             count = f"{source.n_curves - self.n_curves:,} of {source.n_curves:,}"
             example = source.names(slice(first, first + 1))[0]
-            self.remarks.append((EMPTY_SLOTS, f"{count} in {path.name}, such as {example}"))
+            self.remarks.append(
+                Remark(EMPTY_SLOTS, f"{count} in {path.name}, such as {example}", Topic.WARNING)
+            )
 
     @cached_property
     def _content(self) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
         return self._lay_out(_open_groups(self.path))
 
     def _lay_out(self, groups: Groups) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
-        """The curves, and apart from them their times, which may repeat or go back at a restart."""
+        """Return the curves, and apart from them their times, which may repeat or go back at a restart."""
         raw, group, remarks = groups[self._group], self._group, list[Remark]()
         while group != "/":  # A group inherits the coordinates of those around it.
             group = group.rpartition("/")[0] or "/"
@@ -135,7 +136,7 @@ class LabelledFile(ArrayFile):
             raw, told = exodus.as_curves(raw, self.options, self.alone)
             remarks += told
         data, aside = cf.decoded(raw, self.options)
-        remarks += [("Bounds, flags and other ancillary variables were left out", name) for name in aside]
+        remarks += [Remark("Bounds, flags and other ancillary variables were left out", key) for key in aside]
         data = cf.unragged(data) or data
         dimension, axis = cf.find_time(data, self.options)
         names = [str(name) for name in data.data_vars]
@@ -144,11 +145,8 @@ class LabelledFile(ArrayFile):
         unwanted = [
             name for i, name in enumerate(names) if wanted and i not in wanted and data[name].ndim > 1
         ]
-        clocks = [
-            name
-            for name in names
-            if data.variables[name].dims == (dimension,) and _keeps_count(name, data.variables[name])
-        ]
+        along = [name for name in names if data.variables[name].dims == (dimension,)]
+        clocks = [name for name in along if _keeps_count(name, data.variables[name])]
         dropped = {axis, dimension, *unwanted, *set(clocks).difference(self.options.wanted)}
         curves = data.drop_vars([name for name in dropped if name in data.variables])
         for name, array in curves.variables.items():
@@ -240,7 +238,7 @@ class _AnyName(netCDF4.Dataset):
 
 
 def _open_groups(path: Path) -> Groups:
-    """Each group by its path, undecoded and unread."""
+    """Return each group by its path, undecoded and unread."""
     if path.is_dir():
         opened = xr.open_groups(path, engine="zarr", cache=False, decode_cf=False, consolidated=False)
         return {name.strip("/") or "/": data for name, data in opened.items()}
@@ -262,7 +260,7 @@ def _paths(group: Any) -> Iterator[str]:
 
 
 def _check_length(path: Path) -> None:
-    """Past the end of a classic file, the library reads zeros. Past the end of a map of it, it fails."""
+    """Refuse a classic file that was cut off. The library notices that only in a memory map."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:

@@ -17,12 +17,12 @@ from funcclust.curves.status import find_windows, why_unusable
 from funcclust.io.batch import Batch
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Notes
-from funcclust.io.options import Recipe, Windows
+from funcclust.io.options import ReadingRecipe, Windows
 from funcclust.words import listing
 
 
-def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
-    """The windows in which runs like these are compared; empty if they all span the grid."""
+def sample_windows(sample: Sequence[Batch], recipe: ReadingRecipe) -> Windows:
+    """Return the windows in which runs like these are compared; empty if they all span the grid."""
     grid, schema = recipe.grid, recipe.schema
     size = len(schema.variables) * len(grid)
     whole = np.packbits(np.ones(size, bool)).tobytes()
@@ -37,35 +37,30 @@ def sample_windows(sample: Sequence[Batch], recipe: Recipe) -> Windows:
         patterns.update(map(bytes, np.packbits(seen[seen.any(axis=1)], axis=1)))
     if set(patterns) <= {whole}:
         return ()
-    seen = np.array(
-        [np.unpackbits(np.frombuffer(pattern, np.uint8), count=size) for pattern in patterns], bool
-    )
+    packed = np.array([np.frombuffer(pattern, np.uint8) for pattern in patterns])
+    seen = np.unpackbits(packed, axis=1, count=size).astype(bool)
     layout = Layout(Grid(grid), schema.variables, schema.units)
     windows = find_windows(seen, np.array(list(patterns.values()), float), layout)
     return tuple((window, len(list(values))) for window, values in groupby(windows.tolist()))
 
 
 def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) -> EndRule:
-    """How runs like these end normally. Their curves are looked at only if their end times differ."""
+    """Return how runs like these end normally. Their curves are looked at only if their end times differ."""
     records = [batch.measured() for batch in sample]
-
-    def rule(approach: bool) -> EndRule:
-        tails = (
-            Tails.of(batch.times, batch.by_run, record, approach)
-            for batch, record in zip(sample, records, strict=True)
-        )
-        return EndRule.of(Tails.join(list(tails)), ends, grid_end)
-
-    return rule(np.ptp(np.concatenate([record.end for record in records])) != 0)
+    approach = np.ptp(np.concatenate([record.end for record in records])) != 0
+    tails = [
+        Tails.of(batch.times, batch.by_run, record, approach)
+        for batch, record in zip(sample, records, strict=True)
+    ]
+    return EndRule.of(Tails.join(tails), ends, grid_end)
 
 
 def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
-    """How each run of a batch ended. A saved Dataset keeps what it says, unless the user overrules that."""
+    """Judge how each run ended. A saved Dataset keeps its endings, unless the user overrules them."""
     judged = rule.judge(Tails.of(batch.times, batch.by_run, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
-    judged[
-        (judged == TIME) & (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
-    ] = EARLY
+    blank_end = (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
+    judged[(judged == TIME) & blank_end] = EARLY
     return np.where((record.ending == UNJUDGED) | (rule.ends != "auto"), judged, record.ending)
 
 
@@ -74,10 +69,10 @@ def statuses(
     problems: dict[int, str],
     curve: Array,
     ended: Integers,
-    recipe: Recipe,
+    recipe: ReadingRecipe,
     notes: Notes,
 ) -> dict[str, Any]:
-    """The status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
+    """Return the status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
     status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
     with np.errstate(invalid="ignore", over="ignore"):
         suspect = np.logical_or.reduce([~np.isfinite(variable.sum(axis=1)) for variable in values])
@@ -90,7 +85,7 @@ def statuses(
         missing = np.isnan(held)
         n_points = np.count_nonzero(~missing.all(axis=0))
         if fault := problems.get(row) or why_unusable(held):
-            status[row], reasons[row] = "skipped", fault
+            status[row], reasons[row] = "skipped", str(fault)
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
         elif reason := _shortfall(missing, _own_window(missing, windows), ended[row] == EARLY, recipe):
@@ -103,11 +98,11 @@ def statuses(
 
 
 def _own_window(missing: Mask, windows: Integers) -> Mask:
-    """The values that count in the window where a curve was mostly observed."""
+    """Return the values that count in the window where a curve was mostly observed."""
     return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
 
 
-def _shortfall(missing: Mask, window: Mask, early: bool, recipe: Recipe) -> str:
+def _shortfall(missing: Mask, window: Mask, early: bool, recipe: ReadingRecipe) -> str:
     """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
     if not (missing & window).any():
         return ""

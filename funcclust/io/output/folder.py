@@ -1,20 +1,26 @@
-"""An output folder, in which a writer replaces only what it wrote itself and nobody has edited since."""
+"""An output folder, in which a writer replaces only what it wrote itself and nobody has edited since.
 
+The old files are all moved aside before the first new one is moved in, so the folder never shows some of
+each. A journal beside the drafts exists for as long as the exchange is incomplete, and `undo` follows it.
+"""
+
+import json
 import logging
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from funcclust.io.output import LOCK, MANIFEST, UNFINISHED, replacing
 from funcclust.io.output.manifest import Entry, content_hash, manifest_bytes, read_manifest
-from funcclust.io.output.swap import interrupted, swap, undo
 from funcclust.words import listing
 
 _DRAFTS_PREFIX = "funcclust-"
+_JOURNAL = ".journal.json"
+_REPLACED = ".replaced"
 
 
 class Folder:
@@ -37,9 +43,10 @@ class Folder:
 
     def __init__(self, path: Path, writer: str, force: bool = False) -> None:
         self.path, self.writer, self.force = path.absolute(), writer, force
-        self.shown = path  # As the user wrote it.
+        self.shown = path  # Messages give the path as the user wrote it.
         self.own_writers = {writer}
         self.drafts = self.path / UNFINISHED / self.drafts_name
+        self.resumable = False  # Whether a later command will go on from the drafts.
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -85,14 +92,9 @@ class Folder:
             lock.release()
 
     def _clean_up(self) -> None:
-        if self.drafts.exists() and not (self.keeps_drafts or interrupted(self.drafts)):
+        if self.drafts.exists() and not (self.resumable or interrupted(self.drafts)):
             shutil.rmtree(self.drafts, ignore_errors=True)
             _remove_if_empty(self.drafts.parent)
-
-    @property
-    def keeps_drafts(self) -> bool:
-        """Whether a later run will go on from the drafts."""
-        return False
 
     def recorded(self) -> dict[str, Entry]:
         """Return the manifest's entries for the files that are still there."""
@@ -102,10 +104,6 @@ class Folder:
     def listed(self, subfolder: str) -> list[str]:
         """Return the names, relative to this folder, of all that a subfolder holds but hidden files."""
         return sorted(f"{subfolder}/{path.name}" for path in (self.path / subfolder).glob("[!.]*"))
-
-    def foreign_drafts(self) -> list[str]:
-        """Return what someone else keeps where the drafts go."""
-        return [name for name in self.listed(UNFINISHED) if not Path(name).name.startswith(_DRAFTS_PREFIX)]
 
     def claim(self, names: Iterable[str], neighbours: Iterable[str] = ()) -> None:
         """Refuse unless the files `names` may be replaced or removed, and nothing else is in the way.
@@ -119,7 +117,8 @@ class Folder:
         if self.force:
             return
         entries = read_manifest(self.path)
-        in_the_way = dict.fromkeys([*present, *neighbours, *self.foreign_drafts()])
+        foreign = [name for name in self.listed(UNFINISHED) if not Path(name).name.startswith(_DRAFTS_PREFIX)]
+        in_the_way = dict.fromkeys([*present, *neighbours, *foreign])
         objections = {name: self._objection(name, entries.get(name)) for name in in_the_way}
         if found := [f"{self.shown / name} ({why})" for name, why in objections.items() if why]:
             raise FileExistsError(
@@ -154,12 +153,62 @@ class Folder:
         self.claim([*names, *stale])  # A file may have appeared, or been edited, during the work.
         hashes = {name: content_hash(self.drafts / name) for name in names}
         entries = self.recorded() | {name: Entry(self.writer, sha256) for name, sha256 in hashes.items()}
-        for name in stale:
-            entries.pop(name, None)
-        self.write(MANIFEST, manifest_bytes(entries))
+        self.write(MANIFEST, manifest_bytes({name: entries[name] for name in entries if name not in stale}))
         swap(self.path, self.drafts, hashes | {MANIFEST: content_hash(self.drafts / MANIFEST)}, stale)
 
 
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
+
+
+def swap(folder: Path, drafts: Path, new: Mapping[str, str | None], stale: Iterable[str]) -> None:
+    """Move in the drafts that `new` maps to their hashes, and remove the files named in `stale`."""
+    with replacing(drafts / _JOURNAL) as journal:
+        journal.write(json.dumps(new).encode())
+    try:
+        for name in [*new, *stale]:
+            if name in new and (folder / name).is_file():
+                shutil.copymode(folder / name, drafts / name)
+            if os.path.lexists(folder / name):
+                _move(folder / name, drafts / _REPLACED / name)
+        for name in new:
+            _move(drafts / name, folder / name)
+    except BaseException as error:
+        undo(folder, drafts)
+        if not isinstance(error, OSError):
+            raise
+        raise OSError(
+            error.errno,
+            f"Cannot replace {folder / name}: {error.strerror}. Close any program that holds it open, and "
+            "run the command again. The earlier files are unchanged",
+        ) from error
+    (drafts / _JOURNAL).unlink()
+    shutil.rmtree(drafts / _REPLACED, ignore_errors=True)
+
+
+def undo(folder: Path, drafts: Path) -> None:
+    """Take back an incomplete exchange, if there is one. This can itself be interrupted and repeated."""
+    journal, replaced = drafts / _JOURNAL, drafts / _REPLACED
+    if journal.exists():
+        for name, sha256 in json.loads(journal.read_bytes()).items():
+            # The hash spares a file that someone has changed since.
+            if not (drafts / name).exists() and content_hash(folder / name) == sha256:
+                _move(folder / name, drafts / name)
+        for old in list(replaced.rglob("*")):
+            place = folder / old.relative_to(replaced)
+            if (old.is_symlink() or old.is_file()) and not os.path.lexists(place):
+                _move(old, place)
+        journal.unlink()
+    if replaced.exists():
+        shutil.rmtree(replaced)
+
+
+def interrupted(drafts: Path) -> bool:
+    """Tell whether the drafts hold old files that `undo` has yet to put back."""
+    return (drafts / _JOURNAL).exists()
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)

@@ -12,6 +12,7 @@ from funcclust.arrays import Floats, Integers
 from funcclust.curves.record import Record
 from funcclust.io.batch import Batch, RunSource
 from funcclust.io.gridding.resample import resample
+from funcclust.io.notes import Remark
 from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_anonymous, made_unique, qualified
@@ -21,28 +22,26 @@ _SAMPLE_PLACES = 5
 
 
 def clashing(variables: Iterable[Sequence[str]]) -> frozenset[str]:
-    """The names that more than one kind of file has."""
+    """Return the names that more than one kind of file has."""
     counts = Counter(name for names in variables for name in names)
     return frozenset(name for name, count in counts.items() if count > 1)
 
 
 def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
-    """One run with the variables of all its files, which are given by their labels."""
+    """Return one run with the variables of all its files, which are given by their labels."""
     first = next((batch for batch in batches.values() if not batch.problem), None)
     if first is None:
         return next(iter(batches.values()))
     parts, remarks = {}, []
     for label, batch in batches.items():
-        other_clock = batch.schema.calendar != first.schema.calendar
-        if problem := batch.problem or "its times are of another kind" * other_clock:
-            remarks.append((f"One of a run's files was left out, {problem}", label))
-        else:
-            try:
-                unit, target = batch.schema.time_units, first.schema.time_units
-                parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
-            except ValueError as error:
-                remarks.append((f"One of a run's files was left out, {error}", label))
-            remarks += [(message, f"{label} {detail}".strip()) for message, detail in batch.remarks]
+        try:
+            if batch.problem or batch.schema.calendar != first.schema.calendar:
+                raise ValueError(batch.problem or "its times are of another kind")
+            unit, target = batch.schema.time_units, first.schema.time_units
+            remarks += [each._replace(detail=f"{label} {each.detail}".strip()) for each in batch.remarks]
+            parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
+        except ValueError as error:
+            remarks.append(Remark(f"One of a run's files was left out, {error}", label))
     names = made_unique(
         [
             qualified(label, name, part.schema.variables) if name in clashes or is_anonymous(name) else name
@@ -64,14 +63,14 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
 
 
 def _record(parts: Mapping[str, Batch]) -> Record:
-    """The extremes of each file's own rows. The run's span is that of the joined times."""
+    """Return the extremes of each file's own rows. The run's span is that of the joined times."""
     first, *others = (part.measured() for part in parts.values())
     record = first.beside(*others)
     return replace(record, span=record.span * np.nan, final=record.final * np.nan, resampled=np.ones(1, bool))
 
 
 def _all_times(clocks: Sequence[Floats]) -> Floats:
-    """The times of all files. One that is written less often may start or end a step short."""
+    """Return the times of all files. One that is written less often may start or end a step short."""
     times = np.unique(np.concatenate(clocks))
     start = max(own[0] for own in clocks if own[0] - times[0] <= 1.5 * (own[1] - own[0]))
     end = min(own[-1] for own in clocks if times[-1] - own[-1] <= 1.5 * np.diff(own[-3:]).max())
@@ -131,7 +130,7 @@ def _names(source: RunSource) -> list[str]:
 
 
 def _curves(source: RunSource, rows: Integers) -> dict[str, Batch]:
-    """The curves at these positions, by name. A position is -1 if the source lacks the curve."""
+    """Return the curves at these positions, by name. A position is -1 if the source lacks the curve."""
     wanted, curves = set(rows[rows >= 0].tolist()), {}
     position = min(wanted, default=0)
     for batch in source.load(position, int(np.max(rows)) + 1) if wanted else ():

@@ -17,17 +17,17 @@ from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.formats.registry import is_text_file, open_file, read_table, whole
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.pieces import SMALL_FILE_BYTES
-from funcclust.io.tables.roles import TableRoles
-from funcclust.io.tables.table import Table, stack
+from funcclust.io.tables.table import Table, TableRoles, stack
 from funcclust.io.tables.text import body_under, parse_regular
 from funcclust.io.timeline import in_order
 
-# Large enough that a call to the parser costs little, small enough to stay in the cache.
+# A chunk is large enough that a call to the parser costs little, and small enough to stay in the cache.
 _CHUNK_BYTES = 1 << 21
 _CHUNK_FILES = 64
 _SAMPLE_BYTES = 1 << 26
@@ -44,7 +44,7 @@ class RunFiles(RunSource):
     forms: list[TextForm] = field(default_factory=list)
     known_roles: dict[Header, TableRoles] = field(default_factory=dict)
     coords: dict[str, tuple[str, Array]] = field(default_factory=dict)
-    file_bytes: int = 0  # A typical size.
+    file_bytes: int = 0  # This is the size of a typical file.
     _sampled: dict[int, Batch] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -77,7 +77,7 @@ class RunFiles(RunSource):
                     yield from (self._batch(run, parsed.result()) for run in chunk)
 
     def _parse_familiar(self, runs: Sequence[int]) -> dict[Path, Table]:
-        """The tables of those files that have a known form and no flaw."""
+        """Return the tables of those files that have a known form and no flaw."""
         bodies: list[dict[Path, bytes]] = [{} for _ in self.forms]
         for path in (path for run in runs for path in self.files[run] if self.forms and is_text_file(path)):
             try:
@@ -125,7 +125,8 @@ class RunFiles(RunSource):
             table = whole(content, paths[0])
         known = None if table.roles else self.known_roles.get(table.header)
         roles = known or find_roles(table, self.options, alone=False)
-        if roles.kind != "run" and not (roles.kind == "long" and not _varies(table, roles)):
+        has_one_key = roles.kind == "long" and roles.keys and table.n_distinct(roles.keys) <= 1
+        if roles.kind != "run" and not has_one_key:
             raise ValueError("it holds several curves, where other files hold one")
         return _with_blank_ends(one_run(table, roles, name, self.options.dayfirst))
 
@@ -138,12 +139,8 @@ def _with_blank_ends(run: Batch) -> Batch:
     return replace(run, record=replace(record, missing=record.missing | blank, resampled=np.ones(1, bool)))
 
 
-def _varies(table: Table, roles: TableRoles) -> bool:
-    return not roles.keys or table.n_distinct(roles.keys) > 1
-
-
 def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
-    """The run of files of arrays that each hold a period of it. None if they are tables."""
+    """Return the run of files of arrays that each hold a period of it. None if they are tables."""
     parts = []
     for path in paths:
         if is_text_file(path) or not isinstance(file := open_file(path, options, alone=False), ArrayFile):
@@ -159,7 +156,7 @@ def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
 
 
 def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:
-    """The table of a run. A restart that wrote nothing readable does not spoil the other segments."""
+    """Return the table of a run. A restart that wrote nothing readable does not spoil the other segments."""
     tables: list[Table] = []
     remarks = []
     for path in paths:
@@ -169,7 +166,8 @@ def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptio
                 raise ValueError("its columns differ")
             tables.append(table)
         except READ_ERRORS as error:
-            remarks.append((f"A restart was left out, {reason(error)}", f"{path.parent.name}/{path.name}"))
+            name = f"{path.parent.name}/{path.name}"
+            remarks.append(Remark(f"A restart was left out, {reason(error)}", name))
     if not tables:
         raise ValueError("none of its restarts can be read")
     table = stack(tables)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Array, Floats
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
 from funcclust.io.tables.header import Header, make_header
@@ -23,7 +24,7 @@ _MOST_TIDY = 12
 
 
 def column_called(table: Table, names: Sequence[str]) -> int | None:
-    """The column with the first of these names that the table has."""
+    """Return the column with the first of these names that the table has."""
     own = [loosely(name) for name in table.header.names]
     return next((own.index(name) for name in names if name in own), None)
 
@@ -39,13 +40,13 @@ def variable_column(table: Table) -> int | None:
 
 
 def unit_column(table: Table) -> int | None:
-    """A column of units. Numbers under that heading count machines instead."""
+    """Return a column of units. Numbers under that heading count machines instead."""
     column = column_called(table, ("unit", "units")) if table.texts else None
     return column if column is not None and table.is_text(column) else None
 
 
 def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
-    """The rows that name a variable and, if some are asked for, one of those. Databases hold thousands."""
+    """Keep the rows that name a variable, and only those asked for, since databases hold thousands."""
     cells = table.texts[variable]
     names = [name for name in dict.fromkeys(cells) if name]
     found = [find_name(name, names) for name in options.wanted]
@@ -74,13 +75,8 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
         return table
     others = [column for column in range(len(table.numbers)) if column not in (variable, value, unit)]
     # A row number, or a second figure such as an error, is not shared by the variables of one time.
-    own = [
-        c
-        for c in others
-        if c not in table.texts
-        and not time_rank(table.header.names[c])
-        and table.n_distinct([c]) > 0.9 * len(table)
-    ]
+    plain = [c for c in others if c not in table.texts and not time_rank(table.header.names[c])]
+    own = [column for column in plain if table.n_distinct([column]) > 0.9 * len(table)]
     others = [column for column in others if column not in own]
     # With no other column to name the runs, as after pandas.melt, "variable" is their name.
     if len(others) < 1 + (unit is None):
@@ -102,29 +98,27 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     numbers, stated = in_one_unit(named.numbers[value], named.texts[variable], units)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
-    told = tuple(("Columns beside the values were left out", table.header.names[column]) for column in own)
-    named = replace(named, remarks=named.remarks + told)
+    for column in own:
+        named = named.with_remark("Columns beside the values were left out", table.header.names[column])
     return with_variables(named.take(kept), others, variable, named.texts[variable][firsts], stated, values)
 
 
 def with_variables(
     table: Table, kept: Sequence[int], variable: int, names: Array, units: Sequence[str], values: Floats
 ) -> Table:
-    """The ``kept`` columns of a table, followed by one for each name in its column of variables."""
+    """Return the ``kept`` columns of a table, followed by one for each name in its column of variables."""
     header: Header = make_header(
         [*(table.header.names[column] for column in kept), *names],
         [*(table.header.units[column] for column in kept), *units],
     )
-    remark = (f"Each name in the column {table.header.names[variable]!r} is a variable", "")
     return replace(
         table,
         header=header,
         numbers=np.vstack([table.numbers[list(kept)], values]),
         texts={i: table.texts[column] for i, column in enumerate(kept) if column in table.texts},
         calendars={i: table.calendars[column] for i, column in enumerate(kept) if column in table.calendars},
-        remarks=(*table.remarks, remark),
         form=None,
-    )
+    ).with_remark(f"Each name in the column {table.header.names[variable]!r} is a variable")
 
 
 def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
@@ -140,13 +134,9 @@ def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
     sizes = np.nan_to_num(np.fmax.reduce(abs(values[varying]), axis=1))
     unlike = len(sizes) > 1 and sizes.max() > 10 * sizes.min() and not any(map(is_run_key, table.texts[0]))
     earlier = options.like is not None and set(options.like.schema.variables) <= set(table.texts[0])
-    asked = (
-        options.layout == "run"
-        or earlier
-        or (options.layout is None and not alone and unlike and not options.like)
-    )
-    if not (asked and advances(times)):
+    unlike = unlike and options.layout is None and not (alone or options.like)
+    if not ((options.layout == "run" or earlier or unlike) and advances(times)):
         return table
     header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])
-    remarks = (*table.remarks, ("Each row is a variable; for one run a row, pass --layout rows", ""))
+    remarks = (*table.remarks, Remark("Each row is a variable; for one run a row, pass --layout rows"))
     return Table(header, np.vstack([times, values[varying]]), remarks=remarks, origin=table.origin)
