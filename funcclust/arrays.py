@@ -1,4 +1,4 @@
-"""The array types, and the checks on sizes and weights, that every layer shares."""
+"""The array types, the small operations on arrays and the checks that every layer shares."""
 
 import os
 from typing import Any
@@ -26,6 +26,19 @@ def column_median(rows: Floats) -> Floats:
     n_seen = len(rows) - np.isnan(ordered).sum(axis=0)
     middle: Floats = ordered[np.maximum(n_seen - 1, 0) // 2, np.arange(rows.shape[1])]
     return np.nan_to_num(middle.astype(np.float64))
+
+
+def squared_distances(first: Floats, second: Floats | None = None) -> Floats:
+    """Return the squared distances between the rows of two sets, or within one, by one matrix product.
+
+    Expanding the square is quick, but cancels digits far from the origin. A single set is therefore centred
+    here, and two sets must be centred by the caller.
+    """
+    if second is None:
+        first = second = first - first[len(first) // 2]
+    own, theirs = (np.einsum("ij,ij->i", rows, rows) for rows in (first, second))
+    squares = np.c_[first, own, np.ones(len(first))] @ np.c_[-2 * second, np.ones(len(second)), theirs].T
+    return np.asarray(np.maximum(squares, 0, out=squares))
 
 
 def check_weights(sample_weight: Any, n_curves: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers, Mask, column_median
+from funcclust.arrays import Array, Floats, Integers, Mask, column_median, squared_distances
 
 _MOST_REPLICATES = 10
 _JUMP = 4.0  # Replicates are this many times nearer to one another than to the next run.
@@ -11,7 +11,7 @@ _USUAL = 0.5  # Along a line, a third of independent runs have such a jump by ch
 
 def distinct_rows(rows: Array) -> tuple[Integers, Integers]:
     """Return the first row of each kind, and the kind of each row. Rows of a kind have the same bytes."""
-    rows = np.ascontiguousarray(rows)
+    rows = np.ascontiguousarray(np.packbits(rows, axis=1) if rows.dtype == bool else rows)
     items = rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
     return np.unique(items, return_index=True, return_inverse=True)[1:]
 
@@ -23,7 +23,7 @@ def first_of_replicates(vectors: Floats, exact: bool = True, fewest: int = 2) ->
     """
     vectors = vectors - column_median(vectors[:: len(vectors) // 64 + 1]) if len(vectors) else vectors
     sizes = np.square(vectors).sum(axis=1)
-    squares = sizes[:, None] + sizes - 2 * (vectors @ vectors.T)
+    squares = squared_distances(vectors, vectors)
     squares[squares <= 1e-13 * (sizes[:, None] + sizes)] = 0
     nearest = np.sort(squares, axis=1)[:, 1 : min(_MOST_REPLICATES, len(vectors) // fewest) + 1]
     jumps = nearest[:, 1:] > _JUMP**2 * nearest[:, :-1]

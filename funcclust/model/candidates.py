@@ -66,7 +66,7 @@ class _Lines:
 
     def plausible(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
         gaps, rows = np.isnan(features), np.arange(len(labels))
-        firsts, kinds = distinct_rows(np.packbits(gaps, axis=1))
+        firsts, kinds = distinct_rows(gaps)
         windows = ~gaps[firsts] * self._weights
         spread = (windows @ self._radii.T * (self._weights.sum() / windows.sum(axis=1, keepdims=True)))[kinds]
         spread += spread[rows, labels][:, None]

@@ -10,6 +10,7 @@ from funcclust.compare.distances.l2 import L2Distance
 from funcclust.compare.distances.warped import WarpedDistance
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.view import Viewed
 from funcclust.model.assigners import Assigner
 
@@ -149,8 +150,8 @@ class LikeliestComponent(Assigner):
         offsets, basis = np.where(root > 0, (curves.features - self.origin) * root, 0), self.functions * root
         logs, gaps = self.components.log_densities(offsets @ basis.T), np.isnan(offsets)
         partial = np.flatnonzero(gaps.any(axis=1))
-        patterns, kinds = np.unique(gaps[partial], axis=0, return_inverse=True)
-        for kind, missing in enumerate(patterns):
+        firsts, kinds = distinct_rows(gaps[partial])
+        for kind, missing in enumerate(gaps[partial[firsts]]):
             rows, seen = partial[kinds == kind], ~missing & (root > 0)
             logs[rows] = self._marginal(offsets[rows][:, seen], basis[:, seen]) if seen.any() else np.nan
         logs -= logs.max(axis=1, keepdims=True)

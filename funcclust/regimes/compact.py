@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
-from funcclust.regimes.gaps import LEAST_EVIDENCE, Groups, shortest_tree, squared_distances
+from funcclust.arrays import Floats, Integers, Mask, squared_distances
+from funcclust.regimes.gaps import LEAST_EVIDENCE, Groups, shortest_tree
 
 # Halves of a flat spread are 1.73 summed deviations apart, and halves of a bell 1.32.
 _CLEAR_GAP = 2.0

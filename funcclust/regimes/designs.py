@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Mask
+from funcclust.arrays import Floats, Mask, squared_distances
 from funcclust.compare.distances.overlap import cut_to
 from funcclust.compare.views.chain import Chain
 from funcclust.core.isolation import LEAST_REGIME
@@ -29,17 +29,12 @@ def is_sweep(points: Floats) -> bool:
     """Tell whether the runs lie on a lattice: a run and its two nearest usually have a fourth corner."""
     if len(points) < 9:
         return False
-    sizes = np.einsum("ij,ij->i", points, points)
-
-    def squares_from(some: Floats) -> Floats:
-        return np.asarray(np.square(some).sum(axis=1)[:, None] - 2 * some @ points.T + sizes)
-
     probes = points[np.random.default_rng(0).permutation(len(points))[:_PROBES]]
-    squares = squares_from(probes)
+    squares = squared_distances(probes, points)
     nearest = np.argpartition(squares, [1, 2], axis=1)[:, 1:3]
     corners = points[nearest].sum(axis=1) - probes
     steps = np.take_along_axis(squares, nearest[:, :1], 1)[:, 0]
-    return bool(np.mean(squares_from(corners).min(axis=1) < _TOLERANCE**2 * steps) > _USUAL)
+    return bool(np.mean(squared_distances(corners, points).min(axis=1) < _TOLERANCE**2 * steps) > _USUAL)
 
 
 def are_settings(groups: Groups, counts: Floats) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, squared_distances
 from funcclust.core.compiled.jit import kernel
 from funcclust.core.isolation import LEAST_REGIME
 
@@ -34,15 +34,6 @@ class Groups:
         for group, (earlier, evidence) in enumerate(zip(self.linked_to, self.evidence, strict=True), 1):
             support[group, :group] = support[:group, group] = np.maximum(support[earlier, :group], evidence)
         return support
-
-
-def squared_distances(points: Floats) -> Floats:
-    """Return all squared distances between the rows."""
-    points = points - points[len(points) // 2]
-    sizes = np.einsum("ij,ij->i", points, points)
-    ones = np.ones((len(points), 1))
-    squares = np.c_[points, sizes, ones] @ np.c_[-2 * points, ones, sizes].T
-    return np.asarray(np.maximum(squares, 0, out=squares))
 
 
 def _drawn_in(points: Floats, resolution: float) -> Floats:

@@ -15,7 +15,7 @@ from funcclust.core.compiled.threads import Threads
 from funcclust.core.isolation import LEAST_REGIME, isolated
 from funcclust.core.solvers.search import Problem
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.replicates import first_of_replicates
+from funcclust.curves.replicates import distinct_rows, first_of_replicates
 from funcclust.curves.sample import Sample
 from funcclust.curves.view import View
 from funcclust.model.options import FIRST_SWEEP, FitOptions
@@ -115,12 +115,10 @@ def _distinct(raw: Floats) -> tuple[Integers, Integers]:
     A copy is no new evidence. But a curve that comes far more often than the others, as when nothing
     happens in a run, is one that many inputs lead to. So only as many copies as is usual count as one.
     """
-    seen: dict[int, list[int]] = {}
-    for number, row in enumerate(raw):
-        seen.setdefault(hash(row.tobytes()), []).append(number)
-    usual = int(np.median([len(rows) for rows in seen.values()]))
-    firsts = np.empty(len(raw), np.intp)
-    for rows in seen.values():
+    kinds = distinct_rows(raw)[1]
+    sizes = np.bincount(kinds)
+    usual, firsts = int(np.median(sizes)), np.empty(len(raw), np.intp)
+    for rows in np.split(np.argsort(kinds, kind="stable"), np.cumsum(sizes)[:-1]):
         firsts[rows] = (
             [rows[i // usual * usual] for i in range(len(rows))] if len(rows) >= 2 * usual else rows[0]
         )

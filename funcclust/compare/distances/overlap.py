@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, Span, column_median
+from funcclust.arrays import Floats, Integers, Mask, Span, column_median, squared_distances
 from funcclust.curves.source import Layout
 
 Vectors = Callable[[Floats, Layout], list[Floats]]
@@ -113,15 +113,13 @@ class SpanNeighbours:
             self._view(*cut_to(span, raw, self._layout)), known, strict=True
         ):
             ours = (part - origin) * factor
-            some = ours @ (-2 * theirs.T)
-            some += np.einsum("ij,ij->i", theirs, theirs)
-            some += (sizes := np.einsum("ij,ij->i", ours, ours))[:, None]
+            some = squared_distances(ours, theirs)
             if np.isnan(some.sum()):
                 # A variable that the curve lacks does not count. A reference that lacks one is no rival.
-                some = np.where(np.isnan(sizes)[:, None], 0, np.nan_to_num(some, nan=np.inf))
+                some = np.where(np.isnan(ours).any(axis=1)[:, None], 0, np.nan_to_num(some, nan=np.inf))
             squares += some
         # Rounded, so that the order of references that tie does not depend on the other curves of a batch.
-        return np.maximum(squares, 0).round(9)
+        return squares.round(9)
 
 
 def _standardized(vectors: Floats) -> tuple[Floats, Floats, float]:

@@ -11,6 +11,7 @@ from funcclust.compare.distances.overlap import bridged
 from funcclust.core.warping.warps import Warp, match
 from funcclust.curves.clock import clock, shortened
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.stencil import Stencil
 
 _MOST_STEPS = 1024
@@ -128,9 +129,7 @@ class WarpedDistance:
         present = np.asarray(known.any(axis=1))
         seen = np.asarray((known | ~present[:, None]).all(axis=2))
         keys = np.c_[seen.argmax(axis=1), n_steps - seen[:, ::-1].argmax(axis=1), present]
-        for key in np.unique(keys[present.any(axis=1) & (seen.sum(axis=1) > 1)], axis=0):
-            yield (
-                some[(keys == key).all(axis=1) & seen.any(axis=1)],
-                np.arange(*key[:2]),
-                np.flatnonzero(key[2:]),
-            )
+        for key in keys[distinct_rows(keys)[0]]:
+            same = (keys == key).all(axis=1) & seen.any(axis=1)
+            if key[2:].any() and (seen[same].sum(axis=1) > 1).any():
+                yield some[same], np.arange(*key[:2]), np.flatnonzero(key[2:])

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Seed, cut
+from funcclust.arrays import Floats, Integers, Seed, cut, squared_distances
 from funcclust.core.compiled.tiles import n_tiles, take, to_tiles
 from funcclust.core.coreset.facilities import Facilities, check_above, check_points
 from funcclust.core.coreset.metrics import Metric, metric_name, obeys_triangle
@@ -286,7 +286,7 @@ def _closest_square(points: Floats) -> float:
     """Return the least squared distance between the points, at most 1, and far less if any repeat."""
     points = points.astype(np.float64)
     norms = np.einsum("ij,ij->i", points, points)
-    squares = norms + norms[:, None] - 2 * points @ points.T
+    squares = squared_distances(points, points)
     np.fill_diagonal(squares, np.inf)
     distinct = squares > 1e-12 * (norms + norms[:, None])
     # Repeated points say nothing of how close the others come.

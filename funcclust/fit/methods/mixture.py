@@ -10,6 +10,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.core.solvers.points import solve
+from funcclust.curves.replicates import distinct_rows
 from funcclust.fit.methods.learning import Learnt, SampleMethod, Training
 from funcclust.model.learnt import Components, LikeliestComponent
 
@@ -28,7 +29,7 @@ class Mixture(SampleMethod):
     def learn(self, training: Training) -> Learnt:
         options, weights = training.options, training.weights / training.weights.mean()
         origin, functions, noise, points = _scores(training)
-        n_distinct, fits = len(np.unique(points, axis=0)), dict[int, Fitted]()
+        n_distinct, fits = len(distinct_rows(points)[0]), dict[int, Fitted]()
         n_runs = max(len(points), round(training.weights.sum()))
         most = min(options.n_clusters or options.max_clusters or _MOST_CLUSTERS, n_distinct)
         for k in [most] if options.n_clusters else range(1, max(1, min(most, n_runs // 5)) + 1):

@@ -14,6 +14,7 @@ from funcclust.compare.distances.warped import EqualSteps
 from funcclust.core.solvers.points import solve
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.clock import shortened
+from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.sample import stratified
 from funcclust.fit.methods.learning import Learnt, SampleMethod, Training
 from funcclust.model.learnt import NearestMembers, votes
@@ -49,7 +50,7 @@ class Shapes(SampleMethod):
 
         matrices, places = zip(*threads.map(study, jobs)[::-1], strict=True)
         points, weights = _leading(np.hstack(places), 2 * asked + 20), training.weights
-        n_distinct = len(np.unique(curves.reshape(len(curves), -1).round(9), axis=0))
+        n_distinct = len(distinct_rows(curves.reshape(len(curves), -1).round(9) + 0)[0])  # -0 + 0 is 0.
         groups = solve(points, min(asked, n_distinct), weights, random_state=training.rng).labels
         groups = np.unique(groups, return_inverse=True)[1]
         k = int(groups.max()) + 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Span, column_median, cut
+from funcclust.arrays import Floats, Integers, Span, column_median, cut, squared_distances
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
@@ -90,10 +90,7 @@ def _distances(
             squares = L2Distance(features, geometry).nearest(rows)[1].T * scale**2
         else:
             # Expanded squares are precise enough to rank candidates, and far quicker.
-            right = (rows - origin) * root
-            squares = -2 * left @ right.T
-            squares += np.einsum("ij,ij->i", left, left)[:, None]
-            squares += np.einsum("ij,ij->i", right, right)
+            squares = squared_distances(left, (rows - origin) * root)
         if (scatter := curves.scatter(chosen)) is not None:
             squares += scatter @ np.square(scale * geometry.scales) / curves.weights[chosen]
         np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares)
