@@ -8,7 +8,7 @@ from funcclust.compare.bases.projection import Projection
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.lanes import convert, load, lowest, minus, repeat, where_less
 from funcclust.core.compiled.tiles import TILE
-from funcclust.core.isolation import LEAST_REGIME
+from funcclust.core.wild import LEAST_REGIME
 from funcclust.model.profiles import Profiles
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)

@@ -9,14 +9,10 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, column_median
+from funcclust.core.wild import LEAST_CURVES, swamps_spread
 from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.precision import FLICKER_STEPS
 from funcclust.curves.source import Layout
-
-_WILD_SHARE = 0.005  # At most this share of the curves, or one, can be too wild to set a variable's scale,
-_WILD_RATIO = 25.0  # and their squared distance from the median must be this many times that of the rest.
-_GROSS_SHARE = 0.1  # The same two limits for runs that diverge.
-_GROSS_RATIO = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,25 +101,14 @@ def equal_spread_scales(
     quadrature = layout.grid.weights
     median = column_median(features[:: len(features) // 256 + 1])
     lively = leaves_median(features, median, noise, layout)
-    total = float(counts.sum())
-    few = max(1, _WILD_SHARE * total) if total >= 8 else 0
-    many = max(_GROSS_SHARE * total, total >= 4)
     scales = np.zeros(len(layout.variables))
-    for variable in np.flatnonzero(counts @ lively > min(few, 1)):
+    for variable in np.flatnonzero(counts @ lively > (counts.sum() >= LEAST_CURVES)):
         values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]
         inside = (
             np.zeros(len(values)) if scatter is None else scatter[:, variable] / weights / quadrature.sum()
         )
         squares = np.nan_to_num(observed_mean(np.square(values), quadrature)) + inside
-        order = np.argsort(-squares)
-        ranks = np.cumsum(counts[order])
-
-        usual, second, bulk = order[np.searchsorted(ranks, [few, min(few, 1), many], "right")]
-        # Where only a rare regime moves the variable, its own curves set the standard.
-        reference = usual if lively[usual, variable] else second
-        tame = squares <= _WILD_RATIO * squares[reference]
-        if lively[bulk, variable]:
-            tame &= squares <= _GROSS_RATIO * squares[bulk]
+        tame = ~swamps_spread(squares, counts, lively[:, variable])
         mean = observed_mean(values[tame].T, weights[tame])
         squares = observed_mean(np.square(values[tame] - mean), quadrature) + inside[tame]
         spread = np.sqrt(observed_mean(squares[None], weights[tame])[0] * quadrature.sum())

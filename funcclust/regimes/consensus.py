@@ -6,7 +6,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, Span
 from funcclust.compare.views.steps import Step
-from funcclust.core.isolation import LEAST_REGIME
+from funcclust.core.wild import LEAST_REGIME
 from funcclust.regimes.gaps import LEAST_EVIDENCE
 
 # Support is the root of the summed squares of the evidence beyond `LEAST_EVIDENCE`, over all findings.

@@ -7,7 +7,7 @@ import numpy as np
 from funcclust.arrays import Floats, Mask, squared_distances
 from funcclust.compare.distances.overlap import cut_to
 from funcclust.compare.views.chain import Chain
-from funcclust.core.isolation import LEAST_REGIME
+from funcclust.core.wild import LEAST_REGIME
 from funcclust.curves.source import Layout
 from funcclust.regimes.consensus import Finding
 from funcclust.regimes.gaps import Groups

@@ -6,7 +6,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, squared_distances
 from funcclust.core.compiled.jit import kernel
-from funcclust.core.isolation import LEAST_REGIME
+from funcclust.core.wild import LEAST_REGIME
 
 LEAST_EVIDENCE = 9.0  # Minus the logarithm of the chance that a continuum shows such a gap at one place.
 _NEIGHBOURS = 12

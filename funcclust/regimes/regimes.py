@@ -12,8 +12,8 @@ from funcclust.compare.bases.embedding import principal_axes
 from funcclust.compare.distances.overlap import bridged, cut_to
 from funcclust.compare.views.steps import Steps
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.isolation import LEAST_REGIME, isolated
 from funcclust.core.solvers.search import Problem
+from funcclust.core.wild import LEAST_REGIME, far_from_origin, isolated
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import distinct_rows, first_of_replicates
 from funcclust.curves.sample import Sample
@@ -24,7 +24,7 @@ from funcclust.regimes.consensus import Finding, consensus
 from funcclust.regimes.designs import are_levels, are_settings, beyond_longer_spans, is_sweep, is_timing
 from funcclust.regimes.gaps import Groups, find_gaps
 from funcclust.regimes.scan import Scan
-from funcclust.regimes.strays import far_out, strays
+from funcclust.regimes.strays import strays
 from funcclust.regimes.sweep import Sweep
 from funcclust.regimes.trials import Trial, as_given, trials
 
@@ -181,7 +181,7 @@ class _Search:
         }
         vectors = np.hstack(list(parts.values()))
         vectors = np.nan_to_num(vectors - column_median(vectors[:: len(rows) // 64 + 1]))
-        far = far_out(vectors)
+        far = far_from_origin(vectors)
         self.far[rows[far]] = True
         points, kept = _coordinates(vectors, ~far, self._rng), covering.copy()
         if (linked := scan.linked(kept)) is kept:

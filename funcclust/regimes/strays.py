@@ -4,22 +4,13 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.views.descriptions import levels
-from funcclust.core.isolation import LEAST_CURVES
 from funcclust.curves.geometry import Geometry
 
-_GROSS = 10.0  # In radii that hold 90% of the runs.
 _RARE = 0.1
 _DIVERGING = 30.0  # Runs diverge if the quartiles of their distances differ by this factor.
 _FAR = 3.0  # In radii of the nearest regime.
 # The length of the mean of the directions in which the runs of a regime lie.
 _ONE_WAY, _EXACTLY_ONE_WAY = 0.85, 0.99
-
-
-def far_out(vectors: Floats) -> Mask:
-    """Tell which centred vectors lie so far out that they would swamp the axes of the others."""
-    norms = np.linalg.norm(vectors / (np.abs(vectors).max() or 1) * 1e100, axis=1)
-    usual = np.sort(norms)[max(len(norms) * 9 // 10 - 1, len(norms) // 2)]
-    return np.asarray((norms > _GROSS * usual) & (usual > 0) & (len(norms) >= LEAST_CURVES))
 
 
 def strays(raw: Floats, labels: Integers, lonely: Mask, counts: Floats, geometry: Geometry) -> Mask:

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, column_median
+from funcclust.arrays import Floats, Integers, column_median
 from funcclust.core.compiled.threads import Threads
+from funcclust.core.wild import far_from_median
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import SourceCurves
@@ -28,9 +29,7 @@ from funcclust.model.stream import Stream
 from funcclust.words import counted
 
 _ANCHORS = 256
-_WILD = 10.0  # Times the distance from the median curve that holds nine curves in ten.
 _ROUNDING = 1e-12  # Of the size of the values.
-_MOST_WILD, _FEWEST_IN_REGIME = 0.02, 5
 # Curves and their rows; the number of all curves, and of those that could have been drawn.
 Drawn = tuple[Sample, Integers, int, int]
 
@@ -156,21 +155,6 @@ def _levels(values: Floats, layout: Layout) -> Floats:
     return np.asarray(means @ np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0))
 
 
-def _wild(geometry: Geometry, curves: Floats, weights: Floats) -> tuple[float, Mask]:
-    """Find a few curves that lie far from the rest. Several that are near one another are a regime."""
-    few = np.searchsorted(np.cumsum(weights), (np.arange(_ANCHORS) + 0.5) / _ANCHORS * weights.sum())
-    squares = geometry.observed_squares(curves, column_median(curves[few]))
-    least, one = _WILD**2 * float(np.quantile(squares[few], 0.9, method="lower")), weights.min()
-    far = np.flatnonzero(squares >= least)
-    if weights[far].sum() > max(_MOST_WILD * weights.sum(), one * (weights.sum() >= 10 * one)):
-        return np.inf, squares < 0
-    for row in far:
-        near = geometry.observed_squares(curves[far], curves[row]) < squares[row] / _WILD
-        if weights[far][near].sum() >= _FEWEST_IN_REGIME * one:
-            least = max(least, 4 * squares[row])
-    return least, squares >= least
-
-
 def _training(
     sample: Sample, rows: Integers, stream: Stream, view: View, runner: Runner | None, threads: Threads
 ) -> Training:
@@ -192,7 +176,9 @@ def _training(
         )
     wild_square = np.inf
     if options.trim:
-        wild_square, wild = _wild(geometry, curves.features[kept], sample.weights[kept])
+        wild_square, wild = far_from_median(
+            curves.features[kept], sample.weights[kept], geometry.observed_squares
+        )
         kept[kept] = ~wild
     return Training(
         curves.take(kept),

@@ -7,7 +7,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers
 from funcclust.compare.views.chain import Chain, chain_of
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.isolation import wild_limits
+from funcclust.core.wild import limits_above_tame
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
@@ -127,7 +127,7 @@ class Discovery:
             labels = assigner.labels(viewed)
         start, weights = self._means(curves, geometry, np.where(tame, labels, -1))
         squares = start.distance.squares(viewed.features, labels)
-        limits = wild_limits(squares, labels, sample.weights, ~tame, len(weights))
+        limits = limits_above_tame(squares, labels, sample.weights, ~tame, len(weights))
         return replace(start, assigner=assigner, wild_squares=limits), weights
 
     def choice(self, found: Clusters) -> Choice:

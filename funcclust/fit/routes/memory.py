@@ -7,7 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.isolation import wild_squares
+from funcclust.core.wild import limits_below_wild
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import stratified
 from funcclust.fit.steps.condense import condense_curves
@@ -22,7 +22,6 @@ from funcclust.model.options import FitOptions
 
 # Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
 _TOO_FINE = 1e-9
-_MARGIN = 0.5  # Centres still move, so the wild squared distance is this share of the nearest wild curve's.
 
 
 def fit_curves(
@@ -75,13 +74,10 @@ def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats, opti
         rows, weights = stratified(
             labels, embedded.weights * ~partition.trimmed, k, 256, np.random.default_rng(0)
         )
-        usual = np.nan_to_num(nearest.distance.squares(curves.real_features(rows), labels[rows]), posinf=0)
+        usual = nearest.distance.squares(curves.real_features(rows), labels[rows])
         features = curves.real_features(wild)
-        nearest_wild = space.geometry.observed_squares(
-            features, centers[nearest.distance.nearest(features)[0]]
-        )
-        limits = np.maximum(wild_squares(usual, labels[rows], weights, k), _MARGIN * nearest_wild.min())
-        limits[limits == 0] = np.inf
+        far = space.geometry.observed_squares(features, centers[nearest.distance.nearest(features)[0]])
+        limits = limits_below_wild(usual, labels[rows], weights, far, k)
     return Clusters(options, curves.view, space.geometry, centers, assigner, limits)
 
 

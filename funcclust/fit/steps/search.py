@@ -9,9 +9,9 @@ from funcclust.core.compiled.groups import group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import take
 from funcclust.core.coreset.plsplus import facility_budget, group
-from funcclust.core.isolation import isolated, wild_squares
 from funcclust.core.solvers.polish import polish, split_and_merge, step_work
 from funcclust.core.solvers.search import Problem, Solution
+from funcclust.core.wild import isolated, limits_by_radius
 from funcclust.curves.sample import stratified
 from funcclust.curves.status import PARTIAL
 from funcclust.fit.steps.condense import OWN_CORESET, Grouping, count_curves
@@ -63,7 +63,7 @@ def search(
     trimmed, weights = np.zeros(len(embedded.weights), bool), embedded.weights
     if suspects.any():
         squares = found.squares + hidden
-        limits = wild_squares(squares, found.labels, counts * ~suspects, len(found.centers))
+        limits = limits_by_radius(squares, found.labels, counts * ~suspects, len(found.centers))
         trimmed = np.append(suspects & (squares > limits[found.labels]), False)[owners]
         weights = weights * ~trimmed
     # In order of weight from here on, so that the curves seldom need renumbering.

@@ -14,7 +14,7 @@ import numpy as np
 
 from funcclust.compare.bases.projection import Projection
 from funcclust.compare.views.chain import view_of
-from funcclust.core.isolation import wild_squares
+from funcclust.core.wild import limits_by_radius
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.grid import Grid
 from funcclust.curves.sample import Sample
@@ -126,7 +126,7 @@ def _clustering(old: Any, stream: Stream) -> Clustering:
         return found
     # That release could trim ordinary runs, and then called every run beyond the nearest of them wild.
     kept = found.profiles
-    least = wild_squares(kept.squares, kept.labels, kept.sample.weights, found.n_clusters)
+    least = limits_by_radius(kept.squares, kept.labels, kept.sample.weights, found.n_clusters)
     return replace(found, wild_squares=np.maximum(found.wild_squares, least))
 
 

@@ -1,10 +1,15 @@
-"""Find the few wild curves that should take no cluster. A small, coherent group is a regime instead."""
+"""The rules for the few wild curves that should take no cluster. A small, coherent group is a regime instead.
+
+`isolated` judges a curve by its neighbours, `far_from_median` and `far_from_origin` by its distance from the
+middle, and `swamps_spread` by one variable. The `limits_` functions say how far from a centre a curve may be.
+"""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.core.solvers.search import Problem
 
 LEAST_REGIME = 3  # Curves that make a group.
@@ -12,7 +17,11 @@ LEAST_CURVES = 8  # Among fewer, nothing is typical.
 _LEAST_DIFFUSE = 6  # Curves that make a group when they are far from one another too.
 _MOST_SHARE = 0.1
 _SPARE_CENTERS = 8
-_FAR = 3.0  # In radii that hold 90% of the curves.
+_FAR, _GROSS = 3.0, 10.0  # Both are multiples of the radius that holds 90% of the curves.
+_MEDIAN_SAMPLE = 256
+_MOST_FAR_SHARE, _FEWEST_FAR_IN_REGIME = 0.02, 5
+_MARGIN = 0.5  # Centres still move, so a limit is only this share of the nearest wild curve's square.
+_WILD_RATIO, _DIVERGED_RATIO = 25.0, 1e4  # Both are ratios of squared distances.
 
 
 def isolated(problem: Problem, counts: Floats, hidden: Floats, k: int, rng: np.random.Generator) -> Mask:
@@ -60,19 +69,70 @@ def _coherent(points: Floats, counts: Floats, lonely: Mask) -> Mask:
     return coherent
 
 
-def wild_squares(squares: Floats, labels: Integers, weights: Floats, n_clusters: int) -> Floats:
+def far_from_median(
+    curves: Floats, weights: Floats, squares_between: Callable[[Floats, Floats], Floats]
+) -> tuple[float, Mask]:
+    """Return a limit on the squared distance from the median curve, and the few curves that reach it.
+
+    Several far curves that are near one another are a regime, and raise the limit.
+    """
+    quantiles = (np.arange(_MEDIAN_SAMPLE) + 0.5) / _MEDIAN_SAMPLE
+    few = np.searchsorted(np.cumsum(weights), quantiles * weights.sum())
+    squares = squares_between(curves, column_median(curves[few]))
+    least, one = _GROSS**2 * float(np.quantile(squares[few], 0.9, method="lower")), weights.min()
+    far = np.flatnonzero(squares >= least)
+    if weights[far].sum() > max(_MOST_FAR_SHARE * weights.sum(), one * (weights.sum() >= 10 * one)):
+        return np.inf, squares < 0
+    for row in far:
+        near = squares_between(curves[far], curves[row]) < squares[row] / _GROSS
+        if weights[far][near].sum() >= _FEWEST_FAR_IN_REGIME * one:
+            least = max(least, 4 * squares[row])
+    return least, squares >= least
+
+
+def far_from_origin(vectors: Floats) -> Mask:
+    """Tell which centred vectors lie so far out that they would swamp the axes of the others."""
+    norms = np.linalg.norm(vectors / (np.abs(vectors).max() or 1) * 1e100, axis=1)
+    usual = np.sort(norms)[max(len(norms) * 9 // 10 - 1, len(norms) // 2)]
+    return np.asarray((norms > _GROSS * usual) & (usual > 0) & (len(norms) >= LEAST_CURVES))
+
+
+def swamps_spread(squares: Floats, counts: Floats, moves: Mask) -> Mask:
+    """Tell which curves are too far from a variable's median to count towards its spread.
+
+    Up to 0.5% of the curves, or one, may be wild, and up to a tenth may have diverged. `moves` marks those
+    that leave the median by more than rounding.
+    """
+    total, order = float(counts.sum()), np.argsort(-squares)
+    few, many = max(1, 0.005 * total) if total >= LEAST_CURVES else 0, max(_MOST_SHARE * total, total >= 4)
+    usual, second, bulk = order[np.searchsorted(np.cumsum(counts[order]), [few, min(few, 1), many], "right")]
+    # Where only a rare regime moves the variable, its own curves set the standard.
+    wild = squares > _WILD_RATIO * squares[usual if moves[usual] else second]
+    return np.asarray(wild | (moves[bulk] & (squares > _DIVERGED_RATIO * squares[bulk])))
+
+
+def limits_by_radius(squares: Floats, labels: Integers, weights: Floats, n_clusters: int) -> Floats:
     """Return, for each cluster, the least squared distance from its centre at which a curve can be wild."""
     own = [_radius(squares[labels == label], weights[labels == label]) for label in range(n_clusters)]
     return np.square(_FAR * np.maximum(own, _radius(squares, weights)))
 
 
-def wild_limits(squares: Floats, labels: Integers, weights: Floats, wild: Mask, n_clusters: int) -> Floats:
+def limits_above_tame(
+    squares: Floats, labels: Integers, weights: Floats, wild: Mask, n_clusters: int
+) -> Floats:
     """Return squared distances from each centre that leave out the `wild` curves, and no others."""
     squares, tame = np.nan_to_num(squares, posinf=0), ~wild & (labels >= 0)
     if not wild.any():
         return np.full(n_clusters, np.inf)
-    limits = wild_squares(squares[tame], labels[tame], weights[tame], n_clusters)
+    limits = limits_by_radius(squares[tame], labels[tame], weights[tame], n_clusters)
     np.maximum.at(limits, labels[tame], 2 * squares[tame])
+    return np.where(limits > 0, limits, np.inf)
+
+
+def limits_below_wild(squares: Floats, labels: Integers, weights: Floats, wild: Floats, k: int) -> Floats:
+    """Return `limits_by_radius` of the tame curves, raised towards the least of the `wild` squares."""
+    limits = limits_by_radius(np.nan_to_num(squares, posinf=0), labels, weights, k)
+    limits = np.maximum(limits, _MARGIN * wild.min())
     return np.where(limits > 0, limits, np.inf)
 
 
