@@ -29,6 +29,7 @@ from funcclust.curves.source import Layout
 from funcclust.fit import driver
 from funcclust.fit.driver import Method
 from funcclust.fit.given_centers import refit
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.model import notes, storage
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering
@@ -69,7 +70,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         check_unused(y, X, grid)
         options, rng = FitOptions.of(vars(self)), generator(self.random_state)
         with Threads(self.n_jobs) as threads:
-            self.holding(*driver.fit(self.method(), X, sample_weight, grid, options, rng, threads))
+            self.holding(
+                *driver.fit(self.method(), FitRequest(X, sample_weight, grid, options, rng, threads))
+            )
         self._lazy, self._inputs = (X, grid) if is_dask(X) else None, attached_inputs(X)
         self._warn()
         return self

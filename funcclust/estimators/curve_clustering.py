@@ -16,7 +16,7 @@ from funcclust.fit import driver
 from funcclust.fit.driver import Method
 from funcclust.fit.given_centers import from_centers
 from funcclust.fit.methods.centers import method_for
-from funcclust.fit.routes.choosing import extend
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.fit.routes.route import CoresetRoute
 from funcclust.fit.routes.stream import merge_streams
 from funcclust.model.clustering import Clustering
@@ -141,7 +141,7 @@ class CurveClustering(Clusterer):
         options, rng = self._options(), generator(self.random_state)
         stream = self._mergeable().with_options(options) if self.__sklearn_is_fitted__() else None
         with Threads(self.n_jobs) as threads:
-            return self.holding(extend(stream, X, sample_weight, grid, options, rng, threads))
+            return self.holding(FitRequest(X, sample_weight, grid, options, rng, threads).added_to(stream))
 
     def merge(self, other: "CurveClustering") -> Self:
         """Take in the curves that another model has seen, and return this model. `other` is unchanged."""

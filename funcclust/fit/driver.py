@@ -1,15 +1,10 @@
 """Every fit runs through `run`: a method finds the clusters, on the route that suits the curves."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
-import numpy as np
-
-from funcclust.core.compiled.threads import Threads
-from funcclust.fit.routes.choosing import route_to
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.fit.routes.route import Route
 from funcclust.model.clustering import Clustering
-from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
 
 
@@ -30,14 +25,6 @@ def run(method: Method, route: Route) -> tuple[Stream, Clustering]:
     return route.finish(method.fit(route))
 
 
-def fit(
-    method: Method,
-    X: Any,
-    weights: Any,
-    grid: Any,
-    options: FitOptions,
-    rng: np.random.Generator,
-    threads: Threads,
-) -> tuple[Stream, Clustering]:
+def fit(method: Method, request: FitRequest) -> tuple[Stream, Clustering]:
     """Run a method on any kind of `X`."""
-    return run(method, route_to(X, weights, grid, options, rng, threads, method.summarises))
+    return run(method, request.route(method.summarises))

@@ -14,6 +14,7 @@ from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
 from funcclust.fit import driver
 from funcclust.fit.methods.centers import method_for
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.model.options import FitOptions
 from funcclust.surrogate.fitted import Checks, Fitted, Response
 from funcclust.surrogate.models import Runs
@@ -83,9 +84,8 @@ class Fitting:
         values, rng = campaign.values.swapaxes(1, 2), np.random.default_rng(self.seed)
         _check_size(len(np.unique(campaign.points, axis=0)))
         options = FitOptions.of({"trim": True})
-        found = driver.fit(method_for(options), values, None, self.layout.grid.x, options, rng, self.threads)[
-            1
-        ]
+        request = FitRequest(values, None, self.layout.grid.x, options, rng, self.threads)
+        found = driver.fit(method_for(options), request)[1]
         assert found.runs is not None
         unsure = found.runs.undecided if found.runs.undecided is not None else False
         odd = RunDescriber(found).table(values, self.layout.grid.x, self.threads)["outlier"] != ""

@@ -17,6 +17,7 @@ from funcclust.curves.view import View
 from funcclust.fit import driver
 from funcclust.fit.methods.learning import Learnt, SampleMethod, Training
 from funcclust.fit.methods.regimes import RegimeSearch
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.model.learnt import NearestWarped
 from funcclust.model.options import FitOptions
 
@@ -189,9 +190,8 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     points = coordinates @ waves
     asked = {**FitOptions().asked, "compare": "values"}
     options = FitOptions(max_clusters=training.options.max_clusters, trim=True, asked=asked)
-    return driver.fit(RegimeSearch(), points, None, None, options, training.rng, training.threads)[
-        1
-    ].n_clusters
+    request = FitRequest(points, None, None, options, training.rng, training.threads)
+    return driver.fit(RegimeSearch(), request)[1].n_clusters
 
 
 def _seeds(

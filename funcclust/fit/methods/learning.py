@@ -100,12 +100,11 @@ def _fit(method: SampleMethod, route: Route) -> Clustering:
         centers = sums.means()
     wild_squares = np.full(k, training.wild_square)
     start = Clusters(stream.options, training.view, training.geometry, centers, learnt.assigner, wild_squares)
-    # Its centres do not move the labels, so one step to the means of all curves is all there is to do.
-    passes.most = 2
     weights = np.bincount(labels[labels >= 0], training.weights[labels >= 0], k).astype(float)
     if learnt.centers is not None:  # A centre may serve rare curves that the sample lacks.
         weights = np.maximum(weights, training.weights.min())
-    found = refine_blocks(start, weights, passes, threads)
+    # The centres do not move the labels, so one step to the means of all curves is enough.
+    found = refine_blocks(start, weights, passes, 1, threads)
     n_partial = round(found.tallies[:, 1].sum())
     placed = (
         f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "

@@ -13,7 +13,7 @@ from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import refine_blocks
+from funcclust.fit.routes.blocks import MOST_STEPS, refine_blocks
 from funcclust.fit.routes.route import Route
 from funcclust.fit.steps.pilot import NothingUsableError, anchored, find_geometry
 from funcclust.fit.steps.sums import GroupSums
@@ -45,10 +45,9 @@ class RegimeSearch(Method):
         # The objective can prefer to slice one wide regime, and so draw the centres away from their start.
         if found is None or not regimes.is_kept_by(found):
             start, weights = regimes.by_examples()
-            passes = route.passes(start.view)
-            if start.options.squared:
-                passes.most = 1  # The means of the scan will do, and another pass would change no label.
-            found = refine_blocks(start, weights, passes, threads)
+            # For k-means, the means of the scan will do, and another pass would change no label.
+            max_steps = 0 if start.options.squared else MOST_STEPS
+            found = refine_blocks(start, weights, route.passes(start.view), max_steps, threads)
             root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
             found = replace(
                 found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))

@@ -11,9 +11,9 @@ from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
-from funcclust.fit.routes.runner import Runner
+from funcclust.fit.routes.runner import Join, Runner, Value, Work
 from funcclust.fit.routes.stream import SUMMARISING, add_coreset, merge_coresets, summarise_block
-from funcclust.fit.steps.condense import OWN_CORESET, sample_quota
+from funcclust.fit.steps.condense import sample_quota
 from funcclust.fit.steps.refine import Passes, refine
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
@@ -23,7 +23,7 @@ from funcclust.model.stream import Stream
 from funcclust.regimes.scan import Scan
 
 _LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
-_MEDOID_SAMPLE = 16_384
+MOST_STEPS = 7  # Each step of the centres reads every block again.
 
 CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
@@ -60,32 +60,27 @@ class BlockPasses(Passes):
     keep_runs: bool
     progress: Progress
 
-    most, least_gain = 8, 5e-4
-    _has_chosen = False
+    least_gain = 5e-4
 
-    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
-        # Medoids are chosen on the sample, and a small one cannot tell good candidates from the best.
-        choosing = clusters.options.objective == "kmedoids" and clusters.assigner.warp is None
-        most = _MEDOID_SAMPLE if choosing and not self._has_chosen else OWN_CORESET
-        quota = sample_quota(clusters, self.n_curves, most)
+    def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
+        quota = sample_quota(clusters, self.n_curves, n_at_hand)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
-        found: PassResult = self.runner.fold(
-            work, partial(_join, seed=self.seed), report=lambda done, _: self.progress.refined(done)
-        )
-        self._stats, self._members, self.runs = found
+        self._stats, self._members, self.runs = self._fold(work, partial(_join, seed=self.seed))
         return self._stats
 
     def scan(self) -> Scan:
         """Draw the curves on which regimes are sought."""
-        work = partial(_scan, seed=self.seed)
-        return self.runner.fold(work, _join_scans, report=lambda done, _: self.progress.refined(done))
+        return self._fold(partial(_scan, seed=self.seed), _join_scans)
+
+    def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
+        return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
 
     def members(self) -> tuple[Members, float]:
         return self._members, self._stats.cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
-        clusters, members, self._has_chosen = self._clusters, self._members, True
+        clusters, members = self._clusters, self._members
         # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
         weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
         curves = SourceCurves.of_sample(
@@ -94,11 +89,11 @@ class BlockPasses(Passes):
         return curves, replace(members.sampled, weights=weights)
 
 
-def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
+def refine_blocks(
+    start: Clusters, weights: Floats, passes: BlockPasses, max_steps: int, threads: Threads
+) -> Clustering:
     """Refine the clusters. If some curves are partial, one more pass finds which are undecided."""
-    found = replace(
-        refine(start, weights, passes, passes.seed, threads), n_seen=passes.n_curves, seed=passes.seed
-    )
+    found = refine(start, weights, passes, max_steps, threads)
     flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
     if found.tallies[:, 1].any():
         for done, (some, more) in enumerate(passes.runner.each(partial(_undecided, found=found)), 1):

@@ -22,6 +22,7 @@ from funcclust.model.options import FitOptions
 
 # Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
 _TOO_FINE = 1e-9
+_MOST_STEPS = 499
 
 
 def fit_curves(
@@ -42,14 +43,12 @@ def fit_curves(
     partition = search(embedded, grouping, coreset, options, centers, rng, threads)
     passes = ScreenedPasses(embedded, grouping, coreset, partition, seed, threads)
     start = _start(embedded, partition, passes.sums.means(), options)
-    found = refine(start, passes.sums.weights, passes, seed, threads)
+    found = refine(start, passes.sums.weights, passes, _MOST_STEPS, threads)
     if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
         return fit_curves(curves, options, seed, threads, centers, np.float64)
     weights, norms = embedded.weights, embedded.points.norms[: len(curves)]
     found = replace(
         found,
-        n_seen=len(curves),
-        seed=seed,
         coreset=coreset,
         known_projection=embedded.space.projection,
         fingerprints=Fingerprints.of(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from funcclust.arrays import Floats, cut
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.view import View
-from funcclust.fit.routes.blocks import BlockPasses, Progress, refine_blocks, summarise_blocks
+from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, Progress, refine_blocks, summarise_blocks
 from funcclust.fit.routes.memory import fit_curves
 from funcclust.fit.routes.runner import LocalRunner, Runner
 from funcclust.fit.routes.stream import SUMMARISING, summarise_block
@@ -83,7 +83,7 @@ class BlockRoute(Route):
 
     def scan(self) -> Scan:
         self._summarise()
-        return self._passes.scan()
+        return self.passes(self.stream.options.view).scan()
 
     def around_centers(self, start: Floats | None) -> Clustering:
         self._summarise()
@@ -95,15 +95,11 @@ class BlockRoute(Route):
         )
         assigner = assigner.moved(rough.centers, np.arange(rough.n_clusters))
         clusters = replace(rough.light(), options=options, assigner=assigner)
-        found = refine_blocks(clusters, rough.weights, self._passes, self.threads)
+        found = refine_blocks(clusters, rough.weights, self.passes(clusters.view), MOST_STEPS, self.threads)
         kept = {name: getattr(rough, name) for name in ("coreset", "known_projection", "fingerprints")}
         return replace(found, **kept)
 
     def passes(self, view: View) -> BlockPasses:
-        return self._passes
-
-    @cached_property
-    def _passes(self) -> BlockPasses:
         return BlockPasses(self.runner, self.n_curves, self.stream.seed, self.keep_runs, self.progress)
 
     def _summarise(self) -> None:

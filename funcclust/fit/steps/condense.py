@@ -52,7 +52,7 @@ def coreset_rows(layout: Layout, options: FitOptions, most: int) -> int:
     return max(facility_budget(options.planned_clusters), min(most, _CORESET_BYTES // (8 * layout.size)))
 
 
-def sample_quota(clusters: Clusters, n_curves: int, most: int = OWN_CORESET) -> int:
+def sample_quota(clusters: Clusters, n_curves: int, most: int) -> int:
     """Return how many real curves a result keeps of each cluster: all of them, if they are few."""
     room = coreset_rows(clusters.layout, clusters.options, most)
     return room if n_curves <= room else max(_LEAST_SAMPLE, room // clusters.n_clusters)

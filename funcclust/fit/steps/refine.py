@@ -9,6 +9,7 @@ from funcclust.arrays import Floats, Integers, column_median
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves
+from funcclust.fit.steps.condense import OWN_CORESET
 from funcclust.fit.steps.medoids import choose_medoids, snap_medians
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed
 from funcclust.model.clustering import Clustering, Clusters
@@ -16,18 +17,22 @@ from funcclust.model.clustering import Clustering, Clusters
 _SMALL_WORK = 2e7  # Below this many products a pass, iterate to the very end.
 _SMALL_GAIN = 1e-11
 _MOST_RENUMBERINGS = 3
+_MEDOID_SAMPLE = 16_384  # A small sample cannot tell good candidates for a medoid from the best.
 
 
 class Passes(ABC):
     """Reads all curves of a fit, as often as the loop asks. This is all that differs between the routes."""
 
     n_curves: int
-    most: int  # The passes that one descent may take.
+    seed: int
     least_gain: float  # The share of the cost that a step must save for another pass to follow.
 
     @abstractmethod
-    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
-        """Place every curve. Cluster `j` was cluster ``order[j]`` in the pass before."""
+    def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
+        """Place every curve, and keep about `n_at_hand` of them if they are not all at hand.
+
+        Cluster `j` was cluster ``order[j]`` in the pass before.
+        """
 
     @abstractmethod
     def members(self) -> tuple[Members, float]:
@@ -38,23 +43,27 @@ class Passes(ABC):
         """Return curves of the last pass that can be read at will: all of them, or a weighted sample."""
 
 
-def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threads: Threads) -> Clustering:
+def refine(
+    clusters: Clusters, weights: Floats, passes: Passes, max_steps: int, threads: Threads
+) -> Clustering:
     """Return the result, from clusters of about these `weights`. Its labels are those of the last pass."""
     # Where time slips, the method has found the centres, and pointwise steps would only blur them.
     pointwise = clusters.assigner.warp is None
-    clusters, stats = _iterate(clusters, clusters.centers, weights, passes, descend=pointwise)
+    seeks_medoids = pointwise and clusters.options.objective == "kmedoids"
+    n_at_hand = _MEDOID_SAMPLE if seeks_medoids else OWN_CORESET
+    clusters, stats = _iterate(clusters, clusters.centers, weights, passes, max_steps * pointwise, n_at_hand)
     if (whole := clusters.assigner.on_whole_curves()) is not clusters.assigner:
         # A given number of terms fixes the partition. Each curve is then labelled once, as a whole.
         clusters = replace(clusters, assigner=whole)
-        clusters, stats = _iterate(clusters, clusters.centers, stats.weights, passes, descend=False)
+        clusters, stats = _iterate(clusters, clusters.centers, stats.weights, passes, 0, n_at_hand)
     centers, medoids = clusters.centers, None
-    if pointwise and clusters.options.objective == "kmedoids":
-        medoids = choose_medoids(*passes.at_hand(), clusters, np.random.default_rng(seed), threads)
+    if seeks_medoids:
+        medoids = choose_medoids(*passes.at_hand(), clusters, np.random.default_rng(passes.seed), threads)
         centers = clusters.viewed(medoids).features.astype(np.float64)
     elif pointwise and not clusters.options.squared:
         centers = snap_medians(*passes.at_hand(), clusters)
     if centers is not clusters.centers:
-        clusters, stats = _iterate(clusters, centers, stats.weights, passes, descend=False)
+        clusters, stats = _iterate(clusters, centers, stats.weights, passes, 0, OWN_CORESET)
     members, cost = passes.members()
     raw_centers = clusters.centers if members.raw_sums is None else members.raw_sums.means()
     if not (clusters.averages or clusters.view.identity):
@@ -70,28 +79,30 @@ def refine(clusters: Clusters, weights: Floats, passes: Passes, seed: int, threa
         sample=members.sample,
         trimmed=members.trimmed,
         wild=members.wild if len(members.trimmed) else None,
+        n_seen=passes.n_curves,
+        seed=passes.seed,
     )
 
 
 def _iterate(
-    clusters: Clusters, centers: Floats, weights: Floats, passes: Passes, descend: bool
+    clusters: Clusters, centers: Floats, weights: Floats, passes: Passes, max_steps: int, n_at_hand: int
 ) -> tuple[Clusters, ClusterStats]:
     """Pass over the curves until the centres have settled and stand in order of weight."""
-    geometry, n_steps, n_renumberings = clusters.geometry, 1, 0
+    geometry, n_renumberings = clusters.geometry, 0
     least_gain = _SMALL_GAIN if passes.n_curves * centers.size <= _SMALL_WORK else passes.least_gain
     while True:
         order = _ranking(centers, weights, geometry)
         clusters = clusters.moved(centers, order)
-        stats = passes.measure(clusters, order)
+        stats = passes.measure(clusters, order, n_at_hand)
         centers, weights = clusters.centers, stats.weights
-        if descend and n_steps < passes.most:
+        if max_steps:
             target = (
                 stats.sums.means() if clusters.options.squared else _median_step(centers, stats, geometry)
             )
             gain = stats.sums.weights @ np.square(np.nan_to_num(target - centers)) @ geometry.weights
             new_gaps = (np.isnan(target) != np.isnan(centers))[weights > 0].any()
             if gain > least_gain * stats.cost or new_gaps:
-                centers, n_steps = target, n_steps + 1
+                centers, max_steps = target, max_steps - 1
                 continue
         # An exact tie goes to the lower number, so a new order takes a new pass.
         order, n_renumberings = _ranking(centers, weights, geometry), n_renumberings + 1
@@ -99,7 +110,7 @@ def _iterate(
             n_renumberings > _MOST_RENUMBERINGS and weights.all()
         ):
             return clusters, stats
-        descend = False
+        max_steps = 0
 
 
 def _ranking(centers: Floats, weights: Floats, geometry: Geometry) -> Integers:

@@ -11,7 +11,7 @@ from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Rows
 from funcclust.curves.status import PARTIAL, SKIPPED
-from funcclust.fit.steps.condense import Grouping, sample_quota
+from funcclust.fit.steps.condense import OWN_CORESET, Grouping, sample_quota
 from funcclust.fit.steps.embed import EmbeddedCurves
 from funcclust.fit.steps.refine import Passes
 from funcclust.fit.steps.search import Partition
@@ -28,7 +28,7 @@ _WATCHED = 0.25  # A curve at this share of the wild squared distance is read in
 class ScreenedPasses(Passes):
     """For k-means, it also keeps each cluster's sums, and moves only the curves that change cluster."""
 
-    most, least_gain = 500, 1e-4
+    least_gain = 1e-4
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class ScreenedPasses(Passes):
         seed: int,
         threads: Threads,
     ) -> None:
-        self._embedded, self._curves, self._seed, self._threads = embedded, embedded.curves, seed, threads
+        self._embedded, self._curves, self.seed, self._threads = embedded, embedded.curves, seed, threads
         self.n_curves, self._partition = len(embedded.curves), partition
         self._watched: Integers | None = None
         self._exact: tuple[ClusterStats, Placed] | None = None
@@ -48,7 +48,7 @@ class ScreenedPasses(Passes):
         self.sums, self._summed = _sums_of_facilities(grouping, coreset, partition, embedded.weights)
         self._move_to(labels)
 
-    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
+    def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
         self._clusters, self._exact = clusters, None
         labels, wild = self._label(clusters)
         if not clusters.options.squared:
@@ -84,8 +84,8 @@ class ScreenedPasses(Passes):
             stats, placed = self._read_all()
             cost = stats.cost
         self.placed = replace(placed, partial=partial)
-        quota = sample_quota(clusters, self.n_curves)
-        return Members.of(self._curves, clusters, self.placed, quota, [self._seed]), cost
+        quota = sample_quota(clusters, self.n_curves, OWN_CORESET)
+        return Members.of(self._curves, clusters, self.placed, quota, [self.seed]), cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
         return self._curves, self._read_all()[1]
