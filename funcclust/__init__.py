@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from funcclust import bases, bounds, datasets, distances, plot, report, solvers
     from funcclust.analysis.depth import depth
-    from funcclust.analysis.distortion import CoresetError, Distortion, ExpectedDistortion
+    from funcclust.analysis.distortion.budget import CoresetError
+    from funcclust.analysis.distortion.held_out import ExpectedDistortion
+    from funcclust.analysis.distortion.in_sample import Distortion
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.limits import Exceedance, exceedance
     from funcclust.analysis.measuring import traits
@@ -63,7 +65,9 @@ __all__ = [
 
 _HOMES = {
     "analysis.depth": ["depth"],
-    "analysis.distortion": ["CoresetError", "Distortion", "ExpectedDistortion"],
+    "analysis.distortion.budget": ["CoresetError"],
+    "analysis.distortion.held_out": ["ExpectedDistortion"],
+    "analysis.distortion.in_sample": ["Distortion"],
     "analysis.drift": ["Drift"],
     "analysis.limits": ["Exceedance", "exceedance"],
     "analysis.tolerance": ["tolerance_limit"],

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from funcclust.analysis.bounds.arguments import fraction, positive
 from funcclust.analysis.bounds.pilot import largest_to_come, spread_to_come
 from funcclust.analysis.distortion.losses import measure
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats
 from funcclust.bounds import PilotEstimate, Plan, estimate_constants, held_out_size, plan_sample_size
 from funcclust.compare.bases.families import as_basis
 from funcclust.compare.bases.projection import Projection
@@ -17,7 +17,7 @@ from funcclust.core.compiled.jit import generator
 from funcclust.curves.accepted import as_source
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.prepared import SourceCurves
-from funcclust.curves.source import HeldSource, Source
+from funcclust.curves.source import HeldSource
 from funcclust.estimators import CurveClustering
 from funcclust.model.clustering import Clustering
 
@@ -80,7 +80,8 @@ def plan_from_pilot(
             f"The pilot has {source.n_curves} curves, and half of them are held out. Give at least {least}."
         )
     order = generator(model.random_state).permutation(source.n_curves)
-    training, held_out = (_some(source, np.sort(rows)) for rows in np.array_split(order, 2))
+    halves = (source.values(np.sort(rows)) for rows in np.array_split(order, 2))
+    training, held_out = (HeldSource(half, source.layout, source.resolutions) for half in halves)
     clustering = model.fit(training).clustering_
     known = {name: value for name, value in known.items() if value is not None}
     estimate = model.expected_distortion(
@@ -110,7 +111,6 @@ def plan_from_pilot(
         "n_values": clustering.layout.size,
     }
     plan = plan_sample_size(error, risk, pilot_size=len(pilot.losses), **estimates | with_margins | known)
-    n_left_out = source.n_curves - len(pilot.losses)
     allowed = [f"{_MARGINS[name]} {value:.4g}" for name, value in with_margins.items()]
     margins = f" As a margin for the pilot's own error, the plan allows for {' and '.join(allowed)}."
     margins *= bool(allowed)
@@ -118,10 +118,9 @@ def plan_from_pilot(
         f"Pilot: k = {model.n_clusters_}, fitted on {training.n_curves:,} curves. The loss has spread "
         f"{held.std(ddof=1):.4g} and reaches {pilot.losses.max():.4g}.{margins} About the mean curve, "
         f"{constants}."
-    ) + (
-        f" {n_left_out:,} partial or unusable curves were left out; sizes count complete ones."
-        * bool(n_left_out)
     )
+    if n_left_out := source.n_curves - len(pilot.losses):
+        facts += f" {n_left_out:,} partial or unusable curves were left out; sizes count complete ones."
     return replace(plan, estimate=estimate.W_inf, notes=(facts, *plan.notes))
 
 
@@ -150,10 +149,6 @@ def _with_margins(
     if "spread" in found:  # It cannot exceed half of the range.
         found["spread"] = min(found["spread"], bound / 2)
     return found
-
-
-def _some(source: Source, rows: Integers) -> Source:
-    return HeldSource(source.values(rows), source.layout, source.resolutions, None, None, None)
 
 
 def _constants(features: Floats, clustering: Clustering) -> PilotEstimate:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers, check_memory
+from funcclust.arrays import Floats, Integers, check_memory
 from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
@@ -50,7 +50,6 @@ class Boxplot:
     box: Floats
     whiskers: Floats
     outliers: Integers
-    names: Array
 
     @classmethod
     def of(cls, X: Any, grid: Any = None, share: float = 0.5, factor: float = 1.5) -> "Boxplot":
@@ -74,10 +73,7 @@ class Boxplot:
         reach = factor * np.maximum(heights, 0.01 * heights.max(axis=1, keepdims=True))
         outside = ((values < box[0] - reach) | (values > box[1] + reach)).any(axis=(1, 2))
         median = order[np.isnan(values[order]).sum(axis=(1, 2)).argmin()]
-        names = as_source(X, grid).names(slice(None))
-        return cls(
-            layout, values, values[median], box, _envelope(values[~outside]), np.flatnonzero(outside), names
-        )
+        return cls(layout, values, values[median], box, _envelope(values[~outside]), np.flatnonzero(outside))
 
 
 def _envelope(values: Floats) -> Floats:
@@ -93,21 +89,19 @@ def _values(X: Any, grid: Any) -> tuple[Floats, Layout]:
 
 
 def _depths(values: Floats, layout: Layout, split_ties: bool = False) -> Floats:
-    """Ties favour the runs that rest longest, unless they are split to count half on each side."""
+    """Return the depths. A tie counts as inside the band, or with `split_ties` half on each side."""
     grid = layout.grid
     # Each point of an even grid counts the same, as in the usual definition, and so do the ends.
     steps = np.gradient(grid.x) if len(grid) > 1 else np.ones(1)
     (totals, lengths), span = np.zeros((2, len(values))), 0.0
-    for column, weight in zip(
-        values.reshape(len(values), -1).T, np.tile(abs(steps), values.shape[1]), strict=True
-    ):
+    weights = np.tile(abs(steps), values.shape[1])
+    for column, weight in zip(values.reshape(len(values), -1).T, weights, strict=True):
         seen = np.flatnonzero(~np.isnan(column))
         _, ranks, ties = np.unique(column[seen], return_inverse=True, return_counts=True)
         n, shared = len(seen), split_ties * (ties - 1) / 2
         below, above = np.cumsum(ties) - ties + shared, n - np.cumsum(ties) + shared
-        totals[seen] += (
-            weight * (1 - (below * (below - 1.0) + above * (above - 1.0)) / max(n * (n - 1), 1))[ranks]
-        )
+        outside = (below * (below - 1.0) + above * (above - 1.0)) / max(n * (n - 1), 1)
+        totals[seen] += weight * (1 - outside)[ranks]
         lengths[seen] += weight
         span += weight * bool(n)
     return np.asarray(np.where(lengths > 0, totals, np.nan) / (span or 1))

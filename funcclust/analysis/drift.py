@@ -26,11 +26,11 @@ from funcclust.words import counted, percent
 
 RISK = 0.01  # The accepted chance of a false alarm, for a batch that is drawn as the fitted runs were.
 _SHUFFLES = 999
-_MOST_CURVES = 512  # Of either side.
-_LEAST_RUNS = 5  # Of the new ones, of the fitted ones beside them, and of a group that counts.
+_MOST_CURVES = 512  # At most this many fitted curves are compared, and as many new ones.
+_LEAST_RUNS = 5  # A test needs this many new runs and fitted runs like them, and a group needs as many.
 _STRETCHES = 64  # A curve is averaged over this many stretches of time.
-_SPARE_GROUPS = 20  # For wild runs, which would otherwise take the places of regimes.
-_ROUNDING = 1e-6  # Of a value that has been stored in single precision.
+_SPARE_GROUPS = 20  # Without spare groups, wild runs would take the places of regimes.
+_ROUNDING = 1e-6  # This is the relative error of a value stored in single precision.
 
 
 @dataclass(frozen=True)
@@ -99,10 +99,8 @@ def measure_drift(clustering: Clustering, runs: Sample) -> Drift:
         too_few = np.median((groups[is_new, None] == groups[~is_new]).sum(axis=1)) < _LEAST_RUNS
         return Drift(np.nan if too_few else p_value, n_new)
     least, most = np.stack([_share_range(side, clustering) for side in sides], axis=1)
-    findings = [
-        _within_clusters(clustering, forms, labels, is_new, rng),
-        _in_shares(least, most, n_distinct),
-    ]
+    within = _within_clusters(clustering, forms, labels, is_new, rng)
+    findings = within, _in_shares(least, most, n_distinct)
     clear = max(RISK / 2, min(p for p, _ in findings))
     return Drift(p_value, n_new, *(words if p <= clear else "" for p, words in findings))
 
@@ -144,9 +142,8 @@ def _forms(raw: Floats, clustering: Clustering) -> Floats:
         moves = layout.unflatten(np.abs(curves - usual) > _ROUNDING * np.abs(usual)).any(axis=(0, 2))
         offsets[:, ~moves & (clustering.geometry.scales == 0)] = 0
         seen = np.isfinite(offsets) * layout.grid.weights
-        sums, lengths = (
-            np.add.reduceat(part, starts, 2) for part in (np.where(seen, offsets, 0) * seen, seen)
-        )
+        sums = np.add.reduceat(np.where(seen, offsets, 0) * seen, starts, 2)
+        lengths = np.add.reduceat(seen, starts, 2)
         forms.append(sums / np.where(lengths > 0, lengths, np.nan))
     return np.array(forms)
 
@@ -234,7 +231,7 @@ def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
     shifts, ranks = np.zeros(len(contrasts)), np.empty(len(labels))
     for label in np.unique(labels):
         inside = labels == label
-        # About the median of both sets: the centre flatters the curves that made it.
+        # Offsets are taken from the median of both sets, since the centre favours the fitted curves.
         own = np.nan_to_num(offsets[inside] - column_median(offsets[inside]))
         sizes = np.linalg.norm(own, axis=1)
         ranks[inside] = np.searchsorted(np.sort(sizes), sizes) / len(sizes)

@@ -14,14 +14,14 @@ from funcclust.model.profiles import Profiles
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _LANES = TILE // 8
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
-_RISK = 3e-3  # That a clean run passes a fence. Each variable gets a share, and one is held in reserve.
-_RAREST = 12  # What more than one in this many of the curves above the median does is part of the cluster.
+_RISK = 3e-3  # The chance that a clean run passes a fence. The variables share it, with one share spare.
+_RAREST = 12  # A value is usual if more than one in this many of the curves above the median reach it.
 _TAILS = (0.15, 0.4, 0.7)  # A light, a heavy and a very heavy tail: size grows as rarity to this power.
-_MOST_DOUBT = 0.3  # What a small campaign adds to that power.
+_MOST_DOUBT = 0.3  # A small campaign adds at most this much to that power.
 _STRANGE = 4.0  # At this many times the usual distance, a variable does not fit a cluster.
 _ODD_SHARE = 0.005  # Up to this share of the runs may be odd just for moving a variable that others do not,
 _ODD_AMONG = 40  # and so may a single run among this many.
-_ROUNDING = 1e-6  # Of the size of a value.
+_ROUNDING = 1e-6  # A change below this share of a value is taken for rounding.
 _FEW = 10  # A cluster of fewer curves is given at least the spread of all clusters together.
 
 
@@ -29,7 +29,7 @@ class Fences:
     """What is usual in each cluster, for each signal and variable."""
 
     def __init__(self, profiles: Profiles, wild: Profiles | None, noise: Floats, described: bool) -> None:
-        """Where the features are `described` by a few numbers, fine detail is that of the curves as given.
+        """Set the fences. If features are `described` by a few numbers, raw curves give the fine detail.
 
         The `wild` runs set no usual value. But they may be the end of a long tail, or all that move a valve.
         """
@@ -68,7 +68,8 @@ class Fences:
         """
         rounding = _ROUNDING * np.abs(self.usual[:, HIGH])
         resting = self.usual[:, HIGH] + self.usual[:, LOW] <= rounding
-        resting[np.bincount(labels, minlength=len(resting)) < _FEW] |= resting[0]  # As the largest cluster.
+        # Small clusters follow the largest.
+        resting[np.bincount(labels, minlength=len(resting)) < _FEW] |= resting[0]
         moves = resting[labels] * (signals - self.usual[labels])[:, HIGH:].max(axis=1) - rounding[labels]
         shares = weights @ (moves > 0) / (weights.sum() or 1)
         # All variables draw on one allowance, the rarest first.
@@ -84,19 +85,19 @@ class Fences:
             margins[clusters] = np.maximum(margins[clusters], reach.T)
 
     def _least_margins(self, profiles: Profiles, noise: Floats) -> Floats:
-        """A tight cluster must not make a trifle look odd."""
+        """Return the least margins, so that a tight cluster does not make a small difference look odd."""
         usual, length = self.usual, np.sqrt(self.layout.grid.weights.sum())
-        trifle = np.fmax(0.01 * self._overall_spread(profiles.features), 3 * noise * length)
+        negligible = np.fmax(0.01 * self._overall_spread(profiles.features), 3 * noise * length)
         given = profiles.sample.values
-        own_trifle = trifle if given is profiles.features else 0.01 * self._overall_spread(given)
+        own_negligible = negligible if given is profiles.features else 0.01 * self._overall_spread(given)
         least = np.empty_like(usual)
-        least[:, DISTANCE] = np.fmax(usual[:, DISTANCE], trifle)
-        least[:, RESIDUAL] = np.fmax(np.fmax(usual[:, RESIDUAL], usual[:, DISTANCE] / 4), trifle)
+        least[:, DISTANCE] = np.fmax(usual[:, DISTANCE], negligible)
+        least[:, RESIDUAL] = np.fmax(np.fmax(usual[:, RESIDUAL], usual[:, DISTANCE] / 4), negligible)
         if self._described:
-            least[:, RESIDUAL] = np.fmax(usual[:, RESIDUAL], own_trifle)
+            least[:, RESIDUAL] = np.fmax(usual[:, RESIDUAL], own_negligible)
         ranges = usual[:, HIGH] + usual[:, LOW]
-        trifling_height = np.fmax(own_trifle / length, _ROUNDING * np.abs(usual[:, HIGH]))
-        least[:, HIGH] = least[:, LOW] = np.fmax(ranges / 2, trifling_height)
+        least_height = np.fmax(own_negligible / length, _ROUNDING * np.abs(usual[:, HIGH]))
+        least[:, HIGH] = least[:, LOW] = np.fmax(ranges / 2, least_height)
         return least
 
     def _overall_spread(self, features: Floats) -> Floats:
@@ -115,14 +116,8 @@ class Fences:
         """
         signals = np.empty((len(raw), 4, len(self.layout.variables)))
         shape, centers = self.layout.unflatten, frozen(self.layout.unflatten(self.centers))
-        holed = _measure(
-            shape(frozen(raw)),
-            shape(frozen(features)),
-            centers,
-            labels.astype(np.intp),
-            self._quadrature,
-            signals,
-        )
+        given, viewed = shape(frozen(raw)), shape(frozen(features))
+        holed = _measure(given, viewed, centers, labels.astype(np.intp), self._quadrature, signals)
         if self._described:  # The description of a partial run is partly a guess.
             signals[self.geometry.is_partial(raw), DISTANCE] = 0
         curves = raw if self._described else features
@@ -185,7 +180,7 @@ class Fences:
             filled = centers + _hold(self.layout.unflatten(features[holed]) - centers)
             whole[holed] = filled.reshape(len(holed), -1)
         whole -= self._smooth.decode(self._smooth.encode(whole))
-        whole[holed] += 0 * features[holed]  # Puts the gaps back.
+        whole[holed] += 0 * features[holed]  # This puts the gaps back.
         return whole
 
     def _describe(
@@ -207,17 +202,13 @@ class Fences:
             unit = f" {layout.units[variable]}".rstrip()
             fact = f"{name} {verb} {sign * value:.4g}{unit} at {grid.describe(when)}"
             return f"extreme: {fact} (usually {sign * usual + 0:.4g})"
-        offsets = features - self.centers[label]
-        shown = (
-            offsets
-            if signal == DISTANCE
-            else self._roughness(raw if self._described else features, offsets, label)
-        )
-        when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
-        times = f"{value / usual:.3g} times" if value < 999 * usual else "far more than"
+        shown: Floats = features - self.centers[label]
         what = "distance: {} lies {} the usual distance from the centre"
         if signal == RESIDUAL:
+            shown = self._roughness(raw if self._described else features, shown, label)
             what = "residual: {} has {} the usual fine detail"
+        when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
+        times = f"{value / usual:.3g} times" if value < 999 * usual else "far more than"
         timeless = self._described and signal == DISTANCE
         return what.format(name, times) + ("" if timeless else f", most at {grid.describe(when)}")
 
@@ -246,11 +237,8 @@ def _measure(
                 high, low = own[p] if own[p] > high else high, own[p] if own[p] < low else low
             n_gaps += n_missing
             none = np.nan if n_missing == len(own) else 0.0
-            signals[i, DISTANCE, v], signals[i, HIGH, v], signals[i, LOW, v] = (
-                np.sqrt(total),
-                high + none,
-                none - low,
-            )
+            signals[i, DISTANCE, v] = np.sqrt(total)
+            signals[i, HIGH, v], signals[i, LOW, v] = high + none, none - low
     return n_gaps > 0
 
 
@@ -284,7 +272,7 @@ def _margin(excess: Floats, least: Floats, mean_size: float, n_faults: int, trim
     # A few curves seldom show how heavy their tail is, so a small campaign gets the benefit of the doubt.
     size, n_variables = max(n_curves, mean_size), excess.shape[2]
     power += min(((_FEW + n_variables) / size) ** 2, _MOST_DOUBT)
-    power = np.maximum(power, 2 / size)  # Of two or three, one is often many times the next.
+    power = np.maximum(power, 2 / size)  # Among two or three curves, one often dwarfs the next.
     ranks = np.arange(last.max() + 1)[:, None, None]
     rarity = (ranks + first) / size * (n_variables + 1) / _RISK
     fences = sizes[: len(ranks)] * np.maximum(rarity**power, 2)

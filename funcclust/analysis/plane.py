@@ -15,7 +15,7 @@ class Plane:
     centers: Floats
     mean: Floats
     functions: Floats  # (2, n_values); zeros where the runs vary in fewer directions.
-    shares: Floats  # Of the variance.
+    shares: Floats  # The share of the variance along each direction.
 
     @classmethod
     def of(cls, clustering: Clustering, features: Floats, labels: Integers, weights: Floats) -> "Plane":

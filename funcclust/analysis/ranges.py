@@ -39,8 +39,8 @@ def ranges_by_cluster(traits: Floats, labels: Integers, partial: Mask, n_cluster
     ranges = np.full((n_clusters, *traits.shape[1:], 2), np.nan)
     for cluster in np.unique(labels[labels >= 0]):
         every, complete = traits[labels == cluster], traits[(labels == cluster) & ~partial]
-        told = complete if len(complete) else every
-        ranges[cluster, ..., 0], ranges[cluster, ..., 1] = np.fmin.reduce(told), np.fmax.reduce(told)
+        known = complete if len(complete) else every
+        ranges[cluster, ..., 0], ranges[cluster, ..., 1] = np.fmin.reduce(known), np.fmax.reduce(known)
         # A partial run may have missed its peak, so it can only raise the highest and lower the lowest.
         ranges[cluster, :, PEAK, 1] = np.fmax.reduce(every[..., PEAK])
         ranges[cluster, :, TROUGH, 0] = np.fmin.reduce(every[..., TROUGH])

@@ -12,9 +12,9 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.core.solvers.search import Problem
 
-LEAST_REGIME = 3  # Curves that make a group.
-LEAST_CURVES = 8  # Among fewer, nothing is typical.
-_LEAST_DIFFUSE = 6  # Curves that make a group when they are far from one another too.
+LEAST_REGIME = 3  # This many curves make a group.
+LEAST_CURVES = 8  # Among fewer curves than this, none is called wild.
+_LEAST_DIFFUSE = 6  # This many curves make a group even if they are far from one another.
 _MOST_SHARE = 0.1
 _SPARE_CENTERS = 8
 _FAR, _GROSS = 3.0, 10.0  # Both are multiples of the radius that holds 90% of the curves.
@@ -107,8 +107,8 @@ def swamps_spread(squares: Floats, counts: Floats, moves: Mask) -> Mask:
     few, many = max(1, 0.005 * total) if total >= LEAST_CURVES else 0, max(_MOST_SHARE * total, total >= 4)
     usual, second, bulk = order[np.searchsorted(np.cumsum(counts[order]), [few, min(few, 1), many], "right")]
     # Where only a rare regime moves the variable, its own curves set the standard.
-    wild = squares > _WILD_RATIO * squares[usual if moves[usual] else second]
-    return np.asarray(wild | (moves[bulk] & (squares > _DIVERGED_RATIO * squares[bulk])))
+    tame = squares <= _WILD_RATIO * squares[usual if moves[usual] else second]
+    return np.asarray(~tame | (moves[bulk] & (squares > _DIVERGED_RATIO * squares[bulk])))
 
 
 def limits_by_radius(squares: Floats, labels: Integers, weights: Floats, n_clusters: int) -> Floats:

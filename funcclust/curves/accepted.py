@@ -17,9 +17,8 @@ NO_CURVES = "X holds no curves. If it is an iterator, it may have been used up a
 
 def _is(value: object, module: str, *classes: str) -> bool:
     # A library that was never imported cannot have made the value.
-    return module in sys.modules and isinstance(
-        value, tuple(getattr(sys.modules[module], c) for c in classes)
-    )
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
 
 
 def is_stream(X: Any) -> bool:

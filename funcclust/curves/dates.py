@@ -29,7 +29,7 @@ DATE = (
 
 
 def day_comes_first(texts: Array) -> bool | None:
-    """What dates like 31/01/2024 show of their order; None if it does not matter."""
+    """Tell whether dates like 31/01/2024 have the day first; None if it does not matter."""
     found = [match for text in pd.unique(texts) if (match := re.match(_YEAR_LAST, text))]
     day_first = any(int(match[1]) > 12 for match in found)
     if day_first != any(int(match[3]) > 12 for match in found):
@@ -129,7 +129,7 @@ def encode_times(times: Any) -> tuple[Floats, str]:
 
 
 def decode_times(numbers: Floats, calendar: str) -> Array:
-    """The inverse of ``encode_times``."""
+    """Undo `encode_times`."""
     if not calendar:
         return numbers
     known = np.isfinite(numbers)

@@ -100,15 +100,15 @@ def equal_spread_scales(
     """
     quadrature = layout.grid.weights
     median = column_median(features[:: len(features) // 256 + 1])
-    lively = leaves_median(features, median, noise, layout)
+    moves = leaves_median(features, median, noise, layout)
     scales = np.zeros(len(layout.variables))
-    for variable in np.flatnonzero(counts @ lively > (counts.sum() >= LEAST_CURVES)):
+    for variable in np.flatnonzero(counts @ moves > (counts.sum() >= LEAST_CURVES)):
         values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]
         inside = (
             np.zeros(len(values)) if scatter is None else scatter[:, variable] / weights / quadrature.sum()
         )
         squares = np.nan_to_num(observed_mean(np.square(values), quadrature)) + inside
-        tame = ~swamps_spread(squares, counts, lively[:, variable])
+        tame = ~swamps_spread(squares, counts, moves[:, variable])
         mean = observed_mean(values[tame].T, weights[tame])
         squares = observed_mean(np.square(values[tame] - mean), quadrature) + inside[tame]
         spread = np.sqrt(observed_mean(squares[None], weights[tame])[0] * quadrature.sum())

@@ -10,7 +10,7 @@ import numpy as np
 from funcclust.arrays import Array, Floats
 from funcclust.cautions import AmbiguityError
 
-# Below the 24 between hours and days, and above any honest difference in the length of runs.
+# This ratio is below the 24 between hours and days, and above any real difference in the length of runs.
 _GROSS_SPAN_RATIO = 20
 
 
@@ -168,5 +168,5 @@ class Grid:
 
 @lru_cache(8)
 def _unit_grid(n_points: int, name: str, units: str) -> Grid:
-    """Every block of a stream asks for the same one."""
+    """Return equal steps on [0, 1]. They are cached, as every block of a stream asks for the same ones."""
     return Grid(np.linspace(0, 1, n_points), name, units, given=False)

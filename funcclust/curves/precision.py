@@ -11,7 +11,7 @@ _SAMPLE_SIZE = 1024
 _LEAST_DIGITS = 4
 FLICKER_STEPS = 2.5  # Rounding alone can move a value by up to this many steps.
 _FINEST_STATE = 2e-7  # A smaller relative step is that of the floating-point type.
-_MOST_STRETCHES = 10  # Of one value, in the average curve of a state.
+_MOST_STRETCHES = 10  # On average, a curve of a state has at most this many stretches of one value.
 _SHARED = 0.3  # Of the other curves that move, this share must switch at the same point.
 
 

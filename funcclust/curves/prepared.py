@@ -22,11 +22,11 @@ from funcclust.curves.stencil import Stencil
 from funcclust.curves.view import View, Viewed
 
 Result = TypeVar("Result")
-# A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
+# A block that is converted must fit in the cache. One that is read in place is larger, to save calls.
 _CONVERTED_BYTES = 2 << 20
 _DIRECT_BYTES = 32 << 20
-_STORED_BYTES = 32 << 20  # Of a source that is not in memory.
-_MOST_JUDGED = 2048  # Curves on which a state is told from flicker.
+_STORED_BYTES = 32 << 20  # A source that is not in memory is read in blocks of this size.
+_MOST_JUDGED = 2048  # A state is told from flicker on at most this many curves.
 _EXACT = 1e-3  # A state is not rounded. Its noise is this share of a step, since zero means unknown.
 
 
@@ -86,7 +86,7 @@ class Curves(ABC):
     @property
     def block_rows(self) -> int:
         """How many rows to read at once: a whole number of tiles."""
-        # Several blocks even of a modest source, so that every thread has one.
+        # Even a modest source is cut into several blocks, so that every thread has one.
         n_bytes = min(max(len(self) * self.layout.size, _CONVERTED_BYTES), _DIRECT_BYTES)
         return rows_in(n_bytes, self.layout)
 
@@ -133,7 +133,7 @@ class SourceCurves(Curves):
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
-        """Made on demand: a source too large for memory is only ever weighed part by part."""
+        """The weights, which are made on demand because a large source is only weighed part by part."""
         return np.ones(len(self)) if self._weights is None else self._weights
 
     def raw(self, rows: Rows) -> Floats:
@@ -149,10 +149,8 @@ class SourceCurves(Curves):
         return SourceCurves(self.source, self.layout, view, self._weights, self.first_number)
 
     def resolutions(self) -> list[float]:
-        steps: list[float] = (
-            np.array(self.source.resolutions)[self._order].tolist() if self.source.resolutions else []
-        )
-        return steps
+        steps = self.source.resolutions
+        return list(map(float, np.array(steps)[self._order])) if steps else []
 
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; their numbers in the whole stream if they have none."""
@@ -263,10 +261,8 @@ def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
 
 def _flat(values: Array) -> Floats:
     """Return (n, n_variables, n_points) values as C-ordered rows."""
-    by_column = (
-        values.dtype in (np.float32, np.float64) and len(values) > 8 and values.strides[0] == values.itemsize
-    )
-    if by_column and not values.flags.c_contiguous:
+    by_column = len(values) > 8 and values.strides[0] == values.itemsize and not values.flags.c_contiguous
+    if by_column and values.dtype in (np.float32, np.float64):
         rows = np.empty(values.shape, values.dtype)
         view = np.asarray(values).view()
         view.flags.writeable = False
@@ -297,18 +293,12 @@ def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
             f"The curves have {len(given.variables)} variables, but {len(fitted.variables)} are needed."
         )
     order = [given.variables.index(name) if by_name else i for i, name in enumerate(fitted.variables)]
-    pairs = [
-        (name, given.units[i], unit)
-        for i, name, unit in zip(order, fitted.variables, fitted.units, strict=True)
-    ]
+    pairs = zip(fitted.variables, [given.units[i] for i in order], fitted.units, strict=True)
     for name, unit, wanted in [*pairs, (fitted.grid.name, given.grid.units, fitted.grid.units)]:
         # Case is spelling, except in a prefix: mW is not MW.
-        prefixes = (
-            {unit[:1], wanted[:1]} in ({"m", "M"}, {"p", "P"})
-            and unit[1:] == wanted[1:]
-            and unit[1:2].isupper()
-        )
-        if unit and wanted and (unit.lower() != wanted.lower() or prefixes):
+        prefixed = unit[1:] == wanted[1:] and unit[1:2].isupper()
+        rescaled = prefixed and {unit[:1], wanted[:1]} in ({"m", "M"}, {"p", "P"})
+        if unit and wanted and (unit.lower() != wanted.lower() or rescaled):
             raise ValueError(
                 f"{name} is in {unit}, but was fitted in {wanted}. Convert its values to {wanted}, and "
                 "change its units to match."

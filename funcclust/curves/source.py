@@ -59,7 +59,8 @@ class Source(ABC):
     contiguous: bool = False  # Whether kernels can read blocks in place.
     named: bool = False  # Whether the curves have names other than their row numbers.
     misshapen: Sequence[str] = ()  # Variables along time that do not have the shape of the others.
-    resolutions: Sequence[float] = ()  # Of each variable before resampling, where known.
+    resolutions: Sequence[float] = ()  # The step to which each variable was rounded, where that is known.
+    _names: Array | None = None
 
     @abstractmethod
     def values(self, rows: Rows) -> Array:
@@ -67,6 +68,8 @@ class Source(ABC):
 
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; row numbers if they have none."""
+        if self._names is not None:
+            return self._names[rows]
         return np.arange(*rows.indices(self.n_curves)) if isinstance(rows, slice) else rows
 
     def record(self, rows: Rows) -> Record | None:
@@ -98,9 +101,9 @@ class HeldSource(Source):
         values: Array,
         layout: Layout,
         resolutions: Sequence[float],
-        names: Array | None,
-        record: Record | None,
-        reasons: Array | None,
+        names: Array | None = None,
+        record: Record | None = None,
+        reasons: Array | None = None,
     ) -> None:
         self._values, self._names, self._record, self._reasons = values, names, record, reasons
         self.layout, self.resolutions, self.named = layout, resolutions, names is not None
@@ -108,9 +111,6 @@ class HeldSource(Source):
 
     def values(self, rows: Rows) -> Array:
         return self._values[rows]
-
-    def names(self, rows: Rows) -> Array:
-        return super().names(rows) if self._names is None else self._names[rows]
 
     def record(self, rows: Rows) -> Record | None:
         return self._record and self._record.take(rows)
@@ -147,9 +147,6 @@ class ArraySource(Source):
             self.array.take(rows, 0) if in_order and isinstance(rows, np.ndarray) else self.array[rows]
         )
         return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
-
-    def names(self, rows: Rows) -> Array:
-        return super().names(rows) if self._names is None else self._names[rows]
 
     def dask_arrays(self) -> list[Any]:
         return [self.array]

@@ -1,4 +1,4 @@
-"""The interface of what is compared. The package `views` has the views themselves."""
+"""The interface of what is compared. The package `compare.views` has the views themselves."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,9 +35,8 @@ class View:
 
     def of_what(self, what: str) -> str:
         """Say what is compared of the variables or curves named by `what`."""
-        return (f"the values of {self.meaning}" if self.name == "values" else self.meaning).replace(
-            "{}", what
-        )
+        meaning = f"the values of {self.meaning}" if self.name == "values" else self.meaning
+        return meaning.replace("{}", what)
 
     def learned(self, raw: Floats, layout: Layout) -> "View":
         """Return the view with whatever it leaves to the data filled in from these curves."""

@@ -3,8 +3,14 @@
 from funcclust.datasets.blobs import Blobs, gaussian_blobs
 from funcclust.datasets.campaign import write_campaign
 from funcclust.datasets.oscillations import SixGroupLaw, six_group_curve, six_group_law, six_groups
-from funcclust.datasets.regimes import LabelledCurves, many_regimes, rare_regimes
-from funcclust.datasets.warped import random_warps, subspace_clusters, warped_shapes
+from funcclust.datasets.regimes import (
+    LabelledCurves,
+    many_regimes,
+    random_warps,
+    rare_regimes,
+    subspace_clusters,
+    warped_shapes,
+)
 
 __all__ = [
     "Blobs",

@@ -14,8 +14,8 @@ from funcclust.arrays import Floats, Seed
 from funcclust.datasets.regimes import LabelledCurves
 
 SPAN = (1, 71)
-TRENDS = np.array([1, 1, 3, 3, 6, 6])  # b, by group
-AMPLITUDES = np.array([1, 4, 1, 4, 1, 4])  # w, by group
+TRENDS = np.array([1, 1, 3, 3, 6, 6])  # The b of each group.
+AMPLITUDES = np.array([1, 4, 1, 4, 1, 4])  # The w of each group.
 LARGEST_PHASE = np.pi / 2
 LARGEST_OFFSET = 100
 
@@ -113,7 +113,7 @@ def six_group_law(grid: ArrayLike, weights: ArrayLike | None = None) -> SixGroup
     else:
         gram = (functions * np.asarray(weights)) @ functions.T
 
-    mean_cosine = 2 / np.pi  # Of the phase; its sine has the same mean.
+    mean_cosine = 2 / np.pi  # The mean cosine of the phase is also its mean sine.
     swing = AMPLITUDES * mean_cosine
     means = np.column_stack([swing, -swing, -TRENDS, np.full(6, LARGEST_OFFSET / 2)])
     phase_variance = (1 / 2 - mean_cosine**2) * (gram[0, 0] + gram[1, 1])

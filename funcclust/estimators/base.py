@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from funcclust.analysis import distortion as measures
 from funcclust.analysis import tables
 from funcclust.analysis.assignment import RunDescriber
-from funcclust.analysis.bounds.intervals import Interval
+from funcclust.analysis.bounds.intervals import Interval, IntervalOptions
 from funcclust.analysis.bounds.intervals import Method as IntervalMethod
+from funcclust.analysis.distortion import budget, held_out, in_sample
 from funcclust.analysis.distortion.accuracy import Accuracy, measure_accuracy
 from funcclust.analysis.drift import Drift, measure_drift
 from funcclust.analysis.explaining import attached_inputs, explain_runs
@@ -49,11 +49,11 @@ Result = TypeVar("Result")
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """The base of the estimators. A new method needs its parameters, and `method`."""
 
-    _kind = ""  # Its name in a model file.
+    _kind = ""  # The estimator's name in a model file.
     n_jobs: int | None = None
     random_state: Seed = None
     _lazy: tuple[Any, Any] | None  # The Dask-backed X of the fit, and its grid.
-    _inputs: Any = None  # Those that came with the fitted curves.
+    _inputs: Any = None  # The inputs that came with the fitted curves.
     _describer: RunDescriber | None
     _stream: Stream  # The layout and the options of the fit. That of `CurveClustering` also holds a coreset.
 
@@ -156,14 +156,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     # How far to trust the clusters
 
-    def distortion(self, X: Any, grid: Any = None, sample_weight: Any = None) -> measures.Distortion:
+    def distortion(self, X: Any, grid: Any = None, sample_weight: Any = None) -> in_sample.Distortion:
         """Measure the mean squared distance from the complete curves of `X` to their centres.
 
         The result holds that distortion as `W_N`, the same after projection on the basis as `W_dN`, and what
         the projection loses as `tail`.
         """
         with Threads(self.n_jobs) as threads:
-            return measures.empirical(self.clustering_, self._prepare(X, grid), sample_weight, threads)
+            return in_sample.empirical(self.clustering_, self._prepare(X, grid), sample_weight, threads)
 
     def expected_distortion(
         self,
@@ -175,7 +175,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         method: IntervalMethod = "betting",
         n_curves: int = 10_000,
         assume_independent: bool = False,
-    ) -> measures.ExpectedDistortion:
+    ) -> held_out.ExpectedDistortion:
         """Estimate the mean squared distance from a new curve to its centre, with a confidence interval.
 
         The result holds the estimate for whole curves as `W_inf`, and for projected curves as `W_d`.
@@ -198,11 +198,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             Curves that equal fitted ones are refused, because they would make the estimate too low. Pass True
             if they were drawn independently and are equal by coincidence.
         """
-        blocks = self._prepare(measures.drawn(fresh, n_curves, self.clustering_), grid)
+        options = IntervalOptions(confidence, loss_bound, method)
+        blocks = self._prepare(held_out.drawn(fresh, n_curves, self.clustering_), grid)
         with Threads(self.n_jobs) as threads:
-            return measures.expected(
-                self.clustering_, blocks, confidence, loss_bound, method, assume_independent, threads
-            )
+            return held_out.expected(self.clustering_, blocks, options, assume_independent, threads)
 
     def excess(
         self,
@@ -222,19 +221,18 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         possible, this is the excess that Auder and Iooss call Delta_{d,N}. The other arguments are those of
         `expected_distortion`, and `loss_bound` must hold for both sets of centres.
         """
+        options = IntervalOptions(confidence, loss_bound, method)
         centers = next(self._prepare(reference, grid)).features(slice(None))
-        blocks = self._prepare(measures.drawn(fresh, n_curves, self.clustering_), grid)
+        blocks = self._prepare(held_out.drawn(fresh, n_curves, self.clustering_), grid)
         with Threads(self.n_jobs) as threads:
-            return measures.excess(
-                self.clustering_, centers, blocks, confidence, loss_bound, method, assume_independent, threads
-            )
+            return held_out.excess(self.clustering_, centers, blocks, options, assume_independent, threads)
 
-    def coreset_error(self) -> measures.CoresetError:
+    def coreset_error(self) -> budget.CoresetError:
         """Return bounds on the mean cost of all the fitted curves, without reading them again.
 
         The bounds come from the coreset, which is the small weighted summary that the model keeps.
         """
-        return measures.coreset_error(self.clustering_)
+        return budget.coreset_error(self.clustering_)
 
     def error_table(self, X: Any, fresh: Any = None, grid: Any = None, **interval: Any) -> "pd.DataFrame":
         """Return a table of the errors that come from the basis, from the coreset and from sampling.
@@ -243,8 +241,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         further keywords are passed to `expected_distortion`.
         """
         expected = None if fresh is None else self.expected_distortion(fresh, grid=grid, **interval)
-        coreset = measures.coreset_error_if_any(self.clustering_)
-        return measures.error_table(self.distortion(X, grid), coreset, expected)
+        coreset = budget.coreset_error_if_any(self.clustering_)
+        return budget.error_table(self.distortion(X, grid), coreset, expected)
 
     def measure_accuracy(self, X: Any, grid: Any, seed: int) -> Accuracy:
         """Measure the distortions that a report shows, refitting on a part of `X`. It is not public."""
@@ -280,8 +278,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
         This is for the commands and for `load`, and not part of the public interface.
         """
-        self._stream = stream
-        self._hold(found)
+        self._stream, self._lazy, self._describer, self._inputs = stream, None, None, None
+        self._found = found and replace(found, method=type(self).__name__, params=self.get_params(deep=False))
         return self
 
     # What was found
@@ -291,7 +289,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """The result behind the other attributes. Its fields are not part of the public interface."""
         self._check_fitted()
         if self._found is None:
-            self._hold(self._solve())
+            self.holding(self._stream, self._solve())
             self._warn()
         assert self._found is not None
         return self._found
@@ -402,7 +400,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     @property
     def _layout(self) -> Layout:
-        return self.clustering_.layout
+        self._check_fitted()
+        return self._stream.layout
 
     def _solve(self) -> Clustering:
         """Return the result of a fit that was left for later."""
@@ -413,10 +412,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
         fitted = {"text/html": notebook_html(self)} if self.__sklearn_is_fitted__() else {}
         return dict(super()._repr_mimebundle_()) | fitted
-
-    def _hold(self, found: Clustering | None) -> None:
-        self._found = found and replace(found, method=type(self).__name__, params=self.get_params(deep=False))
-        self._lazy = self._describer = self._inputs = None
 
     def _warn(self) -> None:
         for caution in notes.cautions(self.clustering_):

@@ -10,7 +10,6 @@ from funcclust.compare.bases.families import Basis
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
-from funcclust.curves.source import Layout
 from funcclust.estimators.base import Clusterer, check_unused
 from funcclust.fit import driver
 from funcclust.fit.driver import Method
@@ -145,10 +144,9 @@ class CurveClustering(Clusterer):
 
     def merge(self, other: "CurveClustering") -> Self:
         """Take in the curves that another model has seen, and return this model. `other` is unchanged."""
+        stream = self._mergeable().with_options(self._options())
         with Threads(self.n_jobs) as threads:
-            return self.holding(
-                merge_streams(self._mergeable().with_options(self._options()), other._mergeable(), threads)
-            )
+            return self.holding(merge_streams(stream, other._mergeable(), threads))
 
     @classmethod
     def from_centers(cls, centers: Any, grid: Any = None, **params: Any) -> Self:
@@ -160,16 +158,8 @@ class CurveClustering(Clusterer):
     @property
     def n_curves_(self) -> int:
         """The number of curves seen."""
-        return self._fitted_stream.n_seen or (0 if self._found is None else self._found.n_seen)
-
-    @property
-    def _layout(self) -> Layout:
-        return self._fitted_stream.layout
-
-    @property
-    def _fitted_stream(self) -> Stream:
         self._check_fitted()
-        return self._stream
+        return self._stream.n_seen or (0 if self._found is None else self._found.n_seen)
 
     def _solve(self) -> Clustering:
         with Threads(self.n_jobs) as threads:
@@ -188,6 +178,7 @@ class CurveClustering(Clusterer):
 
     def _mergeable(self) -> Stream:
         self._check_summarisable()
-        if self._fitted_stream.n_seen == 0:
+        self._check_fitted()
+        if self._stream.n_seen == 0:
             raise ValueError("This model was given its centres and has seen no curves. Fit a new one.")
         return self._stream

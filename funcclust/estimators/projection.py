@@ -94,9 +94,8 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             raise ValueError(
                 f"The coefficients have shape {coefficients.shape}; give (n, {self._n_features_out})."
             )
-        return layout.as_given(
-            self._projection.decode(coefficients.reshape(len(coefficients), -1, self.n_basis_))
-        )
+        terms = coefficients.reshape(len(coefficients), -1, self.n_basis_)
+        return layout.as_given(self._projection.decode(terms))
 
     def residuals(self, X: Any, grid: Any = None) -> Floats:
         """Return the L2 distance from each curve to its projection."""
@@ -140,9 +139,8 @@ def _signal(sample: Floats, layout: Layout) -> tuple[Floats, float]:
     # Variables count equally, whatever their units.
     spreads = np.sqrt(layout.unflatten(np.square((sample - mean) * root)).sum(axis=(0, 2)) / len(sample))
     factors = (1 / np.where(spreads > 0, spreads, np.inf if spreads.any() else 1)).repeat(len(layout.grid))
-    _, sizes, rows = np.linalg.svd(
-        (sample - mean) * root * factors / np.sqrt(len(sample)), full_matrices=False
-    )
+    scaled = (sample - mean) * root * factors / np.sqrt(len(sample))
+    _, sizes, rows = np.linalg.svd(scaled, full_matrices=False)
     # Singular values of white noise stay below 2.86 times their median (Gavish and Donoho 2014).
     rank = max(1, int((sizes > 2.86 * np.median(sizes)).sum())) if len(sizes) > 8 else len(sizes)
     variance, noise = np.square(sizes).sum(), np.square(sizes[rank:]).sum()

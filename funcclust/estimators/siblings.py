@@ -199,9 +199,8 @@ class CurveHierarchy(Clusterer):
         tree, labels = self.linkage_, np.full(self.n_curves_, -1)
         if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= len(tree) + 1:
             raise ValueError(f"n_clusters is {n_clusters!r}. Give a whole number from 1 to {len(tree) + 1}.")
-        labels[self.leaves_] = (
-            self._assigner.groups if n_clusters == self.n_clusters_ else cut_tree(tree, n_clusters)
-        )
+        is_fitted_cut = n_clusters == self.n_clusters_
+        labels[self.leaves_] = self._assigner.groups if is_fitted_cut else cut_tree(tree, n_clusters)
         return labels
 
     @property

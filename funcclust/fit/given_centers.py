@@ -52,13 +52,8 @@ def refit(clustering: Clustering, training: Sample, seed: int, threads: Threads)
             clustering.options, n_clusters=clustering.n_clusters, scale=clustering.scales, trim=False
         )
         start = None if clustering.choice is None else clustering.centers  # Regimes need not cost the least.
-        return fit_curves(
-            SourceCurves.of_sample(training, clustering.layout, clustering.view),
-            options,
-            seed,
-            threads,
-            start,
-        )[0]
+        curves = SourceCurves.of_sample(training, clustering.layout, clustering.view)
+        return fit_curves(curves, options, seed, threads, start)[0]
     kept, sums = clustering.profiles_of(training), GroupSums(clustering.centers, clustering.layout)
     sums.add(kept.features, training.weights, kept.labels)
     centers = np.where(np.isnan(sums.means()), clustering.centers, sums.means())

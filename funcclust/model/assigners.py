@@ -7,27 +7,62 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, column_median
-from funcclust.compare.bases.embedding import Embedding
+from funcclust.compare.bases.embedding import Embedding, Points
 from funcclust.compare.distances.l2 import L2Distance
+from funcclust.compare.distances.warped import least_of
+from funcclust.core.compiled.jit import kernel
+from funcclust.core.compiled.tiles import TILE, n_tiles
+from funcclust.core.solvers.kernels import FIRST, LABEL, SECOND, nearest_two
+from funcclust.core.solvers.search import workspace
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.view import Viewed
-from funcclust.model.screen import DOUBT, LabelScreen
 
 _OFF_AXES = 5e-3
 _DIRECT_WORK = 1 << 21  # Below this many products, finding the centres' axes costs more than it saves.
+DOUBT = -2
+
+
+class LabelScreen:
+    """Labels the curves whose residuals are too small to change the answer.
+
+    With `on_axes`, only what the centres have on the axes counts, and no residual can change it.
+    """
+
+    def __init__(self, centers: Floats, embedding: Embedding, on_axes: bool = False) -> None:
+        vectors = np.nan_to_num(embedding.centered(centers))
+        inside = vectors @ embedding.axes.T
+        outside = np.linalg.norm(vectors - inside @ embedding.axes, axis=1) * (not on_axes)
+        with np.errstate(over="ignore"):
+            self._centers = np.c_[inside, outside].astype(embedding.dtype)
+        self._rounding = embedding.rounding
+
+    def write_labels(self, points: Points, start: int, labels: Integers) -> None:
+        """Fill `labels` for the points from `start`, a whole number of tiles in; `DOUBT` where unproved."""
+        tiles = points.tiles[start // TILE : n_tiles(start + len(labels))]
+        found = workspace(tiles)
+        # With the residual as one more coordinate, distances are lower bounds on the true ones.
+        nearest_two(tiles, self._centers, found, points.residuals[start:])
+        _prove(found, points.norms[start:], points.residuals[start:], self._centers, self._rounding, labels)
+
+
+@kernel
+def _prove(
+    found: Floats, norms: Floats, residuals: Floats, centers: Floats, rounding: float, labels: Integers
+) -> None:
+    for i in range(len(labels)):
+        label = int(found[LABEL, i])
+        farthest = np.sqrt(found[FIRST, i] + 4 * residuals[i] * centers[label, -1])
+        proved = np.sqrt(found[SECOND, i]) - farthest > 4 * rounding * (norms[i] + farthest)
+        labels[i] = label if proved else DOUBT
 
 
 class Assigner(ABC):
     """Sends each curve to the cluster that it is least unlike. A new kind needs only `unlikeness`."""
 
     by_centers = False  # Whether that is the centre nearest in L2.
-
-    @property
-    def warp(self) -> Warp | None:
-        """How time may slip between a curve and its centre, if it may."""
-        return None
+    warp: Warp | None = None  # How time may slip between a curve and its centre, if it may.
 
     @abstractmethod
     def unlikeness(self, curves: Viewed) -> Floats:
@@ -35,10 +70,7 @@ class Assigner(ABC):
 
     def compare(self, curves: Viewed) -> tuple[Integers, Floats]:
         """Return each curve's cluster, or -1 if it can be compared with none, and its `unlikeness`."""
-        squares = np.nan_to_num(self.unlikeness(curves), nan=np.inf, posinf=np.inf)
-        return np.where(np.isfinite(squares).any(axis=1), squares.argmin(axis=1), -1).astype(
-            np.int32
-        ), squares
+        return least_of(np.nan_to_num(self.unlikeness(curves), nan=np.inf, posinf=np.inf))
 
     def labels(self, curves: Viewed) -> Integers:
         """Return the labels of `compare`, sooner if there is a way."""

@@ -13,7 +13,7 @@ from funcclust.model.assigners import Assigner
 from funcclust.model.profiles import Profiles
 
 _DEVIATIONS = 3.0  # How far along the line between two centres a member may plausibly lie.
-_NEARLY_ALL = 0.9  # Of the squared distance between two centres.
+_NEARLY_ALL = 0.9  # A curve lacks little if it covers this share of the square between two centres.
 _MOST_COMPARED = 256
 _FEW = 5  # A cluster of fewer curves borrows the spread of the one it is compared with.
 
@@ -28,9 +28,8 @@ class Candidates:
             # The line between two centres says nothing here, so the members themselves are compared.
             quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
             rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]
-            self._neighbours = SpanNeighbours(
-                profiles.sample.values[rows], profiles.geometry.layout, view.vectors
-            )
+            members = profiles.sample.values[rows]
+            self._neighbours = SpanNeighbours(members, profiles.geometry.layout, view.vectors)
             self._groups = profiles.labels[rows]
 
     @cached_property
@@ -92,12 +91,12 @@ class _Lines:
         lines = np.nan_to_num(center - self._centers[rivals])
         lengths, deviations = windows @ np.square(lines).T, np.empty((len(windows), len(rivals)))
         for column, rival in enumerate(rivals):
-            witnesses = self._offsets[rival]
-            witnesses = witnesses if len(witnesses) >= _FEW else np.vstack([witnesses, self._offsets[label]])
-            along = (windows * lines[column]) @ witnesses.T
-            deviations[:, column] = np.sqrt(np.square(along).sum(axis=1) / max(1, len(witnesses) - 1))
+            members = self._offsets[rival]
+            members = members if len(members) >= _FEW else np.vstack([members, self._offsets[label]])
+            along = (windows * lines[column]) @ members.T
+            deviations[:, column] = np.sqrt(np.square(along).sum(axis=1) / max(1, len(members) - 1))
         chance = 3 * windows @ (self._errors[label] + self._errors[rivals]).T
-        chance += 1e-24 * (windows @ np.nan_to_num(np.square(center)))[:, None]  # For rounding.
+        chance += 1e-24 * (windows @ np.nan_to_num(np.square(center)))[:, None]  # This allows for rounding.
         offsets = features - center
         np.copyto(offsets, 0, where=np.isnan(offsets))
         beyond = offsets @ (lines * self._weights).T

@@ -71,7 +71,7 @@ class Clusters:
     options: FitOptions
     view: View
     geometry: Geometry
-    centers: Floats  # In the view.
+    centers: Floats  # The centres as features of the view.
     assigner: Assigner
     wild_squares: Floats  # From this squared distance on, a curve is kept out of its cluster's centre.
 
@@ -102,9 +102,8 @@ class Clusters:
 
     def aligned(self, features: Floats, labels: Integers) -> Floats:
         """Return the features on the time of their centres, so that the two can be subtracted."""
-        return (
-            self.distance.aligned(features, labels) if isinstance(self.distance, WarpedDistance) else features
-        )
+        distance = self.distance
+        return distance.aligned(features, labels) if isinstance(distance, WarpedDistance) else features
 
     def viewed(self, raw: Floats) -> Viewed:
         return self.view.of(raw, self.layout)
@@ -144,10 +143,8 @@ class Clusters:
         wild = np.asarray(squares >= self.wild_squares[labels])
         if wild.any():
             # A partial curve's distance is stretched to the whole span. Only what was seen of it is proof.
-            wild[wild] = (
-                self.geometry.observed_squares(features[wild], self.centers[labels[wild]])
-                >= (self.wild_squares[labels[wild]])
-            )
+            seen = self.geometry.observed_squares(features[wild], self.centers[labels[wild]])
+            wild[wild] = seen >= self.wild_squares[labels[wild]]
         return wild
 
     def moved(self, centers: Floats, order: Integers) -> "Clusters":
@@ -156,7 +153,7 @@ class Clusters:
         return replace(self, centers=centers[order], assigner=assigner, wild_squares=self.wild_squares[order])
 
     def light(self) -> "Clusters":
-        """Return this much alone, of a whole result."""
+        """Return only the fields of this class, without the rest of a result."""
         return Clusters(*(getattr(self, each.name) for each in fields(Clusters)))
 
 
@@ -164,8 +161,8 @@ class Clusters:
 class Clustering(Clusters):
     """Clusters by falling weight, with what the fit learnt of them."""
 
-    raw_centers: Floats  # In the user's units.
-    weights: Floats  # Without the trimmed curves.
+    raw_centers: Floats  # The centres in the user's units.
+    weights: Floats  # The weight of each cluster, without the trimmed curves.
     tallies: Floats  # (k, 2): curves, and partial curves.
     inertia: float
     sample: Sample
@@ -181,8 +178,8 @@ class Clustering(Clusters):
     estimated: bool = False  # Whether the clusters rest on a coreset alone, which stands for more curves.
     remarks: tuple[str, ...] = ()  # What the method decided.
     method: str = "CurveClustering"
-    params: dict[str, Any] = field(default_factory=dict)  # Those of the estimator, for the record.
-    seed: int = 0  # For the questions that are put to the result.
+    params: dict[str, Any] = field(default_factory=dict)  # The estimator's parameters, for the record.
+    seed: int = 0  # The seed of the analyses that are run on the result.
 
     @property
     def scales(self) -> dict[str, float]:
@@ -211,9 +208,8 @@ class Clustering(Clusters):
         """Sort any curves into the clusters."""
         curves = self.viewed(sample.values)
         labels, squares = self.place(curves)
-        return Profiles(
-            self.geometry, self.centers, sample, self.aligned(curves.features, labels), labels, squares
-        )
+        aligned = self.aligned(curves.features, labels)
+        return Profiles(self.geometry, self.centers, sample, aligned, labels, squares)
 
     @cached_property
     def completeness(self) -> Completeness:
@@ -242,11 +238,9 @@ class Clustering(Clusters):
         signal = np.sqrt(shares)[:, None] * (centers - shares @ centers)
         signal *= self.geometry.scales.repeat(len(self.layout.grid))
         cost = float(self.inertia / self.weights.sum()) ** (1 if self.options.squared else 2)
-        basis = self.options.basis
+        basis, allowed = self.options.basis, _TRUNCATION_COST * cost
         with Threads(1):  # BLAS threads only slow down products this small.
-            return choose_projection(
-                basis, None, self.layout, curves.astype(np.float64), signal, _TRUNCATION_COST * cost
-            )
+            return choose_projection(basis, None, self.layout, curves.astype(np.float64), signal, allowed)
 
 
 def result_of(model: Any) -> Clustering:

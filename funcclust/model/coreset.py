@@ -100,11 +100,8 @@ class CurveCoreset(Curves):
         gaps = np.isnan(viewed.raw.sum(axis=1)) if curves.view.hides_gaps else gaps
         rows = np.arange(len(curves)) if among is None else among
         good &= curves.weights[rows] > 0
-        noise = (
-            curves.noise(rows[good])
-            if probe and good.any()
-            else np.full(len(curves.layout.variables), np.nan)
-        )
+        unknown = np.full(len(curves.layout.variables), np.nan)
+        noise = curves.noise(rows[good]) if probe and good.any() else unknown
         return cls.of(curves, rows[good], gaps[good], noise)
 
     def take(self, rows: slice) -> "CurveCoreset":
@@ -143,9 +140,8 @@ class CurveCoreset(Curves):
         raw = members.values if single else np.concatenate([part.raw_means for part in parts])
         observed = None
         if any(part.observed is not None for part in parts):
-            observed = np.concatenate(
-                [np.ones(p.means.shape) if p.observed is None else p.observed for p in parts]
-            )
+            shares = [np.ones(p.means.shape) if p.observed is None else p.observed for p in parts]
+            observed = np.concatenate(shares)
         return replace(
             parts[0],
             weights=np.concatenate([part.weights for part in parts]),

@@ -1,6 +1,6 @@
 """The assigners of the methods beside k-means: a warped centre, the nearest members, a mixture."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.view import Viewed
 from funcclust.model.assigners import Assigner
 
-_MOST_DISTANCES = 1 << 20  # Held at once.
+_MOST_DISTANCES = 1 << 20  # At most this many distances are held at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +23,11 @@ class NearestWarped(Assigner):
 
     geometry: Geometry
     centers: Floats
-    slip: Warp
-
-    @property
-    def warp(self) -> Warp:
-        return self.slip
+    warp: Warp = field()  # Without this, it would inherit the default of None.
 
     @cached_property
     def _distance(self) -> WarpedDistance:
-        return WarpedDistance(self.centers, self.geometry, self.slip)
+        return WarpedDistance(self.centers, self.geometry, self.warp)
 
     def unlikeness(self, curves: Viewed) -> Floats:
         return self._distance.nearest(curves.features)[1]
@@ -50,13 +46,9 @@ class NearestMembers(Assigner):
     searched: Integers  # The members that new curves are compared with.
     search: Warp
     n_neighbours: int
-    slip: Warp | None = None
-    linkage: Floats | None = None  # Of a hierarchy: its tree,
+    warp: Warp | None = None
+    linkage: Floats | None = None  # A hierarchy also keeps its tree,
     rows: Integers | None = None  # and the row of each member among the fitted curves.
-
-    @property
-    def warp(self) -> Warp | None:
-        return self.slip
 
     def hierarchy(self) -> tuple[Floats, Integers, Integers] | None:
         return None if self.linkage is None or self.rows is None else (self.linkage, self.groups, self.rows)
@@ -73,9 +65,8 @@ class NearestMembers(Assigner):
         return WarpedDistance(members, self.geometry, self.search)
 
     def _recognised(self, curves: Viewed) -> Integers:
-        return np.array(
-            [self._known.get(bytes(row), -1) for row in curves.features.astype(np.float64)], np.int32
-        )
+        rows = curves.features.astype(np.float64)
+        return np.array([self._known.get(bytes(row), -1) for row in rows], np.int32)
 
     def unlikeness(self, curves: Viewed) -> Floats:
         spans = cut(len(curves.features), _MOST_DISTANCES // len(self.searched) + 1) or [(0, 0)]
@@ -158,19 +149,16 @@ class LikeliestComponent(Assigner):
         return np.asarray(2 * (np.log(np.exp(logs).sum(axis=1, keepdims=True)) - logs))
 
     def _marginal(self, offsets: Floats, basis: Floats) -> Floats:
-        """The log densities of the observed values alone, but for a term that all components share."""
+        """Return the log densities of the observed values, but for a term that all components share."""
         mixing, sizes, directions = np.linalg.svd(basis, full_matrices=False)
         points, seen, parts = offsets @ directions.T, mixing * sizes, self.components
         logs = np.empty((len(points), len(parts.shares)))
-        for j, (mean, axes, variances) in enumerate(
-            zip(parts.means, parts.axes, parts.variances, strict=True)
-        ):
-            factor = seen.T @ axes * np.sqrt(variances)
+        for j, mean in enumerate(parts.means):
+            factor = seen.T @ parts.axes[j] * np.sqrt(parts.variances[j])
             lower = np.linalg.cholesky(factor @ factor.T + np.diag(self.noise * (1 + 1e-6 - sizes**2)))
             white = np.linalg.solve(lower, (points - mean @ seen).T)
-            logs[:, j] = (
-                np.log(parts.shares[j]) - np.log(np.diag(lower)).sum() - np.square(white).sum(axis=0) / 2
-            )
+            height = np.log(parts.shares[j]) - np.log(np.diag(lower)).sum()
+            logs[:, j] = height - np.square(white).sum(axis=0) / 2
         return logs
 
     def moved(self, centers: Floats, order: Integers) -> Assigner:

@@ -22,20 +22,12 @@ MOST_CLUSTERS = 10_000
 _STEPS = ("smooth", "derivative", "normalize")
 _LEARNT = 256
 _COMPARING = {"compare": "auto", **SETTINGS}
-_DEFAULTS: dict[str, Any] = {
-    "n_clusters": "auto",
-    "max_clusters": None,
-    "objective": "kmeans",
-    "basis": "auto",
-    "n_basis": "auto",
-}
-_DEFAULTS |= {"scale": "auto", "trim": False, **_COMPARING}
 _WARPS = {"shift": Warp("shift", 0.5), "elastic": Warp("dtw", 0.1)}
 
 
 @dataclass(frozen=True)
 class FitOptions:
-    """None stands for "auto"."""
+    """The checked parameters of a fit. None stands for "auto"."""
 
     n_clusters: int | None = None
     max_clusters: int | None = None
@@ -51,7 +43,7 @@ class FitOptions:
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "FitOptions":
         """Check an estimator's parameters. Those that it does not have take their defaults."""
-        params = {**_DEFAULTS, **params}
+        params = {**cls().params(), **params}
         check_objective(params["objective"])
         n_clusters = _count("n_clusters", params["n_clusters"], "auto")
         random = isinstance(params["basis"], str) and params["basis"] == "random"
@@ -112,7 +104,8 @@ class FitOptions:
     @property
     def warp(self) -> Warp | None:
         """How time may slip, if `compare` says that it may."""
-        return _warp(self.asked)
+        warp, window = _WARPS.get(slip_of(self.asked["compare"])), self.asked.get("window", "auto")
+        return warp if warp is None or window == "auto" else replace(warp, window=window)
 
     @property
     def asked_view(self) -> View:
@@ -145,11 +138,6 @@ def slip_of(compare: Any) -> str:
     """Return "shift" or "elastic" if `compare` lets time slip, and else nothing."""
     words = compare.split() if isinstance(compare, str) else []
     return next((word for word in words if word in _WARPS), "")
-
-
-def _warp(asked: Mapping[str, Any]) -> Warp | None:
-    warp = _WARPS.get(slip_of(asked["compare"]))
-    return warp if warp is None or asked["window"] == "auto" else replace(warp, window=asked["window"])
 
 
 def _count(name: str, value: Any, automatic: str | None) -> int | None:

@@ -22,7 +22,7 @@ class Profiles:
     sample: Sample
     features: Floats
     labels: Integers
-    squares: Floats  # To each curve's centre.
+    squares: Floats  # The squared distance to each curve's centre.
 
     @cached_property
     def partial(self) -> Mask:
@@ -30,7 +30,7 @@ class Profiles:
 
     @cached_property
     def _typical(self) -> Mask:
-        """A cluster is described by its complete curves, unless they are too few to be typical."""
+        """The curves that describe a cluster: its complete ones, unless they are too few to be typical."""
         k, weighted = len(self.centers), self.sample.weights > 0
         complete, every = (
             group_totals(self.labels, some, k) for some in (weighted & ~self.partial, weighted)

@@ -5,7 +5,7 @@ colour in all of them. They draw from a bounded sample, so the number of curves 
 """
 
 from funcclust.plot.bands import clusters, telling_variables
-from funcclust.plot.colors import cluster_color
+from funcclust.plot.canvas import cluster_color
 from funcclust.plot.evidence import bounds, choice
 from funcclust.plot.order import boxplot, dendrogram
 from funcclust.plot.response import modes, sensitivity, validation

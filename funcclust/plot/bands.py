@@ -11,13 +11,20 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.geometry import observed_mean
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.profiles import QUANTILES
-from funcclust.plot.canvas import LITERAL, cluster_legend, new_panels, number_cluster, with_units
-from funcclust.plot.colors import PALETTE, cluster_color
+from funcclust.plot.canvas import (
+    LITERAL,
+    PALETTE,
+    cluster_color,
+    cluster_legend,
+    new_panels,
+    number_cluster,
+    with_units,
+)
 from funcclust.plot.time_axis import time_axis
 
 MOST_PANELS = 6
-_MOST_POINTS = 2000  # More than a panel has pixels.
-_DRAWN_RUNS = 30  # Of each cluster.
+_MOST_POINTS = 2000  # This is more points than a panel has pixels.
+_DRAWN_RUNS = 30  # At most this many runs of each cluster are drawn.
 _KEPT_HEIGHT = 0.7  # A median curve with less than this share of the runs' usual height smears them.
 _NOISY = 0.15  # A curve is noise if its mean step is this share of its height.
 _REDUNDANT = 0.999  # The correlation from which one variable's panel repeats another's.
@@ -155,7 +162,7 @@ def _draw_runs(ax: Axes, x: Floats, clustering: Clustering, column: int, numbers
 
 def _draw_bands(ax: Axes, x: Floats, bands: Floats, numbers: Integers) -> None:
     few = len(numbers) <= len(PALETTE)
-    # Dozens of double bands would be mud.
+    # With dozens of clusters, two bands for each could not be told apart.
     for low, high, alpha in [(0, -1, 0.16), (1, -2, 0.24)] if few else [(0, -1, 0.1)]:
         shapes = [
             (outline, cluster_color(number))
@@ -163,7 +170,7 @@ def _draw_bands(ax: Axes, x: Floats, bands: Floats, numbers: Integers) -> None:
             for outline in _outlines(x, band[low], band[high])
         ]
         if shapes:
-            # Lists, since matplotlib reads a tuple of two as one colour and its opacity.
+            # These must be lists, since matplotlib reads a tuple of two as one colour and its opacity.
             outlines, colors = map(list, zip(*shapes, strict=True))
             ax.add_collection(PolyCollection(outlines, facecolors=colors, alpha=alpha, linewidths=0))
 

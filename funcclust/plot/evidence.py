@@ -10,8 +10,16 @@ from numpy.typing import ArrayLike
 
 from funcclust.bounds import Bound
 from funcclust.model.clustering import result_of
-from funcclust.plot.canvas import add_legend, label_axes, legend_above, one_panel, shorten
-from funcclust.plot.colors import GREY, INK, cluster_color
+from funcclust.plot.canvas import (
+    GREY,
+    INK,
+    add_legend,
+    cluster_color,
+    label_axes,
+    legend_above,
+    one_panel,
+    shorten,
+)
 
 _HIGHEST_SEPARATION = 2.0  # Only the side of 1 matters, and a gap can be infinitely clear.
 
@@ -73,9 +81,8 @@ def bounds(
     if isinstance(bounds, Mapping):
         named = [(shorten(name), bound) for name, bound in bounds.items()]
     else:
-        named = [
-            (type(each).__name__, each) for each in (bounds if isinstance(bounds, Sequence) else [bounds])
-        ]
+        listed = bounds if isinstance(bounds, Sequence) else [bounds]
+        named = [(type(each).__name__, each) for each in listed]
     if not named or not all(
         isinstance(bound, Bound) and np.ndim(bound.error(1, risk)) == 0 for _, bound in named
     ):

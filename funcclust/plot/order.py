@@ -8,8 +8,17 @@ from matplotlib.colors import to_hex
 
 from funcclust.analysis.depth import Boxplot
 from funcclust.model.clustering import result_of
-from funcclust.plot.canvas import LITERAL, add_legend, label_axes, new_panels, one_panel, shorten, with_units
-from funcclust.plot.colors import INK, cluster_color
+from funcclust.plot.canvas import (
+    INK,
+    LITERAL,
+    add_legend,
+    cluster_color,
+    label_axes,
+    new_panels,
+    one_panel,
+    shorten,
+    with_units,
+)
 from funcclust.plot.time_axis import time_axis
 
 _MOST_PANELS, _MOST_OUTLIERS = 6, 30

@@ -9,15 +9,17 @@ from matplotlib.axes import Axes
 from funcclust.curves.grid import Grid
 from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import (
+    INK,
     LITERAL,
+    PALETTE,
     add_legend,
+    cluster_color,
     legend_above,
     new_panels,
     one_panel,
     shorten,
     with_units,
 )
-from funcclust.plot.colors import INK, PALETTE, cluster_color
 from funcclust.plot.time_axis import time_axis
 from funcclust.words import percent
 
@@ -37,11 +39,10 @@ def modes(model: Any, *, ax: Any = None) -> Any:
     axes = new_panels(len(found)) if ax is None else list(np.ravel(ax))
     for panel, mode in zip(axes, found, strict=False):
         x, column = time_axis(panel, layout.grid), layout.variables.index(mode.variable)
-        styles = zip(
-            (mode.low, mode.mean, mode.high), (PALETTE[0], INK, PALETTE[1]), ("--", "-", "-."), strict=True
-        )
         lines = [
-            panel.plot(x, curve[column], color=colour, linestyle=dash)[0] for curve, colour, dash in styles
+            *panel.plot(x, mode.low[column], color=PALETTE[0], linestyle="--"),
+            *panel.plot(x, mode.mean[column], color=INK, linestyle="-"),
+            *panel.plot(x, mode.high[column], color=PALETTE[1], linestyle="-."),
         ]
         panel.set_ylabel(with_units(mode.variable, layout.units[column]), **LITERAL)
         legend_above(panel, lines, ["low", "mean", f"high ({percent(mode.share)} of the variance)"])

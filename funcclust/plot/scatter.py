@@ -16,14 +16,16 @@ from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import (
     LITERAL,
+    PALETTE,
+    cluster_color,
     cluster_legend,
+    cluster_marker,
     label_axes,
     legend_above,
     number_cluster,
     one_panel,
     shorten,
 )
-from funcclust.plot.colors import PALETTE, cluster_color, cluster_marker
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,14 +45,13 @@ def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Ax
     """
     clustering = result_of(model)
     if X is None:
-        profiles = clustering.profiles
-        curves, labels, weights = profiles.features, profiles.labels, profiles.sample.weights
+        profiles, labels = clustering.profiles, clustering.profiles.labels
     else:
         profiles = clustering.profiles_of(sample_of(X, grid, clustering.layout, _POINTS)[0])
-        curves, weights = profiles.features, profiles.sample.weights
-        labels = np.where(clustering.is_wild(curves, profiles.labels, profiles.squares), -1, profiles.labels)
-    rows, weights = _thin(labels, weights)
-    curves, labels, centers = curves[rows], labels[rows], clustering.centers
+        wild = clustering.is_wild(profiles.features, profiles.labels, profiles.squares)
+        labels = np.where(wild, -1, profiles.labels)
+    rows, weights = _thin(labels, profiles.sample.weights)
+    curves, labels, centers = profiles.features[rows], labels[rows], clustering.centers
     if not len(rows):
         curves, labels, weights = centers, np.arange(len(centers)), clustering.weights
     with Threads(1):

@@ -9,7 +9,7 @@ from funcclust.curves.grid import Grid, is_dates
 from funcclust.plot.canvas import LITERAL, with_units
 
 _CROWDED = 0.02  # If half of the points lie within this share of the span, time gets a logarithmic axis.
-_DAYS_FOR_YEARS, _DAYS_FOR_DATES = 6 * 365, 6  # Spans from which ticks need no finer unit.
+_DAYS_FOR_YEARS, _DAYS_FOR_DATES = 6 * 365, 6  # From these spans on, ticks need no finer unit.
 
 
 def time_axis(ax: Axes, grid: Grid) -> Floats:
@@ -35,15 +35,12 @@ def time_axis(ax: Axes, grid: Grid) -> Floats:
 
 def is_logarithmic(grid: Grid) -> bool:
     """Tell whether a linear axis would crowd the points of a grid of plain numbers at its start."""
-    return (
-        grid.values.dtype.kind in "iuf"
-        and grid.x.min() >= 0
-        and bool(np.median(grid.x) < _CROWDED * grid.x.max())
-    )
+    is_plain = grid.values.dtype.kind in "iuf" and grid.x.min() >= 0
+    return bool(is_plain and np.median(grid.x) < _CROWDED * grid.x.max())
 
 
 def _calendar_ticks(ax: Axes, grid: Grid) -> None:
-    """matplotlib knows one calendar only, so ticks go on points of the grid or on new years."""
+    """Put ticks on points of the grid or on new years, since matplotlib knows only one calendar."""
     span = np.ptp(grid.x)
     if span < _DAYS_FOR_YEARS:
         rows = np.unique(np.linspace(0, len(grid) - 1, 4).astype(int))

@@ -16,8 +16,7 @@ from funcclust.curves.sample import Sample, spread_rows
 from funcclust.curves.sampling import sample_of
 from funcclust.curves.status import find_windows
 from funcclust.model.clustering import Clustering, result_of
-from funcclust.plot.canvas import label_axes, legend_above, one_panel, shorten
-from funcclust.plot.colors import GREY, INK
+from funcclust.plot.canvas import GREY, INK, label_axes, legend_above, one_panel, shorten
 
 _CURVES, _TERMS, _MOST_TERMS = 100, 32, 256
 _LEAST_SHARE = 1e-5  # Lower errors are of no interest, and would squeeze the rest of the scale.

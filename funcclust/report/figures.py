@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 from funcclust import plot
 from funcclust.model.clustering import Clustering
 from funcclust.plot.bands import smeared_variables, typical_curves
-from funcclust.plot.canvas import panels
-from funcclust.plot.colors import PALETTE
+from funcclust.plot.canvas import PALETTE, panels
 
 _DPI = 130
 _KEY_HEIGHT = 0.3  # In inches.

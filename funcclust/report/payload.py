@@ -12,7 +12,7 @@ from funcclust.arrays import Floats
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.bands import spans_decades, typical_curves
-from funcclust.plot.colors import PALETTE
+from funcclust.plot.canvas import PALETTE
 from funcclust.plot.time_axis import is_logarithmic
 from funcclust.report.drawn import bins_of, thinned
 from funcclust.report.facts import Facts

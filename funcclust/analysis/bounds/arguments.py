@@ -48,7 +48,7 @@ def non_negative(name: str, value: ArrayLike) -> Floats:
 
 
 def count(name: str, value: ArrayLike) -> Floats:
-    """Fractions pass, so that a bound can be drawn over a logarithmic sweep."""
+    """Check a count. A fraction is allowed, so that a bound can be drawn over a logarithmic sweep."""
     return checked(name, value, lambda x: (x >= 1) & (x < np.inf), "a finite number, 1 or more")
 
 

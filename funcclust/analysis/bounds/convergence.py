@@ -74,7 +74,7 @@ class Bound(ABC):
         return plain(certain | (positive("tolerance", tolerance) >= 4 * self.sq_norm_bound))
 
     def _margin(self, tolerance: ArrayLike) -> Floats:
-        """The tolerance left for sampling, in units of B, so that no result depends on the units."""
+        """Return the tolerance left for sampling, in units of B so that no result depends on the units."""
         return np.asarray(np.maximum(positive("tolerance", tolerance) - self.floor, 0) / self.sq_norm_bound)
 
     def _risk(self, n: Floats, margin: Floats) -> Floats:
@@ -85,7 +85,7 @@ class Bound(ABC):
 
     @abstractmethod
     def _sampling_error(self, n: Floats, risk: Floats) -> Any:
-        """The inverse of `_log_risk`: the margin that goes with a risk."""
+        """Return the margin that goes with a risk. This is the inverse of `_log_risk`."""
 
 
 class FixedCenters(Bound):
@@ -277,5 +277,5 @@ def _root_n_exponent(n: Floats, margin: Floats, complexity: Floats, slope: Float
 
 
 def _half_risk_exponent(risk: Floats) -> Any:
-    """``-ln(1 - sqrt(1 - risk))``, written so that a tiny risk does not cancel."""
+    """Return ``-ln(1 - sqrt(1 - risk))``, written so that a tiny risk does not cancel."""
     return np.log1p(np.sqrt(1 - risk)) - np.log(risk)

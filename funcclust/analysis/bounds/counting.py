@@ -62,7 +62,7 @@ def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> 
 
 
 def _at_most(seen: float, n_runs: int, share: float) -> float:
-    """The lower tail of the binomial law. SciPy takes longer to load than the command takes in all."""
+    """Return the lower tail of the binomial law. Importing SciPy for it would slow the command down."""
     if seen > n_runs * share + 10 * math.sqrt(n_runs * share) + 10:
         return 1.0
     counts = seen - np.arange(min(int(seen), int(30 * math.sqrt(seen)) + 30))

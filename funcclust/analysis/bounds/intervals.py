@@ -62,6 +62,46 @@ class Interval:
         )
 
 
+@dataclass(frozen=True)
+class IntervalOptions:
+    """The checked options of an interval, which are described in `mean_interval`."""
+
+    confidence: float = 0.95
+    loss_bound: float | None = None
+    method: Method = "betting"
+
+    def __post_init__(self) -> None:
+        _check_method(self.method)
+        fraction("confidence", self.confidence)
+        if self.loss_bound is not None:
+            positive("loss_bound", self.loss_bound)
+
+    def ceiling(self, largest: float) -> float:
+        """Return the top of the range of the losses: the user's bound if it has held, or the largest seen."""
+        if self.loss_bound is not None and largest > self.loss_bound * (1 + ROUNDING):
+            raise ValueError(
+                f"A loss of {largest:g} exceeds loss_bound={self.loss_bound:g}, which is therefore no bound. "
+                "Raise it, or leave it out for an interval without a guarantee."
+            )
+        return max(largest, float(self.loss_bound or 0))
+
+    def interval(self, tally: Tally, floor: float, ceiling: float, spread: float | None) -> Interval:
+        """Return the interval for the expectation of values that lie between `floor` and `ceiling`."""
+        confidence, method, guaranteed = float(self.confidence), self.method, self.loss_bound is not None
+        n, mean, risk, span = len(tally), tally.mean, 1 - confidence, ceiling - floor
+        if span == 0:
+            low = high = mean
+        elif method == "betting":
+            values, counts = tally.histogram()
+            limits = betting_limits((values - floor) / span, counts, spread and spread / span, risk)
+            low, high = (floor + span * limit for limit in limits)
+        else:
+            half_width = span * float(_half_width(method, np.array(float(n)), tally.deviation / span, risk))
+            low, high = max(mean - half_width, floor), min(mean + half_width, ceiling)
+        low, high = min(low, mean), max(high, mean)  # Rounding must not put the mean outside.
+        return Interval(mean, low, high, guaranteed, confidence, method, n, unseen_share(risk, n), ceiling)
+
+
 def mean_interval(
     losses: ArrayLike | Tally,
     *,
@@ -96,7 +136,7 @@ def mean_interval(
     >>> print(mean_interval(np.arange(1000) % 10 / 20, loss_bound=1, spread=0.15))
     0.225 (95% interval 0.2127 to 0.2373; betting, 1,000 curves; guaranteed)
     """
-    check_request(confidence, loss_bound, method)
+    options = IntervalOptions(confidence, loss_bound, method)
     if isinstance(losses, Tally):
         tally = losses
         if not len(tally):
@@ -110,50 +150,7 @@ def mean_interval(
     if spread is not None:
         non_negative("spread", spread)
     largest = non_negative("Every loss", [tally.lowest, tally.highest, tally.mean, largest_seen]).max()
-    ceiling = loss_ceiling(float(largest), loss_bound)
-    return interval_within(tally, 0.0, ceiling, loss_bound is not None, confidence, method, spread)
-
-
-def check_request(confidence: float, loss_bound: float | None, method: Method) -> None:
-    """Refuse bad options of an interval, which is worth doing before the curves are read."""
-    _check_method(method)
-    fraction("confidence", confidence)
-    if loss_bound is not None:
-        positive("loss_bound", loss_bound)
-
-
-def loss_ceiling(largest: float, loss_bound: float | None) -> float:
-    """Return the top of the range of the losses: the user's bound if it has held, or the largest seen."""
-    if loss_bound is not None and largest > loss_bound * (1 + ROUNDING):
-        raise ValueError(
-            f"A loss of {largest:g} exceeds loss_bound={loss_bound:g}, which is therefore no bound. "
-            "Raise it, or leave it out for an interval without a guarantee."
-        )
-    return max(largest, float(loss_bound or 0))
-
-
-def interval_within(
-    tally: Tally,
-    floor: float,
-    ceiling: float,
-    guaranteed: bool,
-    confidence: float,
-    method: Method,
-    spread: float | None,
-) -> Interval:
-    """Return the interval for the expectation of values that lie between `floor` and `ceiling`."""
-    n, mean, risk, span = len(tally), tally.mean, 1 - float(confidence), ceiling - floor
-    if span == 0:
-        low = high = mean
-    elif method == "betting":
-        values, counts = tally.histogram()
-        limits = betting_limits((values - floor) / span, counts, spread and spread / span, risk)
-        low, high = (floor + span * limit for limit in limits)
-    else:
-        half_width = span * float(_half_width(method, np.array(float(n)), tally.deviation / span, risk))
-        low, high = max(mean - half_width, floor), min(mean + half_width, ceiling)
-    low, high = min(low, mean), max(high, mean)  # Against rounding.
-    return Interval(mean, low, high, guaranteed, float(confidence), method, n, unseen_share(risk, n), ceiling)
+    return options.interval(tally, 0.0, options.ceiling(float(largest)), spread)
 
 
 def unseen_share(risk: float, n_curves: int) -> float:
@@ -244,7 +241,7 @@ def _check_method(method: str) -> None:
 
 
 def _half_width(method: Method, n: Floats, deviation: Floats | float, risk: Floats | float) -> Any:
-    """Half the width of Hoeffding's or the empirical Bernstein interval, for values in [0, 1]."""
+    """Return half the width of Hoeffding's or the empirical Bernstein interval, for values in [0, 1]."""
     if method == "hoeffding":
         return np.sqrt(np.log(2 / risk) / (2 * n))
     logarithm = np.log(4 / risk)

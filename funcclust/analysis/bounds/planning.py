@@ -1,7 +1,6 @@
 """How many curves a target needs, by every bound that applies, side by side."""
 
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -64,9 +63,8 @@ class Plan:
     estimate: Interval | None = None
 
     def __str__(self) -> str:
-        lines = [
-            f"Target: an error of at most {self.tolerance:g}, with {100 * (1 - self.risk):g}% confidence."
-        ]
+        confidence = 100 * (1 - self.risk)
+        lines = [f"Target: an error of at most {self.tolerance:g}, with {confidence:g}% confidence."]
         if self.estimate is not None:
             lines.insert(0, textwrap.fill(f"Held-out distortion of the pilot: {self.estimate}", 88))
         for question, group in groupby(self.requirements, lambda requirement: requirement.question):
@@ -152,7 +150,12 @@ def plan_sample_size(
             "Give their standard deviation, not their variance."
         )
 
-    requirements = list(_held_out(tolerance, risk, spread, loss_bound))
+    requirements = []
+    for method, name in HELD_OUT.items():
+        if spread is not None or method == "hoeffding":
+            size = held_out_size(tolerance, risk, spread, loss_bound, method)
+            note = "" if method == "hoeffding" else "forecast from the spread"
+            requirements.append(Requirement(name, MEASURE, size, note=note))
     recommended = min(requirements, key=lambda requirement: requirement.n_curves or 0)
     notes = []
     if spread is None:
@@ -185,16 +188,6 @@ def plan_sample_size(
             "the pilot, and would raise them. Every line assumes independent runs, which replicates are not."
         )
     return Plan(tolerance, risk, tuple(requirements), recommended, tuple(notes))
-
-
-def _held_out(
-    tolerance: float, risk: float, spread: float | None, loss_bound: float
-) -> Iterator[Requirement]:
-    for method, name in HELD_OUT.items():
-        uses_spread = method != "hoeffding"
-        if spread is not None or not uses_spread:
-            size = held_out_size(tolerance, risk, spread, loss_bound, method)
-            yield Requirement(name, MEASURE, size, note="forecast from the spread" if uses_spread else "")
 
 
 def _random_projection(

@@ -172,7 +172,7 @@ class Smoothness:
         return np.asarray(self._least_from[np.minimum(n_basis, len(self._least_from) - 1).astype(int)])
 
     def _least_terms(self, reach: Floats, tolerance: ArrayLike, shift: int = 0) -> Array:
-        """The least ``d`` with ``reach / phi_j < tolerance`` for all ``j > d - shift``."""
+        """Return the least ``d`` with ``reach / phi_j < tolerance`` for all ``j > d - shift``."""
         limit = positive("tolerance", tolerance)
         floor = reach / self._least_weight_after(np.array(1e300))
         check_reachable(limit, floor, "give weights that grow further")

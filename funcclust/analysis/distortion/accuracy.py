@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from funcclust.analysis.bounds.intervals import IntervalOptions
 from funcclust.analysis.distortion.budget import CoresetError, coreset_error_if_any, error_table
 from funcclust.analysis.distortion.held_out import ExpectedDistortion, expected
 from funcclust.analysis.distortion.in_sample import Distortion, empirical
@@ -19,12 +20,12 @@ from funcclust.model.clustering import Clustering
 
 _MOST_CURVES, _FEWEST_CURVES, _MOST_VALUES = 20_000, 500, 1 << 23
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT = 0.25, 5
-Refit = Callable[[Clustering, Sample, int, Threads], Clustering]  # Finds centres from a sample alone.
+Refit = Callable[[Clustering, Sample, int, Threads], Clustering]  # It finds centres from a sample alone.
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """Whichever measures could be computed."""
+    """The measures of accuracy that could be computed. The others are None."""
 
     n_sampled: int  # The runs that were looked at, partial ones too.
     n_wild: int = 0  # The complete ones among them that are of the kind that the fit trims.
@@ -70,9 +71,8 @@ def measure_accuracy(
         found = replace(found, distortion=distortion, without_wild=others if found.n_wild else distortion.W_N)
         if clustering.n_seen:
             found = replace(found, coreset=coreset_error_if_any(clustering))
-            found = replace(
-                found, expected=_held_out(clustering, sample, complete, tame, seed, threads, refit)
-            )
+            held_out = _held_out(clustering, sample, complete, tame, seed, threads, refit)
+            found = replace(found, expected=held_out)
     except ValueError as error:
         return replace(found, error=str(error))
     return found
@@ -91,7 +91,7 @@ def _held_out(
     threads: Threads,
     refit: Refit,
 ) -> ExpectedDistortion | None:
-    """Refit on most of the curves and measure on the rest: centres flatter the curves that made them."""
+    """Refit on most curves and measure on the rest, since centres fit their own curves too well."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(complete))
     held = rows[: int(_HELD_OUT_SHARE * len(rows))]
     if len(held) < _FEWEST_HELD_OUT or len(rows) - len(held) < 2 * clustering.n_clusters:
@@ -104,6 +104,8 @@ def _held_out(
     ceiling = None
     if not tame[rows].all():
         ceiling = empirical(other, _blocks(sample.take(rows), other), None, threads).largest or None
-    found = expected(other, _blocks(sample.take(held), other), 0.95, ceiling, "betting", True, threads)
+    found = expected(
+        other, _blocks(sample.take(held), other), IntervalOptions(loss_bound=ceiling), True, threads
+    )
     whole, projected = (replace(interval, guaranteed=False) for interval in (found.W_inf, found.W_d))
     return replace(found, W_inf=whole, W_d=projected)

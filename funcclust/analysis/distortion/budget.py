@@ -105,7 +105,7 @@ def _most_saved(distance: L2Distance, labels: Integers, to_all: Floats, scatters
     """
     apart = distance.nearest(distance.centers)[1][labels]
     margins = to_all - to_all[np.arange(len(labels)), labels, None]
-    with np.errstate(divide="ignore", invalid="ignore"):  # NaN for the own centre, and across windows.
+    with np.errstate(divide="ignore", invalid="ignore"):  # The own centre and other windows give NaN.
         return np.asarray(scatters * np.fmax.reduce(apart / np.maximum(margins, 0), axis=1, initial=0))
 
 
@@ -129,7 +129,8 @@ def error_table(
     terms = f"W_N against W_dN ({distortion.basis}, d = {distortion.n_basis})"
     rows = {"truncation": row(distortion.W_dN, distortion.W_dN, distortion.W_N, True, terms)}
     if coreset is not None and _stands_for(coreset, distortion):
-        low, high = min(coreset.sq_low, distortion.W_N), max(coreset.sq_high, distortion.W_N)  # Rounding.
+        # Rounding could put W_N just outside the bounds.
+        low, high = min(coreset.sq_low, distortion.W_N), max(coreset.sq_high, distortion.W_N)
         meaning = f"W_N against {coreset.n_facilities:,} facilities"
         rows["coreset"] = row(coreset.sq_value, low, high, True, meaning)
     if expected is not None:
@@ -140,6 +141,6 @@ def error_table(
 
 
 def _stands_for(coreset: CoresetError, distortion: Distortion) -> bool:
-    """As many curves can still be other ones, or weighted otherwise. A cost beyond the bounds proves it."""
+    """Tell whether the coreset could stand for the measured curves, by their number and their cost."""
     within = coreset.sq_low * (1 - _ROUNDING) <= distortion.W_N <= coreset.sq_high * (1 + _ROUNDING)
     return coreset.guaranteed and coreset.n_curves == distortion.n_curves and within

@@ -1,16 +1,20 @@
 """Expected distortions, with intervals, from curves that the fit has not seen: given, or drawn."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from funcclust.analysis.bounds.intervals import Interval, Method, check_request, interval_within, loss_ceiling
+from funcclust.analysis.bounds.intervals import (
+    Interval,
+    IntervalOptions,
+)
 from funcclust.analysis.bounds.tally import Tally
 from funcclust.analysis.distortion.losses import (
-    Measured,
+    Blocks,
+    Losses,
     Scope,
     Shares,
     Truncation,
@@ -23,7 +27,7 @@ from funcclust.arrays import Floats, Integers, cut
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import usable
-from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.prepared import rows_in
 from funcclust.curves.source import Layout
 from funcclust.datasets import LabelledCurves
 from funcclust.model.assigners import NearestCenter
@@ -32,6 +36,7 @@ from funcclust.model.clustering import Clustering
 _LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that their spread misleads.
 _BLOCK_BYTES = 32 << 20
 _COMPARED_ROWS = 256
+Quantities = Callable[[Losses], list[Floats]]  # It returns each quantity whose mean is estimated.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,30 +75,21 @@ class _FreshValues:
 
 
 def expected(
-    clustering: Clustering,
-    blocks: Iterable[SourceCurves],
-    confidence: float,
-    loss_bound: float | None,
-    method: Method,
-    assume_independent: bool,
-    threads: Threads,
+    clustering: Clustering, blocks: Blocks, options: IntervalOptions, independent: bool, threads: Threads
 ) -> ExpectedDistortion:
     """Return `W_inf` and `W_d`, in memory that does not grow with the number of curves."""
-    check_request(confidence, loss_bound, method)
     truncation = Truncation(clustering)
 
-    def quantities(curves: Measured) -> list[Floats]:
+    def quantities(curves: Losses) -> list[Floats]:
         return [curves.losses, *truncation.measure(curves)]
 
-    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
+    found = _measure_fresh(clustering, blocks, quantities, independent, threads)
     # A projection shortens every distance, so one bound serves both.
     whole, projected = (
-        interval_within(
-            tally, 0.0, loss_ceiling(largest, loss_bound), loss_bound is not None, confidence, method, spread
-        )
+        options.interval(tally, 0.0, options.ceiling(largest), spread)
         for tally, spread, largest in zip(found.tallies, found.spreads, found.largest, strict=True)
     )
-    basis, shares = clustering.projection, Shares.of(found.counts, confidence)
+    basis, shares = clustering.projection, Shares.of(found.counts, options.confidence)
     return ExpectedDistortion(
         whole.n_curves, found.n_left_out, basis.name, basis.n_basis, shares, whole, projected
     )
@@ -102,11 +98,9 @@ def expected(
 def excess(
     clustering: Clustering,
     reference: Floats,
-    blocks: Iterable[SourceCurves],
-    confidence: float,
-    loss_bound: float | None,
-    method: Method,
-    assume_independent: bool,
+    blocks: Blocks,
+    options: IntervalOptions,
+    independent: bool,
     threads: Threads,
 ) -> Interval:
     """Return ``W(centres) - W(reference)``, from the difference that each curve makes between the two.
@@ -114,7 +108,6 @@ def excess(
     The two distances of a curve differ by at most the Hausdorff distance ``h`` between the sets of
     centres. Losses up to ``M`` thus differ by at most ``2 h sqrt(M)``, often far less than ``M``.
     """
-    check_request(confidence, loss_bound, method)
     if not (good := usable(reference, clustering.layout)).all():
         raise ValueError(f"Reference centre {np.argmin(good)} is all NaN or holds inf. Give finite centres.")
     ours, theirs = (
@@ -122,40 +115,34 @@ def excess(
     )
     rivals = replace(clustering.light(), centers=theirs.centers, assigner=theirs)
 
-    def quantities(curves: Measured) -> list[Floats]:
+    def quantities(curves: Losses) -> list[Floats]:
         rival = measure(curves.raw, rivals)
         if not rival.kept.all():
             raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
         return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
 
-    found = _measure_fresh(clustering, blocks, quantities, assume_independent, threads)
-    reach = loss_ceiling(found.largest[1], loss_bound)
+    found = _measure_fresh(clustering, blocks, quantities, independent, threads)
+    reach = options.ceiling(found.largest[1])
     if clustering.by_centers and ours.complete and theirs.complete:
         apart = np.sqrt(ours.distance.nearest(theirs.centers)[1])
         hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
         reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), found.largest[0])
-    return interval_within(
-        found.tallies[0], -reach, reach, loss_bound is not None, confidence, method, found.spreads[0]
-    )
+    return options.interval(found.tallies[0], -reach, reach, found.spreads[0])
 
 
 def _measure_fresh(
-    clustering: Clustering,
-    blocks: Iterable[SourceCurves],
-    quantities: Callable[[Measured], list[Floats]],
-    assume_independent: bool,
-    threads: Threads,
+    clustering: Clustering, blocks: Blocks, quantities: Quantities, independent: bool, threads: Threads
 ) -> _FreshValues:
     sample = clustering.sample
     training = measure(sample.values, clustering)
     weights, columns = sample.weights[training.kept], quantities(training)
-    telling = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
-    spreads = [_deviation(column, weights) if telling else None for column in columns]
+    enough = np.count_nonzero(weights) >= _LEAST_PER_CENTER * len(clustering.centers)
+    spreads = [_deviation(column, weights) if enough else None for column in columns]
     if len(clustering.trimmed) and clustering.coreset is not None:
         # The sample lacks the trimmed curves, and they show best how large a loss can be.
         more = quantities(measure(clustering.coreset.members.values, clustering))
         columns = [np.concatenate(pair) for pair in zip(columns, more, strict=True)]
-    recognizer = None if assume_independent or clustering.fingerprints is None else Recognizer(clustering)
+    recognizer = None if independent or clustering.fingerprints is None else Recognizer(clustering)
 
     def work(raw: Floats) -> tuple[int, Integers, list[Floats], Floats]:
         curves = measure(raw, clustering)
@@ -181,7 +168,7 @@ def _measure_fresh(
 
 
 def _deviation(values: Floats, weights: Floats) -> float:
-    unit = np.abs(values).max() or 1.0  # Losses are squares already: theirs could overflow.
+    unit = np.abs(values).max() or 1.0  # The squares of unscaled losses could overflow.
     centered = (values - np.average(values, weights=weights)) / unit
     return float(unit * np.sqrt(np.average(np.square(centered), weights=weights)))
 

@@ -1,12 +1,12 @@
 """The exact distortions of given curves."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from funcclust.analysis.distortion.losses import (
+    Blocks,
     Scope,
     Shares,
     Truncation,
@@ -16,7 +16,6 @@ from funcclust.analysis.distortion.losses import (
 )
 from funcclust.arrays import Floats, Integers, Mask, check_weights
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.prepared import SourceCurves
 from funcclust.model.clustering import Clustering
 
 
@@ -42,7 +41,8 @@ class Distortion(Scope):
     basis, n_basis
         The basis of the projection, and its number of functions for each variable.
     shares
-        Each cluster's share of the measured curves, with 95% limits.
+        Each cluster's share of the measured curves, with 95% limits. With unequal weights, the limits use the
+        effective sample size.
     """
 
     W_N: float
@@ -54,9 +54,7 @@ class Distortion(Scope):
         return f"W_N  = {self.W_N:.6g}\nW_dN = {self.W_dN:.6g}\ntail = {self.tail:.6g}\n{super().__str__()}"
 
 
-def empirical(
-    clustering: Clustering, blocks: Iterable[SourceCurves], sample_weight: Any, threads: Threads
-) -> Distortion:
+def empirical(clustering: Clustering, blocks: Blocks, sample_weight: Any, threads: Threads) -> Distortion:
     """Return the distortions of the curves in `blocks`."""
     truncation = Truncation(clustering)
     given = None
@@ -74,7 +72,7 @@ def empirical(
     for kept, labels, columns in over_chunks(blocks, work, threads):
         n_seen, n_curves = n_seen + len(kept), n_curves + len(labels)
         if given is not None and n_seen > len(given):
-            continue  # Counted for the error below.
+            continue  # The curves are still counted, for the error below.
         weights = np.ones(len(labels)) if given is None else given[n_seen - len(kept) : n_seen][kept]
         totals += columns @ weights
         largest = float(columns[0].max(initial=largest))

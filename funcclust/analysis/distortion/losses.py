@@ -23,6 +23,7 @@ from funcclust.model.clustering import Clustering, Clusters
 from funcclust.words import percent
 
 Result = TypeVar("Result")
+Blocks = Iterable[SourceCurves]
 _CHUNK_BYTES = 4 << 20  # Each curve is read several times, so a chunk should stay in the cache.
 
 
@@ -45,17 +46,17 @@ class Shares(NamedTuple):
         )
 
 
-class Measured(NamedTuple):
+class Losses(NamedTuple):
     """The complete curves among some rows, with their clusters and losses."""
 
-    kept: Mask  # Over all the rows; the other fields hold only these.
+    kept: Mask  # This covers all the rows. The other fields hold only the kept ones.
     raw: Floats
     features: Floats
     labels: Integers
     losses: Floats
 
 
-def measure(raw: Floats, clusters: Clusters) -> Measured:
+def measure(raw: Floats, clusters: Clusters) -> Losses:
     """Leave out the partial and the unusable curves, and measure the others."""
     if clusters.assigner.warp is not None:
         raise ValueError(
@@ -67,15 +68,13 @@ def measure(raw: Floats, clusters: Clusters) -> Measured:
         kept[gaps] &= ~clusters.geometry.is_partial(raw[gaps])
     complete = clusters.viewed(raw if kept.all() else raw[kept])
     labels, losses = clusters.place(complete)
-    if (labels < 0).any():  # In a window that has no centre.
+    if (labels < 0).any():  # These curves lie in a window that has no centre.
         kept[kept] = labels >= 0
         complete, labels, losses = complete.take(labels >= 0), labels[labels >= 0], losses[labels >= 0]
-    return Measured(kept, *complete, labels, losses)
+    return Losses(kept, *complete, labels, losses)
 
 
-def over_chunks(
-    blocks: Iterable[SourceCurves], work: Callable[[Floats], Result], threads: Threads
-) -> Iterator[Result]:
+def over_chunks(blocks: Blocks, work: Callable[[Floats], Result], threads: Threads) -> Iterator[Result]:
     """Yield `work` of each few curves, in order."""
 
     def by_chunk(curves: SourceCurves) -> list[Result]:
@@ -99,17 +98,7 @@ def check_any_left(n_measured: int, n_left_out: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """What a distortion was measured on.
-
-    Attributes
-    ----------
-    n_curves, n_left_out
-        The curves measured, and the partial or unusable ones.
-    basis, n_basis
-        The orthonormal projection that was used.
-    shares
-        Each cluster's share of the curves. With unequal weights, the limits use the effective sample size.
-    """
+    """What a distortion was measured on. Its two subclasses describe the fields."""
 
     n_curves: int
     n_left_out: int
@@ -135,7 +124,10 @@ class _Window:
     def of(cls, number: int, projection: Projection, centers: Floats, geometry: Geometry) -> Self:
         inside = (geometry.windows == number) & (geometry.weights > 0)
         if not inside.all():
-            projection = _restricted(projection, inside)
+            # The functions are made orthonormal again in the window. Those that vanish there become zero.
+            vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
+            _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
+            projection = replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
         whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
         return cls(inside, projection, geometry.scales, whole)
 
@@ -146,10 +138,10 @@ class _Window:
         if not len(self.centers):
             losses = np.full(len(features), np.inf)
         elif (lost := projection.left_out(features)) is None:
-            kept = projection.encode(features - self.centers[0])  # So an offset costs no digits.
+            kept = projection.encode(features - self.centers[0])  # A large offset would cancel digits.
             points = (kept * self.scales[:, None]).reshape(len(kept), -1)
             losses = self._on_terms.distance.squares(points, self._on_terms.labels(Viewed(points, points)))
-            coefficients = kept + self._first_terms
+            coefficients = kept + projection.encode(self.centers[:1])
         else:
             labels = self._flattened.labels(Viewed(features, features))
             tails = np.einsum("ivd,ivd->iv", lost, lost) @ factors
@@ -157,10 +149,6 @@ class _Window:
             losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
             return [np.maximum(losses, 0), tails][: 1 + with_tails]
         return [losses, projection.tails(features, coefficients) @ factors] if with_tails else [losses]
-
-    @cached_property
-    def _first_terms(self) -> Floats:
-        return self.projection.encode(self.centers[:1])
 
     @cached_property
     def _terms(self) -> Floats:
@@ -183,19 +171,12 @@ class _Window:
 
     @cached_property
     def _flattened(self) -> NearestCenter:
-        """Centres that differ only on the basis, so that the nearest is the nearest projected one."""
+        """Centres that differ only on the basis, so that the nearest is also the nearest once projected."""
         return NearestCenter(self.centers[0] + self.projection.decode(self._terms), self._geometry)
 
     @cached_property
     def _lost_by_centers(self) -> Floats:
         return np.asarray(self.projection.left_out(self.centers))
-
-
-def _restricted(projection: Projection, inside: Mask) -> Projection:
-    """Make the functions orthonormal again on a part of the grid. Those lost there become zero."""
-    vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
-    _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
-    return replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
 
 
 class Truncation:
@@ -208,7 +189,7 @@ class Truncation:
             for number in range(geometry.n_windows)
         ]
 
-    def measure(self, curves: Measured, with_tails: bool = False) -> list[Floats]:
+    def measure(self, curves: Losses, with_tails: bool = False) -> list[Floats]:
         """Return each projected curve's squared distance to the nearest projected centre.
 
         With `with_tails`, also return each curve's squared distance to its own projection.

@@ -74,7 +74,7 @@ class Recognizer:
         return self.prints(measure(raw, clustering).features)
 
     def _training_prints(self, clustering: Clustering) -> Floats:
-        """After a stream, only the few real curves that the model keeps can be known again."""
+        """Return the known fingerprints. After a stream, they are those of the few curves that are kept."""
         of = partial(self._raw_prints, clustering=clustering)
         known, coreset = np.sort(self._fingerprints.values), clustering.coreset
         kept = of(clustering.sample.values)
@@ -84,9 +84,8 @@ class Recognizer:
             alike = (coreset.tallies[:, 0] > 1) & ~coreset.scatters.any(axis=1)
             repeated = of(coreset.members.values[alike]) if alike.any() and not self._knows_all else repeated
         kept = np.unique(kept)
-        new = np.searchsorted(known, kept * (1 - _SAME)) == np.searchsorted(
-            known, kept * (1 + _SAME), "right"
-        )
+        below = np.searchsorted(known, kept * (1 - _SAME))
+        new = below == np.searchsorted(known, kept * (1 + _SAME), "right")
         known = np.concatenate([known, kept[new], repeated])
         return np.sort(known[known > 0])  # A curve that was set aside has fingerprint zero.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, check_memory, cut
-from funcclust.compare.alignment.warps import Family, Speeds, inverse, sampled
+from funcclust.compare.alignment.warps import Speeds, WarpFamily, inverse, sampled
 from funcclust.compare.distances.overlap import held
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.core.compiled.threads import Threads
@@ -27,12 +27,12 @@ _TEMPLATE_ROUNDS, _STEPS_A_ROUND, _FINAL_STEPS = 3, 4, 8
 
 @dataclass(frozen=True, eq=False)
 class _Registrar:
-    """What it takes to find the warp of any curve."""
+    """The template and the settings that are needed to find the warp of any curve."""
 
     layout: Layout
-    family: Family
+    family: WarpFamily
     scales: Floats  # The factor on each variable.
-    width: float  # Of the smoothing, as a share of the span.
+    width: float  # The width of the smoothing, as a share of the span.
     target: Floats | None = None  # The template, as roots of slopes.
 
     @property
@@ -49,7 +49,7 @@ class _Registrar:
         steps = smoothed(self.on_steps(values), Grid(self.family.times), self.width)
         return Speeds.of(steps * self.scales[:, None], self.family)
 
-    def taught(self, values: Floats) -> "_Registrar":
+    def with_template(self, values: Floats) -> "_Registrar":
         """Start from the curve nearest to all others, and average the curves that are registered to it."""
         speeds, family = self.speeds(values), self.family
         roots = speeds.roots()
@@ -131,19 +131,17 @@ class Alignment:
     def __repr__(self) -> str:
         if np.isnan(self.timing_share):
             return f"Alignment of {len(self.warps):,} curves that do not vary."
-        shares = (
-            f"{self.timing_share:.0%} of the variance is timing, and {self.amplitude_share:.0%} amplitude"
-        )
+        method = self._registrar.family.method.capitalize()
         return (
-            f"{self._registrar.family.method.capitalize()} alignment of {len(self.warps):,} curves: {shares}."
+            f"{method} alignment of {len(self.warps):,} curves: {self.timing_share:.0%} of the variance is "
+            f"timing, and {self.amplitude_share:.0%} amplitude."
         )
 
     def transform(self, X: Any, grid: Any = None, *, n_jobs: int | None = None) -> "Alignment":
         """Align new curves to the same template."""
+        values = _values(X, grid, self._registrar.layout)[0]
         with Threads(n_jobs) as threads:
-            return _aligned(
-                self._registrar, _values(X, grid, self._registrar.layout)[0], threads, self.template
-            )
+            return _aligned(self._registrar, values, threads, self.template)
 
     def apply(self, X: Any) -> Floats:
         """Align other curves of the same runs, such as another variable, with the warps already found."""
@@ -211,15 +209,14 @@ def align(
     gaps = np.isnan(values[good]).sum(axis=(1, 2))
     good = good[gaps <= np.median(gaps)]
     few = values[good[:: len(good) // _LEARNT_FROM + 1]]
-    family = Family(method, min(clock(layout.grid.x)[1], _MOST_STEPS))
+    family = WarpFamily(method, min(clock(layout.grid.x)[1], _MOST_STEPS))
     registrar = _Registrar(layout, family, np.ones(len(layout.variables)), 0.0)
     scales = _scales(steps := registrar.on_steps(few))
-    registrar = replace(
-        registrar, scales=scales, width=_WIDER * best_width(steps[:, scales > 0], Grid(family.times))
-    )
+    width = _WIDER * best_width(steps[:, scales > 0], Grid(family.times))
+    registrar = replace(registrar, scales=scales, width=width)
     with Threads(n_jobs) as threads:
         if template is None:
-            return _aligned(registrar.taught(few), values, threads, None)
+            return _aligned(registrar.with_template(few), values, threads, None)
         given = _values(np.asarray(template, float)[None], None, layout)[0]
         registrar = replace(registrar, target=registrar.speeds(given).roots()[0])
         return _aligned(registrar, values, threads, layout.as_given(given.reshape(1, -1))[0])
@@ -229,9 +226,7 @@ def _scales(values: Floats) -> Floats:
     """Give the variables equal swings, less the noise in each, which tells nothing of timing."""
     swings, noises = np.median(np.ptp(values, axis=2), axis=0), np.square(np.diff(values, 2)).mean(axis=2) / 6
     signals = (1 - 1.5 * np.median(noises / (values.var(axis=2) + 1e-300), axis=0)).clip(0)
-    scales = np.divide(
-        signals if signals[swings > 0].any() else 1, swings, out=np.zeros(len(swings)), where=swings > 0
-    )
+    scales = (signals if signals[swings > 0].any() else 1) / np.where(swings > 0, swings, np.inf)
     return scales if scales.any() else np.ones(len(swings))
 
 
@@ -249,12 +244,11 @@ def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: 
     curves = at(values, x, warps)
     mean = observed_mean(curves.reshape(len(curves), -1).T, np.ones(len(curves))).reshape(layout.shape)
     few = np.flatnonzero(good)[:: good.sum() // 2048 + 1]
-    timed = (
-        at(np.broadcast_to(mean, curves[few].shape), x, inverse(warps[few], x)) if len(few) else curves[few]
-    )
+    some = curves[few]
+    timed = at(np.broadcast_to(mean, some.shape), x, inverse(warps[few], x)) if len(few) else some
     weights = np.outer(np.square(registrar.scales), layout.grid.weights)
-    timing, amplitude = (np.nansum(np.square(some - _mean(some)) * weights) for some in (timed, curves[few]))
-    varies = timing + amplitude > 1e-20 * np.nansum(np.square(curves[few]) * weights)
+    timing, amplitude = (np.nansum(np.square(each - _mean(each)) * weights) for each in (timed, some))
+    varies = timing + amplitude > 1e-20 * np.nansum(np.square(some) * weights)
     share = float(timing / (timing + amplitude)) if varies else np.nan
     return Alignment(
         layout.as_given(curves.reshape(len(curves), -1)),

@@ -1,6 +1,6 @@
 """Increasing warps of time on equal steps from 0 to 1, and the Gauss-Newton fit that finds them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ _SPLINES = 12
 _UNSEEN = 0.5
 _LEAST_SPEED = 0.05
 _ROUGHNESS = 0.01  # The price of changes of speed, beside the mismatch. Both are integrals over the span.
-_ROOT_FLOOR = 0.03  # Of a curve's mean speed. Below it, the square root gives way to a straight line.
+_ROOT_FLOOR = 0.03  # Below this share of a curve's mean speed, the square root becomes a straight line.
 
 
 def sampled(values: Floats, times: Floats) -> Floats:
@@ -38,16 +38,14 @@ def _sample(values: Floats, times: Floats, result: Floats) -> None:
 
 def inverse(warps: Floats, times: Floats) -> Floats:
     """Invert increasing warps that are given at `times`. Beyond their range they go on in a straight line."""
-    ends = warps[:, [0, -1]] + (warps[:, [0, -1]] - warps[:, [1, -2]]) / (times[[0, -1]] - times[[1, -2]]) * [
-        -1,
-        1,
-    ] * (far := 1e3 * np.ptp(times))
+    far, ends = 1e3 * np.ptp(times), warps[:, [0, -1]]
+    ends = ends + (ends - warps[:, [1, -2]]) / (times[[0, -1]] - times[[1, -2]]) * [-far, far]
     known = np.r_[times[0] - far, times, times[-1] + far]
     return np.array([np.interp(times, row, known) for row in np.c_[ends[:, 0], warps, ends[:, 1]]])
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class WarpFamily:
     """The warps ``coefficients @ basis``. The identity is among them."""
 
     method: str
@@ -101,22 +99,18 @@ class Speeds:
     Warping keeps the norm of those, so a peak is not pinched to pass for a lower one.
     """
 
-    family: Family
+    family: WarpFamily
     slopes: Floats  # (n, n_variables, n_steps), each curve with a mean speed of 1.
-    floor: float
 
     @classmethod
-    def of(cls, values: Floats, family: Family, floor: float = _ROOT_FLOOR) -> "Speeds":
+    def of(cls, values: Floats, family: WarpFamily) -> "Speeds":
         slopes = np.gradient(values, family.times, axis=2)
         slopes /= abs(slopes).mean(axis=(1, 2), keepdims=True) + 1e-300
-        return cls(family, slopes, floor)
-
-    def take(self, rows: slice) -> "Speeds":
-        return replace(self, slopes=self.slopes[rows])
+        return cls(family, slopes)
 
     def roots(self, coefficients: Floats | None = None) -> Floats:
         warped = self.slopes if coefficients is None else self._warped(coefficients, self.slopes)[1]
-        return np.asarray(warped / np.sqrt(abs(warped) + self.floor))
+        return np.asarray(warped / np.sqrt(abs(warped) + _ROOT_FLOOR))
 
     def _warped(self, coefficients: Floats, values: Floats) -> tuple[Floats, Floats]:
         times = self.family.warps(coefficients)
@@ -135,24 +129,17 @@ class Speeds:
             return family.closest(positions, weights + 0.1 * weights.mean() + 1e-300)
         starts, padding = [], [(0, 0), (0, 0), (1, 1)]
         for stretch in np.geomspace(0.5, 2, 9) if family.method == "affine" else [1.0]:
-            scaled = sampled(
-                np.pad(template[None], padding),
-                (((family.times - 0.5) / stretch + 0.5) * (family.n_steps - 1) + 1)[None]
-                / (family.n_steps + 1),
-            )
-            lags = match(
-                Warp("shift", None),
-                np.pad(scaled, padding)[0].T / stretch**0.5,
-                np.pad(roots, padding).swapaxes(1, 2),
-            )[1][:, :1]
+            places = ((family.times - 0.5) / stretch + 0.5) * (family.n_steps - 1) + 1
+            scaled = sampled(np.pad(template[None], padding), places[None] / (family.n_steps + 1))
+            target = np.pad(scaled, padding)[0].T / stretch**0.5
+            lags = match(Warp("shift", None), target, np.pad(roots, padding).swapaxes(1, 2))[1][:, :1]
             starts.append(0.5 + stretch * np.array([-0.5, 0.5]) + lags / (family.n_steps - 1))
         if family.method == "shift":
             return np.asarray(starts[0])
         # An oscillation needs finer steps from a common start, or it slips by a period.
         anchored = [np.tile([0, stretch], (len(roots), 1)) for stretch in np.geomspace(1 / 3, 3, 33)]
-        return self._best(
-            [self.refined(self._best(each, template), template, 4) for each in (starts, anchored)], template
-        )
+        finalists = [self.refined(self._best(each, template), template, 4) for each in (starts, anchored)]
+        return self._best(finalists, template)
 
     def _best(self, starts: list[Floats], template: Floats) -> Floats:
         best = np.argmin([self.costs(start, template) for start in starts], axis=0)
@@ -183,43 +170,31 @@ class Speeds:
         family, (n, n_variables, n_steps) = self.family, self.slopes.shape
         basis, speeds = (family._free @ each for each in family._functions[:2])
         both = np.concatenate([self.slopes, np.gradient(self.slopes, family.times, axis=2)], axis=1)
-        penalty, costs, damping = (
-            family._free @ self._penalty,
-            self.costs(coefficients, template),
-            np.full(n, 0.1),
-        )
-        products = [
-            np.einsum("it,jt->tij", a, b).reshape(n_steps, -1)
-            for a, b in [(basis, basis), (basis, speeds), (speeds, speeds)]
-        ]
+        penalty = family._free @ self._penalty
+        costs, damping = self.costs(coefficients, template), np.full(n, 0.1)
+
+        def block(a: Floats, b: Floats, left: Floats, right: Floats) -> Floats:
+            products = np.einsum("it,jt->tij", left, right).reshape(n_steps, -1)
+            return np.asarray(((a * b).sum(axis=1) @ products).reshape(n, len(basis), -1) / n_steps)
+
         for _ in range(n_rounds):
             found, warped = self._warped(coefficients, both)
-            size = abs(warped[:, :n_variables]) + self.floor
-            residuals, gain = (
-                warped[:, :n_variables] / np.sqrt(size) - template,
-                (size + self.floor) / (2 * size**1.5),
-            )
+            size = abs(warped[:, :n_variables]) + _ROOT_FLOOR
+            residuals = warped[:, :n_variables] / np.sqrt(size) - template
+            gain = (size + _ROOT_FLOOR) / (2 * size**1.5)
             by_time, by_speed = gain * warped[:, n_variables:], gain * found[:, :n_variables]
             pull = (by_time * residuals).sum(axis=1) @ basis.T + (by_speed * residuals).sum(axis=1) @ speeds.T
-            parts = [
-                (a * b).sum(axis=1) @ product
-                for (a, b), product in zip(
-                    [(by_time, by_time), (by_time, by_speed), (by_speed, by_speed)], products, strict=True
-                )
-            ]
-            first, mixed, second = (part.reshape(n, len(basis), -1) / n_steps for part in parts)
+            first, second = block(by_time, by_time, basis, basis), block(by_speed, by_speed, speeds, speeds)
+            mixed = block(by_time, by_speed, basis, speeds)
             hessian = first + mixed + mixed.swapaxes(1, 2) + second + penalty @ family._free.T
             pull = pull / n_steps + (coefficients - family._functions[2]) @ penalty.T
             hessian += np.eye(len(basis)) * (damping[:, None, None] * hessian + 1e-9)
-            trial = family._increasing(
-                coefficients - np.linalg.solve(hessian, pull[..., None])[..., 0] @ family._free
-            )
+            step = np.linalg.solve(hessian, pull[..., None])[..., 0] @ family._free
+            trial = family._increasing(coefficients - step)
             trial_costs = self.costs(trial, template)
             better = trial_costs < costs
-            coefficients, costs = (
-                np.where(better[:, None], trial, coefficients),
-                np.minimum(costs, trial_costs),
-            )
+            coefficients = np.where(better[:, None], trial, coefficients)
+            costs = np.minimum(costs, trial_costs)
             damping = damping * np.where(better, 0.2, 8)
         return coefficients
 

@@ -22,7 +22,7 @@ from funcclust.core.compiled.lanes import (
 )
 from funcclust.core.compiled.tiles import LANE, SHIFT, TILE, aligned, empty_tiles, take
 
-_LANES = TILE // 4  # One register.
+_LANES = TILE // 4  # This many lanes fill one register.
 _POWER_STEPS = 2  # With one, a faint cluster in white noise is smeared over many axes.
 _ROWS = 8  # The rows whose sums one pass keeps in registers.
 
@@ -32,8 +32,8 @@ class Points:
     """Embedded curves. The arrays are padded to whole tiles."""
 
     tiles: Floats
-    norms: Floats  # Distance from the origin; not finite if the curve has a gap or an infinity.
-    residuals: Floats  # At least the distance from the span of the axes, whatever the rounding.
+    norms: Floats  # The distance from the origin. It is not finite if the curve has a gap or an infinity.
+    residuals: Floats  # An upper bound on the distance from the span of the axes, whatever the rounding.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array, Floats, cut
 from funcclust.curves.grid import Grid
 
-MOST_VALUES = 200_000_000  # Of one basis: points times functions.
+MOST_VALUES = 200_000_000  # A basis may hold this many values, which is its points times its functions.
 _BLOCK = 32
-# Of a function of norm about 1, what is left after removing earlier ones is rounding below this.
+# A function of norm about 1 depends on the earlier ones if removing them leaves less than this.
 _DEPENDENT = 1e-7
 
 
@@ -46,7 +46,7 @@ class Basis(ABC):
 
 
 def _blocks(count: int) -> Iterator[Array]:
-    return (np.arange(start, min(start + _BLOCK, count))[:, None] for start in range(0, count, _BLOCK))
+    return (np.arange(*span)[:, None] for span in cut(count, _BLOCK))
 
 
 def _unit_interval(grid: Grid) -> Floats:
@@ -152,9 +152,8 @@ class Wavelet(Basis):
         fine = 1 << levels
         position = np.clip((_unit_interval(grid) * (n_points - 1) + 0.5) / n_points * fine - 0.5, 0, fine - 1)
         for numbers in _blocks(min(fine, 2 * n_points)):
-            coefficients = np.split(
-                (numbers == np.arange(fine)).astype(float), 1 << np.arange(levels), axis=1
-            )
+            units = (numbers == np.arange(fine)).astype(float)
+            coefficients = np.split(units, 1 << np.arange(levels), axis=1)
             functions = pywt.waverec(coefficients, self.wavelet, mode="periodization") * math.sqrt(fine)
             yield np.array([np.interp(position, np.arange(fine), function) for function in functions])
 

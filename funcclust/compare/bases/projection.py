@@ -1,6 +1,6 @@
 """Coordinates whose Euclidean distance is the L2 distance of the projected curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,9 +38,6 @@ class Projection:
         """The functions on the grid, orthonormal for its trapezoid weights."""
         return self.vectors / np.sqrt(self.layout.grid.weights)
 
-    def first(self, n_basis: int) -> "Projection":
-        return Projection(self.layout, self.name, self.vectors[:, :n_basis].copy())
-
     def encode(self, curves: Floats) -> Floats:
         """Return (n_curves, n_variables, n_basis) coefficients of flat curves."""
         weighted = self.vectors * np.sqrt(self.layout.grid.weights)
@@ -52,11 +49,9 @@ class Projection:
 
     @cached_property
     def _rest(self) -> Floats | None:
-        """What gives the coefficients that the basis leaves out, if those are the fewer."""
+        """The matrix that gives the coefficients which the basis leaves out, if those are the fewer."""
         n_points = len(self.layout.grid)
-        if not (
-            2 * self.n_basis > n_points and n_points <= _MOST_COMPLETED and self.vectors.any(axis=2).all()
-        ):
+        if 2 * self.n_basis <= n_points or n_points > _MOST_COMPLETED or not self.vectors.any(axis=2).all():
             return None
         others = np.linalg.qr(self.vectors.swapaxes(1, 2), "complete")[0][..., self.n_basis :]
         return np.asarray(others * np.sqrt(self.layout.grid.weights)[:, None])
@@ -122,4 +117,5 @@ def choose_projection(
         size = min(2 * size, limit)
     if min(needs) > size and basis is None and size < n_points:
         return choose_projection(FPCA(), None, layout, signal, signal, allowed)
-    return built[int(np.argmin(needs))].first(min(needs))
+    best = built[int(np.argmin(needs))]
+    return replace(best, vectors=best.vectors[:, : min(needs)].copy())

@@ -19,7 +19,7 @@ from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.geometry import Geometry
 
 _LANES = TILE // 4
-_ROUNDING, _TIED = 1e-15, 1e-10  # Of the values of a centre, and of a squared distance.
+_ROUNDING, _TIED = 1e-15, 1e-10  # The relative errors of a centre's values and of a squared distance.
 
 
 @inner
@@ -65,12 +65,8 @@ def _compare_whole(
             third = add_product(third, times(counted, gaps), gaps)
             gaps = minus(values, load(centers, d * size + p, _LANES))
             fourth = add_product(fourth, times(counted, gaps), gaps)
-        totals[a], totals[b], totals[c], totals[d] = (
-            add_up(first),
-            add_up(second),
-            add_up(third),
-            add_up(fourth),
-        )
+        totals[a], totals[b] = add_up(first), add_up(second)
+        totals[c], totals[d] = add_up(third), add_up(fourth)
     for p in range(whole, size):
         for j in range(len(centers)):
             totals[j] += scratch[size + p] * (scratch[p] - centers[j, p]) ** 2
@@ -164,29 +160,26 @@ class L2Distance:
 
     def __init__(self, centers: Floats, geometry: Geometry) -> None:
         self.centers, self.weights = frozen(centers.astype(np.float64, copy=False)), geometry.weights
-        self._lengths = np.full(len(centers), self.weights.sum())
+        spans = np.full(len(centers), self.weights.sum())
         self._rounding = np.square(_ROUNDING * self.centers) @ self.weights
         self._is_whole = len(centers) > 0 and bool(np.isfinite(self.centers.sum()))
         if geometry.n_windows > 1:
             lengths = np.bincount(geometry.windows + 1, self.weights)
             lengths[0] = lengths.max()
-            self._lengths = lengths[geometry.window_of(centers) + 1]
+            spans = lengths[geometry.window_of(centers) + 1]
+        self._target = self.centers, self.weights, spans
 
     def nearest(self, rows: Floats) -> tuple[Integers, Floats]:
         """Return each row's nearest centre, or -1, and its squared distances to all of them."""
         labels, squares = np.empty(len(rows), np.int32), np.empty((len(rows), len(self.centers)))
         if self._is_whole:
-            _measure_whole(
-                frozen(rows), self.centers, self.weights, self._lengths, self._rounding, labels, squares
-            )
+            _measure_whole(frozen(rows), *self._target, self._rounding, labels, squares)
         else:
-            _measure(frozen(rows), self.centers, self.weights, self._lengths, True, labels, squares)
+            _measure(frozen(rows), *self._target, True, labels, squares)
         return labels, squares
 
     def squares(self, rows: Floats, labels: Integers) -> Floats:
         """Return each row's squared distance to the given centre; NaN for label -1."""
         squares = np.full((len(rows), 1), np.nan)
-        _measure(
-            frozen(rows), self.centers, self.weights, self._lengths, False, labels.astype(np.int32), squares
-        )
+        _measure(frozen(rows), *self._target, False, labels.astype(np.int32), squares)
         return squares[:, 0]

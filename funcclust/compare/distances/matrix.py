@@ -64,9 +64,8 @@ def pairwise(
             from scipy.spatial.distance import cdist
 
             rows, others = first.reshape(shape[0], -1), second.reshape(shape[1], -1)
-            distances = np.vstack(
-                threads.map(lambda span: cdist(rows[slice(*span)], others), cut(len(rows), 64))
-            )
+            parts = threads.map(lambda span: cdist(rows[slice(*span)], others), cut(len(rows), 64))
+            distances = np.vstack(parts)
         else:
             longest = max(own.max(), theirs.max(), 1)
             pair = first[:, :longest], None if Y is None else second[:, :longest]

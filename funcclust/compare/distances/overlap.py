@@ -16,8 +16,8 @@ Vectors = Callable[[Floats, Layout], list[Floats]]
 _SPAN_BITS = 4  # Spans are rounded inwards to this many binary digits, so that many curves share one.
 _CACHED_BYTES = 32 << 20
 _LEEWAY = 1.5  # A curve passes for a member of a group up to this many times its members' squared spacing.
-# Around a curve, take the radius that holds this share of one group. A rival needs these odds against that.
-_NEAR, _LEAST_ODDS = 0.25, 0.1
+_NEAR = 0.25  # A curve's neighbourhood is the least ball that holds this share of some group.
+_LEAST_ODDS = 0.1  # A rival group must be at least this many times as well represented there.
 
 
 def bridged(raw: Floats, layout: Layout) -> Floats:
@@ -92,9 +92,8 @@ class SpanNeighbours:
             among[(groups[:, None] != groups) | np.eye(len(groups), dtype=bool)] = np.inf
             spacing = np.nan_to_num(among.min(axis=1), posinf=0)
             columns = [squares[:, groups == group] for group in np.unique(groups)]
-            radius = np.min([np.quantile(own, _NEAR, axis=1, method="higher") for own in columns], axis=0)[
-                :, None
-            ]
+            radii = [np.quantile(own, _NEAR, axis=1, method="higher") for own in columns]
+            radius = np.min(radii, axis=0)[:, None]
             for group, own in zip(np.unique(groups), columns, strict=True):
                 reach = np.maximum(spacing[groups == group].max(), squares.min(axis=1))
                 nearest, share = own.min(axis=1), ((own <= radius).sum(axis=1) + 0.5) / own.shape[1]
@@ -116,9 +115,9 @@ class SpanNeighbours:
             some = squared_distances(ours, theirs)
             if np.isnan(some.sum()):
                 # A variable that the curve lacks does not count. A reference that lacks one is no rival.
-                some = np.where(np.isnan(ours).any(axis=1)[:, None], 0, np.nan_to_num(some, nan=np.inf))
+                some = np.where(np.isnan(ours).any(axis=1, keepdims=True), 0, np.nan_to_num(some, nan=np.inf))
             squares += some
-        # Rounded, so that the order of references that tie does not depend on the other curves of a batch.
+        # Rounding keeps the order of tied references independent of the other curves in a batch.
         return squares.round(9)
 
 

@@ -50,10 +50,9 @@ class EqualSteps:
     def flat(self, curves: Floats, like: Floats) -> Floats:
         """Undo `of`, taking what it left out from the flat curves `like`."""
         (inside, _, back), rows = self._stencils, like.astype(np.float64)
-        values = (curves / self.geometry.scales[self._counted]).swapaxes(1, 2)
-        self.geometry.layout.unflatten(rows)[:, self._counted, inside] = (
-            values if back is None else back(values)
-        )
+        values: Floats = (curves / self.geometry.scales[self._counted]).swapaxes(1, 2)
+        values = values if back is None else back(values)
+        self.geometry.layout.unflatten(rows)[:, self._counted, inside] = values
         return rows
 
     @property
@@ -66,8 +65,14 @@ class EqualSteps:
         return np.flatnonzero(counted & (self.geometry.scales > 0))
 
 
+def least_of(squares: Floats) -> tuple[Integers, Floats]:
+    """Return the column of each row's least square, or -1 if none is finite, and the squares themselves."""
+    labels = np.where(np.isfinite(squares).any(axis=1), squares.argmin(axis=1), -1)
+    return labels.astype(np.int32), squares
+
+
 class WarpedDistance:
-    """Has the methods of `L2Distance`. A partial curve meets the centres on its own span."""
+    """A distance with the methods of `L2Distance`. A partial curve is compared on its own span."""
 
     def __init__(self, centers: Floats, geometry: Geometry, warp: Warp) -> None:
         self.centers, self.warp, self._steps = centers, warp, EqualSteps(geometry)
@@ -75,10 +80,7 @@ class WarpedDistance:
 
     def nearest(self, rows: Floats) -> tuple[Integers, Floats]:
         """Return each row's nearest centre, or -1, and its squared distances to all of them."""
-        squares = self._squares(rows, self._centers)
-        return np.where(np.isfinite(squares).any(axis=1), squares.argmin(axis=1), -1).astype(
-            np.int32
-        ), squares
+        return least_of(self._squares(rows, self._centers))
 
     def squares(self, rows: Floats, labels: Integers) -> Floats:
         """Return each row's squared distance to the given centre; NaN for label -1."""
@@ -101,16 +103,14 @@ class WarpedDistance:
         squares, curves = np.full((len(rows), len(centers)), np.inf), self._steps.of(rows)
         for group, span, variables in self._parts(rows, curves):
             whole = len(group) * len(span) * len(variables) == curves.size
-            ours, theirs = (
-                curves if whole else curves[np.ix_(group, span, variables)],
-                centers[:, span][..., variables],
-            )
+            ours = curves if whole else curves[np.ix_(group, span, variables)]
+            theirs = centers[:, span][..., variables]
             stretch = self._steps.step * centers[0].size / theirs[0].size
             squares[group] = self._on(len(span)).squares(ours, theirs) * stretch
         return squares
 
     def _on(self, n_steps: int) -> Warp:
-        """The warp that allows the same shift in time on a shorter span."""
+        """Return the warp that allows the same shift in time on a shorter span."""
         window = self.warp.window and min(1, self.warp.window * self._centers.shape[1] / n_steps)
         return replace(self.warp, window=window)
 
@@ -129,7 +129,7 @@ class WarpedDistance:
         present = np.asarray(known.any(axis=1))
         seen = np.asarray((known | ~present[:, None]).all(axis=2))
         keys = np.c_[seen.argmax(axis=1), n_steps - seen[:, ::-1].argmax(axis=1), present]
-        for key in keys[distinct_rows(keys)[0]]:
-            same = (keys == key).all(axis=1) & seen.any(axis=1)
-            if key[2:].any() and (seen[same].sum(axis=1) > 1).any():
-                yield some[same], np.arange(*key[:2]), np.flatnonzero(key[2:])
+        valid = keys[present.any(axis=1) & (seen.sum(axis=1) > 1)]
+        for key in valid[distinct_rows(valid)[0]]:
+            group = some[(keys == key).all(axis=1) & seen.any(axis=1)]
+            yield group, np.arange(*key[:2]), np.flatnonzero(key[2:])

@@ -31,7 +31,7 @@ from funcclust.curves.view import View
 
 _NORMALIZATIONS = (None, "center", "zscore")
 SETTINGS = {"smooth": None, "derivative": 0, "normalize": None, "window": "auto"}  # With their defaults.
-_AVERAGED = 8  # Anchors. Curves that all followed a single one would pass for a regime.
+_AVERAGED = 8  # This many anchors are averaged. Curves that all copied one would look like a regime.
 
 
 def unpacked(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,9 +105,7 @@ class Chain(View):
 
     steps: tuple[Step, ...]
     anchors: Floats | None = field(default=None, compare=False, repr=False)  # Curves as given, longest first.
-    span: Span | None = field(
-        default=None, compare=False, repr=False
-    )  # The points that a description covers.
+    span: Span | None = field(default=None, compare=False, repr=False)  # The points that are described.
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -142,19 +140,14 @@ class Chain(View):
                     "it, or give longer curves."
                 )
             steps.append(step.learned(values, layout.grid))
-            values = (
-                steps[-1](values, layout.grid)
-                if step is not self.steps[-1] and not step.describes
-                else values
-            )
+            if step is not self.steps[-1] and not step.describes:
+                values = steps[-1](values, layout.grid)
         return replace(self, steps=tuple(steps))
 
     def anchored(self, raw: Floats, layout: Layout) -> View:
         if not self.needs_anchors:
             return self
-        windows = layout.unflatten(find_windows(~np.isnan(raw), np.ones(len(raw)), layout)[None])[0].max(
-            axis=0
-        )
+        windows = find_windows(~np.isnan(raw), np.ones(len(raw)), layout).reshape(layout.shape).max(axis=0)
         if self.hides_gaps and windows.max() > 0:
             raise ValueError(
                 f"The curves lie in spans of time that do not overlap, so their {self.name} cannot be "
@@ -165,14 +158,12 @@ class Chain(View):
         return replace(self, anchors=anchors, span=(first, last + 1))
 
     def apply(self, raw: Floats, layout: Layout) -> Floats:
-        features = (
-            self._describe(raw, layout) if self.hides_gaps else self._stepped(raw, layout).reshape(raw.shape)
-        )
-        if self.anchors is not None and not self.hides_gaps:
-            rows = np.flatnonzero(np.isnan(features.sum(axis=1)))
-            if len(rows):
-                neighbours, anchors = self._known(layout)
-                features[rows] = self._like(anchors, neighbours.squares(raw[rows]), features[rows], layout)
+        if self.hides_gaps:
+            return frozen(self._describe(raw, layout))
+        features = self._stepped(raw, layout).reshape(raw.shape)
+        if self.anchors is not None and len(rows := np.flatnonzero(np.isnan(features.sum(axis=1)))):
+            neighbours, anchors = self._known(layout)
+            features[rows] = self._like(anchors, neighbours.squares(raw[rows]), features[rows], layout)
         return frozen(features)
 
     def vectors(self, raw: Floats, layout: Layout) -> list[Floats]:
@@ -198,16 +189,12 @@ class Chain(View):
             if self.hides_gaps:
                 anchors, layout = cut_to(self.span or (0, len(layout.grid)), bridged(anchors, layout), layout)
                 anchors = anchors[~np.isnan(anchors).any(axis=1)]
-            neighbours, features = (
-                SpanNeighbours(anchors, layout, self.vectors),
-                self._stepped(anchors, layout),
-            )
+            neighbours = SpanNeighbours(anchors, layout, self.vectors)
+            features = self._stepped(anchors, layout)
             if not self.hides_gaps:
                 features = features.reshape(anchors.shape)
-                rows = np.flatnonzero(np.isnan(features.sum(axis=1)))
-                for row, squares in zip(
-                    rows[rows > 0], neighbours.squares(anchors[rows[rows > 0]]), strict=True
-                ):
+                rows = 1 + np.flatnonzero(np.isnan(features[1:].sum(axis=1)))
+                for row, squares in zip(rows, neighbours.squares(anchors[rows]), strict=True):
                     features[row] = self._like(features, squares[None, :row], features[[row]], layout)
             self._cache.append((neighbours, features))
         return self._cache[0]

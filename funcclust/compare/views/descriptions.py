@@ -16,7 +16,7 @@ from funcclust.curves.stencil import Stencil
 from funcclust.curves.traits import TRAITS, WrittenRuns, follow
 
 _SIZE = 32
-# Crowded towards both ends, so that a narrow spike still fills some of them.
+# The ranks crowd towards both ends, so that a narrow spike still fills some of the bins.
 _RANKS = (1 - np.cos(np.linspace(0, np.pi, _SIZE + 1))) / 2
 
 
@@ -39,12 +39,9 @@ def _bins(n_points: int) -> Floats:
 
 def slopes(values: Floats, grid: Grid) -> Floats:
     """Return the `levels` of the rate of change."""
-    middles = Grid((grid.x[1:] + grid.x[:-1]) / 2)
-    return (
-        levels(np.diff(values, axis=1) / np.diff(grid.x), middles)
-        if len(middles)
-        else np.zeros((len(values), _SIZE))
-    )
+    if len(grid) == 1:
+        return np.zeros((len(values), _SIZE))
+    return levels(np.diff(values, axis=1) / np.diff(grid.x), Grid((grid.x[1:] + grid.x[:-1]) / 2))
 
 
 def spectrum(values: Floats, grid: Grid) -> Floats:
@@ -100,10 +97,8 @@ def _is_even(grid: Grid) -> bool:
 def _at(rows: Floats, positions: Floats) -> Floats:
     """Interpolate every row at the same fractional columns."""
     left = np.minimum(positions.astype(np.intp), rows.shape[1] - 1)
-    lower, upper = (
-        rows.take(columns, axis=1).astype(float)
-        for columns in (left, np.minimum(left + 1, rows.shape[1] - 1))
-    )
+    lower = rows.take(left, axis=1).astype(float)
+    upper = rows.take(left + 1, axis=1, mode="clip").astype(float)
     return np.asarray(lower + (positions - left) * (upper - lower))
 
 

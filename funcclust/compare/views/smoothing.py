@@ -6,8 +6,8 @@ from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.grid import Grid
 
-_TRIED = 16  # Curves on which widths are tried.
-_WIDEST = 0.25  # Of the span, for an automatic width.
+_TRIED = 16  # Widths are tried on this many curves.
+_WIDEST = 0.25  # An automatic width is at most this share of the span.
 
 
 def smoothed(values: Floats, grid: Grid, width: float) -> Floats:
@@ -16,10 +16,8 @@ def smoothed(values: Floats, grid: Grid, width: float) -> Floats:
     if not (width and span):
         return values
     x, rows = np.abs(grid.x - grid.x[0]) / span, values.reshape(-1, len(grid))
-    first, stop = (
-        np.searchsorted(x, x - width / span / 2 - 1e-12).astype(np.uint32),
-        np.searchsorted(x, x + width / span / 2 + 1e-12).astype(np.uint32),
-    )
+    first = np.searchsorted(x, x - width / span / 2 - 1e-12).astype(np.uint32)
+    stop = np.searchsorted(x, x + width / span / 2 + 1e-12).astype(np.uint32)
     for _ in range(2):
         rows, given = np.empty(rows.shape), frozen(rows)
         _fit_lines(given, x, first, stop, np.zeros((len(x) + 1, 5)), rows)
@@ -36,17 +34,8 @@ def best_width(values: Floats, grid: Grid) -> float:
     values = values[:: len(values) // _TRIED + 1]
     known, step = Grid(grid.x[::2]), float(np.median(np.abs(np.diff(grid.x))))
     along = (grid.x[1:-1:2] - grid.x[:-2:2]) / (grid.x[2::2] - grid.x[:-2:2])
-    widths, errors = (
-        [
-            0.0,
-            *(
-                4
-                * step
-                * 1.5 ** np.arange(max(0, np.log(_WIDEST * np.ptp(grid.x) / (4 * step)) / np.log(1.5)))
-            ),
-        ],
-        [],
-    )
+    n_widths = max(0, np.log(_WIDEST * np.ptp(grid.x) / (4 * step)) / np.log(1.5))
+    widths, errors = [0.0, *(4 * step * 1.5 ** np.arange(n_widths))], []
     for width in widths:
         fitted = smoothed(values[..., ::2], known, width)
         misses = fitted[..., :-1] + along * np.diff(fitted) - values[..., 1:-1:2]

@@ -50,14 +50,14 @@ event.register("numba:compile", _Notice())
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """A cache only saves time, so no failure of it stops a kernel. A damaged pickle can raise anything."""
+    """A cache whose failures never stop a kernel. A damaged pickle can raise any exception."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
         except Exception:
             with suppress(OSError):
-                self.flush()  # An empty index, to which the kernel can be saved again.
+                self.flush()  # This leaves an empty index, to which the kernel can be saved again.
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -76,7 +76,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_FOLDER_DIGEST:08x}"
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No cache folder can be written.
-        dispatcher._cache = _OptionalCache(function)  # What cache=True does, with numba's own class.
+        dispatcher._cache = _OptionalCache(function)  # cache=True does this with numba's own class.
     return cast(Function, dispatcher)
 
 

@@ -26,9 +26,8 @@ class Lanes(types.Type):  # type: ignore[misc]
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(
-            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
-        )
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -118,51 +117,45 @@ def lane_numbers(context: Any, builder: Any, signature: Any, like: Any) -> Any:
 
 @_instruction(lambda a, b, yes, no: yes)
 def where_less(context: Any, builder: Any, signature: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
-    """Lane by lane, `yes` where ``a < b``, otherwise `no`."""
+    """Return `yes` in the lanes where ``a < b``, and `no` in the others."""
     return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
 
 @_instruction(lambda a, yes, no: yes)
 def where_defined(context: Any, builder: Any, signature: Any, a: Any, yes: Any, no: Any) -> Any:
-    """Lane by lane, `yes` where `a` is not NaN, otherwise `no`."""
+    """Return `yes` in the lanes where `a` is not NaN, and `no` in the others."""
     return builder.select(builder.fcmp_ordered("ord", a, a), yes, no)
 
 
 @_instruction(lambda lanes: lanes.dtype)
 def lowest(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     """Return the least lane. No lane may be NaN."""
-    name = f"llvm.vector.reduce.fmin.v{lanes.type.count}f{signature.return_type.bitwidth}"
-    kind = ir.FunctionType(lanes.type.element, [lanes.type])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, name), [lanes], fastmath=["nnan"]
-    )
+    return _reduce(builder, signature, "fmin", [lanes], "nnan")
 
 
 @_instruction(lambda lanes: lanes.dtype)
 def add_up(context: Any, builder: Any, signature: Any, lanes: Any) -> Any:
     """Return the sum of the lanes."""
-    name = f"llvm.vector.reduce.fadd.v{lanes.type.count}f{signature.return_type.bitwidth}"
-    kind = ir.FunctionType(lanes.type.element, [lanes.type.element, lanes.type])
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, [lanes.type.element(-0.0), lanes], fastmath=["reassoc"])
+    return _reduce(builder, signature, "fadd", [lanes.type.element(-0.0), lanes], "reassoc")
 
 
-@_instruction(lambda a, b: a)
-def times(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Return ``a * b``."""
-    return builder.fmul(a, b)
+def _reduce(builder: Any, signature: Any, operation: str, values: list[Any], flag: str) -> Any:
+    lanes = values[-1].type
+    name = f"llvm.vector.reduce.{operation}.v{lanes.count}f{signature.return_type.bitwidth}"
+    kind = ir.FunctionType(lanes.element, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=[flag])
 
 
-@_instruction(lambda a, b: a)
-def plus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Return ``a + b``."""
-    return builder.fadd(a, b)
+def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """Make an intrinsic that combines two vectors by ``emit(builder, a, b)``."""
+    return _instruction(lambda a, b: a)(lambda context, builder, signature, a, b: emit(builder, a, b))
 
 
-@_instruction(lambda a, b: a)
-def minus(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Return ``a - b``."""
-    return builder.fsub(a, b)
+times = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+plus = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
+minus = _lane_by_lane(lambda builder, a, b: builder.fsub(a, b))
+smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+larger = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
 @_instruction(lambda total, a, b: total)
@@ -180,15 +173,3 @@ def add_gap(
     single = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(lanes.type.element, 1).as_pointer())
     gap = builder.fsub(lanes, _cycle(builder, builder.load(single, align=4), lanes.type.count))
     return builder.fadd(total, builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])
-
-
-@_instruction(lambda a, b: a)
-def smaller(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Return the smaller of each two lanes."""
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
-
-@_instruction(lambda a, b: a)
-def larger(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
-    """Return the larger of each two lanes."""
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)

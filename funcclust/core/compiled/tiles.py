@@ -13,7 +13,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from funcclust.arrays import Array, Floats
 
-# Four vector registers a tile. The features are those by which numba files its cache.
+# A tile fills four vector registers. numba files its cache by these same features.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 SHIFT = 6 if "+avx512f" in _FEATURES else 5
 TILE = 1 << SHIFT

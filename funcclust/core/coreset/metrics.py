@@ -19,16 +19,7 @@ _ALIASES = {
     "correlation": ("co",),
     "sqeuclidean": ("sqe", "sqeuclid"),
 }
-_NO_TRIANGLE: tuple[str, ...] = (
-    "braycurtis",
-    "correlation",
-    "cosine",
-    "dice",
-    "kulczynski1",
-    "sqeuclidean",
-    "yule",
-)
-_NO_TRIANGLE += ("shift", "dtw", "adtw")
+_NO_TRIANGLE = ("braycurtis", "correlation", "cosine", "dice", "kulczynski1", "sqeuclidean", "yule", *WARPS)
 _ANGLE_ROUNDING = 8 * np.finfo(float).eps
 
 

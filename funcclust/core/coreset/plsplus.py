@@ -253,7 +253,7 @@ class PLSPlus(Facilities):
         return moved
 
     def _first_bound(self) -> float:
-        """Two of n_clusters + 1 distinct points share a centre, which bounds the best cost from below."""
+        """Return a lower bound on the best cost: two of n_clusters + 1 distinct points share a centre."""
         points, closest = self.points, np.inf
         for start, stop in cut(len(points), 256):
             distances = self.distances(points[start:stop], points)

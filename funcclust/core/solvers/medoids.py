@@ -23,7 +23,7 @@ def swap_medoids(distances: Floats, weights: Floats, medoids: Integers) -> tuple
 def _swap(
     distances: Floats, weights: Floats, medoids: Integers, nearest: Floats, labels: Integers, change: Floats
 ) -> float:
-    """One pass over the points prices a candidate against every medoid (Schubert and Rousseeuw 2021)."""
+    """Swap in place. One pass prices a candidate against every medoid (Schubert and Rousseeuw 2021)."""
     n_candidates, n_points = distances.shape
     first, second = nearest[0], nearest[1]
     cost, stale, unchanged = 0.0, True, 0

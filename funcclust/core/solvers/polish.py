@@ -11,9 +11,9 @@ from funcclust.core.solvers.search import Problem, Solution, cheapest_merges, wo
 
 _POLISH_GAIN = 3e-5
 _POLISH_STEPS = 100
-_TASK_WORK = 1 << 25  # Products that are worth handing to a thread.
-_SAMPLED = 4096  # Points on which a split is judged before it is tried.
-_COSTLIEST = 2  # Clusters that are candidates for each split.
+_TASK_WORK = 1 << 25  # A task of this many products is worth handing to a thread.
+_SAMPLED = 4096  # A split is judged on this many points before it is tried.
+_COSTLIEST = 2  # This many clusters are candidates for each split.
 _MOST_SPLITS = 4
 _PROMISING = 0.9  # A split is tried if a sample says that it gains this share of what the merge loses.
 

@@ -17,11 +17,11 @@ from funcclust.core.solvers import kernels
 _REAL_GAIN = 5e-4
 _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
-_MANY_CLUSTERS = 80  # Beyond, the clusters are searched in parts.
-_PART_CLUSTERS = 32  # About this many to a part.
-_PART_PATIENCE = 8  # Failed moves in a row that end the search of a part.
-_MOST_ROUNDS = 8  # Times that the clusters are dealt into parts.
-_THREADED_WORK = 2e4  # Products a step, below which the starts share one thread.
+_MANY_CLUSTERS = 80  # More clusters than this are searched in parts.
+_PART_CLUSTERS = 32  # A part holds about this many clusters.
+_PART_PATIENCE = 8  # This many failed moves in a row end the search of a part.
+_MOST_ROUNDS = 8  # The clusters are dealt into parts at most this often.
+_THREADED_WORK = 2e4  # Below this many products a step, the starts share one thread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class Problem:
             cost, best = best.cost, self.improve(centers, rng, patience=0)
             if best.cost >= cost * (1 - 4 * _REAL_GAIN):
                 break
-        return self.improve(best.centers, rng, _PART_PATIENCE)  # For the last moves between parts.
+        return self.improve(best.centers, rng, _PART_PATIENCE)  # This makes the last moves between parts.
 
     def _deal(self, solution: Solution) -> list[Integers]:
         """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
@@ -107,14 +107,14 @@ class Problem:
             group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
         )
         neighbours, merge_losses = cheapest_merges(solution.centers, masses)
-        n_parts, hands, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
+        n_parts, part_of, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
         for cluster in np.argsort(merge_losses)[: k // 2]:
-            if hands[cluster] < 0 and hands[neighbours[cluster]] < 0:
-                hands[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
+            if part_of[cluster] < 0 and part_of[neighbours[cluster]] < 0:
+                part_of[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
         rest = np.argsort(-costs)
-        rest = rest[hands[rest] < 0]
-        hands[rest] = np.arange(len(rest)) % n_parts
-        return [np.flatnonzero(hands == hand) for hand in np.unique(hands)]
+        rest = rest[part_of[rest] < 0]
+        part_of[rest] = np.arange(len(rest)) % n_parts
+        return [np.flatnonzero(part_of == part) for part in np.unique(part_of)]
 
     def seed(
         self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True

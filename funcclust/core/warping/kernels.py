@@ -42,17 +42,12 @@ def _fill(
     leave it further by the difference in length. `plain` promises one variable, and lanes of one length.
     """
     n, n_variables, m = len(x), 1 if plain else x.shape[1], lengths[LANES - 1]
-    behind, ahead, ragged = (
-        reach + max(n - lengths[0], 0),
-        reach + max(m - n, 0),
-        not plain and lengths[0] < m,
-    )
+    behind, ahead = reach + max(n - lengths[0], 0), reach + max(m - n, 0)
+    ragged = not plain and lengths[0] < m
     limits = table[len(table) - 2 :]
     for lane in range(LANES if ragged else 0):
-        limits[0, lane], limits[1, lane] = (
-            -reach - max(n - lengths[lane], 0),
-            reach + max(lengths[lane] - n, 0),
-        )
+        limits[0, lane] = -reach - max(n - lengths[lane], 0)
+        limits[1, lane] = reach + max(lengths[lane] - n, 0)
     zero, never, step = repeat(table, 0, LANES), repeat(table, np.inf, LANES), repeat(table, penalty, LANES)
     for j in range(min(m, ahead) + 2):
         store(table, j * LANES, never if j else zero)
@@ -144,10 +139,8 @@ def warped_paths(
                 if i == 1 and j == 1:
                     break
                 diagonal = table[(i - 1) * stride + j - 1, lane]
-                up, left = (
-                    table[(i - 1) * stride + j, lane] + penalty,
-                    table[i * stride + j - 1, lane] + penalty,
-                )
+                up = table[(i - 1) * stride + j, lane] + penalty
+                left = table[i * stride + j - 1, lane] + penalty
                 goes_up = (j == 1) | ((i > 1) & (min(diagonal, up) <= left))
                 j -= (not goes_up) | ((j > 1) & ((diagonal <= up) | (left < up)))
                 i -= goes_up

@@ -12,8 +12,8 @@ from funcclust.core.warping.kernels import ADTW, DTW, LANES, MSM, best_shifts, w
 
 _KINDS = {"dtw": DTW, "adtw": ADTW, "msm": MSM}
 WARPS = ("shift", *_KINDS)
-_CELLS_A_TASK = 1 << 18  # For each lane. A task then takes about a millisecond.
-_WIDEST_RANGE = 1e15  # Of the values in units of their usual spread, so that their squares fit a float32.
+_CELLS_A_TASK = 1 << 18  # With this many cells for each lane, a task takes about a millisecond.
+_WIDEST_RANGE = 1e15  # Values up to this many usual spreads have squares that fit a float32.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Warp:
 
     metric: str = "dtw"
     window: float | None = 0.1
-    penalty: float = 1.0  # For a step off the diagonal in ADTW, and for a split or a merge in MSM.
+    penalty: float = 1.0  # The cost of a step off the diagonal in ADTW, or of a split or merge in MSM.
 
     def __post_init__(self) -> None:
         if self.metric not in ("l2", *WARPS):
@@ -33,7 +33,7 @@ class Warp:
             raise ValueError(f"penalty is {self.penalty!r}. Give a number, 0 or more.")
 
     def reach(self, n_points: int) -> int:
-        """The largest shift, in points."""
+        """Return the largest shift, in points."""
         reach = n_points if self.window is None else round(self.window * n_points)
         return 0 if self.metric == "l2" else min(reach, n_points - 1)
 
@@ -72,26 +72,22 @@ class Warp:
     def _at_any_size(
         self, first: Floats, second: Floats | None, threads: Threads, lengths: tuple[Integers, Integers]
     ) -> Floats:
-        """A run that has diverged gets a scale of its own, so that it costs the others no digits."""
+        """Return `squares`. A run that has diverged gets its own scale, so the others lose no digits."""
         other = first if second is None else second
         scale = _Scale.of(other, first)
         squares = self.squares(first, second, threads, lengths, scale)
-        for ours, theirs, sizes, table in (
-            (first, other, lengths, squares),
-            (other, first, lengths[::-1], squares.T),
-        ):
+        sides = (first, other, lengths, squares), (other, first, lengths[::-1], squares.T)
+        for ours, theirs, sizes, table in sides:
             if len(rows := np.flatnonzero(scale.beyond(ours))):
-                wide = _Scale(
-                    scale.origin,
-                    float(max(abs(some - scale.origin).max() for some in (first, other))) / _WIDEST_RANGE,
-                )
+                largest = float(max(abs(some - scale.origin).max() for some in (first, other)))
+                wide = _Scale(scale.origin, largest / _WIDEST_RANGE)
                 table[rows] = self.squares(ours[rows], theirs, threads, (sizes[0][rows], sizes[1]), wide)
         return squares
 
 
 @dataclass(frozen=True)
 class _Scale:
-    """Single precision is exact enough only near the origin, and holds only moderate squares.
+    """A change of origin and unit, since single precision holds only moderate values near the origin.
 
     The origin and the unit both follow the curves, so the kernels see the same numbers in any units.
     """
@@ -101,7 +97,7 @@ class _Scale:
 
     @classmethod
     def of(cls, *sets: Floats) -> "_Scale":
-        """The first set gives the origin, so that a curve's distances do not depend on its companions."""
+        """Take the origin from the first set, so that a curve's distances do not depend on its batch."""
         few = sets[0][:: len(sets[0]) // 16 + 1]
         origin = column_median(few[:, :: few.shape[1] // 16 + 1].reshape(-1, few.shape[2]))
         sizes = abs(few - origin).max(axis=(1, 2))
@@ -131,9 +127,8 @@ class Tiles:
 
     def squares(self, warp: Warp, curves: Floats, threads: Threads = SERIAL) -> Floats:
         """Return the (len(curves), count) squared distances from whole curves."""
-        return self.costs(
-            warp, self.scale.down(curves), np.full(len(curves), curves.shape[1]), threads, False
-        )
+        lengths = np.full(len(curves), curves.shape[1])
+        return self.costs(warp, self.scale.down(curves), lengths, threads, False)
 
     def costs(
         self, warp: Warp, curves: Floats, lengths: Integers, threads: Threads, triangle: bool
@@ -143,20 +138,14 @@ class Tiles:
         power = 1 if warp.metric == "msm" else 2
 
         def measure(span: Span) -> None:
-            tiles, n_rows = (
-                self.values[slice(*span)],
-                min(len(curves), span[1] * LANES if triangle else len(curves)),
-            )
+            tiles = self.values[slice(*span)]
+            n_rows = min(len(curves), span[1] * LANES) if triangle else len(curves)
             costs = np.empty((len(tiles), n_rows, LANES), np.float32)
             if warp.metric in _KINDS:
-                table, penalty = (
-                    aligned((n_points + 4, LANES), np.float32),
-                    min(warp.penalty / unit**power, _WIDEST_RANGE**power),
-                )
+                table, kind = aligned((n_points + 4, LANES), np.float32), _KINDS[warp.metric]
+                penalty = min(warp.penalty / unit**power, _WIDEST_RANGE**power)
                 lanes = tiles, self.lengths[slice(*span)]
-                warped_costs(
-                    curves[:n_rows], lengths, *lanes, _KINDS[warp.metric], reach, penalty, table, costs
-                )
+                warped_costs(curves[:n_rows], lengths, *lanes, kind, reach, penalty, table, costs)
             else:
                 best_shifts(curves[:n_rows], tiles, reach, costs, np.empty_like(costs))
             part = squares[:n_rows, span[0] * LANES : span[1] * LANES]
@@ -183,10 +172,8 @@ def match(warp: Warp, template: Floats, curves: Floats) -> tuple[Floats, Floats,
         return values, positions.astype(float), np.ones(positions.shape, int)
     stride = min(2 * reach + 1, n_points) + 2
     table = aligned((n_points * stride + n_points + 4, LANES), np.float32)
-    spans, sums = (
-        np.empty((len(curves), n_points, 2), np.int32),
-        np.zeros((len(curves), n_points, n_variables)),
-    )
+    spans = np.empty((len(curves), n_points, 2), np.int32)
+    sums = np.zeros((len(curves), n_points, n_variables))
     penalty = warp.penalty / scale.unit**2 if warp.metric == "adtw" else 0.0
     warped_paths(
         scale.down(template), tiles.values, tiles.lengths[0], reach, penalty, table, stride, spans, sums

@@ -7,7 +7,7 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
 
 
-class Centers(Method):
+class GivenCount(Method):
     """k-means, k-median or k-medoids for a given k."""
 
     def fit(self, route: Route) -> Clustering:
@@ -19,4 +19,4 @@ def method_for(options: FitOptions) -> Method:
         from funcclust.fit.methods.elastic import Elastic
 
         return Elastic()
-    return RegimeSearch() if options.n_clusters is None else Centers()
+    return RegimeSearch() if options.n_clusters is None else GivenCount()

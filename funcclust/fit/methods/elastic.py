@@ -63,11 +63,8 @@ class Averaging:
             return np.einsum("ij,ijv->jv", shares, means), shares.sum(axis=0)
 
         totals, masses = zip(*threads.map(gather, range(len(centers))), strict=True)
-        return (
-            np.array(totals),
-            np.array(masses),
-            float(weights @ np.where(weights > 0, own if self.squared else np.sqrt(own), 0)),
-        )
+        losses = np.where(weights > 0, own if self.squared else np.sqrt(own), 0)
+        return np.array(totals), np.array(masses), float(weights @ losses)
 
 
 def _descend(centers: Floats, measure: Callable[[Floats], Sums], n_steps: int) -> tuple[float, Floats]:
@@ -75,10 +72,8 @@ def _descend(centers: Floats, measure: Callable[[Floats], Sums], n_steps: int) -
     best = np.inf, centers
     for _ in range(n_steps):
         totals, masses, cost = measure(centers)
-        settled, best = (
-            cost >= (1 - _LEAST_GAIN) * best[0],
-            min(best, (cost, centers), key=lambda pair: pair[0]),
-        )
+        settled = cost >= (1 - _LEAST_GAIN) * best[0]
+        best = (cost, centers) if cost < best[0] else best
         if settled:
             break
         centers = np.divide(totals, masses[..., None], out=centers.astype(float), where=masses[..., None] > 0)
@@ -96,7 +91,7 @@ class Elastic(SampleMethod):
         between = replace(warp, window=warp.window and min(1.0, 2 * warp.window))
         if options.asked["window"] == "auto":
             if warp.metric == "dtw" and (wider := _widened(warp, curves)) != warp:
-                warp = between = wider  # This one was measured between curves.
+                warp = between = wider  # The wider window was already measured between curves.
             limit = "without limit" if warp.window is None else f"by up to {warp.window:.0%} of the span"
             remarks.append(f"Time may slip {limit}. The option window changes that.")
         k = options.n_clusters or _count_regimes(between, curves, training)
@@ -117,12 +112,8 @@ class Elastic(SampleMethod):
 
 def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Floats:
     """Try a few starts, follow the best to its end, and if the curves are a sample go on with all of them."""
-    averaging, weights, runner, threads = (
-        reader.averaging,
-        training.weights,
-        training.runner,
-        training.threads,
-    )
+    averaging, weights = reader.averaging, training.weights
+    runner, threads = training.runner, training.threads
     if runner is not None:
         coreset = runner.fold(partial(reader.coreset, k=k, seed=int(training.rng.integers(2**31))), _merged)
         found = coreset.points.reshape(-1, *curves.shape[1:])
@@ -139,11 +130,11 @@ def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Flo
 
     start = min(threads.map(trial, training.rng.spawn(_STARTS)), key=lambda pair: pair[0])[1]
     means = _descend(start, partial(measure, threads=threads), _MOST_STEPS)[1]
-    if runner is None:
-        return means
-    return _descend(means, lambda now: runner.fold(partial(reader.sums, centers=now), _added), _MOST_PASSES)[
-        1
-    ]
+    if runner is not None:
+        _, means = _descend(
+            means, lambda now: runner.fold(partial(reader.sums, centers=now), _added), _MOST_PASSES
+        )
+    return means
 
 
 def _with_idle_variables(centers: Floats, training: Training, warp: Warp) -> Floats:
@@ -152,9 +143,8 @@ def _with_idle_variables(centers: Floats, training: Training, warp: Warp) -> Flo
         return centers
     labels = NearestWarped(training.geometry, centers, warp).labels(training.curves)
     shares = (labels == np.arange(len(centers))[:, None]) * training.weights + 1e-300
-    return np.where(
-        np.isnan(centers), shares @ training.curves.features / shares.sum(axis=1)[:, None], centers
-    )
+    means = shares @ training.curves.features / shares.sum(axis=1)[:, None]
+    return np.where(np.isnan(centers), means, centers)
 
 
 def _widened(warp: Warp, curves: Floats) -> Warp:
@@ -188,8 +178,9 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     waves = np.cos(np.outer(np.arange(kept.sum()), np.linspace(0, np.pi, 32 + 2 * kept.sum())))
     waves[0] /= np.sqrt(2)
     points = coordinates @ waves
-    asked = {**FitOptions().asked, "compare": "values"}
-    options = FitOptions(max_clusters=training.options.max_clusters, trim=True, asked=asked)
+    options = FitOptions.of(
+        {"max_clusters": training.options.max_clusters, "trim": True, "compare": "values"}
+    )
     request = FitRequest(points, None, None, options, training.rng, training.threads)
     return driver.fit(RegimeSearch(), request)[1].n_clusters
 
@@ -197,7 +188,7 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
 def _seeds(
     warp: Warp, curves: Floats, weights: Floats, tiles: Tiles, k: int, rng: np.random.Generator
 ) -> Integers:
-    """Greedy ++ seeding: of a few curves drawn by their cost, take the one that lowers it most."""
+    """Seed greedily: of a few curves drawn by their cost, take the one that lowers the total most."""
     seeds, nearest = list[int](), np.full(len(curves), np.inf)
     while len(seeds) < k and (chances := weights * (nearest if seeds else 1)).any():
         drawn = rng.choice(len(curves), 2 + int(np.log(k)) if seeds else 1, p=chances / chances.sum())

@@ -12,7 +12,7 @@ from funcclust.model.learnt import NearestMembers
 
 LINKAGES = ("ward", "average", "complete", "single", "weighted")
 _ROWS_AT_ONCE = 256
-_SPARE_BITS = 26  # Of the 52 of a distance. The others hold eight digits.
+_SPARE_BITS = 26  # This many of a distance's 52 bits are dropped. The others hold eight digits.
 
 
 @dataclass(frozen=True)
@@ -41,28 +41,17 @@ class Hierarchy(SampleMethod):
         # Equal curves cannot be told apart when they are placed.
         groups = cut_tree(tree, min(k, 1 + int(np.count_nonzero(tree[:, 2]))))
         warp = None if self.warp.metric == "l2" else self.warp
-        assigner = NearestMembers(
-            training.geometry,
-            members,
-            groups,
-            np.arange(len(members)),
-            self.warp,
-            1,
-            warp,
-            tree,
-            training.rows,
-        )
+        geometry, every = training.geometry, np.arange(len(members))
+        assigner = NearestMembers(geometry, members, groups, every, self.warp, 1, warp, tree, training.rows)
         return Learnt(assigner, None if warp is None else members[self._medoids(members, groups, training)])
 
     def _distances(self, members: Floats, training: Training) -> Floats:
-        """The distance of each pair, in SciPy's condensed order, without ever holding the square matrix."""
+        """Return the distance of each pair in SciPy's condensed order, without holding a square matrix."""
         from scipy.spatial.distance import cdist
 
         n, steps, counted = len(members), EqualSteps(training.geometry), training.geometry.weights > 0
-        plain = self.warp.metric == "l2"
-        curves = (
-            members[:, counted] * np.sqrt(training.geometry.weights[counted]) if plain else steps.of(members)
-        )
+        plain, root = self.warp.metric == "l2", np.sqrt(training.geometry.weights[counted])
+        curves = members[:, counted] * root if plain else steps.of(members)
         distances = np.empty(n * (n - 1) // 2)
 
         def measure(span: Span) -> None:
@@ -90,7 +79,7 @@ def _tree(distances: Floats, method: str) -> Floats:
     if not len(distances):
         return np.empty((0, 4))
     distances /= (unit := distances.max() or 1.0)
-    bits = distances.view(np.uint64)  # Rounded in place, since they may fill the memory.
+    bits = distances.view(np.uint64)  # They are rounded in place, since they may fill the memory.
     bits += 1 << (_SPARE_BITS - 1)
     bits >>= _SPARE_BITS
     bits <<= _SPARE_BITS

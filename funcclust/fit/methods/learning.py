@@ -17,7 +17,7 @@ from funcclust.curves.sample import Sample, spread_rows
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View, Viewed
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import refine_blocks
+from funcclust.fit.routes.blocks import BlockPasses, refine_blocks
 from funcclust.fit.routes.route import Route
 from funcclust.fit.routes.runner import Runner
 from funcclust.fit.steps.pilot import find_geometry
@@ -29,7 +29,7 @@ from funcclust.model.stream import Stream
 from funcclust.words import counted
 
 _ANCHORS = 256
-_ROUNDING = 1e-12  # Of the size of the values.
+_ROUNDING = 1e-12  # A difference below this share of the values is taken for rounding.
 # Curves and their rows; the number of all curves, and of those that could have been drawn.
 Drawn = tuple[Sample, Integers, int, int]
 
@@ -52,7 +52,7 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """Only an assigner that warps time brings `centers`. Any other's are the means of its clusters."""
+    """What a method learnt. Unless its assigner warps time, the `centers` are None and means are taken."""
 
     assigner: Assigner
     centers: Floats | None = None
@@ -64,54 +64,41 @@ class SampleMethod(Method):
 
     summarises = False
     sample_size = 2048
-    weighs = True  # If so, equal curves reach it as one, with all their weight.
+    weighs = True  # Whether it uses weights. Equal curves then reach it as one, with all their weight.
     fewest_points = 1  # Shorter curves are compared by their values, whatever was asked.
 
     @abstractmethod
     def learn(self, training: Training) -> Learnt: ...
 
     def fit(self, route: Route) -> Clustering:
-        return _fit(self, route)
+        """Learn from a sample of the blocks, and describe the clusters on all of them."""
+        stream, passes = route.stream, route.passes(route.stream.options.view)
+        self.check_size(passes.n_curves, stream.layout.size)
+        training = _training(self, stream, passes.runner, route.threads)
+        return _place_all(self.learn(training), training, passes)
 
 
-def _fit(method: SampleMethod, route: Route) -> Clustering:
-    """Let the method learn from a sample of the blocks, and describe its clusters on all of them."""
-    stream, threads, passes = route.stream, route.threads, route.passes(route.stream.options.view)
-    runner, n_curves = passes.runner, passes.n_curves
-    method.check_size(n_curves, stream.layout.size)
-    size, seed = method.sample_size, stream.seed
-    sample, rows, _, n_usable = runner.fold(
-        partial(_draw, size=size, seed=seed), partial(_join, size=size, seed=seed)
-    )
-    stream.options.check_enough(len(rows))
-    is_all = n_usable <= method.sample_size
-    view = stream.options.view
-    if method.weighs:
-        sample, rows = _distinct(sample, rows, stream.layout)
-    if len(stream.layout.grid) < method.fewest_points:
-        view = View()
-    training = _training(sample, rows, stream, view, None if is_all else runner, threads)
-    learnt = method.learn(training)
+def _place_all(learnt: Learnt, training: Training, passes: BlockPasses) -> Clustering:
     labels, centers = learnt.assigner.labels(training.curves), learnt.centers
     k = int(labels.max()) + 1 if centers is None else len(centers)
     if centers is None:
-        sums = GroupSums(training.curves.features[np.zeros(k, int)], stream.layout)
+        sums = GroupSums(training.curves.features[np.zeros(k, int)], training.geometry.layout)
         sums.add(training.curves.features, training.weights, labels)
         centers = sums.means()
-    wild_squares = np.full(k, training.wild_square)
-    start = Clusters(stream.options, training.view, training.geometry, centers, learnt.assigner, wild_squares)
+    limits = np.full(k, training.wild_square)
+    start = Clusters(training.options, training.view, training.geometry, centers, learnt.assigner, limits)
     weights = np.bincount(labels[labels >= 0], training.weights[labels >= 0], k).astype(float)
     if learnt.centers is not None:  # A centre may serve rare curves that the sample lacks.
         weights = np.maximum(weights, training.weights.min())
     # The centres do not move the labels, so one step to the means of all curves is enough.
-    found = refine_blocks(start, weights, passes, 1, threads)
+    found = refine_blocks(start, weights, passes, 1, training.threads)
     n_partial = round(found.tallies[:, 1].sum())
     placed = (
         f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "
         "by what was observed. A kind of run that always stops early has no cluster of its own."
     )
     remarks = [*learnt.remarks, *[placed] * bool(n_partial)]
-    if n_curves >= 10 * found.n_clusters and found.tallies[:, 0].min() == 1:
+    if passes.n_curves >= 10 * found.n_clusters and found.tallies[:, 0].min() == 1:
         remarks.append(
             "A single run has a cluster to itself. If it is faulty, leave it out or ask for one more cluster."
         )
@@ -154,10 +141,14 @@ def _levels(values: Floats, layout: Layout) -> Floats:
     return np.asarray(means @ np.divide(1, spreads, out=np.zeros(len(spreads)), where=spreads > 0))
 
 
-def _training(
-    sample: Sample, rows: Integers, stream: Stream, view: View, runner: Runner | None, threads: Threads
-) -> Training:
+def _training(method: SampleMethod, stream: Stream, runner: Runner, threads: Threads) -> Training:
     layout, options, rng = stream.layout, stream.options, np.random.default_rng(stream.seed)
+    draw = partial(_draw, size=method.sample_size, seed=stream.seed)
+    sample, rows, _, n_usable = runner.fold(draw, partial(_join, **draw.keywords))
+    options.check_enough(len(rows))
+    if method.weighs:
+        sample, rows = _distinct(sample, rows, layout)
+    view = options.view if len(layout.grid) >= method.fewest_points else View()
     view = view.anchored(sample.values[:: len(rows) // _ANCHORS + 1], layout)
     geometry = find_geometry(SourceCurves.of_sample(sample, layout, view), options.scale, rng, threads)
     if geometry.n_windows > 1:
@@ -179,15 +170,7 @@ def _training(
             curves.features[kept], sample.weights[kept], geometry.observed_squares
         )
         kept[kept] = ~wild
+    weights, rest = sample.weights[kept], runner if n_usable > method.sample_size else None
     return Training(
-        curves.take(kept),
-        sample.weights[kept],
-        rows[kept],
-        geometry,
-        options,
-        view,
-        wild_square,
-        runner,
-        rng,
-        threads,
+        curves.take(kept), weights, rows[kept], geometry, options, view, wild_square, rest, rng, threads
     )

@@ -4,8 +4,6 @@ This is the model of funHDDC (Bouveyron and Jacques 2011): a few free variances 
 and one more for all other directions. scikit-learn's mixtures have no such covariance, so EM is done here.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
@@ -15,14 +13,13 @@ from funcclust.fit.methods.learning import Learnt, SampleMethod, Training
 from funcclust.model.learnt import Components, LikeliestComponent
 
 _MOST_TERMS, _LEFT_OUT = 40, 1e-4  # By default, the scores leave out at most this share of the variance.
-_FLOOR = 1e-6  # Under any variance, as a share of the whole.
+_FLOOR = 1e-6  # No variance is less than this share of the whole.
 _SEARCHED = 2000  # Starts are tried on this many curves.
 _STARTS, _TRIAL_STEPS, _FINALISTS, _MOST_STEPS = 18, 10, 3, 300
 _MOST_CLUSTERS, _PATIENCE, _ENOUGH = 20, 2, 15
-Fitted = tuple[float, Components]  # With its BIC.
+Fitted = tuple[float, Components]  # The BIC of a mixture, and the mixture.
 
 
-@dataclass(frozen=True)
 class Mixture(SampleMethod):
     sample_size = 20_000
 
@@ -79,9 +76,8 @@ def _fit(points: Floats, weights: Floats, k: int, training: Training) -> Fitted:
 
     def trial(turn: int) -> Fitted:
         labels = _start(some, share, k, turn, rngs[turn])
-        return _em(
-            some, share, _maximised(some, np.eye(k)[labels] * share[:, None], floor), floor, _TRIAL_STEPS
-        )
+        start = _maximised(some, np.eye(k)[labels] * share[:, None], floor)
+        return _em(some, share, start, floor, _TRIAL_STEPS)
 
     rngs = training.rng.spawn(_STARTS if k > 1 else 1)
     trials = sorted(threads.map(trial, range(len(rngs))), key=_merit)[:_FINALISTS]
@@ -94,7 +90,7 @@ def _merit(fit: Fitted) -> tuple[int, float]:
 
 
 def _start(points: Floats, weights: Floats, k: int, turn: int, rng: np.random.Generator) -> Integers:
-    """Clusters may differ in their means, in their directions or in their spread, so starts take turns."""
+    """Return labels to start from. Starts take turns to look at the means, directions and spreads."""
     if turn % 3 == 0 or k == 1:
         scaled = points if turn % 2 == 0 else points / (points.std(axis=0) + 1e-300) ** 0.5
         return solve(scaled, k, weights, refine=turn < 6, random_state=rng).labels
@@ -118,10 +114,8 @@ def _em(points: Floats, weights: Floats, components: Components, floor: float, n
         totals = chances.sum(axis=1, keepdims=True)
         n_free = (_n_parameters(components.dimensions, points.shape[1]) + 1).sum() - 1
         bic = float(n_free * np.log(len(points)) - 2 * weights @ (peak + np.log(totals))[:, 0])
-        settled, best = (
-            bic > best[0] - 2e-5 * len(points),
-            min(best, (bic, components), key=lambda fit: fit[0]),
-        )
+        settled = bic > best[0] - 2e-5 * len(points)
+        best = (bic, components) if bic < best[0] else best
         if settled:
             break
         components = _maximised(points, chances * (weights[:, None] / totals), floor)
@@ -129,12 +123,12 @@ def _em(points: Floats, weights: Floats, components: Components, floor: float, n
 
 
 def _n_parameters(dimensions: Integers, n_terms: int) -> Floats:
-    """Of one component: its mean, its axes, the variances along them, and the one beyond."""
+    """Count the parameters of one component: its mean, its axes, their variances, and the noise."""
     return np.asarray(n_terms + dimensions * (n_terms - (dimensions + 1) / 2) + dimensions + 1)
 
 
 def _maximised(points: Floats, memberships: Floats, floor: float) -> Components:
-    """The components that fit these memberships best, each with the dimension of the lowest BIC."""
+    """Return the components that fit these memberships best, each in the dimension of the lowest BIC."""
     memberships = memberships[:, memberships.sum(axis=0) > 1e-6]
     sizes, n_terms = memberships.sum(axis=0), points.shape[1]
     means = memberships.T @ points / sizes[:, None]

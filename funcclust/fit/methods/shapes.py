@@ -5,8 +5,6 @@ place the curves on a sphere. k-means runs on all those places side by side, and
 the more plainly it falls into k parts.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
@@ -23,12 +21,11 @@ from funcclust.model.learnt import NearestMembers, votes
 _WARPS = (Warp("l2"), Warp("shift", 0.25), Warp("dtw", 0.1), Warp("adtw", 0.25, 0.1), Warp("msm", 0.2))
 _ON_SLOPES = Warp("adtw", 0.2, 0.2)
 _MOST_POINTS = 128  # The work grows as the square of the length.
-_FINE, _LEAST_COARSE = 10, 20  # Neighbours.
-_BACKGROUND = 0.02  # Of the mean weight, between any two curves, so that no graph falls apart.
+_FINE, _LEAST_COARSE = 10, 20  # The numbers of neighbours in the fine and the coarse graph.
+_BACKGROUND = 0.02  # This share of the mean weight links any two curves, so that no graph falls apart.
 _VOTERS, _MOST_SEARCHED = 5, 512
 
 
-@dataclass(frozen=True)
 class Shapes(SampleMethod):
     sample_size = 3000
     fewest_points = 3  # Two values have no shape left once their level and size are out.
@@ -50,13 +47,13 @@ class Shapes(SampleMethod):
 
         matrices, places = zip(*threads.map(study, jobs)[::-1], strict=True)
         points, weights = _leading(np.hstack(places), 2 * asked + 20), training.weights
-        n_distinct = len(distinct_rows(curves.reshape(len(curves), -1).round(9) + 0)[0])  # -0 + 0 is 0.
+        # Adding 0 removes -0.
+        n_distinct = len(distinct_rows(curves.reshape(len(curves), -1).round(9) + 0)[0])
         groups = solve(points, min(asked, n_distinct), weights, random_state=training.rng).labels
         groups = np.unique(groups, return_inverse=True)[1]
         k = int(groups.max()) + 1
-        searched = np.sort(
-            stratified(groups.astype(np.int32), weights, k, _MOST_SEARCHED // k + 1, training.rng)[0]
-        )
+        quota = _MOST_SEARCHED // k + 1
+        searched = np.sort(stratified(groups.astype(np.int32), weights, k, quota, training.rng)[0])
         agreement = [_agreement(squares, groups, searched) for squares in matrices[1:]]
         best = _WARPS[int(np.argmax(agreement))]
         search = Warp(best.metric, best.window, best.penalty * spread ** (1 if best.metric == "msm" else 2))
@@ -73,7 +70,7 @@ class Shapes(SampleMethod):
 
 
 def _leading(points: Floats, count: int) -> Floats:
-    """The graphs largely repeat one another, so a few principal axes hold what k-means can use."""
+    """Return the leading principal scores, which suffice because the graphs largely repeat one another."""
     if min(points.shape) <= 2 * count:
         return points
     from sklearn.utils.extmath import randomized_svd
@@ -83,7 +80,7 @@ def _leading(points: Floats, count: int) -> Floats:
 
 
 def _places(squares: Floats, k: int) -> list[Floats]:
-    """The curves' places in the fine and in the coarse graph of one distance."""
+    """Return the curves' places in the fine and in the coarse graph of one distance."""
     n = len(squares)
     sizes = [min(size, n - 1) for size in (_FINE, max(_LEAST_COARSE, n // (3 * k)))]
     if k >= n - 1 or k == 1:
@@ -121,9 +118,8 @@ def _embedded(nearest: Integers, squares: Floats, k: int) -> Floats:
 
 
 def _agreement(squares: Floats, groups: Integers, searched: Integers) -> float:
-    """The share of some curves that their neighbours, without themselves, send to their own cluster."""
+    """Return the share of some curves whose neighbours, without themselves, vote for their own cluster."""
     rows = np.arange(0, len(groups), len(groups) // 256 + 1)
     others = np.where(rows[:, None] == searched, np.inf, squares[np.ix_(rows, searched)])
-    return float(
-        np.mean(votes(others, groups[searched], groups.max() + 1, _VOTERS).argmin(axis=1) == groups[rows])
-    )
+    voted = votes(others, groups[searched], groups.max() + 1, _VOTERS).argmin(axis=1)
+    return float(np.mean(voted == groups[rows]))

@@ -1,4 +1,4 @@
-"""Pass over a source block by block. Where the blocks are mapped and merged is the runner's affair."""
+"""Pass over a source block by block. The runner decides where the blocks are mapped and merged."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
@@ -22,15 +22,15 @@ from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
 from funcclust.regimes.scan import Scan
 
-_LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
+_LEAST_FACILITIES = 4096  # The blocks share this many, so that few blocks give no coarser a coreset.
 MOST_STEPS = 7  # Each step of the centres reads every block again.
 
-CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
+CountedCoreset = tuple[CurveCoreset, int]  # A coreset, and the number of curves that were read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
 
 
 class Progress:
-    """Hears how a fit in blocks goes. A command overrides it to show that, and to save checkpoints."""
+    """A listener to a fit in blocks. A command overrides it to show progress, and to save checkpoints."""
 
     resume: tuple[int, CountedCoreset] | None = None  # What `summarised` was told before an interruption.
 
@@ -66,7 +66,8 @@ class BlockPasses(Passes):
         quota = sample_quota(clusters, self.n_curves, n_at_hand)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
-        self._stats, self._members, self.runs = self._fold(work, partial(_join, seed=self.seed))
+        found: PassResult = self._fold(work, partial(_join, seed=self.seed))
+        self._stats, self._members, self.runs = found
         return self._stats
 
     def scan(self) -> Scan:
@@ -84,7 +85,7 @@ class BlockPasses(Passes):
         # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
         weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
         curves = SourceCurves.of_sample(
-            members.sample.take(slice(None), weights), clusters.layout, clusters.view
+            replace(members.sample, weights=weights), clusters.layout, clusters.view
         )
         return curves, replace(members.sampled, weights=weights)
 
@@ -144,19 +145,16 @@ def _measure(
     curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
 ) -> PassResult:
     curves = curves.under(clusters.view)
-    with Threads(1):
-        stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+    with Threads(1) as threads:
+        stats, placed = ClusterStats.of_all(curves, clusters, threads)
         members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 
 
 def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
     stats, members, runs = map(list, zip(*parts, strict=True))
-    return (
-        ClusterStats.join(stats),
-        Members.join(members, [seed, number, 2]),
-        [block for some in runs for block in some],
-    )
+    all_runs = [block for some in runs for block in some]
+    return ClusterStats.join(stats), Members.join(members, [seed, number, 2]), all_runs
 
 
 def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:

@@ -23,7 +23,7 @@ from funcclust.model.stream import Stream
 LARGEST_HELD_BYTES = 512 << 20  # A stored source above this is read block by block.
 MOST_SENT_LABELS = 2_000_000  # A fit on Dask or in a command keeps the label of each curve up to here.
 _BLOCK_BYTES = 64 << 20
-_METHOD_BLOCK_BYTES = 16 << 20  # These methods work long on each curve, so smaller blocks share that out.
+_METHOD_BLOCK_BYTES = 16 << 20  # Methods without a summary are slow, and small blocks share their work out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ def _weighted(source: Source, weights: Any, stream: Stream, first_number: int) -
 
 
 def _fits_in_memory(blocks: list[SourceCurves]) -> bool:
-    """One array is fitted where it lies. Anything else would have to be copied."""
+    """Tell whether to fit in memory. One array is fitted where it lies, and anything else is copied."""
     source = blocks[0].source
     resident = len(blocks) == 1 and source.in_memory and not is_mapped(source.values(slice(1)))
     return resident or sum(map(len, blocks)) * blocks[0].layout.size * 8 <= LARGEST_HELD_BYTES

@@ -39,22 +39,17 @@ def fit_curves(
     """
     rng = np.random.default_rng(seed)
     embedded = embed_curves(curves, options, rng, threads, dtype)
-    grouping, coreset = condense_curves(embedded, options, rng, threads)
-    partition = search(embedded, grouping, coreset, options, centers, rng, threads)
-    passes = ScreenedPasses(embedded, grouping, coreset, partition, seed, threads)
-    start = _start(embedded, partition, passes.sums.means(), options)
+    condensed = condense_curves(embedded, rng, threads)
+    partition = search(condensed, centers, rng, threads)
+    passes = ScreenedPasses(condensed, partition, seed, threads)
+    start = _start(embedded, partition, passes.sums.means())
     found = refine(start, passes.sums.weights, passes, _MOST_STEPS, threads)
     if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
         return fit_curves(curves, options, seed, threads, centers, np.float64)
     weights, norms = embedded.weights, embedded.points.norms[: len(curves)]
-    found = replace(
-        found,
-        coreset=coreset,
-        known_projection=embedded.space.projection,
-        fingerprints=Fingerprints.of(
-            embedded.space.embedding, norms if weights.all() else norms[weights > 0]
-        ),
-    )
+    prints = Fingerprints.of(embedded.space.embedding, norms if weights.all() else norms[weights > 0])
+    projection = embedded.space.projection
+    found = replace(found, coreset=condensed.coreset, known_projection=projection, fingerprints=prints)
     if isinstance(curves, SourceCurves):
         flags, counts = count_undecided(curves, passes.placed.partial, found, threads)
         runs = FittedRuns(passes.placed.labels, flags[0], flags[1], curves.own_names())
@@ -62,17 +57,15 @@ def fit_curves(
     return found, start.assigner
 
 
-def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats, options: FitOptions) -> Clusters:
+def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats) -> Clusters:
     """Return the clusters that the search found, with the distance from which a curve is wild."""
-    curves, space, k = embedded.curves, embedded.space, len(centers)
+    curves, space, options, k = embedded.curves, embedded.space, embedded.options, len(centers)
     nearest = NearestCenter(centers, space.geometry)
     assigner = nearest if options.n_basis is None else NearestOnAxes(nearest, space.embedding)
     limits = np.full(k, np.inf)
     if len(wild := np.flatnonzero(partition.trimmed & (embedded.weights > 0))):
-        labels = partition.solution.labels
-        rows, weights = stratified(
-            labels, embedded.weights * ~partition.trimmed, k, 256, np.random.default_rng(0)
-        )
+        labels, tame = partition.solution.labels, embedded.weights * ~partition.trimmed
+        rows, weights = stratified(labels, tame, k, 256, np.random.default_rng(0))
         usual = nearest.distance.squares(curves.real_features(rows), labels[rows])
         features = curves.real_features(wild)
         far = space.geometry.observed_squares(features, centers[nearest.distance.nearest(features)[0]])

@@ -16,7 +16,7 @@ from funcclust.curves.source import unmasked
 from funcclust.fit.routes.runner import Join, Runner, Value, Work
 
 Block = tuple[Any, list[Any]]  # A function in a list, and the arguments from which it makes curves.
-_FAN_IN = 8  # Results joined by one task.
+_FAN_IN = 8  # One task joins this many results.
 _LEAST_BLOCK_BYTES = 16 << 20
 
 
@@ -53,10 +53,7 @@ class DaskRunner(Runner):
         worker = _boxed(work)
         for start, stop in cut(len(self.blocks) - skip, self.segment or len(self.blocks)):
             numbers = range(skip + start, skip + stop)
-            yield (
-                skip + stop,
-                [dask.delayed(_on_block)(worker, *self.blocks[number], number) for number in numbers],
-            )
+            yield skip + stop, [dask.delayed(_on_block)(worker, *self.blocks[i], i) for i in numbers]
 
 
 def _boxed(function: Callable[..., Any]) -> Any:
@@ -108,9 +105,6 @@ def label_lazily(curves: SourceCurves, label: Callable[[SourceCurves], Integers]
     """Return the Dask array that holds the labels of each block."""
     blocks, spans = delayed_blocks(curves)
     once = _boxed(label)
-    return da.concatenate(
-        [
-            da.from_delayed(dask.delayed(_on_block)(once, *block), (stop - start,), np.int32)
-            for block, (start, stop) in zip(blocks, spans, strict=True)
-        ]
-    )
+    tasks = [dask.delayed(_on_block)(once, *block) for block in blocks]
+    sizes = [(stop - start,) for start, stop in spans]
+    return da.concatenate([da.from_delayed(*part, np.int32) for part in zip(tasks, sizes, strict=True)])

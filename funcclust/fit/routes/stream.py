@@ -12,7 +12,6 @@ from funcclust.fit.steps.condense import (
     coreset_rows,
     find_facilities,
     shard_budget,
-    sum_by_facility,
 )
 from funcclust.fit.steps.embed import embed_curves
 from funcclust.fit.steps.pilot import NothingUsableError
@@ -20,10 +19,10 @@ from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
 
-_MOST_PENDING = 1 << 17  # Curves that wait in small blocks before they are summarised.
+_MOST_PENDING = 1 << 17  # Up to this many curves wait in small blocks before they are summarised.
 _MOST_PIECES = 128  # More pending blocks than this are joined into one.
 _PROBED = 4  # Of the pending blocks, these first ones show how the values were rounded.
-_MOST_KEPT = 8192  # Facilities, beyond which a merged coreset is reduced again.
+_MOST_KEPT = 8192  # A merged coreset with more facilities than this is reduced again.
 # The purposes of `Stream.key`. Their numbers go into the seeds, and so into every result.
 ADDING, MERGING, SUMMARISING = 0, 1, 3
 
@@ -42,9 +41,8 @@ def summarise_block(
         embedded = embed_curves(curves, replace(options, n_basis=None, random_projection=False), rng, threads)
     except NothingUsableError:
         return CurveCoreset.of_usable(curves, np.arange(0))
-    tiles, budget = embedded.points.tiles, max(shard_budget(options.planned_clusters), size)
-    grouping = find_facilities(tiles, embedded.weights, options.objective, budget, shards, rng, threads)
-    coreset = sum_by_facility(embedded, grouping, threads)
+    budget = max(shard_budget(options.planned_clusters), size)
+    coreset = find_facilities(embedded, budget, shards, rng, threads).coreset
     # Curves outside this block's usual window may yet lie inside that of the whole.
     outside = np.flatnonzero((embedded.weights == 0) & (curves.weights > 0))
     return CurveCoreset.join([coreset, CurveCoreset.of_usable(curves, outside)]) if len(outside) else coreset
@@ -65,9 +63,8 @@ def add_curves(stream: Stream, curves: SourceCurves, threads: Threads) -> Stream
     """Take in a block of curves that is in memory."""
     room = coreset_rows(stream.layout, stream.options, _MOST_PENDING)
     if 2 * len(curves) >= room:
-        return add_coreset(
-            stream, summarise_block(curves, stream.options, stream.key(ADDING), threads), len(curves), threads
-        )
+        coreset = summarise_block(curves, stream.options, stream.key(ADDING), threads)
+        return add_coreset(stream, coreset, len(curves), threads)
     pending = (*stream.pending, CurveCoreset.of_usable(curves, probe=len(stream.pending) < _PROBED))
     if sum(len(part.weights) for part in pending) < room:
         pending = pending if len(pending) <= _MOST_PIECES else (CurveCoreset.join(list(pending)),)
@@ -87,16 +84,11 @@ def merge_streams(stream: Stream, other: Stream, threads: Threads) -> Stream:
     """Take in another stream, as if its curves had followed these."""
     _check_mergeable(stream, other)
     coreset = other.coreset().arranged_as(stream.layout)
-    if coreset.view != stream.options.view:  # They differ only in what each learnt from its first curves.
-        coreset = replace(
-            coreset,
-            view=stream.options.view,
-            means=stream.options.view.apply(coreset.raw_means, stream.layout),
-        )
-    if coreset.members.numbered:
-        coreset = replace(
-            coreset, members=replace(coreset.members, names=coreset.members.names + stream.n_seen)
-        )
+    view, members = stream.options.view, coreset.members
+    if coreset.view != view:  # They differ only in what each learnt from its first curves.
+        coreset = replace(coreset, view=view, means=view.apply(coreset.raw_means, stream.layout))
+    if members.numbered:
+        coreset = replace(coreset, members=replace(members, names=members.names + stream.n_seen))
     return add_coreset(stream, coreset, other.n_seen, threads)
 
 
@@ -108,10 +100,8 @@ def _check_mergeable(first: Stream, second: Stream) -> None:
             f"{second.options.view.of_what('the curves')}. "
             "Fit both with the same derivative, normalize, compare and smooth."
         )
-    by_name = ours.named and theirs.named
-    if len(ours.variables) != len(theirs.variables) or (
-        by_name and set(ours.variables) != set(theirs.variables)
-    ):
+    other_names = ours.named and theirs.named and set(ours.variables) != set(theirs.variables)
+    if other_names or len(ours.variables) != len(theirs.variables):
         raise ValueError(
             f"The models have the variables {ours.variables} and {theirs.variables}. Fit both on the same "
             "variables."

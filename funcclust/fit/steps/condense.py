@@ -20,26 +20,26 @@ from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
 
 OWN_CORESET = 2048  # Up to this many curves are searched as they are.
-_SHARD_CURVES = 75_000  # Fewer, and a shard spends most of its time on its first, cheap phases.
+_SHARD_CURVES = 75_000  # With fewer curves, a shard spends most of its time on its first phases.
 _LEAST_SHARDS = 4
 _MOST_SHARDS = 32
-_LEAST_SAMPLE = 32  # Real curves kept of each cluster.
+_LEAST_SAMPLE = 32  # At least this many real curves are kept of each cluster.
 _CORESET_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """Which facility serves each curve."""
+class Condensed:
+    """Embedded curves, and the facilities that serve them."""
 
-    owners: Integers
+    embedded: EmbeddedCurves
+    coreset: CurveCoreset
+    owners: Integers  # The facility of each curve, or -1.
     members: Integers  # For each facility, one of its curves, drawn by weight.
-    shards: list[Span]  # Ranges of curves that share no facility.
 
-    @classmethod
-    def singly(cls, weights: Floats) -> "Grouping":
-        """Return the grouping in which every curve with a weight is a facility."""
-        owners = np.where(weights > 0, np.cumsum(weights > 0) - 1, -1).astype(np.int32)
-        return cls(owners, np.flatnonzero(weights), [(0, len(weights))])
+
+def own_facilities(weights: Floats) -> Integers:
+    """Return the facility of each curve, when every curve with a weight is one."""
+    return np.where(weights > 0, np.cumsum(weights > 0) - 1, -1).astype(np.int32)
 
 
 def shard_budget(k: int) -> int:
@@ -58,32 +58,23 @@ def sample_quota(clusters: Clusters, n_curves: int, most: int) -> int:
     return room if n_curves <= room else max(_LEAST_SAMPLE, room // clusters.n_clusters)
 
 
-def condense_curves(
-    embedded: EmbeddedCurves, options: FitOptions, rng: np.random.Generator, threads: Threads
-) -> tuple[Grouping, CurveCoreset]:
+def condense_curves(embedded: EmbeddedCurves, rng: np.random.Generator, threads: Threads) -> Condensed:
     """Return the facility of each curve, and the facilities as whole curves."""
-    curves = embedded.curves
+    curves, options = embedded.curves, embedded.options
     most = coreset_rows(curves.layout, options, OWN_CORESET)
     if len(curves) <= most:
         rows = np.flatnonzero(embedded.weights)
         coreset = CurveCoreset.of(curves, rows, embedded.status[rows] == PARTIAL, embedded.space.noise)
-        return Grouping.singly(embedded.weights), coreset
-    tiles, budget = embedded.points.tiles, shard_budget(options.planned_clusters)
-    n_shards = int(np.clip(most // budget, 1, _LEAST_SHARDS))
-    grouping = find_facilities(tiles, embedded.weights, options.objective, budget, n_shards, rng, threads)
-    return grouping, sum_by_facility(embedded, grouping, threads)
+        return Condensed(embedded, coreset, own_facilities(embedded.weights), rows)
+    budget = shard_budget(options.planned_clusters)
+    return find_facilities(embedded, budget, int(np.clip(most // budget, 1, _LEAST_SHARDS)), rng, threads)
 
 
 def find_facilities(
-    tiles: Floats,
-    weights: Floats,
-    objective: str,
-    budget: int,
-    least_shards: int,
-    rng: np.random.Generator,
-    threads: Threads,
-) -> Grouping:
-    """Run PLS+ on shards of embedded curves, each with its own `budget`."""
+    embedded: EmbeddedCurves, budget: int, least_shards: int, rng: np.random.Generator, threads: Threads
+) -> Condensed:
+    """Run PLS+ on shards of the curves. Each shard has its own facilities, up to `budget` of them."""
+    tiles, weights, objective = embedded.points.tiles, embedded.weights, embedded.options.objective
     # The shards depend on the data alone, so the result does not depend on the threads.
     wanted = int(np.clip(len(weights) // _SHARD_CURVES // 2 * 2, least_shards, _MOST_SHARDS))
     n_shards = max(1, min(wanted, len(weights) // (2 * budget)))
@@ -91,10 +82,9 @@ def find_facilities(
 
     def work(task: tuple[Span, np.random.Generator]) -> tuple[Integers, Integers]:
         (start, stop), stream = task
-        owners, size = group(
-            tiles[start // TILE : n_tiles(stop)], weights[start:stop], objective, budget, stream
-        )
-        rows = stratified(owners, weights[start:stop], size, 1, stream)[0]
+        own = weights[start:stop]
+        owners, size = group(tiles[start // TILE : n_tiles(stop)], own, objective, budget, stream)
+        rows = stratified(owners, own, size, 1, stream)[0]
         return owners, start + rows[np.argsort(owners[rows])]
 
     found = threads.map(work, list(zip(shards, rng.spawn(len(shards)), strict=True)))
@@ -102,14 +92,15 @@ def find_facilities(
     for owners, members in found:
         np.add(owners, size, out=owners, where=True if owners.min() >= 0 else owners >= 0)
         size += len(members)
-    return Grouping(
-        np.concatenate([pair[0] for pair in found]), np.concatenate([pair[1] for pair in found]), shards
-    )
+    owners, members = map(np.concatenate, zip(*found, strict=True))
+    return Condensed(embedded, _sum_by_facility(embedded, owners, members, shards, threads), owners, members)
 
 
-def sum_by_facility(embedded: EmbeddedCurves, grouping: Grouping, threads: Threads) -> CurveCoreset:
+def _sum_by_facility(
+    embedded: EmbeddedCurves, owners: Integers, chosen: Integers, shards: list[Span], threads: Threads
+) -> CurveCoreset:
     """Read the whole curves once more, and sum them by facility."""
-    curves, weights, owners, chosen = embedded.curves, embedded.weights, grouping.owners, grouping.members
+    curves, weights = embedded.curves, embedded.weights
     size, members = len(chosen), curves.sample(chosen, weights[chosen])
     plain = curves.view.identity
     raw = GroupSums(members.values, curves.layout)
@@ -124,25 +115,15 @@ def sum_by_facility(embedded: EmbeddedCurves, grouping: Grouping, threads: Threa
         rows = slice(*shard)
         return count_curves(curves, rows, embedded.status[rows] == PARTIAL, owners[rows], size)
 
-    tallies = np.sum(threads.map(work, grouping.shards), axis=0)
+    tallies = np.sum(threads.map(work, shards), axis=0)
     scatters, inherited = features.scatter(), curves.scatter(slice(None))
     if inherited is not None and inherited.any():
         np.add.at(scatters, owners, inherited)
     means, members = features.means(), replace(members, weights=features.weights)
     observed = np.nan_to_num(features.observed()) / features.weights[:, None] if features.has_gaps else None
     raw_means, noise = means if plain else raw.means(), embedded.space.noise
-    return CurveCoreset(
-        curves.layout,
-        curves.view,
-        features.weights,
-        tallies,
-        means,
-        raw_means,
-        observed,
-        scatters,
-        members,
-        noise,
-    )
+    columns = features.weights, tallies, means, raw_means, observed, scatters, members
+    return CurveCoreset(curves.layout, curves.view, *columns, noise)
 
 
 def count_curves(curves: Curves, rows: slice, partial: Mask, groups: Integers, n_groups: int) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Span
-from funcclust.compare.bases.embedding import Points, principal_axes
+from funcclust.compare.bases.embedding import Embedding, Points, principal_axes
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import put, take
 from funcclust.curves.gaps import usable
@@ -16,15 +16,16 @@ from funcclust.curves.status import SKIPPED
 from funcclust.fit.steps.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for, explore
 from funcclust.model.options import FitOptions
 
-_SPREADS = 3  # From the median residual to the highest decile. Normal ones pass this once in 16,000.
+_SPREADS = 3  # The fence, in steps from the median to the top decile. One normal value in 16,000 passes it.
 _LARGEST_SINGLE = 1e14  # Beyond this, squared distances overflow in single precision.
 
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedCurves:
-    """Curves with their coordinates."""
+    """Curves with their coordinates, and the options of the fit for which those were chosen."""
 
     curves: Curves
+    options: FitOptions
     space: SearchSpace
     points: Points
     status: Array
@@ -37,19 +38,20 @@ def embed_curves(
     """Return the curves on axes that hold everything the search needs."""
     curves = anchored(curves, rng, threads)
     space = explore(curves, options, rng, threads)
-    embedded = _embed(curves, replace(space, embedding=replace(space.embedding, dtype=dtype)), threads)
+
+    def embed(embedding: Embedding) -> EmbeddedCurves:
+        return _embed(curves, options, replace(space, embedding=embedding), threads)
+
+    embedded = embed(replace(space.embedding, dtype=dtype))
     if embedded.points.norms.max() > _LARGEST_SINGLE and dtype == np.float32:
-        embedded = _embed(
-            curves, replace(space, embedding=replace(space.embedding, dtype=np.float64)), threads
-        )
+        embedded = embed(replace(space.embedding, dtype=np.float64))
     if options.n_basis is None and len(missed := _missed_axes(embedded, options.planned_clusters, rng)):
-        embedding = embedded.space.embedding
-        axes = np.linalg.qr(np.vstack([embedding.axes, missed]).T)[0].T
-        embedded = _embed(curves, replace(space, embedding=replace(embedding, axes=axes)), threads)
+        axes = np.linalg.qr(np.vstack([space.embedding.axes, missed]).T)[0].T
+        embedded = embed(replace(embedded.space.embedding, axes=axes))
     return embedded
 
 
-def _embed(curves: Curves, space: SearchSpace, threads: Threads) -> EmbeddedCurves:
+def _embed(curves: Curves, options: FitOptions, space: SearchSpace, threads: Threads) -> EmbeddedCurves:
     embedding, geometry = space.embedding, space.geometry
     points, status = embedding.allocate(len(curves)), np.zeros(len(curves), np.int8)
 
@@ -66,14 +68,14 @@ def _embed(curves: Curves, space: SearchSpace, threads: Threads) -> EmbeddedCurv
         good = usable(block, curves.layout) & (geometry.window_of(block) >= 0)
         status[odd] = np.where(good, geometry.is_partial(block) | status[odd], SKIPPED)
         whole = np.tile(embedding.origin, (len(odd), 1))
-        whole[good] = space.filler().complete(block[good]) if np.isnan(block[good]).any() else block[good]
+        whole[good] = space.completed(block[good])
         mended = embedding.embed(whole)
         put(points.tiles, odd, take(mended.tiles, np.arange(len(odd))))
         points.norms[odd], points.residuals[odd] = mended.norms[: len(odd)], mended.residuals[: len(odd)]
 
     threads.map(work, curves.spans())
     weights = np.where(status == SKIPPED, 0, curves.weights) if status.any() else curves.weights
-    return EmbeddedCurves(curves, space, points, status, weights)
+    return EmbeddedCurves(curves, options, space, points, status, weights)
 
 
 def _missed_axes(embedded: EmbeddedCurves, k: int, rng: np.random.Generator) -> Floats:
@@ -91,10 +93,9 @@ def _missed_axes(embedded: EmbeddedCurves, k: int, rng: np.random.Generator) -> 
     spans_everything = len(embedding.axes) == len(embedding.origin)
     if spans_everything or excess.sum() <= 2 * NEGLIGIBLE * space.cost * total_weight:
         return embedding.axes[:0]
-    # Drawn by the root of the excess, so that one wild curve does not take every draw.
+    # Curves are drawn by the root of their excess, so that one wild curve does not take every draw.
     drawn, stands_for = spread_rows(np.sqrt(excess), 128, rng)
-    features = embedded.curves.features(rows[drawn])
-    vectors = embedding.centered(space.filler().complete(features) if np.isnan(features).any() else features)
+    vectors = embedding.centered(space.completed(embedded.curves.features(rows[drawn])))
     vectors -= (vectors @ embedding.axes.T) @ embedding.axes
     vectors *= np.sqrt(stands_for / np.sqrt(excess[drawn]) * weights[rows[drawn]] / total_weight)[:, None]
     axes, variances = principal_axes(vectors, axes_for(k), rng)

@@ -11,9 +11,9 @@ from funcclust.curves.prepared import Curves
 from funcclust.fit.steps.stats import Placed
 from funcclust.model.clustering import Clusters
 
-_MOST_DISTANCES = 1 << 22  # Held at once for the swaps; every curve is a candidate up to 2,048 curves.
-_FARTHEST = 2  # Curves of each cluster that are candidates because they may deserve a medoid of their own.
-_COINCIDENT = 0.01  # Of the usual distance from a median.
+_MOST_DISTANCES = 1 << 22  # The swaps hold this many distances, enough for all pairs of 2,048 curves.
+_FARTHEST = 2  # This many far curves of each cluster are candidates, as they may deserve their own medoid.
+_COINCIDENT = 0.01  # A curve within this share of the usual distance may be the median itself.
 _RESTART_WORK = 1 << 21
 _MOST_RESTARTS = 12
 

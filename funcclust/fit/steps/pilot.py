@@ -16,12 +16,7 @@ from funcclust.compare.distances.filling import GapFiller
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.solvers.search import Problem
 from funcclust.curves.gaps import usable
-from funcclust.curves.geometry import (
-    Geometry,
-    equal_spread_scales,
-    given_scales,
-    leaves_median,
-)
+from funcclust.curves.geometry import Geometry, equal_spread_scales, given_scales, leaves_median
 from funcclust.curves.prepared import Curves
 from funcclust.curves.sample import spread_rows
 from funcclust.curves.source import Layout
@@ -36,10 +31,11 @@ _SPARE_DONORS = 32
 _AXES_A_HIDDEN_CENTER = 8
 _LEAST_SPREAD = 1e-140  # The squares of smaller distances vanish.
 _LONGEST = 10.0  # Curves are shortened to this many typical distances, so that a wild one hides nothing.
+Pilot = tuple[Integers, Floats, Floats]  # The rows that were drawn, their weights and their features.
 
 
 def axes_for(k: int) -> int:
-    """k centres span k - 1 axes, and some more leave room for rival partitions. A hundred tell any apart."""
+    """Return the number of axes to search. k centres span k - 1, and more leave room for rival partitions."""
     return min(k + 24, 96)
 
 
@@ -56,10 +52,14 @@ class SearchSpace:
 
     geometry: Geometry
     embedding: Embedding
-    filler: Callable[[], GapFiller]  # Built only if a curve has gaps.
+    filler: Callable[[], GapFiller]  # It is built only if a curve has gaps.
     noise: Floats
     cost: float  # Rough mean squared distance to a centre, in embedded units.
-    projection: Projection | None  # Set when the user fixed the number of terms.
+    projection: Projection | None  # It is None unless the user fixed the number of terms.
+
+    def completed(self, features: Floats) -> Floats:
+        """Return the features with stand-ins for their gaps."""
+        return self.filler().complete(features) if np.isnan(features).any() else features
 
 
 def anchored(curves: Curves, rng: np.random.Generator, threads: Threads) -> Curves:
@@ -73,9 +73,9 @@ def anchored(curves: Curves, rng: np.random.Generator, threads: Threads) -> Curv
 
 def explore(curves: Curves, options: FitOptions, rng: np.random.Generator, threads: Threads) -> SearchSpace:
     """Draw a pilot sample, and derive the geometry and the embedding from it."""
-    rows, weights, pilot = _draw_pilot(curves, rng, threads)
+    drawn = rows, weights, pilot = _draw_pilot(curves, rng, threads)
     layout, noise = curves.layout, curves.noise(rows)
-    geometry = _geometry(curves, rows, weights, pilot, noise, options.scale, threads)
+    geometry = _geometry(curves, drawn, noise, options.scale, threads)
     scales, is_sample = geometry.scales, len(curves) > 2 * len(rows)
     # Many curves are compared with every donor, and the search only needs a few donors for each cluster.
     n_donors = _SPARE_DONORS + 3 * options.planned_clusters if is_sample else len(pilot)
@@ -91,34 +91,21 @@ def explore(curves: Curves, options: FitOptions, rng: np.random.Generator, threa
         n_basis = check_n_basis(options.n_basis, len(layout.grid))
         signal = vectors[:: len(vectors) // 128 + 1] / np.tile(np.sqrt(layout.grid.weights), len(scales))
         projection = choose_projection(options.basis, n_basis, layout, whole.astype(np.float64), signal, 0.0)
-        axes = (np.eye(len(scales))[:, None, :, None] * projection.vectors[:, :, None, :]).reshape(
-            -1, layout.size
-        )
-    return SearchSpace(
-        geometry,
-        Embedding(origin, root, axes, orthonormal=not options.random_projection),
-        filler,
-        noise,
-        cost,
-        projection,
+        axes = np.eye(len(scales))[:, None, :, None] * projection.vectors[:, :, None, :]
+    embedding = Embedding(
+        origin, root, axes.reshape(-1, layout.size), orthonormal=not options.random_projection
     )
+    return SearchSpace(geometry, embedding, filler, noise, cost, projection)
 
 
 def find_geometry(curves: Curves, scale: Any, rng: np.random.Generator, threads: Threads) -> Geometry:
     """Return the windows and the scales that a pilot sample shows."""
-    rows, weights, pilot = _draw_pilot(curves, rng, threads)
-    return _geometry(curves, rows, weights, pilot, curves.noise(rows), scale, threads)
+    drawn = _draw_pilot(curves, rng, threads)
+    return _geometry(curves, drawn, curves.noise(drawn[0]), scale, threads)
 
 
-def _geometry(
-    curves: Curves,
-    rows: Integers,
-    weights: Floats,
-    pilot: Floats,
-    noise: Floats,
-    scale: Any,
-    threads: Threads,
-) -> Geometry:
+def _geometry(curves: Curves, drawn: Pilot, noise: Floats, scale: Any, threads: Threads) -> Geometry:
+    rows, weights, pilot = drawn
     layout, gaps = curves.layout, np.isnan(pilot)
     windows: Integers = np.zeros(layout.size, np.intp)
     if gaps.any():
@@ -130,9 +117,7 @@ def _geometry(
     return Geometry(layout, scales, windows)
 
 
-def _draw_pilot(
-    curves: Curves, rng: np.random.Generator, threads: Threads
-) -> tuple[Integers, Floats, Floats]:
+def _draw_pilot(curves: Curves, rng: np.random.Generator, threads: Threads) -> Pilot:
     quota = int(np.clip(_PILOT_BYTES // (8 * curves.layout.size), 256, 1024))
     eligible = curves.weights
     while True:
@@ -184,10 +169,8 @@ def _automatic_scales(
 
         def moves(span: tuple[int, int]) -> Floats:
             block = curves.features(slice(*span))
-            return np.asarray(
-                leaves_median(block, median, noise, curves.layout)[:, scales == 0].any(axis=1)
-                & usable(block, curves.layout)
-            )
+            leaves = leaves_median(block, median, noise, curves.layout)[:, scales == 0].any(axis=1)
+            return np.asarray(leaves & usable(block, curves.layout))
 
         moving = curves.weights * np.concatenate(threads.map(moves, curves.spans()))
         extra, extra_weights = spread_rows(moving, 256, np.random.default_rng(0))
@@ -219,9 +202,8 @@ def _leading_axes(
     """Return the principal axes that matter to k clusters, and the rough cost of such clusters."""
     weighted = vectors * np.sqrt(shares, dtype=np.float32)[:, None]
     axes, variances = principal_axes(weighted, axes_for(k), rng)
-    beyond = max(
-        0.0, float(np.einsum("ij,ij->i", weighted, weighted).sum(dtype=np.float64) - variances.sum())
-    )
+    total = np.einsum("ij,ij->i", weighted, weighted).sum(dtype=np.float64)
+    beyond = max(0.0, float(total - variances.sum()))
     problem = Problem(vectors @ axes.T.astype(np.float32), shares, squared=True)
     centers = problem.seed(min(k, len(vectors) // 4 + 1), rng, greedy=False)
     cost = beyond + problem.improve(centers, rng, patience=0).cost

@@ -4,22 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, cut
+from funcclust.arrays import Integers, cut
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Rows
 from funcclust.curves.status import PARTIAL, SKIPPED
-from funcclust.fit.steps.condense import OWN_CORESET, Grouping, sample_quota
-from funcclust.fit.steps.embed import EmbeddedCurves
+from funcclust.fit.steps.condense import OWN_CORESET, Condensed, sample_quota
 from funcclust.fit.steps.refine import Passes
 from funcclust.fit.steps.search import Partition
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed
 from funcclust.fit.steps.sums import GroupSums
+from funcclust.model.assigners import DOUBT
 from funcclust.model.clustering import Clusters
-from funcclust.model.coreset import CurveCoreset
-from funcclust.model.screen import DOUBT
 
 _SCREEN_ROWS = 1 << 15
 _WATCHED = 0.25  # A curve at this share of the wild squared distance is read in every pass.
@@ -30,22 +28,15 @@ class ScreenedPasses(Passes):
 
     least_gain = 1e-4
 
-    def __init__(
-        self,
-        embedded: EmbeddedCurves,
-        grouping: Grouping,
-        coreset: CurveCoreset,
-        partition: Partition,
-        seed: int,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, condensed: Condensed, partition: Partition, seed: int, threads: Threads) -> None:
+        embedded = condensed.embedded
         self._embedded, self._curves, self.seed, self._threads = embedded, embedded.curves, seed, threads
         self.n_curves, self._partition = len(embedded.curves), partition
         self._watched: Integers | None = None
         self._exact: tuple[ClusterStats, Placed] | None = None
         labels = partition.solution.labels
         labels = np.where(partition.trimmed, np.int32(-1), labels) if partition.trimmed.any() else labels
-        self.sums, self._summed = _sums_of_facilities(grouping, coreset, partition, embedded.weights)
+        self.sums, self._summed = _sums_of_facilities(condensed, partition)
         self._move_to(labels)
 
     def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
@@ -74,9 +65,9 @@ class ScreenedPasses(Passes):
         if clusters.options.squared and simple and self._curves.scatter(slice(0)) is None:
             # The sums gave the exact cost, and the search's distances will do to pick typical curves.
             squares = self._partition.solution.squares + np.square(embedded.points.residuals[: self.n_curves])
-            weights = (
-                embedded.weights if self._labels is self._summed else embedded.weights * (self._summed >= 0)
-            )
+            weights = embedded.weights
+            if self._labels is not self._summed:
+                weights = weights * (self._summed >= 0)
             placed, cost = Placed(self._labels, squares, weights, partial), self._cost
             if self.sums.has_gaps:
                 cost += self._cost_of_gaps(np.flatnonzero(partial & (weights > 0)))
@@ -153,20 +144,17 @@ class ScreenedPasses(Passes):
         return [rows[slice(*span)] for span in cut(len(rows), max(64, self._curves.block_rows // 8))]
 
 
-def _sums_of_facilities(
-    grouping: Grouping, coreset: CurveCoreset, partition: Partition, weights: Floats
-) -> tuple[GroupSums, Integers]:
+def _sums_of_facilities(condensed: Condensed, partition: Partition) -> tuple[GroupSums, Integers]:
     """Add each facility to the cluster of its member, and return the cluster that each curve went to."""
     labels, k = partition.solution.labels, len(partition.solution.centers)
-    groups = np.append(labels[grouping.members], np.int32(-1))
+    coreset, owners, weights = condensed.coreset, condensed.owners, condensed.embedded.weights
+    groups = np.append(labels[condensed.members], np.int32(-1))
     # A facility that holds a wild curve is left out, and its other curves are then added singly.
-    groups[grouping.owners[partition.trimmed]] = -1
+    groups[owners[partition.trimmed]] = -1
     heaviest = extreme_members(groups[:-1], coreset.weights, k)[1]
     for cluster in np.flatnonzero(heaviest < 0):  # No facility went there as a whole.
-        heaviest[cluster] = grouping.owners[
-            np.argmax((labels == cluster) & (weights > 0) & ~partition.trimmed)
-        ]
+        heaviest[cluster] = owners[np.argmax((labels == cluster) & (weights > 0) & ~partition.trimmed)]
     sums = GroupSums(coreset.means[heaviest], coreset.layout)
     sums.add(coreset.means, coreset.weights, groups[:-1], coreset.observed)
     np.add.at(sums.squares, groups[:-1][groups[:-1] >= 0], coreset.scatters[groups[:-1] >= 0])
-    return sums, groups.take(grouping.owners)
+    return sums, groups.take(owners)

@@ -14,51 +14,43 @@ from funcclust.core.solvers.search import Problem, Solution
 from funcclust.core.wild import isolated, limits_by_radius
 from funcclust.curves.sample import stratified
 from funcclust.curves.status import PARTIAL
-from funcclust.fit.steps.condense import OWN_CORESET, Grouping, count_curves
+from funcclust.fit.steps.condense import OWN_CORESET, Condensed, count_curves, own_facilities
 from funcclust.fit.steps.embed import EmbeddedCurves
-from funcclust.model.coreset import CurveCoreset
-from funcclust.model.options import FitOptions
 
 _MOST_SEARCHED = 4096  # A larger coreset is reduced once more for the search.
-_COMPARED = 2048  # Curves whose labels are compared before and after polishing.
+_COMPARED = 2048  # The labels of this many curves are compared before and after polishing.
 _TOUCHING = 0.03  # Clusters touch if polishing moves more than this share of them.
 _SMALL_WORK = 3e7  # Up to this many products a step, a search on every curve is affordable.
-_PATIENCE = 6  # Failed moves in a row that end such a search.
+_PATIENCE = 6  # This many failed moves in a row end such a search.
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """The search's answer."""
+    """The clusters that the search found, and the curves that it left out as wild."""
 
     solution: Solution
     trimmed: Mask
 
 
 def search(
-    embedded: EmbeddedCurves,
-    grouping: Grouping,
-    coreset: CurveCoreset,
-    options: FitOptions,
-    start: Floats | None,
-    rng: np.random.Generator,
-    threads: Threads,
+    condensed: Condensed, start: Floats | None, rng: np.random.Generator, threads: Threads
 ) -> Partition:
     """Trim, solve on the coreset and polish on every curve. An automatic k has centres to `start` from."""
+    embedded, options = condensed.embedded, condensed.embedded.options
     n_windows = embedded.space.geometry.n_windows
-    problem, owners = _problem(embedded, grouping, coreset, options, rng)
+    problem, owners = _problem(condensed, rng)
     suspects = np.zeros(len(problem.weights), bool)
     k = max(n_windows, (options.n_clusters or 1) if start is None else len(start))
     if options.trim:
-        counts = count_curves(
-            embedded.curves, slice(None), embedded.status == PARTIAL, owners, len(suspects)
-        )[:, 0]
+        partial = embedded.status == PARTIAL
+        counts = count_curves(embedded.curves, slice(None), partial, owners, len(suspects))[:, 0]
         hidden = _hidden_squares(embedded, problem, owners)
         suspects = isolated(problem, counts, hidden, k, rng)
         problem = problem.reweighted(problem.weights * ~suspects)
     if start is None or len(start) < k:
         found = problem.solve(k, rng, threads)
     else:
-        whole = embedded.space.filler().complete(start) if np.isnan(start).any() else start
+        whole = embedded.space.completed(start)
         found = problem.improve(embedded.space.embedding.coordinates(whole), rng, patience=0)
     trimmed, weights = np.zeros(len(embedded.weights), bool), embedded.weights
     if suspects.any():
@@ -66,7 +58,7 @@ def search(
         limits = limits_by_radius(squares, found.labels, counts * ~suspects, len(found.centers))
         trimmed = np.append(suspects & (squares > limits[found.labels]), False)[owners]
         weights = weights * ~trimmed
-    # In order of weight from here on, so that the curves seldom need renumbering.
+    # The clusters are put in order of weight now, so that the curves seldom need renumbering.
     order = np.argsort(-group_totals(found.labels, problem.weights, len(found.centers)), kind="stable")
     tiles = embedded.points.tiles
     polished = polish(tiles, weights, found.centers[order], options.squared, threads)
@@ -87,7 +79,7 @@ def _hidden_squares(embedded: EmbeddedCurves, problem: Problem, owners: Integers
     offsets = take(embedded.points.tiles, rows).astype(np.float64) - problem.points[owners[rows]]
     squares = np.square(offsets).sum(axis=1)
     if space.embedding.orthonormal:
-        # Less the allowance for rounding, which would dwarf tight clusters that lie far apart.
+        # The allowance for rounding is subtracted, as it would dwarf tight clusters that lie far apart.
         allowance = 4 * space.embedding.rounding * np.square(embedded.points.norms[rows])
         squares += np.maximum(np.square(embedded.points.residuals[rows], dtype=float) - allowance, 0)
     if (scatter := embedded.curves.scatter(rows)) is not None:
@@ -106,25 +98,20 @@ def _search_every_curve(
     return min(rivals, key=lambda solution: solution.cost)
 
 
-def _problem(
-    embedded: EmbeddedCurves,
-    grouping: Grouping,
-    coreset: CurveCoreset,
-    options: FitOptions,
-    rng: np.random.Generator,
-) -> tuple[Problem, Integers]:
+def _problem(condensed: Condensed, rng: np.random.Generator) -> tuple[Problem, Integers]:
     """Return the weighted points to search, and the one that stands for each curve."""
+    embedded, coreset, options = condensed.embedded, condensed.coreset, condensed.embedded.options
     if len(embedded.weights) <= OWN_CORESET:
         rows = np.flatnonzero(embedded.weights)
         problem = Problem(take(embedded.points.tiles, rows), embedded.weights[rows], options.squared)
-        return problem, Grouping.singly(embedded.weights).owners
+        return problem, own_facilities(embedded.weights)
     means = coreset.means if coreset.observed is None else embedded.space.filler().complete(coreset.means)
     problem = Problem(embedded.space.embedding.coordinates(means), coreset.weights, options.squared)
     budget = max(_MOST_SEARCHED // 2, facility_budget(options.planned_clusters))
     if len(coreset) <= 2 * budget:
-        return problem, grouping.owners
+        return problem, condensed.owners
     owners, size = group(problem.tiles, problem.weights, options.objective, budget, rng)
     weights = group_totals(owners, problem.weights, size)
     sums = [group_totals(owners, column * problem.weights, size) for column in problem.points.T]
     points = (np.column_stack(sums) / weights[:, None]).astype(problem.points.dtype)
-    return Problem(points, weights, options.squared), np.append(owners, np.int32(-1))[grouping.owners]
+    return Problem(points, weights, options.squared), np.append(owners, np.int32(-1))[condensed.owners]

@@ -13,8 +13,8 @@ from funcclust.fit.steps.condense import count_curves
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.clustering import Clustering, Clusters
 
-_LEAST_REACH = 1e-4  # Of the mean distance from a centre.
-_MOST_WILD = 128  # Wild curves that a result keeps.
+_LEAST_REACH = 1e-4  # A partial curve counts as at least this share of the mean distance from its centre.
+_MOST_WILD = 128  # A result keeps at most this many wild curves.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +22,21 @@ class Placed:
     """Where each of some curves lies."""
 
     labels: Integers
-    squares: Floats  # To the curve's centre.
+    squares: Floats  # The squared distance to the curve's centre.
     weights: Floats  # Zero for a curve that is wild or set aside.
     partial: Mask
 
     @staticmethod
     def join(parts: list["Placed"]) -> "Placed":
-        return Placed(
-            *(np.concatenate(columns) for columns in zip(*(vars(p).values() for p in parts), strict=True))
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Placed(*map(np.concatenate, columns))
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterStats:
     """What the next step of the centres needs."""
 
-    sums: GroupSums  # Weighted by inverse distance for medians.
+    sums: GroupSums  # For medians, the curves are weighted by their inverse distances.
     weights: Floats
     resting: Floats  # The weight that lies on each centre itself.
     cost: float
@@ -93,7 +92,7 @@ class Members:
     """What a result keeps of the curves in each cluster."""
 
     tallies: Floats  # (k, 2): curves, and partial curves.
-    raw_sums: GroupSums | None  # Of the curves as given, where those are not what is compared.
+    raw_sums: GroupSums | None  # The sums of the curves as given, where those are not what is compared.
     trimmed: Array
     wild: Sample  # Some of the trimmed curves.
     sample: Sample
@@ -113,15 +112,9 @@ class Members:
             wild = np.flatnonzero((placed.weights == 0) & (curves.weights > 0) & (labels >= 0))
         trimmed = curves.sample(wild, curves.weights[wild])
         rows, sampled = _thin(placed, (placed.weights > 0) & ~placed.partial, k, quota, seed)
-        return cls(
-            count_curves(curves, slice(None), placed.partial, labels, k),
-            raw_sums,
-            trimmed.names,
-            _few(trimmed, seed),
-            curves.sample(rows, sampled.weights),
-            sampled,
-            quota,
-        )
+        tallies = count_curves(curves, slice(None), placed.partial, labels, k)
+        sample = curves.sample(rows, sampled.weights)
+        return cls(tallies, raw_sums, trimmed.names, _few(trimmed, seed), sample, sampled, quota)
 
     def most_typical(self) -> Floats:
         """Return the kept curve that is nearest to each centre: a complete one, where there is any."""
@@ -193,5 +186,5 @@ def count_undecided(
 
     if not len(rows):
         return flags, np.zeros((k, 2))
-    candidates, completeness = found.candidates, found.completeness  # Built before the threads need them.
+    candidates, completeness = found.candidates, found.completeness  # Build both before the threads start.
     return flags, np.sum(threads.map(judge, cut(len(rows), curves.block_rows)), axis=0, dtype=float)

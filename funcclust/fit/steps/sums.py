@@ -21,9 +21,9 @@ from funcclust.core.compiled.tiles import TILE, aligned
 from funcclust.curves.source import Layout
 
 _LANES = TILE // 8
-_AHEAD = 768  # Values between the one being read and the one being prefetched.
+_AHEAD = 768  # The prefetch runs this many values ahead of the reading.
 _NO_SHARES = frozen(np.empty((0, 0)))
-_UNSEEN = 1e-10  # What is left of a weight after adding and removing the same curves.
+_UNSEEN = 1e-10  # Adding and removing the same curves may leave this share of a weight.
 
 
 class GroupSums:

@@ -66,7 +66,7 @@ def get_assigner(
         return NearestExample(geometry, arrays["examples/curves"], lenses, arrays["examples/window"])
     if members := result.get("members"):
         search = {"search": Warp(**members["search"]), "n_neighbours": members["n_neighbours"]}
-        return NearestMembers(geometry, **_fields_of(arrays, "members/"), **search, slip=warp)
+        return NearestMembers(geometry, **_fields_of(arrays, "members/"), **search, warp=warp)
     if "noise" in result:
         components = Components(**_fields_of(arrays, "components/"))
         return LikeliestComponent(
