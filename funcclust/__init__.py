@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from funcclust.analysis.depth import depth
     from funcclust.analysis.distortion.budget import CoresetError
     from funcclust.analysis.distortion.held_out import ExpectedDistortion
-    from funcclust.analysis.distortion.in_sample import Distortion
+    from funcclust.analysis.distortion.losses import Distortion
     from funcclust.analysis.drift import Drift
     from funcclust.analysis.limits import Exceedance, exceedance
     from funcclust.analysis.measuring import traits
@@ -67,7 +67,7 @@ _HOMES = {
     "analysis.depth": ["depth"],
     "analysis.distortion.budget": ["CoresetError"],
     "analysis.distortion.held_out": ["ExpectedDistortion"],
-    "analysis.distortion.in_sample": ["Distortion"],
+    "analysis.distortion.losses": ["Distortion"],
     "analysis.drift": ["Drift"],
     "analysis.limits": ["Exceedance", "exceedance"],
     "analysis.tolerance": ["tolerance_limit"],

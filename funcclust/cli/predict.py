@@ -63,7 +63,7 @@ def _predict_into(
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import label_bytes
     from funcclust.core.compiled.threads import Threads
-    from funcclust.curves.sampling import sample_of
+    from funcclust.curves.prepared import sample_of
 
     fitted = _clustering_of(model)
     blocks = reading.open(source, fitted.layout.recipe or None)

@@ -13,6 +13,7 @@ from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.accepted import as_sources
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.precision import is_state, printed_resolution, within_flicker
 from funcclust.curves.record import Record
@@ -319,3 +320,24 @@ def _interpolation(given: Layout, fitted: Layout) -> Stencil | None:
             "features as input: one for each point of the fitted grid. Pass grid= for another grid."
         )
     return None
+
+
+def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 0) -> tuple[Sample, Layout]:
+    """Return up to `quota` usable curves from all over `X`, on `layout` or else on their own."""
+    rng, parts, n_seen = np.random.default_rng(seed), list[Sample](), 0
+    for source in as_sources(X, grid):
+        curves = SourceCurves(source, layout, first_number=n_seen)
+        layout, n_kept = curves.layout, min(quota, n_seen)
+        n_seen += len(curves)
+        # Each block takes the place of its due share of the earlier ones, so all curves are equally likely.
+        size = min(quota, n_seen)
+        n_new = int(np.clip(rng.binomial(size, len(curves) / n_seen), size - n_kept, len(curves)))
+        if n_new:
+            kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
+            parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
+    assert layout is not None  # There is always a first source.
+    return parts[0].take(usable(parts[0].values, layout)), layout
+
+
+def _rows(n_rows: int, count: int, rng: np.random.Generator) -> Integers:
+    return np.sort(rng.choice(n_rows, count, replace=False))

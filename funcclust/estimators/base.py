@@ -14,8 +14,9 @@ from funcclust.analysis import tables
 from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.bounds.intervals import Interval, IntervalOptions
 from funcclust.analysis.bounds.intervals import Method as IntervalMethod
-from funcclust.analysis.distortion import budget, held_out, in_sample
+from funcclust.analysis.distortion import budget, held_out
 from funcclust.analysis.distortion.accuracy import Accuracy, measure_accuracy
+from funcclust.analysis.distortion.losses import Distortion, empirical
 from funcclust.analysis.drift import Drift, measure_drift
 from funcclust.analysis.explaining import attached_inputs, explain_runs
 from funcclust.arrays import Array, Floats, Integers, Seed, check_weights
@@ -23,8 +24,7 @@ from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_sources, is_dask, is_one_shot
-from funcclust.curves.prepared import SourceCurves, prepare
-from funcclust.curves.sampling import sample_of
+from funcclust.curves.prepared import SourceCurves, prepare, sample_of
 from funcclust.curves.source import Layout
 from funcclust.fit import driver
 from funcclust.fit.driver import Method
@@ -156,14 +156,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     # How far to trust the clusters
 
-    def distortion(self, X: Any, grid: Any = None, sample_weight: Any = None) -> in_sample.Distortion:
+    def distortion(self, X: Any, grid: Any = None, sample_weight: Any = None) -> Distortion:
         """Measure the mean squared distance from the complete curves of `X` to their centres.
 
         The result holds that distortion as `W_N`, the same after projection on the basis as `W_dN`, and what
         the projection loses as `tail`.
         """
         with Threads(self.n_jobs) as threads:
-            return in_sample.empirical(self.clustering_, self._prepare(X, grid), sample_weight, threads)
+            return empirical(self.clustering_, self._prepare(X, grid), sample_weight, threads)
 
     def expected_distortion(
         self,

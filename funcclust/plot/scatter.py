@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from funcclust.analysis.plane import Plane
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.threads import Threads
+from funcclust.curves.prepared import sample_of
 from funcclust.curves.sample import stratified
-from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import (
     LITERAL,

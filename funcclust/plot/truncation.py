@@ -12,8 +12,8 @@ from funcclust.compare.bases.projection import Projection, fixed_families
 from funcclust.compare.distances.filling import GapFiller
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales
+from funcclust.curves.prepared import sample_of
 from funcclust.curves.sample import Sample, spread_rows
-from funcclust.curves.sampling import sample_of
 from funcclust.curves.status import find_windows
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.plot.canvas import GREY, INK, label_axes, legend_above, one_panel, shorten

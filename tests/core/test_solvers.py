@@ -9,8 +9,7 @@ from funcclust.core.compiled.threads import SERIAL
 from funcclust.core.compiled.tiles import to_tiles
 from funcclust.core.solvers import kernels
 from funcclust.core.solvers.medoids import swap_medoids
-from funcclust.core.solvers.polish import polish, split_and_merge
-from funcclust.core.solvers.search import Problem, workspace
+from funcclust.core.solvers.search import Problem, polish, split_and_merge, workspace
 from funcclust.solvers import solve
 
 

@@ -10,12 +10,11 @@ import pandas as pd
 from funcclust.analysis.bounds.intervals import IntervalOptions
 from funcclust.analysis.distortion.budget import CoresetError, coreset_error_if_any, error_table
 from funcclust.analysis.distortion.held_out import ExpectedDistortion, expected
-from funcclust.analysis.distortion.in_sample import Distortion, empirical
+from funcclust.analysis.distortion.losses import Distortion, empirical
 from funcclust.arrays import Mask
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.prepared import SourceCurves
+from funcclust.curves.prepared import SourceCurves, sample_of
 from funcclust.curves.sample import Sample
-from funcclust.curves.sampling import sample_of
 from funcclust.model.clustering import Clustering
 
 _MOST_CURVES, _FEWEST_CURVES, _MOST_VALUES = 20_000, 500, 1 << 23

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from funcclust.analysis.distortion.held_out import ExpectedDistortion
-from funcclust.analysis.distortion.in_sample import Distortion
+from funcclust.analysis.distortion.losses import Distortion
 from funcclust.arrays import Floats, Integers
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.coreset.plsplus import cost_bounds

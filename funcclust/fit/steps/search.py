@@ -9,8 +9,7 @@ from funcclust.core.compiled.groups import group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import take
 from funcclust.core.coreset.plsplus import facility_budget, group
-from funcclust.core.solvers.polish import polish, split_and_merge, step_work
-from funcclust.core.solvers.search import Problem, Solution
+from funcclust.core.solvers.search import Problem, Solution, polish, split_and_merge, step_work
 from funcclust.core.wild import isolated, limits_by_radius
 from funcclust.curves.sample import stratified
 from funcclust.curves.status import PARTIAL
