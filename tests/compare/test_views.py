@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import funcclust as fc
 from funcclust.compare.views import descriptions
+from funcclust.compare.views.descriptions import DESCRIPTIONS
 from funcclust.compare.views.smoothing import smoothed
 from funcclust.curves.grid import Grid
 
@@ -19,9 +20,9 @@ def test_descriptions_have_their_closed_forms(t):
     middles, wave = (ranks[1:] + ranks[:-1]) / 2, np.sin(10 * np.pi * t)[None]
     assert descriptions.levels(1 - t[None], grid)[0] == pytest.approx(middles, abs=1e-3)
     assert descriptions.slopes(t[None] ** 2, grid)[0] == pytest.approx(2 * middles, abs=2e-3)
-    assert descriptions.turns(wave, grid)[0, 0] == pytest.approx(10, abs=0.1)
-    assert descriptions.end(t[None], grid)[0, 0] == pytest.approx(0.925, abs=1e-3)
-    assert descriptions.swing(np.sin(200 * t)[None], grid)[0, 0] == pytest.approx(0.5**0.5, abs=0.03)
+    assert DESCRIPTIONS["turns"].of(wave, grid)[0, 0] == pytest.approx(10, abs=0.1)
+    assert DESCRIPTIONS["end"].of(t[None], grid)[0, 0] == pytest.approx(0.925, abs=1e-3)
+    assert DESCRIPTIONS["swing"].of(np.sin(200 * t)[None], grid)[0, 0] == pytest.approx(0.5**0.5, abs=0.03)
     frequencies = np.geomspace(1, 1001, 32) - 1
     shares = descriptions.spectrum(wave, grid)[0]
     assert shares[frequencies < 4].max() < 0.01 < 0.99 < shares[frequencies > 5].min()
