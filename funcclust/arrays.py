@@ -37,7 +37,8 @@ def squared_distances(first: Floats, second: Floats | None = None) -> Floats:
     if second is None:
         first = second = first - first[len(first) // 2]
     own, theirs = (np.einsum("ij,ij->i", rows, rows) for rows in (first, second))
-    squares = np.c_[first, own, np.ones(len(first))] @ np.c_[-2 * second, np.ones(len(second)), theirs].T
+    left = np.column_stack([-2 * first, own, np.ones(len(first))])
+    squares = left @ np.column_stack([second, np.ones(len(second)), theirs]).T
     return np.asarray(np.maximum(squares, 0, out=squares))
 
 

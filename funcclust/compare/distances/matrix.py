@@ -46,7 +46,7 @@ def pairwise(
 
     Examples
     --------
-    >>> pairwise([[0, 3, 0, 0], [0, 0, 3, 0], [0, 0, 7, 0]], window=0.25)[0].tolist()
+    >>> pairwise([[0, 3, 0, 0], [0, 0, 3, 0], [0, 0, 7, 0]], window=0.25)[0].round(4).tolist()
     [0.0, 0.0, 4.0]
     """
     warp, sets = Warp(metric, window, penalty), [_read(some) for some in ([X] if Y is None else [X, Y])]

@@ -93,7 +93,7 @@ def _distances(
             squares = squared_distances(left, (rows - origin) * root)
         if (scatter := curves.scatter(chosen)) is not None:
             squares += scatter @ np.square(scale * geometry.scales) / curves.weights[chosen]
-        np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares)
+        np.fmin(squares, 1e60, out=squares)
         distances[:, slice(*span)] = np.sqrt(squares, out=squares)
 
     threads.map(measure, cut(len(counted), max(64, min(512, curves.block_rows))))
