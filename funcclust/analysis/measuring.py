@@ -31,7 +31,7 @@ EDITED = (
 
 
 @dataclass(frozen=True, eq=False)
-class Measured(Generic[Result]):
+class MeasuredRuns(Generic[Result]):
     """All the runs of an `X`. Times are positions on the grid of `layout`."""
 
     layout: Layout
@@ -61,7 +61,7 @@ class Measured(Generic[Result]):
 
 def measure(
     X: Any, grid: Any, ask: Callable[[WrittenRuns, Layout], Result], endings: bool = True
-) -> Measured[Result]:
+) -> MeasuredRuns[Result]:
     """Put a question to each block on its own grid, so that no block loses what another's grid lacks."""
     layout, n_runs, blocks = None, 0, []
     for source in as_sources(X, grid):
@@ -85,7 +85,9 @@ def measure(
     assert layout is not None  # There is always a first source.
     names, records, all_tails, lasts, parts = map(list, zip(*blocks, strict=True))
     record, tails = Record.join(records), Tails.join(all_tails)
-    return Measured(layout, joined_names(names), record, tails, np.concatenate(lasts), parts, is_stream(X))
+    return MeasuredRuns(
+        layout, joined_names(names), record, tails, np.concatenate(lasts), parts, is_stream(X)
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from funcclust.analysis.bounds.counting import wilks
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.analysis.measuring import Measured, measure
+from funcclust.analysis.measuring import MeasuredRuns, measure
 from funcclust.analysis.verdicts import Evidence
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.io.inputs.join import matched
@@ -128,7 +128,7 @@ def tolerance_limit(
     return found.assign_attrs(coverage=coverage, confidence=confidence)
 
 
-def absent_runs(runs: Measured[Any], inputs: Any, X: Any, run: str | list[str] | None) -> list[str]:
+def absent_runs(runs: MeasuredRuns[Any], inputs: Any, X: Any, run: str | list[str] | None) -> list[str]:
     """Return the ids of the rows of the inputs that have no curve."""
     if inputs is None:
         return []

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.measuring import Measured
+from funcclust.analysis.measuring import MeasuredRuns
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.endings import headings, late_starts
 from funcclust.curves.record import CUT_OFF, EARLY, HIGH, LOW, TIME
@@ -87,7 +87,7 @@ def limits_of(layout: Layout, above: Bounds, below: Bounds) -> tuple[Limit, ...]
 class Evidence:
     """How far the runs are known to go. The runs that were launched and left no curve come last."""
 
-    runs: Measured[Any]
+    runs: MeasuredRuns[Any]
     endings: Integers
     n_absent: int
 

@@ -13,6 +13,7 @@ from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.accepted import as_sources
+from funcclust.curves.gaps import usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.precision import is_state, printed_resolution, within_flicker
 from funcclust.curves.record import Record
@@ -22,11 +23,11 @@ from funcclust.curves.stencil import Stencil
 from funcclust.curves.view import View, Viewed
 
 Result = TypeVar("Result")
-# A block that must be converted stays in the cache; one that is read in place only has to outlast Python.
+# A block that is converted must fit in the cache. One that is read in place is larger, to save calls.
 _CONVERTED_BYTES = 2 << 20
 _DIRECT_BYTES = 32 << 20
-_STORED_BYTES = 32 << 20  # Of a source that is not in memory.
-_MOST_JUDGED = 2048  # Curves on which a state is told from flicker.
+_STORED_BYTES = 32 << 20  # A source that is not in memory is read in blocks of this size.
+_MOST_JUDGED = 2048  # A state is told from flicker on at most this many curves.
 _EXACT = 1e-3  # A state is not rounded. Its noise is this share of a step, since zero means unknown.
 
 
@@ -86,7 +87,7 @@ class Curves(ABC):
     @property
     def block_rows(self) -> int:
         """How many rows to read at once: a whole number of tiles."""
-        # Several blocks even of a modest source, so that every thread has one.
+        # Even a modest source is cut into several blocks, so that every thread has one.
         n_bytes = min(max(len(self) * self.layout.size, _CONVERTED_BYTES), _DIRECT_BYTES)
         return rows_in(n_bytes, self.layout)
 
@@ -133,7 +134,7 @@ class SourceCurves(Curves):
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
-        """Made on demand: a source too large for memory is only ever weighed part by part."""
+        """The weights, which are made on demand because a large source is only weighed part by part."""
         return np.ones(len(self)) if self._weights is None else self._weights
 
     def raw(self, rows: Rows) -> Floats:
@@ -149,10 +150,8 @@ class SourceCurves(Curves):
         return SourceCurves(self.source, self.layout, view, self._weights, self.first_number)
 
     def resolutions(self) -> list[float]:
-        steps: list[float] = (
-            np.array(self.source.resolutions)[self._order].tolist() if self.source.resolutions else []
-        )
-        return steps
+        steps = self.source.resolutions
+        return list(map(float, np.array(steps)[self._order])) if steps else []
 
     def names(self, rows: Rows) -> Array:
         """Return the curves' names; their numbers in the whole stream if they have none."""
@@ -263,10 +262,8 @@ def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
 
 def _flat(values: Array) -> Floats:
     """Return (n, n_variables, n_points) values as C-ordered rows."""
-    by_column = (
-        values.dtype in (np.float32, np.float64) and len(values) > 8 and values.strides[0] == values.itemsize
-    )
-    if by_column and not values.flags.c_contiguous:
+    by_column = len(values) > 8 and values.strides[0] == values.itemsize and not values.flags.c_contiguous
+    if by_column and values.dtype in (np.float32, np.float64):
         rows = np.empty(values.shape, values.dtype)
         view = np.asarray(values).view()
         view.flags.writeable = False
@@ -297,18 +294,12 @@ def variable_order(given: Layout, fitted: Layout) -> slice | list[int]:
             f"The curves have {len(given.variables)} variables, but {len(fitted.variables)} are needed."
         )
     order = [given.variables.index(name) if by_name else i for i, name in enumerate(fitted.variables)]
-    pairs = [
-        (name, given.units[i], unit)
-        for i, name, unit in zip(order, fitted.variables, fitted.units, strict=True)
-    ]
+    pairs = zip(fitted.variables, [given.units[i] for i in order], fitted.units, strict=True)
     for name, unit, wanted in [*pairs, (fitted.grid.name, given.grid.units, fitted.grid.units)]:
         # Case is spelling, except in a prefix: mW is not MW.
-        prefixes = (
-            {unit[:1], wanted[:1]} in ({"m", "M"}, {"p", "P"})
-            and unit[1:] == wanted[1:]
-            and unit[1:2].isupper()
-        )
-        if unit and wanted and (unit.lower() != wanted.lower() or prefixes):
+        prefixed = unit[1:] == wanted[1:] and unit[1:2].isupper()
+        rescaled = prefixed and {unit[:1], wanted[:1]} in ({"m", "M"}, {"p", "P"})
+        if unit and wanted and (unit.lower() != wanted.lower() or rescaled):
             raise ValueError(
                 f"{name} is in {unit}, but was fitted in {wanted}. Convert its values to {wanted}, and "
                 "change its units to match."
@@ -329,3 +320,24 @@ def _interpolation(given: Layout, fitted: Layout) -> Stencil | None:
             "features as input: one for each point of the fitted grid. Pass grid= for another grid."
         )
     return None
+
+
+def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 0) -> tuple[Sample, Layout]:
+    """Return up to `quota` usable curves from all over `X`, on `layout` or else on their own."""
+    rng, parts, n_seen = np.random.default_rng(seed), list[Sample](), 0
+    for source in as_sources(X, grid):
+        curves = SourceCurves(source, layout, first_number=n_seen)
+        layout, n_kept = curves.layout, min(quota, n_seen)
+        n_seen += len(curves)
+        # Each block takes the place of its due share of the earlier ones, so all curves are equally likely.
+        size = min(quota, n_seen)
+        n_new = int(np.clip(rng.binomial(size, len(curves) / n_seen), size - n_kept, len(curves)))
+        if n_new:
+            kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
+            parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
+    assert layout is not None  # There is always a first source.
+    return parts[0].take(usable(parts[0].values, layout)), layout
+
+
+def _rows(n_rows: int, count: int, rng: np.random.Generator) -> Integers:
+    return np.sort(rng.choice(n_rows, count, replace=False))

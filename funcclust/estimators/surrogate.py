@@ -23,6 +23,7 @@ from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves
 from funcclust.estimators.curve_clustering import CurveClustering
 from funcclust.fit import driver
+from funcclust.fit.routes.choosing import FitRequest
 from funcclust.io import read_inputs
 from funcclust.io.inputs.extrapolation import warn_of_extrapolation
 from funcclust.io.inputs.join import BY_POSITION, has_id_column, matched
@@ -274,7 +275,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
         options, rng = FitOptions.of(vars(model)), generator(seed)
         with Threads(self.n_jobs) as threads:
-            model.holding(*driver.fit(model.method(), curves.source, None, None, options, rng, threads))
+            request = FitRequest(curves.source, None, None, options, rng, threads)
+            model.holding(*driver.fit(model.method(), request))
         runs = model.assign(curves.source)
         wild = (runs["outlier"].values != "") | np.isin(runs["curve"], model.clustering_.trimmed)
         return model, np.where(wild | (runs["candidates"].values != ""), -1, model.labels_), wild

@@ -1,4 +1,4 @@
-"""Find k centres for a small weighted set."""
+"""Find k centres for a small weighted set, such as a coreset, and polish them on all the points."""
 
 import copy
 import math
@@ -6,22 +6,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, cut
 from funcclust.core.compiled.groups import group_totals
 from funcclust.core.compiled.jit import counter
 from funcclust.core.compiled.threads import SERIAL, Threads
-from funcclust.core.compiled.tiles import TILE, aligned, to_tiles
+from funcclust.core.compiled.tiles import TILE, aligned, take, to_tiles
 from funcclust.core.solvers import kernels
 
 # A gain below this share of the cost is kept, but is no reason to search for longer.
 _REAL_GAIN = 5e-4
 _ROUNDING = 1e-5  # A smaller gain may be rounding, which would make the path depend on units.
 _FEW_CLUSTERS = 12  # Up to here a fresh start often succeeds. Beyond, only moving single centres does.
-_MANY_CLUSTERS = 80  # Beyond, the clusters are searched in parts.
-_PART_CLUSTERS = 32  # About this many to a part.
-_PART_PATIENCE = 8  # Failed moves in a row that end the search of a part.
-_MOST_ROUNDS = 8  # Times that the clusters are dealt into parts.
-_THREADED_WORK = 2e4  # Products a step, below which the starts share one thread.
+_MANY_CLUSTERS = 80  # More clusters than this are searched in parts.
+_PART_CLUSTERS = 32  # A part holds about this many clusters.
+_PART_PATIENCE = 8  # This many failed moves in a row end the search of a part.
+_MOST_ROUNDS = 8  # The clusters are dealt into parts at most this often.
+_THREADED_WORK = 2e4  # Below this many products a step, the starts share one thread.
+_POLISH_GAIN = 3e-5
+_POLISH_STEPS = 100
+_TASK_WORK = 1 << 25  # A task of this many products is worth handing to a thread.
+_SAMPLED = 4096  # A split is judged on this many points before it is tried.
+_COSTLIEST = 2  # This many clusters are candidates for each split.
+_MOST_SPLITS = 4
+_PROMISING = 0.9  # A split is tried if a sample says that it gains this share of what the merge loses.
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +104,7 @@ class Problem:
             cost, best = best.cost, self.improve(centers, rng, patience=0)
             if best.cost >= cost * (1 - 4 * _REAL_GAIN):
                 break
-        return self.improve(best.centers, rng, _PART_PATIENCE)  # For the last moves between parts.
+        return self.improve(best.centers, rng, _PART_PATIENCE)  # This makes the last moves between parts.
 
     def _deal(self, solution: Solution) -> list[Integers]:
         """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
@@ -107,14 +114,14 @@ class Problem:
             group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
         )
         neighbours, merge_losses = cheapest_merges(solution.centers, masses)
-        n_parts, hands, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
+        n_parts, part_of, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
         for cluster in np.argsort(merge_losses)[: k // 2]:
-            if hands[cluster] < 0 and hands[neighbours[cluster]] < 0:
-                hands[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
+            if part_of[cluster] < 0 and part_of[neighbours[cluster]] < 0:
+                part_of[[cluster, neighbours[cluster]]], turn = turn % n_parts, turn + 1
         rest = np.argsort(-costs)
-        rest = rest[hands[rest] < 0]
-        hands[rest] = np.arange(len(rest)) % n_parts
-        return [np.flatnonzero(hands == hand) for hand in np.unique(hands)]
+        rest = rest[part_of[rest] < 0]
+        part_of[rest] = np.arange(len(rest)) % n_parts
+        return [np.flatnonzero(part_of == part) for part in np.unique(part_of)]
 
     def seed(
         self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True
@@ -149,3 +156,69 @@ class Problem:
         return Solution(
             centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost
         )
+
+
+def step_work(n_points: int, centers: Floats) -> int:
+    """Return about how many products' time one of Lloyd's steps takes."""
+    return n_points * (len(centers.T) + 16) * (len(centers) + 16)
+
+
+def polish(tiles: Floats, weights: Floats, centers: Floats, squared: bool, threads: Threads) -> Solution:
+    """Run Lloyd's iteration on every point, in parallel, until it stops paying."""
+    tile_work = step_work(TILE, centers)
+    spans = cut(len(tiles), max(-(-len(tiles) // 64), _TASK_WORK // tile_work + 1))
+    labels = np.full(len(weights), -1, np.int32)
+    sums = np.zeros((len(spans), len(centers), centers.shape[1] + 2))
+    found = [workspace(tiles[start:stop]) for start, stop in spans]
+    centers, cost = centers.copy(), np.inf
+
+    def step(part: int) -> float:
+        start, stop = spans[part]
+        rows = slice(start * TILE, stop * TILE)
+        return kernels.tally(
+            tiles[start:stop], weights[rows], centers, squared, found[part], labels[rows], sums[part]
+        )
+
+    for _ in range(_POLISH_STEPS):
+        cost = sum(threads.map(step, range(len(spans))))
+        total, before = sums.sum(axis=0), centers.copy()
+        kernels.move(centers, total)
+        # The move alone gains about this much; reassignment adds little when it is small.
+        if total[:, -2] @ np.square(centers - before).sum(axis=1) <= _POLISH_GAIN * cost:
+            break
+    squares = np.concatenate([part[kernels.FIRST] for part in found])[: len(weights)]
+    return Solution(centers, labels, squares, cost)
+
+
+def split_and_merge(
+    tiles: Floats, weights: Floats, solution: Solution, rng: np.random.Generator, threads: Threads
+) -> Solution:
+    """Halve a costly cluster and merge the cheapest pair, while that lowers the sum of squares.
+
+    A coreset holds the core of a large cluster in a few facilities, and so underrates halving it.
+    """
+    k, rows = len(solution.centers), np.arange(0, len(weights), len(weights) // _SAMPLED + 1)
+    for _ in range(_MOST_SPLITS if k > 2 else 0):
+        masses, labels = group_totals(solution.labels, weights, k), solution.labels[rows]
+        neighbours, losses = cheapest_merges(solution.centers, masses)
+        pair = [int(losses.argmin()), int(neighbours[losses.argmin()])]
+        costs = group_totals(labels, weights[rows] * solution.squares[rows], k)
+        costs[pair], stands_for = 0, len(weights) / len(rows)
+        most, split = _PROMISING * losses.min() / stands_for, None
+        for cluster in np.argsort(-costs)[:_COSTLIEST]:
+            if costs[cluster] > most:
+                members = rows[labels == cluster]
+                part = Problem(take(tiles, members), weights[members], squared=True)
+                halves = part.improve(part.seed(2, rng), rng, patience=0)
+                if len(halves.centers) == 2 and costs[cluster] - halves.cost > most:
+                    most, split = costs[cluster] - halves.cost, (cluster, halves.centers)
+        if split is None or not masses[pair].any():
+            break
+        centers = solution.centers.copy()
+        centers[pair[0]] = np.average(centers[pair], axis=0, weights=masses[pair])
+        centers[[split[0], pair[1]]] = split[1]
+        trial = polish(tiles, weights, centers, True, threads)
+        if trial.cost >= solution.cost * (1 - 10 * _POLISH_GAIN):
+            break
+        solution = trial
+    return solution

@@ -1,4 +1,4 @@
-"""Pass over a source block by block. Where the blocks are mapped and merged is the runner's affair."""
+"""Pass over a source block by block. The runner decides where the blocks are mapped and merged."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
-from funcclust.fit.routes.runner import Runner
+from funcclust.fit.routes.runner import Join, Runner, Value, Work
 from funcclust.fit.routes.stream import SUMMARISING, add_coreset, merge_coresets, summarise_block
-from funcclust.fit.steps.condense import OWN_CORESET, sample_quota
+from funcclust.fit.steps.condense import sample_quota
 from funcclust.fit.steps.refine import Passes, refine
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
@@ -22,15 +22,15 @@ from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
 from funcclust.regimes.scan import Scan
 
-_LEAST_FACILITIES = 4096  # Over all blocks, so that a source of few blocks gets no coarser a coreset.
-_MEDOID_SAMPLE = 16_384
+_LEAST_FACILITIES = 4096  # The blocks share this many, so that few blocks give no coarser a coreset.
+MOST_STEPS = 7  # Each step of the centres reads every block again.
 
-CountedCoreset = tuple[CurveCoreset, int]  # With the number of curves read.
+CountedCoreset = tuple[CurveCoreset, int]  # A coreset, and the number of curves that were read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
 
 
 class Progress:
-    """Hears how a fit in blocks goes. A command overrides it to show that, and to save checkpoints."""
+    """A listener to a fit in blocks. A command overrides it to show progress, and to save checkpoints."""
 
     resume: tuple[int, CountedCoreset] | None = None  # What `summarised` was told before an interruption.
 
@@ -60,45 +60,41 @@ class BlockPasses(Passes):
     keep_runs: bool
     progress: Progress
 
-    most, least_gain = 8, 5e-4
-    _has_chosen = False
+    least_gain = 5e-4
 
-    def measure(self, clusters: Clusters, order: Integers) -> ClusterStats:
-        # Medoids are chosen on the sample, and a small one cannot tell good candidates from the best.
-        choosing = clusters.options.objective == "kmedoids" and clusters.assigner.warp is None
-        most = _MEDOID_SAMPLE if choosing and not self._has_chosen else OWN_CORESET
-        quota = sample_quota(clusters, self.n_curves, most)
+    def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
+        quota = sample_quota(clusters, self.n_curves, n_at_hand)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
-        found: PassResult = self.runner.fold(
-            work, partial(_join, seed=self.seed), report=lambda done, _: self.progress.refined(done)
-        )
+        found: PassResult = self._fold(work, partial(_join, seed=self.seed))
         self._stats, self._members, self.runs = found
         return self._stats
 
     def scan(self) -> Scan:
         """Draw the curves on which regimes are sought."""
-        work = partial(_scan, seed=self.seed)
-        return self.runner.fold(work, _join_scans, report=lambda done, _: self.progress.refined(done))
+        return self._fold(partial(_scan, seed=self.seed), _join_scans)
+
+    def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
+        return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
 
     def members(self) -> tuple[Members, float]:
         return self._members, self._stats.cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
-        clusters, members, self._has_chosen = self._clusters, self._members, True
+        clusters, members = self._clusters, self._members
         # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
         weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
         curves = SourceCurves.of_sample(
-            members.sample.take(slice(None), weights), clusters.layout, clusters.view
+            replace(members.sample, weights=weights), clusters.layout, clusters.view
         )
         return curves, replace(members.sampled, weights=weights)
 
 
-def refine_blocks(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
+def refine_blocks(
+    start: Clusters, weights: Floats, passes: BlockPasses, max_steps: int, threads: Threads
+) -> Clustering:
     """Refine the clusters. If some curves are partial, one more pass finds which are undecided."""
-    found = replace(
-        refine(start, weights, passes, passes.seed, threads), n_seen=passes.n_curves, seed=passes.seed
-    )
+    found = refine(start, weights, passes, max_steps, threads)
     flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
     if found.tallies[:, 1].any():
         for done, (some, more) in enumerate(passes.runner.each(partial(_undecided, found=found)), 1):
@@ -149,19 +145,16 @@ def _measure(
     curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
 ) -> PassResult:
     curves = curves.under(clusters.view)
-    with Threads(1):
-        stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+    with Threads(1) as threads:
+        stats, placed = ClusterStats.of_all(curves, clusters, threads)
         members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 
 
 def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
     stats, members, runs = map(list, zip(*parts, strict=True))
-    return (
-        ClusterStats.join(stats),
-        Members.join(members, [seed, number, 2]),
-        [block for some in runs for block in some],
-    )
+    all_runs = [block for some in runs for block in some]
+    return ClusterStats.join(stats), Members.join(members, [seed, number, 2]), all_runs
 
 
 def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:

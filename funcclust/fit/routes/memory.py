@@ -7,7 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.isolation import wild_squares
+from funcclust.core.wild import limits_below_wild
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import stratified
 from funcclust.fit.steps.condense import condense_curves
@@ -22,7 +22,7 @@ from funcclust.model.options import FitOptions
 
 # Single precision cannot see clusters that are this much tighter, in squared distance, than they are apart.
 _TOO_FINE = 1e-9
-_MARGIN = 0.5  # Centres still move, so the wild squared distance is this share of the nearest wild curve's.
+_MOST_STEPS = 499
 
 
 def fit_curves(
@@ -39,24 +39,17 @@ def fit_curves(
     """
     rng = np.random.default_rng(seed)
     embedded = embed_curves(curves, options, rng, threads, dtype)
-    grouping, coreset = condense_curves(embedded, options, rng, threads)
-    partition = search(embedded, grouping, coreset, options, centers, rng, threads)
-    passes = ScreenedPasses(embedded, grouping, coreset, partition, seed, threads)
-    start = _start(embedded, partition, passes.sums.means(), options)
-    found = refine(start, passes.sums.weights, passes, seed, threads)
+    condensed = condense_curves(embedded, rng, threads)
+    partition = search(condensed, centers, rng, threads)
+    passes = ScreenedPasses(condensed, partition, seed, threads)
+    start = _start(embedded, partition, passes.sums.means())
+    found = refine(start, passes.sums.weights, passes, _MOST_STEPS, threads)
     if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
         return fit_curves(curves, options, seed, threads, centers, np.float64)
     weights, norms = embedded.weights, embedded.points.norms[: len(curves)]
-    found = replace(
-        found,
-        n_seen=len(curves),
-        seed=seed,
-        coreset=coreset,
-        known_projection=embedded.space.projection,
-        fingerprints=Fingerprints.of(
-            embedded.space.embedding, norms if weights.all() else norms[weights > 0]
-        ),
-    )
+    prints = Fingerprints.of(embedded.space.embedding, norms if weights.all() else norms[weights > 0])
+    projection = embedded.space.projection
+    found = replace(found, coreset=condensed.coreset, known_projection=projection, fingerprints=prints)
     if isinstance(curves, SourceCurves):
         flags, counts = count_undecided(curves, passes.placed.partial, found, threads)
         runs = FittedRuns(passes.placed.labels, flags[0], flags[1], curves.own_names())
@@ -64,24 +57,19 @@ def fit_curves(
     return found, start.assigner
 
 
-def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats, options: FitOptions) -> Clusters:
+def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats) -> Clusters:
     """Return the clusters that the search found, with the distance from which a curve is wild."""
-    curves, space, k = embedded.curves, embedded.space, len(centers)
+    curves, space, options, k = embedded.curves, embedded.space, embedded.options, len(centers)
     nearest = NearestCenter(centers, space.geometry)
     assigner = nearest if options.n_basis is None else NearestOnAxes(nearest, space.embedding)
     limits = np.full(k, np.inf)
     if len(wild := np.flatnonzero(partition.trimmed & (embedded.weights > 0))):
-        labels = partition.solution.labels
-        rows, weights = stratified(
-            labels, embedded.weights * ~partition.trimmed, k, 256, np.random.default_rng(0)
-        )
-        usual = np.nan_to_num(nearest.distance.squares(curves.real_features(rows), labels[rows]), posinf=0)
+        labels, tame = partition.solution.labels, embedded.weights * ~partition.trimmed
+        rows, weights = stratified(labels, tame, k, 256, np.random.default_rng(0))
+        usual = nearest.distance.squares(curves.real_features(rows), labels[rows])
         features = curves.real_features(wild)
-        nearest_wild = space.geometry.observed_squares(
-            features, centers[nearest.distance.nearest(features)[0]]
-        )
-        limits = np.maximum(wild_squares(usual, labels[rows], weights, k), _MARGIN * nearest_wild.min())
-        limits[limits == 0] = np.inf
+        far = space.geometry.observed_squares(features, centers[nearest.distance.nearest(features)[0]])
+        limits = limits_below_wild(usual, labels[rows], weights, far, k)
     return Clusters(options, curves.view, space.geometry, centers, assigner, limits)
 
 

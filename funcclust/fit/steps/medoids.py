@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Span, column_median, cut
+from funcclust.arrays import Floats, Integers, Span, column_median, cut, squared_distances
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
@@ -11,9 +11,9 @@ from funcclust.curves.prepared import Curves
 from funcclust.fit.steps.stats import Placed
 from funcclust.model.clustering import Clusters
 
-_MOST_DISTANCES = 1 << 22  # Held at once for the swaps; every curve is a candidate up to 2,048 curves.
-_FARTHEST = 2  # Curves of each cluster that are candidates because they may deserve a medoid of their own.
-_COINCIDENT = 0.01  # Of the usual distance from a median.
+_MOST_DISTANCES = 1 << 22  # The swaps hold this many distances, enough for all pairs of 2,048 curves.
+_FARTHEST = 2  # This many far curves of each cluster are candidates, as they may deserve their own medoid.
+_COINCIDENT = 0.01  # A curve within this share of the usual distance may be the median itself.
 _RESTART_WORK = 1 << 21
 _MOST_RESTARTS = 12
 
@@ -90,13 +90,10 @@ def _distances(
             squares = L2Distance(features, geometry).nearest(rows)[1].T * scale**2
         else:
             # Expanded squares are precise enough to rank candidates, and far quicker.
-            right = (rows - origin) * root
-            squares = -2 * left @ right.T
-            squares += np.einsum("ij,ij->i", left, left)[:, None]
-            squares += np.einsum("ij,ij->i", right, right)
+            squares = squared_distances(left, (rows - origin) * root)
         if (scatter := curves.scatter(chosen)) is not None:
             squares += scatter @ np.square(scale * geometry.scales) / curves.weights[chosen]
-        np.fmin(np.maximum(squares, 0, out=squares), 1e60, out=squares)
+        np.fmin(squares, 1e60, out=squares)
         distances[:, slice(*span)] = np.sqrt(squares, out=squares)
 
     threads.map(measure, cut(len(counted), max(64, min(512, curves.block_rows))))
