@@ -238,7 +238,7 @@ def _overlapping(tails: Tails) -> list[Integers]:
     """Group the runs by their spans. A history and its scenarios do not overlap, and each has its end."""
     order = np.argsort(tails.start, kind="stable")
     breaks = np.flatnonzero(tails.start[order][1:] >= np.maximum.accumulate(tails.end[order])[:-1]) + 1
-    groups = np.split(order, breaks)
+    groups: list[Integers] = list(np.split(order, breaks))
     return groups if min(map(len, groups)) > 1 else [order] * bool(len(order))
 
 

@@ -6,17 +6,7 @@ them a span at a time, and `gridding` puts them on one grid. `inputs` reads a ta
 matches it to them, and `output` writes files and folders.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from funcclust.io.reading import Blocks, from_runs, open_blocks, read, read_inputs
-
-__all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
-
-
-def __getattr__(name: str) -> Any:
-    # The reader loads on first use, so that writing a file does not wait for pandas and xarray.
-    if name in __all__:
-        return getattr(import_module(f"{__name__}.reading"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The reader loads on first use, so that writing a file does not wait for pandas and xarray.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

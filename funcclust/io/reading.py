@@ -12,12 +12,9 @@ from funcclust.io.blocks import Blocks
 from funcclust.io.finding.opening import open_sources, usual_decimal
 from funcclust.io.finding.paths import PathLike, list_files
 from funcclust.io.finding.survey import survey
-from funcclust.io.inputs.reading import read_inputs
 from funcclust.io.notes import Notes
 from funcclust.io.options import Missing, Names, ReadingRecipe, ReadOptions
 from funcclust.io.sources.in_memory import MemorySource
-
-__all__ = ["Blocks", "from_runs", "open_blocks", "read", "read_inputs"]
 
 
 def read(

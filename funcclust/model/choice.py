@@ -56,11 +56,17 @@ class Choice:
         """Whether the curves form clearly separate clusters at all."""
         return self.n_clusters > 1
 
-    def __str__(self) -> str:
+    @property
+    def continuum(self) -> str:
+        """What follows "the curves" in the verdict on one cluster."""
         others = ", ".join(map(str, self.alternatives))
+        cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
+        return f"vary without gaps in {self.compared}, so k = 1.{cut}"
+
+    def __str__(self) -> str:
         if not self.clear:
-            cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
-            return f"No clear clusters: the curves vary without gaps in {self.compared}, so k = 1.{cut}"
+            return f"No clear clusters: the curves {self.continuum}"
+        others = ", ".join(map(str, self.alternatives))
         limit = " That is the largest k tried." if self.n_clusters == len(self.cost) > 9 else ""
         also = f" Also plausible: k = {others}." if others else ""
         return f"The k = {self.n_clusters} clusters are clearly apart in {self.compared}.{limit}{also}"

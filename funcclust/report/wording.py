@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from funcclust.model.choice import Choice
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import is_pointwise
 from funcclust.report.facts import Facts
@@ -99,16 +98,9 @@ def _choice(findings: Facts) -> Iterator[str]:
         yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
         return
     if choice is not None:
-        yield str(choice) if choice.clear else _continuum(choice)
+        yield str(choice) if choice.clear else f"The curves {choice.continuum}"
     if n_windows > 1:
         yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
-
-
-def _continuum(choice: Choice) -> str:
-    """Give the evidence for one cluster, whose verdict is already the headline."""
-    others = ", ".join(map(str, choice.alternatives))
-    cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
-    return f"The curves vary without gaps in {choice.compared}, so k = 1.{cut}"
 
 
 def _clusters(findings: Facts) -> Iterator[str]:

@@ -46,7 +46,7 @@ def test_a_loaded_model_answers_as_the_saved_one(tmp_path, params):
     assert loaded.get_params() == model.get_params() | {"random_state": None}
     assert (loaded.notes_, loaded.labels_.tolist()) == (model.notes_, model.labels_.tolist())
     with xr.open_dataset(tmp_path / "modèle.nc") as file:
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
 
 
 def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
@@ -77,8 +77,8 @@ def test_a_changed_value_is_noticed(saved):
 
 def test_a_newer_format_is_refused(saved):
     with netCDF4.Dataset(saved, "w") as file:
-        file.format_version = 3
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        file.format_version = 4
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         fc.load(saved)
 
 
@@ -180,7 +180,7 @@ def test_a_variable_of_another_size_is_refused(saved, tmp_path):
         fc.load(rewritten(saved, tmp_path / "copy.nc", resized="fit/wild_squares"))
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_sizes_are_checked_before_anything_is_read(tmp_path, version):
     with netCDF4.Dataset(tmp_path / "model.nc", "w") as file:
         file.format_version = version

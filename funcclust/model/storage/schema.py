@@ -1,4 +1,4 @@
-"""Format 2: which variables a file holds, and how a fit maps to them. No name of a class is part of it."""
+"""Which variables a file holds, and how a fit maps to them. No name of a class is part of it."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from funcclust.model.storage.settings import from_json, is_own_basis, to_json, v
 from funcclust.model.storage.surrogate import ROOT, get_tree, put_tree
 from funcclust.model.stream import Stream
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # It only adds the group of wild runs to format 2, so one reader serves both.
 _TABULATED_TERMS = 256
 
 

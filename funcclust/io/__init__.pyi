@@ -1,0 +1,5 @@
+from .blocks import Blocks as Blocks
+from .inputs.reading import read_inputs as read_inputs
+from .reading import from_runs as from_runs
+from .reading import open_blocks as open_blocks
+from .reading import read as read
