@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -11,6 +12,7 @@ import funcclust as fc
 from benchmarks.campaigns import continua, further, held_out, held_out_more, reference
 from benchmarks.campaigns.common import Campaign
 from benchmarks.measure import header, row, timed
+from benchmarks.real_codes import BATCHES
 
 SETS = {"designed on": (reference, further), "held out": (held_out, held_out_more)}
 TRIALS_BY_SIZE = {20: 10, 60: 10, 200: 10, 1500: 5, 20_000: 2, 100_000: 1}
@@ -46,6 +48,25 @@ def campaigns() -> None:
     for name, modules in SETS.items():
         makers = [make for module in modules for make in module.WITH_REGIMES + module.CONTINUA]
         _tally(f"{len(makers)} {name}", wrong=failures(makers, 10), n_fits=10 * len(makers))
+
+
+def real_codes() -> None:
+    """Score the campaigns of public codes that are at hand. No failure is named, to keep a batch unseen."""
+    root = Path(__file__).parents[1]
+    shared = set((root.parent / "shared" / "data" / "codes").glob("*.npz"))
+    sets = {"Shared": [path for path in shared if path.stem != "wntr_leak"]}  # That one has no gap.
+    sets |= {
+        batch: [root / "real-codes" / f"{name}.npz" for name in names] for batch, names in BATCHES.items()
+    }
+    header("Campaigns", "Right, with regimes", "Right, continua")
+    for name, paths in sets.items():
+        right: dict[bool, list[bool]] = {True: [], False: []}
+        for data in (np.load(path) for path in paths if path.exists()):
+            has_regimes, grid = len(set(data["labels"])) > 1, data["grid"]
+            runs = [(grid, values) for values in data["values"]]
+            campaign = Campaign(runs, {}, data["labels"] if has_regimes else None, tuple(data["channels"]))
+            right[has_regimes].append(is_right(campaign, fit(campaign)))
+        row(name, *(f"{sum(each)} of {len(each)}" for each in right.values()))
 
 
 def false_alarms() -> None:
@@ -95,7 +116,7 @@ def speed() -> None:
 
 
 def main(parts: Sequence[str] = ()) -> None:
-    for part in (campaigns, false_alarms, six_runs, speed):
+    for part in (campaigns, real_codes, false_alarms, six_runs, speed):
         if part.__name__ in parts or not parts:
             part()
 
