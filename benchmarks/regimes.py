@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
+from benchmarks import valley_tree
 from benchmarks.campaigns import continua, further, held_out, held_out_more, reference
 from benchmarks.campaigns.common import Campaign
 from benchmarks.measure import header, row, timed
@@ -58,15 +59,22 @@ def real_codes() -> None:
     sets |= {
         batch: [root / "real-codes" / f"{name}.npz" for name in names] for batch, names in BATCHES.items()
     }
-    header("Campaigns", "Right, with regimes", "Right, continua")
+    header("Campaigns", "With regimes", "Continua", "Tree of valleys: with regimes", "Continua")
     for name, paths in sets.items():
-        right: dict[bool, list[bool]] = {True: [], False: []}
-        for data in (np.load(path) for path in paths if path.exists()):
-            has_regimes, grid = len(set(data["labels"])) > 1, data["grid"]
-            runs = [(grid, values) for values in data["values"]]
-            campaign = Campaign(runs, {}, data["labels"] if has_regimes else None, tuple(data["channels"]))
-            right[has_regimes].append(is_right(campaign, fit(campaign)))
-        row(name, *(f"{sum(each)} of {len(each)}" for each in right.values()))
+        scores = np.array([_score_file(path) for path in paths if path.exists()], bool).reshape(-1, 3)
+        kinds = scores[:, 0], ~scores[:, 0]
+        row(name, *(f"{right[kind].sum()} of {kind.sum()}" for right in scores.T[1:] for kind in kinds))
+
+
+def _score_file(path: Path) -> tuple[bool, bool, bool]:
+    """Tell whether a campaign has regimes, whether a fit is right, and whether the baseline is."""
+    data = np.load(path)
+    truth, grid, k = data["labels"], data["grid"], len(set(data["labels"]))
+    campaign = Campaign([(grid, run) for run in data["values"]], {}, truth if k > 1 else None, ())
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        labels = valley_tree.labels_of(data["values"].swapaxes(1, 2), grid.astype(float))
+    agrees = labels.max() + 1 == k and adjusted_rand_score(truth[labels >= 0], labels[labels >= 0]) >= 0.9
+    return k > 1, is_right(campaign, fit(campaign)), agrees
 
 
 def false_alarms() -> None:
