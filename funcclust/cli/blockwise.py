@@ -16,7 +16,7 @@ from funcclust.analysis.tables import ODD_VARIABLE, Columns, count_runs, curve_d
 from funcclust.arrays import Array, Floats
 from funcclust.cli.arguments import Resources
 from funcclust.cli.checkpoint import Checkpoint
-from funcclust.cli.outputs import LABEL_COLUMNS, Results, label_bytes
+from funcclust.cli.outputs import LABEL_COLUMNS, Results, label_bytes, read_labels
 from funcclust.cli.progress import progress
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
@@ -74,7 +74,7 @@ class _Checkpointing(Progress):
     ) -> None:
         self._checkpoint, self._stream, self._n_blocks, self._show = checkpoint, stream, n_blocks, show
         if (saved := checkpoint.state.stream) is not None:
-            self.resume = checkpoint.progress["summarised"], (saved.coreset(), saved.n_seen)
+            self.resume = checkpoint.state.progress["summarised"], (saved.coreset(), saved.n_seen)
 
     def summarised(self, n_blocks: int, summed: CountedCoreset) -> None:
         self._show(n_blocks)
@@ -94,7 +94,7 @@ def fit_files(model: "Clusterer", blocks: Blocks, checkpoint: Checkpoint, resour
         stream = Stream.start([SourceCurves(as_source(blocks[0]))], options, generator(model.random_state))
         with (
             runner_for(blocks, stream.layout, stream.options.view, resources) as runner,
-            progress("Clustering", len(blocks), checkpoint.progress.get("summarised", 0)) as show,
+            progress("Clustering", len(blocks), checkpoint.state.progress.get("summarised", 0)) as show,
             Threads(resources.jobs) as threads,
         ):
             listener = _Checkpointing(checkpoint, stream, len(blocks), show)
@@ -129,26 +129,11 @@ class LabelledRuns:
         """Return the sample as an `X`."""
         return curve_dataset(layout, self.curves, self.even["curve"])
 
-    def odd_dataset(self, layout: Layout) -> xr.Dataset | None:
-        """Return the curves of the odd runs that were kept, if there are any."""
-        names = self.odd["curve"][: len(self.odd_curves)]
-        return curve_dataset(layout, self.odd_curves, names) if len(names) else None
-
-    def with_odd_variables(self, labels: Columns) -> pd.DataFrame:
-        """Return the columns of ``labels.csv`` and, for the outliers that are kept, the one that it lacks."""
-        known = dict(zip(self.odd["curve"], self.odd[ODD_VARIABLE], strict=True))
-        return pd.DataFrame(labels | {ODD_VARIABLE: [known.get(name, -1) for name in labels["curve"]]})
-
     def tables(self) -> dict[str, Array]:
         """Return the arrays by the names that they have in a checkpoint."""
         odd = {f"odd_{name}": column for name, column in self.odd.items()}
         even = {f"even_{name}": column for name, column in self.even.items()}
         return odd | even | {"curves": self.curves, "strays": self.odd_curves}
-
-    @classmethod
-    def from_tables(cls, totals: dict[str, int], tables: dict[str, Array]) -> "LabelledRuns":
-        odd, even = ({name: tables[f"{kind}_{name}"] for name in _KEPT_COLUMNS} for kind in ("odd", "even"))
-        return cls(totals, odd, even, tables["curves"], tables["strays"])
 
 
 def label_blocks(
@@ -156,12 +141,13 @@ def label_blocks(
 ) -> LabelledRuns:
     """Write the draft of ``labels.csv`` as the blocks go by."""
     path, done, n_bytes, seen = folder.draft("labels.csv"), 0, 0, None
-    earlier: Any = checkpoint.progress.get("labelled")
+    earlier, tables = checkpoint.state.progress.get("labelled"), checkpoint.state.tables
     # A draft that another version began may have other columns, and is then written again.
-    same_columns = {f"odd_{name}" for name in _KEPT_COLUMNS} <= set(checkpoint.state.tables)
+    same_columns = {f"odd_{name}" for name in _KEPT_COLUMNS} <= set(tables)
     if earlier and same_columns and path.exists() and path.stat().st_size >= earlier["bytes"]:
         done, n_bytes = earlier["blocks"], earlier["bytes"]
-        seen = LabelledRuns.from_tables(earlier["totals"], checkpoint.state.tables)
+        odd, even = ({name: tables[f"{kind}_{name}"] for name in _KEPT_COLUMNS} for kind in ("odd", "even"))
+        seen = LabelledRuns(earlier["totals"], odd, even, tables["curves"], tables["strays"])
     share = min(_SAMPLED_CURVES, _SAMPLED_BYTES / 8 / clustering.layout.size) / blocks.n_curves
     work = partial(_label, describer=RunDescriber(clustering), share=share)
     with (
@@ -193,6 +179,33 @@ def _label(
     kept, totals = columns | in_words(columns), count_runs(columns)
     seen = LabelledRuns(totals, _rows(kept, odd), _rows(kept, even), curves.raw(even), curves.raw(odd))
     return label_bytes(columns, header=number == 0), seen
+
+
+def about_all_runs(
+    clustering: Clustering, blocks: Blocks, seen: LabelledRuns, folder: Results, limits: Any, **given: Any
+) -> dict[str, Any]:
+    """Return what the report must know of all runs, since it sees only a sample of their curves."""
+    from funcclust.analysis.explaining import explain_runs
+    from funcclust.analysis.limits import exceedance
+    from funcclust.report.runs import MOST_LISTED
+
+    runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
+    names = seen.odd["curve"][: len(seen.odd_curves)]
+    more = curve_dataset(clustering.layout, seen.odd_curves, names) if len(names) else None
+    found = {"runs": runs, "totals": seen.totals, "more": more}
+    if given["inputs"] is None and not limits and blocks.n_curves > MOST_LISTED:
+        return found
+    labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
+    if blocks.n_curves <= MOST_LISTED:
+        known = dict(zip(seen.odd["curve"], seen.odd[ODD_VARIABLE], strict=True))  # The file lacks this.
+        runs = pd.DataFrame(labels | {ODD_VARIABLE: [known.get(name, -1) for name in labels["curve"]]})
+        found |= {"runs": runs, "more": iter(blocks)}
+    if given["inputs"] is not None:
+        found["inputs"] = explain_runs(clustering, table=labels, **given)
+    if limits:
+        by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
+        found["limits"] = exceedance(iter(blocks), **limits, by=by, **given)
+    return found
 
 
 def _rows(columns: Columns, rows: slice | Array) -> Columns:

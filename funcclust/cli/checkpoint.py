@@ -24,18 +24,17 @@ class Checkpoint:
         self, folder: Results, files: list[Path], options: dict[str, Any], resources: Resources, saves: bool
     ) -> None:
         self._folder, self._seconds, self._saved = folder, resources.checkpoint_seconds, time.monotonic()
-        self.path = folder.checkpoint
-        self.state = storage.Saved(progress={})
-        stored = storage.read_checkpoint(self.path)
+        self.state = storage.Saved()
+        stored = storage.read_checkpoint(folder.checkpoint)
         folder.resumable = stored is not None
         if stored is None and not saves:
             return
         self._key = {"files": _digest(files), **{name: repr(value) for name, value in options.items()}}
         if stored is None:
             folder.claim([CHECKPOINT])
-            self.path.unlink(missing_ok=True)
+            folder.checkpoint.unlink(missing_ok=True)
             return
-        key, shown = (stored.progress or {})["key"], folder.shown / CHECKPOINT
+        key, shown = stored.progress["key"], folder.shown / CHECKPOINT
         changed = [name for name in key if key.get(name) != self._key.get(name)]
         if resources.restart or (changed and folder.force):
             folder.discard_checkpoint()
@@ -52,17 +51,13 @@ class Checkpoint:
     def due(self) -> bool:
         return time.monotonic() - self._saved >= self._seconds
 
-    @property
-    def progress(self) -> dict[str, Any]:
-        """How far each stage has come."""
-        return self.state.progress or {}
-
     def save(self, progress: dict[str, Any], **parts: Any) -> None:
         """Add to the progress, replace these parts of the state, and write the whole."""
-        self.state = replace(self.state, progress=self.progress | progress | {"key": self._key}, **parts)
+        progress = self.state.progress | progress | {"key": self._key}
+        self.state = replace(self.state, progress=progress, **parts)
         # The folder of drafts also tells the reader that this checkpoint is no run.
         self._folder.drafts.mkdir(parents=True, exist_ok=True)
-        storage.write(self.path, self.state)
+        storage.write(self._folder.checkpoint, self.state)
         self._folder.resumable = True
         self._saved = time.monotonic()
 

@@ -20,9 +20,7 @@ from funcclust.cli.progress import progress
 from funcclust.io.output import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
-    from funcclust.cli.blockwise import LabelledRuns
     from funcclust.cli.outputs import Results
-    from funcclust.io import Blocks
     from funcclust.model.clustering import Clustering
 
 
@@ -72,7 +70,7 @@ def cluster_into(
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
         from funcclust.analysis.limits import exceedance
-        from funcclust.cli.blockwise import fit_files, label_blocks
+        from funcclust.cli.blockwise import about_all_runs, fit_files, label_blocks
         from funcclust.cli.checkpoint import Checkpoint
         from funcclust.cli.outputs import label_bytes
         from funcclust.estimators.loading import METHODS
@@ -114,7 +112,7 @@ def cluster_into(
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
         curves.attrs |= blocks.opening_notes().attrs() | {"title": blocks.title}
-        found |= _from_blocks(model.clustering_, blocks, seen, folder, limits, **found)
+        found |= about_all_runs(model.clustering_, blocks, seen, folder, limits, **found)
     with progress("Writing the report"):
         findings = Findings.gather(
             model,
@@ -132,39 +130,6 @@ def cluster_into(
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
     folder.finish(findings.sentences())
-
-
-def _from_blocks(
-    clustering: "Clustering",
-    blocks: "Blocks",
-    seen: "LabelledRuns",
-    folder: "Results",
-    limits: dict[str, Any] | None,
-    **given: Any,
-) -> dict[str, Any]:
-    """Return what the report must know of all runs, since it sees only a sample of their curves."""
-    import pandas as pd
-    import xarray as xr
-
-    from funcclust.analysis.explaining import explain_runs
-    from funcclust.analysis.limits import exceedance
-    from funcclust.analysis.tables import join_columns
-    from funcclust.cli.outputs import read_labels
-    from funcclust.report.runs import MOST_LISTED
-
-    runs = pd.DataFrame(join_columns([seen.odd, seen.even])).drop_duplicates("curve")
-    found = {"runs": runs, "totals": seen.totals, "more": seen.odd_dataset(clustering.layout)}
-    if given["inputs"] is None and not limits and blocks.n_curves > MOST_LISTED:
-        return found
-    labels = read_labels(folder.draft("labels.csv"), numbered=seen.even["curve"].dtype.kind == "i")
-    if blocks.n_curves <= MOST_LISTED:
-        found |= {"runs": seen.with_odd_variables(labels), "more": iter(blocks)}
-    if given["inputs"] is not None:
-        found["inputs"] = explain_runs(clustering, table=labels, **given)
-    if limits:
-        by = xr.DataArray(labels["cluster"], {"curve": labels["curve"]}, name="cluster")
-        found["limits"] = exceedance(iter(blocks), **limits, by=by, **given)
-    return found
 
 
 def command_line() -> str:

@@ -56,7 +56,6 @@ class Results(Folder):
         self, path: Path, command: str, names: Sequence[str], inputs: Iterable[Path | None], force: bool
     ) -> None:
         super().__init__(path, command, force)
-        self._only_adds = command == "forecast"  # It may be written beside the model that it comes from.
         if command == "cluster":
             self.own_writers.add("demo")  # The demo prints the cluster command that it runs.
         self.names = names
@@ -97,7 +96,8 @@ class Results(Folder):
 
     def _stale(self) -> list[str]:
         """Return the files of an earlier result that this one has no counterpart of."""
-        earlier = [] if self._only_adds else result_names(self.path)
+        # A forecast may be written beside the model that it comes from.
+        earlier = [] if self.writer == "forecast" else result_names(self.path)
         return [name for name in earlier if name not in (*self.names, *self._read)]
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:

@@ -7,7 +7,6 @@ from funcclust.cli.arguments import Force, Reading, Resources, UserPath
 from funcclust.cli.progress import progress
 
 if TYPE_CHECKING:
-    from funcclust.cli.outputs import Results
     from funcclust.model.clustering import Clustering
 
 _SHOWN = 10  # This many odd runs are printed.
@@ -34,10 +33,52 @@ def predict(
     out
         The folder for labels.csv and summary.json.
     """
-    from funcclust.cli.outputs import Results
+    import numpy as np
+
+    from funcclust.analysis.assignment import RunDescriber
+    from funcclust.analysis.drift import measure_drift
+    from funcclust.analysis.tables import count_runs, summary_counts
+    from funcclust.cli.blockwise import label_blocks
+    from funcclust.cli.checkpoint import Checkpoint
+    from funcclust.cli.outputs import Results, label_bytes
+    from funcclust.core.compiled.threads import Threads
+    from funcclust.curves.prepared import sample_of
 
     with Results(out, "predict", ["labels.csv", "summary.json"], [model], force) as folder:
-        _predict_into(folder, model, source, reading, resources)
+        fitted = _clustering_of(model)
+        blocks = reading.open(source, fitted.layout.recipe or None)
+        folder.spare(blocks.files)
+        notes, in_blocks = blocks.notes, not resources.holds(blocks)
+        checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources, saves=in_blocks)
+        if not in_blocks:
+            with progress("Labelling"), Threads(resources.jobs) as threads:
+                curves = blocks.whole()
+                runs = RunDescriber(fitted).table(curves, None, threads)
+            totals, notes = count_runs(runs), curves.attrs["notes"]
+            folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
+            folder.write("labels.csv", label_bytes(runs))
+        else:
+            seen = label_blocks(fitted, blocks, folder, checkpoint, resources)
+            runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.layout)
+        if totals["skipped"] == totals["n_curves"]:
+            raise ValueError(
+                f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}"
+            )
+        kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
+        drift = measure_drift(fitted, sample_of(curves, None, fitted.layout, 2048)[0])
+        summary = [
+            f"Runs: {kinds}. Outliers, each unlike the fitted runs: {totals['outliers']:,}.",
+            str(drift),
+        ]
+        if not in_blocks:
+            sizes = np.bincount(runs["cluster"] + 1)[1:]
+            summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
+        odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
+        reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
+        summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
+        facts = {"n_clusters": fitted.n_clusters, **summary_counts(totals), "odd_runs": reasons}
+        folder.write_json("summary.json", facts | {"reading": notes.splitlines(), "drift": drift.to_dict()})
+        folder.finish(summary)
 
 
 def _clustering_of(path: Path) -> "Clustering":
@@ -49,48 +90,3 @@ def _clustering_of(path: Path) -> "Clustering":
     from funcclust.estimators.loading import load_clusterer
 
     return cast("Clustering", load_clusterer(path).clustering_)
-
-
-def _predict_into(
-    folder: "Results", model: Path, source: tuple[str, ...], reading: Reading, resources: Resources
-) -> None:
-    import numpy as np
-
-    from funcclust.analysis.assignment import RunDescriber
-    from funcclust.analysis.drift import measure_drift
-    from funcclust.analysis.tables import count_runs, summary_counts
-    from funcclust.cli.blockwise import label_blocks
-    from funcclust.cli.checkpoint import Checkpoint
-    from funcclust.cli.outputs import label_bytes
-    from funcclust.core.compiled.threads import Threads
-    from funcclust.curves.prepared import sample_of
-
-    fitted = _clustering_of(model)
-    blocks = reading.open(source, fitted.layout.recipe or None)
-    folder.spare(blocks.files)
-    notes, in_blocks = blocks.notes, not resources.holds(blocks)
-    checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources, saves=in_blocks)
-    if not in_blocks:
-        with progress("Labelling"), Threads(resources.jobs) as threads:
-            curves = blocks.whole()
-            runs = RunDescriber(fitted).table(curves, None, threads)
-        totals, notes = count_runs(runs), curves.attrs["notes"]
-        folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
-        folder.write("labels.csv", label_bytes(runs))
-    else:
-        seen = label_blocks(fitted, blocks, folder, checkpoint, resources)
-        runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.layout)
-    if totals["skipped"] == totals["n_curves"]:
-        raise ValueError(f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}")
-    kinds = ", ".join(f"{totals[kind]:,} {kind}" for kind in ("complete", "partial", "skipped"))
-    drift = measure_drift(fitted, sample_of(curves, None, fitted.layout, 2048)[0])
-    summary = [f"Runs: {kinds}. Outliers, each unlike the fitted runs: {totals['outliers']:,}.", str(drift)]
-    if not in_blocks:
-        sizes = np.bincount(runs["cluster"] + 1)[1:]
-        summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
-    odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
-    reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
-    summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]
-    facts = {"n_clusters": fitted.n_clusters, **summary_counts(totals), "odd_runs": reasons}
-    folder.write_json("summary.json", facts | {"reading": notes.splitlines(), "drift": drift.to_dict()})
-    folder.finish(summary)

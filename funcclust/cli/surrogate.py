@@ -142,8 +142,8 @@ def _fit(
 
 def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float) -> list[str]:
     import numpy as np
-    import pandas as pd
 
+    from funcclust.cli.outputs import csv_bytes
     from funcclust.curves.accepted import as_source
     from funcclust.io.inputs.join import ID_HEADER
     from funcclust.words import counted, percent, some
@@ -159,21 +159,13 @@ def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float)
         ]
     except ValueError as too_few:
         told = [f"Predicted {counted(len(table), 'run')}, without bands. {too_few}"]
-    sources = {end: as_source(curves) for end, curves in forecasts.items()}
-    layout = sources[""].layout
-    columns = [
-        pd.Series(names.repeat(len(layout.grid)), name="curve"),
-        pd.Series(np.tile(layout.grid.written, len(table)), name="time"),
-    ]
-    for end, curves in sources.items():
-        values = curves.values(slice(None))
-        columns += [
-            pd.Series(values[:, i].ravel(), name=name + end) for i, name in enumerate(layout.variables)
-        ]
-    folder.write_table(
-        "predictions.csv",
-        pd.concat([*columns, pd.Series(outside.repeat(len(layout.grid)), name="extrapolates")], axis=1),
-    )
+    layout = as_source(forecasts[""]).layout
+    headings = ["curve", "time", *(name + end for end in forecasts for name in layout.variables)]
+    columns = [names.repeat(len(layout.grid)), np.tile(layout.grid.written, len(table))]
+    for curves in forecasts.values():
+        columns += map(np.ravel, as_source(curves).values(slice(None)).swapaxes(0, 1))
+    columns.append(outside.repeat(len(layout.grid)))
+    folder.write("predictions.csv", csv_bytes([*headings, "extrapolates"], columns))
     if outside.any():
         told.append(f"Outside the inputs of the runs, and so not to be trusted: {some(names[outside])}.")
     return told

@@ -408,9 +408,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         raise NotImplementedError
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from funcclust.report import notebook_html
+        from funcclust.report import Findings
 
-        fitted = {"text/html": notebook_html(self)} if self.__sklearn_is_fitted__() else {}
+        fitted = {"text/html": Findings.of_model(self)._repr_html_()} if self.__sklearn_is_fitted__() else {}
         return dict(super()._repr_mimebundle_()) | fitted
 
     def _warn(self) -> None:

@@ -51,27 +51,26 @@ class Blocks:
         is_mapped = self._one_array and files[0].suffix.lower() in (".npy", ".npz")
         self._bare = is_mapped and self.n_bytes > BLOCK_BYTES
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))
-        self._blocks: list[list[tuple[int, int, int]]] = []  # Each part has a source, a start and a stop.
+        self.parts: list[list[tuple[int, int, int]]] = []  # Each part has a source, a start and a stop.
         room = 0
         for i, source in enumerate(sources):
             for start, stop in source.spans(size):
                 if stop - start > room:
-                    self._blocks.append([])
+                    self.parts.append([])
                     room = size
-                self._blocks[-1].append((i, start, stop))
+                self.parts[-1].append((i, start, stop))
                 room -= stop - start
 
     def __len__(self) -> int:
-        return len(self._blocks)
+        return len(self.parts)
 
     def __getitem__(self, index: int) -> xr.Dataset:
-        return self.load(index, Notes(), status=not self._bare)
+        return self.load(self.parts[index], Notes(), status=not self._bare)
 
-    def load(self, index: int, notes: Notes, status: bool = True) -> xr.Dataset:
-        """Read a block and add to ``notes``. Starting from ``opening_notes``, this gathers those of all."""
-        parts = self._blocks[index]
-        n_curves = sum(stop - start for _, start, stop in parts)
-        return assemble(self._batches(parts), n_curves, self._plan, notes, status)
+    def load(self, parts: Sequence[tuple[int, int, int]], notes: Notes, status: bool = True) -> xr.Dataset:
+        """Read the ``parts`` of a block and add to ``notes``, which may start from ``opening_notes``."""
+        batches = (batch for i, start, stop in parts for batch in self._sources[i].load(start, stop))
+        return assemble(batches, sum(stop - start for _, start, stop in parts), self._plan, notes, status)
 
     def opening_notes(self) -> Notes:
         return copy.deepcopy(self._notes)
@@ -81,10 +80,10 @@ class Blocks:
 
     def whole(self) -> xr.Dataset:
         """Return all blocks as one Dataset, with all notes."""
-        parts = [part for block in self._blocks for part in block]
+        parts = [part for block in self.parts for part in block]
         if self._one_array:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
-        curves = assemble(self._batches(parts), self.n_curves, self._plan, self.opening_notes())
+        curves = self.load(parts, self.opening_notes())
         return curves.assign_attrs(title=self.title) if self.files else curves
 
     @property
@@ -93,10 +92,6 @@ class Blocks:
         ends = [Path(os.path.abspath(pick(self.files, key=str))).parts[1:] for pick in (min, max)]
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(*ends, strict=False))
         return as_text("/".join([part for part, _ in shared][-2:]))
-
-    def _batches(self, parts: Sequence[tuple[int, int, int]]) -> Iterator[Batch]:
-        for i, start, stop in parts:
-            yield from self._sources[i].load(start, stop)
 
 
 def _sample(sources: Sequence[RunSource], options: ReadOptions) -> list[Batch]:

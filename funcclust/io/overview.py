@@ -18,8 +18,8 @@ def overview(blocks: Blocks) -> str:
     names: list[object] = []
     ranges = []
     notes = blocks.opening_notes()
-    for index in range(len(blocks)):
-        block = blocks.load(index, notes)
+    for parts in blocks.parts:
+        block = blocks.load(parts, notes)
         names = names or block["curve"].values[:20].tolist()
         counts.update(block["status"].values.tolist())
         for status, lines in faults.items():

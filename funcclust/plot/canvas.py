@@ -14,7 +14,6 @@ _LEFT, _RIGHT, _BOTTOM, _TOP = 0.95, 0.15, 0.55, 0.35  # The margins of each pan
 # Six of Okabe and Ito's colours, without the yellow that vanishes on white, then two dark ones of Tol's.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#661100")
 GREY, INK = "#999999", "#222222"
-_MARKERS = "os^Dv<>"  # With seven markers and eight colours, a pair recurs only after 56 clusters.
 _GOLDEN = 0.6180339887
 
 
@@ -35,11 +34,6 @@ def cluster_color(cluster: int) -> str:
     shade = (lap * _GOLDEN + 0.5) % 1 - 0.5
     red, green, blue = (value + abs(shade) * ((shade > 0) - value) for value in to_rgb(PALETTE[hue]))
     return to_hex((red, green, blue))
-
-
-def cluster_marker(cluster: int) -> str:
-    """Return a cluster's marker, which tells it apart in grey print too."""
-    return _MARKERS[cluster % len(_MARKERS)]
 
 
 def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -> list[Axes]:

@@ -19,7 +19,6 @@ from funcclust.plot.canvas import (
     PALETTE,
     cluster_color,
     cluster_legend,
-    cluster_marker,
     label_axes,
     legend_above,
     number_cluster,
@@ -33,6 +32,8 @@ if TYPE_CHECKING:
     from funcclust.analysis.rules import Explanation
 
 _POINTS, _MOST_LEVELS = 2000, 12
+# Markers tell clusters apart in grey print. With eight colours, a pair recurs only after 56 clusters.
+_MARKERS = "os^Dv<>"
 _LOG_RATIO = 100  # Positive inputs that span more than this, unevenly, get a logarithmic axis.
 
 
@@ -130,7 +131,7 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers, names: Sequence[s
     numbers, handles = np.unique(labels), []
     size = 5.5 if len(labels) <= 150 else 3.5
     for number in numbers:
-        style: dict[str, Any] = {"color": cluster_color(number), "marker": cluster_marker(number)}
+        style: dict[str, Any] = {"color": cluster_color(number), "marker": _MARKERS[number % len(_MARKERS)]}
         handles += ax.plot(
             x[labels == number], y[labels == number], ls="", ms=size, mew=0, alpha=0.8, **style
         )

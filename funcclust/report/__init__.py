@@ -5,12 +5,7 @@ from typing import Any
 
 from funcclust.report.findings import Findings
 
-__all__ = ["Findings", "notebook_html", "write"]
-
-
-def notebook_html(model: Any) -> str:
-    """Return a fitted model's display: the page, for the runs that the model keeps."""
-    return Findings.of_model(model)._repr_html_()
+__all__ = ["Findings", "write"]
 
 
 def write(model: Any, X: Any, path: str | os.PathLike[str], inputs: Any = None, **details: Any) -> Findings:

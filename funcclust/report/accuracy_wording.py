@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from funcclust.analysis.bounds.intervals import unseen_share
 from funcclust.analysis.distortion.accuracy import Accuracy
-from funcclust.curves.grid import Grid, is_dates
+from funcclust.curves.grid import is_dates
 from funcclust.model.clustering import Clustering
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent
@@ -70,11 +70,8 @@ def _unit(clustering: Clustering) -> str:
     else:
         units = ", ".join(filter(None, dict.fromkeys(layout.units)))
         values = f"the values, in {units}" if units else "the values"
-    return f"It is a squared difference of {values}, integrated over {_span(layout.grid)}."
-
-
-def _span(grid: Grid) -> str:
+    told, grid = f"It is a squared difference of {values}, integrated over", layout.grid
     if not grid.given:
-        return "equal steps from 0 to 1"
+        return f"{told} equal steps from 0 to 1."
     units = "days" if is_dates(grid.values) else "seconds" if grid.values.dtype.kind == "m" else grid.units
-    return f"{grid.name} in {units or 'its own unit'}"
+    return f"{told} {grid.name} in {units or 'its own unit'}."

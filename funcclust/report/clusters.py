@@ -1,6 +1,7 @@
 """The facts on each cluster."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,6 @@ from funcclust.analysis.tables import share_limits
 from funcclust.arrays import Floats
 from funcclust.model.clustering import Clustering
 from funcclust.report.descriptions import contrasts, shapes
-from funcclust.report.runs import undecided_by_cluster
 
 CONFIDENCE = 0.95
 
@@ -45,7 +45,10 @@ def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None, ranges: Flo
     typical, extreme = names.tolist()
     if runs is not None:
         runs = runs[runs["cluster"] >= 0]
-        undecided = np.column_stack(undecided_by_cluster(runs, k))
+        # Count each cluster's own undecided runs, and those of the other clusters that could be in it.
+        own = np.bincount(runs["cluster"][runs["candidates"].astype(bool)], minlength=k)
+        named = np.fromiter(chain.from_iterable(runs["candidates"]), np.intp)
+        undecided = np.column_stack([own, np.bincount(named, minlength=k) - own])
         tallies = np.column_stack(
             [np.bincount(runs["cluster"], some, k) for some in (None, runs["status"] == "partial")]
         )

@@ -19,6 +19,7 @@ _DPI = 130
 _KEY_HEIGHT = 0.3  # All sizes are in inches.
 _GROUP_SIZE, _MOST_GROUPS = 6, 12
 _PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # They depend on the number of panels.
+_SMALL_PANEL = (4.2, 3.3)
 _SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
 
 
@@ -46,7 +47,7 @@ def clusters_picture(clustering: Clustering) -> bytes:
         plot.clusters(clustering, names, ax=axes)
         _explain(axes[0], clustering, names)
 
-    return picture(draw, len(names), _panel_size(len(names)))
+    return picture(draw, len(names), _PANEL_SIZES.get(len(names), _SMALL_PANEL))
 
 
 def _explain(ax: Axes, clustering: Clustering, names: list[str]) -> None:
@@ -87,11 +88,7 @@ def groups_picture(clustering: Clustering) -> bytes:
         for ax in axes:
             ax.set_ylim(limits.min(), limits.max())
 
-    return picture(draw, len(groups), _panel_size(len(groups)))
-
-
-def _panel_size(count: int) -> tuple[float, float]:
-    return _PANEL_SIZES.get(count, (4.2, 3.3))
+    return picture(draw, len(groups), _PANEL_SIZES.get(len(groups), _SMALL_PANEL))
 
 
 def sparklines(clustering: Clustering, variable: str) -> list[str]:

@@ -127,7 +127,10 @@ class Findings(Facts):
         if accuracy is None and model is not clustering and not isinstance(X, Source):
             accuracy = model.measure_accuracy(X, grid, seed or 0)
         sampled = runs is not None or totals is not None
-        table = pd.DataFrame(assigned) if runs is None else _given_table(runs)
+        table = pd.DataFrame(assigned) if runs is None else runs
+        if runs is not None:  # It has the form of labels.csv.
+            table = runs.assign(candidates=read_candidates(runs["candidates"]))
+            table[ODD_VARIABLE] = runs.get(ODD_VARIABLE, -1)
         counts, caveats = count_runs(table), []
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
@@ -263,12 +266,6 @@ class Findings(Facts):
 
     def __repr__(self) -> str:
         return "\n".join(self.sentences())
-
-
-def _given_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Convert a table like ``labels.csv`` to the form that is used inside the package."""
-    odd_variable = runs.get(ODD_VARIABLE, -1)
-    return runs.assign(candidates=read_candidates(runs["candidates"]), **{ODD_VARIABLE: odd_variable})
 
 
 def _on_the_page(

@@ -9,14 +9,6 @@ MOST_LISTED = 20_000
 _MOST_LEVELS, _MOST_LABELS = 12, 4
 
 
-def undecided_by_cluster(runs: pd.DataFrame, k: int) -> tuple[Integers, Integers]:
-    """Return the undecided runs of each cluster, and those of the other clusters that could be in it."""
-    undecided = runs[runs["candidates"].astype(bool)]
-    own = np.bincount(undecided["cluster"], minlength=k)
-    named = np.array([cluster for clusters in undecided["candidates"] for cluster in clusters], np.intp)
-    return own, np.bincount(named, minlength=k) - own
-
-
 def listed_runs(runs: pd.DataFrame, named: list[str]) -> tuple[Integers, Integers]:
     """Return the rows that the page lists, and the rank of each for the room in its plots.
 

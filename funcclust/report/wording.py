@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from funcclust.model.choice import Choice
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import is_pointwise
 from funcclust.report.facts import Facts
@@ -98,17 +97,14 @@ def _choice(findings: Facts) -> Iterator[str]:
     if choice is not None and 1 < n_windows == choice.n_clusters:
         yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
         return
-    if choice is not None:
-        yield str(choice) if choice.clear else _continuum(choice)
+    if choice is not None and choice.clear:
+        yield str(choice)
+    elif choice is not None:  # The verdict is already the headline, so only its evidence is given.
+        others = ", ".join(map(str, choice.alternatives))
+        cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
+        yield f"The curves vary without gaps in {choice.compared}, so k = 1.{cut}"
     if n_windows > 1:
         yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
-
-
-def _continuum(choice: Choice) -> str:
-    """Give the evidence for one cluster, whose verdict is already the headline."""
-    others = ", ".join(map(str, choice.alternatives))
-    cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
-    return f"The curves vary without gaps in {choice.compared}, so k = 1.{cut}"
 
 
 def _clusters(findings: Facts) -> Iterator[str]:
@@ -126,7 +122,8 @@ def _clusters(findings: Facts) -> Iterator[str]:
 
 
 def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
-    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {_run(facts.representative)}."]
+    run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
+    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {run}."]
     if facts.shape:
         told.append(f"In that run, {facts.shape}.")
     if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
@@ -152,11 +149,6 @@ def shares_note(clusters: list[ClusterFacts]) -> str:
             "as well be in another."
         )
     return told
-
-
-def _run(name: str) -> str:
-    """Put "run" before a bare number, which would read as a count."""
-    return f"run {name}" if name.isdigit() else name
 
 
 def _odd_runs(findings: Facts) -> Iterator[str]:

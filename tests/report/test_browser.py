@@ -227,7 +227,8 @@ def test_the_page_prints_has_a_dark_theme_and_needs_no_script(browser, path, fin
 
 def test_a_notebook_shows_the_same_page(browser, findings, tmp_path):
     (tmp_path / "a.html").write_text(
-        "<!DOCTYPE html><meta charset=utf-8>" + report.notebook_html(findings.model), "utf-8"
+        "<!DOCTYPE html><meta charset=utf-8>" + report.Findings.of_model(findings.model)._repr_html_(),
+        "utf-8",
     )
     with Visit(browser, tmp_path / "a.html") as visit:
         frame = visit.page.frame_locator("iframe")

@@ -161,7 +161,7 @@ def test_notebook_display_of_a_stream_and_of_given_centres(study):
     given = fc.CurveClustering.from_centers(curves.isel(curve=[0, -1]))
 
     for model, words in [(stream, "50 runs in 2 clusters"), (given, "2 given centres")]:
-        html = report.notebook_html(model)
+        html = Findings.of_model(model)._repr_html_()
         assert words in html
         assert "&amp;lt;script&amp;gt;T" in html
         assert "<script" not in html

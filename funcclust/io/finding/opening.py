@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from funcclust.io.finding.preview import Preview, preview_file, preview_some
 from funcclust.io.finding.restarts import join_restarts
 from funcclust.io.finding.survey import ChosenFiles
 from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.registry import Reread
+from funcclust.io.formats.registry import is_text_file, read_table
 from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.joining import CaseFiles, VariableFiles, clashing
@@ -29,7 +30,7 @@ from funcclust.io.sources.run_files import RunFiles
 from funcclust.io.sources.table_source import SOURCES, TableSource
 from funcclust.io.tables.cells import likely_mark
 from funcclust.io.tables.form import TextForm
-from funcclust.io.tables.pieces import first_bytes
+from funcclust.io.tables.pieces import LazyPieces, first_bytes
 from funcclust.io.tables.text import decode_text, head_form
 from funcclust.io.vocabulary import natural_key
 
@@ -92,7 +93,8 @@ def _run_files(
     ]
     # The longest table with each header decides for all, since a short run may show nothing.
     known_roles = {table.header: roles for table, roles in sorted(tables, key=lambda pair: len(pair[0]))}
-    forms = list(dict.fromkeys(preview.form for preview in previews if preview.form and preview.roles))
+    texts = (preview.table for preview in previews if preview.roles and is_text_file(preview.path))
+    forms = list(dict.fromkeys(table.form for table in texts if table is not None and table.form))
     size = max((preview.path.stat().st_size for preview in previews if not preview.error), default=0)
     return RunFiles(names, files, options, forms[:_MOST_FORMS], known_roles, file_bytes=size)
 
@@ -136,8 +138,8 @@ def _open_listed(masters: list[Preview], options: ReadOptions, notes: Notes) -> 
     previews = preview_some(files, options)
     options = _settled(previews, options, notes)
     source = _run_files([names[run] for run in order], [(files[run],) for run in order], previews, options)
-    frame = pd.concat([master.frame() for master in found])
-    roles = {name: role for master in found for name, (role, _) in master.coords.items()}
+    frame = pd.concat([master.frame[list(master.roles)] for master in found])
+    roles = {name: role for master in found for name, role in master.roles.items()}
     source.coords = {name: (role, frame[name].to_numpy()[order]) for name, role in roles.items()}
     return [source], [preview.path for preview in masters] + list(filter(Path.exists, files)), options
 
@@ -160,7 +162,8 @@ def _open_shares(
             shares[name] = preview.array
             sources.append(preview.array)
         elif preview.roles and preview.holds_many:
-            pieces = Reread(path, options) if len(preview.pieces) == 1 < len(paths) else preview.pieces
+            reread = LazyPieces([path], partial(read_table, options=options))
+            pieces = reread if len(preview.pieces) == 1 < len(paths) else preview.pieces
             shares[name] = SOURCES[preview.roles.kind](path, pieces, preview.roles, options.dayfirst, notes)
             sources.append(shares[name])
         else:

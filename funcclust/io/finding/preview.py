@@ -10,14 +10,13 @@ from funcclust.arrays import Array, Floats
 from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
 from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.registry import is_text_file, open_file
+from funcclust.io.formats.registry import open_file
 from funcclust.io.inputs.reading import Master, find_master
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import schema_of
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.table_source import sample_table
 from funcclust.io.tables.axis import PATTERN
-from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.vocabulary import is_anonymous, time_rank
@@ -57,10 +56,6 @@ class Preview:
         # A table of inputs may have a column that rises, but seldom as its first.
         leads = self.roles.kind == "rows" or self.roles.time == 0
         return not self.table.header.named or self.roles.evidence > PATTERN - leads
-
-    @property
-    def form(self) -> TextForm | None:
-        return self.table.form if self.table is not None and is_text_file(self.path) else None
 
     def times(self) -> Floats:
         """Return the times of a single run, if they are numbers."""

@@ -73,11 +73,11 @@ class HeldFile(ArrayFile):
 
     def __init__(
         self,
+        read: Callable[[Path, ReadOptions, bool], Batch],
+        origin: str,
         path: Path,
         options: ReadOptions,
         alone: bool,
-        read: Callable[[Path, ReadOptions, bool], Batch],
-        origin: str,
     ) -> None:
         super().__init__(path, options, alone)
         self._read = read

@@ -11,7 +11,6 @@ import pandas as pd
 
 from funcclust.arrays import Array
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.formats.array_file import HeldFile
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import check_size
@@ -31,10 +30,6 @@ def is_results(folder: Path) -> bool:
     return described or any((folder / name).is_file() for name in _MARKERS[::2])
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> HeldFile:
-    return HeldFile(path, options, alone, _read, "EMA Workbench results")
-
-
 def _members(path: Path) -> Iterator[tuple[Path, bytes]]:
     if path.is_dir():
         yield from ((file, file.read_bytes()) for file in sorted(path.iterdir()) if file.suffix in _SUFFIXES)
@@ -48,7 +43,7 @@ def _members(path: Path) -> Iterator[tuple[Path, bytes]]:
                 yield Path(member.name), file.read()
 
 
-def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
+def read(path: Path, options: ReadOptions, alone: bool) -> Batch:
     """Read a file for each outcome, with a row for each experiment. One of them may hold the times."""
     files = {name: raw for name, raw in _members(path) if not name.stem.endswith(" metadata")}
     inputs = pd.read_csv(io.BytesIO(files.pop(next(name for name in files if name.name == INPUTS))))

@@ -64,7 +64,7 @@ def open_tree(
     elif not time and len(curves) == 1 and (only := arrays[curves[0]]).ndim == 2 and only.size < _MOST_CELLS:
         cells = np.asarray(only[:], float).T  # A lone matrix is a table without a header.
         return [Table(make_header([""] * len(cells)), cells, remarks=remarks, origin=origin)]
-    held = HeldFile(path, options, alone, partial(_read, load, group), origin)
+    held = HeldFile(partial(_read, load, group), origin, path, options, alone)
     held.remarks += remarks
     return held
 

@@ -46,8 +46,7 @@ def by_variable(table: Table, options: ReadOptions) -> Table | None:
     check_size(
         8 * len(run_rows) * len(variable_rows) * n_times, "choose some of its variables with --variables"
     )
-    units = np.full(len(table), "", object) if unit is None else table.texts[unit]
-    curves, stated = in_one_unit(table.numbers[list(series.columns)].T, table.texts[variable], units)
+    curves, stated = in_one_unit(table.numbers[list(series.columns)].T, table, variable, unit)
     values = np.full((1 + len(variable_rows), len(run_rows), n_times), np.nan)
     values[0], values[1 + variables, runs] = series.numbers, curves
     names = np.array(

@@ -12,7 +12,7 @@ import pyarrow as pa
 from funcclust.io.formats.runs import Run, runs_table
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
-from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text, whole_bytes
+from funcclust.io.tables.pieces import LazyPieces, Pieces, first_bytes, open_text, whole_bytes
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.tables.text import decode_text
 
@@ -30,13 +30,13 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
         text = decode_text(whole_bytes(path), options.encoding).split("\n")[at:]
         rows = [row for row in csv.reader(text, delimiter=lines[at].replace('"', "")[len(_RUN)]) if any(row)]
         return [runs_table(_side_by_side(rows), _STEP, "NetLogo spreadsheet")]
-    pieces = MappedPieces(open_text(path, replace(options, header=at + 1)), _with_roles, options)
+    pieces = LazyPieces(open_text(path, replace(options, header=at + 1)), _with_roles, keeps_first=True)
     if pieces[0].n_distinct([0]) == len(pieces[0]):
         raise ValueError(_NO_CURVES)
     return pieces
 
 
-def _with_roles(table: Table, options: ReadOptions) -> Table:
+def _with_roles(table: Table) -> Table:
     """Take the columns between the run's number and the step as inputs, and later ones as curves."""
     if _STEP not in table.header.names:
         raise ValueError(f"it has no column {_STEP}")

@@ -7,7 +7,6 @@ import numpy as np
 
 from funcclust.arrays import Array
 from funcclust.io.batch import Batch
-from funcclust.io.formats.array_file import HeldFile
 from funcclust.io.formats.named_arrays import named_curves, unnamed_curves, variables_of
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.timeline import advances
@@ -15,11 +14,7 @@ from funcclust.io.timeline import advances
 MAX_NPZ_BYTES = 1 << 32
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> HeldFile:
-    return HeldFile(path, options, alone, _read, "NumPy array")
-
-
-def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
+def read(path: Path, options: ReadOptions, alone: bool) -> Batch:
     if path.suffix.lower() == ".npy":
         return _plain_array(np.load(path, mmap_mode="r"), options, alone)
     with zipfile.ZipFile(path) as archive:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,10 @@ from funcclust.io.formats import (
     ts,
     workbook,
 )
-from funcclust.io.formats.array_file import ArrayFile
+from funcclust.io.formats.array_file import ArrayFile, HeldFile
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.fills import without_fills
-from funcclust.io.tables.pieces import MappedPieces, Pieces, first_bytes, open_text
+from funcclust.io.tables.pieces import LazyPieces, Pieces, first_bytes, open_text
 from funcclust.io.tables.pivot import column_called, pivoted, turned, variable_column
 from funcclust.io.tables.table import Table, check_size, from_frame, stack
 
@@ -40,19 +41,20 @@ class Format:
     suffixes: tuple[str, ...] = ()
 
 
+_open_ema = partial(HeldFile, ema.read, "EMA Workbench results")
 FORMATS = (
     Format("workbooks", workbook.open_file, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    Format("Parquet", parquet.ParquetPieces, parquet.SIGNATURE.match, (".parquet", ".pq")),
-    Format("NumPy", numpy_file.open_file, suffixes=(".npy", ".npz")),
+    Format("Parquet", parquet.open_file, parquet.SIGNATURE.match, (".parquet", ".pq")),
+    Format("NumPy", partial(HeldFile, numpy_file.read, "NumPy array"), suffixes=(".npy", ".npz")),
     Format("NetCDF and Exodus", netcdf.open_file, netcdf.SIGNATURE.match, netcdf.SUFFIXES),
     Format("HDF5 and Zarr", hdf5.open_file, hdf5.SIGNATURE.match, (".h5", ".hdf5", ".zarr")),
     Format("MATLAB and Modelica", matlab.open_file, matlab.SIGNATURE.match, (".mat",)),
     Format("SPICE", spice.open_file, spice.announces),
     Format("LAMMPS", lammps.open_file, lammps.SIGNATURE.search),
     Format("NetLogo", netlogo.open_file, netlogo.SIGNATURE.match),
-    Format("EMA Workbench", ema.open_file, ema.SIGNATURE.match),
+    Format("EMA Workbench", _open_ema, ema.SIGNATURE.match),
     Format("EnergyPlus", energyplus.open_file, energyplus.SIGNATURE.match),
-    Format(".ts", ts.open_file, ts.SIGNATURE.match),
+    Format(".ts", partial(HeldFile, ts.read, "A .ts file"), ts.SIGNATURE.match),
 )
 
 
@@ -66,7 +68,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFi
     if options.reader:
         return _prepared([_from_reader(options.reader, path)], path, options, alone)
     if path.is_dir():
-        return (ema.open_file if (path / ema.INPUTS).exists() else hdf5.open_file)(path, options, alone)
+        return (_open_ema if (path / ema.INPUTS).exists() else hdf5.open_file)(path, options, alone)
     head = first_bytes(path)
     announced = [known for known in FORMATS if known.signature(head)]
     announced += [known for known in FORMATS if path.suffix.lower() in known.suffixes]
@@ -99,7 +101,7 @@ def whole(pieces: Pieces, path: Path) -> Table:
 def _prepared(pieces: Pieces, path: Path, options: ReadOptions, alone: bool) -> Pieces:
     """Blank the fill values, and give each variable a column if the rows name them."""
     if len(pieces) > 1:
-        pieces = MappedPieces(pieces, without_fills, options)
+        pieces = LazyPieces(pieces, partial(without_fills, options=options), keeps_first=True)
         first = pieces[0]
         if variable_column(first) is None or (
             column_called(first, ["value"]) is None and not iamc.years(first)
@@ -119,16 +121,3 @@ def _from_reader(reader: Callable[[Path], Any], path: Path) -> Table:
         return from_frame(content.to_pandas() if hasattr(content, "to_pandas") else pd.DataFrame(content))
     except Exception as error:  # A user's function may fail in any way on the files that lie among the runs.
         raise ValueError(f"the reader failed with {type(error).__name__}: {error}") from error
-
-
-class Reread:
-    """A small table that is read anew each time, so that many of them never fill the memory."""
-
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._path, self._options = path, options
-
-    def __len__(self) -> int:
-        return 1
-
-    def __getitem__(self, index: int) -> Table:
-        return read_table(self._path, self._options)

@@ -1,27 +1,23 @@
 """The .ts files of the UCR and UEA archives, as sktime and aeon write them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.curves.dates import encode_times
-from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.formats.array_file import HeldFile
+from funcclust.io.batch import Batch
+from funcclust.io.formats.named_arrays import unnamed_curves
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text
-from funcclust.io.vocabulary import unnamed_variables
 
 SIGNATURE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:[#%][^\n]*\n|\s)*@(?:problemName|timeStamps|univariate)\b")
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> HeldFile:
-    return HeldFile(path, options, alone, _read, "A .ts file")
-
-
-def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
+def read(path: Path, options: ReadOptions, alone: bool) -> Batch:
     """Read one case from each line: its variables, parted by colons, and perhaps a class or a target."""
     text = decode_text(whole_bytes(path), options.encoding)
     heading, *body = re.split(r"(?im)^@data\s*$", text, maxsplit=1)
@@ -55,11 +51,8 @@ def _read(path: Path, options: ReadOptions, alone: bool) -> Batch:
         ]
     values = _padded([variable for case in curves for variable in case])
     values = values.reshape(len(cases), len(cases[0]), -1)
-    variables = unnamed_variables(values.shape[1])
-    time_name = POINT if times is None else "time"
-    schema = Schema(variables, ("",) * len(variables), time_name, "", calendar, "array")
-    times = np.arange(values.shape[2], dtype=float) if times is None else times
-    return Batch([], schema, times, list(values.swapaxes(0, 1)), coords)
+    batch = unnamed_curves(list(values.swapaxes(0, 1)), times)
+    return replace(batch, schema=replace(batch.schema, calendar=calendar), coords=coords)
 
 
 def _padded(rows: list[Floats]) -> Floats:

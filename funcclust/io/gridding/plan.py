@@ -28,7 +28,7 @@ class GridPlan:
     """A recipe, and for interpolated runs the precision of each variable as it was printed."""
 
     recipe: ReadingRecipe
-    resolutions: tuple[float, ...] | None
+    resolutions: tuple[float, ...]
     resampled: bool  # Whether the sampled runs have rows that the grid does not show.
     as_stored: bool  # Whether the runs are one array that keeps its grid.
 
@@ -101,7 +101,7 @@ def make_plan(
         or (batch.record and batch.record.resampled.any())
         for batch in usable
     )
-    resolutions = _resolutions(usable, recipe.schema) if off_grid else None
+    resolutions = tuple(_resolution(usable, *each) for each in enumerate(recipe.schema.variables) if off_grid)
     return GridPlan(recipe, resolutions, resampled, as_stored and not resampled)
 
 
@@ -109,12 +109,9 @@ def _has_curve(batch: Batch) -> bool:
     return bool((batch.observed().sum(axis=1) > 1).any())
 
 
-def _resolutions(sample: Sequence[Batch], schema: Schema) -> tuple[float, ...]:
-    def precision(i: int, name: str) -> float:
-        rows = [batch.printed.get(name, batch.values[i][0]) for batch in sample]
-        return printed_resolution(np.concatenate([row[:: len(row) // 32 + 1] for row in rows]))
-
-    return tuple(precision(i, name) for i, name in enumerate(schema.variables))
+def _resolution(sample: Sequence[Batch], variable: int, name: str) -> float:
+    rows = [batch.printed.get(name, batch.values[variable][0]) for batch in sample]
+    return printed_resolution(np.concatenate([row[:: len(row) // 32 + 1] for row in rows]))
 
 
 def _describe(recipe: ReadingRecipe) -> str:

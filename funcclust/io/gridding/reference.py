@@ -19,7 +19,8 @@ def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, 
     A few runs that go on longer do not decide it, unless all runs end at their own times (`to_last_end`).
     """
     starts, ends, first_steps, last_steps = np.concatenate([_windows(batch) for batch in sample], axis=1)
-    few = _few(len(ends))
+    # This many runs may go on longer, or start earlier, without deciding the grid.
+    few = max(len(ends) // 20, min(3, len(ends) // 7), int(len(ends) > 2))
     start, end = np.sort(starts)[few], np.sort(ends)[-1 - few]
     if to_last_end:  # One run that goes on and on must not take the grid from the others.
         end = ends[ends - start <= _LONGEST * (end - start)].max(initial=end)
@@ -38,11 +39,6 @@ def reference_grid(sample: Sequence[Batch], to_last_end: bool) -> tuple[Floats, 
     start = starts[starts <= start + np.clip(first_steps, 0.001 * span, 0.05 * span)].max()
     grid = _adapted(sample, start, end)
     return np.unique(grid.round() if sample[0].schema.calendar else grid), False
-
-
-def _few(n_runs: int) -> int:
-    """Return how many runs may go on longer, or start earlier, without deciding the grid."""
-    return max(n_runs // 20, min(3, n_runs // 7), int(n_runs > 2))
 
 
 def _windows(batch: Batch) -> Floats:

@@ -88,7 +88,7 @@ def statuses(
             status[row], reasons[row] = "skipped", str(fault)
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
-        elif reason := _shortfall(missing, _own_window(missing, windows), ended[row] == EARLY, recipe):
+        elif reason := _shortfall(missing, windows, ended[row] == EARLY, recipe):
             status[row], reasons[row] = "partial", reason
             notes.add("Partial, observed on a part of the grid only", str(curve[row]))
     for i in range(len(values) if spoilt else 0):
@@ -97,13 +97,9 @@ def statuses(
     return {"status": ("curve", status), "reason": ("curve", reasons)}
 
 
-def _own_window(missing: Mask, windows: Integers) -> Mask:
-    """Return the values that count in the window where a curve was mostly observed."""
-    return np.asarray(windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax())
-
-
-def _shortfall(missing: Mask, window: Mask, early: bool, recipe: ReadingRecipe) -> str:
-    """Say what a curve lacks in its window. Both masks are (n_variables, n_points)."""
+def _shortfall(missing: Mask, windows: Integers, early: bool, recipe: ReadingRecipe) -> str:
+    """Say what a curve lacks in the window where it was mostly observed. Arrays are (variable, point)."""
+    window = windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax()
     if not (missing & window).any():
         return ""
     lacking = missing.all(axis=1) & window.any(axis=1)

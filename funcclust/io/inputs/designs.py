@@ -14,6 +14,7 @@ from scipy.special import fdtrc
 from funcclust.arrays import Floats, Integers
 from funcclust.io.inputs.columns import MOST_LEVELS, is_whole
 from funcclust.io.inputs.join import ID_HEADER
+from funcclust.io.tables.table import group_codes
 
 SEED_HEADER = re.compile(
     r"(.*seed|rng|random.?state|rep(licat(e|ion)|lica|eat|etition)?|trial)[ _.-]?(id|no|num(ber)?|\d+)?",
@@ -54,15 +55,15 @@ class Designs:
         columns |= _near_repeats(table[[name for name in table if _count(columns[name]) > n_runs / 2]])
         seeds = [name for name in table if SEED_HEADER.fullmatch(name) or ID_HEADER.fullmatch(name)]
         seeds = [name for name in seeds if is_whole(table[name])]
-        rows = _combined([codes for name, codes in columns.items() if name not in seeds], n_runs)
+        rows = group_codes([codes for name, codes in columns.items() if name not in seeds], n_runs)
         if _count(rows) in (1, n_runs):  # Nothing else varies, or nothing repeats.
-            seeds, rows = [], _combined(list(columns.values()), n_runs)
+            seeds, rows = [], group_codes(list(columns.values()), n_runs)
         columns = {name: codes for name, codes in columns.items() if name not in seeds}
 
         # A seed under any other name stays an input, but does not tell designs apart. It is recognised
         # as a whole number that never repeats, or because other inputs always repeat together.
         unnumbered = [c for name, c in columns.items() if _count(c) < n_runs or not is_whole(table[name])]
-        coarser = [rest] if _count(rest := _combined(unnumbered, n_runs)) >= FEWEST_DESIGNS else []
+        coarser = [rest] if _count(rest := group_codes(unnumbered, n_runs)) >= FEWEST_DESIGNS else []
         repeating = [name for name, codes in columns.items() if N_FOLDS <= _count(codes) < n_runs]
         for one, other in combinations(repeating, 2):
             if np.array_equal(codes := columns[one], columns[other]):
@@ -140,16 +141,9 @@ def _near_repeats(table: pd.DataFrame) -> dict[str, Integers]:
             links = tree.query_pairs(np.sqrt(reach[last] * reach[last + 1]), output_type="ndarray")
             graph = coo_array((np.ones(len(links)), links.T), (n_runs, n_runs))
             clumps[pair] = csgraph.connected_components(graph)[1]
-    return dict.fromkeys((name for pair in clumps for name in pair), _combined(list(clumps.values()), n_runs))
+    names = (name for pair in clumps for name in pair)
+    return dict.fromkeys(names, group_codes(list(clumps.values()), n_runs))
 
 
 def _count(codes: Integers) -> int:
     return int(codes.max()) + 1
-
-
-def _combined(columns: list[Integers], n_runs: int) -> Integers:
-    rows = np.zeros(n_runs, dtype=np.intp)
-    for codes in columns:
-        if _count(rows) < n_runs:
-            rows = pd.factorize(rows * _count(codes) + codes)[0]
-    return rows

@@ -55,15 +55,11 @@ def input_columns(table: Table) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Master:
-    """The files that a master table lists, and the role and the values of each other column."""
+    """The files that a master table lists, its columns, and the role of each that names no file."""
 
     files: list[Path]
-    coords: dict[str, tuple[str, Array]]
-
-    def frame(self) -> Any:
-        return pd.DataFrame(
-            {name: values for name, (_, values) in self.coords.items()}, range(len(self.files))
-        )
+    frame: pd.DataFrame
+    roles: dict[str, str]
 
 
 def find_master(table: Table, path: Path) -> Master | None:
@@ -79,12 +75,12 @@ def find_master(table: Table, path: Path) -> Master | None:
     if best is None or most < 0.2:
         return None
     table = table.take(table.texts[best] != "")
-    coords = {}
-    for column, (name, values) in enumerate(input_columns(table).items()):
+    columns, roles = input_columns(table), {}
+    for column, (name, values) in enumerate(columns.items()):
         names_run = is_row_number(table, column) or (is_run_key(name) and len(set(values)) == len(table))
         if column != best:
-            coords[name] = ("label" if names_run else "input", values)
-    return Master([_locate(cell, path.parent) for cell in table.texts[best]], coords)
+            roles[name] = "label" if names_run else "input"
+    return Master([_locate(cell, path.parent) for cell in table.texts[best]], pd.DataFrame(columns), roles)
 
 
 def _locate(cell: str, folder: Path) -> Path:

@@ -9,8 +9,8 @@ import logging
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -57,9 +57,9 @@ class Folder:
                 )
         with ExitStack() as exits:
             for absent in reversed([path for path in (self.path, *self.path.parents) if not path.exists()]):
-                exits.callback(_remove_if_empty, absent)
+                exits.callback(_attempt, absent.rmdir)
             self.path.mkdir(parents=True, exist_ok=True)
-            exits.enter_context(self._locked())
+            self._lock(exits)
             for drafts in self.drafts.parent.glob(_DRAFTS_PREFIX + "*"):
                 undo(self.path, drafts)
             exits.callback(self._clean_up)
@@ -69,8 +69,7 @@ class Folder:
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _lock(self, exits: ExitStack) -> None:
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.path / LOCK)
@@ -82,19 +81,16 @@ class Folder:
                 raise BlockingIOError(f"{busy} Wait until it ends, or give another --out.") from None
             logging.getLogger("funcclust").warning("%s Waiting until it ends.", busy)
             lock.acquire()
-        try:
-            yield
-        finally:
-            # Removed while still held: filelock makes whoever then locks the removed file try again.
-            # Windows forbids this, and there the release removes it.
-            with suppress(OSError):
-                (self.path / LOCK).unlink()
-            lock.release()
+        exits.callback(lock.release)
+        # The file is removed while still held: filelock makes whoever then locks it try again.
+        # Windows forbids this, and there the release removes it.
+        exits.callback(_attempt, (self.path / LOCK).unlink)
 
     def _clean_up(self) -> None:
-        if self.drafts.exists() and not (self.resumable or interrupted(self.drafts)):
+        # Beside a journal, the drafts hold old files that `undo` has yet to put back.
+        if self.drafts.exists() and not (self.resumable or (self.drafts / _JOURNAL).exists()):
             shutil.rmtree(self.drafts, ignore_errors=True)
-            _remove_if_empty(self.drafts.parent)
+            _attempt(self.drafts.parent.rmdir)
 
     def recorded(self) -> dict[str, Entry]:
         """Return the manifest's entries for the files that are still there."""
@@ -157,9 +153,9 @@ class Folder:
         swap(self.path, self.drafts, hashes | {MANIFEST: content_hash(self.drafts / MANIFEST)}, stale)
 
 
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def _attempt(remove: Callable[[], None]) -> None:
+    with suppress(OSError):  # A folder that is not empty, or a file that is in use, stays.
+        remove()
 
 
 def swap(folder: Path, drafts: Path, new: Mapping[str, str | None], stale: Iterable[str]) -> None:
@@ -202,11 +198,6 @@ def undo(folder: Path, drafts: Path) -> None:
         journal.unlink()
     if replaced.exists():
         shutil.rmtree(replaced)
-
-
-def interrupted(drafts: Path) -> bool:
-    """Tell whether the drafts hold old files that `undo` has yet to put back."""
-    return (drafts / _JOURNAL).exists()
 
 
 def _move(source: Path, target: Path) -> None:

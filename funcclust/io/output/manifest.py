@@ -55,7 +55,10 @@ def content_hash(path: Path) -> str | None:
 def own_output(paths: Iterable[str]) -> set[str]:
     """Return the files that a command wrote. Names are no proof, since a simulation may use them too."""
     named = [os.path.split(path) for path in paths if os.path.basename(path) in _NAMES]
-    ours = {folder: _own_names(Path(folder)) for folder in {folder for folder, _ in named}}
+    ours = {folder: {*result_names(Path(folder)), *BOOKKEEPING} for folder in {folder for folder, _ in named}}
+    for folder, names in ours.items():
+        if os.path.isdir(Path(folder, UNFINISHED, RESULT_DRAFTS)):
+            names.add(CHECKPOINT)
     return {os.path.join(folder, name) for folder, name in named if name in ours[folder]}
 
 
@@ -65,11 +68,6 @@ def result_names(folder: Path) -> list[str]:
     if _SUMMARY not in recorded and _holds_summary(folder):
         return list(RESULT_FILES)
     return [name for name in ANY_RESULTS if name in recorded]
-
-
-def _own_names(folder: Path) -> set[str]:
-    unfinished = [CHECKPOINT] if os.path.isdir(folder / UNFINISHED / RESULT_DRAFTS) else []
-    return {*result_names(folder), *unfinished, *BOOKKEEPING}
 
 
 def _holds_summary(folder: Path) -> bool:

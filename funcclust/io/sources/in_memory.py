@@ -58,20 +58,16 @@ def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
     try:
         if isinstance(run, pd.Series):
             run = (run.index, run.to_frame() if run.name is not None else run.to_numpy())
-        if isinstance(run, pd.DataFrame):
-            return _from_frame(run, name, options, notes)
-        return _from_pair(run, name)
+        if not isinstance(run, pd.DataFrame):
+            return _from_pair(run, name)
+        if len(run) < 2:
+            return Batch([name], problem=too_short(len(run)))
+        table = from_frame(run)
+        roles = find_roles(table, replace(options, layout="run"), alone=False)
+        notes.add_remarks(roles.remarks[1:])
+        return one_run(table, roles, name, None)
     except (ValueError, TypeError) as error:
         raise ValueError(f"Run {name}: {error}") from error
-
-
-def _from_frame(frame: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
-    if len(frame) < 2:
-        return Batch([name], problem=too_short(len(frame)))
-    table = from_frame(frame)
-    roles = find_roles(table, replace(options, layout="run"), alone=False)
-    notes.add_remarks(roles.remarks[1:])
-    return one_run(table, roles, name, None)
 
 
 def _from_pair(run: Any, name: str) -> Batch:

@@ -93,15 +93,14 @@ class CaseFiles(RunSource):
             files.file_bytes = size
 
     def sample(self, count: int) -> list[Batch]:
-        samples = [files.sample(count) for files in self.outputs.values()]
-        return [self._joined(parts) for parts in zip(*samples, strict=True)]
+        return list(self._joined([files.sample(count) for files in self.outputs.values()]))
 
     def load(self, start: int, stop: int) -> Iterator[Batch]:
-        loads = [files.load(start, stop) for files in self.outputs.values()]
-        return (self._joined(parts) for parts in zip(*loads, strict=True))
+        return self._joined([files.load(start, stop) for files in self.outputs.values()])
 
-    def _joined(self, batches: Sequence[Batch]) -> Batch:
-        return joined(dict(zip(self.outputs, batches, strict=True)), self.clashes)
+    def _joined(self, by_kind: Sequence[Iterable[Batch]]) -> Iterator[Batch]:
+        for batches in zip(*by_kind, strict=True):
+            yield joined(dict(zip(self.outputs, batches, strict=True)), self.clashes)
 
 
 class VariableFiles(RunSource):

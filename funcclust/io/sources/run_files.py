@@ -1,16 +1,15 @@
 """Campaigns with one file a run, read many at a time."""
 
 import os
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array
+from funcclust.arrays import Array, cut
+from funcclust.core.compiled.threads import Threads
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
 from funcclust.io.formats.array_file import ArrayFile
@@ -66,15 +65,10 @@ class RunFiles(RunSource):
     def _read(self, runs: Sequence[int]) -> Iterator[Batch]:
         """Parse chunks in threads, a few ahead of the consumer so that memory stays bounded."""
         size = max(1, min(_CHUNK_FILES, _CHUNK_BYTES // max(1, self.file_bytes)))
-        n_threads = min(_MOST_THREADS, os.cpu_count() or 1)
-        pending: deque[tuple[Sequence[int], Future[dict[Path, Table]]]] = deque()
-        with ThreadPoolExecutor(n_threads) as pool:
-            for start in range(0, len(runs), size):
-                chunk = runs[start : start + size]
-                pending.append((chunk, pool.submit(self._parse_familiar, chunk)))
-                while len(pending) > (n_threads if start + size < len(runs) else 0):
-                    chunk, parsed = pending.popleft()
-                    yield from (self._batch(run, parsed.result()) for run in chunk)
+        chunks = [runs[start:stop] for start, stop in cut(len(runs), size)]
+        threads = Threads(min(_MOST_THREADS, os.cpu_count() or 1))
+        for chunk, parsed in zip(chunks, threads.stream(self._parse_familiar, chunks), strict=True):
+            yield from (self._batch(run, parsed) for run in chunk)
 
     def _parse_familiar(self, runs: Sequence[int]) -> dict[Path, Table]:
         """Return the tables of those files that have a known form and no flaw."""

@@ -2,10 +2,11 @@
 
 import calendar
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -51,14 +52,12 @@ def make_header(names: Sequence[str], units: Sequence[str] = (), components: boo
     # In der(x) or x[1] the brackets are part of the name, and then so are those of der(h).
     attached_are_units = all(is_unit(inner[i]) for i, match in enumerate(matches) if match and not match[2])
     stems = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
-    spellings: dict[str, set[str]] = {}
-    for stem, name in zip(stems, names, strict=True):
-        spellings.setdefault(stem, set()).add(name)
+    n_spellings = Counter(stem for stem, _ in set(zip(stems, names, strict=True)))
     plain, found = [], []
     for i, (name, match) in enumerate(zip(names, matches, strict=True)):
         has_unit = match and (match[2] or attached_are_units or time_rank(stems[i]))
         given = re.sub(r"^\((.*)\)$|^\[(.*)\]$", r"\1\2", units[i]) if i < len(units) else ""
-        strip = has_unit and not given and len(spellings[stems[i]]) == 1
+        strip = has_unit and not given and n_spellings[stems[i]] == 1
         plain.append((stems[i] if strip else name) or placeholder(i))
         found.append(given or (inner[i] if has_unit and (strip or is_unit(inner[i])) else ""))
     unique = made_unique(plain)
@@ -109,7 +108,8 @@ def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[s
     elif last - 1 in fitting and _are_units(upper, names, below=False):
         units, top = upper, last - 1
     elif last and sum(map(bool, upper)) > 1 and len(set(names)) < width and len(rows[last - 1]) <= width:
-        names, top = _under_groups(upper, names), last - 1
+        pairs = zip(_spread(upper), names, strict=True)  # Repeated names take the merged cells above them.
+        names, top = [name if time_rank(name) else f"{cell} {name}".strip() for cell, name in pairs], last - 1
     for row in rows[last + 1 :]:
         if len(row) == 1 and time_rank(row[0]):  # "Probe 0 1 2" with "Time" on a line of its own.
             names = [row[0], *(f"{names[0]} {name}" for name in names[1:])]
@@ -169,16 +169,7 @@ def _are_units(row: Sequence[str], names: Sequence[str], below: bool) -> bool:
 
 def _spread(merged: Sequence[str]) -> list[str]:
     """Repeat each merged cell over the empty cells to its right."""
-    cells = list(merged[:1])
-    for cell in merged[1:]:
-        cells.append(cell or cells[-1])
-    return cells
-
-
-def _under_groups(groups: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Join repeated names with the merged cells above them."""
-    pairs = zip(_spread(groups), names, strict=True)
-    return [name if time_rank(name) else f"{group} {name}".strip() for group, name in pairs]
+    return list(accumulate(merged, lambda left, cell: str(cell or left)))
 
 
 def expand_vectors(names: Sequence[str], sizes: Sequence[int]) -> list[str]:

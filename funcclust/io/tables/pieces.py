@@ -5,8 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -79,26 +78,27 @@ def open_text(path: Path, options: ReadOptions) -> Pieces:
     return [parse_text(decode_text(path.read_bytes() if raw is None else raw, options.encoding), options)]
 
 
-class MappedPieces:
-    """Pieces to which a function is applied as they are read. The first is kept: it is asked for most."""
+@dataclass(eq=False)
+class LazyPieces:
+    """Pieces that ``read`` makes from the ``parts`` anew each time, so that they never fill the memory."""
 
-    def __init__(
-        self, pieces: Pieces, function: Callable[[Table, ReadOptions], Table], options: ReadOptions
-    ) -> None:
-        self._pieces, self._function, self._options = pieces, function, options
+    parts: Any
+    read: Callable[[Any], Table]
+    keeps_first: bool = False  # Whether to keep the first piece, which is asked for most.
+    _first: Table | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_first"}
+        return {**self.__dict__, "_first": None}
 
     def __len__(self) -> int:
-        return len(self._pieces)
+        return len(self.parts)
 
     def __getitem__(self, index: int) -> Table:
-        return self._function(self._pieces[index], self._options) if index else self._first
-
-    @cached_property
-    def _first(self) -> Table:
-        return self._function(self._pieces[0], self._options)
+        if index or not self.keeps_first:
+            return self.read(self.parts[index])
+        if self._first is None:
+            self._first = self.read(self.parts[0])
+        return self._first
 
 
 class TextPieces:

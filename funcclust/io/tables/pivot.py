@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from funcclust.arrays import Array, Floats
@@ -54,8 +55,10 @@ def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
     return table.take(np.fromiter((cell in chosen for cell in cells), bool, len(cells)))
 
 
-def in_one_unit(values: Floats, variables: Array, units: Array) -> tuple[Floats, list[str]]:
+def in_one_unit(values: Floats, table: Table, variable: int, unit: int | None) -> tuple[Floats, list[str]]:
     """Convert each row of ``values`` to the first unit of its variable, and list those units."""
+    variables = table.texts[variable]
+    units = np.full(len(table), "", object) if unit is None else table.texts[unit]
     pairs, targets = group_codes([variables, units], len(units)), dict[str, str]()
     values = values.copy()
     for row in np.unique(pairs, return_index=True)[1]:
@@ -85,17 +88,13 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     cells = [named.texts.get(column, named.numbers[column]) for column in others]
     columns, rows = group_codes([named.texts[variable]], len(named)), group_codes(cells, len(named))
     # A time that a run repeats for one variable gets a row of its own, so that nothing is overwritten.
-    slots = group_codes([columns, rows], len(named))
-    order = np.argsort(slots, kind="stable")
-    repeats = np.empty(len(named), int)
-    repeats[order] = np.arange(len(named)) - np.searchsorted(slots[order], slots[order])
+    repeats = pd.Series(rows).groupby([columns, rows], sort=False).cumcount().to_numpy()
     rows = group_codes([rows, repeats], len(named))
     firsts, kept = (np.unique(codes, return_index=True)[1] for codes in (columns, rows))
     if len(kept) == len(table):
         return table
     check_size(8 * len(firsts) * len(kept), "choose some of its variables with --variables")
-    units = np.full(len(named), "", object) if unit is None else named.texts[unit]
-    numbers, stated = in_one_unit(named.numbers[value], named.texts[variable], units)
+    numbers, stated = in_one_unit(named.numbers[value], named, variable, unit)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
     for column in own:

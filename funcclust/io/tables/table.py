@@ -164,6 +164,8 @@ def group_codes(columns: Sequence[Array], n_rows: int) -> Integers:
     """Number the distinct combinations of values, in order of appearance."""
     groups = np.zeros(n_rows, np.intp)
     for column in columns:
+        if groups.max(initial=-1) + 1 == n_rows:  # All rows are distinct already.
+            break
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         groups = pd.factorize(groups * len(distinct) + codes)[0]
     return groups

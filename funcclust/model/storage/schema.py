@@ -72,7 +72,7 @@ class Saved:
     params: dict[str, Any] | None = None
     stream: Stream | None = None
     clustering: Clustering | None = None
-    progress: dict[str, Any] | None = None  # It holds JSON values only.
+    progress: dict[str, Any] = field(default_factory=dict)  # It holds JSON values only.
     tables: dict[str, Array] = field(default_factory=dict)
     method: str = "centers"
     tree: Any = None  # Only a surrogate has this tree of its parts, and a layout without a stream.
@@ -82,8 +82,8 @@ class Saved:
 def encode(saved: Saved) -> dict[str, Variable]:
     """Return the variables of the file, by their paths."""
     arrays: dict[str, Any] = {}
-    settings: dict[str, Any] = {"progress": saved.progress, "params": saved.params and _params(saved.params)}
-    settings["method"] = saved.method
+    settings: dict[str, Any] = {"progress": saved.progress or None}
+    settings |= {"params": saved.params and _params(saved.params), "method": saved.method}
     stream, found, attrs = saved.stream, saved.clustering, dict[str, dict[str, Any]]()
     if stream is not None:
         layout = stream.layout
@@ -129,10 +129,10 @@ def decode(variables: dict[str, Variable]) -> Saved:
     found = _get_clustering(stream, arrays, settings) if stream is not None and "result" in settings else None
     params = settings["params"] and _unpacked(settings["params"], arrays)
     tables = {name.removeprefix(_PROGRESS): arrays[name] for name in arrays if name.startswith(_PROGRESS)}
-    saved = Saved(params, stream, found, settings["progress"], tables, settings.get("method", "centers"))
-    if settings.get("tree") is None:
-        return saved
-    return replace(saved, tree=get_tree(settings["tree"], arrays), layout=_get_layout(arrays, settings))
+    progress, method = settings["progress"] or {}, settings.get("method", "centers")
+    tree = get_tree(settings.get("tree"), arrays)
+    layout = None if tree is None else _get_layout(arrays, settings)
+    return Saved(params, stream, found, progress, tables, method, tree, layout)
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
