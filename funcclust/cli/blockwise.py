@@ -129,12 +129,6 @@ class LabelledRuns:
         """Return the sample as an `X`."""
         return curve_dataset(layout, self.curves, self.even["curve"])
 
-    def tables(self) -> dict[str, Array]:
-        """Return the arrays by the names that they have in a checkpoint."""
-        odd = {f"odd_{name}": column for name, column in self.odd.items()}
-        even = {f"even_{name}": column for name, column in self.even.items()}
-        return odd | even | {"curves": self.curves, "strays": self.odd_curves}
-
 
 def label_blocks(
     clustering: Clustering, blocks: Blocks, folder: Results, checkpoint: Checkpoint, resources: Resources
@@ -164,7 +158,10 @@ def label_blocks(
                 file.flush()
                 os.fsync(file.fileno())
                 labelled = {"blocks": done, "bytes": n_bytes, "totals": seen.totals}
-                checkpoint.save({"labelled": labelled}, tables=seen.tables())
+                tables = {f"odd_{name}": column for name, column in seen.odd.items()}
+                tables |= {f"even_{name}": column for name, column in seen.even.items()}
+                tables |= {"curves": seen.curves, "strays": seen.odd_curves}
+                checkpoint.save({"labelled": labelled}, tables=tables)
     assert seen is not None
     return seen
 

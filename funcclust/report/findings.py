@@ -1,6 +1,6 @@
 """Everything that the report says, gathered once for the page, the summary and the terminal."""
 
-import math
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -249,7 +249,7 @@ class Findings(Facts):
                 "Q2_by_variable": self.validation["Q2_by_variable"].to_series().to_dict(),
                 "indices": overall and overall.to_dataframe().to_dict("index"),
             }
-        return {name: _strict(value) for name, value in summary.items()}
+        return dict(json.loads(json.dumps(summary, default=_plain), parse_constant=lambda _: None))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no other, and no network."""
@@ -352,14 +352,6 @@ def _bounded(inputs: dict[str, Any]) -> dict[str, Any]:
     return inputs | {"stopped_early": inputs["stopped_early"] and _bounded(inputs["stopped_early"])}
 
 
-def _strict(value: Any) -> Any:
-    """Return a value that `json.dumps` takes with ``allow_nan=False``."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+def _plain(value: Any) -> Any:
+    """Return what stands in JSON for a value that has no place there."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

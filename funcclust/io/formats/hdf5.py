@@ -1,7 +1,6 @@
 """HDF5 files and Zarr stores. Those that name their dimensions are read by the rules of NetCDF."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,15 +68,14 @@ def _arrays(path: Path) -> dict[str, Any]:
     groups = {name.rpartition("/")[0] for name in arrays} - {""}
     if any("pandas_type" in root[group].attrs for group in groups):
         raise ValueError("it is a store of pandas; save it as Parquet, or pass reader=pandas.read_hdf")
-    return dict(_attributes(root, groups)) | {
+    scalars = {
+        f"{group}/{name}": np.asarray(value)
+        for group in sorted(groups)
+        for name, value in root[group].attrs.items()
+        if np.ndim(value) == 0 and np.asarray(value).dtype.kind in "fiubSU"
+    }
+    return scalars | {
         "/".join(filter(None, (name, field))): array[field] if field else array
         for name, array in arrays.items()
         for field in array.dtype.names or [""]
     }
-
-
-def _attributes(root: Any, groups: set[str]) -> Iterator[tuple[str, Any]]:
-    for group in sorted(groups):
-        for name, value in root[group].attrs.items():
-            if np.ndim(value) == 0 and np.asarray(value).dtype.kind in "fiubSU":
-                yield f"{group}/{name}", np.asarray(value)

@@ -178,7 +178,11 @@ def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> It
     matches: dict[Schema, list[int | None]] = {}
     for raw in batches:
         notes.add_remarks(raw.remarks, raw.origin)
-        for batch in stretched(_in_common_time(raw, recipe)) if recipe.stretch else [raw]:
+        if recipe.stretch:  # Durations are compared in one unit.
+            with suppress(ValueError):  # Stretching makes any two times comparable.
+                raw = raw.retimed(partial(convert, unit=raw.schema.time_units, target=recipe.stretched_from))
+            raw = replace(raw, schema=replace(raw.schema, time_units=""))
+        for batch in stretched(raw) if recipe.stretch else [raw]:
             if batch.problem:
                 yield batch
                 continue
@@ -186,13 +190,6 @@ def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> It
                 matches[batch.schema] = match_variables(recipe.schema.variables, batch.schema.variables)
                 _note_differences(batch, recipe.schema, matches[batch.schema], notes)
             yield _conformed(batch, matches[batch.schema], recipe)
-
-
-def _in_common_time(batch: Batch, recipe: ReadingRecipe) -> Batch:
-    """Give a run that is about to be stretched the unit in which the durations are compared."""
-    with suppress(ValueError):  # Stretching makes any two times comparable.
-        batch = batch.retimed(partial(convert, unit=batch.schema.time_units, target=recipe.stretched_from))
-    return replace(batch, schema=replace(batch.schema, time_units=""))
 
 
 def _conformed(batch: Batch, columns: list[int | None], recipe: ReadingRecipe) -> Batch:

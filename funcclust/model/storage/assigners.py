@@ -22,6 +22,7 @@ GROUPS = {
     "components/": {"shares": "cluster", "means": "cluster score", "axes": "cluster score axis"}
     | {"variances": "cluster axis", "dimensions": "cluster"},
 }
+_FIELDS = {group: {group + name: name for name in names} for group, names in GROUPS.items()}
 
 
 def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, Any]) -> None:
@@ -35,10 +36,11 @@ def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, A
             for lens in assigner.lenses
         ]
     elif isinstance(assigner, NearestMembers):
-        arrays |= _arrays_of(assigner, "members/")
+        arrays |= arrays_of(assigner, _FIELDS["members/"])
         result["members"] = {"search": asdict(assigner.search), "n_neighbours": assigner.n_neighbours}
     elif isinstance(assigner, LikeliestComponent):
-        arrays |= _arrays_of(assigner, "mixture/") | _arrays_of(assigner.components, "components/")
+        arrays |= arrays_of(assigner, _FIELDS["mixture/"])
+        arrays |= arrays_of(assigner.components, _FIELDS["components/"])
         result["noise"] = float(assigner.noise)
     elif type(assigner) not in (NearestCenter, NearestWarped):
         raise ValueError(
@@ -66,18 +68,19 @@ def get_assigner(
         return NearestExample(geometry, arrays["examples/curves"], lenses, arrays["examples/window"])
     if members := result.get("members"):
         search = {"search": Warp(**members["search"]), "n_neighbours": members["n_neighbours"]}
-        return NearestMembers(geometry, **_fields_of(arrays, "members/"), **search, warp=warp)
+        return NearestMembers(geometry, **fields_of(arrays, _FIELDS["members/"]), **search, warp=warp)
     if "noise" in result:
-        components = Components(**_fields_of(arrays, "components/"))
+        components = Components(**fields_of(arrays, _FIELDS["components/"]))
         return LikeliestComponent(
-            geometry, **_fields_of(arrays, "mixture/"), noise=result["noise"], components=components
+            geometry, **fields_of(arrays, _FIELDS["mixture/"]), noise=result["noise"], components=components
         )
     return NearestCenter(centers, geometry) if warp is None else NearestWarped(geometry, centers, warp)
 
 
-def _arrays_of(part: object, group: str) -> dict[str, Any]:
-    return {group + name: getattr(part, name) for name in GROUPS[group]}
+def arrays_of(part: object, fields: dict[str, str], group: str = "") -> dict[str, Any]:
+    """Return the variables of a part. `fields` maps the name of each to the field that holds it."""
+    return {} if part is None else {group + name: getattr(part, own) for name, own in fields.items()}
 
 
-def _fields_of(arrays: dict[str, Any], group: str) -> dict[str, Any]:
-    return {name: arrays[group + name] for name in GROUPS[group]}
+def fields_of(arrays: dict[str, Any], fields: dict[str, str], group: str = "") -> dict[str, Any]:
+    return {own: arrays[group + name] for name, own in fields.items()}

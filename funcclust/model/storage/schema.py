@@ -16,7 +16,7 @@ from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Fingerprints, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
-from funcclust.model.storage.assigners import CURVE, get_assigner, put_assigner
+from funcclust.model.storage.assigners import CURVE, arrays_of, fields_of, get_assigner, put_assigner
 from funcclust.model.storage.assigners import GROUPS as ASSIGNER_GROUPS
 from funcclust.model.storage.netcdf import Variable
 from funcclust.model.storage.settings import from_json, is_own_basis, to_json, view_from_json, view_to_json
@@ -143,14 +143,6 @@ def _unpacked(params: dict[str, Any], arrays: dict[str, Any]) -> dict[str, Any]:
     return {name: from_json(value, arrays["fit/own_basis"]) for name, value in params.items()}
 
 
-def _arrays_of(part: object, fields: dict[str, str], group: str = "") -> dict[str, Any]:
-    return {} if part is None else {group + name: getattr(part, own) for name, own in fields.items()}
-
-
-def _fields_of(arrays: dict[str, Any], fields: dict[str, str], group: str = "") -> dict[str, Any]:
-    return {own: arrays[group + name] for name, own in fields.items()}
-
-
 def _put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
     grid = layout.grid
     arrays |= {"time": grid.values, "variable": layout.variables, "units": layout.units}
@@ -190,7 +182,7 @@ def _put_stream(
         coreset = stream.coreset()
         settings["stream"]["n_reduced"] = None if stream.kept is None else len(stream.kept)
         settings["coreset_numbered"] = coreset.members.numbered
-        arrays |= _arrays_of(coreset.members, _SAMPLE, "coreset/") | _arrays_of(coreset, _CORESET, "coreset/")
+        arrays |= arrays_of(coreset.members, _SAMPLE, "coreset/") | arrays_of(coreset, _CORESET, "coreset/")
         arrays["coreset/means"] = None if coreset.raw_means is coreset.members.values else coreset.raw_means
         arrays["coreset/compared_means"] = None if coreset.view.identity else coreset.means
 
@@ -200,10 +192,10 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
     options = replace(FitOptions.of(_unpacked(state["options"], arrays)), view=view_from_json(state["view"]))
     if not state["n_curves"]:
         return Stream(layout, options, state["seed"])
-    members = Sample(**_fields_of(arrays, _SAMPLE, "coreset/"), numbered=settings["coreset_numbered"])
+    members = Sample(**fields_of(arrays, _SAMPLE, "coreset/"), numbered=settings["coreset_numbered"])
     raw = members.values if arrays["coreset/means"] is None else arrays["coreset/means"]
     means = raw if options.view.identity else arrays["coreset/compared_means"]
-    fields = _fields_of(arrays, _CORESET, "coreset/")
+    fields = fields_of(arrays, _CORESET, "coreset/")
     coreset = CurveCoreset(layout, options.view, means=means, raw_means=raw, members=members, **fields)
     n_reduced = state["n_reduced"]
     if n_reduced in (None, len(coreset)):
@@ -234,10 +226,10 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
         "fit/anchors": getattr(found.view, "anchors", None),
         "fit/basis": found.projection.vectors,
     }
-    arrays |= _arrays_of(found, _RESULT) | _arrays_of(found.runs, _RUNS)
-    arrays |= _arrays_of(choice, _CHOICE, "choice/") | _arrays_of(found.sample, _SAMPLE, "sample/")
-    arrays |= _arrays_of(found.fingerprints, _FINGERPRINTS, "fingerprints/")
-    arrays |= _arrays_of(found.wild, _SAMPLE, "wild/")
+    arrays |= arrays_of(found, _RESULT) | arrays_of(found.runs, _RUNS)
+    arrays |= arrays_of(choice, _CHOICE, "choice/") | arrays_of(found.sample, _SAMPLE, "sample/")
+    arrays |= arrays_of(found.fingerprints, _FINGERPRINTS, "fingerprints/")
+    arrays |= arrays_of(found.wild, _SAMPLE, "wild/")
     settings["sample_numbered"] = found.sample.numbered
 
 
@@ -245,10 +237,10 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
     result, view = settings["result"], view_from_json(settings["result"]["view"])
     geometry = Geometry(stream.layout, arrays["scale"], arrays["fit/window"])
     centers = arrays["centers" if view.identity else "fit/compared_centers"]
-    prints = _fields_of(arrays, _FINGERPRINTS, "fingerprints/")
-    wild = _fields_of(arrays, _SAMPLE, "wild/")
+    prints = fields_of(arrays, _FINGERPRINTS, "fingerprints/")
+    wild = fields_of(arrays, _SAMPLE, "wild/")
     return Clustering(
-        **_fields_of(arrays, _RESULT),
+        **fields_of(arrays, _RESULT),
         options=stream.options,
         view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"], stream.layout),
         geometry=geometry,
@@ -257,14 +249,14 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         estimated=result["estimated"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
-        sample=Sample(**_fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
+        sample=Sample(**fields_of(arrays, _SAMPLE, "sample/"), numbered=settings["sample_numbered"]),
         wild=None if wild["values"] is None else Sample(**wild, numbered=settings["sample_numbered"]),
         n_seen=result.get("n_curves", stream.n_seen),
         remarks=tuple(result.get("remarks", ())),
         seed=stream.seed,
-        runs=None if arrays["label"] is None else FittedRuns(**_fields_of(arrays, _RUNS)),
+        runs=None if arrays["label"] is None else FittedRuns(**fields_of(arrays, _RUNS)),
         coreset=stream.coreset() if stream.n_seen and not result["lenses"] else None,
-        choice=result["choice"] and Choice(**result["choice"], **_fields_of(arrays, _CHOICE, "choice/")),
+        choice=result["choice"] and Choice(**result["choice"], **fields_of(arrays, _CHOICE, "choice/")),
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),
     )
