@@ -118,7 +118,8 @@ def _clusters(findings: Facts) -> Iterator[str]:
 
 
 def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
-    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {_run(facts.representative)}."]
+    run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
+    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {run}."]
     if facts.shape:
         told.append(f"In that run, {facts.shape}.")
     if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
@@ -144,11 +145,6 @@ def shares_note(clusters: list[ClusterFacts]) -> str:
             "as well be in another."
         )
     return told
-
-
-def _run(name: str) -> str:
-    """Put "run" before a bare number, which would read as a count."""
-    return f"run {name}" if name.isdigit() else name
 
 
 def _odd_runs(findings: Facts) -> Iterator[str]:

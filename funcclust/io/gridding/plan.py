@@ -28,7 +28,7 @@ class GridPlan:
     """A recipe, and for interpolated runs the precision of each variable as it was printed."""
 
     recipe: ReadingRecipe
-    resolutions: tuple[float, ...] | None
+    resolutions: tuple[float, ...]
     resampled: bool  # Whether the sampled runs have rows that the grid does not show.
     as_stored: bool  # Whether the runs are one array that keeps its grid.
 
@@ -101,7 +101,7 @@ def make_plan(
         or (batch.record and batch.record.resampled.any())
         for batch in usable
     )
-    resolutions = _resolutions(usable, recipe.schema) if off_grid else None
+    resolutions = tuple(_resolution(usable, *each) for each in enumerate(recipe.schema.variables) if off_grid)
     return GridPlan(recipe, resolutions, resampled, as_stored and not resampled)
 
 
@@ -109,12 +109,9 @@ def _has_curve(batch: Batch) -> bool:
     return bool((batch.observed().sum(axis=1) > 1).any())
 
 
-def _resolutions(sample: Sequence[Batch], schema: Schema) -> tuple[float, ...]:
-    def precision(i: int, name: str) -> float:
-        rows = [batch.printed.get(name, batch.values[i][0]) for batch in sample]
-        return printed_resolution(np.concatenate([row[:: len(row) // 32 + 1] for row in rows]))
-
-    return tuple(precision(i, name) for i, name in enumerate(schema.variables))
+def _resolution(sample: Sequence[Batch], variable: int, name: str) -> float:
+    rows = [batch.printed.get(name, batch.values[variable][0]) for batch in sample]
+    return printed_resolution(np.concatenate([row[:: len(row) // 32 + 1] for row in rows]))
 
 
 def _describe(recipe: ReadingRecipe) -> str:
@@ -181,7 +178,11 @@ def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> It
     matches: dict[Schema, list[int | None]] = {}
     for raw in batches:
         notes.add_remarks(raw.remarks, raw.origin)
-        for batch in stretched(_in_common_time(raw, recipe)) if recipe.stretch else [raw]:
+        if recipe.stretch:  # Durations are compared in one unit.
+            with suppress(ValueError):  # Stretching makes any two times comparable.
+                raw = raw.retimed(partial(convert, unit=raw.schema.time_units, target=recipe.stretched_from))
+            raw = replace(raw, schema=replace(raw.schema, time_units=""))
+        for batch in stretched(raw) if recipe.stretch else [raw]:
             if batch.problem:
                 yield batch
                 continue
@@ -189,13 +190,6 @@ def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> It
                 matches[batch.schema] = match_variables(recipe.schema.variables, batch.schema.variables)
                 _note_differences(batch, recipe.schema, matches[batch.schema], notes)
             yield _conformed(batch, matches[batch.schema], recipe)
-
-
-def _in_common_time(batch: Batch, recipe: ReadingRecipe) -> Batch:
-    """Give a run that is about to be stretched the unit in which the durations are compared."""
-    with suppress(ValueError):  # Stretching makes any two times comparable.
-        batch = batch.retimed(partial(convert, unit=batch.schema.time_units, target=recipe.stretched_from))
-    return replace(batch, schema=replace(batch.schema, time_units=""))
 
 
 def _conformed(batch: Batch, columns: list[int | None], recipe: ReadingRecipe) -> Batch:
