@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from funcclust.analysis.limits import Exceedance, exceedance
     from funcclust.analysis.measuring import traits
     from funcclust.analysis.outcomes import explain
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
     from funcclust.analysis.tolerance import tolerance_limit
     from funcclust.cautions import Caution
-    from funcclust.compare.alignment import Alignment, align
+    from funcclust.compare.alignment.registration import Alignment, align
     from funcclust.core.coreset.facilities import OnlineFacilityLocation
     from funcclust.core.coreset.plsplus import PLSPlus
     from funcclust.estimators import CurveClustering, CurveHierarchy, CurveMixture, ShapeClustering, load
@@ -73,9 +73,9 @@ _HOMES = {
     "analysis.tolerance": ["tolerance_limit"],
     "analysis.measuring": ["traits"],
     "analysis.outcomes": ["explain"],
-    "analysis.rules": ["Explanation"],
+    "analysis.rules.explanation": ["Explanation"],
     "cautions": ["Caution"],
-    "compare.alignment": ["Alignment", "align"],
+    "compare.alignment.registration": ["Alignment", "align"],
     "core.coreset.facilities": ["OnlineFacilityLocation"],
     "core.coreset.plsplus": ["PLSPlus"],
     "estimators": ["CurveClustering", "CurveHierarchy", "CurveMixture", "ShapeClustering", "load"],

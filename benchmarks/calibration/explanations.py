@@ -11,7 +11,8 @@ from scipy.special import expit, ndtri
 
 from benchmarks.calibration.laws import SIZES
 from benchmarks.measure import header, row
-from funcclust.analysis.rules import Explanation, explain
+from funcclust.analysis.rules.explanation import Explanation
+from funcclust.analysis.rules.study import explain
 
 NAMES = ["a", "b", "c", "d", "e"]  # Only the first two have an effect.
 NEW_RUNS = 100_000

@@ -6,8 +6,6 @@ import numpy as np
 
 from funcclust.model.choice import Choice
 
-__all__ = ["Choice", "SplitRow", "partitions"]
-
 _COARSER, _FINER = 6, 4  # How many partitions around the chosen one are shown.
 
 

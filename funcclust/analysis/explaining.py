@@ -12,7 +12,7 @@ from funcclust.model.clustering import Clustering
 if TYPE_CHECKING:
     import pandas as pd
 
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 
 def explain_runs(
@@ -29,7 +29,7 @@ def explain_runs(
     If `inputs` is None, they are the coordinates of `curves`.
     """
     from funcclust.analysis.modes import modes_of
-    from funcclust.analysis.rules import explain  # Its trees are slow to import.
+    from funcclust.analysis.rules.study import explain  # Its trees are slow to import.
 
     runs = clustering.runs
     if table is not None:

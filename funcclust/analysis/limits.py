@@ -21,7 +21,7 @@ from funcclust.curves.traits import WrittenRuns
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 EXCEEDED, UNDECIDED, WITHIN = "exceeded", "undecided", "within"
 _REASONS = np.array(["", "no curve", "stops early", "has gaps", "cut off", "edited", "too short"], object)

@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.analysis.rules import Explanation
+from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.outcome import Outcome
 from funcclust.analysis.rules.study import explain_outcome
 from funcclust.analysis.verdicts import Verdicts
-from funcclust.arrays import Array, Floats, Seed
+from funcclust.arrays import Floats, Seed
 from funcclust.io.inputs.columns import as_numbers
 from funcclust.io.inputs.join import has_id_column
 
@@ -55,10 +55,11 @@ def explain(
         (kind, values), undecided = _read(given), np.zeros(len(given), bool)
     if inputs is None and isinstance(outcome, xr.DataArray) and "status" not in outcome.coords:
         inputs = _unmarked_coordinates(outcome)
-    names = _names(given.index)
+    index = given.index
+    names = np.array(["/".join(map(str, name)) for name in index] if index.nlevels > 1 else index)
     table, ids = table_of_inputs(inputs, outcome, names, run)
-    if run is None and _share_row_numbers(given.index, table):
-        if ids is not None and not given.index.is_monotonic_increasing:
+    if run is None and _share_row_numbers(index, table):
+        if ids is not None and not index.is_monotonic_increasing:
             raise ValueError(
                 "The index of the outcome is not in the order of its rows, and an array of inputs has no "
                 "index. Pass outcome.to_numpy() to match them by position, or else outcome.sort_index()."
@@ -83,10 +84,6 @@ def _unmarked_coordinates(outcome: xr.DataArray) -> pd.DataFrame | None:
     if not along or any("role" in each.attrs for each in along):
         return None
     return pd.DataFrame({each.name: each.values for each in along}, outcome.to_series().index)
-
-
-def _names(index: pd.Index) -> Array:
-    return np.array(["/".join(map(str, name)) for name in index] if index.nlevels > 1 else index)
 
 
 def _share_row_numbers(index: pd.Index, table: pd.DataFrame) -> bool:

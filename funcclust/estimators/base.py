@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 Result = TypeVar("Result")
 
@@ -368,7 +368,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     @property
     def n_curves_(self) -> int:
         """The number of curves seen."""
-        return self.clustering_.n_seen
+        self._check_fitted()
+        return self._stream.n_seen or (0 if self._found is None else self._found.n_seen)
 
     @property
     def n_features_in_(self) -> int:

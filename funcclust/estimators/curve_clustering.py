@@ -1,6 +1,7 @@
 """Clustering around centres, with streams, merges and a model file."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.utils.metaestimators import available_if
@@ -23,6 +24,7 @@ from funcclust.model.options import FitOptions, slip_of
 from funcclust.model.stream import Stream
 
 
+@dataclass(eq=False, repr=False)
 class CurveClustering(Clusterer):
     """Find the regimes of a set of curves, or a given number of clusters.
 
@@ -92,37 +94,20 @@ class CurveClustering(Clusterer):
 
     _kind = "centers"
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        objective: str = "kmeans",
-        basis: str | Basis = "auto",
-        n_basis: int | str = "auto",
-        scale: str | Mapping[Any, float] | None = "auto",
-        derivative: int = 0,
-        normalize: str | None = None,
-        trim: bool | str = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        max_clusters: int | None = None,
-        compare: str | Callable[[Any, Any], Any] = "auto",
-        smooth: float | str | None = None,
-        window: float | str | None = "auto",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.objective = objective
-        self.basis = basis
-        self.n_basis = n_basis
-        self.scale = scale
-        self.derivative = derivative
-        self.normalize = normalize
-        self.trim = trim
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.max_clusters = max_clusters
-        self.compare = compare
-        self.smooth = smooth
-        self.window = window
+    n_clusters: int | str = "auto"
+    objective: str = "kmeans"
+    basis: str | Basis = "auto"
+    n_basis: int | str = "auto"
+    scale: str | Mapping[Any, float] | None = "auto"
+    derivative: int = 0
+    normalize: str | None = None
+    trim: bool | str = "auto"
+    n_jobs: int | None = None
+    random_state: Seed = None
+    max_clusters: int | None = None
+    compare: str | Callable[[Any, Any], Any] = "auto"
+    smooth: float | str | None = None
+    window: float | str | None = "auto"
 
     def method(self) -> Method:
         options = self._options()
@@ -154,12 +139,6 @@ class CurveClustering(Clusterer):
         model = cls(as_source(centers, grid).n_curves, **params)
         found = from_centers(centers, grid, model._options())
         return model.holding(Stream(found.layout, found.options, 0), found)
-
-    @property
-    def n_curves_(self) -> int:
-        """The number of curves seen."""
-        self._check_fitted()
-        return self._stream.n_seen or (0 if self._found is None else self._found.n_seen)
 
     def _solve(self) -> Clustering:
         with Threads(self.n_jobs) as threads:

@@ -1,7 +1,7 @@
 """Projection on a basis, as a scikit-learn transformer."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ _LOST_VARIANCE = 1e-4
 _LOST_NOISE = 0.05
 
 
+@dataclass(eq=False, repr=False)
 class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Coefficients of curves in a basis that is orthonormal on their own grid.
 
@@ -55,12 +56,9 @@ class BasisProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     array([[0.5   , 0.2887]])
     """
 
-    def __init__(
-        self, basis: str | Basis = "auto", n_basis: int | str = "auto", n_jobs: int | None = None
-    ) -> None:
-        self.basis = basis
-        self.n_basis = n_basis
-        self.n_jobs = n_jobs
+    basis: str | Basis = "auto"
+    n_basis: int | str = "auto"
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: None = None, grid: Any = None) -> Self:
         """Build the basis on the grid of `X`, from a sample spread over it."""

@@ -1,6 +1,7 @@
 """The estimators beside `CurveClustering`. Each holds its parameters, and names its method."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 Scale = str | Mapping[Any, float] | None
 
 
+@dataclass(eq=False, repr=False)
 class ShapeClustering(Clusterer):
     """Find a given number of classes of shape, which may overlap, by a consensus of neighbour graphs.
 
@@ -41,27 +43,19 @@ class ShapeClustering(Clusterer):
 
     _kind = "shapes"
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        normalize: str | None = "zscore",
-        scale: Scale = "auto",
-        smooth: float | str | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.normalize = normalize
-        self.scale = scale
-        self.smooth = smooth
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_clusters: int = 2
+    normalize: str | None = "zscore"
+    scale: Scale = "auto"
+    smooth: float | str | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def method(self) -> Method:
         _check_given(self)
         return Shapes()
 
 
+@dataclass(eq=False, repr=False)
 class CurveMixture(Clusterer):
     """Fit a Gaussian mixture in which each cluster varies in a subspace of its own, as in funHDDC.
 
@@ -86,29 +80,16 @@ class CurveMixture(Clusterer):
 
     _kind = "mixture"
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        n_basis: int | str = "auto",
-        max_clusters: int | None = None,
-        scale: Scale = "auto",
-        derivative: int = 0,
-        normalize: str | None = None,
-        smooth: float | str | None = None,
-        trim: bool = True,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_basis = n_basis
-        self.max_clusters = max_clusters
-        self.scale = scale
-        self.derivative = derivative
-        self.normalize = normalize
-        self.smooth = smooth
-        self.trim = trim
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    n_basis: int | str = "auto"
+    max_clusters: int | None = None
+    scale: Scale = "auto"
+    derivative: int = 0
+    normalize: str | None = None
+    smooth: float | str | None = None
+    trim: bool = True
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def method(self) -> Method:
         return Mixture()
@@ -141,6 +122,7 @@ class CurveMixture(Clusterer):
         return cast(LikeliestComponent, self.clustering_.assigner)
 
 
+@dataclass(eq=False, repr=False)
 class CurveHierarchy(Clusterer):
     """Merge the complete curves into a tree, and cut it into a given number of clusters.
 
@@ -160,31 +142,17 @@ class CurveHierarchy(Clusterer):
 
     _kind = "hierarchy"
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        linkage: str = "ward",
-        metric: str = "l2",
-        window: float | None = 0.1,
-        penalty: float = 1.0,
-        scale: Scale = "auto",
-        derivative: int = 0,
-        normalize: str | None = None,
-        smooth: float | str | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.metric = metric
-        self.window = window
-        self.penalty = penalty
-        self.scale = scale
-        self.derivative = derivative
-        self.normalize = normalize
-        self.smooth = smooth
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_clusters: int = 2
+    linkage: str = "ward"
+    metric: str = "l2"
+    window: float | None = 0.1
+    penalty: float = 1.0
+    scale: Scale = "auto"
+    derivative: int = 0
+    normalize: str | None = None
+    smooth: float | str | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def method(self) -> Method:
         _check_given(self)

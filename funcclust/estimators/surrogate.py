@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -41,6 +42,7 @@ from funcclust.words import counted, titled
 Laws = Mapping[str, Any] | None
 
 
+@dataclass(eq=False, repr=False)
 class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Predict whole curves from inputs, and say how far to trust them.
 
@@ -65,12 +67,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     True
     """
 
-    def __init__(
-        self, models: Sequence[str] = MODELS, n_jobs: int | None = None, random_state: Seed = None
-    ) -> None:
-        self.models = models
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    models: Sequence[str] = MODELS
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(
         self,
@@ -148,9 +147,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         If some rows lie outside the inputs of the fitted runs, a `Caution` warns of them. See `extrapolates`.
         """
-        points, labelled = self._placed(inputs, 1)
-        with Threads(self.n_jobs) as threads:
-            return labelled(self._fitted.curves(points, threads))
+        curves, labelled = self._predicted(inputs)
+        return labelled(curves)
 
     def predict_band(self, inputs: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Return the low and high edges of a band that holds whole curves, in all variables at once.
@@ -159,9 +157,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         approximately, for inputs that are drawn from the same distribution as the fitted ones.
         """
         width = self._fitted.band_width(float(fraction("coverage", coverage)))
-        points, labelled = self._placed(inputs, 4)
-        with Threads(self.n_jobs) as threads:
-            mean, deviation = self._fitted.curves(points, threads, with_deviations=True)
+        (mean, deviation), labelled = self._predicted(inputs, with_deviations=True)
         return labelled(mean - width * deviation), labelled(mean + width * deviation)
 
     def extrapolates(self, inputs: Any) -> Mask:
@@ -184,13 +180,11 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if curves.source.named and has_id_column(table := self._table(inputs)):
             inputs, joined, _ = matched(table, curves.names(slice(None)), None)
             truth = truth[joined.rows >= 0]
-        if len(points := self._placed(inputs, 1)[0]) != len(truth):
+        if len(predicted := self._predicted(inputs)[0]) != len(truth):
             raise ValueError(
-                f"There are {counted(len(points), 'row')} of inputs for {counted(len(truth), 'curve')}."
+                f"There are {counted(len(predicted), 'row')} of inputs for {counted(len(truth), 'curve')}."
             )
-        with Threads(self.n_jobs) as threads:
-            misses = self._fitted.curves(points, threads) - truth
-        offsets = truth - validation.over_runs(truth)
+        misses, offsets = predicted - truth, truth - validation.over_runs(truth)
         errors, totals = (
             np.nansum(np.square(each) * layout.grid.weights, axis=(0, 2)) for each in (misses, offsets)
         )
@@ -285,18 +279,18 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         given = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
         return self._fitted.space.table(given)
 
-    def _placed(self, inputs: Any, n_copies: int) -> tuple[Floats, Callable[[Floats], Any]]:
-        """Return the points of new inputs, and a function that labels their curves."""
+    def _predicted(self, inputs: Any, with_deviations: bool = False) -> tuple[Floats, Callable[..., Any]]:
+        """Return the curves for new inputs, and a function that labels them like the fitted ones."""
         space, layout, table = self._fitted.space, self._fitted.layout, self._table(inputs)
-        check_memory(
-            8 * n_copies * len(table) * layout.size, f"{len(table):,} curves", "Predict them in parts."
-        )
+        n_bytes = (32 if with_deviations else 8) * len(table) * layout.size
+        check_memory(n_bytes, f"{len(table):,} curves", "Predict them in parts.")
         columns = space.read(table)
         warn_of_extrapolation(marks := space.outside(columns))
         outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
         label = partial(forms.in_form, layout=layout, form=self._fitted.form, index=index, outside=outside)
-        return space.encode(columns), label
+        with Threads(self.n_jobs) as threads:
+            return self._fitted.curves(space.encode(columns), threads, with_deviations), label
 
 
 def _without_round_off(values: Floats) -> Floats:

@@ -105,9 +105,6 @@ class _Renumbered(Assigner):
     def unlikeness(self, curves: Viewed) -> Floats:
         return self.original.unlikeness(curves)[:, self.order]
 
-    def moved(self, centers: Floats, order: Integers) -> Assigner:
-        return _Renumbered(self.original, self.order[order])
-
 
 class NearestCenter(Assigner):
     """The nearest centre in L2: exact, but mostly decided on a few coordinates."""

@@ -30,7 +30,7 @@ from funcclust.plot.canvas import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 _POINTS, _MOST_LEVELS = 2000, 12
 _LOG_RATIO = 100  # Positive inputs that span more than this, unevenly, get a logarithmic axis.

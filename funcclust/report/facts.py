@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     from funcclust.analysis.limits import Exceedance
     from funcclust.analysis.modes import Mode
-    from funcclust.analysis.rules import Explanation, Rule
+    from funcclust.analysis.rules.conditions import Rule
+    from funcclust.analysis.rules.explanation import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -45,7 +45,7 @@ from funcclust.report.runs import label_tables, listed_runs, shared_labels
 
 if TYPE_CHECKING:
     from funcclust.analysis.limits import Exceedance
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 MOST_NAMED = 1000  # No list in the summary has more runs.
 _TOTALS = ("n_curves", "complete", "partial", "skipped", "outliers")
@@ -340,7 +340,7 @@ def _explain(
 ) -> "Explanation | None":
     if inputs is None and coordinates(X, "input").empty:
         return None
-    from funcclust.analysis.rules import Explanation  # Its trees are slow to import.
+    from funcclust.analysis.rules.explanation import Explanation  # Its trees are slow to import.
 
     if isinstance(inputs, Explanation):
         return inputs

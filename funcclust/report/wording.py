@@ -13,7 +13,8 @@ from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
-    from funcclust.analysis.rules import Explanation, Rule
+    from funcclust.analysis.rules.conditions import Rule
+    from funcclust.analysis.rules.explanation import Explanation
 
 _CLUSTERS_TOLD = 8
 _WARNINGS_TOLD = 5

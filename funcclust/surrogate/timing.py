@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.compare.alignment import align
+from funcclust.compare.alignment.registration import align
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.clock import activity_times

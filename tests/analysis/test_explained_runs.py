@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import funcclust as fc
-from funcclust.analysis.rules import explain
+from funcclust.analysis.rules.study import explain
 from funcclust.cli import main
 from funcclust.report.findings import Findings
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from funcclust.analysis.rules import explain
+from funcclust.analysis.rules.study import explain
 
 PLANTED = {("break_size", 0.15), ("break_size", 0.34), ("delay", 35), ("delay", 44)}
 

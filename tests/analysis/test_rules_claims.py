@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import funcclust as fc
-from funcclust.analysis.rules import explain
+from funcclust.analysis.rules.study import explain
 from funcclust.io.inputs.designs import Designs
 from funcclust.report.findings import Findings
 

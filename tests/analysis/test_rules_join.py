@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from funcclust.analysis.rules import explain
+from funcclust.analysis.rules.study import explain
 
 NUMBERS = np.arange(12)
 ORDER = np.random.default_rng(0).permutation(NUMBERS)

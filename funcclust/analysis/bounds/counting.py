@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from funcclust.analysis.bounds.arguments import count, fraction
+from funcclust.analysis.bounds.search import least_integer
 
 
 def wilks(coverage: float = 0.95, confidence: float = 0.95, order: int = 1) -> int:
@@ -35,7 +36,7 @@ def runs_to_see(share: float, confidence: float = 0.95, at_least: int = 1) -> in
     """
     share, confidence = float(fraction("share", share)), float(fraction("confidence", confidence))
     seen = _whole("at_least", at_least)
-    return _least(lambda n: _at_most(seen - 1, n, share) <= (1 - confidence) * (1 + 1e-12), seen)
+    return _least(lambda n: n >= seen and _at_most(seen - 1, n, share) <= (1 - confidence) * (1 + 1e-12))
 
 
 def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> int:
@@ -58,7 +59,7 @@ def runs_for_share(share: float, tolerance: float, confidence: float = 0.95) -> 
         sides = (side for side in (share, 1 - share) if side + tolerance < 1)
         return all(_at_most(side * n, n, side + tolerance) <= tail for side in sides)
 
-    return _least(enough, 1)
+    return _least(enough)
 
 
 def _at_most(seen: float, n_runs: int, share: float) -> float:
@@ -78,16 +79,11 @@ def _whole(name: str, value: int) -> int:
     return int(value)
 
 
-def _least(enough: Callable[[int], bool], start: int) -> int:
-    low, high = start - 1, start
-    while not enough(high):
-        if high > 1e10:
-            raise ValueError(
-                "That would take more than ten billion runs. Lower the confidence, or ask for a less "
-                "extreme share, coverage or precision."
-            )
-        low, high = high, 2 * high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+def _least(enough: Callable[[int], bool]) -> int:
+    most = 2**34
+    if (found := int(least_integer(lambda n: np.array(n > most or enough(int(n)))))) > most:
+        raise ValueError(
+            "That would take more than ten billion runs. Lower the confidence, or ask for a less "
+            "extreme share, coverage or precision."
+        )
+    return found

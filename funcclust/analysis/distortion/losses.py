@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -111,25 +110,30 @@ class Scope:
         return f"on {self.n_curves:,} curves{left_out}; {self.basis}, d = {self.n_basis}"
 
 
-@dataclass(frozen=True, eq=False)
 class _Window:
     """The basis on the values that count in one window, with the centres that are whole there."""
 
-    inside: Mask
-    projection: Projection
-    scales: Floats
-    centers: Floats
-
-    @classmethod
-    def of(cls, number: int, projection: Projection, centers: Floats, geometry: Geometry) -> Self:
-        inside = (geometry.windows == number) & (geometry.weights > 0)
+    def __init__(self, number: int, projection: Projection, centers: Floats, geometry: Geometry) -> None:
+        inside, scales = (geometry.windows == number) & (geometry.weights > 0), geometry.scales
         if not inside.all():
             # The functions are made orthonormal again in the window. Those that vanish there become zero.
             vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
             _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
             projection = replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
-        whole = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
-        return cls(inside, projection, geometry.scales, whole)
+        centers = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)
+        self.inside, self.projection, self.scales, self.centers = inside, projection, scales, centers
+        if not len(centers):
+            return
+        terms, self._lost_by_centers = projection.encode(centers - centers[0]), projection.left_out(centers)
+        if self._lost_by_centers is None:
+            points, size = (terms * scales[:, None]).reshape(len(centers), -1), terms[0].size
+            layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each term has the weight 1.
+            self._nearest = NearestCenter(points, Geometry(layout, np.ones(size), np.zeros(size, int)))
+        else:
+            whole = Geometry(projection.layout, scales, np.zeros(len(inside), int))
+            self._whole = L2Distance(centers, whole)
+            # These centres differ only on the basis, so the nearest is also the nearest once projected.
+            self._nearest = NearestCenter(centers[0] + projection.decode(terms), whole)
 
     def measure(self, features: Floats, with_tails: bool) -> list[Floats]:
         """Return the projected losses, and the tails if asked, from the kept or the lost terms: the fewer."""
@@ -140,43 +144,15 @@ class _Window:
         elif (lost := projection.left_out(features)) is None:
             kept = projection.encode(features - self.centers[0])  # A large offset would cancel digits.
             points = (kept * self.scales[:, None]).reshape(len(kept), -1)
-            losses = self._on_terms.distance.squares(points, self._on_terms.labels(Viewed(points, points)))
+            losses = self._nearest.distance.squares(points, self._nearest.labels(Viewed(points, points)))
             coefficients = kept + projection.encode(self.centers[:1])
         else:
-            labels = self._flattened.labels(Viewed(features, features))
+            labels = self._nearest.labels(Viewed(features, features))
             tails = np.einsum("ivd,ivd->iv", lost, lost) @ factors
-            lost -= self._lost_by_centers.take(labels, axis=0)
+            lost -= np.asarray(self._lost_by_centers).take(labels, axis=0)
             losses = self._whole.squares(features, labels) - np.einsum("ivd,ivd->iv", lost, lost) @ factors
             return [np.maximum(losses, 0), tails][: 1 + with_tails]
         return [losses, projection.tails(features, coefficients) @ factors] if with_tails else [losses]
-
-    @cached_property
-    def _terms(self) -> Floats:
-        return self.projection.encode(self.centers - self.centers[0])
-
-    @cached_property
-    def _on_terms(self) -> NearestCenter:
-        points = (self._terms * self.scales[:, None]).reshape(len(self.centers), -1)
-        size = points.shape[1]
-        layout = Layout(Grid(np.zeros(1)), ("",) * size, ("",) * size)  # Each coordinate has the weight 1.
-        return NearestCenter(points, Geometry(layout, np.ones(size), np.zeros(size, int)))
-
-    @cached_property
-    def _geometry(self) -> Geometry:
-        return Geometry(self.projection.layout, self.scales, np.zeros(len(self.inside), int))
-
-    @cached_property
-    def _whole(self) -> L2Distance:
-        return L2Distance(self.centers, self._geometry)
-
-    @cached_property
-    def _flattened(self) -> NearestCenter:
-        """Centres that differ only on the basis, so that the nearest is also the nearest once projected."""
-        return NearestCenter(self.centers[0] + self.projection.decode(self._terms), self._geometry)
-
-    @cached_property
-    def _lost_by_centers(self) -> Floats:
-        return np.asarray(self.projection.left_out(self.centers))
 
 
 class Truncation:
@@ -185,7 +161,7 @@ class Truncation:
     def __init__(self, clustering: Clustering) -> None:
         self._geometry = geometry = clustering.geometry
         self._windows = [
-            _Window.of(number, clustering.projection, clustering.centers, geometry)
+            _Window(number, clustering.projection, clustering.centers, geometry)
             for number in range(geometry.n_windows)
         ]
 

@@ -61,7 +61,7 @@ class _Registrar:
             # The template takes the mean timing, so that the warps average to none.
             warps = family.warps(coefficients)
             centring = inverse(warps.mean(axis=0, keepdims=True), family.times)[0]
-            coefficients = family.closest(extended(warps, family.times, centring))
+            coefficients = family.closest(_continued(centring, family.times, warps))
             target = speeds.roots(coefficients).mean(axis=0)
         return replace(self, target=target)
 
@@ -74,7 +74,7 @@ class _Registrar:
             some = values[slice(*span)]
             speeds, moves = self.speeds(some), (np.fmax.reduce(some, 2) > np.fmin.reduce(some, 2)).any(axis=1)
             warps = self.family.warps(speeds.refined(speeds.start(target), target, _FINAL_STEPS))
-            return np.where(moves[:, None], extended(warps, self.family.times, self.x), self.x)
+            return np.where(moves[:, None], _continued(self.x, self.family.times, warps), self.x)
 
         return np.vstack(threads.map(register, cut(len(values), _CURVES_A_TASK)))
 
@@ -86,14 +86,6 @@ def at(values: Floats, x: Floats, times: Floats) -> Floats:
         return sampled(values, places)
     # A gap keeps its width: it goes to the times that are nearest to it.
     return np.where(sampled(gaps, places) > 0.5, np.nan, sampled(interpolated(values, x), places))
-
-
-def extended(warps: Floats, steps: Floats, times: Floats) -> Floats:
-    """Evaluate warps that are known on equal `steps`. Beyond those they go on in a straight line."""
-    left = np.clip(np.searchsorted(steps, times) - 1, 0, len(steps) - 2)
-    return np.asarray(
-        warps[:, left] + (times - steps[left]) / (steps[1] - steps[0]) * (warps[:, left + 1] - warps[:, left])
-    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -245,7 +237,8 @@ def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: 
     some = curves[few]
     timed = at(np.broadcast_to(mean, some.shape), x, inverse(warps[few], x)) if len(few) else some
     weights = np.outer(np.square(registrar.scales), layout.grid.weights)
-    timing, amplitude = (np.nansum(np.square(each - _mean(each)) * weights) for each in (timed, some))
+    offsets = (each - observed_mean(each.T, np.ones(len(few))).T for each in (timed, some))
+    timing, amplitude = (np.nansum(np.square(each) * weights) for each in offsets)
     varies = timing + amplitude > 1e-20 * np.nansum(np.square(some) * weights)
     share = float(timing / (timing + amplitude)) if varies else np.nan
     return Alignment(
@@ -260,11 +253,7 @@ def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: 
 
 
 def _continued(times: Floats, known: Floats, values: Floats) -> Floats:
-    """Go from one scale of time to another. Beyond the ends, the last step sets the pace."""
-    early, late = (np.diff(values)[end] / np.diff(known)[end] for end in (0, -1))
-    beyond = early * np.minimum(times - known[0], 0) + late * np.maximum(times - known[-1], 0)
-    return np.asarray(np.interp(times, known, values) + beyond)
+    """Interpolate `values` along their last axis. Beyond the `known` times, they go on in a straight line."""
+    from scipy.interpolate import make_interp_spline
 
-
-def _mean(curves: Floats) -> Floats:
-    return np.asarray(np.nansum(curves, axis=0) / np.maximum((~np.isnan(curves)).sum(axis=0), 1))
+    return np.asarray(make_interp_spline(known, values, 1, axis=-1, check_finite=False)(times))

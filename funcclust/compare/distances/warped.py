@@ -1,8 +1,7 @@
 """Measure flat curves against centres with a distance that warps time, in the units of L2."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,52 +16,35 @@ from funcclust.curves.stencil import Stencil
 _MOST_STEPS = 1024
 
 
-@dataclass(frozen=True, eq=False)
 class EqualSteps:
     """Puts flat curves on equal steps over the points that count, with each variable scaled."""
 
-    geometry: Geometry
-
-    @cached_property
-    def _stencils(self) -> tuple[slice, Stencil | None, Stencil | None]:
-        layout = self.geometry.layout
-        first, last = np.flatnonzero((self.geometry.windows >= 0).reshape(layout.shape).any(axis=0))[[0, -1]]
-        inside, (x, n_steps) = slice(first, last + 1), clock(layout.grid.x[first : last + 1])
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry, layout = geometry, geometry.layout
+        first, last = np.flatnonzero((geometry.windows >= 0).reshape(layout.shape).any(axis=0))[[0, -1]]
+        self._inside, (x, n_steps) = slice(first, last + 1), clock(layout.grid.x[first : last + 1])
         even, kept = np.linspace(0, 1, n_steps), shortened(np.linspace(0, 1, n_steps), _MOST_STEPS)
         is_even = len(x) == n_steps and np.allclose(x, even, rtol=0, atol=0.01 / n_steps)
-        onto = None if is_even else Stencil.interpolation(x, even, 1.0)
-        return inside, onto, None if is_even and len(kept) == n_steps else Stencil.interpolation(kept, x, 1.0)
-
-    @cached_property
-    def step(self) -> float:
-        """The length of time that one point stands for."""
-        inside, onto, _ = self._stencils
-        n_steps = inside.stop - inside.start if onto is None else len(onto.points)
-        return float(self.geometry.layout.grid.weights[inside].sum() / min(n_steps, _MOST_STEPS))
+        self._onto = None if is_even else Stencil.interpolation(x, even, 1.0)
+        self._back = None if is_even and len(kept) == n_steps else Stencil.interpolation(kept, x, 1.0)
+        # This is the length of time that one point stands for.
+        self.step = float(layout.grid.weights[self._inside].sum() / min(n_steps, _MOST_STEPS))
+        counted = (geometry.weights > 0).reshape(layout.shape).any(axis=1)
+        self.variables = np.flatnonzero(counted & (geometry.scales > 0))
 
     def of(self, rows: Floats) -> Floats:
         """Return (n_curves, n_steps, n_variables). Variables without weight are left out."""
-        (inside, onto, _), scales = self._stencils, self.geometry.scales
-        values = self.geometry.layout.unflatten(rows)[:, self._counted, inside]
-        values = shortened(values if onto is None else onto(values), _MOST_STEPS)
-        return np.asarray(values.swapaxes(1, 2) * scales[self._counted])
+        values = self.geometry.layout.unflatten(rows)[:, self.variables, self._inside]
+        values = shortened(values if self._onto is None else self._onto(values), _MOST_STEPS)
+        return np.asarray(values.swapaxes(1, 2) * self.geometry.scales[self.variables])
 
     def flat(self, curves: Floats, like: Floats) -> Floats:
         """Undo `of`, taking what it left out from the flat curves `like`."""
-        (inside, _, back), rows = self._stencils, like.astype(np.float64)
-        values: Floats = (curves / self.geometry.scales[self._counted]).swapaxes(1, 2)
-        values = values if back is None else back(values)
-        self.geometry.layout.unflatten(rows)[:, self._counted, inside] = values
+        rows = like.astype(np.float64)
+        values: Floats = (curves / self.geometry.scales[self.variables]).swapaxes(1, 2)
+        values = values if self._back is None else self._back(values)
+        self.geometry.layout.unflatten(rows)[:, self.variables, self._inside] = values
         return rows
-
-    @property
-    def n_variables(self) -> int:
-        return len(self._counted)
-
-    @cached_property
-    def _counted(self) -> Integers:
-        counted = (self.geometry.weights > 0).reshape(self.geometry.layout.shape).any(axis=1)
-        return np.flatnonzero(counted & (self.geometry.scales > 0))
 
 
 def least_of(squares: Floats) -> tuple[Integers, Floats]:

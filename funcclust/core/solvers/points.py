@@ -72,20 +72,24 @@ def solve(
             raise ValueError(
                 f"{len(points)} points are too many for medoids. Summarise them with PLSPlus first."
             )
-        chosen = _seed(points, weights, n_clusters, losses, rng)
-        centers = points[swap_medoids(losses(points), weights, np.array(chosen))[0] if refine else chosen]
+        chosen = seed_rows(weights, n_clusters, lambda rows: losses(points[rows]), rng)
+        centers = points[swap_medoids(losses(points), weights, chosen)[0] if refine else chosen]
     final = losses(centers)
     return Centers(centers, final.argmin(axis=0), float(weights @ final.min(axis=0)))
 
 
-def _seed(
-    points: Floats, weights: Floats, k: int, losses: Callable[[Floats], Floats], rng: np.random.Generator
-) -> list[int]:
-    """Return up to k rows by weighted ++ seeding. `losses` gives what every point pays at some centres."""
-    chosen: list[int] = []
-    nearest = np.ones(len(points))
-    while len(chosen) < k and (odds := weights * nearest).any():
-        chosen.append(int(rng.choice(len(points), p=odds / odds.sum())))
-        nearest = np.minimum(nearest if len(chosen) > 1 else np.inf, losses(points[chosen[-1:]])[0])
-        nearest[chosen[-1]] = 0  # Not every dissimilarity is zero from a point to itself.
-    return chosen
+def seed_rows(
+    weights: Floats, k: int, losses: Callable[[Integers], Floats], rng: np.random.Generator, n_trials: int = 1
+) -> Integers:
+    """Return up to k rows by weighted ++ seeding. `losses` gives what every row pays at some of the rows.
+
+    Each seed after the first is the one of `n_trials` draws that lowers the total most.
+    """
+    seeds, nearest = list[int](), np.full(len(weights), np.inf)
+    while len(seeds) < k and (odds := weights * (nearest if seeds else 1)).any():
+        drawn = rng.choice(len(weights), n_trials if seeds else 1, p=odds / odds.sum())
+        trials = np.minimum(nearest, losses(drawn))
+        best = int((trials @ weights).argmin())
+        seeds, nearest = [*seeds, drawn[best]], trials[best]
+        nearest[drawn[best]] = 0  # Not every dissimilarity is zero from a point to itself.
+    return np.array(seeds)

@@ -11,6 +11,7 @@ from funcclust.compare.distances.warped import EqualSteps
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.core.coreset.plsplus import PLSPlus
 from funcclust.core.solvers.medoids import swap_medoids
+from funcclust.core.solvers.points import seed_rows
 from funcclust.core.warping.warps import Tiles, Warp, match
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.view import View
@@ -115,7 +116,8 @@ def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Flo
     averaging, weights = reader.averaging, training.weights
     runner, threads = training.runner, training.threads
     if runner is not None:
-        coreset = runner.fold(partial(reader.coreset, k=k, seed=int(training.rng.integers(2**31))), _merged)
+        summarise = partial(reader.coreset, k=k, seed=int(training.rng.integers(2**31)))
+        coreset = runner.fold(summarise, lambda parts, _: reduce(PLSPlus.merge, parts))
         found = coreset.points.reshape(-1, *curves.shape[1:])
         tame = averaging.warp.squares(np.median(curves, axis=0)[None], found)[0] < averaging.wild_square
         # The facilities hold the rare kinds of curve, and the sample shows the common ones in more detail.
@@ -188,14 +190,7 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
 def _seeds(
     warp: Warp, curves: Floats, weights: Floats, tiles: Tiles, k: int, rng: np.random.Generator
 ) -> Integers:
-    """Seed greedily: of a few curves drawn by their cost, take the one that lowers the total most."""
-    seeds, nearest = list[int](), np.full(len(curves), np.inf)
-    while len(seeds) < k and (chances := weights * (nearest if seeds else 1)).any():
-        drawn = rng.choice(len(curves), 2 + int(np.log(k)) if seeds else 1, p=chances / chances.sum())
-        options = np.minimum(nearest, tiles.squares(warp, curves[drawn]))
-        best = int((options @ weights).argmin())
-        seeds, nearest = [*seeds, drawn[best]], options[best]
-    return np.array(seeds)
+    return seed_rows(weights, k, lambda rows: tiles.squares(warp, curves[rows]), rng, 2 + int(np.log(k)))
 
 
 def _medoids(warp: Warp, curves: Floats, weights: Floats, k: int, training: Training) -> Integers:
@@ -226,7 +221,7 @@ class _Reader:
 
     def coreset(self, block: SourceCurves, number: int, k: int, seed: int) -> PLSPlus:
         warp, objective = self.averaging.warp, "kmeans" if self.averaging.squared else "kmedian"
-        params = {"window": warp.window, "n_variables": self.steps.n_variables}
+        params = {"window": warp.window, "n_variables": len(self.steps.variables)}
         coreset = PLSPlus(k, objective, metric=warp.metric, random_state=seed + number, metric_params=params)
         # Each facility costs a warp of every curve, and is only needed for the kinds that the sample lacks.
         coreset.prime(max(_LEAST_FACILITIES, 8 * k), least_pull=1, bound=0)
@@ -237,10 +232,6 @@ class _Reader:
     def sums(self, block: SourceCurves, number: int, centers: Floats) -> Sums:
         parts = [self.averaging.sums(centers, *some, Tiles(some[0])) for some in self._complete(block)]
         return _added([(np.zeros(centers.shape), np.zeros(centers.shape[:2]), 0.0), *parts], number)
-
-
-def _merged(parts: list[PLSPlus], number: int) -> PLSPlus:
-    return reduce(PLSPlus.merge, parts)
 
 
 def _added(parts: list[Sums], number: int) -> Sums:

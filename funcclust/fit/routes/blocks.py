@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
-from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
@@ -18,7 +17,6 @@ from funcclust.fit.steps.refine import Passes, refine
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset
-from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
 from funcclust.regimes.scan import Scan
 
@@ -43,11 +41,17 @@ class Progress:
 
 def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stream:
     """Return the stream after one more pass."""
-    bound: dict[str, Any] = {"options": stream.options, "key": stream.key(SUMMARISING)}
-    work = partial(_summarise, size=_LEAST_FACILITIES // len(runner), **bound)
-    coreset, n_curves = runner.fold(work, partial(_merge, **bound), progress.resume, progress.summarised)
-    with Threads(1) as threads:
-        return add_coreset(stream, coreset, n_curves, threads)
+    options, key, size = stream.options, stream.key(SUMMARISING), _LEAST_FACILITIES // len(runner.blocks)
+
+    def summarise(curves: SourceCurves, number: int) -> CountedCoreset:
+        return summarise_block(curves, options, [*key, number, 1], SERIAL, 1, size), len(curves)
+
+    def merge(parts: list[CountedCoreset], number: int) -> CountedCoreset:
+        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], SERIAL)
+        return merged, sum(n_curves for _, n_curves in parts)
+
+    coreset, n_curves = runner.fold(summarise, merge, progress.resume, progress.summarised)
+    return add_coreset(stream, coreset, n_curves, SERIAL)
 
 
 @dataclass(eq=False)
@@ -72,7 +76,7 @@ class BlockPasses(Passes):
 
     def scan(self) -> Scan:
         """Draw the curves on which regimes are sought."""
-        return self._fold(partial(_scan, seed=self.seed), _join_scans)
+        return self._fold(partial(_scan, seed=self.seed), lambda parts, _: Scan.join(parts))
 
     def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
         return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
@@ -117,25 +121,7 @@ def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) ->
 
 
 def _scan(curves: SourceCurves, number: int, seed: int) -> Scan:
-    with Threads(1) as threads:
-        return Scan.of(curves, [seed, number, 3], threads)
-
-
-def _join_scans(parts: list[Scan], number: int) -> Scan:
-    return Scan.join(parts)
-
-
-def _summarise(
-    curves: SourceCurves, number: int, options: FitOptions, key: list[int], size: int
-) -> CountedCoreset:
-    with Threads(1) as threads:
-        return summarise_block(curves, options, [*key, number, 1], threads, 1, size), len(curves)
-
-
-def _merge(parts: list[CountedCoreset], number: int, options: FitOptions, key: list[int]) -> CountedCoreset:
-    with Threads(1) as threads:
-        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], threads)
-    return merged, sum(n_curves for _, n_curves in parts)
+    return Scan.of(curves, [seed, number, 3], SERIAL)
 
 
 PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
@@ -145,9 +131,8 @@ def _measure(
     curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
 ) -> PassResult:
     curves = curves.under(clusters.view)
-    with Threads(1) as threads:
-        stats, placed = ClusterStats.of_all(curves, clusters, threads)
-        members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
+    stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+    members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 
 
@@ -160,5 +145,4 @@ def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
 def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:
     blocks = (curves.raw(slice(*span)) for span in curves.spans())
     stopped = np.concatenate([found.geometry.is_partial(raw) & usable(raw, found.layout) for raw in blocks])
-    with Threads(1) as threads:
-        return count_undecided(curves, stopped, found, threads)
+    return count_undecided(curves, stopped, found, SERIAL)

@@ -11,6 +11,7 @@ import dask.array as da
 import numpy as np
 
 from funcclust.arrays import Integers, Span, cut
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import unmasked
 from funcclust.fit.routes.runner import Join, Runner, Value, Work
@@ -32,9 +33,6 @@ class DaskRunner(Runner):
         """Let the workers load the numbered blocks themselves."""
         loader = _boxed(load)
         return cls([(loader, [number]) for number in range(n_blocks)], segment)
-
-    def __len__(self) -> int:
-        return len(self.blocks)
 
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
         for _, tasks in self._segments(work, skip):
@@ -62,14 +60,15 @@ def _boxed(function: Callable[..., Any]) -> Any:
 
 
 def _call(boxed: list[Callable[..., Value]], *arguments: Any) -> Value:
-    return boxed[0](*arguments)
+    with Threads(1):  # The workers fill the cores already, so BLAS is held to one thread.
+        return boxed[0](*arguments)
 
 
 def _on_block(
     work: list[Callable[..., Value]], load: list[Callable[..., SourceCurves]], values: list[Any], *more: Any
 ) -> Value:
     """Load and work in one task: each task costs the scheduler about as much as a thousand curves."""
-    return work[0](load[0](*values), *more)
+    return _call(work, load[0](*values), *more)
 
 
 def delayed_blocks(curves: SourceCurves) -> tuple[list[Block], list[Span]]:

@@ -17,9 +17,7 @@ Join = Callable[[list[Value], int], Value]
 class Runner(ABC):
     """Maps `work(curves, number)` over numbered blocks."""
 
-    @abstractmethod
-    def __len__(self) -> int:
-        """Return the number of blocks."""
+    blocks: Sequence[object]
 
     @abstractmethod
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
@@ -49,12 +47,9 @@ class Runner(ABC):
 class LocalRunner(Runner):
     """Loads blocks on threads, a few at a time."""
 
-    loaders: Sequence[Loader]
+    blocks: Sequence[Loader]
     threads: Threads
 
-    def __len__(self) -> int:
-        return len(self.loaders)
-
     def each(self, work: Work[Value], skip: int = 0) -> Iterator[Value]:
-        numbers = range(skip, len(self.loaders))
-        return self.threads.stream(lambda number: work(self.loaders[number](), number), numbers)
+        numbers = range(skip, len(self.blocks))
+        return self.threads.stream(lambda number: work(self.blocks[number](), number), numbers)
