@@ -43,11 +43,12 @@ def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stre
     """Return the stream after one more pass."""
     options, key, size = stream.options, stream.key(SUMMARISING), _LEAST_FACILITIES // len(runner.blocks)
 
+    # These are pickled for Dask workers with what they refer to, and the pool of `SERIAL` cannot be.
     def summarise(curves: SourceCurves, number: int) -> CountedCoreset:
-        return summarise_block(curves, options, [*key, number, 1], SERIAL, 1, size), len(curves)
+        return summarise_block(curves, options, [*key, number, 1], Threads(1), 1, size), len(curves)
 
     def merge(parts: list[CountedCoreset], number: int) -> CountedCoreset:
-        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], SERIAL)
+        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], Threads(1))
         return merged, sum(n_curves for _, n_curves in parts)
 
     coreset, n_curves = runner.fold(summarise, merge, progress.resume, progress.summarised)
