@@ -1,6 +1,5 @@
 """The same curves give the same answer, whoever reads them."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import funcclust as fc
 from funcclust.cli import app
 from funcclust.fit.routes import choosing as routes
 from funcclust.fit.routes import on_dask
+from funcclust.io import blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore::funcclust.Caution")
 
@@ -42,7 +42,7 @@ def fit_every_way(curves, weights, params, folder, patch):
     for module, name in (
         (routes, "_BLOCK_BYTES"),
         (on_dask, "_LEAST_BLOCK_BYTES"),
-        (sys.modules["funcclust.io.blocks"], "BLOCK_BYTES"),
+        (blocks, "BLOCK_BYTES"),
     ):
         patch.setattr(module, name, curves.nbytes // 6)
     patch.setattr(routes, "LARGEST_HELD_BYTES", 0)
@@ -67,8 +67,6 @@ def fit_every_way(curves, weights, params, folder, patch):
     trim=st.booleans(),
 )
 def test_the_routes_agree(objective, seed, n_curves, gap, n_basis, weighted, partial, trim):
-    import funcclust.io  # noqa: F401
-
     rng = np.random.default_rng(seed)
     curves, truth = groups([n_curves // 2, n_curves // 3, n_curves // 6], n_points=24, gap=gap, seed=seed)
     if partial:
