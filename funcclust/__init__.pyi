@@ -2,6 +2,7 @@
 
 from . import bases as bases
 from . import bounds as bounds
+from . import coreset as coreset
 from . import datasets as datasets
 from . import distances as distances
 from . import plot as plot
@@ -16,11 +17,11 @@ from .analysis.limits import Exceedance as Exceedance
 from .analysis.limits import exceedance as exceedance
 from .analysis.measuring import traits as traits
 from .analysis.outcomes import explain as explain
-from .analysis.rules import Explanation as Explanation
+from .analysis.rules.explanation import Explanation as Explanation
 from .analysis.tolerance import tolerance_limit as tolerance_limit
 from .cautions import Caution as Caution
-from .compare.alignment import Alignment as Alignment
-from .compare.alignment import align as align
+from .compare.alignment.registration import Alignment as Alignment
+from .compare.alignment.registration import align as align
 from .core.coreset.facilities import OnlineFacilityLocation as OnlineFacilityLocation
 from .core.coreset.plsplus import PLSPlus as PLSPlus
 from .estimators import CurveClustering as CurveClustering

@@ -211,3 +211,13 @@ def test_inputs_are_joined_by_id_however_the_curves_came(split):
     ids = np.random.default_rng(0).permutation(150)
     model = fc.CurveClustering(3).fit(split(xr.DataArray(curves, {"run": ids}, ("run", "time"))))
     assert model.explain(pd.DataFrame({"run": ids, "x": labels}).sort_values("run")).balanced_accuracy == 1
+
+
+def test_the_paths_that_the_manual_has_shown_import():
+    from funcclust.coreset.facilities import OnlineFacilityLocation
+
+    from funcclust.sizing import plan_from_pilot
+    from funcclust.solvers import solve
+
+    assert (OnlineFacilityLocation, plan_from_pilot) == (fc.OnlineFacilityLocation, fc.plan_from_pilot)
+    assert solve is fc.solvers.solve

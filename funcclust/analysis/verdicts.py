@@ -96,7 +96,7 @@ class Evidence:
         record, side = self.runs.record, HIGH if sign > 0 else LOW
         reached, bound = (sign * values[:, variable, side] for values in (record.extremes, record.bounds))
         doubts = {
-            Doubt.NO_CURVE: np.isnan(record.extremes).all(axis=(1, 2)),
+            Doubt.NO_CURVE: self._is_empty,
             Doubt.STOPPED: self.endings == EARLY,
             Doubt.GAPS: record.missing[:, variable] | np.isnan(reached) | self._late,
             # A solver that fails on its way to the limit also ends on much the same level each time.
@@ -114,6 +114,10 @@ class Evidence:
     def clock_ends(self) -> Floats:
         """When each run ended, if that was because its time was up. It says nothing of later times."""
         return self.padded(np.where(self.endings == TIME, self.runs.record.end, np.nan))  # type: ignore[no-any-return]
+
+    @cached_property
+    def _is_empty(self) -> Mask:
+        return np.asarray(np.isnan(self.runs.record.extremes).all(axis=(1, 2)))
 
     @cached_property
     def _late(self) -> Mask:

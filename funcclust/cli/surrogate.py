@@ -1,7 +1,7 @@
 """The ``surrogate`` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from funcclust.cli.arguments import Force, Limits, OptionalPath, Reading, parse_limits
 from funcclust.cli.progress import progress
@@ -123,7 +123,8 @@ def _fit(
         model.learn(fitting, show)
     with progress("Writing the report"):
         details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
-        findings = Findings.gather(clusters, curves, surrogate=model, **details)
+        accuracy = clusters.measure_accuracy(curves, None, cast(int, model.random_state))
+        findings = Findings.gather(clusters, curves, surrogate=model, accuracy=accuracy, **details)
         model.save(folder.draft("model.nc"))
         folder.write_json("summary.json", findings.to_dict())
         findings.write_html(folder.draft("report.html"))

@@ -2,6 +2,7 @@
 
 `isolated` judges a curve by its neighbours, `far_from_median` and `far_from_origin` by its distance from the
 middle, and `swamps_spread` by one variable. The `limits_` functions say how far from a centre a curve may be.
+`regimes.strays` tells wild curves from a rare regime.
 """
 
 import math

@@ -81,7 +81,8 @@ class Recorded:
         # An ending without the role was set by the user, unless every attribute has been dropped.
         self._is_users_word = bool(own) and ENDING not in own
         marked = any(name in data.variables for name in (_LAST, _POINTS))
-        self._is_own, own = bool(own) or marked, own or (dict(data.coords.variables) if marked else {})
+        self._is_own = bool(own) or marked
+        own = own or (dict(data.coords.variables) if marked else {})
         own |= {key: data.variables[key] for key in (ENDING, _RESAMPLED) if key in data.variables}
         # The reader adds underscores to a name that a variable has taken.
         self._names = {

@@ -47,7 +47,7 @@ class Blocks:
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
         curve_bytes = 8 * len(self._plan.recipe.grid) * len(self._plan.recipe.schema.variables)
         self.n_bytes = self.n_curves * curve_bytes
-        # The blocks of a large memory map are views, and a status would read and outweigh them.
+        # The blocks of a large memory map are views, and working out their statuses would load them.
         is_mapped = self._one_array and files[0].suffix.lower() in (".npy", ".npz")
         self._bare = is_mapped and self.n_bytes > BLOCK_BYTES
         size = max(1, BLOCK_BYTES // (curve_bytes + _BYTES_PER_NAME * (not self._bare)))

@@ -39,6 +39,8 @@ class NoteLines(NamedTuple):
 
     @classmethod
     def of(cls, attrs: Mapping[str, Any]) -> "NoteLines":
+        if "recipe" in attrs and "warnings" not in attrs:  # An earlier release read these curves.
+            attrs = {**attrs, "warnings": "The notes on how the files were read may hold warnings"}
         return cls(*(str(attrs.get(name, "")).splitlines() for name in cls._fields))
 
 

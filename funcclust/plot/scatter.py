@@ -29,7 +29,7 @@ from funcclust.plot.canvas import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from funcclust.analysis.rules import Explanation
+    from funcclust.analysis.rules.explanation import Explanation
 
 _POINTS, _MOST_LEVELS = 2000, 12
 # Markers tell clusters apart in grey print. With eight colours, a pair recurs only after 56 clusters.

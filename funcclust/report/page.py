@@ -26,7 +26,7 @@ _ODD_ROWS, _RANGED_VARIABLES = 20, 3
 def report_html(findings: Facts) -> str:
     clustering, clusters, choice = findings.clustering, findings.clusters, findings.clustering.choice
     leading, tree = plot.telling_variables(clustering, 1)[0], None
-    if np.size(getattr(clustering.assigner, "linkage", 0)) > 1:
+    if (hierarchy := clustering.assigner.hierarchy()) is not None and len(hierarchy[0]):
         tree = figures.picture(lambda axes: plot.dendrogram(clustering, ax=axes[0]))
     context = {
         "findings": findings,

@@ -24,7 +24,7 @@ Progress = Callable[[int], None]  # It is called with the number of variables th
 
 FEWEST_DESIGNS, MOST_DESIGNS = 8, 6000
 _FOLDS, _ENOUGH_HELD_OUT = 5, 300
-_FEWEST_SCORES = 39  # A band is set by at least this many runs, if there are twice as many.
+_FEWEST_SCORES = 39  # A band is set by at least this many runs, or by half of all if that is fewer.
 _FLOOR = 0.1  # This share of the usual variance at each time is added to that of every forecast.
 _EXPLAINED = 0.25  # A wild run is real if at most this share of its departure is left unpredicted.
 

@@ -58,7 +58,7 @@ class ModalModel:
 
 
 def _loosened(kernel: Kernel) -> Kernel:
-    """Return a start in which every input has a gradient, since a mode may need one that others ignore."""
+    """Return a start in which no input is switched off, since a mode may need one that others ignore."""
     values, n_inputs = kernel.values.copy(), len(kernel.rates)
     values[:n_inputs] = np.maximum(values[:n_inputs], values[:n_inputs].max() - 2.5)
     values[-2:] = values[-2:].clip([-5, -14], 2)

@@ -11,6 +11,7 @@ import pandas as pd
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.inputs.columns import (
     Category,
+    Unused,
     as_levels,
     as_numbers,
     as_table,
@@ -151,7 +152,9 @@ class InputSpace:
         distinct = pd.DataFrame({name: _values(table[name], text) for name, text in kinds.items()})
         distinct = distinct.replace([np.inf, -np.inf], np.nan).drop_duplicates()
         axes = tuple(Axis.of(distinct[name], text) for name, text in kinds.items())
-        fixed = [name for name, why in ignored.items() if why == "constant" and table[name].notna().all()]
+        fixed = [
+            name for name, why in ignored.items() if why is Unused.CONSTANT and table[name].notna().all()
+        ]
         constants = tuple(Axis.of(table[name][:1], table[name].dtype.kind not in "iuf") for name in fixed)
         groups = designs.of_run if designs.count >= FEWEST_DESIGNS else np.arange(len(table))
         return cls(axes, constants, tuple(headers), _dependent(axes)), ignored, groups

@@ -21,7 +21,7 @@ from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.importance import TELLING, roles
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.arrays import Array, Floats, Mask, Seed
-from funcclust.io.inputs.columns import Number, as_levels, as_numbers, as_table, describe, encode
+from funcclust.io.inputs.columns import Number, Unused, as_levels, as_numbers, as_table, describe, encode
 from funcclust.io.inputs.designs import Designs
 from funcclust.io.inputs.join import BY_POSITION, Join, matched
 
@@ -188,7 +188,7 @@ def _explain(
         likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
         rules = list(tested_rules(runs, training, significant, table[~usable], likeliest, named, seed))
     # A text column that differs in every run is one more name for it, and is not listed.
-    importance = {name: 0.0 for name, reason in ignored.items() if reason == "constant"}
+    importance = {name: 0.0 for name, reason in ignored.items() if reason is Unused.CONSTANT}
     importance.update(zip((each.name for each in inputs), model.importance.mean.tolist(), strict=True))
     tested = bool(model.models)
     ranked = sorted(importance, key=lambda name: -importance[name]) if tested else list(importance)
@@ -202,7 +202,7 @@ def _explain(
         drivers = [each for each in found if outcome.is_number or role_of[each.input] == TELLING]
         role_of |= {each.input: TELLING for each in drivers}
     return Explanation(
-        **report | {"ignored": report["ignored"] | ignored},
+        **report | {"ignored": report["ignored"] | {name: str(why) for name, why in ignored.items()}},
         n_runs=len(used),
         n_designs=designs.count,
         n_undecided=int(undecided.sum()),

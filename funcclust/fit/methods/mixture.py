@@ -26,7 +26,8 @@ class Mixture(SampleMethod):
     def learn(self, training: Training) -> Learnt:
         options, weights = training.options, training.weights / training.weights.mean()
         origin, functions, noise, points = _scores(training)
-        n_distinct, fits = len(distinct_rows(points)[0]), dict[int, Fitted]()
+        n_distinct = len(distinct_rows(points)[0])
+        fits: dict[int, Fitted] = {}
         n_runs = max(len(points), round(training.weights.sum()))
         most = min(options.n_clusters or options.max_clusters or _MOST_CLUSTERS, n_distinct)
         for k in [most] if options.n_clusters else range(1, max(1, min(most, n_runs // 5)) + 1):

@@ -29,7 +29,8 @@ from funcclust.regimes.scan import Scan
 from funcclust.regimes.trials import TRIED
 from funcclust.words import some
 
-# The nearest mean must keep all runs in their regimes. Round clusters can touch, so of those some may move.
+# The nearest mean must keep all runs in their regimes. Round clusters can touch, so there these
+# shares of all runs, and of one cluster, may change their label.
 _MOVED, _MOVED_OF_ONE = 0.02, 0.2
 # With few runs it needs a margin too: a squared distance of at most this share of that to any other mean.
 _FEW_RUNS, _MARGINS = (5, 40), (0.6, 1.0)

@@ -33,7 +33,7 @@ def fit_curves(
     centers: Floats | None,
     dtype: Any = np.float32,
 ) -> tuple[Clustering, Assigner]:
-    """Return the result, and the assigner that found its partition: another if `n_basis` was given.
+    """Return the result, and the assigner that found its partition. With `n_basis`, that is not the result's.
 
     With an automatic k, the `centers` of the regimes are given.
     """
@@ -74,7 +74,7 @@ def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats) -> C
 
 
 def _finest_cost(embedded: EmbeddedCurves, found: Clustering) -> float:
-    """Return the least cost that single precision can resolve. A lone curve costs nothing in any."""
+    """Return the least cost that single precision can resolve. Clusters of one curve do not count."""
     extents = found.geometry.observed_squares(found.centers, embedded.space.embedding.origin)
     weights = found.weights * (found.tallies[:, 0] > 1)
     return float(weights @ (_TOO_FINE * extents) ** (1 if found.options.squared else 0.5))

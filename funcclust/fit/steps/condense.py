@@ -1,4 +1,4 @@
-"""Reduce placed curves to a coreset: group them by PLS+, then sum the whole curves by facility."""
+"""Reduce embedded curves to a coreset: group them by PLS+, then sum the whole curves by facility."""
 
 from dataclasses import dataclass, replace
 

@@ -16,7 +16,8 @@ from funcclust.curves.status import SKIPPED
 from funcclust.fit.steps.pilot import NEGLIGIBLE, SearchSpace, anchored, axes_for, explore
 from funcclust.model.options import FitOptions
 
-_SPREADS = 3  # The fence, in steps from the median to the top decile. One normal value in 16,000 passes it.
+# A residual is unusual if it lies this many times as far above the median as the 90th percentile does.
+_SPREADS = 3  # One normal value in 16,000 does.
 _LARGEST_SINGLE = 1e14  # Beyond this, squared distances overflow in single precision.
 
 

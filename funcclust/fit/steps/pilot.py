@@ -128,7 +128,7 @@ def _draw_pilot(curves: Curves, rng: np.random.Generator, threads: Threads) -> P
             return (rows, weights, pilot) if good.all() else (rows[good], weights[good], pilot[good])
         if eligible is not curves.weights:
             raise NothingUsableError(len(curves))
-        # Mostly empty members: find the ones that hold data.
+        # Most of the sampled curves are empty, so sample again from those that hold data.
         eligible = curves.weights * np.concatenate(
             threads.map(lambda span: usable(curves.features(slice(*span)), curves.layout), curves.spans())
         )

@@ -47,7 +47,7 @@ def refine(
     clusters: Clusters, weights: Floats, passes: Passes, max_steps: int, threads: Threads
 ) -> Clustering:
     """Return the result, from clusters of about these `weights`. Its labels are those of the last pass."""
-    # Where time slips, the method has found the centres, and pointwise steps would only blur them.
+    # With shifts or warping, the method has found the centres, and pointwise steps would only blur them.
     pointwise = clusters.assigner.warp is None
     seeks_medoids = pointwise and clusters.options.objective == "kmedoids"
     n_at_hand = _MEDOID_SAMPLE if seeks_medoids else OWN_CORESET
@@ -88,7 +88,8 @@ def _iterate(
     clusters: Clusters, centers: Floats, weights: Floats, passes: Passes, max_steps: int, n_at_hand: int
 ) -> tuple[Clusters, ClusterStats]:
     """Pass over the curves until the centres have settled and stand in order of weight."""
-    geometry, n_renumberings = clusters.geometry, 0
+    geometry = clusters.geometry
+    n_renumberings = 0
     least_gain = _SMALL_GAIN if passes.n_curves * centers.size <= _SMALL_WORK else passes.least_gain
     while True:
         order = _ranking(centers, weights, geometry)
@@ -102,7 +103,8 @@ def _iterate(
             gain = stats.sums.weights @ np.square(np.nan_to_num(target - centers)) @ geometry.weights
             new_gaps = (np.isnan(target) != np.isnan(centers))[weights > 0].any()
             if gain > least_gain * stats.cost or new_gaps:
-                centers, max_steps = target, max_steps - 1
+                centers = target
+                max_steps -= 1
                 continue
         # An exact tie goes to the lower number, so a new order takes a new pass.
         order, n_renumberings = _ranking(centers, weights, geometry), n_renumberings + 1

@@ -24,7 +24,7 @@ _WATCHED = 0.25  # A curve at this share of the wild squared distance is read in
 
 
 class ScreenedPasses(Passes):
-    """For k-means, it also keeps each cluster's sums, and moves only the curves that change cluster."""
+    """Labels curves from their coordinates. For k-means, it updates the sums only for those that move."""
 
     least_gain = 1e-4
 

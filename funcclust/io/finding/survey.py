@@ -133,7 +133,7 @@ def _typical(similar: Sequence[SimilarFiles], options: ReadOptions) -> Preview:
 
     def merit(kind: tuple[object, ...]) -> tuple[bool, bool, bool, int, int]:
         preview = examples[kind]
-        # A table of many curves outweighs a stray run or two, and a doubtful table any doubtful file.
+        # A table of many curves counts as two more files, so that it wins against a stray run or two.
         weight = counts[kind] + 2 * preview.holds_many
         asked, likely = _shared(options.wanted, preview.variables), preview.evident or counts[kind] > 2
         usual = _is_timed(preview) and 2 * counts[kind] > max(counts.values()) > 2

@@ -25,7 +25,7 @@ from funcclust.io.options import ReadingRecipe
 def assemble(
     batches: Iterable[Batch], n_curves: int, plan: GridPlan, notes: Notes, status: bool = True
 ) -> xr.Dataset:
-    """Put ``n_curves`` curves on the plan's grid. Without ``status``, an array on it is not even read."""
+    """Put ``n_curves`` curves on the plan's grid. Without ``status``, one already on it is not read."""
     recipe, schema, grid = plan.recipe, plan.recipe.schema, plan.recipe.grid
     n_variables = len(schema.variables)
     values: Any = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ from funcclust.arrays import Floats, Integers
 MISSING = -1.0  # The code of a missing number, below all ranks.
 MOST_LEVELS = 40
 NUMERIC_SHARE = 0.8  # Text is numeric if this share of its values are; the rest are marks such as "n/a".
+
+
+class Unused(StrEnum):
+    """Why a column is no input."""
+
+    CONSTANT = "constant"
+    DATE = "a date"
+    UNIQUE = "different in every run"
 
 
 def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -124,7 +133,7 @@ Input = Number | Category
 def describe(table: pd.DataFrame) -> tuple[list[Input], dict[str, str]]:
     """Return the usable inputs of `table`, and the reason for ignoring each other column."""
     found = {name: _describe(name, table[name]) for name in table}
-    ignored = {name: reason for name, reason in found.items() if isinstance(reason, str)}
+    ignored: dict[str, str] = {name: why for name, why in found.items() if isinstance(why, Unused)}
     return [each for each in found.values() if not isinstance(each, str)], ignored
 
 
@@ -146,15 +155,15 @@ def owners_of(inputs: Sequence[Input]) -> Integers:
     return np.repeat(np.arange(len(inputs)), [each.width for each in inputs])
 
 
-def _describe(name: str, column: pd.Series) -> Input | str:
+def _describe(name: str, column: pd.Series) -> Input | Unused:
     if column.dtype.kind == "M":
-        return "a date"
+        return Unused.DATE
     numbers = as_numbers(column)
     values, missing = np.unique(numbers[np.isfinite(numbers)]), bool(np.isnan(numbers).any())
     if column.dtype.kind in "iufm" or len(values) > NUMERIC_SHARE * column.astype("string").nunique():
-        return Number(name, values, missing) if len(values) + missing > 1 else "constant"
+        return Number(name, values, missing) if len(values) + missing > 1 else Unused.CONSTANT
     counts = as_levels(column).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if len(counts) == 1:
-        return "constant"
+        return Unused.CONSTANT
     levels = tuple(counts.index[counts > 1][:MOST_LEVELS])
-    return Category(name, levels, len(levels) < len(counts)) if levels else "different in every run"
+    return Category(name, levels, len(levels) < len(counts)) if levels else Unused.UNIQUE

@@ -46,7 +46,7 @@ def find_roles(table: Table, options: ReadOptions, alone: bool) -> TableRoles:
     standing = best if chosen and len(best) == 1 else [r for r in best if not objection(table, r, alone)]
     if len(standing) > 1 and min(table.numbers.shape) > 5:
         standing = [roles for roles in standing if along_time(table, roles) > -2]
-    # A first line that may be a header matters unless the table is plainly a run, or runs, under it.
+    # If the first line may be a header, the user is asked unless the layout is clear either way.
     unsure = table.form and table.form.may_have_header and not options.like and options.layout != "run"
     needs_header = any(roles.kind in ("rows", "columns") or roles.evidence <= HINT for roles in standing)
     if len(standing) == 1 and not (unsure and needs_header):

@@ -12,7 +12,7 @@ from funcclust.curves.dates import encode_times
 from funcclust.io.batch import Batch, RunSource, Schema, spread
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
-from funcclust.io.notes import Notes
+from funcclust.io.notes import Notes, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import from_frame
 from funcclust.io.timeline import in_order, on_own_steps, too_short
@@ -64,7 +64,7 @@ def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
             return Batch([name], problem=too_short(len(run)))
         table = from_frame(run)
         roles = find_roles(table, replace(options, layout="run"), alone=False)
-        notes.add_remarks(roles.remarks[1:])
+        notes.add_remarks(each for each in roles.remarks if each.topic is not Topic.FILE_IS_RUN)
         return one_run(table, roles, name, None)
     except (ValueError, TypeError) as error:
         raise ValueError(f"Run {name}: {error}") from error

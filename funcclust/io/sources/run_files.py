@@ -35,7 +35,7 @@ _MOST_THREADS = 4
 
 @dataclass(eq=False)
 class RunFiles(RunSource):
-    """Runs that each have a file, or several after restarts. Known forms and roles save the search."""
+    """Runs that each have a file, or several after restarts. A known header needs no detection."""
 
     names: list[str]
     files: list[tuple[Path, ...]]
