@@ -41,7 +41,8 @@ class Record:
     def of(cls, times: Floats, values: Floats) -> "Record":
         """Measure (n, n_variables, n_points) values at rising times."""
         record = cls.blank(*values.shape[:2])
-        places = np.stack([values.argmin(axis=2), values.argmax(axis=2)], axis=2)
+        places = np.empty(record.extremes.shape, int)
+        places[..., LOW], places[..., HIGH] = values.argmin(axis=2), values.argmax(axis=2)
         record.extremes[:] = np.take_along_axis(values, places, 2)
         record.final[:], record.span[:] = values[..., -1], (times[0], times[-1])
         # argmin stops at a NaN, so the runs with gaps are known by now. Only they are read again.

@@ -68,7 +68,7 @@ class Batch:
     @property
     def by_run(self) -> Floats:
         """The values as (n_curves, n_variables, n_points), without a copy where that is possible."""
-        return self.values[0][:, None] if len(self.values) == 1 else np.swapaxes(self.values, 0, 1)
+        return self.values[0][:, None] if len(self.values) == 1 else np.asarray(self.values).swapaxes(0, 1)
 
     def measured(self) -> Record:
         """Return all that is known of the rows of these runs."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def assemble(
     recipe, schema, grid = plan.recipe, plan.recipe.schema, plan.recipe.grid
     n_variables = len(schema.variables)
     values: Any = None
-    records: list[Record] = []
+    records: list[Record | slice] = []
     names: list[Sequence[str] | Array] = []
     labels: dict[str, tuple[str, list[tuple[int, Array]]]] = {}
     problems: dict[int, str] = {}
@@ -41,18 +41,23 @@ def assemble(
             labels.setdefault(name, (role, []))[1].append((start, known))
         start = rows.stop
         on_grid = len(batch.times) == len(grid) and np.array_equal(batch.times, grid)
-        if status or not plan.as_stored:
-            records.append(_record(batch, plan, on_grid))
         if len(batch) == n_curves and on_grid and not (plan.resolutions or batch.problem):
             values = list(batch.values)
+            records += [_record(batch, plan)] if status or not plan.as_stored else []
             continue
         if values is None:
             values = np.empty((n_variables, n_curves, len(grid)))
+        raw = np.asarray(batch.values, float)
+        if status or not plan.as_stored:
+            if not on_grid or batch.problem or batch.record or np.isinf(raw).any():
+                records.append(_record(batch, plan))
+            else:  # The grid loses nothing of these runs, so many of them can be measured at once.
+                earlier = records.pop() if records and isinstance(records[-1], slice) else rows
+                records.append(slice(cast(slice, earlier).start, rows.stop))
         if batch.problem:
             values[:, rows] = np.nan
             problems |= dict.fromkeys(range(rows.start, rows.stop), batch.problem)
             continue
-        raw = np.asarray(batch.values, float)
         if np.isinf(raw).any():
             infinite = np.isinf(raw).any(axis=(0, 2))
             raw = np.where(infinite[:, None], np.nan, raw)
@@ -70,7 +75,13 @@ def assemble(
     coords: dict[str, Any] = {"curve": ("curve", _index(curve))}
     coords["time"] = ("time", _index(decode_times(grid, schema.calendar)), time_attrs)
     if records:
-        record, values = Record.join(records), list(values)
+        measured = [
+            _record(Batch(curve[each], schema, grid, values[:, each]), plan)
+            if isinstance(each, slice)
+            else each
+            for each in records
+        ]
+        record, values = Record.join(measured), list(values)
         coords |= statuses(values, problems, curve, record.ending, recipe, notes)
         record.ending[coords["status"][1] == "skipped"] = EARLY
         recorded = {}
@@ -89,13 +100,13 @@ def assemble(
     return xr.Dataset(data, coords, notes.attrs() | {"recipe": recipe.to_json()})
 
 
-def _record(batch: Batch, plan: GridPlan, on_grid: bool) -> Record:
+def _record(batch: Batch, plan: GridPlan) -> Record:
     """Return what the rows of a batch show, before the grid can lose any of it."""
     grid, rule = plan.recipe.grid, plan.recipe.end_rule
     if batch.problem or rule is None:
         return Record.blank(len(batch), len(plan.recipe.schema.variables))
     record, first = batch.measured(), int(np.searchsorted(grid, batch.times[0]))
-    if not (on_grid or np.array_equal(batch.times, grid[first : first + len(batch.times)])):
+    if not np.array_equal(batch.times, grid[first : first + len(batch.times)]):
         record = replace(record, resampled=np.ones(len(batch), bool))
     return replace(record, ending=endings(batch, record, rule))
 

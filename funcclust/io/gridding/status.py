@@ -57,6 +57,10 @@ def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) 
 
 def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
     """Judge how each run ended. A saved Dataset keeps its endings, unless the user overrules them."""
+    # Most runs of most campaigns plainly reach the end, and a folder may hold very many.
+    latest = max(batch.times[-1], max((end for _, end, _ in rule.spans), default=np.inf))
+    if batch.record is None and rule.cut_off is None and (record.end >= latest).all():
+        return np.full(len(batch), TIME)
     judged = rule.judge(Tails.of(batch.times, batch.by_run, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
     blank_end = (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
