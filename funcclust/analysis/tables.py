@@ -10,8 +10,10 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
 from funcclust.model.profiles import QUANTILES
+from funcclust.model.tree import Tree
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 # These are the columns of `assign`, except that the candidates of a run are a tuple of clusters.
@@ -86,6 +88,16 @@ def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -
     )
     limits = share_intervals(sizes, confidence, may_leave=may_leave, may_join=may_join)
     return np.where(sizes.any(), limits, np.nan)
+
+
+def regime_table(clustering: Clustering, tree: Tree) -> "pd.DataFrame":
+    """Return the table of `CurveClustering.regimes_`."""
+    import pandas as pd
+
+    names = [name or f"cluster {number}" for number, name in enumerate(clustering.names)]
+    columns = {"name": names, "size": np.rint(clustering.tallies[:, 0]).astype(np.int64)}
+    table = pd.DataFrame(columns | {"definition": tree.definitions, "stability": tree.stabilities})
+    return table.rename_axis("cluster")
 
 
 def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":

@@ -1,8 +1,7 @@
 """The rules for the few wild curves that should take no cluster. A small, coherent group is a regime instead.
 
-`isolated` judges a curve by its neighbours, `far_from_median` and `far_from_origin` by its distance from the
-middle, and `swamps_spread` by one variable. The `limits_` functions say how far from a centre a curve may be.
-`regimes.strays` tells wild curves from a rare regime.
+`isolated` judges a curve by its neighbours, `far_from_median` by its distance from the middle,
+and `swamps_spread` by one variable. The `limits_` functions say how far from a centre a curve may be.
 """
 
 import math
@@ -89,13 +88,6 @@ def far_from_median(
         if weights[far][near].sum() >= _FEWEST_FAR_IN_REGIME * one:
             least = max(least, 4 * squares[row])
     return least, squares >= least
-
-
-def far_from_origin(vectors: Floats) -> Mask:
-    """Tell which centred vectors lie so far out that they would swamp the axes of the others."""
-    norms = np.linalg.norm(vectors / (np.abs(vectors).max() or 1) * 1e100, axis=1)
-    usual = np.sort(norms)[max(len(norms) * 9 // 10 - 1, len(norms) // 2)]
-    return np.asarray((norms > _GROSS * usual) & (usual > 0) & (len(norms) >= LEAST_CURVES))
 
 
 def swamps_spread(squares: Floats, counts: Floats, moves: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """Weighted samples of real curves, spread over a whole source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,13 @@ class Sample:
     def take(self, rows: slice | Array, weights: Floats | None = None) -> "Sample":
         weights = self.weights[rows] if weights is None else weights
         return Sample(self.values[rows], weights, self.names[rows], self.extremes[rows], self.numbered)
+
+    def arranged(self, order: Any) -> "Sample":
+        """Return the curves with their variables in this order."""
+        values = self.values.reshape(*self.extremes.shape[:2], self.values.shape[1] // self.extremes.shape[1])
+        return replace(
+            self, values=values[:, order].reshape(self.values.shape), extremes=self.extremes[:, order]
+        )
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":

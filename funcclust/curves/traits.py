@@ -67,6 +67,11 @@ class WrittenRuns:
         return self._on_grid(_late, 2)
 
     @cached_property
+    def reversals(self) -> Floats:
+        """(2, n, n_variables): the largest fall from an earlier value, and the largest rise."""
+        return self._on_grid(_reversals, 2)
+
+    @cached_property
     def turns(self) -> Floats:
         return np.asarray(self._on_grid(_turns, 1)[0])
 
@@ -131,7 +136,18 @@ TRAITS = {
     "end": Trait(lambda runs: runs.late[0], "the final level of {}"),
     "swing": Trait(lambda runs: runs.late[1], "the final swing of {}"),
     "turns": Trait(lambda runs: runs.turns, "how often {} rises and falls"),
+    "drop": Trait(lambda runs: runs.reversals[0], "the largest drop of {}"),
+    "rebound": Trait(lambda runs: runs.reversals[1], "the largest climb of {}"),
+    "overshoot": Trait(lambda runs: runs.extreme(HIGH) - runs.late[0], "how far {} peaks above its end"),
+    "undershoot": Trait(lambda runs: runs.late[0] - runs.extreme(LOW), "how far {} dips below its end"),
+    "duty": Trait(lambda runs: _duty(runs), "the place of the mean of {} within its range"),
 }
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _duty(runs: WrittenRuns) -> Floats:
+    extent = TRAITS["range"].of(runs)
+    return np.where(extent == 0, 0.5, (TRAITS["mean"].of(runs) - runs.extreme(LOW)) / extent)
 
 
 @kernel
@@ -173,6 +189,18 @@ def _late(times: Floats, rows: Floats, found: Floats) -> None:
         shift = moment / total if total > 0 else 0.0
         found[0, i] = level + shift
         found[1, i] = np.sqrt(max(square / total - shift**2, 0.0)) if total > 0 else 0 * level
+
+
+@kernel
+def _reversals(times: Floats, rows: Floats, found: Floats) -> None:
+    for i in range(len(rows)):
+        low, high, drop, rebound = np.inf, -np.inf, 0.0, 0.0
+        for p in range(len(times)):
+            if rows[i, p] == rows[i, p]:
+                low, high = min(low, rows[i, p]), max(high, rows[i, p])
+                drop, rebound = max(drop, high - rows[i, p]), max(rebound, rows[i, p] - low)
+        if low <= high:
+            found[0, i], found[1, i] = drop, rebound
 
 
 @kernel

@@ -67,14 +67,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         `sample_weight` holds one weight for each curve, and `grid` the time of each point. Pass both by name,
         because the second argument is scikit-learn's `y`, which is ignored.
         """
+        return self._fit(X, y, sample_weight, grid, FitOptions.of(vars(self)))
+
+    def _fit(self, X: Any, y: None, sample_weight: Any, grid: Any, options: FitOptions) -> Self:
         check_unused(y, X, grid)
-        options, rng = FitOptions.of(vars(self)), generator(self.random_state)
+        rng = generator(self.random_state)
         with Threads(self.n_jobs) as threads:
             self.holding(
                 *driver.fit(self.method(), FitRequest(X, sample_weight, grid, options, rng, threads))
             )
         self._lazy, self._inputs = (X, grid) if is_dask(X) else None, attached_inputs(X)
-        self._warn()
+        self._warn(4)
         return self
 
     def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Integers:
@@ -414,9 +417,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         fitted = {"text/html": Findings.of_model(self)._repr_html_()} if self.__sklearn_is_fitted__() else {}
         return dict(super()._repr_mimebundle_()) | fitted
 
-    def _warn(self) -> None:
+    def _warn(self, depth: int = 3) -> None:
         for caution in notes.cautions(self.clustering_):
-            warnings.warn(caution, Caution, stacklevel=3)
+            warnings.warn(caution, Caution, stacklevel=depth)
 
     def _prepare(self, X: Any, grid: Any) -> Iterator[SourceCurves]:
         return prepare(X, grid, self.clustering_.layout, self.clustering_.view)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from funcclust.arrays import Seed
+from funcclust.analysis import tables
+from funcclust.arrays import Integers, Seed
 from funcclust.compare.bases.families import Basis
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
@@ -22,6 +25,10 @@ from funcclust.fit.routes.stream import merge_streams
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions, slip_of
 from funcclust.model.stream import Stream
+from funcclust.model.tree import Tree
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(eq=False, repr=False)
@@ -69,9 +76,9 @@ class CurveClustering(Clusterer):
     compare : str or callable
         The aspect of the curves that is compared: "values", "log", "shape", "peak", "trough", "end", "swing",
         "turns", "levels", "slopes", "spectrum", "path", a logarithm such as "log end", or a function of
-        (curves, grid). "auto" looks for clusters in all of these aspects if `n_clusters`, `basis` and
+        (curves, grid). "auto" grows the tree of regimes from all traits if `n_clusters`, `basis` and
         `n_basis` are "auto" and neither `derivative` nor `normalize` is set. Otherwise it compares the
-        values.
+        values. "regimes" cuts that tree at a given `n_clusters`.
         Two more choices allow for differences in timing: "shift" compares each curve with a centre at the
         best delay, and "elastic" uses dynamic time warping. The centres are then learnt from the complete
         curves, as means of the aligned curves or, for "kmedoids", as real curves.
@@ -114,6 +121,59 @@ class CurveClustering(Clusterer):
         if options.warp and (options.basis or options.n_basis):
             raise ValueError(f"compare={self.compare!r} works on whole curves. Leave out basis and n_basis.")
         return method_for(options)
+
+    def fit(
+        self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, names: Any = None
+    ) -> Self:
+        """Find the clusters of the curves `X`, and return this model.
+
+        `sample_weight` holds one weight for each curve, and `grid` the time of each point. Pass both by name,
+        because the second argument is scikit-learn's `y`, which is ignored.
+
+        `names` maps some runs, by their id or their position, to the name of their regime. Runs with one name
+        are then one regime, and runs with different names are never together.
+        """
+        return self._fit(X, y, sample_weight, grid, self._options().naming(names))
+
+    def fit_predict(
+        self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, names: Any = None
+    ) -> Integers:
+        """Fit, and return `labels_`."""
+        if names is None:
+            return super().fit_predict(X, y, sample_weight, grid)
+        return self.fit(X, y, sample_weight, grid, names).labels_
+
+    @property
+    def tree_(self) -> Tree | None:
+        """The tree of regimes, which prints as an outline; None if k was given without ``compare="regimes"``."""
+        return self.clustering_.tree
+
+    @property
+    def regimes_(self) -> "pd.DataFrame | None":
+        """The name, size, definition and stability of each cluster; None if there is no `tree_`."""
+        return None if self.tree_ is None else tables.regime_table(self.clustering_, self.tree_)
+
+    def cut(self, n_clusters: int, X: Any = None, grid: Any = None) -> Integers:
+        """Return the labels of the fitted curves, or of `X`, when the tree is cut into this many groups.
+
+        Group 0 is the largest. The fit keeps what this needs for up to 16 million values. For more, and after
+        a stream or a merge, pass the curves as `X`.
+        """
+        tree, found = self.tree_, self.clustering_
+        if tree is None:
+            raise ValueError("This model has no tree. Fit with n_clusters='auto' or compare='regimes'.")
+        if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= len(tree.splits) + 1:
+            raise ValueError(
+                f"n_clusters is {n_clusters!r}, and the tree has {len(tree.splits) + 1} leaves. Give a whole "
+                "number up to that, or grow a deeper tree with CurveClustering(k, compare='regimes')."
+            )
+        if n_clusters == found.n_clusters:
+            return self.labels_ if X is None else self.predict(X, grid)
+        if X is not None:
+            leaves = np.concatenate(self._map(X, grid, tree.leaves_of))
+        elif found.runs is None or (leaves := found.runs.leaves) is None:
+            raise ValueError("The model does not keep so many curves. Pass them, as in cut(k, X).")
+        return np.where(leaves < 0, -1, tree.groups(n_clusters)[leaves])
 
     @available_if(lambda model: model._check_summarisable())  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:

@@ -1,6 +1,7 @@
 """Every fit runs through `run`: a method finds the clusters, on the route that suits the curves."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 from funcclust.fit.routes.choosing import FitRequest
 from funcclust.fit.routes.route import Route
@@ -22,7 +23,10 @@ class Method(ABC):
 
 def run(method: Method, route: Route) -> tuple[Stream, Clustering]:
     """Return the stream that more curves can join, and the result."""
-    return route.finish(method.fit(route))
+    stream, found = route.finish(method.fit(route))
+    if found.tree is not None and found.view == stream.options.view:
+        found = replace(found, coreset=found.coreset or stream.coreset())
+    return stream, found
 
 
 def fit(method: Method, request: FitRequest) -> tuple[Stream, Clustering]:

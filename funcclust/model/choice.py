@@ -15,24 +15,22 @@ if TYPE_CHECKING:
 class Choice:
     """The number of clusters, k, that was chosen automatically, and the evidence for it.
 
-    Each array has one row for each k that was tried, starting at k = 1.
+    Each array has one row for each cut of the tree of regimes, starting at k = 1.
 
     Attributes
     ----------
     n_clusters : int
-        The number of groups with clear gaps between them, or 1 if there is no gap.
+        The number of regimes, or 1 if there is no gap.
     alternatives : list of int
-        Other plausible values of k, the best first. At each, either the clusters are clearly apart too, or
-        the cost stops falling steeply.
+        Other plausible values of k, the best first: that without a split that is not stable, and that with a
+        split that just missed. With one cluster, the bends in the cost follow.
     cost : array
-        The cost of k clusters on a sample of the curves, divided by the cost of one cluster.
+        The cost of k groups on a sample of the curves, divided by the cost of one.
     separation : array
-        The distance between the means of the two least separated clusters, relative to their spread. Above 1,
-        the clusters are compact and clearly apart. Real regimes can score less if they are long and thin, or
-        if they differ in another aspect of the curves, such as the peak.
+        The strength of the split that makes k groups. Above 1, its valley is wide and empty enough to part
+        regimes.
     stability : array
-        How well new fits on resampled curves agree with this one, as the mean adjusted Rand index. It is 1 if
-        they always give the same clusters.
+        The share of resamples of the runs in which that split has a strength above 1.
     shares, parents : arrays (n, n)
         How the clusters split as k grows. ``shares[k - 1, j]`` is the share of the weight in cluster `j` of
         k, and ``parents[k - 1, j]`` is the cluster that held most of it when there was one cluster fewer. For
@@ -40,6 +38,9 @@ class Choice:
     compared : str
         The aspect of the curves in which the clusters are apart, in words. With one cluster, it names the
         aspects that were searched for gaps.
+    unstable, near_miss : str
+        The rule of the least stable split among the regimes, if it is not stable, and of the next split, if
+        it nearly made a regime. Each is empty otherwise.
     """
 
     n_clusters: int
@@ -50,6 +51,8 @@ class Choice:
     shares: Floats
     parents: Integers
     compared: str = "the values"
+    unstable: str = ""
+    near_miss: str = ""
 
     @property
     def clear(self) -> bool:
@@ -59,17 +62,33 @@ class Choice:
     @property
     def continuum(self) -> str:
         """What follows "the curves" in the verdict on one cluster."""
+        if self.near_miss:
+            return f"show no clear gap, so k = 1. {self._missed()}"
         others = ", ".join(map(str, self.alternatives))
         cut = f" To cut the continuum into parts anyway, try k = {others}." if others else ""
         return f"vary without gaps in {self.compared}, so k = 1.{cut}"
 
+    def _missed(self) -> str:
+        k = self.n_clusters
+        return (
+            f"A split at {self.near_miss} nearly made k = {k + 1}, and does so in {self.stability[k]:.0%} of "
+            "the resamples of the runs."
+        )
+
     def __str__(self) -> str:
         if not self.clear:
             return f"No clear clusters: the curves {self.continuum}"
-        others = ", ".join(map(str, self.alternatives))
-        limit = " That is the largest k tried." if self.n_clusters == len(self.cost) > 9 else ""
-        also = f" Also plausible: k = {others}." if others else ""
-        return f"The k = {self.n_clusters} clusters are clearly apart in {self.compared}.{limit}{also}"
+        k, others = self.n_clusters, ", ".join(map(str, self.alternatives))
+        how = "apart" if self.unstable else "clearly apart"
+        said = [f"The k = {k} clusters are {how} in {self.compared}."]
+        if self.unstable:
+            said.append(
+                f"The split at {self.unstable} is not stable: it recurs in {self.stability[1:k].min():.0%} of "
+                "the resamples of the runs."
+            )
+        said += [self._missed()] if self.near_miss else []
+        said += ["That is the largest k tried."] * (k == len(self.cost) > 9)
+        return " ".join(said + [f"Also plausible: k = {others}."] * bool(others))
 
     def to_xarray(self) -> "xr.Dataset":
         """Return the evidence on the dimensions (k, cluster)."""

@@ -25,8 +25,9 @@ from funcclust.model.assigners import Assigner
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
-from funcclust.model.options import FitOptions, slip_of
+from funcclust.model.options import REGIMES, FitOptions, slip_of
 from funcclust.model.profiles import Profiles
+from funcclust.model.tree import Tree
 
 _TRUNCATION_COST = 0.004
 _MOST_FINGERPRINTS = 1 << 20
@@ -59,6 +60,7 @@ class FittedRuns:
     stopped: Mask | None  # The curves that end early. Release 0.1.0 did not always save these two.
     undecided: Mask | None  # The partial curves that could as well be in another cluster.
     names: Array | None  # None if the curves are only numbered.
+    leaves: Integers | None = None  # Where each curve arrives at the very bottom of the tree of regimes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +175,7 @@ class Clustering(Clusters):
     runs: FittedRuns | None = None
     coreset: CurveCoreset | None = None
     choice: Choice | None = None
+    tree: Tree | None = None
     known_projection: Projection | None = None
     fingerprints: Fingerprints | None = None
     estimated: bool = False  # Whether the clusters rest on a coreset alone, which stands for more curves.
@@ -187,8 +190,15 @@ class Clustering(Clusters):
         return dict(zip(self.layout.variables, self.geometry.scales.tolist(), strict=True))
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """The user's name for each cluster, or an empty text."""
+        return (self.tree.names if self.tree else ()) or ("",) * self.n_clusters
+
+    @property
     def compared(self) -> str:
         """What was compared, as a value for the parameter `compare`."""
+        if self.options.asked["compare"] == REGIMES:
+            return REGIMES
         metric = self.params.get("metric", "l2")  # A hierarchy lets time slip by this parameter.
         slip = {"l2": slip_of(self.options.asked["compare"]), "shift": "shift"}.get(metric, "elastic")
         return name_of(self.view, slip, self.options.asked.get("window", "auto"))

@@ -116,9 +116,6 @@ class CurveCoreset(Curves):
         def arrange(rows: Floats) -> Floats:
             return self.layout.unflatten(rows)[:, order].reshape(rows.shape)
 
-        members = replace(
-            self.members, values=arrange(self.members.values), extremes=self.members.extremes[:, order]
-        )
         return replace(
             self,
             layout=layout,
@@ -126,7 +123,7 @@ class CurveCoreset(Curves):
             raw_means=arrange(self.raw_means),
             observed=None if self.observed is None else arrange(self.observed),
             scatters=self.scatters[:, order],
-            members=members,
+            members=self.members.arranged(order),
             rounding=self.rounding[order],
         )
 

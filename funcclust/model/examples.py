@@ -1,4 +1,4 @@
-"""Send a curve to the regime of the examples that it is most like, in the views that show the gaps."""
+"""How a model of format 1 or 2 labels a curve: by the examples that it is most like, in several views."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

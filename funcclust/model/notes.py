@@ -51,11 +51,7 @@ def _decisions(clustering: Clustering) -> list[str]:
     """Return the choices that were made for the user."""
     notes, geometry, layout = [], clustering.geometry, clustering.layout
     if clustering.choice is not None and clustering.estimated:
-        notes.append(
-            "The curves were read only once, so gaps were sought only among those that the coreset "
-            "keeps. A regime that differs little in its values may have been missed, "
-            "and the sizes are estimates. To check, fit curves that can be read again."
-        )
+        notes.append("The curves were read only once, so the sizes of the regimes are estimates.")
     if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
         notes.append(
             f"Gave no weight to {some(idle)}: no spread across curves beyond rounding, or under 1e-140."

@@ -16,8 +16,10 @@ from funcclust.curves.geometry import given_scales
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
+from funcclust.words import some
 
-FIRST_SWEEP = 20  # An automatic k is sought up to here, and further only while clusters keep parting.
+_PLANNED = 20  # With an automatic k, a coreset is made to serve this many clusters.
+REGIMES = "regimes"  # The value of `compare` that cuts the tree of regimes at a given k.
 MOST_CLUSTERS = 10_000
 _STEPS = ("smooth", "derivative", "normalize")
 _LEARNT = 256
@@ -39,6 +41,7 @@ class FitOptions:
     view: View = View()  # noqa: RUF009
     trim: bool = False
     asked: Mapping[str, Any] = field(default_factory=lambda: _COMPARING)  # The parameters behind the view.
+    names: Mapping[Any, str] = field(default_factory=dict)  # The user's name for the regime of some runs.
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "FitOptions":
@@ -116,7 +119,32 @@ class FitOptions:
     def any_view(self) -> bool:
         """Whether an automatic k may choose what is compared."""
         fixed = self.basis is not None or self.n_basis is not None
-        return not fixed and {**self.asked, "smooth": None, "window": "auto"} == _COMPARING
+        asked = {**self.asked, "smooth": None, "window": "auto"}
+        return not fixed and asked in (_COMPARING, _COMPARING | {"compare": REGIMES})
+
+    @property
+    def seeks_regimes(self) -> bool:
+        """Whether the clusters are a cut of the tree of regimes."""
+        return self.n_clusters is None or self.asked["compare"] == REGIMES
+
+    def naming(self, names: Any) -> "FitOptions":
+        """Return the options with the names of some runs: a mapping or a Series. Blank names are none."""
+        if names is None:
+            return self
+        import pandas as pd
+
+        if not hasattr(names, "items"):
+            raise ValueError("names must map runs to names, as in {'run_7': 'dry-out'} or {6: 'dry-out'}.")
+        if not (self.seeks_regimes and self.any_view):
+            raise ValueError(
+                "names correct the regimes that an automatic fit finds. Leave out n_clusters, compare, basis, "
+                "n_basis, derivative and normalize, or give n_clusters with compare='regimes'."
+            )
+        given = [(run, str(name).strip()) for run, name in names.items() if not pd.isna(name)]
+        kept = {run: name for run, name in given if name}
+        if twice := [run for run, name in given if name and kept[run] != name]:
+            raise ValueError(f"names gives more than one name to {some(twice)}. Give each run one.")
+        return replace(self, names=kept)
 
     @property
     def squared(self) -> bool:
@@ -126,12 +154,12 @@ class FitOptions:
     @property
     def planned_clusters(self) -> int:
         """The k that the embedding and the coreset must serve."""
-        return self.n_clusters or self.max_clusters or FIRST_SWEEP
+        return self.n_clusters or self.max_clusters or _PLANNED
 
 
 def _view(asked: Mapping[str, Any]) -> View:
-    only_slips = slip_of(asked["compare"]) == asked["compare"] != ""
-    return view_of("values" if only_slips else asked["compare"], *(asked[name] for name in _STEPS))
+    plain = asked["compare"] in (*_WARPS, REGIMES)
+    return view_of("values" if plain else asked["compare"], *(asked[name] for name in _STEPS))
 
 
 def slip_of(compare: Any) -> str:

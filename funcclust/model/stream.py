@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
+from funcclust.model.scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Stream:
     n_seen: int = 0
     kept: CurveCoreset | None = None
     pending: tuple[CurveCoreset, ...] = ()  # Small blocks, as they came, until there are enough to summarise.
+    # The curves on which regimes are sought, of all but the pending ones. None if `kept` must serve.
+    scan: Scan | None = None
 
     @classmethod
     def start(cls, first: list[SourceCurves], options: FitOptions, rng: np.random.Generator) -> "Stream":
@@ -47,6 +51,13 @@ class Stream:
     def coreset(self) -> CurveCoreset:
         """Return everything seen so far."""
         return CurveCoreset.join([part for part in (self.kept, *self.pending) if part is not None])
+
+    def scanned(self, threads: Threads) -> Scan:
+        """Return the scan of everything seen so far."""
+        parts = [self.scan or Scan.of(self.kept, 0, threads)] if self.kept else []
+        if waiting := [part for part in self.pending if len(part)]:
+            parts.append(Scan.of(CurveCoreset.join(waiting), self.n_seen - sum(map(len, waiting)), threads))
+        return Scan.join(parts)
 
     def key(self, purpose: int) -> list[int]:
         """Return the seed of a step taken now."""

@@ -20,7 +20,6 @@ from funcclust.compare.views.steps import (
     OwnFunction,
     Smoothing,
     Step,
-    Steps,
 )
 from funcclust.core.compiled.jit import frozen
 from funcclust.curves.geometry import observed_mean
@@ -74,7 +73,7 @@ def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, no
     log, kind = words[:1] == ["log"], " ".join(words).removeprefix("log ")
     if not callable(compare) and kind not in ("values", "log", *DESCRIPTIONS):
         raise ValueError(
-            f"compare is {compare!r}. Choose 'auto', 'values', 'shape', 'shift', 'elastic', 'log' or one of "
+            f"compare is {compare!r}. Choose 'auto', 'regimes', 'values', 'shape', 'shift', 'elastic', 'log' or one of "
             f"{tuple(DESCRIPTIONS)}, which may follow 'log', as in 'log end'. Or give a function of "
             "(curves, grid)."
         )
@@ -87,12 +86,6 @@ def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, no
         log and kind in SINGLE_NUMBERS and Logarithm(),
     ]
     return Chain(tuple(step for step in steps if step)) if any(steps) else View()
-
-
-def chain_of(steps: Steps) -> View:
-    """Return the view for all variables, given the steps that were tried on one."""
-    fresh = tuple(Logarithm() if isinstance(step, Logarithm) else step for step in steps)
-    return View() if all(isinstance(step, Smoothing) for step in steps) else Chain(fresh)
 
 
 @dataclass(frozen=True)

@@ -19,4 +19,4 @@ def method_for(options: FitOptions) -> Method:
         from funcclust.fit.methods.elastic import Elastic
 
         return Elastic()
-    return RegimeSearch() if options.n_clusters is None else GivenCount()
+    return RegimeSearch() if options.seeks_regimes else GivenCount()

@@ -1,13 +1,16 @@
-"""The method for an automatic k: seek the regimes in a scan, and label every curve by them."""
+"""The method for an automatic k: grow the tree of regimes on a scan, and label every curve by it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
-from funcclust.compare.views.chain import Chain, chain_of
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.compare.views.chain import view_of
+from funcclust.compare.views.descriptions import DESCRIPTIONS
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.wild import limits_above_tame
+from funcclust.core.solvers.search import Problem
+from funcclust.core.wild import isolated, limits_above_tame
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
@@ -17,139 +20,128 @@ from funcclust.fit.routes.blocks import MOST_STEPS, refine_blocks
 from funcclust.fit.routes.route import Route
 from funcclust.fit.steps.pilot import NothingUsableError, anchored, find_geometry
 from funcclust.fit.steps.sums import GroupSums
-from funcclust.model.assigners import Assigner, NearestCenter
+from funcclust.model.assigners import NearestCenter
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Clusters, Fingerprints
-from funcclust.model.examples import Lens, NearestExample
+from funcclust.model.measures import Margin
 from funcclust.model.options import FitOptions
-from funcclust.regimes.consensus import Finding
-from funcclust.regimes.lenses import Telling, telling_findings
-from funcclust.regimes.regimes import find_regimes
-from funcclust.regimes.scan import Scan
-from funcclust.regimes.trials import TRIED
-from funcclust.words import some
+from funcclust.model.scan import Scan
+from funcclust.model.tree import Ground, Tree
+from funcclust.regimes.evidence import Evidence, drawn_in
+from funcclust.regimes.growth import Growth
+from funcclust.regimes.naming import apply_names
+from funcclust.regimes.verdict import choice_of
+from funcclust.words import counted, some
 
-# The nearest mean must keep all runs in their regimes. Round clusters can touch, so there these
-# shares of all runs, and of one cluster, may change their label.
-_MOVED, _MOVED_OF_ONE = 0.02, 0.2
-# With few runs it needs a margin too: a squared distance of at most this share of that to any other mean.
-_FEW_RUNS, _MARGINS = (5, 40), (0.6, 1.0)
+_MOST_AUTOMATIC = 80
+_MOST_WALKED = 1 << 24  # Up to this many values, every curve is also walked down the finer splits.
 
 
 class RegimeSearch(Method):
-    """Finishes with the usual fit if the nearest centre keeps the regimes, and otherwise keeps examples."""
+    """Labels by walking the tree. If it only asks which mean is nearest, the usual fit does that sooner."""
 
     def fit(self, route: Route) -> Clustering:
-        stream, threads = route.stream, route.threads
-        regimes = Discovery(route.scan(), stream.layout, stream.options, stream.seed, threads)
-        found = None if (centers := regimes.centers()) is None else route.around_centers(centers)
-        # The objective can prefer to slice one wide regime, and so draw the centres away from their start.
-        if found is None or not regimes.is_kept_by(found):
-            start, weights = regimes.by_examples()
+        scan = route.scan()
+        regimes, threads = (
+            Regimes(scan, route.stream.layout, route.stream.options, route.threads),
+            route.threads,
+        )
+        start, weights = regimes.clusters()
+        if regimes.by_means:
+            found = route.around_centers(start.centers)
+            tree = regimes.tree.moved(found.centers, start.distance.nearest(found.centers)[0])
+        else:
             # For k-means, the means of the scan will do, and another pass would change no label.
             max_steps = 0 if start.options.squared else MOST_STEPS
             found = refine_blocks(start, weights, route.passes(start.view), max_steps, threads)
             root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
-            found = replace(
-                found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))
-            )
-        return replace(found, choice=regimes.choice(found))
+            prints = Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))
+            found, tree = replace(found, fingerprints=prints), found.assigner
+        assert isinstance(tree, Tree)
+        if found.runs is not None and found.n_seen * found.layout.size <= _MOST_WALKED:
+            leaves = np.concatenate([*route.passes(View()).runner.each(partial(_leaves, tree=tree))])
+            tree = tree.counted(leaves[leaves >= 0], np.ones(np.count_nonzero(leaves >= 0)))
+            found = replace(found, runs=replace(found.runs, leaves=leaves))
+        choice = regimes.choice(found, tree) if found.options.n_clusters is None else None
+        assigner = found.assigner if regimes.by_means else tree
+        return replace(found, assigner=assigner, tree=tree, choice=choice, remarks=_remarks(tree))
 
 
-class Discovery:
-    """The regimes of a scan, and two ways to label every curve: by the nearest mean, or by examples."""
+class Regimes:
+    """The tree of a scan, and clusters that follow it."""
 
-    def __init__(self, scan: Scan, layout: Layout, options: FitOptions, seed: int, threads: Threads) -> None:
+    def __init__(self, scan: Scan, layout: Layout, options: FitOptions, threads: Threads) -> None:
         if not len(scan.counts):
             raise NothingUsableError(round(scan.n_curves))
+        _check_names(scan, options)
         self._scan, self._layout, self._options, self._threads = scan, layout, options, threads
-        self._rng = np.random.default_rng(seed)
         self._sample = scan.sample.take(slice(None), scan.sample.weights * scan.counts)
         self._curves, self._geometry = self._under(options.view)
-        self._regimes = regimes = find_regimes(
-            scan, self._geometry, self._curves.view, options, self._rng, threads
+        raw, view, windows = (
+            self._sample.values,
+            self._curves.view,
+            self._geometry.window_of(self._sample.values),
         )
-        self._tellings = telling_findings(
-            regimes.findings, regimes.examples, regimes.labels[regimes.examples]
-        )
-
-    def centers(self) -> Floats | None:
-        """Return the means of the regimes, if the nearest mean keeps them, for the usual fit to finish."""
-        regimes = self._regimes
-        if self._tellings and (regimes.lonely & (regimes.labels >= 0)).any():
-            return None  # A regime of runs that are unlike in their values would be trimmed away.
-        start = self._means(self._curves, self._geometry, regimes.labels)[0]
-        return start.centers if self.is_kept_by(start) else None
-
-    def is_kept_by(self, clusters: Clusters) -> bool:
-        """Tell whether the nearest of these centres keeps the regimes, in whatever order."""
-        labels, k = self._regimes.labels, int(self._regimes.labels.max()) + 1
-        if not self._tellings or k == 1:
-            return True
-        partial = self._geometry.is_partial(self._sample.values)
-        has_complete = np.bincount(labels[(labels >= 0) & ~partial], minlength=k) > 0
-        rows = np.flatnonzero((labels >= 0) & (~partial | ~has_complete[labels]))
-        nearest, squares = clusters.assigner.compare(clusters.viewed(self._sample.values[rows]))
-        labels, counts = labels[rows], self._scan.counts[rows]
-        homes = np.array([np.bincount(nearest[labels == label] + 1).argmax() - 1 for label in range(k)])
-        if len({*homes}) < k or clusters.n_clusters > k:
-            return False
-        if self._regimes.compact:
-            moved = counts * (homes[labels] != nearest)
-            lost, gained = (np.bincount(ends + 1, moved, k + 1)[1:] for ends in (homes[labels], nearest))
-            sizes = np.bincount(homes[labels] + 1, counts, k + 1)[1:]
-            return bool(
-                moved.sum() <= _MOVED * counts.sum()
-                and (np.maximum(lost, gained) <= _MOVED_OF_ONE * sizes).all()
+        self._evidence = [
+            Evidence(
+                raw, np.flatnonzero(windows == each), scan.given != "", self._geometry, view, options.any_view
             )
-        rivals = np.where(homes[labels, None] == np.arange(k), np.inf, squares).min(axis=1)
-        margin = np.interp(
-            np.bincount(self._regimes.labels[self._regimes.examples]).min(), _FEW_RUNS, _MARGINS
-        )
-        return bool((squares[np.arange(len(rows)), homes[labels]] < margin * rivals).all())
-
-    def by_examples(self) -> tuple[Clusters, Floats]:
-        """Return clusters that follow the regimes, in the most telling view, and their weights."""
-        regimes, layout, sample = self._regimes, self._layout, self._sample
-        curves, geometry = self._curves, self._geometry
-        lenses = [_lens(telling, curves.view, geometry) for telling in self._tellings]
-        examples, k = sample.values[regimes.examples], len(lenses[0].inhabited)
-        windows = geometry.window_of(examples)[
-            [np.argmax(regimes.labels[regimes.examples] == j) for j in range(k)]
+            for each in np.unique(windows[windows >= 0])
         ]
-        assigner: Assigner = NearestExample(geometry, examples, lenses, windows)
-        if (steps := self._tellings[0].finding.steps) and geometry.n_windows == 1:
-            curves, geometry = self._under(chain_of(steps).learned(sample.values, layout))
-        viewed, tame = curves.viewed(slice(None)), ~regimes.gross | (not self._options.trim)
-        labels = assigner.labels(viewed)
-        if len(present := np.unique(labels[tame & (labels >= 0)])) < k:
-            assigner = assigner.moved(np.empty(0), present)
-            labels = assigner.labels(viewed)
-        start, weights = self._means(curves, geometry, np.where(tame, labels, -1))
-        squares = start.distance.squares(viewed.features, labels)
-        limits = limits_above_tame(squares, labels, sample.weights, ~tame, len(weights))
-        return replace(start, assigner=assigner, wild_squares=limits), weights
-
-    def choice(self, found: Clusters) -> Choice:
-        """Return the evidence for the clusters that the fit ended with."""
-        regimes, k, given = self._regimes, found.n_clusters, self._options.view
-        labels = np.maximum(found.labels(found.viewed(self._sample.values[regimes.swept])), 0)
-        choice, by_centers = regimes.sweep.choice(k, labels, self._rng, self._threads), found.by_centers
-        compared = [_meaning(telling.finding, given, self._layout, by_centers) for telling in self._tellings]
-        if k == 1 or not compared:
-            compared = [TRIED if self._options.any_view and k == 1 else given.of_what("the curves")]
-        if not by_centers:  # The alternatives are cuts of the values.
-            choice = replace(choice, alternatives=[])
-        touching = regimes.compact and by_centers and choice.separation[k - 1] <= 1
-        return replace(
-            choice,
-            compared=" and in ".join(_first_few(compared)) + ", though a few of them touch" * bool(touching),
+        growth = Growth(self._evidence, scan.counts)
+        growth.find_regimes(options.n_clusters or options.max_clusters or _MOST_AUTOMATIC)
+        growth.deepen(options.n_clusters or 1)
+        apply_names(growth, scan.given)
+        self.by_means = not any(scan.given) and all(
+            split.ground is Ground.ROUND and isinstance(split.measure, Margin) and view.averages
+            for split in growth.splits
         )
+        tree = growth.finish(with_previews=not self.by_means)
+        self._leaves = tree.walk(raw, len(tree.splits))[0]
+        self.tree = tree.counted(self._leaves, scan.counts)
+
+    def clusters(self) -> tuple[Clusters, Floats]:
+        """Return clusters that follow the tree, and their weights.
+
+        Distances are measured on the values if the nearest mean keeps the regimes. Otherwise the mean would
+        look like none of its runs, so they are measured in a view that ignores timing.
+        """
+        curves, geometry, tree = self._curves, self._geometry, self.tree
+        labels = tree.labels(curves.viewed(slice(None)))
+        present, wild = np.unique(labels), self._wild(labels)
+        tree = self.tree = tree.moved(np.empty(0), present)
+        labels = np.searchsorted(present, labels)
+        start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
+        whole = ~geometry.is_partial(self._sample.values) & ~wild
+        agree = np.array_equal(start.labels(curves.viewed(np.flatnonzero(whole))), labels[whole])
+        if not (agree or self.by_means) and self._options.any_view and geometry.n_windows == 1:
+            kind = getattr(tree.splits[0].measure, "kind", "")
+            curves, geometry = self._under(view_of(kind if kind in DESCRIPTIONS else "levels"))
+            start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
+        squares = start.distance.squares(curves.features(slice(None)), labels)
+        limits = limits_above_tame(squares, labels, self._sample.weights, wild, len(weights))
+        return replace(start, assigner=tree, wild_squares=limits), weights
+
+    def choice(self, found: Clusters, tree: Tree) -> Choice:
+        return choice_of(found, tree, self._sample.values, self._sample.weights, self._leaves)
+
+    def _wild(self, labels: Integers) -> Mask:
+        """Tell which runs have no others near them, unless that holds for most of their regime."""
+        lonely, rng = np.zeros(len(labels), bool), np.random.default_rng(0)
+        for evidence in self._evidence if self._options.trim else ():
+            points, rows = evidence.space(np.ones(len(evidence.rows), bool)).points, evidence.rows
+            points = np.clip(points / (abs(drawn_in(points)).max() or 1), -1e15, 1e15).astype(np.float32)
+            problem = Problem(points, self._sample.weights[rows], self._options.squared)
+            lonely[rows] = isolated(problem, np.ones(len(rows)), np.zeros(len(rows)), labels.max() + 1, rng)
+        return np.asarray(lonely & (2 * np.bincount(labels, lonely) < np.bincount(labels))[labels])
 
     def _under(self, view: View) -> tuple[Curves, Geometry]:
-        curves = SourceCurves.of_sample(self._sample, self._layout, view, self._scan.resolutions)
-        ready = anchored(curves, self._rng, self._threads)
-        return ready, find_geometry(ready, self._options.scale, self._rng, self._threads)
+        rng, curves = (
+            np.random.default_rng(0),
+            SourceCurves.of_sample(self._sample, self._layout, view, self._scan.resolutions),
+        )
+        ready = anchored(curves, rng, self._threads)
+        return ready, find_geometry(ready, self._options.scale, rng, self._threads)
 
     def _means(self, curves: Curves, geometry: Geometry, labels: Integers) -> tuple[Clusters, Floats]:
         features = curves.features(slice(None))
@@ -164,33 +156,39 @@ class Discovery:
 
 def missed_regimes(clustering: Clustering, threads: Threads) -> Choice | None:
     """Return the regimes among the curves that a result keeps, if the nearest mean cannot follow them."""
-    kept = SourceCurves.of_sample(clustering.sample, clustering.layout, View())
-    scan, options = (
-        Scan.of(kept, [clustering.seed], threads),
-        replace(clustering.options, n_clusters=None, basis=None, n_basis=None),
-    )
-    found = Discovery(scan, clustering.layout, options, clustering.seed, threads)
-    return None if found.centers() is not None else found.choice(found.by_examples()[0])
+    scan = Scan.of(SourceCurves.of_sample(clustering.sample, clustering.layout, View()), 0, threads)
+    options = replace(clustering.options, n_clusters=None, basis=None, n_basis=None)
+    regimes = Regimes(scan, clustering.layout, options, threads)
+    found = regimes.clusters()[0]
+    return None if found.view == options.view else regimes.choice(found, regimes.tree)
 
 
-def _lens(telling: Telling, given: View, geometry: Geometry) -> Lens:
-    finding, scales = telling.finding, geometry.scales
-    if finding.variable is not None:
-        scales = 1.0 * (np.arange(len(scales)) == finding.variable)
-    view = Chain(finding.steps) if finding.steps else given
-    columns = np.flatnonzero(scales) if finding.steps or given.identity else np.arange(len(scales))
-    return Lens(
-        view, columns.tolist(), scales[columns].tolist(), finding.span, telling.groups, telling.inhabited
-    )
+def _leaves(curves: SourceCurves, number: int, tree: Tree) -> Integers:
+    return tree.leaves_of(curves)
 
 
-def _meaning(finding: Finding, given: View, layout: Layout, by_centers: bool) -> str:
-    names = layout.variables if finding.variable is None else [layout.variables[finding.variable]]
-    return (chain_of(finding.steps) if finding.steps and not by_centers else given).of_what(
-        "the curves" if layout.variables in (("value",), ("values",)) else some(names)
-    )
+def _check_names(scan: Scan, options: FitOptions) -> None:
+    if unknown := [run for run in options.names if run not in scan.matched]:
+        raise ValueError(
+            f"names lists {some(unknown)}, but no run has such an id. The runs have ids like "
+            f"{some(scan.sample.names[:3])}."
+        )
+    if lost := {*options.names.values()} - {*scan.given}:
+        raise ValueError(f"No run named {some(sorted(lost))} has a weight and values. Name another run too.")
 
 
-def _first_few(meanings: list[str]) -> list[str]:
-    distinct = list(dict.fromkeys(meanings))
-    return distinct if len(distinct) <= 3 else [*distinct[:2], f"{len(distinct) - 2} other views"]
+def _remarks(tree: Tree) -> tuple[str, ...]:
+    """Say which borders are the user's, and how well they are learnt."""
+    learnt = {split.stability for split in tree.splits if split.ground is Ground.NAMES}
+    said = [f"The names that you gave make {counted(tree.regimes.max() + 1, 'regime')}."] * bool(tree.names)
+    if learnt:
+        score = (
+            f" From the other named runs, {min(learnt - {0}):.0%} of them are predicted."
+            if learnt - {0}
+            else ""
+        )
+        said.append(
+            f"Where the search found no gap between them, the border is yours, and not the curves'.{score} "
+            "Name more runs near it to make it surer."
+        )
+    return tuple(said)

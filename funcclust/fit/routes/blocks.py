@@ -1,7 +1,9 @@
 """Pass over a source block by block. The runner decides where the blocks are mapped and merged."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undec
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.stream import Stream
-from funcclust.regimes.scan import Scan
+from funcclust.model.scan import Scan
 
 _LEAST_FACILITIES = 4096  # The blocks share this many, so that few blocks give no coarser a coreset.
 MOST_STEPS = 7  # Each step of the centres reads every block again.
@@ -40,7 +42,7 @@ class Progress:
 
 
 def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stream:
-    """Return the stream after one more pass."""
+    """Return the stream after one more pass, or two if regimes are sought."""
     options, key, size = stream.options, stream.key(SUMMARISING), _LEAST_FACILITIES // len(runner.blocks)
 
     # These are pickled for Dask workers with what they refer to, and the pool of `SERIAL` cannot be.
@@ -52,7 +54,11 @@ def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stre
         return merged, sum(n_curves for _, n_curves in parts)
 
     coreset, n_curves = runner.fold(summarise, merge, progress.resume, progress.summarised)
-    return add_coreset(stream, coreset, n_curves, SERIAL)
+    draw = partial(_scan, names=options.names)
+    scan = partial(
+        runner.fold, draw, lambda parts, _: Scan.join(parts), None, lambda done, _: progress.refined(done)
+    )
+    return add_coreset(stream, coreset, n_curves, SERIAL, scan)
 
 
 @dataclass(eq=False)
@@ -74,10 +80,6 @@ class BlockPasses(Passes):
         found: PassResult = self._fold(work, partial(_join, seed=self.seed))
         self._stats, self._members, self.runs = found
         return self._stats
-
-    def scan(self) -> Scan:
-        """Draw the curves on which regimes are sought."""
-        return self._fold(partial(_scan, seed=self.seed), lambda parts, _: Scan.join(parts))
 
     def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
         return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
@@ -121,8 +123,9 @@ def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) ->
     return joined_names([rows if some is None else some for rows, some in zip(numbers, names, strict=True)])
 
 
-def _scan(curves: SourceCurves, number: int, seed: int) -> Scan:
-    return Scan.of(curves, [seed, number, 3], SERIAL)
+def _scan(curves: SourceCurves, number: int, names: Mapping[Any, str]) -> Scan:
+    # Blocks that are read from files do not know how many curves came before them.
+    return Scan.of(curves, curves.first_number or number * len(curves), SERIAL, names)
 
 
 PassResult = tuple[ClusterStats, Members, list[BlockRuns]]

@@ -19,7 +19,7 @@ from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
 from funcclust.model.stream import Stream
-from funcclust.regimes.scan import Scan
+from funcclust.model.scan import Scan
 
 _TRIES = 3
 _HELD_BLOCK_BYTES = 32 << 20
@@ -56,7 +56,9 @@ class MemoryRoute(Route):
     curves: SourceCurves
 
     def scan(self) -> Scan:
-        return Scan.of(self.curves, [self.stream.seed], self.threads)
+        scan = Scan.of(self.curves, 0, self.threads, self.stream.options.names)
+        self.stream = replace(self.stream, scan=scan)
+        return scan
 
     def around_centers(self, start: Floats | None) -> Clustering:
         return fit_curves(self.curves, self.stream.options, self.stream.seed, self.threads, start)[0]
@@ -83,7 +85,7 @@ class BlockRoute(Route):
 
     def scan(self) -> Scan:
         self._summarise()
-        return self.passes(self.stream.options.view).scan()
+        return self.stream.scanned(self.threads)
 
     def around_centers(self, start: Floats | None) -> Clustering:
         self._summarise()
@@ -120,7 +122,7 @@ class CoresetRoute(Route):
             )
 
     def scan(self) -> Scan:
-        return Scan.of(self.stream.coreset(), [self.stream.seed], self.threads)
+        return self.stream.scanned(self.threads)
 
     def around_centers(self, start: Floats | None) -> Clustering:
         return _fit_coreset(self, self.stream.options, start, thorough=False)[0]

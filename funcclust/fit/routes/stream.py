@@ -1,6 +1,8 @@
 """One pass over any number of curves, in bounded memory."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from funcclust.fit.steps.embed import embed_curves
 from funcclust.fit.steps.pilot import NothingUsableError
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
+from funcclust.model.scan import Scan
 from funcclust.model.stream import Stream
 
 _MOST_PENDING = 1 << 17  # Up to this many curves wait in small blocks before they are summarised.
@@ -64,20 +67,30 @@ def add_curves(stream: Stream, curves: SourceCurves, threads: Threads) -> Stream
     room = coreset_rows(stream.layout, stream.options, _MOST_PENDING)
     if 2 * len(curves) >= room:
         coreset = summarise_block(curves, stream.options, stream.key(ADDING), threads)
-        return add_coreset(stream, coreset, len(curves), threads)
+        return add_coreset(
+            stream, coreset, len(curves), threads, lambda: Scan.of(curves, stream.n_seen, threads)
+        )
     pending = (*stream.pending, CurveCoreset.of_usable(curves, probe=len(stream.pending) < _PROBED))
     if sum(len(part.weights) for part in pending) < room:
         pending = pending if len(pending) <= _MOST_PIECES else (CurveCoreset.join(list(pending)),)
         return replace(stream, n_seen=stream.n_seen + len(curves), pending=pending)
-    coreset = summarise_block(CurveCoreset.join(list(pending)), stream.options, stream.key(ADDING), threads)
-    return add_coreset(replace(stream, pending=()), coreset, len(curves), threads)
+    waiting = CurveCoreset.join(list(pending))
+    coreset = summarise_block(waiting, stream.options, stream.key(ADDING), threads)
+    scan = partial(Scan.of, waiting, stream.n_seen + len(curves) - len(waiting), threads)
+    return add_coreset(replace(stream, pending=()), coreset, len(curves), threads, scan)
 
 
-def add_coreset(stream: Stream, coreset: CurveCoreset, n_curves: int, threads: Threads) -> Stream:
-    """Take in the coreset of `n_curves` further curves."""
+def add_coreset(
+    stream: Stream, coreset: CurveCoreset, n_curves: int, threads: Threads, scan: Callable[[], Scan]
+) -> Stream:
+    """Take in the coreset of `n_curves` further curves, and their `scan` if regimes are sought."""
     parts = [coreset] if stream.kept is None else [stream.kept, coreset]
-    kept = merge_coresets(parts, stream.options, stream.key(MERGING), threads)
-    return replace(stream, n_seen=stream.n_seen + n_curves, kept=kept)
+    kept, scans = merge_coresets(parts, stream.options, stream.key(MERGING), threads), []
+    if stream.options.seeks_regimes:
+        scans = [stream.scan or Scan.of(stream.kept, 0, threads)] if stream.kept else []
+        scans += [scan()] if len(coreset) else []
+    joined = Scan.join(scans) if scans else None
+    return replace(stream, n_seen=stream.n_seen + n_curves, kept=kept, scan=joined)
 
 
 def merge_streams(stream: Stream, other: Stream, threads: Threads) -> Stream:
@@ -89,7 +102,13 @@ def merge_streams(stream: Stream, other: Stream, threads: Threads) -> Stream:
         coreset = replace(coreset, view=view, means=view.apply(coreset.raw_means, stream.layout))
     if members.numbered:
         coreset = replace(coreset, members=replace(members, names=members.names + stream.n_seen))
-    return add_coreset(stream, coreset, other.n_seen, threads)
+    return add_coreset(
+        stream,
+        coreset,
+        other.n_seen,
+        threads,
+        lambda: other.scanned(threads).arranged(other.layout, stream.layout),
+    )
 
 
 def _check_mergeable(first: Stream, second: Stream) -> None:

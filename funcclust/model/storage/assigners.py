@@ -12,6 +12,7 @@ from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.examples import Lens, NearestExample
 from funcclust.model.learnt import Components, LikeliestComponent, NearestMembers, NearestWarped
 from funcclust.model.storage.settings import view_from_json, view_to_json
+from funcclust.model.tree import Tree
 
 CURVE = "variable time"  # The last dimensions of a curve, which is flat in memory.
 GROUPS = {
@@ -42,6 +43,8 @@ def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, A
         arrays |= arrays_of(assigner, _FIELDS["mixture/"])
         arrays |= arrays_of(assigner.components, _FIELDS["components/"])
         result["noise"] = float(assigner.noise)
+    elif isinstance(assigner, Tree):
+        result["by_tree"] = True
     elif type(assigner) not in (NearestCenter, NearestWarped):
         raise ValueError(
             f"The model cannot be saved: a model file cannot hold its {type(assigner).__name__}. "

@@ -16,14 +16,17 @@ from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Fingerprints, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
+from funcclust.model.scan import Scan
 from funcclust.model.storage.assigners import CURVE, arrays_of, fields_of, get_assigner, put_assigner
 from funcclust.model.storage.assigners import GROUPS as ASSIGNER_GROUPS
 from funcclust.model.storage.netcdf import Variable
+from funcclust.model.storage.regimes import GROUPS as TREE_GROUPS
+from funcclust.model.storage.regimes import get_regimes, put_regimes
 from funcclust.model.storage.settings import from_json, is_own_basis, to_json, view_from_json, view_to_json
 from funcclust.model.storage.surrogate import ROOT, get_tree, put_tree
 from funcclust.model.stream import Stream
 
-FORMAT_VERSION = 3  # It only adds the group of wild runs to format 2, so one reader serves both.
+FORMAT_VERSION = 3  # It only adds the groups of the wild runs, the tree and the scan to format 2, so one reader serves both.
 _TABULATED_TERMS = 256
 
 
@@ -42,6 +45,10 @@ _GROUPS = {
     | {"anchors": f"anchor {CURVE}", "basis": "family term time", "own_basis": "own_term time"},
     "choice/": {"cost": "k", "separation": "k", "stability": "k", "shares": "k part", "parents": "k part"},
     **ASSIGNER_GROUPS,
+    **TREE_GROUPS,
+    "scan/": _sample_dims("scanned")
+    | dict.fromkeys(["luck", "counts", "given"], "scanned")
+    | {"traits": "ranked scanned"},
     "fingerprints/": {"origin": CURVE, "root": CURVE, "values": "fingerprint"},
     "sample/": _sample_dims("sampled"),
     "wild/": _sample_dims("wild_sampled"),
@@ -62,6 +69,9 @@ _CORESET |= {"observed": "observed", "rounding": "rounding"}
 _RESULT = {"centers": "raw_centers", "weight": "weights"}
 _RESULT |= {f"fit/{name}": name for name in ("wild_squares", "trimmed", "undecided")}
 _RUNS = {"run": "names", "label": "labels", "stopped_early": "stopped", "undecided": "undecided"}
+_RUNS |= {"tree/leaf": "leaves"}
+_VERDICT = ("n_clusters", "alternatives", "compared", "unstable", "near_miss")
+_SCAN = {name: name for name in ("traits", "luck", "counts", "given")}
 _CHOICE, _FINGERPRINTS = ({name: name for name in _GROUPS[group]} for group in ("choice/", "fingerprints/"))
 
 
@@ -185,6 +195,10 @@ def _put_stream(
         arrays |= arrays_of(coreset.members, _SAMPLE, "coreset/") | arrays_of(coreset, _CORESET, "coreset/")
         arrays["coreset/means"] = None if coreset.raw_means is coreset.members.values else coreset.raw_means
         arrays["coreset/compared_means"] = None if coreset.view.identity else coreset.means
+    # A coreset that holds every curve can be scanned again, unless some of them have names.
+    if (scan := stream.scan) is not None and (any(scan.given) or scan.n_curves > len(stream.kept or ())):
+        settings["scan"] = {"n_curves": scan.n_curves, "resolutions": list(map(float, scan.resolutions))}
+        arrays |= arrays_of(scan.sample, _SAMPLE, "scan/") | arrays_of(scan, _SCAN, "scan/")
 
 
 def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
@@ -202,7 +216,11 @@ def _get_stream(arrays: dict[str, Any], settings: dict[str, Any]) -> Stream:
         kept, pending = (None, (coreset,)) if n_reduced is None else (coreset, ())
     else:
         kept, pending = coreset.take(slice(n_reduced)), (coreset.take(slice(n_reduced, None)),)
-    return Stream(layout, options, state["seed"], state["n_curves"], kept, pending)
+    scan = None
+    if "scan" in settings:
+        drawn = Sample(**fields_of(arrays, _SAMPLE, "scan/"), numbered=members.numbered)
+        scan = Scan(drawn, **fields_of(arrays, _SCAN, "scan/"), **settings["scan"])
+    return Stream(layout, options, state["seed"], state["n_curves"], kept, pending, scan)
 
 
 def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[str, Any]) -> None:
@@ -211,11 +229,9 @@ def _put_clustering(found: Clustering, arrays: dict[str, Any], settings: dict[st
     settings["result"] |= {"view": view_to_json(found.view), "estimated": found.estimated, "lenses": []}
     settings["result"] |= {"n_curves": found.n_seen, "remarks": found.remarks}
     put_assigner(found.assigner, arrays, settings["result"])
-    settings["result"]["choice"] = choice and {
-        "n_clusters": choice.n_clusters,
-        "alternatives": choice.alternatives,
-        "compared": choice.compared,
-    }
+    if found.tree is not None:
+        put_regimes(found.tree, arrays, settings["result"])
+    settings["result"]["choice"] = choice and {name: getattr(choice, name) for name in _VERDICT}
     arrays |= {
         "cluster": np.arange(found.n_clusters),
         "size": found.tallies[:, 0],
@@ -239,13 +255,15 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
     centers = arrays["centers" if view.identity else "fit/compared_centers"]
     prints = fields_of(arrays, _FINGERPRINTS, "fingerprints/")
     wild = fields_of(arrays, _SAMPLE, "wild/")
+    tree = get_regimes(stream.layout, arrays, result["tree"]) if "tree" in result else None
     return Clustering(
         **fields_of(arrays, _RESULT),
         options=stream.options,
         view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"], stream.layout),
         geometry=geometry,
         centers=centers,
-        assigner=get_assigner(geometry, centers, arrays, result),
+        assigner=tree if tree and result.get("by_tree") else get_assigner(geometry, centers, arrays, result),
+        tree=tree,
         estimated=result["estimated"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],
         inertia=result["inertia"],
@@ -255,7 +273,9 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         remarks=tuple(result.get("remarks", ())),
         seed=stream.seed,
         runs=None if arrays["label"] is None else FittedRuns(**fields_of(arrays, _RUNS)),
-        coreset=stream.coreset() if stream.n_seen and not result["lenses"] else None,
+        coreset=stream.coreset()
+        if stream.n_seen and view == stream.options.view and not result["lenses"]
+        else None,
         choice=result["choice"] and Choice(**result["choice"], **fields_of(arrays, _CHOICE, "choice/")),
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),

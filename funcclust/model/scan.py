@@ -1,33 +1,37 @@
 """Draw the curves on which regimes are sought: some from all over, and more of those that are extreme.
 
 A curve is drawn with a chance that falls smoothly with its rank from either end of a few traits. So a rare
-regime shows as a crowd, and a long tail stays a tail. Scans of different blocks merge.
+regime shows as a crowd, and a long tail stays a tail. Scans of different blocks merge. A curve's luck comes
+from its position, so that neither a seed nor the size of the blocks decides which are drawn.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats, Mask, Span
+from funcclust.arrays import Array, Floats, Integers, Span
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import to_tiles
 from funcclust.core.solvers.kernels import FIRST, nearest_two
 from funcclust.core.solvers.search import workspace
 from funcclust.curves.gaps import usable
-from funcclust.curves.prepared import Curves
+from funcclust.curves.prepared import Curves, variable_order
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import TRAITS, WrittenRuns
 
 _EVEN = 2048  # Curves that are drawn whatever their traits, if they fit into the next limit.
 _EVEN_VALUES = 1 << 22
-_MOST_LINKED = 700  # Up to this many curves, gaps are sought among all of them.
-_LINKED = 320  # Of more, among this many evenly drawn ones and the extreme ones.
-_EXTREME = 256  # About how many of those there are.
+_FEWEST_EVEN = 512
+_EXTREME = 256  # About this many more are drawn for being extreme.
 _RANKED = 2048  # Of each end of each trait.
 _RANKED_TRAITS = 5  # Peak, trough, last value, distance travelled and steepest change.
 _STRETCHES = 6  # The means over this many stretches of time are further traits.
 _REFERENCES = 96
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples fill the unit interval evenly, and follow no period of a sweep.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +41,19 @@ class Scan:
     sample: Sample  # With the weights that the curves had.
     traits: Floats
     luck: Floats
-    tallies: Floats  # The curves that are known to be like each: one, or those of its facility.
     counts: Floats  # The curves that each stands for.
+    given: Array  # The user's name for the regime of each, or "".
     n_curves: float
     resolutions: list[float]  # The rounding step of each variable, or zero.
+    matched: frozenset[Any] = frozenset()  # The keys of the user's names that were found among the curves.
 
     @classmethod
-    def of(cls, curves: Curves, seed: list[int], threads: Threads) -> "Scan":
-        """Read curves that are in memory once. Of a coreset, the real members are drawn."""
+    def of(
+        cls, curves: Curves, first: int, threads: Threads, names: Mapping[Any, str] | None = None
+    ) -> "Scan":
+        """Read curves once, of which the first has this position. Of a coreset, the real members are drawn."""
         every, tallies = np.flatnonzero(curves.weights), curves.counts(slice(None))
-        rng, size = np.random.default_rng(seed), curves.layout.size
+        size = curves.layout.size
         traits = np.empty(
             (len(curves), len(curves.layout.variables), _RANKED_TRAITS + _STRETCHES), np.float32
         )
@@ -66,56 +73,58 @@ class Scan:
         origin = np.append(origin, np.zeros(traits.shape[1]))
         threads.map(measure, curves.spans())
         traits = traits if len(every) == len(traits) else traits[every]
-        ranked = np.vstack([traits[..., :_RANKED_TRAITS].reshape(len(traits), -1).T, _oddness(traits, rng)])
+        ranked = np.vstack([traits[..., :_RANKED_TRAITS].reshape(len(traits), -1).T, _oddness(traits)])
         counts = np.ones(len(every)) if tallies is None else tallies[every, 0]
-        luck = rng.random(len(every)) / counts
+        luck = (first + every + 1) * _GOLDEN % 1 / counts
+        given, matched = _named(curves, first, names or {})
+        luck[given[every] != ""] = 0
         chances = _chances(ranked, counts, float(counts.sum()), _even_quota(size))
         rows = np.flatnonzero(luck < chances)
         sample = curves.sample(every[rows], curves.weights[every[rows]] / counts[rows])
         good = usable(sample.values, curves.layout)
         ranked = ranked[:, rows[good]].astype(float)
         ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 1, 0, 0]).reshape(-1, 1)
-        stands_for = np.maximum(counts, 1 / chances)[rows[good]]
-        return cls(
-            sample.take(good),
-            ranked,
-            luck[rows[good]],
-            counts[rows[good]],
-            stands_for,
-            float(counts.sum()),
-            curves.resolutions(),
-        )
+        rows = rows[good]
+        drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[every[rows]])
+        return cls(sample.take(good), ranked, *drawn, float(counts.sum()), curves.resolutions(), matched)
 
     @staticmethod
     def join(parts: list["Scan"]) -> "Scan":
         """Return the scan of all these curves together."""
         sample, n_curves = Sample.join([part.sample for part in parts]), sum(part.n_curves for part in parts)
-        traits, luck, tallies, counts = (
+        traits, luck, counts, given = (
             np.hstack([getattr(part, name) for part in parts])
-            for name in ("traits", "luck", "tallies", "counts")
+            for name in ("traits", "luck", "counts", "given")
         )
         chances = _chances(traits, counts, n_curves, _even_quota(sample.values.shape[1]))
-        rows = np.flatnonzero(luck < chances)
-        return Scan(
-            sample.take(rows),
-            traits[:, rows],
-            luck[rows],
-            tallies[rows],
-            np.maximum(counts, 1 / chances)[rows],
-            n_curves,
-            parts[0].resolutions,
-        )
+        rows, matched = np.flatnonzero(luck < chances), frozenset().union(*(part.matched for part in parts))
+        drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[rows])
+        return Scan(sample.take(rows), traits[:, rows], *drawn, n_curves, parts[0].resolutions, matched)
 
-    def linked(self, among: Mask) -> Mask:
-        """Tell which of these curves to seek gaps among, which takes all their distances."""
-        if among.sum() <= _MOST_LINKED:
-            return among
-        share = among.sum() / len(among)  # Copies and partial curves leave room for others.
-        return among & (self.luck < _chances(self.traits, self.counts, self.n_curves, _LINKED / share))
+    def arranged(self, own: Layout, wanted: Layout) -> "Scan":
+        """Return the scan with its variables in the order of another layout."""
+        order = np.arange(len(own.variables))[variable_order(own, wanted)]
+        ranked = np.append(_RANKED_TRAITS * order[:, None] + np.arange(_RANKED_TRAITS), -1)
+        return replace(self, sample=self.sample.arranged(order), traits=self.traits[ranked], resolutions=[])
+
+
+def _named(curves: Curves, first: int, names: Mapping[Any, str]) -> tuple[Array, frozenset[Any]]:
+    """Return the name given to each curve. A whole number is a position, unless the runs' ids are numbers."""
+    given, matched = np.zeros(len(curves), np.array([*names.values(), ""]).dtype), set()
+    ids: Array = curves.names(slice(None)) if names else np.arange(0)  # type: ignore[attr-defined]
+    texts = ids.astype(str)
+    for key, name in names.items():
+        by_position = isinstance(key, Integral) and ids.dtype.kind not in "iuf"
+        rows: Integers = np.flatnonzero(
+            first + np.arange(len(ids)) == key if by_position else texts == str(key)
+        )
+        given[rows] = name
+        matched |= {key} if len(rows) else set()
+    return given, frozenset(matched)
 
 
 def _even_quota(size: int) -> int:
-    return int(np.clip(_EVEN_VALUES // size, _LINKED, _EVEN))
+    return int(np.clip(_EVEN_VALUES // size, _FEWEST_EVEN, _EVEN))
 
 
 def _chances(traits: Floats, counts: Floats, n_curves: float, n_even: float) -> Floats:
@@ -140,12 +149,14 @@ def _chances(traits: Floats, counts: Floats, n_curves: float, n_even: float) -> 
     return chances
 
 
-def _oddness(traits: Floats, rng: np.random.Generator) -> Floats:
+def _oddness(traits: Floats) -> Floats:
     """Return the squared distance from each curve's traits to the nearest of a few random curves'."""
     points = traits.reshape(len(traits), -1)
     if not len(points):
         return np.zeros(0, np.float32)
-    some = np.nan_to_num(points[rng.integers(len(points), size=_REFERENCES)], posinf=0, neginf=0)
+    some = np.nan_to_num(
+        points[(np.arange(_REFERENCES) * _GOLDEN % 1 * len(points)).astype(int)], posinf=0, neginf=0
+    )
     low, high = np.quantile(some, [0.1, 0.9], axis=0).astype(np.float32)
     with np.errstate(all="ignore"):
         factors = 1 / np.where(high > low, high - low, np.float32(np.inf))

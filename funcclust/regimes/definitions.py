@@ -1,0 +1,140 @@
+"""State a border among the fitted runs as a rule for any run: a threshold on a trait, or else examples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask, squared_distances
+from funcclust.model.measures import STOP, Margin, Measure, TraitMeasure
+from funcclust.model.tree import Ground, Previews
+from funcclust.regimes.borders import Border
+from funcclust.regimes.evidence import Evidence
+from funcclust.regimes.table import KINDS, Number
+
+_CLEAR = 0.1  # A trait stands in for round clusters if its gap is this share of the distance between them.
+_MOST_EXAMPLES = 64
+_SURE = 0.7  # Examples are added until each run is nearer to its own by this ratio of squared distances.
+_LENGTHS, _PREVIEWED = 12, 32
+
+
+def define(evidence: Evidence, among: Mask, border: Border) -> tuple[Measure, float, Floats]:
+    """Return a measure and its threshold, and its values for the runs `among`."""
+    raw, layout, above = evidence.raw[among], evidence.layout, border.above[among]
+    number = None if border.groups is not None else by_trait(evidence, among, border)
+    if number is None or number.measure is None:
+        margin = _by_examples(evidence, among, border)
+        return margin, 0.0, margin.of(raw, layout)
+    measure, values = number.measure, number.measure.of(raw, layout)
+    # A trait of the curves as they are is easier to check, and quicker to measure.
+    if measure.width:
+        rough = replace(measure, width=0.0).of(raw, layout)
+        if np.ptp(_gap(rough, above)) > np.ptp(_gap(values, above)) / 2:
+            measure, values = replace(measure, width=0.0), rough
+    low, high = _gap(values, above)
+    shares = np.array([0.25, 0.75])
+    if number.floor and low > -number.floor:
+        return (
+            measure,
+            _roundest((low + number.floor) ** (1 - shares) * (high + number.floor) ** shares - number.floor),
+            values,
+        )
+    return measure, _roundest(low + shares * (high - low)), values
+
+
+def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
+    """Return the trait in which one threshold draws the border best, and most plainly, if any does."""
+    columns, sides = evidence.columns, (among & ~border.above, among & border.above)
+    lower, upper = (columns.values[:, side] for side in sides)
+    gaps = np.fmax(
+        *(np.fmin.reduce(a, axis=1) - np.fmax.reduce(b, axis=1) for a, b in ((lower, upper), (upper, lower)))
+    )
+    exact = np.flatnonzero((gaps > 0) & (np.isnan(columns.values[:, among]).mean(axis=1) < 0.03))
+    if not len(exact):
+        return None
+    low, high = (np.nanquantile(side[exact], [0.05, 0.5, 0.95], axis=1) for side in (lower, upper))
+    # A few runs in transit narrow the gap of the best trait as they do that of any other.
+    clearance = (gaps[exact] + np.maximum(low[0] - high[2], high[0] - low[2])) / 2 / abs(high[1] - low[1])
+    clearance *= gaps[exact] > columns.resolution[exact] * (border.ground is Ground.ROUND)
+    merits = clearance * [_plainness(evidence.numbers[each].measure) for each in exact]
+    merits /= 1 + np.isnan(columns.values[exact][:, among]).sum(axis=1)
+    is_clear = border.ground is not Ground.ROUND or clearance[merits.argmax()] > _CLEAR
+    return evidence.numbers[exact[merits.argmax()]] if is_clear else None
+
+
+def _plainness(measure: TraitMeasure | None) -> float:
+    """The time of its end comes last, since a run that is killed would cross that threshold too."""
+    assert measure is not None
+    return 0.01 if measure.kind == STOP else 0.9 ** KINDS.index(measure.kind)
+
+
+def _gap(values: Floats, above: Mask) -> Floats:
+    """Return the ends of the gap between two sides. They are equal if the sides overlap."""
+    lower, upper = sorted((values[above], values[~above]), key=lambda side: np.nanmedian(side))
+    low, high = np.nanmax(lower), np.nanmin(upper)
+    return np.array([low, high] if low < high else [(low + high) / 2] * 2)
+
+
+def _roundest(ends: Floats) -> float:
+    """Return the number between two others that has the fewest digits, so that text states it exactly."""
+    rounded = (float(f"{ends.mean():.{digits}g}") for digits in range(1, 18))
+    return next((each for each in (0.0, *rounded) if ends[0] <= each <= ends[1]), float(ends[0]))
+
+
+def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
+    """Take the middle of each side or round cluster, and then the runs that those would misplace."""
+    space, scales, raw, above = (
+        evidence.space(among),
+        evidence.scales,
+        evidence.raw[among],
+        border.above[among],
+    )
+    points, groups = space.points[among], above * 1 if border.groups is None else border.groups[among]
+    if border.variable is not None and border.variable >= 0:
+        points = space.by_variable[np.count_nonzero(scales[: border.variable])][among]
+        scales = 1.0 * (np.arange(len(scales)) == border.variable)
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    places = np.array([points[rows].mean(axis=0) for rows in members])
+    chosen = [
+        rows[np.square(points[rows] - place).sum(axis=1).argmin()]
+        for rows, place in zip(members, places, strict=True)
+    ]
+    examples = [_mean(raw[rows]) for rows in members]
+    if not evidence.view.averages:
+        places, examples = points[chosen], list(raw[chosen])
+    squares = squared_distances(points, places)
+    while border.strength > 1 and border.groups is None and len(chosen) < _MOST_EXAMPLES:
+        own, other = (
+            np.where((above[chosen] == above[:, None]) == side, squares, np.inf).min(axis=1)
+            for side in (True, False)
+        )
+        if not (own > _SURE * other).any():
+            break
+        chosen.append((own - _SURE * other).argmax())
+        examples.append(raw[chosen[-1]])
+        squares = np.c_[squares, np.square(points - points[chosen[-1]]).sum(axis=1)]
+    return Margin(
+        evidence.view, scales.tolist(), space.span, np.array(examples), above[chosen], evidence.layout
+    )
+
+
+@np.errstate(invalid="ignore")
+def _mean(raw: Floats) -> Floats:
+    return np.asarray(np.nansum(raw, axis=0, dtype=float) / np.isfinite(raw).sum(axis=0))
+
+
+def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> Previews:
+    """Measure some runs of each side as if they had been killed, and those that ended early of themselves."""
+    layout, (start, stop) = evidence.layout, measure.span
+    cut_short, finished = np.full((2, _LENGTHS, _PREVIEWED), np.nan), np.full((2, 2), np.nan)
+    stops: Integers = start + np.maximum(2, (np.arange(_LENGTHS) + 1) * (stop - start) // _LENGTHS)
+    for side, among in enumerate(sides):
+        rows = np.flatnonzero(among)
+        rows = rows[np.argsort(np.square(evidence.space(among | True).points[rows]).sum(axis=1))]
+        # Each side counts as much, however few its runs.
+        values = layout.unflatten(evidence.raw[rows[np.arange(_PREVIEWED) * len(rows) // _PREVIEWED]])
+        killed = np.where((np.arange(len(layout.grid)) < stops[:, None])[:, None, None], values, np.nan)
+        cut_short[side] = measure.of(killed.reshape(-1, layout.size), layout).reshape(_LENGTHS, -1)
+        if (among & evidence.stopped).any():
+            ended = measure.of(evidence.raw[among & evidence.stopped], layout)
+            finished[side] = np.fmin.reduce(ended), np.fmax.reduce(ended)
+    return Previews(cut_short, finished)

@@ -1,0 +1,167 @@
+"""The runs of one window of time that count as evidence, with all the numbers that describe them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask, Span, column_median
+from funcclust.compare.bases.embedding import principal_axes
+from funcclust.compare.distances.overlap import bridged, cut_to
+from funcclust.curves.gaps import interpolated
+from funcclust.curves.geometry import Geometry
+from funcclust.curves.replicates import first_of_replicates
+from funcclust.curves.view import View
+from funcclust.model.measures import STOP, TraitMeasure
+from funcclust.regimes.designs import fresh_rows, is_lattice, shows_settings
+from funcclust.regimes.stops import own_ends
+from funcclust.regimes.table import FINEST, LEVELS, Number, Variable
+from funcclust.regimes.valleys import Columns
+
+AXES = 32
+_SCORES = 3  # Of each variable.
+_MOST_FAILING = 0.8  # If more runs stop early, that is how the runs end normally.
+_FEWEST_REPEATED = 8  # Fewer runs that each have near copies are regimes.
+_MOST_COMPARED = 700  # Near copies are sought among up to this many runs, which takes all their distances.
+
+
+class Space(NamedTuple):
+    """The runs as points, on a span that nearly all runs of a node cover."""
+
+    span: Span
+    by_variable: list[Floats]
+    points: Floats  # All variables together.
+    jump: Floats  # How far each run moves if its sharpest jump comes one point later.
+
+
+class Evidence:
+    """Leaves out killed runs, copies, and variables that repeat another. It keeps every `named` run.
+
+    Unless `by_traits`, the runs are described only by their features in the `view`.
+    """
+
+    def __init__(
+        self, raw: Floats, rows: Integers, named: Mask, geometry: Geometry, view: View, by_traits: bool
+    ) -> None:
+        self.layout, self.view, self._by_traits = geometry.layout, view, by_traits
+        first, last = _ends(self.layout.times_seen(raw[rows]))
+        start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
+        # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
+        self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
+        inside, self._inside = cut_to(self.span, bridged(raw[rows], self.layout), self.layout)
+        values, last = self._inside.unflatten(inside), np.clip(last, start, self.span[1] - 1) - start
+        self.scales = geometry.scales * _distinct(values)
+        whole = own_ends(values[:, self.scales > 0], last)
+        # If most stop at random, their own spans are all there is, but the durations say nothing.
+        by_chance = whole.mean() < 0.5
+        kept = ((whole | by_chance) & (first <= start) & fresh_rows(inside)) | named[rows]
+        self._describe(rows[kept], raw, values[kept], last[kept], not by_chance)
+        if len(self.rows) <= _MOST_COMPARED and len(self.numbers):
+            first = first_of_replicates(self.profiles(), False, _FEWEST_REPEATED) | named[self.rows]
+            if not first.all():
+                self._describe(self.rows[first], raw, values[kept][first], last[kept][first], not by_chance)
+        self.stopped = self._last < self._last.max()
+        self.fails = self.stopped & (self.stopped.mean() < _MOST_FAILING) & (not by_chance)
+        self.in_sweep = is_lattice(self.space(np.ones(len(self.rows), bool)).points) or shows_settings(
+            self.columns
+        )
+        if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
+            sound = [
+                not (each.floor and each.measure and each.measure.kind not in LEVELS) for each in self.numbers
+            ]
+            self.columns = self.columns.take(np.array(sound, bool))
+            self.numbers = [each for each, stays in zip(self.numbers, sound, strict=True) if stays]
+
+    def _describe(self, rows: Integers, raw: Floats, values: Floats, last: Integers, timed: bool) -> None:
+        self.rows, self.raw, self._last, self._spaces = rows, raw[rows], last, dict[int, Space]()
+        grid, self._active = self._inside.grid, np.flatnonzero(self.scales).tolist()
+        parts = [(Columns.of(np.zeros((0, len(rows))), np.zeros(0)), list[Number]())]
+        self._rough = self._smooth = values
+        if self._by_traits:
+            self._rough, self._smooth = values.copy(), values.copy()
+            for variable in (Variable.of(j, values[:, j], grid) for j in self._active):
+                self._rough[:, variable.number], self._smooth[:, variable.number] = (
+                    variable.rough,
+                    variable.smooth,
+                )
+                parts.append(variable.columns(self.span))
+            if timed and np.ptp(last):
+                stops = Columns.of(grid.x[None, last], 1.5 * np.median(grid.weights, keepdims=True))
+                parts.append((stops, [Number(-1, TraitMeasure(STOP, 0, self.span))]))
+        self.columns = Columns.join([columns for columns, _ in parts])
+        self.numbers = [each for _, numbers in parts for each in numbers]
+
+    def profiles(self) -> Floats:
+        """Return (n_runs, n_numbers): all traits, on like scales."""
+        values = self.columns.values.T - column_median(self.columns.values.T)
+        return np.arcsinh(np.nan_to_num(values / np.maximum(self.columns.spread, self.columns.resolution)))
+
+    def space(self, among: Mask) -> Space:
+        """Return all runs on the span that suits these."""
+        stop = 1 + int(np.quantile(self._last[among], 0.05, method="lower"))
+        stop = min(max(stop, 4), len(self._inside.grid))
+        if stop not in self._spaces:
+            self._spaces[stop] = self._space_until(stop)
+        return self._spaces[stop]
+
+    def scores(self, among: Mask) -> tuple[Columns, list[Number]]:
+        """Return the leading principal scores of each variable, on the axes of these runs."""
+        values, radii, numbers = [np.zeros((0, len(among)))], [], []
+        for variable, points in zip(self._active, self.space(among).by_variable, strict=True):
+            own = drawn_in(points[among])
+            axes = np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES]
+            values.append(axes.T @ points.T)
+            radii += [np.linalg.norm(drawn_in(points), axis=1).max()] * len(axes.T)
+            numbers += [Number(variable)] * len(axes.T)
+        # A valley along a minor axis is set against the size of the whole cloud.
+        columns = Columns.of(np.vstack(values), FINEST * np.array(radii))
+        return replace(columns, spread=np.maximum(columns.spread, radii)), numbers
+
+    def _space_until(self, stop: int) -> Space:
+        layout = cut_to((0, stop), np.zeros((0, self._inside.size)), self._inside)[1]
+        x, weights = abs(layout.grid.x - layout.grid.x[0]), layout.grid.weights
+        smooth = self._smooth[..., :stop]
+        held = np.nan_to_num(interpolated(smooth, x)) if np.isnan(smooth.sum()) else smooth
+        features = self.view.vectors(held.reshape(len(held), -1), layout)
+        by_variable = [on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)) for j in self._active]
+        joint = [points * self.scales[j] for j, points in zip(self._active, by_variable, strict=True)]
+        rough = self._rough[..., :stop]
+        jumps = np.minimum(abs(np.diff(rough, 3)) / 2, abs(np.diff(rough))[..., 1:-1])
+        jump = np.fmax.reduce(jumps, axis=2, initial=0) * self.scales * np.sqrt(np.median(weights))
+        points = on_axes(np.hstack(joint)) if len(joint) > 1 else [*joint, np.zeros((len(held), 1))][0]
+        span = self.span[0], self.span[0] + stop
+        return Space(span, by_variable, points, np.linalg.norm(jump, axis=1) * self.view.identity)
+
+
+def drawn_in(points: Floats) -> Floats:
+    """Return centred points, of which none is so far out that it could swamp the others."""
+    points = points - column_median(points)
+    norms = np.linalg.norm(points, axis=1)
+    if reach := 3 * np.quantile(norms, 0.9):
+        points *= (reach / np.maximum(norms, reach))[:, None]
+    return np.asarray(points - points.mean(axis=0))
+
+
+def on_axes(points: Floats) -> Floats:
+    """Return centred points on their leading principal axes."""
+    points = points - column_median(points)
+    if points.shape[1] <= AXES:
+        return points
+    tame = drawn_in(points)
+    return np.asarray(
+        points @ principal_axes(tame / (abs(tame).max() or 1), AXES, np.random.default_rng(0))[0].T
+    )
+
+
+def _ends(seen: Mask) -> tuple[Integers, Integers]:
+    return seen.argmax(axis=1), seen.shape[1] - 1 - seen[:, ::-1].argmax(axis=1)
+
+
+def _distinct(values: Floats) -> Mask:
+    """Mark the variables that are not an earlier one again, in any unit."""
+    if values.shape[1] == 1:
+        return np.ones(1, bool)
+    rows = values[:, :, :: values.shape[2] // AXES + 1].swapaxes(0, 1).reshape(values.shape[1], -1)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        same = abs(np.corrcoef(np.nan_to_num(rows - column_median(rows.T)[:, None]))) > 1 - 1e-9
+    return np.asarray(~np.tril(same, -1).any(axis=1))

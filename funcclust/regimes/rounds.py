@@ -1,0 +1,172 @@
+"""Find round clusters. Among many of them, no single trait or axis need show a wide valley."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask, squared_distances
+from funcclust.core.compiled.jit import kernel
+from funcclust.core.solvers.search import Problem
+from funcclust.core.wild import LEAST_REGIME
+from funcclust.model.tree import Ground
+from funcclust.regimes.borders import Border, resampled
+from funcclust.regimes.definitions import by_trait
+from funcclust.regimes.evidence import Evidence, drawn_in
+from funcclust.regimes.valleys import best_valley
+
+_MOST_PIECES = 128
+_NEEDED = 10.0  # The evidence that parts two clusters among others. Two alone need three times as much.
+_WIDTH = 0.2  # Of the distance between their means.
+_COMPACT = 2.5  # That distance is this many radii of the wider cluster. Slices of a chain are closer.
+_MANY = 10
+
+
+class Pair(NamedTuple):
+    """The runs of two clusters along the line from one mean, at 0, to the other, at 1."""
+
+    ordered: Floats
+    needed: float
+
+    def strength(self, kept: Mask | slice = slice(None)) -> float:
+        """Return the evidence for a valley between the means, as a share of what is needed."""
+        ordered = self.ordered[kept]
+        low, high, evidence = best_valley(ordered, _WIDTH) if len(ordered) else (0, 0, 0)
+        return evidence / self.needed if evidence and ordered[low] < 0.75 and ordered[high] > 0.25 else 0.0
+
+
+def _pair_of(points: Floats, labels: Integers, first: int, second: int, alone: bool = False) -> Pair:
+    """Place two clusters on their line. If they are `alone`, no others bear them out."""
+    lower, upper = points[labels == first], points[labels == second]
+    positions = np.empty(len(lower) + len(upper))
+    _place(lower, upper.mean(axis=0), lower.mean(axis=0), positions[: len(lower)])
+    _place(upper, lower.mean(axis=0), upper.mean(axis=0), positions[len(lower) :])
+    positions[len(lower) :] = 1 - positions[len(lower) :]
+    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * (3 if alone else 1))
+
+
+@kernel
+def _place(points: Floats, other: Floats, own: Floats, positions: Floats) -> None:
+    """Each point is left out of its own mean. Otherwise, noise in many dimensions would part any two sets."""
+    for i in range(len(points)):
+        along = square = 0.0
+        for axis in range(len(own)):
+            rest = own[axis] - (points[i, axis] - own[axis]) / (len(points) - 1)
+            along += (points[i, axis] - rest) * (other[axis] - rest)
+            square += (other[axis] - own[axis]) ** 2
+        positions[i] = along / square
+
+
+def _round_clusters(points: Floats, least_distance: float) -> Integers:
+    """Cut the points into small pieces, and join the nearest two until a valley parts each from each."""
+
+    pieces = _pieces(points, min(len(points) // LEAST_REGIME, _MOST_PIECES))
+    # Among dozens of clusters a few touch, and joining those would make them touch the rest. So the clusters at
+    # the sharpest bend in the cost stand, if most of them are parted from their nearest beyond doubt.
+    if pieces.max() > _MANY:
+        labels = _at_bend(points, pieces)
+        squares = squared_distances(_means(points, labels))
+        nearest = np.argsort(squares, axis=1)[:, 1]
+        pairs = (
+            _pair_of(points, labels, a, b, True)
+            for a, b in enumerate(nearest)
+            if squares[a, b] > least_distance**2
+        )
+        if sum(pair.strength() > 1 for pair in pairs) > len(nearest) * 2 / 3:
+            strict = _joined(points, labels, least_distance)
+            return strict if 2 * strict.max() >= labels.max() else labels
+    return _joined(points, pieces, least_distance)
+
+
+def _at_bend(points: Floats, labels: Integers) -> Integers:
+    """Join the clusters by Ward's rule, and return the `_MANY` or more after which its cost rises most."""
+    sizes, means = np.bincount(labels).astype(float), _means(points, labels)
+    costs = squared_distances(means) / (1 / sizes + 1 / sizes[:, None]) + np.diag(np.full(len(sizes), np.inf))
+    homes, paid = [np.arange(len(sizes))], []
+    for _ in range(len(sizes) - _MANY + 1):
+        a, b = divmod(int(costs.argmin()), len(sizes))
+        paid.append(costs[a, b])
+        both = (sizes + sizes[a]) * costs[a] + (sizes + sizes[b]) * costs[b] - sizes * paid[-1]
+        costs[a] = costs[:, a] = both / (sizes + sizes[a] + sizes[b])
+        costs[b], costs[:, b], sizes[a] = np.inf, np.inf, sizes[a] + sizes[b]
+        homes.append(np.where(homes[-1] == b, a, homes[-1]))
+    rises = np.diff(paid) / np.maximum(paid[1:], 1e-300) * np.arange(len(sizes) - 1, _MANY - 1, -1)
+    rises[: len(sizes) // 4] = 0  # The first joins are of single runs, whose costs jump by chance.
+    return np.unique(homes[1 + rises.argmax()][labels], return_inverse=True)[1]
+
+
+def _joined(points: Floats, labels: Integers, least_distance: float) -> Integers:
+    labels, sizes, means = labels.copy(), np.bincount(labels).astype(float), _means(points, labels)
+    squares = squared_distances(means) + np.diag(np.full(len(sizes), np.inf))
+    radii = np.sqrt(np.bincount(labels, np.square(points - means[labels]).sum(axis=1)) / sizes)
+    # A piece that is too small for a regime lies off the others, and is no part of their radius.
+    while np.isfinite(square := squares.min()):
+        a, b = divmod(int(squares.argmin()), len(sizes))
+        is_stray = min(sizes[a], sizes[b]) < LEAST_REGIME
+        is_far = np.sqrt(square) > max(least_distance, _COMPACT * max(radii[a], radii[b]))
+        if (
+            is_far
+            and not is_stray
+            and _pair_of(points, labels, a, b, np.count_nonzero(sizes) == 2).strength() > 1
+        ):
+            squares[a, b] = squares[b, a] = np.inf
+            continue
+        share = sizes[b] / (sizes[a] + sizes[b])
+        between = square * share * (1 - share) * (not is_stray)
+        radii[a], radii[b] = np.sqrt((1 - share) * radii[a] ** 2 + share * radii[b] ** 2 + between), np.nan
+        means[a] += share * (means[b] - means[a])
+        sizes[a], sizes[b], labels[labels == b] = sizes[a] + sizes[b], 0, a
+        squares[a] = squares[:, a] = np.where(sizes > 0, np.square(means - means[a]).sum(axis=1), np.inf)
+        squares[b] = squares[:, b] = squares[a, a] = np.inf
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _means(points: Floats, labels: Integers) -> Floats:
+    return np.asarray(
+        (labels == np.arange(labels.max() + 1)[:, None]) @ points / np.bincount(labels)[:, None]
+    )
+
+
+def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, Border]:
+    """Return the borders that part these runs into `fewest` round clusters or more, by the runs of each node."""
+    from scipy.cluster.hierarchy import linkage
+
+    if evidence.in_sweep or among.sum() < fewest * LEAST_REGIME:
+        return {}
+    space = evidence.space(among)
+    # Inside a regime, clusters must also matter beside the whole campaign.
+    radius = 0 if among.all() else np.sqrt(drawn_in(space.points).var(axis=0).sum())
+    points, groups = space.points[among], np.full(len(among), -1)
+    groups[among] = labels = _round_clusters(points, max(1.5 * np.median(space.jump[among]), radius / 2))
+    if (k := labels.max() + 1) < fewest:
+        return {}
+    means = _means(points, labels)
+    squares, members, borders = squared_distances(means), [[group] for group in range(k)], {}
+    for first, second, height, _ in linkage(means, "ward"):
+        lower, upper = members[int(first)], members[int(second)]
+        members.append(lower + upper)
+        a, b = divmod(squares[np.ix_(lower, upper)].argmin(), len(upper))
+        pair = _pair_of(points, labels, lower[a], upper[b], k == 2)
+        borders[np.isin(groups, members[-1]).tobytes()] = Border(
+            np.isin(groups, upper),
+            Ground.ROUND,
+            pair.strength(),
+            height,
+            partial(resampled, np.arange(len(pair.ordered)), lambda kept, pair=pair: pair.strength(kept) > 1),
+            groups=groups,
+        )
+    if all(by_trait(evidence, np.frombuffer(key, bool), each) for key, each in borders.items()):
+        return {key: replace(each, groups=None) for key, each in borders.items()}
+    return borders
+
+
+def _pieces(points: Floats, count: int) -> Integers:
+    """Return small k-means clusters, which depend neither on a seed nor on the order of the points."""
+    unit, rng = abs(drawn_in(points)).max(), np.random.default_rng(0)
+    if count < 2 or not unit:
+        return np.zeros(len(points), np.intp)
+    order = np.argsort(np.square(points).sum(axis=1))
+    problem = Problem(np.clip(points[order] / unit, -1e6, 1e6).astype(np.float32), np.ones(len(points)), True)
+    labels = problem.improve(problem.seed(count, rng), rng, 0).labels[np.argsort(order)]
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,34 @@
+"""Tell the runs that stop because of what their curves do from those that were killed."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers, Mask, column_median
+
+_EDGE = 0.2  # The share of the runs that lie at either edge of the rest by chance.
+_UNLIKE = 0.15  # Of the range of the runs that go on.
+_CHANCE = 1e-3
+_MOST_PEERS = 256
+
+
+def own_ends(values: Floats, last: Integers) -> Mask:
+    """Tell which of (n, n_variables, n_points) runs are whole, although their `last` points differ.
+
+    A killed run has any rank among those that go on. A run that ends of itself is unlike all of them as it
+    ends, or stands at their edge in the same variable as most others that stop.
+    """
+    from scipy.special import bdtrc
+
+    whole = last >= np.quantile(last, 0.95, method="lower")
+    if whole.all():
+        return np.asarray(whole)
+    usual = column_median(np.fmax.reduce(values, axis=2) - np.fmin.reduce(values, axis=2))
+    stopped, at_edge = ~whole, np.zeros(values.shape[:2], bool)
+    for point in np.unique(last[stopped]):
+        rows, peers = np.flatnonzero(last == point), np.flatnonzero(last > point)
+        offsets = values[peers[:: len(peers) // _MOST_PEERS + 1], None, :, point] - values[rows, :, point]
+        extent = np.fmax.reduce(offsets) - np.fmin.reduce(offsets) + usual / 20
+        whole[rows] = (np.fmin.reduce(abs(offsets)) > _UNLIKE * extent).any(axis=1)
+        at_edge[rows] = abs(np.nan_to_num(np.sign(offsets)).mean(axis=0)) > 1 - _EDGE
+    clearest = at_edge[:, at_edge.sum(axis=0).argmax()]
+    chance = bdtrc(clearest.sum() - 1, stopped.sum(), _EDGE) * len(usual)
+    return np.asarray(whole | (clearest & (chance < _CHANCE and 2 * clearest.sum() > stopped.sum())))

@@ -1,0 +1,68 @@
+"""Sum a tree up as a `Choice`: how each cut fares, and how sure the chosen one is."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Integers
+from funcclust.model.choice import Choice
+from funcclust.model.clustering import Clusters
+from funcclust.model.tree import STABLE, Ground, Split, Tree
+from funcclust.words import listing
+
+TRIED = "their peaks, levels, swings, slopes, durations and other traits"
+_NEAR = 0.7  # A split of this strength is a near miss, and so is one that many resamples would make.
+_BEND = 1.3  # The fall of the log cost up to a k, over its fall to the next.
+
+
+def choice_of(found: Clusters, tree: Tree, raw: Floats, weights: Floats, leaves: Integers) -> Choice:
+    """Return the evidence for the fitted clusters. These flat curves arrive at these leaves of the tree."""
+    size, kept, k = len(tree.splits) + 1, tree.splits[: tree.n_kept], found.n_clusters
+    cuts = [tree.groups(each) for each in range(1, size + 1)]
+    shares, parents = np.zeros((size, size)), np.full((size, size), -1)
+    for row, groups in enumerate(cuts):
+        shares[row, : row + 1] = np.bincount(groups[leaves], weights, row + 1) / weights.sum()
+        parents[row, groups[groups >= 0]] = cuts[row - 1][groups >= 0] if row else -1
+    cost = _costs(found, tree, raw, weights, leaves)
+    separation = np.array([np.nan, *(split.strength for split in tree.splits)])
+    stability = np.array([1, *(split.stability for split in tree.splits)])
+    judged = [split for split in kept if split.ground is not Ground.NAMES]
+    weakest = min(judged, key=lambda split: split.stability, default=None)
+    n_unstable = sum(split.stability < STABLE for split in judged)
+    unstable = _rule(weakest, tree) if weakest and n_unstable else ""
+    missed = k < size and not tree.names and (separation[k] > _NEAR or stability[k] > 1 - _NEAR)
+    alternatives = [k - n_unstable] * bool(n_unstable and not tree.names) + [k + 1] * bool(missed)
+    meanings = list(dict.fromkeys(split.measure.meaning(tree.layout) for split in kept))
+    tried = TRIED if found.options.any_view else found.view.of_what("the curves")
+    return Choice(
+        k,
+        alternatives or (_bends(cost) if k == 1 else []),
+        *(cost, separation, stability, shares, parents),
+        listing(meanings, most=3) if len(meanings) > 3 else " and in ".join(meanings) or tried,
+        unstable,
+        _rule(tree.splits[k - 1], tree) if missed else "",
+    )
+
+
+def _rule(split: Split, tree: Tree) -> str:
+    return f'"{split.measure.conditions(split.threshold, tree.layout)[1]}"'
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _costs(found: Clusters, tree: Tree, raw: Floats, weights: Floats, leaves: Integers) -> Floats:
+    """Return the scatter about the means of each cut, as a share of that about one mean."""
+    features = found.viewed(raw).features
+    offsets, members = features - np.nan_to_num(found.centers[0]), np.zeros((len(tree.regimes), len(raw)))
+    members[leaves, np.arange(len(raw))] = weights * ~found.is_wild(features, *found.place(found.viewed(raw)))
+    for j in reversed(range(len(tree.splits))):
+        members[tree.splits[j].parent] += members[2 * j + 1] + members[2 * j + 2]
+    seen, offsets = ~np.isnan(offsets), np.nan_to_num(offsets, posinf=0, neginf=0)
+    explained = np.nan_to_num(np.square(members @ offsets) / (members @ seen)) @ found.geometry.weights
+    total = members[0] @ np.square(offsets) @ found.geometry.weights - explained[0]
+    saved = explained[1::2] + explained[2::2] - explained[[split.parent for split in tree.splits]]
+    return np.asarray(np.clip(1 - np.cumsum([0, *np.maximum(saved, 0)]) / (total or 1), 0, 1))
+
+
+def _bends(cost: Floats) -> list[int]:
+    drops = -np.diff(np.log(np.maximum(cost, 1e-30)))
+    return [
+        int(row) + 2 for row in np.flatnonzero((drops[:-1] > _BEND * drops[1:]) & (drops[:-1] > 0.05))[:3]
+    ]
