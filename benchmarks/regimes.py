@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
-from benchmarks import valley_tree
 from benchmarks.campaigns import continua, further, held_out, held_out_more, reference
 from benchmarks.campaigns.common import Campaign
 from benchmarks.measure import header, row, timed
@@ -51,30 +50,127 @@ def campaigns() -> None:
         _tally(f"{len(makers)} {name}", wrong=failures(makers, 10), n_fits=10 * len(makers))
 
 
-def real_codes() -> None:
-    """Score the campaigns of public codes that are at hand. No failure is named, to keep a batch unseen."""
+def real_campaigns() -> dict[str, list[Path]]:
+    """Return the files of the campaigns on public codes that are at hand, by batch."""
     root = Path(__file__).parents[1]
-    shared = set((root.parent / "shared" / "data" / "codes").glob("*.npz"))
-    sets = {"Shared": [path for path in shared if path.stem != "wntr_leak"]}  # That one has no gap.
+    shared = sorted((root.parent / "shared" / "data" / "codes").glob("*.npz"))
+    sets = {"shared": [path for path in shared if path.stem != "wntr_leak"]}  # That one has no gap.
     sets |= {
         batch: [root / "real-codes" / f"{name}.npz" for name in names] for batch, names in BATCHES.items()
     }
-    header("Campaigns", "With regimes", "Continua", "Tree of valleys: with regimes", "Continua")
-    for name, paths in sets.items():
-        scores = np.array([_score_file(path) for path in paths if path.exists()], bool).reshape(-1, 3)
-        kinds = scores[:, 0], ~scores[:, 0]
-        row(name, *(f"{right[kind].sum()} of {kind.sum()}" for right in scores.T[1:] for kind in kinds))
+    return {name: [path for path in paths if path.exists()] for name, paths in sets.items()}
 
 
-def _score_file(path: Path) -> tuple[bool, bool, bool]:
-    """Tell whether a campaign has regimes, whether a fit is right, and whether the baseline is."""
+def from_file(path: Path, rows: np.ndarray | slice = slice(None)) -> Campaign:
     data = np.load(path)
-    truth, grid, k = data["labels"], data["grid"], len(set(data["labels"]))
-    campaign = Campaign([(grid, run) for run in data["values"]], {}, truth if k > 1 else None, ())
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        labels = valley_tree.labels_of(data["values"].swapaxes(1, 2), grid.astype(float))
-    agrees = labels.max() + 1 == k and adjusted_rand_score(truth[labels >= 0], labels[labels >= 0]) >= 0.9
-    return k > 1, is_right(campaign, fit(campaign)), agrees
+    truth, grid = data["labels"][rows], data["grid"]
+    return Campaign(
+        [(grid, run) for run in data["values"][rows]], {}, truth if len(set(truth)) > 1 else None, ()
+    )
+
+
+def real_codes() -> None:
+    header("Campaigns", "Right", "Random 85% of the runs", "Wrong")
+    rng = np.random.default_rng(0)
+    for name, paths in real_campaigns().items():
+        wrong = [path.stem for path in paths if not is_right(whole := from_file(path), fit(whole))]
+        sizes = [len(from_file(path).runs) for path in paths]
+        subsets = [
+            from_file(path, rng.permutation(n)[: n * 85 // 100])
+            for path, n in zip(paths * 5, sizes * 5, strict=True)
+        ]
+        n_right = sum(is_right(each, fit(each)) for each in subsets)
+        row(
+            name,
+            f"{len(paths) - len(wrong)} of {len(paths)}",
+            f"{n_right} of {len(subsets)}",
+            ", ".join(wrong) or "-",
+        )
+
+
+def named_score(campaign: Campaign, n_each: int, n_draws: int = 20) -> float:
+    """Return the median adjusted Rand index when this many runs of each regime are named at random."""
+    scores, truth = [], campaign.regime
+    for rng in map(np.random.default_rng, range(n_draws)):
+        rows = np.concatenate(
+            [rng.permutation(np.flatnonzero(truth == kind))[:n_each] for kind in np.unique(truth)]
+        )
+        names = {run: str(truth[run]) for run in rows.tolist()}
+        labels = fc.CurveClustering().fit(campaign.curves, grid=campaign.grid, names=names).labels_
+        scores.append(adjusted_rand_score(truth, labels))
+    return float(np.median(scores))
+
+
+def names() -> None:
+    header("Campaigns", "Least median ARI with three runs of each regime named", "Under 0.9")
+    sets = real_campaigns()
+    for batch, paths in sets.items():
+        campaigns = {path.stem: each for path in paths if (each := from_file(path)).regime is not None}
+        if scores := {name: named_score(each, 3) for name, each in campaigns.items()}:
+            row(batch, min(scores.values()), ", ".join(name for name in scores if scores[name] < 0.9) or "-")
+    for path in sets["shared"][:1]:
+        score = named_score(from_file(path.with_stem("wntr_leak")), 10)
+        print(
+            f"\nWith ten runs of each side named, a threshold without a gap has a median ARI of {score:.2f}."
+        )
+
+
+def invariance() -> None:
+    """Change what should not matter, and count the fits in which no label changes."""
+    sets, rng, same = real_campaigns(), np.random.default_rng(0), dict[str, list[bool]]()
+    reactors = [
+        each for path in sets["shared"][:1] for each in (path.parents[1] / "labelled").glob("NPPAD*.npz")
+    ]
+    for campaign in map(from_file, [*(path for paths in sets.values() for path in paths), *reactors]):
+        X, every = campaign.curves, np.arange(len(campaign.runs))
+        order, noise = rng.permutation(every), rng.normal(size=X[..., :1].shape) + 0 * X[..., :1]
+        changes = {
+            "Another seed": (X, every),
+            "Runs in another order": (X[order], order),
+            "Variables in another order": (X[..., rng.permutation(X.shape[2])], every),
+            "A copied variable": (np.dstack([X, 2 * X[..., rng.integers(X.shape[2])]]), every),
+            "A variable of pure noise": (np.dstack([X, noise]), every),
+        }
+        labels = fit(campaign).labels_
+        for name, (curves, rows) in changes.items():
+            again = fit(campaign._replace(runs=[(campaign.grid, run) for run in curves]), 1).labels_
+            same.setdefault(name, []).append(adjusted_rand_score(labels[rows], again) == 1)
+    header("Change", "No label changes")
+    for name, results in same.items():
+        row(name, f"{sum(results)} of {len(results)}")
+
+
+def recurrence() -> None:
+    """Count the stable splits that recur in fresh runs: a new draw of a model, or the other half of a campaign."""
+    makers = [
+        make for modules in SETS.values() for each in modules for make in each.WITH_REGIMES + each.CONTINUA
+    ]
+    pairs = {
+        "Small models": [(make(seed=seed), make(seed=seed + 10)) for make in makers for seed in range(3)]
+    }
+    paths = [path for paths in real_campaigns().values() for path in paths]
+    orders = [np.random.default_rng(0).permutation(len(from_file(path).runs)) for path in paths]
+    pairs["Halves of real codes"] = [
+        (from_file(path, order[first::2]), from_file(path, order[1 - first :: 2]))
+        for path, order in zip(paths, orders, strict=True)
+        for first in (0, 1)
+    ]
+    header("Campaigns", "Stable splits that recur")
+    for name, both in pairs.items():
+        recurs = [each for first, fresh in both for each in _recurring(fit(first), fresh)]
+        row(name, f"{sum(recurs)} of {len(recurs)}")
+
+
+def _recurring(model: fc.CurveClustering, fresh: Campaign) -> list[bool]:
+    """A split recurs if a fit of the fresh runs parts nine in ten of the pairs that it parts there."""
+    on_grid = all(times is fresh.grid for times, _ in fresh.runs)
+    X, grid = (fresh.curves, fresh.grid) if on_grid else (fc.from_runs(fresh.runs, like=model.recipe_), None)
+    again, found = fit(fresh).labels_, []
+    for k in np.flatnonzero(model.choice_.stability[1 : model.n_clusters_] >= 0.9) + 2:
+        before, after = model.cut(k - 1, X, grid), model.cut(k, X, grid)
+        parted = (before[:, None] == before) & (after[:, None] != after)
+        found.append(bool(parted.any() and (again[:, None] != again)[parted].mean() >= 0.9))
+    return found
 
 
 def false_alarms() -> None:
@@ -124,7 +220,7 @@ def speed() -> None:
 
 
 def main(parts: Sequence[str] = ()) -> None:
-    for part in (campaigns, real_codes, false_alarms, six_runs, speed):
+    for part in (campaigns, real_codes, false_alarms, six_runs, names, invariance, recurrence, speed):
         if part.__name__ in parts or not parts:
             part()
 

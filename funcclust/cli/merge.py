@@ -61,6 +61,7 @@ def _merged(
     paths: list[Path], n_clusters: int | str | None
 ) -> tuple["CurveClustering", list[str], dict[str, Any]]:
     """Return the merged model, the lines to print, and the content of ``summary.json``."""
+    from funcclust.analysis.distortion.budget import coreset_error_if_any
     from funcclust.estimators import CurveClustering
     from funcclust.estimators.loading import load_clusterer
 
@@ -79,14 +80,14 @@ def _merged(
             except ValueError as error:
                 raise ValueError(f"Cannot merge {path} with {paths[0]}. {error}") from error
             show(done)
-    sizes, bound = model.to_xarray()["size"].values.tolist(), model.coreset_error()
+    sizes, bound = model.to_xarray()["size"].values.tolist(), coreset_error_if_any(model.clustering_)
     summary = [f"Merged {len(paths)} models of {model.n_curves_:,} runs into {model.n_clusters_} clusters."]
     summary += [f"Cluster {label}: {size:,}" for label, size in enumerate(sizes)]
-    summary += [*model.notes_, str(bound)]
+    summary += [*model.notes_, *([str(bound)] if bound else [])]
     facts = {
         "n_clusters": model.n_clusters_,
         "n_curves": model.n_curves_,
         "sizes": sizes,
         "scales": model.scales_,
     }
-    return model, summary, facts | {"coreset_error": vars(bound), "notes": model.notes_}
+    return model, summary, facts | {"coreset_error": bound and vars(bound), "notes": model.notes_}

@@ -65,6 +65,10 @@ class Curves(ABC):
         """Return the step to which each variable was rounded, if the source recorded that."""
         return []
 
+    def record(self, rows: Rows) -> Record | None:
+        """Return what is recorded of these runs beyond their values, on this layout."""
+        return None
+
     def viewed(self, rows: Rows) -> Viewed:
         return self.view.of(self.raw(rows), self.layout)
 
@@ -163,7 +167,6 @@ class SourceCurves(Curves):
         return self.names(slice(None)) if self.source.named else None
 
     def record(self, rows: Rows) -> Record | None:
-        """Return what is recorded of these runs beyond their values, on this layout."""
         if (record := self.source.record(rows)) is None:
             return None
         own = self.source.layout.grid

@@ -64,6 +64,11 @@ class Assigner(ABC):
     by_centers = False  # Whether that is the centre nearest in L2.
     warp: Warp | None = None  # How time may slip between a curve and its centre, if it may.
 
+    @property
+    def follows_centers(self) -> bool:
+        """Whether the nearest centre gives the fitted curves their labels too, and partial curves go there."""
+        return self.by_centers
+
     @abstractmethod
     def unlikeness(self, curves: Viewed) -> Floats:
         """Return (n_curves, n_clusters) squared dissimilarities; infinite or NaN where there is none."""

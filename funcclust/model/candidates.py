@@ -24,7 +24,7 @@ class Candidates:
     def __init__(self, profiles: Profiles, view: View, assigner: Assigner) -> None:
         self._profiles, self._neighbours, k = profiles, None, len(profiles.centers)
         self._assigner = assigner
-        if (view.needs_anchors or not assigner.by_centers) and len(profiles.labels):
+        if (view.needs_anchors or not assigner.follows_centers) and len(profiles.labels):
             # The line between two centres says nothing here, so the members themselves are compared.
             quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
             rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]

@@ -23,7 +23,7 @@ class Choice:
         The number of regimes, or 1 if there is no gap.
     alternatives : list of int
         Other plausible values of k, the best first: that without a split that is not stable, and that with a
-        split that just missed. With one cluster, the bends in the cost follow.
+        split that just missed. Then come the coarser cuts at which the cost bends, or any such cut of a continuum.
     cost : array
         The cost of k groups on a sample of the curves, divided by the cost of one.
     separation : array

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -149,7 +149,7 @@ class Clusters:
             wild[wild] = seen >= self.wild_squares[labels[wild]]
         return wild
 
-    def moved(self, centers: Floats, order: Integers) -> "Clusters":
+    def moved(self, centers: Floats, order: Integers) -> Self:
         """Return the clusters listed in `order`, with new centres."""
         assigner = self.assigner.moved(centers[order], order)
         return replace(self, centers=centers[order], assigner=assigner, wild_squares=self.wild_squares[order])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, cut
-from funcclust.curves.gaps import usable
+from funcclust.curves.gaps import inspect_rows, usable
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout
 from funcclust.curves.view import Viewed
@@ -18,7 +18,7 @@ from funcclust.model.measures import Measure
 from funcclust.words import percent
 
 STABLE = 0.9  # A split is called stable if this share of the resamples find it again.
-_CONSULTED = 8  # A partial run is set against this many fitted runs, cut to its length.
+_CONSULTED = 16  # A partial run is set against this many fitted runs, cut to its length.
 _CACHED_BYTES = 1 << 20
 
 
@@ -99,17 +99,25 @@ class Tree(Assigner):
     shares: Floats  # The share of the runs in each node,
     fails: Mask  # and whether they all end early of themselves, while other runs go on.
     names: tuple[str, ...] = ()  # The user's name for each regime, or "".
+    # If the nearest centre keeps the regimes, it places the partial runs: it reads all that they have.
+    nearest: Assigner | None = None
+
+    @property
+    def follows_centers(self) -> bool:
+        return self.nearest is not None
 
     def unlikeness(self, curves: Viewed) -> Floats:
         """Return squares whose ratio gives how clear the closest call on the way to each run's regime was."""
         nodes, clarity, _ = self.walk(curves.raw, self.n_kept)
         own = self.regimes[nodes][:, None] == np.arange(self.regimes.max() + 1)
-        return np.where(own, np.square(1 - clarity[:, None]), 1.0)
+        squares = np.where(own, np.square(1 - clarity[:, None]), 1.0)
+        if self.nearest is not None and (gaps := inspect_rows(curves.raw, self.layout)[1]).any():
+            squares[gaps] = self.nearest.unlikeness(curves.take(gaps))
+        return squares
 
-    def labels(self, curves: Viewed) -> Integers:
-        return self.regimes[self.walk(curves.raw, self.n_kept)[0]].astype(np.int32)
-
-    def plausible(self, curves: Viewed) -> Mask:
+    def plausible(self, curves: Viewed) -> Mask | None:
+        if self.nearest is not None:
+            return None
         reached = self.walk(curves.raw, self.n_kept)[2]
         return np.asarray(reached @ (self.regimes[:, None] == np.arange(self.regimes.max() + 1)))
 
@@ -125,7 +133,9 @@ class Tree(Assigner):
             regimes[node] = regimes[
                 max(others, key=lambda other: len(own & {s for s, _ in self.path(other)}))
             ]
-        return replace(self, regimes=regimes, names=names)
+        return replace(
+            self, regimes=regimes, names=names, nearest=self.nearest and self.nearest.moved(centers, order)
+        )
 
     @np.errstate(invalid="ignore", over="ignore")
     def walk(self, raw: Floats, n_splits: int) -> tuple[Integers, Floats, Mask]:

@@ -38,7 +38,9 @@ class Border:
     def holds(self, among: Mask) -> bool:
         """Tell whether it parts regimes. It must often recur, unless a side is too small to lose any run."""
         n_smaller = min(self.above[among].sum(), (~self.above)[among].sum())
-        return self.strength > 1 and (n_smaller < _FEW or self.stability() >= _RECURS)
+        return self.ground is Ground.ROUND or (
+            self.strength > 1 and (n_smaller < _FEW or self.stability() >= _RECURS)
+        )
 
 
 def resampled(order: Integers, finds: Callable[[Mask], bool]) -> float:
@@ -56,7 +58,7 @@ def best_border(evidence: Evidence, among: Mask, with_scores: bool) -> Border | 
     if with_scores:
         scores, more = evidence.scores(among)
         columns, numbers = Columns.join([columns, scores]), numbers + more
-    valleys = columns.valleys(among, evidence.in_sweep)
+    valleys = _valleys(columns, among, evidence)
     if evidence.fails[among].mean() > 0.9:
         # A fall to the left and a fall to the right are one way to fail, if only their signs differ.
         unsigned = np.array([each.measure is not None and each.measure.kind in _UNSIGNED for each in numbers])
@@ -74,6 +76,7 @@ def best_border(evidence: Evidence, among: Mask, with_scores: bool) -> Border | 
         borders.append(_border(columns, numbers, *agreeing, among, evidence))
         waiting[some] = False
     borders.sort(key=lambda each: (each.strength > 1 and each.gain, each.strength), reverse=True)
+    borders = [each for each in borders if not _is_fringe(each.above, among, ~evidence.tame)]
     return next((each for each in borders if each.holds(among)), [*borders, None][0])
 
 
@@ -93,9 +96,12 @@ def _border(
     verdict = np.sign(weights * _merits(valleys) @ votes) * among
     lead = int(np.argmax(np.where(can_lead, votes @ verdict, -np.inf)))
     above = own.values[lead] > middles[lead]
+    breadth = len({numbers[column].variable for column in valleys.column})
+    # A regime shows in many of the variables. A valley in one of twenty is more often a side effect.
+    weights = weights * np.sqrt(min(1, breadth / evidence.n_telling))
 
     def finds(kept: Mask) -> bool:
-        again = own.valleys(among & kept, evidence.in_sweep)
+        again = _valleys(own, among & kept, evidence)
         again = again.take(
             (again.low < valleys.high[again.column]) & (again.high > valleys.low[again.column])
         )
@@ -104,7 +110,7 @@ def _border(
         return _strength(weights @ np.square(merits), above[among & kept]) > 1
 
     square, n_smaller = weights @ np.square(_merits(valleys)), min(above[among].sum(), (~above)[among].sum())
-    gain = np.sqrt(square * n_smaller * len({numbers[column].variable for column in valleys.column}))
+    gain = np.sqrt(square * n_smaller * breadth)
     return Border(
         above,
         Ground.VALLEY,
@@ -113,6 +119,18 @@ def _border(
         cache(lambda: resampled(own.order[lead], finds)),
         numbers[valleys.column[lead]].variable,
     )
+
+
+def _is_fringe(above: Mask, among: Mask, wild: Mask) -> bool:
+    """Tell whether the smaller side only holds the mildest of the wild runs."""
+    side = min(above, ~above, key=lambda side: side[among].sum())
+    return bool(side[among].sum() < 2 * side[wild].sum() and side[among].mean() < 0.1)
+
+
+def _valleys(columns: Columns, among: Mask, evidence: Evidence) -> Valleys:
+    """Return the valleys, discounted for the number of variables in which they could have turned up."""
+    found = columns.valleys(among, evidence.in_sweep)
+    return found._replace(evidence=np.maximum(found.evidence - 2 * np.log(evidence.n_telling), 0))
 
 
 def _merits(valleys: Valleys) -> Floats:

@@ -11,7 +11,7 @@ from funcclust.regimes.borders import Border
 from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.table import KINDS, Number
 
-_CLEAR = 0.1  # A trait stands in for round clusters if its gap is this share of the distance between them.
+_CLEAR = 0.25  # A trait stands in for round clusters if its gap is this share of the distance between them.
 _MOST_EXAMPLES = 64
 _SURE = 0.7  # Examples are added until each run is nearer to its own by this ratio of squared distances.
 _LENGTHS, _PREVIEWED = 12, 32
@@ -31,7 +31,7 @@ def define(evidence: Evidence, among: Mask, border: Border) -> tuple[Measure, fl
         if np.ptp(_gap(rough, above)) > np.ptp(_gap(values, above)) / 2:
             measure, values = replace(measure, width=0.0), rough
     low, high = _gap(values, above)
-    shares = np.array([0.25, 0.75])
+    shares = np.array([0.48, 0.52])
     if number.floor and low > -number.floor:
         return (
             measure,
@@ -54,11 +54,14 @@ def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
     low, high = (np.nanquantile(side[exact], [0.05, 0.5, 0.95], axis=1) for side in (lower, upper))
     # A few runs in transit narrow the gap of the best trait as they do that of any other.
     clearance = (gaps[exact] + np.maximum(low[0] - high[2], high[0] - low[2])) / 2 / abs(high[1] - low[1])
-    clearance *= gaps[exact] > columns.resolution[exact] * (border.ground is Ground.ROUND)
-    merits = clearance * [_plainness(evidence.numbers[each].measure) for each in exact]
+    clearance *= abs(high[1] - low[1]) > columns.resolution[exact]
+    if border.ground is Ground.ROUND:  # Other runs reach further into a noisy gap than the scanned ones.
+        clearance *= gaps[exact] > _CLEAR * abs(high[1] - low[1])
+    if not clearance.any():
+        return None
+    merits = clearance**2 * [_plainness(evidence.numbers[each].measure) for each in exact]
     merits /= 1 + np.isnan(columns.values[exact][:, among]).sum(axis=1)
-    is_clear = border.ground is not Ground.ROUND or clearance[merits.argmax()] > _CLEAR
-    return evidence.numbers[exact[merits.argmax()]] if is_clear else None
+    return evidence.numbers[exact[merits.argmax()]]
 
 
 def _plainness(measure: TraitMeasure | None) -> float:

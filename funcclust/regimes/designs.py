@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Mask, squared_distances
+from funcclust.arrays import Floats, Integers, squared_distances
 from funcclust.core.wild import LEAST_REGIME
 from funcclust.curves.replicates import distinct_rows
 from funcclust.regimes.valleys import Columns
 
+FEWEST_REPEATED = 8  # Fewer distinct runs that each repeat are each a regime.
 _PROBES = 100
 _TOLERANCE = 0.35  # Of the step from a run to its nearest neighbour.
 _USUAL = 0.55  # The share of probes that must fit. Along a line, a quarter of random runs do by chance.
@@ -34,15 +35,17 @@ def shows_settings(columns: Columns) -> bool:
     return bool((regular & (widest > columns.resolution) & (np.minimum(sizes, n_runs / sizes) > 2)).any())
 
 
-def fresh_rows(raw: Floats) -> Mask:
-    """Mark the runs that are no mere copy of another. A copy is no new evidence.
+def fresh_copies(raw: Floats) -> tuple[Integers, bool]:
+    """Return how often each run counts, and whether they are more than a few. A copy is no new evidence.
 
     But a curve that comes far more often than the others, as when nothing happens in a run, is one that many
     inputs lead to. So only as many copies as is usual count as one.
     """
     kinds = distinct_rows(raw)[1]
     sizes, order = np.bincount(kinds), np.argsort(kinds, kind="stable")
+    if len(sizes) < FEWEST_REPEATED and sizes.min() > 1:
+        return -(-FEWEST_REPEATED // sizes[kinds]), False
     places = np.empty(len(raw), np.intp)
     places[order] = np.arange(len(raw)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     usual = int(np.median(sizes))
-    return np.asarray((places == 0) | ((places % usual == 0) & (places + usual <= sizes[kinds])))
+    return 1 * ((places == 0) | ((places % usual == 0) & (places + usual <= sizes[kinds]))), True

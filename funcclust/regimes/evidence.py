@@ -13,15 +13,15 @@ from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.view import View
 from funcclust.model.measures import STOP, TraitMeasure
-from funcclust.regimes.designs import fresh_rows, is_lattice, shows_settings
+from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, is_lattice, shows_settings
 from funcclust.regimes.stops import own_ends
-from funcclust.regimes.table import FINEST, LEVELS, Number, Variable
+from funcclust.regimes.strays import are_wild, lonely_runs
+from funcclust.regimes.table import FINEST, SHAPES, Number, Variable
 from funcclust.regimes.valleys import Columns
 
 AXES = 32
 _SCORES = 3  # Of each variable.
 _MOST_FAILING = 0.8  # If more runs stop early, that is how the runs end normally.
-_FEWEST_REPEATED = 8  # Fewer runs that each have near copies are regimes.
 _MOST_COMPARED = 700  # Near copies are sought among up to this many runs, which takes all their distances.
 
 
@@ -54,23 +54,35 @@ class Evidence:
         whole = own_ends(values[:, self.scales > 0], last)
         # If most stop at random, their own spans are all there is, but the durations say nothing.
         by_chance = whole.mean() < 0.5
-        kept = ((whole | by_chance) & (first <= start) & fresh_rows(inside)) | named[rows]
+        copies, is_varied = fresh_copies(inside)
+        counts = np.maximum(copies * ((whole | by_chance) & (first <= start)), named[rows])
+        kept = np.repeat(np.arange(len(rows)), counts)
         self._describe(rows[kept], raw, values[kept], last[kept], not by_chance)
-        if len(self.rows) <= _MOST_COMPARED and len(self.numbers):
-            first = first_of_replicates(self.profiles(), False, _FEWEST_REPEATED) | named[self.rows]
+        if is_varied and len(self.rows) <= _MOST_COMPARED and self.numbers:
+            first = first_of_replicates(self.profiles(), False, FEWEST_REPEATED) | named[self.rows]
             if not first.all():
                 self._describe(self.rows[first], raw, values[kept][first], last[kept][first], not by_chance)
+        # A variable that is only noise has no shape, and offers no more than one chance of a valley.
+        shaped = zip(self.numbers, np.isfinite(self.columns.values).mean(axis=1) > 0.5, strict=True)
+        self.n_telling = max(
+            1,
+            len(
+                {n.variable for n, is_known in shaped if is_known and n.measure and n.measure.kind in SHAPES}
+            ),
+        )
         self.stopped = self._last < self._last.max()
         self.fails = self.stopped & (self.stopped.mean() < _MOST_FAILING) & (not by_chance)
-        self.in_sweep = is_lattice(self.space(np.ones(len(self.rows), bool)).points) or shows_settings(
-            self.columns
+        points = self.space(np.ones(len(self.rows), bool)).points
+        self.lonely = (
+            lonely_runs(points / (abs(drawn_in(points)).max() or 1)) & ~self.fails & ~named[self.rows]
         )
+        levels = np.hstack([side.reduce(self._smooth, axis=2) * self.scales for side in (np.fmax, np.fmin)])
+        # Wild runs are no evidence. Nor are one or two lonely ones, which could only disturb the others.
+        self.tame = ~self.lonely | (not are_wild(self.lonely, points, levels))
+        self.in_sweep = is_varied and (is_lattice(points) or shows_settings(self.columns))
         if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
-            sound = [
-                not (each.floor and each.measure and each.measure.kind not in LEVELS) for each in self.numbers
-            ]
-            self.columns = self.columns.take(np.array(sound, bool))
-            self.numbers = [each for each, stays in zip(self.numbers, sound, strict=True) if stays]
+            self.numbers = [self.numbers[each] for each in np.flatnonzero(~self.columns.is_log)]
+            self.columns = self.columns.take(~self.columns.is_log)
 
     def _describe(self, rows: Integers, raw: Floats, values: Floats, last: Integers, timed: bool) -> None:
         self.rows, self.raw, self._last, self._spaces = rows, raw[rows], last, dict[int, Space]()

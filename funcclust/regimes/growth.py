@@ -12,8 +12,7 @@ from funcclust.regimes.definitions import define, previews
 from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.rounds import round_borders
 
-_MANY = 10  # Beyond this many regimes, each further one needs a stronger valley.
-_FINER = 6  # The tree goes on for this many splits below the regimes, and up to `_MANY` groups at least.
+_FINER, _FEWEST_LEAVES = 6, 10  # The tree goes on for this many splits below the regimes, or to this size.
 
 
 @dataclass(eq=False)
@@ -34,7 +33,7 @@ class Growth:
         self.splits, self.nodes, self._counts = list[Split](), list[Node](), counts
         self._rounds, self._is_finer = dict[tuple[int, bytes], Border](), False
         windows = sorted(windows, key=lambda each: each.layout.grid.x[each.span[0]])
-        layout, roots = windows[0].layout, [Node(each, np.ones(len(each.rows), bool)) for each in windows]
+        layout, roots = windows[0].layout, [Node(each, each.tame) for each in windows]
         self.nodes.append(roots[0])
         for j, (earlier, later) in enumerate(zip(roots, roots[1:], strict=False)):
             end = float(layout.grid.x[slice(*earlier.evidence.span)].max())
@@ -54,16 +53,9 @@ class Growth:
 
     def find_regimes(self, most: int) -> None:
         """Draw the borders that part regimes."""
-        while (k := len(self.splits) + 1) < most:
+        while len(self.splits) + 1 < most:
             borders = [(each, border) for each in self.leaves if (border := self.nodes[each].border)]
-            needed = max(1, k / _MANY) ** 2
-            strong = [
-                pair
-                for pair in borders
-                if pair[1].ground is Ground.ROUND
-                or pair[1].strength > needed
-                and pair[1].holds(self.nodes[pair[0]].among)
-            ]
+            strong = [(each, border) for each, border in borders if border.holds(self.nodes[each].among)]
             if not strong:
                 return
             self.split(*max(strong, key=lambda pair: (pair[1].ground is Ground.ROUND, pair[1].gain)))
@@ -102,7 +94,7 @@ class Growth:
     def finish(self, with_previews: bool) -> Tree:
         """Take the leaves as the regimes, and add some finer splits. Leaves of one name are one regime."""
         n_kept, keys = len(self.splits), {each: self.nodes[each].name or each for each in self.leaves}
-        self.deepen(max(n_kept + 1 + _FINER, _MANY))
+        self.deepen(max(n_kept + 1 + _FINER, _FEWEST_LEAVES))
         distinct, regimes = list(dict.fromkeys(keys.values())), np.full(len(self.nodes), -1)
         regimes[list(keys)] = [distinct.index(key) for key in keys.values()]
         names = tuple(key if isinstance(key, str) else "" for key in distinct)
@@ -116,7 +108,7 @@ class Growth:
     def _seek(self, node: Node, may_be_round: bool) -> None:
         """Round clusters are sought first among all runs, since a threshold could cut through one of dozens."""
         evidence, among = node.evidence, node.among
-        found = round_borders(evidence, among, 2) if among.all() else {}
+        found = round_borders(evidence, among, 2) if among is evidence.tame else {}
         node.border = self._rounds.get((id(evidence), among.tobytes()))
         if node.border is None and len(found) < 2:
             node.border = best_border(evidence, among, not (self._is_finer and evidence.numbers))

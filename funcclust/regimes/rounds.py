@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, squared_distances
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.jit import kernel
 from funcclust.core.solvers.search import Problem
 from funcclust.core.wild import LEAST_REGIME
@@ -17,7 +17,8 @@ from funcclust.regimes.evidence import Evidence, drawn_in
 from funcclust.regimes.valleys import best_valley
 
 _MOST_PIECES = 128
-_NEEDED = 10.0  # The evidence that parts two clusters among others. Two alone need three times as much.
+_NEEDED = 10.0  # The evidence that parts two tight clusters. Loose ones need three times as much.
+_TIGHT = 0.2  # Their deviation along the line between their means, as a share of its length.
 _WIDTH = 0.2  # Of the distance between their means.
 _COMPACT = 2.5  # That distance is this many radii of the wider cluster. Slices of a chain are closer.
 _MANY = 10
@@ -36,14 +37,15 @@ class Pair(NamedTuple):
         return evidence / self.needed if evidence and ordered[low] < 0.75 and ordered[high] > 0.25 else 0.0
 
 
-def _pair_of(points: Floats, labels: Integers, first: int, second: int, alone: bool = False) -> Pair:
-    """Place two clusters on their line. If they are `alone`, no others bear them out."""
+def _pair_of(points: Floats, labels: Integers, first: int, second: int) -> Pair:
+    """Place two clusters on their line."""
     lower, upper = points[labels == first], points[labels == second]
     positions = np.empty(len(lower) + len(upper))
     _place(lower, upper.mean(axis=0), lower.mean(axis=0), positions[: len(lower)])
     _place(upper, lower.mean(axis=0), upper.mean(axis=0), positions[len(lower) :])
     positions[len(lower) :] = 1 - positions[len(lower) :]
-    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * (3 if alone else 1))
+    is_tight = max(each.std() for each in np.split(positions, [len(lower)])) < _TIGHT
+    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * (1 if is_tight else 3))
 
 
 @kernel
@@ -60,20 +62,16 @@ def _place(points: Floats, other: Floats, own: Floats, positions: Floats) -> Non
 
 def _round_clusters(points: Floats, least_distance: float) -> Integers:
     """Cut the points into small pieces, and join the nearest two until a valley parts each from each."""
-
     pieces = _pieces(points, min(len(points) // LEAST_REGIME, _MOST_PIECES))
     # Among dozens of clusters a few touch, and joining those would make them touch the rest. So the clusters at
     # the sharpest bend in the cost stand, if most of them are parted from their nearest beyond doubt.
     if pieces.max() > _MANY:
         labels = _at_bend(points, pieces)
-        squares = squared_distances(_means(points, labels))
-        nearest = np.argsort(squares, axis=1)[:, 1]
+        nearest = (squares := _squares(_means(points, labels))).argmin(axis=1)
         pairs = (
-            _pair_of(points, labels, a, b, True)
-            for a, b in enumerate(nearest)
-            if squares[a, b] > least_distance**2
+            _pair_of(points, labels, a, b) for a, b in enumerate(nearest) if squares[a, b] > least_distance**2
         )
-        if sum(pair.strength() > 1 for pair in pairs) > len(nearest) * 2 / 3:
+        if sum(pair.strength() * pair.needed > 3 * _NEEDED for pair in pairs) > len(nearest) * 2 / 3:
             strict = _joined(points, labels, least_distance)
             return strict if 2 * strict.max() >= labels.max() else labels
     return _joined(points, pieces, least_distance)
@@ -82,7 +80,7 @@ def _round_clusters(points: Floats, least_distance: float) -> Integers:
 def _at_bend(points: Floats, labels: Integers) -> Integers:
     """Join the clusters by Ward's rule, and return the `_MANY` or more after which its cost rises most."""
     sizes, means = np.bincount(labels).astype(float), _means(points, labels)
-    costs = squared_distances(means) / (1 / sizes + 1 / sizes[:, None]) + np.diag(np.full(len(sizes), np.inf))
+    costs = _squares(means) / (1 / sizes + 1 / sizes[:, None])
     homes, paid = [np.arange(len(sizes))], []
     for _ in range(len(sizes) - _MANY + 1):
         a, b = divmod(int(costs.argmin()), len(sizes))
@@ -98,23 +96,17 @@ def _at_bend(points: Floats, labels: Integers) -> Integers:
 
 def _joined(points: Floats, labels: Integers, least_distance: float) -> Integers:
     labels, sizes, means = labels.copy(), np.bincount(labels).astype(float), _means(points, labels)
-    squares = squared_distances(means) + np.diag(np.full(len(sizes), np.inf))
+    squares = _squares(means)
     radii = np.sqrt(np.bincount(labels, np.square(points - means[labels]).sum(axis=1)) / sizes)
-    # A piece that is too small for a regime lies off the others, and is no part of their radius.
     while np.isfinite(square := squares.min()):
-        a, b = divmod(int(squares.argmin()), len(sizes))
-        is_stray = min(sizes[a], sizes[b]) < LEAST_REGIME
+        b, a = sorted(divmod(int(squares.argmin()), len(sizes)), key=lambda each: sizes[each])
         is_far = np.sqrt(square) > max(least_distance, _COMPACT * max(radii[a], radii[b]))
-        if (
-            is_far
-            and not is_stray
-            and _pair_of(points, labels, a, b, np.count_nonzero(sizes) == 2).strength() > 1
-        ):
+        if is_far and sizes[b] >= LEAST_REGIME and _pair_of(points, labels, a, b).strength() > 1:
             squares[a, b] = squares[b, a] = np.inf
             continue
         share = sizes[b] / (sizes[a] + sizes[b])
-        between = square * share * (1 - share) * (not is_stray)
-        radii[a], radii[b] = np.sqrt((1 - share) * radii[a] ** 2 + share * radii[b] ** 2 + between), np.nan
+        between = share * square * (sizes[b] >= LEAST_REGIME)  # A stray is no part of a cluster's radius.
+        radii[a] = np.sqrt((1 - share) * (radii[a] ** 2 + between) + share * radii[b] ** 2)
         means[a] += share * (means[b] - means[a])
         sizes[a], sizes[b], labels[labels == b] = sizes[a] + sizes[b], 0, a
         squares[a] = squares[:, a] = np.where(sizes > 0, np.square(means - means[a]).sum(axis=1), np.inf)
@@ -123,9 +115,15 @@ def _joined(points: Floats, labels: Integers, least_distance: float) -> Integers
 
 
 def _means(points: Floats, labels: Integers) -> Floats:
-    return np.asarray(
-        (labels == np.arange(labels.max() + 1)[:, None]) @ points / np.bincount(labels)[:, None]
-    )
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    return np.asarray(members @ points / members.sum(axis=1, keepdims=True))
+
+
+def _squares(means: Floats) -> Floats:
+    """Return the squared distances to the others. Expanding them would lose all digits beside a wild run."""
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(means, means, "sqeuclidean") + np.diag(np.full(len(means), np.inf)))
 
 
 def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, Border]:
@@ -136,18 +134,18 @@ def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, B
         return {}
     space = evidence.space(among)
     # Inside a regime, clusters must also matter beside the whole campaign.
-    radius = 0 if among.all() else np.sqrt(drawn_in(space.points).var(axis=0).sum())
+    radius = 0 if among is evidence.tame else np.sqrt(drawn_in(space.points).var(axis=0).sum())
     points, groups = space.points[among], np.full(len(among), -1)
     groups[among] = labels = _round_clusters(points, max(1.5 * np.median(space.jump[among]), radius / 2))
     if (k := labels.max() + 1) < fewest:
         return {}
     means = _means(points, labels)
-    squares, members, borders = squared_distances(means), [[group] for group in range(k)], {}
+    squares, members, borders = _squares(means), [[group] for group in range(k)], {}
     for first, second, height, _ in linkage(means, "ward"):
         lower, upper = members[int(first)], members[int(second)]
         members.append(lower + upper)
         a, b = divmod(squares[np.ix_(lower, upper)].argmin(), len(upper))
-        pair = _pair_of(points, labels, lower[a], upper[b], k == 2)
+        pair = _pair_of(points, labels, lower[a], upper[b])
         borders[np.isin(groups, members[-1]).tobytes()] = Border(
             np.isin(groups, upper),
             Ground.ROUND,

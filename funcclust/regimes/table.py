@@ -72,20 +72,14 @@ class Variable:
         resolution = np.array(
             [SHAPES.get(kind, finest / step if kind in SLOPES else finest) for kind in KINDS]
         )
-        blur, is_level = abs(even - odd), np.isin(KINDS, LEVELS)
-        # A size is taken from its resolution up, and a level that is positive from nearly zero.
-        floors = np.where(is_level, max(1e-12 * _quantile(heights, 0.1), 1e-300), resolution)
-        floors = np.maximum(
-            floors,
-            _STEPS
-            * max(rounding, _quantile(noise, 0.1))
-            * np.where(np.isin(KINDS, [*SHAPES]), 0, resolution / finest),
-        )
+        # A size is taken from its resolution up, and a level of a positive variable from nearly zero.
+        is_deep = np.isin(KINDS, LEVELS) & (np.mean(troughs > 0) >= 0.5)
+        floors = np.where(is_deep, max(1e-12 * _quantile(heights, 0.1), 1e-300), resolution)
+        units = np.where(np.isin(KINDS, [*SHAPES]), 0, resolution / finest)
+        floors = np.maximum(floors, _STEPS * max(rounding, _quantile(noise, 0.1)) * units)
         low, high = (np.array([_quantile(row, share) for row in traits]) + floors for share in (0.02, 0.98))
-        positive = (low > floors) & ((np.array(KINDS) == "peak") | (np.mean(troughs > 0) >= 0.5))
-        logged = np.where(is_level, positive & (high > 100 * low), high > 10 * low) & (
-            np.array(KINDS) != "duty"
-        )
+        logged = np.where(is_deep, (low > floors) & (high > 100 * low), high > 10 * low)
+        blur, logged = abs(even - odd), logged & (is_deep | ~np.isin(KINDS, [*LEVELS, "duty"]))
         lifted = traits[logged] + floors[logged, None]
         logs = np.where(lifted > 0, np.log10(lifted), np.nan)
         columns = Columns.of(
@@ -94,6 +88,7 @@ class Variable:
             np.vstack([blur, blur[logged] / lifted / np.log(10)]),
             np.vstack([trimmed, np.log10(np.maximum(trimmed[logged] + floors[logged, None, None], 0))]),
         )
+        columns.is_log[len(KINDS) :] = ~is_deep[logged]
         measures = [TraitMeasure(kind, self.number, span, self.width, self.angle) for kind in KINDS]
         numbers = [Number(self.number, each) for each in measures]
         return columns, numbers + [

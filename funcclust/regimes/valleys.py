@@ -27,6 +27,7 @@ class Columns:
     order: Integers  # It sorts each row.
     resolution: Floats  # A difference below this is a trifle.
     spread: Floats  # That of the whole campaign.
+    is_log: Mask  # Whether it is the logarithm of a size.
     blur: Floats  # How much each value owes to noise and to the grid.
     trimmed: (
         Floats  # (n_numbers, 2, n_runs): the values without the start of the record, and without its end.
@@ -41,7 +42,14 @@ class Columns:
         _spreads(np.take_along_axis(values, order, 1), spread)
         blur = np.zeros(values.shape) if blur is None else np.nan_to_num(blur)
         trimmed = np.stack([values, values], axis=1) if trimmed is None else trimmed
-        return cls(values, order, resolution, spread, *map(np.ascontiguousarray, (blur, trimmed)))
+        return cls(
+            values,
+            order,
+            resolution,
+            spread,
+            np.zeros(len(values), bool),
+            *map(np.ascontiguousarray, (blur, trimmed)),
+        )
 
     def take(self, numbers: Integers | Mask) -> "Columns":
         return Columns(*(getattr(self, each.name)[numbers] for each in fields(self)))
@@ -192,6 +200,7 @@ def _find(
     order: Integers,
     resolution: Floats,
     spreads: Floats,
+    is_log: Mask,
     blur: Floats,
     trimmed: Floats,
     among: Mask,
@@ -219,10 +228,17 @@ def _find(
             if evidence == 0:
                 break
             below, above = ordered[low], ordered[high]
-            if (in_sweep and _is_level(ordered, low, high)) or _is_timing(
+            if in_sweep and _is_level(ordered, low, high):
+                continue
+            # No thinning of a continuum gives two units of evidence for each neighbour.
+            if evidence < 2 * _MOST_NEIGHBOURS and _is_timing(
                 trimmed[column], runs, low, high, (below + above) / 2
             ):
                 continue
+            if is_log[column]:  # A size that only starts from zero is sparse in its logarithm too.
+                upper = 10 ** ordered[high : high + _MOST_NEIGHBOURS + 1]
+                plain = _evidence(upper, 0, 1, 10**above - 10**below, high - low - 1, 1e-9 * upper[0])
+                evidence = min(evidence, 2 * plain)
             beside = runs[max(0, low - 8) : low + 1], runs[high : high + 9]
             width = (
                 above
@@ -231,7 +247,7 @@ def _find(
                 - max(_middle(blur[column], beside[0]), _middle(blur[column], beside[1]))
             )
             size = width / max(spread, ordered[(high + n) // 2] - ordered[low // 2])
-            if size > _LEAST_SIZE:
+            if size > _LEAST_SIZE and evidence > _LEAST_EVIDENCE:
                 found[column, place, 0], found[column, place, 1] = below, above
                 found[column, place, 2], found[column, place, 3] = evidence, size
 

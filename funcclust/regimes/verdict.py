@@ -34,7 +34,11 @@ def choice_of(found: Clusters, tree: Tree, raw: Floats, weights: Floats, leaves:
     tried = TRIED if found.options.any_view else found.view.of_what("the curves")
     return Choice(
         k,
-        alternatives or (_bends(cost) if k == 1 else []),
+        list(
+            dict.fromkeys(
+                alternatives + [each for each in _bends(cost) if k == 1 or (each < k and not tree.names)]
+            )
+        ),
         *(cost, separation, stability, shares, parents),
         listing(meanings, most=3) if len(meanings) > 3 else " and in ".join(meanings) or tried,
         unstable,

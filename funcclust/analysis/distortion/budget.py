@@ -62,7 +62,7 @@ class CoresetError:
 def coreset_error(clustering: Clustering) -> CoresetError:
     """Bound the cost of the centres on the curves of each facility, and add up."""
     coreset, distance = clustering.coreset, L2Distance(clustering.centers, clustering.geometry)
-    if not _follows_centers(clustering):
+    if not clustering.assigner.follows_centers:
         raise ValueError(
             "The coreset's bounds hold only where a curve goes to its nearest centre, which it does not in "
             "this model. Call distortion on curves, or fit with n_clusters given."
@@ -93,16 +93,8 @@ def coreset_error(clustering: Clustering) -> CoresetError:
 
 def coreset_error_if_any(clustering: Clustering) -> CoresetError | None:
     """Return `coreset_error`, or None where it does not apply."""
-    applies = clustering.coreset is not None and _follows_centers(clustering)
+    applies = clustering.coreset is not None and clustering.assigner.follows_centers
     return coreset_error(clustering) if applies else None
-
-
-def _follows_centers(clustering: Clustering) -> bool:
-    """Tell whether curves go to their nearest centre. A tree may send all the kept ones there too."""
-    if clustering.by_centers or clustering.tree is None or not clustering.view.identity:
-        return clustering.by_centers
-    kept = clustering.profiles
-    return bool(np.array_equal(clustering.distance.nearest(kept.features)[0], kept.labels))
 
 
 def _most_saved(distance: L2Distance, labels: Integers, to_all: Floats, scatters: Floats) -> Floats:

@@ -9,25 +9,24 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compare.views.chain import view_of
 from funcclust.compare.views.descriptions import DESCRIPTIONS
 from funcclust.core.compiled.threads import Threads
-from funcclust.core.solvers.search import Problem
-from funcclust.core.wild import isolated, limits_above_tame
+from funcclust.core.wild import limits_above_tame
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import MOST_STEPS, refine_blocks
-from funcclust.fit.routes.route import Route
+from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, refine_blocks
+from funcclust.fit.routes.route import CoresetRoute, Route
 from funcclust.fit.steps.pilot import NothingUsableError, anchored, find_geometry
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clustering, Clusters, Fingerprints
-from funcclust.model.measures import Margin
+from funcclust.model.measures import Margin, TraitMeasure
 from funcclust.model.options import FitOptions
 from funcclust.model.scan import Scan
 from funcclust.model.tree import Ground, Tree
-from funcclust.regimes.evidence import Evidence, drawn_in
+from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.growth import Growth
 from funcclust.regimes.naming import apply_names
 from funcclust.regimes.verdict import choice_of
@@ -41,22 +40,15 @@ class RegimeSearch(Method):
     """Labels by walking the tree. If it only asks which mean is nearest, the usual fit does that sooner."""
 
     def fit(self, route: Route) -> Clustering:
-        scan = route.scan()
-        regimes, threads = (
-            Regimes(scan, route.stream.layout, route.stream.options, route.threads),
-            route.threads,
-        )
+        regimes = Regimes(route.scan(), route.stream.layout, route.stream.options, route.threads)
         start, weights = regimes.clusters()
-        if regimes.by_means:
+        # Of a stream, only the means of its facilities are left, and those have no traits.
+        if regimes.by_means or (isinstance(route, CoresetRoute) and start.assigner.follows_centers):
             found = route.around_centers(start.centers)
-            tree = regimes.tree.moved(found.centers, start.distance.nearest(found.centers)[0])
+            tree = start.assigner.moved(found.centers, start.distance.nearest(found.centers)[0])
         else:
-            # For k-means, the means of the scan will do, and another pass would change no label.
-            max_steps = 0 if start.options.squared else MOST_STEPS
-            found = refine_blocks(start, weights, route.passes(start.view), max_steps, threads)
-            root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
-            prints = Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))
-            found, tree = replace(found, fingerprints=prints), found.assigner
+            found = _follow(start, weights, route.passes(start.view), route.threads)
+            tree = found.assigner
         assert isinstance(tree, Tree)
         if found.runs is not None and found.n_seen * found.layout.size <= _MOST_WALKED:
             leaves = np.concatenate([*route.passes(View()).runner.each(partial(_leaves, tree=tree))])
@@ -112,11 +104,15 @@ class Regimes:
         tree = self.tree = tree.moved(np.empty(0), present)
         labels = np.searchsorted(present, labels)
         start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
-        whole = ~geometry.is_partial(self._sample.values) & ~wild
-        agree = np.array_equal(start.labels(curves.viewed(np.flatnonzero(whole))), labels[whole])
-        if not (agree or self.by_means) and self._options.any_view and geometry.n_windows == 1:
-            kind = getattr(tree.splits[0].measure, "kind", "")
-            curves, geometry = self._under(view_of(kind if kind in DESCRIPTIONS else "levels"))
+        known = np.concatenate([each.rows for each in self._evidence])
+        known = known[~wild[known]]
+        if self.by_means or np.array_equal(start.labels(curves.viewed(known)), labels[known]):
+            tree = replace(tree, nearest=start.assigner)
+        elif self._options.any_view and geometry.n_windows == 1:
+            first, view = tree.splits[0].measure, view_of("levels")
+            if isinstance(first, TraitMeasure) and first.kind in DESCRIPTIONS:
+                view = view_of(first.kind, first.width or None)
+            curves, geometry = self._under(view)
             start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
         squares = start.distance.squares(curves.features(slice(None)), labels)
         limits = limits_above_tame(squares, labels, self._sample.weights, wild, len(weights))
@@ -126,14 +122,11 @@ class Regimes:
         return choice_of(found, tree, self._sample.values, self._sample.weights, self._leaves)
 
     def _wild(self, labels: Integers) -> Mask:
-        """Tell which runs have no others near them, unless that holds for most of their regime."""
-        lonely, rng = np.zeros(len(labels), bool), np.random.default_rng(0)
+        """Tell which runs are wild, or have no others near them unlike most of their regime."""
+        lonely, wild = np.zeros((2, len(labels)), bool)
         for evidence in self._evidence if self._options.trim else ():
-            points, rows = evidence.space(np.ones(len(evidence.rows), bool)).points, evidence.rows
-            points = np.clip(points / (abs(drawn_in(points)).max() or 1), -1e15, 1e15).astype(np.float32)
-            problem = Problem(points, self._sample.weights[rows], self._options.squared)
-            lonely[rows] = isolated(problem, np.ones(len(rows)), np.zeros(len(rows)), labels.max() + 1, rng)
-        return np.asarray(lonely & (2 * np.bincount(labels, lonely) < np.bincount(labels))[labels])
+            lonely[evidence.rows], wild[evidence.rows] = evidence.lonely, ~evidence.tame
+        return np.asarray(wild | (lonely & (2 * np.bincount(labels, lonely) < np.bincount(labels))[labels]))
 
     def _under(self, view: View) -> tuple[Curves, Geometry]:
         rng, curves = (
@@ -160,7 +153,23 @@ def missed_regimes(clustering: Clustering, threads: Threads) -> Choice | None:
     options = replace(clustering.options, n_clusters=None, basis=None, n_basis=None)
     regimes = Regimes(scan, clustering.layout, options, threads)
     found = regimes.clusters()[0]
-    return None if found.view == options.view else regimes.choice(found, regimes.tree)
+    return None if found.assigner.follows_centers else regimes.choice(found, regimes.tree)
+
+
+def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
+    """Label all curves by the tree, and take the centres of what it puts together."""
+    found = refine_blocks(start, weights, passes, 0 if start.options.squared else MOST_STEPS, threads)
+    if start.options.squared and found.view.identity:
+        means, order = passes.stats.sums.means(), np.arange(found.n_clusters)
+        if found.tallies[:, 1].any():
+            found = refine_blocks(found.light().moved(means, order), found.weights, passes, 0, threads)
+        else:  # No label depends on the centres, so they move to the means without another pass.
+            saved = found.weights @ np.square(np.nan_to_num(means - found.centers)) @ found.geometry.weights
+            found = replace(
+                found.moved(means, order), raw_centers=means, inertia=max(0, found.inertia - saved)
+            )
+    root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
+    return replace(found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0)))
 
 
 def _leaves(curves: SourceCurves, number: int, tree: Tree) -> Integers:

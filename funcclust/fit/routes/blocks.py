@@ -78,14 +78,14 @@ class BlockPasses(Passes):
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
         self._clusters = clusters
         found: PassResult = self._fold(work, partial(_join, seed=self.seed))
-        self._stats, self._members, self.runs = found
-        return self._stats
+        self.stats, self._members, self.runs = found
+        return self.stats
 
     def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
         return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
 
     def members(self) -> tuple[Members, float]:
-        return self._members, self._stats.cost
+        return self._members, self.stats.cost
 
     def at_hand(self) -> tuple[Curves, Placed]:
         clusters, members = self._clusters, self._members

@@ -44,7 +44,7 @@ def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, A
         arrays |= arrays_of(assigner.components, _FIELDS["components/"])
         result["noise"] = float(assigner.noise)
     elif isinstance(assigner, Tree):
-        result["by_tree"] = True
+        result["by_tree"] = {"follows_centers": assigner.follows_centers}
     elif type(assigner) not in (NearestCenter, NearestWarped):
         raise ValueError(
             f"The model cannot be saved: a model file cannot hold its {type(assigner).__name__}. "

@@ -256,13 +256,16 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
     prints = fields_of(arrays, _FINGERPRINTS, "fingerprints/")
     wild = fields_of(arrays, _SAMPLE, "wild/")
     tree = get_regimes(stream.layout, arrays, result["tree"]) if "tree" in result else None
+    assigner = get_assigner(geometry, centers, arrays, result)
+    if tree is not None and "by_tree" in result:
+        assigner = tree = replace(tree, nearest=assigner if result["by_tree"]["follows_centers"] else None)
     return Clustering(
         **fields_of(arrays, _RESULT),
         options=stream.options,
         view=view if arrays["fit/anchors"] is None else view.anchored(arrays["fit/anchors"], stream.layout),
         geometry=geometry,
         centers=centers,
-        assigner=tree if tree and result.get("by_tree") else get_assigner(geometry, centers, arrays, result),
+        assigner=assigner,
         tree=tree,
         estimated=result["estimated"],
         tallies=np.c_[arrays["size"], arrays["n_partial"]],

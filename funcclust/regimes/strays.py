@@ -1,0 +1,39 @@
+"""Tell wild runs from a rare regime. The runs of a regime leave the others in one way; wild ones do not."""
+
+import numpy as np
+
+from funcclust.arrays import Floats, Mask, column_median
+from funcclust.core.solvers.search import Problem
+from funcclust.core.wild import LEAST_REGIME, isolated
+
+_ASSUMED_CLUSTERS = 4
+_ALIKE = 0.8  # The mean cosine between the directions in which the runs of a regime lie.
+_DIVERGING = 30.0  # Runs diverge if the quartiles of their distances differ by this factor.
+
+
+def lonely_runs(points: Floats) -> Mask:
+    """Tell which points, of a usual size near 1, have too few others near them."""
+    order, ones = np.argsort(np.square(points).sum(axis=1)), np.ones(len(points))
+    problem = Problem(np.clip(points[order], -1e15, 1e15).astype(np.float32), ones, True)
+    return isolated(problem, ones, 0 * ones, _ASSUMED_CLUSTERS, np.random.default_rng(0))[np.argsort(order)]
+
+
+def are_wild(lonely: Mask, points: Floats, levels: Floats) -> bool:
+    """Tell whether the lonely runs diverge by any amount, or scatter both in their levels and in time.
+
+    Spikes at any time agree in their levels. A drift to the left and one to the right agree but for the sign.
+    """
+    if lonely.sum() < LEAST_REGIME:
+        return True
+    in_levels, in_time = (
+        np.nan_to_num(each[lonely] - column_median(each[~lonely])) for each in (levels, points)
+    )
+    low, high = np.quantile(np.linalg.norm(in_time, axis=1), [0.25, 0.75])
+    return bool(
+        high > _DIVERGING * low or max(_cosines(in_levels).mean(), abs(_cosines(in_time)).mean()) < _ALIKE
+    )
+
+
+def _cosines(offsets: Floats) -> Floats:
+    ways = offsets / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1e-300)
+    return np.asarray((ways @ ways.T)[np.triu_indices(len(ways), 1)])
