@@ -44,6 +44,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * int(number != 1)}"
 
 
+def cluster_title(number: int, names: Sequence[str] = ()) -> str:
+    """Return what a cluster is called in a sentence, after the word "cluster".
+
+    Examples
+    --------
+    >>> cluster_title(1), cluster_title(1, ["cooled", "dry-out"])
+    ('1', '1 (dry-out)')
+    """
+    return f"{number} ({names[number]})" if names and number >= 0 and names[number] else str(number)
+
+
 def percent(share: float) -> str:
     """Return a share as a percentage that rounds neither a rare regime to 0% nor the rest to 100%.
 

@@ -28,6 +28,7 @@ class RunDescriber:
             np.zeros(n_variables) if coreset is None else coreset.rounding,
             clustering.view.hides_gaps,
         )
+        self._names = clustering.names
         self._candidates, self._completeness = clustering.candidates, clustering.completeness
 
     def table(self, X: Any, grid: Any, threads: Threads) -> Columns:
@@ -38,6 +39,8 @@ class RunDescriber:
         """Return the columns for one block of curves. Each thread writes its own rows."""
         columns, first = _blank_columns(curves), curves.first_number
         list(curves.map(lambda part: self._fill(columns, part, part.first_number - first), threads))
+        if any(self._names):
+            columns["name"] = np.array([*self._names, ""], object)[columns["cluster"]]
         return columns
 
     def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:

@@ -93,14 +93,14 @@ def measure_drift(clustering: Clustering, runs: Sample) -> Drift:
     shares = np.array([np.eye(groups.max() + 1)[groups[side]].mean(axis=0) for side in (~is_new, is_new)])
     forms, groups, labels, is_new = forms[:, distinct], groups[distinct], labels[distinct], is_new[distinct]
     p_values = [_within_groups(forms, each, is_new, rng)[0].min() for each in (0 * groups, groups)]
-    p_value = min(1.0, 3 * float(min(*p_values, _in_shares(shares, shares, n_distinct)[0])))
+    p_value = min(1.0, 3 * float(min(*p_values, _in_shares(shares, shares, n_distinct, clustering)[0])))
     if p_value > RISK:
         # Beside a few fitted runs, no difference is large enough to show.
         too_few = np.median((groups[is_new, None] == groups[~is_new]).sum(axis=1)) < _LEAST_RUNS
         return Drift(np.nan if too_few else p_value, n_new)
     least, most = np.stack([_share_range(side, clustering) for side in sides], axis=1)
     within = _within_clusters(clustering, forms, labels, is_new, rng)
-    findings = within, _in_shares(least, most, n_distinct)
+    findings = within, _in_shares(least, most, n_distinct, clustering)
     clear = max(RISK / 2, min(p for p, _ in findings))
     return Drift(p_value, n_new, *(words if p <= clear else "" for p, words in findings))
 
@@ -170,15 +170,17 @@ def _share_range(side: Profiles, clustering: Clustering) -> Floats:
     return np.asarray(np.average([possible & (possible.sum(axis=1) == 1)[:, None], possible], 1, weights))
 
 
-def _in_shares(least: Floats, most: Floats, n_distinct: list[int]) -> tuple[float, str]:
+def _in_shares(
+    least: Floats, most: Floats, n_distinct: list[int], clustering: Clustering
+) -> tuple[float, str]:
     """Apply Fisher's test to each group's (fitted, new) shares, taken as close as their ranges allow."""
     n = np.array(n_distinct)[:, None]
     own, others = np.round(n * least), np.round(n * most)[::-1]
     tails = hypergeom.sf(own - 1, n.sum(), own + others, n)
     side_with_more, label = np.unravel_index(tails.argmin(), tails.shape)
     before, now = (percent(float((least if i == side_with_more else most)[i][label])) for i in range(2))
-    words = f"cluster {label} has about {now} of the runs, against {before} of the fitted ones"
-    return min(1.0, float(tails.size * tails.min())), words
+    words = f"cluster {clustering.title(int(label))} has about {now} of the runs"
+    return min(1.0, float(tails.size * tails.min())), f"{words}, against {before} of the fitted ones"
 
 
 def _contrasts(is_new: Mask, groups: Integers) -> Floats:
@@ -222,7 +224,7 @@ def _within_clusters(
     for label in np.unique(labels[~is_new]):
         offsets[labels == label] -= column_median(offsets[(labels == label) & ~is_new])
     # A shift also moves runs away from the centres, and says more, so it is named if it stands by itself.
-    difference = _describe(offsets, labels, _contrasts(is_new, labels), not clear[0, column, 0], layout)
+    difference = _describe(offsets, labels, _contrasts(is_new, labels), not clear[0, column, 0], clustering)
     return p_value, f"{layout.variables[column]} {difference}"
 
 
@@ -244,17 +246,22 @@ def _scores(offsets: Floats, labels: Integers, contrasts: Floats) -> Floats:
     return np.column_stack([shifts, np.square(contrasts @ ranks)])
 
 
-def _describe(offsets: Floats, labels: Integers, contrast: Floats, of_size: bool, layout: Layout) -> str:
+def _describe(
+    offsets: Floats, labels: Integers, contrast: Floats, of_size: bool, clustering: Clustering
+) -> str:
     new, old = contrast > 0, contrast < 0
     if of_size:
         sizes = np.linalg.norm(np.nan_to_num(offsets), axis=1)
         farther = np.median(sizes[new]) > np.median(sizes[old])
         return f"lies {'farther from' if farther else 'nearer to'} the centres"
     # Long spans and all clusters compete with short and single ones, or noise would overstate a broad shift.
+    layout = clustering.layout
     starts, n_stretches = _stretches(layout), offsets.shape[1]
     spans = [span for width in (n_stretches, 16, 4, 1) for span in cut(n_stretches, width)]
     means = np.column_stack([observed_mean(offsets[:, a:b], np.ones(b - a)) for a, b in spans])
-    groups = {"": labels >= 0} | {f" in cluster {label}": labels == label for label in np.unique(labels[new])}
+    groups = {"": labels >= 0} | {
+        f" in cluster {clustering.title(label)}": labels == label for label in np.unique(labels[new])
+    }
     found = {where: _shifts(means[new & rows], means[old & rows]) for where, rows in groups.items()}
     where = max(found, key=lambda where: found[where][1].max())
     clearest = int(found[where][1].argmax())

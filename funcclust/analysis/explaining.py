@@ -50,7 +50,15 @@ def explain_runs(
         inputs, run = table_of_inputs(inputs, curves, names, run)
     seed, all_runs = clustering.seed % 2**32, table is None or not sampled
     found = explain(
-        inputs, names, labels, stopped, decided=decided, all_runs=all_runs, run=run, random_state=seed
+        inputs,
+        names,
+        labels,
+        stopped,
+        decided=decided,
+        all_runs=all_runs,
+        run=run,
+        random_state=seed,
+        regimes=clustering.names,
     )
     return (
         found if clustering.n_clusters > 1 else replace(found, modes=modes_of(clustering, *found.by_design()))

@@ -88,7 +88,9 @@ class Exceedance(Verdicts):
         if self.by_cluster is not None and len(self.by_cluster) > 1 and self.n_exceeded:
             rows = self.by_cluster[self.by_cluster["n_exceeded"] > 0].nlargest(8, "share")
             shares = (
-                f"{row.n_exceeded:,} of {row.n_runs:,} in cluster {row.Index}" for row in rows.itertuples()
+                f"{row.n_exceeded:,} of {row.n_runs:,} in cluster {row.Index}"
+                + (f" ({row.name})" if getattr(row, "name", "") else "")
+                for row in rows.itertuples()
             )
             told.append(f"By cluster: {', '.join(shares)}.")
         return [*told, *self._remarks]
@@ -182,6 +184,8 @@ def exceedance(
     if by is not None:
         groups = table[table["cluster"] != -1].groupby("cluster")["verdict"]
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
+        if any(names := getattr(getattr(by, "clustering_", None), "names", ())):
+            clusters["name"] = np.array(names)[clusters.index]
     return Exceedance(
         limits,
         table,

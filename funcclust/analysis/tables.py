@@ -118,6 +118,7 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
         "representative": typical,
         "extreme": extreme,
     }
+    facts |= {"name": np.array(clustering.names)} if any(clustering.names) else {}
     coords: dict[str, Any] = {name: ("cluster", values) for name, values in facts.items()}
     coords |= {"cluster": np.arange(len(sizes)), "quantile": list(QUANTILES)}
     coords["time"] = _time_coordinate(grid)

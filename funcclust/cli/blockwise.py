@@ -86,11 +86,12 @@ class _Checkpointing(Progress):
         self._show(n_blocks)
 
 
-def fit_files(model: "Clusterer", blocks: Blocks, checkpoint: Checkpoint, resources: Resources) -> None:
+def fit_files(
+    model: "Clusterer", options: FitOptions, blocks: Blocks, checkpoint: Checkpoint, resources: Resources
+) -> None:
     """Fit the model block by block, or take what the checkpoint has of that."""
     stream, found = checkpoint.state.stream, checkpoint.state.clustering
     if stream is None or found is None:
-        options = FitOptions.of(model.get_params())
         stream = Stream.start([SourceCurves(as_source(blocks[0]))], options, generator(model.random_state))
         with (
             runner_for(blocks, stream.layout, stream.options.view, resources) as runner,

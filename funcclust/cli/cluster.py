@@ -20,6 +20,8 @@ from funcclust.cli.progress import progress
 from funcclust.io.output import RESULT_FILES, as_text
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from funcclust.cli.outputs import Results
     from funcclust.model.clustering import Clustering
 
@@ -29,6 +31,7 @@ def cluster(
     inputs: OptionalPath = None,
     out: UserPath = Path("funcclust-out"),
     like: OptionalPath = None,
+    names: OptionalPath = None,
     limit: Limits = None,
     force: Force = False,
     modelling: Modelling = Modelling(),
@@ -49,12 +52,15 @@ def cluster(
     like
         The model.nc of an earlier result. Its time grid and preprocessing are used again, so that funcclust
         merge can combine the two models.
+    names
+        A table with the columns run and name, which gives some runs a name for their regime. Runs with one
+        name are then one regime, and runs with different names are never together.
     """
     with progress("Starting"):
         from funcclust.cli.outputs import Results
 
-    with Results(out, "cluster", RESULT_FILES, [inputs, like], force) as folder:
-        cluster_into(folder, source, inputs, like, modelling, reading, resources, parse_limits(limit))
+    with Results(out, "cluster", RESULT_FILES, [inputs, like, names], force) as folder:
+        cluster_into(folder, source, inputs, like, modelling, reading, resources, parse_limits(limit), names)
 
 
 def cluster_into(
@@ -66,6 +72,7 @@ def cluster_into(
     reading: Reading = Reading(),
     resources: Resources = Resources(),
     limits: dict[str, Any] | None = None,
+    names: Path | None = None,
 ) -> None:
     """Do the work of `cluster` in a folder that is already locked and claimed."""
     with progress("Reading"):
@@ -80,7 +87,8 @@ def cluster_into(
 
         params, recipe = _params_and_recipe(modelling, like)
         model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
-        FitOptions.of(model.get_params())  # A mistake must not wait for a long read.
+        given = None if names is None else _read_names(names, modelling.method)
+        fitting = FitOptions.of(model.get_params()).naming(given)  # A mistake must not wait for a long read.
         method = model.method()
         table = None if inputs is None else read_inputs(inputs)
         if table is not None and table.attrs["notes"]:
@@ -92,6 +100,7 @@ def cluster_into(
         method.check_size(blocks.n_curves, blocks.n_bytes // (8 * blocks.n_curves))
         options = {**params, **vars(reading), "like": recipe, "method": modelling.method}
         options |= {"dask": resources.scheduler is not None}
+        options |= {"names": sorted(fitting.names.items())} if fitting.names else {}
         in_blocks = not resources.holds(blocks)
         checkpoint = Checkpoint(folder, blocks.files, options, resources, saves=in_blocks)
         curves = None if in_blocks else blocks.whole()
@@ -104,11 +113,11 @@ def cluster_into(
                 "--layout columns if each column is a run; funcclust inspect shows how it was read."
             )
         with progress("Clustering"):
-            model.fit(curves)
+            model.fit_with(fitting, curves)
         folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
         found["limits"] = exceedance(curves, **limits, by=model, inputs=table, run=run) if limits else None
     else:
-        fit_files(model, blocks, checkpoint, resources)
+        fit_files(model, fitting, blocks, checkpoint, resources)
         seen = label_blocks(model.clustering_, blocks, folder, checkpoint, resources)
         curves = seen.dataset(model.clustering_.layout)
         curves.attrs |= blocks.opening_notes().attrs() | {"title": blocks.title}
@@ -137,13 +146,30 @@ def command_line() -> str:
     return as_text(shlex.join(["funcclust", *sys.argv[1:]]))
 
 
+def _read_names(path: Path, method: str) -> "pd.Series":
+    """Return the name of each run's regime, by the run's id."""
+    from funcclust.io import read_inputs
+    from funcclust.io.vocabulary import is_run_key
+
+    if method != "centers":
+        raise ValueError("--names corrects the regimes that --method centers finds. Leave out one of them.")
+    table = read_inputs(path)
+    first, *others = table.columns
+    titled = [column for column in others if column.lower() in ("name", "regime", "label")]
+    if not (titled or (len(others) == 1 and is_run_key(first))):
+        raise ValueError(
+            f"{path} has no column of names. Begin it with the line run,name and give one run a line."
+        )
+    return table.set_index(table[first].astype(str))[(titled or others)[0]]
+
+
 def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
     """With k or a basis given, say whether the kept runs show regimes that the clusters miss."""
     from funcclust.core.compiled.threads import Threads
     from funcclust.fit.methods.regimes import missed_regimes
 
     options = clustering.options
-    searched = options.n_clusters is None and options.any_view
+    searched = options.seeks_regimes and options.any_view
     if searched or not clustering.by_centers or not replace(options, basis=None, n_basis=None).any_view:
         return ""
     with Threads(resources.jobs) as threads:
@@ -152,7 +178,7 @@ def _other_regimes(clustering: "Clustering", resources: Resources) -> str:
         return ""
     return (
         f"These clusters compare values at equal times, but the runs form {found.n_clusters} regimes "
-        f"that are clearly apart in {found.compared}. Leave out -k, --basis and --n-basis to get those."
+        f"that are apart in {found.compared}. Leave out -k, --basis and --n-basis to get those."
     )
 
 

@@ -82,7 +82,7 @@ def _merged(
             show(done)
     sizes, bound = model.to_xarray()["size"].values.tolist(), coreset_error_if_any(model.clustering_)
     summary = [f"Merged {len(paths)} models of {model.n_curves_:,} runs into {model.n_clusters_} clusters."]
-    summary += [f"Cluster {label}: {size:,}" for label, size in enumerate(sizes)]
+    summary += [f"Cluster {model.clustering_.title(label)}: {size:,}" for label, size in enumerate(sizes)]
     summary += [*model.notes_, *([str(bound)] if bound else [])]
     facts = {
         "n_clusters": model.n_clusters_,

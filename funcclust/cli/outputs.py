@@ -115,7 +115,10 @@ class Results(Folder):
         times = layout.grid.written
         by_variable = layout.unflatten(model.clustering_.raw_centers).swapaxes(0, 1)
         columns = [np.arange(k).repeat(len(times)), np.tile(times, k), *map(np.ravel, by_variable)]
-        self.write("centers.csv", csv_bytes(["cluster", "time", *layout.variables], columns))
+        header = ["cluster", "time", *layout.variables]
+        if any(names := model.clustering_.names):
+            header, columns = [*header, "name"], [*columns, np.array(names, object).repeat(len(times))]
+        self.write("centers.csv", csv_bytes(header, columns))
 
     def discard_checkpoint(self) -> None:
         """Remove the checkpoint, if it is funcclust's."""
@@ -135,7 +138,8 @@ def label_bytes(runs: Any, header: bool = True) -> bytes:
     """Return rows of ``labels.csv``."""
     columns = in_words(runs)
     columns["clarity"] = columns["clarity"].round(4)
-    return csv_bytes(list(LABEL_COLUMNS), [columns[name] for name in LABEL_COLUMNS], header)
+    names = [*LABEL_COLUMNS, *["name"] * ("name" in columns)]
+    return csv_bytes(names, [columns[name] for name in names], header)
 
 
 def csv_bytes(names: list[str], columns: list[Array], header: bool = True) -> bytes:

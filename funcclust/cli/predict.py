@@ -72,7 +72,9 @@ def predict(
         ]
         if not in_blocks:
             sizes = np.bincount(runs["cluster"] + 1)[1:]
-            summary += [f"Cluster {label}: {sizes[label]:,}" for label in np.flatnonzero(sizes)]
+            summary += [
+                f"Cluster {fitted.title(label)}: {sizes[label]:,}" for label in np.flatnonzero(sizes).tolist()
+            ]
         odd = np.flatnonzero(runs["outlier"].astype(bool) | (runs["cluster"] < 0))[:_LISTED]
         reasons = {str(runs["curve"][i]): runs["outlier"][i] or f"skipped: {runs['reason'][i]}" for i in odd}
         summary += [f"{name}: {reason}" for name, reason in list(reasons.items())[:_SHOWN]]

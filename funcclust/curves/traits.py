@@ -71,6 +71,12 @@ class WrittenRuns:
         """(2, n, n_variables): the largest fall from an earlier value, and the largest rise."""
         return self._on_grid(_reversals, 2)
 
+    @property
+    def duty(self) -> Floats:
+        low, extent = self.extreme(LOW), self.extreme(HIGH) - self.extreme(LOW)
+        above = self.course[_AREA] / self.course[_SEEN] - low
+        return np.asarray(np.divide(above, extent, out=np.full(low.shape, 0.5), where=extent != 0))
+
     @cached_property
     def turns(self) -> Floats:
         return np.asarray(self._on_grid(_turns, 1)[0])
@@ -87,12 +93,10 @@ class WrittenRuns:
 
     def extreme(self, side: int) -> Floats:
         """Return the troughs or the peaks; NaN where an edit has left only bounds on them."""
+        if self.recorded is None:
+            return np.asarray((np.fmax if side == HIGH else np.fmin).reduce(self.values, axis=2), float)
         reached = self.record.extremes[..., side]
-        return (
-            reached
-            if self.recorded is None
-            else np.where(reached == self.record.bounds[..., side], reached, np.nan)
-        )
+        return np.where(reached == self.record.bounds[..., side], reached, np.nan)
 
     def extreme_time(self, side: int) -> Floats:
         return np.where(np.isnan(self.extreme(side)), np.nan, self.record.times[..., side])
@@ -140,14 +144,8 @@ TRAITS = {
     "rebound": Trait(lambda runs: runs.reversals[1], "the largest climb of {}"),
     "overshoot": Trait(lambda runs: runs.extreme(HIGH) - runs.late[0], "how far {} peaks above its end"),
     "undershoot": Trait(lambda runs: runs.late[0] - runs.extreme(LOW), "how far {} dips below its end"),
-    "duty": Trait(lambda runs: _duty(runs), "the place of the mean of {} within its range"),
+    "duty": Trait(lambda runs: runs.duty, "the place of the mean of {} within its range"),
 }
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _duty(runs: WrittenRuns) -> Floats:
-    extent = TRAITS["range"].of(runs)
-    return np.where(extent == 0, 0.5, (TRAITS["mean"].of(runs) - runs.extreme(LOW)) / extent)
 
 
 @kernel
@@ -175,17 +173,16 @@ def _late(times: Floats, rows: Floats, found: Floats) -> None:
             last -= 1
         while first < last and rows[i, first] != rows[i, first]:
             first += 1
-        width, level = _LAST_SHARE * (times[last] - times[first]), np.float64(rows[i, last])
+        level, rate = np.float64(rows[i, last]), 1 / (_LAST_SHARE * (times[last] - times[first]))
         total = moment = square = 0.0
-        p = last
-        while p >= first and times[last] - times[p] < width:
-            weight = (times[min(p + 1, last)] - times[max(p - 1, first)]) * (
-                1 - (times[last] - times[p]) / width
-            ) ** 2
+        for p in range(last, first - 1, -1):
+            fade = 1 - (times[last] - times[p]) * rate
+            if fade <= 0 or first == last:
+                break
+            weight = (times[min(p + 1, last)] - times[max(p - 1, first)]) * fade * fade
             if rows[i, p] == rows[i, p]:  # Sums are taken from the last value, to keep their digits.
                 change = rows[i, p] - level
                 total, moment, square = total + weight, moment + weight * change, square + weight * change**2
-            p -= 1
         shift = moment / total if total > 0 else 0.0
         found[0, i] = level + shift
         found[1, i] = np.sqrt(max(square / total - shift**2, 0.0)) if total > 0 else 0 * level

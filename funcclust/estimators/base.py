@@ -67,9 +67,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         `sample_weight` holds one weight for each curve, and `grid` the time of each point. Pass both by name,
         because the second argument is scikit-learn's `y`, which is ignored.
         """
-        return self._fit(X, y, sample_weight, grid, FitOptions.of(vars(self)))
+        return self.fit_with(FitOptions.of(vars(self)), X, y, sample_weight, grid)
 
-    def _fit(self, X: Any, y: None, sample_weight: Any, grid: Any, options: FitOptions) -> Self:
+    def fit_with(
+        self, options: FitOptions, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None
+    ) -> Self:
+        """Fit with options that are already checked. It is not public."""
         check_unused(y, X, grid)
         rng = generator(self.random_state)
         with Threads(self.n_jobs) as threads:

@@ -133,7 +133,7 @@ class CurveClustering(Clusterer):
         `names` maps some runs, by their id or their position, to the name of their regime. Runs with one name
         are then one regime, and runs with different names are never together.
         """
-        return self._fit(X, y, sample_weight, grid, self._options().naming(names))
+        return self.fit_with(self._options().naming(names), X, y, sample_weight, grid)
 
     def fit_predict(
         self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, names: Any = None
@@ -145,7 +145,7 @@ class CurveClustering(Clusterer):
 
     @property
     def tree_(self) -> Tree | None:
-        """The tree of regimes, which prints as an outline; None if k was given without ``compare="regimes"``."""
+        """The tree of regimes, which prints as an outline; None if no regimes were sought."""
         return self.clustering_.tree
 
     @property

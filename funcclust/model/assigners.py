@@ -66,7 +66,7 @@ class Assigner(ABC):
 
     @property
     def follows_centers(self) -> bool:
-        """Whether the nearest centre gives the fitted curves their labels too, and partial curves go there."""
+        """Whether the nearest centre labels the fitted curves too, and partial curves go there."""
         return self.by_centers
 
     @abstractmethod

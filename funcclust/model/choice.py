@@ -23,7 +23,8 @@ class Choice:
         The number of regimes, or 1 if there is no gap.
     alternatives : list of int
         Other plausible values of k, the best first: that without a split that is not stable, and that with a
-        split that just missed. Then come the coarser cuts at which the cost bends, or any such cut of a continuum.
+        split that just missed. Then come the coarser cuts at which the cost bends, or any such cut of a
+        continuum.
     cost : array
         The cost of k groups on a sample of the curves, divided by the cost of one.
     separation : array
@@ -83,8 +84,8 @@ class Choice:
         said = [f"The k = {k} clusters are {how} in {self.compared}."]
         if self.unstable:
             said.append(
-                f"The split at {self.unstable} is not stable: it recurs in {self.stability[1:k].min():.0%} of "
-                "the resamples of the runs."
+                f"The split at {self.unstable} is not stable: it recurs in "
+                f"{self.stability[1:k].min():.0%} of the resamples of the runs."
             )
         said += [self._missed()] if self.near_miss else []
         said += ["That is the largest k tried."] * (k == len(self.cost) > 9)

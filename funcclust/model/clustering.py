@@ -28,6 +28,7 @@ from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import REGIMES, FitOptions, slip_of
 from funcclust.model.profiles import Profiles
 from funcclust.model.tree import Tree
+from funcclust.words import cluster_title
 
 _TRUNCATION_COST = 0.004
 _MOST_FINGERPRINTS = 1 << 20
@@ -193,6 +194,10 @@ class Clustering(Clusters):
     def names(self) -> tuple[str, ...]:
         """The user's name for each cluster, or an empty text."""
         return (self.tree.names if self.tree else ()) or ("",) * self.n_clusters
+
+    def title(self, cluster: int) -> str:
+        """Return a cluster's number, with its name if it has one."""
+        return cluster_title(cluster, self.names if cluster < self.n_clusters else ())
 
     @property
     def compared(self) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats, Mask, Span
-from funcclust.compare.distances.overlap import SpanNeighbours, bridged, cut_to
+from funcclust.compare.distances.overlap import SpanNeighbours, cut_to
 from funcclust.compare.views.smoothing import smoothed
 from funcclust.curves.angles import Angle
 from funcclust.curves.grid import Grid
@@ -21,7 +21,7 @@ _PURE = ("turns", "duty")  # These traits have no unit.
 
 @dataclass(frozen=True)
 class TraitMeasure:
-    """One trait of one variable, on a span of the grid. Each run is measured as far as it goes."""
+    """One trait of one variable, on a span of the grid. A run must have no inner gaps."""
 
     kind: str
     variable: int
@@ -34,8 +34,6 @@ class TraitMeasure:
         if self.kind == STOP:
             return np.asarray(np.where(layout.times_seen(raw)[:, slice(*self.span)], x, x.min()).max(axis=1))
         values = layout.unflatten(raw)[:, self.variable, slice(*self.span)]
-        if np.isnan(values.sum()):
-            values = layout.unflatten(bridged(raw, layout))[:, self.variable, slice(*self.span)]
         values = values if self.angle is None else self.angle.unwrapped(values)
         values = smoothed(values, Grid(x), self.width)
         return np.asarray(TRAITS[self.kind].of(WrittenRuns.on(x, values[:, None]))[:, 0], float)

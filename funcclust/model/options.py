@@ -137,8 +137,8 @@ class FitOptions:
             raise ValueError("names must map runs to names, as in {'run_7': 'dry-out'} or {6: 'dry-out'}.")
         if not (self.seeks_regimes and self.any_view):
             raise ValueError(
-                "names correct the regimes that an automatic fit finds. Leave out n_clusters, compare, basis, "
-                "n_basis, derivative and normalize, or give n_clusters with compare='regimes'."
+                "names correct the regimes that an automatic fit finds. Leave out n_clusters, compare, "
+                "basis, n_basis, derivative and normalize, or give n_clusters with compare='regimes'."
             )
         given = [(run, str(name).strip()) for run, name in names.items() if not pd.isna(name)]
         kept = {run: name for run, name in given if name}

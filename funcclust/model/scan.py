@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Span
+from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import to_tiles
 from funcclust.core.solvers.kernels import FIRST, nearest_two
@@ -21,15 +22,15 @@ from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, variable_order
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
-from funcclust.curves.traits import TRAITS, WrittenRuns
 
 _EVEN = 2048  # Curves that are drawn whatever their traits, if they fit into the next limit.
 _EVEN_VALUES = 1 << 22
 _FEWEST_EVEN = 512
 _EXTREME = 256  # About this many more are drawn for being extreme.
 _RANKED = 2048  # Of each end of each trait.
-_RANKED_TRAITS = 5  # Peak, trough, last value, distance travelled and steepest change.
-_STRETCHES = 6  # The means over this many stretches of time are further traits.
+_STRETCHES = 4
+# The peak, the trough, the distance travelled, the largest step, and the mean over each stretch of time.
+_RANKED_TRAITS = 4 + _STRETCHES
 _REFERENCES = 96
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples fill the unit interval evenly, and follow no period of a sweep.
 
@@ -51,12 +52,10 @@ class Scan:
     def of(
         cls, curves: Curves, first: int, threads: Threads, names: Mapping[Any, str] | None = None
     ) -> "Scan":
-        """Read curves once, of which the first has this position. Of a coreset, the real members are drawn."""
+        """Read curves once, from position `first` on. Of a coreset, the real members are drawn."""
         every, tallies = np.flatnonzero(curves.weights), curves.counts(slice(None))
         size = curves.layout.size
-        traits = np.empty(
-            (len(curves), len(curves.layout.variables), _RANKED_TRAITS + _STRETCHES), np.float32
-        )
+        traits = np.empty((len(curves), len(curves.layout.variables), _RANKED_TRAITS), np.float32)
 
         def measure(span: Span) -> None:
             rows = np.arange(*span)
@@ -65,7 +64,7 @@ class Scan:
                 if tallies is None
                 else curves.sample(rows, curves.weights[rows]).values
             )
-            traits[slice(*span)] = _measure(curves.layout, raw, origin[: traits.shape[1]])
+            _glance(frozen(curves.layout.unflatten(raw)), origin, traits[slice(*span)])
 
         origin = np.nan_to_num(
             curves.sample(every[:1], np.ones(1)).values[:, :: len(curves.layout.grid)], posinf=0, neginf=0
@@ -73,7 +72,7 @@ class Scan:
         origin = np.append(origin, np.zeros(traits.shape[1]))
         threads.map(measure, curves.spans())
         traits = traits if len(every) == len(traits) else traits[every]
-        ranked = np.vstack([traits[..., :_RANKED_TRAITS].reshape(len(traits), -1).T, _oddness(traits)])
+        ranked = np.vstack([traits.reshape(len(traits), -1).T, _oddness(traits)])
         counts = np.ones(len(every)) if tallies is None else tallies[every, 0]
         luck = (first + every + 1) * _GOLDEN % 1 / counts
         given, matched = _named(curves, first, names or {})
@@ -83,7 +82,7 @@ class Scan:
         sample = curves.sample(every[rows], curves.weights[every[rows]] / counts[rows])
         good = usable(sample.values, curves.layout)
         ranked = ranked[:, rows[good]].astype(float)
-        ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 1, 0, 0]).reshape(-1, 1)
+        ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 0, 0] + [1] * _STRETCHES).reshape(-1, 1)
         rows = rows[good]
         drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[every[rows]])
         return cls(sample.take(good), ranked, *drawn, float(counts.sum()), curves.resolutions(), matched)
@@ -167,13 +166,28 @@ def _oddness(traits: Floats) -> Floats:
     return np.asarray(np.where(found[FIRST, : len(points)] < np.inf, found[FIRST, : len(points)], 0))
 
 
-@np.errstate(invalid="ignore", over="ignore")
-def _measure(layout: Layout, raw: Floats, origin: Floats) -> Floats:
-    """Return the traits of each curve and variable. Levels are taken from `origin`, to keep their digits."""
-    runs, n_points = WrittenRuns.on(layout.grid.x, layout.unflatten(raw)), len(layout.grid)
-    levels = [TRAITS[name].of(runs) - origin for name in ("peak", "trough", "final")]
-    steepest = np.maximum(*(TRAITS[name].of(runs) for name in ("steepest_rise", "steepest_fall")))
-    moves = [TRAITS["travel"].of(runs), steepest * np.ptp(runs.times) / n_points]
-    starts = np.arange(_STRETCHES) * n_points // _STRETCHES
-    means = np.add.reduceat(runs.values, starts, 2, float) / np.maximum(np.diff(starts, append=n_points), 1)
-    return np.dstack([*levels, *moves, means - origin[:, None]]).astype(np.float32)
+@kernel
+def _glance(curves: Floats, origin: Floats, found: Floats) -> None:
+    """Measure (n, n_variables, n_points) curves in one read. Levels from `origin` keep their digits."""
+    n_points = curves.shape[2]
+    for i in range(curves.shape[0]):
+        for j in range(curves.shape[1]):
+            high, low, before, travel, steepest = -np.inf, np.inf, np.nan, 0.0, 0.0
+            for stretch in range(_STRETCHES):
+                total, start, stop = (
+                    0.0,
+                    stretch * n_points // _STRETCHES,
+                    (stretch + 1) * n_points // _STRETCHES,
+                )
+                for value in curves[i, j, start:stop]:
+                    step = abs(value - before) if value - before == value - before else 0.0
+                    high, low = value if value > high else high, value if value < low else low
+                    total, travel, steepest = (
+                        total + value,
+                        travel + step,
+                        step if step > steepest else steepest,
+                    )
+                    before = value
+                found[i, j, 4 + stretch] = total / max(1, stop - start) - origin[j]
+            found[i, j, 0], found[i, j, 1] = high - origin[j], low - origin[j]
+            found[i, j, 2], found[i, j, 3] = travel, steepest

@@ -4,22 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, cut
+from funcclust.compare.distances.overlap import bridged
 from funcclust.curves.gaps import inspect_rows, usable
 from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout
 from funcclust.curves.view import Viewed
 from funcclust.model.assigners import Assigner
 from funcclust.model.measures import Measure
-from funcclust.words import percent
+from funcclust.words import cluster_title, percent
 
 STABLE = 0.9  # A split is called stable if this share of the resamples find it again.
 _CONSULTED = 16  # A partial run is set against this many fitted runs, cut to its length.
-_CACHED_BYTES = 1 << 20
+_CACHED_BYTES = 4 << 20
 
 
 class Ground(StrEnum):
@@ -53,18 +54,18 @@ class Split:
     stability: float  # For a border of the user's, the share of named runs that the other ones predict.
     previews: Previews | None = None
 
-    def judge(self, raw: Floats, layout: Layout) -> tuple[Floats, Mask]:
+    def judge(self, raw: Floats, layout: Layout, seen: Mask | None) -> tuple[Floats, Mask]:
         """Return how clearly each run is below or above, from -1 to 1, and which runs cannot be decided."""
         values = self.measure.of(raw, layout)
         above = values > self.threshold
         with np.errstate(invalid="ignore", divide="ignore"):
             leeway = (values - self.threshold) / (np.take(self.middles, above * 1) - self.threshold)
         sides, doubtful = np.where(above, 1, -1) * np.fmin(np.fmax(abs(leeway), 1e-9), 1), np.isnan(values)
-        if self.previews is not None and np.isnan(raw.sum()):
-            seen = layout.times_seen(raw)[:, slice(*self.measure.span)].mean(axis=1)
+        if self.previews is not None and seen is not None:
+            share = seen[:, slice(*self.measure.span)].mean(axis=1)
             low, high = self.previews.finished[above * 1].T
-            rows = np.flatnonzero((seen < 1) & ~((low <= values) & (values <= high)) & ~doubtful)
-            votes = _votes(self.previews.cut_short, values[rows], seen[rows])
+            rows = np.flatnonzero((share < 1) & ~((low <= values) & (values <= high)) & ~doubtful)
+            votes = _votes(self.previews.cut_short, values[rows], share[rows], np.ptp(self.middles))
             doubtful[rows] = votes.min(axis=0) > 1
             sides[rows] = np.where(doubtful[rows], 1e-9, abs(sides[rows])) * np.where(
                 votes[1] * self.share_above > votes[0] * (1 - self.share_above), 1, -1
@@ -73,15 +74,14 @@ class Split:
         return sides, doubtful
 
 
-def _votes(cut_short: Floats, values: Floats, seen: Floats) -> Floats:
+def _votes(cut_short: Floats, values: Floats, seen: Floats, scale: float) -> Floats:
     """Count each side's runs among those most like each partial run, just shorter and just longer."""
     n_lengths = cut_short.shape[1]
     shorter = np.clip((seen * n_lengths).astype(int) - 1, 0, n_lengths - 2)
     known = np.concatenate([cut_short[:, shorter], cut_short[:, shorter + 1]], axis=2)
     distances = np.nan_to_num(abs(known - values[:, None]), nan=np.inf)
-    # A side with few runs is judged on as few.
-    n_consulted = min(_CONSULTED, np.isfinite(cut_short[:, -1]).sum(axis=1).min())
-    reach = np.sort(np.hstack(list(distances)), axis=1)[:, n_consulted - 1]
+    # Runs that are as near but for rounding count too.
+    reach = np.sort(np.hstack(list(distances)), axis=1)[:, _CONSULTED - 1] + scale / 1000
     return np.asarray((distances <= reach[:, None]).sum(axis=2))
 
 
@@ -115,6 +115,11 @@ class Tree(Assigner):
             squares[gaps] = self.nearest.unlikeness(curves.take(gaps))
         return squares
 
+    def labels(self, curves: Viewed) -> Integers:
+        if self.nearest is not None and np.isnan(curves.raw.sum()):
+            return super().labels(curves)
+        return self.regimes[self.walk(curves.raw, self.n_kept)[0]].astype(np.int32)
+
     def plausible(self, curves: Viewed) -> Mask | None:
         if self.nearest is not None:
             return None
@@ -126,7 +131,7 @@ class Tree(Assigner):
         numbers[order] = np.arange(len(order))
         names = tuple(self.names[each] for each in order) if self.names else ()
         regimes = numbers[self.regimes]
-        # A new run can arrive where no fitted one did. It joins the regime that the tree parted last from there.
+        # A new run can arrive where no fitted one did. It joins the regime that was parted from there last.
         for node in np.flatnonzero((regimes < 0) & (self.regimes >= 0)):
             own = {split for split, _ in self.path(node)}
             others = np.flatnonzero(regimes >= 0)
@@ -144,12 +149,15 @@ class Tree(Assigner):
         reached = np.zeros((len(self.regimes), len(raw)), bool)
         reached[0] = True
         # A few runs at a time stay in the cache from one split to the next.
-        for start, stop in cut(len(raw), rows_in(4 * _CACHED_BYTES, self.layout)):
+        for start, stop in cut(len(raw), rows_in(_CACHED_BYTES, self.layout)):
+            block, seen = raw[start:stop], None
+            if np.isnan(block.sum()):
+                block, seen = bridged(block, self.layout), self.layout.times_seen(block)
             for j, split in enumerate(self.splits[:n_splits]):
                 if not len(rows := start + np.flatnonzero(reached[split.parent, start:stop])):
                     continue
-                some = raw[start:stop] if len(rows) == stop - start else raw[rows]
-                sides, doubtful = split.judge(some, self.layout)
+                at = slice(None) if len(rows) == len(block) else rows - start
+                sides, doubtful = split.judge(block[at], self.layout, None if seen is None else seen[at])
                 reached[2 * j + 1, rows], reached[2 * j + 2, rows] = (
                     doubtful | (sides < 0),
                     doubtful | (sides > 0),
@@ -174,10 +182,10 @@ class Tree(Assigner):
             totals[self.splits[j].parent] += totals[2 * j + 1 : 2 * j + 3].sum()
         return replace(self, shares=totals / totals[0])
 
-    def path(self, node: int) -> Iterator[tuple[Split, int]]:
+    def path(self, node: int | np.integer[Any]) -> Iterator[tuple[Split, int]]:
         """Yield each split above a node with the side that leads there, from the node up."""
         while node:
-            yield self.splits[(node - 1) // 2], (node - 1) % 2
+            yield self.splits[(node - 1) // 2], int(node - 1) % 2
             node = self.splits[(node - 1) // 2].parent
 
     def groups(self, k: int) -> Integers:
@@ -205,7 +213,7 @@ class Tree(Assigner):
                 least[self.regimes[node]] = np.fmin(least[self.regimes[node]], split.stability)
         return least
 
-    def _definition(self, node: int) -> str:
+    def _definition(self, node: np.integer[Any]) -> str:
         # Of two thresholds on the same side of one measure, the one further down says all.
         tightest = {(split.measure, side): split for split, side in reversed([*self.path(node)])}
         said = [self._condition(split, side) for (_, side), split in tightest.items()]
@@ -221,9 +229,7 @@ class Tree(Assigner):
     def _outline(self, node: int, condition: str, indent: str) -> Iterator[str]:
         line, regime = f"{indent}{condition}: {percent(self.shares[node])}", self.regimes[node]
         if regime >= 0:
-            line += f" = cluster {regime}" + (
-                f" ({self.names[regime]})" if self.names and self.names[regime] else ""
-            )
+            line += f" = cluster {cluster_title(regime, self.names)}"
         j = next((j for j, split in enumerate(self.splits) if split.parent == node), None)
         if j is None or (j >= self.n_kept and self.splits[j].ground is Ground.HALVING):
             yield line

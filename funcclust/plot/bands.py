@@ -89,7 +89,7 @@ def clusters(
         _draw_lines(panel, x, lines[:, column], shown)
         panel.set_ylabel(with_units(name, layout.units[column]), **LITERAL)
     if k > 1 and len(shown) <= len(PALETTE):
-        cluster_legend(axes[0], axes[0].lines[-len(shown) :], shown.tolist())
+        cluster_legend(axes[0], axes[0].lines[-len(shown) :], shown.tolist(), clustering.names)
     return axes[0] if len(axes) == 1 else np.array(axes)
 
 

@@ -104,8 +104,14 @@ def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **s
     add_legend(ax, handles, labels, **row | {"columnspacing": 0.8, "handlelength": 1.0} | style)
 
 
-def cluster_legend(ax: Axes, handles: Sequence[Artist], numbers: Sequence[int]) -> None:
-    """Name the clusters, briefly enough for one row."""
+def cluster_legend(
+    ax: Axes, handles: Sequence[Artist], numbers: Sequence[int], names: Sequence[str] = ()
+) -> None:
+    """Name the clusters, briefly enough for one row, or for a few if the user has named them."""
+    if any(names):
+        labels = [shorten(f"{number} {names[number]}".strip(), 20) for number in numbers]
+        legend_above(ax, handles, labels, ncols=min(len(labels), 3))
+        return
     brief = len(numbers) > 3
     labels = [str(number) if brief and index else f"cluster {number}" for index, number in enumerate(numbers)]
     legend_above(ax, handles, labels, **{"handlelength": 0.7, "columnspacing": 0.6} if brief else {})

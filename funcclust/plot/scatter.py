@@ -59,7 +59,8 @@ def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Ax
         plane = Plane.of(clustering, curves, labels, weights)
 
     ax, points = one_panel(ax), plane.place(curves, labels)
-    _scatter(ax, points[:, 0], points[:, 1], labels)
+    titles = [clustering.title(each) for each in range(clustering.n_clusters)]
+    _scatter(ax, points[:, 0], points[:, 1], labels, titles if any(clustering.names) else ())
     if len(centers) > len(PALETTE):
         for cluster, (x, y) in enumerate(plane.place(centers, np.arange(len(centers)))):
             number_cluster(ax, x, y, cluster)
@@ -89,7 +90,7 @@ def inputs(
     labels = np.where(np.isnan(values), -1, 0 if outcome.is_number else values).astype(int)
     rows, rng = _thin(labels, np.ones(len(table)))[0], np.random.default_rng(0)
     table, values, labels = table.iloc[rows], values[rows], labels[rows]
-    numbered = outcome.column == "cluster" and not outcome.event
+    numbered = outcome.column == "cluster" and not (outcome.event or outcome.named)
 
     ax = one_panel(ax)
     x = _positions(ax.xaxis, table[names[0]], rng)

@@ -61,7 +61,7 @@ def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
         return None
     merits = clearance**2 * [_plainness(evidence.numbers[each].measure) for each in exact]
     merits /= 1 + np.isnan(columns.values[exact][:, among]).sum(axis=1)
-    return evidence.numbers[exact[merits.argmax()]]
+    return evidence.numbers[int(exact[merits.argmax()])]
 
 
 def _plainness(measure: TraitMeasure | None) -> float:

@@ -40,6 +40,9 @@ class Evidence:
     Unless `by_traits`, the runs are described only by their features in the `view`.
     """
 
+    columns: Columns
+    numbers: list[Number]
+
     def __init__(
         self, raw: Floats, rows: Integers, named: Mask, geometry: Geometry, view: View, by_traits: bool
     ) -> None:
@@ -48,7 +51,8 @@ class Evidence:
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
         self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
-        inside, self._inside = cut_to(self.span, bridged(raw[rows], self.layout), self.layout)
+        raw = bridged(raw, self.layout)
+        inside, self._inside = cut_to(self.span, raw[rows], self.layout)
         values, last = self._inside.unflatten(inside), np.clip(last, start, self.span[1] - 1) - start
         self.scales = geometry.scales * _distinct(values)
         whole = own_ends(values[:, self.scales > 0], last)
@@ -59,9 +63,9 @@ class Evidence:
         kept = np.repeat(np.arange(len(rows)), counts)
         self._describe(rows[kept], raw, values[kept], last[kept], not by_chance)
         if is_varied and len(self.rows) <= _MOST_COMPARED and self.numbers:
-            first = first_of_replicates(self.profiles(), False, FEWEST_REPEATED) | named[self.rows]
-            if not first.all():
-                self._describe(self.rows[first], raw, values[kept][first], last[kept][first], not by_chance)
+            fresh = first_of_replicates(self.profiles(), False, FEWEST_REPEATED) | named[self.rows]
+            if not fresh.all():
+                self._describe(self.rows[fresh], raw, values[kept][fresh], last[kept][fresh], not by_chance)
         # A variable that is only noise has no shape, and offers no more than one chance of a valley.
         shaped = zip(self.numbers, np.isfinite(self.columns.values).mean(axis=1) > 0.5, strict=True)
         self.n_telling = max(
@@ -77,7 +81,6 @@ class Evidence:
             lonely_runs(points / (abs(drawn_in(points)).max() or 1)) & ~self.fails & ~named[self.rows]
         )
         levels = np.hstack([side.reduce(self._smooth, axis=2) * self.scales for side in (np.fmax, np.fmin)])
-        # Wild runs are no evidence. Nor are one or two lonely ones, which could only disturb the others.
         self.tame = ~self.lonely | (not are_wild(self.lonely, points, levels))
         self.in_sweep = is_varied and (is_lattice(points) or shows_settings(self.columns))
         if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
@@ -106,7 +109,9 @@ class Evidence:
     def profiles(self) -> Floats:
         """Return (n_runs, n_numbers): all traits, on like scales."""
         values = self.columns.values.T - column_median(self.columns.values.T)
-        return np.arcsinh(np.nan_to_num(values / np.maximum(self.columns.spread, self.columns.resolution)))
+        return np.asarray(
+            np.arcsinh(np.nan_to_num(values / np.maximum(self.columns.spread, self.columns.resolution)))
+        )
 
     def space(self, among: Mask) -> Space:
         """Return all runs on the span that suits these."""
@@ -175,5 +180,5 @@ def _distinct(values: Floats) -> Mask:
         return np.ones(1, bool)
     rows = values[:, :, :: values.shape[2] // AXES + 1].swapaxes(0, 1).reshape(values.shape[1], -1)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        same = abs(np.corrcoef(np.nan_to_num(rows - column_median(rows.T)[:, None]))) > 1 - 1e-9
+        same = np.abs(np.corrcoef(np.nan_to_num(rows - column_median(rows.T)[:, None]))) > 1 - 1e-9
     return np.asarray(~np.tril(same, -1).any(axis=1))

@@ -1,6 +1,7 @@
 """Grow the tree: always draw the border that gains most, first among regimes and then within them."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Growth:
         windows = sorted(windows, key=lambda each: each.layout.grid.x[each.span[0]])
         layout, roots = windows[0].layout, [Node(each, each.tame) for each in windows]
         self.nodes.append(roots[0])
-        for j, (earlier, later) in enumerate(zip(roots, roots[1:], strict=False)):
+        for j, (earlier, later) in enumerate(pairwise(roots)):
             end = float(layout.grid.x[slice(*earlier.evidence.span)].max())
             limit = (end + float(layout.grid.x[slice(*later.evidence.span)].min())) / 2
             measure = TraitMeasure(STOP, 0, (0, len(layout.grid)))
@@ -106,7 +107,7 @@ class Growth:
         return Tree(layout, splits, n_kept, regimes, shares, fails, names if any(names) else ())
 
     def _seek(self, node: Node, may_be_round: bool) -> None:
-        """Round clusters are sought first among all runs, since a threshold could cut through one of dozens."""
+        """Among all runs, round clusters come first, since a threshold could cut through one of dozens."""
         evidence, among = node.evidence, node.among
         found = round_borders(evidence, among, 2) if among is evidence.tame else {}
         node.border = self._rounds.get((id(evidence), among.tobytes()))

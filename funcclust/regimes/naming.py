@@ -9,8 +9,8 @@ from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.growth import Growth
 from funcclust.words import some
 
-# A run is typical if it is among this share of its regime that is nearest to the middle. The first holds if its
-# name is also given outside, so that two regimes would merge.
+# A run is typical if it is among this share of its regime that is nearest to the middle. The first holds if
+# its name is also given outside, so that two regimes would merge.
 _TYPICAL = 0.8, 0.97
 _LOOSE = 0.03  # A rule may differ from the forest on this share of a regime's unnamed runs.
 
@@ -66,7 +66,7 @@ def _divide(growth: Growth, number: int, wanted: Array, named: Mask, learnt: flo
     evidence, among = node.evidence, node.among
     kinds, classes = np.unique(wanted, return_inverse=True)
     # One named run outweighs all the unnamed ones that may be wrong.
-    weights = among * np.where(named, loose + 1, 1)
+    weights = np.where(named, loose + 1, 1) * among
     totals = np.bincount(classes, weights)
     node.name = str(kinds[totals.argmax()])
     if totals.sum() - totals.max() <= loose:

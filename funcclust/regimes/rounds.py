@@ -1,7 +1,6 @@
 """Find round clusters. Among many of them, no single trait or axis need show a wide valley."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +35,9 @@ class Pair(NamedTuple):
         low, high, evidence = best_valley(ordered, _WIDTH) if len(ordered) else (0, 0, 0)
         return evidence / self.needed if evidence and ordered[low] < 0.75 and ordered[high] > 0.25 else 0.0
 
+    def stability(self) -> float:
+        return resampled(np.arange(len(self.ordered)), lambda kept: self.strength(kept) > 1)
+
 
 def _pair_of(points: Floats, labels: Integers, first: int, second: int) -> Pair:
     """Place two clusters on their line."""
@@ -60,11 +62,11 @@ def _place(points: Floats, other: Floats, own: Floats, positions: Floats) -> Non
         positions[i] = along / square
 
 
-def _round_clusters(points: Floats, least_distance: float) -> Integers:
+def _round_clusters(points: Floats, least_distance: float, most_pieces: int) -> Integers:
     """Cut the points into small pieces, and join the nearest two until a valley parts each from each."""
-    pieces = _pieces(points, min(len(points) // LEAST_REGIME, _MOST_PIECES))
-    # Among dozens of clusters a few touch, and joining those would make them touch the rest. So the clusters at
-    # the sharpest bend in the cost stand, if most of them are parted from their nearest beyond doubt.
+    pieces = _pieces(points, min(len(points) // LEAST_REGIME, most_pieces))
+    # Among dozens of clusters a few touch, and joining those would make them touch the rest. So those at the
+    # sharpest bend in the cost stand, if most of them are parted from their nearest beyond doubt.
     if pieces.max() > _MANY:
         labels = _at_bend(points, pieces)
         nearest = (squares := _squares(_means(points, labels))).argmin(axis=1)
@@ -127,16 +129,17 @@ def _squares(means: Floats) -> Floats:
 
 
 def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, Border]:
-    """Return the borders that part these runs into `fewest` round clusters or more, by the runs of each node."""
+    """Return the borders of `fewest` round clusters or more, each filed under the runs that it divides."""
     from scipy.cluster.hierarchy import linkage
 
     if evidence.in_sweep or among.sum() < fewest * LEAST_REGIME:
         return {}
     space = evidence.space(among)
-    # Inside a regime, clusters must also matter beside the whole campaign.
-    radius = 0 if among is evidence.tame else np.sqrt(drawn_in(space.points).var(axis=0).sum())
     points, groups = space.points[among], np.full(len(among), -1)
-    groups[among] = labels = _round_clusters(points, max(1.5 * np.median(space.jump[among]), radius / 2))
+    least, most_pieces = 1.5 * float(np.median(space.jump[among])), _MOST_PIECES
+    if among is not evidence.tame:  # Inside a regime, a few clusters must matter beside the whole campaign.
+        least, most_pieces = max(least, np.sqrt(drawn_in(space.points).var(axis=0).sum()) / 2), _MANY
+    groups[among] = labels = _round_clusters(points, least, most_pieces)
     if (k := labels.max() + 1) < fewest:
         return {}
     means = _means(points, labels)
@@ -151,7 +154,7 @@ def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, B
             Ground.ROUND,
             pair.strength(),
             height,
-            partial(resampled, np.arange(len(pair.ordered)), lambda kept, pair=pair: pair.strength(kept) > 1),
+            pair.stability,
             groups=groups,
         )
     if all(by_trait(evidence, np.frombuffer(key, bool), each) for key, each in borders.items()):

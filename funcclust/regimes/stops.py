@@ -13,8 +13,8 @@ _MOST_PEERS = 256
 def own_ends(values: Floats, last: Integers) -> Mask:
     """Tell which of (n, n_variables, n_points) runs are whole, although their `last` points differ.
 
-    A killed run has any rank among those that go on. A run that ends of itself is unlike all of them as it
-    ends, or stands at their edge in the same variable as most others that stop.
+    A killed run has any rank among those that go on. A run that ends of itself is unlike all of them, or
+    stands at their edge as it ends, in the same variable as most others that stop.
     """
     from scipy.special import bdtrc
 
@@ -25,9 +25,10 @@ def own_ends(values: Floats, last: Integers) -> Mask:
     stopped, at_edge = ~whole, np.zeros(values.shape[:2], bool)
     for point in np.unique(last[stopped]):
         rows, peers = np.flatnonzero(last == point), np.flatnonzero(last > point)
-        offsets = values[peers[:: len(peers) // _MOST_PEERS + 1], None, :, point] - values[rows, :, point]
-        extent = np.fmax.reduce(offsets) - np.fmin.reduce(offsets) + usual / 20
-        whole[rows] = (np.fmin.reduce(abs(offsets)) > _UNLIKE * extent).any(axis=1)
+        for when in (point // 3, 2 * point // 3, point):
+            offsets = values[peers[:: len(peers) // _MOST_PEERS + 1], None, :, when] - values[rows, :, when]
+            extent = np.fmax.reduce(offsets) - np.fmin.reduce(offsets) + usual / 20
+            whole[rows] |= (np.fmin.reduce(abs(offsets)) > _UNLIKE * extent).any(axis=1)
         at_edge[rows] = abs(np.nan_to_num(np.sign(offsets)).mean(axis=0)) > 1 - _EDGE
     clearest = at_edge[:, at_edge.sum(axis=0).argmax()]
     chance = bdtrc(clearest.sum() - 1, stopped.sum(), _EDGE) * len(usual)

@@ -24,7 +24,9 @@ def are_wild(lonely: Mask, points: Floats, levels: Floats) -> bool:
     Spikes at any time agree in their levels. A drift to the left and one to the right agree but for the sign.
     """
     if lonely.sum() < LEAST_REGIME:
-        return True
+        # They are no regime themselves, but may be the fringe of a small one.
+        nearest = [np.sort(np.linalg.norm(points - point, axis=1))[1] for point in points[lonely]]
+        return bool((2 * np.array(nearest) > np.linalg.norm(points[lonely], axis=1)).all())
     in_levels, in_time = (
         np.nan_to_num(each[lonely] - column_median(each[~lonely])) for each in (levels, points)
     )

@@ -1,4 +1,4 @@
-"""The one statistic of the search: how empty and how wide a stretch is, among the runs' values of a number."""
+"""The one statistic of the search: how empty and how wide a stretch between the runs' values is."""
 
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -61,7 +61,18 @@ class Columns:
     def valleys(self, among: Mask, in_sweep: bool) -> "Valleys":
         """Return the valleys among these runs. No two of one column overlap."""
         found = np.zeros((len(self.values), _MOST_PER_COLUMN, 4))
-        _find(*vars(self).values(), among, in_sweep, found)
+        _find(
+            self.values,
+            self.order,
+            self.resolution,
+            self.spread,
+            self.is_log,
+            self.blur,
+            self.trimmed,
+            among,
+            in_sweep,
+            found,
+        )
         columns, places = np.nonzero(found[..., 3])
         return Valleys(columns, *found[columns, places].T)
 
@@ -76,7 +87,7 @@ class Valleys(NamedTuple):
     size: Floats  # Its width beyond the blur, as a share of the spread.
 
     def take(self, rows: Integers | Mask) -> "Valleys":
-        return Valleys(*(each[rows] for each in self))
+        return Valleys._make(each[rows] for each in self)
 
 
 @inner

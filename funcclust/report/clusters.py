@@ -36,6 +36,10 @@ class ClusterFacts:
     shape: str
     contrast: str
     ranges: dict[str, dict[str, list[float]]]
+    name: str  # The user's, or empty.
+    title: str  # The number with that name.
+    definition: str  # The rule that its runs obey, if they are a regime of a tree.
+    stability: float
 
 
 def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None, ranges: Floats) -> list[ClusterFacts]:
@@ -68,5 +72,17 @@ def cluster_facts(clustering: Clustering, runs: pd.DataFrame | None, ranges: Flo
         for own in ranges.tolist()
     ]
     descriptions = shapes(clustering), contrasts(clustering, ranges)
-    columns = range(k), *numbers, typical, extreme, *descriptions, tables
+    tree = clustering.tree
+    rules = (tree.definitions, tree.stabilities.tolist()) if tree and k > 1 else ([""] * k, [np.nan] * k)
+    columns = (
+        range(k),
+        *numbers,
+        typical,
+        extreme,
+        *descriptions,
+        tables,
+        clustering.names,
+        map(clustering.title, range(k)),
+        *rules,
+    )
     return [ClusterFacts(*row) for row in zip(*columns, strict=True)]

@@ -132,12 +132,13 @@ def _in_ranges(clustering: Clustering, cluster: int, other: int, ranges: Floats)
     scores = np.nan_to_num(
         np.sign(gaps) * (np.abs(gaps) * np.fmax(sizes, compared)) ** 0.25 * (_PLAINNESS + compared / 3)
     )
+    title = f"cluster {clustering.title(other)}"
     if scores.max() <= 0:
-        return f"runs differ from those of cluster {other} in {clustering.view.of_what('the curves')}"
+        return f"runs differ from those of {title} in {clustering.view.of_what('the curves')}"
     variable, trait = np.unravel_index(scores.argmax(), scores.shape)
     units = layout.units[variable] * bool(trait != TURNS)
     own, rival = (f"{between(*side[variable, trait])} {units}".rstrip() for side in pair)
-    told = f"{_NAMES[trait].format(layout.variables[variable])} is {own}, against {rival} in cluster {other}"
+    told = f"{_NAMES[trait].format(layout.variables[variable])} is {own}, against {rival} in {title}"
     first, last = ranges[cluster, variable, PEAK_TIME]
     if (
         trait == PEAK
@@ -174,4 +175,4 @@ def _at_one_time(clustering: Clustering, cluster: int, other: int, reached: Mask
     own, rival = layout.unflatten(centers[[cluster, other]])[:, variable, point]
     own, rival = told_apart(own, rival)
     value = f"{own} {layout.units[variable]}".rstrip()
-    return f"{name} at {when} is {value}, against {rival} in cluster {other}"
+    return f"{name} at {when} is {value}, against {rival} in cluster {clustering.title(other)}"

@@ -33,7 +33,7 @@ def payload(facts: Facts) -> str:
     leading = limits[0].variable if limits else leading
     kinds = listed["status"] + np.where(listed["outlier"] != "", " outlier", "")
     kinds += np.where(listed["candidates"].astype(bool), " undecided", "")
-    choices = (" or ".join(map(str, clusters)) for clusters in listed["candidates"])
+    choices = (" or ".join(map(clustering.title, clusters)) for clusters in listed["candidates"])
     doubts = [choice and f"could be cluster {choice}" for choice in choices]
     columns, (names, typical_rows) = _columns(facts), _names(facts)
     if facts.limits is not None:
@@ -55,6 +55,7 @@ def payload(facts: Facts) -> str:
         ],
         "clusters": [
             {
+                "title": each.title,
                 "color": plot.cluster_color(each.cluster),
                 "dark": on_dark(each.cluster),
                 "typical": row,

@@ -50,12 +50,13 @@ def regime(findings: Facts, facts: ClusterFacts) -> str:
     if len(findings.clusters) == 1:
         return f"In a typical run, {facts.shape}." if facts.shape else ""
     told = f"In {percent(facts.share)} of the runs ({facts.size:,}), {facts.shape or 'little was observed'}"
+    rule = f" Its rule is: {facts.definition}." * bool(facts.definition)
     if not (rules := findings.rules_of(facts.cluster)):
-        return f"{told}."
+        return f"{told}.{rule}"
     sure = rules[0].precision_interval[0] >= _RELIABLE
     return (
         f"{told}; this {'happens' if sure else 'is likeliest'} when "
-        f"{rules[0].premise}{', among other cases' * (len(rules) > 1)}."
+        f"{rules[0].premise}{', among other cases' * (len(rules) > 1)}.{rule}"
     )
 
 
@@ -111,7 +112,7 @@ def _clusters(findings: Facts) -> Iterator[str]:
             yield f"The most typical run is {facts.representative}, and the most extreme is {facts.extreme}."
     elif len(clusters) > _CLUSTERS_TOLD:
         ends = [pick(clusters, key=lambda facts: facts.size) for pick in (max, min)]
-        largest, least = (f"cluster {facts.cluster}, holds {_size(facts)}" for facts in ends)
+        largest, least = (f"cluster {facts.title}, holds {_size(facts)}" for facts in ends)
         yield f"The largest, {largest}; the smallest, {least}."
     else:
         for facts in clusters:
@@ -120,7 +121,9 @@ def _clusters(findings: Facts) -> Iterator[str]:
 
 def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
     run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
-    told = [f"Cluster {facts.cluster} holds {_size(facts)}, such as {run}."]
+    told = [f"Cluster {facts.title} holds {_size(facts)}, such as {run}."]
+    if facts.definition:
+        told.append(f"Its rule is: {facts.definition}.")
     if facts.shape:
         told.append(f"In that run, {facts.shape}.")
     if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
@@ -191,6 +194,8 @@ def _causes(rules: list["Rule"]) -> str:
 def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
     if findings.clustering.n_clusters > 1:
         yield _joined(explanation.verdict, explanation.ranking, explanation.scope)
+    if explanation.design_gap and findings.clustering.tree:
+        yield explanation.design_gap
     if explanation.stopped_early is not None:
         yield _joined(*explanation.stopped_early.sentences())
     if explanation.unmatched_runs:

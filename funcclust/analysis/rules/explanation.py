@@ -16,7 +16,7 @@ from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.io.inputs.columns import Input, as_levels, as_numbers, as_table, encode
 from funcclust.io.inputs.extrapolation import outside, warn_of_extrapolation
-from funcclust.words import counted, percent, some, titled
+from funcclust.words import counted, percent, some, titled, told_apart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -231,8 +231,33 @@ class Explanation:
                     f"Of the runs with {rule.premise}, an estimated {percent(rule.precision)} {event} "
                     f"(95% interval {rule.limits})."
                 )
-        told = [self.verdict, *causes, self._driven or self.ranking, *map(str, self.modes), self.scope]
+        told = [
+            self.verdict,
+            *causes,
+            self.design_gap,
+            self._driven or self.ranking,
+            *map(str, self.modes),
+            self.scope,
+        ]
         return list(filter(None, told))
+
+    @property
+    def design_gap(self) -> str:
+        """A sentence if clusters part exactly where the design has no runs; otherwise empty."""
+        used = self.table[self.values >= 0].select_dtypes("number")
+        for name in used.columns[:-1] if self.outcome.column == CLUSTER else ():
+            known = used[[name, CLUSTER]].dropna().sort_values(name)
+            values, clusters = known[name].to_numpy(float), known[CLUSTER].to_numpy()
+            shares = np.diff(values) / (np.ptp(values) or 1) if len(values) else values
+            # Runs that are spread evenly leave so wide a gap less than once in a thousand designs.
+            for i in np.flatnonzero(len(values) * (1 - shares) ** len(shares) < 1e-3):
+                if not {*clusters[: i + 1]} & {*clusters[i + 1 :]}:
+                    low, high = told_apart(values[i], values[i + 1])
+                    return (
+                        f"No run has {name} between {low} and {high}, and the clusters part exactly there. "
+                        "So their gap may be only a gap in the design. Add runs there to find out."
+                    )
+        return ""
 
     @property
     def _driven(self) -> str:

@@ -1,11 +1,13 @@
 """What is to be explained, and the words for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from funcclust.arrays import Array
+from funcclust.words import cluster_title
 
 CLUSTER = "cluster"
 
@@ -28,6 +30,8 @@ class Outcome:
         What a run without an outcome is called, as a noun and the words after it.
     remark
         A sentence on what was counted.
+    named
+        Whether the user has named some of the clusters.
     """
 
     column: str
@@ -37,11 +41,19 @@ class Outcome:
     event: str = ""
     lacking: tuple[str, str] = ("run", " without a value")
     remark: str = ""
+    named: bool = False
 
     @classmethod
-    def of_clusters(cls, n_clusters: int) -> Self:
-        names = tuple(f"cluster {number}" for number in range(n_clusters))
-        return cls(CLUSTER, "the clusters", np.arange(n_clusters), names, lacking=("unusable run", ""))
+    def of_clusters(cls, n_clusters: int, given: Sequence[str] = ()) -> Self:
+        names = tuple(f"cluster {cluster_title(number, given)}" for number in range(n_clusters))
+        return cls(
+            CLUSTER,
+            "the clusters",
+            np.arange(n_clusters),
+            names,
+            lacking=("unusable run", ""),
+            named=any(given),
+        )
 
     @classmethod
     def of_flag(cls, column: str, event: str, labels: Any, names: tuple[str, str], remark: str = "") -> Self:
@@ -49,7 +61,7 @@ class Outcome:
 
     def having(self, label: Any) -> str:
         """Return what the runs with this label do, to follow a plural subject."""
-        return f"are in cluster {label}" if self.column == CLUSTER else f"have {self.subject} {label}"
+        return f"are in {self.names[label]}" if self.column == CLUSTER else f"have {self.subject} {label}"
 
     @property
     def is_number(self) -> bool:

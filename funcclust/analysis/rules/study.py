@@ -36,6 +36,7 @@ def explain(
     all_runs: bool = True,
     run: str | Sequence[str] | None = None,
     random_state: Seed = None,
+    regimes: Sequence[str] = (),
 ) -> Explanation:
     """Find which inputs lead to which cluster, and which make a run fail.
 
@@ -60,6 +61,8 @@ def explain(
         The id column or columns, if they should not be found from their values.
     random_state
         A seed fixes the result.
+    regimes
+        The user's name for each cluster.
 
     Examples
     --------
@@ -78,7 +81,7 @@ def explain(
     if not (known & (clusters >= 0)).any():
         raise ValueError(f"None of the {found.sum()} runs that have inputs has a cluster. Check the run ids.")
 
-    report, outcome = _join_report(joined, runs, ids), Outcome.of_clusters(clusters.max() + 1)
+    report, outcome = _join_report(joined, runs, ids), Outcome.of_clusters(clusters.max() + 1, regimes)
     values, undecided = np.where(clusters < 0, np.nan, clusters), (clusters >= 0) & ~known
     result = _explain(outcome, values, undecided, table, report, rng)
 

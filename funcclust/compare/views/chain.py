@@ -73,9 +73,9 @@ def view_of(compare: Any = "values", smooth: Any = None, derivative: Any = 0, no
     log, kind = words[:1] == ["log"], " ".join(words).removeprefix("log ")
     if not callable(compare) and kind not in ("values", "log", *DESCRIPTIONS):
         raise ValueError(
-            f"compare is {compare!r}. Choose 'auto', 'regimes', 'values', 'shape', 'shift', 'elastic', 'log' or one of "
-            f"{tuple(DESCRIPTIONS)}, which may follow 'log', as in 'log end'. Or give a function of "
-            "(curves, grid)."
+            f"compare is {compare!r}. Choose 'auto', 'regimes', 'values', 'shape', 'shift', 'elastic', "
+            f"'log' or one of {tuple(DESCRIPTIONS)}, which may follow 'log', as in 'log end'. Or give a "
+            "function of (curves, grid)."
         )
     steps = [
         smooth and Smoothing(float(smooth) if is_width else None),

@@ -166,7 +166,7 @@ def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Thre
         else:  # No label depends on the centres, so they move to the means without another pass.
             saved = found.weights @ np.square(np.nan_to_num(means - found.centers)) @ found.geometry.weights
             found = replace(
-                found.moved(means, order), raw_centers=means, inertia=max(0, found.inertia - saved)
+                found.moved(means, order), raw_centers=means, inertia=max(0.0, found.inertia - float(saved))
             )
     root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
     return replace(found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0)))

@@ -1,7 +1,7 @@
 """Pass over a source block by block. The runner decides where the blocks are mapped and merged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -19,8 +19,9 @@ from funcclust.fit.steps.refine import Passes, refine
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset
-from funcclust.model.stream import Stream
 from funcclust.model.scan import Scan
+from funcclust.model.stream import Stream
+from funcclust.model.tree import Tree
 
 _LEAST_FACILITIES = 4096  # The blocks share this many, so that few blocks give no coarser a coreset.
 MOST_STEPS = 7  # Each step of the centres reads every block again.
@@ -70,12 +71,20 @@ class BlockPasses(Passes):
     seed: int
     keep_runs: bool
     progress: Progress
+    runs: list[BlockRuns] = field(default_factory=list)
+    stats: ClusterStats = field(init=False)
+    _members: Members = field(init=False)
 
     least_gain = 5e-4
 
     def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
         quota = sample_quota(clusters, self.n_curves, n_at_hand)
         work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
+        # A tree has no ties to break anew, so putting its clusters in order only renumbers the labels.
+        if self.runs and isinstance(clusters.assigner, Tree) and not self._members.tallies[:, 1].any():
+            numbers = np.append(np.argsort(order), -1).astype(np.int32)
+            if len(order) == len(self.stats.weights):
+                work = partial(work, known=[numbers[labels] for labels, _ in self.runs])
         self._clusters = clusters
         found: PassResult = self._fold(work, partial(_join, seed=self.seed))
         self.stats, self._members, self.runs = found
@@ -132,10 +141,16 @@ PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
 
 
 def _measure(
-    curves: SourceCurves, number: int, clusters: Clusters, quota: int, seed: int, keep_runs: bool
+    curves: SourceCurves,
+    number: int,
+    clusters: Clusters,
+    quota: int,
+    seed: int,
+    keep_runs: bool,
+    known: list[Integers] | None = None,
 ) -> PassResult:
     curves = curves.under(clusters.view)
-    stats, placed = ClusterStats.of_all(curves, clusters, SERIAL)
+    stats, placed = ClusterStats.of_all(curves, clusters, SERIAL, known[number] if known else None)
     members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 

@@ -18,8 +18,8 @@ from funcclust.fit.routes.stream import SUMMARISING, summarise_block
 from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions
-from funcclust.model.stream import Stream
 from funcclust.model.scan import Scan
+from funcclust.model.stream import Stream
 
 _TRIES = 3
 _HELD_BLOCK_BYTES = 32 << 20

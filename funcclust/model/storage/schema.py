@@ -26,7 +26,7 @@ from funcclust.model.storage.settings import from_json, is_own_basis, to_json, v
 from funcclust.model.storage.surrogate import ROOT, get_tree, put_tree
 from funcclust.model.stream import Stream
 
-FORMAT_VERSION = 3  # It only adds the groups of the wild runs, the tree and the scan to format 2, so one reader serves both.
+FORMAT_VERSION = 3  # It only adds groups to format 2, so one reader serves both.
 _TABULATED_TERMS = 256
 
 

@@ -126,7 +126,7 @@ async function drawCurves(rows) {
     const selected = new Set(asked);
     fill("typical", state.color ? [] : typical, row => selected.has(row) ? paint.of(row) : GREY, 1);
     byId("every").hidden = !state.every && some.length === asked.filter(row => slotOfRow.has(row)).length;
-    const whose = home < 0 ? "selected runs" : `runs of cluster ${home}`;
+    const whose = home < 0 ? "selected runs" : `runs of cluster ${data.clusters[home].title}`;
     byId("caption").textContent = [
       !asked.length ? "No run is selected." : some.length < asked.length ? `${thousands(some.length)} of the ${thousands(asked.length)} ${whose} are drawn.` : `All ${thousands(asked.length)} ${whose} are drawn.`,
       tame.length < asked.length && !state.every && "Outliers are left out until you choose them.",
@@ -149,7 +149,7 @@ const spread = (column, row, turn) => column.values[row] === null ? NaN : column
 
 async function drawScatter(id, across, up, rows) {
   const host = byId(id), chosen = chosenRow();
-  const axes = [across, up].map(name => name === "" ? { name: "cluster", values: runs.cluster, levels: data.clusters.map((_, i) => String(i)) } : boxedColumn(name) ?? data.plane[0]);
+  const axes = [across, up].map(name => name === "" ? { name: "cluster", values: runs.cluster, levels: data.clusters.map(each => each.title) } : boxedColumn(name) ?? data.plane[0]);
   let figure;
   if (changed(id, across, up)) {
     const tool = new Bokeh.BoxSelectTool({ renderers: [] }), [xKind, yKind] = axes.map(column => column.log ? "log" : "linear");

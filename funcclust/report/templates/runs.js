@@ -78,7 +78,7 @@ function drawCard() {
       : `Its lowest ${name} is ${low}${usual ? span(usual[0]) : ""}, and its peak is ${high}${usual ? span(usual[1]) : ""}.`;
   const heading = element("p");
   heading.append(
-    element("strong", runs.name[row]), `, in red: ${cluster < 0 ? "" : `cluster ${cluster}, `}${runs.kind[row].replaceAll(" ", ", ")}. `,
+    element("strong", runs.name[row]), `, in red: ${cluster < 0 ? "" : `cluster ${data.clusters[cluster].title}, `}${runs.kind[row].replaceAll(" ", ", ")}. `,
     element("button", "Close", { className: "link screen", onclick: () => update({ run: "" }) }),
   );
   const inputs = data.columns.slice(0, 30).map(column => `${column.name} = ${cellOf(column, row) || "missing"}`).join(", ");
