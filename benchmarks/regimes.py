@@ -141,7 +141,7 @@ def invariance() -> None:
 
 
 def recurrence() -> None:
-    """Count the stable splits that recur in fresh runs: a new draw of a model, or the other half of a campaign."""
+    """Count the stable splits that recur in a new draw of a model, or in the other half of a campaign."""
     makers = [
         make for modules in SETS.values() for each in modules for make in each.WITH_REGIMES + each.CONTINUA
     ]

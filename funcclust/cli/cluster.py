@@ -154,13 +154,16 @@ def _read_names(path: Path, method: str) -> "pd.Series":
     if method != "centers":
         raise ValueError("--names corrects the regimes that --method centers finds. Leave out one of them.")
     table = read_inputs(path)
-    first, *others = table.columns
-    titled = [column for column in others if column.lower() in ("name", "regime", "label")]
-    if not (titled or (len(others) == 1 and is_run_key(first))):
+    titled = [column for column in table if column.lower() in ("name", "regime", "label")][-1:]
+    others = [column for column in table if column not in titled]
+    keys = [column for column in others if is_run_key(column) and not any(map(str.isdigit, column))]
+    if not (titled and others) and not (keys and len(others) == 2):
         raise ValueError(
             f"{path} has no column of names. Begin it with the line run,name and give one run a line."
         )
-    return table.set_index(table[first].astype(str))[(titled or others)[0]]
+    key = (keys or others)[0]
+    names = table[titled[0]] if titled else table.drop(columns=key).iloc[:, 0]
+    return names.convert_dtypes().set_axis(table[key].astype(str))
 
 
 def _other_regimes(clustering: "Clustering", resources: Resources) -> str:

@@ -83,17 +83,21 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self._warn(4)
         return self
 
-    def fit_predict(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Integers:
+    def fit_predict(
+        self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, **more: Any
+    ) -> Integers:
         """Fit, and return `labels_`."""
         if is_one_shot(X):
             raise ValueError(
                 "A stream is read only once. Call fit and then predict, or give a list of blocks."
             )
-        return self.fit(X, y, grid=grid, **_weighing(sample_weight)).labels_
+        return self.fit(X, y, grid=grid, **_weighing(sample_weight), **more).labels_
 
-    def fit_transform(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Any:
+    def fit_transform(
+        self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, **more: Any
+    ) -> Any:
         """Fit, and return the distances to the centres."""
-        return self.fit(X, y, grid=grid, **_weighing(sample_weight)).transform(X, grid=grid)
+        return self.fit(X, y, grid=grid, **_weighing(sample_weight), **more).transform(X, grid=grid)
 
     # Curves against the clusters
 

@@ -135,14 +135,6 @@ class CurveClustering(Clusterer):
         """
         return self.fit_with(self._options().naming(names), X, y, sample_weight, grid)
 
-    def fit_predict(
-        self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, names: Any = None
-    ) -> Integers:
-        """Fit, and return `labels_`."""
-        if names is None:
-            return super().fit_predict(X, y, sample_weight, grid)
-        return self.fit(X, y, sample_weight, grid, names).labels_
-
     @property
     def tree_(self) -> Tree | None:
         """The tree of regimes, which prints as an outline; None if no regimes were sought."""
@@ -165,10 +157,10 @@ class CurveClustering(Clusterer):
         if not isinstance(n_clusters, Integral) or not 1 <= n_clusters <= len(tree.splits) + 1:
             raise ValueError(
                 f"n_clusters is {n_clusters!r}, and the tree has {len(tree.splits) + 1} leaves. Give a whole "
-                "number up to that, or grow a deeper tree with CurveClustering(k, compare='regimes')."
+                "number from 1 to that, or grow a deeper tree with CurveClustering(k, compare='regimes')."
             )
         if n_clusters == found.n_clusters:
-            return self.labels_ if X is None else self.predict(X, grid)
+            return np.asarray(self.labels_ if X is None else self.predict(X, grid))
         if X is not None:
             leaves = np.concatenate(self._map(X, grid, tree.leaves_of))
         elif found.runs is None or (leaves := found.runs.leaves) is None:

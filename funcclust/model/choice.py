@@ -42,6 +42,8 @@ class Choice:
     unstable, near_miss : str
         The rule of the least stable split among the regimes, if it is not stable, and of the next split, if
         it nearly made a regime. Each is empty otherwise.
+    named, capped : bool
+        Whether the names that the user gave have changed the regimes, and whether `max_clusters` has.
     """
 
     n_clusters: int
@@ -54,6 +56,8 @@ class Choice:
     compared: str = "the values"
     unstable: str = ""
     near_miss: str = ""
+    named: bool = False
+    capped: bool = False
 
     @property
     def clear(self) -> bool:
@@ -63,6 +67,10 @@ class Choice:
     @property
     def continuum(self) -> str:
         """What follows "the curves" in the verdict on one cluster."""
+        if self.named or self.capped:
+            return (
+                f"are one cluster because of {'the names that you gave' if self.named else 'max_clusters'}."
+            )
         if self.near_miss:
             return f"show no clear gap, so k = 1. {self._missed()}"
         others = ", ".join(map(str, self.alternatives))
@@ -70,15 +78,13 @@ class Choice:
         return f"vary without gaps in {self.compared}, so k = 1.{cut}"
 
     def _missed(self) -> str:
-        k = self.n_clusters
-        return (
-            f"A split at {self.near_miss} nearly made k = {k + 1}, and does so in {self.stability[k]:.0%} of "
-            "the resamples of the runs."
-        )
+        return f"A split at {self.near_miss} nearly made k = {self.n_clusters + 1}."
 
     def __str__(self) -> str:
         if not self.clear:
             return f"No clear clusters: the curves {self.continuum}"
+        if self.named:
+            return f"The k = {self.n_clusters} clusters follow the names that you gave."
         k, others = self.n_clusters, ", ".join(map(str, self.alternatives))
         how = "apart" if self.unstable else "clearly apart"
         said = [f"The k = {k} clusters are {how} in {self.compared}."]
@@ -88,7 +94,7 @@ class Choice:
                 f"{self.stability[1:k].min():.0%} of the resamples of the runs."
             )
         said += [self._missed()] if self.near_miss else []
-        said += ["That is the largest k tried."] * (k == len(self.cost) > 9)
+        said += ["That is the largest k tried."] * (self.capped or k == len(self.cost) > 9)
         return " ".join(said + [f"Also plausible: k = {others}."] * bool(others))
 
     def to_xarray(self) -> "xr.Dataset":

@@ -32,7 +32,9 @@ class TraitMeasure:
     def of(self, raw: Floats, layout: Layout) -> Floats:
         x = layout.grid.x[slice(*self.span)]
         if self.kind == STOP:
-            return np.asarray(np.where(layout.times_seen(raw)[:, slice(*self.span)], x, x.min()).max(axis=1))
+            return np.asarray(
+                x[-1 - layout.times_seen(raw)[:, slice(*self.span)][:, ::-1].argmax(axis=1)], float
+            )
         values = layout.unflatten(raw)[:, self.variable, slice(*self.span)]
         values = values if self.angle is None else self.angle.unwrapped(values)
         values = smoothed(values, Grid(x), self.width)
@@ -48,10 +50,11 @@ class TraitMeasure:
         """Say what holds below a threshold and above it, with the name that `funcclust.traits` takes."""
         grid = layout.grid
         if self.kind == STOP:
-            return f"ends by {grid.roughly(threshold)}", f"ends after {grid.roughly(threshold)}"
-        unit = "" if self.kind in _PURE else layout.units[self.variable]
+            sooner, later = (f"ends {when} {grid.roughly(threshold)}" for when in ("by", "after"))
+            return (sooner, later) if grid.x[0] < grid.x[-1] else (later, sooner)
+        unit = "" if self.kind in _PURE else layout.units[self.variable].removeprefix("-")
         if unit and self.kind.startswith("steepest"):
-            unit += f"/{grid.units or grid.name}"
+            unit += f"/{'s' if grid.values.dtype.kind in 'mM' else grid.units or grid.name}"
         how = [f"smoothed over {self.width:.2g} {grid.units}".rstrip()] * bool(self.width)
         how += ["unwrapped"] * (self.angle is not None)
         how += [f"up to {grid.roughly(grid.x[self.span[1] - 1])}"] * (self.span[1] < len(grid))
@@ -73,6 +76,7 @@ class Margin:
     examples: Floats
     upper: Mask
     layout: Layout
+    like: tuple[str, str]  # The name of a typical run of each side.
 
     def vectors(self, raw: Floats, layout: Layout) -> list[Floats]:
         parts = zip(self.view.vectors(raw, layout), self.scales, strict=True)
@@ -93,7 +97,8 @@ class Margin:
         return self.view.of_what(_named(layout, np.flatnonzero(self.scales).tolist()))
 
     def conditions(self, threshold: float, layout: Layout) -> tuple[str, str]:
-        return (f"nearest to its own examples in {self.meaning(layout)}",) * 2
+        below, above = (f"nearest to examples like {run} in {self.meaning(layout)}" for run in self.like)
+        return below, above
 
 
 Measure = TraitMeasure | Margin

@@ -55,6 +55,8 @@ def _decisions(clustering: Clustering) -> list[str]:
     if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
         notes.append(
             f"Gave no weight to {some(idle)}: no spread across curves beyond rounding, or under 1e-140."
+            if clustering.view.identity
+            else f"Gave no weight to {some(idle)} in distances: no spread in {clustering.view.of_what('them')}."
         )
     if n_unused := int((geometry.windows.reshape(layout.shape) < 0).all(axis=0).sum()):
         notes.append(f"Left out {n_unused} of {len(layout.grid)} points that few or no curves reach.")

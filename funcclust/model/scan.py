@@ -113,9 +113,13 @@ def _named(curves: Curves, first: int, names: Mapping[Any, str]) -> tuple[Array,
     ids: Array = curves.names(slice(None)) if names else np.arange(0)  # type: ignore[attr-defined]
     texts = ids.astype(str)
     for key, name in names.items():
-        by_position = isinstance(key, Integral) and ids.dtype.kind not in "iuf"
+        by_position = isinstance(key, Integral) and not (
+            ids.dtype.kind in "iuf" or np.char.isdigit(texts).all()
+        )
         rows: Integers = np.flatnonzero(
-            first + np.arange(len(ids)) == key if by_position else texts == str(key)
+            first + np.arange(len(ids)) == key
+            if by_position
+            else (texts == str(key)) | (ids.astype(object) == key)
         )
         given[rows] = name
         matched |= {key} if len(rows) else set()

@@ -1,7 +1,8 @@
 """The tree of regimes, and the walk down it that labels a run."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,10 +16,11 @@ from funcclust.curves.prepared import SourceCurves, rows_in
 from funcclust.curves.source import Layout
 from funcclust.curves.view import Viewed
 from funcclust.model.assigners import Assigner
-from funcclust.model.measures import Measure
+from funcclust.model.measures import Margin, Measure
 from funcclust.words import cluster_title, percent
 
 STABLE = 0.9  # A split is called stable if this share of the resamples find it again.
+FAINT = 0.5  # A valley under this strength is not worth a mention.
 _CONSULTED = 16  # A partial run is set against this many fitted runs, cut to its length.
 _CACHED_BYTES = 4 << 20
 
@@ -74,6 +76,10 @@ class Split:
         return sides, doubtful
 
 
+def digest(raw: Floats) -> str:
+    return hashlib.sha1(np.nan_to_num(raw, nan=np.inf).astype(np.float32).tobytes()).hexdigest()
+
+
 def _votes(cut_short: Floats, values: Floats, seen: Floats, scale: float) -> Floats:
     """Count each side's runs among those most like each partial run, just shorter and just longer."""
     n_lengths = cut_short.shape[1]
@@ -99,6 +105,8 @@ class Tree(Assigner):
     shares: Floats  # The share of the runs in each node,
     fails: Mask  # and whether they all end early of themselves, while other runs go on.
     names: tuple[str, ...] = ()  # The user's name for each regime, or "".
+    # The node of each partial run that the user named, by its `digest`. Its values might not lead there.
+    pins: dict[str, int] = field(default_factory=dict)
     # If the nearest centre keeps the regimes, it places the partial runs: it reads all that they have.
     nearest: Assigner | None = None
 
@@ -150,14 +158,21 @@ class Tree(Assigner):
         reached[0] = True
         # A few runs at a time stay in the cache from one split to the next.
         for start, stop in cut(len(raw), rows_in(_CACHED_BYTES, self.layout)):
-            block, seen = raw[start:stop], None
+            block, seen, pinned = raw[start:stop], None, dict[int, int]()
             if np.isnan(block.sum()):
+                for row in np.flatnonzero(np.isnan(block).any(axis=1)).tolist() if self.pins else ():
+                    pinned |= (
+                        {start + row: self.pins[key]} if (key := digest(block[row])) in self.pins else {}
+                    )
                 block, seen = bridged(block, self.layout), self.layout.times_seen(block)
             for j, split in enumerate(self.splits[:n_splits]):
                 if not len(rows := start + np.flatnonzero(reached[split.parent, start:stop])):
                     continue
                 at = slice(None) if len(rows) == len(block) else rows - start
                 sides, doubtful = split.judge(block[at], self.layout, None if seen is None else seen[at])
+                for row, node in pinned.items():
+                    for side in (side for each, side in self.path(node) if each is split):
+                        sides[rows == row], doubtful[rows == row] = 2 * side - 1, False
                 reached[2 * j + 1, rows], reached[2 * j + 2, rows] = (
                     doubtful | (sides < 0),
                     doubtful | (sides > 0),
@@ -199,28 +214,40 @@ class Tree(Assigner):
         return numbers[homes]
 
     @cached_property
+    def _homes(self) -> Integers:
+        """The regime of each node, where two sides that names have merged are their parent again."""
+        homes = self.regimes.copy()
+        for j in reversed(range(self.n_kept)):
+            if homes[2 * j + 1] == homes[2 * j + 2] >= 0:
+                homes[[self.splits[j].parent, 2 * j + 1, 2 * j + 2]] = homes[2 * j + 1], -1, -1
+        return homes
+
+    @cached_property
     def definitions(self) -> list[str]:
         """What holds for the runs of each regime, in the user's variables and units."""
-        homes = (np.flatnonzero(self.regimes == each) for each in range(self.regimes.max() + 1))
+        homes = (np.flatnonzero(self._homes == each) for each in range(self.regimes.max() + 1))
         return ["; or ".join(dict.fromkeys(map(self._definition, nodes))) for nodes in homes]
 
     @cached_property
     def stabilities(self) -> Floats:
-        """The stability of the least stable split that each regime needs; NaN if it needs none."""
+        """The stability of the least stable gap that each regime needs; NaN if it needs none."""
         least = np.full(self.regimes.max() + 1, np.nan)
-        for node in np.flatnonzero(self.regimes >= 0):
-            for split, _ in self.path(node):
-                least[self.regimes[node]] = np.fmin(least[self.regimes[node]], split.stability)
+        for node in np.flatnonzero(self._homes >= 0):
+            gaps = [split.stability for split, _ in self.path(node) if split.ground is not Ground.NAMES]
+            least[self._homes[node]] = np.fmin.reduce([least[self._homes[node]], *gaps])
         return least
 
     def _definition(self, node: np.integer[Any]) -> str:
-        # Of two thresholds on the same side of one measure, the one further down says all.
-        tightest = {(split.measure, side): split for split, side in reversed([*self.path(node)])}
-        said = [self._condition(split, side) for (_, side), split in tightest.items()]
+        # Of two thresholds on the same side of one trait, the one further down says all. So do its examples.
+        steps = reversed([*self.path(node)])
+        last = {
+            isinstance(split.measure, Margin) or (split.measure, side): (split, side) for split, side in steps
+        }
+        said = [self.condition(*step) for step in last.values()]
         said += ["ends early"] * bool(self.fails[node])
         return ", and ".join(dict.fromkeys(said)) or "all runs"
 
-    def _condition(self, split: Split, side: int) -> str:
+    def condition(self, split: Split, side: int) -> str:
         return split.measure.conditions(split.threshold, self.layout)[side]
 
     def __repr__(self) -> str:
@@ -231,14 +258,14 @@ class Tree(Assigner):
         if regime >= 0:
             line += f" = cluster {cluster_title(regime, self.names)}"
         j = next((j for j, split in enumerate(self.splits) if split.parent == node), None)
-        if j is None or (j >= self.n_kept and self.splits[j].ground is Ground.HALVING):
+        if j is None or (j >= self.n_kept and self.splits[j].strength < FAINT):
             yield line
             return
         split = self.splits[j]
         if split.ground is Ground.NAMES:
-            yield f"{line}; the names draw a border, which predicts {split.stability:.0%} of the named runs"
+            yield f"{line}; the names draw a border"
         else:
             kind = "split" if j < self.n_kept else f"finer split at k = {j + 2}"
             yield f"{line}; {kind}, stability {split.stability:.2f}"
         for side in (0, 1):
-            yield from self._outline(2 * j + 1 + side, self._condition(split, side), indent + "  ")
+            yield from self._outline(2 * j + 1 + side, self.condition(split, side), indent + "  ")

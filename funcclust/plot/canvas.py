@@ -109,8 +109,11 @@ def cluster_legend(
 ) -> None:
     """Name the clusters, briefly enough for one row, or for a few if the user has named them."""
     if any(names):
-        labels = [shorten(f"{number} {names[number]}".strip(), 20) for number in numbers]
-        legend_above(ax, handles, labels, ncols=min(len(labels), 3))
+        labels = [
+            shorten(f"{number} {names[number]}" if names[number] else f"cluster {number}", 20)
+            for number in numbers
+        ]
+        legend_above(ax, handles, labels, ncols=min(len(labels), 4))
         return
     brief = len(numbers) > 3
     labels = [str(number) if brief and index else f"cluster {number}" for index, number in enumerate(numbers)]

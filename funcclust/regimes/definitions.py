@@ -115,8 +115,11 @@ def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
         chosen.append((own - _SURE * other).argmax())
         examples.append(raw[chosen[-1]])
         squares = np.c_[squares, np.square(points - points[chosen[-1]]).sum(axis=1)]
+    upper = above[chosen]
+    below, over = (str(evidence.ids[among][chosen][upper == side][0]) for side in (False, True))
+    like = "run " * below.isdigit() + below, "run " * over.isdigit() + over
     return Margin(
-        evidence.view, scales.tolist(), space.span, np.array(examples), above[chosen], evidence.layout
+        evidence.view, scales.tolist(), space.span, np.array(examples), upper, evidence.layout, like
     )
 
 
@@ -132,7 +135,7 @@ def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> 
     stops: Integers = start + np.maximum(2, (np.arange(_LENGTHS) + 1) * (stop - start) // _LENGTHS)
     for side, among in enumerate(sides):
         rows = np.flatnonzero(among)
-        rows = rows[np.argsort(np.square(evidence.space(among | True).points[rows]).sum(axis=1))]
+        rows = rows[np.argsort(np.square(evidence.space(evidence.tame).points[rows]).sum(axis=1))]
         # Each side counts as much, however few its runs.
         values = layout.unflatten(evidence.raw[rows[np.arange(_PREVIEWED) * len(rows) // _PREVIEWED]])
         killed = np.where((np.arange(len(layout.grid)) < stops[:, None])[:, None, None], values, np.nan)

@@ -2,27 +2,11 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, squared_distances
-from funcclust.core.wild import LEAST_REGIME
+from funcclust.arrays import Floats, Integers
 from funcclust.curves.replicates import distinct_rows
 from funcclust.regimes.valleys import Columns
 
 FEWEST_REPEATED = 8  # Fewer distinct runs that each repeat are each a regime.
-_PROBES = 100
-_TOLERANCE = 0.35  # Of the step from a run to its nearest neighbour.
-_USUAL = 0.55  # The share of probes that must fit. Along a line, a quarter of random runs do by chance.
-
-
-def is_lattice(points: Floats) -> bool:
-    """Tell whether the runs lie on a lattice: a run and its two nearest usually have a fourth corner."""
-    if len(points) < LEAST_REGIME**2:
-        return False
-    probes = points[np.argsort(np.square(points).sum(axis=1))[:: len(points) // _PROBES + 1]]
-    squares = squared_distances(probes, points)
-    nearest = np.argpartition(squares, [1, 2], axis=1)[:, 1:3]
-    corners = points[nearest].sum(axis=1) - probes
-    steps = np.take_along_axis(squares, nearest[:, :1], 1)[:, 0]
-    return bool(np.mean(squared_distances(corners, points).min(axis=1) < _TOLERANCE**2 * steps) > _USUAL)
 
 
 def shows_settings(columns: Columns) -> bool:

@@ -11,9 +11,10 @@ from funcclust.compare.distances.overlap import bridged, cut_to
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
+from funcclust.curves.sample import Sample
 from funcclust.curves.view import View
 from funcclust.model.measures import STOP, TraitMeasure
-from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, is_lattice, shows_settings
+from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, shows_settings
 from funcclust.regimes.stops import own_ends
 from funcclust.regimes.strays import are_wild, lonely_runs
 from funcclust.regimes.table import FINEST, SHAPES, Number, Variable
@@ -35,7 +36,7 @@ class Space(NamedTuple):
 
 
 class Evidence:
-    """Leaves out killed runs, copies, and variables that repeat another. It keeps every `named` run.
+    """Leaves out killed runs, copies, and variables that repeat another. A `named` run is no copy.
 
     Unless `by_traits`, the runs are described only by their features in the `view`.
     """
@@ -44,14 +45,14 @@ class Evidence:
     numbers: list[Number]
 
     def __init__(
-        self, raw: Floats, rows: Integers, named: Mask, geometry: Geometry, view: View, by_traits: bool
+        self, sample: Sample, rows: Integers, named: Mask, geometry: Geometry, view: View, by_traits: bool
     ) -> None:
         self.layout, self.view, self._by_traits = geometry.layout, view, by_traits
-        first, last = _ends(self.layout.times_seen(raw[rows]))
+        first, last = _ends(self.layout.times_seen(sample.values[rows]))
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
         self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
-        raw = bridged(raw, self.layout)
+        raw = bridged(sample.values, self.layout)
         inside, self._inside = cut_to(self.span, raw[rows], self.layout)
         values, last = self._inside.unflatten(inside), np.clip(last, start, self.span[1] - 1) - start
         self.scales = geometry.scales * _distinct(values)
@@ -59,7 +60,7 @@ class Evidence:
         # If most stop at random, their own spans are all there is, but the durations say nothing.
         by_chance = whole.mean() < 0.5
         copies, is_varied = fresh_copies(inside)
-        counts = np.maximum(copies * ((whole | by_chance) & (first <= start)), named[rows])
+        counts = np.maximum(copies, named[rows]) * ((whole | by_chance) & (first <= start))
         kept = np.repeat(np.arange(len(rows)), counts)
         self._describe(rows[kept], raw, values[kept], last[kept], not by_chance)
         if is_varied and len(self.rows) <= _MOST_COMPARED and self.numbers:
@@ -74,6 +75,7 @@ class Evidence:
                 {n.variable for n, is_known in shaped if is_known and n.measure and n.measure.kind in SHAPES}
             ),
         )
+        self.ids = sample.names[self.rows]
         self.stopped = self._last < self._last.max()
         self.fails = self.stopped & (self.stopped.mean() < _MOST_FAILING) & (not by_chance)
         points = self.space(np.ones(len(self.rows), bool)).points
@@ -82,7 +84,7 @@ class Evidence:
         )
         levels = np.hstack([side.reduce(self._smooth, axis=2) * self.scales for side in (np.fmax, np.fmin)])
         self.tame = ~self.lonely | (not are_wild(self.lonely, points, levels))
-        self.in_sweep = is_varied and (is_lattice(points) or shows_settings(self.columns))
+        self.in_sweep = is_varied and shows_settings(self.columns)
         if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
             self.numbers = [self.numbers[each] for each in np.flatnonzero(~self.columns.is_log)]
             self.columns = self.columns.take(~self.columns.is_log)

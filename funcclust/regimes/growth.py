@@ -33,17 +33,14 @@ class Growth:
     def __init__(self, windows: list[Evidence], counts: Floats) -> None:
         self.splits, self.nodes, self._counts = list[Split](), list[Node](), counts
         self._rounds, self._is_finer = dict[tuple[int, bytes], Border](), False
-        windows = sorted(windows, key=lambda each: each.layout.grid.x[each.span[0]])
         layout, roots = windows[0].layout, [Node(each, each.tame) for each in windows]
+        x, measure = layout.grid.x, TraitMeasure(STOP, 0, (0, len(layout.grid)))
+        roots.sort(key=lambda root: x[root.evidence.span[0]])
         self.nodes.append(roots[0])
-        for j, (earlier, later) in enumerate(pairwise(roots)):
-            end = float(layout.grid.x[slice(*earlier.evidence.span)].max())
-            limit = (end + float(layout.grid.x[slice(*later.evidence.span)].min())) / 2
-            measure = TraitMeasure(STOP, 0, (0, len(layout.grid)))
-            self.splits.append(
-                Split(2 * j, measure, limit, (end, 2 * limit - end), 0.5, Ground.WINDOW, np.inf, 1)
-            )
-            self.nodes += [earlier, later]
+        for j, (lower, upper) in enumerate(pairwise(roots)):
+            ends = float(x[slice(*lower.evidence.span)].max()), float(x[slice(*upper.evidence.span)].min())
+            self.splits.append(Split(2 * j, measure, sum(ends) / 2, ends, 0.5, Ground.WINDOW, np.inf, 1))
+            self.nodes += [lower, upper]
         for root in roots:
             self._seek(root, may_be_round=False)
 
@@ -92,7 +89,7 @@ class Growth:
             self._seek(self.nodes[-1], may_be_round=border.ground is Ground.VALLEY and not self._is_finer)
         return [len(self.nodes) - 2, len(self.nodes) - 1]
 
-    def finish(self, with_previews: bool) -> Tree:
+    def finish(self, with_previews: bool, pins: dict[str, int]) -> Tree:
         """Take the leaves as the regimes, and add some finer splits. Leaves of one name are one regime."""
         n_kept, keys = len(self.splits), {each: self.nodes[each].name or each for each in self.leaves}
         self.deepen(max(n_kept + 1 + _FINER, _FEWEST_LEAVES))
@@ -104,7 +101,7 @@ class Growth:
         ]
         fails = np.array([node.evidence.fails[node.among].all() for node in self.nodes])
         layout, shares = self.nodes[0].evidence.layout, np.ones(len(self.nodes))
-        return Tree(layout, splits, n_kept, regimes, shares, fails, names if any(names) else ())
+        return Tree(layout, splits, n_kept, regimes, shares, fails, names if any(names) else (), pins)
 
     def _seek(self, node: Node, may_be_round: bool) -> None:
         """Among all runs, round clusters come first, since a threshold could cut through one of dozens."""

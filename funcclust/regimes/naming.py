@@ -3,7 +3,8 @@
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask, column_median
-from funcclust.model.tree import Ground
+from funcclust.curves.geometry import Geometry
+from funcclust.model.tree import FAINT, Ground, digest
 from funcclust.regimes.borders import Border
 from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.growth import Growth
@@ -15,15 +16,39 @@ _TYPICAL = 0.8, 0.97
 _LOOSE = 0.03  # A rule may differ from the forest on this share of a regime's unnamed runs.
 
 
-def apply_names(growth: Growth, names: Array) -> None:
-    """Divide each leaf until its named runs agree, and name it. `names` has one for each row of the scan."""
-    for number in growth.leaves:
+def apply_names(growth: Growth, raw: Floats, given: Array, geometry: Geometry) -> dict[str, int]:
+    """Divide each leaf until its named runs agree, and name it. Return the leaves of the named partial runs.
+
+    A run that was killed has no traits to learn from. It follows a run of its name, or lends that to the run
+    which it is most like.
+    """
+    known = np.unique(np.concatenate([node.evidence.rows[node.among] for node in growth.nodes]))
+    names, partial = given.copy(), np.setdiff1d(np.flatnonzero(given != ""), known)
+    for row in partial:
+        if given[row] not in names[known] and len(free := known[names[known] == ""]):
+            names[free[geometry.observed_squares(raw[free], raw[row]).argmin()]] = given[row]
+    waiting = growth.leaves
+    for number in waiting:
         evidence, among = growth.nodes[number].evidence, growth.nodes[number].among
-        given = names[evidence.rows]
-        if (given[among] != "").any():
-            elsewhere = np.delete(names, evidence.rows[among])
-            wanted, learnt = _spread(evidence, among, given, elsewhere)
-            _divide(growth, number, wanted, given != "", learnt, _LOOSE * among.sum())
+        own = names[evidence.rows]
+        elsewhere = names[np.setdiff1d(known, evidence.rows[among])]
+        border = _borne_out(growth.nodes[number].border, among, np.where(np.isin(own, elsewhere), "", own))
+        if border is not None and (children := growth.split(number, border)):
+            waiting += children
+        elif (own[among] != "").any():
+            wanted, learnt = _spread(evidence, among, own, elsewhere)
+            _divide(growth, number, wanted, own != "", learnt, _LOOSE * among.sum())
+    homes = {growth.nodes[number].name: number for number in growth.leaves}
+    gaps = np.flatnonzero((given != "") & np.isnan(raw).any(axis=1))
+    return {digest(raw[row]): homes[given[row]] for row in gaps if given[row] in homes}
+
+
+def _borne_out(border: Border | None, among: Mask, names: Array) -> Border | None:
+    """Return a border that the search nearly drew, if it parts some names from all the others."""
+    if border is None or border.strength < FAINT:
+        return None
+    below, above = ({*names[among & side]} - {""} for side in (~border.above, border.above))
+    return border if below and above and not below & above else None
 
 
 def _spread(evidence: Evidence, among: Mask, given: Array, elsewhere: Array) -> tuple[Array, float]:
@@ -32,21 +57,22 @@ def _spread(evidence: Evidence, among: Mask, given: Array, elsewhere: Array) -> 
     distances = np.linalg.norm(profiles - column_median(profiles), axis=1)
     abroad = np.isin(own, elsewhere[elsewhere != ""])
     typical = distances <= np.where(abroad, *np.quantile(distances, _TYPICAL, method="higher"))
+    typical &= distances <= 4 * np.quantile(
+        distances, 0.75
+    )  # Among few runs, even the oddest has such a rank.
     named = own != ""
     alone = named & ((own[:, None] == own[named]).sum(axis=1) == 1)
     # A lone run that is odd here, or is sent to a name that has a regime, is a correction of that run.
-    stray = alone & (~typical | (abroad & (named & ~abroad | named & ~alone).any()))
+    stray = alone & (~typical | (abroad & (named & ~(abroad & alone)).any()))
     if not (named & ~stray & typical).any() and len({*own[named]}) == 1:
         stray = named
-    wanted, learnt = np.full(len(own), "", own.dtype), 0.0
+    wanted, learnt = np.full(len(own), "", own.dtype), np.nan
     if len(kinds := np.unique(own[named & ~stray])) > 1:
         wanted, learnt = _forest(profiles, own, named & ~stray)
     elif len(kinds):
         wanted[:] = kinds[0]
-    for run in np.flatnonzero(stray):
-        wanted[
-            np.linalg.norm(profiles - profiles[run], axis=1) < np.minimum(distances, distances[run]) / 3
-        ] = own[run]
+    for run in np.flatnonzero(stray & ~typical):  # An odd run takes along those that are odd in its way.
+        wanted[~typical & (np.linalg.norm(profiles - profiles[run], axis=1) < distances / 3)] = own[run]
     spread = given.copy()
     spread[among] = np.where(named, own, wanted)
     return spread, learnt
@@ -58,7 +84,9 @@ def _forest(profiles: Floats, names: Array, known: Mask) -> tuple[Array, float]:
     forest = RandomForestClassifier(200, oob_score=True, random_state=0)
     order = np.flatnonzero(known)[np.argsort(np.linalg.norm(profiles[known], axis=1))]
     forest.fit(profiles[order], names[order])
-    return forest.predict(profiles).astype(names.dtype), float(forest.oob_score_)
+    return forest.predict(profiles).astype(names.dtype), float(forest.oob_score_) if known.sum() > len(
+        forest.classes_
+    ) else np.nan
 
 
 def _divide(growth: Growth, number: int, wanted: Array, named: Mask, learnt: float, loose: float) -> None:

@@ -20,7 +20,7 @@ _NEEDED = 10.0  # The evidence that parts two tight clusters. Loose ones need th
 _TIGHT = 0.2  # Their deviation along the line between their means, as a share of its length.
 _WIDTH = 0.2  # Of the distance between their means.
 _COMPACT = 2.5  # That distance is this many radii of the wider cluster. Slices of a chain are closer.
-_MANY = 10
+_FEW_PIECES = 10
 
 
 class Pair(NamedTuple):
@@ -65,33 +65,33 @@ def _place(points: Floats, other: Floats, own: Floats, positions: Floats) -> Non
 def _round_clusters(points: Floats, least_distance: float, most_pieces: int) -> Integers:
     """Cut the points into small pieces, and join the nearest two until a valley parts each from each."""
     pieces = _pieces(points, min(len(points) // LEAST_REGIME, most_pieces))
-    # Among dozens of clusters a few touch, and joining those would make them touch the rest. So those at the
-    # sharpest bend in the cost stand, if most of them are parted from their nearest beyond doubt.
-    if pieces.max() > _MANY:
+    # Among many clusters a few are close, and joining those would bring them close to the rest. So
+    # those at the sharpest bend in the cost stand, if most are tight and parted from their nearest.
+    if pieces.max() > _FEW_PIECES:
         labels = _at_bend(points, pieces)
         nearest = (squares := _squares(_means(points, labels))).argmin(axis=1)
         pairs = (
             _pair_of(points, labels, a, b) for a, b in enumerate(nearest) if squares[a, b] > least_distance**2
         )
-        if sum(pair.strength() * pair.needed > 3 * _NEEDED for pair in pairs) > len(nearest) * 2 / 3:
+        if sum(pair.strength() > 2 for pair in pairs) > len(nearest) * 0.6:
             strict = _joined(points, labels, least_distance)
-            return strict if 2 * strict.max() >= labels.max() else labels
+            return strict if 3 * strict.max() >= 2 * labels.max() else labels
     return _joined(points, pieces, least_distance)
 
 
 def _at_bend(points: Floats, labels: Integers) -> Integers:
-    """Join the clusters by Ward's rule, and return the `_MANY` or more after which its cost rises most."""
+    """Join the clusters by Ward's rule, and return the three or more after which its cost rises most."""
     sizes, means = np.bincount(labels).astype(float), _means(points, labels)
     costs = _squares(means) / (1 / sizes + 1 / sizes[:, None])
     homes, paid = [np.arange(len(sizes))], []
-    for _ in range(len(sizes) - _MANY + 1):
+    for _ in range(len(sizes) - 2):
         a, b = divmod(int(costs.argmin()), len(sizes))
         paid.append(costs[a, b])
         both = (sizes + sizes[a]) * costs[a] + (sizes + sizes[b]) * costs[b] - sizes * paid[-1]
         costs[a] = costs[:, a] = both / (sizes + sizes[a] + sizes[b])
         costs[b], costs[:, b], sizes[a] = np.inf, np.inf, sizes[a] + sizes[b]
         homes.append(np.where(homes[-1] == b, a, homes[-1]))
-    rises = np.diff(paid) / np.maximum(paid[1:], 1e-300) * np.arange(len(sizes) - 1, _MANY - 1, -1)
+    rises = np.diff(paid) / np.maximum(paid[1:], 1e-300) * np.arange(len(sizes) - 1, 2, -1)
     rises[: len(sizes) // 4] = 0  # The first joins are of single runs, whose costs jump by chance.
     return np.unique(homes[1 + rises.argmax()][labels], return_inverse=True)[1]
 
@@ -138,7 +138,7 @@ def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, B
     points, groups = space.points[among], np.full(len(among), -1)
     least, most_pieces = 1.5 * float(np.median(space.jump[among])), _MOST_PIECES
     if among is not evidence.tame:  # Inside a regime, a few clusters must matter beside the whole campaign.
-        least, most_pieces = max(least, np.sqrt(drawn_in(space.points).var(axis=0).sum()) / 2), _MANY
+        least, most_pieces = max(least, np.sqrt(drawn_in(space.points).var(axis=0).sum()) / 2), _FEW_PIECES
     groups[among] = labels = _round_clusters(points, least, most_pieces)
     if (k := labels.max() + 1) < fewest:
         return {}

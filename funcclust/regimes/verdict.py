@@ -5,49 +5,61 @@ import numpy as np
 from funcclust.arrays import Floats, Integers
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clusters
+from funcclust.model.measures import TraitMeasure
 from funcclust.model.tree import STABLE, Ground, Split, Tree
 from funcclust.words import listing
 
 TRIED = "their peaks, levels, swings, slopes, durations and other traits"
-_NEAR = 0.7  # A split of this strength is a near miss, and so is one that many resamples would make.
+_NEAR = 0.7  # A split of this strength is a near miss.
 _BEND = 1.3  # The fall of the log cost up to a k, over its fall to the next.
 
 
-def choice_of(found: Clusters, tree: Tree, raw: Floats, weights: Floats, leaves: Integers) -> Choice:
+def choice_of(
+    found: Clusters, tree: Tree, raw: Floats, weights: Floats, counts: Floats, leaves: Integers
+) -> Choice:
     """Return the evidence for the fitted clusters. These flat curves arrive at these leaves of the tree."""
     size, kept, k = len(tree.splits) + 1, tree.splits[: tree.n_kept], found.n_clusters
     cuts = [tree.groups(each) for each in range(1, size + 1)]
     shares, parents = np.zeros((size, size)), np.full((size, size), -1)
     for row, groups in enumerate(cuts):
-        shares[row, : row + 1] = np.bincount(groups[leaves], weights, row + 1) / weights.sum()
+        shares[row, : row + 1] = np.bincount(groups[leaves], counts, row + 1) / counts.sum()
         parents[row, groups[groups >= 0]] = cuts[row - 1][groups >= 0] if row else -1
     cost = _costs(found, tree, raw, weights, leaves)
     separation = np.array([np.nan, *(split.strength for split in tree.splits)])
-    stability = np.array([1, *(split.stability for split in tree.splits)])
+    stability = np.array([1, *(0 if each.ground is Ground.NAMES else each.stability for each in tree.splits)])
     judged = [split for split in kept if split.ground is not Ground.NAMES]
     weakest = min(judged, key=lambda split: split.stability, default=None)
     n_unstable = sum(split.stability < STABLE for split in judged)
     unstable = _rule(weakest, tree) if weakest and n_unstable else ""
-    missed = k < size and not tree.names and (separation[k] > _NEAR or stability[k] > 1 - _NEAR)
-    alternatives = [k - n_unstable] * bool(n_unstable and not tree.names) + [k + 1] * bool(missed)
-    meanings = list(dict.fromkeys(split.measure.meaning(tree.layout) for split in kept))
+    named = len(judged) < len(kept) or k <= len(kept)
+    capped = k == found.options.max_clusters and k < size and separation[k] > 1
+    missed = k < size and not (named or capped) and _is_near_miss(tree.splits[k - 1])
+    alternatives = [k - n_unstable] * bool(n_unstable and not named) + [k + 1] * bool(missed)
+    meanings = list(dict.fromkeys(split.measure.meaning(tree.layout) for split in judged))
     tried = TRIED if found.options.any_view else found.view.of_what("the curves")
     return Choice(
         k,
         list(
             dict.fromkeys(
-                alternatives + [each for each in _bends(cost) if k == 1 or (each < k and not tree.names)]
+                alternatives + [each for each in _bends(cost) if k == 1 or (each < k and not named)]
             )
         ),
         *(cost, separation, stability, shares, parents),
         listing(meanings, most=3) if len(meanings) > 3 else " and in ".join(meanings) or tried,
         unstable,
         _rule(tree.splits[k - 1], tree) if missed else "",
+        named,
+        bool(capped),
     )
 
 
+def _is_near_miss(split: Split) -> bool:
+    """Tell whether a split is nearly strong enough, and either recurs or can be checked by eye."""
+    return split.strength > _NEAR and (split.stability > 0 or isinstance(split.measure, TraitMeasure))
+
+
 def _rule(split: Split, tree: Tree) -> str:
-    return f'"{split.measure.conditions(split.threshold, tree.layout)[1]}"'
+    return f'"{tree.condition(split, 1)}"'
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funcclust.model.options import REGIMES
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import is_pointwise
 from funcclust.report.facts import Facts
@@ -50,7 +51,7 @@ def regime(findings: Facts, facts: ClusterFacts) -> str:
     if len(findings.clusters) == 1:
         return f"In a typical run, {facts.shape}." if facts.shape else ""
     told = f"In {percent(facts.share)} of the runs ({facts.size:,}), {facts.shape or 'little was observed'}"
-    rule = f" Its rule is: {facts.definition}." * bool(facts.definition)
+    rule = f" The cluster's rule is: {facts.definition}." * bool(facts.definition)
     if not (rules := findings.rules_of(facts.cluster)):
         return f"{told}.{rule}"
     sure = rules[0].precision_interval[0] >= _RELIABLE
@@ -91,7 +92,9 @@ def _comparison(findings: Facts) -> Iterator[str]:
     if (compared := findings.clustering.compared) != "values":
         what = findings.clustering.view.of_what("the curves")
         slip = ", with time allowed to slip" * (findings.clustering.assigner.warp is not None)
-        yield f'Distances compare {what}{slip} (compare="{compared}").'
+        yield f"Distances compare {what}{slip}" + (
+            "." if compared == REGIMES else f' (compare="{compared}").'
+        )
 
 
 def _choice(findings: Facts) -> Iterator[str]:
@@ -122,14 +125,14 @@ def _clusters(findings: Facts) -> Iterator[str]:
 def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
     run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
     told = [f"Cluster {facts.title} holds {_size(facts)}, such as {run}."]
-    if facts.definition:
-        told.append(f"Its rule is: {facts.definition}.")
     if facts.shape:
         told.append(f"In that run, {facts.shape}.")
     if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
         told.append(f"Its {facts.contrast}.")
     if facts.n_partial > facts.size / 2:
         told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
+    if facts.definition:
+        told.append(f"The cluster's rule is: {facts.definition}.")
     if rules:
         told.append(_causes(rules))
     return " ".join(told)

@@ -24,7 +24,10 @@ def test_three_groups(seed):
     assert model.n_clusters_ == 3
     assert np.all(np.diff(model.choice_.cost) <= 0)
     assert np.all(np.diff(costs) <= 0)
-    assert model.choice_.cost == pytest.approx(np.array(costs) / costs[0], rel=0.1)
+    means = [np.array([curves[cut == j].mean(axis=0) for j in cut]) for cut in map(model.cut, range(1, 11))]
+    scatters = np.array([np.trapezoid(np.square(curves - each)).sum() for each in means])
+    assert model.choice_.cost == pytest.approx(scatters / scatters[0])
+    assert model.choice_.cost[2] == pytest.approx(costs[2] / costs[0])
 
 
 @pytest.mark.parametrize("n_curves", [500, 20_000])
@@ -56,7 +59,8 @@ def test_the_sweep_goes_on_while_clusters_keep_parting():
 def test_fifty_regimes_are_counted_although_a_few_touch():
     choice = fc.CurveClustering(random_state=0).fit(fc.datasets.many_regimes(20_000, 64)[0]).choice_
     assert 47 <= choice.n_clusters <= 51
-    assert "touch" in str(choice)
+    assert "is not stable" in str(choice)
+    assert "clearly" not in str(choice)
 
 
 def test_a_small_distant_group_is_a_regime_and_unrelated_runs_are_outliers():
@@ -118,3 +122,10 @@ def test_the_times_at_which_runs_stop_make_no_cluster(n_curves, seed):
 
 def test_seventy_clusters():
     assert fc.CurveClustering(random_state=0).fit(groups([30] * 70, seed=3)[0]).n_clusters_ == 70
+
+
+def test_round_clusters_in_eight_dimensions_do_not_collapse_where_two_are_close():
+    rng, waves = np.random.default_rng(1), np.cos(np.pi * np.outer(range(8), np.linspace(0, 1, 40)))
+    centers, labels = rng.normal(size=(14, 8)), rng.integers(14, size=600)
+    found = fc.CurveClustering().fit_predict((centers[labels] + 0.3 * rng.normal(size=(600, 8))) @ waves)
+    assert adjusted_rand_score(labels, found) > 0.95

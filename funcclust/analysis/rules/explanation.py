@@ -251,7 +251,8 @@ class Explanation:
             shares = np.diff(values) / (np.ptp(values) or 1) if len(values) else values
             # Runs that are spread evenly leave so wide a gap less than once in a thousand designs.
             for i in np.flatnonzero(len(values) * (1 - shares) ** len(shares) < 1e-3):
-                if not {*clusters[: i + 1]} & {*clusters[i + 1 :]}:
+                is_count = values[i + 1] - values[i] == 1 and not (values % 1).any()
+                if not (is_count or {*clusters[: i + 1]} & {*clusters[i + 1 :]}):
                     low, high = told_apart(values[i], values[i + 1])
                     return (
                         f"No run has {name} between {low} and {high}, and the clusters part exactly there. "
@@ -310,6 +311,7 @@ class Explanation:
             "Columns not used": others,
         }
         lines = [f"Matched {self.matched:,} runs with their inputs by {key}.", *titled(left_out)]
+        lines += filter(None, [self.design_gap])
         for part in filter(None, [self, self.stopped_early]):
             lines += ["", f"{part.verdict} {part.scope}".rstrip()]
             lines += [f"  {mode}" for mode in part.modes]

@@ -82,7 +82,7 @@ class Describer(NamedTuple):
 SINGLE_NUMBERS = ("peak", "trough", "end", "swing")
 DESCRIPTIONS = {
     **{name: Describer(partial(_trait, name), TRAITS[name].meaning) for name in (*SINGLE_NUMBERS, "turns")},
-    "levels": Describer(levels, "the time that {} spends at each level"),
+    "levels": Describer(levels, "the time spent at each level by {}"),
     "slopes": Describer(slopes, "the rates of change of {}, whenever they occur"),
     "spectrum": Describer(spectrum, "the frequencies in {}"),
     "path": Describer(path, "the rises and falls of {}, whatever their timing"),

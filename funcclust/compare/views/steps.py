@@ -42,9 +42,6 @@ class Step(ABC):
         return self
 
 
-Steps = tuple[Step, ...]
-
-
 @dataclass(frozen=True)
 class Smoothing(Step):
     """Local straight lines over a `width` in the units of the grid; None leaves that to the data."""

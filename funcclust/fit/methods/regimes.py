@@ -76,19 +76,25 @@ class Regimes:
         )
         self._evidence = [
             Evidence(
-                raw, np.flatnonzero(windows == each), scan.given != "", self._geometry, view, options.any_view
+                self._sample,
+                np.flatnonzero(windows == each),
+                scan.given != "",
+                self._geometry,
+                view,
+                options.any_view,
             )
             for each in np.unique(windows[windows >= 0])
         ]
         growth = Growth(self._evidence, scan.counts)
         growth.find_regimes(options.n_clusters or options.max_clusters or _MOST_AUTOMATIC)
         growth.deepen(options.n_clusters or 1)
-        apply_names(growth, scan.given)
-        self.by_means = not any(scan.given) and all(
+        pins = apply_names(growth, raw, scan.given, self._geometry)
+        uncut = any(node.border and node.border.ground is Ground.ROUND for node in growth.nodes)
+        self.by_means = not (uncut or any(scan.given)) and all(
             split.ground is Ground.ROUND and isinstance(split.measure, Margin) and view.averages
             for split in growth.splits
         )
-        tree = growth.finish(with_previews=not self.by_means)
+        tree = growth.finish(with_previews=not self.by_means, pins=pins)
         self._leaves = tree.walk(raw, len(tree.splits))[0]
         self.tree = tree.counted(self._leaves, scan.counts)
 
@@ -107,7 +113,7 @@ class Regimes:
         known = np.concatenate([each.rows for each in self._evidence])
         known = known[~wild[known]]
         if self.by_means or np.array_equal(start.labels(curves.viewed(known)), labels[known]):
-            tree = replace(tree, nearest=start.assigner)
+            tree = replace(tree, nearest=None if tree.pins else start.assigner)
         elif self._options.any_view and geometry.n_windows == 1:
             first, view = tree.splits[0].measure, view_of("levels")
             if isinstance(first, TraitMeasure) and first.kind in DESCRIPTIONS:
@@ -119,7 +125,9 @@ class Regimes:
         return replace(start, assigner=tree, wild_squares=limits), weights
 
     def choice(self, found: Clusters, tree: Tree) -> Choice:
-        return choice_of(found, tree, self._sample.values, self._sample.weights, self._leaves)
+        return choice_of(
+            found, tree, self._sample.values, self._sample.weights, self._scan.counts, self._leaves
+        )
 
     def _wild(self, labels: Integers) -> Mask:
         """Tell which runs are wild, or have no others near them unlike most of their regime."""
@@ -187,17 +195,19 @@ def _check_names(scan: Scan, options: FitOptions) -> None:
 
 
 def _remarks(tree: Tree) -> tuple[str, ...]:
-    """Say which borders are the user's, and how well they are learnt."""
-    learnt = {split.stability for split in tree.splits if split.ground is Ground.NAMES}
-    said = [f"The names that you gave make {counted(tree.regimes.max() + 1, 'regime')}."] * bool(tree.names)
-    if learnt:
-        score = (
-            f" From the other named runs, {min(learnt - {0}):.0%} of them are predicted."
-            if learnt - {0}
-            else ""
+    """Say which borders are the user's: by names, and how well those are learnt, or by a given k."""
+    kept, said = tree.splits[: tree.n_kept], []
+    if learnt := [split.stability for split in kept if split.ground is Ground.NAMES]:
+        least = np.fmin.reduce(learnt)
+        score = f" It places {least:.0%} of the named runs rightly when learnt without them." * bool(
+            least >= 0
         )
         said.append(
-            f"Where the search found no gap between them, the border is yours, and not the curves'.{score} "
-            "Name more runs near it to make it surer."
+            "Where the search drew no border between named runs, the border is yours, and not the curves'."
+            f"{score} Name more runs near it to make it surer."
         )
+    if n_weak := sum(
+        split.strength <= 1 and split.ground in (Ground.VALLEY, Ground.HALVING) for split in kept
+    ):
+        said.append(f"The curves show no clear gap at {counted(n_weak, 'border')} that you asked for.")
     return tuple(said)

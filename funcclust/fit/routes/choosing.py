@@ -52,6 +52,10 @@ class FitRequest:
                 raise ValueError(
                     "This method reads the curves more than once. Give a list of blocks, not an iterator."
                 )
+            if options.names:
+                raise ValueError(
+                    "names need curves that can be read again. Give a list of blocks, not an iterator."
+                )
             stream = self.added_to(None)
             options.check_enough(stream.n_usable)
             return CoresetRoute(stream, threads)

@@ -28,7 +28,7 @@ def put_regimes(tree: Tree, arrays: dict[str, Any], result: dict[str, Any]) -> N
         | {"measure": _measure_to_json(split.measure, examples)}
         for split in tree.splits
     ]
-    result["tree"] = {"splits": splits, "n_kept": tree.n_kept, "names": tree.names}
+    result["tree"] = {"splits": splits, "n_kept": tree.n_kept, "names": tree.names, "pins": tree.pins}
     arrays |= {"tree/regime": tree.regimes, "tree/share": tree.shares, "tree/fails": tree.fails}
     arrays["tree/examples"] = examples or None
     if previews := [split.previews for split in tree.splits if split.previews]:
@@ -52,7 +52,7 @@ def get_regimes(layout: Layout, arrays: dict[str, Any], saved: dict[str, Any]) -
             )
         )
     nodes = arrays["tree/regime"], arrays["tree/share"], arrays["tree/fails"]
-    return Tree(layout, splits, saved["n_kept"], *nodes, tuple(saved["names"]))
+    return Tree(layout, splits, saved["n_kept"], *nodes, tuple(saved["names"]), saved["pins"])
 
 
 def _measure_to_json(measure: Measure, examples: list[Floats]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _measure_to_json(measure: Measure, examples: list[Floats]) -> dict[str, Any]
     rows = list(range(len(examples), len(examples) + len(measure.examples)))
     examples.extend(measure.examples)
     seen = {"view": view_to_json(measure.view), "scales": measure.scales, "span": measure.span}
-    return seen | {"examples": rows, "upper": measure.upper.tolist()}
+    return seen | {"examples": rows, "upper": measure.upper.tolist(), "like": measure.like}
 
 
 def _measure_from_json(saved: dict[str, Any], examples: Floats, layout: Layout) -> Measure:
@@ -71,4 +71,6 @@ def _measure_from_json(saved: dict[str, Any], examples: Floats, layout: Layout) 
         angle = saved["angle"] and Angle(*saved["angle"])
         return TraitMeasure(saved["trait"], saved["variable"], span, saved["smooth"], angle)
     view, upper = view_from_json(saved["view"]), np.array(saved["upper"])
-    return Margin(view, saved["scales"], span, examples[saved["examples"]], upper, layout)
+    return Margin(
+        view, saved["scales"], span, examples[saved["examples"]], upper, layout, tuple(saved["like"])
+    )

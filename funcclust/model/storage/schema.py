@@ -70,7 +70,7 @@ _RESULT = {"centers": "raw_centers", "weight": "weights"}
 _RESULT |= {f"fit/{name}": name for name in ("wild_squares", "trimmed", "undecided")}
 _RUNS = {"run": "names", "label": "labels", "stopped_early": "stopped", "undecided": "undecided"}
 _RUNS |= {"tree/leaf": "leaves"}
-_VERDICT = ("n_clusters", "alternatives", "compared", "unstable", "near_miss")
+_VERDICT = ("n_clusters", "alternatives", "compared", "unstable", "near_miss", "named", "capped")
 _SCAN = {name: name for name in ("traits", "luck", "counts", "given")}
 _CHOICE, _FINGERPRINTS = ({name: name for name in _GROUPS[group]} for group in ("choice/", "fingerprints/"))
 
