@@ -53,10 +53,11 @@ def _decisions(clustering: Clustering) -> list[str]:
     if clustering.choice is not None and clustering.estimated:
         notes.append("The curves were read only once, so the sizes of the regimes are estimates.")
     if len(idle := np.array(layout.variables)[geometry.scales == 0]) and clustering.options.scale == "auto":
+        compared = clustering.view.of_what("them")
         notes.append(
             f"Gave no weight to {some(idle)}: no spread across curves beyond rounding, or under 1e-140."
             if clustering.view.identity
-            else f"Gave no weight to {some(idle)} in distances: no spread in {clustering.view.of_what('them')}."
+            else f"Gave no weight to {some(idle)} in distances: no spread in {compared}."
         )
     if n_unused := int((geometry.windows.reshape(layout.shape) < 0).all(axis=0).sum()):
         notes.append(f"Left out {n_unused} of {len(layout.grid)} points that few or no curves reach.")

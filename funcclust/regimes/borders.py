@@ -15,7 +15,7 @@ from funcclust.regimes.valleys import Columns, Valleys
 
 _AMPLE = 45.0  # More evidence than this makes a valley no better.
 _NEEDED = 10.0  # Evidence times size. So a valley that is beyond doubt must take up about a quarter.
-_RARE = 5, 30  # See `_strength`.
+RARE = 5, 30  # See `_strength`.
 _MOST_VALLEYS, _MOST_TRIED = 300, 8
 _AGAINST, _SHARED = 0.15, 0.7  # Two valleys agree if these shares of the smaller side differ, and are shared.
 _RESAMPLES = 20
@@ -140,11 +140,11 @@ def _merits(valleys: Valleys) -> Floats:
 def _strength(square: float, above: Mask) -> float:
     """Return the root of the summed squares of the merits, as a share of what is needed.
 
-    A few runs cannot give much evidence. So from `_RARE[0]` runs on, less is asked of them the more the other
-    side outnumbers them, up to `_RARE[1]` times: it then shows how far the usual runs reach.
+    A few runs cannot give much evidence. So from `RARE[0]` runs on, less is asked of them the more the other
+    side outnumbers them, up to `RARE[1]` times: it then shows how far the usual runs reach.
     """
     n_smaller = min(above.sum(), (~above).sum())
-    odds = min(len(above) / n_smaller - 1, _RARE[1]) if n_smaller >= _RARE[0] else 1
+    odds = min(len(above) / n_smaller - 1, RARE[1]) if n_smaller >= RARE[0] else 1
     return float(np.sqrt(square) * odds**0.3 / _NEEDED)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, squared_distances
+from funcclust.curves.gaps import interpolated
 from funcclust.model.measures import STOP, Margin, Measure, TraitMeasure
 from funcclust.model.tree import Ground, Previews
 from funcclust.regimes.borders import Border
@@ -15,6 +16,7 @@ _CLEAR = 0.25  # A trait stands in for round clusters if its gap is this share o
 _MOST_EXAMPLES = 64
 _SURE = 0.7  # Examples are added until each run is nearer to its own by this ratio of squared distances.
 _LENGTHS, _PREVIEWED = 12, 32
+_TRIED_VALUES = 1 << 19
 
 
 def define(evidence: Evidence, among: Mask, border: Border) -> tuple[Measure, float, Floats]:
@@ -118,8 +120,11 @@ def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
     upper = above[chosen]
     below, over = (str(evidence.ids[among][chosen][upper == side][0]) for side in (False, True))
     like = "run " * below.isdigit() + below, "run " * over.isdigit() + over
+    # An example that ends inside the span holds its last value, as it does in the search.
+    layout = evidence.layout
+    held = interpolated(layout.unflatten(np.array(examples)), abs(layout.grid.x - layout.grid.x[0]))
     return Margin(
-        evidence.view, scales.tolist(), space.span, np.array(examples), upper, evidence.layout, like
+        evidence.view, scales.tolist(), space.span, held.reshape(len(held), -1), upper, layout, like
     )
 
 
@@ -133,13 +138,17 @@ def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> 
     layout, (start, stop) = evidence.layout, measure.span
     cut_short, finished = np.full((2, _LENGTHS, _PREVIEWED), np.nan), np.full((2, 2), np.nan)
     stops: Integers = start + np.maximum(2, (np.arange(_LENGTHS) + 1) * (stop - start) // _LENGTHS)
+    n_tried = int(np.clip(_TRIED_VALUES // layout.size, _PREVIEWED, 8 * _PREVIEWED))
+    kept = np.linspace(0, n_tried - 1, _PREVIEWED).round().astype(int)
     for side, among in enumerate(sides):
-        rows = np.flatnonzero(among)
-        rows = rows[np.argsort(np.square(evidence.space(evidence.tame).points[rows]).sum(axis=1))]
-        # Each side counts as much, however few its runs.
-        values = layout.unflatten(evidence.raw[rows[np.arange(_PREVIEWED) * len(rows) // _PREVIEWED]])
-        killed = np.where((np.arange(len(layout.grid)) < stops[:, None])[:, None, None], values, np.nan)
-        cut_short[side] = measure.of(killed.reshape(-1, layout.size), layout).reshape(_LENGTHS, -1)
+        values = layout.unflatten(evidence.raw[among])
+        # The runs are chosen in an order that depends neither on units nor on how they were given.
+        order = np.argsort(_mean(values[:, np.argmax(evidence.scales > 0)].T))
+        values = values[order[np.arange(n_tried) * len(order) // n_tried]]
+        for length, end in enumerate(stops):
+            killed = np.where(np.arange(len(layout.grid)) < end, values, np.nan).reshape(n_tried, -1)
+            # Each side counts as much, however few its runs.
+            cut_short[side, length] = np.sort(measure.of(killed, layout))[kept]
         if (among & evidence.stopped).any():
             ended = measure.of(evidence.raw[among & evidence.stopped], layout)
             finished[side] = np.fmin.reduce(ended), np.fmax.reduce(ended)

@@ -10,13 +10,13 @@ from funcclust.core.compiled.jit import kernel
 from funcclust.core.solvers.search import Problem
 from funcclust.core.wild import LEAST_REGIME
 from funcclust.model.tree import Ground
-from funcclust.regimes.borders import Border, resampled
+from funcclust.regimes.borders import RARE, Border, resampled
 from funcclust.regimes.definitions import by_trait
 from funcclust.regimes.evidence import Evidence, drawn_in
 from funcclust.regimes.valleys import best_valley
 
 _MOST_PIECES = 128
-_NEEDED = 10.0  # The evidence that parts two tight clusters. Loose ones need three times as much.
+_NEEDED = 10.0  # The evidence that parts two clusters: down to half if they are tight, thrice if loose.
 _TIGHT = 0.2  # Their deviation along the line between their means, as a share of its length.
 _WIDTH = 0.2  # Of the distance between their means.
 _COMPACT = 2.5  # That distance is this many radii of the wider cluster. Slices of a chain are closer.
@@ -46,8 +46,9 @@ def _pair_of(points: Floats, labels: Integers, first: int, second: int) -> Pair:
     _place(lower, upper.mean(axis=0), lower.mean(axis=0), positions[: len(lower)])
     _place(upper, lower.mean(axis=0), upper.mean(axis=0), positions[len(lower) :])
     positions[len(lower) :] = 1 - positions[len(lower) :]
-    is_tight = max(each.std() for each in np.split(positions, [len(lower)])) < _TIGHT
-    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * (1 if is_tight else 3))
+    looseness = max(each.std() for each in np.split(positions, [len(lower)])) / _TIGHT
+    share = 3 if looseness > 1 else (1 + looseness) / 2 if min(len(lower), len(upper)) >= RARE[0] else 1
+    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * share)
 
 
 @kernel

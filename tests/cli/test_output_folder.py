@@ -155,14 +155,14 @@ def test_merge_into_one_file_replaces_only_its_own(run):
 
 
 def during_the_fit(monkeypatch, action):
-    fit = fc.CurveClustering.fit
+    fit = fc.CurveClustering.fit_with
 
     def act_and_fit(*arguments, **options):
-        monkeypatch.setattr(fc.CurveClustering, "fit", fit)
+        monkeypatch.setattr(fc.CurveClustering, "fit_with", fit)
         action()
         return fit(*arguments, **options)
 
-    monkeypatch.setattr(fc.CurveClustering, "fit", act_and_fit)
+    monkeypatch.setattr(fc.CurveClustering, "fit_with", act_and_fit)
 
 
 @quick

@@ -50,8 +50,8 @@ def test_a_fit_is_repeated_from_its_name(params, name, tmp_path):
 
 def test_the_smoothing_that_the_search_chose_is_part_of_the_name():
     rng, t = np.random.default_rng(0), np.linspace(0, 1, 200)
-    pulses = np.exp(-np.square((t - rng.uniform(0.2, 0.8, (100, 1))) / 0.04))
-    curves = np.tile([[1], [1.6]], (50, 1)) * pulses + rng.normal(0, 0.15, pulses.shape)
+    pulses = np.exp(-np.square((t - rng.uniform(0.2, 0.8, (100, 1))) / 0.05))
+    curves = np.tile([[1], [3]], (50, 1)) * pulses + rng.normal(0, 0.7, pulses.shape)
     model = fc.CurveClustering(random_state=0).fit(curves)
     again = fc.CurveClustering(model.n_clusters_, compare=model.compare_, random_state=0).fit(curves)
     assert "smooth=" in model.compare_
