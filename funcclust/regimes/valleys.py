@@ -251,12 +251,8 @@ def _find(
                 plain = _evidence(upper, 0, 1, 10**above - 10**below, high - low - 1, 1e-9 * upper[0])
                 evidence = min(evidence, 2 * plain)
             beside = runs[max(0, low - 8) : low + 1], runs[high : high + 9]
-            width = (
-                above
-                - below
-                - finest
-                - max(_middle(blur[column], beside[0]), _middle(blur[column], beside[1]))
-            )
+            blurred = max(_middle(blur[column], beside[0]), _middle(blur[column], beside[1]))
+            width = above - below - max(finest, resolution[column] + blurred)
             size = width / max(spread, ordered[(high + n) // 2] - ordered[low // 2])
             if size > _LEAST_SIZE and evidence > _LEAST_EVIDENCE:
                 found[column, place, 0], found[column, place, 1] = below, above
