@@ -93,6 +93,11 @@ class Reading:
         The decimal mark. Needed only if the files do not show whether 1,234 is about one or over a thousand.
     group
         The group, sheet, stage or analysis to read, where a file has several.
+    input_files
+        The name of the file in each run's folder that holds its inputs, or "none". Needed only if the name
+        does not show whether it holds inputs or results.
+    in_order
+        The rows of --inputs have no key, and are in the order of the runs' names.
     """
 
     time: str | None = None
@@ -107,9 +112,13 @@ class Reading:
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     group: str | None = None
+    input_files: Names = None
+    in_order: Flag = False
 
     def id_columns(self, inputs: Any) -> list[str] | None:
         """Return the columns that name the runs, if a table of inputs has them too."""
+        if self.in_order:
+            return ["order"]
         return self.run if inputs is not None and set(self.run or ()) <= set(inputs.columns) else None
 
     def open(self, source: tuple[str, ...], like: str | None = None) -> "Blocks":
@@ -117,7 +126,8 @@ class Reading:
 
         if not source:
             raise ValueError("Name a file, a folder or a glob to read, such as runs/")
-        return open_blocks(source, **vars(self), like=like)
+        options = {name: value for name, value in vars(self).items() if name != "in_order"}
+        return open_blocks(source, **options, like=like)
 
 
 @Parameter(name="*", group="Clustering")

@@ -1,6 +1,6 @@
 """Read simulation output, as codes and people write it, into curves on one grid; and write results.
 
-The flow runs through the subpackages: `finding` chooses the files, `formats` opens each by its own rules,
+The flow runs through the subpackages: `campaign` sorts the files, `formats` opens each by its own rules,
 `tables` parses plain text, `layouts` locates the curves in a table and checks that reading, `sources` loads
 them a span at a time, and `gridding` puts them on one grid. `inputs` reads a table of the runs' inputs and
 matches it to them, and `output` writes files and folders.

@@ -12,6 +12,7 @@ from funcclust.io.notes import Remark
 
 # The name of the time where a source has none, and its points are numbered.
 POINT = "point"
+ARRAY = "array"  # The layout of curves that lie in arrays, and not in a table.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -32,7 +33,7 @@ class Schema:
 class Batch:
     """Curves that share their times: one run, or many rows of an array. Or runs with a ``problem``."""
 
-    names: Sequence[str] | Array
+    names: Sequence[Any] | Array
     schema: Schema = Schema()
     times: Floats = field(default_factory=lambda: np.empty(0))
     values: Sequence[Floats] | Floats = ()  # For each variable, (n_curves, n_points).
@@ -48,18 +49,23 @@ class Batch:
     def __len__(self) -> int:
         return len(self.names)
 
-    def curve(self, row: int, points: slice | Array) -> "Batch":
-        """Return some points of one curve. The first curve carries the remarks."""
-        return Batch(
-            self.names[row : row + 1],
-            self.schema,
-            self.times[points],
-            np.array([variable[row : row + 1, points] for variable in self.values]),
-            {name: (role, values[row : row + 1]) for name, (role, values) in self.coords.items()},
-            self.remarks * (row == 0),
-            origin=self.origin,
-            record=self.record and self.record.take(slice(row, row + 1)),
+    def take(self, rows: slice) -> "Batch":
+        """Return some of the curves, which are read if they lie in a file. The first carries the remarks."""
+        names = self.names[rows]
+        return replace(
+            self,
+            names=np.arange(names.start, names.stop) if isinstance(names, range) else names,
+            times=self.times[rows] if self.times.ndim > 1 else self.times,
+            values=[np.asarray(variable[rows]) for variable in self.values],
+            coords={name: (role, values[rows]) for name, (role, values) in self.coords.items()},
+            remarks=self.remarks * (not rows.start),
+            record=self.record and self.record.take(rows),
         )
+
+    def curve(self, row: int, points: slice | Array = slice(None)) -> "Batch":
+        """Return some points of one curve, on its own times if each has its own."""
+        one = self.take(slice(row, row + 1))
+        return replace(one, times=one.times.ravel()[points], values=np.asarray(one.values)[..., points])
 
     def retimed(self, convert: Callable[[Floats], Floats]) -> "Batch":
         """Return the same curves on another scale of time."""
@@ -84,6 +90,8 @@ class RunSource(ABC):
     """Numbered curves that can be read a span at a time. A source can be pickled."""
 
     n_curves: int
+    n_values = 0  # The size of one curve, where it is known.
+    is_one_array = False  # Whether all curves lie in one array, on one grid.
 
     @abstractmethod
     def load(self, start: int, stop: int) -> Iterable[Batch]: ...

@@ -9,7 +9,6 @@ from pathlib import Path
 import xarray as xr
 
 from funcclust.io.batch import Batch, RunSource, spread
-from funcclust.io.formats.array_file import ArrayFile
 from funcclust.io.gridding.assemble import assemble
 from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
@@ -41,7 +40,7 @@ class Blocks:
     ) -> None:
         self._sources, self.files = sources, files
         self.n_curves = sum(source.n_curves for source in sources)
-        self._one_array = len(sources) == 1 and isinstance(sources[0], ArrayFile) and not sources[0].own_times
+        self._one_array = len(sources) == 1 and sources[0].is_one_array
         self._plan = make_plan(_sample(sources, options), options, notes, as_stored=self._one_array)
         self._notes = notes
         self.notes, self.recipe = str(notes), self._plan.recipe.to_json()
@@ -97,7 +96,7 @@ class Blocks:
 def _sample(sources: Sequence[RunSource], options: ReadOptions) -> list[Batch]:
     """Return curves from all over the sources. A large array with a full first curve is spared the search."""
     only = sources[0] if len(sources) == 1 and not options.stretch else None
-    if isinstance(only, ArrayFile) and not only.own_times and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
+    if only and only.is_one_array and 8 * only.n_curves * only.n_values > BLOCK_BYTES:
         first = list(only.load(0, 1))
         if options.like or first[0].observed().all():
             return first

@@ -4,7 +4,7 @@ import csv
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +24,7 @@ READ_ERRORS = (
     zlib.error,
     csv.Error,
 )
+_ANSWERS_SHOWN, _WIDEST_OPTIONS = 12, 60
 
 
 class NotATable(ValueError):
@@ -33,15 +34,13 @@ class NotATable(ValueError):
         return f"it is not a table: {super().__str__()}"
 
 
-class UnclearLayout(AmbiguityError):
-    """A table that can be read in several ways. Its arguments are its first lines and those readings."""
-
-    summary = "It is not clear how this table holds its curves."
-
-    def __str__(self) -> str:
-        first_lines, readings = ("".join(f"\n    {line}" for line in lines) for lines in self.args)
-        ask = "Choose a reading with these options, which have the same names in Python:"
-        return f"{self.summary} It begins:{first_lines}\n{ask}{readings}"
+def choice(doubt: str, answers: Mapping[str, str]) -> AmbiguityError:
+    """Return a question that shows the options of each answer, and what that answer gives."""
+    width = min(max(map(len, answers)), _WIDEST_OPTIONS)
+    lines = [f"    {options:{width}}   {outcome}" for options, outcome in answers.items()]
+    rest = [f"    and {len(lines) - _ANSWERS_SHOWN:,} more"] * (len(lines) > _ANSWERS_SHOWN)
+    ask = "Choose a reading with these options, which have the same names in Python:"
+    return AmbiguityError("\n".join([doubt, ask, *lines[:_ANSWERS_SHOWN], *rest]))
 
 
 class UnreadableFile(ValueError):
@@ -68,6 +67,6 @@ def naming_file(path: Path) -> Iterator[None]:
 def reason(error: Exception) -> str:
     """Say why a file cannot be read, without its name, so that files with one fault share a note."""
     cause = error.__cause__ if isinstance(error, UnreadableFile) else error
-    if isinstance(cause, UnclearLayout):
-        return cause.summary
+    if isinstance(cause, AmbiguityError):
+        return str(cause).partition(". ")[0].partition("\n")[0]
     return (isinstance(cause, OSError) and cause.strerror) or str(cause)

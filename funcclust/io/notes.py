@@ -29,6 +29,11 @@ class Remark(NamedTuple):
     detail: str = ""
     topic: Topic = Topic.DECISION
 
+    def about(self, file: str) -> "Remark":
+        return self._replace(
+            detail=f"{file} ({self.detail})" if file and self.detail else file or self.detail
+        )
+
 
 class NoteLines(NamedTuple):
     """The notes in words. A Dataset holds each field as a text attribute, which survives in NetCDF."""
@@ -59,8 +64,8 @@ class Notes:
                 subjects[subject] = None
 
     def add_remarks(self, remarks: Iterable[Remark], about: str = "") -> None:
-        for message, detail, topic in remarks:
-            self.add(message, f"{about} ({detail})" if about and detail else about or detail, topic)
+        for remark in remarks:
+            self.add(*remark.about(about))
 
     def attrs(self) -> dict[str, str]:
         """Return the notes in words, as the attributes of a Dataset."""

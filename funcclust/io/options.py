@@ -83,12 +83,14 @@ class ReadOptions:
     by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
     usual_decimal: str | None = None  # It applies to files that do not show their own.
     ends: str = "auto"
+    input_files: tuple[str, ...] | None = None  # Patterns for the names of the files that hold inputs.
+    alone: bool = True  # Whether a file is the only one of its source, and so should hold several runs.
 
     @classmethod
     def of(cls, like: str | None, layout: str | None, **given: Any) -> "ReadOptions":
         """Return the options for the arguments of ``read``, in any form that it accepts."""
         forms: dict[str, Callable[[Any], Any]] = {"variables": as_names, "run": as_names, "header": as_line}
-        forms |= {"time": str, "group": str, "missing": as_missing}
+        forms |= {"time": str, "group": str, "missing": as_missing, "input_files": as_names}
         given = {name: value for name, value in given.items() if value is not None or name == "ends"}
         given |= {name: form(given[name]) for name, form in forms.items() if name in given}
         if like:
@@ -104,7 +106,7 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark is {self.decimal!r}. Give '.' or ','.")
         if self.reader is not None and not callable(self.reader):
-            raise ValueError("reader= must be a function that takes a path and returns a table.")
+            raise ValueError("reader= must be a function that takes a path and returns a table or runs.")
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
@@ -119,9 +121,18 @@ class ReadOptions:
         return tuple(mark for mark in self.missing or () if not _is_number(mark))
 
     @property
+    def earlier(self) -> Schema:
+        """What the runs of ``like`` held, and how they were laid out. Without them it says nothing."""
+        return self.like.schema if self.like else Schema(time_name="", layout="")
+
+    @property
+    def n_earlier_points(self) -> int:
+        return len(self.like.grid) if self.like and not self.like.stretch else 0
+
+    @property
     def wanted(self) -> tuple[str, ...]:
         """The variables that are asked for, in either way."""
-        return self.variables or (self.like.schema.variables if self.like else ())
+        return self.variables or self.earlier.variables
 
 
 def as_names(names: str | Sequence[str]) -> tuple[str, ...]:

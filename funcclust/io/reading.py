@@ -1,7 +1,6 @@
 """The functions that users call to read curves."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,11 @@ from typing import Any
 import xarray as xr
 
 from funcclust.io.blocks import Blocks
-from funcclust.io.finding.opening import open_sources, usual_decimal
-from funcclust.io.finding.paths import PathLike, list_files
-from funcclust.io.finding.survey import survey
+from funcclust.io.campaign.opening import open_campaign
+from funcclust.io.campaign.paths import PathLike, list_files
 from funcclust.io.notes import Notes
 from funcclust.io.options import Missing, Names, ReadingRecipe, ReadOptions
-from funcclust.io.sources.in_memory import MemorySource
+from funcclust.io.sources.runs import MemorySource
 
 
 def read(
@@ -32,6 +30,7 @@ def read(
     encoding: str | None = None,
     decimal: str | None = None,
     group: str | None = None,
+    input_files: Names = None,
     reader: Callable[[Path], Any] | None = None,
     like: str | None = None,
 ) -> xr.Dataset:
@@ -69,8 +68,12 @@ def read(
         "." or ",". Needed only if no number shows whether 1,234 is about one or over a thousand.
     group
         The part to read of a file that has several: a group, a sheet, a stage or an analysis.
+    input_files
+        The names, or patterns, of the files that hold each run's inputs, or "none". Needed only if their
+        names do not show whether they hold inputs or results.
     reader
-        A function that takes the path of a file and returns its table, such as a DataFrame.
+        A function that takes the path of a file. It returns a table, such as a DataFrame, or the file's runs:
+        a `Run`, a list of them, or a mapping from their names.
     like
         The ``attrs["recipe"]`` of earlier curves, to get their variables and their grid.
 
@@ -96,10 +99,7 @@ def open_blocks(*arguments: Any, **keywords: Any) -> Blocks:
     call.apply_defaults()
     source = call.arguments.pop("source")
     options, notes = ReadOptions.of(**call.arguments), Notes()
-    paths = list_files(source, notes)
-    options = replace(options, usual_decimal=usual_decimal(paths, options))
-    found = survey(paths, options, notes)
-    return Blocks(*open_sources(found, options, notes), notes)
+    return Blocks(*open_campaign(list_files(source, notes), options, notes), notes)
 
 
 def from_runs(
@@ -115,7 +115,7 @@ def from_runs(
     Parameters
     ----------
     runs
-        A list of runs, or a mapping from their names. A run is a DataFrame, or a pair ``(t, y)`` where
+        A list of runs, or a mapping from their names. A run is a `Run`, a DataFrame, or a pair ``(t, y)`` where
         ``y`` has shape (n_points,) or (n_points, n_variables), or maps names to variables.
     names
         The runs' names. By default the keys of the mapping, or "0", "1" and so on.

@@ -12,7 +12,19 @@ UNNAMED_VARIABLE = "value"
 
 _TIME = {"time", "temps", "zeit", "tiempo", "tempo", "tijd", "date", "datetime", "timestamp", "datum"}
 _PERIODS = {"year", "month", "day", "hour", "minute", "second", "sec", "yr", "hr"}
-_STEPS = {"step", "timestep", "nstep", "iter", "iteration", "cycle", "increment", "frame", "counter"}
+_STEPS = {
+    "step",
+    "timestep",
+    "nstep",
+    "iter",
+    "iteration",
+    "cycle",
+    "increment",
+    "frame",
+    "counter",
+    "epoch",
+    "horizon",
+}
 _ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
 _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
 _RUNS = {
@@ -81,7 +93,7 @@ def is_solver_clock(name: str) -> bool:
     joined = "".join(parts)
     return (
         name in {"dt", "deltaT"}
-        or joined == "stepsize"
+        or joined in ("stepsize", "runtime")
         or ("time" in joined and any(joined.replace("time", "").startswith(cost) for cost in _COSTS))
     )
 

@@ -20,7 +20,7 @@ from funcclust.io.vocabulary import time_rank
 # Attributes that name variables which describe the data, and are none (sections 3.4, 5.6, 7.1, 7.2 and 7.4).
 _POINTERS = ("bounds", "climatology", "ancillary_variables", "grid_mapping", "cell_measures")
 # Months and years have no fixed length, so times that are counted in them stay numbers.
-_DATED = re.compile(r"(?i)\s*(?!months|years)\w+ since [-+]?\d+-\d")
+_DATED = re.compile(r"(?i)\s*(?!month|year|yr)\w+ since [-+]?\d+(-\d|\s*$)")
 
 
 def decoded(raw: xr.Dataset, options: ReadOptions) -> tuple[xr.Dataset, list[str]]:
@@ -34,16 +34,18 @@ def decoded(raw: xr.Dataset, options: ReadOptions) -> tuple[xr.Dataset, list[str
         if name not in options.wanted and variable.ndim
     ]
     raw = raw.drop_vars(aside)
-    for name, variable in raw.variables.items():
-        # Cells that were never written hold a default. Masking would turn whole labels into floats.
-        is_data = variable.dtype.kind == "f" or variable.ndim > 1 or time_rank(str(name))
-        default = netCDF4.default_fillvals.get(variable.dtype.str[1:])
-        is_wide = variable.dtype.kind in "fiu" and variable.dtype.itemsize > 1
-        if is_data and is_wide and default and "_FillValue" not in variable.encoding:
-            variable.attrs.setdefault("_FillValue", variable.dtype.type(default))
-    with warnings.catch_warnings(
-        action="ignore", category=xr.SerializationWarning
-    ):  # Two fill values are fine.
+    for variable in raw.variables.values():
+        # Cells that were never written hold a default. A needless mask would turn whole labels into floats.
+        if (
+            variable.dtype.kind in "fiu"
+            and variable.dtype.itemsize > 1
+            and "_FillValue" not in variable.encoding
+        ):
+            default = variable.dtype.type(netCDF4.default_fillvals.get(variable.dtype.str[1:], np.nan))
+            if variable.ndim > 1 or (variable.values == default).any():
+                variable.attrs.setdefault("_FillValue", default)
+    # xarray warns of two fill values, which CF allows.
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
         return xr.decode_cf(raw, decode_times=False, decode_timedelta=False), aside
 
 
@@ -55,14 +57,14 @@ def valid_only(values: Array, variable: xr.Variable) -> Array:
     if limits.dtype.kind not in "fiu" or len(limits) != 2 or np.isinf(limits).all():
         return values
     stored = np.dtype(packing.get("dtype", values.dtype))
-    given = np.asarray(next(attrs[key] for key in ("valid_range", "valid_min", "valid_max") if key in attrs))
-    if stored.kind in "iu" and given.dtype.kind in "iu":
-        if str(packing.get("_Unsigned")).lower() == "true":
-            wrapped = np.isfinite(limits) & (limits < 0)
-            limits = np.where(wrapped, limits + 2.0 ** (8 * stored.itemsize), limits)
-        packed = np.round((values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1))
+    packed = (values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1)
+    if stored.kind == "f":
+        packed, limits = packed.astype(stored), limits.astype(stored)
+    elif (limits != np.round(limits)).any():  # Fractions cannot be packed numbers, so they limit the values.
+        packed = values
     else:
-        packed, limits = values, limits.astype(values.dtype) if values.dtype.kind == "f" else limits
+        wrapped = (str(packing.get("_Unsigned")).lower() == "true") & np.isfinite(limits) & (limits < 0)
+        packed, limits = np.round(packed), limits + wrapped * 2.0 ** (8 * stored.itemsize)
     return np.where((packed < limits[0]) | (packed > limits[1]), np.nan, values)
 
 
@@ -103,6 +105,7 @@ def times_of(axis: xr.Variable) -> tuple[Floats, str, str]:
     known = np.isfinite(times)
     if _DATED.match(units) and axis.attrs.get("calendar") != "none" and known.any():
         attrs: dict[str, Any] = {key: axis.attrs[key] for key in ("units", "calendar") if key in axis.attrs}
+        attrs["units"] = re.sub(r"(since \d+)\s*$", r"\1-01-01", units)
         with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
             dates = xr.decode_cf(xr.Dataset({"dates": ("row", cells[known], attrs)}))["dates"].values
         counts, calendar = encode_times(dates)
@@ -111,7 +114,11 @@ def times_of(axis: xr.Variable) -> tuple[Floats, str, str]:
             times[known] = counts
             return times, calendar, ""
         calendar = ""
-    return times, calendar, units if units.startswith(("months", "years")) else units.partition(" since ")[0]
+    return (
+        times,
+        calendar,
+        units if units.startswith(("month", "year", "yr")) else units.partition(" since ")[0],
+    )
 
 
 def unragged(data: xr.Dataset) -> xr.Dataset | None:
@@ -120,15 +127,16 @@ def unragged(data: xr.Dataset) -> xr.Dataset | None:
         if (samples := variable.attrs.get("sample_dimension")) in data.dims:
             series = variable.dims[0]
             owners = np.repeat(np.arange(variable.size), np.nan_to_num(variable.values).astype(int))
-        elif (series := variable.attrs.get("instance_dimension")) in data.dims:
+        elif series := variable.attrs.get("instance_dimension"):
             samples, owners = variable.dims[0], variable.values
         else:
             continue
-        rows = np.flatnonzero((owners >= 0) & (owners < data.sizes[series]))
+        n_series = data.sizes.get(series) or int(np.nanmax(owners)) + 1  # xarray drops an unused dimension.
+        rows = np.flatnonzero((owners >= 0) & (owners < n_series))
         rows = rows[np.argsort(owners[rows], kind="stable")]
         owners = owners[rows].astype(int)
         places = np.arange(len(rows)) - np.searchsorted(owners, owners)
-        shape, padded = (data.sizes[series], int(places.max(initial=0)) + 1), dict[Hashable, xr.Variable]()
+        shape, padded = (n_series, int(places.max(initial=0)) + 1), dict[Hashable, xr.Variable]()
         for key, held in data.variables.items():
             if held.dims == (samples,) and held.dtype.kind in "fiu" and key not in (name, samples):
                 check_size(8 * shape[0] * shape[1] * (len(padded) + 1))

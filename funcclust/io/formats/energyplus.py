@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Floats, Integers
-from funcclust.curves.dates import encode_times
-from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.batch import Batch
+from funcclust.io.formats.choices import choose, remarked
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.pieces import Pieces, whole_bytes
+from funcclust.io.sources.runs import Run, as_batches
+from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text, parse_text
 from funcclust.io.vocabulary import made_unique
 
@@ -23,14 +24,15 @@ _ESO = rb"Program Version,EnergyPlus[^\n]*\n1,\d"
 _CSV = rb'"?Date/Time"?[,;\t][^\n]*\] ?\(\w[\w ]*\)[^\n]*(?:\n"? *(?:\d\d/\d\d[ ,;\t]|[A-Z][a-z]+[,;\t])|\Z)'
 SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:%b|%b)" % (_ESO, _CSV))
 _TIME = "Date/Time"
+_COMMON_YEAR, _LEAP_YEAR, _LEAP_DAY = 2001, 2004, 60
 _NAME = re.compile(r"\s*(.*?)\s*\[([^\[\]]*)\] ?[(!](\w[\w ]*\w)")
 _STAMP = re.compile(r"\s*(\d\d?)/(\d\d?)(?:\s+(\d\d?):(\d\d))?")
 _FINEST_FIRST = ("each call", "detailed", "timestep", "hourly", "daily", "monthly")
-# The headings; the month, day and minute at which each row's interval ends; and the values.
+# The headings; the month, day and minute at which each row ends, and its period; and the values.
 Content = tuple[list[str], Floats, Floats]
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
+def read(path: Path, options: ReadOptions) -> list[Batch]:
     text = decode_text(whole_bytes(path), options.encoding)
     headings, stamps, cells = _eso(text) if text.startswith("Program") else _csv(text, options)
     found = [
@@ -47,10 +49,7 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     values = np.array([row for _, row in kept])
     rows = ~np.isnan(values).all(axis=0) & ~np.isnan(stamps[:, 0])
     periods = _periods(stamps[rows], wanted[0] == "monthly")
-    parts = {
-        i: f"{len(at):,} rows from {pd.Timestamp(times[0], unit='us'):%m/%d}"
-        for i, (at, times) in periods.items()
-    }
+    parts = {i: f"{len(at):,} rows from {times[0]:%m/%d}" for i, (at, times) in periods.items()}
     longest = max(periods, key=lambda name: len(periods[name][0]))
     # Design days come before the run period. Where there are only design days, none is the obvious one.
     default = longest if 2 * len(periods[longest][0]) > rows.sum() else None
@@ -58,27 +57,31 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
     coarse = [match[1] for match, _ in found if match[3].lower() not in wanted]
     remarks += tuple(Remark("Outputs of longer intervals were left out", output) for output in coarse)
     names, (at, times) = made_unique([match[1] for match, _ in kept]), periods[name]
-    run = {_TIME: times} | dict(zip(names, values[:, rows][:, at], strict=True))
     units = dict(zip(names, (match[2] for match, _ in kept), strict=True))
-    origin = "EnergyPlus output; it gives no year, so one was put in"
-    return [runs_table({name: run}, _TIME, origin, units, calendar="datetime64", remarks=remarks)]
+    run = Run(times, dict(zip(names, values[:, rows][:, at], strict=True)), units=units, time_name=_TIME)
+    return remarked(as_batches(run), *remarks, Remark("EnergyPlus gives no year, so one was put in"))
 
 
-def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, Floats]]:
-    """Return the rows and times of each stretch of days that follow one another."""
+def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, pd.DatetimeIndex]]:
+    """Return the rows and times of each period: as the file marks them, or else days that follow on."""
     if not len(stamps):
         raise ValueError("it holds no data")
-    month, day, minute = stamps.T
-    leap = ((month == 2) & (day == 29)).any()
-    dates = pd.to_datetime(pd.DataFrame({"year": 2004 if leap else 2001, "month": month, "day": day}))
-    days, steps = 365 + leap, np.diff(dates.dt.day_of_year)
-    again = (steps == 0) & (np.diff(minute) < 0)
-    periods: dict[str, tuple[Integers, Floats]] = {}
-    starts = np.flatnonzero(again | (steps % days > (31 if monthly else 1))) + 1
-    for rows in np.split(np.arange(len(stamps)), starts):
+    month, day, minute, marked = stamps.T
+    days = pd.to_datetime(
+        pd.DataFrame({"year": _LEAP_YEAR, "month": month, "day": day})
+    ).dt.day_of_year.to_numpy()
+    steps = np.diff(days)
+    longest = 31 if monthly else 1 + (days[:-1] == _LEAP_DAY - 1)
+    breaks = (
+        np.diff(marked) if marked.any() else ((steps == 0) & (np.diff(minute) < 0)) | (steps % 366 > longest)
+    )
+    periods = {}
+    for number, rows in enumerate(np.split(np.arange(len(stamps)), np.flatnonzero(breaks) + 1), 1):
         years = np.append(0, np.cumsum(steps[rows[:-1]] < 0))
-        times = encode_times(dates.iloc[rows])[0] + 60e6 * (minute[rows] + 1440 * days * years)
-        periods[str(len(periods) + 1)] = rows, times
+        leaps = years[days[rows] == _LEAP_DAY]
+        years += _LEAP_YEAR - leaps[0] if len(leaps) else _COMMON_YEAR
+        dates = pd.to_datetime(pd.DataFrame({"year": years, "month": month[rows], "day": day[rows]}))
+        periods[str(number)] = rows, pd.DatetimeIndex(dates) + pd.to_timedelta(minute[rows], "min")
     return periods
 
 
@@ -94,11 +97,11 @@ def _csv(text: str, options: ReadOptions) -> Content:
     ]
     top = delimiter.join(f"c{i}" for i in range(len(headings)))
     table = parse_text("\n".join([top, *numbered, ""]), options, delimiter)
-    months = {name: (number, 1, 0) for number, name in enumerate(calendar.month_name)}
-    stamps = np.full((len(labels), 3), np.nan)
+    months = {name: (number, 1, 0, 0) for number, name in enumerate(calendar.month_name)}
+    stamps = np.full((len(labels), 4), np.nan)
     for i, label in enumerate(label.strip('" ') for label in labels):
         if found := _STAMP.match(label):
-            stamps[i] = int(found[1]), int(found[2]), 60 * int(found[3] or 0) + int(found[4] or 0)
+            stamps[i] = int(found[1]), int(found[2]), 60 * int(found[3] or 0) + int(found[4] or 0), 0
         elif label and label in months:
             stamps[i] = months[label]
     return headings[1:], stamps[table.numbers[0].astype(int)], table.numbers[1:]
@@ -127,4 +130,4 @@ def _eso(text: str) -> Content:
     numbers = np.full((len(headings), len(rows)), np.nan)
     for i, code in enumerate(headings):
         numbers[i, list(values[code])] = list(values[code].values())
-    return list(headings.values()), np.array([stamp[:3] for stamp in rows], float).reshape(-1, 3), numbers
+    return list(headings.values()), np.array([stamp[:4] for stamp in rows], float).reshape(-1, 4), numbers

@@ -1,114 +1,67 @@
 """Files of arrays in groups, without names for their dimensions. The groups may be runs, or hold them."""
 
-import math
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array
-from funcclust.cautions import AmbiguityError
 from funcclust.io.batch import Batch
-from funcclust.io.formats.array_file import ArrayFile, HeldFile
+from funcclust.io.formats.choices import choose, remarked
 from funcclust.io.formats.named_arrays import (
     MOST_COMPONENTS,
     Arrays,
     find_time,
     is_plain_name,
     named_curves,
-    text_of,
+    numbers_among,
     unit_of,
 )
-from funcclust.io.formats.runs import choose, runs_table
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import smoothness
 from funcclust.io.tables.header import Header, make_header
-from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, check_size
-from funcclust.io.timeline import advances
-from funcclust.io.units import convert
+from funcclust.io.timeline import advances, too_short
 from funcclust.io.vocabulary import is_run_key, natural_key, time_rank, unnamed_variables
 from funcclust.words import listing
 
 _MOST_CELLS = 1 << 24
 
 
-def open_tree(
-    path: Path, options: ReadOptions, alone: bool, load: Callable[[Path], Arrays], origin: str
-) -> Pieces | ArrayFile:
-    """Open a file whose arrays, by their paths, ``load`` gives."""
-    everything = {name: _squeezed(array) for name, array in load(path).items()}
-    if options.group is None and (runs := _runs(_tables_as_groups(everything), options, origin)) is not None:
-        return [runs]
+def read_tree(stored: Arrays, options: ReadOptions, origin: str) -> list[Batch] | list[Table]:
+    """Return the runs of a file whose arrays are given by their paths, or the table that they make up."""
+    # MATLAB and others store a vector as a matrix of one row.
+    everything = {name: np.squeeze(a[...]) if 1 in a.shape else a for name, a in stored.items()}
+    if not numbers_among(everything):
+        raise ValueError("it holds no arrays of real numbers")
+    if options.group is None and (runs := _runs(_tables_as_groups(everything), options)):
+        return runs
     group, remarks = _choose_group(everything, options)
     arrays = _within(everything, group, options)
-    if group and (runs := _runs(arrays, options, origin)) is not None:
-        return [runs]
-    time, curves = find_time(arrays, options), _curves(arrays)
-    matrices = [name for name in curves if arrays[name].ndim > 1]
-    if time and arrays[time].ndim == 1:
-        columns = _columns(arrays, time)
-        if columns and not (alone and matrices):
-            return [replace(_table(columns, arrays, origin), remarks=remarks)]
-    elif not time and not matrices:
-        length = Counter(arrays[name].shape[0] for name in curves).most_common(1)[0][0]
-        columns = {name: arrays[name][:] for name in curves if arrays[name].shape[0] == length}
-        return [replace(_table(columns, arrays, origin), remarks=remarks)]
-    elif not time and len(curves) == 1 and (only := arrays[curves[0]]).ndim == 2 and only.size < _MOST_CELLS:
-        cells = np.asarray(only[:], float).T  # A lone matrix is a table without a header.
-        return [Table(make_header([""] * len(cells)), cells, remarks=remarks, origin=origin)]
-    held = HeldFile(partial(_read, load, group), origin, path, options, alone)
-    held.remarks += remarks
-    return held
-
-
-def _read(load: Callable[[Path], Arrays], group: str, path: Path, options: ReadOptions, alone: bool) -> Batch:
-    """Read the curves of a group. The time axis is found by its length, or else by smoothness."""
-    arrays = _within({name: _squeezed(array) for name, array in load(path).items()}, group, options)
-    time = find_time(arrays, options)
-    curves = [name for name in _curves(arrays) if name != time]
-    name = max(curves, key=lambda name: arrays[name].size, default="")
-    shape: tuple[int, ...] = arrays[name].shape if name else ()
-    if options.layout or len(shape) != 2 or (time and arrays[time].ndim == 1 and shape[0] != shape[1]):
-        return named_curves(arrays, options, alone)
-    if time and arrays[time].ndim == 2:
-        verdict = 1 if advances(np.asarray(arrays[time][0], float)) else -1
+    if group and (runs := _runs(arrays, options)):
+        return runs
+    time, numeric = find_time(arrays, options), numbers_among(arrays)
+    largest = max(numeric.values(), key=lambda array: array.size)
+    if len(numeric) == 1 and largest.ndim == 2 and largest.size < _MOST_CELLS:
+        header, cells = make_header([""] * largest.shape[1]), np.asarray(largest[:], float).T
+    elif all(array.ndim == 1 for array in numeric.values()) and (options.alone or not time):
+        length = Counter(array.size for array in numeric.values()).most_common(1)[0][0]
+        numeric = {
+            name: a for name, a in numeric.items() if a.size == (arrays[time].size if time else length)
+        }
+        header = Header(tuple(numeric), tuple(map(unit_of, numeric.values())))
+        cells = np.array([array[:] for array in numeric.values()], float)
     else:
-        verdict = smoothness(np.asarray(arrays[name][:500, :500], float))
-    if not verdict:
-        raise AmbiguityError(
-            f"It is not clear along which axis of {name!r}, of shape {shape}, the curves run. Choose:\n"
-            f"    --layout rows      {shape[0]:,} runs of {shape[1]:,} points\n"
-            f"    --layout columns   {shape[1]:,} runs of {shape[0]:,} points"
-        )
-    axes = [key for key in _curves(arrays) if arrays[key].shape == (shape[verdict > 0],)]
-    axes = [key for key in axes if not is_run_key(key) and advances(np.asarray(arrays[key][:], float))]
-    time = time or (axes[0] if len(axes) == 1 else None)
-    return named_curves(arrays, replace(options, time=time, layout="rows" if verdict > 0 else "columns"))
-
-
-def _squeezed(array: Any) -> Any:
-    """Drop axes of length one, since MATLAB and others store a vector as a matrix of one row."""
-    return np.squeeze(array[...]) if 1 in array.shape else array
-
-
-def _curves(arrays: Arrays) -> list[str]:
-    return [
-        name for name, array in arrays.items() if array.ndim and array.size and array.dtype.kind in "fiub"
-    ]
+        return remarked([named_curves(arrays, options)], *remarks)
+    others = [name for name, array in arrays.items() if array.ndim and name not in numeric]
+    remarks += tuple(Remark("Complex arrays, and those of another shape, were left out", n) for n in others)
+    return [Table(header, cells, remarks=remarks, origin=origin)]
 
 
 def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[Remark, ...]]:
     """Return the group to read: the whole file, unless several groups have times of their own."""
-    if not (curves := _curves(arrays)):
-        raise ValueError("it holds no arrays of numbers")
+    curves = list(numbers_among(arrays))
     if options.group is not None:
         group = options.group.strip("/")
         if group and not any(name.startswith(f"{group}/") or name == group for name in curves):
@@ -119,7 +72,7 @@ def _choose_group(arrays: Arrays, options: ReadOptions) -> tuple[str, tuple[Rema
     first = next(iter(clocks.values()), np.empty(0))
     if options.time or all(np.array_equal(clock[...], first[...]) for clock in clocks.values()):
         return "", ()
-    parts = {group or "/": f"{math.prod(clock.shape):,} times" for group, clock in clocks.items()}
+    parts = {group or "/": f"{clock.size:,} times" for group, clock in clocks.items()}
     return choose(parts, options, "group")
 
 
@@ -146,30 +99,9 @@ def _shared_time(outer: Arrays, inner: Arrays, options: ReadOptions) -> Arrays:
     return {time: outer[time]} if time in outer else {}
 
 
-def _columns(arrays: Arrays, time: str) -> dict[str, Array]:
-    """Return the arrays along a time as the columns of one run, or none if an array is too wide."""
-    length = arrays[time].shape[0]
-    along = {name: arrays[name] for name in _curves(arrays) if length in arrays[name].shape and name != time}
-    misfits = (array.shape[0] != length or array.size > MOST_COMPONENTS * length for array in along.values())
-    if not along or any(misfits):
-        return {}
-    check_size(8 * sum(array.size for array in along.values()))
-    columns = {time: arrays[time][:]}
-    for name, array in along.items():
-        parts = np.reshape(array[:], (length, -1)).T
-        columns |= {name: parts[0]} if array.ndim == 1 else {f"{name}_{i}": p for i, p in enumerate(parts, 1)}
-    return columns
-
-
-def _table(columns: dict[str, Array], arrays: Arrays, origin: str) -> Table:
-    units = tuple(unit_of(arrays.get(name)) for name in columns)
-    header = Header(tuple(columns), units, components=not set(columns) <= set(arrays))
-    return Table(header, np.array(list(columns.values()), float), origin=origin)
-
-
 def _tables_as_groups(arrays: Arrays) -> Arrays:
     """Make a group of each numbered matrix, such as run_1 or a cell of a list, that starts with a time."""
-    curves = _curves(arrays)
+    curves = numbers_among(arrays)
     tables = [
         name
         for name in curves
@@ -190,51 +122,38 @@ def _tables_as_groups(arrays: Arrays) -> Arrays:
     }
 
 
-def _runs(arrays: Arrays, options: ReadOptions, origin: str) -> Table | None:
+def _runs(arrays: Arrays, options: ReadOptions) -> list[Batch]:
     """Return the runs of a file that has a group for each: groups side by side with the same arrays."""
-    curves = _curves(arrays)
-    for depth in range(1, max((name.count("/") for name in curves), default=0) + 1):
+    for depth in range(1, max((name.count("/") for name in numbers_among(arrays)), default=0) + 1):
         members: dict[str, Arrays] = defaultdict(dict)
         for name, array in arrays.items():
             *groups, leaf = name.split("/", depth)
             if len(groups) == depth:
                 members["/".join(groups)][leaf] = array
-        kinds = {group: frozenset(_curves(held)) for group, held in members.items() if _curves(held)}
-        kind, count = Counter(kinds.values()).most_common(1)[0] if kinds else (frozenset(), 0)
+        kinds = {group: kind for group, held in members.items() if (kind := frozenset(numbers_among(held)))}
+        kind, count = Counter(kinds.values()).most_common(1)[0]
         alike = [group for group in kinds if 2 * len(kinds[group] & kind) > len(kind)]
         outputs = [leaf for leaf in kind if not time_rank(leaf.rpartition("/")[2])]
-        numbered = len({re.sub(r"\d+", "", group) for group in alike}) == 1
+        stems = {re.sub(r"\d+", "", group) for group in alike}
         # Groups are variables if they hold the runs, or if only their own names say what they hold.
         unnamed = all(is_plain_name(leaf) or is_run_key(leaf) for leaf in outputs)
-        if count > 1 and outputs and (numbered or not unnamed):
-            stem = re.sub(r"\d+", "", alike[0])
-            alike = [group for group in members if re.sub(r"\d+", "", group) == stem] if numbered else alike
+        if count > 1 and outputs and (len(stems) == 1 or not unnamed):
+            runs = {group: held for group, held in members.items() if re.sub(r"\d+", "", group) in stems}
             outer = {name: array for name, array in arrays.items() if name.count("/") < depth}
-            return _as_runs({group: members[group] for group in alike}, outer, options, origin)
-    return None
+            others = [Remark("Groups unlike the runs were left out", g) for g in kinds if g not in runs]
+            return remarked(_each_a_run(runs, _within(outer, "", options), options), *others)
+    return []
 
 
-def _as_runs(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions, origin: str) -> Table:
-    runs, units, time = dict[str, dict[str, Any]](), dict[str, str](), ""
-    outer, shared = _within(outer, "", options), os.path.commonprefix(list(groups)).rfind("/") + 1  # noqa: RUF071
-    clock = _shared_time(outer, next(filter(_curves, groups.values())), options)
+def _each_a_run(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions) -> list[Batch]:
+    shared = os.path.commonprefix(list(groups)).rfind("/") + 1  # noqa: RUF071
+    clock, runs = _shared_time(outer, next(filter(numbers_among, groups.values())), options), []
     for group in sorted(groups, key=natural_key):
-        if not _curves(groups[group]):  # A run that failed at once is still counted.
-            runs[group[shared:]] = {}
-            continue
-        arrays = clock | _within(groups[group], "", options)
-        if (own := find_time(arrays, options)) is None:
-            own, arrays = "point", {"point": np.arange(arrays[_curves(arrays)[0]].shape[0]), **arrays}
-        if arrays[own].ndim > 1 or not (columns := _columns(arrays, own)):
-            contents = {name: listing(_curves(held)) for name, held in groups.items()}
+        run = Batch([""], problem=too_short(1))  # A run that failed at once is still counted.
+        if numbers_among(groups[group]):
+            run = named_curves(clock | _within(groups[group], "", options), replace(options, alone=False))
+        if len(run) > 1:
+            contents = {name: listing(list(numbers_among(held))) for name, held in groups.items()}
             choose(contents, replace(options, group=None), "group")
-        stated = {time or own if name == own else name: unit_of(array) for name, array in arrays.items()}
-        time, units = time or own, stated | {name: unit for name, unit in units.items() if unit}
-        columns[time] = columns.pop(own)
-        columns = {
-            name: convert(cells, stated.get(name, ""), units.get(name, "")) for name, cells in columns.items()
-        }
-        scalars = {name: text_of(array[()]).item() for name, array in arrays.items() if not array.ndim}
-        runs[group[shared:]] = columns | scalars
-    runs = {name: run or {time: np.zeros(1)} for name, run in runs.items()}
-    return runs_table(runs, time, f"{origin} with a group for each run", units)
+        runs.append(replace(run, names=[group[shared:]], origin=group[shared:]))
+    return runs

@@ -1,39 +1,53 @@
 """HDF5 files and Zarr stores. Those that name their dimensions are read by the rules of NetCDF."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from funcclust.arrays import Array
 from funcclust.io.formats import netcdf
-from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.groups import open_tree
+from funcclust.io.formats.groups import read_tree
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.pieces import Pieces
 
 SIGNATURE = re.compile(rb"\x89HDF\r\n")
 ZARR_MARKERS = frozenset({"zarr.json", ".zgroup", ".zarray"})
-_FILL_KEYS = ("_FillValue", "missing_value")
+_PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset")
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
-    if path.suffix.lower() in netcdf.SUFFIXES or _names_dimensions(path):
-        return netcdf.open_file(path, options, alone)
-    marks = (array.attrs.get(key) for array in leaves(_open(path)).values() for key in _FILL_KEYS)
-    fills = (str(np.ravel(mark)[0]) for mark in marks if mark is not None)
-    if options.missing is None and (named := set(fills) - {"nan"}):
-        options = replace(options, missing=tuple(sorted(named)))
-    return open_tree(path, options, alone, _arrays, "Zarr store" if path.is_dir() else "HDF5 file")
+def read(path: Path, options: ReadOptions) -> Any:
+    if path.suffix.lower() in netcdf.SUFFIXES or _names_dimensions(root := _open(path)):
+        return netcdf.read(path, options)
+    return read_tree(_arrays(root), options, "Zarr store" if path.is_dir() else "HDF5 file")
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """An array whose attributes mark its missing values or scale it. It is unpacked when it is sliced."""
+
+    stored: Any
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stored, name)
+
+    def __getitem__(self, index: Any) -> Array:
+        cells, attrs = np.asarray(self.stored[index]), self.stored.attrs
+        fills = np.concatenate([np.ravel(attrs.get(key, [])).astype(cells.dtype) for key in _PACKING[:2]])
+        scale, offset = np.ravel(attrs.get("scale_factor", 1.0))[0], np.ravel(attrs.get("add_offset", 0.0))[0]
+        return np.where(np.isin(cells, fills), np.nan, cells * float(scale) + offset)
 
 
 def _open(path: Path) -> Any:
     if not path.is_dir():
         import h5py
 
-        return h5py.File(path, locking=False)
+        try:
+            return h5py.File(path, locking=False)
+        except OSError:  # If this process has the file open, HDF5 insists on the same way of locking.
+            return h5py.File(path)
     if not find_spec("zarr"):
         raise ValueError("Zarr stores need an extra: pip install 'funcclust[zarr]'")
     import zarr
@@ -41,11 +55,11 @@ def _open(path: Path) -> Any:
     return zarr.open(path, mode="r")
 
 
-def _names_dimensions(path: Path) -> bool:
+def _names_dimensions(root: Any) -> bool:
     return any(
         {"DIMENSION_LIST", "_Netcdf4Dimid", "_ARRAY_DIMENSIONS"}.intersection(array.attrs)
         or getattr(getattr(array, "metadata", None), "dimension_names", None)
-        for array in leaves(_open(path)).values()
+        for array in leaves(root).values()
     )
 
 
@@ -61,10 +75,12 @@ def leaves(root: Any) -> dict[str, Any]:
     return {name: array for name, array in found.items() if getattr(array, "shape", None) is not None}
 
 
-def _arrays(path: Path) -> dict[str, Any]:
+def _arrays(root: Any) -> dict[str, Any]:
     """Return the arrays, each field of a record as an array, and the groups' attributes as scalars."""
-    root = _open(path)
-    arrays = leaves(root)
+    arrays = {
+        name: _Packed(array) if array.dtype.kind in "fiu" and set(_PACKING) & set(array.attrs) else array
+        for name, array in leaves(root).items()
+    }
     groups = {name.rpartition("/")[0] for name in arrays} - {""}
     if any("pandas_type" in root[group].attrs for group in groups):
         raise ValueError("it is a store of pandas; save it as Parquet, or pass reader=pandas.read_hdf")

@@ -1,14 +1,16 @@
 """IAMC tables, and others like them: a row for each variable of each run, and a column for each year."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from funcclust.io.batch import Batch, Schema
+from funcclust.io.formats.choices import remarked
+from funcclust.io.layouts.extract import describing
+from funcclust.io.layouts.keys import run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Series, main_series
-from funcclust.io.tables.pivot import in_one_unit, unit_column, variable_column, wanted_rows, with_variables
-from funcclust.io.tables.table import Table, TableRoles, check_size, group_codes
-from funcclust.io.vocabulary import time_rank
+from funcclust.io.tables.pivot import unit_column, variable_column, wanted_rows
+from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.vocabulary import natural_key, time_rank
 
 
 def years(table: Table) -> Series | None:
@@ -16,12 +18,12 @@ def years(table: Table) -> Series | None:
     numeric = table.number_columns()
     series = main_series(table.header, numeric)
     timed = any(time_rank(table.header.names[column]) for column in set(numeric).difference(series.columns))
-    plain = series.stem in ("", "X") or time_rank(series.stem)  # R puts an X before a number.
+    plain = (series.is_time and not series.is_dates) or series.stem == "X"  # R puts an X before a number.
     return series if series.covers(numeric) and plain and not timed else None
 
 
-def by_variable(table: Table, options: ReadOptions) -> Table | None:
-    """Return a long table with a column for each variable, or None if the table has another layout."""
+def runs(table: Table, options: ReadOptions) -> list[Batch] | None:
+    """Return the runs of such a table, or None if it has another layout."""
     variable, unit = variable_column(table), unit_column(table)
     if variable is None or (series := years(table)) is None:
         return None
@@ -37,36 +39,21 @@ def by_variable(table: Table, options: ReadOptions) -> Table | None:
     keys = table.fewest_keys([column for column in others if table.is_text(column)] or others)
     if table.n_distinct([*keys, variable]) < len(table):
         keys = table.fewest_keys(others)
-    runs = group_codes([table.spelling(key) for key in keys], len(table))
-    variables = group_codes([table.texts[variable]], len(table))
     if table.n_distinct([*keys, variable]) < len(table):
         raise ValueError("it has several rows for one variable of one run, and no column tells them apart")
-    run_rows, variable_rows = (np.unique(codes, return_index=True)[1] for codes in (runs, variables))
-    n_times = len(series.columns)
-    check_size(
-        8 * len(run_rows) * len(variable_rows) * n_times, "choose some of its variables with --variables"
-    )
-    curves, stated = in_one_unit(table.numbers[list(series.columns)].T, table, variable, unit)
-    values = np.full((1 + len(variable_rows), len(run_rows), n_times), np.nan)
-    values[0], values[1 + variables, runs] = series.numbers, curves
-    names = np.array(
-        ["year" if series.numbers.min() > 1000 else "time", *table.texts[variable][variable_rows]]
-    )
-    rows = table.take(np.repeat(run_rows, n_times))
-    long = with_variables(
-        rows, others, variable, names.tolist(), ["", *stated], values.reshape(len(values), -1)
-    )
-    time, own_keys = len(others), tuple(map(others.index, keys))
-    rest = [column for column in range(time) if column not in own_keys]
-    roles = TableRoles(
-        "long" if keys else "run",
-        tuple(range(time + 1, len(long.numbers))),
-        time,
-        own_keys,
-        labels=tuple(column for column in rest if long.is_text(column)),
-        inputs=tuple(column for column in rest if not long.is_text(column)),
-    )
-    # A model that does not report a year has no step there. That is no gap.
-    reported = ~np.isnan(values[1:]).all(axis=0)
-    reported[~reported.any(axis=1)] = True
-    return replace(long, roles=roles).take(reported.ravel())
+    rest = [column for column in others if column not in keys]
+    labels, inputs = (tuple(c for c in rest if table.is_text(c) == text) for text in (True, False))
+    roles = TableRoles("long", series.columns, None, keys, labels, inputs)
+    groups, names = run_names(table, roles) if keys else (np.zeros(len(table), int), np.array(["0"]))
+    coords, cells, batches = describing(table, roles), table.numbers[list(series.columns)].T, []
+    time = "year" if series.numbers.min() > 1000 else "time"
+    for name, rows in zip(
+        names, np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()), strict=False
+    ):
+        units = ("",) * len(rows) if unit is None else tuple(table.texts[unit][rows])
+        schema = Schema(tuple(table.texts[variable][rows]), units, time, layout="long")
+        # A model that does not report a year has no step there. That is no gap.
+        reported = ~np.isnan(cells[rows]).all(axis=0)
+        own = {key: (role, known[rows[:1]]) for key, (role, known) in coords.items()}
+        batches.append(Batch([name], schema, series.numbers[reported], cells[rows][:, None, reported], own))
+    return remarked(sorted(batches, key=lambda batch: natural_key(batch.names[0])), *table.remarks)

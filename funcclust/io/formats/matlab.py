@@ -8,23 +8,39 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array
-from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.groups import open_tree
+from funcclust.io.batch import Batch
+from funcclust.io.formats.choices import remarked, run_along
+from funcclust.io.formats.groups import read_tree
 from funcclust.io.formats.hdf5 import leaves
-from funcclust.io.formats.runs import runs_table
+from funcclust.io.formats.named_arrays import MOST_COMPONENTS
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.pieces import Pieces, first_bytes
-from funcclust.io.tables.table import Table, check_size
+from funcclust.io.sources.runs import as_batches
+from funcclust.io.tables.axis import PATTERN, axis_evidence, is_ordered
+from funcclust.io.tables.pieces import first_bytes
+from funcclust.io.tables.table import check_size
 
 SIGNATURE = re.compile(rb"(?s)MATLAB \d\.\d MAT-file|.{20}Aclass\0")
 _MOST_PARAMETERS = 200
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
+def read(path: Path, options: ReadOptions) -> Any:
     if first_bytes(path)[20:26] == b"Aclass":
-        return [_modelica_result(_load(path, chars_as_strings=False))]
-    return open_tree(path, options, alone, _arrays, "MATLAB file")
+        return _modelica_result(_load(path, chars_as_strings=False), options)
+    arrays = _arrays(path)
+    if len(arrays) == 1 and not options.layout and _is_signals(matrix := next(iter(arrays.values()))):
+        signals = {f"{next(iter(arrays))}_{i}": row for i, row in enumerate(matrix[1:], 1)}
+        told = "The first row is the time, as Simulink writes it; if each row is a run, pass --layout rows"
+        return remarked(as_batches(run_along("time", {"time": matrix[0], **signals}, options)), Remark(told))
+    return read_tree(arrays, options, "MATLAB file")
+
+
+def _is_signals(matrix: Array) -> bool:
+    """Tell whether a matrix is that of Simulink's block To File: a row of times, then one for each signal."""
+    wide = (
+        matrix.ndim == 2 and matrix.dtype.kind == "f" and len(matrix) <= min(MOST_COMPONENTS, matrix.shape[1])
+    )
+    return wide and is_ordered(matrix[0]) and axis_evidence(matrix[0], matrix[1:], expected=True) == PATTERN
 
 
 def _load(path: Path, **settings: bool) -> dict[str, Any]:
@@ -76,11 +92,11 @@ def _flattened(path: str, held: Any) -> Iterator[tuple[str, Any]]:
         children = held.items() if isinstance(held, dict) else enumerate(held, 1)
         for name, child in children:
             yield from _flattened(f"{path}/{name}".lstrip("/"), child)
-    elif np.asarray(held).dtype.kind in "fiubU":
+    elif np.asarray(held).dtype.kind in "fiubUcV":
         yield path, np.asarray(held)
 
 
-def _modelica_result(matrices: Mapping[str, Array]) -> Table:
+def _modelica_result(matrices: Mapping[str, Array], options: ReadOptions) -> list[Batch]:
     """Read a Modelica result. ``dataInfo`` gives the matrix, column and sign of each name."""
     kind = _lines(matrices["Aclass"])
     if "binTrans" in kind:
@@ -88,7 +104,7 @@ def _modelica_result(matrices: Mapping[str, Array]) -> Table:
     if "names" in matrices and "data" in matrices:  # Version 1.0 has a single matrix.
         names = _lines(matrices["names"])
         columns = dict(zip(names, matrices["data"].T, strict=True))
-        return runs_table({"": columns}, names[0], "Modelica result")
+        return remarked(as_batches(run_along(names[0], columns, options)))
     if not {"name", "dataInfo", "data_2"} <= set(matrices):
         raise ValueError("it is a Modelica file without trajectories")
     names = _lines(matrices["name"])
@@ -104,8 +120,14 @@ def _modelica_result(matrices: Mapping[str, Array]) -> Table:
     units = {name: unit[1] for name, unit in zip(names, found, strict=False) if unit}
     remarks = (Remark(f"Over {_MOST_PARAMETERS} parameters are too many for inputs, and were left out"),)
     many = len(parameters) > _MOST_PARAMETERS
-    run = curves | ({} if many else parameters)
-    return runs_table({"": run}, names[0], "Modelica result", units, remarks=remarks * many)
+    # A parameter that is asked for as a variable is a constant curve.
+    curves |= {
+        name: np.full(len(matrices["data_2"]), parameters.pop(name))
+        for name in options.wanted
+        if name in parameters
+    }
+    run = run_along(names[0], curves, options, inputs={} if many else parameters, units=units)
+    return remarked(as_batches(run), *remarks * many)
 
 
 def _lines(characters: Array) -> list[str]:

@@ -7,9 +7,13 @@ import numpy as np
 
 from funcclust.arrays import Array
 from funcclust.curves.dates import encode_times
-from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.batch import ARRAY, POINT, Batch, Schema
+from funcclust.io.failures import choice
+from funcclust.io.formats.choices import choose_arrays
 from funcclust.io.notes import Remark
 from funcclust.io.options import ABSENT, ReadOptions
+from funcclust.io.tables.axis import smoothness
+from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_run_key, made_unique, time_rank, unnamed_variables
 from funcclust.words import listing
 
@@ -73,22 +77,30 @@ def find_time(arrays: Arrays, options: ReadOptions) -> str | None:
 
 
 def _along(arrays: Arrays, time: str | None) -> Arrays:
-    shape = arrays[time].shape if time else ()
-    numeric = {
-        key: a for key, a in arrays.items() if key != time and a.dtype.kind in "fiub" and 0 < a.ndim < 4
+    """Return the arrays of numbers that have an axis as long as the time, or else the largest ones."""
+    numeric = {key: a for key, a in numbers_among(arrays).items() if key != time and a.ndim < 4}
+    largest = max(numeric, key=lambda key: (numeric[key].size, key in _VALUE_KEYS), default=None)
+    if time is None:
+        return {key: a for key, a in numeric.items() if a.shape == numeric[str(largest)].shape}
+    return {key: a for key, a in numeric.items() if arrays[time].shape in [a.shape, *zip(a.shape)]}
+
+
+def numbers_among(arrays: Arrays) -> Arrays:
+    return {
+        name: array
+        for name, array in arrays.items()
+        if array.ndim and array.size and array.dtype.kind in "fiub"
     }
-    return {key: a for key, a in numeric.items() if not shape or shape in [a.shape, *zip(a.shape)]}
 
 
-def variables_of(array: Any, n_points: int | None = None, in_columns: bool = False) -> list[Any]:
-    """Split an array (curves, points[, variables]) by variable. ``n_points`` may show another order."""
+def variables_of(array: Any, time_axis: int) -> list[Any]:
+    """Split an array (curves, points[, variables]), or one with the time on another axis, by variable."""
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 3 or not array.size:
         raise ValueError(
             f"it holds {array.dtype} of shape {array.shape}, not numbers as (curves, points[, variables])"
         )
     if array.ndim == 1:
         return [np.atleast_2d(array[:])]
-    time_axis = 0 if in_columns else 1 if n_points in (None, array.shape[1]) else array.shape.index(n_points)
     others = [axis for axis in range(array.ndim) if axis != time_axis]
     curve_axis = others[0] if time_axis == 1 else max(others, key=array.shape.__getitem__)
     n_variables = array.size // array.shape[time_axis] // array.shape[curve_axis]
@@ -96,65 +108,117 @@ def variables_of(array: Any, n_points: int | None = None, in_columns: bool = Fal
 
 
 def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
-    time_name = POINT if times is None else "time"
-    schema = Schema(unnamed_variables(len(values)), ("",) * len(values), time_name, layout="array")
-    return Batch([], schema, np.arange(values[0].shape[1], dtype=float) if times is None else times, values)
+    n_curves, n_points = values[0].shape
+    schema = Schema(unnamed_variables(len(values)), ("",) * len(values), POINT if times is None else "time")
+    times = np.arange(n_points, dtype=float) if times is None else times
+    return Batch(range(n_curves), replace(schema, layout=ARRAY), times, values)
 
 
-def named_curves(arrays: Arrays, options: ReadOptions, alone: bool = True) -> Batch:
-    """Take the largest arrays along the time as curves, and those with one item a curve as labels."""
+def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) -> Batch:
+    """Take the arrays along the time as curves. They lie ``in_rows`` if that is the format's custom."""
     time = find_time(arrays, options)
-    if not (numeric := _along(arrays, time)):
+    if not (along := _along(arrays, time)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
-    main = max(numeric, key=lambda key: (key in options.wanted, numeric[key].size, key in _VALUE_KEYS))
-    shape = numeric[main].shape
-    in_columns = len(shape) == 2 and options.layout == "columns"
-    length = arrays[time].shape[0] if time and arrays[time].ndim == 1 else None
-    shapes = (shape, shape[::-1]) if length and len(shape) == 2 and not in_columns else (shape,)
-    keys = [key for key in numeric if numeric[key].shape in shapes]
-    values = [each for key in keys for each in variables_of(numeric[key], length, in_columns)]
-    remarks: tuple[Remark, ...] = ()
-    if length and not (alone or options.layout) and _is_state(arrays, keys, values):
-        values = [values[0][row : row + 1] for row in range(values[0].shape[0])]
+    axes = {
+        key: _time_axis(key, array, arrays.get(str(time)), options, in_rows) for key, array in along.items()
+    }
+    if time is None and not (in_rows or options.time):
+        time = _unnamed_time(arrays, along, axes)
+    widths = {key: np.delete(array.shape, axes[key]) for key, array in along.items()}
+    is_state = time is not None and _is_state(arrays, widths, axes, options, in_rows)
+    # An array with an item for each run is a label, even if there are as many runs as times.
+    sizes = {key: tuple(f"of {n:,} rows" for n in own if not is_state) for key, own in widths.items()}
+    n_rows = {own[0] for own in widths.values() if len(own) and not is_state}
+    keys, remarks = choose_arrays(
+        {k: own for k, own in sizes.items() if own or along[k].size not in n_rows}, options
+    )
+    parts = {key: variables_of(along[key], axes[key]) for key in keys}
+    if is_state:
+        parts = {key: list(held[:][:, None]) for key, (held,) in parts.items()}
         told = "A solver's solution was read as one run; if it holds several, pass --layout rows"
-        remarks = (Remark(told, main),)
-    batch = replace(unnamed_curves(values), remarks=remarks)
-    n_variables, (n_curves, n_points) = len(batch.values), batch.values[0].shape
-    channels = next((key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (n_variables,)), None)
-    if channels:
-        batch.schema = replace(batch.schema, variables=tuple(made_unique(_names(arrays[channels]))))
-    elif len(keys) == n_variables:
-        names = tuple(keys) if len(keys) > 1 or main not in _VALUE_KEYS else batch.schema.variables
-        units = tuple(unit_of(numeric[key]) for key in keys)
-        batch.schema = replace(batch.schema, variables=names, units=units)
-    elif len(keys) > 1 or remarks:
-        names = tuple(f"{key}_{i + 1}" for key in keys for i in range(n_variables // len(keys)))
-        batch.schema = replace(batch.schema, variables=names)
+        remarks += [Remark(told, key) for key in keys if len(parts[key]) > 1]
+    batch = unnamed_curves([variable for held in parts.values() for variable in held])
+    channels = next(
+        (key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (len(batch.values),)), None
+    )
+    names = [
+        key if len(held) == 1 else f"{key}_{i + 1}" for key, held in parts.items() for i in range(len(held))
+    ]
+    plain = len(keys) == 1 and (in_rows or not is_state) and (keys[0] in _VALUE_KEYS or len(names) > 1)
+    if channels or not plain or (is_state and len(names) > 1):
+        batch.schema = replace(batch.schema, variables=tuple(_names(arrays[channels]) if channels else names))
+    units = tuple(unit_of(along[key]) for key, held in parts.items() for _ in held)
+    batch.schema = replace(batch.schema, units=units)
     if time is not None:
-        if length not in (None, n_points):
-            raise ValueError(f"{time!r} has {length} points, but the curves have {n_points}")
         cells = text_of(arrays[time][:])
-        batch.times, calendar = encode_times(cells.T if in_columns else cells)
+        batch.times, calendar = encode_times(cells if axes[keys[0]] else cells.T)
         name, unit = "x" if time == "grid" else time, unit_of(arrays[time])
         batch.schema = replace(batch.schema, time_name=name, time_units=unit, calendar=calendar)
-    for key, array in arrays.items():
-        if key in (*keys, time, channels) or not array.ndim:
-            continue
-        if array.shape != (n_curves,):
-            batch.remarks += (Remark("Arrays of another shape were left out", key),)
-        elif (key in options.run or is_run_key(key.removesuffix("s"))) and not len(batch.names):
-            batch.names = made_unique(_names(array))
+    batch.remarks = tuple(remarks)
+    return _described(
+        batch, {key: arrays[key] for key in arrays if key not in (*keys, time, channels)}, options
+    )
+
+
+def _time_axis(name: str, array: Any, times: Any, options: ReadOptions, in_rows: bool) -> int:
+    """Return the axis along which curves run: by the length of the time, by custom, or by smoothness."""
+    fitting = [
+        axis for axis, n in enumerate(array.shape) if times is None or times.ndim > 1 or n == times.size
+    ]
+    if len(fitting) == 1 or array.ndim > 2:
+        return 1 if 1 in fitting else fitting[0]
+    if options.layout or in_rows:
+        return int(options.layout != "columns")
+    if times is not None and times.ndim > 1:
+        return int(advances(np.asarray(times[0], float)))
+    if verdict := smoothness(np.asarray(array[:500, :500], float)):
+        return int(verdict > 0)
+    outcome = "{:,} runs of {:,} points".format
+    answers = {"--layout rows": outcome(*array.shape), "--layout columns": outcome(*array.shape[::-1])}
+    raise choice(f"It is not clear along which axis of {name!r} the curves run.", answers)
+
+
+def _unnamed_time(arrays: Arrays, along: Arrays, axes: dict[str, int]) -> str | None:
+    """Return the only other array that advances along the curves."""
+    key = next(iter(along))
+    found = [
+        name
+        for name, array in numbers_among(arrays).items()
+        if name not in along and array.shape == (along[key].shape[axes[key]],)
+        if not is_run_key(name) and advances(np.asarray(array[:], float))
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _is_state(
+    arrays: Arrays, widths: dict[str, Array], axes: dict[str, int], options: ReadOptions, in_rows: bool
+) -> bool:
+    """Tell whether narrow matrices hold the components of one run, as they do in a file among others."""
+    matrices = {key: own for key, own in widths.items() if len(own)}
+    listed = {array.shape for key, array in arrays.items() if is_run_key(key.removesuffix("s"))}
+    return not (matrices and (options.alone or options.layout in ("rows", "columns"))) and all(
+        len(own) == 1
+        and own[0] <= MOST_COMPONENTS
+        and tuple(own) not in listed
+        and (key in _STATE_KEYS or not (in_rows or axes[key]))
+        for key, own in matrices.items()
+    )
+
+
+def _described(batch: Batch, others: Arrays, options: ReadOptions) -> Batch:
+    """Take arrays with an item for each curve as names or labels, and single numbers as a run's inputs."""
+    for key, array in others.items():
+        if not array.ndim:
+            if len(batch) == 1 and array.dtype.kind in "fiubSU":
+                batch.coords[key] = ("input", text_of(array[()]).reshape(1))
+        elif array.shape != (len(batch),) or array.dtype.kind in "cV":
+            batch.remarks += (Remark("Complex arrays, and those of another shape, were left out", key),)
+        elif (key in options.run or is_run_key(key.removesuffix("s"))) and isinstance(batch.names, range):
+            batch.names = _names(array)
         else:
             batch.coords[key] = ("label", text_of(array[:]))
     return batch
 
 
-def _is_state(arrays: Arrays, keys: list[str], values: list[Any]) -> bool:
-    """Tell whether a matrix is the state of one run: it is named so, and nothing names its few rows."""
-    n_rows = values[0].shape[0]
-    named = any(is_run_key(key.removesuffix("s")) and np.shape(a) == (n_rows,) for key, a in arrays.items())
-    return len(values) == 1 and keys[0] in _STATE_KEYS and 1 < n_rows <= MOST_COMPONENTS and not named
-
-
 def _names(array: Any) -> list[str]:
-    return [name.removesuffix(".0").strip() for name in text_of(array[:]).astype(str).tolist()]
+    return made_unique([name.removesuffix(".0").strip() for name in text_of(array[:]).astype(str).tolist()])

@@ -4,6 +4,7 @@ import mmap
 import os
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,16 +18,15 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.labelled import LabelledSource
 from funcclust.curves.record import UNJUDGED
 from funcclust.curves.recorded import ENDING, ROLE, Recorded, is_time
-from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.batch import ARRAY, POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
-from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.runs import choose, runs_table
+from funcclust.io.formats.choices import choose, choose_arrays
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.pieces import Pieces, first_bytes
-from funcclust.io.tables.table import Table, check_size
-from funcclust.io.units import convert
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
+from funcclust.io.sources.file_source import FileSource
+from funcclust.io.tables.pieces import first_bytes
+from funcclust.io.tables.table import check_size
+from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 from funcclust.words import listing
 
 SIGNATURE = re.compile(rb"CDF[\x01\x02\x05]")
@@ -36,18 +36,22 @@ _SCANNED_BYTES = 32 << 20
 Groups = dict[str, xr.Dataset]
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
+def read(path: Path, options: ReadOptions) -> FileSource | list[Batch]:
     groups = _open_groups(path)
     if len(groups) == 1:
-        return LabelledFile(path, options, alone, "/", groups)
+        return LabelledFile(path, options, "/", groups)
     held = {name: frozenset(map(str, _series(data))) for name, data in groups.items() if _series(data)}
     if options.group is None and len(held) > 1 and "/" not in held and len(set(held.values())) == 1:
-        return [_as_runs({name: LabelledFile(path, options, alone, name, groups) for name in held})]
+        return [
+            run
+            for name in held
+            for run in _runs_of(LabelledFile(path, options, name, groups), name, len(held))
+        ]
     asked = [name for name, variables in held.items() if variables.intersection(options.wanted)]
     default = asked[0] if len(asked) == 1 else "/" if "/" in held else None
     parts = {name: listing(sorted(variables)) for name, variables in held.items()}
     name, remarks = choose(parts, options, "group", default)
-    file = LabelledFile(path, options, alone, name, groups)
+    file = LabelledFile(path, options, name, groups)
     file.remarks += remarks
     return file
 
@@ -62,48 +66,37 @@ def _series(data: xr.Dataset) -> list[Hashable]:
     ]
 
 
-def _as_runs(files: dict[str, "LabelledFile"]) -> Table:
-    """Join groups with the same variables, each of which holds a run or a share of the runs."""
-    check_size(8 * sum(file.n_curves * file.n_values for file in files.values()), "choose a --group")
-    schema, runs = next(iter(files.values())).schema, {}
-    for group, file in files.items():
-        if file.schema.calendar != schema.calendar:
-            raise ValueError("its groups differ in their calendars; choose a --group")
-        for batch in file.load(0, file.n_curves):
-            times = convert(batch.times, batch.schema.time_units, schema.time_units)
-            units = dict(zip(schema.variables, schema.units, strict=True))
-            held = zip(batch.schema.variables, batch.values, batch.schema.units, strict=True)
-            values = {name: convert(cells, unit, units.get(name, "")) for name, cells, unit in held}
-            for row, name in enumerate(batch.names):
-                run = {schema.time_name: times} | {key: cells[row] for key, cells in values.items()}
-                runs[f"{group}/{name}" if file.n_curves > 1 else group] = run | file.scalars
-    units[schema.time_name] = schema.time_units
-    return runs_table(runs, schema.time_name, "NetCDF groups of runs", units, calendar=schema.calendar)
+def _runs_of(file: "LabelledFile", group: str, n_groups: int) -> Iterator[Batch]:
+    """Return the runs of one among groups with the same variables. Its single numbers are their inputs."""
+    check_size(8 * n_groups * file.n_curves * file.n_values, "choose a --group")
+    for batch in file.load(0, file.n_curves):
+        names = [f"{group}/{name}" if file.n_curves > 1 else group for name in batch.names]
+        inputs = {name: ("input", np.full(len(batch), value)) for name, value in file.scalars.items()}
+        yield replace(batch, names=names, coords=batch.coords | inputs)
 
 
-class LabelledFile(ArrayFile):
-    def __init__(self, path: Path, options: ReadOptions, alone: bool, group: str, groups: Groups) -> None:
-        super().__init__(path, options, alone)
+class LabelledFile(FileSource):
+    def __init__(self, path: Path, options: ReadOptions, group: str, groups: Groups) -> None:
+        super().__init__(path, options)
         self._group = group
         source, axis, remarks = self._content = self._lay_out(groups)
         self.n_curves, self.n_values = source.n_curves, source.layout.size
         self.variables, units = source.layout.variables, source.layout.units
         fixed = {str(name): array for name, array in source.data.variables.items() if not array.ndim}
-        self.scalars = {
-            name: float(array) for name, array in fixed.items() if group != "/" and array.dtype.kind in "fiu"
-        }
+        self.scalars = {name: array.values for name, array in fixed.items() if array.dtype.kind in "fiu"}
+        self.is_one_array = axis is None or axis.ndim == 1
         if axis is None:
             self._times: Array = np.arange(source.data.sizes[source.time], dtype=float)
-            self.schema = Schema(self.variables, units, POINT, layout="array")
+            self.schema = Schema(self.variables, units, POINT, layout=ARRAY)
         else:
             times, calendar, time_units = cf.times_of(axis.variable)
-            self._times, self.own_times = times.astype(float), axis.ndim > 1
-            if self.own_times:
+            self._times = times.astype(float)
+            if not self.is_one_array:
                 like = next(iter(source.arrays.values()))
                 each = xr.DataArray(self._times, dims=axis.dims).broadcast_like(xr.DataArray(like))
                 self._times = each.transpose(*source.dims, source.time).values.reshape(self.n_curves, -1)
             name = str(axis.attrs.get("long_name", axis.name))
-            self.schema = Schema(self.variables, units, name, time_units, calendar, "array")
+            self.schema = Schema(self.variables, units, name, time_units, calendar, ARRAY)
         named = f"; curves are named by {listing(source.dims)}" if source.dims else ""
         self.remarks = [Remark(f"Labelled array; the time runs along {source.time!r}{named}"), *remarks]
         for name in source.left_out:
@@ -133,22 +126,27 @@ class LabelledFile(ArrayFile):
             outer = groups[group].variables
             raw = raw.assign_coords({dim: outer[dim] for dim in raw.dims if dim in outer and dim not in raw})
         if exodus.TIME in raw:
-            raw, told = exodus.as_curves(raw, self.options, self.alone)
+            raw, told = exodus.as_curves(raw, self.options)
             remarks += told
         data, aside = cf.decoded(raw, self.options)
         remarks += [Remark("Bounds, flags and other ancillary variables were left out", key) for key in aside]
         data = cf.unragged(data) or data
         dimension, axis = cf.find_time(data, self.options)
-        names = [str(name) for name in data.data_vars]
-        wanted = {find_name(name, names) for name in self.options.wanted} - {None}
-        # Those asked for may lie on fewer dimensions than the largest variable, which would be chosen.
-        unwanted = [
-            name for i, name in enumerate(names) if wanted and i not in wanted and data[name].ndim > 1
-        ]
-        along = [name for name in names if data.variables[name].dims == (dimension,)]
-        clocks = [name for name in along if _keeps_count(name, data.variables[name])]
-        dropped = {axis, dimension, *unwanted, *set(clocks).difference(self.options.wanted)}
-        curves = data.drop_vars([name for name in dropped if name in data.variables])
+        along = {
+            str(name): array for name, array in data.data_vars.variables.items() if dimension in array.dims
+        }
+        clocks = {name for name, array in along.items() if array.ndim == 1 and _keeps_count(name, array)}
+        clocks = {axis, dimension, *clocks.difference(self.options.wanted)}
+        axes = {
+            name: tuple(sorted(str(dim) for dim in array.dims if dim != dimension))
+            for name, array in along.items()
+            if name not in clocks and array.dtype.kind in "fiub"
+        }
+        chosen, told_of_arrays = choose_arrays(axes, self.options)
+        curves, remarks = (
+            data.drop_vars([*clocks, *set(axes).difference(chosen)], errors="ignore"),
+            [*remarks, *told_of_arrays],
+        )
         for name, array in curves.variables.items():
             if array.attrs.get("cf_role", "").endswith("_id") and array.ndim == 1:
                 curves = curves.drop_vars([name]).assign_coords({array.dims[0]: array.values})
@@ -176,13 +174,12 @@ class LabelledFile(ArrayFile):
         if self.n_curves <= size:
             return [(0, self.n_curves)]
         spans = self._content[0].spans(8 * size * self.n_values)
-        if not self.alone:
-            self.close()
+        self.release()
         if self._slots is None:
             return spans
         return [(start, stop) for start, stop in np.searchsorted(self._slots, spans).tolist() if start < stop]
 
-    def _batch(self, start: int, stop: int) -> Batch:
+    def _batches(self, start: int, stop: int) -> list[Batch]:
         slots = np.arange(start, stop) if self._slots is None else self._slots[start:stop]
         data = self._content[0].dataset(int(slots[0]), int(slots[-1]) + 1)
         if len(slots) < data.sizes["curve"]:
@@ -196,13 +193,13 @@ class LabelledFile(ArrayFile):
             if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
         }
         arrays, record = self._content[0].arrays, None
-        if not self.own_times and (record := self._content[0].record(slice(slots[0], slots[-1] + 1))):
+        if self.is_one_array and (record := self._content[0].record(slice(slots[0], slots[-1] + 1))):
             record = record.take(slots - slots[0])
             if (record.ending != UNJUDGED).all():
                 coords.pop(ENDING, None)
         values = [cf.valid_only(data[name].values, arrays[name]) for name in self.variables]
-        times = self._times[slots] if self.own_times else self._times
-        return Batch(names, self.schema, times, values, coords, record=record)
+        times = self._times if self.is_one_array else self._times[slots]
+        return self._ordered(Batch(names, self.schema, times, values, coords, record=record))
 
 
 def _keeps_count(name: str, array: xr.Variable) -> bool:

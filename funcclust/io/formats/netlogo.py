@@ -3,49 +3,59 @@
 import csv
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, zip_longest
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from funcclust.io.formats.runs import Run, runs_table
 from funcclust.io.options import ReadOptions
+from funcclust.io.sources.runs import Run
+from funcclust.io.sources.table_source import LongSource
 from funcclust.io.tables.cells import to_numbers
-from funcclust.io.tables.pieces import LazyPieces, Pieces, first_bytes, open_text, whole_bytes
+from funcclust.io.tables.header import Header
+from funcclust.io.tables.pieces import LazyPieces, first_bytes, open_text, whole_bytes
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.tables.text import decode_text
+from funcclust.io.tables.text import decode_text, plain_text
+from funcclust.io.vocabulary import made_unique
 
 SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:BehaviorSpace results|\[run number\])')
 _NO_CURVES = "BehaviorSpace measured no number at every step, so it holds no curves"
 _RUN, _STEP, _DATA = "[run number]", "[step]", "[all run data]"
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces:
-    lines = first_bytes(path).decode("latin-1").splitlines()
+def read(path: Path, options: ReadOptions) -> LongSource | dict[str, Run]:
+    """Read the table, whose parameters stand between the run's number and the step, or the spreadsheet."""
+    lines = _lines(first_bytes(path).rpartition(b"\n")[0], options)
     at = next((i for i, line in enumerate(lines) if line.lstrip('"').startswith(_RUN)), None)
     if at is None:
         raise ValueError("it is neither the table nor the spreadsheet output of BehaviorSpace")
-    if re.match(r'"?\[run number\]"?[,;\t]"?\d', lines[at]):
-        text = decode_text(whole_bytes(path), options.encoding).split("\n")[at:]
-        rows = [row for row in csv.reader(text, delimiter=lines[at].replace('"', "")[len(_RUN)]) if any(row)]
-        return [runs_table(_side_by_side(rows), _STEP, "NetLogo spreadsheet")]
-    pieces = LazyPieces(open_text(path, replace(options, header=at + 1)), _with_roles, keeps_first=True)
-    if pieces[0].n_distinct([0]) == len(pieces[0]):
-        raise ValueError(_NO_CURVES)
-    return pieces
-
-
-def _with_roles(table: Table) -> Table:
-    """Take the columns between the run's number and the step as inputs, and later ones as curves."""
-    if _STEP not in table.header.names:
+    delimiter = lines[at].replace('"', "")[len(_RUN)]
+    names = next(csv.reader(lines[at : at + 1], delimiter=delimiter))
+    if names[1].isdecimal():
+        rows = csv.reader(_lines(whole_bytes(path), options)[at:], delimiter=delimiter)
+        return _side_by_side([row for row in rows if any(row)])
+    if _STEP not in names:
         raise ValueError(f"it has no column {_STEP}")
-    step = table.header.names.index(_STEP)
-    values = tuple(column for column in table.number_columns() if column > step)
-    if not values:
+    pieces = LazyPieces(open_text(path, replace(options, header=at + 1)), partial(_named, names), True)
+    step, top = names.index(_STEP), pieces[0]
+    values = tuple(column for column in top.number_columns() if column > step)
+    if not values or top.n_distinct([0]) == len(top):
         raise ValueError(_NO_CURVES)
-    roles = TableRoles("long", values, step, (0,), inputs=tuple(range(1, step)))
-    return replace(table, roles=roles, form=None, origin="NetLogo table", unread=0)
+    return LongSource(
+        path, options, pieces, TableRoles("long", values, step, (0,), (), tuple(range(1, step)))
+    )
+
+
+def _lines(raw: bytes, options: ReadOptions) -> list[str]:
+    return plain_text(decode_text(raw, options.encoding), options).split("\n")
+
+
+def _named(names: list[str], table: Table) -> Table:
+    """Name the columns as they are written, since the brackets of a reporter hold code and no unit."""
+    width = len(table.numbers)
+    return replace(table, header=Header(tuple(made_unique(names[:width])), ("",) * width))
 
 
 def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
@@ -62,7 +72,8 @@ def _side_by_side(rows: list[list[str]]) -> dict[str, Run]:
         curves = {name: cells for name, cells in curves.items() if not np.isnan(cells).all()}
         steps = np.flatnonzero(~np.isnan(list(curves.values())).all(axis=0)) if curves else np.arange(0)
         inputs = {row[0]: _value(row[own[0]]) for row in parameters}
-        runs[number] = {_STEP: steps} | {name: cells[steps] for name, cells in curves.items()} | inputs
+        curves = {name: cells[steps] for name, cells in curves.items()}
+        runs[number] = Run(curves.pop(_STEP, steps), curves or steps, inputs, time_name=_STEP)
     return runs
 
 

@@ -14,7 +14,7 @@ from funcclust.io.tables.table import Table, from_frame
 SIGNATURE = re.compile(rb"PAR1\x15")
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> pieces.Pieces:
+def read(path: Path, options: ReadOptions) -> pieces.Pieces:
     """Return the file as runs of small row groups, or as slices of large ones."""
     import pyarrow.parquet
 

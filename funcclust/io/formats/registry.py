@@ -1,13 +1,17 @@
 """Open a file by the rules of the format that it announces. Any other file is tried as a text table."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from funcclust.cautions import Caution
+from funcclust.io.batch import Batch
 from funcclust.io.formats import (
     ema,
     energyplus,
@@ -23,72 +27,92 @@ from funcclust.io.formats import (
     ts,
     workbook,
 )
-from funcclust.io.formats.array_file import ArrayFile, HeldFile
 from funcclust.io.options import ReadOptions
+from funcclust.io.sources.file_source import FileSource, HeldFile
+from funcclust.io.sources.runs import as_batches
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.pieces import LazyPieces, Pieces, first_bytes, open_text
-from funcclust.io.tables.pivot import column_called, pivoted, turned, variable_column
+from funcclust.io.tables.pivot import column_called, pivoted, turned, variable_column, with_components
 from funcclust.io.tables.table import Table, check_size, from_frame, stack
+
+ENTRY_POINT = "funcclust.formats"
 
 
 @dataclass(frozen=True)
 class Format:
-    """A format announces itself by the start of a file or, failing that, by the file's extension."""
+    """A kind of file. A package adds one by naming it in an entry point of the group ``funcclust.formats``.
+
+    Attributes
+    ----------
+    name
+        What messages call it.
+    read
+        A function of a path and the options of ``read``, such as ``options.group``. It returns a `Run`,
+        a list of them, a mapping from their names, or a DataFrame.
+    signature
+        A function that tells from the first 16 kB of a file whether it has this format.
+    suffixes
+        The extensions, in lower case, of files that have it even if they lack the signature.
+    """
 
     name: str
-    open: Callable[[Path, ReadOptions, bool], Pieces | ArrayFile]
+    read: Callable[[Path, ReadOptions], Any]
     signature: Callable[[bytes], object] = lambda head: False
     suffixes: tuple[str, ...] = ()
 
 
-_open_ema = partial(HeldFile, ema.read, "EMA Workbench results")
-FORMATS = (
-    Format("workbooks", workbook.open_file, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    Format("Parquet", parquet.open_file, parquet.SIGNATURE.match, (".parquet", ".pq")),
-    Format("NumPy", partial(HeldFile, numpy_file.read, "NumPy array"), suffixes=(".npy", ".npz")),
-    Format("NetCDF and Exodus", netcdf.open_file, netcdf.SIGNATURE.match, netcdf.SUFFIXES),
-    Format("HDF5 and Zarr", hdf5.open_file, hdf5.SIGNATURE.match, (".h5", ".hdf5", ".zarr")),
-    Format("MATLAB and Modelica", matlab.open_file, matlab.SIGNATURE.match, (".mat",)),
-    Format("SPICE", spice.open_file, spice.announces),
-    Format("LAMMPS", lammps.open_file, lammps.SIGNATURE.search),
-    Format("NetLogo", netlogo.open_file, netlogo.SIGNATURE.match),
-    Format("EMA Workbench", _open_ema, ema.SIGNATURE.match),
-    Format("EnergyPlus", energyplus.open_file, energyplus.SIGNATURE.match),
-    Format(".ts", partial(HeldFile, ts.read, "A .ts file"), ts.SIGNATURE.match),
+_TEXT = Format("text", open_text)
+_EMA = Format("EMA Workbench", ema.read, ema.SIGNATURE.match)
+_HDF5 = Format("HDF5 and Zarr", hdf5.read, hdf5.SIGNATURE.match, (".h5", ".hdf5", ".zarr"))
+_BUILT_IN = (
+    Format("workbooks", workbook.read, suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    Format("Parquet", parquet.read, parquet.SIGNATURE.match, (".parquet", ".pq")),
+    Format("NumPy", numpy_file.read, suffixes=(".npy", ".npz")),
+    Format("NetCDF and Exodus", netcdf.read, netcdf.SIGNATURE.match, netcdf.SUFFIXES),
+    _HDF5,
+    Format("MATLAB and Modelica", matlab.read, matlab.SIGNATURE.match, (".mat",)),
+    Format("SPICE", spice.read, spice.announces),
+    Format("LAMMPS", lammps.read, lammps.SIGNATURE.search),
+    Format("NetLogo", netlogo.read, netlogo.SIGNATURE.match),
+    _EMA,
+    Format("EnergyPlus", energyplus.read, energyplus.SIGNATURE.match),
+    Format(".ts", ts.read, ts.SIGNATURE.match),
 )
+
+
+@cache
+def formats() -> tuple[Format, ...]:
+    """Return all formats. Those of other packages come first, so that they can take over a kind of file."""
+    added = []
+    for entry in entry_points(group=ENTRY_POINT):
+        try:
+            if not isinstance(known := entry.load(), Format):
+                raise TypeError("it is no funcclust.io.Format")
+            added.append(known)
+        except Exception as error:  # A broken package must not keep other files from being read.
+            warnings.warn(f"The format {entry.name!r} cannot be loaded: {error}", Caution, stacklevel=1)
+    return (*added, *_BUILT_IN)
 
 
 def is_text_file(path: Path) -> bool:
     """Tell whether its extension leaves open that it is text."""
-    return not any(path.suffix.lower() in known.suffixes for known in FORMATS)
+    suffix = path.suffix.lower()
+    return not any(suffix in known.suffixes for known in formats())
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> Pieces | ArrayFile:
-    """Open a file as arrays, or as the pieces of a table. It is ``alone`` if its source has no other."""
-    if options.reader:
-        return _prepared([_from_reader(options.reader, path)], path, options, alone)
-    if path.is_dir():
-        return (_open_ema if (path / ema.INPUTS).exists() else hdf5.open_file)(path, options, alone)
-    head = first_bytes(path)
-    announced = [known for known in FORMATS if known.signature(head)]
-    announced += [known for known in FORMATS if path.suffix.lower() in known.suffixes]
-    # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
-    if announced and (b"\0" in head or not (options.header or path.suffix.lower() == ".mat")):
-        try:
-            content = announced[0].open(path, options, alone)
-        except (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
-            raise ValueError(
-                f"it is damaged, or breaks the rules of {announced[0].name} ({error!r})"
-            ) from error
-        return content if isinstance(content, ArrayFile) else _prepared(content, path, options, alone)
-    return _prepared(open_text(path, options), path, options, alone)
+def open_file(path: Path, options: ReadOptions) -> Pieces | FileSource:
+    """Open a file as runs, or as the pieces of a table whose layout is still to be found."""
+    content = _content(path, options)
+    if not _are_runs(content):
+        return content  # type: ignore[no-any-return]
+    origin = "IAMC" if (known := _format_of(path, options)) is _TEXT else known.name
+    return HeldFile(path, options, origin, content, partial(_content, path, options))
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Return a table file, whole."""
-    content = open_file(path, options, alone=False)
-    if isinstance(content, ArrayFile):
-        raise ValueError("it holds arrays, and not a table")
+    if isinstance(content := open_file(path, options), FileSource):
+        raise ValueError("it holds curves, and not a plain table")
     return whole(content, path)
 
 
@@ -98,26 +122,57 @@ def whole(pieces: Pieces, path: Path) -> Table:
     return stack([pieces[i] for i in range(len(pieces))])
 
 
-def _prepared(pieces: Pieces, path: Path, options: ReadOptions, alone: bool) -> Pieces:
+def _format_of(path: Path, options: ReadOptions) -> Format:
+    if options.reader:
+        return Format("the reader", partial(_from_reader, options.reader))
+    if path.is_dir():
+        return _EMA if (path / ema.INPUTS).exists() else _HDF5
+    head, suffix = first_bytes(path), path.suffix.lower()
+    # Other programs use ".mat" for text, and a header that the user gives is that of a plain table.
+    if b"\0" not in head and (options.header or suffix == ".mat"):
+        return _TEXT
+    announced = [known for known in formats() if known.signature(head)]
+    return (announced or [known for known in formats() if suffix in known.suffixes] or [_TEXT])[0]
+
+
+def _content(path: Path, options: ReadOptions) -> Any:
+    """Return batches, a source, or the pieces of a table."""
+    known = _format_of(path, options)
+    try:
+        content = known.read(path, options)
+    except (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
+        raise ValueError(f"it is damaged, or breaks the rules of {known.name} ({error!r})") from error
+    content = [from_frame(content)] if isinstance(content, pd.DataFrame) else as_batches(content) or content
+    if isinstance(content, FileSource) or _are_runs(content):
+        return content
+    if not content:
+        raise ValueError("it holds no data")
+    return _prepared(content, path, options)
+
+
+def _are_runs(content: Any) -> bool:
+    return isinstance(content, list) and any(isinstance(each, Batch) for each in content[:1])
+
+
+def _prepared(pieces: Pieces, path: Path, options: ReadOptions) -> Pieces | list[Batch]:
     """Blank the fill values, and give each variable a column if the rows name them."""
     if len(pieces) > 1:
         pieces = LazyPieces(pieces, partial(without_fills, options=options), keeps_first=True)
-        first = pieces[0]
-        if variable_column(first) is None or (
-            column_called(first, ["value"]) is None and not iamc.years(first)
-        ):
+        top = pieces[0]
+        if variable_column(top) is None or (column_called(top, ["value"]) is None and not iamc.years(top)):
             return pieces
         table = whole(pieces, path)
     else:
         table = without_fills(pieces[0], options)
-    if table.roles or not table.texts or options.layout == "rows":
+    if not table.texts or options.layout == "rows":
         return [table]
-    return [iamc.by_variable(table, options) or pivoted(turned(table, options, alone), options)]
+    return iamc.runs(table, options) or [with_components(pivoted(turned(table, options), options))]
 
 
-def _from_reader(reader: Callable[[Path], Any], path: Path) -> Table:
+def _from_reader(reader: Callable[[Path], Any], path: Path, options: ReadOptions) -> Any:
     try:
         content = reader(path)
-        return from_frame(content.to_pandas() if hasattr(content, "to_pandas") else pd.DataFrame(content))
+        content = content.to_pandas() if hasattr(content, "to_pandas") else content
+        return as_batches(content) or pd.DataFrame(content)
     except Exception as error:  # A user's function may fail in any way on the files that lie among the runs.
         raise ValueError(f"the reader failed with {type(error).__name__}: {error}") from error

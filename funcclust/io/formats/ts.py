@@ -17,7 +17,7 @@ from funcclust.io.tables.text import decode_text
 SIGNATURE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:[#%][^\n]*\n|\s)*@(?:problemName|timeStamps|univariate)\b")
 
 
-def read(path: Path, options: ReadOptions, alone: bool) -> Batch:
+def read(path: Path, options: ReadOptions) -> list[Batch]:
     """Read one case from each line: its variables, parted by colons, and perhaps a class or a target."""
     text = decode_text(whole_bytes(path), options.encoding)
     heading, *body = re.split(r"(?im)^@data\s*$", text, maxsplit=1)
@@ -52,7 +52,7 @@ def read(path: Path, options: ReadOptions, alone: bool) -> Batch:
     values = _padded([variable for case in curves for variable in case])
     values = values.reshape(len(cases), len(cases[0]), -1)
     batch = unnamed_curves(list(values.swapaxes(0, 1)), times)
-    return replace(batch, schema=replace(batch.schema, calendar=calendar), coords=coords)
+    return [replace(batch, schema=replace(batch.schema, calendar=calendar), coords=coords)]
 
 
 def _padded(rows: list[Floats]) -> Floats:

@@ -12,20 +12,20 @@ from pathlib import Path
 
 import numpy as np
 
-from funcclust.io.formats.runs import choose
+from funcclust.io.formats.choices import choose
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.header import make_header
+from funcclust.io.tables.header import main_series, make_header
 from funcclust.io.tables.table import Table, check_size, stack
 from funcclust.io.tables.text import parse_text
-from funcclust.io.vocabulary import is_run_key
+from funcclust.io.vocabulary import is_run_key, time_rank
 from funcclust.words import listing
 
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*[^/]>')
 _SPARE_CELLS = 2_000_000
 
 
-def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
-    """Read the sheet with the most numbers, stacked with the sheets that have the same columns."""
+def read(path: Path, options: ReadOptions) -> list[Table]:
+    """Read the sheet with the most numbers, and those like it. Any other that has curves is a question."""
     sheets, hidden = _cells(path, options)
     tables = {}
     for name, sheet in sheets.items():
@@ -42,6 +42,11 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
         raise ValueError("no sheet holds a table")
     main = max(tables.values(), key=lambda table: (np.isfinite(table.numbers).sum(), table.numbers.size))
     alike = {name: table for name, table in tables.items() if table.header.names == main.header.names}
+    timed = [name for name, table in tables.items() if _could_hold_curves(table)]
+    if set(timed) - set(alike):
+        choose(
+            {name: listing(table.header.names, most=4) for name, table in tables.items()}, options, "sheet"
+        )
     if _are_variables(alike):
         names = [main.header.names[0], *(f"{run} {name}" for name in alike for run in main.header.names[1:])]
         numbers = np.vstack([main.numbers[:1], *(sheet.numbers[1:] for sheet in alike.values())])
@@ -57,6 +62,14 @@ def open_file(path: Path, options: ReadOptions, alone: bool) -> list[Table]:
     if others := [name for name in sheets if name not in alike] + hidden:
         table = table.with_remark("Other sheets were left out; --group chooses one", listing(others))
     return [replace(table, origin=f"Workbook, read from sheet {listing(list(alike))}")]
+
+
+def _could_hold_curves(table: Table) -> bool:
+    """Tell whether a sheet has a time: in a column that is named so, or in its header."""
+    columns, names = table.number_columns(), table.header.names
+    series = main_series(table.header, columns)
+    in_header = series.covers(columns) and series.is_time
+    return len(table) > 1 and bool(columns) and (in_header or any(time_rank(name) > 1 for name in names))
 
 
 def _are_variables(sheets: dict[str, Table]) -> bool:

@@ -1,6 +1,6 @@
 """Decide from a sample which variables are kept and on which grid."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 
+from funcclust.arrays import Floats
 from funcclust.curves.dates import change_calendar, show_time
 from funcclust.curves.endings import EndRule
 from funcclust.curves.precision import printed_resolution
+from funcclust.curves.record import EVENT
 from funcclust.curves.recorded import ENDING
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.gridding.reference import reference_grid
@@ -18,7 +20,7 @@ from funcclust.io.gridding.status import sample_end_rule, sample_windows
 from funcclust.io.notes import Notes, Topic
 from funcclust.io.options import REMEMBERED, ReadingRecipe, ReadOptions
 from funcclust.io.timeline import stretched
-from funcclust.io.units import conversion, convert
+from funcclust.io.units import check_offset, conversion, convert, stated
 from funcclust.io.vocabulary import find_name, is_placeholder, loosely, unnamed_variables
 from funcclust.words import listing
 
@@ -52,6 +54,7 @@ def make_plan(
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
         kept = {name: getattr(options, name) for name in ("stretch", "dayfirst", *REMEMBERED)}
         recipe = ReadingRecipe(schema, np.empty(0), resampled=False, stretched_from=stretched_from, **kept)
+    _check_offsets(sound, recipe.schema)
     conformed = list(conform(sound, recipe, notes))
     # A few runs in a foreign unit are skipped. If there are more, it is not clear which are the foreign ones.
     foreign = [batch for batch in conformed if batch.foreign_unit]
@@ -72,7 +75,8 @@ def make_plan(
         rule = replace(rule, cut_off=None, ends=options.ends)
     recipe = replace(recipe, end_rule=rule)
     if not options.like:
-        grid, own = (usable[0].times, True) if as_stored else reference_grid(usable, rule.by_event)
+        by_event = rule.by_event or any(EVENT in batch.record.ending for batch in usable if batch.record)
+        grid, own = (usable[0].times, True) if as_stored else reference_grid(usable, by_event)
         recipe = replace(recipe, grid=grid, resampled=not own)
         recipe = replace(recipe, windows=sample_windows(usable, recipe))
     grid = recipe.grid
@@ -103,6 +107,18 @@ def make_plan(
     )
     resolutions = tuple(_resolution(usable, *each) for each in enumerate(recipe.schema.variables) if off_grid)
     return GridPlan(recipe, resolutions, resampled, as_stored and not resampled)
+
+
+def _check_offsets(sample: Sequence[Batch], schema: Schema) -> None:
+    """Make sure that the runs in another scale of temperature hold temperatures, and not differences."""
+    examples = {batch.schema: batch for batch in sample}
+    held: dict[str, dict[str, Floats]] = defaultdict(dict)
+    for own, batch in examples.items():
+        for name, unit, values in zip(own.variables, own.units, batch.values, strict=True):
+            held[name][unit] = values
+    for name, unit in zip(schema.variables, schema.units, strict=True):
+        for other, values in held[name].items():
+            check_offset(name, values, other, held[name].get(unit, np.empty(0)), unit)
 
 
 def _has_curve(batch: Batch) -> bool:
@@ -142,7 +158,7 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
             if i not in known:
                 names.append(name)
             name = known.get(i, name)
-            units[name] = units.get(name) or schema.units[i]
+            units[name] = units.get(name) or stated(schema.units[i])
             counts[name] += filled[schema, i]
     main = kinds.most_common(1)[0][0]
     most = max(counts.values(), default=0)
@@ -235,7 +251,7 @@ def _note_differences(batch: Batch, schema: Schema, columns: list[int | None], n
     for name, unit, column in zip(schema.variables, schema.units, columns, strict=True):
         pairs.append((name, unit, "" if column is None else own.units[column]))
     for name, unit, other in pairs:
-        if unit and other and unit != other:
+        if unit and stated(other) and unit != other:
             notes.add(f"Converted {name} from {other} to {unit} where needed, as in", first, Topic.WARNING)
     if own.calendar and schema.calendar and own.calendar != schema.calendar:
         notes.add(f"Dates in the calendar {own.calendar} were moved to {schema.calendar}, as in", first)

@@ -1,4 +1,4 @@
-"""Find each run's row in a table of inputs, by the values of its id and not by position."""
+"""Find each run's row in a table of inputs, by the values of its id or else in the order of the runs."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,15 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Integers
+from funcclust.cautions import AmbiguityError
 from funcclust.io.inputs.columns import is_whole
 from funcclust.io.inputs.spellings import Keys, are_numbers, as_ids, numbers_in, spellings, tidy
+from funcclust.io.tables.axis import is_count
+from funcclust.io.vocabulary import natural_key
+from funcclust.words import listing
 
 INDEX = "(index)"
+IN_ORDER = "order"  # Given in place of an id column, it says that the rows are in the order of the runs.
 BY_POSITION = "(curve)"  # A column of names that was added to rows which are in the order of the runs.
 ID_HEADER = re.compile(
     r"(run|case|sim(ulation)?|sample|real(i[sz]ation)?|member|curve|file|job|prefix|index|id|name"
@@ -59,6 +64,8 @@ class Join:
 
 def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     """Match `names` with the rows of `table`, on the columns `run` or on the ones that fit best."""
+    if list(run) == [IN_ORDER] and IN_ORDER not in table:
+        return _in_order(table, as_ids(names.tolist()), sure=True)
     if absent := [column for column in run if column not in table]:
         raise ValueError(f"The inputs have no column {absent[0]!r}. Choose from: {', '.join(table.columns)}.")
     texts = as_ids(names.tolist())
@@ -88,6 +95,11 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
             f"There are {len(names):,} runs without names and {len(table):,} rows of inputs, and no column "
             "holds the runs' numbers. Give one row for each run, in their order."
         )
+    is_keyless = not any(
+        _looks_like_id(table[c]) or (table[c].dtype.kind == "O" and table[c].is_unique) for c in table
+    )
+    if not found and not run and is_keyless:
+        return _in_order(table, texts, sure=False)
     if not found:
         tried = f"{'/'.join(run)} holds {_ids(table, tuple(run))[:3]}" if run else "no column holds them"
         raise ValueError(
@@ -104,6 +116,31 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
                 "in different orders. Pass the id column as run."
             )
     return best
+
+
+def _in_order(table: pd.DataFrame, names: Keys, sure: bool) -> Join:
+    """Match rows without a key with the runs in numeric order. Unless the user is ``sure``, check that."""
+    remedy = "Add a column with the name of each row's run."
+    if len(table) != len(names):
+        raise ValueError(
+            f"The inputs cannot be matched with the runs: no column names them, and there are {len(table):,} "
+            f"rows for {len(names):,} runs. {remedy}"
+        )
+    order = sorted(range(len(names)), key=lambda run: natural_key(str(names[run])))
+    numbers = (np.array(numbers_in([names[run] for run in order], at), float) for at in (1, 2, 3))
+    drawn = [name for name in table if table[name].is_unique and _has_fractions(table[name])]
+    rising = [
+        name for name in drawn if table[name].is_monotonic_increasing or table[name].is_monotonic_decreasing
+    ]
+    doubt = f"its rows are sorted by {rising[0]!r}" if 0 < len(rising) < len(drawn) else ""
+    if not any(map(is_count, numbers)):
+        doubt = f"the runs, {listing(names, most=3)}, are not numbered from 0 or 1 without a gap"
+    if doubt and not sure:
+        raise AmbiguityError(
+            f"No column of the inputs names the runs, and {doubt}. {remedy} Or, if the rows are in the order "
+            f'of the runs\' names, pass --in-order (in Python, run="{IN_ORDER}").'
+        )
+    return Join(np.argsort(order), (), [names[run] for run in order])
 
 
 def matched(

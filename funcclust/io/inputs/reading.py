@@ -17,7 +17,6 @@ from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.notes import Notes
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.table import Table
-from funcclust.io.vocabulary import is_run_key
 
 
 def read_inputs(path: str | os.PathLike[str]) -> Any:
@@ -55,11 +54,10 @@ def input_columns(table: Table) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Master:
-    """The files that a master table lists, its columns, and the role of each that names no file."""
+    """The files that a master table lists, and its other columns."""
 
     files: list[Path]
-    frame: pd.DataFrame
-    roles: dict[str, str]
+    inputs: pd.DataFrame
 
 
 def find_master(table: Table, path: Path) -> Master | None:
@@ -75,12 +73,9 @@ def find_master(table: Table, path: Path) -> Master | None:
     if best is None or most < 0.2:
         return None
     table = table.take(table.texts[best] != "")
-    columns, roles = input_columns(table), {}
-    for column, (name, values) in enumerate(columns.items()):
-        names_run = is_row_number(table, column) or (is_run_key(name) and len(set(values)) == len(table))
-        if column != best:
-            roles[name] = "label" if names_run else "input"
-    return Master([_locate(cell, path.parent) for cell in table.texts[best]], pd.DataFrame(columns), roles)
+    dropped = [table.name(column) for column in {0, best} if column == best or is_row_number(table, column)]
+    inputs = pd.DataFrame(input_columns(table)).drop(columns=dropped)
+    return Master([_locate(cell, path.parent) for cell in table.texts[best]], inputs)
 
 
 def _locate(cell: str, folder: Path) -> Path:

@@ -5,15 +5,18 @@ import re
 import numpy as np
 
 from funcclust.io.batch import Batch, spread
+from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import holds_more_runs, run_names
-from funcclust.io.tables.axis import HINT, NONE, smoothness
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.axis import HINT, is_count, smoothness
+from funcclust.io.tables.header import main_series
 from funcclust.io.tables.pivot import unit_column
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.timeline import in_order
 from funcclust.io.vocabulary import time_rank
 from funcclust.words import listing, percent
 
-_MOST_UNREAD = 0.3
+_MOST_UNREAD = 0.02  # A few garbled lines in a long table are only noted.
 _MOST_DROPPED = 0.5
 _RUNS_CHECKED = 20
 # Without a time, fewer points cannot be told from a list: of a run's properties, or of sorted runs.
@@ -21,60 +24,64 @@ _FEWEST_IN_ROWS, _FEWEST_IN_COLUMNS = 4, 10
 _FIGURES = re.compile(r"[(\[<>]?\s*[-+]?\d*[.,]\d")
 
 
-def objection(table: Table, roles: TableRoles, alone: bool) -> str:
-    """Say why the table cannot be read in this way, or "" if it can."""
-    return (
-        _unread_numbers(table, roles)
-        or _unread_time(table, roles)
-        or _mixed_units(table, roles)
-        or _lost_rows(table, roles, alone)
-        or _roughness(table, roles)
-    )
+def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    """Say what part of the table this reading does not account for, or "" if there is none."""
+    checks = _unplaced_heading, _unread_numbers, _unread_text, _unread_series, _lost_rows, _roughness
+    return next(filter(None, (check(table, roles, options) for check in checks)), "")
 
 
 def along_time(table: Table, roles: TableRoles) -> int:
     """Return the `smoothness` of the curves of a wide table."""
     values = table.numbers[list(roles.values)]
-    return 0 if roles.kind == "long" else smoothness(values.T if roles.kind == "rows" else values)
+    return {"rows": -1, "long": 0}.get(roles.kind, 1) * smoothness(values)
 
 
-def _unread_numbers(table: Table, roles: TableRoles) -> str:
-    used = {roles.time, *roles.keys, *roles.labels, *roles.inputs}
-    spoilt = [
-        column
-        for column, cells in table.texts.items()
-        if column not in used
-        and table.is_text(column)
-        and not (table.is_date(column) or table.is_clock(column))
-        if all(_FIGURES.match(cell) for cell in cells[:9])
-    ]
-    unread = table.unread + len(spoilt) * len(table)
-    share = unread / (unread + table.numbers.size - len(spoilt) * len(table))
-    if share > _MOST_UNREAD and unread > 2 * len(table.numbers):
-        return f"{percent(share)} of the numbers in the file would not be read"
-    return ""
+def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    if table.form is None or options.like:
+        return ""
+    if table.form.unplaced:
+        return f"line {table.form.unplaced} looks like names, but does not fit the columns"
+    # A first line that may hold times matters little where a column is plainly the time of a run.
+    matters = roles.kind in ("rows", "columns") or roles.evidence <= HINT
+    return "the first line may be a header" * (table.form.may_have_header and matters)
 
 
-def _unread_time(table: Table, roles: TableRoles) -> str:
-    for column, cells in table.texts.items() if roles.time is None and roles.kind != "rows" else ():
-        name = table.header.names[column]
-        is_time = time_rank(name) == 4 and table.is_text(column)
-        if is_time and re.search(r"\d", cells[0]) and cells[0] != cells[-1]:
+def _unread_numbers(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    share = table.unread / (table.unread + table.numbers.size)
+    many = share > _MOST_UNREAD and table.unread > 2 * len(table.numbers)
+    return f"{percent(share)} of the numbers in the file would not be read" * many
+
+
+def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    """Object to a column of text that holds figures, units or times, if the reading has no place for it."""
+    for column in filter(table.is_text, set(table.texts) - {roles.time, *roles.keys}):
+        name, cells = table.header.names[column], table.texts[column]
+        if column == unit_column(table) and len(units := sorted(set(cells) - {""})) > 1:
+            return f"one variable would have the units {listing(units, most=3)}"
+        if column in roles.labels or table.is_date(column):
+            continue
+        if all(map(_FIGURES.match, cells[:9])):
+            return f"the column {name!r}, with figures such as {cells[0]!r}, would not be read"
+        if roles.time is None and time_rank(name) == 4:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
     return ""
 
 
-def _mixed_units(table: Table, roles: TableRoles) -> str:
-    column = unit_column(table)
-    units = [] if column is None or column in roles.keys else sorted(set(table.texts[column]) - {""})
-    return f"one variable would have the units {listing(units, most=3)}" if len(units) > 1 else ""
+def _unread_series(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    """Object to rows whose header has times that would become labels, or be put end to end."""
+    if roles.kind != "rows":
+        return ""
+    timed = times_in_header(table.header, roles)
+    series = main_series(table.header, roles.labels if timed else roles.values)
+    lost = len(series.columns) > 2 and not (timed and is_count(series.numbers))
+    return f"the times in the names of {series.stem!r} would not be read" * lost
 
 
-def _lost_rows(table: Table, roles: TableRoles, alone: bool) -> str:
+def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     if roles.time is None or roles.own_times:
         return ""
     times, long = table.times(roles.time, True)[0], roles.kind == "long"
-    if alone and (roles.keys or not long) and holds_more_runs(table, roles.time, roles.keys):
+    if options.alone and (roles.keys or not long) and holds_more_runs(table, roles.time, roles.keys):
         return "the same times would come several times in one run"
     groups = run_names(table, roles)[0] if long else np.zeros(len(table), int)
     values = table.numbers[list(roles.values[:_RUNS_CHECKED])]
@@ -88,17 +95,14 @@ def _lost_rows(table: Table, roles: TableRoles, alone: bool) -> str:
     return ""
 
 
-def _roughness(table: Table, roles: TableRoles) -> str:
+def _roughness(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     """Object to jagged curves, but only if there is little other evidence for the reading."""
-    if roles.evidence > HINT or roles.kind == "long" or len(roles.values) == 1:
-        return ""
     in_rows = roles.kind == "rows"
-    n_points = len(roles.values) if in_rows else len(table)
-    fewest = _FEWEST_IN_ROWS if in_rows else _FEWEST_IN_COLUMNS
+    n_points, fewest = (len(roles.values), _FEWEST_IN_ROWS) if in_rows else (len(table), _FEWEST_IN_COLUMNS)
+    if roles.evidence > HINT or len(roles.values) == 1 or n_points == options.n_earlier_points:
+        return ""
     if roles.time is None and not roles.keys and n_points < fewest:
         return "there would be no time, and too few points to do without one"
-    if n_points <= _FEWEST_IN_ROWS and roles.evidence > NONE:
-        return ""  # So few points do not show that they are jagged.
-    if along_time(table, roles) < (-1 if roles.evidence > NONE else 2 if in_rows else 1):
-        return "the curves would be no smoother along time than across it"
-    return ""
+    # Where something speaks for the reading, only plain roughness counts, which a few points cannot show.
+    least = -1 - (n_points <= _FEWEST_IN_ROWS) if roles.evidence else 1 + in_rows
+    return "the curves would be no smoother along time than across it" * (along_time(table, roles) < least)

@@ -13,7 +13,11 @@ from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities
 
 _MANY_COLUMNS = 8
-_RUN = " run="  # Between a variable and its run, in a name made from two lines.
+# A name that holds a run and a variable: from two lines of a pivot, from Weights & Biases, or as in run1_P.
+_PIVOTED = re.compile(r"(?P<variable>.+) run=(?P<run>.+)")
+_TRACKED = re.compile(r"(?P<run>.+?) - (?P<variable>.+)")
+_NUMBERED = re.compile(r"[^\W\d_]+[ _-]?\d+")
+ENVELOPE = ("__MIN", "__MAX")  # Weights & Biases writes these columns beside each curve.
 
 
 def is_bare(table: Table, columns: Sequence[int]) -> bool:
@@ -25,8 +29,12 @@ def is_bare(table: Table, columns: Sequence[int]) -> bool:
 def names_runs(table: Table, columns: Sequence[int]) -> bool:
     """Tell whether the names of these columns, such as run_1 and run_2, say outright that they are runs."""
     series = main_series(table.header, columns)
-    labelled = all(_RUN in table.header.names[column] for column in columns)
-    return labelled or (series.covers(columns) and is_run_key(series.stem))
+    labelled = all(_PIVOTED.match(table.header.names[column]) for column in columns)
+    return labelled or _is_tracked(table) or (series.covers(columns) and is_run_key(series.stem))
+
+
+def _is_tracked(table: Table) -> bool:
+    return table.header.names[-1].endswith(ENVELOPE)
 
 
 def are_alike(table: Table, columns: Sequence[int]) -> bool:
@@ -34,15 +42,15 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
     header = table.header
     if names_runs(table, columns):
         return True
-    if len(columns) < 2 or header.components or len({header.units[column] for column in columns}) > 1:
+    if header.components or len({header.units[column] for column in columns}) > 1:
         return False
     if not header.named:
         return len(columns) > 2
     series, names = main_series(header, columns), [header.names[column] for column in columns]
     if 4 * len(series.columns) >= 3 * len(columns):
-        return len(series.columns) > 2 or not series.stem
+        return len(series.columns) > 1 + bool(series.stem)
     runs = [next(filter(is_run_key, re.split(r"[\W_]+", name)), "") for name in names]
-    if all(runs) and not (len(set(runs)) == 1 and runs[0][-1].isdigit()):
+    if all(runs) and len(runs) > 1 and len(set(runs)) > runs[0][-1].isdigit():
         return True
     if len(columns) < _MANY_COLUMNS or len(set(map(quantities, names)) - {frozenset()}) > 1:
         return False
@@ -60,36 +68,29 @@ def may_be_one_run(table: Table, columns: Sequence[int]) -> bool:
 def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles:
     """Take the values of ``roles`` for runs. If they are all one variable, ``variables`` selects runs."""
     roles, names = replace(roles, kind="columns", keys=()), table.header.names
-    grid = _runs_by_variables(table, roles.values)
-    if grid and (len(grid[0]) > 1 or options.like):
-        return replace(roles, runs=grid[0], variables=grid[1], values=grid[2])
+    pairs = {pair: column for column in roles.values if (pair := _variable_and_run(table, column))}
+    variables, runs = (tuple(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    if len(pairs) == len(variables) * len(runs) == len(roles.values) and len(runs) > (not options.like):
+        # The envelope of a curve is no variable, and nor is the step that each run repeats.
+        variables = tuple(name for name in variables if not (name.endswith(ENVELOPE) or is_counter(name)))
+        values = tuple(pairs[variable, run] for variable in variables for run in runs)
+        if len(variables) > 1 or not _NUMBERED.fullmatch(runs[0]) or names_runs(table, values):
+            return replace(roles, runs=runs, variables=variables, values=values)
     plain = tuple(column for column in roles.values if not is_statistic(names[column]))
-    plain = plain if 2 * len(plain) > len(roles.values) else roles.values
-    asked = [find_name(name, names) for name in options.variables]
-    values = tuple(column for column in asked if column is not None) if asked and None not in asked else plain
-    runs = [names[column] if table.header.named else str(i) for i, column in enumerate(values)]
+    asked = tuple(column for name in options.variables if (column := find_name(name, names)) is not None)
+    values = asked or (plain if 2 * len(plain) > len(roles.values) else roles.values)
+    runs = tuple(names[column] if table.header.named else str(i) for i, column in enumerate(values))
     times = {roles.time, *(column for column in roles.counters if not is_counter(names[column]))}
-    paired = len(values) > 1 and all(column - 1 in times for column in values)
-    own_times = tuple(column - 1 for column in values if paired)
-    return replace(roles, values=values, runs=tuple(runs), own_times=own_times)
+    before = tuple(column - 1 for column in values)
+    return replace(
+        roles, values=values, runs=runs, own_times=before * (len(before) > 1 and times >= set(before))
+    )
 
 
-def _runs_by_variables(
-    table: Table, columns: Sequence[int]
-) -> tuple[tuple[str, ...], tuple[str, ...], tuple[int, ...]] | None:
-    """Return the runs, the variables and the columns by variable, for names like run1_P and run1_T."""
-    found = {}
-    for column in columns:
-        name = table.header.names[column]
-        if _RUN in name:
-            found[name.rpartition(_RUN)[::2]] = column
-            continue
-        runs = (match for match in re.finditer(r"[^\W\d_]+[ _-]?\d+", name) if is_run_key(match[0]))
-        if (run := next(runs, None)) is None:
-            return None
-        found[name.replace(run[0], "", 1).strip(" _-/:."), run[0]] = column
-    variables, names = (tuple(dict.fromkeys(part)) for part in zip(*found, strict=True))
-    complete = len(found) == len(columns) == len(variables) * len(names)
-    if not complete or (len(variables) < 2 and _RUN not in name) or not all(variables):
-        return None
-    return names, variables, tuple(found[variable, name] for variable in variables for name in names)
+def _variable_and_run(table: Table, column: int) -> tuple[str, str] | None:
+    name = table.header.names[column]
+    if found := (_TRACKED if _is_tracked(table) else _PIVOTED).fullmatch(name):
+        return found["variable"], found["run"]
+    run = next(filter(is_run_key, _NUMBERED.findall(name)), name)
+    variable = name.replace(run, "", 1).strip(" _-/:.")
+    return (variable, run) if variable else None

@@ -8,12 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.curves.dates import parse_times
 from funcclust.io.batch import POINT, Batch, Schema
-from funcclust.io.tables.header import DATES, Header, main_series
+from funcclust.io.tables.header import Header, Series, main_series
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.timeline import in_order, on_own_steps
-from funcclust.io.units import convert
 from funcclust.io.vocabulary import is_placeholder, time_rank
 
 
@@ -25,7 +23,12 @@ def schema_of(header: Header, roles: TableRoles, calendar: str = "") -> Schema:
     if roles.kind in ("rows", "columns"):
         variable_units = variable_units[:: len(variables) // len(roles.variables)]
         variables = roles.variables
-    time = (POINT, "") if roles.time is None else (names[roles.time], "" if calendar else units[roles.time])
+    time = POINT, ""
+    if roles.time is not None:
+        time = (
+            "time" if is_placeholder(names[roles.time]) else names[roles.time],
+            units[roles.time] * (not calendar),
+        )
     keys = tuple(names[column] for column in roles.keys)
     return Schema(variables, variable_units, *time, calendar, roles.kind, keys)
 
@@ -35,12 +38,12 @@ def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Flo
 
 
 def one_run(table: Table, roles: TableRoles, name: str, dayfirst: bool | None) -> Batch:
+    """Return the rows of a run as they were written."""
     times, calendar = _times(table, roles.time, dayfirst)
     values = table.numbers[list(roles.values), None]
-    coords = _coords(table.take(slice(1)), roles) if roles.inputs and len(table) else {}
+    coords = describing(table.take(slice(1)), roles) if roles.inputs and len(table) else {}
     schema = schema_of(table.header, roles, calendar)
-    batch = Batch([name], schema, times, values, coords, table.remarks, origin=name)
-    return on_own_steps(in_order(batch))[0]
+    return Batch([name], schema, times, values, coords, table.remarks, origin=name)
 
 
 def curves_in_columns(
@@ -58,34 +61,37 @@ def curves_in_columns(
     if roles.time is None:
         all_times = np.arange(curves.shape[2], dtype=float)[None]
     batch = Batch(roles.runs[runs], schema_of(table.header, roles, found[0][1]), all_times[0], curves)
-    for (variable, run), column in np.ndenumerate(columns) if len(set(table.header.units)) > 1 else ():
-        unit, target = table.header.units[column], batch.schema.units[variable]
-        curves[variable, run] = convert(curves[variable, run], unit, target)
-    if not roles.own_times:
+    units = np.array(table.header.units)
+    if not roles.own_times and (batch.schema.units == units[columns].T).all():
         return on_own_steps(in_order(batch))
-    units = [table.header.units[column] for column in roles.own_times[runs]]
-    clock = [convert(own, unit, batch.schema.time_units) for own, unit in zip(all_times, units, strict=True)]
-    return [in_order(replace(batch, times=own).curve(row, slice(None))) for row, own in enumerate(clock)]
+    # Each run keeps its own times and units, which are converted with those of any other source.
+    batch.times, own_runs = np.broadcast_to(all_times, curves.shape[1:]), []
+    for row in range(len(batch)):
+        time_units = str(units[roles.own_times[runs][row]]) if roles.own_times else batch.schema.time_units
+        schema = replace(batch.schema, units=tuple(units[columns[:, row]].tolist()), time_units=time_units)
+        own_runs += on_own_steps(in_order(replace(batch.curve(row), schema=schema)))
+    return own_runs
+
+
+def times_in_header(header: Header, roles: TableRoles) -> Series | None:
+    """Return the names that give the times of curves in rows, if there is one for each point."""
+    series = main_series(header, [column for column in roles.values if column < len(header.names)])
+    return series if len(series.columns) * len(roles.variables) == len(roles.values) else None
 
 
 def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool | None) -> list[Batch]:
     schema = schema_of(table.header, roles)
-    n_points = len(roles.values) // len(roles.variables)
     present = [column for column in roles.values if column < len(table.numbers)]
-    series = main_series(table.header, present)
-    times = series.numbers
-    if len(series.columns) < n_points:
-        times = np.arange(n_points, dtype=float)
-    elif series.stem == DATES:
-        times, calendar = parse_times(np.array(table.header.names, object)[list(series.columns)], dayfirst)
-        schema = replace(schema, time_name="time", calendar=calendar)
-    else:
-        schema = replace(schema, time_name=series.stem if time_rank(series.stem) else "time")
+    times = np.arange(len(roles.values) // len(roles.variables), dtype=float)
+    if series := times_in_header(table.header, roles):
+        times, calendar = series.times(dayfirst)
+        schema = replace(
+            schema, time_name=series.stem if time_rank(series.stem) else "time", calendar=calendar
+        )
     cells = np.full((len(table), len(roles.values)), np.nan)
     cells[:, : len(present)] = table.numbers[present].T
-    values = cells.reshape(len(table), -1, n_points).swapaxes(0, 1)
-    batch = Batch(names, schema, times, values, _coords(table, roles))
-    return on_own_steps(in_order(batch))
+    values = cells.reshape(len(table), -1, len(times)).swapaxes(0, 1)
+    return on_own_steps(in_order(Batch(names, schema, times, values, describing(table, roles))))
 
 
 def long_runs(
@@ -96,7 +102,7 @@ def long_runs(
     times, calendar = _times(table, roles.time, dayfirst)
     schema = schema_of(table.header, roles, calendar)
     bounds = np.searchsorted(runs[order], np.arange(len(names) + 1))
-    coords = _coords(table.take(order[bounds[:-1]]), roles)
+    coords = describing(table.take(order[bounds[:-1]]), roles)
     times, values = times[order], table.numbers[list(roles.values)][:, None, order]
     for i, (start, stop) in enumerate(pairwise(bounds.tolist())):
         own = {name: (role, labels[i : i + 1]) for name, (role, labels) in coords.items()}
@@ -105,7 +111,8 @@ def long_runs(
         yield from on_own_steps(in_order(run))
 
 
-def _coords(table: Table, roles: TableRoles) -> dict[str, tuple[str, Array]]:
+def describing(table: Table, roles: TableRoles) -> dict[str, tuple[str, Array]]:
+    """Return the keys, labels and inputs of each row, by name and with their roles."""
     names = table.header.names
     unnamed = [column for column in roles.labels if is_placeholder(names[column])]
     keys = [column for column in roles.keys if not is_placeholder(names[column])]

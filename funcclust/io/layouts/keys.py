@@ -18,17 +18,12 @@ _MOST_CANDIDATES = 40
 def find_keys(table: Table, time: int) -> tuple[int, ...]:
     """Return the fewest columns under which no run passes through the same times twice."""
     names = table.header.names
-    known = np.isfinite(table.times(time, True)[0])
-    timed = table if known.all() else table.take(known)
+    timed = table.take(known) if not (known := np.isfinite(table.times(time, True)[0])).all() else table
     times, n_rows = timed.times(time, True)[0], len(timed)
-    codes = {}
-    for column in range(len(names)):
-        if column in table.texts and column != time and not (table.is_date(column) or table.is_clock(column)):
-            codes[column] = key_codes(timed, column)
+    moments = {time, *filter(table.is_date, table.texts), *filter(table.is_clock, table.texts)}
+    codes = {column: key_codes(timed, column) for column in sorted(set(table.texts) - moments)}
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
-    named = [
-        c for c in codes if is_run_key(names[c]) and (timed.is_text(c) or is_whole(timed.numbers[c]).all())
-    ]
+    named = [c for c in codes if is_run_key(names[c]) and is_whole(np.nan_to_num(timed.numbers[c])).all()]
 
     def clashes(columns: Sequence[int]) -> int:
         return _clashing_rows(times, group_codes([codes[column] for column in columns], n_rows))
@@ -50,10 +45,10 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
 
 def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
     """Return the columns with few values, such as a swept parameter, but leave one as the result."""
-    plain = [column for column in range(len(table.numbers)) if column != time and column not in table.texts]
+    plain = sorted(set(range(len(table.numbers))) - {time, *table.texts})
     found, times = {}, table.times(time, True)[0]
     # Where runs follow one another, a column that changes within one of them is a result.
-    within = np.diff(runs) == 0 if (runs := stacked_runs(times))[-1] else np.zeros(len(times) - 1, bool)
+    within = (np.diff(runs := stacked_runs(times)) == 0) & (runs[-1] > 0)
     for column in plain[:_MOST_CANDIDATES]:
         code = pd.factorize(table.numbers[column], use_na_sentinel=False)[0]
         sizes = np.bincount(code)
@@ -77,7 +72,7 @@ def key_cells(table: Table, column: int) -> Array:
     """Return a key column as text. A key that is written only on the first row of its run is carried down."""
     cells = table.spelling(column)
     written = cells != ""
-    if len(cells) and written[0] and not (written[1:] & written[:-1]).any():
+    if written[:1].any() and not (written[1:] & written[:-1]).any():
         return np.asarray(cells[written][np.cumsum(written) - 1])
     return cells
 
@@ -122,7 +117,7 @@ def stacked_runs(times: Floats) -> Integers:
     returns = _returns(known, steps, known[:1])
     returns[-1:] = False  # The last line may have been cut off.
     onward = steps[~returns]
-    if len(onward) > returns.sum() and 2 * np.count_nonzero(onward) > len(onward) and not is_shuffled(onward):
+    if returns.sum() < len(onward) < 2 * np.count_nonzero(onward) and not is_shuffled(onward):
         starts[rows[1:][returns]] = 1
     return np.cumsum(starts)
 
@@ -152,11 +147,11 @@ def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRo
         cells = key_cells(table, column) if table.is_text(column) else table.numbers[column]
         return bool((cells == cells[first_rows])[timed].all())
 
-    labels = [c for c in sorted(table.texts) if table.is_text(c) and c not in roles.keys and is_fixed(c)]
-    fixed = [column for column in roles.values if is_fixed(column)]
-    ids = [c for c in fixed if c not in wanted and is_run_key(table.header.names[c])]
-    inputs = [c for c in fixed if c not in wanted and c not in ids and np.ptp(table.numbers[c][timed]) > 0]
+    labels = list(filter(is_fixed, filter(table.is_text, sorted(set(table.texts) - set(roles.keys)))))
+    fixed = sorted(set(filter(is_fixed, roles.values)) - wanted)
+    ids = [column for column in fixed if is_run_key(table.header.names[column])]
+    inputs = [column for column in fixed if column not in ids and np.ptp(table.numbers[column][timed]) > 0]
     if len(fixed) == len(roles.values):
         inputs = []
-    values = tuple(column for column in roles.values if column not in inputs + ids) or roles.values
+    values = tuple(sorted(set(roles.values).difference(inputs, ids))) or roles.values
     return replace(roles, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))

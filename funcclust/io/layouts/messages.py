@@ -1,83 +1,77 @@
 """Say how a table was read, or ask how it should be."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from funcclust.io.failures import UnclearLayout
+from funcclust.cautions import AmbiguityError
+from funcclust.io.failures import choice
+from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import run_names
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ABSENT
 from funcclust.io.tables.axis import PATTERN
-from funcclust.io.tables.header import main_series
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.vocabulary import is_placeholder, is_statistic, printable, time_rank
-from funcclust.words import counted, listing
+from funcclust.io.vocabulary import is_placeholder, printable
+from funcclust.words import counted
 
-_LINES_SHOWN, _COLUMNS_SHOWN, _CELL_WIDTH, _READINGS_SHOWN = 4, 7, 14, 8
+_LINES_SHOWN, _COLUMNS_SHOWN, _CELL_WIDTH = 4, 7, 14
+_LAYOUTS = {
+    "rows": "The table was read as one curve a row",
+    "columns": "The table was read as one curve a column; for variables of one run, pass --layout run",
+    "long": "The table is long, with its runs one below another",
+    "run": "The file was read as one run; if its columns are runs, pass --layout columns",
+}
 
 
 def explained(table: Table, roles: TableRoles, alone: bool) -> TableRoles:
     """Add the remarks that say what became of each column."""
     names = table.header.names
-    told = [_layout(table, roles, alone)]
-    if roles.kind != "rows":
-        told.append(Remark(_time(table, roles)))
     used = {roles.time, *roles.keys, *roles.labels, *roles.inputs, *roles.values, *roles.own_times}
-    unused = [column for column in range(len(names)) if column not in used]
-    fates: dict[str, Sequence[int]] = {
-        "Curves are named by the column": roles.keys if roles.kind == "rows" else (),
-        "Counters and second time columns were left out": [c for c in unused if c in roles.counters],
+    unused = set(range(len(names))).difference(used, table.date_parts())
+    numbers = unused.intersection(table.number_columns())
+    fates: dict[str, Iterable[int]] = {
+        "The runs are named by the column": roles.keys,
+        "Counters and second time columns were left out": numbers.intersection(roles.counters),
         "Columns that describe the runs were kept as labels": roles.labels,
         "Columns that are fixed within each run were kept as inputs": roles.inputs,
-        "Columns of text were left out": [c for c in unused if table.is_text(c) and not table.is_clock(c)],
-        "Statistics of the runs were left out": [c for c in unused if is_statistic(names[c])],
+        "Columns of text were left out": unused.intersection(table.texts) - numbers,
+        "Statistics of the runs, and other columns that are no curves, were left out": numbers
+        - {*roles.counters},
     }
-    told += [Remark(fate, names[column]) for fate, columns in fates.items() for column in columns]
-    return replace(roles, remarks=tuple(told))
+    told = [Remark(fate, names[column]) for fate, columns in fates.items() for column in sorted(columns)]
+    layout = Remark(_LAYOUTS[roles.kind])
+    if roles.kind == "run" and not alone:
+        layout = Remark("Each file is one run", topic=Topic.FILE_IS_RUN)
+    return replace(roles, remarks=(layout, Remark(_time(table, roles)), *told))
 
 
 def _time(table: Table, roles: TableRoles) -> str:
     if roles.time is None:
-        return "No column was taken for a time, so the rows are numbered from 0"
+        in_header = roles.kind == "rows" and times_in_header(table.header, roles)
+        return (
+            "The header holds the times"
+            if in_header
+            else "There is no time, so the points are numbered from 0"
+        )
     name = table.header.names[roles.time]
-    if time_rank(name) or roles.evidence > PATTERN:
+    if roles.evidence > PATTERN:
         return f"The time is {name!r}"
     return f"The column {name!r} advances, and was taken for the time; --time chooses another"
 
 
-def _layout(table: Table, roles: TableRoles, alone: bool) -> Remark:
-    if roles.kind == "rows":
-        told = "The table was read as one curve a row"
-        if len(main_series(table.header, roles.values).columns) * len(roles.variables) == len(roles.values):
-            return Remark(f"{told}; the header holds the times")
-        return Remark(f"{told}; it has no times, so its points are numbered from 0")
-    if roles.kind == "columns":
-        return Remark("The table was read as one curve a column; for variables of one run, pass --layout run")
-    if roles.keys:
-        keys = listing([table.header.names[column] for column in roles.keys])
-        return Remark(f"The table is long, and its runs are told apart by {keys}")
-    if roles.kind == "long":
-        return Remark("The table was read as runs one below another; a new one starts where the time returns")
-    if not alone:
-        return Remark("Each file is one run", topic=Topic.FILE_IS_RUN)
-    doubt = "; if its columns are runs, pass --layout columns" * (len(roles.values) > 1 and not table.roles)
-    return Remark(f"The file was read as one run{doubt}")
-
-
-def question(table: Table, objections: Mapping[TableRoles, str]) -> UnclearLayout:
+def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityError:
     """Return an error that shows the first lines, and each reading with the options that choose it."""
-    form, lines = table.form, []
-    unsure = form is not None and form.may_have_header
-    if form and unsure:
-        size = f"{counted(len(table) - 1, 'run')}, one a row, with the times on line {form.start + 1}"
-        lines.append((f"--layout rows --header {form.start + 1}", size))
+    answers, header = {}, ""
+    if table.form and table.form.may_have_header:
+        line, header = table.form.start + 1, " --header none"
+        size = counted(len(table) - 1, "run")
+        answers[f"--layout rows --header {line}"] = f"{size}, one a row, with the times on line {line}"
     for roles in sorted(objections, key=lambda roles: (bool(objections[roles]), -roles.evidence)):
         doubt = f" (but {objections[roles]})" if objections[roles] else ""
-        lines.append((_options(table, roles) + " --header none" * unsure, _outcome(table, roles) + doubt))
-    width = max(len(options) for options, _ in lines)
-    readings = [f"{options:{width}}   {outcome}" for options, outcome in lines[:_READINGS_SHOWN]]
-    return UnclearLayout(_first_lines(table), readings)
+        answers[_options(table, roles) + header] = _outcome(table, roles) + doubt
+    lines = "".join(f"\n    {line}" for line in _first_lines(table))
+    return choice(f"It is not clear how this table holds its curves. It begins:{lines}", answers)
 
 
 def _options(table: Table, roles: TableRoles) -> str:

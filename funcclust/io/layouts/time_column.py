@@ -18,54 +18,69 @@ from funcclust.io.vocabulary import (
     is_counter,
     is_heading,
     is_placeholder,
-    is_run_key,
     is_solver_clock,
+    quantities,
     time_rank,
     words,
 )
 from funcclust.words import listing
 
-_NARROW, _COLUMNS_COMPARED = 8, 500
+_NARROW, _COLUMNS_TRIED, _COLUMNS_COMPARED = 8, 32, 500
 _ENOUGH_ROWS = 8  # Fewer may be in order by chance.
 
 
 def column_named(name: str, table: Table) -> int:
     """Return the column with this name or, failing that, this number counted from 1."""
     names = table.header.names
-    column = find_name(name, names)
-    if column is None and name.isdecimal() and 0 < int(name) <= len(names):
-        return int(name) - 1
-    if column is None:
+    if (column := find_name(name, names)) is not None:
+        return column
+    if not (name.isdecimal() and 0 < int(name) <= len(names)):
         raise ValueError(f"it has no column {name!r}, only {listing(names)}")
-    return column
+    return int(name) - 1
 
 
-def possible_times(table: Table, keys: tuple[int, ...], options: ReadOptions) -> dict[int | None, int]:
+def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
     """Map each column that could be the time to the evidence for it. None stands for row numbers."""
+    if options.layout == "rows" or len(table) < 2:
+        return {}
     if options.time is not None:
         return {None if options.time == ABSENT else column_named(options.time, table): NAME}
     if named := _named_times(table, options):
         return dict.fromkeys(named, NAME)
-    numeric = [c for c in table.number_columns() if c not in keys and not is_row_number(table, c)]
+    numeric = _quantities(table, options)
     if len(numeric) < 2:
         return {None: HINT}
-    names, alike = table.header.names, _look_alike(table, numeric)
-    columns = [
-        c for c in numeric if time_rank(names[c]) or not (is_run_key(names[c]) or is_heading(names[c]))
-    ]
+    alike, columns = _look_alike(table, numeric), numeric[:_COLUMNS_TRIED]
     found: dict[int | None, int] = {}
-    for i, column in enumerate(columns[: _NARROW if alike else 4 * _NARROW]):
-        line = table.numbers[column]
-        if _runs_on(line) or (is_axis_name(names[column]) and 2 * len(np.unique(line)) <= len(line)):
-            leads = (
-                np.mean(np.diff(table.numbers[columns[:i]]) == 0, axis=1) >= 0.5
-            ).all()  # Only keys precede it.
-            found[column] = _evidence(table, column, numeric, column in alike, bool(leads))
+    leads = True  # Whether only keys, which seldom change, stand before the column.
+    for column, following in zip(columns, [*columns[1:], None], strict=True):
+        if _runs_on(table.header.names[column], table.numbers[column]):
+            found[column] = HINT * (len(table) >= _ENOUGH_ROWS and column not in alike)
+            if leads:
+                found[column] = _evidence(table, column, numeric, column in alike)
+            if following in columns[:-1] and not options.layout and _is_timed_count(table, column, alike):
+                return {column: PATTERN, following: PATTERN}
+        leads &= np.mean(np.diff(table.numbers[column]) == 0) >= 0.5
     found = {column: evidence for column, evidence in found.items() if evidence}
-    if not any(column is not None and is_count(table.numbers[column]) for column in found):
+    if not any(is_count(table.numbers[column]) for column in found):
         smooth = bool(alike) and smoothness(table.numbers[numeric]) > 0
-        found[None] = PATTERN if names_runs(table, numeric) and not found else HINT if smooth else NONE
+        found[None] = PATTERN if names_runs(table, numeric) and not found else HINT * smooth
     return found
+
+
+def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
+    """Return the columns that never go back, which a question offers though little speaks for them."""
+    columns = _quantities(table, options)[:_NARROW] * (options.time is None) * (options.layout != "rows")
+    steps = np.diff(table.numbers[columns])
+    return dict.fromkeys(np.compress((steps >= 0).all(axis=1) & steps.any(axis=1), columns).tolist(), NONE)
+
+
+def _quantities(table: Table, options: ReadOptions) -> list[int]:
+    """Return the columns of numbers, but for those that name the runs, number the rows or time the computer."""
+    names, keys = table.header.names, [column_named(name, table) for name in options.run]
+    known = {c for c, name in enumerate(names) if is_solver_clock(name) or is_heading(name) > time_rank(name)}
+    known |= {*keys, *[0] * is_row_number(table, 0)}
+    return [column for column in table.number_columns() if column not in known]
 
 
 def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
@@ -76,64 +91,64 @@ def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
     return columns if is_bare(table, columns) or are_alike(table, columns) else ()
 
 
-def _evidence(table: Table, column: int, numeric: list[int], alike: bool, leads: bool) -> int:
-    """Return the evidence that a column which advances is the time. One that is ``alike`` must show it."""
+def _evidence(table: Table, column: int, numeric: list[int], alike: bool) -> int:
+    """Return the evidence that a leading column which advances is the time. One that is ``alike`` must show it."""
     line, bare = table.numbers[column], is_bare(table, numeric)
     others = table.numbers[[other for other in numeric[:_COLUMNS_COMPARED] if other != column]]
-    series = main_series(table.header, numeric)
-    under_times = series.covers(numeric) and not bare and (not series.stem or time_rank(series.stem) > 0)
+    series, along = main_series(table.header, numeric), smoothness(others)
+    under_times = series.covers(numeric) and series.is_time and not bare
+    # Its name may be a time itself. Or it holds labels that come in turn, beside curves along the rows.
+    if alike and (under_times or (along < 0 and stacked_runs(line)[-1] and len(numeric) > _NARROW)):
+        return NONE
     # A tall table of a few bare columns is what every code writes for a run, with the time first.
-    classic = bare and len(numeric) < _NARROW and len(table) >= 3 * len(numeric)
-    if alike and under_times:
-        return NONE  # Its name is a time itself.
-    if alike and len(numeric) > _NARROW and stacked_runs(line)[-1] and smoothness(others) < 0:
-        return NONE  # It holds labels that come in turn, beside curves that run along the rows.
-    if not leads:
-        return HINT if len(table) >= _ENOUGH_ROWS and (classic or not alike) else NONE
+    classic = bare and len(numeric) <= min(_NARROW - 1, len(table) / 3)
     if is_axis_name(table.header.names[column]) or (classic and (len(others) < 3 or is_count(line))):
         return PATTERN
-    smooth = smoothness(others) > 0
     if is_count(line):  # It may number runs just as well.
-        return HINT + (smooth and (len(others) > 3 or not under_times))
-    evidence = axis_evidence(line, others, expected=smooth or classic) if alike else PATTERN
-    return PATTERN if classic and evidence else max(evidence, HINT * smooth)
+        return HINT + (along > 0 and len(others) > 3 * under_times)
+    evidence = axis_evidence(line, others, expected=along > 0 or classic) if alike else PATTERN
+    return max(evidence, HINT * (along > 0), PATTERN * classic * bool(evidence))
 
 
-def _runs_on(line: Floats) -> bool:
+def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
+    """Tell whether a count of steps is followed by what may be their time: it rises, and is no result."""
+    name, rises = table.header.names[column + 1], (np.diff(table.numbers[column + 1 :]) > 0).all(axis=1)
+    if is_counter(table.header.names[column]):
+        return rises[0] and column + 1 not in alike and not (quantities(name) or is_counter(name))
+    return is_placeholder(name) and is_count(table.numbers[column]) and rises[0] > rises[1:].any()
+
+
+def _runs_on(name: str, line: Floats) -> bool:
     """Tell whether a column advances. If it starts again, it must start from the same few values."""
     runs = stacked_runs(line)
-    if not runs[-1]:
-        return advances(line)
     starts = line[np.unique(runs, return_index=True)[1]]
-    return bool(
-        np.ptp(starts) <= 0.02 * (np.nanmax(line) - np.nanmin(line)) or (runs[-1] < 3 and advances(line))
-    )
+    if runs[-1] and np.ptp(starts) <= 0.02 * (np.nanmax(line) - np.nanmin(line)):
+        return True
+    return (runs[-1] < 3 and advances(line)) or (is_axis_name(name) and _repeats(line))
+
+
+def _repeats(times: Floats) -> bool:
+    return 2 * len(np.unique(times)) <= len(times)
 
 
 def _named_times(table: Table, options: ReadOptions) -> list[int]:
     """Return the columns whose names or dates say most plainly that they are the time, if they disagree."""
-    names = table.header.names
-    earlier = options.like.schema.time_name if options.like else ""
-    if earlier and not is_placeholder(earlier):
-        column = find_name(earlier, names)
-        if column is not None and names[column] not in options.wanted and _can_be_time(table, column):
-            return [column]
-    ranks, parts = {}, table.date_parts()
+    names, parts, ranks = table.header.names, table.date_parts(), {}
+    earlier = find_name(options.earlier.time_name, names)
     for column, name in enumerate(names):
-        rank = time_rank(name)
-        if table.is_clock(column) and (table.is_date(column - 1) or words(names[column - 1]) == ["day"]):
-            continue
-        if table.is_date(column) or table.is_clock(column):
-            rank = max(rank, 3)
-        if rank and column not in parts and _can_be_time(table, column):
+        is_moment = table.is_date(column) or table.is_clock(column)
+        rank = max(time_rank(name), 3 * is_moment, 5 * (column == earlier and not is_placeholder(name)))
+        if rank and column not in parts:
             times = table.times(column, True)[0]
+            moves, varies = advances(times), len(np.unique(times[np.isfinite(times)])) > 1
             # Parameters such as "trip time" neither advance nor repeat, and do not fill a column.
-            if rank == 4 or advances(times) or 2 * len(np.unique(times)) <= len(times):
-                ranks[column] = rank
-    best = [column for column, rank in ranks.items() if rank == max(ranks.values())]
-    best = [column for column in best if advances(table.times(column, True)[0])] or best
-    best.sort(key=table.is_date)
-    return best[:1] + [column for column in best[1:] if not _in_step(table, best[0], column)]
+            if varies and (rank > 3 or moves or _repeats(times)):
+                ranks[column] = rank, moves
+    best = sorted((column for column in ranks if ranks[column] == max(ranks.values())), key=table.is_date)
+    best[1:] = [column for column in best[1:] if not _in_step(table, best[0], column)]
+    # Beside a count of steps, a timestamp may be the computer's clock or the time of the model.
+    stamped = [words(names[column]) for column in best if ranks[column][0] < 5] == [["timestamp"]]
+    return best + [c for c in table.number_columns() * stamped if words(names[c]) in (["step"], ["epoch"])]
 
 
 def is_row_number(table: Table, column: int) -> bool:
@@ -142,44 +157,31 @@ def is_row_number(table: Table, column: int) -> bool:
 
 
 def _is_index(table: Table, column: int) -> bool:
-    name = table.header.names[0]
-    is_blank = is_placeholder(name) and table.header.named
-    return column == 0 and (is_blank or words(name) in (["unnamed"], ["index"]))
+    spelled = ["unnamed"], ["index"], ["column"] * table.header.named
+    return column == 0 and words(table.header.names[0]) in filter(None, spelled)
 
 
 def keeps_count(table: Table, column: int, time: int | None) -> bool:
     """Tell whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
     name, numbers = table.header.names[column], table.numbers[column]
-    if is_solver_clock(name) or table.is_date(column) or (time_rank(name) and column in table.date_parts()):
-        return True
     if is_counter(name) or _is_index(table, column):
         return bool((is_whole(numbers) | np.isnan(numbers)).all())
     # Beside "time", "t" may be a temperature. Beside "t", "t_2" is that name repeated.
-    repeated = time is not None and name.rpartition("_")[0] == table.header.names[time] and name[-1].isdigit()
-    return (repeated or (time_rank(name) > 0 and name != "t")) and advances(numbers)
+    timely = (
+        time_rank(name) > 3 * (name == "t") or name.rstrip("0123456789") == "t_" == f"{table.name(time)}_"
+    )
+    return is_solver_clock(name) or (timely and (advances(numbers) or column in table.date_parts()))
 
 
 def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequence[int]:
     """Return the other times of a table whose columns alternate between a time and its values."""
     clocks, names = columns[1::2], table.header.names
-    if time is None or not clocks or list(columns) != list(range(time + 1, time + 2 * len(clocks) + 2)):
+    if time is None or list(columns) != list(range(time + 1, time + 2 * len(clocks) + 2)):
         return ()
     ending = words(names[time])[-1:]
-    named = table.header.named and all((words(names[c])[-1:] == ending) == (c in clocks) for c in columns)
-    alike = (
-        advances(table.numbers[c]) if named else np.array_equal(table.numbers[c], table.numbers[time])
-        for c in clocks
-    )
-    return clocks if all(alike) else ()
-
-
-def _can_be_time(table: Table, column: int) -> bool:
-    if table.is_text(column):
-        readable = table.is_date(column) or table.is_clock(column)
-        return readable and len(np.unique(table.times(column, True)[0])) > 1
-    times = table.times(column, True)[0]
-    known = times[np.isfinite(times)]
-    return len(known) > 1 and bool(np.ptp(known) > 0)
+    if all((words(names[c])[-1:] == ending) == (c in clocks) for c in columns):
+        return list(clocks) * all(advances(table.numbers[c]) for c in clocks)
+    return list(clocks) * all(np.array_equal(table.numbers[c], table.numbers[time]) for c in clocks)
 
 
 def _in_step(table: Table, first: int, second: int) -> bool:
@@ -187,8 +189,5 @@ def _in_step(table: Table, first: int, second: int) -> bool:
     if words(table.header.names[first]) == words(table.header.names[second]) and abs(first - second) > 1:
         return True
     pair = np.array([table.times(column, True)[0] for column in (first, second)])
-    pair = pair[:, np.isfinite(pair).all(axis=0)]
-    if pair.shape[1] < 2 or not np.ptp(pair, axis=1).all():
-        return False
-    scaled = (pair - pair.min(axis=1, keepdims=True)) / np.ptp(pair, axis=1, keepdims=True)
-    return bool(np.allclose(scaled[0], scaled[1], atol=2e-3))
+    pair -= np.nanmin(pair, axis=1, keepdims=True)
+    return not (abs(np.subtract(*pair / np.nanmax(pair, axis=1, keepdims=True))) > 2e-3).any()

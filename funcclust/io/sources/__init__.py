@@ -1,1 +1,1 @@
-"""Each way of storing curves, as numbered curves that are read a span at a time."""
+"""The runs of one file, or of memory, as sources that are read a span at a time."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Span, cut
-from funcclust.io.batch import Batch, RunSource, spread
+from funcclust.io.batch import Batch, spread
 from funcclust.io.failures import naming_file
-from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs
+from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, schema_of
 from funcclust.io.layouts.keys import key_cells, run_names
-from funcclust.io.notes import Notes, Topic
+from funcclust.io.notes import Remark, Topic
+from funcclust.io.options import ReadOptions
+from funcclust.io.sources.file_source import FileSource
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
 from funcclust.io.tables.table import Table, TableRoles, group_codes, stack
 from funcclust.io.vocabulary import natural_key, near_twins
@@ -38,38 +40,29 @@ def sample_table(pieces: Pieces) -> Table:
     return stack([table for table in tables if len(table.numbers) == widest])
 
 
-class TableSource(RunSource):
+class TableSource(FileSource):
     """The curves of a table. Opening it reads it once, to count and name them."""
 
-    def __init__(
-        self, path: Path, pieces: Pieces, roles: TableRoles, dayfirst: bool | None, notes: Notes
-    ) -> None:
-        self.path, self.pieces, self.roles, self.dayfirst = path, pieces, roles, dayfirst
-        self.prefix = ""
+    def __init__(self, path: Path, options: ReadOptions, pieces: Pieces, roles: TableRoles) -> None:
+        super().__init__(path, options)
+        self.pieces, self.roles = pieces, roles
         self._copy: BinaryCopy | None = None  # It is made if every block needs every piece.
         with naming_file(path):
-            self.name_hashes = self._index(self._noted(notes), notes)
+            self.name_hashes = self._index(self._tables())
         self.n_curves = len(self.name_hashes)
 
-    def _noted(self, notes: Notes) -> Iterator[Table]:
+    def _tables(self) -> Iterator[Table]:
+        """Read each piece, and keep the remarks on it."""
         for i in range(len(self.pieces)):
             table = self.pieces[i]
-            notes.add_remarks(table.remarks, self.path.name)
+            self.remarks += [each.about(self.path.name) for each in table.remarks]
+            if i == 0:
+                self.variables = schema_of(table.header, self.roles).variables
             yield table
 
     @abstractmethod
-    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+    def _index(self, tables: Iterator[Table]) -> Array:
         """Learn where the curves are, and return a hash of each name."""
-
-    @abstractmethod
-    def _load(self, start: int, stop: int) -> Iterable[Batch]: ...
-
-    def load(self, start: int, stop: int) -> Iterator[Batch]:
-        with naming_file(self.path):
-            for batch in self._load(start, stop):
-                if self.prefix:
-                    batch.names = [f"{self.prefix}/{name}" for name in batch.names]
-                yield batch
 
     def sample(self, count: int) -> list[Batch]:
         if len(self.pieces) == 1 and self.n_curves <= _WHOLE_SAMPLE_CURVES:
@@ -78,7 +71,7 @@ class TableSource(RunSource):
 
 
 class RowsSource(TableSource):
-    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+    def _index(self, tables: Iterator[Table]) -> Array:
         self._numbered = False
         self._bounds, hashes, width = [0], [], 0
         known = max(self.roles.values + self.roles.keys + self.roles.labels) + 1
@@ -93,7 +86,9 @@ class RowsSource(TableSource):
         ordered = np.sort(joined)
         if (ordered[1:] == ordered[:-1]).any():
             self._numbered = True
-            notes.add("Names are repeated, so the row number was added to each", self.path.name)
+            self.remarks.append(
+                Remark("Names are repeated, so the row number was added to each", self.path.name)
+            )
         return joined
 
     def _without_blank_rows(self, table: Table) -> Table:
@@ -113,31 +108,29 @@ class RowsSource(TableSource):
         filled = [(at, end) for at, end in pairwise(self._bounds) if end > at]
         return [(at + a, at + b) for at, end in filled for a, b in cut(end - at, size)]
 
-    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+    def _batches(self, start: int, stop: int) -> Iterator[Batch]:
         for i, (first, end) in enumerate(pairwise(self._bounds)):
             if max(start, first) < min(stop, end):
                 rows = slice(max(start - first, 0), stop - first)
                 table = self._without_blank_rows(self.pieces[i]).take(rows)
                 names = self._names(table, max(start, first))
-                for batch in curves_in_rows(table, self.roles, names, self.dayfirst):
-                    yield replace(batch, origin=self.path.name)
+                yield from curves_in_rows(table, self.roles, names, self.options.dayfirst)
 
 
 class ColumnsSource(TableSource):
-    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+    def _index(self, tables: Iterator[Table]) -> Array:
         self._copy = BinaryCopy(tables) if len(self.pieces) > 1 else None
         deque(tables, maxlen=0)  # Whatever is left is read for the notes on its cells.
         return np.asarray(pd.util.hash_array(np.array(self.roles.runs, object)))
 
-    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+    def _batches(self, start: int, stop: int) -> Iterator[Batch]:
         piece = self._copy.piece if self._copy and self._copy.available else self.pieces.__getitem__
         tables = map(piece, range(len(self.pieces)))
-        for batch in curves_in_columns(tables, self.roles, slice(start, stop), self.dayfirst):
-            yield replace(batch, origin=self.path.name)
+        yield from curves_in_columns(tables, self.roles, slice(start, stop), self.options.dayfirst)
 
 
 class LongSource(TableSource):
-    def _index(self, tables: Iterator[Table], notes: Notes) -> Array:
+    def _index(self, tables: Iterator[Table]) -> Array:
         if len(self.pieces) > 1 and not self.roles.keys:
             raise ValueError("a table of this size needs a column that names the runs; pass run= (--run)")
         numbers: dict[str, int] = {}
@@ -148,20 +141,21 @@ class LongSource(TableSource):
             key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
             if key is not None:
                 name = table.header.names[key]
-                notes.add("Further on, it also takes this column to tell the runs apart", name)
+                self.remarks.append(
+                    Remark("Further on, it also takes this column to tell the runs apart", name)
+                )
                 labels = tuple(column for column in self.roles.labels if column != key)
                 inputs = tuple(column for column in self.roles.inputs if column != key)
                 keys = tuple(sorted((*self.roles.keys, key)))
                 self.roles = replace(self.roles, keys=keys, labels=labels, inputs=inputs)
-                return self._index(self._noted(notes), notes)
+                return self._index(self._tables())
             nameless = np.array([not name.strip("/") for name in names], bool)
             if np.isfinite(table.numbers[:, nameless[groups]][list(self.roles.values)]).any():
-                notes.add("Rows without a run's name were left out", self.path.name)
+                self.remarks.append(Remark("Rows without a run's name were left out", self.path.name))
             found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
             self._runs.append(np.array(found, np.int32))
         self._names = list(numbers)
-        for pair in near_twins(self._names):
-            notes.add(_NEAR_TWINS, pair, Topic.WARNING)
+        self.remarks += [Remark(_NEAR_TWINS, pair, Topic.WARNING) for pair in near_twins(self._names)]
         if len(self.pieces) == 1:  # A large table keeps its order, so that each block reads few pieces.
             self._names.sort(key=natural_key)
             ranks = np.argsort([numbers[name] for name in self._names])
@@ -202,10 +196,12 @@ class LongSource(TableSource):
                 rows = np.flatnonzero(wanted[groups])
                 yield table.take(rows), numbers[groups[rows]]
 
-    def _load(self, start: int, stop: int) -> Iterator[Batch]:
+    def _batches(self, start: int, stop: int) -> Iterator[Batch]:
         tables, runs = zip(*self._rows(start, stop), strict=True)
         names = self._names[start:stop]
-        return long_runs(stack(tables), self.roles, np.concatenate(runs) - start, names, self.dayfirst)
+        return long_runs(
+            stack(tables), self.roles, np.concatenate(runs) - start, names, self.options.dayfirst
+        )
 
 
 SOURCES: dict[str, type[TableSource]] = {"rows": RowsSource, "columns": ColumnsSource, "long": LongSource}

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from funcclust.arrays import Floats, Mask
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import CLOCK, DATE
+from funcclust.io.options import ReadOptions
 
 GAPS = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "na", "null", "NULL", "None", "-", "--", "?")
 _NUMBER = (
@@ -29,6 +30,7 @@ _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 PROTECTED = f"^'({FORMULA})"
 _PROTECTED = re.compile(PROTECTED, re.ASCII)
+_CELLS_PROBED = 3000
 
 
 class Cell(Enum):
@@ -61,11 +63,14 @@ def shown_mark(cells: Any) -> str | None:
     return None if not (commas or points) else "," if commas > points else "."
 
 
-def likely_mark(columns: Iterable[Sequence[str]], delimiter: str) -> str:
-    """Return the decimal mark of columns in which no cell shows one. Beside 998, 1,002 is over a thousand."""
+def decimal_mark(columns: Sequence[Any], delimiter: str, options: ReadOptions) -> str:
+    """Return the mark that is given, or that a cell or another file shows. Beside 998, 1,002 is a thousand."""
+    cells = pa.array([cell for column in columns for cell in column], pa.string())
+    if known := options.decimal or shown_mark(cells) or options.usual_decimal:
+        return known
     votes: Counter[str] = Counter()
     example = ""
-    for column in columns:
+    for column in (column[:_CELLS_PROBED] for column in columns):
         whole = [abs(int(cell)) for cell in column if re.fullmatch(r"-?[1-9]\d{0,15}", cell)]
         # Only files with semicolons come from where points part the thousands.
         for mark, other in [(",", "."), (".", ",")][: 1 + (delimiter == ";")]:

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from funcclust.cautions import AmbiguityError
 from funcclust.io.failures import NotATable
 from funcclust.io.options import NO_HEADER, ReadOptions
 from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
-from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers, unprotected
+from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers, unprotected
 from funcclust.io.tables.dialect import (
     COMMENT,
     DELIMITERS,
@@ -26,6 +26,7 @@ from funcclust.io.tables.dialect import (
 )
 from funcclust.io.tables.header import (
     MOMENT,
+    SENTENCE,
     Header,
     crossed,
     expand_vectors,
@@ -35,7 +36,7 @@ from funcclust.io.tables.header import (
     split_heading,
 )
 from funcclust.io.timeline import advances
-from funcclust.io.vocabulary import is_heading, is_run_key, is_unit, time_rank
+from funcclust.io.vocabulary import is_heading, is_unit, time_rank
 
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 200_000
@@ -62,8 +63,7 @@ class TextForm:
     heading: str  # The lines of names and units.
     start: int  # The number of lines above the data.
     may_have_header: bool = False  # Whether the first line of data could be the times of the columns.
-    # Cells of each column, if none of them shows the decimal mark. Other files of the campaign may.
-    unmarked: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
 
     def __str__(self) -> str:
         traits = [f"cells separated by {DELIMITERS[self.dialect.delimiter]}"]
@@ -78,6 +78,15 @@ def is_content(line: str) -> bool:
     return not (_RULE.fullmatch(line) or COMMENT.match(line))
 
 
+@dataclass(frozen=True)
+class _Bulk:
+    """What most lines of a table look like."""
+
+    dialect: Dialect
+    rows: list[list[str]]  # A sample of them.
+    numeric: list[bool]  # Whether each field holds numbers.
+
+
 def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None = None) -> TextForm:
     """Work out the form of a table from its first lines."""
     given = options.header
@@ -85,6 +94,50 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     if not content:
         raise ValueError("it holds no data" + f" below line {given}" * bool(given))
     content += rows_under(lines, content[-1])
+    bulk = _bulk(lines, content, given, delimiter)
+    dialect, n_fields = bulk.dialect, len(bulk.numeric)
+
+    start = _first_data_line(lines, content, bulk, given)
+    body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + bulk.rows * (
+        start < len(lines)
+    )
+    start = max(given or 0, _above_comment_like_rows(lines, start, dialect, bulk.numeric))
+    filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
+
+    names, units, top = _heading(lines, start, dialect, range(filled[0], filled[-1] + 1), n_fields, given)
+    axis = NONE
+    if given and not names:
+        raise ValueError(f"line {given} is no header for the {n_fields} columns below it")
+    if not names and given is None and start < len(lines):
+        axis = _header_evidence(
+            body[0], body[1:3] + [row for row in bulk.rows if row not in body[:3]], bulk.numeric
+        )
+    if axis == PATTERN:
+        names, top, start, body = dialect.split(lines[start]), start, start + 1, body[1:]
+
+    filled += [i for i, name in enumerate(names) if name]
+    fields = range(min(filled), max(filled) + 1)
+    names = [*map(unprotected, names), *[""] * n_fields][fields.start : fields.stop]
+    columns = [[row[i] for row in body if i < len(row) and row[i]] for i in fields]
+    words, spelled = _kinds_of_columns(names, columns, bulk.numeric[fields.start :])
+    figures = [cells for i, cells in enumerate(columns) if i not in words]
+    return TextForm(
+        dialect=dialect,
+        decimal=_likely_decimal(figures, dialect, options),
+        fortran=not words and any("D" in cell or "d" in cell for cells in figures for cell in cells),
+        n_fields=max(n_fields, fields.stop),
+        fields=fields,
+        header=make_header(names, units[fields.start :], dialect.vectors),
+        words=words,
+        spelled=spelled,
+        heading="".join(f"{line}\n" for line in lines[top:start]),
+        start=start,
+        may_have_header=axis == HINT,
+        unplaced=0 if any(names) or given is not None else _unplaced(lines[:start], len(fields)),
+    )
+
+
+def _bulk(lines: Sequence[str], content: list[int], given: int | None, delimiter: str | None) -> _Bulk:
     # Titles are at the top, so the later lines stand for the bulk. Other tables may follow a given header.
     later = content[:_SAMPLE_LINES] if given else content[len(content) // 3 if len(content) > 2 else -1 :]
     count = np.clip(_SAMPLE_CHARACTERS // len(lines[later[-1]]), 4, _SAMPLE_LINES)
@@ -93,64 +146,50 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     rows = [dialect.split(line) for line in sample]
     rows = [row for row in rows if Cell.VALUE in map(classify, row)] or rows
     widths = Counter(map(len, rows))
-    n_fields = max(widths, key=lambda width: (widths[width], width))
-    ragged = 2 * widths[n_fields] <= len(rows) and len(widths) > 2
-    rows = [row for row in rows if ragged or len(row) == n_fields]
-    n_fields = max(map(len, rows))
-    columns = [[row[i] for row in rows if i < len(row)] for i in range(n_fields)]
-    kinds = [Counter(map(classify, column)) for column in columns]
-    numeric = [kind[Cell.VALUE] >= kind[Cell.WORD] for kind in kinds]
-
-    if any(kind[Cell.VALUE] for kind in kinds):
-        start = _first_data_line(lines, content, dialect, numeric)
-    else:
-        start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + (given is None)
-    body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + rows * (start < len(lines))
-    start = max(given or 0, _above_comment_like_rows(lines, start, dialect, numeric))
-    filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
-    span, axis = range(filled[0], filled[-1] + 1), NONE
-    names, units, top = _heading(lines, start, dialect, span, n_fields, given)
-    if given and not names:
-        raise ValueError(f"line {given} is no header for the {n_fields} columns below it")
-    if not names and given is None and start < len(lines):
-        axis = _header_evidence(body[0], body[1:3] + [row for row in rows if row not in body[:3]], numeric)
-    if axis == PATTERN:
-        names, top, start, body = dialect.split(lines[start]), start, start + 1, body[1:]
-    filled += [i for i, name in enumerate(names) if name]
-    fields = range(min(filled), max(filled) + 1)
-    n_fields = max(n_fields, fields.stop)
-    names = [*names, *[""] * n_fields][fields.start : fields.stop]
-    columns = [[row[i] for row in body if i < len(row) and row[i]] for i in fields]
-    words = frozenset(
-        position
-        for position, (i, column) in enumerate(zip(fields, columns, strict=True))
-        if (i < len(numeric) and not numeric[i]) or (column and MOMENT.fullmatch(column[-1]))
-    )
-    figures = [cell for i, column in enumerate(columns) if i not in words for cell in column]
-    keys = {i for i, name in enumerate(names) if is_run_key(name) and not re.search(r"\d", name)}
-    padded = {i for i, column in enumerate(columns) if any(map(SPELLED.fullmatch, column))}
-    mark = options.decimal or shown_mark(pa.array(figures, pa.string()))
-    unmarked = () if mark else tuple(() if i in words else tuple(cells) for i, cells in enumerate(columns))
-    with suppress(AmbiguityError):  # The rest of the file may tell.
-        mark = mark or options.usual_decimal or likely_mark(unmarked, dialect.delimiter)
-    return TextForm(
-        dialect=dialect,
-        decimal=mark or ".",
-        fortran=not words and any("D" in cell or "d" in cell for cell in figures),
-        n_fields=n_fields,
-        fields=fields,
-        header=make_header([*map(unprotected, names)], units[fields.start :], dialect.vectors),
-        words=words,
-        spelled=frozenset(keys | padded) - words,
-        heading="".join(f"{line}\n" for line in lines[top:start]),
-        start=start,
-        may_have_header=axis == HINT,
-        unmarked=unmarked,
-    )
+    usual = max(widths, key=lambda width: (widths[width], width))
+    ragged = 2 * widths[usual] <= len(rows) and len(widths) > 2
+    rows = [row for row in rows if ragged or len(row) == usual]
+    kinds = [Counter(map(classify, column)) for column in zip_longest(*rows, fillvalue="")]
+    return _Bulk(dialect, rows, [kind[Cell.VALUE] >= kind[Cell.WORD] for kind in kinds])
 
 
-def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect, numeric: list[bool]) -> int:
-    width = len(numeric)
+def _kinds_of_columns(
+    names: list[str], columns: list[list[str]], numeric: list[bool]
+) -> tuple[frozenset[int], frozenset[int]]:
+    """Return the columns of text or dates, and those of numbers that identify something, such as 01."""
+    words = {i for i, is_numeric in enumerate(numeric[: len(columns)]) if not is_numeric}
+    words |= {i for i, cells in enumerate(columns) if cells and MOMENT.fullmatch(cells[-1])}
+    spelled = {i for i, name in enumerate(names) if is_heading(name) and not time_rank(name)}
+    spelled |= {i for i, cells in enumerate(columns) if any(map(SPELLED.fullmatch, cells))}
+    return frozenset(words), frozenset(spelled - words)
+
+
+def _likely_decimal(columns: list[list[str]], dialect: Dialect, options: ReadOptions) -> str:
+    try:
+        return decimal_mark(columns, dialect.delimiter, options)
+    except AmbiguityError:  # The rest of the file may tell.
+        return "."
+
+
+def _unplaced(above: Sequence[str], width: int) -> int:
+    """Return the number of the last line above the data if it has about a word for each column, or else 0."""
+    for number in [i for i, line in enumerate(above) if _may_hold_names(line)][-1:]:
+        cells = re.findall(r"[^\s,;|]+", line := uncommented(above[number]))
+        n_words = sum(classify(cell) is Cell.WORD for cell in cells)
+        is_title = (SENTENCE.search(line) or re.search("[:=]", line)) and not time_rank(cells[0])
+        if (
+            width > 2
+            and width <= 2 * n_words > len(cells)
+            and not (is_title or above[number].startswith("@"))
+        ):
+            return number + 1
+    return 0
+
+
+def _first_data_line(lines: Sequence[str], content: list[int], bulk: _Bulk, given: int | None) -> int:
+    dialect, numeric, width = bulk.dialect, bulk.numeric, len(bulk.numeric)
+    if not any(Cell.VALUE in map(classify, row) for row in bulk.rows):  # It is a table of words.
+        return next(i for i in content if len(dialect.split(lines[i])) == width) + (given is None)
 
     def count_cells(position: int) -> tuple[int, int, list[str]]:
         """Return values and words in the numeric columns of a line, and its cells."""

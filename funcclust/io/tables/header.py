@@ -8,27 +8,29 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+import numpy as np
 import pyarrow as pa
 
 from funcclust.arrays import Floats
-from funcclust.curves.dates import CLOCK, DATE
+from funcclust.curves.dates import CLOCK, DATE, parse_times
 from funcclust.io.tables.cells import Cell, classify, to_numbers
 from funcclust.io.tables.dialect import COMMENT, Dialect
 from funcclust.io.vocabulary import is_placeholder, is_run_key, is_unit, made_unique, placeholder, time_rank
 
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
-_SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
+SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
 _WITH_UNIT = re.compile(r"(.*?\S)(\s*)(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
-# The stems of names that are dates or clock readings, and of the names of months.
-DATES, MONTH = "<date>", "month"
+MONTH = "month"  # The stem of the names of months.
 _MONTHS = {
     name.casefold(): i
     for names in (calendar.month_abbr, calendar.month_name)
     for i, name in enumerate(names)
     if i
 }
-_NUMBERED = re.compile(r"(\D*?)((?:(?<![^\s=])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*)")
+# The last number in a name, or a date at its end, and what stands on either side.
+_NUMBERED = re.compile(r"(.*?)(\d{4}-\d\d-\d\d|(?:(?<![^\s=])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*)")
+_COMPACT_DATE = re.compile(r"^((?:19|20|21)\d\d)(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])$")
 MOMENT = re.compile(f"{DATE}|{CLOCK}")
 
 
@@ -80,7 +82,7 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
         else:
             attached.append(token)
     spaced = [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]
-    ways = [spaced] if comment and _SENTENCE.search(line) else [spaced, attached, tokens]
+    ways = [spaced] if comment and SENTENCE.search(line) else [spaced, attached, tokens]
     # Codes often write their names with another delimiter than their numbers.
     if dialect.delimiter == " ":
         ways += [Dialect(delimiter).split(line) for delimiter in ",;" if delimiter in line]
@@ -198,7 +200,23 @@ class Series:
 
     stem: str
     columns: tuple[int, ...]
-    numbers: Floats
+    texts: tuple[str, ...]  # The part of each name that differs.
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return to_numbers(pa.array(self.texts, pa.string()))[0]
+
+    @cached_property
+    def is_dates(self) -> bool:
+        return bool(self.texts) and all(map(MOMENT.fullmatch, self.texts))
+
+    @property
+    def is_time(self) -> bool:
+        """Whether the names hold nothing that speaks against times."""
+        return not self.stem or self.is_dates or time_rank(self.stem) > 0
+
+    def times(self, dayfirst: bool | None) -> tuple[Floats, str]:
+        return parse_times(np.array(self.texts, object), dayfirst) if self.is_dates else (self.numbers, "")
 
     def covers(self, columns: Sequence[int]) -> bool:
         """Tell whether most of these columns belong to it."""
@@ -211,17 +229,17 @@ def all_series(header: Header, columns: tuple[int, ...]) -> tuple[Series, ...]:
     families: dict[str, dict[int, str]] = defaultdict(dict)
     for column in columns:
         name = header.names[column]
-        if MOMENT.fullmatch(name):
-            families[DATES][column] = ""
-        elif classify(name) is Cell.VALUE:
-            families[""][column] = name
+        if classify(name) is Cell.VALUE:
+            families[""][column] = _COMPACT_DATE.sub(r"\1-\2-\3", name)
         elif name.casefold() in _MONTHS:
             families[MONTH][column] = str(_MONTHS[name.casefold()])
         elif not is_placeholder(name) and (match := _NUMBERED.fullmatch(name)):
-            families[f"{match[1]} {match[3]}".strip(" _=.-")][column] = match[2]
+            families[f"{match[1]} {match[3]}".strip(" _=.-")][column] = _COMPACT_DATE.sub(
+                r"\1-\2-\3", match[2]
+            )
     longest = max(map(len, families.values()), default=0)
     return tuple(
-        Series(stem, tuple(family), to_numbers(pa.array(list(family.values()), pa.string()))[0])
+        Series(stem, tuple(family), tuple(family.values()))
         for stem, family in (families or {"": {}}).items()
         if len(family) == longest
     )

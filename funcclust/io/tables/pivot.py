@@ -1,20 +1,21 @@
-"""Tables that name a variable on each row, and have all values in one column."""
+"""Give each variable a column, in tables that name one on each row or hold several in a cell."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Floats
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
-from funcclust.io.tables.header import Header, make_header
+from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table, check_size, group_codes
 from funcclust.io.timeline import advances
-from funcclust.io.units import convert
+from funcclust.io.units import check_offset, conversion_remarks, convert, stated
 from funcclust.io.vocabulary import find_name, is_run_key, loosely, time_rank
 
 _VARIABLE = (
@@ -22,6 +23,7 @@ _VARIABLE = (
     "outcome", "measure", "indicator", "indicatorname", "seriesname", "element",
 )  # fmt: skip
 _MOST_TIDY = 12
+_ARRAY = re.compile(r"\[?\s*[-+]?\d[\d.eE+-]*(,?\s+[-+]?\d[\d.eE+-]*)+\s*\]?")
 
 
 def column_called(table: Table, names: Sequence[str]) -> int | None:
@@ -55,20 +57,26 @@ def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
     return table.take(np.fromiter((cell in chosen for cell in cells), bool, len(cells)))
 
 
-def in_one_unit(values: Floats, table: Table, variable: int, unit: int | None) -> tuple[Floats, list[str]]:
-    """Convert each row of ``values`` to the first unit of its variable, and list those units."""
-    variables = table.texts[variable]
+def _in_one_unit(
+    table: Table, value: int, variable: int, unit: int | None
+) -> tuple[Floats, list[str], list[Remark]]:
+    """Convert the values to the first unit of their variable. Also list those units, and the conversions."""
+    variables, values, remarks = table.texts[variable], table.numbers[value].copy(), []
     units = np.full(len(table), "", object) if unit is None else table.texts[unit]
     pairs, targets = group_codes([variables, units], len(units)), dict[str, str]()
-    values = values.copy()
     for row in np.unique(pairs, return_index=True)[1]:
-        target = targets[variables[row]] = targets.get(variables[row]) or units[row]
-        if units[row] != target:
+        name = variables[row]
+        target = targets[name] = targets.get(name) or stated(units[row])
+        if told := conversion_remarks(units[row], target):
+            rows, remarks = pairs == pairs[row], remarks + told
             try:
-                values[pairs == pairs[row]] = convert(values[pairs == pairs[row]], units[row], target)
+                check_offset(
+                    name, values[rows], units[row], values[(variables == name) & (units == target)], target
+                )
+                values[rows] = convert(values[rows], units[row], target)
             except ValueError as error:
-                raise ValueError(f"{variables[row]} has two units, and {error}") from error
-    return values, list(targets.values())
+                raise ValueError(f"{name} has two units, and {error}") from error
+    return values, list(targets.values()), remarks
 
 
 def pivoted(table: Table, options: ReadOptions) -> Table:
@@ -94,19 +102,46 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     if len(kept) == len(table):
         return table
     check_size(8 * len(firsts) * len(kept), "choose some of its variables with --variables")
-    numbers, stated = in_one_unit(named.numbers[value], named, variable, unit)
+    numbers, units, remarks = _in_one_unit(named, value, variable, unit)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
-    for column in own:
-        named = named.with_remark("Columns beside the values were left out", table.header.names[column])
-    return with_variables(named.take(kept), others, variable, named.texts[variable][firsts], stated, values)
+    remarks += [
+        Remark("Columns beside the values were left out", table.header.names[column]) for column in own
+    ]
+    remarks.append(Remark(f"Each name in the column {table.header.names[variable]!r} is a variable"))
+    return _with_columns(named.take(kept), others, named.texts[variable][firsts], units, values, remarks)
 
 
-def with_variables(
-    table: Table, kept: Sequence[int], variable: int, names: Array, units: Sequence[str], values: Floats
+def with_components(table: Table) -> Table:
+    """Give a column to each number of cells that hold an array, such as "1.5 2.0 3.0" or "[1.5, 2.0]"."""
+    for column, cells in table.texts.items():
+        if (
+            len(cells)
+            and _ARRAY.fullmatch(cells[-1])
+            and not re.fullmatch(r"-?\d{1,3}( \d{3})+([.,]\d*)?", cells[-1])
+        ):
+            parts = [re.split(r",?\s+", cell.strip("[ ]")) for cell in cells]
+            if len({len(row) for row in parts}) == 1:
+                values = to_numbers(pa.array(np.ravel(parts)))[0].reshape(len(cells), -1).T
+                names = [f"{table.header.names[column]}_{i + 1}" for i in range(len(values))]
+                others = [other for other in range(len(table.numbers)) if other != column]
+                split = _with_columns(
+                    table, others, names, [table.header.units[column]] * len(names), values, []
+                )
+                return with_components(replace(split, header=replace(split.header, components=True)))
+    return table
+
+
+def _with_columns(
+    table: Table,
+    kept: Sequence[int],
+    names: Iterable[str],
+    units: list[str],
+    values: Floats,
+    told: list[Remark],
 ) -> Table:
-    """Return the ``kept`` columns of a table, followed by one for each name in its column of variables."""
-    header: Header = make_header(
+    """Return the ``kept`` columns of a table, followed by new ones."""
+    header = make_header(
         [*(table.header.names[column] for column in kept), *names],
         [*(table.header.units[column] for column in kept), *units],
     )
@@ -116,11 +151,12 @@ def with_variables(
         numbers=np.vstack([table.numbers[list(kept)], values]),
         texts={i: table.texts[column] for i, column in enumerate(kept) if column in table.texts},
         calendars={i: table.calendars[column] for i, column in enumerate(kept) if column in table.calendars},
+        remarks=(*table.remarks, *told),
         form=None,
-    ).with_remark(f"Each name in the column {table.header.names[variable]!r} is a variable")
+    )
 
 
-def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
+def turned(table: Table, options: ReadOptions) -> Table:
     """Turn a run that has a row for each variable, under a header of times, as Vensim writes it.
 
     Among many files, such rows are told from runs by their sizes, which one quantity would share.
@@ -133,7 +169,7 @@ def turned(table: Table, options: ReadOptions, alone: bool) -> Table:
     sizes = np.nan_to_num(np.fmax.reduce(abs(values[varying]), axis=1))
     unlike = len(sizes) > 1 and sizes.max() > 10 * sizes.min() and not any(map(is_run_key, table.texts[0]))
     earlier = options.like is not None and set(options.like.schema.variables) <= set(table.texts[0])
-    unlike = unlike and options.layout is None and not (alone or options.like)
+    unlike = unlike and options.layout is None and not (options.alone or options.like)
     if not ((options.layout == "run" or earlier or unlike) and advances(times)):
         return table
     header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])

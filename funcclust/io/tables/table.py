@@ -14,7 +14,7 @@ from funcclust.io.notes import Remark, Topic
 from funcclust.io.tables.axis import NAME
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, crossed_names, make_header
-from funcclust.io.units import convert
+from funcclust.io.units import conversion_remarks, convert
 from funcclust.io.vocabulary import UNNAMED_VARIABLE, calendar_columns, is_placeholder, is_run_key, words
 
 # This limits what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
@@ -50,7 +50,6 @@ class Table:
     remarks: tuple[Remark, ...] = ()
     origin: str = ""  # How the file was understood, in words.
     form: TextForm | None = None  # Only a text file has one.
-    roles: TableRoles | None = None  # Some formats prescribe them.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
     key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
@@ -64,6 +63,9 @@ class Table:
 
     def with_remark(self, message: str, detail: str = "", topic: Topic = Topic.DECISION) -> "Table":
         return replace(self, remarks=(*self.remarks, Remark(message, detail, topic)))
+
+    def name(self, column: int | None) -> str:
+        return "" if column is None else self.header.names[column]
 
     def is_text(self, column: int) -> bool:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())
@@ -123,7 +125,7 @@ class Table:
         return self._parsed[column, dayfirst]
 
     def date_parts(self) -> list[int]:
-        """Return the columns, such as "month", that complete a column "year", or hours beside a date."""
+        """Return the columns, such as "month", that complete a column "year", or a time beside a date."""
         names = self.header.names
         hours = [
             column + 1
@@ -131,14 +133,19 @@ class Table:
             if [words(name) for name in names[column + 1 : column + 2]] == [["hour"]]
             and self._mostly(f"(?!.*:){DATE}", column)
         ]
-        return hours + [column for unit, column in calendar_columns(names).items() if unit != "year"]
+        clocks = [
+            c
+            for c in self.texts
+            if self.is_clock(c) and (self.is_date(c - 1) or words(names[c - 1]) == ["day"])
+        ]
+        return hours + clocks + [column for unit, column in calendar_columns(names).items() if unit != "year"]
 
     def spelling(self, column: int) -> Array:
         """Return a column as text, with 12.0 written as 12."""
         if self.is_text(column):
             return self.texts[column]
         codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
-        spelled = ["" if pd.isna(value) else re.sub(r"(?<=\d)\.0+$", "", str(value)) for value in distinct]
+        spelled = ["" if pd.isna(value) else _as_id(str(value)) for value in distinct]
         return np.array(spelled, object).take(np.asarray(codes))
 
     def labels(self, column: int) -> Array:
@@ -150,6 +157,12 @@ class Table:
         if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
             return self.spelling(column)
         return whole
+
+
+def _as_id(text: str) -> str:
+    """Write 12.0 and 1.2000E+01 as 12. Any other spelling may matter, as in 007."""
+    is_float = re.fullmatch(r"-?\d+\.(0+|\d*[eE]\+?\d\d?)", text)
+    return str(int(float(text))) if is_float and float(text).is_integer() else text
 
 
 def _are_compact_dates(numbers: Floats) -> bool:
@@ -176,6 +189,8 @@ def stack(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
     columns, units = {column for table in tables for column in table.texts}, tables[0].header.units
+    pairs = {pair for table in tables for pair in zip(table.header.units, units, strict=False)}
+    converted = [remark for pair in sorted(pairs) for remark in conversion_remarks(*pair)]
     numbers = [
         table.numbers
         if table.header.units == units
@@ -186,7 +201,7 @@ def stack(tables: Sequence[Table]) -> Table:
         tables[0],
         numbers=np.concatenate(numbers, axis=1),
         texts={column: np.concatenate([table.spelling(column) for table in tables]) for column in columns},
-        remarks=tuple(remark for table in tables for remark in table.remarks),
+        remarks=(*(remark for table in tables for remark in table.remarks), *converted),
         unread=sum(table.unread for table in tables),
     )
 

@@ -18,16 +18,7 @@ from charset_normalizer import from_bytes
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.cells import (
-    GAPS,
-    PROTECTED,
-    Cell,
-    classify,
-    likely_mark,
-    shown_mark,
-    to_numbers,
-    unprotected,
-)
+from funcclust.io.tables.cells import GAPS, PROTECTED, Cell, classify, decimal_mark, to_numbers, unprotected
 from funcclust.io.tables.dialect import COMMENT, looks_like_row, rows_in_comments, uncommented
 from funcclust.io.tables.form import TextForm, find_form, is_content
 from funcclust.io.tables.header import make_header
@@ -61,8 +52,8 @@ def decode_text(raw: bytes, encoding: str | None = None) -> str:
 
 def plain_text(text: str, options: ReadOptions) -> str:
     """Undo the quotes that a spreadsheet puts around whole lines, and blank the user's words for missing."""
-    lines = [line for line in text[:HEAD_CHARACTERS].split("\n", 20)[:-1][:20] if line]
-    if lines and all(_QUOTED_LINE.fullmatch(line) for line in lines) and re.search("[,;\t]", lines[0]):
+    lines = [line for line in text[:HEAD_CHARACTERS].split("\n", 20)[:-1][:20] if re.search("[,;\t]", line)]
+    if lines and all(map(_QUOTED_LINE.fullmatch, lines)):
         text = _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
     for word in options.missing_words:
         text = re.sub(rf'(?<![^\s,;|"]){re.escape(word)}(?![^\s,;|"])', "NaN", text)
@@ -104,7 +95,7 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
     unread = _count_figures(form.dialect.split(line) for line in titles if is_content(line))
     unread += 0 if options.header else table.unread
-    return replace(table, remarks=remarks + table.remarks, form=form, unread=unread)
+    return replace(table, remarks=remarks + table.remarks, form=table.form or form, unread=unread)
 
 
 def _count_prose(text: str, table: Table) -> int:
@@ -212,8 +203,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     numeric = [column for column in range(width) if column not in form.words]
     numbers, unreadable = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
     flat = pa.array(cells[numeric].ravel(), pa.string())
-    mark = options.decimal or shown_mark(flat) or options.usual_decimal
-    form = replace(form, decimal=mark or likely_mark(cells[numeric, :_HEAD_LINES], form.dialect.delimiter))
+    form = replace(form, decimal=decimal_mark(list(cells[numeric]), form.dialect.delimiter, options))
     figures, flaws = to_numbers(flat, form.decimal)
     numbers[numeric], unreadable[numeric] = (a.reshape(len(numeric), len(rows)) for a in (figures, flaws))
     # Repeated headings and the solver's messages hold words and no number.
@@ -234,7 +224,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         shown = [f"line {line_numbers[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
         remarks.append(Remark("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
-    table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), unread=unread)
+    table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
     return table.take(~is_prose)
 
 

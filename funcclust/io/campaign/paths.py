@@ -45,7 +45,7 @@ def list_files(source: PathLike | Iterable[PathLike], notes: Notes) -> list[Path
     # The workbench's files make sense only together.
     for folder in [os.path.dirname(name) for name in found if os.path.basename(name) == ema.INPUTS]:
         if len(found) > 1 and ema.is_results(Path(folder)):
-            found = [folder, *(name for name in found if os.path.dirname(name) != folder)]
+            found = [folder, *(name for name in found if not name.startswith(folder + os.sep))]
     if not found:
         raise FileNotFoundError(
             f"There are no files to read in {', '.join(map(str, items)) or 'an empty list'}."

@@ -11,10 +11,10 @@ import pandas as pd
 from funcclust.arrays import Floats, Integers
 from funcclust.curves.record import Record
 from funcclust.io.batch import Batch, RunSource
+from funcclust.io.campaign.run_files import RunFiles
 from funcclust.io.gridding.resample import resample
 from funcclust.io.notes import Remark
-from funcclust.io.sources.run_files import RunFiles
-from funcclust.io.units import convert
+from funcclust.io.units import conversion_remarks, convert
 from funcclust.io.vocabulary import is_anonymous, made_unique, qualified
 
 _SPAN_CURVES = 2000
@@ -40,6 +40,7 @@ def joined(batches: Mapping[str, Batch], clashes: frozenset[str]) -> Batch:
             unit, target = batch.schema.time_units, first.schema.time_units
             remarks += [each._replace(detail=f"{label} {each.detail}".strip()) for each in batch.remarks]
             parts[label] = batch.retimed(partial(convert, unit=unit, target=target))
+            remarks += conversion_remarks(unit, target)
         except ValueError as error:
             remarks.append(Remark(f"One of a run's files was left out, {error}", label))
     names = made_unique(
@@ -136,6 +137,6 @@ def _curves(source: RunSource, rows: Integers) -> dict[str, Batch]:
         for row, name in enumerate(batch.names):
             if position + row in wanted:
                 broken = Batch([str(name)], problem=batch.problem)
-                curves[str(name)] = broken if batch.problem else batch.curve(row, slice(None))
+                curves[str(name)] = broken if batch.problem else batch.curve(row)
         position += len(batch)
     return curves

@@ -12,19 +12,20 @@ from funcclust.arrays import Array, cut
 from funcclust.core.compiled.threads import Threads
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
-from funcclust.io.formats.array_file import ArrayFile
-from funcclust.io.formats.registry import is_text_file, open_file, read_table, whole
+from funcclust.io.formats.registry import is_text_file, open_file, whole
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
+from funcclust.io.sources.file_source import FileSource
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
 from funcclust.io.tables.pieces import SMALL_FILE_BYTES
-from funcclust.io.tables.table import Table, TableRoles, stack
+from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.tables.text import body_under, parse_regular
-from funcclust.io.timeline import in_order
+from funcclust.io.timeline import in_order, on_own_steps
+from funcclust.words import listing
 
 # A chunk is large enough that a call to the parser costs little, and small enough to stay in the cache.
 _CHUNK_BYTES = 1 << 21
@@ -103,26 +104,40 @@ class RunFiles(RunSource):
         return batch
 
     def _run(self, name: str, paths: Sequence[Path], parsed: dict[Path, Table]) -> Batch:
-        if not paths:
-            raise ValueError("the file is missing")
-        if len(paths) > 1 and (periods := _array_periods(paths, self.options)):
-            return replace(periods, names=[name], origin=name)
+        parts, remarks = [], []
+        for path in paths:
+            try:
+                parts.append(self._part(name, path, parsed))
+                if parts[-1].schema != parts[0].schema:
+                    raise ValueError(
+                        f"it has other variables or units: {listing(parts.pop().schema.variables)}"
+                    )
+            except READ_ERRORS as error:  # A restart that wrote nothing does not spoil the other parts.
+                if len(paths) == 1:
+                    raise
+                remarks.append(Remark(f"A restart was left out, {reason(error)}", "/".join(path.parts[-2:])))
+        if not parts:
+            raise ValueError("none of its restarts can be read" if paths else "the file is missing")
+        run = replace(parts[0], names=[name], origin=name)
         if len(paths) > 1:
-            table = _joined(paths, parsed, self.options)
-        elif paths[0] in parsed:
-            table = parsed[paths[0]]
-        elif isinstance(content := open_file(paths[0], self.options, alone=False), ArrayFile):
+            run.times = np.concatenate([part.times for part in parts])
+            run.values, run.record = np.concatenate([part.values for part in parts], axis=-1), None
+            run.remarks = (*(remark for part in parts for remark in part.remarks), *remarks)
+        return run if run.problem else _with_blank_ends(on_own_steps(in_order(run))[0])
+
+    def _part(self, name: str, path: Path, parsed: dict[Path, Table]) -> Batch:
+        """Return the rows of one file of a run, in the order in which they were written."""
+        content = [parsed[path]] if path in parsed else open_file(path, self.options)
+        if isinstance(content, FileSource):
             if content.n_curves > 1:
                 raise ValueError(f"it holds {content.n_curves:,} curves, where other files hold one")
-            return replace(next(iter(content.load(0, 1))), names=[name], origin=name)
-        else:
-            table = whole(content, paths[0])
-        known = None if table.roles else self.known_roles.get(table.header)
-        roles = known or find_roles(table, self.options, alone=False)
+            return next(content.load(0, 1))
+        table = whole(content, path)
+        roles = self.known_roles.get(table.header) or find_roles(table, self.options)
         has_one_key = roles.kind == "long" and roles.keys and table.n_distinct(roles.keys) <= 1
         if roles.kind != "run" and not has_one_key:
             raise ValueError("it holds several curves, where other files hold one")
-        return _with_blank_ends(one_run(table, roles, name, self.options.dayfirst))
+        return one_run(table, roles, name, self.options.dayfirst)
 
 
 def _with_blank_ends(run: Batch) -> Batch:
@@ -131,38 +146,3 @@ def _with_blank_ends(run: Batch) -> Batch:
         return run
     record = run.measured()
     return replace(run, record=replace(record, missing=record.missing | blank, resampled=np.ones(1, bool)))
-
-
-def _array_periods(paths: Sequence[Path], options: ReadOptions) -> Batch | None:
-    """Return the run of files of arrays that each hold a period of it. None if they are tables."""
-    parts = []
-    for path in paths:
-        if is_text_file(path) or not isinstance(file := open_file(path, options, alone=False), ArrayFile):
-            return None
-        parts.append(next(iter(file.load(0, 1))))
-        if file.n_curves > 1 or parts[-1].schema != parts[0].schema:
-            raise ValueError(
-                f"{path.name} does not hold the same variables, in the same units, as the others"
-            )
-    times = np.concatenate([part.times for part in parts])
-    values = np.concatenate([part.values for part in parts], axis=-1)
-    return in_order(replace(parts[0], times=times, values=values, record=None))
-
-
-def _joined(paths: Sequence[Path], parsed: dict[Path, Table], options: ReadOptions) -> Table:
-    """Return the table of a run. A restart that wrote nothing readable does not spoil the other segments."""
-    tables: list[Table] = []
-    remarks = []
-    for path in paths:
-        try:
-            table = parsed[path] if path in parsed else read_table(path, options)
-            if tables and table.header.names != tables[0].header.names:
-                raise ValueError("its columns differ")
-            tables.append(table)
-        except READ_ERRORS as error:
-            name = f"{path.parent.name}/{path.name}"
-            remarks.append(Remark(f"A restart was left out, {reason(error)}", name))
-    if not tables:
-        raise ValueError("none of its restarts can be read")
-    table = stack(tables)
-    return replace(table, remarks=(*table.remarks, *remarks))

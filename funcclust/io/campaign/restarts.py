@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from funcclust.io.batch import spread
-from funcclust.io.finding.preview import preview_file
+from funcclust.io.campaign.preview import preview_file
 from funcclust.io.options import ReadOptions
 
 _START_TIME = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
@@ -60,7 +60,7 @@ def _starts_as_named(path: Path, start: float, origin: float) -> bool:
 
 
 def _take_over(segments: Sequence[Path], options: ReadOptions) -> bool:
-    found = [(preview_file(path, options, alone=False).times(), path) for path in segments[:_SEGMENTS_PROBED]]
+    found = [(preview_file(path, options).times(), path) for path in segments[:_SEGMENTS_PROBED]]
     found = [(times, path) for times, path in found if len(times) > 1]
     return len(found) > 1 and all(
         later[0] > earlier[0] + 0.25 * (earlier[-1] - earlier[0])

@@ -1,0 +1,107 @@
+"""A first look at one file: whether it holds one run, many curves, a list of runs, settings or nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.cautions import AmbiguityError
+from funcclust.io.batch import spread
+from funcclust.io.failures import READ_ERRORS
+from funcclust.io.formats.registry import open_file
+from funcclust.io.inputs.reading import Master, find_master
+from funcclust.io.inputs.settings import read_settings
+from funcclust.io.layouts.decide import find_roles
+from funcclust.io.layouts.extract import schema_of, times_in_header
+from funcclust.io.options import ReadOptions
+from funcclust.io.sources.file_source import FileSource
+from funcclust.io.sources.table_source import sample_table
+from funcclust.io.tables.axis import PATTERN
+from funcclust.io.tables.pieces import Pieces
+from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.vocabulary import is_anonymous, is_counter, time_rank
+
+_ENOUGH_PREVIEWS = 8
+# What the curves of a file run along: nothing, an axis such as a length or a count, or the time.
+NO_AXIS, OTHER_AXIS, TIME_AXIS = range(3)
+
+
+@dataclass(eq=False)
+class Preview:
+    path: Path
+    error: Exception | None = None
+    pieces: Pieces = ()
+    table: Table | None = None
+    roles: TableRoles | None = None
+    source: FileSource | None = None  # Only a format gives one at once.
+    master: Master | None = None
+    variables: tuple[str, ...] = ()
+    is_settings: bool = False
+
+    @property
+    def holds_many(self) -> bool:
+        return self.source.n_curves > 1 if self.source else bool(self.roles and self.roles.kind != "run")
+
+    @property
+    def may_hold_curves(self) -> bool:
+        return not self.is_settings and bool(self.variables or isinstance(self.error, AmbiguityError))
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether only the name of the file says what it holds, or repeats the name of its one variable."""
+        named_after = len(self.variables) == 1 and self.variables[0].lower() == self.path.stem.lower()
+        return bool(self.variables) and (named_after or all(map(is_anonymous, self.variables)))
+
+    @cached_property
+    def axis(self) -> int:
+        table, roles = self.table, self.roles
+        if table is None:
+            return TIME_AXIS if self.may_hold_curves else NO_AXIS
+        if roles is None:
+            return max(TIME_AXIS * (time_rank(name) > 1) + is_counter(name) for name in table.header.names)
+        if roles.time is None:
+            series = times_in_header(table.header, roles) if roles.kind == "rows" else None
+            return TIME_AXIS if series and series.is_time else int(roles.evidence >= PATTERN)
+        return TIME_AXIS if roles.evidence > PATTERN else OTHER_AXIS
+
+    def times(self) -> Floats:
+        """Return the times of a single run, if they are numbers."""
+        if self.source and not self.holds_many:
+            return next(self.source.load(0, 1)).times
+        if self.table is None or self.roles is None or self.roles.time is None or self.holds_many:
+            return np.empty(0)
+        times = self.table.numbers[self.roles.time]
+        return np.asarray(times[np.isfinite(times)])
+
+
+def preview_file(path: Path, options: ReadOptions) -> Preview:
+    preview = Preview(path)
+    try:
+        if isinstance(content := open_file(path, options), FileSource):
+            content.release()
+            return Preview(path, source=content, variables=content.variables)
+        preview.pieces, preview.table = content, sample_table(content)
+        preview.master = find_master(preview.table, path) if len(content) == 1 else None
+        if not preview.master:
+            preview.roles = find_roles(preview.table, options)
+            preview.variables = schema_of(preview.table.header, preview.roles).variables
+    except READ_ERRORS as error:
+        preview.error = error
+    if not (options.alone or preview.master or (preview.roles and preview.axis == TIME_AXIS)):
+        preview.is_settings = bool(read_settings(path, options.encoding))
+    return preview
+
+
+def preview_some(paths: Sequence[Path], options: ReadOptions) -> list[Preview]:
+    """Preview files from all over a list, until a few were readable."""
+    previews = []
+    for i in spread(len(paths), 4 * _ENOUGH_PREVIEWS):
+        previews.append(preview_file(paths[i], replace(options, alone=False)))
+        sound = [preview for preview in previews if preview.is_settings or not preview.error]
+        large = sum(preview.holds_many or len(preview.pieces) > 1 for preview in sound)
+        if len(sound) == _ENOUGH_PREVIEWS or large == 3:
+            break
+    return previews

@@ -1,0 +1,153 @@
+"""Account for every file of a source: as curves, as settings, as something known, or by a question."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from funcclust.io.campaign.kinds import FileKind, by_content, joined_kinds, similar_files
+from funcclust.io.campaign.paths import name_pattern, relative_names
+from funcclust.io.campaign.preview import NO_AXIS, TIME_AXIS, Preview, preview_file
+from funcclust.io.failures import NotATable, choice, naming_file, reason
+from funcclust.io.formats.registry import formats
+from funcclust.io.gridding.plan import match_variables
+from funcclust.io.notes import Notes, Remark, Topic
+from funcclust.io.options import ReadOptions
+from funcclust.words import counted, listing
+
+_PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")
+
+
+def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> tuple[list[FileKind], list[Path]]:
+    """Return the kinds of file that make up the runs, and the files of settings. Note what else there is."""
+    if len(paths) == 1:
+        return [_alone(paths[0], options)], []
+    groups, shown = similar_files(paths, options), dict(zip(paths, relative_names(paths), strict=True))
+    settings = [path for group in groups if group.typical.is_settings for path in group.paths]
+    if masters := _masters(groups, options):
+        for path in sorted(set(paths).difference(_listed(masters), (each.path for each in masters))):
+            notes.add("Set aside, not listed in the master table", shown[path])
+        return [FileKind([preview.path for preview in masters], masters)], []
+    kinds = by_content([group for group in groups if group.typical.may_hold_curves], options)
+    if not kinds:
+        _fail(min(groups, key=lambda group: group.typical.is_settings).typical)
+    main = max(kinds, key=lambda kind: _merit(kind, kinds, options))
+    if not main.typical.variables:
+        _fail(main.typical)
+    chosen = joined_kinds(kinds, main, options)
+    others = [kind for kind in kinds if kind not in chosen]
+    others += [each for each in groups if not (each.typical.may_hold_curves or each.typical.is_settings)]
+    for kind in others:
+        if len(chosen) == 1 and _are_broken_runs(kind, main):
+            main.paths += kind.paths
+        else:
+            remark = _why_not_runs(kind, main, kinds, options)
+            notes.add_remarks(remark._replace(detail=shown[path]) for path in kind.paths)
+    if len(chosen) == len(main.paths) == 1:
+        return [_alone(main.paths[0], options)], settings
+    kept = set(main.paths)
+    main.paths = [path for path in paths if path in kept]
+    if (
+        len(patterns := [each for each, n in Counter(name_pattern(p.name) for p in kept).items() if n > 2])
+        > 1
+    ):
+        told = "Files with different names were all taken for runs; a glob selects one kind"
+        notes.add(told, listing(sorted(patterns)), Topic.WARNING)
+    return chosen, settings
+
+
+def _alone(path: Path, options: ReadOptions) -> FileKind:
+    if (preview := preview_file(path, replace(options, alone=True))).error:
+        _fail(preview)
+    return FileKind([path], [preview])
+
+
+def _fail(preview: Preview) -> NoReturn:
+    with naming_file(preview.path):
+        if isinstance(preview.error, NotATable):
+            names = ", ".join(known.name for known in formats())
+            raise ValueError(
+                f"{preview.error}. Tables of text are read, IAMC's among them, and so are {names}. "
+                "For any other format, pass a function as reader="
+            )
+        raise preview.error or ValueError("it holds no curves, and nor do the files beside it")
+
+
+def _listed(masters: Sequence[Preview]) -> set[Path]:
+    return {path for preview in masters if preview.master for path in preview.master.files}
+
+
+def _masters(groups: Sequence[FileKind], options: ReadOptions) -> list[Preview]:
+    """Return the master tables, if they list most runs. A list of the failed runs is no master."""
+    seen = [group for group in groups if any(preview.master for preview in group.previews)]
+    known = _listed([preview for group in seen for preview in group.previews])
+    previews = (preview_file(path, options) for group in seen for path in group.paths if path not in known)
+    masters = [preview for preview in previews if preview.master]
+    listed = _listed(masters)
+    n_runs = sum(len(group.paths) for group in groups if not listed.isdisjoint(group.paths))
+    return masters if 2 * len(listed) >= n_runs > 0 else []
+
+
+def _merit(kind: FileKind, kinds: Sequence[FileKind], options: ReadOptions) -> tuple[int, ...]:
+    """Rank the kinds: that which is asked for, then by their axis unless they are few, then by their size."""
+    preview = kind.typical
+    usual = 2 * _weight(kind) > max(map(_weight, kinds))
+    return _has_any(preview, options.wanted), preview.axis * usual, _weight(kind), preview.path.stat().st_size
+
+
+def _weight(kind: FileKind) -> int:
+    """Count a file of many curves as three, so that it wins against a stray run or two."""
+    return len(kind.paths) + 2 * (kind.typical.holds_many and kind.typical.axis != NO_AXIS)
+
+
+def _has_any(preview: Preview, variables: Sequence[str]) -> bool:
+    return any(column is not None for column in match_variables(variables, preview.variables))
+
+
+def _are_broken_runs(kind: FileKind, main: FileKind) -> bool:
+    """Tell whether files that cannot be read are like the runs: in their columns, or else in their type."""
+    preview = kind.typical
+    if preview.variables or preview.master or _PROSE.match(preview.path.name):
+        return False
+    if preview.table is not None and preview.table.header.named and preview.table.number_columns():
+        return preview.axis == main.typical.axis and not set(main.typical.variables).isdisjoint(
+            preview.table.header.names
+        )
+    return len(kind.paths) < 3 and preview.path.suffix.lower() == main.typical.path.suffix.lower()
+
+
+def _why_not_runs(kind: FileKind, main: FileKind, kinds: Sequence[FileKind], options: ReadOptions) -> Remark:
+    """Say what these files are. If they could hold the curves as well as the main kind, ask."""
+    preview, usual = kind.typical, main.typical
+    if preview.master:
+        return Remark("Set aside, a list of some of the files")
+    if not preview.may_hold_curves:
+        why = (
+            "not a table of curves"
+            if isinstance(preview.error, NotATable)
+            else reason(preview.error or ValueError())
+        )
+        return Remark(f"Set aside, {why}")
+    is_design = len(kind.paths) == 1 and preview.table is not None and len(preview.table) == len(main.paths)
+    if preview.axis == NO_AXIS or (is_design and preview.axis != TIME_AXIS):
+        return Remark("Set aside, a table that is not a run", topic=Topic.OTHER_TABLE)
+    if preview.axis < usual.axis:
+        return Remark("Set aside, not along the time; --variables would select it", topic=Topic.WARNING)
+    if _has_any(usual, options.wanted) and not _has_any(preview, options.wanted):
+        return Remark("Set aside, without the variables that were asked for")
+    answers = {
+        f"--variables {shlex.join(each.typical.variables[:4])}"
+        + " ..." * (len(each.typical.variables) > 4): (
+            f"{counted(len(each.paths), 'file')}, such as {each.typical.path.name}"
+        )
+        for each in kinds
+        if each.typical.variables and each.typical.axis
+    }
+    names = " and ".join("/".join(each.path.parts[-2:]) for each in (usual, preview))
+    raise choice(
+        f"{names} may both hold curves, but not of the same runs. A pattern of paths selects one kind.",
+        answers,
+    )

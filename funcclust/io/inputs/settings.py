@@ -1,0 +1,97 @@
+"""Small files of names and values, as a driver leaves one in the folder of each run."""
+
+import configparser
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from funcclust.io.tables.text import decode_text
+from funcclust.io.vocabulary import words
+
+Settings = dict[str, float | str]
+_MOST_BYTES, _MOST_ITEMS = 1 << 17, 12
+_INPUTS = re.compile(
+    r"(h|hyper)?param\w*|in|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml"
+)
+_RESULTS = re.compile(
+    r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
+)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
+
+
+def says_inputs(name: str) -> bool | None:
+    """Tell whether a name means inputs or results. Return None if it means both or neither."""
+    inputs, results = (any(map(kind.fullmatch, words(name))) for kind in (_INPUTS, _RESULTS))
+    return None if inputs == results else inputs
+
+
+def read_settings(path: Path, encoding: str | None) -> Settings:
+    """Return the names and values in a file. There are none if it holds anything else, or no number."""
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            return {}
+        settings = dict(
+            _flattened("", _parsed(decode_text(path.read_bytes(), encoding), path.suffix.lower()))
+        )
+    except Exception:  # Any file is tried, and each parser has errors of its own.
+        return {}
+    return settings if any(isinstance(value, float) for value in settings.values()) else {}
+
+
+def _parsed(text: str, suffix: str) -> Mapping[str, Any]:
+    content = re.sub(r"(?m)^\s*(?:[#!;%]|-- ).*", "", text).lstrip()
+    if suffix == ".json" or re.match(r'\{\s*"', content):
+        tree = json.loads(text)
+        listed = tree.get("variables")  # Dakota lists them, beside its bookkeeping.
+        return {each["label"]: each["value"] for each in listed} if isinstance(listed, list) else dict(tree)
+    if suffix == ".toml":
+        return tomllib.loads(text)
+    if suffix in (".yaml", ".yml") or re.match(r"[\w .-]+:\s", content):
+        import yaml
+
+        return dict(
+            yaml.load(text, yaml.BaseLoader)
+        )  # This loader builds nothing but text, lists and mappings.
+    if content.startswith("&"):
+        import f90nml
+
+        return dict(f90nml.reads(text).todict())
+    if re.match(r"\[|[\w .-]+=", content):
+        parser = configparser.ConfigParser(inline_comment_prefixes="#;!", interpolation=None)
+        parser.optionxform = str  # type: ignore[assignment, method-assign]
+        parser.read_string(f"[ ]\n{content}")
+        return {name: dict(parser[name]) for name in parser.sections()}
+    return _pairs(content)
+
+
+def _pairs(text: str) -> dict[str, str]:
+    """Read a name and a value on each line, in either order, or a line of names over one of values."""
+    rows = [row for line in text.split("\n") if (row := shlex.split(re.sub("[{}=,;]", " ", line), True))]
+    if len(rows) == 2 and not any(map(_NUMBER.fullmatch, rows[0])):
+        rows = [list(pair) for pair in zip(*rows, strict=True)]
+    if _NUMBER.fullmatch(rows[0][0]):
+        rows = [row[::-1] for row in rows]
+    if rows[0][0] in ("variables", "DAKOTA_VARS"):  # Dakota counts them, and its bookkeeping follows.
+        rows = rows[1 : 1 + int(rows[0][1])]
+    pairs = {name: value for name, value in rows if re.match(r"[^\W\d]", name)}
+    if len(pairs) < len(rows):
+        raise ValueError("it is no list of names")
+    return {name: value for name, value in pairs.items() if value.lower() != "value"}
+
+
+def _flattened(name: str, held: Any) -> Iterator[tuple[str, float | str]]:
+    """Return nested values by their paths. A section of results is left out, and so is a long list."""
+    if isinstance(held, Mapping):
+        for key, child in held.items():
+            if not (isinstance(child, Mapping) and says_inputs(str(key)) is False):
+                yield from _flattened(f"{name}.{key}".lstrip(". "), child)
+    elif isinstance(held, list):
+        for number, child in enumerate(held if len(held) <= _MOST_ITEMS else (), 1):
+            yield from _flattened(f"{name}_{number}", child)
+    elif held is not None:
+        text = str(held).strip("\"' ")
+        yield name, float(re.sub("[dD]", "e", text)) if _NUMBER.fullmatch(text) else text
