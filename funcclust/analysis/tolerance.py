@@ -136,7 +136,7 @@ def absent_runs(runs: MeasuredRuns[Any], inputs: Any, X: Any, run: str | list[st
     return matched(table, runs.names, run)[1].unmatched_ids
 
 
-def labels_of(by: Any, names: Array) -> Array:
+def labels_of(by: Any, names: Array, argument: str = "by") -> Array:
     """Return the cluster of each run. A Series whose index names the runs is matched by name."""
     if (
         isinstance(by, pd.Series)
@@ -148,6 +148,6 @@ def labels_of(by: Any, names: Array) -> Array:
     labels = np.asarray(getattr(by, "labels_", by))
     if labels.shape != names.shape:
         raise ValueError(
-            f"by has shape {labels.shape}. Give one cluster for each of the {len(names):,} runs."
+            f"{argument} has shape {labels.shape}. Give one cluster for each of the {len(names):,} runs."
         )
     return labels

@@ -116,7 +116,7 @@ def _fit(
             12 * blocks.n_bytes, f"A surrogate of {blocks.n_curves:,} runs", "Pass fewer --variables."
         )
         curves, run = blocks.whole(), reading.id_columns(table)
-        fitting, clusters = model.prepare(table, curves, None, run)
+        fitting, clusters = model.prepare(table, curves, None, run, None, None)
         # The limits come before the slow part, so that a mistake in them is reported early.
         passing = exceedance(curves, **limits, by=clusters, inputs=table, run=run) if limits else None
     with progress("Learning", len(clusters.scales_)) as show:

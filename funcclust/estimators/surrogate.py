@@ -1,4 +1,4 @@
-"""Whole curves from the inputs of a simulation."""
+"""Whole curves, numbers and chances from the inputs of a simulation."""
 
 import os
 import warnings
@@ -15,37 +15,38 @@ from sklearn.exceptions import NotFittedError
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.arrays import Array, Floats, Integers, Mask, Seed, check_memory
+from funcclust.analysis.verdicts import Bounds, limits_of
+from funcclust.arrays import Array, Floats, Mask, Seed, check_memory
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
-from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import SourceCurves
-from funcclust.curves.replicates import distinct_rows
+from funcclust.curves.source import Source
 from funcclust.estimators.curve_clustering import CurveClustering
 from funcclust.fit import driver
 from funcclust.fit.routes.choosing import FitRequest
 from funcclust.io import read_inputs
 from funcclust.io.inputs.extrapolation import warn_of_extrapolation
-from funcclust.io.inputs.join import BY_POSITION, has_id_column, matched
+from funcclust.io.inputs.join import has_id_column, matched
 from funcclust.model import storage
 from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
+from funcclust.surrogate.campaign import Regimes, gathered, launched
 from funcclust.surrogate.fitted import FittedSurrogate
-from funcclust.surrogate.fitting import Campaign, Fitting, Progress, check_size
+from funcclust.surrogate.fitting import Fitting, Progress
+from funcclust.surrogate.probability import Probability, probability
 from funcclust.surrogate.saving import as_tree, from_tree
-from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import MODELS
-from funcclust.words import counted, titled
+from funcclust.words import counted
 
 Laws = Mapping[str, Any] | None
 
 
 @dataclass(eq=False, repr=False)
 class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Predict whole curves from inputs, and say how far to trust them.
+    """Predict whole curves or numbers from inputs, and say how far to trust them.
 
     Each variable is predicted by a blend of up to four models, all of which fit Gaussian processes to the
     principal components of the curves. "plain" takes the curves as they are, "log" takes their logarithms,
@@ -79,6 +80,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         grid: Any = None,
         *,
         run: str | list[str] | None = None,
+        regimes: Any = None,
+        names: Any = None,
         progress: Callable[[int], None] | None = None,
     ) -> Self:
         """Learn from the curves `X`, and validate by refits that each leave a fifth of the runs out.
@@ -90,50 +93,39 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             run's id, or by position if it is an array. None takes the inputs that `funcclust.read` found with
             the curves.
         X, grid
-            The curves and their times, in any form that `CurveClustering` takes except a list of blocks.
+            The curves and their times, in any form that `CurveClustering` takes except a list of blocks. Or
+            numbers to predict: a Series, or a table whose columns are not times, such as `funcclust.traits`.
+        regimes, names
+            A fitted clustering, or the regime of each run. By default `CurveClustering` finds the regimes,
+            with the `names` that you give to some runs.
         run
             The id column of the inputs, if that is unclear.
         progress
             A function that is called during the fit, with the number of variables that are done.
         """
-        return self.learn(self.prepare(inputs, X, grid, run)[0], progress)
+        return self.learn(self.prepare(inputs, X, grid, run, regimes, names)[0], progress)
 
     def prepare(
-        self, inputs: Any, X: Any, grid: Any, run: str | list[str] | None
-    ) -> tuple[Fitting, CurveClustering]:
-        """Do the quick half of `fit`: check and match the runs, and cluster them. It is not public."""
+        self, inputs: Any, X: Any, grid: Any, run: str | list[str] | None, regimes: Any, names: Any
+    ) -> tuple[Fitting, Any]:
+        """Do the quick half of `fit`: check and match the runs, and find their regimes. It is not public."""
         if isinstance(self.models, str) or not set(self.models) <= set(MODELS):
             raise ValueError(f"models is {self.models!r}. Give a list of names from {MODELS}.")
-        curves = SourceCurves(as_source(X, grid))
-        layout, names = curves.layout, curves.names(slice(None))
-        if len(layout.grid) < 2:
-            raise ValueError("Each curve has one point, and a surrogate needs at least two.")
-        check_memory(
-            96 * len(curves) * layout.size, f"A surrogate of {len(curves):,} curves", "Give fewer variables."
-        )
-        given, run = table_of_inputs(inputs, X, names, run)
-        # Without an id, a column that happens to hold 0 to n - 1 must not reorder the rows.
-        has_ids = run or curves.source.named or has_id_column(given)
-        if not has_ids and given.index.equals(pd.RangeIndex(len(names))):
-            given, run = given.assign(**{BY_POSITION: names}), BY_POSITION
-        table, joined, ids = matched(given, names, run)
-        raw = curves.raw(slice(None)).astype(float, copy=False)
-        found, good = joined.rows >= 0, usable(raw, layout)
-        table, kept = table[good[found]], found & good
-        space, ignored, groups = InputSpace.of(table, [name for name in given if name not in ids], raw[kept])
-        left_out = {
-            "Runs without inputs": names[~found],
-            "Runs without usable values": names[found & ~good],
-            "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
-        }
-        points = space.encode(space.read(table))
-        check_size(len(distinct_rows(points)[0]))
-        seed = int(generator(self.random_state).integers(2**32))
-        clusters, regimes, wild = self._cluster(curves, seed)
-        values = _without_round_off(layout.unflatten(raw[kept]))
-        campaign = Campaign(points, values, names[kept], groups, regimes[kept], wild[kept])
-        form = forms.form_of(X, curves.source)
-        return Fitting(campaign, space, layout, form, tuple(self.models), seed, titled(left_out)), clusters
+        if regimes is not None and names is not None:
+            raise ValueError("Give either regimes or names. To correct a clustering, fit it with the names.")
+        outputs, form = forms.numbers_in(X, grid) or (X, None)
+        curves = SourceCurves(as_source(outputs, grid))
+        if form is None and len(curves.layout.grid) < 2:
+            raise ValueError("Each curve has one point. To predict numbers, give a Series or a DataFrame.")
+        n_bytes = 96 * len(curves) * curves.layout.size
+        check_memory(n_bytes, f"A surrogate of {len(curves):,} curves", "Give fewer variables.")
+        runs, seed = launched(inputs, X, curves, run), int(generator(self.random_state).integers(2**32))
+        if regimes is None:  # A clustering needs curves, so it sees each number as a level.
+            clustered = curves.source if form is None else as_source(outputs.isel(time=[0, 0]))
+            regimes = self._cluster(clustered, names, seed)
+        parts = gathered(runs, curves, Regimes.of(regimes, curves), seed)
+        form = form or forms.form_of(X, curves.source)
+        return Fitting(*parts, runs.space, curves.layout, form, tuple(self.models), seed), regimes
 
     def learn(self, fitting: Fitting, progress: Progress | None) -> Self:
         """Do the slow half of `fit`: fit the models and validate them. It is not public."""
@@ -143,23 +135,49 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(self.notes_[0], Caution, stacklevel=3)
         return self
 
-    def predict(self, inputs: Any) -> Any:
+    def predict(self, inputs: Any, *, regime: str | int | None = None) -> Any:
         """Return the curves for a table of inputs, shaped and labelled like the fitted ones.
 
-        If some rows lie outside the inputs of the fitted runs, a `Caution` warns of them. See `extrapolates`.
+        They are NaN after the predicted end of a run, and where a run is likely to leave no values. With a
+        `regime`, which is a column of `predict_proba`, they are those of runs that turn out to be in it. If
+        some rows lie outside the inputs of the fitted runs, a `Caution` warns of them. See `extrapolates`.
         """
-        curves, labelled = self._predicted(inputs)
-        return labelled(curves)
+        number = None if regime is None else self._fitted.fates.number_of(regime)
+        points, labelled = self._points(inputs, 8)
+        with Threads(self.n_jobs) as threads:
+            return labelled(self._fitted.curves(points, threads, number))
 
     def predict_band(self, inputs: Any, coverage: float = 0.9) -> tuple[Any, Any]:
         """Return the low and high edges of a band that holds whole curves, in all variables at once.
 
         `coverage` is the share of new runs that should stay inside the band from start to end. It holds
-        approximately, for inputs that are drawn from the same distribution as the fitted ones.
+        approximately, for inputs that are drawn from the same distribution as the fitted ones. Each number
+        has an interval of its own, with that coverage.
         """
-        width = self._fitted.band_width(float(fraction("coverage", coverage)))
-        (mean, deviation), labelled = self._predicted(inputs, with_deviations=True)
-        return labelled(mean - width * deviation), labelled(mean + width * deviation)
+        coverage = float(fraction("coverage", coverage))
+        points, labelled = self._points(inputs, 32)
+        with Threads(self.n_jobs) as threads:
+            low, high = self._fitted.bands(points, coverage, threads)
+        return labelled(low), labelled(high)
+
+    def predict_proba(self, inputs: Any) -> pd.DataFrame:
+        """Return the chance of each regime, and in the column "fails" that of a run that fails, if any did.
+
+        A regime goes by its name, or else by its number. Each row adds up to 1.
+        """
+        fates, points = self._fitted.fates, self._points(inputs, 0)[0]
+        index = inputs.index if isinstance(inputs, pd.DataFrame) else None
+        return pd.DataFrame(fates.chances(points), index, fates.outcomes)
+
+    def probability(self, above: Bounds = None, below: Bounds = None, laws: Laws = None) -> Probability:
+        """Return the chance that a run goes past any of some limits, as `estimate`, `low` and `high`.
+
+        `above` and `below` are as for `funcclust.exceedance`, and `laws` as for `sensitivity`. The chance may
+        be far below one in the number of runs. To make it surer, `suggest` runs with ``aim="limit"``.
+        """
+        limits = limits_of(self._fitted.layout, above, below)
+        with Threads(self.n_jobs) as threads:
+            return probability(self._fitted, limits, laws or {}, threads)
 
     def extrapolates(self, inputs: Any) -> Mask:
         """Return True for each row of `inputs` that lies outside what the fitted runs cover.
@@ -175,29 +193,47 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         The rows of `inputs` are matched with the curves by the run's id, or by position if there is none.
         """
-        layout = self._fitted.layout
-        curves = SourceCurves(as_source(X, grid), layout)
-        truth = layout.unflatten(curves.raw(slice(None))).astype(float)
-        if curves.source.named and has_id_column(table := self._table(inputs)):
-            inputs, joined, _ = matched(table, curves.names(slice(None)), None)
-            truth = truth[joined.rows >= 0]
-        if len(predicted := self._predicted(inputs)[0]) != len(truth):
-            raise ValueError(
-                f"There are {counted(len(predicted), 'row')} of inputs for {counted(len(truth), 'curve')}."
-            )
-        misses, offsets = predicted - truth, truth - validation.over_runs(truth)
-        errors, totals = (
-            np.nansum(np.square(each) * layout.grid.weights, axis=(0, 2)) for each in (misses, offsets)
+        return float(self.check(inputs, X, grid, coverage=None)["Q2"])
+
+    def check(
+        self,
+        inputs: Any,
+        X: Any,
+        grid: Any = None,
+        *,
+        run: str | list[str] | None = None,
+        coverage: float | None = 0.9,
+    ) -> xr.Dataset:
+        """Measure the surrogate on fresh runs, wherever those have values.
+
+        The result holds `Q2`, `Q2_by_variable`, and the share of the runs that stay `in_band`, for bands of
+        this `coverage`. Its ``attrs["verdict"]`` says the same in words.
+        """
+        fitted = self._fitted
+        outputs = (forms.numbers_in(X, grid) or (X,))[0] if fitted.of_numbers else X
+        curves = SourceCurves(as_source(outputs, grid), fitted.layout)
+        truth, names = (
+            fitted.layout.unflatten(curves.raw(slice(None))).astype(float),
+            curves.names(slice(None)),
         )
-        varying = ~np.isnan(self._fitted.q2) & (totals > 0)
-        return float(1 - np.mean(errors[varying] / totals[varying]))
+        if inputs is None or run or (curves.source.named and has_id_column(self._table(inputs))):
+            inputs, run = table_of_inputs(inputs, X, names, run)
+            inputs, joined, _ = matched(inputs, names, run)
+            truth = truth[joined.rows >= 0]
+        if len(points := self._points(inputs, 40)[0]) != len(truth):
+            raise ValueError(
+                f"There are {counted(len(points), 'row')} of inputs for {counted(len(truth), 'curve')}."
+            )
+        with Threads(self.n_jobs) as threads:
+            return validation.on_fresh_runs(fitted, points, truth, coverage, threads)
 
     def sensitivity(self, laws: Laws = None) -> xr.Dataset:
         """Return the Sobol indices of each input.
 
         `first_order` is the share of the variance that an input causes alone, and `total` includes its
         interactions. Each has a 95% interval in ``*_low`` and ``*_high``, and is also given ``*_by_variable``
-        and ``*_over_time``. Dependent inputs are refused, and a variable with a Q2 below 0.5 gets NaN.
+        and ``*_over_time``. `chance` is the share that no input causes. Dependent inputs are refused, and a
+        variable that is poorly predicted gets NaN.
 
         Parameters
         ----------
@@ -209,15 +245,37 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with Threads(self.n_jobs) as threads:
             return sobol.sensitivity(self._fitted, laws or {}, threads)
 
-    def suggest(self, n_runs: int, laws: Laws = None) -> pd.DataFrame:
-        """Return the inputs of the runs that would improve the surrogate most, the best first.
+    def suggest(
+        self,
+        n_runs: int,
+        laws: Laws = None,
+        *,
+        aim: str = "accuracy",
+        above: Bounds = None,
+        below: Bounds = None,
+    ) -> pd.DataFrame:
+        """Return the inputs of the runs that would tell most, the best first.
 
-        The candidates are drawn from `laws`, as for `sensitivity`. The chosen runs are not a random sample,
-        so do not estimate shares or limits from them. The table's ``attrs["notes"]`` lists the other effects.
+        The table's ``attrs["reasons"]`` says why each was chosen. The runs are no random sample, so do not
+        estimate shares or limits from them. ``attrs["notes"]`` says what else follows.
+
+        Parameters
+        ----------
+        laws
+            The candidates are drawn from these, as for `sensitivity`.
+        aim
+            "accuracy" improves the curves, "borders" the chances of the regimes, and "limit" the
+            `probability` of going `above` or `below` a limit. The last two work best in batches of about
+            five, and give their reasons in a column ``aimed``, by which later fits know these runs.
         """
         next_runs.check_count("n_runs", n_runs)
+        if aim not in next_runs.AIMS:
+            raise ValueError(f"aim is {aim!r}. Choose among {list(next_runs.AIMS)}.")
+        if aim != "limit" and not (above is None and below is None):
+            raise ValueError(f"A limit means nothing to aim={aim!r}. Pass aim='limit'.")
+        limits = limits_of(self._fitted.layout, above, below) if aim == "limit" else ()
         with Threads(self.n_jobs) as threads:
-            return next_runs.suggest(self._fitted, n_runs, laws or {}, threads)
+            return next_runs.suggest(self._fitted, n_runs, aim, limits, laws or {}, threads)
 
     @property
     def validation_(self) -> xr.Dataset:
@@ -237,6 +295,14 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def inputs_(self) -> list[str]:
         """The names of the inputs that are used."""
         return self._fitted.space.names
+
+    @property
+    def regimes_(self) -> pd.Series:
+        """The outcome of each fitted run, as `predict_proba` names it; missing where that is in doubt."""
+        fates = self._fitted.fates
+        outcomes = np.array([*fates.outcomes, None], object)
+        found = outcomes[np.where(fates.failed, len(fates.titles), fates.regimes)]
+        return pd.Series(found, pd.Index(fates.names, name="curve"), name="regime").sort_index()
 
     @property
     def grid_(self) -> Array:
@@ -265,37 +331,26 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
         return self._held
 
-    def _cluster(self, curves: SourceCurves, seed: int) -> tuple[CurveClustering, Integers, Mask]:
-        """Return the clustering, each run's regime or -1 if that is in doubt, and which runs are wild."""
+    def _cluster(self, source: Source, names: Any, seed: int) -> CurveClustering:
+        """Find the regimes, without the warnings that `CurveClustering.fit` has for its own users."""
         model = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
-        options, rng = FitOptions.of(vars(model)), generator(seed)
+        options, rng = FitOptions.of(vars(model)).naming(names), generator(seed)
         with Threads(self.n_jobs) as threads:
-            request = FitRequest(curves.source, None, None, options, rng, threads)
-            model.holding(*driver.fit(model.method(), request))
-        runs = model.assign(curves.source)
-        wild = (runs["outlier"].values != "") | np.isin(runs["curve"], model.clustering_.trimmed)
-        return model, np.where(wild | (runs["candidates"].values != ""), -1, model.labels_), wild
+            model.holding(*driver.fit(model.method(), FitRequest(source, None, None, options, rng, threads)))
+        return model
 
     def _table(self, inputs: Any) -> pd.DataFrame:
         given = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs
         return self._fitted.space.table(given)
 
-    def _predicted(self, inputs: Any, with_deviations: bool = False) -> tuple[Floats, Callable[..., Any]]:
-        """Return the curves for new inputs, and a function that labels them like the fitted ones."""
+    def _points(self, inputs: Any, bytes_a_value: int) -> tuple[Floats, Callable[..., Any]]:
+        """Return the codes of new inputs, and a function that labels their curves like the fitted ones."""
         space, layout, table = self._fitted.space, self._fitted.layout, self._table(inputs)
-        n_bytes = (32 if with_deviations else 8) * len(table) * layout.size
+        n_bytes = bytes_a_value * len(table) * layout.size
         check_memory(n_bytes, f"{len(table):,} curves", "Predict them in parts.")
         columns = space.read(table)
         warn_of_extrapolation(marks := space.outside(columns))
         outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
         label = partial(forms.in_form, layout=layout, form=self._fitted.form, index=index, outside=outside)
-        with Threads(self.n_jobs) as threads:
-            return self._fitted.curves(space.encode(columns), threads, with_deviations), label
-
-
-def _without_round_off(values: Floats) -> Floats:
-    """Make a variable the same in all runs if it differs only in its last digits, as a conserved sum does."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    same = np.fmax.reduce(high - low, axis=1) <= 1e-13 * np.fmax.reduce(abs(high), axis=1)
-    return np.where(same[:, None] & ~np.isnan(values), low, values) if same.any() else values
+        return space.encode(columns), label

@@ -12,10 +12,10 @@ from funcclust.curves.gaps import interpolated
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
+from funcclust.curves.stops import own_ends
 from funcclust.curves.view import View
 from funcclust.model.measures import STOP, TraitMeasure
 from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, shows_settings
-from funcclust.regimes.stops import own_ends
 from funcclust.regimes.strays import are_wild, lonely_runs
 from funcclust.regimes.table import FINEST, SHAPES, Number, Variable
 from funcclust.regimes.valleys import Columns

@@ -9,6 +9,44 @@ import xarray as xr
 from funcclust.arrays import Floats, Mask
 from funcclust.curves.labelled import LabelledSource
 from funcclust.curves.source import Layout, Source
+from funcclust.io.inputs.join import ID_HEADER
+
+
+def numbers_in(X: Any, grid: Any) -> tuple[xr.Dataset, dict[str, Any]] | None:
+    """Return outputs that are numbers as curves of one point, and their container. Curves give None."""
+    if isinstance(X, xr.DataArray) and X.ndim == 1:
+        X = X.to_series()
+    is_one = isinstance(X, pd.Series | np.ndarray | list) and len(X) and all(map(pd.api.types.is_scalar, X))
+    if grid is not None or not (is_one or (isinstance(X, pd.DataFrame) and not _has_times(X))):
+        return None
+    table = pd.DataFrame(X).rename(columns={0: "y"}).rename(columns=str)
+    if keys := [name for name in table if ID_HEADER.fullmatch(name)]:
+        table = table.set_index(keys[0])
+    if not table.columns.is_unique:
+        raise ValueError(
+            f"Several outputs are named {table.columns[table.columns.duplicated()][0]}. Keep one."
+        )
+    if words := [name for name in table if table[name].infer_objects().dtype.kind not in "iufb"]:
+        raise ValueError(f"The output {words[0]} does not hold numbers. Convert it, or leave it out.")
+    ids = (
+        {} if table.index.equals(pd.RangeIndex(len(table))) else {"curve": table.index.to_flat_index().values}
+    )
+    columns = {name: (("curve", "time"), table[[name]].to_numpy(float, na_value=np.nan)) for name in table}
+    kind = "series" if isinstance(X, pd.Series) else "vector" if is_one else "numbers"
+    return xr.Dataset(columns, ids), {"kind": kind}
+
+
+def _has_times(table: pd.DataFrame) -> bool:
+    """Tell whether the columns are times or points that count up, as t0, t1, t2 do, or the rows are dates."""
+    if _is_turned(table) or table.columns.inferred_type != "string":
+        return True
+    parts = table.columns.str.extract(r"^(\D*)([\d.:+\-eE T]*\d)(\D*)$").dropna()
+    counting = parts.groupby([0, 2]).size().max() if len(parts) else 0
+    return bool(counting > max(2, table.shape[1] / 2) or (len(parts) == table.shape[1] and not any(parts[0])))
+
+
+def _is_turned(table: pd.DataFrame) -> bool:
+    return table.index.dtype.kind in "Mm" or table.index.inferred_type in ("period", "date")
 
 
 def form_of(X: Any, source: Source) -> dict[str, Any]:
@@ -22,7 +60,7 @@ def form_of(X: Any, source: Source) -> dict[str, Any]:
         order = list(dict.fromkeys(curve if dim in source.dims else str(dim) for dim in X.dims))
         return form | {"kind": "array of xarray", "variable": others[0] if others else None, "order": order}
     if isinstance(X, pd.DataFrame):
-        turned = X.index.dtype.kind in "Mm" or X.index.inferred_type in ("period", "date")
+        turned = _is_turned(X)
         labels = (X.index if turned else X.columns).tolist()
         plain = all(isinstance(label, str | int | float) for label in labels)
         return {"kind": "frame", "turned": turned, "labels": labels if plain else None}
@@ -32,6 +70,9 @@ def form_of(X: Any, source: Source) -> dict[str, Any]:
 def in_form(values: Floats, layout: Layout, form: dict[str, Any], index: pd.Index, outside: Mask) -> Any:
     """Return (n, n_variables, n_points) values in the container that `form_of` described."""
     grid = layout.grid
+    if form["kind"] in ("numbers", "series", "vector"):
+        table = pd.DataFrame(values[..., 0], index, list(layout.variables))
+        return {"numbers": table, "series": table.iloc[:, 0], "vector": values[:, 0, 0]}[form["kind"]]
     if form["kind"] == "array":
         return np.ascontiguousarray(values.swapaxes(1, 2)) if layout.variable_axis else values[:, 0]
     if form["kind"] == "frame":

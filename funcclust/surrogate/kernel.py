@@ -30,6 +30,11 @@ class Kernel:
     def neutral(cls, n_inputs: int) -> "Kernel":
         return cls(np.r_[np.full(n_inputs, -0.5 * np.log(n_inputs)), np.zeros(n_inputs), -1.0, -6.0])
 
+    @classmethod
+    def short(cls, n_inputs: int) -> "Kernel":
+        """Return a start at which runs are only like their near neighbours."""
+        return cls(np.r_[np.full(n_inputs, np.log(9 / np.sqrt(n_inputs))), np.zeros(n_inputs), -1.0, -9.0])
+
     @property
     def rates(self) -> Floats:
         return np.exp(self.values[: len(self.values) // 2 - 1])

@@ -1,5 +1,6 @@
 """Curves as a mean and principal modes, with a process for each block of modes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -24,19 +25,35 @@ class ModalModel:
 
     @classmethod
     def fit(
-        cls, points: Floats, values: Floats, weights: Floats, start: Kernel, thorough: bool
+        cls,
+        points: Floats,
+        values: Floats,
+        weights: Floats,
+        start: Kernel,
+        thorough: bool,
+        lent: Sequence[Kernel] = (),
     ) -> tuple["ModalModel", Forecast]:
-        """Return the model, and each run's forecast from the others. A quick fit has only one kernel."""
+        """Return the model, and each run's forecast from the others.
+
+        A quick fit has only one kernel. If kernels are `lent` for the blocks, none is tuned.
+        """
         origin = values.mean(axis=0)
         scores, functions = _modes(values - origin, weights)
         edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
         processes, forecasts, error = [], [], 0.0
-        for first, stop in pairwise(edges):
+        for number, (first, stop) in enumerate(pairwise(edges)):
             block, n_steps = scores[:, first:stop], _STEPS if thorough else _QUICK_STEPS
-            worth = np.square(block).sum() > _WORTH_TUNING * error
-            process, left_out = Process.fit(points, block, start, 0 if first else n_steps)
-            if first and worth and np.square(left_out.mean - block).sum() > _WORTH_TUNING * error:
-                process, left_out = Process.fit(points, block, _loosened(start), n_steps)
+            if lent:
+                process, left_out = Process.fit(points, block, lent[min(number, len(lent) - 1)], 0)
+            elif not first:
+                process, left_out = Process.sought(points, block, start, n_steps)
+            else:
+                process, left_out = Process.fit(points, block, start, 0)
+                if (
+                    min(np.square(block).sum(), np.square(left_out.mean - block).sum())
+                    > _WORTH_TUNING * error
+                ):
+                    process, left_out = Process.fit(points, block, _loosened(start), n_steps)
             start, error = process.kernel, error + np.square(left_out.mean - block).sum()
             processes.append(process)
             forecasts.append(left_out)
@@ -47,6 +64,14 @@ class ModalModel:
     @property
     def kernel(self) -> Kernel:
         return self.processes[0].kernel
+
+    @property
+    def worst(self) -> Process:
+        return max(self.processes, key=lambda process: process.error)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        return [process.kernel for process in self.processes]
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
         return self._curves([process.predict(points, spread) for process in self.processes], spread)

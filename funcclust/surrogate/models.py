@@ -1,12 +1,13 @@
 """The models of one variable's curves: plain or logarithmic, on the runs' own time or aligned."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.gaps import interpolated
+from funcclust.surrogate.border import Border
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.modal import ModalModel
 from funcclust.surrogate.process import TUNED_ON, Forecast, continued
@@ -38,15 +39,34 @@ class VariableRuns:
     weights: Floats  # The share of real time that each point stands for.
     regimes: Integers
     timings: dict[str, Timing] = field(default_factory=dict)
+    # The kernels of the shapes and of the phases, by model and runs. If it `borrows`, they are a leader's.
+    kernels: dict[tuple[Variant, bytes], tuple[list[Kernel], list[Kernel]]] = field(default_factory=dict)
+    borrows: bool = False
+    borders: dict[bytes, tuple[Border, Floats]] = field(default_factory=dict)  # All variables share them.
+
+    @classmethod
+    def of_numbers(cls, points: Floats, values: Floats, regimes: Integers) -> "VariableRuns":
+        return cls(points, values, np.zeros(1), np.ones(1), regimes.copy())
 
     def __len__(self) -> int:
         return len(self.points)
 
     def take(self, rows: Integers) -> "VariableRuns":
         timings = {kind: timing.take(rows) for kind, timing in self.timings.items()}
-        return VariableRuns(
-            self.points[rows], self.values[rows], self.x, self.weights, self.regimes[rows], timings
-        )
+        own = self.points[rows], self.values[rows], self.regimes[rows]
+        return replace(self, points=own[0], values=own[1], regimes=own[2], timings=timings)
+
+    @property
+    def variance(self) -> float:
+        """The error of the mean curve."""
+        mean = np.ma.masked_invalid(self.values).mean(axis=0).filled(0)
+        return float(np.square(self.misses(Forecast(mean, mean))).sum() / len(self)) + 1e-300
+
+    def border(self, rows: Integers, sides: Mask) -> tuple[Border, Floats]:
+        """Return the border among some runs, and their chances according to the others."""
+        if (key := self.points[rows].tobytes() + sides.tobytes()) not in self.borders:
+            self.borders[key] = Border.fit(self.points[rows], sides)
+        return self.borders[key]
 
     def timing(self, kind: str) -> Timing:
         if kind not in self.timings:
@@ -80,10 +100,12 @@ class CurveModel:
         """Return the model, and each run's forecast from the others."""
         neutral = Kernel.neutral(runs.points.shape[1])
         values, grid, weights, log = runs.values, runs.x, runs.weights, np.empty(0)
-        for_shapes, for_phases = starts or (neutral, neutral)
+        key, phases = (variant, runs.points.tobytes()), None
+        lent = runs.kernels.get(key, ([], [])) if runs.borrows else ([], [])
+        for_shapes, for_phases = starts or ([*lent[0], neutral][0], neutral)
         if variant.warp:
             timing = runs.timing(variant.warp)
-            phases, own_phases, features = _phases(runs.points, timing, for_phases, thorough)
+            phases, own_phases, features = _phases(runs.points, timing, for_phases, thorough, lent[1])
             times = knot_times(variant.warp, features)
             knots = times.mean(axis=0)
             values, grid, weights = _on_common_time(runs, times, knots)
@@ -93,12 +115,14 @@ class CurveModel:
             values = np.log(values - floor)
             log = np.array([floor, np.nanmax(values) + _LOG_REACH])
         if (gaps := np.isnan(values)).any():
-            if starts is None:
+            if starts is None and not lent[0]:
                 counted = weights * (~gaps).mean(axis=0) ** 8 + 1e-300
                 few = runs.points[:TUNED_ON], interpolated(values[:TUNED_ON], grid)
                 for_shapes = ModalModel.fit(*few, counted, neutral, False)[0].kernel
             values = continued(values, grid, runs.points, for_shapes)
-        shapes, own = ModalModel.fit(runs.points, values, weights, for_shapes, thorough)
+        shapes, own = ModalModel.fit(runs.points, values, weights, for_shapes, thorough, lent[0])
+        if not runs.borrows:
+            runs.kernels[key] = shapes.kernels, phases.kernels if phases else []
         if not variant.warp:
             model = cls(shapes, log, runs.x)
             return model, model._exponentiated(own)
@@ -108,7 +132,7 @@ class CurveModel:
     @property
     def kernel(self) -> Kernel:
         """The kernel that tells most about where the model errs."""
-        return max(self.shapes.processes, key=lambda process: process.error).kernel
+        return self.shapes.worst.kernel
 
     @property
     def starts(self) -> Starts:
@@ -144,12 +168,14 @@ class CurveModel:
 
 
 def _phases(
-    points: Floats, timing: Timing, start: Kernel, thorough: bool
+    points: Floats, timing: Timing, start: Kernel, thorough: bool, lent: list[Kernel]
 ) -> tuple[ModalModel, Forecast, Floats]:
     """Return the model of the timing, each run's forecast from the others, and the timing to align by."""
     # Any timing that is smooth in the inputs will do, so a run that is cut short takes its forecast.
     rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
-    model, left_out = ModalModel.fit(points[rows], timing.features[rows], timing.weights, start, thorough)
+    model, left_out = ModalModel.fit(
+        points[rows], timing.features[rows], timing.weights, start, thorough, lent
+    )
     if len(rows) == len(points):
         return model, left_out, timing.features
     forecast = model.predict(points, True)
@@ -164,12 +190,13 @@ def _on_common_time(runs: VariableRuns, times: Floats, knots: Floats) -> tuple[F
     line = np.tile(ends, (len(runs), 1))
     places = moved(line, ends, x, knots, times)  # These are each run's points on the common time.
     size, step = max(len(x), min(3 * len(x), _MOST_ALIGNED)), len(runs) // 128 + 1
-    pooled, even = np.sort(places[::step], axis=None), np.linspace(places.min(), places.max(), 4 * size)
+    seen = ~np.isnan(runs.values)
+    pooled, reached = np.sort(places[::step][seen[::step]]), places[seen]
+    even = np.linspace(reached.min(), reached.max(), 4 * size)
     # Half of the points go where the runs have theirs, and half are spread evenly.
     filled = np.searchsorted(pooled, even) / len(pooled) + np.linspace(0, 1, len(even))
     common = np.interp(np.linspace(filled[0], filled[-1], size), filled, even)
     real = moved(line, ends, common, times, knots)
-    seen = ~np.isnan(runs.values)
     first, last = x[seen.argmax(axis=1), None], x[::-1][seen[:, ::-1].argmax(axis=1), None]
     aligned = moved(*refined(interpolated(runs.values, x), x), common, times, knots)
     outside = (real < first - 1e-9) | (real > last + 1e-9)

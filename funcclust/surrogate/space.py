@@ -12,6 +12,7 @@ from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.inputs.columns import (
     Category,
     Unused,
+    aimed_rows,
     as_levels,
     as_numbers,
     as_table,
@@ -21,9 +22,12 @@ from funcclust.io.inputs.columns import (
 )
 from funcclust.io.inputs.designs import FEWEST_DESIGNS, Designs
 from funcclust.io.inputs.extrapolation import outside
+from funcclust.words import some
 
 _DECADE = 10.0  # Only an input whose values span this factor may be logarithmic.
 _MARGIN, _MOST_MARGIN = 5.0, 0.05  # A design of n runs leaves about 1 / n of each range bare at either end.
+_FEW_LEVELS = 8
+_LEAST_CORRELATION = 0.1
 _DEPENDENT = 0.1  # An input is dependent if the others explain this share of its variance, beyond chance.
 
 
@@ -34,6 +38,9 @@ class Axis:
     name: str
     values: Array
     log: bool = False
+    drawn: Array | None = (
+        None  # Those of all runs that were not aimed, with their repeats. They give its law.
+    )
 
     @classmethod
     def of(cls, column: pd.Series, is_text: bool) -> "Axis":
@@ -56,6 +63,17 @@ class Axis:
     @cached_property
     def is_discrete(self) -> bool:
         return self.is_text or 3 * len(np.unique(self.values)) <= len(self.values)
+
+    @cached_property
+    def has_untested_gaps(self) -> bool:
+        """Whether it takes so few levels that the runs say nothing of the numbers between them."""
+        levels = np.unique(self.known)
+        return (
+            not self.is_text
+            and self.is_discrete
+            and len(levels) <= _FEW_LEVELS
+            and bool((np.diff(levels) != 1).any())
+        )
 
     def _unit(self, numbers: Floats) -> Floats:
         ends = self.known[[0, -1]]
@@ -100,8 +118,8 @@ class Axis:
             return outside(self.values, values)
         margin = 1e-9 if self.is_discrete else min(_MARGIN / len(self.values), _MOST_MARGIN)
         unit = self._unit(values)
-        if len(np.unique(self.known)) == 2:  # Two levels say nothing of what lies between them.
-            return np.asarray(np.minimum(abs(unit), abs(unit - 1)) > margin)
+        if self.is_discrete and len(levels := np.unique(self.known)) <= _FEW_LEVELS:
+            return np.asarray(abs(unit[:, None] - self._unit(levels)).min(axis=1) > 1e-6)
         return outside(self._unit(self.values), unit, margin)
 
     def quantiles(self, shares: Floats, law: Any = None) -> Array:
@@ -115,8 +133,13 @@ class Axis:
                 f"The law of {self.name} is {law!r}. Give a frozen distribution of scipy.stats, a tuple "
                 "(low, high), or a list of equally likely values."
             )
-        values = np.sort(self.values) if law is None else self.read(pd.Series(law))
-        if law is not None or self.is_discrete or len(self.known) < len(values):
+        own = self.values if self.drawn is None else self.drawn
+        if law is None and not len(own):
+            raise ValueError(
+                f"All runs were aimed, so they do not show the law of {self.name}. Give it in laws."
+            )
+        values = np.sort(own) if law is None else self.read(pd.Series(law))
+        if law is not None or self.is_discrete or len(self.known) < len(self.values):
             return np.asarray(values[(shares * len(values)).astype(int).clip(0, len(values) - 1)])
         found = np.interp(shares, (np.arange(len(values)) + 0.5) / len(values), values)
         return np.asarray(found.round() if (values % 1 == 0).all() else found)
@@ -149,15 +172,23 @@ class InputSpace:
             raise ValueError(
                 "No input varies between the runs, so there is nothing to predict the curves from."
             )
-        distinct = pd.DataFrame({name: _values(table[name], text) for name, text in kinds.items()})
-        distinct = distinct.replace([np.inf, -np.inf], np.nan).drop_duplicates()
-        axes = tuple(Axis.of(distinct[name], text) for name, text in kinds.items())
+        every = pd.DataFrame({name: _values(table[name], text) for name, text in kinds.items()})
+        every, drawn = every.replace([np.inf, -np.inf], np.nan), ~aimed_rows(table)
+        axes = tuple(
+            replace(Axis.of(every.drop_duplicates()[name], text), drawn=_values(every[name][drawn], text))
+            for name, text in kinds.items()
+        )
+        # Aimed runs lie along a border, which would make any inputs seem to depend on one another.
+        random = every[drawn if drawn.sum() > 2 else slice(None)].drop_duplicates()
+        dependent = _dependent(
+            [replace(axis, values=_values(random[axis.name], axis.is_text)) for axis in axes]
+        )
         fixed = [
             name for name, why in ignored.items() if why is Unused.CONSTANT and table[name].notna().all()
         ]
         constants = tuple(Axis.of(table[name][:1], table[name].dtype.kind not in "iuf") for name in fixed)
         groups = designs.of_run if designs.count >= FEWEST_DESIGNS else np.arange(len(table))
-        return cls(axes, constants, tuple(headers), _dependent(axes)), ignored, groups
+        return cls(axes, constants, tuple(headers), dependent), ignored, groups
 
     @property
     def names(self) -> list[str]:
@@ -194,6 +225,26 @@ class InputSpace:
             far = runs.query(np.hstack([axis.encode(columns[axis.name]) for axis in tied]))[0] > reach
             marks |= {axis.name: marks[axis.name] | far for axis in tied}
         return pd.DataFrame(marks)
+
+    def check_independent(self, laws: Mapping[str, Any], needs: str) -> None:
+        if tied := [name for name in self.dependent if name not in laws]:
+            raise ValueError(
+                f"{needs} independent inputs, but in these runs {some(tied)} can be partly predicted from the "
+                "other inputs. Leave out any input that follows from others. If they can vary freely, give "
+                "their laws, as in laws={name: (low, high)}."
+            )
+
+    def closest_pair(self) -> tuple[str, str, float] | None:
+        """Return the two inputs whose ranks correlate most in the runs, if that is more than by chance."""
+        numbers = {axis.name: axis.drawn for axis in self.axes if not axis.is_text and axis.drawn is not None}
+        table = pd.DataFrame(numbers).drop_duplicates()
+        if len(numbers) < 2 or len(table) < 4:
+            return None
+        found = np.triu(table.corr("spearman").fillna(0), 1)
+        i, j = divmod(int(abs(found).argmax()), len(found))
+        by_chance = np.sqrt(2 * np.log(3 * len(found) ** 2) / len(table))
+        is_clear = abs(found[i, j]) > max(_LEAST_CORRELATION, min(by_chance, 3 * _LEAST_CORRELATION))
+        return (table.columns[i], table.columns[j], float(found[i, j])) if is_clear else None
 
     def drawn(self, shares: Floats, laws: Mapping[str, Any]) -> dict[str, Array]:
         """Turn points of the unit cube into inputs."""

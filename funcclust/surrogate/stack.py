@@ -1,16 +1,17 @@
 """Try the models of one variable, and blend those that predict the runs left out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import interpolated
+from funcclust.surrogate.border import Border
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.models import CurveModel, Starts, VariableRuns, Variant
-from funcclust.surrogate.process import TUNED_ON, Border, Forecast
+from funcclust.surrogate.process import TUNED_ON, Forecast
 from funcclust.surrogate.timing import WARPS, Timing
 
 MODELS = ("plain", "log", "aligned", "clusters")
@@ -18,9 +19,7 @@ PLAIN, BY_CLUSTER = Variant(), Variant("clusters")
 _FINALISTS, _WITHIN = 3, 4.0  # A finalist's quick fit has at most this many times the least error.
 _WORTH_KEEPING = 1.08  # A model is dropped unless the error grows by this factor without it.
 _LEAST_GAIN = 1.0  # A blend must beat the plain model by this many standard errors.
-_FEWEST_TO_ALIGN, _FEWEST_POINTS, _FEWEST_IN_REGIME = 12, 8, 3
-_BORDER_STEPS = 25
-_IN_A_REGIME = (PLAIN, Variant("affine"))
+_FEWEST_TO_ALIGN, _FEWEST_POINTS, FEWEST_IN_REGIME = 12, 8, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +34,12 @@ class Stack:
     @property
     def kernel(self) -> Kernel:
         return self.models[int(self.weights.argmax())].kernel
+
+    @property
+    def noise_share(self) -> float:
+        """The share of its error that the main model takes for noise, which more runs would not remove."""
+        model = self.models[int(self.weights.argmax())]
+        return model.shapes.worst.noise_share if isinstance(model, CurveModel) else 0.0
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
         return _blended([model.predict(points, spread) for model in self.models], self.weights, spread)
@@ -75,7 +80,7 @@ def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spre
 def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Variant]]:
     """Try every model quickly on some of the runs, and the best of them thoroughly on all."""
     few = runs if len(runs) <= TUNED_ON else runs.take(np.arange(TUNED_ON))
-    warps = [""] + [*WARPS] * ("aligned" in models and _can_align(runs))
+    warps = ["", *_warps(few)] if "aligned" in models else [""]
     quick: dict[Variant, tuple[float, Starts]] = {}
 
     def attempt(job: tuple[Variant, Starts | None]) -> None:
@@ -101,6 +106,23 @@ def refit_stack(runs: VariableRuns, variants: Sequence[Variant]) -> Stack:
     """Fit these models anew, with their own modes, kernels, borders and weights."""
     fallback = [PLAIN] if variants == [BY_CLUSTER] else []  # These runs may have lost a regime.
     return _stacked(runs, dict.fromkeys([*variants, *fallback]), SERIAL)[0]
+
+
+def fit_regime(runs: VariableRuns) -> tuple[Stack, Forecast]:
+    """Fit the runs of one regime quickly, and also return each one's forecast from the others."""
+    warps = ["", *(warp for warp in ("affine", "end") if warp in _warps(runs))]
+    model, _, left_out = _stacked(runs, dict.fromkeys(map(Variant, warps)), SERIAL, False)
+    return model, left_out
+
+
+def _warps(runs: VariableRuns) -> list[str]:
+    """Return the alignments that these runs allow."""
+    if not _can_align(runs):
+        return []
+    ending = "end" in runs.timings and np.ptp(runs.timings["end"].features) > 0
+    return [warp for warp in WARPS if warp != "onset" or runs.timing(warp).cut_short.mean() < 0.5] + [
+        "end"
+    ] * bool(ending)
 
 
 def _can_align(runs: VariableRuns) -> bool:
@@ -163,7 +185,7 @@ def _weights(misses: Floats, plain: int | None) -> Floats:
 
 def _regimes(runs: VariableRuns) -> Integers:
     labels, sizes = np.unique(runs.regimes[runs.regimes >= 0], return_counts=True)
-    return np.asarray(labels[sizes >= _FEWEST_IN_REGIME])
+    return np.asarray(labels[sizes >= FEWEST_IN_REGIME])
 
 
 def _timing_by_regime(runs: VariableRuns) -> Timing:
@@ -191,13 +213,13 @@ def _by_cluster(runs: VariableRuns) -> Trained:
     def grow(node: ClusterNode) -> Trained:
         rows = members(node)
         if node.is_leaf():
-            own = replace(runs.take(rows), timings={"affine": timing.take(rows)})
-            variants = _IN_A_REGIME if _can_align(own) else (PLAIN,)
-            model, _, left_out = _stacked(own, dict.fromkeys(variants), SERIAL, False)
+            own = runs.take(rows)
+            own.timings["affine"] = timing.take(rows)
+            model, left_out = fit_regime(own)
             everywhere = model.predict(runs.points, True)
             everywhere.mean[rows], everywhere.variance[rows] = left_out
             return model, everywhere
-        border, own_chances = Border.fit(runs.points[rows], np.isin(rows, members(node.right)), _BORDER_STEPS)
+        border, own_chances = runs.border(rows, np.isin(rows, members(node.right)))
         chances, (left, right) = border.chance(runs.points)[:, None], (grow(node.left), grow(node.right))
         chances[rows, 0] = own_chances
         return Fork(border, (left[0], right[0])), _blended([left[1], right[1]], [1 - chances, chances], True)

@@ -12,12 +12,13 @@ from funcclust.curves.clock import activity_times
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.grid import Grid
 
-WARPS = ("landmarks", "delay", "affine", "elastic")
+WARPS = ("landmarks", "delay", "affine", "elastic", "onset")
 _FINER, _MOST_FINE = 4, 2048
 _LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # The landmarks lie at these shares of activity.
 _STEEP = 0.2  # A landmark is ill defined where the slope is below this share of the run's steepest.
 _SLIP = 8.0  # A delay of this many times the usual one is taken for a slip by a whole period.
 _AT_REST = 0.02  # A curve rests where its slope is below this share of its steepest.
+_SHARP = 4.0  # A kink bends this many times as much as the curve does a few steps away.
 _ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
 
 
@@ -36,6 +37,9 @@ class Timing:
             offsets = abs(warps[:, 0] - np.median(warps[:, 0]))
             slipped = offsets > _SLIP * np.median(offsets) + 2 / len(x)
             return cls(kind, np.c_[warps[:, 0], np.log(warps[:, -1] - warps[:, 0])], slipped)
+        if kind == "onset":
+            times, sharp = kinks(values, x)
+            return cls(kind, np.log(times.clip(_LEAST_GAP))[:, None], ~sharp)
         slopes, fine = _slopes(interpolated(values, x), x)
         ends = slopes[:, [0, -1]]
         moving = ends > _AT_REST + 3 * np.median(ends, axis=0)
@@ -47,6 +51,11 @@ class Timing:
         else:
             times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
         return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)), np.asarray(cut_short))
+
+    @classmethod
+    def of_ends(cls, ends: Floats) -> "Timing":
+        """Return the timing that gives each run its own time, from 0 to 1. An unknown end is NaN."""
+        return cls("end", np.log(np.nan_to_num(ends, nan=1).clip(_LEAST_GAP))[:, None], np.isnan(ends))
 
     def take(self, rows: Integers) -> "Timing":
         return Timing(self.kind, self.features[rows], self.cut_short[rows])
@@ -62,8 +71,10 @@ def knot_times(kind: str, features: Floats) -> Floats:
     sizes = np.exp(features.clip(-30, 3))
     if kind == "affine":
         return np.column_stack([features[:, 0], features[:, 0] + sizes[:, 1]])
-    if kind == "delay":
+    if kind in ("delay", "onset"):
         return np.column_stack([sizes, sizes + 1])
+    if kind == "end":
+        return np.column_stack([0 * sizes, sizes])
     times = np.cumsum(sizes, axis=1)
     return np.column_stack([np.zeros(len(times)), times, np.maximum(times[:, -1] + _LEAST_GAP, 1)])
 
@@ -91,6 +102,20 @@ def _slopes(values: Floats, x: Floats) -> tuple[Floats, Floats]:
     values, x = refined(smoothed(values, grid, 1.5 * best_width(values[:, None], grid)), x)
     slopes = abs(np.diff(values) / np.diff(x))
     return slopes / (slopes.max(axis=1, keepdims=True) + 1e-300), x
+
+
+def kinks(values: Floats, x: Floats) -> tuple[Floats, Mask]:
+    """Return the time of each run's sharpest bend, as at an onset or a trip, and whether that is a kink.
+
+    A kink between two points shares its bend among them by its nearness, which places it within the step.
+    """
+    bends = np.nan_to_num(np.diff(np.diff(values) / np.diff(x)))
+    at = abs(bends).argmax(axis=1)[:, None]
+    near = np.take_along_axis(np.pad(bends, [(0, 0), (3, 3)], "edge"), at + np.arange(7), 1)
+    parts = near[:, 2:5] - near[:, [1, 5]].mean(axis=1, keepdims=True)
+    parts = (parts * np.sign(parts[:, 1:2])).clip(0) + 1e-300
+    times = (parts * x[at + np.arange(3)]).sum(axis=1) / parts.sum(axis=1)
+    return times, abs(near[:, 2:5].sum(axis=1)) > _SHARP * abs(near[:, [0, 1, 5, 6]]).max(axis=1)
 
 
 def _delays(slopes: Floats, x: Floats) -> Floats:

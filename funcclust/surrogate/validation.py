@@ -3,14 +3,18 @@
 import numpy as np
 import xarray as xr
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Mask
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.source import Layout
-from funcclust.surrogate.fitted import FittedSurrogate
-from funcclust.words import counted, some
+from funcclust.surrogate.campaign import Campaign
+from funcclust.surrogate.fitted import FittedSurrogate, Validation
+from funcclust.words import counted, percent, some
 
 POOR = 0.5  # Below this Q2, a surrogate misses more than it predicts.
 _USELESS, _GOOD = 0.1, 0.9
+SOME_CHANCE = 0.02  # A smaller share of chance is not worth a mention.
+_FEWEST_SCORES = 39  # A band is set by at least this many runs, or by half of all if that is fewer.
 
 
 def curve_coordinates(layout: Layout) -> dict[str, object]:
@@ -24,6 +28,34 @@ def over_runs(values: Floats) -> Floats:
     return observed_mean(np.moveaxis(values, 0, -1), np.ones(len(values)))
 
 
+def validation_of(
+    runs: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int
+) -> Validation:
+    """Sum up the errors of the runs that were held out."""
+    offsets = runs.values - np.fmin.reduce(runs.values)  # This gives a constant a variance of exactly 0.
+    variances, scores = over_runs(np.square(offsets - over_runs(offsets))), abs(misses / deviations)[..., 0].T
+    if len(layout.grid) > 1:
+        # A run that lacks some of its values has fewer chances to leave its band, so it does not set it.
+        lengths = (~np.isnan(misses)).sum(axis=(1, 2))
+        long = min(0.95 * lengths.max(), np.sort(lengths)[-min(_FEWEST_SCORES, (len(lengths) + 1) // 2)])
+        whole = (lengths >= long) | np.isfinite(runs.ends)
+        scores = np.sort(np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[whole])
+    shares, order = shares_of_variance(misses, variances, layout), np.argsort(runs.places)
+    run_errors = observed_mean(shares, np.ones(shares.shape[1]))[order]
+    return Validation(over_runs(np.square(misses)), variances, runs.names[order], run_errors, scores, n_folds)
+
+
+def shares_of_variance(offsets: Floats, variances: Floats, layout: Layout) -> Floats:
+    """Return the mean square of curves over the variance of the runs, for each variable that varies."""
+    totals = observed_mean(variances, layout.grid.weights)
+    return observed_mean(np.square(offsets[..., totals > 0, :]), layout.grid.weights) / totals[totals > 0]
+
+
+def poorly_predicted(fitted: FittedSurrogate) -> Mask:
+    """Mark the variables of which the surrogate misses more than it predicts, beyond known chance."""
+    return np.asarray(fitted.q2 < np.maximum(POOR * (1 - fitted.chance * fitted.replicated), _USELESS))
+
+
 def overall(fitted: FittedSurrogate) -> float:
     """Return the mean Q2 of the variables that vary."""
     q2 = fitted.q2
@@ -32,30 +64,67 @@ def overall(fitted: FittedSurrogate) -> float:
 
 def written(q2: float) -> str:
     """Return a Q2 with two digits of what it lacks, so that it is never rounded to 1."""
+    if np.isnan(q2):
+        return "undefined"
     return f"{q2:.{int(np.clip(1 - np.floor(np.log10(max(1 - q2, 1e-9))), 2, 9))}f}"
 
 
 def verdict(fitted: FittedSurrogate) -> str:
     q2, runs = overall(fitted), counted(len(fitted.validation.names), "held-out run")
     if np.isnan(q2):
-        return "The curves are the same in every run, so the inputs have nothing to predict."
+        return (
+            f"{fitted.subject.capitalize()} are the same in every run, so the inputs have nothing to predict."
+        )
     quality = np.select(
         [q2 < _USELESS, q2 < POOR, q2 < _GOOD],
         ["do not predict", "poorly predict", "roughly predict"],
         "predict",
     )
     told = (
-        f"The inputs {quality} the curves: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 "
-        "is no better than the mean curve."
+        f"The inputs {quality} {fitted.subject}: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 "
+        f"is no better than the mean{' curve' * (not fitted.of_numbers)}."
     )
     if not np.isnan(fitted.q2_with_wild):
         told += f" That leaves out the wild runs. With them, Q2 is {written(fitted.q2_with_wild)}."
-    poor = np.array(fitted.layout.variables)[fitted.q2 < POOR]
-    if q2 < POOR:
+    if fitted.replicated and (chance := np.nanmean(fitted.chance)) > SOME_CHANCE:
+        told += f" The replicates show that {percent(chance)} of the variance is chance."
+    if not len(poor := np.array(fitted.layout.variables)[poorly_predicted(fitted)]):
+        return told
+    if q2 < POOR and not fitted.by_traits and poorly_predicted(fitted)[fitted.q2 < POOR].all():
         return (
             f"{told} An input may be missing, the runs may be too few, or the rows may belong to other runs."
         )
-    return f"{told} Poorly predicted: {some(poor)}." if len(poor) else told
+    return " ".join([told, f"Poorly predicted: {some(poor)}.", *fitted.by_traits])
+
+
+def on_fresh_runs(
+    fitted: FittedSurrogate, points: Floats, truth: Floats, coverage: float | None, threads: Threads
+) -> xr.Dataset:
+    """Compare the forecasts with runs that the surrogate has never seen."""
+    predicted, weights, q2 = fitted.unended(points, threads), fitted.layout.grid.weights, fitted.q2.copy()
+    for variable, response in enumerate(fitted.responses):
+        misses = response.offsets(predicted[:, variable], truth[:, variable])
+        unwrapped = predicted[:, variable] - misses if response.is_angle else truth[:, variable]
+        offsets = unwrapped - over_runs(unwrapped)
+        error, total = (np.nansum(np.square(each) * weights) for each in (misses, offsets))
+        q2[variable] = 1 - error / total if total > 0 and not np.isnan(q2[variable]) else np.nan
+    mean = float(observed_mean(q2, np.ones(len(q2))))
+    tables: dict[str, object] = {"Q2": mean, "Q2_by_variable": ("variable", q2)}
+    told = (
+        f"On {counted(len(points), 'fresh run')}, Q2 is {written(mean)}. The validation had stated "
+        f"{written(overall(fitted))}."
+    )
+    if coverage is not None:
+        low, high = fitted.bands(points, coverage, threads)
+        seen, held = (
+            ~np.isnan(truth).all(axis=2),
+            (((low <= truth) & (truth <= high)) | np.isnan(truth)).all(axis=2),
+        )
+        tables["in_band"] = share = (
+            held[seen] if fitted.of_numbers else held.all(axis=1)[seen.any(axis=1)]
+        ).mean()
+        told += f" The bands for {percent(coverage)} hold {percent(share)} of {fitted.subject}."
+    return xr.Dataset(tables, {"variable": list(fitted.layout.variables)}, {"verdict": told})
 
 
 def validation_table(fitted: FittedSurrogate) -> xr.Dataset:
@@ -64,6 +133,7 @@ def validation_table(fitted: FittedSurrogate) -> xr.Dataset:
     tables = {
         "Q2": overall(fitted),
         "Q2_by_variable": ("variable", fitted.q2),
+        "chance_by_variable": ("variable", fitted.chance),
         "Q2_over_time": (curve, over_time),
         "rms_error": (curve, np.sqrt(checks.errors)),
         "run_error": ("curve", checks.run_errors),

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
+from funcclust.surrogate.border import Border, _Sites
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.process import Border, Process, _evidence, _Sites, continued
+from funcclust.surrogate.process import Process, _evidence, continued
 from funcclust.surrogate.timing import moved
 
 RNG = np.random.default_rng(0)
@@ -16,7 +17,7 @@ VALUES = np.c_[np.sin(4 * POINTS[:, 0]), POINTS.prod(axis=1)]
 
 
 def test_the_gradients_match_finite_differences():
-    sites = _Sites(np.sign(POINTS[:, 0] - POINTS[:, 1]))
+    sites = _Sites(POINTS[:, 0] > POINTS[:, 1])
     for _ in range(30):
         KERNEL.cost(POINTS, sites.evidence)
     for evidence in (partial(_evidence, VALUES, np.array([0.7, 0.3])), sites.evidence):
@@ -36,7 +37,7 @@ def test_a_border_is_found_among_inert_inputs_from_few_runs_or_many():
     points = np.random.default_rng(1).random((1500, 5))
     sides = points[:, 0] + points[:, 1] ** 2 > 0.9
     for n_runs, least in [(80, 0.95), (500, 0.99)]:
-        chances = Border.fit(points[:n_runs], sides[:n_runs], 25)[0].chance(points[500:])
+        chances = Border.fit(points[:n_runs], sides[:n_runs])[0].chance(points[500:])
         assert np.mean((chances > 0.5) == sides[500:]) > least
 
 

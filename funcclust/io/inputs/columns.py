@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 
 MISSING = -1.0  # The code of a missing number, below all ranks.
 MOST_LEVELS = 40
@@ -21,6 +21,16 @@ class Unused(StrEnum):
     CONSTANT = "constant"
     DATE = "a date"
     UNIQUE = "different in every run"
+    AIMED = "marks the aimed runs"
+
+
+AIMED = "aimed"  # The column in which `Surrogate.suggest` gives its reason for each run.
+
+
+def aimed_rows(table: pd.DataFrame) -> Mask:
+    """Mark the runs that were aimed at a limit or a border, and so are no random sample."""
+    marks = table.get(AIMED, pd.Series(index=table.index)).astype("string").fillna("").str.strip().str.lower()
+    return np.asarray(~marks.isin(["", "0", "0.0", "false", "no"]))
 
 
 def as_table(inputs: Any, columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -156,6 +166,8 @@ def owners_of(inputs: Sequence[Input]) -> Integers:
 
 
 def _describe(name: str, column: pd.Series) -> Input | Unused:
+    if name == AIMED:
+        return Unused.AIMED
     if column.dtype.kind == "M":
         return Unused.DATE
     numbers = as_numbers(column)

@@ -124,7 +124,10 @@ def _acts_as_category(seeds: pd.Series, designs: Integers, curves: Floats) -> bo
     whole, alike = (
         np.square(each.to_numpy()).sum() for each in (offsets, offsets.groupby(codes).transform("mean"))
     )
-    return bool(fdtrc(n_seeds, n_free, alike / n_seeds / ((whole - alike) / n_free + 1e-300)) < 0.001)
+    return bool(
+        fdtrc(n_seeds, n_free, alike / n_seeds / (max(whole - alike, 1e-12 * whole) / n_free + 1e-300))
+        < 0.001
+    )
 
 
 def _near_repeats(table: pd.DataFrame) -> dict[str, Integers]:

@@ -1,5 +1,6 @@
 """How a surrogate is laid out in a model file: as a tree of parts in JSON, with its arrays beside it."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,21 @@ PARTS = {
     "modes": ("origin", "functions", "processes", "rest"),
     "process": ("points", "kernel", "weights", "levels", "spreads"),
     "kernel": ("values",),
+    "ends": ("stops", "duration", "start", "unit", "shortest", "stopping"),
+    "fates": ("names", "points", "regimes", "titles", "failed", "extremes", "whole", "aimed", "failures"),
 }
+_SINCE_FORMAT_3 = {
+    ROOT: ("ends", "fates", "by_traits", "replicated"),
+    "axis": ("drawn",),
+    "response": ("bounds", "is_angle", "absent", "chance", "within"),
+    "border": ("level",),
+}
+
+
+def entries_of(part: str, stored: Container[str] | None = None) -> list[str]:
+    """Return the entries of a part, without the newer ones that a `stored` part lacks."""
+    newer = _SINCE_FORMAT_3.get(part, ())
+    return [*PARTS[part], *(name for name in newer if stored is None or name in stored)]
 
 
 def put_tree(tree: Any, arrays: dict[str, Array], path: str = ROOT) -> Any:
@@ -43,5 +58,5 @@ def get_tree(tree: Any, arrays: dict[str, Array], part: str | None = ROOT) -> An
     if isinstance(tree, dict) and "array" in tree:
         return arrays[tree["array"]]
     if isinstance(tree, dict) and (part := tree.get("part", part)):
-        return tree | {name: get_tree(tree[name], arrays, None) for name in PARTS[part]}
+        return tree | {name: get_tree(tree[name], arrays, None) for name in entries_of(part, tree)}
     return tree

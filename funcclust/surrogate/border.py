@@ -1,0 +1,138 @@
+"""The chance that a run lies on one side of a border among the inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from funcclust.arrays import Floats, Integers, Mask
+from funcclust.surrogate.kernel import Kernel, whitening
+from funcclust.surrogate.process import TUNED_ON
+
+MOST_KNOWN = 1000
+FEWEST_ON_A_SIDE = 3
+_STEPS = 25
+_FIRST_SWEEPS, _SWEEPS, _DAMPING = 12, 3, 0.7
+_EXACT = 1e14  # The precision of a value that is known.
+_SKILL = 4.0  # Inputs tell the side if they make the runs left out this much likelier, in logarithms.
+
+
+class Height(NamedTuple):
+    """How far some runs are expected above a border, and the deviation of the error of that."""
+
+    mean: Floats
+    deviation: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Border:
+    """The chance that a process is positive, by expectation propagation (Rasmussen and Williams, 3.6)."""
+
+    points: Floats
+    kernel: Kernel
+    targets: Floats  # Each run acts as an observation of this value.
+    noises: Floats  # That observation has this variance.
+    level: float = 0.0  # The mean of the process before any run is seen.
+
+    @classmethod
+    def fit(cls, points: Floats, sides: Mask) -> tuple["Border", Floats]:
+        """Return the border, and each run's chance according to the others."""
+        kernel, few = Kernel.neutral(points.shape[1]), _balanced(sides, TUNED_ON)
+        kernel = kernel.tuned(points[few], _Sites(sides[few]).evidence, _STEPS)
+        if len(points) > TUNED_ON:  # The runs nearest to the border tell most about it.
+            chances = cls.settled(points[few], sides[few], kernel)[0].chance(points)
+            few = np.union1d(few, np.argsort((sides - 0.5) * (chances - 0.5))[: MOST_KNOWN - TUNED_ON])
+        else:
+            chances = np.empty(len(points))
+        border, left_out = cls.settled(points[few], sides[few], kernel)
+        chances[few] = ndtr(left_out.mean / left_out.deviation)
+        return border, chances
+
+    @classmethod
+    def if_any(cls, points: Floats, sides: Mask) -> "Border | None":
+        """Return the border, unless the runs might as well have fallen on their sides at random."""
+        if min(sides.sum(), (~sides).sum()) < FEWEST_ON_A_SIDE:
+            return None
+        border, chances = cls.fit(points, sides)
+        gain = log_score(chances, sides) - log_score(np.full(len(sides), sides.mean()), sides)
+        return border if gain > _SKILL + points.shape[1] / 4 else None
+
+    @classmethod
+    def settled(
+        cls, points: Floats, sides: Mask, kernel: Kernel, heights: Floats | None = None, level: float = 0.0
+    ) -> tuple["Border", Height]:
+        """Return the border, and each run's height by the others. Where `heights` is NaN, the side counts."""
+        sites = _Sites(sides, heights, level)
+        sites.evidence(kernel.among(points))
+        targets = sites.shifts / sites.precisions
+        return cls(points, kernel, targets, 1 / sites.precisions, level), sites.left_out
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        return whitening(self.kernel.among(self.points) + 1 + np.diag(self.noises))
+
+    def _known(self, points: Floats) -> Floats:
+        return np.asarray((self.kernel.between(points, self.points) + 1) @ self._whitening.T)
+
+    def height(self, points: Floats) -> Height:
+        """Return what is known of the process. A run also scatters about it, by the kernel's nugget."""
+        known = self._known(points)
+        mean = known @ (self._whitening @ (self.targets - self.level)) + self.level
+        return Height(mean, np.sqrt((2 - np.einsum("ij,ij->i", known, known)).clip(0)))
+
+    def covariance(self, points: Floats) -> Floats:
+        known = self._known(points)
+        return np.asarray(self.kernel.between(points, points) + 1 - known @ known.T)
+
+    def chance(self, points: Floats) -> Floats:
+        return np.asarray(ndtr(self.score_at(self.height(points))))
+
+    def score_at(self, height: Height, doubt: float = 1.0) -> Floats:
+        """Return the normal score of the chance, were the errors `doubt` times as large as stated."""
+        return np.asarray(height.mean / np.sqrt((doubt * height.deviation) ** 2 + self.kernel.nugget))
+
+
+def log_score(chances: Floats, sides: Mask) -> float:
+    """Return the logarithm of the chance of these sides. One surprise can only cost so much."""
+    return float(np.log(np.where(sides, chances, 1 - chances) + 1e-4).sum())
+
+
+def _balanced(sides: Mask, count: int) -> Integers:
+    """Return the first `count` runs, taken from the two sides in turn so that a rare side is among them."""
+    ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
+    return np.sort(np.argsort(ranks, kind="stable")[:count])
+
+
+class _Sites:
+    """Each run's part in the posterior. It is kept between calls, since the kernel changes little."""
+
+    left_out: Height
+
+    def __init__(self, sides: Mask, heights: Floats | None = None, level: float = 0.0) -> None:
+        heights = np.full(len(sides), np.nan) if heights is None else heights
+        self._signs, self._free, self._level = np.where(sides, 1.0, -1.0), np.isnan(heights), level
+        self.precisions = np.where(self._free, 1e-2, _EXACT)
+        self.shifts = np.nan_to_num(heights) * self.precisions
+        self._n_sweeps = _FIRST_SWEEPS * bool(self._free.any())
+
+    def evidence(self, matrix: Floats) -> tuple[float, Floats]:
+        for sweep in range(self._n_sweeps, -1, -1):
+            noises, targets = 1 / self.precisions, self.shifts / self.precisions - self._level
+            white = whitening(matrix + 1 + np.diag(noises))  # The constant is the unknown level.
+            weights, totals = white.T @ (white @ targets), 1 / np.einsum("ij,ij->j", white, white)
+            means, variances = targets - weights * totals + self._level, (totals - noises).clip(1e-10)
+            margins = self._signs * means / np.sqrt(variances)
+            logs = log_ndtr(margins)
+            if sweep:
+                ratios = np.exp(-(margins**2) / 2 - logs) / np.sqrt(2 * np.pi)
+                lost = (ratios * (margins + ratios)).clip(1e-5, 1 - 1e-4)
+                precisions = lost / (1 - lost) / variances
+                shifts = precisions * means + self._signs * ratios / np.sqrt(variances) / (1 - lost)
+                self.precisions += _DAMPING * self._free * (precisions - self.precisions)
+                self.shifts += _DAMPING * self._free * (shifts - self.shifts)
+        self.left_out, self._n_sweeps = Height(means, np.sqrt(variances)), _SWEEPS
+        cost = targets @ weights - 2 * np.log(white.diagonal()).sum()
+        cost -= np.sum(2 * logs + np.log(totals) + weights**2 * totals)
+        return float(cost), white.T @ white - np.outer(weights, weights)

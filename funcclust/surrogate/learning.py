@@ -1,0 +1,154 @@
+"""Learn one variable, and measure its model by refits that leave runs out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from funcclust.arrays import Floats, Integers
+from funcclust.core.compiled.threads import Threads
+from funcclust.curves.clock import clock
+from funcclust.curves.grid import Grid
+from funcclust.surrogate.campaign import FEWEST_DESIGNS, Campaign, check_size
+from funcclust.surrogate.fitted import Response
+from funcclust.surrogate.models import VariableRuns, Variant
+from funcclust.surrogate.process import Forecast
+from funcclust.surrogate.stack import FEWEST_IN_REGIME, Stack, fit_regime, fit_stack, refit_stack
+from funcclust.surrogate.timing import Timing
+from funcclust.surrogate.validation import over_runs
+from funcclust.words import counted
+
+MOST_DESIGNS = 6000
+_FOLDS, _ENOUGH_HELD_OUT = 5, 300
+_FLOOR = 0.1  # This share of the usual variance at each time is added to that of every forecast.
+_FEWEST_REPEATS = 5  # Fewer say too little of the scatter among replicates.
+
+
+class Trial(NamedTuple):
+    """One variable's stack, with the runs that it was fitted to and the models that it keeps."""
+
+    runs: VariableRuns
+    rows: Integers  # Their designs.
+    unit: float
+    stack: Stack
+    variants: list[Variant]
+
+
+class Learnt(NamedTuple):
+    """The model of one variable, and each run's errors and deviations when it was held out."""
+
+    response: Response
+    misses: Floats
+    deviations: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """What all variables share: the designs, and the folds in which they are held out."""
+
+    designs: Integers  # Of each run.
+    regimes: Integers  # The same.
+    folds: Integers  # Of each design. It is -1 for one that is never held out.
+    template: VariableRuns
+    models: Sequence[str]
+
+    @classmethod
+    def of(cls, campaign: Campaign, grid: Grid, models: Sequence[str]) -> "Learner":
+        designs = pd.factorize(np.unique(campaign.points, axis=0, return_inverse=True)[1].ravel())[0]
+        check_size(n_designs := int(designs.max()) + 1)
+        first = np.unique(designs, return_index=True)[1]
+        folds = pd.factorize(campaign.groups[first])[0] % _FOLDS
+        folds[folds >= -(-_FOLDS * _ENOUGH_HELD_OUT // n_designs)] = -1
+        low, high = pd.Series(campaign.regimes).groupby(designs).agg(["min", "max"]).to_numpy().T
+        template = VariableRuns.of_numbers(campaign.points[first], np.empty((n_designs, 0)), low)
+        template.regimes[low != high] = -1
+        if len(grid) > 1:
+            template = replace(template, x=clock(grid.x)[0], weights=grid.weights / grid.weights.sum())
+        if np.isfinite(campaign.ends).any():
+            ends = pd.Series(np.interp(campaign.ends, grid.x, template.x)).groupby(designs).mean()
+            template.timings["end"] = Timing.of_ends(ends.to_numpy())
+        return cls(designs, campaign.regimes, folds, template, models)
+
+    @property
+    def for_numbers(self) -> "Learner":
+        """A learner for quick models of one number of each run."""
+        template = VariableRuns.of_numbers(self.template.points, self.template.values, self.template.regimes)
+        return replace(self, template=template, models=())
+
+    @property
+    def is_replicated(self) -> bool:
+        return len(self.designs) - len(self.folds) >= _FEWEST_REPEATS
+
+    def runs_of(self, name: str, values: Floats) -> tuple[VariableRuns, Integers, float]:
+        """Return the mean of each design that holds a variable, those designs, and the unit of the means."""
+        unit = float(np.fmax.reduce(abs(values), axis=None, initial=0)) or 1.0
+        runs, rows = self._means(values / unit)
+        if len(rows) < FEWEST_DESIGNS:
+            raise ValueError(
+                f"Only {counted(len(rows), 'run')} with different inputs hold {name}. That is too few to "
+                "learn from, so leave this variable out."
+            )
+        return runs, rows, unit
+
+    def tried(self, name: str, values: Floats, threads: Threads) -> Trial:
+        runs, rows, unit = self.runs_of(name, values)
+        varies = (np.fmax.reduce(runs.values) > np.fmin.reduce(runs.values)).any()
+        return Trial(runs, rows, unit, *fit_stack(runs, self.models if varies else (), threads))
+
+    def validated(self, trial: Trial, values: Floats, threads: Threads) -> Learnt:
+        folds, designs, (runs, rows, unit, stack, variants) = self.folds, self.designs, trial
+        held_out = Forecast(*np.full((2, len(folds), values.shape[1]), np.nan))
+
+        def refit(fold: int) -> float:
+            model = refit_stack(runs.take(np.flatnonzero(folds[rows] != fold)), variants)
+            held_out.mean[folds == fold], held_out.variance[folds == fold] = model.predict(
+                self.template.points[folds == fold], True
+            )
+            return model.error
+
+        # The refits have fewer runs. The ratio of the leave-one-out errors shows how much that costs.
+        gain = stack.error / (np.mean(threads.map(refit, range(folds.max() + 1))) + 1e-300)
+        usual, scatter = np.median(held_out.variance[folds >= 0], axis=0), self._scatter(values)
+        floor = _FLOOR * (usual + 0.1 * usual.mean()) + scatter / unit**2 + 1e-24
+        # A variable that never changes its sign in the runs is taken not to.
+        bounds = (-np.inf if (values < 0).any() else 0.0, np.inf if (values > 0).any() else 0.0)
+        misses = (held_out.mean[designs] * unit).clip(*bounds) - values
+        deviations = np.sqrt(held_out.variance + floor)[designs] * unit
+        # That ratio is noisy, so it is limited by the mean rate at which the error has fallen with each run.
+        observed = ~np.isnan(values).all(axis=0)
+        share = np.nanmean(np.square(misses)) / (np.nanvar(values[:, observed], axis=0).mean() + 1e-300)
+        least_gain = (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))
+        shrink = np.sqrt(min(1, max(gain, least_gain)))
+        if not self.is_replicated:
+            scatter = np.nan_to_num(over_runs(np.square(misses * shrink))) * stack.noise_share
+        response = Response(stack, unit, observed, floor, bounds, chance=scatter)
+        return Learnt(response, misses * shrink, deviations * shrink)
+
+    def within_regimes(self, trial: Trial, response: Response, values: Floats, count: int) -> Response:
+        """Add a model of each regime's own runs. The replicates of one design may be in several."""
+        within = list[Response | None]()
+        for regime in range(count):
+            own = np.where((self.regimes == regime)[:, None], values / trial.unit, np.nan)
+            runs, rows = self._means(own)
+            runs = replace(runs, regimes=np.zeros(len(rows), int))
+            within.append(
+                replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(own).all(axis=0), absent=None)
+                if len(rows) >= FEWEST_IN_REGIME
+                else None
+            )
+        return replace(response, within=tuple(within))
+
+    def _means(self, values: Floats) -> tuple[VariableRuns, Integers]:
+        means = pd.DataFrame(values).groupby(self.designs).mean().to_numpy()
+        rows = np.flatnonzero((~np.isnan(means)).sum(axis=1) >= min(2, means.shape[1]))[:MOST_DESIGNS]
+        return replace(self.template, values=means, kernels={}).take(rows), rows
+
+    def _scatter(self, values: Floats) -> Floats:
+        """Return the variance among the replicates of a design, at each time."""
+        if not self.is_replicated:
+            return np.zeros(values.shape[1])
+        groups = pd.DataFrame(values).groupby(self.designs)
+        n_free = (groups.count() - 1).clip(lower=0)
+        return np.asarray((groups.var() * n_free).sum() / n_free.sum().clip(lower=1))
