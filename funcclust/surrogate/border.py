@@ -122,7 +122,7 @@ class _Sites:
             noises, targets = 1 / self.precisions, self.shifts / self.precisions - self._level
             white = whitening(matrix + 1 + np.diag(noises))  # The constant is the unknown level.
             weights, totals = white.T @ (white @ targets), 1 / np.einsum("ij,ij->j", white, white)
-            means, variances = targets - weights * totals + self._level, (totals - noises).clip(1e-10)
+            means, variances = targets - weights * totals + self._level, (totals - noises).clip(1e-13)
             margins = self._signs * means / np.sqrt(variances)
             logs = log_ndtr(margins)
             if sweep:

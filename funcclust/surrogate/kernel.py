@@ -13,7 +13,8 @@ from funcclust.core.compiled.jit import frozen, kernel, pasted
 # It takes a correlation matrix, and returns a cost and the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
 _MOST_COPIED = 1500  # A matrix with more rows is factored in place.
-_RATES, _BENDS, _ROUGHNESS, _NUGGET = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-21.0, 3.0)
+_RATES, _BENDS, _ROUGHNESS = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0)
+_SMOOTH, _ROUNDING, _MOST_NUGGET = -40.0, 3e-14, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Kernel:
     def short(cls, n_inputs: int) -> "Kernel":
         """Return a start at which runs are only like their near neighbours."""
         return cls(np.r_[np.full(n_inputs, np.log(9 / np.sqrt(n_inputs))), np.zeros(n_inputs), -1.0, -9.0])
+
+    def smooth(self) -> "Kernel":
+        """Return a squared exponential on unbent inputs. Where it fits, it extrapolates best."""
+        n_inputs = len(self.rates)
+        return Kernel(np.r_[self.values[:n_inputs], np.zeros(n_inputs), _SMOOTH, max(self.values[-1], -16)])
 
     @property
     def rates(self) -> Floats:
@@ -70,10 +76,16 @@ class Kernel:
         np.fill_diagonal(matrix, 1 + self.nugget)
         return matrix
 
-    def tuned(self, points: Floats, evidence: Evidence, n_steps: int) -> "Kernel":
-        """Return the kernel that L-BFGS reaches from this one."""
-        n_inputs = points.shape[1]
-        bounds = [_RATES] * n_inputs + [_BENDS] * n_inputs + [_ROUGHNESS, _NUGGET]
+    def tuned(self, points: Floats, evidence: Evidence, n_steps: int, n_runs: int = 20_000) -> "Kernel":
+        """Return the kernel that L-BFGS reaches from this one. Its nugget outweighs rounding among `n_runs`.
+
+        A kernel that is `smooth` stays so.
+        """
+        n_inputs, is_smooth = points.shape[1], self.values[-2] == _SMOOTH
+        bends, roughness = ((0, 0), (_SMOOTH, _SMOOTH)) if is_smooth else (_BENDS, _ROUGHNESS)
+        bounds = (
+            [_RATES] * n_inputs + [bends] * n_inputs + [roughness, (np.log(_ROUNDING * n_runs), _MOST_NUGGET)]
+        )
         # The bends are the stiffest directions, and the last two the softest.
         units = np.r_[np.ones(2 * n_inputs), 4.0, 4.0]
 

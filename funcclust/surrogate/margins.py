@@ -69,7 +69,7 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
         for heights, slopes in forms:
             unit = np.ptp(heights[exact])
             start = Kernel.neutral(points.shape[1])
-            process = Process.sought(points[exact], heights[exact, None] / unit, start, _STEPS)[0]
+            process = Process.sought(points[exact], heights[exact, None] / unit, start, _STEPS, True)[0]
             unit *= (deviation := np.sqrt(process.variances[0]))
             known = np.where(exact, heights / unit, np.nan)
             border, left_out = Border.settled(

@@ -41,12 +41,13 @@ class ModalModel:
         scores, functions = _modes(values - origin, weights)
         edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
         processes, forecasts, error = [], [], 0.0
+        is_all = np.square(scores[:, 1:]).sum() < 1e-6 * np.square(scores).sum()
         for number, (first, stop) in enumerate(pairwise(edges)):
             block, n_steps = scores[:, first:stop], _STEPS if thorough else _QUICK_STEPS
             if lent:
                 process, left_out = Process.fit(points, block, lent[min(number, len(lent) - 1)], 0)
             elif not first:
-                process, left_out = Process.sought(points, block, start, n_steps)
+                process, left_out = Process.sought(points, block, start, n_steps, thorough and is_all)
             else:
                 process, left_out = Process.fit(points, block, start, 0)
                 if (

@@ -12,6 +12,7 @@ from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Evidence, Kernel, factor, whitening
 
 TUNED_ON = 400  # Kernels and variances come from this many of the runs, which are in random order.
+_EXACT = 1e-6
 _DOUBTFUL = 0.01  # A fit that misses more than this share of the variance may have stalled.
 _LEAST_NUGGET = 1e-6
 _LEVEL = 1.0  # The prior variance of what all runs share.
@@ -34,22 +35,35 @@ class Process:
 
     @classmethod
     def sought(
-        cls, points: Floats, values: Floats, kernel: Kernel, n_steps: int
+        cls, points: Floats, values: Floats, kernel: Kernel, n_steps: int, to_the_last: bool
     ) -> tuple["Process", Forecast]:
-        """Fit as `fit` does. From long lengths, tuning can end by calling quick changes noise, so if much is
-        left unexplained, it starts again from short ones.
+        """Fit as `fit` does, from up to three starts, and keep the likeliest.
+
+        From long lengths, tuning can end by calling quick changes noise, so if much is left unexplained, it
+        starts again from short ones. If the last digits matter, a smooth kernel is tried too.
         """
-        found = [cls.fit(points, values, kernel, n_steps)]
-        if np.square(found[0][1].mean - values).mean() > _DOUBTFUL * values.var(axis=0).mean():
-            found.append(cls.fit(points, values, Kernel.short(points.shape[1]), n_steps))
-            found.sort(key=lambda pair: pair[0].kernel.cost(points[:TUNED_ON], _evidence_of(values))[0])
-        return found[0]
+
+        def missed(found: tuple[Process, Forecast]) -> float:
+            return float(np.square(found[1].mean - values).mean() / (values.var(axis=0).mean() + 1e-300))
+
+        def cost(found: tuple[Process, Forecast]) -> float:
+            return found[0].kernel.cost(points[:TUNED_ON], _evidence_of(values))[0]
+
+        best = cls.fit(points, values, kernel, n_steps)
+        if missed(best) > _DOUBTFUL:
+            best = min(best, cls.fit(points, values, Kernel.short(points.shape[1]), n_steps), key=cost)
+        if to_the_last and 0 < missed(best) < _DOUBTFUL:
+            smooth = cls.fit(points, values, best[0].kernel.smooth(), n_steps)
+            # Bends have a price, since each is one more number that is tuned.
+            if missed(smooth) < _EXACT or cost(smooth) < cost(best) + 2 * points.shape[1]:
+                return smooth
+        return best
 
     @classmethod
     def fit(cls, points: Floats, values: Floats, kernel: Kernel, n_steps: int) -> tuple["Process", Forecast]:
         """Tune the kernel from the one given. Also return each run's forecast from the others."""
         if n_steps and np.ptp(values[:TUNED_ON], axis=0).any():
-            kernel = kernel.tuned(points[:TUNED_ON], _evidence_of(values), n_steps)
+            kernel = kernel.tuned(points[:TUNED_ON], _evidence_of(values), n_steps, len(points))
         white = whitening(kernel.among(points))
         ones = white.sum(axis=1)
         levels = ones @ (white @ values) / (ones @ ones)

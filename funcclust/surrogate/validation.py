@@ -58,7 +58,10 @@ def poorly_predicted(fitted: FittedSurrogate) -> Mask:
 
 def overall(fitted: FittedSurrogate) -> float:
     """Return the mean Q2 of the variables that vary."""
-    q2 = fitted.q2
+    return _mean_of_known(fitted.q2)
+
+
+def _mean_of_known(q2: Floats) -> float:
     return float(q2[~np.isnan(q2)].mean()) if not np.isnan(q2).all() else np.nan
 
 
@@ -108,7 +111,7 @@ def on_fresh_runs(
         offsets = unwrapped - over_runs(unwrapped)
         error, total = (np.nansum(np.square(each) * weights) for each in (misses, offsets))
         q2[variable] = 1 - error / total if total > 0 and not np.isnan(q2[variable]) else np.nan
-    mean = float(observed_mean(q2, np.ones(len(q2))))
+    mean = _mean_of_known(q2)
     tables: dict[str, object] = {"Q2": mean, "Q2_by_variable": ("variable", q2)}
     told = (
         f"On {counted(len(points), 'fresh run')}, Q2 is {written(mean)}. The validation had stated "
