@@ -249,6 +249,7 @@ def test_the_run_period_of_energyplus_follows_its_design_days_and_passes_the_new
         lines = ["Program Version,EnergyPlus, Version 24.1", "1,5,Environment Title[]"]
         lines += ["7,1,HALL,Temp [C] !Hourly", "End of Data Dictionary", "1,A,0,0,0,0"]
         lines += [f"2,{i},{m},{d},0,{h},0.00,60.00,Monday\n7,{24 * i + h}" for i, m, d, h in hours]
+        lines.insert(-72, "1,RUN PERIOD 1,0,0,0,0")
     path = write(f"out.{kind}", "\n".join([*lines, ""]))
 
     curves = read(path)

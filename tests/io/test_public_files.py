@@ -26,7 +26,7 @@ RAW = [
     (f"{PROBES}/*/p", (1, 1, 13), (92.0002, 92.0026), "p", "Probe 0", (0.0346514, 0.0346514)),
     (f"{FORCES}/0", (1, 18, 13), (10, 130), "forces", "forces_pressure_x", (-222.5302, -2.643121)),
     (f"{FORCES}/100", (1, 2, 2000), (100.01, 120), "coefficient", "Cd", (1.6845, 1.69336)),
-    ("fds/*devc.csv", (1, 16, 361), (0, 0.04), "vort2d_80_devc", "Profile", (35.746222, 35.041905)),
+    ("fds/vort*devc.csv", (1, 16, 361), (0, 0.04), "vort2d_80_devc", "Profile", (35.746222, 35.041905)),
     ("fds/St*devc.csv", (1, 2, 11), (0, 100), "Steckler_010_devc", "HGL Temp", (22, 63.16)),
     ("fds/*hrr.csv", (1, 11, 11), (0, 100), "Steckler_010_hrr", "HRR", (0, 48.39)),
     ("openmodelica", (1, 13, 792), (0, 14.32688458972648), "BouncingBall_res", "y", (10, 2.952604834655467)),
@@ -50,6 +50,14 @@ def test_raw_files_need_no_options(public_data, source, shape, span, curve, vari
     assert_allclose(curves[variable].sel(curve=curve)[[0, -1]], ends)
     if span:
         assert_allclose(curves["time"][[0, -1]], span)
+
+
+def test_files_of_two_simulations_are_a_question(public_data):
+    both = public_data / "raw" / "fds" / "*devc.csv"
+
+    with pytest.raises(ValueError, match=r"(?s)--variables 'HGL Temp'.*--variables Profile"):
+        read(both)
+    assert read(both, variables="Profile")["curve"].values.tolist() == ["vort2d_80_devc"]
 
 
 def test_what_is_known_of_the_runs_comes_along(public_data):

@@ -155,7 +155,8 @@ def test_a_title_is_not_taken_for_names(write, title):
     width = len(title.split()) - 1
     curves = read(write("a.dat", title + "".join(f"\n{t}" + " 1.5" * (width - 1) for t in range(12))))
 
-    assert curves["time"].attrs["long_name"] == "column 1"
+    assert curves["time"].attrs["long_name"] == "time"
+    assert list(curves.data_vars) == [f"column {i + 2}" for i in range(width - 1)]
 
 
 def test_a_line_cut_off_by_a_crash_is_left_out(write):

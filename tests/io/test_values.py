@@ -63,7 +63,6 @@ def test_a_campaign_has_one_convention_and_a_file_that_shows_none_is_a_question(
 @pytest.mark.parametrize(
     ("usual", "other", "expected"),
     [
-        ("K", "°C", 275.15),
         ("MW", "mW", 2e-9),
         ("kg/s", "KG/S", 2),
         ("m3/s", "L/s", 0.002),
@@ -78,6 +77,16 @@ def test_runs_are_converted_to_the_usual_unit(tmp_path, write, usual, other, exp
 
     assert_allclose(curves["y"][:, 0], [expected, 2, 2])
     assert curves["y"].attrs["units"] == usual
+
+
+def test_celsius_becomes_kelvin_unless_it_may_be_a_difference(tmp_path, write):
+    for run, (unit, level) in enumerate([("°C", 2), ("K", 280), ("K", 290)]):
+        write(f"levels/run_{run}.csv", column([level] * 3, f"time;y [{unit}]"))
+        write(f"rises/run_{run}.csv", column([2] * 3, f"time;y [{unit}]"))
+
+    assert_allclose(read(tmp_path / "levels")["y"][:, 0], [275.15, 280, 290])
+    with pytest.raises(ValueError, match="a temperature or a difference"):
+        read(tmp_path / "rises")
 
 
 def test_times_are_converted_too(tmp_path, write_run):

@@ -99,16 +99,17 @@ def _by_file_name(kind: FileKind, options: ReadOptions) -> list[FileKind]:
     if options.by_folder is False or not 1 < len({path.name for path in kind.paths}) <= _MOST_NAMES:
         return [kind]
     parts: dict[str, list[Path]] = defaultdict(list)
-    for run, files in join_restarts(kind.paths, options).items():
+    for run, files in (runs := join_restarts(kind.paths, options)).items():
         parts[run.stem] += files
-    if len(parts) > 1 and (options.by_folder or _name_variables(parts, kind, options)):
+    counts = Counter(run.stem for run in runs)
+    if len(parts) > 1 and (options.by_folder or _name_variables(counts, kind, options)):
         return [FileKind(paths, preview_some(paths, options)) for paths in parts.values()]
     return [kind]
 
 
-def _name_variables(parts: dict[str, list[Path]], kind: FileKind, options: ReadOptions) -> bool:
+def _name_variables(parts: Counter[str], kind: FileKind, options: ReadOptions) -> bool:
     """Tell whether these names of files are those of variables, as p and T are and cold and hot are not."""
-    typical, n_cases = kind.typical, min(map(len, parts.values()))
+    typical, n_cases = kind.typical, min(parts.values())
     if not typical.variables or not all(words(stem) and not is_run_key(stem) for stem in parts):
         return False
     labelled = {qualified(stem, typical.variables[0], typical.variables) for stem in parts}

@@ -61,7 +61,7 @@ def propose(table: Table, options: ReadOptions, times: Mapping[int | None, int])
     wanted = {find_name(name, table.header.names) for name in options.wanted} - {None}
     if options.layout == "rows" or not any([options.layout, options.time, wanted]):
         yield from as_rows(table, keys, options)
-    for time, evidence in times.items():
+    for time, evidence in times.items() if options.layout != "rows" else ():
         columns = [column for column in table.number_columns() if column not in (time, *keys)]
         clocks = paired_times(table, columns, time)
         counters = {*clocks, *(column for column in columns if keeps_count(table, column, time))} - wanted

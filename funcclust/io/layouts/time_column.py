@@ -70,7 +70,7 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
 
 def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
     """Return the columns that never go back, which a question offers though little speaks for them."""
-    columns = _quantities(table, options)[:_NARROW] * (options.time is None) * (options.layout != "rows")
+    columns = _quantities(table, options)[:_NARROW] * (options.time is None and len(table) > 2)
     steps = np.diff(table.numbers[columns])
     return dict.fromkeys(np.compress((steps >= 0).all(axis=1) & steps.any(axis=1), columns).tolist(), NONE)
 
