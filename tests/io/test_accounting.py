@@ -1,0 +1,154 @@
+"""A reading accounts for every header line, column, array and file, or else it is a question."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from random_tables import offered
+
+from funcclust.io import read
+
+CURVES = np.array([[3.0], [1], [4]]) + np.sqrt(np.arange(12))
+
+
+def lines(header, rows, delimiter=","):
+    return "\n".join([header, *(delimiter.join(map(str, row)) for row in rows), ""])
+
+
+def test_the_clock_of_the_computer_is_not_the_time_of_the_model(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        rows = [(1.7e9 + 900 * run + 9.7 * i, 500 * i, y) for i, y in enumerate(curve)]
+        write(f"seed_{run}.csv", lines("Wall time,Step,Value", rows))
+
+    curves = read(tmp_path)
+
+    assert curves["time"].attrs["long_name"] == "Step"
+    assert_allclose(curves.to_dataarray(), [CURVES])
+
+
+def test_the_envelope_beside_each_tracked_run_is_left_out(write):
+    runs = ["calm-river-1", "bold-maple-2", "tiny-comet-3"]
+    names = [f"{run} - loss{end}" for run in runs for end in ("", "__MIN", "__MAX")]
+
+    curves = read(write("a.csv", lines(",".join(["Step", *names]), np.c_[range(12), CURVES.repeat(3, 0).T])))
+
+    assert (curves["curve"].values.tolist(), list(curves.data_vars)) == (runs, ["loss"])
+    assert_allclose(curves["loss"], CURVES)
+    assert "loss__MIN" in curves.attrs["notes"]
+
+
+def test_dates_at_the_end_of_names_are_the_times_of_several_variables(write):
+    dates = pd.date_range("2020-01-31", periods=6, freq="ME")
+    names = [f"{name}_{date:%Y%m%d}" for name in ("flow_1", "head_2_5") for date in dates]
+    rows = [[name, *curve] for name, curve in zip(["0", "1", "base"], CURVES, strict=True)]
+
+    curves = read(write("case.obs.csv", lines(",".join(["real_name", *names]), rows)))
+
+    assert curves["curve"].values.tolist() == ["0", "1", "base"]
+    assert_array_equal(curves["time"], dates)
+    assert_allclose(curves["head_2_5"], CURVES[:, 6:])
+
+
+def test_a_column_of_codes_stays_text_and_a_horizon_is_a_second_time(write):
+    places = dict(zip(["US", "01", "02"], CURVES, strict=True))
+    rows = [(at, i, f"2025-01-{i + 1:02}", y) for at, curve in places.items() for i, y in enumerate(curve)]
+
+    curves = read(write("a.csv", lines("location,horizon,target_end_date,value", rows)))
+
+    assert list(curves.data_vars) == ["value"]
+    assert_allclose(curves["value"].sel(curve=list(places)), CURVES)
+    assert "missing" not in curves.attrs["notes"]
+
+
+def test_ids_that_are_written_as_floats_are_whole_numbers(write):
+    rows = [[f"{x:.4E}" for x in (run, t, run + t / 2)] for run in (7, 12, 1001) for t in range(6)]
+
+    curves = read(write("sdtab1", lines("TABLE NO.  1\n ID  TIME  DV", rows, "  ")))
+
+    assert curves["curve"].values.tolist() == ["7", "12", "1001"]
+
+
+def test_the_series_of_each_member_win_over_one_larger_array(tmp_path):
+    for run, curve in enumerate(CURVES):
+        arrays = {"carbon": ("time", curve), "uptake": ("time", -curve), "cover": (("plant", "time"), CURVES)}
+        xr.Dataset(arrays, {"time": np.arange(12.0)}).to_netcdf(tmp_path / f"member_{run}.nc")
+
+    curves = read(tmp_path)
+
+    assert_allclose(curves.to_dataarray(), [CURVES, -CURVES])
+    assert "cover" in curves.attrs["warnings"]
+    with pytest.raises(ValueError, match=r"(?s)--variables carbon uptake.*--variables cover"):
+        read(tmp_path / "member_0.nc")
+    assert_allclose(read(tmp_path / "member_0.nc", variables="cover")["cover"], CURVES)
+
+
+def test_names_that_do_not_fit_the_columns_are_a_question(write):
+    rows = [("REACH", at + 1, 0, 2001 + t, CURVES[at, t], 9 * at - t) for t in range(12) for at in range(3)]
+    path = write("output.rch", lines("  RCH  GIS  MON  FLOW_OUTcmsSEDCONCmg/kg", rows, "  "))
+
+    with pytest.raises(ValueError, match="line 1 looks like names") as asked:
+        read(path)
+
+    readings = [read(path, **options).get("column 5") for options in offered(str(asked.value))]
+    assert any(np.array_equal(values, CURVES) for values in readings)
+
+
+def test_a_unit_that_is_undefined_is_none(write):
+    rows = [(run, 2000 + t, "pH", 8 + t, "pH" if t else "(undefined)") for run in "ab" for t in range(4)]
+    rows += [(run, 2000 + t, "T", t, "degC") for run in "ab" for t in range(4)]
+
+    curves = read(write("a.csv", lines("scenario,year,variable,value,units", rows)))
+
+    assert_array_equal(curves["pH"], [[8, 9, 10, 11]] * 2)
+    assert curves["pH"].attrs["units"] == "pH"
+
+
+def test_an_array_in_each_cell_is_several_variables(write):
+    rows = [(t, " ".join(map(str, state))) for t, state in enumerate(CURVES.T)]
+
+    curves = read(write("out.csv", lines("time,y", rows)))
+
+    assert list(curves.data_vars) == ["y_1", "y_2", "y_3"]
+    assert_allclose(curves.to_dataarray()[:, 0], CURVES)
+
+
+def test_a_time_column_without_a_name_is_called_the_time(write):
+    curves = read(write("a.dat", lines("", np.c_[np.arange(12) / 4, CURVES[0]], " ")))
+
+    assert curves["time"].attrs["long_name"] == "time"
+
+
+@pytest.mark.parametrize(("header", "time"), [("step age y", "age"), ("", "2")])
+def test_a_count_of_steps_beside_a_physical_time_is_a_question(write, header, time):
+    ages = np.cumsum(CURVES[1]) / 10
+    path = write("a.dat", lines(header, zip(range(12), ages, np.cos(ages), strict=True), " "))
+
+    with pytest.raises(ValueError, match=f"--layout run --time {time} "):
+        read(path)
+    assert_allclose(read(path, layout="run", time=time)["time"], ages)
+
+
+def test_another_file_is_a_question_only_if_it_could_hold_the_curves(tmp_path, write, write_run):
+    for run in range(4):
+        write_run(f"run_{run}.csv")
+    write("solver.log", "converged\n")
+    assert read(tmp_path).sizes["curve"] == 4
+
+    write_run("measured.csv", header="time,depth")
+    with pytest.raises(ValueError, match=r"(?s)--variables P T.*--variables depth"):
+        read(tmp_path)
+    assert read(tmp_path, variables=["P", "T"]).sizes["curve"] == 4
+
+
+def test_another_sheet_is_a_question_only_if_it_could_hold_the_curves(tmp_path):
+    sheets = {"level": pd.DataFrame({"time": range(12), "h": CURVES[0]}), "notes": pd.DataFrame({"by": ["me"]})}
+    for name, more in [("a", {}), ("b", {"flow": pd.DataFrame({"time": range(12), "q": CURVES[1]})})]:
+        with pd.ExcelWriter(tmp_path / f"{name}.xlsx", engine="openpyxl") as book:
+            for title, sheet in (sheets | more).items():
+                sheet.to_excel(book, sheet_name=title, index=False)
+
+    assert list(read(tmp_path / "a.xlsx").data_vars) == ["h"]
+    with pytest.raises(ValueError, match=r"(?s)--group level.*--group flow"):
+        read(tmp_path / "b.xlsx")
+    assert_allclose(read(tmp_path / "b.xlsx", group="flow")["q"], CURVES[1:2])
