@@ -115,8 +115,8 @@ def from_runs(
     Parameters
     ----------
     runs
-        A list of runs, or a mapping from their names. A run is a `Run`, a DataFrame, or a pair ``(t, y)`` where
-        ``y`` has shape (n_points,) or (n_points, n_variables), or maps names to variables.
+        A list of runs, or a mapping from their names. A run is a `Run`, a DataFrame, or a pair ``(t, y)``
+        where ``y`` has shape (n_points,) or (n_points, n_variables), or maps names to variables.
     names
         The runs' names. By default the keys of the mapping, or "0", "1" and so on.
     stretch, ends, like

@@ -13,7 +13,7 @@ from funcclust.io.notes import Remark, Topic
 _SPELLINGS: tuple[tuple[str, Any], ...] = (
     (r"^(?i:deg(?:rees?)?[ _.]?)?°?\s?([CF])(?:elsius|ahrenheit)?$", r"deg\1"),
     (r"\bbbl\b", "oil_barrel"),
-    (r"(?<=[kMGmT]W)_?(?:e|el)\b", ""),
+    (r"(?<=[kMGT]W)_?(?:e|el)\b", ""),
     (r"^(?i:deg(?:rees?)?[ _.]?|°\s?)K$", "K"),
     (r"^(-+|1)$", "dimensionless"),
     (r"(?i)\b(psi|bar)a?\b|\b(sec|min|hr|hour|day|year|kg)s?\b", lambda word: (word[1] or word[2]).lower()),
@@ -25,7 +25,7 @@ _SPELLINGS: tuple[tuple[str, Any], ...] = (
 )
 _SPECIES = re.compile(r"(?<=[te]) [A-Z][\w-]*")  # This matches the CO2 of Mt CO2/yr.
 # Trades disagree on these: M is a thousand in Mbbl, MM may be millimetres, and tons and gallons vary.
-_UNSURE = re.compile(r"\b(?:MM\w*|ML|[MmKk]+(?i:bbl|btu|scf|stb|cf)|(?i:gal(?:lon)?s?|gpm|tons?))\b")
+_UNSURE = re.compile(r"\b(?:MM\w*|ML|mW_?el?|[MmKk]+(?i:bbl|btu|scf|stb|cf)|(?i:gal(?:lon)?s?|gpm|tons?))\b")
 # These have two meanings, of which at most one fits the other unit.
 _MEANINGS = ({"kt": "kilotonne", "mb": "millibar"}, {"kt": "knot", "mb": "millibarn"})
 _UNSTATED = re.compile(r"(?i)\(?(?:undefined|unknown|unspecified|n/?a|\?)\)?")
@@ -71,10 +71,10 @@ def conversion_remarks(unit: str, target: str) -> list[Remark]:
 def check_offset(name: str, values: Floats, unit: str, others: Floats, target: str) -> None:
     """Refuse to shift temperatures that may be differences, by their name or beside the ``others``."""
     factor, offset = (unit != target and _conversion(unit, target)) or (1, 0)
-    doubtful = offset and _DIFFERENCE.search(name)
+    doubtful = bool(offset and _DIFFERENCE.search(name))
     if abs(offset) > 200 and np.isfinite(values).any() and np.isfinite(others).any():
         gap = np.nanmedian(others) - factor * np.nanmedian(values)
-        doubtful = doubtful or abs(gap) < abs(gap - offset)
+        doubtful |= bool(abs(gap) < abs(gap - offset))
     if doubtful:
         raise ValueError(
             f"it is not clear whether {name} in {unit} is a temperature or a difference, beside {target}. "

@@ -1,7 +1,6 @@
 """What the name of a column says about its content."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,20 +10,12 @@ from itertools import takewhile
 UNNAMED_VARIABLE = "value"
 
 _TIME = {"time", "temps", "zeit", "tiempo", "tempo", "tijd", "date", "datetime", "timestamp", "datum"}
-_PERIODS = {"year", "month", "day", "hour", "minute", "second", "sec", "yr", "hr"}
+_PERIODS = {"year", "month", "day", "hour", "minute", "second", "sec", "yr", "hr", "doy", "jday"}
+_SHORT_PERIODS = {"yr": "year", "mon": "month", "mo": "month", "hr": "hour", "jday": "doy"}
 _STEPS = {
-    "step",
-    "timestep",
-    "nstep",
-    "iter",
-    "iteration",
-    "cycle",
-    "increment",
-    "frame",
-    "counter",
-    "epoch",
+    "step", "timestep", "nstep", "iter", "iteration", "cycle", "increment", "frame", "counter", "epoch",
     "horizon",
-}
+}  # fmt: skip
 _ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
 _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
 _RUNS = {
@@ -76,9 +67,10 @@ def time_rank(name: str) -> int:
 @lru_cache(maxsize=8)
 def calendar_columns(names: tuple[str, ...]) -> dict[str, int]:
     """Return the positions of "year", "month" and the finer parts of a date that is spread over columns."""
-    lower = [name.casefold() for name in names]
-    units = list(takewhile(lower.__contains__, ("year", "month", "day", "hour", "minute", "second")))
-    return {unit: lower.index(unit) for unit in units} if len(units) > 1 else {}
+    lower = [_SHORT_PERIODS.get(name, name) for name in map(str.casefold, names)]
+    days = ["month", "day"] if "month" in lower else ["doy"]
+    units = list(takewhile(lower.__contains__, ("year", *days, "hour", "minute", "second")))
+    return {unit: lower.index(unit) for unit in [*units, "doy"] if unit in lower} if len(units) > 1 else {}
 
 
 def is_counter(name: str) -> bool:
@@ -89,13 +81,9 @@ def is_counter(name: str) -> bool:
 
 def is_solver_clock(name: str) -> bool:
     """Tell whether a name means the solver's step size or running time."""
-    parts = words(name)
-    joined = "".join(parts)
-    return (
-        name in {"dt", "deltaT"}
-        or joined in ("stepsize", "runtime")
-        or ("time" in joined and any(joined.replace("time", "").startswith(cost) for cost in _COSTS))
-    )
+    joined = "".join(words(name))
+    timed = "time" in joined and joined.replace("time", "").startswith(tuple(_COSTS)) and not is_counter(name)
+    return timed or name in {"dt", "deltaT"} or joined in ("stepsize", "runtime", "usedtime")
 
 
 def is_run_key(name: str) -> bool:
@@ -157,18 +145,6 @@ def unnamed_variables(count: int) -> tuple[str, ...]:
 def loosely(name: str) -> str:
     """Return a name without what people vary in typing it: letter case, spaces and underscores."""
     return name.casefold().replace(" ", "").replace("_", "")
-
-
-def near_twins(names: Sequence[str]) -> list[str]:
-    """Return pairs of names that may be one name typed in two ways.
-
-    >>> near_twins(["base", "1.1", "11", "Base."])
-    ["'base' and 'Base.'"]
-    """
-    seen: dict[str, str] = {}
-    plain = (" ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split()) for name in names)
-    firsts = (seen.setdefault(key, name) for key, name in zip(plain, names, strict=True))
-    return [f"{first!r} and {name!r}" for first, name in zip(firsts, names, strict=True) if first != name]
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:

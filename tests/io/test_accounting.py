@@ -94,6 +94,87 @@ def test_names_that_do_not_fit_the_columns_are_a_question(write):
     assert any(np.array_equal(values, CURVES) for values in readings)
 
 
+def test_a_comment_with_a_word_for_each_column_is_no_header_above_another(write):
+    text = lines("# NAMD system file\n#$LABELS step a_x a_y", np.c_[range(12), CURVES[:2].T], " ")
+
+    with pytest.raises(ValueError, match="line 2 looks like names"):
+        read(write("a.xst", text))
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        "# 1: Time (years)\n# 2: Mean heat flux (W)",
+        "# column 1 --> Time (years) : Since the start.\n# column 2 --> Mean heat flux (W) : At the top.",
+        '@ xaxis label "Time (years)"\n@ yaxis label "Mean heat flux (W)"\n@TYPE xy',
+    ],
+)
+def test_a_legend_names_one_column_on_each_line(write, legend):
+    curves = read(write("statistics", lines(legend, enumerate(CURVES[0]), " ")))
+
+    assert_allclose(curves["Mean heat flux"], CURVES[:1])
+    assert curves["time"].attrs["units"] == "years"
+
+
+def test_frames_between_lines_of_text_are_no_curves(write):
+    frames = [lines(f"ITEM: TIMESTEP {t}\nITEM: ATOMS", CURVES[:, t : t + 6], " ") for t in range(6)]
+
+    with pytest.raises(ValueError, match="lines of text part it into blocks"):
+        read(write("a.dump", "".join(frames)))
+
+
+def test_a_finer_count_of_the_time_does_not_name_runs(write):
+    rows = [(i // 3, i % 3, y) for i, y in enumerate(CURVES.ravel())]
+
+    with pytest.raises(ValueError, match=r"(?s)'Inner_Iter' would name the runs.*--layout run"):
+        read(write("history.csv", lines("Time_Iter,Inner_Iter,CD", rows)))
+
+
+@pytest.mark.parametrize(
+    ("header", "spelling"), [("YEAR DOY y", "%Y %j"), ("jday mon day yr y", "%j %m %d %Y")]
+)
+def test_a_day_of_the_year_is_part_of_the_date(write, header, spelling):
+    dates = pd.date_range("2023-12-25", periods=12)
+
+    curves = read(write("a.out", lines(header, zip(dates.strftime(spelling), CURVES[0], strict=True), " ")))
+
+    assert_array_equal(curves["time"], dates)
+    assert list(curves.data_vars) == ["y"]
+
+
+@pytest.mark.parametrize(("header", "clock"), [("epoch,time,y", "{}.5"), ("Step,Time,y", "10:{:02}:00")])
+def test_a_time_that_may_be_that_of_the_computer_is_a_question(write, header, clock):
+    path = write("a.csv", lines(header, [(i, clock.format(3 * i), y) for i, y in enumerate(CURVES[0])]))
+    count = header.partition(",")[0]
+
+    with pytest.raises(ValueError, match=f"--time {count}"):
+        read(path)
+    assert_array_equal(read(path, time=count)["time"], range(12))
+
+
+def test_a_time_that_cannot_be_read_is_not_replaced_by_row_numbers(write):
+    rows = [(f"03/04 {hour:02}:00:00", y) for hour, y in enumerate(CURVES[0])]
+
+    with pytest.raises(ValueError, match="'Date/Time', with times such as"):
+        read(write("a.csv", lines("Date/Time,y", rows)))
+
+
+def test_columns_without_names_are_runs_only_if_they_are_of_like_size(write):
+    unlike = np.c_[np.arange(12) / 4, CURVES.T * [1, 1000, 0.01]]
+    many = write("b.dat", lines("", np.c_[unlike, unlike[:, 1:], unlike[:, 1:]], " "))
+
+    assert len(read(write("a.dat", lines("", unlike, " "))).data_vars) == 3
+    with pytest.raises(ValueError, match=r"(?s)--layout columns --time 1 .*--layout run --time 1 "):
+        read(many)
+    assert read(many, layout="columns").sizes["curve"] == 9
+
+
+def test_years_in_a_header_may_have_a_thousands_separator(write):
+    path = write("a.csv", 'run,"2,010","2,020","2,030"\na,1.5,2.5,3\nb,2.5,3,4.5\n')
+
+    assert read(path)["time"].values.tolist() == [2010, 2020, 2030]
+
+
 def test_a_unit_that_is_undefined_is_none(write):
     rows = [(run, 2000 + t, "pH", 8 + t, "pH" if t else "(undefined)") for run in "ab" for t in range(4)]
     rows += [(run, 2000 + t, "T", t, "degC") for run in "ab" for t in range(4)]
@@ -142,7 +223,10 @@ def test_another_file_is_a_question_only_if_it_could_hold_the_curves(tmp_path, w
 
 
 def test_another_sheet_is_a_question_only_if_it_could_hold_the_curves(tmp_path):
-    sheets = {"level": pd.DataFrame({"time": range(12), "h": CURVES[0]}), "notes": pd.DataFrame({"by": ["me"]})}
+    sheets = {
+        "level": pd.DataFrame({"time": range(12), "h": CURVES[0]}),
+        "notes": pd.DataFrame({"by": ["me"]}),
+    }
     for name, more in [("a", {}), ("b", {"flow": pd.DataFrame({"time": range(12), "q": CURVES[1]})})]:
         with pd.ExcelWriter(tmp_path / f"{name}.xlsx", engine="openpyxl") as book:
             for title, sheet in (sheets | more).items():

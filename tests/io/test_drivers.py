@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from funcclust.cautions import Caution
 from funcclust.cli import app
 from funcclust.io import read
 from funcclust.io.inputs.columns import coordinates
@@ -72,6 +73,47 @@ def test_a_file_of_names_and_values_gives_the_inputs_of_its_run(study, name):
     assert inputs.to_dict("list") == {"mass": MASSES, "damping": DAMPINGS}
 
 
+def test_ert_writes_each_input_twice_beside_its_own_records(study):
+    files = {
+        "parameters.txt": "BODY:mass {m}\nBODY:damping {d}\n",
+        "parameters.json": '{{"mass": {{"value": {m}}}, "damping": {{"value": {d}}}}}',
+        "jobs.json": '{{"real_id": {run}, "run_path": "realization-{run}"}}',
+        "OK": "All jobs complete 10:11:12\n",
+    }
+
+    assert coordinates(read(study(files)), "input").to_dict("list") == {"mass": MASSES, "damping": DAMPINGS}
+
+
+def test_all_curves_of_a_folder_share_its_inputs(tmp_path, write):
+    for run, mass in enumerate(MASSES):
+        write(
+            f"{run}/out.csv",
+            "seed,time,y\n" + "".join(f"{s},{t},{s * t}\n" for s in (1, 2) for t in range(5)),
+        )
+        write(f"{run}/params.txt", f"mass {mass} kg\n")
+
+    assert_array_equal(read(tmp_path)["mass"], np.repeat(MASSES, 2))
+
+
+def test_inputs_that_cannot_be_read_are_a_warning(study, write):
+    folder = study({"params.txt": "mass {m}\n", "input.xml": "<?xml?><mass>{m}</mass>"})
+    write("workdir.2/params.txt", "")
+
+    curves = read(folder)
+
+    assert_array_equal(curves["mass"], [0.5, np.nan, 1.5, 3.5])
+    assert "params.txt is missing or cannot be read: workdir.2" in curves.attrs["warnings"]
+    assert "input.xml" in curves.attrs["warnings"]
+
+
+def test_bare_numbers_in_a_file_of_inputs_are_no_variable(tmp_path, write):
+    for run in range(4):
+        write(f"{run}/params.txt", f"{run}.5\n7\n0.3\n")
+        write(f"{run}/level.txt", "".join(f"{run + t / 7}\n" for t in range(20)))
+
+    assert read(tmp_path).to_dataarray().shape == (1, 4, 20)
+
+
 def test_names_and_values_that_may_be_results_are_a_question(study):
     folder = study({"case.json": '{{"mass": {m}}}'})
 
@@ -109,7 +151,9 @@ def test_inputs_may_lie_beside_their_runs_in_one_folder(tmp_path, write, write_r
 
 def test_inputs_are_no_curves_even_if_the_results_cannot_be_read(tmp_path, write):
     for run in range(4):
-        write(f"realization-{run}/parameters.txt", "".join(f"{name} {run}.{len(name)}\n" for name in "ABCDEFGH"))
+        write(
+            f"realization-{run}/parameters.txt", "".join(f"{name} {run}.{len(name)}\n" for name in "ABCDEFGH")
+        )
         write(f"realization-{run}/FIELD.UNSMRY", "\0\0\0\x10SEQHDR")
 
     with pytest.raises(ValueError, match=r"UNSMRY.*binary"):
@@ -138,7 +182,8 @@ def shots(numbers):
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_design_without_a_key_is_matched_in_numeric_order(design, first):
-    inputs = matched(design, shots(range(first, first + 10)), None)[0]
+    with pytest.warns(Caution, match="in the order of their numbers"):
+        inputs = matched(design, shots(range(first, first + 10)), None)[0]
 
     assert_allclose(inputs.loc[[f"shot_{first + row}" for row in range(10)]], design)
 
@@ -146,7 +191,10 @@ def test_a_design_without_a_key_is_matched_in_numeric_order(design, first):
 def test_a_design_whose_order_is_in_doubt_is_a_question(design):
     gapped = shots([*range(9), 12])
 
-    for table, names in [(design, gapped), (design.sort_values("speed", ignore_index=True), shots(range(10)))]:
+    for table, names in [
+        (design, gapped),
+        (design.sort_values("speed", ignore_index=True), shots(range(10))),
+    ]:
         with pytest.raises(ValueError, match="--in-order"):
             matched(table, names, None)
     assert_allclose(matched(design, gapped, "order")[0].loc["shot_12"], design.iloc[-1])
@@ -155,7 +203,9 @@ def test_a_design_whose_order_is_in_doubt_is_a_question(design):
 
 
 @pytest.mark.parametrize(("step", "options"), [(1, []), (2, ["--in-order"])])
-def test_the_command_says_that_it_matched_a_design_in_order(tmp_path, write, write_run, capsys, step, options):
+def test_the_command_says_that_it_matched_a_design_in_order(
+    tmp_path, write, write_run, capsys, step, options
+):
     speeds = np.random.default_rng(0).random(30)
     for run, speed in enumerate(speeds):
         write_run(f"runs/shot_{step * run}.csv", level=speed + 50 * (speed > 0.5))
@@ -164,6 +214,5 @@ def test_the_command_says_that_it_matched_a_design_in_order(tmp_path, write, wri
     command = ["cluster", str(tmp_path / "runs"), "-k", "2", "--out", str(tmp_path / "out")]
     app([*command, "--inputs", str(table), *options], result_action="return_value")
 
-    shown = capsys.readouterr().out
-    assert "speed > 0.5" in shown
-    assert "in the order" in shown
+    assert "speed > 0.5" in capsys.readouterr().out
+    assert "matched by position" in (tmp_path / "out" / "report.html").read_text()

@@ -121,7 +121,7 @@ def test_a_unit_whose_meaning_is_in_doubt_is_not_converted(in_units, other, usua
 
 def thermo(steps, printed=""):
     rows = "".join(f"{step:10}   {step / 100:<12}\n{printed}" for step in steps)
-    return f"Per MPI rank memory allocation (min/avg/max) = 3 | 3 | 3 Mbytes\n   Step  Temp\n{rows}Loop time of 1\n"
+    return f"Per MPI rank memory allocation = 3 Mbytes\n   Step  Temp\n{rows}Loop time of 1\n"
 
 
 def test_lammps_stages_around_a_reset_are_one_run(write):
@@ -142,8 +142,8 @@ def test_numbers_that_lammps_prints_among_its_output_are_no_rows(write):
 
 def ac_analysis(path, command, vector, frequency_type, values):
     heading = (
-        f"Title: rc\nPlotname: AC Analysis\nFlags: complex\nNo. Variables: 2\nNo. Points: 3\nCommand: {command}\n"
-        f"Variables:\n\t0\tfrequency\tfrequency\n\t1\t{vector}\nBinary:\n"
+        "Title: rc\nPlotname: AC Analysis\nFlags: complex\nNo. Variables: 2\nNo. Points: 3\n"
+        f"Command: {command}\nVariables:\n\t0\tfrequency\tfrequency\n\t1\t{vector}\nBinary:\n"
     )
     points = np.array(list(zip([1, 10, 100], values, strict=True)), f"{frequency_type},<c16")
     path.write_bytes(heading.encode() + points.tobytes())

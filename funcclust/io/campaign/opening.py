@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from funcclust.arrays import Array
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import day_comes_first
 from funcclust.io.batch import RunSource, spread
@@ -42,38 +43,28 @@ def open_campaign(
     """Return the sources, the files that they read, and the options as those files settled them."""
     options = replace(options, usual_decimal=_usual_decimal(paths, options), alone=False)
     kinds, settings = survey(paths, options, notes)
-    main, files = kinds[0], [path for kind in kinds for path in kind.paths]
-    inputs = None
-    if main.typical.master:
-        kinds[0], inputs = _follow_masters(main, options, notes)
-        main = kinds[0]
-    options = _settled(
-        [preview for kind in kinds for preview in kind.previews], options, notes, len(kinds) > 1
-    )
-    typical = main.typical
-    if inputs is None and (
-        typical.holds_many or (len(files) == 1 and getattr(typical.source, "is_one_array", 0))
-    ):
-        for path in settings:
-            notes.add("Set aside, names and values that are not the inputs of the runs", path.name)
-        return _open_many(kinds, options, notes), files, options
-    if len(kinds) == 1 and not main.runs:
-        runs = join_restarts(main.paths, options)
-        main.runs = dict(zip(name_runs(list(runs)), runs.values(), strict=True))
-    runs_files = {name: own for kind in kinds for name, own in kind.runs.items()}
+    files, inputs = [path for kind in kinds for path in kind.paths], None
+    if kinds[0].typical.master:
+        kinds[0], inputs = _follow_masters(kinds[0], options, notes)
+        files += filter(Path.exists, kinds[0].paths)
+    options, typical = _settled(kinds, options, notes), kinds[0].typical
+    lone_array = len(files) == 1 and typical.source is not None and typical.source.is_one_array
+    many = inputs is None and (typical.holds_many or lone_array)
+    for kind in (kind for kind in kinds if not kind.runs):
+        runs = {path: (path,) for path in kind.paths} if many else join_restarts(kind.paths, options)
+        kind.runs = dict(zip(name_runs(list(runs)), runs.values(), strict=True))
+    all_runs = {name: own for kind in kinds for name, own in kind.runs.items()}
     if inputs is None:
-        inputs = run_inputs(settings, runs_files, options, notes)
+        inputs = run_inputs(settings, all_runs, options, notes)
         files += settings * (not inputs.empty)
-    else:
-        files += filter(Path.exists, main.paths)
-    names = list(dict.fromkeys([*runs_files, *inputs.index]))
+    names = list(dict.fromkeys([*all_runs, *inputs.index]))
     if len(kinds) > 1 or len(inputs):
         names.sort(key=natural_key)
-    sources = {kind.label: _run_files(names, kind, inputs, options, notes) for kind in kinds}
-    if len(kinds) == 1:
-        return list(sources.values()), files, options
-    _note_joining(kinds, "Each run has several files, whose variables were joined", "--layout run", notes)
-    return [CaseFiles(sources, clashing(kind.typical.variables for kind in kinds))], files, options
+    if len(kinds) > 1:
+        return [_joined(kinds, names, inputs, options, notes)], files, options
+    if many:
+        return _shares(names, kinds[0], inputs, options, notes), files, options
+    return [_run_files(names, kinds[0], inputs, options, notes)], files, options
 
 
 def _follow_masters(kind: FileKind, options: ReadOptions, notes: Notes) -> tuple[FileKind, pd.DataFrame]:
@@ -88,25 +79,19 @@ def _follow_masters(kind: FileKind, options: ReadOptions, notes: Notes) -> tuple
     return FileKind(paths, preview_some(paths, options), runs=runs), inputs
 
 
-def _settled(previews: Sequence[Preview], options: ReadOptions, notes: Notes, joined: bool) -> ReadOptions:
+def _settled(kinds: Sequence[FileKind], options: ReadOptions, notes: Notes) -> ReadOptions:
     """Record how the files were understood, and settle the order of day and month from all of them."""
-    texts = [np.empty(0, object)]
+    previews, texts = [preview for kind in kinds for preview in kind.previews], list[str]()
     for preview in previews:
         notes.add_remarks(preview.source.remarks if preview.source else ())
         if (table := preview.table) is not None and (roles := preview.roles):
             notes.add(table.origin)
-            notes.add_remarks(
-                each for each in roles.remarks if not (joined and each.topic is Topic.FILE_IS_RUN)
-            )
-            texts.append(
-                np.array(table.header.names, object)
-                if roles.time is None
-                else table.texts.get(roles.time, texts[0])
-            )
+            notes.add_remarks(r for r in roles.remarks if len(kinds) == 1 or r.topic is not Topic.FILE_IS_RUN)
+            texts.extend(table.header.names if roles.time is None else table.texts.get(roles.time, ()))
     if options.dayfirst is not None:
         return options
     try:
-        dayfirst = day_comes_first(np.concatenate(texts))
+        dayfirst = day_comes_first(np.array(texts, object))
     except AmbiguityError:
         if (dayfirst := options.like.dayfirst if options.like else None) is None:
             with naming_file(previews[0].path):
@@ -120,64 +105,57 @@ def _run_files(
     names: list[str], kind: FileKind, inputs: pd.DataFrame, options: ReadOptions, notes: Notes
 ) -> RunFiles:
     previews = [preview for preview in kind.previews if preview.variables]
-    tables = [
-        (p.table, p.roles, p.path) for p in previews if p.table is not None and p.roles and not p.holds_many
-    ]
+    single = [preview for preview in previews if not preview.holds_many]
+    tables = [(each.table, each.roles, each.path) for each in single if each.table is not None and each.roles]
     # The longest table with each header decides for all, since a short run may show nothing.
     known = {table.header: roles for table, roles, _ in sorted(tables, key=lambda each: len(each[0]))}
     forms = list(dict.fromkeys(table.form for table, _, path in tables if table.form and is_text_file(path)))
     size = max((preview.path.stat().st_size for preview in previews), default=0)
     for name in (name for name, files in kind.runs.items() if len(files) > 1):
         notes.add("Restarts were joined", name)
-    coords = {}
-    for name, column in inputs.reindex(names).items():
-        names_runs = is_run_key(name) and column.is_unique
-        coords[name] = "label" if names_runs else "input", column.to_numpy()
     files = [kind.runs.get(name, ()) for name in names]
-    return RunFiles(names, files, options, forms[:_MOST_FORMS], known, coords, size)
+    return RunFiles(names, files, options, forms[:_MOST_FORMS], known, _coordinates(inputs, names), size)
 
 
-def _note_joining(kinds: Sequence[FileKind], told: str, remedy: str, notes: Notes) -> None:
-    for kind in kinds:
-        notes.add(told, kind.label, Topic.WARNING)
-        if kind.typical.anonymous:
-            told_of_names = (
-                f"Variables are called after their file; if the files are different runs, pass {remedy}"
-            )
-            notes.add(told_of_names, topic=Topic.WARNING)
+def _coordinates(inputs: pd.DataFrame, names: list[str]) -> dict[str, tuple[str, Array]]:
+    """Return the inputs of these runs with their roles. A column that only numbers the runs is a label."""
+    ids = [name for name in inputs if is_run_key(name) and inputs[name].is_unique]
+    columns = inputs.reindex(names).items()
+    return {name: ("label" if name in ids else "input", column.to_numpy()) for name, column in columns}
 
 
-def _open_many(kinds: Sequence[FileKind], options: ReadOptions, notes: Notes) -> list[RunSource]:
-    """Open files that each hold many curves: shares of the runs, or each kind some of their variables."""
-    if len(kinds) == 1:
-        return _open_shares(kinds[0], options, notes)
-    for kind, label in zip(kinds, name_runs([kind.paths[0] for kind in kinds]), strict=True):
-        kind.label = label
-    _note_joining(
-        kinds, "Files hold other variables of the same runs, and were joined by name", "--layout", notes
-    )
-    sources = {kind.label: _open_shares(kind, options, notes)[0] for kind in kinds}
-    return [VariableFiles(sources, clashing(kind.typical.variables for kind in kinds))]
+def _joined(
+    kinds: Sequence[FileKind], names: list[str], inputs: pd.DataFrame, options: ReadOptions, notes: Notes
+) -> RunSource:
+    """Open kinds of file that hold other variables of the same runs: one run in each file, or all."""
+    clashes = clashing(kind.typical.variables for kind in kinds)
+    if any(kind.typical.anonymous for kind in kinds):
+        told = "Variables are called after their file; if the files are different runs, pass --layout"
+        notes.add(told, topic=Topic.WARNING)
+    labels = [kind.label for kind in kinds if kind.label] or name_runs([kind.paths[0] for kind in kinds])
+    for label in labels:
+        notes.add("Each run has several files, whose variables were joined", label, Topic.WARNING)
+    if kinds[0].typical.holds_many:
+        shares = [_shares(list(kind.runs), kind, inputs[:0], options, notes)[0] for kind in kinds]
+        return VariableFiles(dict(zip(labels, shares, strict=True)), clashes)
+    return CaseFiles({kind.label: _run_files(names, kind, inputs, options, notes) for kind in kinds}, clashes)
 
 
-def _open_shares(kind: FileKind, options: ReadOptions, notes: Notes) -> list[RunSource]:
-    """Open files with the same variables. Names get the file's in front if they would clash."""
-    seen = {preview.path: preview for preview in kind.previews}
+def _shares(
+    names: list[str], kind: FileKind, inputs: pd.DataFrame, options: ReadOptions, notes: Notes
+) -> list[RunSource]:
+    """Open files that each hold some of the runs. Names get the file's in front if they would clash."""
+    seen, given = {preview.path: preview for preview in kind.previews}, inputs.to_dict("index")
     sources: dict[str, RunSource] = {}
-    for path, name in zip(kind.paths, name_runs(kind.paths), strict=True):
-        preview = seen.get(path) or preview_file(path, options)
-        if preview.source and not preview.holds_many and preview.variables != kind.typical.variables:
-            preview = preview_file(path, replace(options, alone=True))  # A small last file holds runs too.
-        if isinstance(preview.error, AmbiguityError):
-            with naming_file(path):
-                raise preview.error
-        source = preview.source
-        if preview.roles and preview.holds_many:
-            reread = LazyPieces([path], partial(read_table, options=options))
-            pieces = reread if len(preview.pieces) == 1 < len(kind.paths) else preview.pieces
-            source = SOURCES[preview.roles.kind](path, options, pieces, preview.roles)
-        notes.add_remarks(source.remarks if source else ())
-        sources[name] = source or RunFiles([name], [(path,)], options)
+    for name in names:
+        paths = kind.runs.get(name, ())
+        source = (
+            _share(seen.get(paths[0]) or preview_file(paths[0], options), kind, options) if paths else None
+        )
+        if source:
+            source.inputs = given.get(name, {})
+            notes.add_remarks(source.remarks)
+        sources[name] = source or RunFiles([name], [paths], options, coords=_coordinates(inputs, [name]))
     shares = {name: source for name, source in sources.items() if isinstance(source, FileSource)}
     # The hashes are too large to send to every worker.
     hashes = [vars(share).pop("name_hashes") for share in shares.values() if isinstance(share, TableSource)]
@@ -186,6 +164,21 @@ def _open_shares(kind: FileKind, options: ReadOptions, notes: Notes) -> list[Run
         for name, share in shares.items():
             share.prefix = name
     return list(sources.values())
+
+
+def _share(preview: Preview, kind: FileKind, options: ReadOptions) -> FileSource | None:
+    """Return the curves of one such file, unless it is broken or holds a single run."""
+    path = preview.path
+    if preview.source and not preview.holds_many and preview.variables != kind.typical.variables:
+        preview = preview_file(path, replace(options, alone=True))  # A small last file holds runs too.
+    if isinstance(preview.error, AmbiguityError):
+        with naming_file(path):
+            raise preview.error
+    if not (preview.roles and preview.holds_many):
+        return preview.source
+    reread = LazyPieces([path], partial(read_table, options=options))
+    pieces = reread if len(preview.pieces) == 1 < len(kind.paths) else preview.pieces
+    return SOURCES[preview.roles.kind](path, options, pieces, preview.roles)
 
 
 def _usual_decimal(paths: Sequence[Path], options: ReadOptions) -> str | None:
@@ -198,9 +191,8 @@ def _usual_decimal(paths: Sequence[Path], options: ReadOptions) -> str | None:
     for suffix, head in heads:
         if _DOUBTFUL.search(head) and (b";" in head or b"." not in head or b'"' in head):
             with suppress(*READ_ERRORS):
-                text = "".join(
-                    decode_text(own + b"\n", options.encoding) for each, own in heads if each == suffix
-                )
+                alike = [own + b"\n" for each, own in heads if each == suffix]
+                text = "".join(decode_text(own, options.encoding) for own in alike)
                 return getattr(parse_text(text, options).form, "decimal", None)
             break
     return None

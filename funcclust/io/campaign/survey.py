@@ -14,6 +14,7 @@ from funcclust.io.campaign.preview import NO_AXIS, TIME_AXIS, Preview, preview_f
 from funcclust.io.failures import NotATable, choice, naming_file, reason
 from funcclust.io.formats.registry import formats
 from funcclust.io.gridding.plan import match_variables
+from funcclust.io.inputs.settings import says_inputs
 from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.words import counted, listing
@@ -34,10 +35,12 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> tuple[list[
     kinds = by_content([group for group in groups if group.typical.may_hold_curves], options)
     if not kinds:
         _fail(min(groups, key=lambda group: group.typical.is_settings).typical)
-    main = max(kinds, key=lambda kind: _merit(kind, kinds, options))
+    # Bare numbers in a file that is named as inputs are no curve, if anything else may be one.
+    rivals = [kind for kind in kinds if kind.typical.axis or not says_inputs(kind.typical.path.name)] or kinds
+    main = max(rivals, key=lambda kind: _merit(kind, rivals, options))
     if not main.typical.variables:
         _fail(main.typical)
-    chosen = joined_kinds(kinds, main, options)
+    chosen = joined_kinds(rivals, main, options)
     others = [kind for kind in kinds if kind not in chosen]
     others += [each for each in groups if not (each.typical.may_hold_curves or each.typical.is_settings)]
     for kind in others:
@@ -50,10 +53,8 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> tuple[list[
         return [_alone(main.paths[0], options)], settings
     kept = set(main.paths)
     main.paths = [path for path in paths if path in kept]
-    if (
-        len(patterns := [each for each, n in Counter(name_pattern(p.name) for p in kept).items() if n > 2])
-        > 1
-    ):
+    patterns = [each for each, n in Counter(name_pattern(path.name) for path in kept).items() if n > 2]
+    if len(patterns) > 1:
         told = "Files with different names were all taken for runs; a glob selects one kind"
         notes.add(told, listing(sorted(patterns)), Topic.WARNING)
     return chosen, settings
@@ -113,9 +114,8 @@ def _are_broken_runs(kind: FileKind, main: FileKind) -> bool:
     if preview.variables or preview.master or _PROSE.match(preview.path.name):
         return False
     if preview.table is not None and preview.table.header.named and preview.table.number_columns():
-        return preview.axis == main.typical.axis and not set(main.typical.variables).isdisjoint(
-            preview.table.header.names
-        )
+        shared = set(main.typical.variables).intersection(preview.table.header.names)
+        return preview.axis == main.typical.axis and bool(shared)
     return len(kind.paths) < 3 and preview.path.suffix.lower() == main.typical.path.suffix.lower()
 
 
@@ -125,12 +125,10 @@ def _why_not_runs(kind: FileKind, main: FileKind, kinds: Sequence[FileKind], opt
     if preview.master:
         return Remark("Set aside, a list of some of the files")
     if not preview.may_hold_curves:
-        why = (
-            "not a table of curves"
-            if isinstance(preview.error, NotATable)
-            else reason(preview.error or ValueError())
-        )
-        return Remark(f"Set aside, {why}")
+        if says_inputs(preview.path.name):
+            return Remark("Set aside, perhaps inputs, but in a syntax that is not read", topic=Topic.WARNING)
+        fault = None if isinstance(preview.error, NotATable) else preview.error
+        return Remark(f"Set aside, {reason(fault) if fault else 'not a table of curves'}")
     is_design = len(kind.paths) == 1 and preview.table is not None and len(preview.table) == len(main.paths)
     if preview.axis == NO_AXIS or (is_design and preview.axis != TIME_AXIS):
         return Remark("Set aside, a table that is not a run", topic=Topic.OTHER_TABLE)
@@ -138,16 +136,11 @@ def _why_not_runs(kind: FileKind, main: FileKind, kinds: Sequence[FileKind], opt
         return Remark("Set aside, not along the time; --variables would select it", topic=Topic.WARNING)
     if _has_any(usual, options.wanted) and not _has_any(preview, options.wanted):
         return Remark("Set aside, without the variables that were asked for")
-    answers = {
-        f"--variables {shlex.join(each.typical.variables[:4])}"
-        + " ..." * (len(each.typical.variables) > 4): (
-            f"{counted(len(each.paths), 'file')}, such as {each.typical.path.name}"
-        )
-        for each in kinds
-        if each.typical.variables and each.typical.axis
-    }
+    answers = {}
+    for each in (each for each in kinds if each.typical.variables and each.typical.axis):
+        variables, example = each.typical.variables, each.typical.path.name
+        option = f"--variables {shlex.join(variables[:4])}" + " ..." * (len(variables) > 4)
+        answers[option] = f"{counted(len(each.paths), 'file')}, such as {example}"
     names = " and ".join("/".join(each.path.parts[-2:]) for each in (usual, preview))
-    raise choice(
-        f"{names} may both hold curves, but not of the same runs. A pattern of paths selects one kind.",
-        answers,
-    )
+    doubt = f"{names} may both hold curves, but not of the same runs. A pattern of paths selects one kind."
+    raise choice(doubt, answers)

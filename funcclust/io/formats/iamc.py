@@ -1,11 +1,12 @@
 """IAMC tables, and others like them: a row for each variable of each run, and a column for each year."""
 
 import numpy as np
+import pandas as pd
 
 from funcclust.io.batch import Batch, Schema
 from funcclust.io.formats.choices import remarked
 from funcclust.io.layouts.extract import describing
-from funcclust.io.layouts.keys import run_names
+from funcclust.io.layouts.keys import near_twins, run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Series, main_series
 from funcclust.io.tables.pivot import unit_column, variable_column, wanted_rows
@@ -47,13 +48,13 @@ def runs(table: Table, options: ReadOptions) -> list[Batch] | None:
     groups, names = run_names(table, roles) if keys else (np.zeros(len(table), int), np.array(["0"]))
     coords, cells, batches = describing(table, roles), table.numbers[list(series.columns)].T, []
     time = "year" if series.numbers.min() > 1000 else "time"
-    for name, rows in zip(
-        names, np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()), strict=False
-    ):
+    for run, rows in pd.Series(groups).groupby(groups).indices.items():
         units = ("",) * len(rows) if unit is None else tuple(table.texts[unit][rows])
         schema = Schema(tuple(table.texts[variable][rows]), units, time, layout="long")
         # A model that does not report a year has no step there. That is no gap.
         reported = ~np.isnan(cells[rows]).all(axis=0)
         own = {key: (role, known[rows[:1]]) for key, (role, known) in coords.items()}
-        batches.append(Batch([name], schema, series.numbers[reported], cells[rows][:, None, reported], own))
-    return remarked(sorted(batches, key=lambda batch: natural_key(batch.names[0])), *table.remarks)
+        values = cells[rows][:, None, reported]
+        batches.append(Batch([names[run]], schema, series.numbers[reported], values, own))
+    batches.sort(key=lambda batch: natural_key(batch.names[0]))
+    return remarked(batches, *table.remarks, *near_twins(names))

@@ -1,6 +1,7 @@
 """The thermodynamic output in a LAMMPS log, in any of its styles."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -21,11 +22,11 @@ SIGNATURE = re.compile(rf"{_START}|^(?:LAMMPS|LIGGGHTS) \(".encode())
 _CLOCKS = ("Step", "Time", "Elapsed", "Elaplong", "Dt", "CPU", "T/CPU", "S/CPU", "CPULeft")
 _NUMBER = r"[-+]?(?:[\d.]+(?:e[-+]?\d+)?|nan|inf)"
 _ROW = re.compile(rf"(?i)\s*{_NUMBER}(?:\s+{_NUMBER})*\s*")
-_JOINED = "The stages between reset_timestep commands are one run, and their steps are counted on; --group chooses one"
+_JOINED = "The stages around reset_timestep are one run, whose steps are counted on; --group chooses one"
 
 
 def read(path: Path, options: ReadOptions) -> list[Batch]:
-    log = decode_text(whole_bytes(path), options.encoding)
+    log = unicodedata.normalize("NFKC", decode_text(whole_bytes(path), options.encoding))
     parts = re.split(r"(?m)^Loop time of.*", log)
     sections = [(_output(part), "Minimization stats" in after) for part, after in pairwise([*parts, ""])]
     sections = [section for section in sections if section[0]]
@@ -39,10 +40,8 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
         raise ValueError("its thermodynamic output has neither Step nor Time")
     stages = _stages(blocks, time)
     remarks = [Remark("Minimisations were left out")] * (0 < len(dynamics) < len(sections))
-    is_reset = re.search(r"(?m)^\s*reset_timestep", log) and not re.search(
-        r"(?m)^\s*(jump|next|clear)\b", log
-    )
-    if is_reset and len(stages) > 1 and not options.group:
+    commands = set(re.findall(r"(?m)^\s*(reset_timestep|jump|next|clear)\b", log))
+    if commands == {"reset_timestep"} and len(stages) > 1 and not options.group:
         for before, after in pairwise(stages):
             after[time] += before[time].iloc[-1] - after[time].iloc[0]
         stages, remarks = _stages(stages, time), [*remarks, Remark(_JOINED, topic=Topic.WARNING)]

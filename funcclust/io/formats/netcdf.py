@@ -23,7 +23,7 @@ from funcclust.io.formats import cf, exodus
 from funcclust.io.formats.choices import choose, choose_arrays
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.file_source import FileSource
+from funcclust.io.sources.file_source import REPEATED, FileSource
 from funcclust.io.tables.pieces import first_bytes
 from funcclust.io.tables.table import check_size
 from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
@@ -42,11 +42,8 @@ def read(path: Path, options: ReadOptions) -> FileSource | list[Batch]:
         return LabelledFile(path, options, "/", groups)
     held = {name: frozenset(map(str, _series(data))) for name, data in groups.items() if _series(data)}
     if options.group is None and len(held) > 1 and "/" not in held and len(set(held.values())) == 1:
-        return [
-            run
-            for name in held
-            for run in _runs_of(LabelledFile(path, options, name, groups), name, len(held))
-        ]
+        files = {name: LabelledFile(path, options, name, groups) for name in held}
+        return [run for name, file in files.items() for run in _runs_of(file, name, len(held))]
     asked = [name for name, variables in held.items() if variables.intersection(options.wanted)]
     default = asked[0] if len(asked) == 1 else "/" if "/" in held else None
     parts = {name: listing(sorted(variables)) for name, variables in held.items()}
@@ -69,10 +66,10 @@ def _series(data: xr.Dataset) -> list[Hashable]:
 def _runs_of(file: "LabelledFile", group: str, n_groups: int) -> Iterator[Batch]:
     """Return the runs of one among groups with the same variables. Its single numbers are their inputs."""
     check_size(8 * n_groups * file.n_curves * file.n_values, "choose a --group")
+    file.inputs = file.scalars
     for batch in file.load(0, file.n_curves):
         names = [f"{group}/{name}" if file.n_curves > 1 else group for name in batch.names]
-        inputs = {name: ("input", np.full(len(batch), value)) for name, value in file.scalars.items()}
-        yield replace(batch, names=names, coords=batch.coords | inputs)
+        yield replace(batch, names=names)
 
 
 class LabelledFile(FileSource):
@@ -103,16 +100,15 @@ class LabelledFile(FileSource):
             self.remarks.append(Remark("Variables on other dimensions were left out", name))
         self._repeats = any(not source.data.get_index(dim).is_unique for dim in source.dims)
         if self._repeats:
-            self.remarks.append(Remark("Names are repeated, so the row number was added to each", path.name))
+            self.remarks.append(Remark(REPEATED, path.name))
         self._slots = _filled_slots(source)
         if self._slots is not None:
             self.n_curves = len(self._slots)
             first = int(np.searchsorted(self._slots - np.arange(self.n_curves), 1))
             count = f"{source.n_curves - self.n_curves:,} of {source.n_curves:,}"
             example = source.names(slice(first, first + 1))[0]
-            self.remarks.append(
-                Remark(EMPTY_SLOTS, f"{count} in {path.name}, such as {example}", Topic.WARNING)
-            )
+            detail = f"{count} in {path.name}, such as {example}"
+            self.remarks.append(Remark(EMPTY_SLOTS, detail, Topic.WARNING))
 
     @cached_property
     def _content(self) -> tuple[LabelledSource, xr.DataArray | None, list[Remark]]:
@@ -132,21 +128,17 @@ class LabelledFile(FileSource):
         remarks += [Remark("Bounds, flags and other ancillary variables were left out", key) for key in aside]
         data = cf.unragged(data) or data
         dimension, axis = cf.find_time(data, self.options)
-        along = {
-            str(name): array for name, array in data.data_vars.variables.items() if dimension in array.dims
-        }
-        clocks = {name for name, array in along.items() if array.ndim == 1 and _keeps_count(name, array)}
-        clocks = {axis, dimension, *clocks.difference(self.options.wanted)}
+        along = {name: array for name, array in data.data_vars.variables.items() if dimension in array.dims}
+        counts = {name for name, array in along.items() if array.ndim == 1 and _keeps_count(str(name), array)}
+        clocks = {axis, dimension, *counts.difference(self.options.wanted)}
         axes = {
-            name: tuple(sorted(str(dim) for dim in array.dims if dim != dimension))
+            str(name): tuple(sorted(str(dim) for dim in array.dims if dim != dimension))
             for name, array in along.items()
             if name not in clocks and array.dtype.kind in "fiub"
         }
         chosen, told_of_arrays = choose_arrays(axes, self.options)
-        curves, remarks = (
-            data.drop_vars([*clocks, *set(axes).difference(chosen)], errors="ignore"),
-            [*remarks, *told_of_arrays],
-        )
+        remarks += told_of_arrays
+        curves = data.drop_vars([*clocks, *set(axes).difference(chosen)], errors="ignore")
         for name, array in curves.variables.items():
             if array.attrs.get("cf_role", "").endswith("_id") and array.ndim == 1:
                 curves = curves.drop_vars([name]).assign_coords({array.dims[0]: array.values})
@@ -155,9 +147,7 @@ class LabelledFile(FileSource):
         source.data = source.data.set_coords(labels)
         source.left_out = [name for name in source.left_out if name not in labels]
         if axis is not None and not set(data[axis].dims) <= {*source.dims, dimension}:
-            raise ValueError(
-                f"its time {axis!r} has other dimensions than its curves; name another with --time"
-            )
+            raise ValueError(f"its time {axis!r} does not fit its curves; name another with --time")
         if axis is not None and data[axis].ndim == 1 and source.recorded.exists:
             # Curves that funcclust read before, and that were saved since, bring their record along.
             times = {

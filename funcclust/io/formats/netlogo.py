@@ -20,19 +20,19 @@ from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.tables.text import decode_text, plain_text
 from funcclust.io.vocabulary import made_unique
 
-SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"?(?:BehaviorSpace results|\[run number\])')
+SIGNATURE = re.compile(rb'(?:\xef\xbb\xbf)?"*(?:BehaviorSpace results|\[run number\])')
 _NO_CURVES = "BehaviorSpace measured no number at every step, so it holds no curves"
 _RUN, _STEP, _DATA = "[run number]", "[step]", "[all run data]"
 
 
 def read(path: Path, options: ReadOptions) -> LongSource | dict[str, Run]:
     """Read the table, whose parameters stand between the run's number and the step, or the spreadsheet."""
-    lines = _lines(first_bytes(path).rpartition(b"\n")[0], options)
+    lines = _lines(re.sub(rb"(?<=[\r\n])[^\r\n]+\Z", b"", first_bytes(path)), options)
     at = next((i for i, line in enumerate(lines) if line.lstrip('"').startswith(_RUN)), None)
     if at is None:
         raise ValueError("it is neither the table nor the spreadsheet output of BehaviorSpace")
     delimiter = lines[at].replace('"', "")[len(_RUN)]
-    names = next(csv.reader(lines[at : at + 1], delimiter=delimiter))
+    names = [name.strip() for name in next(csv.reader(lines[at : at + 1], delimiter=delimiter))]
     if names[1].isdecimal():
         rows = csv.reader(_lines(whole_bytes(path), options)[at:], delimiter=delimiter)
         return _side_by_side([row for row in rows if any(row)])

@@ -1,6 +1,7 @@
 """Find each run's row in a table of inputs, by the values of its id or else in the order of the runs."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Integers
-from funcclust.cautions import AmbiguityError
+from funcclust.cautions import AmbiguityError, Caution
 from funcclust.io.inputs.columns import is_whole
 from funcclust.io.inputs.spellings import Keys, are_numbers, as_ids, numbers_in, spellings, tidy
 from funcclust.io.tables.axis import is_count
@@ -140,6 +141,11 @@ def _in_order(table: pd.DataFrame, names: Keys, sure: bool) -> Join:
             f"No column of the inputs names the runs, and {doubt}. {remedy} Or, if the rows are in the order "
             f'of the runs\' names, pass --in-order (in Python, run="{IN_ORDER}").'
         )
+    if not sure:
+        told = (
+            "No column of the inputs names the runs, so the rows were matched in the order of their numbers."
+        )
+        warnings.warn(told, Caution, stacklevel=1)
     return Join(np.argsort(order), (), [names[run] for run in order])
 
 

@@ -3,16 +3,16 @@
 import configparser
 import json
 import re
-import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from funcclust.io.tables.cells import Cell, classify
+from funcclust.io.tables.dialect import find_dialect, is_content
 from funcclust.io.tables.text import decode_text
-from funcclust.io.vocabulary import words
+from funcclust.io.vocabulary import is_unit, words
 
-Settings = dict[str, float | str]
 _MOST_BYTES, _MOST_ITEMS = 1 << 17, 12
 _INPUTS = re.compile(
     r"(h|hyper)?param\w*|in|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml"
@@ -20,7 +20,6 @@ _INPUTS = re.compile(
 _RESULTS = re.compile(
     r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
 )
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
 
 
 def says_inputs(name: str) -> bool | None:
@@ -29,17 +28,20 @@ def says_inputs(name: str) -> bool | None:
     return None if inputs == results else inputs
 
 
-def read_settings(path: Path, encoding: str | None) -> Settings:
+def read_settings(path: Path, encoding: str | None) -> dict[str, str]:
     """Return the names and values in a file. There are none if it holds anything else, or no number."""
     try:
         if path.stat().st_size > _MOST_BYTES:
             return {}
-        settings = dict(
-            _flattened("", _parsed(decode_text(path.read_bytes(), encoding), path.suffix.lower()))
-        )
+        tree = _parsed(decode_text(path.read_bytes(), encoding), path.suffix.lower())
+        settings = dict(_flattened("", tree))
     except Exception:  # Any file is tried, and each parser has errors of its own.
         return {}
-    return settings if any(isinstance(value, float) for value in settings.values()) else {}
+    return settings if any(map(_is_value, settings.values())) else {}
+
+
+def _is_value(cell: str) -> bool:
+    return classify(cell) is Cell.VALUE
 
 
 def _parsed(text: str, suffix: str) -> Mapping[str, Any]:
@@ -53,9 +55,7 @@ def _parsed(text: str, suffix: str) -> Mapping[str, Any]:
     if suffix in (".yaml", ".yml") or re.match(r"[\w .-]+:\s", content):
         import yaml
 
-        return dict(
-            yaml.load(text, yaml.BaseLoader)
-        )  # This loader builds nothing but text, lists and mappings.
+        return dict(yaml.load(text, yaml.BaseLoader))  # It builds nothing but text, lists and mappings.
     if content.startswith("&"):
         import f90nml
 
@@ -70,10 +70,13 @@ def _parsed(text: str, suffix: str) -> Mapping[str, Any]:
 
 def _pairs(text: str) -> dict[str, str]:
     """Read a name and a value on each line, in either order, or a line of names over one of values."""
-    rows = [row for line in text.split("\n") if (row := shlex.split(re.sub("[{}=,;]", " ", line), True))]
-    if len(rows) == 2 and not any(map(_NUMBER.fullmatch, rows[0])):
+    lines = list(filter(is_content, re.sub(r"(?m)[{}=]|;? +#.*|;$", " ", text).split("\n")))
+    dialect = find_dialect(lines[-_MOST_ITEMS:])
+    rows = [list(filter(None, dialect.split(line))) for line in lines]
+    if len(rows) == 2 and not any(map(_is_value, rows[0])):
         rows = [list(pair) for pair in zip(*rows, strict=True)]
-    if _NUMBER.fullmatch(rows[0][0]):
+    rows = [row[:2] if is_unit(row[-1]) else row for row in rows]
+    if _is_value(rows[-1][0]):
         rows = [row[::-1] for row in rows]
     if rows[0][0] in ("variables", "DAKOTA_VARS"):  # Dakota counts them, and its bookkeeping follows.
         rows = rows[1 : 1 + int(rows[0][1])]
@@ -83,9 +86,11 @@ def _pairs(text: str) -> dict[str, str]:
     return {name: value for name, value in pairs.items() if value.lower() != "value"}
 
 
-def _flattened(name: str, held: Any) -> Iterator[tuple[str, float | str]]:
+def _flattened(name: str, held: Any) -> Iterator[tuple[str, str]]:
     """Return nested values by their paths. A section of results is left out, and so is a long list."""
-    if isinstance(held, Mapping):
+    if isinstance(held, Mapping) and name and "value" in held:  # Its other entries describe that value.
+        yield from _flattened(name, held["value"])
+    elif isinstance(held, Mapping):
         for key, child in held.items():
             if not (isinstance(child, Mapping) and says_inputs(str(key)) is False):
                 yield from _flattened(f"{name}.{key}".lstrip(". "), child)
@@ -93,5 +98,4 @@ def _flattened(name: str, held: Any) -> Iterator[tuple[str, float | str]]:
         for number, child in enumerate(held if len(held) <= _MOST_ITEMS else (), 1):
             yield from _flattened(f"{name}_{number}", child)
     elif held is not None:
-        text = str(held).strip("\"' ")
-        yield name, float(re.sub("[dD]", "e", text)) if _NUMBER.fullmatch(text) else text
+        yield name, str(held).strip("\"' ")

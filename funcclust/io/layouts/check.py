@@ -1,12 +1,13 @@
 """The one check that every proposed reading of a table must pass."""
 
 import re
+from functools import partial
 
 import numpy as np
 
 from funcclust.io.batch import Batch, spread
 from funcclust.io.layouts.extract import times_in_header
-from funcclust.io.layouts.keys import holds_more_runs, run_names
+from funcclust.io.layouts.keys import counts_within, holds_more_runs, run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import HINT, is_count, smoothness
 from funcclust.io.tables.header import main_series
@@ -39,6 +40,8 @@ def along_time(table: Table, roles: TableRoles) -> int:
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     if table.form is None or options.like:
         return ""
+    if table.interrupted and roles.time is None:
+        return "lines of text part it into blocks, which may be its times"
     if table.form.unplaced:
         return f"line {table.form.unplaced} looks like names, but does not fit the columns"
     # A first line that may hold times matters little where a column is plainly the time of a run.
@@ -62,7 +65,7 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
             continue
         if all(map(_FIGURES.match, cells[:9])):
             return f"the column {name!r}, with figures such as {cells[0]!r}, would not be read"
-        if roles.time is None and time_rank(name) == 4:
+        if roles.time is None and time_rank(name) > 2:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
     return ""
 
@@ -83,6 +86,8 @@ def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     times, long = table.times(roles.time, True)[0], roles.kind == "long"
     if options.alone and (roles.keys or not long) and holds_more_runs(table, roles.time, roles.keys):
         return "the same times would come several times in one run"
+    for key in filter(partial(counts_within, table), roles.keys):
+        return f"the column {table.name(key)!r} would name the runs, though it counts from row to row"
     groups = run_names(table, roles)[0] if long else np.zeros(len(table), int)
     values = table.numbers[list(roles.values[:_RUNS_CHECKED])]
     filled, n_rows, n_kept = ~np.isnan(values).all(axis=0), 0, 0

@@ -10,9 +10,9 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities, words
 
-_MANY_COLUMNS = 8
+MANY_COLUMNS = 8
 # A name that holds a run and a variable: from two lines of a pivot, from Weights & Biases, or as in run1_P.
 _PIVOTED = re.compile(r"(?P<variable>.+) run=(?P<run>.+)")
 _TRACKED = re.compile(r"(?P<run>.+?) - (?P<variable>.+)")
@@ -44,25 +44,28 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
         return True
     if header.components or len({header.units[column] for column in columns}) > 1:
         return False
-    if not header.named:
-        return len(columns) > 2
     series, names = main_series(header, columns), [header.names[column] for column in columns]
     if 4 * len(series.columns) >= 3 * len(columns):
         return len(series.columns) > 1 + bool(series.stem)
-    runs = [next(filter(is_run_key, re.split(r"[\W_]+", name)), "") for name in names]
-    if all(runs) and len(runs) > 1 and len(set(runs)) > runs[0][-1].isdigit():
-        return True
-    if len(columns) < _MANY_COLUMNS or len(set(map(quantities, names)) - {frozenset()}) > 1:
+    if all(any(map(is_run_key, words(name))) for name in names):
+        return len(columns) > 1
+    if (
+        len(columns) < (MANY_COLUMNS if header.named else 3)
+        or len(set(map(quantities, names)) - {frozenset()}) > 1
+    ):
         return False
     sizes = np.nan_to_num(np.fmax.reduce(np.abs(table.numbers[list(columns)]), axis=1))
-    low, high = np.quantile(sizes, [0.1, 0.9])
+    low, high = np.quantile(sizes, [0.1, 1])
     return bool(high < 10 * low)
 
 
-def may_be_one_run(table: Table, columns: Sequence[int]) -> bool:
-    """Tell whether the names are unnumbered and in a comment, as a solver writes them for one run."""
-    commented = table.form is not None and COMMENT.match(table.form.heading) is not None
-    return commented and not main_series(table.header, columns).covers(columns)
+def is_doubtful(table: Table, columns: Sequence[int], alike: bool) -> bool:
+    """Tell whether the header speaks against what the sizes of the columns say."""
+    if not table.header.named:  # One run seldom has so many variables without names.
+        return not alike and len(columns) >= MANY_COLUMNS
+    # A solver writes the names of one run's variables in a comment.
+    commented = COMMENT.match(getattr(table.form, "heading", "")) is not None
+    return alike and commented and not main_series(table.header, columns).covers(columns)
 
 
 def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles:

@@ -7,7 +7,7 @@ import numpy as np
 
 from funcclust.io.failures import NotATable
 from funcclust.io.layouts.check import along_time, objection
-from funcclust.io.layouts.columns import are_alike, as_columns, may_be_one_run, names_runs
+from funcclust.io.layouts.columns import are_alike, as_columns, is_doubtful, names_runs
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.messages import explained, question
 from funcclust.io.layouts.rows import as_rows
@@ -23,7 +23,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import PATTERN
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.timeline import too_short
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, time_rank
+from funcclust.io.vocabulary import find_name, is_counter, is_run_key
 
 _NO_READING = {
     "rows": "it has fewer than two columns of numbers, so its rows are no curves",
@@ -35,13 +35,11 @@ _NO_READING = {
 def find_roles(table: Table, options: ReadOptions) -> TableRoles:
     """Lay out a table. Only the readings with the strongest evidence are considered."""
     if not table.number_columns():
-        raise NotATable("it has no column of numbers")
-    if not len(table):
-        raise ValueError(too_short(0))
+        raise NotATable("it has no rows of numbers")
     times = possible_times(table, options)
     if not (proposals := list(propose(table, options, times))):
         why = _NO_READING.get(str(options.layout), "it has no column of numbers beside the time")
-        raise ValueError(why if len(table) > 1 else too_short(1))
+        raise ValueError(why if len(table) > 1 else too_short(len(table)))
     # The earlier runs settle what this table leaves open.
     merits = {roles: (roles.evidence, roles.kind == options.earlier.layout) for roles in proposals}
     best = [roles for roles in proposals if merits[roles] == max(merits.values())]
@@ -51,7 +49,9 @@ def find_roles(table: Table, options: ReadOptions) -> TableRoles:
         best = [roles for roles in best if along_time(table, roles) > -2]
     if len(best) == 1:
         return explained(table, best[0], options.alone)
-    offers = propose(table, options, other_axes(table, options) | times)
+    offers = [*proposals, *propose(table, options, other_axes(table, options))]
+    stacked = {roles.time: roles.evidence for roles in proposals if roles.kind == "long"}
+    offers += propose(table, replace(options, layout=options.layout or "run"), stacked)
     raise question(table, {roles: objection(table, roles, options) for roles in offers})
 
 
@@ -64,7 +64,8 @@ def propose(table: Table, options: ReadOptions, times: Mapping[int | None, int])
     for time, evidence in times.items() if options.layout != "rows" else ():
         columns = [column for column in table.number_columns() if column not in (time, *keys)]
         clocks = paired_times(table, columns, time)
-        counters = {*clocks, *(column for column in columns if keeps_count(table, column, time))} - wanted
+        counts = (column for column in columns if keeps_count(table, column, time))
+        counters = {*clocks, *counts, *table.date_parts()} - wanted
         # Where there is nothing else, a count is the result.
         values = sorted(set(columns) - counters) or [c for c in columns if is_counter(table.header.names[c])]
         evidence = max(evidence, PATTERN * bool(clocks))
@@ -80,10 +81,8 @@ def _along(
     if options.layout in (None, "long") and (long := _long(table, roles, options)):
         yield as_long(table, long, wanted)
         return
-    if options.layout or wanted:
-        kinds = [options.layout or "run"]
-    else:
-        kinds = _kinds_beside(table, roles, options)
+    given = options.layout or "run" * bool(wanted)
+    kinds = [given] if given else _kinds_beside(table, roles, options)
     if "columns" in kinds:
         yield as_columns(table, roles, options)
     if "run" in kinds:
@@ -119,12 +118,12 @@ def _kinds_beside(table: Table, roles: TableRoles, options: ReadOptions) -> list
     if len(wide.variables) > 1 or wide.own_times or earlier.layout == "columns":
         return ["columns"]
     # A solver's monitor of many probes counts its steps. A table that someone put together does not.
-    counts = [
-        c for c in roles.counters if not is_row_number(table, c) and not time_rank(table.header.names[c])
-    ]
-    if counts or len(earlier.variables) == len(roles.values) or not are_alike(table, roles.values):
+    counts = any(is_counter(table.name(column)) > is_row_number(table, column) for column in roles.counters)
+    if counts or len(earlier.variables) == len(roles.values):
         return ["run"]
-    return ["columns"] + ["run"] * may_be_one_run(table, roles.values)
+    if is_doubtful(table, roles.values, alike := are_alike(table, roles.values)):
+        return ["columns", "run"]
+    return ["columns" if alike else "run"]
 
 
 def _is_own_id(table: Table, column: int) -> bool:

@@ -1,6 +1,7 @@
 """Runs one below another: the columns that tell them apart, and those that describe them."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -8,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
+from funcclust.io.notes import Remark, Topic
 from funcclust.io.tables.table import Table, TableRoles, group_codes, is_whole
 from funcclust.io.timeline import is_shuffled
-from funcclust.io.vocabulary import is_run_key
+from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 
 _MOST_CANDIDATES = 40
 
@@ -77,6 +79,12 @@ def key_cells(table: Table, column: int) -> Array:
     return cells
 
 
+def counts_within(table: Table, column: int) -> bool:
+    """Tell whether a column is a finer count of the time, as an inner iteration or a day of the year is."""
+    timely = max(is_counter(table.name(column)), time_rank(table.name(column)))
+    return timely * np.mean(np.diff(key_codes(table, column)) != 0) > 0.5
+
+
 def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
     """Tell whether these keys leave many rows in groups that hold more than one run."""
     times = table.times(time, True)[0]
@@ -135,6 +143,17 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
         own if all(own) else key_cells(table, key)[rows] for own, key in zip(firsts, roles.keys, strict=True)
     ]
     return groups, reduce(lambda left, right: left + "/" + right, cells)
+
+
+def near_twins(names: Iterable[str]) -> list[Remark]:
+    """Warn of pairs of names that may be one name typed in two ways, such as "base" and "Base."."""
+    seen, remarks = dict[str, str](), []
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := seen.setdefault(plain, name)) != name:
+            told = "Warning: names that differ only in spelling were taken for different runs"
+            remarks.append(Remark(told, f"{first!r} and {name!r}", Topic.WARNING))
+    return remarks
 
 
 def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:

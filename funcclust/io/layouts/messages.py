@@ -30,14 +30,14 @@ def explained(table: Table, roles: TableRoles, alone: bool) -> TableRoles:
     used = {roles.time, *roles.keys, *roles.labels, *roles.inputs, *roles.values, *roles.own_times}
     unused = set(range(len(names))).difference(used, table.date_parts())
     numbers = unused.intersection(table.number_columns())
+    counters = numbers.intersection(roles.counters)
     fates: dict[str, Iterable[int]] = {
         "The runs are named by the column": roles.keys,
-        "Counters and second time columns were left out": numbers.intersection(roles.counters),
+        "Counters and second time columns were left out": counters,
         "Columns that describe the runs were kept as labels": roles.labels,
         "Columns that are fixed within each run were kept as inputs": roles.inputs,
         "Columns of text were left out": unused.intersection(table.texts) - numbers,
-        "Statistics of the runs, and other columns that are no curves, were left out": numbers
-        - {*roles.counters},
+        "Statistics of the runs, and other columns that are no curves, were left out": numbers - counters,
     }
     told = [Remark(fate, names[column]) for fate, columns in fates.items() for column in sorted(columns)]
     layout = Remark(_LAYOUTS[roles.kind])
@@ -49,11 +49,7 @@ def explained(table: Table, roles: TableRoles, alone: bool) -> TableRoles:
 def _time(table: Table, roles: TableRoles) -> str:
     if roles.time is None:
         in_header = roles.kind == "rows" and times_in_header(table.header, roles)
-        return (
-            "The header holds the times"
-            if in_header
-            else "There is no time, so the points are numbered from 0"
-        )
+        return "The header holds the times" if in_header else "There is no time, so points are numbered"
     name = table.header.names[roles.time]
     if roles.evidence > PATTERN:
         return f"The time is {name!r}"
@@ -69,7 +65,7 @@ def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityErr
         answers[f"--layout rows --header {line}"] = f"{size}, one a row, with the times on line {line}"
     for roles in sorted(objections, key=lambda roles: (bool(objections[roles]), -roles.evidence)):
         doubt = f" (but {objections[roles]})" if objections[roles] else ""
-        answers[_options(table, roles) + header] = _outcome(table, roles) + doubt
+        answers.setdefault(_options(table, roles) + header, _outcome(table, roles) + doubt)
     lines = "".join(f"\n    {line}" for line in _first_lines(table))
     return choice(f"It is not clear how this table holds its curves. It begins:{lines}", answers)
 

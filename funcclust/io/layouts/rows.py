@@ -82,6 +82,5 @@ def _is_label(numbers: Floats) -> bool:
     if bends[0].mean() > 5 * bends[1:].mean() + is_whole(rest).all() or (len(first) > 4 and is_count(first)):
         return True
     jumps = abs(first - rest[0]).mean() > 2 * abs(rest[0] - rest[1]).mean()
-    return is_whole(rest).mean() <= 0.5 and (
-        jumps or (len(first) > 9 and np.corrcoef(numbers[:2])[0, 1] < 0.9)
-    )
+    unrelated = len(first) > 9 and np.ravel(np.corrcoef(numbers[:2]))[1] < 0.9
+    return bool(is_whole(rest).mean() <= 0.5 and (jumps or unrelated))

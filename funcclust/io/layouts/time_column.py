@@ -76,7 +76,7 @@ def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
 
 
 def _quantities(table: Table, options: ReadOptions) -> list[int]:
-    """Return the columns of numbers, but for those that name the runs, number the rows or time the computer."""
+    """Return the columns of numbers that do not name the runs, number the rows or time the computer."""
     names, keys = table.header.names, [column_named(name, table) for name in options.run]
     known = {c for c, name in enumerate(names) if is_solver_clock(name) or is_heading(name) > time_rank(name)}
     known |= {*keys, *[0] * is_row_number(table, 0)}
@@ -92,7 +92,7 @@ def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
 
 
 def _evidence(table: Table, column: int, numeric: list[int], alike: bool) -> int:
-    """Return the evidence that a leading column which advances is the time. One that is ``alike`` must show it."""
+    """Rate a leading column that advances as the time. One that is ``alike`` the others must show it."""
     line, bare = table.numbers[column], is_bare(table, numeric)
     others = table.numbers[[other for other in numeric[:_COLUMNS_COMPARED] if other != column]]
     series, along = main_series(table.header, numeric), smoothness(others)
@@ -112,10 +112,10 @@ def _evidence(table: Table, column: int, numeric: list[int], alike: bool) -> int
 
 def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
     """Tell whether a count of steps is followed by what may be their time: it rises, and is no result."""
-    name, rises = table.header.names[column + 1], (np.diff(table.numbers[column + 1 :]) > 0).all(axis=1)
+    name, rises = table.name(column + 1), np.ravel(np.diff(table.numbers[column + 1 :]).min(axis=1) > 0)
     if is_counter(table.header.names[column]):
-        return rises[0] and column + 1 not in alike and not (quantities(name) or is_counter(name))
-    return is_placeholder(name) and is_count(table.numbers[column]) and rises[0] > rises[1:].any()
+        return bool(rises[0]) and column + 1 not in alike and not (quantities(name) or is_counter(name))
+    return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
 
 
 def _runs_on(name: str, line: Floats) -> bool:
@@ -146,9 +146,12 @@ def _named_times(table: Table, options: ReadOptions) -> list[int]:
                 ranks[column] = rank, moves
     best = sorted((column for column in ranks if ranks[column] == max(ranks.values())), key=table.is_date)
     best[1:] = [column for column in best[1:] if not _in_step(table, best[0], column)]
-    # Beside a count of steps, a timestamp may be the computer's clock or the time of the model.
-    stamped = [words(names[column]) for column in best if ranks[column][0] < 5] == [["timestamp"]]
-    return best + [c for c in table.number_columns() * stamped if words(names[c]) in (["step"], ["epoch"])]
+    # Beside a count of steps, a timestamp or a time of day may be the computer's. Any time is, in training.
+    stamped = any(table.is_clock(column) or "timestamp" in words(names[column]) for column in ranks)
+    counts = {"epoch", *["step", "iteration"] * stamped}
+    rivals = [column for column, name in enumerate(names) if counts.intersection(words(name)[-1:])]
+    rivals = [column for column in rivals if advances(table.numbers[column])]
+    return best + rivals * (bool(best) and earlier not in best)
 
 
 def is_row_number(table: Table, column: int) -> bool:
@@ -170,7 +173,7 @@ def keeps_count(table: Table, column: int, time: int | None) -> bool:
     timely = (
         time_rank(name) > 3 * (name == "t") or name.rstrip("0123456789") == "t_" == f"{table.name(time)}_"
     )
-    return is_solver_clock(name) or (timely and (advances(numbers) or column in table.date_parts()))
+    return is_solver_clock(name) or (timely and advances(numbers))
 
 
 def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequence[int]:

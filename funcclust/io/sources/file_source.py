@@ -16,6 +16,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.fills import is_among
 from funcclust.io.timeline import in_order
 
+REPEATED = "Names are repeated, so the row number was added to each"
 _SAMPLE_PLACES = 16
 _SAMPLE_VALUES = 1 << 22
 
@@ -28,6 +29,7 @@ class FileSource(RunSource):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self.options = path, options
         self.prefix = ""  # It is put before the names of the runs.
+        self.inputs: dict[str, Any] = {}  # All its curves share these.
         self.remarks: list[Remark] = []
 
     def __getstate__(self) -> dict[str, Any]:
@@ -47,6 +49,8 @@ class FileSource(RunSource):
         self.release()
         for batch in batches:
             batch.origin = batch.origin or self.path.name
+            shared = {name: ("input", np.full(len(batch), value)) for name, value in self.inputs.items()}
+            batch.coords = shared | batch.coords
             if self.prefix:
                 batch.names = [f"{self.prefix}/{name}" for name in batch.names]
         yield from batches

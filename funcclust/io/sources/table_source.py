@@ -14,18 +14,17 @@ from funcclust.arrays import Array, Span, cut
 from funcclust.io.batch import Batch, spread
 from funcclust.io.failures import naming_file
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, schema_of
-from funcclust.io.layouts.keys import key_cells, run_names
-from funcclust.io.notes import Remark, Topic
+from funcclust.io.layouts.keys import key_cells, near_twins, run_names
+from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.file_source import FileSource
+from funcclust.io.sources.file_source import REPEATED, FileSource
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
 from funcclust.io.tables.table import Table, TableRoles, group_codes, stack
-from funcclust.io.vocabulary import natural_key, near_twins
+from funcclust.io.vocabulary import natural_key
 
 _SAMPLE_PIECES = 5
 _SAMPLE_CELLS = 1_000_000
 _WHOLE_SAMPLE_CURVES = 2000
-_NEAR_TWINS = "Warning: names that differ only in spelling were taken for different runs"
 
 
 def sample_table(pieces: Pieces) -> Table:
@@ -86,9 +85,7 @@ class RowsSource(TableSource):
         ordered = np.sort(joined)
         if (ordered[1:] == ordered[:-1]).any():
             self._numbered = True
-            self.remarks.append(
-                Remark("Names are repeated, so the row number was added to each", self.path.name)
-            )
+            self.remarks.append(Remark(REPEATED, self.path.name))
         return joined
 
     def _without_blank_rows(self, table: Table) -> Table:
@@ -140,10 +137,7 @@ class LongSource(TableSource):
             groups, names = run_names(table, self.roles)
             key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
             if key is not None:
-                name = table.header.names[key]
-                self.remarks.append(
-                    Remark("Further on, it also takes this column to tell the runs apart", name)
-                )
+                self.remarks.append(Remark("Further on, this column too tells runs apart", table.name(key)))
                 labels = tuple(column for column in self.roles.labels if column != key)
                 inputs = tuple(column for column in self.roles.inputs if column != key)
                 keys = tuple(sorted((*self.roles.keys, key)))
@@ -155,7 +149,7 @@ class LongSource(TableSource):
             found = [numbers.setdefault(name, len(numbers)) if name.strip("/") else -1 for name in names]
             self._runs.append(np.array(found, np.int32))
         self._names = list(numbers)
-        self.remarks += [Remark(_NEAR_TWINS, pair, Topic.WARNING) for pair in near_twins(self._names)]
+        self.remarks += near_twins(self._names)
         if len(self.pieces) == 1:  # A large table keeps its order, so that each block reads few pieces.
             self._names.sort(key=natural_key)
             ranks = np.argsort([numbers[name] for name in self._names])
@@ -198,10 +192,8 @@ class LongSource(TableSource):
 
     def _batches(self, start: int, stop: int) -> Iterator[Batch]:
         tables, runs = zip(*self._rows(start, stop), strict=True)
-        names = self._names[start:stop]
-        return long_runs(
-            stack(tables), self.roles, np.concatenate(runs) - start, names, self.options.dayfirst
-        )
+        names, numbers = self._names[start:stop], np.concatenate(runs) - start
+        return long_runs(stack(tables), self.roles, numbers, names, self.options.dayfirst)
 
 
 SOURCES: dict[str, type[TableSource]] = {"rows": RowsSource, "columns": ColumnsSource, "long": LongSource}

@@ -64,7 +64,7 @@ def shown_mark(cells: Any) -> str | None:
 
 
 def decimal_mark(columns: Sequence[Any], delimiter: str, options: ReadOptions) -> str:
-    """Return the mark that is given, or that a cell or another file shows. Beside 998, 1,002 is a thousand."""
+    """Return the mark that is given, or that a cell or other file shows. Beside 998, 1,002 is a thousand."""
     cells = pa.array([cell for column in columns for cell in column], pa.string())
     if known := options.decimal or shown_mark(cells) or options.usual_decimal:
         return known
@@ -92,6 +92,12 @@ def decimal_mark(columns: Sequence[Any], delimiter: str, options: ReadOptions) -
             "decimal='.' or ',' (--decimal)."
         )
     return ","
+
+
+def without_thousands(name: str, decimal: str) -> str:
+    """Return a name such as 2,010 as plain digits, since names are later read without their file."""
+    thousands = "," if decimal == "." else "."
+    return name.replace(thousands, "") if re.match(_grouped(thousands) + "$", name) else name
 
 
 def _grouped(mark: str) -> str:

@@ -14,6 +14,7 @@ from funcclust.io.vocabulary import time_rank
 # In order of preference: a tab or a semicolon is seldom there by chance, a space often.
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A|#+[,;\t])|%|!|//|@|```)+")
+RULE = re.compile(r"[\s,;|\"]*|[\s,;|:+#]*[-=_]{3}[-=_\s,;|:+]*")
 _FIGURE = r"[-+]?(?:\.?\d[\d.eEdD+-]*|nan|inf)"
 _VECTOR = re.compile(rf'"?\(\s*({_FIGURE}(?:[\s,;]+{_FIGURE})+)\s*\)"?')
 # In fields of fixed width, a minus sign may take the only space between two numbers.
@@ -90,6 +91,11 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
 def _has_vectors(line: str) -> bool:
     """Tell whether a line holds numbers in parentheses that are not part of a name such as f(1,2)."""
     return any(not line[: match.start()][-1:].isalpha() for match in _VECTOR.finditer(line))
+
+
+def is_content(line: str) -> bool:
+    """Tell whether a line is neither blank, a ruling nor a comment."""
+    return not (RULE.fullmatch(line) or COMMENT.match(line))
 
 
 def uncommented(line: str) -> str:

@@ -12,20 +12,8 @@ from funcclust.io.vocabulary import is_counter, is_heading, is_run_key, time_ran
 
 _NINES = [-99.9, -99.99, -999.25, *(-(10**n - 10.0**-k) for n in range(3, 10) for k in range(4))]
 # NetCDF's default as it is printed, the largest single-precision number, and round numbers as large.
-_HUGE = [
-    9.97e36,
-    9.969e36,
-    9.9692e36,
-    9.96921e36,
-    9.9692099e36,
-    3.4e38,
-    3.4028e38,
-    3.40282e38,
-    3.4028234e38,
-    9.9e37,
-    1e20,
-]
-_HUGE += [10.0**n for n in range(30, 39)]
+_HUGE = [9.97e36, 9.969e36, 9.9692e36, 9.96921e36, 9.9692099e36, 3.4e38, 3.4028e38, 3.40282e38, 3.4028234e38]
+_HUGE += [9.9e37, 1e20, *(10.0**n for n in range(30, 39))]
 _FILLS = np.array([*_NINES, *_HUGE, *np.negative(_HUGE)])
 
 

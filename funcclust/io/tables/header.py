@@ -1,4 +1,4 @@
-"""Column names and units from the lines above the numbers, and series of names such as run_1 and run_2."""
+"""The names and units of columns, and series of names such as run_1 and run_2."""
 
 import calendar
 import re
@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +13,8 @@ import pyarrow as pa
 from funcclust.arrays import Floats
 from funcclust.curves.dates import CLOCK, DATE, parse_times
 from funcclust.io.tables.cells import Cell, classify, to_numbers
-from funcclust.io.tables.dialect import COMMENT, Dialect
 from funcclust.io.vocabulary import is_placeholder, is_run_key, is_unit, made_unique, placeholder, time_rank
 
-_TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
-# A comment may have one word for each column by chance.
-SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
 _WITH_UNIT = re.compile(r"(.*?\S)(\s*)(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 MONTH = "month"  # The stem of the names of months.
 _MONTHS = {
@@ -66,69 +61,6 @@ def make_header(names: Sequence[str], units: Sequence[str] = (), components: boo
     return Header(tuple(unique), tuple(found), components or unique != plain)
 
 
-def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
-    """Return the cells of a line above the data, split in the way that best fits ``width`` columns."""
-    if comment := COMMENT.match(line):
-        line = line[comment.end() :]
-    line = re.sub(
-        r'^\s*\((\s*".*")\s*\)\s*$|^\s*(?:FIELDS\s|(?i:variables|columns|fields)\s*[=:])(.*)', r"\1\2", line
-    )
-    line = re.sub(r"\s[@#!*]+\s*$", "", line) if comment else line
-    tokens = [token.strip("\"'").strip() for token in _TOKEN.findall(line)]
-    attached: list[str] = []
-    for token in tokens:
-        if attached and token[:1] in ("(", "["):
-            attached[-1] += f" {token}"
-        else:
-            attached.append(token)
-    spaced = [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]
-    ways = [spaced] if comment and SENTENCE.search(line) else [spaced, attached, tokens]
-    # Codes often write their names with another delimiter than their numbers.
-    if dialect.delimiter == " ":
-        ways += [Dialect(delimiter).split(line) for delimiter in ",;" if delimiter in line]
-        return next((cells for cells in ways if len(cells) == width), ways[-1])
-    cells = Dialect(dialect.delimiter).split(line)
-    return next((way for way in ways if len(cells) == 1 and comment and len(way) == width), cells)
-
-
-def find_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[str], int]:
-    """Pick names and units out of the split lines above the data.
-
-    Also return how many lines, counted from the data upwards, were used or passed over.
-    """
-    if len(rows) > 2 and (names := crossed(rows[-3], rows[-2], rows[-1], width)):
-        return names, [], 3
-    fitting = [i for i, row in enumerate(rows) if fits(row, width)]
-    if not fitting:
-        return [], [], 0
-    last = fitting[-1]
-    names, units = _padded(rows[last], width), []
-    top = last
-    upper = _padded(rows[last - 1], width) if last else []
-    if last - 1 in fitting and _are_units(names, upper, below=True):
-        names, units, top = upper, names, last - 1
-    elif last - 1 in fitting and _are_units(upper, names, below=False):
-        units, top = upper, last - 1
-    elif last and sum(map(bool, upper)) > 1 and len(set(names)) < width and len(rows[last - 1]) <= width:
-        pairs = zip(_spread(upper), names, strict=True)  # Repeated names take the merged cells above them.
-        names, top = [name if time_rank(name) else f"{cell} {name}".strip() for cell, name in pairs], last - 1
-    for row in rows[last + 1 :]:
-        if len(row) == 1 and time_rank(row[0]):  # "Probe 0 1 2" with "Time" on a line of its own.
-            names = [row[0], *(f"{names[0]} {name}" for name in names[1:])]
-        elif any(row) and len(row) <= width and all(is_unit(cell) for cell in row if cell) and not units:
-            units = _padded(row, width) if len(row) == width else []
-    return names, units, len(rows) - top
-
-
-def crossed(upper: list[str], lower: list[str], index: list[str], width: int) -> list[str]:
-    """Name the columns that pandas writes on two levels, above a line with only the index's name."""
-    alone = index and classify(index[0]) is Cell.WORD and not any(index[1:])
-    if not (len(upper) == len(lower) == width > 2 and alone and upper[1] and all(lower[1:])):
-        return []
-    names = crossed_names((upper[0], lower[0]), _spread(upper[1:]), lower[1:], index[0])
-    return names and [index[0], *names]
-
-
 def crossed_names(levels: Sequence[str], upper: Sequence[str], lower: Sequence[str], index: str) -> list[str]:
     """Name each column of a table that is pivoted on two levels. Return no names for other tables.
 
@@ -144,54 +76,6 @@ def crossed_names(levels: Sequence[str], upper: Sequence[str], lower: Sequence[s
         return []
     times, variables = (upper, lower) if time_rank(levels[0]) else (lower, upper)
     return [f"{variable} {time}" for variable, time in zip(variables, times, strict=True)]
-
-
-def fits(row: Sequence[str], width: int) -> bool:
-    """Tell whether a line has about one cell for each column, unlike a title."""
-    filled = sum(map(bool, row))
-    enough = 2 * filled > width or (width == 2 and filled == 1 and not row[0])
-    return len(row) >= width and not any(row[width:]) and enough
-
-
-def _padded(row: list[str], width: int) -> list[str]:
-    return [*row, *[""] * width][:width]
-
-
-def _are_units(row: Sequence[str], names: Sequence[str], below: bool) -> bool:
-    def likeness(cells: Sequence[str]) -> float:
-        return sum(is_unit(cell) or cell in ("", "1") for cell in cells) / len(cells)
-
-    if any(time_rank(cell) > 2 for cell in row if not is_unit(cell)):
-        return False
-    under_time = [cell for cell, name in zip(row, names, strict=True) if time_rank(name) > 2]
-    if under_time and all(is_unit(cell) or (below and classify(cell) is Cell.WORD) for cell in under_time):
-        return likeness(row) > 0 or len(set(names)) == len(names)
-    return likeness(row) >= 0.5 and likeness(row) > likeness(names)
-
-
-def _spread(merged: Sequence[str]) -> list[str]:
-    """Repeat each merged cell over the empty cells to its right."""
-    return list(accumulate(merged, lambda left, cell: str(cell or left)))
-
-
-def expand_vectors(names: Sequence[str], sizes: Sequence[int]) -> list[str]:
-    """Name each component.
-
-    >>> expand_vectors(["t", "U", "F(p v)"], [1, 2, 4])
-    ['t', 'U_x', 'U_y', 'F_p_x', 'F_p_y', 'F_v_x', 'F_v_y']
-    """
-    expanded = []
-    for name, size in zip(names, sizes, strict=True):
-        group = re.fullmatch(r"(.*?)\s*\((.*)\)", name)
-        parts = re.split(r"[\s,]+", group[2].strip()) if group else []
-        if size == 1:
-            expanded.append(name)
-        elif group and len(parts) > 1 and size % len(parts) == 0:
-            members = [f"{group[1]}_{part}".lstrip("_") for part in parts]
-            expanded += expand_vectors(members, [size // len(parts)] * len(parts))
-        else:
-            expanded += [f"{name}_{axis}" for axis in ("xyz"[:size] if size <= 3 else range(1, size + 1))]
-    return expanded
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,9 +118,8 @@ def all_series(header: Header, columns: tuple[int, ...]) -> tuple[Series, ...]:
         elif name.casefold() in _MONTHS:
             families[MONTH][column] = str(_MONTHS[name.casefold()])
         elif not is_placeholder(name) and (match := _NUMBERED.fullmatch(name)):
-            families[f"{match[1]} {match[3]}".strip(" _=.-")][column] = _COMPACT_DATE.sub(
-                r"\1-\2-\3", match[2]
-            )
+            stem = f"{match[1]} {match[3]}".strip(" _=.-")
+            families[stem][column] = _COMPACT_DATE.sub(r"\1-\2-\3", match[2])
     longest = max(map(len, families.values()), default=0)
     return tuple(
         Series(stem, tuple(family), tuple(family.values()))

@@ -51,6 +51,7 @@ class Table:
     origin: str = ""  # How the file was understood, in words.
     form: TextForm | None = None  # Only a text file has one.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
+    interrupted: bool = False  # Whether lines of text lie among its rows.
     key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
@@ -105,8 +106,9 @@ class Table:
         """Return a column as times, with their calendar. A time of day next to a date belongs to it."""
         parts = calendar_columns(self.header.names)
         if column == parts.get("year"):
-            fields = {"day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
-            return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
+            fields = {"month": 1, "day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
+            later = pd.to_timedelta((fields.pop("doy", 1) - 1) * ("month" not in parts), "D")
+            return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce") + later)
         if not self.is_text(column):
             numbers, name = self.numbers[column], words(self.header.names[column])
             if name == ["day"] and self.is_clock(column + 1):
@@ -135,8 +137,8 @@ class Table:
         ]
         clocks = [
             c
-            for c in self.texts
-            if self.is_clock(c) and (self.is_date(c - 1) or words(names[c - 1]) == ["day"])
+            for c in filter(self.is_clock, self.texts)
+            if self.is_date(c - 1) or words(names[c - 1]) == ["day"]
         ]
         return hours + clocks + [column for unit, column in calendar_columns(names).items() if unit != "year"]
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,8 +20,8 @@ from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import GAPS, PROTECTED, Cell, classify, decimal_mark, to_numbers, unprotected
-from funcclust.io.tables.dialect import COMMENT, looks_like_row, rows_in_comments, uncommented
-from funcclust.io.tables.form import TextForm, find_form, is_content
+from funcclust.io.tables.dialect import COMMENT, is_content, looks_like_row, rows_in_comments, uncommented
+from funcclust.io.tables.form import TextForm, find_form
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
 from funcclust.words import listing
@@ -52,6 +53,7 @@ def decode_text(raw: bytes, encoding: str | None = None) -> str:
 
 def plain_text(text: str, options: ReadOptions) -> str:
     """Undo the quotes that a spreadsheet puts around whole lines, and blank the user's words for missing."""
+    text = unicodedata.normalize("NFC", text)
     lines = [line for line in text[:HEAD_CHARACTERS].split("\n", 20)[:-1][:20] if re.search("[,;\t]", line)]
     if lines and all(map(_QUOTED_LINE.fullmatch, lines)):
         text = _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
@@ -225,7 +227,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         remarks.append(Remark("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
-    return table.take(~is_prose)
+    return replace(table.take(~is_prose), interrupted=bool(is_prose.any() or unread))
 
 
 def _split_lines(
