@@ -19,6 +19,7 @@ SECTIONS = (
     "regimes",
     "methods",
     "surrogates",
+    "questions",
 )
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.integrate import solve_ivp
-from scipy.special import expit
+from scipy.special import erfc, expit
 from scipy.stats import qmc
 
 POINTS = 200
@@ -128,3 +128,30 @@ OTHERS = {two_fronts: 6, predators: 5, plume: 5, noisy_growth: 4}
 
 def design(problem, n_runs, seed=0, kind=qmc.LatinHypercube):
     return kind((PROBLEMS | OTHERS)[problem], seed=seed).random(n_runs)
+
+
+def rod(unit, places):
+    """The (n_runs, n_points, n_places) temperatures along a rod, whose end is heated while it loses heat."""
+    heat, spread, loss, start, _ = (
+        each[..., None] for each in _between(unit, (1, 2), (0.05, 0.2), (0, 0.3), (0, 0.2), (0, 1))
+    )
+    t = np.linspace(0.01, 5, 100)[:, None]
+    return start + heat * erfc(places / np.sqrt(4 * spread * t)) * np.exp(-loss * t)
+
+
+def with_regimes():
+    """Return, by name, the function that gives each run's regime, its number of inputs, and of tests."""
+
+    def jumps(unit):
+        curves = regimes(unit)[0]
+        return np.where(curves[:, -1] > 1.9, 2, curves[:, -1] > 0.6)
+
+    return {
+        "regimes": (jumps, PROBLEMS[regimes], 4000),
+        "bistable": (lambda unit: 1 * (bistable(unit)[0][:, -1] > 0), PROBLEMS[bistable], 4000),
+        "paper": (
+            lambda unit: (3 * unit[:, 2]).astype(int).clip(0, 2) * 2 + (unit[:, 3] >= 0.5),
+            PROBLEMS[paper],
+            4000,
+        ),
+    }

@@ -8,7 +8,7 @@ import pandas as pd
 
 from funcclust.arrays import Floats
 from funcclust.io.inputs.columns import MISSING, Category, Input, as_levels, describe, encode
-from funcclust.io.inputs.designs import SEED_HEADER
+from funcclust.io.inputs.designs import SEED_HEADER, acts_as_category
 from funcclust.words import percent
 
 _MOST_DRIVERS, _LEAST_SHARE, _FALSE_ALARMS = 5, 0.02, 0.01
@@ -36,10 +36,15 @@ class Driver:
 def drivers_of(values: pd.Series, inputs: pd.DataFrame, designs: pd.Series) -> tuple[Driver, ...]:
     """Return the inputs that move `values`, the strongest first. All three arguments are indexed by run."""
     values = values[values.index.isin(inputs.index) & ~values.index.duplicated()]
-    groups = values.groupby(designs.reindex(values.index).to_numpy())
+    runs, units = inputs.loc[values.index], pd.factorize(designs.reindex(values.index))[0]
+    # A seed that does the same in every design is a cause like any other, and its runs are no replicates.
+    seeds = [name for name in runs if SEED_HEADER.fullmatch(name)]
+    shared = [name for name in seeds if acts_as_category(runs[name], units, values.to_numpy())]
+    groups = values.groupby([units, *(as_levels(runs[name]).to_numpy() for name in shared)])
     means = groups.transform("mean")[groups.cumcount() == 0]  # Replicates are one piece of evidence.
     table, offsets = inputs.loc[means.index], means.to_numpy() - means.mean()
-    usable = [each for each in describe(table)[0] if not SEED_HEADER.fullmatch(each.name)]
+    usable = describe(table.drop(columns=seeds))[0]
+    usable += [Category(name, tuple(as_levels(table[name]).unique()), False) for name in shared]
     blocks = effect_terms(usable, encode(usable, table), len(table))
     if not (chosen := significant_blocks(blocks, offsets)):
         return ()

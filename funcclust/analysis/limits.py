@@ -12,9 +12,9 @@ from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.explaining import attached_inputs, table_of_inputs
 from funcclust.analysis.measuring import EDITED, measure
-from funcclust.analysis.tolerance import Wilks, absent_runs, labels_of
+from funcclust.analysis.tolerance import Wilks, labels_of, launched_runs
 from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.record import CUT_OFF, ENDING_NAMES
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
@@ -42,7 +42,8 @@ class Exceedance(Verdicts):
         as if they had exceeded a limit.
     n_runs, n_exceeded, n_undecided
         The number of runs in all, of those that exceeded a limit, and of undecided ones. A run is undecided
-        if it was not seen to pass a limit, nor seen to be safe.
+        if it was not seen to pass a limit, nor seen to be safe. Runs that the inputs mark as ``aimed`` are
+        only listed in `runs`.
     runs
         A table with one row for each run. It gives the ``verdict``, which is "exceeded", "undecided" or
         "within"; the ``time`` at which the run first crossed a limit; its peak or trough in each variable
@@ -154,14 +155,15 @@ def exceedance(
 
     limits_in: Callable[[Layout], tuple[Limit, ...]] = partial(limits_of, above=above, below=below)
     runs = measure(X, grid, crossings)
-    limits, absent, layout = limits_in(runs.layout), absent_runs(runs, inputs, X, run), runs.layout
+    limits, layout = limits_in(runs.layout), runs.layout
+    absent, random = launched_runs(runs, inputs, X, run)
     evidence = Evidence(runs, runs.endings(ends), len(absent))
     table = pd.DataFrame(index=pd.Index([*runs.names, *absent] if absent else runs.names, name="curve"))
     passed, doubts, times = np.zeros(len(table), bool), np.zeros(len(table), int), np.hstack(runs.parts)
     extremes, beside = {}, []
     for limit, crossed in zip(limits, times, strict=True):
         reached, bounds, doubt = evidence.reach(layout.variables.index(limit.variable), limit.sign)
-        wilks, level = Wilks.of(bounds, doubt, 0.95, 0.95), limit.sign * limit.value
+        wilks, level = Wilks.of(bounds[random], doubt[random], 0.95, 0.95), limit.sign * limit.value
         doubt[(doubt == Doubt.NONE) & (bounds > level)] = Doubt.EDITED
         # A run that ended before another first crossed might have crossed too, had it gone on.
         on_clock = crossed * np.nan_to_num(runs.record.stretched, nan=1)
@@ -182,7 +184,7 @@ def exceedance(
     )
     clusters, has_inputs = None, inputs is not None or attached_inputs(X) is not None
     if by is not None:
-        groups = table[table["cluster"] != -1].groupby("cluster")["verdict"]
+        groups = table[random & (table["cluster"] != -1)].groupby("cluster")["verdict"]
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
         if any(names := getattr(getattr(by, "clustering_", None), "names", ())):
             clusters["name"] = np.array(names)[clusters.index]
@@ -190,9 +192,9 @@ def exceedance(
         limits,
         table,
         confidence,
-        **_counts(table["verdict"], confidence),
+        **_counts(table["verdict"][random], confidence),
         by_cluster=clusters,
-        _doubts=tuple(_doubts(doubts, table.index, evidence)),
+        _doubts=(*_doubts(doubts * random, table.index, evidence), *_aimed(passed[~random])),
         _remarks=(*_remarks(first, evidence), *beside),
         _inputs=table_of_inputs(inputs, X, runs.names, run) if has_inputs else None,
     )
@@ -213,6 +215,14 @@ def _doubts(doubts: Integers, names: pd.Index, evidence: Evidence) -> Iterator[s
             Doubt.EDITED: f"{runs} could not be judged. {EDITED}",
             Doubt.SHORTER: f"{runs} stayed within the limit up to {end}, but longer runs crossed it later.",
         }[Doubt(doubt)]
+
+
+def _aimed(passed: Mask) -> Iterator[str]:
+    if len(passed):
+        yield (
+            f"That leaves out {counted(len(passed), 'aimed run')}, since aimed runs are no random sample. "
+            f"Past a limit among those: {passed.sum():,}."
+        )
 
 
 def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:

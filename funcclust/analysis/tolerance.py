@@ -7,10 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from funcclust.analysis.bounds.counting import wilks
-from funcclust.analysis.explaining import table_of_inputs
+from funcclust.analysis.explaining import attached_inputs, table_of_inputs
 from funcclust.analysis.measuring import MeasuredRuns, measure
 from funcclust.analysis.verdicts import Evidence
-from funcclust.arrays import Array, Floats, Integers
+from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.io.inputs.columns import aimed_rows
 from funcclust.io.inputs.join import matched
 from funcclust.words import percent
 
@@ -84,8 +85,8 @@ def tolerance_limit(
     98.0
     """
     needed, runs = wilks(coverage, confidence), measure(X, grid, lambda *_: None)
-    absent = absent_runs(runs, inputs, X, run)
-    evidence, n_runs = Evidence(runs, runs.endings(ends), len(absent)), len(runs.names) + len(absent)
+    absent, random = launched_runs(runs, inputs, X, run)
+    evidence, n_runs = Evidence(runs, runs.endings(ends), len(absent)), int(random.sum())
     if n_runs < needed:
         raise ValueError(
             f"A limit that covers {percent(coverage)} of the runs with {percent(confidence)} confidence "
@@ -117,23 +118,34 @@ def tolerance_limit(
         return xr.Dataset(columns | scalars, {"variable": variables})
 
     if by is None:
-        found = limits(np.arange(n_runs))
+        found = limits(np.flatnonzero(random))
     else:
-        labels, unplaced = labels_of(by, runs.names), np.arange(len(runs.names), n_runs)
-        clusters = pd.Index(np.unique(labels[labels != -1]), name="cluster")
-        unplaced = np.append(np.flatnonzero(labels == -1), unplaced)
-        found = xr.concat(
-            [limits(np.append(np.flatnonzero(labels == each), unplaced)) for each in clusters], clusters
-        )
+        labels = evidence.padded(labels_of(by, runs.names).astype(object), -1)
+        clusters = pd.Index(np.unique(labels[labels != -1]).tolist(), name="cluster")
+        members = (random & ((labels == each) | (labels == -1)) for each in clusters)
+        found = xr.concat([limits(np.flatnonzero(each)) for each in members], clusters)
     return found.assign_attrs(coverage=coverage, confidence=confidence)
 
 
-def absent_runs(runs: MeasuredRuns[Any], inputs: Any, X: Any, run: str | list[str] | None) -> list[str]:
-    """Return the ids of the rows of the inputs that have no curve."""
-    if inputs is None:
-        return []
+def launched_runs(
+    runs: MeasuredRuns[Any], inputs: Any, X: Any, run: str | list[str] | None
+) -> tuple[list[str], Mask]:
+    """Return the ids of the rows of the inputs that have no curve, and which runs are a random sample.
+
+    The mask covers the runs that have a curve, and then those that have none.
+    """
+    if inputs is None and attached_inputs(X) is None:
+        return [], np.ones(len(runs.names), bool)
     table, run = table_of_inputs(inputs, X, runs.names, run)
-    return matched(table, runs.names, run)[1].unmatched_ids
+    joined, aimed = matched(table, runs.names, run)[1], np.append(aimed_rows(table), False)
+    absent, rows = joined.unmatched_ids, joined.unmatched_rows
+    aimed = aimed[np.append(joined.rows, [rows.get(each, -1) for each in absent]).astype(int)]
+    if aimed.all():
+        raise ValueError(
+            "All these runs were aimed, so they give no share and no limit. Add the runs that were drawn at "
+            "random, or ask a surrogate for the probability."
+        )
+    return absent, ~aimed
 
 
 def labels_of(by: Any, names: Array, argument: str = "by") -> Array:

@@ -87,7 +87,11 @@ def cluster_into(
 
         params, recipe = _params_and_recipe(modelling, like)
         model = METHODS[modelling.method](**params, n_jobs=resources.jobs)
-        given = None if names is None else _read_names(names, modelling.method)
+        if names is not None and modelling.method != "centers":
+            raise ValueError(
+                "--names corrects the regimes that --method centers finds. Leave out one of them."
+            )
+        given = None if names is None else read_names(names)
         fitting = FitOptions.of(model.get_params()).naming(given)  # A mistake must not wait for a long read.
         method = model.method()
         table = None if inputs is None else read_inputs(inputs)
@@ -146,13 +150,11 @@ def command_line() -> str:
     return as_text(shlex.join(["funcclust", *sys.argv[1:]]))
 
 
-def _read_names(path: Path, method: str) -> "pd.Series":
+def read_names(path: Path) -> "pd.Series":
     """Return the name of each run's regime, by the run's id."""
     from funcclust.io import read_inputs
     from funcclust.io.vocabulary import is_run_key
 
-    if method != "centers":
-        raise ValueError("--names corrects the regimes that --method centers finds. Leave out one of them.")
     table = read_inputs(path)
     titled = [column for column in table if column.lower() in ("name", "regime", "label")][-1:]
     others = [column for column in table if column not in titled]

@@ -1,12 +1,14 @@
 """The ``surrogate`` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal
 
-from funcclust.cli.arguments import Force, Limits, OptionalPath, Reading, parse_limits
+from funcclust.cli.arguments import Force, Limits, Names, OptionalPath, Reading, parse_limits
 from funcclust.cli.progress import progress
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from funcclust.cli.outputs import Results
     from funcclust.estimators.surrogate import Surrogate
 
@@ -16,8 +18,12 @@ _FITTED = ["model.nc", "summary.json", "report.html", "validation.png", "sensiti
 def surrogate(
     *source: str,
     inputs: OptionalPath = None,
+    outputs: Names = None,
+    names: OptionalPath = None,
     predict: OptionalPath = None,
     suggest: int | None = None,
+    aim: Literal["accuracy", "limit", "borders"] = "accuracy",
+    check: Names = None,
     coverage: float = 0.9,
     limit: Limits = None,
     out: OptionalPath = None,
@@ -26,7 +32,7 @@ def surrogate(
     force: Force = False,
     reading: Reading = Reading(),
 ) -> None:
-    """Learn the curves from the inputs, say which inputs matter, and predict or propose new runs.
+    """Learn curves or numbers from the inputs, say which inputs matter, and predict or propose new runs.
 
     Parameters
     ----------
@@ -35,13 +41,24 @@ def surrogate(
         to use it without fitting again.
     inputs
         A table with one row of input parameters for each run. Not needed if the runs' files hold them.
+    outputs
+        Numbers to predict in place of the curves: traits such as "peak(T)" and duration, or columns of the
+        source, if that is a table with one row for each run.
+    names
+        A table with the columns run and name, which corrects the regimes as in funcclust cluster.
     predict
-        A table of new inputs. Their predicted curves are written to predictions.csv.
+        A table of new inputs. Their predictions are written to predictions.csv.
     suggest
-        Propose this many new runs that would improve the surrogate most, and write their inputs to
-        suggested.csv.
+        Propose this many new runs, and write their inputs to suggested.csv.
+    aim
+        What those runs should improve: the predictions, the chance of passing the --limit, or the borders
+        between the regimes.
+    check
+        Fresh runs on which to score a saved model. --inputs then gives their inputs.
     coverage
         The share of new runs that should stay inside their predicted band from start to end.
+    limit
+        Give the chance of passing a limit: T_K=1477 for a ceiling, or 'level<2' for a floor.
     out
         The folder for the results. By default funcclust-surrogate, or funcclust-forecast if the source is a
         saved model.
@@ -52,6 +69,7 @@ def surrogate(
     """
     with progress("Starting"):
         from funcclust.analysis.bounds.arguments import fraction
+        from funcclust.cli.learning import fit_into
         from funcclust.cli.outputs import Results
         from funcclust.estimators import load
         from funcclust.estimators.surrogate import Surrogate
@@ -61,31 +79,45 @@ def surrogate(
 
     fraction("--coverage", coverage)
     check_count("--suggest", 1 if suggest is None else suggest)
-    limits, new = parse_limits(limit), None if predict is None else read_inputs(predict)
+    limits = parse_limits(limit)
+    if aim != "accuracy" and (suggest is None or (aim == "limit" and not limits)):
+        raise ValueError(f"--aim {aim} needs --suggest{' and --limit' * (aim == 'limit')}.")
+    table, new = (None if path is None else read_inputs(path) for path in (inputs, predict))
     asked = ["predictions.csv"] * (new is not None) + ["suggested.csv"] * (suggest is not None)
     saved = Path(source[0]).expanduser() if len(source) == 1 and storage.is_model(source[0]) else None
-    command, names = ("surrogate", _FITTED + asked) if saved is None else ("forecast", asked)
-    if saved is not None and (inputs or limits or not asked):
-        raise ValueError(
-            f"{saved} is a saved model. Give it --predict or --suggest, and neither --inputs nor --limit."
+    if saved is None:
+        if check:
+            raise ValueError("--check scores a saved surrogate. Give its model.nc as the source.")
+        model, command, files, told = (
+            Surrogate(n_jobs=jobs, random_state=seed),
+            "surrogate",
+            _FITTED + asked,
+            [],
         )
-    with Results(
-        out or Path(f"funcclust-{command}"), command, names, [inputs, predict, saved], force
-    ) as folder:
-        if saved is None:
-            model = Surrogate(n_jobs=jobs, random_state=seed)
-            told = _fit(model, folder, source, inputs, limits, reading)
-        elif isinstance(model := load(saved), Surrogate):
-            told = model.set_params(n_jobs=jobs).notes_[:1]
-        else:
+    else:
+        if outputs or names or (inputs and not check) or not (asked or limits or check):
+            raise ValueError(
+                f"{saved} is a saved model. Give it --predict, --suggest, --limit or --check. It takes "
+                "neither --outputs nor --names, and --inputs only with --check."
+            )
+        if not isinstance(loaded := load(saved), Surrogate):
             raise ValueError(f"{saved} holds a clustering. Use: funcclust predict {saved} RUNS")
+        model, command, files = loaded.set_params(n_jobs=jobs), "forecast", asked
+        told = [_checked(model, check, table, coverage, reading)] if check else model.notes_[:1]
+        told += [str(model.probability(**limits))] if limits else []
+        if not files:
+            return print(*told, sep="\n")
+    read = [inputs, names, predict, saved]
+    with Results(out or Path(f"funcclust-{command}"), command, files, read, force) as folder:
+        if saved is None:
+            told = fit_into(model, folder, source, table, outputs, names, limits, reading)
         try:
             if new is not None:
                 told += _predict(model, folder, new, coverage)
             if suggest is not None:
-                table = model.suggest(suggest)
-                folder.write_table("suggested.csv", table)
-                told.append(table.attrs["notes"])
+                runs = model.suggest(suggest, aim=aim, **limits if aim == "limit" else {})
+                folder.write_table("suggested.csv", runs)
+                told.append(runs.attrs["notes"])
         except ValueError:
             if saved is None:  # The fit is sound, and may have taken minutes.
                 folder.names = [name for name in folder.names if name not in asked]
@@ -94,55 +126,25 @@ def surrogate(
         folder.finish(told)
 
 
-def _fit(
-    model: "Surrogate",
-    folder: "Results",
-    source: tuple[str, ...],
-    inputs: Path | None,
-    limits: dict[str, Any],
-    reading: Reading,
-) -> list[str]:
-    from funcclust import plot
-    from funcclust.analysis.limits import exceedance
-    from funcclust.arrays import check_memory
-    from funcclust.cli.cluster import command_line
-    from funcclust.io import read_inputs
-    from funcclust.report import Findings, figures
+def _checked(
+    model: "Surrogate", source: list[str], table: "pd.DataFrame | None", coverage: float, reading: Reading
+) -> str:
+    from funcclust.cli.learning import table_of_numbers, traits_and_inputs
 
-    with progress("Reading"):
-        table, blocks = None if inputs is None else read_inputs(inputs), reading.open(source)
-        folder.spare(blocks.files)
-        check_memory(
-            12 * blocks.n_bytes, f"A surrogate of {blocks.n_curves:,} runs", "Pass fewer --variables."
-        )
-        curves, run = blocks.whole(), reading.id_columns(table)
-        fitting, clusters = model.prepare(table, curves, None, run, None, None)
-        # The limits come before the slow part, so that a mistake in them is reported early.
-        passing = exceedance(curves, **limits, by=clusters, inputs=table, run=run) if limits else None
-    with progress("Learning", len(clusters.scales_)) as show:
-        model.learn(fitting, show)
-    with progress("Writing the report"):
-        details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
-        accuracy = clusters.measure_accuracy(curves, None, cast(int, model.random_state))
-        findings = Findings.gather(clusters, curves, surrogate=model, accuracy=accuracy, **details)
-        model.save(folder.draft("model.nc"))
-        folder.write_json("summary.json", findings.to_dict())
-        findings.write_html(folder.draft("report.html"))
-        folder.write("validation.png", figures.picture(lambda axes: plot.validation(model, ax=axes[0])))
-        if (indices := findings.indices) is None:
-            folder.names = [name for name in folder.names if not name.startswith("sensitivity")]
-        else:
-            folder.write(
-                "sensitivity.png", figures.picture(lambda axes: plot.sensitivity(indices, ax=axes), 2)
-            )
-            folder.write_table(
-                "sensitivity.csv", indices.drop_dims(["variable", "time"]).to_dataframe().reset_index()
-            )
-    return findings.surrogate_notes + (passing.sentences() if passing else [])
+    validation = model.validation_
+    outputs = validation["variable"].values.tolist() if validation.sizes["time"] == 1 else None
+    if outputs and (given := table_of_numbers(tuple(source), outputs, table)):
+        (table, fresh), run = given, reading.run
+    else:
+        fresh, run = reading.open(tuple(source)).whole(), reading.id_columns(table)
+        if outputs:
+            fresh, table, run = traits_and_inputs(fresh, outputs, table, run)
+    return str(model.check(table, fresh, run=run, coverage=coverage).attrs["verdict"])
 
 
 def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float) -> list[str]:
     import numpy as np
+    import pandas as pd
 
     from funcclust.cli.outputs import csv_bytes
     from funcclust.curves.accepted import as_source
@@ -156,17 +158,22 @@ def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float)
         forecasts["_low"], forecasts["_high"] = model.predict_band(table, coverage)
         told = [
             f"Predicted {counted(len(table), 'run')}, with bands that hold "
-            f"{percent(coverage)} of whole curves."
+            f"{percent(coverage)} of {'whole curves' if model.grid_.size > 1 else 'the values'}."
         ]
     except ValueError as too_few:
         told = [f"Predicted {counted(len(table), 'run')}, without bands. {too_few}"]
-    layout = as_source(forecasts[""]).layout
-    headings = ["curve", "time", *(name + end for end in forecasts for name in layout.variables)]
-    columns = [names.repeat(len(layout.grid)), np.tile(layout.grid.written, len(table))]
-    for curves in forecasts.values():
-        columns += map(np.ravel, as_source(curves).values(slice(None)).swapaxes(0, 1))
-    columns.append(outside.repeat(len(layout.grid)))
-    folder.write("predictions.csv", csv_bytes([*headings, "extrapolates"], columns))
+    if model.grid_.size == 1:
+        parts = [pd.DataFrame(each).add_suffix(end) for end, each in forecasts.items()]
+        numbers = pd.concat(parts, axis=1).assign(extrapolates=outside)
+        folder.write_table("predictions.csv", numbers.set_axis(pd.Index(names, name="run")).reset_index())
+    else:
+        layout = as_source(forecasts[""]).layout
+        headings = ["curve", "time", *(name + end for end in forecasts for name in layout.variables)]
+        columns = [names.repeat(len(layout.grid)), np.tile(layout.grid.written, len(table))]
+        for curves in forecasts.values():
+            columns += map(np.ravel, as_source(curves).values(slice(None)).swapaxes(0, 1))
+        columns.append(outside.repeat(len(layout.grid)))
+        folder.write("predictions.csv", csv_bytes([*headings, "extrapolates"], columns))
     if outside.any():
         told.append(f"Outside the inputs of the runs, and so not to be trusted: {some(names[outside])}.")
     return told

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.explaining import table_of_inputs
-from funcclust.analysis.verdicts import Bounds, limits_of
+from funcclust.analysis.verdicts import Bounds, Limit, limits_of
 from funcclust.arrays import Array, Floats, Mask, Seed, check_memory
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
@@ -175,7 +175,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `above` and `below` are as for `funcclust.exceedance`, and `laws` as for `sensitivity`. The chance may
         be far below one in the number of runs. To make it surer, `suggest` runs with ``aim="limit"``.
         """
-        limits = limits_of(self._fitted.layout, above, below)
+        limits = self._limits(above, below)
         with Threads(self.n_jobs) as threads:
             return probability(self._fitted, limits, laws or {}, threads)
 
@@ -273,7 +273,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"aim is {aim!r}. Choose among {list(next_runs.AIMS)}.")
         if aim != "limit" and not (above is None and below is None):
             raise ValueError(f"A limit means nothing to aim={aim!r}. Pass aim='limit'.")
-        limits = limits_of(self._fitted.layout, above, below) if aim == "limit" else ()
+        limits = self._limits(above, below) if aim == "limit" else ()
         with Threads(self.n_jobs) as threads:
             return next_runs.suggest(self._fitted, n_runs, aim, limits, laws or {}, threads)
 
@@ -338,6 +338,18 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with Threads(self.n_jobs) as threads:
             model.holding(*driver.fit(model.method(), FitRequest(source, None, None, options, rng, threads)))
         return model
+
+    def _limits(self, above: Bounds, below: Bounds) -> tuple[Limit, ...]:
+        """Read the limits. For a surrogate of traits, one on a variable is one on its peak or trough."""
+        layout = self._fitted.layout
+
+        def on_traits(given: Bounds, kind: str) -> Bounds:
+            if not isinstance(given, Mapping):
+                return given
+            traits = {name: f"{kind}({name})" for name in given if f"{kind}({name})" in layout.variables}
+            return {traits.get(name, name): level for name, level in given.items()}
+
+        return limits_of(layout, on_traits(above, "peak"), on_traits(below, "trough"))
 
     def _table(self, inputs: Any) -> pd.DataFrame:
         given = read_inputs(inputs) if isinstance(inputs, str | os.PathLike) else inputs

@@ -59,17 +59,17 @@ class Fitting:
             fitted = wild_runs.counted_in_bands(fitted, campaign.take(wild), n_tame)
             fitted = replace(fitted, q2_with_wild=float(q2))
             notes.append(
-                f"Left out as wild: {some(np.sort(campaign.names[wild]))}. Such a run is far from all others, "
-                "and its inputs do not explain that. The bands allow for it, but the curves and indices do "
-                "not. Check it for a fault. If it is real, add runs near it."
+                f"Left out as wild: {some(np.sort(campaign.names[wild]))}. Such a run is far from all "
+                "others, and its inputs do not explain that. The bands allow for it, but the curves and "
+                "indices do not. Check it for a fault. If it is real, add runs near it."
             )
         ends, known = None, campaign.take(~np.isnan(campaign.ends))
         if early := int(np.isfinite(known.ends).sum()):
             ends = Ends.fit(known.points, known.ends, known.regimes, len(self.fates.titles), self.layout.grid)
-            error = np.sqrt(ends.duration.error) * ends.unit
+            error = f"{np.sqrt(ends.duration.error) * ends.unit:.2g} {self.layout.grid.units}".strip()
             notes.append(
                 f"In {counted(early, 'run')} the curves end at a time of their own. That time is predicted, "
-                f"with an error of about {f'{error:.2g} {self.layout.grid.units}'.strip()}, and nothing after it."
+                f"with an error of about {error}, and nothing after it."
             )
         if n_killed := int(np.isnan(campaign.ends).sum()):
             notes.append(
@@ -144,11 +144,12 @@ class Fitting:
     def _untested(self) -> Iterator[str]:
         if names := [axis.name for axis in self.space.axes if axis.has_untested_gaps]:
             yield (
-                f"The runs take only a few levels of {some(names)}. Q2 and the bands hold at those levels, and "
-                "nothing between them was tested."
+                f"The runs take only a few levels of {some(names)}. Q2 and the bands hold at those levels, "
+                "and nothing between them was tested."
             )
         if n_aimed := int(self.fates.aimed.sum()):
-            yield f"The law of the inputs leaves out {counted(n_aimed, 'aimed run')}. Q2 and the bands count them."
+            runs = counted(n_aimed, "aimed run")
+            yield f"The law of the inputs leaves out {runs}. Q2 and the bands count them."
 
 
 def _described(name: str, response: Response) -> str:

@@ -59,7 +59,7 @@ def margin_of(fates: Fates, variable: int, limit: Limit) -> Margin:
 
 
 def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Iterator[_Candidate]:
-    """Try the values and their logarithms. Past a limit a code may saturate or blow up, so try without too."""
+    """Try the values and their logarithms, and also without those past the limit, which may blow up."""
     passed, forms = values > level, [(values - level, np.zeros(len(values)))]
     if (values * level > 0).all():
         forms.append((np.sign(level) * np.log(values / level), -np.log(abs(values))))

@@ -20,7 +20,7 @@ from funcclust.surrogate.space import InputSpace
 from funcclust.words import percent
 
 MOST_SUGGESTED = 1000
-_CANDIDATES, _MOST_KNOWN = 2048, 2000
+_CANDIDATES, _SPARE, _MOST_KNOWN = 2048, 128, 2000
 AIMS = ("accuracy", "limit", "borders")
 _MARKED = (
     f"Aimed runs are no random sample. Keep the column {AIMED!r} in your table of inputs, so that they stay "
@@ -67,8 +67,8 @@ def suggest(
     closed |= found.candidates.duplicated().to_numpy()
     if (~closed).sum() < n_runs:
         raise ValueError(
-            f"Only {(~closed).sum():,} combinations of these inputs are worth a run and have not had one. Ask "
-            "for fewer, or give ranges to draw from, as in laws={name: (low, high)}."
+            f"Only {(~closed).sum():,} combinations of these inputs are worth a run and have not had one. "
+            "Ask for fewer, or give ranges to draw from, as in laws={name: (low, high)}."
         )
     covariance, chosen = found.correlations * np.outer(found.doubts, found.doubts) ** 0.5, list[int]()
     for _ in range(n_runs):
@@ -125,16 +125,20 @@ def _at_limit(
     stakes = event.draws.weights * doubts.max(axis=0)
     if event.undecided is not None:  # A run there would most likely tell nothing.
         stakes *= event.undecided.chance(event.draws.points) < 0.5
-    # Even a limit that seems out of reach is best tested where it is nearest.
-    rows = resampled(stakes if stakes.sum() > 0 else np.ones(len(stakes)), _CANDIDATES // 2, event.rng)
-    nearest, borders = doubts[:, rows].argmax(axis=0), [each.border for each in event.margins]
+    # Where little or nothing is in doubt, the limit is best tested by the runs that come nearest to it.
+    distances = abs(np.array([each.mean for each in event.heights]))
+    doubtful = resampled(stakes, _CANDIDATES // 2 * bool(stakes.sum()), event.rng)
+    rows = np.append(doubtful, distances.min(axis=0).argsort()[:_SPARE])
+    nearest = np.append(doubts[:, doubtful].argmax(axis=0), distances[:, rows[-_SPARE:]].argmin(axis=0))
+    at_stake = np.where(np.arange(len(rows)) < len(doubtful), 1, 1e-3)
 
     def reason(row: int) -> str:
         chance = percent(chances[nearest[row], rows[row]])
         return f"The chance of {limits[nearest[row]]} is {chance} here, and many runs like it are in doubt."
 
     candidates = pd.DataFrame(event.draws.columns).iloc[rows]
-    return Aim(candidates, np.ones(len(rows)), *_along(borders, nearest, event.draws.points[rows]), reason)
+    borders = [each.border for each in event.margins]
+    return Aim(candidates, at_stake, *_along(borders, nearest, event.draws.points[rows]), reason)
 
 
 def _at_borders(fitted: FittedSurrogate, laws: Mapping[str, Any]) -> Aim:

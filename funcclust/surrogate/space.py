@@ -229,8 +229,8 @@ class InputSpace:
     def check_independent(self, laws: Mapping[str, Any], needs: str) -> None:
         if tied := [name for name in self.dependent if name not in laws]:
             raise ValueError(
-                f"{needs} independent inputs, but in these runs {some(tied)} can be partly predicted from the "
-                "other inputs. Leave out any input that follows from others. If they can vary freely, give "
+                f"{needs} independent inputs, but in these runs {some(tied)} can be partly predicted from "
+                "the others. Leave out any input that follows from others. If they can vary freely, give "
                 "their laws, as in laws={name: (low, high)}."
             )
 

@@ -15,6 +15,7 @@ from funcclust.analysis.rules.importance import IDLE, TELLING, TIED
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.arrays import Array, Floats, Mask
 from funcclust.io.inputs.columns import Input, as_levels, as_numbers, as_table, encode
+from funcclust.io.inputs.designs import SEED_HEADER
 from funcclust.io.inputs.extrapolation import outside, warn_of_extrapolation
 from funcclust.words import counted, percent, some, titled, told_apart
 
@@ -120,8 +121,9 @@ class Explanation:
         return getattr(self._model, name, None) if self._model.models else None
 
     def by_design(self) -> tuple[pd.DataFrame, pd.Series]:
-        """Return a table of the inputs of each run that was used, and the number of each run's design."""
-        return self.table.loc[self._units.index, [each.name for each in self._inputs]], self._units
+        """Return the inputs and the seeds of each run that was used, and the number of each run's design."""
+        seeds = [name for name in self.ignored if name in self.table and SEED_HEADER.fullmatch(name)]
+        return self.table.loc[self._units.index, [each.name for each in self._inputs] + seeds], self._units
 
     def predict_proba(self, inputs: Any) -> Floats:
         """Return the probability of each of `clusters`, for a table of inputs or a mapping for one run.

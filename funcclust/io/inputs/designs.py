@@ -95,7 +95,7 @@ class Designs:
 
         The first list is wider than `seeds`: it also has the counters, and seeds under other names.
         """
-        shared = [name for name in self.seeds if _acts_as_category(table[name], self.of_run, curves)]
+        shared = [name for name in self.seeds if acts_as_category(table[name], self.of_run, curves)]
         suspects = self.seeds + self.varying
         seeds = [
             name
@@ -111,7 +111,7 @@ def _counts_rows(column: pd.Series) -> bool:
     return column.min() in (0, 1) and bool((np.diff(column.to_numpy(float)) == 1).all())
 
 
-def _acts_as_category(seeds: pd.Series, designs: Integers, curves: Floats) -> bool:
+def acts_as_category(seeds: pd.Series, designs: Integers, curves: Floats) -> bool:
     """Tell whether the runs with one seed depart in the same way from the means of their designs."""
     codes = pd.factorize(seeds, use_na_sentinel=False)[0]
     n_seeds, n_free = codes.max(), len(codes) - designs.max() - 1 - codes.max()
