@@ -26,10 +26,11 @@ def gaussian_process(inputs, outputs, new):
 
     low, width, ones = inputs.min(axis=0), np.ptp(inputs, axis=0), np.ones(inputs.shape[1])
     fits = (
-        GaussianProcessRegressor(
-            kernels.ConstantKernel() * kernel, normalize_y=True, n_restarts_optimizer=1, random_state=0
-        ).fit((inputs - low) / width, outputs)
-        for kernel in (kernels.Matern(ones, nu=2.5), kernels.RBF(ones))
+        GaussianProcessRegressor(kernels.ConstantKernel() * kernel, normalize_y=True).fit(
+            (inputs - low) / width, outputs
+        )
+        for lengths in (ones, ones / 5)
+        for kernel in (kernels.Matern(lengths, (1e-2, 1e3), nu=2.5), kernels.RBF(lengths, (1e-2, 1e3)))
     )
     return max(fits, key=lambda fit: fit.log_marginal_likelihood_value_).predict((new - low) / width)
 
@@ -41,7 +42,7 @@ def _standard_functions():
     for name in uqtestfuns.list_functions(tabulate=False):
         try:
             function = getattr(uqtestfuns, name)()
-        except TypeError:
+        except ValueError:
             function = getattr(uqtestfuns, name)(input_dimension=4)
         if 2 <= function.input_dimension <= 10 and function.output_dimension == 1:
             yield name, function

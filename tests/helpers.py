@@ -1,6 +1,10 @@
 """Small inputs and naive references that several test modules share."""
 
 import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+import funcclust as fc
 
 
 def constants(levels, n_points=11, dtype=float):
@@ -40,3 +44,11 @@ def lloyd_cost(curves, labels, grid):
     points = curves * np.sqrt(trapezoid(grid))
     start = np.array([points[labels == label].mean(axis=0) for label in np.unique(labels)])
     return KMeans(len(start), init=start, n_init=1).fit(points).inertia_
+
+
+def design(n_runs, names="abc", seed=0):
+    return pd.DataFrame(qmc.LatinHypercube(len(names), seed=seed).random(n_runs), columns=list(names))
+
+
+def quick(**params):
+    return fc.Surrogate(["plain"], random_state=0, **params)

@@ -17,6 +17,7 @@ from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import Stack
 
 _ROWS_AT_ONCE = 512
+_SURELY = 100.0  # In units of the floor, which is about a third of the usual error.
 _UNLIKELY = 0.05  # A band is given wherever a run has at least this chance to exist.
 
 
@@ -37,7 +38,7 @@ class Response:
     def mean(self, points: Floats) -> Floats:
         """Return the forecast. That of an angle is unwrapped."""
         mean = np.where(self.observed, self.stack.predict(points, False).mean * self.unit, np.nan)
-        return mean if self.is_angle else mean.clip(*self.bounds)
+        return mean if self.is_angle else mean.clip(*self._bounds_at(mean))
 
     def mean_and_deviation(self, points: Floats) -> Floats:
         mean, variance = self.stack.predict(points, True)
@@ -48,9 +49,16 @@ class Response:
         """Return the low and the high edge. Where an angle may wrap, they hold the whole turn."""
         mean, deviation = self.mean_and_deviation(points)
         edges = self.wrapped(mean) + np.array([-width, width])[:, None, None] * deviation
-        inside = edges.clip(*self.bounds)
+        inside = edges.clip(*self._bounds_at(mean))
         wraps = self.is_angle & (abs(inside - edges) > 0).any(axis=0)
         return np.where(wraps, np.reshape(self.bounds, (2, 1, 1)), inside)
+
+    def _bounds_at(self, mean: Floats) -> Any:
+        """A number such as a safety margin may change its sign beyond the runs, if an exact model says so."""
+        if len(self.observed) > 1 or self.is_angle:
+            return self.bounds
+        is_sure = abs(mean - mean.clip(*self.bounds)) > _SURELY * self.unit * np.sqrt(self.variance_floor)
+        return np.where(is_sure, -np.inf, self.bounds[0]), np.where(is_sure, np.inf, self.bounds[1])
 
     def wrapped(self, values: Floats) -> Floats:
         low, high = self.bounds

@@ -1,7 +1,7 @@
 """The correlation between runs, as a function of their inputs on the unit cube, and its tuning."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
@@ -14,7 +14,7 @@ from funcclust.core.compiled.jit import frozen, kernel, pasted
 Evidence = Callable[[Floats], tuple[float, Floats]]
 _MOST_COPIED = 1500  # A matrix with more rows is factored in place.
 _RATES, _BENDS, _ROUGHNESS = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0)
-_SMOOTH, _ROUNDING, _MOST_NUGGET = -40.0, 3e-14, 3.0
+_COUPLING, _ROUNDING, _MOST_NUGGET = (-8.0, 14.0), 3e-14, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,13 @@ class Kernel:
 
     `values` holds the logarithm of each input's rate, each input's bend, the log odds of the Matérn part,
     and the logarithm of the nugget.
+
+    A `separable` kernel is instead the product of 1 - w + w g over the inputs, where g is a squared
+    exponential and those log odds are of w. A small w suits effects that nearly add up.
     """
 
     values: Floats
+    separable: bool = False
 
     @classmethod
     def neutral(cls, n_inputs: int) -> "Kernel":
@@ -36,10 +40,10 @@ class Kernel:
         """Return a start at which runs are only like their near neighbours."""
         return cls(np.r_[np.full(n_inputs, np.log(9 / np.sqrt(n_inputs))), np.zeros(n_inputs), -1.0, -9.0])
 
-    def smooth(self) -> "Kernel":
-        """Return a squared exponential on unbent inputs. Where it fits, it extrapolates best."""
+    def separated(self) -> "Kernel":
+        """Return a separable start on unbent inputs."""
         n_inputs = len(self.rates)
-        return Kernel(np.r_[self.values[:n_inputs], np.zeros(n_inputs), _SMOOTH, max(self.values[-1], -16)])
+        return Kernel(np.r_[self.values[:n_inputs], np.zeros(n_inputs), 0.0, max(self.values[-1], -16)], True)
 
     @property
     def rates(self) -> Floats:
@@ -50,7 +54,7 @@ class Kernel:
         return float(np.exp(self.values[-1]))
 
     @property
-    def _rough(self) -> float:
+    def _share(self) -> float:
         return float(1 / (1 + np.exp(-self.values[-2])))
 
     @property
@@ -68,7 +72,8 @@ class Kernel:
     def between(self, first: Floats, second: Floats) -> Floats:
         """Return the correlations of two sets of points, without the nugget."""
         result = np.empty((len(first), len(second)))
-        _correlate(frozen(self.placed(first)), frozen(self.placed(second).T), self._rough, result)
+        correlate = _multiply if self.separable else _correlate
+        correlate(frozen(self.placed(first)), frozen(self.placed(second).T), self._share, result)
         return result
 
     def among(self, points: Floats) -> Floats:
@@ -77,20 +82,15 @@ class Kernel:
         return matrix
 
     def tuned(self, points: Floats, evidence: Evidence, n_steps: int, n_runs: int = 20_000) -> "Kernel":
-        """Return the kernel that L-BFGS reaches from this one. Its nugget outweighs rounding among `n_runs`.
-
-        A kernel that is `smooth` stays so.
-        """
-        n_inputs, is_smooth = points.shape[1], self.values[-2] == _SMOOTH
-        bends, roughness = ((0, 0), (_SMOOTH, _SMOOTH)) if is_smooth else (_BENDS, _ROUGHNESS)
-        bounds = (
-            [_RATES] * n_inputs + [bends] * n_inputs + [roughness, (np.log(_ROUNDING * n_runs), _MOST_NUGGET)]
-        )
+        """Return the kernel that L-BFGS reaches from this one. Its nugget outweighs rounding in `n_runs`."""
+        n_inputs, odds = points.shape[1], _COUPLING if self.separable else _ROUGHNESS
+        bends = (0, 0) if self.separable else _BENDS
+        bounds = [_RATES] * n_inputs + [bends] * n_inputs + [odds, (np.log(_ROUNDING * n_runs), _MOST_NUGGET)]
         # The bends are the stiffest directions, and the last two the softest.
         units = np.r_[np.ones(2 * n_inputs), 4.0, 4.0]
 
         def cost(values: Floats) -> tuple[float, Floats]:
-            total, slopes = Kernel(values * units).cost(points, evidence)
+            total, slopes = replace(self, values=values * units).cost(points, evidence)
             return total / len(points) + 20, slopes * units / len(points)
 
         options = {"maxfun": n_steps, "maxiter": n_steps, "ftol": 5e-5, "gtol": 1e-3, "maxcor": 20}
@@ -98,21 +98,26 @@ class Kernel:
         found = minimize(
             cost, self.values / units, jac=True, method="L-BFGS-B", bounds=limits, options=options
         )
-        return Kernel(found.x * units)
+        return replace(self, values=found.x * units)
 
     def cost(self, points: Floats, evidence: Evidence) -> tuple[float, Floats]:
         """Return -2 times the log posterior, and its gradient. The priors favour slow, unbent inputs."""
-        placed, rough, bends, rates = self.placed(points), self._rough, self._bends, self.rates
-        matrix, slopes, excess = np.empty((3, len(points), len(points)))
-        _differentiate(frozen(placed), frozen(placed.T), rough, matrix, slopes, excess)
-        np.fill_diagonal(matrix, 1 + self.nugget)
-        total, pull = evidence(matrix)
-        by_square = np.multiply(pull, slopes, out=slopes)
-        by_place = 4 * (by_square.sum(axis=1)[:, None] * placed - by_square @ placed)
+        placed, share, bends, rates = self.placed(points), self._share, self._bends, self.rates
+        both = frozen(placed), frozen(placed.T)
+        if self.separable:
+            total, pull = evidence(matrix := self.among(points))
+            by_share = _pull_factors(*both, share, frozen(pull * matrix), by_place := np.empty(placed.shape))
+        else:
+            matrix, slopes, excess = np.empty((3, len(points), len(points)))
+            _differentiate(*both, share, matrix, slopes, excess)
+            np.fill_diagonal(matrix, 1 + self.nugget)
+            total, pull = evidence(matrix)
+            by_square, by_share = np.multiply(pull, slopes, out=slopes), float(np.vdot(pull, excess))
+            by_place = 4 * (by_square.sum(axis=1)[:, None] * placed - by_square @ placed)
         grown = np.exp(bends) * points / (1 + np.expm1(bends) * points)
         by_bend = (by_place * (grown * rates - placed)).sum(axis=0) / bends
         by_rate = (by_place * placed).sum(axis=0)
-        others = np.vdot(pull, excess) * rough * (1 - rough), np.trace(pull) * self.nugget
+        others = by_share * share * (1 - share), np.trace(pull) * self.nugget
         prior = bends @ bends + rates.sum()
         return total + float(prior), np.concatenate([by_rate + rates, by_bend + 2 * bends, others])
 
@@ -167,6 +172,33 @@ def _differentiate(
             smooth, excess[i, j], linear = _parts(row[j])
             row[j] = smooth + rough * excess[i, j]
             slopes[i, j] = rough / -6 * linear - (1 - rough) / 2 * smooth
+
+
+@kernel
+def _multiply(first: Floats, second: Floats, share: float, result: Floats) -> None:
+    for i in range(len(first)):
+        row = result[i]
+        row[:] = 1
+        for k in range(len(second)):
+            own, line = first[i, k], second[k]
+            for j in range(len(row)):
+                row[j] *= 1 - share + share * _decay((own - line[j]) * (own - line[j]) / 2)
+
+
+@kernel
+def _pull_factors(first: Floats, second: Floats, share: float, pulls: Floats, by_place: Floats) -> float:
+    """Turn the slopes by the logarithm of each product into those by the places, and return that by w."""
+    by_share = 0.0
+    for i in range(len(first)):
+        for k in range(len(second)):
+            own, line, row, total = first[i, k], second[k], pulls[i], 0.0
+            for j in range(len(row)):
+                near = _decay((own - line[j]) * (own - line[j]) / 2)
+                pull = row[j] / (1 - share + share * near)
+                total += pull * near * (line[j] - own)
+                by_share += pull * (near - 1)
+            by_place[i, k] = 2 * share * total
+    return by_share
 
 
 def factor(matrix: Floats) -> Floats:

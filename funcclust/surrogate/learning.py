@@ -61,7 +61,10 @@ class Learner:
         first = np.unique(designs, return_index=True)[1]
         folds = pd.factorize(campaign.groups[first])[0] % _FOLDS
         folds[folds >= -(-_FOLDS * _ENOUGH_HELD_OUT // n_designs)] = -1
-        low, high = pd.Series(campaign.regimes).groupby(designs).agg(["min", "max"]).to_numpy().T
+        # Runs that end while others go on need a model of their own, whatever their regime.
+        kinds = np.where(np.isfinite(campaign.ends) & (campaign.regimes < 0), 0, campaign.regimes)
+        kinds = np.where(kinds < 0, -1, 2 * kinds + np.isfinite(campaign.ends))
+        low, high = pd.Series(kinds).groupby(designs).agg(["min", "max"]).to_numpy().T
         template = VariableRuns.of_numbers(campaign.points[first], np.empty((n_designs, 0)), low)
         template.regimes[low != high] = -1
         if len(grid) > 1:

@@ -88,7 +88,7 @@ def _loosened(kernel: Kernel) -> Kernel:
     values, n_inputs = kernel.values.copy(), len(kernel.rates)
     values[:n_inputs] = np.maximum(values[:n_inputs], values[:n_inputs].max() - 2.5)
     values[-2:] = values[-2:].clip([-5, -14], 2)
-    return Kernel(values)
+    return Kernel(values, kernel.separable)
 
 
 def _modes(offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.kernel import Evidence, Kernel, factor, whitening
 
 TUNED_ON = 400  # Kernels and variances come from this many of the runs, which are in random order.
-_EXACT = 1e-6
+EXACT = 1e-5  # A fit that misses less of the variance should above all extrapolate well.
 _DOUBTFUL = 0.01  # A fit that misses more than this share of the variance may have stalled.
 _LEAST_NUGGET = 1e-6
 _LEVEL = 1.0  # The prior variance of what all runs share.
@@ -40,7 +40,7 @@ class Process:
         """Fit as `fit` does, from up to three starts, and keep the likeliest.
 
         From long lengths, tuning can end by calling quick changes noise, so if much is left unexplained, it
-        starts again from short ones. If the last digits matter, a smooth kernel is tried too.
+        starts again from short ones. If the last digits matter, a separable one is tried too.
         """
 
         def missed(found: tuple[Process, Forecast]) -> float:
@@ -52,11 +52,11 @@ class Process:
         best = cls.fit(points, values, kernel, n_steps)
         if missed(best) > _DOUBTFUL:
             best = min(best, cls.fit(points, values, Kernel.short(points.shape[1]), n_steps), key=cost)
-        if to_the_last and 0 < missed(best) < _DOUBTFUL:
-            smooth = cls.fit(points, values, best[0].kernel.smooth(), n_steps)
+        if to_the_last and missed(best) > 0:
+            apart = cls.fit(points, values, best[0].kernel.separated(), n_steps)
             # Bends have a price, since each is one more number that is tuned.
-            if missed(smooth) < _EXACT or cost(smooth) < cost(best) + 2 * points.shape[1]:
-                return smooth
+            if missed(apart) < EXACT or cost(apart) < cost(best) + 2 * points.shape[1]:
+                return apart
         return best
 
     @classmethod
@@ -143,4 +143,7 @@ def continued(values: Floats, x: Floats, points: Floats, kernel: Kernel) -> Floa
             known, steps, lower @ (solve_triangular(lower, steps, lower=True, check_finite=False) * known)
         )
         filled[:, way][order, start + 1 :] = filled[:, way][order, start, None] + np.cumsum(steps, axis=1)
-    return filled
+    # A run that blew up before it ended would otherwise stay far from all the runs that go on.
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    slack = np.where(seen.mean(axis=0) > 0.5, (high - low) / 2, np.inf)
+    return np.where(seen, filled, np.fmin(np.fmax(filled, low - slack), high + slack))

@@ -11,7 +11,7 @@ from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.border import Border
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.models import CurveModel, Starts, VariableRuns, Variant
-from funcclust.surrogate.process import TUNED_ON, Forecast
+from funcclust.surrogate.process import EXACT, TUNED_ON, Forecast
 from funcclust.surrogate.timing import WARPS, Timing
 
 MODELS = ("plain", "log", "aligned", "clusters")
@@ -51,14 +51,21 @@ class Fork:
 
     border: Border
     sides: "tuple[Model, Model]"
+    going_on: Floats | None = None  # The share of each side's runs that have a value at each time.
 
     @property
     def kernel(self) -> Kernel:
         return self.border.kernel
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
-        chances = self.border.chance(points)[:, None]
-        return _blended([side.predict(points, spread) for side in self.sides], [1 - chances, chances], spread)
+        forecasts = [side.predict(points, spread) for side in self.sides]
+        return self.blended(forecasts, self.border.chance(points), spread)
+
+    def blended(self, forecasts: Sequence[Forecast], chances: Floats, spread: bool) -> Forecast:
+        """Weigh the sides. A run that still goes on cannot be on a side whose runs have all ended."""
+        going_on = np.ones((2, 1)) if self.going_on is None else self.going_on + 1e-9
+        left, right = np.outer(1 - chances, going_on[0]), np.outer(chances, going_on[1])
+        return _blended(forecasts, [left / (left + right), right / (left + right)], spread)
 
 
 Model = CurveModel | Stack | Fork
@@ -91,7 +98,7 @@ def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tu
         return sorted(quick, key=lambda variant: (quick[variant][0], variant))
 
     threads.map(attempt, [(Variant(warp), None) for warp in warps[::-1]])
-    if "log" in models and np.nanstd(few.values) > 0:
+    if "log" in models and quick[PLAIN][0] > EXACT * len(few) * few.variance:
         threads.map(attempt, [(Variant(best.warp, True), quick[best][1]) for best in ranked()[:2]])
     least = quick[ranked()[0]][0]
     finalists = [
@@ -220,8 +227,10 @@ def _by_cluster(runs: VariableRuns) -> Trained:
             everywhere.mean[rows], everywhere.variance[rows] = left_out
             return model, everywhere
         border, own_chances = runs.border(rows, np.isin(rows, members(node.right)))
-        chances, (left, right) = border.chance(runs.points)[:, None], (grow(node.left), grow(node.right))
-        chances[rows, 0] = own_chances
-        return Fork(border, (left[0], right[0])), _blended([left[1], right[1]], [1 - chances, chances], True)
+        chances, (left, right) = border.chance(runs.points), (grow(node.left), grow(node.right))
+        chances[rows] = own_chances
+        going_on = [1 - np.isnan(runs.values[members(side)]).mean(axis=0) for side in (node.left, node.right)]
+        fork = Fork(border, (left[0], right[0]), np.array(going_on))
+        return fork, fork.blended([left[1], right[1]], chances, True)
 
     return grow(to_tree(linkage(means, "average")))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from helpers import quick
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
@@ -23,10 +24,6 @@ UNIT = stats.qmc.LatinHypercube(3, seed=0).random(60)
 def additive(unit):
     """The first input rules the start and the second the end. Over time, their shares are 1/5 and 4/5."""
     return unit[:, :1] * (1 - T) + 2 * unit[:, 1:2] * T
-
-
-def quick(**params):
-    return fc.Surrogate(["plain"], random_state=0, **params)
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,9 @@ _SINCE_FORMAT_3 = {
     ROOT: ("ends", "fates", "by_traits", "replicated"),
     "axis": ("drawn",),
     "response": ("bounds", "is_angle", "absent", "chance", "within"),
+    "fork": ("going_on",),
     "border": ("level",),
+    "kernel": ("separable",),
 }
 
 
