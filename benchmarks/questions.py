@@ -1,5 +1,6 @@
 """The surrogate on standard functions and real codes: errors, bands, chances and aimed runs."""
 
+import importlib
 import sys
 import time
 import warnings
@@ -189,10 +190,25 @@ def _misclassified(regime_of, n_inputs, n_first, seed, new, truth):
         )
 
 
+def _real_regimes(name, n_fresh):
+    """Return a real code in the form of `responses.with_regimes`."""
+    code, numbers = importlib.import_module(f"benchmarks.real_codes.{name}"), {}
+    low, high = np.transpose([*code.INPUTS.values()])
+
+    def regime_of(unit):
+        labels = (code.run(None, *x)[1] for x in low + unit * (high - low))
+        return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+
+    return regime_of, len(low), n_fresh
+
+
 def borders(n_seeds=3):
     """Compare 60 Sobol points with 20 of them and eight batches of five aimed runs."""
     header("Problem", "Misclassified, Sobol", "Misclassified, aimed", "Ratio")
-    for name, (regime_of, n_inputs, n_fresh) in responses.with_regimes().items():
+    real = {
+        name: _real_regimes(name, count) for name, count in (("pymunk_ramp", 2000), ("cantera_blowout", 600))
+    }
+    for name, (regime_of, n_inputs, n_fresh) in (responses.with_regimes() | real).items():
         new = np.random.default_rng(99).random((n_fresh, n_inputs))
         truth = regime_of(new)
         even, at_borders = (

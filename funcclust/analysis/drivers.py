@@ -77,26 +77,27 @@ def effect_terms(inputs: Sequence[Input], codes: Floats, n_runs: int) -> list[Fl
 
 
 def significant_blocks(blocks: Sequence[Floats], values: Floats) -> list[int]:
-    """Add blocks of terms to a linear model of `values`, one at a time, while an F test holds."""
+    """Add blocks of terms to a linear model of `values`, the most per term first, while an F test holds."""
     from scipy.special import fdtrc
 
     used = np.ones((len(values), 1)) / np.sqrt(max(len(values), 1))
     left = values - used @ (values @ used)
     total, chosen = left @ left, list[int]()
+    ranks = [np.linalg.matrix_rank(block - block.mean(axis=0), 1e-6) for block in blocks]
     while total > 0:
         trials = []
         for i in (i for i in range(len(blocks)) if i not in chosen):
             axes, sizes, _ = np.linalg.svd(blocks[i] - used @ (used.T @ blocks[i]), full_matrices=False)
             axes = axes[:, sizes > 1e-6]
-            if axes.shape[1] and (n_free := len(left) - used.shape[1] - axes.shape[1]) > 2:
+            # A block that holds part of a chosen one, as the name of a case does, would take its credit.
+            if 0 < axes.shape[1] == ranks[i] and (n_free := len(left) - used.shape[1] - ranks[i]) > 2:
                 gain = np.square(left @ axes).sum()
-                ratio = gain / axes.shape[1] / max((left @ left - gain) / n_free, 1e-12 * total)
-                trials.append((fdtrc(axes.shape[1], n_free, ratio), -gain, i, axes))
+                ratio = gain / ranks[i] / max((left @ left - gain) / n_free, 1e-12 * total)
+                if fdtrc(ranks[i], n_free, ratio) * len(blocks) <= _FALSE_ALARMS and gain >= 1e-3 * total:
+                    trials.append((gain / ranks[i], i, axes))
         if not trials:
             break
-        p_value, minus_gain, best, axes = min(trials, key=lambda trial: trial[:2])
-        if p_value * len(blocks) > _FALSE_ALARMS or -minus_gain < 1e-3 * total:
-            break
+        _, best, axes = max(trials, key=lambda trial: trial[0])
         chosen.append(best)
         left, used = left - axes @ (left @ axes), np.hstack([used, axes])
     return chosen

@@ -32,6 +32,7 @@ class ModalModel:
         start: Kernel,
         thorough: bool,
         lent: Sequence[Kernel] = (),
+        is_timing: bool = False,
     ) -> tuple["ModalModel", Forecast]:
         """Return the model, and each run's forecast from the others.
 
@@ -41,7 +42,8 @@ class ModalModel:
         scores, functions = _modes(values - origin, weights)
         edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
         processes, forecasts, error = [], [], 0.0
-        is_all = np.square(scores[:, 1:]).sum() < 1e-6 * np.square(scores).sum()
+        # A small error of timing is a large one in a front, so timings keep their bent kernels.
+        is_all = not is_timing and np.square(scores[:, 1:]).sum() < 1e-6 * np.square(scores).sum()
         for number, (first, stop) in enumerate(pairwise(edges)):
             block, n_steps = scores[:, first:stop], _STEPS if thorough else _QUICK_STEPS
             if lent:

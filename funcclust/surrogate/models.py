@@ -174,7 +174,7 @@ def _phases(
     # Any timing that is smooth in the inputs will do, so a run that is cut short takes its forecast.
     rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
     model, left_out = ModalModel.fit(
-        points[rows], timing.features[rows], timing.weights, start, thorough, lent
+        points[rows], timing.features[rows], timing.weights, start, thorough, lent, is_timing=True
     )
     if len(rows) == len(points):
         return model, left_out, timing.features

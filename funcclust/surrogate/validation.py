@@ -89,11 +89,11 @@ def verdict(fitted: FittedSurrogate) -> str:
     )
     if not np.isnan(fitted.q2_with_wild):
         told += f" That leaves out the wild runs. With them, Q2 is {written(fitted.q2_with_wild)}."
-    if fitted.replicated and (chance := np.nanmean(fitted.chance)) > SOME_CHANCE:
+    if (chance := np.nanmean(fitted.chance) * fitted.replicated) > SOME_CHANCE:
         told += f" The replicates show that {percent(chance)} of the variance is chance."
     if not len(poor := np.array(fitted.layout.variables)[poorly_predicted(fitted)]):
         return told
-    if q2 < POOR and not fitted.by_traits and poorly_predicted(fitted)[fitted.q2 < POOR].all():
+    if max(q2, chance) < POOR and not fitted.by_traits and poorly_predicted(fitted)[fitted.q2 < POOR].all():
         return (
             f"{told} An input may be missing, the runs may be too few, or the rows may belong to other runs."
         )

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
@@ -16,13 +17,16 @@ POINTS, KERNEL = RNG.random((30, 3)), Kernel(np.r_[RNG.normal(size=6), 0.3, -3])
 VALUES = np.c_[np.sin(4 * POINTS[:, 0]), POINTS.prod(axis=1)]
 
 
-def test_the_gradients_match_finite_differences():
-    sites = _Sites(POINTS[:, 0] > POINTS[:, 1])
+@pytest.mark.parametrize("separable", [False, True])
+def test_the_gradients_match_finite_differences(separable):
+    sites, kernel = _Sites(POINTS[:, 0] > POINTS[:, 1]), Kernel(KERNEL.values, separable)
     for _ in range(30):
-        KERNEL.cost(POINTS, sites.evidence)
+        kernel.cost(POINTS, sites.evidence)
     for evidence in (partial(_evidence, VALUES, np.array([0.7, 0.3])), sites.evidence):
-        numerical = approx_fprime(KERNEL.values, lambda at, of=evidence: Kernel(at).cost(POINTS, of)[0], 1e-6)
-        assert_allclose(KERNEL.cost(POINTS, evidence)[1], numerical, atol=1e-3, rtol=1e-3)
+        numerical = approx_fprime(
+            kernel.values, lambda at, of=evidence: Kernel(at, separable).cost(POINTS, of)[0], 1e-6
+        )
+        assert_allclose(kernel.cost(POINTS, evidence)[1], numerical, atol=1e-3, rtol=1e-3)
 
 
 def test_leaving_one_out_equals_a_refit_without_it():
