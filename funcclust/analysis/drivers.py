@@ -8,7 +8,7 @@ import pandas as pd
 
 from funcclust.arrays import Floats
 from funcclust.io.inputs.columns import MISSING, Category, Input, as_levels, describe, encode
-from funcclust.io.inputs.designs import SEED_HEADER
+from funcclust.io.inputs.designs import SEED_HEADER, acts_as_category
 from funcclust.words import percent
 
 _MOST_DRIVERS, _LEAST_SHARE, _FALSE_ALARMS = 5, 0.02, 0.01
@@ -36,10 +36,15 @@ class Driver:
 def drivers_of(values: pd.Series, inputs: pd.DataFrame, designs: pd.Series) -> tuple[Driver, ...]:
     """Return the inputs that move `values`, the strongest first. All three arguments are indexed by run."""
     values = values[values.index.isin(inputs.index) & ~values.index.duplicated()]
-    groups = values.groupby(designs.reindex(values.index).to_numpy())
+    runs, units = inputs.loc[values.index], pd.factorize(designs.reindex(values.index))[0]
+    # A seed that does the same in every design is a cause like any other, and its runs are no replicates.
+    seeds = [name for name in runs if SEED_HEADER.fullmatch(name)]
+    shared = [name for name in seeds if acts_as_category(runs[name], units, values.to_numpy())]
+    groups = values.groupby([units, *(as_levels(runs[name]).to_numpy() for name in shared)])
     means = groups.transform("mean")[groups.cumcount() == 0]  # Replicates are one piece of evidence.
     table, offsets = inputs.loc[means.index], means.to_numpy() - means.mean()
-    usable = [each for each in describe(table)[0] if not SEED_HEADER.fullmatch(each.name)]
+    usable = describe(table.drop(columns=seeds))[0]
+    usable += [Category(name, tuple(as_levels(table[name]).unique()), False) for name in shared]
     blocks = effect_terms(usable, encode(usable, table), len(table))
     if not (chosen := significant_blocks(blocks, offsets)):
         return ()
@@ -72,26 +77,27 @@ def effect_terms(inputs: Sequence[Input], codes: Floats, n_runs: int) -> list[Fl
 
 
 def significant_blocks(blocks: Sequence[Floats], values: Floats) -> list[int]:
-    """Add blocks of terms to a linear model of `values`, one at a time, while an F test holds."""
+    """Add blocks of terms to a linear model of `values`, the most per term first, while an F test holds."""
     from scipy.special import fdtrc
 
     used = np.ones((len(values), 1)) / np.sqrt(max(len(values), 1))
     left = values - used @ (values @ used)
     total, chosen = left @ left, list[int]()
+    ranks = [np.linalg.matrix_rank(block - block.mean(axis=0), 1e-6) for block in blocks]
     while total > 0:
         trials = []
         for i in (i for i in range(len(blocks)) if i not in chosen):
             axes, sizes, _ = np.linalg.svd(blocks[i] - used @ (used.T @ blocks[i]), full_matrices=False)
             axes = axes[:, sizes > 1e-6]
-            if axes.shape[1] and (n_free := len(left) - used.shape[1] - axes.shape[1]) > 2:
+            # A block that holds part of a chosen one, as the name of a case does, would take its credit.
+            if 0 < axes.shape[1] == ranks[i] and (n_free := len(left) - used.shape[1] - ranks[i]) > 2:
                 gain = np.square(left @ axes).sum()
-                ratio = gain / axes.shape[1] / max((left @ left - gain) / n_free, 1e-12 * total)
-                trials.append((fdtrc(axes.shape[1], n_free, ratio), -gain, i, axes))
+                ratio = gain / ranks[i] / max((left @ left - gain) / n_free, 1e-12 * total)
+                if fdtrc(ranks[i], n_free, ratio) * len(blocks) <= _FALSE_ALARMS and gain >= 1e-3 * total:
+                    trials.append((gain / ranks[i], i, axes))
         if not trials:
             break
-        p_value, minus_gain, best, axes = min(trials, key=lambda trial: trial[:2])
-        if p_value * len(blocks) > _FALSE_ALARMS or -minus_gain < 1e-3 * total:
-            break
+        _, best, axes = max(trials, key=lambda trial: trial[0])
         chosen.append(best)
         left, used = left - axes @ (left @ axes), np.hstack([used, axes])
     return chosen
