@@ -81,7 +81,6 @@ class ReadOptions:
     group: str | None = None
     reader: Callable[[Path], Any] | None = None
     by_folder: bool | None = None  # Whether the files of a folder are one run, if the user said.
-    usual_decimal: str | None = None  # It applies to files that do not show their own.
     ends: str = "auto"
     input_files: tuple[str, ...] | None = None  # Patterns for the names of the files that hold inputs.
     alone: bool = True  # Whether a file is the only one of its source, and so should hold several runs.

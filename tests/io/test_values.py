@@ -38,25 +38,33 @@ def test_a_number_among_its_neighbours_is_data_unless_it_is_named(write):
 
 
 @pytest.mark.parametrize(
-    ("cells", "delimiter", "numbers"),
+    ("cells", "delimiter", "decimal", "numbers"),
     [
-        (["998", '"1,002"', '"1,010"'], ",", [998, 1002, 1010]),
-        (["998", "1.002", "1.010"], ";", [998, 1002, 1010]),
-        (["1", "1,125", "1,375"], ";", [1, 1.125, 1.375]),
-        (["1,250", "1,125", "1,375"], ";", [1.25, 1.125, 1.375]),
+        (["998", '"1,002"', '"1,010"'], ",", ".", [998, 1002, 1010]),
+        (["998", "1.002", "1.010"], ";", ",", [998, 1002, 1010]),
+        (["1", "1,125", "1,375"], ";", ",", [1, 1.125, 1.375]),
     ],
 )
-def test_the_whole_numbers_of_a_column_show_what_its_marks_mean(write, cells, delimiter, numbers):
-    assert_array_equal(read(write("a.csv", column(cells, f"time{delimiter}y", delimiter)))["y"], [numbers])
+def test_a_mark_beside_whole_numbers_is_a_question(write, cells, delimiter, decimal, numbers):
+    path = write("a.csv", column(cells, f"time{delimiter}y", delimiter))
+
+    with pytest.raises(ValueError, match="thousands or decimals"):
+        read(path)
+    assert_array_equal(read(path, decimal=decimal)["y"], [numbers])
 
 
-def test_a_campaign_has_one_convention_and_a_file_that_shows_none_is_a_question(tmp_path, write):
+def test_a_mark_in_every_cell_is_a_decimal_mark(write):
+    assert_array_equal(read(write("a.csv", column(["1,250", "1,125", "1,375"])))["y"], [[1.25, 1.125, 1.375]])
+
+
+def test_one_file_whose_mark_is_unclear_is_a_question_for_the_campaign(tmp_path, write):
     write("run_1.csv", column(["990", "995", "998"], "time,y", ","))
     path = write("run_2.csv", column(['"1,002"', '"1,010"', '"1,020"'], "time,y", ","))
 
-    assert_array_equal(read(tmp_path)["y"][:, 0], [990, 1002])
-    with pytest.raises(ValueError, match=r"'1,002'.*--decimal"):
-        read(path)
+    for source in (tmp_path, path):
+        with pytest.raises(ValueError, match=r"'1,002'.*--decimal"):
+            read(source)
+    assert_array_equal(read(tmp_path, decimal=".")["y"][:, 0], [990, 1002])
     assert read(path, decimal=",")["y"][0, 0] == 1.002
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -39,13 +40,9 @@ class FileKind:
     @cached_property
     def typical(self) -> Preview:
         """The preview that is like most others, among those that hold curves or settings if any do."""
-        shapes = [
-            (each.may_hold_curves, each.is_settings, each.holds_many, each.axis) for each in self.previews
-        ]
-        ranks = [
-            (bool(each.variables), any(shape[:2]), shapes.count(shape), shape)
-            for each, shape in zip(self.previews, shapes, strict=True)
-        ]
+        shapes = [(p.may_hold_curves, p.is_settings, p.holds_many, p.axis) for p in self.previews]
+        pairs = zip(self.previews, shapes, strict=True)
+        ranks = [(bool(each.variables), any(shape[:2]), shapes.count(shape), shape) for each, shape in pairs]
         return self.previews[ranks.index(max(ranks))]
 
 
@@ -55,13 +52,9 @@ def similar_files(paths: Sequence[Path], options: ReadOptions) -> list[FileKind]
     for path, name in zip(paths, relative_names(paths), strict=True):
         patterns[name_pattern(name)][_letters(path.name)].append(path)
     # T1.csv is not of a kind with P1.csv, but files that are named by a hash are.
-    groups = [
-        group
-        for named in patterns.values()
-        for group in (
-            named.values() if len(named) < 20 else [[path for own in named.values() for path in own]]
-        )
-    ]
+    groups: list[list[Path]] = []
+    for named in patterns.values():
+        groups += named.values() if len(named) < 20 else [list(chain(*named.values()))]
     groups.sort(key=len, reverse=True)
     kinds = [FileKind(group, preview_some(group, options)) for group in groups[:_MOST_PATTERNS]]
     usual = kinds[len(kinds) // 2]
@@ -125,16 +118,14 @@ def _name_variables(parts: Counter[str], kind: FileKind, options: ReadOptions) -
             "--layout folders": "each folder is one run, and its files are its variables",
             "--layout run": "each file is one run",
         }
-        raise choice(
-            f"Each of {n_cases:,} folders holds {listing(sorted(parts))}, with the same columns.", answers
-        )
+        raise choice(f"{n_cases:,} folders hold {listing(sorted(parts))}, with the same columns.", answers)
     return False
 
 
 def _of_one_size(previews: Sequence[Preview]) -> bool:
     """Tell whether tables cover about the same range of values, as two sets of runs of one variable do."""
     held = [p.table.numbers[list(p.roles.values)] for p in previews if p.table is not None and p.roles]
-    lows, highs = np.transpose([np.nanquantile(values, [0.02, 0.98]) for values in held] or [[0, 0]])
+    lows, highs = np.transpose([np.nanquantile(values, [0.02, 0.98]) for values in held or [np.zeros(1)]])
     return bool(highs.min() - lows.max() > 0.5 * (highs.max() - lows.min()))
 
 
@@ -154,11 +145,9 @@ def joined_kinds(kinds: Sequence[FileKind], main: FileKind, options: ReadOptions
     """Return the main kind and those with other variables of its runs, with their runs named and a label."""
     first = main.typical
     kinds = [kind for kind in kinds if kind.typical.variables and kind.typical.holds_many == first.holds_many]
-    kinds = [
-        k
-        for k in kinds
-        if k.typical.axis == first.axis or (first.anonymous != k.typical.anonymous and k.typical.axis)
-    ]
+    # Bare columns cannot say that their axis is the time.
+    bare = [kind for kind in kinds if kind.typical.anonymous != first.anonymous and kind.typical.axis]
+    kinds = [kind for kind in kinds if kind.typical.axis == first.axis or kind in bare]
     if first.holds_many:
         same = [k for k in kinds if len(k.paths) == len(main.paths) == 1 and _same_runs(first, k.typical)]
         return same if main in same else [main]
@@ -216,13 +205,9 @@ def _labels(kinds: Sequence[FileKind]) -> list[str]:
     """Call each kind by the words of its paths that the others lack, in the file's name if there are any."""
     for part in (lambda path: Path(path.name), Path):
         spelled = [[_tokens(part(path)) for path in kind.paths] for kind in kinds]
-        fixed = [
-            [word for word in dict.fromkeys(own[0]) if all(word in path for path in own)] for own in spelled
-        ]
-        counts = Counter(word for own in fixed for word in own)
-        labels = [
-            "_".join(w for w in own if counts[w] < len(kinds) and w not in _SEPARATORS) for own in fixed
-        ]
+        fixed = [[w for w in dict.fromkeys(own[0]) if all(w in path for path in own)] for own in spelled]
+        shared = set(fixed[0]).intersection(*fixed).union(_SEPARATORS)
+        labels = ["_".join(word for word in own if word not in shared) for own in fixed]
         if all(labels) and len(set(labels)) == len(labels):
             break
     return made_unique([label or kind.paths[0].stem for label, kind in zip(labels, kinds, strict=True)])

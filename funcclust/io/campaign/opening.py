@@ -1,8 +1,6 @@
 """Turn the files that were found to hold curves into sources."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +11,7 @@ import pandas as pd
 from funcclust.arrays import Array
 from funcclust.cautions import AmbiguityError
 from funcclust.curves.dates import day_comes_first
-from funcclust.io.batch import RunSource, spread
+from funcclust.io.batch import RunSource
 from funcclust.io.campaign.joining import CaseFiles, VariableFiles, clashing
 from funcclust.io.campaign.kinds import FileKind
 from funcclust.io.campaign.paths import name_runs
@@ -22,26 +20,23 @@ from funcclust.io.campaign.restarts import join_restarts
 from funcclust.io.campaign.run_files import RunFiles
 from funcclust.io.campaign.run_inputs import run_inputs
 from funcclust.io.campaign.survey import survey
-from funcclust.io.failures import READ_ERRORS, naming_file
+from funcclust.io.failures import naming_file
 from funcclust.io.formats.registry import is_text_file, read_table
 from funcclust.io.notes import Notes, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import FileSource
 from funcclust.io.sources.table_source import SOURCES, TableSource
-from funcclust.io.tables.pieces import LazyPieces, first_bytes
-from funcclust.io.tables.text import decode_text, parse_text
+from funcclust.io.tables.pieces import LazyPieces
 from funcclust.io.vocabulary import is_run_key, natural_key
 
 _MOST_FORMS = 8
-_FILES_PROBED = 32
-_DOUBTFUL = re.compile(rb'(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}["\s;|]|\.\d{3}[;\r\n])')
 
 
 def open_campaign(
     paths: list[Path], options: ReadOptions, notes: Notes
 ) -> tuple[Sequence[RunSource], list[Path], ReadOptions]:
     """Return the sources, the files that they read, and the options as those files settled them."""
-    options = replace(options, usual_decimal=_usual_decimal(paths, options), alone=False)
+    options = replace(options, alone=False)
     kinds, settings = survey(paths, options, notes)
     files, inputs = [path for kind in kinds for path in kind.paths], None
     if kinds[0].typical.master:
@@ -179,20 +174,3 @@ def _share(preview: Preview, kind: FileKind, options: ReadOptions) -> FileSource
     reread = LazyPieces([path], partial(read_table, options=options))
     pieces = reread if len(preview.pieces) == 1 < len(kind.paths) else preview.pieces
     return SOURCES[preview.roles.kind](path, options, pieces, preview.roles)
-
-
-def _usual_decimal(paths: Sequence[Path], options: ReadOptions) -> str | None:
-    """Return the decimal mark of the files read as one, if some have cells like 1,002 that show none."""
-    heads = []
-    for i in spread(len(paths), _FILES_PROBED) if len(paths) > 1 and not options.decimal else ():
-        with suppress(*READ_ERRORS):
-            heads.append((paths[i].suffix, first_bytes(paths[i]).rpartition(b"\n")[0]))
-    # A point separates thousands only in files whose cells are separated by semicolons.
-    for suffix, head in heads:
-        if _DOUBTFUL.search(head) and (b";" in head or b"." not in head or b'"' in head):
-            with suppress(*READ_ERRORS):
-                alike = [own + b"\n" for each, own in heads if each == suffix]
-                text = "".join(decode_text(own, options.encoding) for own in alike)
-                return getattr(parse_text(text, options).form, "decimal", None)
-            break
-    return None

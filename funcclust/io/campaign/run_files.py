@@ -18,6 +18,7 @@ from funcclust.io.layouts.extract import one_run
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import FileSource
+from funcclust.io.tables.cells import UnclearDecimal
 from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
@@ -89,15 +90,16 @@ class RunFiles(RunSource):
             if alike and (together := parse_regular(list(alike.values()), form)):
                 tables.update(zip(alike, together, strict=True))
             else:  # One flawed file must not slow down the others.
-                tables |= {
-                    path: one[0] for path, body in alike.items() if (one := parse_regular([body], form))
-                }
+                apart = {path: parse_regular([body], form) for path, body in alike.items()}
+                tables |= {path: found[0] for path, found in apart.items() if found}
         return {path: without_fills(table, self.options) for path, table in tables.items()}
 
     def _batch(self, run: int, parsed: dict[Path, Table]) -> Batch:
         name = self.names[run]
         try:
             batch = self._run(name, self.files[run], parsed)
+        except UnclearDecimal:
+            raise
         except READ_ERRORS as error:
             batch = Batch([name], problem=reason(error))
         batch.coords |= {key: (role, values[run : run + 1]) for key, (role, values) in self.coords.items()}
@@ -109,9 +111,7 @@ class RunFiles(RunSource):
             try:
                 parts.append(self._part(name, path, parsed))
                 if parts[-1].schema != parts[0].schema:
-                    raise ValueError(
-                        f"it has other variables or units: {listing(parts.pop().schema.variables)}"
-                    )
+                    raise ValueError(f"it has other columns: {listing(parts.pop().schema.variables)}")
             except READ_ERRORS as error:  # A restart that wrote nothing does not spoil the other parts.
                 if len(paths) == 1:
                     raise

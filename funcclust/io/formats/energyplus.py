@@ -35,9 +35,7 @@ Content = tuple[list[str], Floats, Floats]
 def read(path: Path, options: ReadOptions) -> list[Batch]:
     text = decode_text(whole_bytes(path), options.encoding)
     headings, stamps, cells = _eso(text) if text.startswith("Program") else _csv(text, options)
-    found = [
-        (match, row) for heading, row in zip(headings, cells, strict=True) if (match := _NAME.match(heading))
-    ]
+    found = [(match, row) for match, row in zip(map(_NAME.match, headings), cells, strict=True) if match]
     rates = [match[3].lower() for match, _ in found]
     # A sum over each month is no curve beside hourly ones. But hourly values go with those of each step.
     finest = next((i for i, rate in enumerate(_FINEST_FIRST) if rate in rates), None)
@@ -67,15 +65,13 @@ def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, pd.Date
     if not len(stamps):
         raise ValueError("it holds no data")
     month, day, minute, marked = stamps.T
-    days = pd.to_datetime(
-        pd.DataFrame({"year": _LEAP_YEAR, "month": month, "day": day})
-    ).dt.day_of_year.to_numpy()
+    dates = pd.to_datetime(pd.DataFrame({"year": _LEAP_YEAR, "month": month, "day": day}))
+    days = dates.dt.day_of_year.to_numpy()
     steps = np.diff(days)
     longest = 31 if monthly else 1 + (days[:-1] == _LEAP_DAY - 1)
-    breaks = (
-        np.diff(marked) if marked.any() else ((steps == 0) & (np.diff(minute) < 0)) | (steps % 366 > longest)
-    )
-    periods = {}
+    jumps = ((steps == 0) & (np.diff(minute) < 0)) | (steps % 366 > longest)
+    breaks = np.diff(marked) if marked.any() else jumps
+    periods: dict[str, tuple[Integers, pd.DatetimeIndex]] = {}
     for number, rows in enumerate(np.split(np.arange(len(stamps)), np.flatnonzero(breaks) + 1), 1):
         years = np.append(0, np.cumsum(steps[rows[:-1]] < 0))
         leaps = years[days[rows] == _LEAP_DAY]

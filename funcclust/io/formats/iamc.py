@@ -10,7 +10,7 @@ from funcclust.io.layouts.keys import near_twins, run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Series, main_series
 from funcclust.io.tables.pivot import unit_column, variable_column, wanted_rows
-from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.tables.table import Table, TableRoles, without
 from funcclust.io.vocabulary import natural_key, time_rank
 
 
@@ -29,11 +29,12 @@ def runs(table: Table, options: ReadOptions) -> list[Batch] | None:
     if variable is None or (series := years(table)) is None:
         return None
     # A code or a definition goes with the variable, and says nothing of the run.
-    n_variables, used = table.n_distinct([variable]), {variable, unit, *series.columns}
-    others = [c for c in range(len(table.numbers)) if c not in used and (table.spelling(c) != "").any()]
-    others = [
-        c for c in others if not 1 < table.n_distinct([c]) == table.n_distinct([c, variable]) == n_variables
-    ]
+    n_variables, others = (
+        table.n_distinct([variable]),
+        table.filled_besides([variable, unit, *series.columns]),
+    )
+    codes = [c for c in others if 1 < table.n_distinct([c]) == table.n_distinct([c, variable]) == n_variables]
+    others = list(without(others, codes))
     if unit is None and (not others or n_variables == len(table)):
         return None  # The column names the curves.
     table = wanted_rows(table, variable, options)
@@ -42,7 +43,7 @@ def runs(table: Table, options: ReadOptions) -> list[Batch] | None:
         keys = table.fewest_keys(others)
     if table.n_distinct([*keys, variable]) < len(table):
         raise ValueError("it has several rows for one variable of one run, and no column tells them apart")
-    rest = [column for column in others if column not in keys]
+    rest = without(others, keys)
     labels, inputs = (tuple(c for c in rest if table.is_text(c) == text) for text in (True, False))
     roles = TableRoles("long", series.columns, None, keys, labels, inputs)
     groups, names = run_names(table, roles) if keys else (np.zeros(len(table), int), np.array(["0"]))

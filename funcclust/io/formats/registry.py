@@ -142,12 +142,13 @@ def _content(path: Path, options: ReadOptions) -> Any:
         content = known.read(path, options)
     except (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError) as error:
         raise ValueError(f"it is damaged, or breaks the rules of {known.name} ({error!r})") from error
-    content = [from_frame(content)] if isinstance(content, pd.DataFrame) else as_batches(content) or content
+    if isinstance(content, pd.DataFrame):
+        return _prepared([from_frame(content)], path, options)
     if isinstance(content, FileSource) or _are_runs(content):
         return content
     if not content:
         raise ValueError("it holds no data")
-    return _prepared(content, path, options)
+    return as_batches(content) or _prepared(content, path, options)
 
 
 def _are_runs(content: Any) -> bool:

@@ -22,9 +22,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
     text = decode_text(whole_bytes(path), options.encoding)
     heading, *body = re.split(r"(?im)^@data\s*$", text, maxsplit=1)
     says = {key.lower() for key in re.findall(r"(?im)^@(\w+)\s+true", heading)}
-    lines = [
-        line for line in "".join(body).replace("?", "nan").split("\n") if line.strip() and line[0] not in "#%"
-    ]
+    lines = re.findall(r"(?m)^[^#%\n].*\S", "".join(body).replace("?", "nan"))
     if not lines:
         raise ValueError("it holds no cases below @data")
     cases = [re.split(r":(?![^()]*\))", line) if "timestamps" in says else line.split(":") for line in lines]
@@ -46,9 +44,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
             for case, own, (at, _) in zip(pairs, stamps, encoded, strict=True)
         ]
     else:
-        curves = [
-            [np.array(cells.split(",") if cells.strip() else [], float) for cells in case] for case in cases
-        ]
+        curves = [[np.array(row.split(",") if row.strip() else [], float) for row in case] for case in cases]
     values = _padded([variable for case in curves for variable in case])
     values = values.reshape(len(cases), len(cases[0]), -1)
     batch = unnamed_curves(list(values.swapaxes(0, 1)), times)

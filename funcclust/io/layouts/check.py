@@ -9,7 +9,7 @@ from funcclust.io.batch import Batch, spread
 from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import counts_within, holds_more_runs, run_names
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import HINT, is_count, smoothness
+from funcclust.io.tables.axis import HINT, smoothness
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.pivot import unit_column
 from funcclust.io.tables.table import Table, TableRoles
@@ -44,9 +44,7 @@ def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> 
         return "lines of text part it into blocks, which may be its times"
     if table.form.unplaced:
         return f"line {table.form.unplaced} looks like names, but does not fit the columns"
-    # A first line that may hold times matters little where a column is plainly the time of a run.
-    matters = roles.kind in ("rows", "columns") or roles.evidence <= HINT
-    return "the first line may be a header" * (table.form.may_have_header and matters)
+    return "the first line may be a header" * table.form.may_have_header
 
 
 def _unread_numbers(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -74,10 +72,8 @@ def _unread_series(table: Table, roles: TableRoles, options: ReadOptions) -> str
     """Object to rows whose header has times that would become labels, or be put end to end."""
     if roles.kind != "rows":
         return ""
-    timed = times_in_header(table.header, roles)
-    series = main_series(table.header, roles.labels if timed else roles.values)
-    lost = len(series.columns) > 2 and not (timed and is_count(series.numbers))
-    return f"the times in the names of {series.stem!r} would not be read" * lost
+    series = main_series(table.header, roles.labels if times_in_header(table.header, roles) else roles.values)
+    return f"the times in the names of {series.stem!r} would not be read" * (len(series.columns) > 2)
 
 
 def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:

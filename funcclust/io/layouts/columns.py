@@ -10,7 +10,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key, is_statistic, quantities, words
+from funcclust.io.vocabulary import is_counter, is_run_key, is_statistic, quantities, words
 
 MANY_COLUMNS = 8
 # A name that holds a run and a variable: from two lines of a pivot, from Weights & Biases, or as in run1_P.
@@ -80,14 +80,14 @@ def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRo
         if len(variables) > 1 or not _NUMBERED.fullmatch(runs[0]) or names_runs(table, values):
             return replace(roles, runs=runs, variables=variables, values=values)
     plain = tuple(column for column in roles.values if not is_statistic(names[column]))
-    asked = tuple(column for name in options.variables if (column := find_name(name, names)) is not None)
-    values = asked or (plain if 2 * len(plain) > len(roles.values) else roles.values)
+    values = table.columns_called(options.variables) or (
+        plain if 2 * len(plain) > len(roles.values) else roles.values
+    )
     runs = tuple(names[column] if table.header.named else str(i) for i, column in enumerate(values))
     times = {roles.time, *(column for column in roles.counters if not is_counter(names[column]))}
     before = tuple(column - 1 for column in values)
-    return replace(
-        roles, values=values, runs=runs, own_times=before * (len(before) > 1 and times >= set(before))
-    )
+    paired = len(before) > 1 and times >= set(before)
+    return replace(roles, values=values, runs=runs, own_times=before * paired)
 
 
 def _variable_and_run(table: Table, column: int) -> tuple[str, str] | None:

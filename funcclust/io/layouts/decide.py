@@ -21,9 +21,9 @@ from funcclust.io.layouts.time_column import (
 )
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import PATTERN
-from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.tables.table import Table, TableRoles, without
 from funcclust.io.timeline import too_short
-from funcclust.io.vocabulary import find_name, is_counter, is_run_key
+from funcclust.io.vocabulary import is_counter, is_run_key
 
 _NO_READING = {
     "rows": "it has fewer than two columns of numbers, so its rows are no curves",
@@ -58,25 +58,23 @@ def find_roles(table: Table, options: ReadOptions) -> TableRoles:
 def propose(table: Table, options: ReadOptions, times: Mapping[int | None, int]) -> Iterator[TableRoles]:
     """Return the readings that agree with the options: in rows, and along each of these ``times``."""
     keys = tuple(column_named(name, table) for name in options.run)
-    wanted = {find_name(name, table.header.names) for name in options.wanted} - {None}
+    wanted = set(table.columns_called(options.wanted))
     if options.layout == "rows" or not any([options.layout, options.time, wanted]):
         yield from as_rows(table, keys, options)
-    for time, evidence in times.items() if options.layout != "rows" else ():
-        columns = [column for column in table.number_columns() if column not in (time, *keys)]
+    for time, evidence in times.items():
+        columns = table.number_columns((time, *keys))
         clocks = paired_times(table, columns, time)
-        counts = (column for column in columns if keeps_count(table, column, time))
+        counts = (column for column in columns if keeps_count(table, column))
         counters = {*clocks, *counts, *table.date_parts()} - wanted
         # Where there is nothing else, a count is the result.
-        values = sorted(set(columns) - counters) or [c for c in columns if is_counter(table.header.names[c])]
+        values = without(columns, counters) or [c for c in columns if is_counter(table.name(c))]
         evidence = max(evidence, PATTERN * bool(clocks))
         roles = TableRoles("run", tuple(values), time, keys, counters=tuple(counters), evidence=evidence)
         if values:
             yield from _along(table, roles, options, wanted)
 
 
-def _along(
-    table: Table, roles: TableRoles, options: ReadOptions, wanted: set[int | None]
-) -> Iterator[TableRoles]:
+def _along(table: Table, roles: TableRoles, options: ReadOptions, wanted: set[int]) -> Iterator[TableRoles]:
     """Return the readings along one time: runs one below another, runs side by side, or one run."""
     if options.layout in (None, "long") and (long := _long(table, roles, options)):
         yield as_long(table, long, wanted)
@@ -87,7 +85,7 @@ def _along(
         yield as_columns(table, roles, options)
     if "run" in kinds:
         ids = {column for column in roles.values if _is_own_id(table, column)} - wanted
-        yield replace(roles, values=tuple(sorted(set(roles.values) - ids)) or roles.values, keys=())
+        yield replace(roles, values=without(roles.values, ids) or roles.values, keys=())
 
 
 def _long(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles | None:
@@ -97,14 +95,13 @@ def _long(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles |
     if roles.keys:
         return roles
     # The keys of the earlier runs do not vary in a table that holds one new run.
-    earlier = [find_name(name, table.header.names) for name in options.earlier.keys]
-    keys = find_keys(table, roles.time) or tuple(column for column in earlier if column is not None)
+    keys = find_keys(table, roles.time) or table.columns_called(options.earlier.keys)
     times = table.times(roles.time, True)[0]
     runs = stacked_runs(times)
     # Among files of one run each, a first attempt that stopped early was started again.
     n_reruns = not options.alone and np.nanmax(times[runs == 0]) < np.nanmax(times)
     stacked = runs[-1] > n_reruns
-    values = tuple(column for column in roles.values if column not in keys)
+    values = without(roles.values, keys)
     if keys and values and not (stacked and holds_more_runs(table, roles.time, keys)):
         return replace(roles, keys=keys, values=values)
     return roles if stacked or options.layout else None

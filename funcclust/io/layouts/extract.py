@@ -25,10 +25,8 @@ def schema_of(header: Header, roles: TableRoles, calendar: str = "") -> Schema:
         variables = roles.variables
     time = POINT, ""
     if roles.time is not None:
-        time = (
-            "time" if is_placeholder(names[roles.time]) else names[roles.time],
-            units[roles.time] * (not calendar),
-        )
+        name = names[roles.time]
+        time = "time" if is_placeholder(name) else name, units[roles.time] * (not calendar)
     keys = tuple(names[column] for column in roles.keys)
     return Schema(variables, variable_units, *time, calendar, roles.kind, keys)
 
@@ -85,9 +83,8 @@ def curves_in_rows(table: Table, roles: TableRoles, names: Array, dayfirst: bool
     times = np.arange(len(roles.values) // len(roles.variables), dtype=float)
     if series := times_in_header(table.header, roles):
         times, calendar = series.times(dayfirst)
-        schema = replace(
-            schema, time_name=series.stem if time_rank(series.stem) else "time", calendar=calendar
-        )
+        name = series.stem if time_rank(series.stem) else "time"
+        schema = replace(schema, time_name=name, calendar=calendar)
     cells = np.full((len(table), len(roles.values)), np.nan)
     cells[:, : len(present)] = table.numbers[present].T
     values = cells.reshape(len(table), -1, len(times)).swapaxes(0, 1)
@@ -116,10 +113,5 @@ def describing(table: Table, roles: TableRoles) -> dict[str, tuple[str, Array]]:
     names = table.header.names
     unnamed = [column for column in roles.labels if is_placeholder(names[column])]
     keys = [column for column in roles.keys if not is_placeholder(names[column])]
-    return {
-        "label" if unnamed == [column] else names[column]: (
-            "input" if column in roles.inputs else "label",
-            table.labels(column),
-        )
-        for column in (*keys, *roles.labels, *roles.inputs)
-    }
+    found = dict.fromkeys((*keys, *roles.labels), "label") | dict.fromkeys(roles.inputs, "input")
+    return {"label" if unnamed == [c] else names[c]: (role, table.labels(c)) for c, role in found.items()}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.io.notes import Remark, Topic
-from funcclust.io.tables.table import Table, TableRoles, group_codes, is_whole
+from funcclust.io.tables.table import Table, TableRoles, group_codes, without
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 
@@ -20,25 +20,24 @@ _MOST_CANDIDATES = 40
 def find_keys(table: Table, time: int) -> tuple[int, ...]:
     """Return the fewest columns under which no run passes through the same times twice."""
     names = table.header.names
-    timed = table.take(known) if not (known := np.isfinite(table.times(time, True)[0])).all() else table
+    timed = table if (known := np.isfinite(table.times(time, True)[0])).all() else table.take(known)
     times, n_rows = timed.times(time, True)[0], len(timed)
     moments = {time, *filter(table.is_date, table.texts), *filter(table.is_clock, table.texts)}
     codes = {column: key_codes(timed, column) for column in sorted(set(table.texts) - moments)}
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
-    named = [c for c in codes if is_run_key(names[c]) and is_whole(np.nan_to_num(timed.numbers[c])).all()]
+    named = [column for column in codes if is_run_key(names[column])]
 
     def clashes(columns: Sequence[int]) -> int:
         return _clashing_rows(times, group_codes([codes[column] for column in columns], n_rows))
 
-    if 2 * clashes(list(codes)) > n_rows:
-        numeric = _numeric_candidates(timed, time)
-        codes |= numeric
-        if clashes(list(codes)):
-            codes = {column: code for column, code in codes.items() if column not in numeric}
-    keys, fewest = list(codes), clashes(list(codes))
+    if 2 * clashes(texts := tuple(codes)) > n_rows:
+        codes |= _numeric_candidates(timed, time)
+    # Columns of numbers are keys only if they leave no clash at all.
+    keys = texts if clashes(tuple(codes)) else tuple(codes)
+    fewest = clashes(keys)
     # Numbers are doubted before text, and both before a column that is called "run".
     for column in sorted(keys, key=lambda c: (c in named, table.is_text(c), -codes[c].max(), -c)):
-        others = [key for key in keys if key != column]
+        others = without(keys, [column])
         interleaved = np.count_nonzero(np.diff(codes[column])) > n_rows / 3 and n_rows > 20
         if clashes(others) <= fewest and (others or not (column in named or interleaved)):
             keys = others
@@ -58,8 +57,8 @@ def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
         if balanced and not np.diff(code)[within].any():
             found[column] = code
     if len(found) == len(plain):  # No column changes within a run, so those after the time are its results.
-        results = [column for column in plain if column > time] if within.any() else []
-        found = {column: code for column, code in found.items() if column not in (results or plain[-1:])}
+        results = without(plain, range(time)) * bool(within.any())
+        return {column: found[column] for column in without(found, results or plain[-1:])}
     return found
 
 
@@ -139,9 +138,8 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
     rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     # A blank cell takes its name from above.
     firsts = [table.take(rows).spelling(column) for column in roles.keys]
-    cells = [
-        own if all(own) else key_cells(table, key)[rows] for own, key in zip(firsts, roles.keys, strict=True)
-    ]
+    pairs = zip(firsts, roles.keys, strict=True)
+    cells = [own if all(own) else key_cells(table, key)[rows] for own, key in pairs]
     return groups, reduce(lambda left, right: left + "/" + right, cells)
 
 
@@ -156,7 +154,7 @@ def near_twins(names: Iterable[str]) -> list[Remark]:
     return remarks
 
 
-def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:
+def as_long(table: Table, roles: TableRoles, wanted: set[int]) -> TableRoles:
     """Take the columns that are fixed within each run as its inputs or labels, if any curves remain."""
     groups = run_names(table, roles)[0]
     first_rows = np.unique(groups, return_index=True)[1][groups]
@@ -169,8 +167,8 @@ def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRo
     labels = list(filter(is_fixed, filter(table.is_text, sorted(set(table.texts) - set(roles.keys)))))
     fixed = sorted(set(filter(is_fixed, roles.values)) - wanted)
     ids = [column for column in fixed if is_run_key(table.header.names[column])]
-    inputs = [column for column in fixed if column not in ids and np.ptp(table.numbers[column][timed]) > 0]
+    inputs = [column for column in without(fixed, ids) if np.ptp(table.numbers[column][timed]) > 0]
     if len(fixed) == len(roles.values):
         inputs = []
-    values = tuple(sorted(set(roles.values).difference(inputs, ids))) or roles.values
+    values = without(roles.values, inputs + ids) or roles.values
     return replace(roles, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))

@@ -10,14 +10,14 @@ from funcclust.io.layouts.time_column import is_row_number
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import CALENDAR, HEADING, HINT, NAME, NONE, PATTERN, is_count, is_ordered
 from funcclust.io.tables.header import MONTH, Series, all_series
-from funcclust.io.tables.table import Table, TableRoles, is_whole
+from funcclust.io.tables.table import Table, TableRoles, is_whole, without
 from funcclust.io.vocabulary import UNNAMED_VARIABLE, is_run_key, time_rank
 
 _FEWEST_NAMED = 6  # Fewer named columns are the properties of a run.
 
 
 def as_rows(table: Table, keys: tuple[int, ...], options: ReadOptions) -> Iterator[TableRoles]:
-    numeric = [column for column in table.number_columns() if column not in keys]
+    numeric = table.number_columns(keys)
     series, *_ = found = all_series(table.header, tuple(numeric))
     # P_0, P_1, T_0, T_1 and so on are the same times for several variables.
     twins = [each for each in found if len(series.columns) > 2 and each.texts == series.texts] or [series]
@@ -27,13 +27,11 @@ def as_rows(table: Table, keys: tuple[int, ...], options: ReadOptions) -> Iterat
     if 2 * len(values) <= max(2, len(numeric)):
         values, variables = _without_labels(table, numeric, options), (UNNAMED_VARIABLE,)
         evidence = HINT * is_bare(table, numeric)
-    others = sorted(set(range(len(table.numbers))).difference(values))
-    others = [column for column in others if (table.spelling(column) != "").any()]
+    others = table.filled_besides(values)
     keys = keys or _name_columns(table, others)
-    labels = tuple(column for column in others if column not in keys)
+    labels = without(others, keys)
     # A column of names leaves no other way to read the table.
-    named = any(table.is_text(key) or is_run_key(table.header.names[key]) for key in keys[:1])
-    if evidence == HINT and named and (not series.stem or set(numeric) <= {*values, *keys}):
+    if evidence == HINT and any(table.is_text(key) or is_run_key(table.name(key)) for key in keys[:1]):
         evidence = PATTERN
     if len(values) >= (2 if evidence or options.layout else _FEWEST_NAMED):
         yield TableRoles("rows", tuple(values), None, keys, labels, variables=variables, evidence=evidence)

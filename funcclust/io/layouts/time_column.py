@@ -10,7 +10,7 @@ from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
 from funcclust.io.tables.header import all_series, main_series
-from funcclust.io.tables.table import Table, is_whole
+from funcclust.io.tables.table import Table, is_whole, without
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import (
     find_name,
@@ -70,7 +70,9 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
 
 def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
     """Return the columns that never go back, which a question offers though little speaks for them."""
-    columns = _quantities(table, options)[:_NARROW] * (options.time is None and len(table) > 2)
+    if options.time or options.layout == "rows" or len(table) < 3:
+        return {}
+    columns = _quantities(table, options)[:_NARROW]
     steps = np.diff(table.numbers[columns])
     return dict.fromkeys(np.compress((steps >= 0).all(axis=1) & steps.any(axis=1), columns).tolist(), NONE)
 
@@ -80,7 +82,7 @@ def _quantities(table: Table, options: ReadOptions) -> list[int]:
     names, keys = table.header.names, [column_named(name, table) for name in options.run]
     known = {c for c, name in enumerate(names) if is_solver_clock(name) or is_heading(name) > time_rank(name)}
     known |= {*keys, *[0] * is_row_number(table, 0)}
-    return [column for column in table.number_columns() if column not in known]
+    return table.number_columns(known)
 
 
 def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
@@ -94,7 +96,7 @@ def _look_alike(table: Table, columns: list[int]) -> Sequence[int]:
 def _evidence(table: Table, column: int, numeric: list[int], alike: bool) -> int:
     """Rate a leading column that advances as the time. One that is ``alike`` the others must show it."""
     line, bare = table.numbers[column], is_bare(table, numeric)
-    others = table.numbers[[other for other in numeric[:_COLUMNS_COMPARED] if other != column]]
+    others = table.numbers[list(without(numeric[:_COLUMNS_COMPARED], [column]))]
     series, along = main_series(table.header, numeric), smoothness(others)
     under_times = series.covers(numeric) and series.is_time and not bare
     # Its name may be a time itself. Or it holds labels that come in turn, beside curves along the rows.
@@ -164,15 +166,12 @@ def _is_index(table: Table, column: int) -> bool:
     return column == 0 and words(table.header.names[0]) in filter(None, spelled)
 
 
-def keeps_count(table: Table, column: int, time: int | None) -> bool:
+def keeps_count(table: Table, column: int) -> bool:
     """Tell whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
     name, numbers = table.header.names[column], table.numbers[column]
     if is_counter(name) or _is_index(table, column):
         return bool((is_whole(numbers) | np.isnan(numbers)).all())
-    # Beside "time", "t" may be a temperature. Beside "t", "t_2" is that name repeated.
-    timely = (
-        time_rank(name) > 3 * (name == "t") or name.rstrip("0123456789") == "t_" == f"{table.name(time)}_"
-    )
+    timely = time_rank(name) > 3 * (name == "t")  # Beside "time", "t" may be a temperature.
     return is_solver_clock(name) or (timely and advances(numbers))
 
 

@@ -19,7 +19,7 @@ from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import REPEATED, FileSource
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
-from funcclust.io.tables.table import Table, TableRoles, group_codes, stack
+from funcclust.io.tables.table import Table, TableRoles, group_codes, stack, without
 from funcclust.io.vocabulary import natural_key
 
 _SAMPLE_PIECES = 5
@@ -138,8 +138,7 @@ class LongSource(TableSource):
             key = self._missed_key(table, groups, names, described) if len(self.pieces) > 1 else None
             if key is not None:
                 self.remarks.append(Remark("Further on, this column too tells runs apart", table.name(key)))
-                labels = tuple(column for column in self.roles.labels if column != key)
-                inputs = tuple(column for column in self.roles.inputs if column != key)
+                labels, inputs = without(self.roles.labels, [key]), without(self.roles.inputs, [key])
                 keys = tuple(sorted((*self.roles.keys, key)))
                 self.roles = replace(self.roles, keys=keys, labels=labels, inputs=inputs)
                 return self._index(self._tables())

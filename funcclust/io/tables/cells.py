@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any
@@ -30,6 +29,7 @@ _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 PROTECTED = f"^'({FORMULA})"
 _PROTECTED = re.compile(PROTECTED, re.ASCII)
+_WHOLE = re.compile(r"-?[1-9]\d*")
 _CELLS_PROBED = 3000
 
 
@@ -63,35 +63,24 @@ def shown_mark(cells: Any) -> str | None:
     return None if not (commas or points) else "," if commas > points else "."
 
 
+class UnclearDecimal(AmbiguityError):
+    """The question of a cell such as 1,002. Its answer holds for all files of a campaign."""
+
+
 def decimal_mark(columns: Sequence[Any], delimiter: str, options: ReadOptions) -> str:
-    """Return the mark that is given, or that a cell or other file shows. Beside 998, 1,002 is a thousand."""
+    """Return the mark that is given, or that a cell shows. Otherwise, beside 998, 1,002 is a question."""
     cells = pa.array([cell for column in columns for cell in column], pa.string())
-    if known := options.decimal or shown_mark(cells) or options.usual_decimal:
+    if known := options.decimal or shown_mark(cells):
         return known
-    votes: Counter[str] = Counter()
-    example = ""
+    # Only files with semicolons come from where points part the thousands.
+    doubtful, mark = re.compile(_grouped(",." if delimiter == ";" else ",") + "$"), "."
     for column in (column[:_CELLS_PROBED] for column in columns):
-        whole = [abs(int(cell)) for cell in column if re.fullmatch(r"-?[1-9]\d{0,15}", cell)]
-        # Only files with semicolons come from where points part the thousands.
-        for mark, other in [(",", "."), (".", ",")][: 1 + (delimiter == ";")]:
-            marked = [cell for cell in column if re.match(_grouped(mark) + "$", cell)]
-            example = example or (marked[0] if marked and mark == "," else "")
-            if marked and whole:
-                decimals = np.median([abs(float(cell.replace(mark, "."))) for cell in marked])
-                thousands = max(whole) < 1000 and np.median(whole) > 1000**0.5 * decimals
-                least = min(abs(float(cell.replace(mark, "."))) for cell in marked)
-                if thousands and mark == "." and max(whole) < 300 * least:  # The two ranges are far apart.
-                    example, delimiter = marked[0], ","
-                    continue
-                votes[other if thousands else mark] += len(marked)
-    if votes or not example:
-        return max(".,", key=votes.__getitem__)
-    if delimiter == ",":
-        raise AmbiguityError(
-            f"The cell {example!r} could hold thousands or decimals. Give the decimal mark with "
-            "decimal='.' or ',' (--decimal)."
-        )
-    return ","
+        if cell := next(filter(doubtful.match, column), ""):
+            if delimiter == "," or any(map(_WHOLE.fullmatch, column)):
+                advice = "Give the decimal mark with decimal='.' or ',' (--decimal)."
+                raise UnclearDecimal(f"The cell {cell!r} could hold thousands or decimals. {advice}")
+            mark = cell[-4]
+    return mark
 
 
 def without_thousands(name: str, decimal: str) -> str:

@@ -1,7 +1,7 @@
 """Give each variable a column, in tables that name one on each row or hold several in a cell."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
 from funcclust.io.tables.header import make_header
-from funcclust.io.tables.table import Table, check_size, group_codes
+from funcclust.io.tables.table import Table, check_size, group_codes, without
 from funcclust.io.timeline import advances
 from funcclust.io.units import check_offset, conversion_remarks, convert, stated
 from funcclust.io.vocabulary import find_name, is_run_key, loosely, time_rank
@@ -23,6 +23,7 @@ _VARIABLE = (
     "outcome", "measure", "indicator", "indicatorname", "seriesname", "element",
 )  # fmt: skip
 _MOST_TIDY = 12
+_SPACED_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})+([.,]\d*)?")
 _ARRAY = re.compile(r"\[?\s*[-+]?\d[\d.eE+-]*(,?\s+[-+]?\d[\d.eE+-]*)+\s*\]?")
 
 
@@ -59,9 +60,9 @@ def wanted_rows(table: Table, variable: int, options: ReadOptions) -> Table:
 
 def _in_one_unit(
     table: Table, value: int, variable: int, unit: int | None
-) -> tuple[Floats, list[str], list[Remark]]:
+) -> tuple[Floats, dict[str, str], list[Remark]]:
     """Convert the values to the first unit of their variable. Also list those units, and the conversions."""
-    variables, values, remarks = table.texts[variable], table.numbers[value].copy(), []
+    variables, values, remarks = table.texts[variable], table.numbers[value].copy(), list[Remark]()
     units = np.full(len(table), "", object) if unit is None else table.texts[unit]
     pairs, targets = group_codes([variables, units], len(units)), dict[str, str]()
     for row in np.unique(pairs, return_index=True)[1]:
@@ -69,14 +70,13 @@ def _in_one_unit(
         target = targets[name] = targets.get(name) or stated(units[row])
         if told := conversion_remarks(units[row], target):
             rows, remarks = pairs == pairs[row], remarks + told
+            usual = values[(variables == name) & (units == target)]
             try:
-                check_offset(
-                    name, values[rows], units[row], values[(variables == name) & (units == target)], target
-                )
+                check_offset(name, values[rows], units[row], usual, target)
                 values[rows] = convert(values[rows], units[row], target)
             except ValueError as error:
                 raise ValueError(f"{name} has two units, and {error}") from error
-    return values, list(targets.values()), remarks
+    return values, targets, remarks
 
 
 def pivoted(table: Table, options: ReadOptions) -> Table:
@@ -84,11 +84,11 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     variable, value, unit = variable_column(table), column_called(table, ["value"]), unit_column(table)
     if variable is None or value is None:
         return table
-    others = [column for column in range(len(table.numbers)) if column not in (variable, value, unit)]
+    others = without(range(len(table.numbers)), (variable, value, unit))
     # A row number, or a second figure such as an error, is not shared by the variables of one time.
     plain = [c for c in others if c not in table.texts and not time_rank(table.header.names[c])]
     own = [column for column in plain if table.n_distinct([column]) > 0.9 * len(table)]
-    others = [column for column in others if column not in own]
+    others = without(others, own)
     # With no other column to name the runs, as after pandas.melt, "variable" is their name.
     if len(others) < 1 + (unit is None):
         return table
@@ -105,53 +105,36 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     numbers, units, remarks = _in_one_unit(named, value, variable, unit)
     values = np.full((len(firsts), len(kept)), np.nan)
     values[columns, rows] = numbers
-    remarks += [
-        Remark("Columns beside the values were left out", table.header.names[column]) for column in own
-    ]
+    remarks += [Remark("Columns beside the values were left out", table.name(column)) for column in own]
     remarks.append(Remark(f"Each name in the column {table.header.names[variable]!r} is a variable"))
-    return _with_columns(named.take(kept), others, named.texts[variable][firsts], units, values, remarks)
+    return replace(_with_columns(named.take(kept), others, units, values), remarks=(*table.remarks, *remarks))
 
 
 def with_components(table: Table) -> Table:
     """Give a column to each number of cells that hold an array, such as "1.5 2.0 3.0" or "[1.5, 2.0]"."""
     for column, cells in table.texts.items():
-        if (
-            len(cells)
-            and _ARRAY.fullmatch(cells[-1])
-            and not re.fullmatch(r"-?\d{1,3}( \d{3})+([.,]\d*)?", cells[-1])
-        ):
+        if len(cells) and _ARRAY.fullmatch(cells[-1]) and not _SPACED_THOUSANDS.fullmatch(cells[-1]):
             parts = [re.split(r",?\s+", cell.strip("[ ]")) for cell in cells]
             if len({len(row) for row in parts}) == 1:
                 values = to_numbers(pa.array(np.ravel(parts)))[0].reshape(len(cells), -1).T
-                names = [f"{table.header.names[column]}_{i + 1}" for i in range(len(values))]
-                others = [other for other in range(len(table.numbers)) if other != column]
-                split = _with_columns(
-                    table, others, names, [table.header.units[column]] * len(names), values, []
-                )
+                units = {
+                    f"{table.name(column)}_{i + 1}": table.header.units[column] for i in range(len(values))
+                }
+                split = _with_columns(table, without(range(len(table.numbers)), [column]), units, values)
                 return with_components(replace(split, header=replace(split.header, components=True)))
     return table
 
 
-def _with_columns(
-    table: Table,
-    kept: Sequence[int],
-    names: Iterable[str],
-    units: list[str],
-    values: Floats,
-    told: list[Remark],
-) -> Table:
-    """Return the ``kept`` columns of a table, followed by new ones."""
-    header = make_header(
-        [*(table.header.names[column] for column in kept), *names],
-        [*(table.header.units[column] for column in kept), *units],
-    )
+def _with_columns(table: Table, kept: Sequence[int], units: dict[str, str], values: Floats) -> Table:
+    """Return the ``kept`` columns of a table, followed by new ones that are given with their ``units``."""
+    kept_units = [table.header.units[column] for column in kept]
+    header = make_header([*map(table.name, kept), *units], [*kept_units, *units.values()])
     return replace(
         table,
         header=header,
         numbers=np.vstack([table.numbers[list(kept)], values]),
         texts={i: table.texts[column] for i, column in enumerate(kept) if column in table.texts},
         calendars={i: table.calendars[column] for i, column in enumerate(kept) if column in table.calendars},
-        remarks=(*table.remarks, *told),
         form=None,
     )
 

@@ -1,8 +1,9 @@
 """A table in memory, whatever file it came from, and the roles of its columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,14 @@ from funcclust.io.tables.axis import NAME
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, crossed_names, make_header
 from funcclust.io.units import conversion_remarks, convert
-from funcclust.io.vocabulary import UNNAMED_VARIABLE, calendar_columns, is_placeholder, is_run_key, words
+from funcclust.io.vocabulary import (
+    UNNAMED_VARIABLE,
+    calendar_columns,
+    find_name,
+    is_placeholder,
+    is_run_key,
+    words,
+)
 
 # This limits what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
@@ -68,16 +76,26 @@ class Table:
     def name(self, column: int | None) -> str:
         return "" if column is None else self.header.names[column]
 
+    def columns_called(self, names: Iterable[str]) -> tuple[int, ...]:
+        """Return the columns of those names that the table has."""
+        return tuple(column for name in names if (column := find_name(name, self.header.names)) is not None)
+
     def is_text(self, column: int) -> bool:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())
 
-    def number_columns(self) -> list[int]:
+    def number_columns(self, besides: Collection[int | None] = ()) -> list[int]:
         """Return the columns of numbers, but for dates and those with neither a name nor a value."""
         return [
             column
             for column, name in enumerate(self.header.names)
-            if not (self.is_text(column) or column in self.calendars)
+            if not (self.is_text(column) or column in self.calendars or column in besides)
             and not (self.header.named and is_placeholder(name) and np.isnan(self.numbers[column]).all())
+        ]
+
+    def filled_besides(self, columns: Iterable[int | None]) -> list[int]:
+        """Return the other columns that hold anything."""
+        return [
+            column for column in without(range(len(self.numbers)), columns) if self.spelling(column).any()
         ]
 
     def n_distinct(self, columns: Sequence[int]) -> int:
@@ -86,11 +104,11 @@ class Table:
 
     def fewest_keys(self, columns: Sequence[int]) -> tuple[int, ...]:
         """Return the first of these columns that tell apart as many rows as all of them do."""
-        keys, most = list(columns), self.n_distinct(columns)
+        keys, most = tuple(columns), self.n_distinct(columns)
         for column in sorted(columns, key=lambda column: (is_run_key(self.header.names[column]), -column)):
-            others = [key for key in keys if key != column]
+            others = without(keys, [column])
             keys = others if others and self.n_distinct(others) == most else keys
-        return tuple(keys)
+        return keys
 
     def is_date(self, column: int) -> bool:
         return column in self.calendars or self._mostly(DATE, column)
@@ -159,6 +177,11 @@ class Table:
         if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
             return self.spelling(column)
         return whole
+
+
+def without(columns: Iterable[int], others: Iterable[int | None]) -> tuple[int, ...]:
+    """Return these columns in their order, less the others."""
+    return tuple(filterfalse(set(others).__contains__, columns))
 
 
 def _as_id(text: str) -> str:
