@@ -49,7 +49,7 @@ class TextForm:
     """All that is needed to parse the data of a file, or of another with the same heading."""
 
     dialect: Dialect
-    decimal: str
+    decimal: str  # It is empty if the first lines leave it in doubt.
     fortran: bool
     n_fields: int
     fields: range  # These leave out the empty margins.
@@ -107,10 +107,10 @@ def _with_columns(
     words |= {i for i, cells in enumerate(columns) if cells and MOMENT.fullmatch(cells[-1])}
     spelled = {i for i, name in enumerate(names) if is_heading(name) and not time_rank(name)}
     spelled |= {i for i, cells in enumerate(columns) if any(map(_SPELLED.fullmatch, cells))}
-    figures, decimal = [cells for i, cells in enumerate(columns) if i not in words], "."
+    figures, decimal = [cells for i, cells in enumerate(columns) if i not in words], ""
     with suppress(AmbiguityError):  # The rest of the file may tell.
         decimal = decimal_mark([*figures, names], dialect.delimiter, options)
-    names = [without_thousands(name, decimal) for name in names]
+    names = [without_thousands(name, decimal or ".") for name in names]
     return TextForm(
         dialect=dialect,
         decimal=decimal,

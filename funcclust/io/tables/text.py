@@ -148,6 +148,8 @@ def _arrow_options(form: TextForm) -> dict[str, Any]:
 
 def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None:
     """Parse the data of several files in one call. None if any line is not as the form says."""
+    if not form.decimal:
+        return None
     bodies = [body if body[-1:] in b"\n" else body + b"\n" for body in bodies]
     joined = b"".join(bodies)
     line_ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == ord("\n"))
