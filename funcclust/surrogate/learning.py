@@ -21,7 +21,7 @@ from funcclust.surrogate.validation import over_runs
 from funcclust.words import counted
 
 MOST_DESIGNS = 6000
-_FOLDS, _ENOUGH_HELD_OUT = 5, 300
+_FOLDS, _ENOUGH_HELD_OUT, _PROBES = 5, 300, 100
 _FLOOR = 0.1  # This share of the usual variance at each time is added to that of every forecast.
 _FEWEST_REPEATS = 5  # Fewer say too little of the scatter among replicates.
 
@@ -104,21 +104,28 @@ class Learner:
         folds, designs, (runs, rows, unit, stack, variants) = self.folds, self.designs, trial
         held_out = Forecast(*np.full((2, len(folds), values.shape[1]), np.nan))
 
-        def refit(fold: int) -> float:
+        def refit(fold: int) -> Stack:
             model = refit_stack(runs.take(np.flatnonzero(folds[rows] != fold)), variants)
             held_out.mean[folds == fold], held_out.variance[folds == fold] = model.predict(
                 self.template.points[folds == fold], True
             )
-            return model.error
+            return model
 
+        refits = threads.map(refit, range(folds.max() + 1))
+        probes = np.random.default_rng(0).permuted(runs.points[:_PROBES], axis=0)
         # The refits have fewer runs. The ratio of the leave-one-out errors shows how much that costs.
-        gain = stack.error / (np.mean(threads.map(refit, range(folds.max() + 1))) + 1e-300)
+        gain = stack.error / (np.mean([model.error for model in refits]) + 1e-300)
         usual, scatter = np.median(held_out.variance[folds >= 0], axis=0), self._scatter(values)
         floor = _FLOOR * (usual + 0.1 * usual.mean()) + scatter / unit**2 + 1e-24
         # A variable that never changes its sign in the runs is taken not to.
         bounds = (-np.inf if (values < 0).any() else 0.0, np.inf if (values > 0).any() else 0.0)
         misses = (held_out.mean[designs] * unit).clip(*bounds) - values
-        deviations = np.sqrt(held_out.variance + floor)[designs] * unit
+        # The final model may be surer of itself than the refits were. Its bands narrow only as its errors do.
+        own, *others = (
+            (model.predict(probes, True).variance + floor) @ runs.weights for model in (stack, *refits)
+        )
+        surer = np.median(own / np.mean(others, axis=0))
+        deviations = np.sqrt((held_out.variance + floor) * surer)[designs] * unit
         # That ratio is noisy, so it is limited by the mean rate at which the error has fallen with each run.
         observed = ~np.isnan(values).all(axis=0)
         share = np.nanmean(np.square(misses)) / (np.nanvar(values[:, observed], axis=0).mean() + 1e-300)
@@ -127,7 +134,7 @@ class Learner:
         if not self.is_replicated:
             scatter = np.nan_to_num(over_runs(np.square(misses * shrink))) * stack.noise_share
         response = Response(stack, unit, observed, floor, bounds, chance=scatter)
-        return Learnt(response, misses * shrink, deviations * shrink)
+        return Learnt(response, misses * shrink, deviations)
 
     def within_regimes(self, trial: Trial, response: Response, values: Floats, count: int) -> Response:
         """Add a model of each regime's own runs. The replicates of one design may be in several."""
