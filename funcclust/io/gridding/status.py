@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -55,17 +56,25 @@ def sample_end_rule(sample: Sequence[Batch], ends: str, grid_end: float | None) 
     return EndRule.of(Tails.join(tails), ends, grid_end)
 
 
-def endings(batch: Batch, record: Record, rule: EndRule) -> Integers:
-    """Judge how each run ended. A saved Dataset keeps its endings, unless the user overrules them."""
+def judged_record(batch: Batch, recipe: ReadingRecipe) -> Record:
+    """Return what the rows of a batch show, before the grid can lose any of it, and how each run ended."""
+    rule = recipe.end_rule
+    if batch.problem or rule is None:
+        return Record.blank(len(batch), len(recipe.schema.variables))
+    record, first = batch.measured(), int(np.searchsorted(recipe.grid, batch.times[0]))
+    if not np.array_equal(batch.times, recipe.grid[first : first + len(batch.times)]):
+        record = replace(record, resampled=np.ones(len(batch), bool))
     # Most runs of most campaigns plainly reach the end, and a folder may hold very many.
     latest = max(batch.times[-1], max((end for _, end, _ in rule.spans), default=np.inf))
     if batch.record is None and rule.cut_off is None and (record.end >= latest).all():
-        return np.full(len(batch), TIME)
+        return replace(record, ending=np.full(len(batch), TIME))
     judged = rule.judge(Tails.of(batch.times, batch.by_run, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
     blank_end = (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
     judged[(judged == TIME) & blank_end] = EARLY
-    return np.where((record.ending == UNJUDGED) | (rule.ends != "auto"), judged, record.ending)
+    # The endings that a file or a saved Dataset gives are kept, unless the user overrules them.
+    told = (record.ending != UNJUDGED) & (rule.ends == "auto")
+    return replace(record, ending=np.where(told, record.ending, judged))
 
 
 def statuses(
@@ -76,7 +85,7 @@ def statuses(
     recipe: ReadingRecipe,
     notes: Notes,
 ) -> dict[str, Any]:
-    """Return the status and reason of each curve. Blank the skipped ones, in a copy if they hold anything."""
+    """Return the status and reason of each curve. The skipped ones end early, and are blanked in a copy."""
     status, reasons = np.full(len(curve), "complete", object), np.full(len(curve), "", object)
     with np.errstate(invalid="ignore", over="ignore"):
         suspect = np.logical_or.reduce([~np.isfinite(variable.sum(axis=1)) for variable in values])
@@ -89,7 +98,7 @@ def statuses(
         missing = np.isnan(held)
         n_points = np.count_nonzero(~missing.all(axis=0))
         if fault := problems.get(row) or why_unusable(held):
-            status[row], reasons[row] = "skipped", str(fault)
+            status[row], reasons[row], ended[row] = "skipped", str(fault), EARLY
             notes.add(f"Skipped, {fault}", str(curve[row]))
             spoilt += [row] * bool(n_points)
         elif reason := _shortfall(missing, windows, ended[row] == EARLY, recipe):

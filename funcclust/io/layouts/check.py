@@ -31,12 +31,6 @@ def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     return next(filter(None, (check(table, roles, options) for check in checks)), "")
 
 
-def along_time(table: Table, roles: TableRoles) -> int:
-    """Return the `smoothness` of the curves of a wide table."""
-    values = table.numbers[list(roles.values)]
-    return {"rows": -1, "long": 0}.get(roles.kind, 1) * smoothness(values)
-
-
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     if table.form is None or options.like:
         return ""
@@ -106,4 +100,5 @@ def _roughness(table: Table, roles: TableRoles, options: ReadOptions) -> str:
         return "there would be no time, and too few points to do without one"
     # Where something speaks for the reading, only plain roughness counts, which a few points cannot show.
     least = -1 - (n_points <= _FEWEST_IN_ROWS) if roles.evidence else 1 + in_rows
-    return "the curves would be no smoother along time than across it" * (along_time(table, roles) < least)
+    along = {"rows": -1, "long": 0}.get(roles.kind, 1) * smoothness(table.numbers[list(roles.values)])
+    return "the curves would be no smoother along time than across it" * (along < least)

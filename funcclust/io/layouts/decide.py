@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from funcclust.io.failures import NotATable
-from funcclust.io.layouts.check import along_time, objection
+from funcclust.io.layouts.check import objection
 from funcclust.io.layouts.columns import are_alike, as_columns, is_doubtful, names_runs
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.messages import explained, question
@@ -45,8 +45,6 @@ def find_roles(table: Table, options: ReadOptions) -> TableRoles:
     best = [roles for roles in proposals if merits[roles] == max(merits.values())]
     if len(best) > 1 or not options.layout:
         best = [roles for roles in best if not objection(table, roles, options)]
-    if len(best) > 1 and min(table.numbers.shape) > 5:
-        best = [roles for roles in best if along_time(table, roles) > -2]
     if len(best) == 1:
         return explained(table, best[0], options.alone)
     offers = [*proposals, *propose(table, options, other_axes(table, options))]

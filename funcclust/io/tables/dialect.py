@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +20,8 @@ _VECTOR = re.compile(rf'"?\(\s*({_FIGURE}(?:[\s,;]+{_FIGURE})+)\s*\)"?')
 # In fields of fixed width, a minus sign may take the only space between two numbers.
 _FUSED = re.compile(r"(?<=\d\d)(?=-\d*\.\d)")
 _LONGEST_BALLOT = 2000
-_SIGNED_NAME = re.compile(r"\s*[#%!@/]+[^\s#%!@/]")
-_LINES_PROBED = 24
+_SIGNED_NAME = re.compile(r"\n[#%!@]\w")
+_ANY_DELIMITER = re.compile(r" *[,;\t|] *| +")
 
 
 @dataclass(frozen=True)
@@ -102,45 +102,32 @@ def uncommented(line: str) -> str:
     return line[sign.end() :] if (sign := COMMENT.match(line)) else line
 
 
-def starts_with_sign(line: str) -> bool:
-    """Tell whether a line starts with a comment sign that no space parts from the rest."""
-    return bool(COMMENT.match(line) and _SIGNED_NAME.match(line))
+def is_commented_row(line: str, dialect: Dialect, width: int) -> bool:
+    """Tell whether a comment has a cell for each column, and as many numbers as words."""
+    kinds = [classify(cell) for cell in dialect.split(uncommented(line))] if COMMENT.match(line) else []
+    return len(kinds) == width and kinds.count(Cell.VALUE) >= max(1, kinds.count(Cell.WORD))
 
 
-def looks_like_row(line: str, dialect: Dialect, numeric: Sequence[bool]) -> bool:
-    """Tell whether a comment has the cells of a row, in a table whose columns are ``numeric`` or not."""
-    row = dialect.split(uncommented(line))
-    kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
-    n_values, n_words = kinds.count(Cell.VALUE), kinds.count(Cell.WORD)
-    if len(row) < len(numeric) or any(row[len(numeric) :]):  # Curves in rows may differ in length.
-        return n_values > 1 and not n_words and (dialect.delimiter != " " or n_values > 3)
-    if dialect.delimiter == " ":  # A sentence may have one word for each column by chance.
-        return n_values > 0 and not n_words
-    return len(row) > 1 and n_words <= max(n_values, len(kinds) == 1 and not numeric[0])
+def with_names_quoted(text: str) -> str:
+    """Quote a name such as #1 or @peak in a column of names, so that its row is no comment.
 
-
-def rows_in_comments(lines: dict[int, str], dialect: Dialect, names: Iterable[str]) -> list[int]:
-    """Return those of these row-like comments that are rows. "#run_3" among "run_1" and "run_2" is not."""
-    shapes = {_shape(name) for name in names}
-    return [
-        i
-        for i, line in lines.items()
-        if starts_with_sign(line) and _shape(dialect.split(uncommented(line))[0]) not in shapes
-    ]
+    >>> with_names_quoted("run,y\\n#1,5\\n#run_2,6\\nrun_3,7").split()
+    ['run,y', '"#1",5', '#run_2,6', 'run_3,7']
+    """
+    if not _SIGNED_NAME.search(text):
+        return text
+    lines, above = text.split("\n"), [""]
+    rows = [_ANY_DELIMITER.split(line.strip()) for line in lines]
+    shapes = {_shape(row[0]) for row, line in zip(rows, lines, strict=True) if is_content(line)}
+    for i, row in enumerate(rows):
+        if is_content(lines[i]):
+            above = row
+        elif len(row) == len(above) and _SIGNED_NAME.match(f"\n{lines[i]}"):
+            among_names = classify(above[0]) is Cell.WORD and not time_rank(above[0])
+            if among_names and _shape(row[0][1:]) not in shapes and Cell.VALUE in map(classify, row):
+                lines[i] = lines[i].replace(row[0], f'"{row[0]}"', 1)
+    return "\n".join(lines)
 
 
 def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", name)
-
-
-def rows_under(lines: Sequence[str], last: int) -> list[int]:
-    """Return the rows named like "#1" below the ``last`` line that is no comment. They may be all rows."""
-    below = [i for i in range(last + 1, len(lines)) if starts_with_sign(lines[i])]
-    if len(below) < 2:
-        return []
-    dialect = find_dialect([lines[i] for i in below[:_LINES_PROBED]])
-    above = dialect.split(lines[last])
-    if len(above) < 2 or classify(above[0]) is Cell.VALUE or time_rank(above[0]):
-        return []
-    rows = {i: dialect.split(lines[i]) for i in below}
-    return [i for i, row in rows.items() if len(row) == len(above) and Cell.VALUE in map(classify, row)]
+    return re.sub(r"-?\d[\d.]*", "0", name)

@@ -14,18 +14,7 @@ from funcclust.cautions import AmbiguityError
 from funcclust.io.failures import NotATable
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers, unprotected, without_thousands
-from funcclust.io.tables.dialect import (
-    COMMENT,
-    DELIMITERS,
-    RULE,
-    Dialect,
-    find_dialect,
-    is_content,
-    looks_like_row,
-    rows_under,
-    starts_with_sign,
-    uncommented,
-)
+from funcclust.io.tables.dialect import DELIMITERS, Dialect, find_dialect, is_commented_row, is_content
 from funcclust.io.tables.header import MOMENT, Header, make_header
 from funcclust.io.tables.heading import (
     HEADER_LINES,
@@ -84,12 +73,11 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     content = [i for i, line in enumerate(lines) if i >= (given or 0) and is_content(line)]
     if not content:
         raise ValueError("it holds no data" + f" below line {given}" * bool(given))
-    content += rows_under(lines, content[-1])
     bulk = _bulk(lines, content, given, delimiter)
     first = _first_data_line(lines, content, bulk, given)
     rows = [bulk.dialect.split(lines[i]) for i in content if first <= i < first + 3]
     rows += [row for row in bulk.rows if row not in rows[:1] and first < len(lines)]
-    start = max(given or 0, _above_comment_like_rows(lines, first, bulk.dialect, bulk.numeric))
+    start = max(given or 0, _above_commented_rows(lines, first, bulk))
     heading = find_heading(lines, start, bulk.dialect, rows, bulk.numeric, given)
     return _with_columns(lines, bulk, heading, rows[heading.stop - start :], options)
 
@@ -187,17 +175,10 @@ def _first_data_line(lines: Sequence[str], content: list[int], bulk: _Bulk, give
     raise NotATable("no block of numbers was found in it")
 
 
-def _above_comment_like_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
-    """Move the start up over rows that begin with a comment sign, or they would pass for names."""
-    above = [i for i in range(start) if not RULE.fullmatch(lines[i])]
-    rows = []
-    while above and COMMENT.match(lines[above[-1]]) and looks_like_row(lines[above[-1]], dialect, numeric):
-        rows.append(above.pop())
-    width = len(numeric)
-    if rows and not any(fits(split_heading(lines[i], dialect, width), width) for i in above[-HEADER_LINES:]):
-        # With no names further up, the top one may be a header of times.
-        top = lines[rows[-1]]
-        numbers = to_numbers(pa.array(dialect.split(uncommented(top))[1:], pa.string()))[0]
-        if (np.diff(numbers) > 0).all() and not (starts_with_sign(top) and top.lstrip()[0] in "@!"):
-            rows.pop()
-    return rows[-1] if rows else start
+def _above_commented_rows(lines: Sequence[str], start: int, bulk: _Bulk) -> int:
+    """Move the start up over rows that are commented out. With no names above, they may be the header."""
+    top, dialect, width = start, bulk.dialect, len(bulk.numeric)
+    while top and is_commented_row(lines[top - 1], dialect, width):
+        top -= 1
+    named = any(fits(split_heading(line, dialect, width), width) for line in lines[:top][-HEADER_LINES:])
+    return top if named else start

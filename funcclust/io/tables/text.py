@@ -3,11 +3,11 @@
 import csv
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,20 +20,30 @@ from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import GAPS, PROTECTED, Cell, classify, decimal_mark, to_numbers, unprotected
-from funcclust.io.tables.dialect import COMMENT, is_content, looks_like_row, rows_in_comments, uncommented
+from funcclust.io.tables.dialect import (
+    is_commented_row,
+    is_content,
+    uncommented,
+    with_names_quoted,
+)
 from funcclust.io.tables.form import TextForm, find_form
 from funcclust.io.tables.header import make_header
 from funcclust.io.tables.table import Table
 from funcclust.words import listing
 
+Rows = dict[int, list[str]]  # The cells of some lines, by their numbers in the file.
 HEAD_CHARACTERS = 1 << 20
-_HEAD_LINES = 3000
+_HEAD_LINES, _LINES_ALIGNED = 3000, 200
 MAX_COLUMNS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FOOTNOTES = re.compile(r'(?:\n"?(?i:sources?|notes?):.*+(?:\n[ \t,;]*+(?=\n|\Z))*+)++\Z')
 _QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"$', re.MULTILINE)
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{\d-]|<\?xml|<!DOCTYPE|<html)')
+_COMMENTED = "Rows that are commented out were left out"
+_MISFIT = "Lines that do not fit the columns, such as messages or a cut-off row, were left out"
+_FOREIGN = "Lines under another heading were left out; --header chooses them"
+_PROSE = "Lines of text among the data were left out"
 _FORTRAN = bytes.maketrans(b"Dd", b"ee")
 
 
@@ -59,7 +69,7 @@ def plain_text(text: str, options: ReadOptions) -> str:
         text = _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
     for word in options.missing_words:
         text = re.sub(rf'(?<![^\s,;|"]){re.escape(word)}(?![^\s,;|"])', "NaN", text)
-    return text
+    return with_names_quoted(text)
 
 
 def head_form(text: str, options: ReadOptions, delimiter: str | None = None) -> TextForm:
@@ -93,18 +103,12 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     table = parse_body("".join(lines[form.start :]), form, form.start + 1, options)
     titles = [] if options.header else lines[: form.start - form.heading.count("\n")]
     doubtful = options.header is None and (not form.header.named or len(table) < 2)
-    if doubtful and 4 * len(table) < _count_prose(text, table):
+    most = 5 * len(table) + 9  # Counting the lines first spares a long table the search for prose.
+    if doubtful and text.count("\n") > most and sum(map(is_content, text.split("\n"))) > most:
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
     unread = _count_figures(form.dialect.split(line) for line in titles if is_content(line))
     unread += 0 if options.header else table.unread
     return replace(table, remarks=remarks + table.remarks, form=table.form or form, unread=unread)
-
-
-def _count_prose(text: str, table: Table) -> int:
-    """Return the lines with words on them that are neither comments nor rows, if there can be many."""
-    if text.count("\n") < 5 * len(table) + 10:
-        return 0
-    return sum(map(is_content, text.split("\n"))) - len(table)
 
 
 def _count_figures(rows: Iterable[Sequence[str]]) -> int:
@@ -192,134 +196,92 @@ def _stripped(cells: Any) -> Any:
 
 
 def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
-    rows, line_numbers, remarks, unread = _split_lines(body, form, first_line)
-    header, own_names = form.header, _heading_cells(form)
+    rows, left_out = _sorted_lines(body, form, first_line)
+    header, lines = form.header, np.array(list(rows), int)
     if not header.named:  # Curves in rows may be longer than those that the form was taken from.
-        longest = max((len(row) for row in rows if row[-1]), default=0)
+        longest = max((len(row) for row in rows.values() if row[-1]), default=0)
         header = make_header([""] * max(len(form.fields), longest - form.fields.start))
     width, margin = len(header.names), form.fields.start
     if width * len(rows) > 100 * len(body) + 1_000_000:
         raise NotATable("its lines differ too much in length")
     cells = np.full((width, len(rows)), "", object)
-    for i, row in enumerate(rows):
+    for i, row in enumerate(rows.values()):
         row = row[margin : margin + width]
         cells[: len(row), i] = row
+
     numeric = [column for column in range(width) if column not in form.words]
     numbers, unreadable = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
-    flat = pa.array(cells[numeric].ravel(), pa.string())
     form = replace(form, decimal=decimal_mark(list(cells[numeric]), form.dialect.delimiter, options))
-    figures, flaws = to_numbers(flat, form.decimal)
+    figures, flaws = to_numbers(pa.array(cells[numeric].ravel(), pa.string()), form.decimal)
     numbers[numeric], unreadable[numeric] = (a.reshape(len(numeric), len(rows)) for a in (figures, flaws))
-    # Repeated headings and the solver's messages hold words and no number.
-    is_prose = unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)
-    for i in np.flatnonzero(is_prose).tolist():
-        worded = any(re.match(r"[^\W\d]", cell) for cell in cells[unreadable[:, i], i])
-        # A name and a word in place of its number are still a row.
-        named = bool(form.words) and len(rows[i]) >= form.fields.stop and not own_names.issuperset(rows[i])
-        is_prose[i] = worded and not (named and (form.dialect.delimiter != " " or len(numeric) == 1))
-    if is_prose.any():
-        prose = np.array(line_numbers)[is_prose]
-        remarks += _on_lines({"Lines of text among the data were left out": prose.tolist()})
+    for i in np.flatnonzero(unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)):
+        if _is_prose(rows[lines[i]], cells[unreadable[:, i], i], form):
+            left_out[_PROSE][lines[i]] = rows[lines[i]]
+    kept = ~np.isin(lines, list(left_out[_PROSE]))
+
+    remarks = [
+        Remark(fate, f"line{'s' * (len(own) > 1)} {listing(list(own), most=3)}")
+        for fate, own in left_out.items()
+        if own
+    ]
     if any(cell.startswith("(") for cell in cells[numbers < 0]):
         remarks.append(Remark("Numbers in parentheses were read as negative, as in accounts"))
     unreadable[list(form.spelled)] = False
-    spoilt = np.argwhere((unreadable & ~is_prose).T)
-    if len(spoilt):
-        shown = [f"line {line_numbers[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
+    if len(spoilt := np.argwhere((unreadable & kept).T)):
+        shown = [f"line {lines[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
         remarks.append(Remark("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
+    unread = _count_figures((left_out[_MISFIT] | left_out[_FOREIGN]).values())
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
-    return replace(table.take(~is_prose), interrupted=bool(is_prose.any() or unread))
+    return replace(table.take(kept), interrupted=bool(left_out[_PROSE] or unread))
 
 
-def _split_lines(
-    body: str, form: TextForm, first_line: int
-) -> tuple[list[list[str]], list[int], list[Remark], int]:
-    """Return the rows, their line numbers, remarks on the other lines, and the numbers lost there."""
-    lines = body.split("\n")
-    split, remarks = _rows_among_comments(lines, form, first_line)
-    full = [lines[i] for i, row in split.items() if len(row) == form.n_fields]
-    stop, named, spaces = form.fields.stop, form.header.named, form.dialect.delimiter == " "
-    spans = _column_spans(full) if spaces and not form.dialect.vectors else []
-    rows, numbers, misfits, foreign = [], [], [], []
-    own, other_table = _heading_cells(form), False
-    for i, row in split.items():
+def _is_prose(row: list[str], flaws: Iterable[str], form: TextForm) -> bool:
+    """Tell whether a line without a number is a message or a repeated heading, and no named row."""
+    named = form.words and len(row) >= form.fields.stop and not _heading_cells(form).issuperset(row)
+    # Between spaces, a message may have a word for each column by chance.
+    is_row = named and (form.dialect.delimiter != " " or len(form.fields) == len(form.words) + 1)
+    return not is_row and any(re.match(r"[^\W\d]", cell) for cell in flaws)
+
+
+def _sorted_lines(body: str, form: TextForm, first_line: int) -> tuple[Rows, dict[str, Rows]]:
+    """Return the rows, and the lines that are left out by the reason for that."""
+    lines, dialect, stop = dict(enumerate(body.split("\n"), first_line)), form.dialect, form.fields.stop
+    split = {at: dialect.split(line) for at, line in lines.items() if line and is_content(line)}
+    rows: Rows = {}
+    left_out: dict[str, Rows] = defaultdict(dict)
+    others = sorted(lines.keys() - split.keys())
+    left_out[_COMMENTED] = {at: [] for at in others if is_commented_row(lines[at], dialect, form.n_fields)}
+    own, other_table, named, last = _heading_cells(form), False, form.header.named, max(lines)
+    full = [lines[at] for at, row in split.items() if len(row) == form.n_fields]
+    is_ragged = not named and len(full) < len(split) - 1
+    for at, row in split.items():
         # The heading may come again. Under another one that starts like it, the columns mean other things.
         starts_alike = named and row[0] in own and row[0].startswith(form.header.names[0])
         if starts_alike and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
             other_table = not own.issuperset(row)
-        if other_table:
-            foreign.append(first_line + i)
-            continue
-        short = len(row) < stop
-        cut_off = short and i == len(lines) - 1 and (named or len(full) == len(split) - 1)
-        if short and spaces and not cut_off:
-            # Between spaces, only its position tells which column a number belongs to.
-            row = _aligned(lines[i], spans, form.n_fields) or ([] if named else row)
-        if cut_off or not row or (named and any(row[stop:])):
-            misfits.append(first_line + i)
+        if len(row) < stop and dialect.delimiter == " " and at != last and not dialect.vectors:
+            row = max(row, _aligned(lines[at], tuple(full[:_LINES_ALIGNED])), key=len)
+        # The last line may have been cut off.
+        short = len(row) < stop and ((named and dialect.delimiter == " ") or (at == last and not is_ragged))
+        if other_table or short or (named and any(row[stop:])):
+            left_out[_FOREIGN if other_table else _MISFIT][at] = row
         else:
-            rows.append(row)
-            numbers.append(first_line + i)
-    fates = {
-        "Lines that do not fit the columns, such as messages or a cut-off row, were left out": misfits,
-        "Lines under another heading were left out; --header chooses them": foreign,
-    }
-    remarks += _on_lines(fates)
-    return rows, numbers, remarks, _count_figures(split[line - first_line] for line in misfits + foreign)
+            rows[at] = row
+    return rows, left_out
+
+
+def _aligned(line: str, full: tuple[str, ...]) -> list[str]:
+    """Cut a short line where the cells of ``full`` lines end, since only its place tells a cell's column."""
+    row = [line[start:end].strip() for start, end in pairwise([0, *_cell_ends(full)[:-1], len(line)])]
+    return row if list(filter(None, row)) == line.split() else []
+
+
+@lru_cache(maxsize=1)
+def _cell_ends(lines: tuple[str, ...]) -> list[int]:
+    overlaid = "".join(map(max, zip_longest(*lines, fillvalue=" ")))
+    return [cell.end() for cell in re.finditer(r"\S+", overlaid)]
 
 
 def _heading_cells(form: TextForm) -> set[str]:
     return {cell for line in form.heading.splitlines() for cell in form.dialect.split(uncommented(line))}
-
-
-def _rows_among_comments(
-    lines: Sequence[str], form: TextForm, first_line: int
-) -> tuple[dict[int, list[str]], list[Remark]]:
-    """Return the cells of each line of data by position, and remarks on comments that look like data."""
-    split = {i: form.dialect.split(line) for i, line in enumerate(lines) if line and is_content(line)}
-    numeric = [i - form.fields.start not in form.words for i in range(form.n_fields)]
-    doubtful = {
-        i: line
-        for i, line in enumerate(lines)
-        if i not in split and COMMENT.match(line) and looks_like_row(line, form.dialect, numeric)
-    }
-    if not doubtful:
-        return split, []
-    kept = [] if numeric[0] else rows_in_comments(doubtful, form.dialect, {row[0] for row in split.values()})
-    split |= {i: form.dialect.split(lines[i]) for i in kept}
-    fates = {
-        "Rows whose name begins with a comment sign were read as data": [first_line + i for i in kept],
-        "Rows that are commented out were left out": [first_line + i for i in doubtful if i not in split],
-    }
-    return dict(sorted(split.items())), _on_lines(fates)
-
-
-def _column_spans(lines: Sequence[str]) -> list[tuple[int, int]]:
-    """Return the stretches of positions that some line writes in."""
-    ink = np.zeros(max(map(len, lines[:200]), default=0) + 2, bool)
-    for line in lines[:200]:
-        for word in re.finditer(r"\S+", line):
-            ink[word.start() + 1 : word.end() + 1] = True
-    return [(start, end) for start, end in np.flatnonzero(np.diff(ink)).reshape(-1, 2).tolist()]
-
-
-def _aligned(line: str, spans: Sequence[tuple[int, int]], width: int) -> list[str]:
-    row = [""] * width
-    if len(spans) != width:
-        return []
-    for word in re.finditer(r"\S+", line):
-        under = [i for i, (start, end) in enumerate(spans) if word.start() < end and start < word.end()]
-        if len(under) != 1 or row[under[0]]:
-            return []
-        row[under[0]] = word[0]
-    return row
-
-
-def _on_lines(fates: dict[str, list[int]]) -> list[Remark]:
-    """Return a remark for each message that applies to some lines, with their numbers."""
-    return [
-        Remark(fate, f"line{'s' * (len(lines) > 1)} {listing(lines, most=3)}")
-        for fate, lines in fates.items()
-        if lines
-    ]
