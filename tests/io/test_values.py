@@ -192,3 +192,11 @@ def test_oversized_compressed_text_is_refused_without_being_held(tmp_path, monke
     tracemalloc.stop()
 
     assert peak < 10 << 20
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "#DIV/0!", "about 5"])
+def test_a_first_row_that_lacks_its_number_is_no_header(write, cell):
+    inputs = read_inputs(write("a.csv", f"run,mass,pump\nbase,{cell},on\ndry,2,off\nhot,3,on\nwet,4,off\n"))
+
+    assert inputs["run"].tolist() == ["base", "dry", "hot", "wet"]
+    assert_array_equal(inputs["mass"], [np.nan, 2, 3, 4])

@@ -29,10 +29,8 @@ def runs(table: Table, options: ReadOptions) -> list[Batch] | None:
     if variable is None or (series := years(table)) is None:
         return None
     # A code or a definition goes with the variable, and says nothing of the run.
-    n_variables, others = (
-        table.n_distinct([variable]),
-        table.filled_besides([variable, unit, *series.columns]),
-    )
+    n_variables = table.n_distinct([variable])
+    others = table.filled_besides([variable, unit, *series.columns])
     codes = [c for c in others if 1 < table.n_distinct([c]) == table.n_distinct([c, variable]) == n_variables]
     others = list(without(others, codes))
     if unit is None and (not others or n_variables == len(table)):

@@ -49,10 +49,8 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
         return len(series.columns) > 1 + bool(series.stem)
     if all(any(map(is_run_key, words(name))) for name in names):
         return len(columns) > 1
-    if (
-        len(columns) < (MANY_COLUMNS if header.named else 3)
-        or len(set(map(quantities, names)) - {frozenset()}) > 1
-    ):
+    n_quantities = len(set(map(quantities, names)) - {frozenset()})
+    if n_quantities > 1 or len(columns) < (MANY_COLUMNS if header.named else 3):
         return False
     sizes = np.nan_to_num(np.fmax.reduce(np.abs(table.numbers[list(columns)]), axis=1))
     low, high = np.quantile(sizes, [0.1, 1])

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,8 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
     named = [column for column in codes if is_run_key(names[column])]
 
-    def clashes(columns: Sequence[int]) -> int:
+    @cache
+    def clashes(columns: tuple[int, ...]) -> int:
         return _clashing_rows(times, group_codes([codes[column] for column in columns], n_rows))
 
     if 2 * clashes(texts := tuple(codes)) > n_rows:

@@ -75,12 +75,10 @@ def _options(table: Table, roles: TableRoles) -> str:
         name = table.header.names[column]
         return str(column + 1) if is_placeholder(name) and str(column + 1) not in table.header.names else name
 
-    words = ["--layout", roles.kind]
-    if roles.kind != "rows":
-        words += ["--time", ABSENT if roles.time is None else called(roles.time)]
-    if roles.kind == "long" and roles.keys:
-        words += ["--run", *map(called, roles.keys)]
-    return shlex.join(words)
+    if roles.kind == "rows":
+        return "--layout rows"
+    words = ["--layout", roles.kind, "--time", ABSENT if roles.time is None else called(roles.time)]
+    return shlex.join([*words, "--run", *map(called, roles.keys)] if roles.keys else words)
 
 
 def _outcome(table: Table, roles: TableRoles) -> str:

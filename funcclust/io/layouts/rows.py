@@ -27,14 +27,15 @@ def as_rows(table: Table, keys: tuple[int, ...], options: ReadOptions) -> Iterat
     if 2 * len(values) <= max(2, len(numeric)):
         values, variables = _without_labels(table, numeric, options), (UNNAMED_VARIABLE,)
         evidence = HINT * is_bare(table, numeric)
+    if len(values) < (2 if evidence or options.layout else _FEWEST_NAMED):
+        return
     others = table.filled_besides(values)
     keys = keys or _name_columns(table, others)
     labels = without(others, keys)
     # A column of names leaves no other way to read the table.
     if evidence == HINT and any(table.is_text(key) or is_run_key(table.name(key)) for key in keys[:1]):
         evidence = PATTERN
-    if len(values) >= (2 if evidence or options.layout else _FEWEST_NAMED):
-        yield TableRoles("rows", tuple(values), None, keys, labels, variables=variables, evidence=evidence)
+    yield TableRoles("rows", tuple(values), None, keys, labels, variables=variables, evidence=evidence)
 
 
 def _evidence(series: Series) -> int:

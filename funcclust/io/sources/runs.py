@@ -114,12 +114,12 @@ def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:
     try:
         if isinstance(run, pd.Series):
             run = Run(run.index, run.to_frame() if run.name is not None else run.to_numpy())
-        if isinstance(run, Run):
-            return as_batch(run, name)
-        if not isinstance(run, pd.DataFrame):
+        if not isinstance(run, Run | pd.DataFrame):
             if not hasattr(run, "__len__") or len(run) != 2 or isinstance(run, Mapping):
                 raise ValueError("expected a pair (t, y) or a DataFrame.")
-            return as_batch(Run(*run), name)
+            run = Run(*run)
+        if isinstance(run, Run):
+            return as_batch(run, name)
         if len(run) < 2:
             return Batch([name], problem=too_short(len(run)))
         table = from_frame(run)

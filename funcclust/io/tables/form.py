@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import compress, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from funcclust.io.tables.heading import (
     fits,
     split_heading,
 )
-from funcclust.io.vocabulary import is_heading, time_rank
+from funcclust.io.vocabulary import is_heading, is_unit, time_rank
 
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 200_000
@@ -65,6 +65,20 @@ class _Bulk:
     dialect: Dialect
     rows: list[list[str]]  # A sample of them.
     numeric: list[bool]  # Whether each field holds numbers.
+
+    def count(self, row: list[str]) -> tuple[int, int]:
+        """Return how many values and how many words a line has in the fields that hold numbers."""
+        kinds = [classify(cell) for cell in compress(row, self.numeric)]
+        return kinds.count(Cell.VALUE), kinds.count(Cell.WORD)
+
+    def is_names(self, row: list[str]) -> bool:
+        n_values, n_words = self.count(row)
+        return n_words > n_values and 2 * sum(map(bool, row)) > len(self.numeric)
+
+    def has_labels(self, row: list[str], strictly: bool) -> bool:
+        """Tell whether a line has a word in a field of text; if ``strictly``, one that a row has there."""
+        labels = [i for i, numeric in enumerate(self.numeric) if not numeric and not is_unit(row[i] or "-")]
+        return any(not strictly or [row[i]] in (other[i : i + 1] for other in self.rows[1:]) for i in labels)
 
 
 def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None = None) -> TextForm:
@@ -132,47 +146,35 @@ def _bulk(lines: Sequence[str], content: list[int], given: int | None, delimiter
 
 
 def _first_data_line(lines: Sequence[str], content: list[int], bulk: _Bulk, given: int | None) -> int:
-    dialect, numeric, width = bulk.dialect, bulk.numeric, len(bulk.numeric)
+    dialect, width = bulk.dialect, len(bulk.numeric)
     if not any(Cell.VALUE in map(classify, row) for row in bulk.rows):  # It is a table of words.
         return next(i for i in content if len(dialect.split(lines[i])) == width) + (given is None)
-
-    def count_cells(position: int) -> tuple[int, int, list[str]]:
-        """Return values and words in the numeric columns of a line, and its cells."""
-        row = dialect.split(lines[content[position]])
-        kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
-        return kinds.count(Cell.VALUE), kinds.count(Cell.WORD), row
-
-    def is_names(position: int) -> bool:
-        if not 0 <= position < len(content):
-            return False
-        n_values, n_words, row = count_cells(position)
-        return n_words > n_values and 2 * sum(map(bool, row)) > width
-
-    def is_pivot_level(position: int) -> bool:
-        """Tell whether a line is one of the two that pandas writes above the index name of a pivot."""
-        if len(content) < 4 or position > 1:
-            return False
-        upper, lower, index = (dialect.split(lines[i]) for i in content[:3])
-        return len(index) == width and bool(crossed(upper, lower, index, width))
-
-    for position, number in enumerate(content):
-        n_values, n_words, row = count_cells(position)
-        if not n_values or is_pivot_level(position):
-            continue
-        # Under the names, a spoilt cell or a message just below does not stop a line from being data.
-        if is_names(position - 1) and len(row) >= width and n_words <= n_values and not time_rank(row[0]):
-            below = count_cells(position + 1)[2] if is_names(position + 1) else []
-            if len(below) != width or below == count_cells(position - 1)[2]:
-                return number
-        wide_enough = 2 * len(row) > width or n_values > 3
-        # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.
-        if n_values > 3 * n_words > 0 and not time_rank(row[0]):
-            numbers = to_numbers(pa.array(row))[0]
-            steps = np.diff(numbers[np.isfinite(numbers)])
-            n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
-        if not n_words and wide_enough and not any(map(is_names, range(position + 1, position + 4))):
-            return number
+    top = [dialect.split(lines[i]) for i in content[:3]]
+    # Above the line with the name of its index, a pivot of pandas has two levels, which may be numbers.
+    is_pivot = len(content) > 3 and len(top[2]) == width and crossed(top[0], top[1], top[2], width)
+    for position in range(3 if is_pivot else 0, len(content)):
+        row, *below = (dialect.split(lines[i]) for i in content[position : position + 4])
+        if _starts_data(row, dialect.split(lines[content[position - 1]]) if position else [], below, bulk):
+            return content[position]
     raise NotATable("no block of numbers was found in it")
+
+
+def _starts_data(row: list[str], above: list[str], below: list[list[str]], bulk: _Bulk) -> bool:
+    (n_values, n_words), width = bulk.count(row), len(bulk.numeric)
+    # Under the names, a spoilt cell or a message just below does not stop a line from being data.
+    if bulk.is_names(above) and len(row) >= width and not time_rank(row[0]):
+        if not n_values:
+            return bulk.has_labels(row, strictly=n_words > 0)
+        other_names = [line for line in below[:1] if bulk.is_names(line) and len(line) == width]
+        if n_words <= n_values and other_names in ([], [above]):
+            return True
+    # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.
+    if n_values > 3 * n_words > 0 and not time_rank(row[0]):
+        numbers = to_numbers(pa.array(row))[0]
+        steps = np.diff(numbers[np.isfinite(numbers)])
+        n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
+    wide_enough = n_values > 3 or (n_values > 0 and 2 * len(row) > width)
+    return wide_enough and not n_words and not any(map(bulk.is_names, below))
 
 
 def _above_commented_rows(lines: Sequence[str], start: int, bulk: _Bulk) -> int:
