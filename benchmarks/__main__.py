@@ -11,6 +11,7 @@ SECTIONS = (
     "features",
     "growth",
     "processes",
+    "wide",
     "reading",
     "streams",
     "large",

@@ -13,8 +13,6 @@ from funcclust.curves.record import EARLY, ENDING_NAMES, TIME, Record
 from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, Unusable, why_unusable
 from funcclust.model.clustering import Clustering
 
-_CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
-
 
 class RunDescriber:
     """All that is needed to describe curves. It is built once, and is light enough to send to a worker."""
@@ -46,7 +44,7 @@ class RunDescriber:
     def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:
         """Write the rows of these curves, from row `first` of the columns."""
         record, reasons = curves.record(slice(None)), curves.source.reasons(slice(None))
-        for start, stop in cut(len(curves), max(16, _CACHED_VALUES // curves.layout.size)):
+        for start, stop in cut(len(curves), max(32, self._fences.n_rows)):
             part = {name: column[first + start : first + stop] for name, column in columns.items()}
             self._describe(curves.raw(slice(start, stop)), record and record.take(slice(start, stop)), part)
         if reasons is not None:

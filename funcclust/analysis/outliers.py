@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, column_median
+from funcclust.arrays import Floats, Integers, column_median, cut
 from funcclust.compare.bases.families import Cosine
 from funcclust.compare.bases.projection import Projection
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.lanes import convert, load, lowest, minus, repeat, where_less
 from funcclust.core.compiled.tiles import TILE
 from funcclust.core.wild import LEAST_REGIME
+from funcclust.curves.gaps import graft, interpolated
 from funcclust.model.profiles import Profiles
 
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _LANES = TILE // 8
+_CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
 _SMOOTH_TERMS = 64  # What this many cosines leave of a curve is its fine detail.
 _RISK = 3e-3  # The chance that a clean run passes a fence. The variables share it, with one share spare.
 _RAREST = 12  # A value is usual if more than one in this many of the curves above the median reach it.
@@ -36,9 +38,12 @@ class Fences:
         self._described = described
         self.centers, self.geometry = profiles.centers, profiles.geometry
         layout = self.layout = self.geometry.layout
+        self.n_rows = max(4, _CACHED_VALUES // layout.size)  # This many curves are measured at once.
         n_terms = min(_SMOOTH_TERMS, max(1, len(layout.grid) // 3))
         self._smooth = Projection.build(Cosine(), n_terms, layout, self.centers)
         self._quadrature = layout.grid.weights * (self.geometry.windows >= 0).reshape(layout.shape)
+        self._whole_centers = np.nan_to_num(interpolated(layout.unflatten(self.centers), layout.grid.x))
+        self._whole_centers = self._whole_centers * (not described)
         kept = [self._measured(some) for some in (profiles, wild) if some is not None]
         signals, labels, weights = kept[0]
         members = [profiles.members(cluster) for cluster in range(len(self.centers))]
@@ -59,7 +64,11 @@ class Fences:
     def _measured(self, profiles: Profiles) -> tuple[Floats, Integers, Floats]:
         """Return the signals, the labels and the weights of these curves."""
         labels, sample = np.maximum(profiles.labels, 0), profiles.sample
-        return self.signals(sample.values, profiles.features, sample.extremes, labels), labels, sample.weights
+        signals = [
+            self.signals(sample.values[rows], profiles.features[rows], sample.extremes[rows], labels[rows])
+            for rows in (slice(*span) for span in cut(len(labels) or 1, self.n_rows))
+        ]
+        return np.concatenate(signals), labels, sample.weights
 
     def _allow_for_moves(self, signals: Floats, labels: Integers, weights: Floats) -> None:
         """Where a variable rests in most runs of a cluster, set its fences by the runs that move it.
@@ -104,6 +113,7 @@ class Fences:
         """Return, for each variable, the distance from the median curve that holds 90% of all curves."""
         if not len(features):
             return np.zeros(len(self.layout.variables))
+        features = features[:: features.size // (16 * _CACHED_VALUES) + 1]
         norms = self._norms(features - column_median(features))
         return np.asarray(np.nan_to_num(np.quantile(norms, 0.9, axis=0, method="lower")))
 
@@ -122,8 +132,7 @@ class Fences:
             signals[self.geometry.is_partial(raw), DISTANCE] = 0
         curves = raw if self._described else features
         if holed or not self._quadrature.all():
-            offsets = features - self.centers[labels]
-            signals[:, RESIDUAL] = self._norms(self._roughness(curves, offsets, labels))
+            signals[:, RESIDUAL] = self._norms(self._roughness(curves, labels))
         elif screen and not self._described:
             # The triangle inequality: no curve has more detail than its centre's plus its distance.
             signals[:, RESIDUAL] = self._center_detail[labels] + signals[:, DISTANCE]
@@ -173,15 +182,16 @@ class Fences:
             squares = np.nansum(np.square(values) * self._quadrature, axis=2)
         return np.sqrt(squares)
 
-    def _roughness(self, features: Floats, offsets: Floats, labels: Integers) -> Floats:
+    def _roughness(self, features: Floats, labels: Integers) -> Floats:
         """Return what a few smooth terms leave of each curve. A gap follows the centre, without a step."""
         whole = features.astype(np.float64)
-        if len(holed := np.flatnonzero(np.isnan(offsets.sum(axis=1) + whole.sum(axis=1)))):
-            centers = _hold(self.layout.unflatten(self.centers[labels[holed]])) * (not self._described)
-            filled = centers + _hold(self.layout.unflatten(features[holed]) - centers)
-            whole[holed] = filled.reshape(len(holed), -1)
+        if np.isnan(whole.sum()):
+            grid = self.layout.grid
+            centers = self._whole_centers[labels].reshape(-1, len(grid))
+            graft(whole.reshape(-1, len(grid)), frozen(centers), frozen(grid.x), frozen(grid.x[:0]), True)
+            np.nan_to_num(whole, copy=False)
         whole -= self._smooth.decode(self._smooth.encode(whole))
-        whole[holed] += 0 * features[holed]  # This puts the gaps back.
+        np.copyto(whole, np.nan, where=np.isnan(features))
         return whole
 
     def _describe(
@@ -206,7 +216,7 @@ class Fences:
         shown: Floats = features - self.centers[label]
         what = "distance: {} lies {} the usual distance from the centre"
         if signal == RESIDUAL:
-            shown = self._roughness(raw if self._described else features, shown, label)
+            shown = self._roughness(raw if self._described else features, label)
             what = "residual: {} has {} the usual fine detail"
         when = grid.x[np.nan_to_num(np.abs(layout.unflatten(shown)[0, variable])).argmax()]
         times = f"{value / usual:.3g} times" if value < 999 * usual else "far more than"
@@ -278,11 +288,3 @@ def _margin(excess: Floats, least: Floats, mean_size: float, n_faults: int, trim
     rarity = (ranks + first) / size * (n_variables + 1) / _RISK
     fences = sizes[: len(ranks)] * np.maximum(rarity**power, 2)
     return np.asarray(fences.min(axis=0, where=ranks <= last, initial=np.inf) - unit)
-
-
-def _hold(values: Floats) -> Floats:
-    """Fill gaps along the last axis with the value before, or at the start with the first."""
-    seen = ~np.isnan(values)
-    index = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[-1]), 0), axis=-1)
-    index = np.maximum(index, seen.argmax(axis=-1, keepdims=True))
-    return np.nan_to_num(np.take_along_axis(values, index, axis=-1))

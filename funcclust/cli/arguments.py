@@ -239,7 +239,7 @@ class Resources:
     """
 
     jobs: int | None = None
-    memory: float = 512
+    memory: float = 1024
     scheduler: str | None = None
     checkpoint_seconds: float = 30
     restart: Flag = False

@@ -45,17 +45,57 @@ def weigh_gaps(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
-    """Return (..., n_points) curves on the rising grid `x` with a straight line across each inner gap.
+    """Return (..., n_points) curves with a straight line across each inner gap.
 
     Before its first value and after its last, a curve holds that value if `hold_ends`, and else stays NaN.
+    Values without such gaps are not copied.
     """
-    rows, end = np.array(values, float, order="C").reshape(-1, len(x)), None if hold_ends else np.nan
-    seen = ~np.isnan(rows)
-    n_stretches = seen[:, 0] + (seen[:, 1:] & ~seen[:, :-1]).sum(axis=1)
-    fillable = (n_stretches > 0) & ~seen.all(axis=1) if hold_ends else n_stretches > 1
-    for i in np.flatnonzero(fillable):
-        rows[i] = np.interp(x, x[seen[i]], rows[i, seen[i]], end, end)
+    if not (np.isnan(values.sum()) if hold_ends else _has_inner_gap(frozen(values).reshape(-1, len(x)))):
+        return np.asarray(values, float)
+    rows = np.array(values, float, order="C").reshape(-1, len(x))
+    graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), frozen(x[:0]), hold_ends)
     return rows.reshape(values.shape)
+
+
+@kernel
+def graft(rows: Floats, donors: Floats, x: Floats, weights: Floats, with_ends: bool) -> None:
+    """Fill each row's gaps with its donor, or with the only one, shifted linearly to meet it on both sides.
+
+    At the ends, the shift is the mean offset under these `weights`, or without any, the nearest offset.
+    """
+    for i in range(len(rows)):
+        row, donor = rows[i], donors[min(i, len(donors) - 1)]
+        total = covered = 0.0
+        for point in range(len(weights)):
+            if row[point] == row[point]:
+                total += weights[point] * (row[point] - donor[point])
+                covered += weights[point]
+        last = -1
+        for point in range(len(x) + 1):
+            if point < len(x) and row[point] != row[point]:
+                continue
+            for gap in range(last + 1, point):
+                if last >= 0 and point < len(x):
+                    before, after = row[last] - donor[last], row[point] - donor[point]
+                    shift = before + (after - before) * ((x[gap] - x[last]) / (x[point] - x[last]))
+                elif len(weights):
+                    shift = total / covered if covered > 0 else 0.0
+                else:
+                    edge = last if last >= 0 else min(point, len(x) - 1)
+                    shift = row[edge] - donor[edge] if with_ends else np.nan
+                row[gap] = donor[gap] + shift
+            last = point
+
+
+@kernel
+def _has_inner_gap(rows: Floats) -> bool:
+    for i in range(len(rows)):
+        n_stretches = 1 * (rows[i, 0] == rows[i, 0])
+        for p in range(1, rows.shape[1]):
+            n_stretches += (rows[i, p] == rows[i, p]) & (rows[i, p - 1] != rows[i, p - 1])
+        if n_stretches > 1:
+            return True
+    return False
 
 
 @kernel

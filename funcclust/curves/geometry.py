@@ -29,6 +29,12 @@ class Geometry:
         weights: Floats = np.outer(np.square(self.scales), self.layout.grid.weights).ravel()
         return weights * (self.windows >= 0)
 
+    @cached_property
+    def sketch(self) -> "Geometry":
+        """The geometry of `Layout.sketch`."""
+        layout = self.layout.at(slice(None, None, self.layout.stride))
+        return Geometry(layout, self.scales, self.layout.sketch(self.windows[None])[0])
+
     @property
     def n_windows(self) -> int:
         """The number of groups of curves that cannot be compared with one another."""
@@ -86,7 +92,8 @@ def given_scales(scale: Any, layout: Layout) -> Floats | None:
 
 def leaves_median(features: Floats, median: Floats, noise: Floats, layout: Layout) -> Mask:
     """Tell, for each row and variable, whether it differs from the median by more than rounding."""
-    peaks = np.fmax.reduce(layout.unflatten(np.abs(features - median)), axis=2)
+    pairs = zip(layout.unflatten(features).swapaxes(0, 1), median.reshape(layout.shape), strict=True)
+    peaks = np.transpose([np.fmax.reduce(abs(values - middle), axis=1) for values, middle in pairs])
     return np.asarray(peaks > FLICKER_STEPS * np.nan_to_num(noise))
 
 
@@ -99,7 +106,7 @@ def equal_spread_scales(
     count towards the spread.
     """
     quadrature = layout.grid.weights
-    median = column_median(features[:: len(features) // 256 + 1])
+    median = column_median(features[:: len(features) // (256 if layout.stride == 1 else 32) + 1])
     moves = leaves_median(features, median, noise, layout)
     scales = np.zeros(len(layout.variables))
     for variable in np.flatnonzero(counts @ moves > (counts.sum() >= LEAST_CURVES)):

@@ -99,8 +99,13 @@ class LabelledSource(Source):
         self._chunks = {**widest.encoding.get("preferred_chunks", {}), **widest.chunksizes}
 
     def values(self, rows: Rows) -> Array:
-        blocks = [self._rows_of(name, rows) for name in self.arrays]
-        return blocks[0][:, None, :] if len(blocks) == 1 else np.stack(blocks, axis=1)
+        if len(self.arrays) == 1:
+            return self._rows_of(next(iter(self.arrays)), rows)[:, None, :]
+        kind = np.result_type(*(array.dtype for array in self.arrays.values()))
+        values = np.empty((len(super().names(rows)), *self.layout.shape), kind)
+        for column, name in enumerate(self.arrays):  # Stacking would hold every value twice.
+            values[:, column] = self._rows_of(name, rows)
+        return values
 
     def names(self, rows: Rows) -> Array:
         if len(self.dims) == 1:
@@ -113,10 +118,16 @@ class LabelledSource(Source):
     def record(self, rows: Rows) -> Record | None:
         if not self.recorded.exists:
             return None
+        return self._whole_record.take(rows) if self.in_memory else self._record_of(rows)
+
+    @cached_property
+    def _whole_record(self) -> Record:
+        return self._record_of(slice(None))
+
+    def _record_of(self, rows: Rows) -> Record:
+        values = (self._rows_of(name, rows) for name in self.arrays)
         column = partial(self._coordinate, rows=rows)
-        return self.recorded.of(
-            len(super().names(rows)), column, self.layout.variables, partial(self.values, rows)
-        )
+        return self.recorded.of(len(super().names(rows)), column, self.layout.variables, values)
 
     @cached_property
     def recorded(self) -> Recorded:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from funcclust.arrays import Array
+from funcclust.arrays import Array, Floats, column_median
 
 _SAMPLE_SIZE = 1024
 # Values with fewer digits are states (0 and 1, 300 and 310), not readings that were rounded.
@@ -44,6 +44,13 @@ def printed_resolution(values: Array) -> float:
             if np.all(np.abs(multiples - np.rint(multiples)) <= 2 * rounding * multiples):
                 return step
     return rounding * level
+
+
+def white_noise(curves: Floats) -> Floats:
+    """Return the deviation of each curve's white noise, which is all that fourth differences leave."""
+    step = curves.shape[1] // 64 + 1
+    left = abs(np.diff([curves[:, at : at - 4 or None : step] for at in range(5)], 4, axis=0)[0])
+    return column_median(left.T) / 5.64 if left.size else np.zeros(len(curves))
 
 
 def within_flicker(curves: Array, step: float) -> bool:

@@ -184,7 +184,7 @@ class SourceCurves(Curves):
         steps = np.array([step or printed_resolution(given[:, i]) for i, step in enumerate(recorded)])
         narrow = np.flatnonzero([within_flicker(given[:, i], step) for i, step in enumerate(steps)])
         if len(narrow):
-            values = self.source.values(every_row[:: len(every_row) // _MOST_JUDGED + 1])
+            values = self.source.values(every_row[:: len(every_row) * self.layout.stride // _MOST_JUDGED + 1])
             states = [column for column in narrow if is_state(values[:, column], steps[column])]
             steps[states] *= _EXACT
         steps = steps[self._order]
@@ -339,7 +339,8 @@ def sample_of(X: Any, grid: Any, layout: Layout | None, quota: int, seed: int = 
             kept = [part.take(_rows(n_kept, size - n_new, rng)) for part in parts]
             parts = [Sample.join([*kept, curves.sample(_rows(len(curves), n_new, rng), np.ones(n_new))])]
     assert layout is not None  # There is always a first source.
-    return parts[0].take(usable(parts[0].values, layout)), layout
+    good = usable(parts[0].values, layout)
+    return parts[0] if good.all() else parts[0].take(good), layout
 
 
 def _rows(n_rows: int, count: int, rng: np.random.Generator) -> Integers:

@@ -5,7 +5,7 @@ also has fingerprints of its values as they were read: the sum of each run, and 
 whether a variable is as it was, which record a renamed one has, and any change of its unit.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -122,7 +122,7 @@ class Recorded:
         n_runs: int,
         column: Callable[[Hashable], Array],
         variables: Sequence[str],
-        values: Callable[[], Array],
+        values: Iterable[Array],
     ) -> Record:
         """Return the record of some runs, given their part of any coordinate, and their values."""
 
@@ -132,8 +132,7 @@ class Recorded:
 
         record = Record.blank(n_runs, len(variables))
         if self._owners:
-            held = values()
-            first, *others = (self._variable(name, held[:, i], read) for i, name in enumerate(variables))
+            first, *others = (self._variable(*each, read) for each in zip(variables, values, strict=True))
             record = first.beside(*others)
         span = np.c_[self._positions(read(_FIRST)), self._positions(read(_LAST))]
         record = replace(
@@ -200,8 +199,10 @@ class Recorded:
             order = np.argsort(self._points)
             places = order[np.searchsorted(self._points, probed, sorter=order).clip(max=len(order) - 1)]
             probes = np.where(self._points[places] == probed, values[np.arange(len(values)), places], np.nan)
-        counts = (values == values).sum(axis=1)
-        sizes, means = (np.nansum(each, 1, float) / np.maximum(counts, 1) for each in (abs(values), values))
+        counts = np.count_nonzero(seen := values == values, axis=1)
+        sizes, means = (
+            each.sum(1, float, where=seen) / np.maximum(counts, 1) for each in (abs(values), values)
+        )
         means[self._is_cut | (counts == 0)] = np.nan
         return _Fingerprints(sizes, counts, means, probes, _DOUBLE if values.dtype == np.float64 else _SINGLE)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.core.compiled.jit import counter, frozen, kernel, uniform
+from funcclust.curves.packed import joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,10 @@ class Sample:
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":
+        if len(parts) == 1:
+            return parts[0]
         return Sample(
-            np.concatenate([part.values for part in parts]),
+            joined([part.values for part in parts]),
             np.concatenate([part.weights for part in parts]),
             joined_names([part.names for part in parts]),
             np.concatenate([part.extremes for part in parts]),

@@ -3,7 +3,7 @@
 import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,20 @@ class Layout:
     def size(self) -> int:
         """The number of values in one curve."""
         return len(self.variables) * len(self.grid)
+
+    @property
+    def stride(self) -> int:
+        """Every this many points are enough to tell which runs are alike, since many variables show that."""
+        return max(1, min(len(self.variables) ** 2 // 128, -(-len(self.grid) // 32)))
+
+    def at(self, points: slice) -> "Layout":
+        """Return the layout of some of the points."""
+        return replace(self, grid=replace(self.grid, values=self.grid.values[points]))
+
+    def sketch(self, rows: Array) -> Array:
+        """Return flat curves at every `stride` points."""
+        kept = self.unflatten(rows)[..., :: self.stride]
+        return kept.reshape(len(rows), kept.shape[1] * kept.shape[2])
 
     def unflatten(self, rows: Array) -> Array:
         """View flat curves as (n_curves, n_variables, n_points)."""

@@ -10,23 +10,25 @@ _CHANCE = 1e-3
 _MOST_PEERS = 256
 
 
-def own_ends(values: Floats, last: Integers) -> Mask:
+def own_ends(values: Floats, last: Integers, counted: Mask | slice = slice(None)) -> Mask:
     """Tell which of (n, n_variables, n_points) runs are whole, although their `last` points differ.
 
     A killed run has any rank among those that go on. A run that ends of itself is unlike all of them, or
     stands at their edge as it ends, in the same variable as most others that stop.
+    Only the variables that are `counted` tell.
     """
     from scipy.special import bdtrc
 
     whole = last >= np.quantile(last, 0.95, method="lower")
     if whole.all():
         return np.asarray(whole)
-    usual = column_median(np.fmax.reduce(values, axis=2) - np.fmin.reduce(values, axis=2))
-    stopped, at_edge = ~whole, np.zeros(values.shape[:2], bool)
+    usual = column_median(np.fmax.reduce(values, axis=2) - np.fmin.reduce(values, axis=2))[counted]
+    stopped, at_edge = ~whole, np.zeros((len(values), len(usual)), bool)
     for point in np.unique(last[stopped]):
         rows, peers = np.flatnonzero(last == point), np.flatnonzero(last > point)
         for when in (point // 3, 2 * point // 3, point):
-            offsets = values[peers[:: len(peers) // _MOST_PEERS + 1], None, :, when] - values[rows, :, when]
+            offsets = values[peers[:: len(peers) // _MOST_PEERS + 1], :, when][:, None, counted]
+            offsets = offsets - values[rows, :, when][:, counted]
             extent = np.fmax.reduce(offsets) - np.fmin.reduce(offsets) + usual / 20
             whole[rows] |= (np.fmin.reduce(abs(offsets)) > _UNLIKE * extent).any(axis=1)
         at_edge[rows] = abs(np.nan_to_num(np.sign(offsets)).mean(axis=0)) > 1 - _EDGE

@@ -8,6 +8,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.compare.bases.embedding import Embedding
+from funcclust.compare.bases.families import FPCA
 from funcclust.compare.bases.projection import Projection, choose_projection
 from funcclust.compare.distances.filling import GapFiller
 from funcclust.compare.distances.l2 import L2Distance
@@ -245,7 +246,9 @@ class Clustering(Clusters):
         """
         if self.known_projection is not None:
             return self.known_projection
-        centers, curves = self.centers, self.profiles.features if len(self.sample.weights) else self.centers
+        centers = curves = self.centers
+        if isinstance(self.options.basis, FPCA) and len(self.sample.weights):  # No other basis reads them.
+            curves = self.profiles.features
         if np.isnan(centers.sum() + curves.sum()):
             filler = GapFiller(curves, replace(self.geometry, windows=np.minimum(self.geometry.windows, 0)))
             centers, curves = filler.complete(centers), filler.complete(curves)

@@ -4,11 +4,13 @@ Nothing in it depends on a basis or a scale, so coresets made apart can always b
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.gaps import inspect_rows
+from funcclust.curves.packed import PackedRows, joined
 from funcclust.curves.prepared import Curves, variable_order
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout, Rows
@@ -104,6 +106,12 @@ class CurveCoreset(Curves):
         noise = curves.noise(rows[good]) if probe and good.any() else unknown
         return cls.of(curves, rows[good], gaps[good], noise)
 
+    def packed(self) -> "CurveCoreset":
+        """Return a coreset of single curves in far less memory."""
+        raw: Any = PackedRows.of(self.raw_means, self.layout.shape)
+        means: Any = raw if self.view.identity else PackedRows.of(self.means, self.layout.shape)
+        return replace(self, means=means, raw_means=raw, members=replace(self.members, values=raw))
+
     def take(self, rows: slice) -> "CurveCoreset":
         columns = ("weights", "tallies", "means", "raw_means", "observed", "scatters")
         taken = {name: column[rows] for name in columns if (column := getattr(self, name)) is not None}
@@ -134,7 +142,7 @@ class CurveCoreset(Curves):
             return parts[0]
         members = Sample.join([part.members for part in parts])
         single = all(part.raw_means is part.members.values for part in parts)
-        raw = members.values if single else np.concatenate([part.raw_means for part in parts])
+        raw = members.values if single else joined([part.raw_means for part in parts])
         observed = None
         if any(part.observed is not None for part in parts):
             shares = [np.ones(p.means.shape) if p.observed is None else p.observed for p in parts]
@@ -143,7 +151,7 @@ class CurveCoreset(Curves):
             parts[0],
             weights=np.concatenate([part.weights for part in parts]),
             tallies=np.concatenate([part.tallies for part in parts]),
-            means=raw if parts[0].view.identity else np.concatenate([part.means for part in parts]),
+            means=raw if parts[0].view.identity else joined([part.means for part in parts]),
             raw_means=raw,
             observed=observed,
             scatters=np.concatenate([part.scatters for part in parts]),

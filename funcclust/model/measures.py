@@ -10,7 +10,7 @@ from funcclust.compare.distances.overlap import SpanNeighbours, cut_to
 from funcclust.compare.views.smoothing import smoothed
 from funcclust.curves.angles import Angle
 from funcclust.curves.grid import Grid
-from funcclust.curves.source import Layout
+from funcclust.curves.source import Layout, Rows
 from funcclust.curves.traits import TRAITS, WrittenRuns
 from funcclust.curves.view import View
 from funcclust.words import some
@@ -29,13 +29,12 @@ class TraitMeasure:
     width: float = 0.0  # The curve is first smoothed over this much time.
     angle: Angle | None = None
 
-    def of(self, raw: Floats, layout: Layout) -> Floats:
+    def of(self, raw: Floats, layout: Layout, rows: Rows = slice(None)) -> Floats:
         x = layout.grid.x[slice(*self.span)]
         if self.kind == STOP:
-            return np.asarray(
-                x[-1 - layout.times_seen(raw)[:, slice(*self.span)][:, ::-1].argmax(axis=1)], float
-            )
-        values = layout.unflatten(raw)[:, self.variable, slice(*self.span)]
+            seen = layout.times_seen(raw[rows])[:, slice(*self.span)]
+            return np.asarray(x[-1 - seen[:, ::-1].argmax(axis=1)], float)
+        values = layout.unflatten(raw)[rows, self.variable, slice(*self.span)]
         values = values if self.angle is None else self.angle.unwrapped(values)
         values = smoothed(values, Grid(x), self.width)
         return np.asarray(TRAITS[self.kind].of(WrittenRuns.on(x, values[:, None]))[:, 0], float)
@@ -87,8 +86,8 @@ class Margin:
         return SpanNeighbours(*cut_to(self.span, self.examples, self.layout), self.vectors)
 
     @np.errstate(invalid="ignore")
-    def of(self, raw: Floats, layout: Layout) -> Floats:
-        raw, neighbours = cut_to(self.span, raw, layout)[0], self._neighbours
+    def of(self, raw: Floats, layout: Layout, rows: Rows = slice(None)) -> Floats:
+        raw, neighbours = cut_to(self.span, raw[rows], layout)[0], self._neighbours
         squares = neighbours.squares(raw) if np.isnan(raw.sum()) else neighbours.whole_squares(raw)
         lower, upper = (np.sqrt(squares[:, side].min(axis=1)) for side in (~self.upper, self.upper))
         return np.asarray((lower - upper) / (lower + upper))

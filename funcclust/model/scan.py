@@ -85,7 +85,14 @@ class Scan:
         ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 0, 0] + [1] * _STRETCHES).reshape(-1, 1)
         rows = rows[good]
         drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[every[rows]])
-        return cls(sample.take(good), ranked, *drawn, float(counts.sum()), curves.resolutions(), matched)
+        return cls(
+            sample if good.all() else sample.take(good),
+            ranked,
+            *drawn,
+            float(counts.sum()),
+            curves.resolutions(),
+            matched,
+        )
 
     @staticmethod
     def join(parts: list["Scan"]) -> "Scan":

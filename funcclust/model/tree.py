@@ -56,9 +56,8 @@ class Split:
     stability: float  # For a border of the user's, the share of named runs that the other ones predict.
     previews: Previews | None = None
 
-    def judge(self, raw: Floats, layout: Layout, seen: Mask | None) -> tuple[Floats, Mask]:
+    def judge(self, values: Floats, seen: Mask | None) -> tuple[Floats, Mask]:
         """Return how clearly each run is below or above, from -1 to 1, and which runs cannot be decided."""
-        values = self.measure.of(raw, layout)
         above = values > self.threshold
         with np.errstate(invalid="ignore", divide="ignore"):
             leeway = (values - self.threshold) / (np.take(self.middles, above * 1) - self.threshold)
@@ -169,7 +168,8 @@ class Tree(Assigner):
                 if not len(rows := start + np.flatnonzero(reached[split.parent, start:stop])):
                     continue
                 at = slice(None) if len(rows) == len(block) else rows - start
-                sides, doubtful = split.judge(block[at], self.layout, None if seen is None else seen[at])
+                values = split.measure.of(block, self.layout, at)
+                sides, doubtful = split.judge(values, None if seen is None else seen[at])
                 for row, node in pinned.items():
                     for side in (side for each, side in self.path(node) if each is split):
                         sides[rows == row], doubtful[rows == row] = 2 * side - 1, False

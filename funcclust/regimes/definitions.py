@@ -21,15 +21,15 @@ _TRIED_VALUES = 1 << 19
 
 def define(evidence: Evidence, among: Mask, border: Border) -> tuple[Measure, float, Floats]:
     """Return a measure and its threshold, and its values for the runs `among`."""
-    raw, layout, above = evidence.raw[among], evidence.layout, border.above[among]
+    above = border.above[among]
     number = None if border.groups is not None else by_trait(evidence, among, border)
     if number is None or number.measure is None:
         margin = _by_examples(evidence, among, border)
-        return margin, 0.0, margin.of(raw, layout)
-    measure, values = number.measure, number.measure.of(raw, layout)
+        return margin, 0.0, evidence.measured(margin, among)
+    measure, values = number.measure, evidence.measured(number.measure, among)
     # A trait of the curves as they are is easier to check, and quicker to measure.
     if measure.width:
-        rough = replace(measure, width=0.0).of(raw, layout)
+        rough = evidence.measured(replace(measure, width=0.0), among)
         if np.ptp(_gap(rough, above)) > np.ptp(_gap(values, above)) / 2:
             measure, values = replace(measure, width=0.0), rough
     low, high = _gap(values, above)
@@ -87,12 +87,8 @@ def _roundest(ends: Floats) -> float:
 
 def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
     """Take the middle of each side or round cluster, and then the runs that those would misplace."""
-    space, scales, raw, above = (
-        evidence.space(among),
-        evidence.scales,
-        evidence.raw[among],
-        border.above[among],
-    )
+    space, scales, raw = evidence.space(among), evidence.scales, evidence.raw(among)
+    above = border.above[among]
     points, groups = space.points[among], above * 1 if border.groups is None else border.groups[among]
     if border.variable is not None and border.variable >= 0:
         points = space.by_variable[np.count_nonzero(scales[: border.variable])][among]
@@ -122,7 +118,7 @@ def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
     like = "run " * below.isdigit() + below, "run " * over.isdigit() + over
     # An example that ends inside the span holds its last value, as it does in the search.
     layout = evidence.layout
-    held = interpolated(layout.unflatten(np.array(examples)), abs(layout.grid.x - layout.grid.x[0]))
+    held = interpolated(layout.unflatten(np.array(examples)), layout.grid.x)
     return Margin(
         evidence.view, scales.tolist(), space.span, held.reshape(len(held), -1), upper, layout, like
     )
@@ -141,15 +137,17 @@ def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> 
     n_tried = int(np.clip(_TRIED_VALUES // layout.size, _PREVIEWED, 8 * _PREVIEWED))
     kept = np.linspace(0, n_tried - 1, _PREVIEWED).round().astype(int)
     for side, among in enumerate(sides):
-        values = layout.unflatten(evidence.raw[among])
         # The runs are chosen in an order that depends neither on units nor on how they were given.
-        order = np.argsort(_mean(values[:, np.argmax(evidence.scales > 0)].T))
-        values = values[order[np.arange(n_tried) * len(order) // n_tried]]
-        for length, end in enumerate(stops):
-            killed = np.where(np.arange(len(layout.grid)) < end, values, np.nan).reshape(n_tried, -1)
+        means = evidence.measured(
+            TraitMeasure("mean", int(np.argmax(evidence.scales > 0)), measure.span), among
+        )
+        order = np.flatnonzero(among)[np.argsort(means)]
+        killed = evidence.raw(order[np.arange(n_tried) * len(order) // n_tried])
+        for length, end in reversed([*enumerate(stops)]):
+            layout.unflatten(killed)[..., end:] = np.nan
             # Each side counts as much, however few its runs.
             cut_short[side, length] = np.sort(measure.of(killed, layout))[kept]
         if (among & evidence.stopped).any():
-            ended = measure.of(evidence.raw[among & evidence.stopped], layout)
+            ended = evidence.measured(measure, among & evidence.stopped)
             finished[side] = np.fmin.reduce(ended), np.fmax.reduce(ended)
     return Previews(cut_short, finished)

@@ -7,14 +7,14 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, Span, column_median
 from funcclust.compare.bases.embedding import principal_axes
-from funcclust.compare.distances.overlap import bridged, cut_to
+from funcclust.compare.distances.overlap import bridged
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
 from funcclust.curves.stops import own_ends
 from funcclust.curves.view import View
-from funcclust.model.measures import STOP, TraitMeasure
+from funcclust.model.measures import STOP, Measure, TraitMeasure
 from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, shows_settings
 from funcclust.regimes.strays import are_wild, lonely_runs
 from funcclust.regimes.table import FINEST, SHAPES, Number, Variable
@@ -31,6 +31,7 @@ class Space(NamedTuple):
 
     span: Span
     by_variable: list[Floats]
+    radii: list[float]  # The size of each of those clouds.
     points: Floats  # All variables together.
     jump: Floats  # How far each run moves if its sharpest jump comes one point later.
 
@@ -52,21 +53,23 @@ class Evidence:
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
         self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
-        raw = bridged(sample.values, self.layout)
-        inside, self._inside = cut_to(self.span, raw[rows], self.layout)
-        values, last = self._inside.unflatten(inside), np.clip(last, start, self.span[1] - 1) - start
+        self._raw, self._inside = bridged(sample.values, self.layout), self.layout.at(slice(*self.span))
+        every = slice(None) if len(rows) == len(self._raw) else rows
+        values = self.layout.unflatten(self._raw)[every, :, slice(*self.span)]
+        last = np.clip(last, start, self.span[1] - 1) - start
         self.scales = geometry.scales * _distinct(values)
-        whole = own_ends(values[:, self.scales > 0], last)
+        whole = own_ends(values, last, self.scales > 0)
         # If most stop at random, their own spans are all there is, but the durations say nothing.
         by_chance = whole.mean() < 0.5
-        copies, is_varied = fresh_copies(inside)
+        outline = np.dstack([values[..., :: self.layout.stride], *_extremes(values)])
+        copies, is_varied = fresh_copies(outline.reshape(len(rows), -1))
         counts = np.maximum(copies, named[rows]) * ((whole | by_chance) & (first <= start))
         kept = np.repeat(np.arange(len(rows)), counts)
-        self._describe(rows[kept], raw, values[kept], last[kept], not by_chance)
+        levels = self._describe(rows[kept], last[kept], not by_chance)
         if is_varied and len(self.rows) <= _MOST_COMPARED and self.numbers:
             fresh = first_of_replicates(self.profiles(), False, FEWEST_REPEATED) | named[self.rows]
             if not fresh.all():
-                self._describe(self.rows[fresh], raw, values[kept][fresh], last[kept][fresh], not by_chance)
+                levels = self._describe(self.rows[fresh], last[kept][fresh], not by_chance)
         # A variable that is only noise has no shape, and offers no more than one chance of a valley.
         shaped = zip(self.numbers, np.isfinite(self.columns.values).mean(axis=1) > 0.5, strict=True)
         self.n_telling = max(
@@ -82,31 +85,40 @@ class Evidence:
         self.lonely = (
             lonely_runs(points / (abs(drawn_in(points)).max() or 1)) & ~self.fails & ~named[self.rows]
         )
-        levels = np.hstack([side.reduce(self._smooth, axis=2) * self.scales for side in (np.fmax, np.fmin)])
         self.tame = ~self.lonely | (not are_wild(self.lonely, points, levels))
         self.in_sweep = is_varied and shows_settings(self.columns)
         if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
             self.numbers = [self.numbers[each] for each in np.flatnonzero(~self.columns.is_log)]
             self.columns = self.columns.take(~self.columns.is_log)
 
-    def _describe(self, rows: Integers, raw: Floats, values: Floats, last: Integers, timed: bool) -> None:
-        self.rows, self.raw, self._last, self._spaces = rows, raw[rows], last, dict[int, Space]()
+    def raw(self, runs: Mask | Integers) -> Floats:
+        """Return the flat curves of some of these runs."""
+        return self._raw[self.rows[runs]]
+
+    def measured(self, measure: Measure, runs: Mask) -> Floats:
+        return measure.of(self._raw, self.layout, self.rows[runs])
+
+    def _describe(self, rows: Integers, last: Integers, timed: bool) -> Floats:
+        """Measure the traits and sketch the curves of these runs. Return their peaks and troughs."""
+        self.rows, self._last, self._spaces = rows, last, dict[int, Space]()
         grid, self._active = self._inside.grid, np.flatnonzero(self.scales).tolist()
-        parts = [(Columns.of(np.zeros((0, len(rows))), np.zeros(0)), list[Number]())]
-        self._rough = self._smooth = values
-        if self._by_traits:
-            self._rough, self._smooth = values.copy(), values.copy()
-            for variable in (Variable.of(j, values[:, j], grid) for j in self._active):
-                self._rough[:, variable.number], self._smooth[:, variable.number] = (
-                    variable.rough,
-                    variable.smooth,
-                )
+        values, stride = self.layout.unflatten(self._raw)[..., slice(*self.span)], self.layout.stride
+        parts, levels = [(Columns.of(np.zeros((0, len(rows))), np.zeros(0)), list[Number]())], [0 * last]
+        self._rough, self._smooth = values[rows, :, ::stride], values[rows, :, ::stride]
+        for j in self._active:
+            smooth = values[rows, j]
+            if self._by_traits:
+                variable = Variable.of(j, smooth, grid)
+                self._rough[:, j], smooth = variable.rough[:, ::stride], variable.smooth
+                self._smooth[:, j] = smooth[:, ::stride]
                 parts.append(variable.columns(self.span))
-            if timed and np.ptp(last):
-                stops = Columns.of(grid.x[None, last], 1.5 * np.median(grid.weights, keepdims=True))
-                parts.append((stops, [Number(-1, TraitMeasure(STOP, 0, self.span))]))
+            levels += [each * self.scales[j] for each in _extremes(smooth)]
+        if self._by_traits and timed and np.ptp(last):
+            stops = Columns.of(grid.x[None, last], 1.5 * np.median(grid.weights, keepdims=True))
+            parts.append((stops, [Number(-1, TraitMeasure(STOP, 0, self.span))]))
         self.columns = Columns.join([columns for columns, _ in parts])
         self.numbers = [each for _, numbers in parts for each in numbers]
+        return np.transpose(levels)
 
     def profiles(self) -> Floats:
         """Return (n_runs, n_numbers): all traits, on like scales."""
@@ -117,8 +129,8 @@ class Evidence:
 
     def space(self, among: Mask) -> Space:
         """Return all runs on the span that suits these."""
-        stop = 1 + int(np.quantile(self._last[among], 0.05, method="lower"))
-        stop = min(max(stop, 4), len(self._inside.grid))
+        stop = 1 + int(np.quantile(self._last[among], 0.05, method="lower")) // self.layout.stride
+        stop = min(max(stop, 4), self._smooth.shape[2])
         if stop not in self._spaces:
             self._spaces[stop] = self._space_until(stop)
         return self._spaces[stop]
@@ -126,21 +138,23 @@ class Evidence:
     def scores(self, among: Mask) -> tuple[Columns, list[Number]]:
         """Return the leading principal scores of each variable, on the axes of these runs."""
         values, radii, numbers = [np.zeros((0, len(among)))], [], []
-        for variable, points in zip(self._active, self.space(among).by_variable, strict=True):
+        space = self.space(among)
+        for variable, points, radius in zip(self._active, space.by_variable, space.radii, strict=True):
             own = drawn_in(points[among])
             axes = np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES]
             values.append(axes.T @ points.T)
-            radii += [np.linalg.norm(drawn_in(points), axis=1).max()] * len(axes.T)
+            radii += [radius] * len(axes.T)
             numbers += [Number(variable)] * len(axes.T)
         # A valley along a minor axis is set against the size of the whole cloud.
         columns = Columns.of(np.vstack(values), FINEST * np.array(radii))
         return replace(columns, spread=np.maximum(columns.spread, radii)), numbers
 
     def _space_until(self, stop: int) -> Space:
-        layout = cut_to((0, stop), np.zeros((0, self._inside.size)), self._inside)[1]
-        x, weights = abs(layout.grid.x - layout.grid.x[0]), layout.grid.weights
-        smooth = self._smooth[..., :stop]
-        held = np.nan_to_num(interpolated(smooth, x)) if np.isnan(smooth.sum()) else smooth
+        layout = self._inside.at(slice(0, stop * (stride := self.layout.stride), stride))
+        held, weights = (
+            np.nan_to_num(interpolated(self._smooth[..., :stop], layout.grid.x)),
+            layout.grid.weights,
+        )
         features = self.view.vectors(held.reshape(len(held), -1), layout)
         by_variable = [on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)) for j in self._active]
         joint = [points * self.scales[j] for j, points in zip(self._active, by_variable, strict=True)]
@@ -148,8 +162,9 @@ class Evidence:
         jumps = np.minimum(abs(np.diff(rough, 3)) / 2, abs(np.diff(rough))[..., 1:-1])
         jump = np.fmax.reduce(jumps, axis=2, initial=0) * self.scales * np.sqrt(np.median(weights))
         points = on_axes(np.hstack(joint)) if len(joint) > 1 else [*joint, np.zeros((len(held), 1))][0]
-        span = self.span[0], self.span[0] + stop
-        return Space(span, by_variable, points, np.linalg.norm(jump, axis=1) * self.view.identity)
+        span = self.span[0], self.span[0] + (stop - 1) * stride + 1
+        radii = [np.linalg.norm(drawn_in(each), axis=1).max() for each in by_variable]
+        return Space(span, by_variable, radii, points, np.linalg.norm(jump, axis=1) * self.view.identity)
 
 
 def drawn_in(points: Floats) -> Floats:
@@ -170,6 +185,10 @@ def on_axes(points: Floats) -> Floats:
     return np.asarray(
         points @ principal_axes(tame / (abs(tame).max() or 1), AXES, np.random.default_rng(0))[0].T
     )
+
+
+def _extremes(values: Floats) -> tuple[Floats, Floats]:
+    return np.fmax.reduce(values, axis=-1), np.fmin.reduce(values, axis=-1)
 
 
 def _ends(seen: Mask) -> tuple[Integers, Integers]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Span, column_median
+from funcclust.arrays import Floats, Integers, Span
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.curves.angles import Angle
 from funcclust.curves.grid import Grid
+from funcclust.curves.precision import white_noise
 from funcclust.curves.traits import TRAITS, WrittenRuns
 from funcclust.model.measures import TraitMeasure
 from funcclust.regimes.valleys import Columns
@@ -64,7 +65,7 @@ class Variable:
         ends = slice(n // _TRIMMED + 1, None), slice(-(n // _TRIMMED) - 1)
         trimmed = np.stack([_traits(self.smooth[:, at], x[at]) if n > 4 else traits for at in ends], axis=1)
         rounding, step = _rounding(self.rough), np.median(abs(np.diff(x))) if n > 1 else 1
-        noise = _noise(self.rough)
+        noise = white_noise(self.rough)
         heights = np.fmax(abs(peaks), abs(troughs))
         finest = max(FINEST * _quantile(ranges, 0.5), FINEST * _quantile(ranges, 0.75) / 2, rounding)
         finest = max(finest, 1e-9 * _quantile(heights, 0.5), 1e-300)
@@ -115,9 +116,3 @@ def _rounding(values: Floats) -> float:
     steps = np.diff(np.unique(values[:, :: values.size // (1 << 16) + 1]))
     steps = steps[~np.isnan(steps)]
     return float(steps.min()) if len(steps) > 2 and np.mean(steps < 1.01 * steps.min()) > 0.5 else 0.0
-
-
-def _noise(values: Floats) -> Floats:
-    """Return the deviation of each curve's white noise, which is all that fourth differences leave."""
-    left = abs(np.diff(values, 4)[:, :: values.shape[1] // 64 + 1])
-    return column_median(left.T) / 5.64 if left.size else np.zeros(len(values))

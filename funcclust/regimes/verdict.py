@@ -3,6 +3,7 @@
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.prepared import Curves
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clusters
 from funcclust.model.measures import TraitMeasure
@@ -14,17 +15,15 @@ _NEAR = 0.7  # A split of this strength is a near miss.
 _BEND = 1.3  # The fall of the log cost up to a k, over its fall to the next.
 
 
-def choice_of(
-    found: Clusters, tree: Tree, raw: Floats, weights: Floats, counts: Floats, leaves: Integers
-) -> Choice:
-    """Return the evidence for the fitted clusters. These flat curves arrive at these leaves of the tree."""
+def choice_of(found: Clusters, tree: Tree, curves: Curves, counts: Floats, leaves: Integers) -> Choice:
+    """Return the evidence for the fitted clusters. These curves arrive at these leaves of the tree."""
     size, kept, k = len(tree.splits) + 1, tree.splits[: tree.n_kept], found.n_clusters
     cuts = [tree.groups(each) for each in range(1, size + 1)]
     shares, parents = np.zeros((size, size)), np.full((size, size), -1)
     for row, groups in enumerate(cuts):
         shares[row, : row + 1] = np.bincount(groups[leaves], counts, row + 1) / counts.sum()
         parents[row, groups[groups >= 0]] = cuts[row - 1][groups >= 0] if row else -1
-    cost = _costs(found, tree, raw, weights, leaves)
+    cost = _costs(found, tree, curves, leaves)
     separation = np.array([np.nan, *(split.strength for split in tree.splits)])
     stability = np.array([1, *(0 if each.ground is Ground.NAMES else each.stability for each in tree.splits)])
     judged = [split for split in kept if split.ground is not Ground.NAMES]
@@ -63,16 +62,18 @@ def _rule(split: Split, tree: Tree) -> str:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _costs(found: Clusters, tree: Tree, raw: Floats, weights: Floats, leaves: Integers) -> Floats:
+def _costs(found: Clusters, tree: Tree, curves: Curves, leaves: Integers) -> Floats:
     """Return the scatter about the means of each cut, as a share of that about one mean."""
-    features = found.viewed(raw).features
-    offsets, members = features - np.nan_to_num(found.centers[0]), np.zeros((len(tree.regimes), len(raw)))
-    members[leaves, np.arange(len(raw))] = weights * ~found.is_wild(features, *found.place(found.viewed(raw)))
+    layout, members = found.layout, np.zeros((len(tree.regimes), len(curves)))
+    viewed, quadrature = curves.viewed(slice(None)), found.geometry.sketch.weights
+    wild = np.isfinite(found.wild_squares).any() and found.is_wild(viewed.features, *found.place(viewed))
+    members[leaves, np.arange(len(curves))] = np.where(wild, 0, curves.weights)
     for j in reversed(range(len(tree.splits))):
         members[tree.splits[j].parent] += members[2 * j + 1] + members[2 * j + 2]
+    offsets = layout.sketch(viewed.features) - np.nan_to_num(layout.sketch(found.centers[:1]))
     seen, offsets = ~np.isnan(offsets), np.nan_to_num(offsets, posinf=0, neginf=0)
-    explained = np.nan_to_num(np.square(members @ offsets) / (members @ seen)) @ found.geometry.weights
-    total = members[0] @ np.square(offsets) @ found.geometry.weights - explained[0]
+    explained = np.nan_to_num(np.square(members @ offsets) / (members @ seen)) @ quadrature
+    total = members[0] @ np.square(offsets) @ quadrature - explained[0]
     saved = explained[1::2] + explained[2::2] - explained[[split.parent for split in tree.splits]]
     return np.asarray(np.clip(1 - np.cumsum([0, *np.maximum(saved, 0)]) / (total or 1), 0, 1))
 

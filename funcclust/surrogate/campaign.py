@@ -145,7 +145,7 @@ def gathered(
     reaches = [[evidence.reach(j, sign) for sign in (-1, 1)] for j in range(values.shape[1])]
     reached, bounds, doubts = np.array(reaches).transpose(2, 3, 0, 1)[:, rows]
     endings, failed = evidence.endings[rows[good]], ~good
-    last = len(layout.grid) - 1 - np.isnan(values[good]).all(axis=1)[:, ::-1].argmin(axis=1)
+    last = len(layout.grid) - 1 - layout.times_seen(values[good])[:, ::-1].argmax(axis=1)
     # The longest runs are whole by that rule, whatever stopped them.
     own = own_ends(values[good], last) & (last < np.quantile(last, 0.95, method="lower"))
     natural = own | ~np.isin(endings, [EARLY, TIME])

@@ -46,7 +46,7 @@ def towards(
             return _mixed(space, laws, centres[:1], spreads[:1], count, rng)[1]
         is_found = np.square(parts.sum()) > _ENOUGH * np.square(parts).sum() > 0
         if not is_found:
-            parts = draws.weights * (scores >= min(0, np.quantile(scores, 0.95)))
+            parts = draws.weights * (scores >= np.quantile(scores, 0.95).clip(max=0))
         inside = normal[resampled(parts, _FIRST // 4, rng)]
         distinct = np.unique(inside, axis=0)
         starts = distinct[rng.choice(len(distinct), min(_CENTRES, len(distinct)), replace=False)]
@@ -60,7 +60,7 @@ def towards(
 def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Integers:
     """Return rows, each about as often as its weight asks."""
     totals = np.cumsum(weights)
-    return np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1])
+    return np.asarray(np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1]))
 
 
 def _mixed(

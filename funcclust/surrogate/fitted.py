@@ -130,7 +130,7 @@ class FittedSurrogate:
     def chance(self) -> Floats:
         """For each variable, the share of the variance that no input causes."""
         chances = [np.broadcast_to(each.chance, len(self.layout.grid)) for each in self.responses]
-        return np.minimum(self.share(np.array(chances)), 1 - self.q2.clip(0))
+        return np.asarray(np.minimum(self.share(np.array(chances)), 1 - self.q2.clip(0)))
 
     def exists(self, points: Floats, variable: int, least: float = 0.5, regime: int | None = None) -> Mask:
         """Tell at which times runs with these inputs have at least this chance to have a value."""

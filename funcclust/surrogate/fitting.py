@@ -87,7 +87,7 @@ class Fitting:
             response = (
                 learnt.response if turn is None else replace(learnt.response, bounds=turn, is_angle=True)
             )
-            lacking = np.isnan(self.campaign.values[:, variable]).all(axis=1)
+            lacking = np.asarray(np.isnan(self.campaign.values[:, variable]).all(axis=1))
             if (key := lacking.tobytes()) not in borders:
                 borders[key] = Border.if_any(self.campaign.points, lacking)
             if (count := len(self.fates.titles)) > 1:
@@ -100,7 +100,8 @@ class Fitting:
         )
         errors = np.array([(learnt.misses[held], learnt.deviations[held]) for _, learnt in found])
         runs, n_folds = campaign.take(held), int(learner.folds.max()) + 1
-        validation = validation_of(runs, *np.moveaxis(errors, 0, 2), self.layout, n_folds)
+        misses, deviations = np.moveaxis(errors, 0, 2)
+        validation = validation_of(runs, misses, deviations, self.layout, n_folds)
         fitted = FittedSurrogate(
             self.space,
             self.layout,

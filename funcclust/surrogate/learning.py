@@ -127,7 +127,7 @@ class Learner:
         surer = np.median(own / np.mean(others, axis=0))
         deviations = np.sqrt((held_out.variance + floor) * surer)[designs] * unit
         # That ratio is noisy, so it is limited by the mean rate at which the error has fallen with each run.
-        observed = ~np.isnan(values).all(axis=0)
+        observed = ~np.isnan(over_runs(values))
         share = np.nanmean(np.square(misses)) / (np.nanvar(values[:, observed], axis=0).mean() + 1e-300)
         least_gain = (share + 1e-12) ** (np.log(_FOLDS / (_FOLDS - 1)) / np.log(len(runs)))
         shrink = np.sqrt(min(1, max(gain, least_gain)))
@@ -144,7 +144,7 @@ class Learner:
             runs, rows = self._means(own)
             runs = replace(runs, regimes=np.zeros(len(rows), int))
             within.append(
-                replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(own).all(axis=0), absent=None)
+                replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(over_runs(own)), absent=None)
                 if len(rows) >= FEWEST_IN_REGIME
                 else None
             )

@@ -119,12 +119,10 @@ def on_fresh_runs(
     )
     if coverage is not None:
         low, high = fitted.bands(points, coverage, threads)
-        seen, held = (
-            ~np.isnan(truth).all(axis=2),
-            (((low <= truth) & (truth <= high)) | np.isnan(truth)).all(axis=2),
-        )
+        seen = ~np.asarray(np.isnan(truth).all(axis=2))
+        held = np.asarray((((low <= truth) & (truth <= high)) | np.isnan(truth)).all(axis=2))
         tables["in_band"] = share = (
-            held[seen] if fitted.of_numbers else held.all(axis=1)[seen.any(axis=1)]
+            held[seen] if fitted.of_numbers else held[seen.any(axis=1)].all(axis=1)
         ).mean()
         told += f" The bands for {percent(coverage)} hold {percent(share)} of {fitted.subject}."
     return xr.Dataset(tables, {"variable": list(fitted.layout.variables)}, {"verdict": told})

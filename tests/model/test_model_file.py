@@ -15,7 +15,7 @@ import funcclust as fc
 from funcclust.bases import Fourier
 from funcclust.model.storage import netcdf
 from funcclust.model.storage.schema import DIMENSIONS
-from funcclust.model.storage.surrogate import PARTS
+from funcclust.model.storage.surrogate import PARTS, entries_of
 
 FORMAT_2 = Path(__file__).parents[1] / "format_2"
 
@@ -107,7 +107,7 @@ def test_the_manual_lists_every_variable():
         if part:
             names = documented[part.strip(" `")] = set()
         names.update(re.findall(r"\w+", entries))
-    assert documented == {part: set(entries) for part, entries in PARTS.items()}
+    assert documented == {part: set(entries_of(part)) for part in PARTS}
 
 
 class Powers(fc.bases.Basis):
@@ -157,11 +157,20 @@ def settings_of(path):
         return json.loads(netcdf.Contents(file)["fit/settings"].values[0])
 
 
+def in_format_2(tree, part="surrogate"):
+    """Drop the entries that format 3 has added."""
+    if isinstance(tree, list):
+        return [in_format_2(each, None) for each in tree]
+    if isinstance(tree, dict) and (part := tree.get("part", part)):
+        return {name: in_format_2(tree[name], None) for name in ("part", *PARTS[part]) if name in tree}
+    return tree
+
+
 @pytest.mark.parametrize("name", ["surrogate_smooth.nc", "surrogate_regimes.nc"])
 def test_a_surrogate_is_written_under_the_names_of_format_2(tmp_path, name):
     fc.load(FORMAT_2 / name).save(tmp_path / name)
-    old, new = (json.dumps(settings_of(each / name)["tree"], sort_keys=True) for each in (FORMAT_2, tmp_path))
-    assert new == old
+    old, new = (settings_of(each / name)["tree"] for each in (FORMAT_2, tmp_path))
+    assert json.dumps(in_format_2(new), sort_keys=True) == json.dumps(old, sort_keys=True)
 
 
 @pytest.mark.parametrize("entry", ["seed", "unit", "spreads"])

@@ -69,7 +69,7 @@ def coreset_error(clustering: Clustering) -> CoresetError:
         )
     if coreset is None:
         raise ValueError("This model has no coreset, as its centres were given. Call distortion on curves.")
-    labels, to_all = distance.nearest(coreset.means)
+    labels, to_all = distance.nearest(coreset.means[:])
     served = (labels >= 0) & (coreset.weights > 0)
     labels, to_all, weights = labels[served], to_all[served], coreset.weights[served]
     squares = to_all[np.arange(len(labels)), labels]

@@ -140,13 +140,13 @@ def _measure_fresh(
     spreads = [_deviation(column, weights) if enough else None for column in columns]
     if len(clustering.trimmed) and clustering.coreset is not None:
         # The sample lacks the trimmed curves, and they show best how large a loss can be.
-        more = quantities(measure(clustering.coreset.members.values, clustering))
+        more = quantities(measure(clustering.coreset.members.values[:], clustering))
         columns = [np.concatenate(pair) for pair in zip(columns, more, strict=True)]
     recognizer = None if independent or clustering.fingerprints is None else Recognizer(clustering)
 
     def work(raw: Floats) -> tuple[int, Integers, list[Floats], Floats]:
         curves = measure(raw, clustering)
-        prints = np.zeros(0) if recognizer is None else recognizer.prints(curves.features)
+        prints = np.zeros(0) if recognizer is None else recognizer.of_fresh(raw, curves.features)
         return len(raw), curves.labels, quantities(curves), prints
 
     tallies, counts, n_left_out = [Tally() for _ in columns], np.zeros(len(clustering.centers)), 0

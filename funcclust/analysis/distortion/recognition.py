@@ -6,12 +6,14 @@ readily as between the two. Reused curves fall only between them.
 """
 
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from funcclust.analysis.distortion.losses import measure
 from funcclust.arrays import Floats, Integers
+from funcclust.curves.gaps import usable
+from funcclust.curves.packed import PackedRows
 from funcclust.model.clustering import Clustering
 
 # Relative gaps between fingerprints: of the same curve, and of one that was stored with fewer digits.
@@ -33,17 +35,29 @@ class Recognizer:
         n_curves, n_partial = tallies.sum(axis=0)
         self._n_training = max(float(n_curves - n_partial), 1.0)
         self._knows_all = len(self._fingerprints.values) >= n_curves
-        if clustering.coreset is not None and len(clustering.coreset) == n_curves:
+        keeps_all = clustering.coreset is not None and len(clustering.coreset) == n_curves
+        kept: Any = clustering.coreset and clustering.coreset.members.values
+        self._clustering = clustering
+        self._rounds = isinstance(kept, PackedRows) and (keeps_all or not self._knows_all)
+        if keeps_all:
             # Every curve was kept, and can be measured anew. Under uneven weights, curves that take
             # only a few levels no longer share fingerprints.
             root = self._fingerprints.root
             uneven = root * np.random.default_rng(0).uniform(1, 2, len(root))
             self._fingerprints, self._knows_all = replace(self._fingerprints, root=uneven), True
-            self._known = np.sort(self._raw_prints(clustering.coreset.members.values, clustering))
+            self._known = np.sort(self._raw_prints(kept))
         else:
             self._known = self._training_prints(clustering)
 
-    def prints(self, features: Floats) -> Floats:
+    def of_fresh(self, raw: Floats, features: Floats) -> Floats:
+        """Return the fingerprints of fresh curves, which are first rounded if the kept ones were."""
+        if self._rounds:
+            return self._raw_prints(
+                PackedRows.of(raw[usable(raw, layout := self._clustering.layout)], layout.shape)
+            )
+        return self._prints(features)
+
+    def _prints(self, features: Floats) -> Floats:
         """Return the fingerprints of complete curves, which may have gaps where nothing counts."""
         if not len(features):
             return np.zeros(0)
@@ -70,12 +84,12 @@ class Recognizer:
                 "assume_independent=True."
             )
 
-    def _raw_prints(self, raw: Floats, clustering: Clustering) -> Floats:
-        return self.prints(measure(raw, clustering).features)
+    def _raw_prints(self, raw: Floats | PackedRows) -> Floats:
+        return self._prints(measure(raw[:], self._clustering).features)
 
     def _training_prints(self, clustering: Clustering) -> Floats:
         """Return the known fingerprints. After a stream, they are those of the few curves that are kept."""
-        of = partial(self._raw_prints, clustering=clustering)
+        of = self._raw_prints
         known, coreset = np.sort(self._fingerprints.values), clustering.coreset
         kept = of(clustering.sample.values)
         repeated: Floats = np.zeros(0)

@@ -2,36 +2,14 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, column_median
+from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.distances.l2 import L2Distance
-from funcclust.core.compiled.jit import kernel
+from funcclust.core.compiled.jit import frozen
+from funcclust.curves.gaps import graft
 from funcclust.curves.geometry import Geometry
 
 _MOST_DONORS = 512
 _WINDOW_GAP = 30.0  # Distance put between windows, in units of the curves' own spread.
-
-
-@kernel
-def _graft(rows: Floats, donors: Floats, x: Floats, weights: Floats) -> None:
-    """Fill gaps with the donor, shifted to meet the curve: linearly inside, by the mean gap at the ends."""
-    for i in range(len(rows)):
-        row, donor = rows[i], donors[i]
-        total = covered = 0.0
-        for point in range(len(x)):
-            if row[point] == row[point]:
-                total += weights[point] * (row[point] - donor[point])
-                covered += weights[point]
-        last = -1
-        for point in range(len(x) + 1):
-            if point < len(x) and row[point] != row[point]:
-                continue
-            for gap in range(last + 1, point):
-                shift = total / covered if covered > 0 else 0.0
-                if last >= 0 and point < len(x):
-                    along = (x[gap] - x[last]) / (x[point] - x[last])
-                    shift = (1 - along) * (row[last] - donor[last]) + along * (row[point] - donor[point])
-                row[gap] = donor[gap] + shift
-            last = point
 
 
 class GapFiller:
@@ -54,35 +32,45 @@ class GapFiller:
         self._donors: Floats = pilot[np.argsort(np.isnan(pilot) @ weights, kind="stable")].astype(np.float64)
         windows = geometry.window_of(self._donors)
         whole = ~geometry.is_partial(self._donors)
-        self._donors[whole] = self._fill(self._donors[whole], self._donors[:0], windows[whole])
+        self._donors[whole] = self._fill(self._donors[whole], np.arange(0), windows[whole])
+        self._sketches = geometry.layout.sketch(self._donors)
         for i in np.flatnonzero(~whole):
-            ready = (
-                self._donors[:i] if geometry.n_windows == 1 else self._donors[:i][windows[:i] == windows[i]]
-            )
+            ready = np.flatnonzero((windows[:i] == windows[i]) | (geometry.n_windows == 1))
             self._donors[i] = self._fill(self._donors[i : i + 1], ready, windows[i : i + 1])
+            self._sketches[i] = geometry.layout.sketch(self._donors[i : i + 1])
         if n_donors < len(self._donors):
-            self._donors = _covering(self._donors, n_donors, geometry)
+            groups = _covering(self._sketches, n_donors, geometry.sketch)
+            self._donors = np.array([self._donors[rows].mean(axis=0) for rows in groups])
+            self._sketches = geometry.layout.sketch(self._donors)
 
     def complete(self, rows: Floats) -> Floats:
         """Return the rows without gaps. Rows of different windows come out far apart."""
-        return self._fill(rows.astype(np.float64), self._donors, self.geometry.window_of(rows))
+        return self._fill(
+            rows.astype(np.float64), np.arange(len(self._donors)), self.geometry.window_of(rows)
+        )
 
-    def _fill(self, rows: Floats, donors: Floats, windows: Integers) -> Floats:
+    def _fill(self, rows: Floats, donors: Integers, windows: Integers) -> Floats:
         geometry, grid = self.geometry, self.geometry.layout.grid
         partial = geometry.is_partial(rows) & (len(donors) > 0)
         chosen = np.empty(rows.shape)
         chosen[~partial] = self._origin
         if partial.any():
-            nearest = L2Distance(donors, geometry).nearest(rows if partial.all() else rows[partial])[0]
-            chosen[partial] = donors[nearest]
-        _graft(rows.reshape(-1, len(grid)), chosen.reshape(-1, len(grid)), grid.x, grid.weights)
+            distance = L2Distance(self._sketches[donors], geometry.sketch)
+            chosen[partial] = self._donors[donors[distance.nearest(geometry.layout.sketch(rows)[partial])[0]]]
+        graft(
+            rows.reshape(-1, len(grid)),
+            frozen(chosen).reshape(-1, len(grid)),
+            frozen(grid.x),
+            frozen(grid.weights),
+            True,
+        )
         if geometry.n_windows > 1:
             return np.where(geometry.windows == windows[:, None], rows, self._apart)
         return rows
 
 
-def _covering(curves: Floats, count: int, geometry: Geometry) -> Floats:
-    """Return the means of up to `count` groups of near curves.
+def _covering(curves: Floats, count: int, geometry: Geometry) -> list[Mask]:
+    """Return up to `count` groups of near curves.
 
     Each group starts from the curve farthest from those before it, so that a rare regime has one. A single
     curve would lend its noise to all that it completes, and they would then look like a cluster.
@@ -94,5 +82,6 @@ def _covering(curves: Floats, count: int, geometry: Geometry) -> Floats:
     means = curves[chosen]
     for _ in range(2):
         labels = L2Distance(means, geometry).nearest(curves)[0]
-        means = np.array([curves[labels == label].mean(axis=0) for label in np.unique(labels)])
-    return means
+        groups = [labels == label for label in np.unique(labels)]
+        means = np.array([curves[rows].mean(axis=0) for rows in groups])
+    return groups

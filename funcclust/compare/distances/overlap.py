@@ -5,7 +5,6 @@ partial curve are cut to its span first, and only then turned into what is compa
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,8 +22,7 @@ _LEAST_ODDS = 0.1  # A rival group must be at least this many times as well repr
 
 def bridged(raw: Floats, layout: Layout) -> Floats:
     """Return flat curves with a straight line across each gap that has values on both sides."""
-    x = np.abs(layout.grid.x - layout.grid.x[0])
-    return interpolated(layout.unflatten(raw), x, hold_ends=False).reshape(raw.shape)
+    return interpolated(layout.unflatten(raw), layout.grid.x, hold_ends=False).reshape(raw.shape)
 
 
 def shared_spans(raw: Floats, layout: Layout) -> Iterator[tuple[Span, Integers]]:
@@ -42,7 +40,7 @@ def cut_to(span: Span, raw: Floats, layout: Layout) -> tuple[Floats, Layout]:
     """Return flat curves on a range of their grid points, with their new layout."""
     if span == (0, len(layout.grid)):
         return raw, layout
-    shorter = replace(layout, grid=replace(layout.grid, values=layout.grid.values[slice(*span)]))
+    shorter = layout.at(slice(*span))
     return layout.unflatten(raw)[..., slice(*span)].reshape(len(raw), shorter.size), shorter
 
 

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.compare.views.chain import view_of
 from funcclust.compare.views.descriptions import DESCRIPTIONS
-from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.core.wild import limits_above_tame
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves, SourceCurves
@@ -33,7 +33,8 @@ from funcclust.regimes.verdict import choice_of
 from funcclust.words import counted, some
 
 _MOST_AUTOMATIC = 80
-_MOST_WALKED = 1 << 24  # Up to this many values, every curve is also walked down the finer splits.
+_MOST_VIEWED = 1 << 14  # For curves of more values, a view would cost more than all the rest of the fit.
+_MOST_WALKED = 1 << 26  # Up to this many values, every curve is also walked down the finer splits.
 
 
 class RegimeSearch(Method):
@@ -51,7 +52,10 @@ class RegimeSearch(Method):
             tree = found.assigner
         assert isinstance(tree, Tree)
         if found.runs is not None and found.n_seen * found.layout.size <= _MOST_WALKED:
-            leaves = np.concatenate([*route.passes(View()).runner.each(partial(_leaves, tree=tree))])
+            passes = route.passes(View())
+            leaves = np.concatenate(
+                [*passes.runner.each(partial(_leaves, tree=tree, threads=passes.threads))]
+            )
             tree = tree.counted(leaves[leaves >= 0], np.ones(np.count_nonzero(leaves >= 0)))
             found = replace(found, runs=replace(found.runs, leaves=leaves))
         choice = regimes.choice(found, tree) if found.options.n_clusters is None else None
@@ -112,9 +116,10 @@ class Regimes:
         start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
         known = np.concatenate([each.rows for each in self._evidence])
         known = known[~wild[known]]
-        if self.by_means or np.array_equal(start.labels(curves.viewed(known)), labels[known]):
+        blocks = (known[slice(*span)] for span in cut(len(known), curves.block_rows))
+        if self.by_means or all((start.labels(curves.viewed(rows)) == labels[rows]).all() for rows in blocks):
             tree = replace(tree, nearest=None if tree.pins else start.assigner)
-        elif self._options.any_view and geometry.n_windows == 1:
+        elif self._options.any_view and geometry.n_windows == 1 and self._layout.size <= _MOST_VIEWED:
             first, view = tree.splits[0].measure, view_of("levels")
             if isinstance(first, TraitMeasure) and first.kind in DESCRIPTIONS:
                 view = view_of(first.kind, first.width or None)
@@ -125,9 +130,8 @@ class Regimes:
         return replace(start, assigner=tree, wild_squares=limits), weights
 
     def choice(self, found: Clusters, tree: Tree) -> Choice:
-        return choice_of(
-            found, tree, self._sample.values, self._sample.weights, self._scan.counts, self._leaves
-        )
+        curves = self._curves.under(found.view) if found.view != self._curves.view else self._curves
+        return choice_of(found, tree, curves, self._scan.counts, self._leaves)
 
     def _wild(self, labels: Integers) -> Mask:
         """Tell which runs are wild, or have no others near them unlike most of their regime."""
@@ -180,8 +184,8 @@ def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Thre
     return replace(found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0)))
 
 
-def _leaves(curves: SourceCurves, number: int, tree: Tree) -> Integers:
-    return tree.leaves_of(curves)
+def _leaves(curves: SourceCurves, number: int, tree: Tree, threads: Threads | None) -> Integers:
+    return np.concatenate([*curves.map(tree.leaves_of, threads or SERIAL)])
 
 
 def _check_names(scan: Scan, options: FitOptions) -> None:

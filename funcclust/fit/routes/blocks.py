@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.arrays import Array, Floats, Integers, Mask, Span
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
@@ -71,6 +71,7 @@ class BlockPasses(Passes):
     seed: int
     keep_runs: bool
     progress: Progress
+    threads: Threads | None = None  # Those that share the work within a block, if there is only one.
     runs: list[BlockRuns] = field(default_factory=list)
     stats: ClusterStats = field(init=False)
     _members: Members = field(init=False)
@@ -79,9 +80,17 @@ class BlockPasses(Passes):
 
     def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
         quota = sample_quota(clusters, self.n_curves, n_at_hand)
-        work = partial(_measure, clusters=clusters, quota=quota, seed=self.seed, keep_runs=self.keep_runs)
+        work = partial(
+            _measure,
+            clusters=clusters,
+            quota=quota,
+            seed=self.seed,
+            keep_runs=self.keep_runs,
+            threads=self.threads,
+        )
         # A tree has no ties to break anew, so putting its clusters in order only renumbers the labels.
-        if self.runs and isinstance(clusters.assigner, Tree) and not self._members.tallies[:, 1].any():
+        tree = clusters.assigner
+        if self.runs and isinstance(tree, Tree) and not (tree.nearest and self._members.tallies[:, 1].any()):
             numbers = np.append(np.argsort(order), -1).astype(np.int32)
             if len(order) == len(self.stats.weights):
                 work = partial(work, known=[numbers[labels] for labels, _ in self.runs])
@@ -113,7 +122,9 @@ def refine_blocks(
     found = refine(start, weights, passes, max_steps, threads)
     flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
     if found.tallies[:, 1].any():
-        for done, (some, more) in enumerate(passes.runner.each(partial(_undecided, found=found)), 1):
+        for done, (some, more) in enumerate(
+            passes.runner.each(partial(_undecided, found=found, threads=passes.threads)), 1
+        ):
             flags, counts = flags + [some] * passes.keep_runs, counts + more
             passes.progress.refined(done)
     if not passes.keep_runs:
@@ -147,10 +158,11 @@ def _measure(
     quota: int,
     seed: int,
     keep_runs: bool,
+    threads: Threads | None,
     known: list[Integers] | None = None,
 ) -> PassResult:
     curves = curves.under(clusters.view)
-    stats, placed = ClusterStats.of_all(curves, clusters, SERIAL, known[number] if known else None)
+    stats, placed = ClusterStats.of_all(curves, clusters, threads or SERIAL, known[number] if known else None)
     members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
     return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
 
@@ -161,7 +173,11 @@ def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
     return ClusterStats.join(stats), Members.join(members, [seed, number, 2]), all_runs
 
 
-def _undecided(curves: SourceCurves, number: int, found: Clustering) -> tuple[Mask, Floats]:
-    blocks = (curves.raw(slice(*span)) for span in curves.spans())
-    stopped = np.concatenate([found.geometry.is_partial(raw) & usable(raw, found.layout) for raw in blocks])
-    return count_undecided(curves, stopped, found, SERIAL)
+def _undecided(
+    curves: SourceCurves, number: int, found: Clustering, threads: Threads | None
+) -> tuple[Mask, Floats]:
+    def is_partial(span: Span) -> Mask:
+        return found.geometry.is_partial(raw := curves.raw(slice(*span))) & usable(raw, found.layout)
+
+    threads = threads or SERIAL
+    return count_undecided(curves, np.concatenate(threads.map(is_partial, curves.spans())), found, threads)

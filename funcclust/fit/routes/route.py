@@ -2,27 +2,28 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats, cut
+from funcclust.arrays import Floats
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.packed import PACKED_FROM
+from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.view import View
 from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, Progress, refine_blocks, summarise_blocks
 from funcclust.fit.routes.memory import fit_curves
 from funcclust.fit.routes.runner import LocalRunner, Runner
 from funcclust.fit.routes.stream import SUMMARISING, summarise_block
+from funcclust.fit.steps.condense import OWN_CORESET
 from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering
+from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
 from funcclust.model.scan import Scan
 from funcclust.model.stream import Stream
 
 _TRIES = 3
-_HELD_BLOCK_BYTES = 32 << 20
 
 
 @dataclass(eq=False)
@@ -64,13 +65,20 @@ class MemoryRoute(Route):
         return fit_curves(self.curves, self.stream.options, self.stream.seed, self.threads, start)[0]
 
     def passes(self, view: View) -> BlockPasses:
-        spans = cut(len(self.curves), rows_in(_HELD_BLOCK_BYTES, self.curves.layout))
-        runner = LocalRunner([partial(self.curves.part, span) for span in spans], self.threads)
-        return BlockPasses(runner, len(self.curves), self.stream.seed, True, Progress())
+        runner = LocalRunner([lambda: self.curves], self.threads)
+        return BlockPasses(runner, len(self.curves), self.stream.seed, True, Progress(), self.threads)
 
     def finish(self, found: Clustering) -> tuple[Stream, Clustering]:
         stream, curves = self.stream, self.curves
-        kept = found.coreset or summarise_block(curves, stream.options, stream.key(SUMMARISING), self.threads)
+        if found.coreset is not None:
+            kept = found.coreset
+        elif len(curves) <= OWN_CORESET and 8 * len(curves) * curves.layout.size > PACKED_FROM:
+            # A few wide curves are packed sooner than they are summarised, and in less room.
+            parts = curves.map(lambda part: CurveCoreset.of_usable(part, probe=False).packed(), self.threads)
+            kept = replace(CurveCoreset.join(list(parts)), rounding=curves.noise(np.arange(len(curves))))
+            stream = stream if stream.options.names else replace(stream, scan=None)
+        else:
+            kept = summarise_block(curves, stream.options, stream.key(SUMMARISING), self.threads)
         return replace(stream, n_seen=len(curves), kept=kept), found
 
 

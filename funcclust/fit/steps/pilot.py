@@ -113,7 +113,7 @@ def _geometry(curves: Curves, drawn: Pilot, noise: Floats, scale: Any, threads: 
     scales = given_scales(scale, layout)
     _check_measurable(pilot, np.ones(len(noise)) if scales is None else scales, layout)
     if scales is None:
-        scales = _automatic_scales(curves, rows, weights, noise, threads)
+        scales = _automatic_scales(curves, drawn, noise, threads)
     return Geometry(layout, scales, windows)
 
 
@@ -152,20 +152,18 @@ def _counts(curves: Curves, rows: Integers, weights: Floats) -> Floats:
     return weights / curves.weights[rows] * (1 if counts is None else counts[:, 0])
 
 
-def _automatic_scales(
-    curves: Curves, rows: Integers, weights: Floats, noise: Floats, threads: Threads
-) -> Floats:
-    def scales_of(rows: Integers, weights: Floats) -> Floats:
+def _automatic_scales(curves: Curves, drawn: Pilot, noise: Floats, threads: Threads) -> Floats:
+    def scales_of(rows: Integers, weights: Floats, features: Floats) -> Floats:
         scatter = curves.scatter(rows)
         if scatter is not None:
             scatter = scatter * (weights / curves.weights[rows])[:, None]
         counts = _counts(curves, rows, weights)
-        return equal_spread_scales(curves.features(rows), weights, counts, scatter, noise, curves.layout)
+        return equal_spread_scales(features, weights, counts, scatter, noise, curves.layout)
 
-    scales = scales_of(rows, weights)
+    (rows, weights, pilot), scales = drawn, scales_of(*drawn)
     if not scales.all() and len(rows) < np.count_nonzero(curves.weights):
         # A variable that is still in the pilot may move in a rare regime.
-        median = column_median(curves.features(rows[:: len(rows) // 64 + 1]))
+        median = column_median(pilot[:: len(rows) // 64 + 1])
 
         def moves(span: tuple[int, int]) -> Floats:
             block = curves.features(slice(*span))
@@ -176,7 +174,8 @@ def _automatic_scales(
         extra, extra_weights = spread_rows(moving, 256, np.random.default_rng(0))
         if len(extra):
             still = moving[rows] == 0
-            scales = scales_of(np.append(rows[still], extra), np.append(weights[still], extra_weights))
+            rows = np.append(rows[still], extra)
+            scales = scales_of(rows, np.append(weights[still], extra_weights), curves.features(rows))
     return scales if scales.any() else np.ones(len(scales))
 
 

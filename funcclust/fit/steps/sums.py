@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, column_median
+from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.compiled.lanes import (
     add_product,
@@ -18,6 +18,7 @@ from funcclust.core.compiled.lanes import (
     where_defined,
 )
 from funcclust.core.compiled.tiles import TILE, aligned
+from funcclust.curves.gaps import interpolated
 from funcclust.curves.source import Layout
 
 _LANES = TILE // 8
@@ -32,7 +33,8 @@ class GroupSums:
     def __init__(self, anchors: Floats, layout: Layout) -> None:
         anchors = anchors.astype(np.float64, copy=False)
         if np.isnan(anchors.sum()):
-            anchors = np.where(np.isnan(anchors), column_median(anchors), anchors)
+            anchors = np.nan_to_num(interpolated(layout.unflatten(anchors), layout.grid.x), copy=False)
+            anchors = anchors.reshape(len(anchors), -1)
         self.anchors, self.layout = frozen(anchors), layout
         self.sums, self.missing = aligned(anchors.shape, np.float64), np.zeros(anchors.shape)
         self.sums.fill(0)

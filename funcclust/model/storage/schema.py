@@ -10,6 +10,7 @@ from funcclust.arrays import Array
 from funcclust.compare.bases.projection import Projection
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.grid import Grid
+from funcclust.curves.packed import PACKED_FROM, PackedRows
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.model.choice import Choice
@@ -61,6 +62,8 @@ DIMENSIONS = {
     group + name: tuple(dims.split()) for group, names in _GROUPS.items() for name, dims in names.items()
 }
 _PROGRESS = "progress/"
+_KEPT = [f"{group}/curves" for group in ("sample", "wild", "scan", "coreset")]
+_KEPT += ["coreset/means", "coreset/compared_means", "coreset/observed", "fit/anchors"]
 
 # These variables are stored as they are. Each is given with the field that holds it in memory.
 _SAMPLE = {"curves": "values", "weight": "weights", "name": "names", "extremes": "extremes"}
@@ -110,6 +113,7 @@ def encode(saved: Saved) -> dict[str, Variable]:
         _put_layout(saved.layout, arrays, settings)
     tables = {_PROGRESS + name: values for name, values in saved.tables.items()}
     settings["tree"] = put_tree(saved.tree, tables)
+    tables |= {} if saved.progress or stream is None else _packed(arrays, layout)
     arrays = {name: np.asarray(values) for name, values in arrays.items() if values is not None}
     settings["variables"] = [*arrays, *tables]
     arrays["fit/settings"] = np.array([json.dumps(settings)], object)
@@ -131,10 +135,16 @@ def decode(variables: dict[str, Variable]) -> Saved:
     settings = json.loads(variables["fit/settings"].values[0])
     for name in settings["variables"]:
         dims, values, _ = variables[name]
-        if not name.startswith((_PROGRESS, f"{ROOT}/")) and dims != DIMENSIONS[name]:
+        if not name.startswith((_PROGRESS, "packed/", f"{ROOT}/")) and dims != DIMENSIONS[name]:
             raise ValueError(f"{name} has the dimensions {dims}, not {DIMENSIONS[name]}")
         flat = " ".join(dims).endswith(CURVE)
         arrays[name] = values.reshape(*values.shape[:-2], np.prod(values.shape[-2:])) if flat else values
+    for name in (name for name in _KEPT if f"packed/{name}" in arrays):
+        contents = np.split(arrays[f"packed/{name}"], arrays[f"packed/{name}_ends"])[:-1]
+        rows = PackedRows(
+            np.array([each.tobytes() for each in contents], object), _get_layout(arrays, settings).shape
+        )
+        arrays[name] = rows if name.startswith(("coreset/", "scan/")) else rows[:]  # Most uses need neither.
     stream = _get_stream(arrays, settings) if "stream" in settings else None
     found = _get_clustering(stream, arrays, settings) if stream is not None and "result" in settings else None
     params = settings["params"] and _unpacked(settings["params"], arrays)
@@ -143,6 +153,17 @@ def decode(variables: dict[str, Variable]) -> Saved:
     tree = get_tree(settings.get("tree"), arrays)
     layout = None if tree is None else _get_layout(arrays, settings)
     return Saved(params, stream, found, progress, tables, method, tree, layout)
+
+
+def _packed(arrays: dict[str, Any], layout: Layout) -> dict[str, Array]:
+    """Take the kept curves out of `arrays` and return them packed, if they are too many to save exactly."""
+    names, packed = [name for name in _KEPT if arrays.get(name) is not None], {}
+    if 8 * layout.size * sum(len(arrays[name]) for name in names) > PACKED_FROM:
+        for name in names:
+            rows = PackedRows.of(arrays.pop(name), layout.shape).rows
+            packed[f"packed/{name}"] = np.frombuffer(b"".join(rows), np.uint8)
+            packed[f"packed/{name}_ends"] = np.cumsum([len(row) for row in rows], dtype=np.int64)
+    return packed
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
