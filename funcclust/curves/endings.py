@@ -122,7 +122,7 @@ class CutOff(NamedTuple):
         # and the median run then misses the median level by a quarter of a step.
         miss, usual_step = 4 * _STEPS * np.median(abs(final - level)), np.median(step)
         scatter = np.minimum(miss, _STEPS * usual_step + _NEAR * np.median(extent))
-        steps = min(1.5, miss / (usual_step or np.inf))
+        steps = np.minimum(1.5, miss / (usual_step or np.inf))
         slack = _PUNCTUAL * _spread(tails.end)
         return cls(variable, level, float(scatter), float(steps), float(np.median(delay)), slack)
 
