@@ -30,7 +30,12 @@ def run_inputs(
         if options.input_files is not None:
             wanted = any(fnmatch(path.name, each) for path in owners for each in options.input_files)
         if wanted is False or not len(runs) / 2 < len(set(claimed)) == len(claimed):
-            notes.add("Set aside, names and values that are not the inputs of each run", pattern)
+            # A design of one input has a name and a value on each line too: one for each run, and a header.
+            first, *others = owners
+            if not others and len(read_settings(first, options.encoding)) - len(runs) in (0, 1):
+                notes.add("Set aside, a table that is not a run", first.name, Topic.OTHER_TABLE)
+            else:
+                notes.add("Set aside, names and values that are not the inputs of each run", pattern)
             continue
         table = _table(owners, options)
         # Ids and paths differ among the runs too, but a driver writes those for its own use.

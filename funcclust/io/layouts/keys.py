@@ -82,7 +82,7 @@ def key_cells(table: Table, column: int) -> Array:
 def counts_within(table: Table, column: int) -> bool:
     """Tell whether a column is a finer count of the time, as an inner iteration or a day of the year is."""
     timely = max(is_counter(table.name(column)), time_rank(table.name(column)))
-    return timely * np.mean(np.diff(key_codes(table, column)) != 0) > 0.5
+    return bool(timely * np.mean(np.diff(key_codes(table, column)) != 0) > 0.5)
 
 
 def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:

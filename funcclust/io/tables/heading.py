@@ -50,7 +50,7 @@ def find_heading(
     width, nameless = len(numeric), Heading([], [], stop, stop)
     if given == NO_HEADER:
         return nameless
-    legend = {i: found[1] or found[2] for i in range(stop) if (found := _LEGEND.match(lines[i]))}
+    legend = {i: entry[1] or entry[2] for i in range(stop) if (entry := _LEGEND.match(lines[i]))}
     if any("legend" in lines[i] for i in legend):  # The label of the axis then names no column.
         legend = {i: name for i, name in legend.items() if "yaxis" not in lines[i]}
     if len(legend) == width and not given:

@@ -214,7 +214,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     form = replace(form, decimal=decimal_mark(list(cells[numeric]), form.dialect.delimiter, options))
     figures, flaws = to_numbers(pa.array(cells[numeric].ravel(), pa.string()), form.decimal)
     numbers[numeric], unreadable[numeric] = (a.reshape(len(numeric), len(rows)) for a in (figures, flaws))
-    for i in np.flatnonzero(unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)):
+    for i in np.flatnonzero(unreadable.any(axis=0) & np.isnan(numbers).all(axis=0)).tolist():
         if _is_prose(rows[lines[i]], cells[unreadable[:, i], i], form):
             left_out[_PROSE][lines[i]] = rows[lines[i]]
     kept = ~np.isin(lines, list(left_out[_PROSE]))
