@@ -61,10 +61,19 @@ class Border:
 
     @classmethod
     def settled(
-        cls, points: Floats, sides: Mask, kernel: Kernel, heights: Floats | None = None, level: float = 0.0
+        cls,
+        points: Floats,
+        sides: Mask,
+        kernel: Kernel,
+        heights: Floats | None = None,
+        level: float = 0.0,
+        beyond: Floats | float = 0.0,
     ) -> tuple["Border", Height]:
-        """Return the border, and each run's height by the others. Where `heights` is NaN, the side counts."""
-        sites = _Sites(sides, heights, level)
+        """Return the border, and each run's height by the others.
+
+        Where `heights` is NaN, a run is only known to lie on its side, `beyond` some height.
+        """
+        sites = _Sites(sides, heights, level, beyond)
         sites.evidence(kernel.among(points))
         targets = sites.shifts / sites.precisions
         return cls(points, kernel, targets, 1 / sites.precisions, level), sites.left_out
@@ -110,7 +119,10 @@ class _Sites:
 
     left_out: Height
 
-    def __init__(self, sides: Mask, heights: Floats | None = None, level: float = 0.0) -> None:
+    def __init__(
+        self, sides: Mask, heights: Floats | None = None, level: float = 0.0, beyond: Floats | float = 0.0
+    ) -> None:
+        self._beyond = beyond
         heights = np.full(len(sides), np.nan) if heights is None else heights
         self._signs, self._free, self._level = np.where(sides, 1.0, -1.0), np.isnan(heights), level
         self.precisions = np.where(self._free, 1e-2, _EXACT)
@@ -123,7 +135,7 @@ class _Sites:
             white = whitening(matrix + 1 + np.diag(noises))  # The constant is the unknown level.
             weights, totals = white.T @ (white @ targets), 1 / np.einsum("ij,ij->j", white, white)
             means, variances = targets - weights * totals + self._level, (totals - noises).clip(1e-13)
-            margins = self._signs * means / np.sqrt(variances)
+            margins = self._signs * (means - self._beyond) / np.sqrt(variances)
             logs = log_ndtr(margins)
             if sweep:
                 ratios = np.exp(-(margins**2) / 2 - logs) / np.sqrt(2 * np.pi)

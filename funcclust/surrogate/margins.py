@@ -17,6 +17,7 @@ from funcclust.surrogate.process import Process
 from funcclust.words import counted
 
 _STEPS = 60
+_SAME = 1e-6
 _CLEARLY = 3.0  # A model that uses less of the runs' values must be this much likelier, in logarithms.
 
 
@@ -27,6 +28,7 @@ class Margin(NamedTuple):
     border: Border
     heights: Floats  # Those of the runs that were not aimed, or NaN where only their side is known.
     undecided: Mask  # The runs that were neither seen to pass the limit, nor seen to be safe.
+    nearest: float  # The height of the run that came nearest to the limit, or 0 if one passed it.
 
 
 class _Candidate(NamedTuple):
@@ -55,7 +57,17 @@ def margin_of(fates: Fates, variable: int, limit: Limit) -> Margin:
         border, chances = Border.fit(points, sides)
         if best is None or log_score(chances, sides) > best.side_score + _CLEARLY:
             best = _Candidate(border, np.full(len(rows), np.nan), 0, 0)
-    return Margin(limit, best.border, best.heights[~fates.aimed[rows]], ~(whole | passed))
+    nearest = 0.0 if sides.any() else float(np.nan_to_num(np.fmax.reduce(best.heights)))
+    return Margin(limit, best.border, best.heights[~fates.aimed[rows]], ~(whole | passed), nearest)
+
+
+def _saturated(values: Floats, level: float) -> Mask:
+    """Mark the runs that share the least or the greatest extreme, such as their start or an empty tank.
+
+    Such a value only tells that a run is at least so far from the limit.
+    """
+    ends = abs(values - [[values.min()], [values.max()]]) <= _SAME * abs(values - level).max()
+    return np.asarray(ends[ends.sum(axis=1) >= FEWEST_ON_A_SIDE].any(axis=0))
 
 
 def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Iterator[_Candidate]:
@@ -63,6 +75,8 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
     passed, forms = values > level, [(values - level, np.zeros(len(values)))]
     if (values * level > 0).all():
         forms.append((np.sign(level) * np.log(values / level), -np.log(abs(values))))
+    saturated = _saturated(values, level)
+    whole = whole & ~saturated
     for exact in [whole] + [whole & ~passed] * bool((whole & passed).sum() >= FEWEST_ON_A_SIDE):
         if exact.sum() < FEWEST_DESIGNS or not np.ptp(values[exact]):
             continue
@@ -73,7 +87,12 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
             unit *= (deviation := np.sqrt(process.variances[0]))
             known = np.where(exact, heights / unit, np.nan)
             border, left_out = Border.settled(
-                points, passed, process.kernel, known, process.levels[0] / deviation
+                points,
+                passed,
+                process.kernel,
+                known,
+                process.levels[0] / deviation,
+                saturated * heights / unit,
             )
             chances, errors = (
                 ndtr(left_out.mean / left_out.deviation),
@@ -81,7 +100,7 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
             )
             # The errors are scored as Student's, so that one run does not decide.
             densities = student.logpdf(errors, 4) - np.log(left_out.deviation * unit) + slopes
-            score = densities[~passed].sum() + log_score(chances[passed], passed[passed])
+            score = densities[~passed & ~saturated].sum() + log_score(chances[passed], passed[passed])
             yield _Candidate(
                 border, known, log_score(chances, passed), score - _CLEARLY * (exact is not whole)
             )

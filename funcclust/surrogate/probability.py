@@ -84,10 +84,13 @@ class Event:
             event._check_not_aimed()
         return event
 
-    def chances(self, doubt: float) -> Floats:
+    def chances(self, doubt: float, to_nearest: bool = False) -> Floats:
         """Return the (n_limits, n_draws) chances, were the errors `doubt` times as large as stated."""
         pairs = zip(self.margins, self.heights, strict=True)
-        return np.array([ndtr(each.border.score_at(height, doubt)) for each, height in pairs])
+        moved = (
+            (each, Height(mean - each.nearest * to_nearest, deviation)) for each, (mean, deviation) in pairs
+        )
+        return np.array([ndtr(each.border.score_at(height, doubt)) for each, height in moved])
 
     def doubts(self) -> Floats:
         """Return how much each draw could change the chance through each limit, if its error were known."""
@@ -125,6 +128,12 @@ def probability(
     low, estimate, high = np.quantile(worlds, [0.025, 0.5, 0.975])
     noise = 1.96 * parts.std() * np.sqrt(len(parts))
     notes = []
+    if any(each.nearest for each in event.margins):
+        # A code can change its ways beyond all its runs, but must first come as near as they did.
+        high = max(high, draws.weights @ _any(event.chances(1, to_nearest=True)))
+        notes.append(
+            "No run has passed the limit, so the upper end is the chance of coming as near as one has."
+        )
     if event.undecided is not None:
         high += draws.weights @ (event.undecided.chance(draws.points) * (1 - chances))
         notes.append("Its upper end counts the inputs at which runs fail or stop before they are decided.")
@@ -156,5 +165,6 @@ def _departures(event: Event, chances: Floats) -> Floats:
     for margin, height in zip(event.margins, event.heights, strict=True):
         squares, axes = np.linalg.eigh(margin.border.covariance(event.draws.points[rows]))
         errors = axes * np.sqrt(squares.clip(0)) @ rng.normal(size=(_JOINT, _WORLDS))
-        drawn.append(ndtr((height.mean[rows, None] + sizes * errors) / np.sqrt(margin.border.kernel.nugget)))
+        errors *= sizes if np.isfinite(margin.heights).any() else 1  # Sides alone state no size to doubt.
+        drawn.append(ndtr((height.mean[rows, None] + errors) / np.sqrt(margin.border.kernel.nugget)))
     return np.asarray(total / _JOINT / doubts[rows] @ (_any(np.array(drawn)) - chances[rows, None]))

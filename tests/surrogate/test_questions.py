@@ -180,3 +180,15 @@ def test_a_factorial_design_says_that_nothing_between_its_levels_was_tested():
 
     assert "nothing between them was tested" in " ".join(model.notes_)
     assert model.extrapolates({"a": [0.5, 0.5], "b": [0.5, 0.25], "c": [0, 0]}).tolist() == [False, True]
+
+
+def test_a_limit_that_no_run_comes_near_is_not_called_impossible():
+    """The trough hardly moves until the demand passes a level that no run has reached."""
+    demand = stats.norm.ppf((np.arange(40) + 0.5) / 40)
+    trough = 4 - 0.01 * demand - 5 * np.maximum(demand - 2.5, 0)
+    model = fc.Surrogate(random_state=0).fit({"demand": demand}, trough)
+
+    chance = model.probability(below=3, laws={"demand": stats.norm()})
+
+    assert stats.norm.sf(2.7) < chance.high < 0.05
+    assert "No run has passed" in str(chance)
