@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from funcclust.estimators import Clusterer
 
 _DASK_SEGMENT = 128  # This many blocks lie between two checkpoints.
+_PASS_SHARE = 1 / 3
 _LISTED_ODD_RUNS = 2000
 _KEPT_COLUMNS = (*LABEL_COLUMNS, ODD_VARIABLE)
 # The report is drawn from an even sample that stays within both of these limits.
@@ -70,20 +71,23 @@ def _load(blocks: Blocks, number: int, layout: Layout, view: View) -> SourceCurv
 
 class _Checkpointing(Progress):
     def __init__(
-        self, checkpoint: Checkpoint, stream: Stream, n_blocks: int, show: Callable[[int], None]
+        self, checkpoint: Checkpoint, stream: Stream, n_blocks: int, show: Callable[[float], None]
     ) -> None:
         self._checkpoint, self._stream, self._n_blocks, self._show = checkpoint, stream, n_blocks, show
+        self._left = 1.0
         if (saved := checkpoint.state.stream) is not None:
             self.resume = checkpoint.state.progress["summarised"], (saved.coreset(), saved.n_seen)
 
     def summarised(self, n_blocks: int, summed: CountedCoreset) -> None:
-        self._show(n_blocks)
+        self.refined(n_blocks)
         if self._checkpoint.due or n_blocks == self._n_blocks:
             so_far = replace(self._stream, kept=summed[0], n_seen=summed[1])
             self._checkpoint.save({"summarised": n_blocks}, stream=so_far)
 
     def refined(self, n_blocks: int) -> None:
-        self._show(n_blocks)
+        """Show one bar for all passes. Their number is not known, so each takes a share of what is left."""
+        self._show(self._n_blocks - self._left * (self._n_blocks - _PASS_SHARE * n_blocks))
+        self._left *= 1 - _PASS_SHARE * (n_blocks == self._n_blocks)
 
 
 def fit_files(
@@ -95,7 +99,7 @@ def fit_files(
         stream = Stream.start([SourceCurves(as_source(blocks[0]))], options, generator(model.random_state))
         with (
             runner_for(blocks, stream.layout, stream.options.view, resources) as runner,
-            progress("Clustering", len(blocks), checkpoint.state.progress.get("summarised", 0)) as show,
+            progress("Clustering", len(blocks)) as show,
             Threads(resources.jobs) as threads,
         ):
             listener = _Checkpointing(checkpoint, stream, len(blocks), show)

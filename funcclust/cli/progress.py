@@ -10,7 +10,7 @@ _LOG_SECONDS = 10
 
 
 @contextmanager
-def progress(description: str, total: int | None = None, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None = None, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the number of steps done."""
     if sys.stderr.isatty():
         from rich.console import Console
@@ -20,16 +20,12 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
             task = bar.add_task(description, total=total, completed=done)
             yield lambda steps: bar.update(task, completed=steps)
         return
-    began, shown, first = time.monotonic(), 0.0, done
+    began, shown = time.monotonic(), 0.0
 
-    def log(steps: int) -> None:
-        nonlocal began, shown, first, done
-        now = time.monotonic()
-        if steps <= done:  # Another pass has begun.
-            began, first = now, steps
-        done = steps
-        if total and steps > first and now - shown >= _LOG_SECONDS:
-            left = timedelta(seconds=round((now - began) * (total - steps) / (steps - first)))
+    def log(steps: float) -> None:
+        nonlocal shown
+        if total and steps > done and (now := time.monotonic()) - shown >= _LOG_SECONDS:
+            left = timedelta(seconds=round((now - began) * (total - steps) / (steps - done)))
             print(f"{description}: {steps / total:.0%}, {left} remaining", file=sys.stderr, flush=True)
             shown = now
 

@@ -23,30 +23,29 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-
-
+_FELT_SECONDS = 2.0
 _FOLDER_DIGEST = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 )
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first run."""
+class _Notice(event.TimingListener):  # type: ignore[misc]
+    """Explains the pause of a first run, once it has lasted long enough to be felt."""
 
     told = False
 
     def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("funcclust."):
+        super().on_start(started)
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith("funcclust.")
+        if is_ours and not self.told and self.done and self.duration > _FELT_SECONDS:
             self.told = True
             logging.getLogger("funcclust").warning(
                 "funcclust is compiling kernels for this machine. That takes seconds, and they are then kept."
             )
 
-    def on_end(self, ended: Any) -> None:
-        pass
 
-
-event.register("numba:compile", _Notice())
+_NOTICE = _Notice()
+event.register("numba:compile", _NOTICE)
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
