@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.curves.endings import EndRule, Tails
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.prepared import rows_in
 from funcclust.curves.record import EARLY, TIME, UNJUDGED, Record
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
+
+_CACHED_BYTES = 4 << 20
 
 
 class Shortfall(NamedTuple):
@@ -34,7 +37,9 @@ class Completeness:
         layout, weights = geometry.layout, sample.weights
         # The sample favours rare clusters, and the rule goes by what most runs do.
         even = np.random.default_rng(0).random(len(weights)) * weights.max(initial=0) < weights
-        tails = _tails(sample.values[even], layout, bool(np.isnan(sample.values).any()))
+        rows, has_gaps = np.flatnonzero(even), bool(np.isnan(sample.values.sum()))
+        spans = cut(len(rows) or 1, rows_in(_CACHED_BYTES, layout))
+        tails = Tails.join([_tails(sample.values[rows[slice(*span)]], layout, has_gaps) for span in spans])
         return cls(geometry, EndRule.of(tails, grid_end=float(layout.grid.x.max())))
 
     def judge(self, raw: Floats, record: Record | None) -> Shortfall:

@@ -53,9 +53,11 @@ class _Lines:
     """
 
     def __init__(self, profiles: Profiles) -> None:
-        self._centers, self._weights = profiles.centers, profiles.geometry.weights
+        self._sketch = sketch = profiles.geometry.layout.sketch
+        self._centers, self._weights = sketch(profiles.centers), profiles.geometry.sketch.weights
+        features = sketch(profiles.features)
         self._offsets = [
-            np.nan_to_num(profiles.features[profiles.members(cluster)] - center)
+            np.nan_to_num(features[profiles.members(cluster)] - center)
             for cluster, center in enumerate(self._centers)
         ]
         sizes = np.array([[max(1, len(part))] for part in self._offsets])
@@ -64,14 +66,17 @@ class _Lines:
         self._errors = self._radii / sizes
 
     def plausible(self, features: Floats, labels: Integers, squares: Floats) -> Mask:
+        features = self._sketch(features)
         gaps, rows = np.isnan(features), np.arange(len(labels))
         firsts, kinds = distinct_rows(gaps)
         windows = ~gaps[firsts] * self._weights
-        spread = (windows @ self._radii.T * (self._weights.sum() / windows.sum(axis=1, keepdims=True)))[kinds]
+        seen = windows.sum(axis=1, keepdims=True)
+        spread = (windows @ self._radii.T * (self._weights.sum() / np.where(seen > 0, seen, np.inf)))[kinds]
         spread += spread[rows, labels][:, None]
         # The far rivals need no closer look.
         own = squares[rows, labels][:, None]
         near = np.sqrt(squares) <= np.sqrt(own) * (1 + 1e-9) + 2 * _DEVIATIONS * np.sqrt(spread)
+        near |= seen[kinds] == 0  # Such a curve lies between the points of the sketch.
         plausible: Mask = labels[:, None] == np.arange(len(self._centers))
         near &= ~plausible
         contested = near.any(axis=1)

@@ -15,9 +15,10 @@ from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, refine_blocks
+from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, with_runs
 from funcclust.fit.routes.route import CoresetRoute, Route
 from funcclust.fit.steps.pilot import NothingUsableError, anchored, find_geometry
+from funcclust.fit.steps.refine import refine
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
 from funcclust.model.choice import Choice
@@ -170,18 +171,21 @@ def missed_regimes(clustering: Clustering, threads: Threads) -> Choice | None:
 
 def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:
     """Label all curves by the tree, and take the centres of what it puts together."""
-    found = refine_blocks(start, weights, passes, 0 if start.options.squared else MOST_STEPS, threads)
+    found = refine(start, weights, passes, 0 if start.options.squared else MOST_STEPS, threads)
     if start.options.squared and found.view.identity:
         means, order = passes.stats.sums.means(), np.arange(found.n_clusters)
         if found.tallies[:, 1].any():
-            found = refine_blocks(found.light().moved(means, order), found.weights, passes, 0, threads)
+            moved, weights = found.light().moved(means, order), found.weights
+            del found  # Its sample of wide curves would double the memory of the next pass.
+            found = refine(moved, weights, passes, 0, threads)
         else:  # No label depends on the centres, so they move to the means without another pass.
             saved = found.weights @ np.square(np.nan_to_num(means - found.centers)) @ found.geometry.weights
             found = replace(
                 found.moved(means, order), raw_centers=means, inertia=max(0.0, found.inertia - float(saved))
             )
     root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
-    return replace(found, fingerprints=Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0)))
+    prints = Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))
+    return replace(with_runs(found, passes), fingerprints=prints)
 
 
 def _leaves(curves: SourceCurves, number: int, tree: Tree, threads: Threads | None) -> Integers:

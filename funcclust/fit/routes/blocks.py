@@ -95,6 +95,7 @@ class BlockPasses(Passes):
             if len(order) == len(self.stats.weights):
                 work = partial(work, known=[numbers[labels] for labels, _ in self.runs])
         self._clusters = clusters
+        vars(self).pop("_members", None)  # The sample of the last pass makes room for that of this one.
         found: PassResult = self._fold(work, partial(_join, seed=self.seed))
         self.stats, self._members, self.runs = found
         return self.stats
@@ -118,8 +119,11 @@ class BlockPasses(Passes):
 def refine_blocks(
     start: Clusters, weights: Floats, passes: BlockPasses, max_steps: int, threads: Threads
 ) -> Clustering:
-    """Refine the clusters. If some curves are partial, one more pass finds which are undecided."""
-    found = refine(start, weights, passes, max_steps, threads)
+    return with_runs(refine(start, weights, passes, max_steps, threads), passes)
+
+
+def with_runs(found: Clustering, passes: BlockPasses) -> Clustering:
+    """Add what is known of each run. If some are partial, one more pass finds which are undecided."""
     flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
     if found.tallies[:, 1].any():
         for done, (some, more) in enumerate(
