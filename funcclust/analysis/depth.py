@@ -29,31 +29,18 @@ def depth(X: Any, grid: Any = None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Boxplot:
-    """The functional boxplot of Sun and Genton (2011). Curves are (n_variables, n_points).
-
-    Attributes
-    ----------
-    median
-        The deepest curve, a complete one if there is any.
-    box
-        The lower and upper edge of the band that holds the deepest curves from start to end.
-    whiskers
-        The same for all curves but the outliers.
-    outliers
-        The rows of the curves that leave the box, somewhere, by more than `factor` times its
-        greatest height within a sixth of the points on either side.
-    """
+    """The functional boxplot of Sun and Genton (2011). Curves are (n_variables, n_points)."""
 
     layout: Layout
     curves: Floats
-    median: Floats
-    box: Floats
+    median: Floats  # It is the deepest curve, and a complete one if there is any.
+    box: Floats  # These two hold a lower and an upper edge.
     whiskers: Floats
     outliers: Integers
 
     @classmethod
     def of(cls, X: Any, grid: Any = None, share: float = 0.5, factor: float = 1.5) -> "Boxplot":
-        """Find the boxplot whose box holds this `share` of the curves."""
+        """Find the boxplot that `plot.boxplot` describes."""
         from scipy.ndimage import maximum_filter1d
 
         if not (0 < share <= 1 and factor >= 0):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from funcclust.arrays import Floats
 from funcclust.io.inputs.columns import MISSING, Category, Input, as_levels, describe, encode
@@ -78,8 +79,6 @@ def effect_terms(inputs: Sequence[Input], codes: Floats, n_runs: int) -> list[Fl
 
 def significant_blocks(blocks: Sequence[Floats], values: Floats) -> list[int]:
     """Add blocks of terms to a linear model of `values`, the most per term first, while an F test holds."""
-    from scipy.special import fdtrc
-
     used = np.ones((len(values), 1)) / np.sqrt(max(len(values), 1))
     left = values - used @ (values @ used)
     total, chosen = left @ left, list[int]()

@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from funcclust.analysis.modes import modes_of
 from funcclust.arrays import Array
+from funcclust.io.inputs.columns import as_table, coordinates
+from funcclust.io.inputs.join import BY_POSITION
 from funcclust.model.clustering import Clustering
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from funcclust.analysis.rules.explanation import Explanation
 
 
@@ -28,7 +30,6 @@ def explain_runs(
 
     If `inputs` is None, they are the coordinates of `curves`.
     """
-    from funcclust.analysis.modes import modes_of
     from funcclust.analysis.rules.study import explain  # Its trees are slow to import.
 
     runs = clustering.runs
@@ -60,9 +61,9 @@ def explain_runs(
         random_state=seed,
         regimes=clustering.names,
     )
-    return (
-        found if clustering.n_clusters > 1 else replace(found, modes=modes_of(clustering, *found.by_design()))
-    )
+    if clustering.n_clusters > 1:
+        return found
+    return replace(found, modes=modes_of(clustering, *found.by_design()))
 
 
 def attached_inputs(X: Any) -> Any:
@@ -75,11 +76,9 @@ def attached_inputs(X: Any) -> Any:
 
 def table_of_inputs(
     inputs: Any, X: Any, names: Array, run: str | list[str] | None
-) -> tuple["pd.DataFrame", str | list[str] | None]:
+) -> tuple[pd.DataFrame, str | list[str] | None]:
     """Return the inputs as a table, and its id column if that is known. A bare array goes by position."""
     from funcclust.io import read_inputs
-    from funcclust.io.inputs.columns import as_table, coordinates
-    from funcclust.io.inputs.join import BY_POSITION
 
     if inputs is None and (inputs := coordinates(X, "input")).empty:
         raise ValueError(

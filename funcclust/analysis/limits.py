@@ -1,8 +1,8 @@
 """Count the runs that pass a limit, and say how sure that count is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +10,10 @@ import pandas as pd
 
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.bounds.intervals import share_intervals
-from funcclust.analysis.explaining import attached_inputs, table_of_inputs
 from funcclust.analysis.measuring import EDITED, measure
-from funcclust.analysis.tolerance import Wilks, labels_of, launched_runs
+from funcclust.analysis.tolerance import Launched, Wilks, labels_of, launched_runs
 from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers
 from funcclust.curves.record import CUT_OFF, ENDING_NAMES
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
@@ -62,7 +61,7 @@ class Exceedance(Verdicts):
     by_cluster: pd.DataFrame | None
     _doubts: tuple[str, ...]
     _remarks: tuple[str, ...]
-    _inputs: tuple[pd.DataFrame, str | list[str] | None] | None  # The table, and its id column.
+    _inputs: Launched | None
 
     @cached_property
     def explanation(self) -> "Explanation | None":
@@ -150,13 +149,13 @@ def exceedance(
     fraction("confidence", confidence)
 
     def crossings(runs: WrittenRuns, layout: Layout) -> Floats:
-        asked = [(layout.variables.index(each.variable), each.value, each.side) for each in limits_in(layout)]
-        return np.array([runs.first_crossing(*each) for each in asked])
+        asked = limits_of(layout, above, below)
+        levels = [(layout.variables.index(each.variable), each.value, each.side) for each in asked]
+        return np.array([runs.first_crossing(*each) for each in levels])
 
-    limits_in: Callable[[Layout], tuple[Limit, ...]] = partial(limits_of, above=above, below=below)
     runs = measure(X, grid, crossings)
-    limits, layout = limits_in(runs.layout), runs.layout
-    absent, random = launched_runs(runs, inputs, X, run)
+    limits, layout = limits_of(runs.layout, above, below), runs.layout
+    launched, absent, random = launched_runs(runs.names, inputs, X, run)
     evidence = Evidence(runs, runs.endings(ends), len(absent))
     table = pd.DataFrame(index=pd.Index([*runs.names, *absent] if absent else runs.names, name="curve"))
     passed, doubts, times = np.zeros(len(table), bool), np.zeros(len(table), int), np.hstack(runs.parts)
@@ -182,21 +181,27 @@ def exceedance(
         ending=evidence.padded(ENDING_NAMES[evidence.endings], "early"),
         reason=_REASONS[doubts],
     )
-    clusters, has_inputs = None, inputs is not None or attached_inputs(X) is not None
+    clusters = None
     if by is not None:
         groups = table[random & (table["cluster"] != -1)].groupby("cluster")["verdict"]
         clusters = pd.DataFrame([_counts(each, confidence) for _, each in groups], groups.size().index)
         if any(names := getattr(getattr(by, "clustering_", None), "names", ())):
             clusters["name"] = np.array(names)[clusters.index]
+    reservations = list(_doubts(doubts * random, table.index, evidence))
+    if len(aimed := passed[~random]):
+        reservations.append(
+            f"That leaves out {counted(len(aimed), 'aimed run')}, since aimed runs are no random sample. "
+            f"Past a limit among those: {aimed.sum():,}."
+        )
     return Exceedance(
         limits,
         table,
         confidence,
         **_counts(table["verdict"][random], confidence),
         by_cluster=clusters,
-        _doubts=(*_doubts(doubts * random, table.index, evidence), *_aimed(passed[~random])),
+        _doubts=tuple(reservations),
         _remarks=(*_remarks(first, evidence), *beside),
-        _inputs=table_of_inputs(inputs, X, runs.names, run) if has_inputs else None,
+        _inputs=launched,
     )
 
 
@@ -217,14 +222,6 @@ def _doubts(doubts: Integers, names: pd.Index, evidence: Evidence) -> Iterator[s
         }[Doubt(doubt)]
 
 
-def _aimed(passed: Mask) -> Iterator[str]:
-    if len(passed):
-        yield (
-            f"That leaves out {counted(len(passed), 'aimed run')}, since aimed runs are no random sample. "
-            f"Past a limit among those: {passed.sum():,}."
-        )
-
-
 def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:
     runs, grid = evidence.runs, evidence.runs.layout.grid
     if not np.isnan(crossings).all():
@@ -235,7 +232,8 @@ def _remarks(crossings: Floats, evidence: Evidence) -> Iterator[str]:
             else f"First crossings range from {first} to {last}."
         )
     if count := int((evidence.endings == CUT_OFF).sum()):
-        level = f" of {some(names)}" if (names := evidence.cut_off_variables) else ""
+        names = np.compress(evidence.headings != 0, runs.layout.variables)
+        level = f" of {some(names)}" if len(names) else ""
         yield (
             f"{counted(count, 'run')} ended at one level{level}, which is taken as a normal cut-off. If "
             'it is none, pass ends="early" (--ends early).'
@@ -261,10 +259,8 @@ def _beside(limit: Limit, wilks: Wilks, evidence: Evidence) -> str:
     if wilks.reason:
         return f"Wilks's 95/95 limit of {limit.variable} is not known. {wilks.reason}"
     side = "below" if limit.sign > 0 else "above"
-    level, until = (
-        f"{limit.sign * wilks.level:,.7g} {limit.units}".rstrip(),
-        np.fmin.reduce(evidence.clock_ends),
-    )
+    level = f"{limit.sign * wilks.level:,.7g} {limit.units}".rstrip()
+    until = np.fmin.reduce(evidence.clock_ends)
     scope = "" if np.isnan(until) else f", up to {_when(until, evidence)}"
     return (
         f"With 95% confidence, {limit.variable} stays at or {side} {level} in 95% of all runs{scope} "
@@ -273,11 +269,8 @@ def _beside(limit: Limit, wilks: Wilks, evidence: Evidence) -> str:
 
 
 def _counts(verdicts: pd.Series, confidence: float) -> dict[str, Any]:
-    n_runs, n_exceeded, n_undecided = (
-        len(verdicts),
-        int((verdicts == EXCEEDED).sum()),
-        int((verdicts == UNDECIDED).sum()),
-    )
+    n_runs = len(verdicts)
+    n_exceeded, n_undecided = (int((verdicts == kind).sum()) for kind in (EXCEEDED, UNDECIDED))
     low, high = share_intervals([n_exceeded, n_runs - n_exceeded], confidence, may_join=[n_undecided, 0])
     shares = {"share": n_exceeded / n_runs, "low": float(low[0]), "high": float(high[0])}
     return {"n_runs": n_runs, "n_exceeded": n_exceeded, "n_undecided": n_undecided} | shares

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.arrays import Array, Floats
@@ -13,7 +14,6 @@ from funcclust.model.profiles import QUANTILES
 from funcclust.model.tree import Tree
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
 # These are the columns of `assign`, except that the candidates of a run are a tuple of clusters.
@@ -90,10 +90,8 @@ def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -
     return np.where(sizes.any(), limits, np.nan)
 
 
-def regime_table(clustering: Clustering, tree: Tree) -> "pd.DataFrame":
+def regime_table(clustering: Clustering, tree: Tree) -> pd.DataFrame:
     """Return the table of `CurveClustering.regimes_`."""
-    import pandas as pd
-
     names = [name or f"cluster {number}" for number, name in enumerate(clustering.names)]
     columns = {"name": names, "size": np.rint(clustering.tallies[:, 0]).astype(np.int64)}
     table = pd.DataFrame(columns | {"definition": tree.definitions, "stability": tree.stabilities})

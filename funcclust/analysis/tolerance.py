@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import bdtrc
 
 from funcclust.analysis.bounds.counting import wilks
 from funcclust.analysis.explaining import attached_inputs, table_of_inputs
-from funcclust.analysis.measuring import MeasuredRuns, measure
+from funcclust.analysis.measuring import measure
 from funcclust.analysis.verdicts import Evidence
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.inputs.columns import aimed_rows
 from funcclust.io.inputs.join import matched
 from funcclust.words import percent
+
+Launched = tuple[pd.DataFrame, str | list[str] | None]  # The table of inputs, and its id column.
 
 
 class Wilks(NamedTuple):
@@ -28,8 +31,6 @@ class Wilks(NamedTuple):
     @classmethod
     def of(cls, bounds: Floats, doubts: Integers, coverage: float, confidence: float) -> "Wilks":
         """Find the limit on some upper bounds. A run in doubt counts as if it passed every level."""
-        from scipy.special import bdtrc
-
         n_runs, n_undecided = len(bounds), int(np.count_nonzero(doubts))
         order = np.count_nonzero(bdtrc(np.arange(n_runs), n_runs, 1 - coverage) >= confidence * (1 - 1e-14))
         if order <= n_undecided:
@@ -85,7 +86,7 @@ def tolerance_limit(
     98.0
     """
     needed, runs = wilks(coverage, confidence), measure(X, grid, lambda *_: None)
-    absent, random = launched_runs(runs, inputs, X, run)
+    _, absent, random = launched_runs(runs.names, inputs, X, run)
     evidence, n_runs = Evidence(runs, runs.endings(ends), len(absent)), int(random.sum())
     if n_runs < needed:
         raise ValueError(
@@ -100,18 +101,15 @@ def tolerance_limit(
         sides = []
         for name, sign in (("upper", 1), ("lower", -1)):
             reaches = (evidence.reach(variable, sign) for variable in range(len(variables)))
-            sides.append(
-                [Wilks.of(bounds[rows], doubts[rows], coverage, confidence) for _, bounds, doubts in reaches]
-            )
-            table[name] = [sign * each.level for each in sides[-1]]
-            table[f"{name}_run"] = [names[-1 if each.row < 0 else rows[each.row]] for each in sides[-1]]
+            side = [Wilks.of(tops[rows], doubts[rows], coverage, confidence) for _, tops, doubts in reaches]
+            table[name] = [sign * each.level for each in side]
+            table[f"{name}_run"] = [names[-1 if each.row < 0 else rows[each.row]] for each in side]
+            sides.append(side)
         worse = [
             max(pair, key=lambda each: (each.n_undecided, each.reason)) for pair in zip(*sides, strict=True)
         ]
-        table |= {
-            "n_undecided": [each.n_undecided for each in worse],
-            "reason": [each.reason for each in worse],
-        }
+        table["n_undecided"] = [each.n_undecided for each in worse]
+        table["reason"] = [each.reason for each in worse]
         until = runs.layout.grid.times_at(np.fmin.reduce(evidence.clock_ends[rows], keepdims=True))[0]
         columns = {name: ("variable", column) for name, column in table.items()}
         scalars = {"order": worse[0].order, "n_runs": len(rows), "until": until}
@@ -128,16 +126,16 @@ def tolerance_limit(
 
 
 def launched_runs(
-    runs: MeasuredRuns[Any], inputs: Any, X: Any, run: str | list[str] | None
-) -> tuple[list[str], Mask]:
-    """Return the ids of the rows of the inputs that have no curve, and which runs are a random sample.
+    names: Array, inputs: Any, X: Any, run: str | list[str] | None
+) -> tuple[Launched | None, list[str], Mask]:
+    """Return the inputs, the ids of their rows that have no curve, and which runs are a random sample.
 
     The mask covers the runs that have a curve, and then those that have none.
     """
     if inputs is None and attached_inputs(X) is None:
-        return [], np.ones(len(runs.names), bool)
-    table, run = table_of_inputs(inputs, X, runs.names, run)
-    joined, aimed = matched(table, runs.names, run)[1], np.append(aimed_rows(table), False)
+        return None, [], np.ones(len(names), bool)
+    table, run = table_of_inputs(inputs, X, names, run)
+    joined, aimed = matched(table, names, run)[1], np.append(aimed_rows(table), False)
     absent, rows = joined.unmatched_ids, joined.unmatched_rows
     aimed = aimed[np.append(joined.rows, [rows.get(each, -1) for each in absent]).astype(int)]
     if aimed.all():
@@ -145,7 +143,7 @@ def launched_runs(
             "All these runs were aimed, so they give no share and no limit. Add the runs that were drawn at "
             "random, or ask a surrogate for the probability."
         )
-    return absent, ~aimed
+    return (table, run), absent, ~aimed
 
 
 def labels_of(by: Any, names: Array, argument: str = "by") -> Array:

@@ -100,7 +100,7 @@ class Evidence:
             Doubt.STOPPED: self.endings == EARLY,
             Doubt.GAPS: record.missing[:, variable] | np.isnan(reached) | self._late,
             # A solver that fails on its way to the limit also ends on much the same level each time.
-            Doubt.CUT_OFF: (self.endings == CUT_OFF) & (self._headings[variable] == sign),
+            Doubt.CUT_OFF: (self.endings == CUT_OFF) & (self.headings[variable] == sign),
             Doubt.EDITED: np.isnan(bound),
         }
         doubt = np.select(list(doubts.values()), list(doubts), Doubt.NONE)
@@ -124,12 +124,8 @@ class Evidence:
         return late_starts(self.runs.tails)
 
     @cached_property
-    def cut_off_variables(self) -> list[str]:
-        """The variables on whose level the runs are taken to end."""
-        return [name for name, sign in zip(self.runs.layout.variables, self._headings, strict=True) if sign]
-
-    @cached_property
-    def _headings(self) -> Floats:
+    def headings(self) -> Floats:
+        """For each variable, the direction in which the runs reach their cut-off; zero if it has none."""
         inferred = self.endings == CUT_OFF
         n_variables = len(self.runs.layout.variables)
         return headings(self.runs.tails.take(inferred)) if inferred.any() else np.zeros(n_variables)

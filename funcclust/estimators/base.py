@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
@@ -38,7 +39,6 @@ from funcclust.model.stream import Stream
 from funcclust.words import some
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
     from funcclust.analysis.rules.explanation import Explanation
@@ -244,7 +244,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """
         return budget.coreset_error(self.clustering_)
 
-    def error_table(self, X: Any, fresh: Any = None, grid: Any = None, **interval: Any) -> "pd.DataFrame":
+    def error_table(self, X: Any, fresh: Any = None, grid: Any = None, **interval: Any) -> pd.DataFrame:
         """Return a table of the errors that come from the basis, from the coreset and from sampling.
 
         The sampling error is listed only if you give `fresh` curves, which the fit has not seen. They and any

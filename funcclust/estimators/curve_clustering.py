@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
 from funcclust.analysis import tables
@@ -26,9 +27,6 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.options import FitOptions, slip_of
 from funcclust.model.stream import Stream
 from funcclust.model.tree import Tree
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(eq=False, repr=False)
@@ -141,7 +139,7 @@ class CurveClustering(Clusterer):
         return self.clustering_.tree
 
     @property
-    def regimes_(self) -> "pd.DataFrame | None":
+    def regimes_(self) -> pd.DataFrame | None:
         """The name, size, definition and stability of each cluster; None if there is no `tree_`."""
         return None if self.tree_ is None else tables.regime_table(self.clustering_, self.tree_)
 

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
 
 from funcclust.arrays import Floats, Integers, Seed
 from funcclust.core.warping.warps import Warp
@@ -16,9 +17,6 @@ from funcclust.fit.methods.mixture import Mixture
 from funcclust.fit.methods.shapes import Shapes
 from funcclust.model.learnt import LikeliestComponent, NearestMembers
 from funcclust.model.options import FitOptions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Scale = str | Mapping[Any, float] | None
 
@@ -105,10 +103,8 @@ class CurveMixture(Clusterer):
         return np.concatenate(self._map(X, grid, chances))
 
     @property
-    def bic_(self) -> "pd.Series":
+    def bic_(self) -> pd.Series:
         """The BIC of each number of clusters that was tried. Lower is better."""
-        import pandas as pd
-
         tried, bic = self._assigner.bic.T
         return pd.Series(bic, pd.Index(tried.astype(int), name="n_clusters"), name="bic")
 

@@ -9,22 +9,14 @@ from numpy.typing import ArrayLike
 from funcclust.arrays import Floats, Mask
 
 
-class UnreachableError(ValueError):
-    """A tolerance that is not above `floor`, the least error that the bound can promise."""
-
-    floor: float
-
-
 def check_reachable(tolerance: Floats, floor: ArrayLike, remedy: str) -> None:
-    """Raise an `UnreachableError` for the first tolerance that is not above its floor."""
+    """Refuse a tolerance that is not above `floor`, the least error that a bound can promise."""
     asked, least = np.broadcast_arrays(tolerance, floor)
     if (stuck := asked <= least).any():
-        error = UnreachableError(
+        raise ValueError(
             f"Tolerance {asked[stuck][0]:g} is out of reach: only tolerances above {least[stuck][0]:g} "
             f"are reachable. Raise it, or {remedy}."
         )
-        error.floor = float(least[stuck][0])
-        raise error
 
 
 def checked(name: str, value: ArrayLike, valid: Callable[[Floats], Mask], expected: str) -> Floats:

@@ -137,16 +137,15 @@ def mean_interval(
     0.225 (95% interval 0.2127 to 0.2373; betting, 1,000 curves; guaranteed)
     """
     options = IntervalOptions(confidence, loss_bound, method)
-    if isinstance(losses, Tally):
-        tally = losses
-        if not len(tally):
-            raise ValueError("The tally is empty. Add the loss of each held-out curve to it.")
-    else:
+    tally = losses
+    if not isinstance(tally, Tally):
         values = np.asarray(losses)
         if values.ndim != 1 or values.size == 0:
             raise ValueError(f"losses must hold one value for each held-out curve; got shape {values.shape}.")
         non_negative("Every loss", [values.min(), values.max()])
         tally = Tally().add(values)
+    if not len(tally):
+        raise ValueError("The tally is empty. Add the loss of each held-out curve to it.")
     if spread is not None:
         non_negative("spread", spread)
     largest = non_negative("Every loss", [tally.lowest, tally.highest, tally.mean, largest_seen]).max()

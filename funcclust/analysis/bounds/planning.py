@@ -4,10 +4,10 @@ import textwrap
 from dataclasses import dataclass
 from itertools import groupby
 
-from funcclust.analysis.bounds.arguments import UnreachableError, fraction, non_negative, positive
+from funcclust.analysis.bounds.arguments import fraction, non_negative, positive
 from funcclust.analysis.bounds.convergence import DimensionFree, Excess, FixedCenters, RandomProjection
 from funcclust.analysis.bounds.intervals import Interval, Method, held_out_size, unseen_share
-from funcclust.analysis.bounds.smoothness import Smoothness
+from funcclust.analysis.bounds.smoothness import ALL_TERMS, Smoothness
 from funcclust.words import percent
 
 MEASURE = "How many fresh curves measure the distortion of given centres?"
@@ -222,19 +222,19 @@ def _theorem(
     smoothness: Smoothness | None,
 ) -> Requirement:
     name, note = "Theorem of Auder and Iooss", ""
-    try:
-        if smoothness is not None and truncation_bound is None:
-            if n_basis is None:
-                n_basis = smoothness.best_sample_size(n_clusters, tolerance, risk, sq_norm_bound).n_basis
-                note = "best d"
-            bound = smoothness.excess(n_clusters, n_basis, sq_norm_bound)
-        else:
-            assert n_basis is not None
-            note = "truncation ignored" if truncation_bound is None else ""
-            bound = Excess(sq_norm_bound, n_clusters, n_basis, truncation_bound or 0.0)
-        return Requirement(name, OPTIMIZE, bound.sample_size(tolerance, risk), n_basis, note)
-    except UnreachableError as error:
-        return Requirement(name, OPTIMIZE, None, n_basis, f"needs a tolerance above {error.floor:g}")
+    if smoothness is not None and truncation_bound is None:
+        # The floor is lowest if every coefficient is kept.
+        bound = smoothness.excess(n_clusters, ALL_TERMS if n_basis is None else n_basis, sq_norm_bound)
+        if n_basis is None and tolerance > bound.floor:
+            n_basis, size = smoothness.best_sample_size(n_clusters, tolerance, risk, sq_norm_bound)
+            return Requirement(name, OPTIMIZE, size, n_basis, "best d")
+    else:
+        assert n_basis is not None
+        note = "truncation ignored" if truncation_bound is None else ""
+        bound = Excess(sq_norm_bound, n_clusters, n_basis, truncation_bound or 0.0)
+    if tolerance <= bound.floor:
+        return Requirement(name, OPTIMIZE, None, n_basis, f"needs a tolerance above {bound.floor:g}")
+    return Requirement(name, OPTIMIZE, bound.sample_size(tolerance, risk), n_basis, note)
 
 
 def _format_count(number: int) -> str:

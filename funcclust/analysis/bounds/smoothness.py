@@ -12,6 +12,7 @@ from funcclust.analysis.bounds.search import cheapest_integer, least_integer
 from funcclust.arrays import Array, Floats
 
 PRINTED_FACTOR = 2
+ALL_TERMS = 1e300
 
 
 class BestSampleSize(NamedTuple):
@@ -174,7 +175,7 @@ class Smoothness:
     def _least_terms(self, reach: Floats, tolerance: ArrayLike, shift: int = 0) -> Array:
         """Return the least ``d`` with ``reach / phi_j < tolerance`` for all ``j > d - shift``."""
         limit = positive("tolerance", tolerance)
-        floor = reach / self._least_weight_after(np.array(1e300))
+        floor = reach / self._least_weight_after(np.array(ALL_TERMS))
         check_reachable(limit, floor, "give weights that grow further")
         return least_integer(lambda d: reach / self._least_weight_after(d - shift) < limit, "coefficients")
 

@@ -1,9 +1,9 @@
 """The error that the coreset allows, and the table that sets it beside the others."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from funcclust.analysis.distortion.held_out import ExpectedDistortion
 from funcclust.analysis.distortion.losses import Distortion
@@ -11,9 +11,6 @@ from funcclust.arrays import Floats, Integers
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.coreset.plsplus import cost_bounds
 from funcclust.model.clustering import Clustering
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROUNDING = 1e-6  # Curves may be in single precision.
 
@@ -111,14 +108,13 @@ def _most_saved(distance: L2Distance, labels: Integers, to_all: Floats, scatters
 
 def error_table(
     distortion: Distortion, coreset: CoresetError | None = None, expected: ExpectedDistortion | None = None
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Return one row for each source of error that is known, in squared distances.
 
     `error` is the farthest that the quantity named in `meaning` can be from its stand-in, `relative` is
     that over `W_N`, and `low` and `high` are the range in which it lies. All rows count the same kind of
     curves, so there is a row for the coreset only if it stands for the very curves that were measured.
     """
-    import pandas as pd
 
     def row(value: float, low: float, high: float, guaranteed: bool, meaning: str) -> dict[str, object]:
         error = max(high - value, value - low)

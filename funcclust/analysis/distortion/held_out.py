@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.analysis.bounds.intervals import (
-    Interval,
-    IntervalOptions,
-)
+from funcclust.analysis.bounds.intervals import Interval, IntervalOptions
 from funcclust.analysis.bounds.tally import Tally
 from funcclust.analysis.distortion.losses import (
     Blocks,

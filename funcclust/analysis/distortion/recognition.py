@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtrc
 
 from funcclust.analysis.distortion.losses import measure
 from funcclust.arrays import Floats, Integers
@@ -52,9 +53,8 @@ class Recognizer:
     def of_fresh(self, raw: Floats, features: Floats) -> Floats:
         """Return the fingerprints of fresh curves, which are first rounded if the kept ones were."""
         if self._rounds:
-            return self._raw_prints(
-                PackedRows.of(raw[usable(raw, layout := self._clustering.layout)], layout.shape)
-            )
+            layout = self._clustering.layout
+            return self._raw_prints(PackedRows.of(raw[usable(raw, layout)], layout.shape))
         return self._prints(features)
 
     def _prints(self, features: Floats) -> Floats:
@@ -104,8 +104,6 @@ class Recognizer:
         return np.sort(known[known > 0])  # A curve that was set aside has fingerprint zero.
 
     def _count_reused(self, fresh: Floats) -> int:
-        from scipy.special import bdtrc
-
         pooled = np.concatenate([self._known, fresh])
         order = np.argsort(pooled, kind="stable")
         pooled, is_fresh = pooled[order], order >= len(self._known)

@@ -20,8 +20,6 @@ class Condition:
 
     Attributes
     ----------
-    input
-        The input's name.
     low, high
         Thresholds of a numeric input. None leaves that side open.
     missing
@@ -87,24 +85,8 @@ class Condition:
 class Rule:
     """Conditions that together point to one cluster, or to one value of another outcome.
 
-    Attributes
-    ----------
-    cluster
-        The cluster, or the outcome's own label; 1 in a rule for stopping early.
-    conditions
-        At most one for each input.
-    precision
-        The share of held-out runs meeting the conditions that are in the cluster.
-    coverage
-        The share of the cluster's held-out runs that meet the conditions.
-    n_runs
-        The held-out runs behind `precision`. In these three, the replicates of a design count as one run.
-    outcome
-        The cluster, in words.
-    precision_interval
-        The 95% interval for the precision on new runs, if their inputs are drawn as these were.
-    n_meeting, n_left_out
-        All matched runs that meet the conditions, and those of them that were undecided or set aside.
+    The manual's page on inputs defines the figures. `cluster` is the outcome's own label, or 1 in a rule for
+    stopping early, and `outcome` puts it in words. There is at most one condition for each input.
     """
 
     cluster: Any

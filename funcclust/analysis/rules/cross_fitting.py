@@ -176,14 +176,8 @@ def _normalized(weights: Floats) -> Floats:
 class CrossFittedRegression:
     """Models of a number, each fitted without one fold: the inputs' separate effects, then trees on the rest.
 
-    Attributes
-    ----------
-    on_ranks
-        Whether the number has such heavy tails that its ranks were modelled in its place.
-    r2
-        The share of the variance that is predicted in held-out runs; NaN if the runs allow no test.
-    importance
-        The share of the variance that shuffling each input loses, halved as in a total Sobol index.
+    A number with very heavy tails is modelled `on_ranks`. An input's importance is the share of the variance
+    that shuffling it loses, halved as in a total Sobol index. `r2` is NaN if the runs allow no test.
     """
 
     def __init__(self, runs: CodedRuns, rng: np.random.Generator) -> None:

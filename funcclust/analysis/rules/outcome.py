@@ -14,34 +14,16 @@ CLUSTER = "cluster"
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """The values that an outcome can take. A run holds the position of its label, or else a number.
-
-    Attributes
-    ----------
-    column
-        Its name in tables.
-    subject
-        What the inputs are said to predict, such as "the clusters".
-    labels, names
-        Each value as the user wrote it, and in words. A number has none.
-    event
-        If the outcome is a flag: what flagged runs do, such as "stop early". Only they get rules.
-    lacking
-        What a run without an outcome is called, as a noun and the words after it.
-    remark
-        A sentence on what was counted.
-    named
-        Whether the user has named some of the clusters.
-    """
+    """The values that an outcome can take. A run holds the position of its label, or else a number."""
 
     column: str
-    subject: str
-    labels: Array
+    subject: str  # The inputs are said to predict this, as in "the clusters".
+    labels: Array  # They are as the user wrote them. A number has none.
     names: tuple[str, ...]
-    event: str = ""
-    lacking: tuple[str, str] = ("run", " without a value")
-    remark: str = ""
-    named: bool = False
+    event: str = ""  # For a flag, this is what flagged runs do, such as "stop early". Only they get rules.
+    lacking: tuple[str, str] = ("run", " without a value")  # These words name a run without an outcome.
+    remark: str = ""  # It is a sentence on what was counted.
+    named: bool = False  # Whether the user has named some of the clusters.
 
     @classmethod
     def of_clusters(cls, n_clusters: int, given: Sequence[str] = ()) -> Self:

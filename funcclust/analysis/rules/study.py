@@ -40,29 +40,9 @@ def explain(
 ) -> Explanation:
     """Find which inputs lead to which cluster, and which make a run fail.
 
-    Parameters
-    ----------
-    inputs
-        A DataFrame, an array or a mapping of names to columns, with one row a run in any order.
-        Columns may hold numbers, text or booleans, with gaps.
-    names
-        ``(n_runs,)``. Rows are joined to these by their id: ``run_7`` matches ``runs/run_7.csv``,
-        ``007`` and ``7.0``, and ``a/7`` matches two columns. Only the names ``0 .. n_runs - 1``
-        are joined by position, with a table of that length that has no id.
-    labels
-        ``(n_runs,)``: each run's cluster, or -1 if it was set aside.
-    stopped_early
-        ``(n_runs,)``: True for runs that did not finish.
-    decided
-        ``(n_runs,)``: False for runs too short to have a cluster, which the cluster rules leave out.
-    all_runs
-        Whether these are all the runs that left a curve, so that any other row of the inputs is a failure.
-    run
-        The id column or columns, if they should not be found from their values.
-    random_state
-        A seed fixes the result.
-    regimes
-        The user's name for each cluster.
+    A label of -1 marks a run that was set aside. Runs that are not `decided` are left out of the cluster
+    rules. If these are `all_runs` that left a curve, any other row of the inputs is a failure. `regimes`
+    holds the user's name for each cluster.
 
     Examples
     --------
