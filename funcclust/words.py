@@ -1,6 +1,7 @@
 """Counts, shares and lists of names, as messages write them."""
 
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import numpy as np
@@ -88,13 +89,25 @@ def told_apart(first: float, second: float) -> tuple[str, str]:
     return one, other
 
 
-def between(low: float, high: float) -> str:
-    """Return a range, rounded to four digits; empty if it is unknown.
+def between(low: float, high: float, units: str = "") -> str:
+    """Return a range, rounded outward so that it stays true; empty if it is unknown.
 
     Examples
     --------
-    >>> between(786.04, 1101.3), between(2, 2.00001)
-    ('786 to 1,101', '2')
+    >>> between(786.04, 1101.3, "K"), between(445.974, 446.01), between(2, 2), between(3.1e-9, 5)
+    ('780 to 1,110 K', '445.974 to 446.01', '2', '3.1e-09 to 5')
     """
-    ends = (f"{float(f'{value:.4g}') + 0:,.9g}" for value in (low, high))
-    return " to ".join(dict.fromkeys(ends)) if np.isfinite(low + high) else ""
+    if not np.isfinite(low + high):
+        return ""
+    ends = rounded_outward(low, high, float(max(high - low, 1e-4 * abs(high))))
+    return f"{' to '.join(dict.fromkeys(f'{end + 0:,.9g}' for end in ends))} {units}".rstrip()
+
+
+def rounded_outward(low: float, high: float, width: float) -> tuple[float, float]:
+    """Round the ends of a range to two digits of a width, or of the end itself if that is smaller."""
+
+    def rounded(end: float, way: str) -> float:
+        last_digit = Decimal(min(width, abs(end))).adjusted() - 1
+        return float(Decimal(repr(end)).scaleb(-last_digit).to_integral_value(way).scaleb(last_digit))
+
+    return rounded(float(low), ROUND_FLOOR), rounded(float(high), ROUND_CEILING)

@@ -15,10 +15,15 @@ RANGED = ("peak", "trough", "final", "swing", "turns", "peak_time")
 PEAK, TROUGH, FINAL, SWING, TURNS, PEAK_TIME = range(len(RANGED))
 
 
-def traits_of(clustering: Clustering, X: Any, grid: Any, threads: Threads) -> Floats:
-    """Return (n_curves, n_variables, n_traits)."""
+def traits_of(clustering: Clustering, X: Any, grid: Any, threads: Threads) -> tuple[Floats, Integers]:
+    """Return (n_curves, n_variables, n_traits), and the leaf of the tree at which each run arrives."""
+
+    def measure(curves: SourceCurves) -> tuple[Floats, Integers]:
+        return _traits(curves), clustering.tree.leaves_of(curves) if clustering.tree else np.zeros(0, int)
+
     blocks = prepare(X, grid, clustering.layout, View())
-    return np.concatenate([part for block in blocks for part in block.map(_traits, threads)])
+    traits, leaves = zip(*(part for block in blocks for part in block.map(measure, threads)), strict=True)
+    return np.concatenate(traits), np.concatenate(leaves)
 
 
 def kept_traits(clustering: Clustering) -> Floats:

@@ -82,7 +82,7 @@ def _time_coordinate(grid: Grid) -> Any:
 
 def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -> Floats:
     """Return the limits of each cluster's share. If the undecided curves are unknown, any partial one is."""
-    sizes, n_partial = np.rint(tallies.T)
+    sizes, n_partial = tallies.T
     may_leave, may_join = (
         (n_partial * (len(sizes) > 1), n_partial.sum() - n_partial) if undecided is None else undecided.T
     )
@@ -106,7 +106,7 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
 
     layout, profiles, grid = clustering.layout, clustering.profiles, clustering.layout.grid
     sizes, n_partial = np.rint(clustering.tallies.T).astype(np.int64)
-    low, high = share_limits(clustering.tallies, clustering.undecided, confidence)
+    low, high = share_limits(np.rint(clustering.tallies), clustering.undecided, confidence)
     typical, extreme = profiles.landmark_names()
     facts = {
         "size": sizes,

@@ -138,7 +138,7 @@ def cluster_into(
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))
-    folder.finish(findings.sentences())
+    folder.finish([str(findings)])
 
 
 def command_line() -> str:

@@ -254,8 +254,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         coreset = budget.coreset_error_if_any(self.clustering_)
         return budget.error_table(self.distortion(X, grid), coreset, expected)
 
-    def measure_accuracy(self, X: Any, grid: Any, seed: int) -> Accuracy:
-        """Measure the distortions that a report shows, refitting on a part of `X`. It is not public."""
+    def measure_accuracy(self, X: Any, grid: Any = None, seed: int = 0) -> Accuracy:
+        """Measure the distortions for a report's `accuracy`. A refit on a part of `X` gives that of new runs."""
         with Threads(self.n_jobs) as threads:
             return measure_accuracy(self.clustering_, X, grid, seed, threads, refit)
 

@@ -226,7 +226,7 @@ class Tree(Assigner):
     def definitions(self) -> list[str]:
         """What holds for the runs of each regime, in the user's variables and units."""
         homes = (np.flatnonzero(self._homes == each) for each in range(self.regimes.max() + 1))
-        return ["; or ".join(dict.fromkeys(map(self._definition, nodes))) for nodes in homes]
+        return ["; or ".join(dict.fromkeys(map(self.definition, nodes))) for nodes in homes]
 
     @cached_property
     def stabilities(self) -> Floats:
@@ -237,7 +237,7 @@ class Tree(Assigner):
             least[self._homes[node]] = np.fmin.reduce([least[self._homes[node]], *gaps])
         return least
 
-    def _definition(self, node: np.integer[Any]) -> str:
+    def definition(self, node: int | np.integer[Any]) -> str:
         # Of two thresholds on the same side of one trait, the one further down says all. So do its examples.
         steps = reversed([*self.path(node)])
         last = {

@@ -121,6 +121,13 @@ def inputs(
     return ax
 
 
+def is_wide(values: Floats) -> bool:
+    """Tell whether numbers need a logarithmic axis."""
+    known = values[np.isfinite(values)]
+    # Uniform draws from zero span a wide ratio too, but their median is near the middle.
+    return bool(len(known) and 0 < _LOG_RATIO * known.min() < known.max() > 8 * np.median(known))
+
+
 def _thin(labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
     """Draw from each cluster apart, so that a rare one stays in sight."""
     k = max(1, int(labels.max(initial=0)) + 1)
@@ -148,11 +155,8 @@ def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Flo
 
     if column.dtype.kind in "iuf":
         values = as_numbers(column)
-        known = values[np.isfinite(values)]
-        if len(known) and known.min() > 0 and known.max() > _LOG_RATIO * known.min():
-            # Uniform draws from zero span a wide ratio too, but their median is near the middle.
-            scale = "log" if np.median(known) < known.max() / 8 else "linear"
-            axis.axes.set(**{f"{axis.axis_name}scale": scale})  # type: ignore[attr-defined]
+        if is_wide(values):
+            axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
         return values
     levels = as_levels(column)
     common = sorted(levels.value_counts().index[:_MOST_LEVELS])

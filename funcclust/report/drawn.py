@@ -48,7 +48,8 @@ class Drawn:
     bins: Integers | None
     rows: Integers
     values: Floats  # (n, n_variables, n_points)
-    extremes: Floats  # (n, n_variables, 2): the raw trough and peak.
+    extremes: Floats  # (n, n_variables, 4): the raw trough and peak, and the time of each.
+    leaves: Integers  # Where each listed run arrives at the bottom of the tree, or -1.
     plane: Plane
     places: Floats  # (n_listed, 2): each listed run in the plane, or NaN.
 
@@ -68,6 +69,7 @@ class Drawn:
         bins = bins_of(len(layout.grid), int(np.clip(room, _FEWEST_POINTS, _MOST_POINTS)))
         plane = _plane(clustering)
         points, done, parts = np.full((len(ranks), 2), np.nan), np.zeros(len(ranks), bool), []
+        tree, leaves = clustering.tree, np.full(len(ranks), -1)
         for curves, places in blocks:
             own = np.flatnonzero((places >= 0) & ~done[places])
             done[places[own]] = True
@@ -77,13 +79,15 @@ class Drawn:
                 if placed.any():
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
                     points[at[placed]] = plane.place(features, labels[at][placed])
+                    leaves[at[placed]] = tree.walk(raw[placed], len(tree.splits))[0] if tree else -1
                 values = layout.unflatten(raw).astype(float).clip(-_LARGEST, _LARGEST)
-                extremes = WrittenRuns.on(layout.grid.x, values, curves.record(rows)).record.extremes
+                record = WrittenRuns.on(layout.grid.x, values, curves.record(rows)).record
+                extremes = np.dstack([record.extremes, record.times])
                 parts.append((at, thinned(values, bins), extremes.clip(-_LARGEST, _LARGEST)))
                 if sum(len(part[0]) for part in parts) > 2 * n_drawn:
                     parts = [_first(parts, ranks, n_drawn)]
         rows, values, extremes = _first(parts, ranks, n_drawn)
-        return cls(bins, rows, values, extremes, plane, points)
+        return cls(bins, rows, values, extremes, leaves, plane, points)
 
     def times(self, x: Floats) -> Floats:
         """Return where the kept values are drawn: each pair at a quarter and three quarters of its bin."""
@@ -96,8 +100,8 @@ class Drawn:
     def packed(self, column: int, layout: Layout, labels: Integers, levels: int) -> str:
         """Return one variable, deflated, in base 64.
 
-        For each run there are eleven doubles: its low and high end; 1 if those are logarithms; its trough and
-        peak; three landmarks, and its cluster's, as indices of points. Then come each run's steps from one
+        For each run there are 13 doubles: its low and high end; 1 if those are logarithms; its trough and
+        peak; and as indices of points their times, three landmarks, and its cluster's. Then come each run's steps from one
         point to the next, in `levels` of its range. Level 0 is a gap.
         """
         values = self.values[:, column].astype(float)
@@ -108,7 +112,9 @@ class Drawn:
         low, high = (np.nan_to_num(end.reduce(values, axis=1)) for end in (np.fmin, np.fmax))
         shares = (values - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
         steps = np.diff(np.nan_to_num(1 + np.rint(shares * (levels - 1))), prepend=0).astype("<i2")
-        heads = np.column_stack([low, high, logged, self.extremes[:, column], np.rint(4 * marks) / 4])
+        x, (extremes, times) = self.times(layout.grid.x), np.hsplit(self.extremes[:, column], 2)
+        places = np.c_[np.interp(times, np.sort(x), np.argsort(x)), marks]
+        heads = np.column_stack([low, high, logged, extremes, np.rint(4 * places) / 4])
         return base64.b64encode(zlib.compress(heads.astype("<f8").tobytes() + steps.tobytes(), 3)).decode()
 
 

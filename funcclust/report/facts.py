@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,9 +12,11 @@ from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.arrays import Integers
 from funcclust.io.notes import NoteLines
 from funcclust.model.clustering import Clustering
+from funcclust.plot import telling_variables
 from funcclust.report import figures
-from funcclust.report.clusters import ClusterFacts
+from funcclust.report.clusters import ClusterFacts, Group, Sampling
 from funcclust.report.drawn import Drawn
+from funcclust.report.sketch import sketch
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from funcclust.analysis.modes import Mode
     from funcclust.analysis.rules.conditions import Rule
     from funcclust.analysis.rules.explanation import Explanation
+
+_MOST_SKETCHED, _MOST_CHARTED = 6, 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +38,9 @@ class Facts:
     table: pd.DataFrame  # It has a row for each run, and the `Columns` of `analysis.tables`.
     totals: dict[str, int]
     clusters: list[ClusterFacts]
+    branches: dict[int, Group | int]
+    sampling: Sampling
+    sampled: bool  # Whether the ranges and the branches rest on a sample of the runs.
     run_labels: pd.DataFrame
     labels: dict[str, dict[str, list[int]]]  # For each label and each of its values, the runs by cluster.
     explanation: "Explanation | None"
@@ -41,6 +49,8 @@ class Facts:
     validation: "xr.Dataset | None"
     indices: "xr.Dataset | None"
     surrogate_notes: list[str]
+    surrogate: Any
+    chance: Any
     accuracy: Accuracy | None
     title: str
     listed: pd.DataFrame  # These are the rows of the page's table.
@@ -66,6 +76,44 @@ class Facts:
     def picture(self) -> bytes:
         """The clusters, as a PNG."""
         return figures.clusters_picture(self.clustering)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The clusters, and then the other branches of the tree."""
+        return [*self.clusters, *(each for each in self.branches.values() if isinstance(each, Group))]
+
+    @property
+    def nodes(self) -> list[int]:
+        """The place of each node of the tree among the `groups`."""
+        others = count(len(self.clusters))
+        return [next(others) if isinstance(each, Group) else each for each in self.branches.values()]
+
+    @cached_property
+    def telling(self) -> list[str]:
+        """The variables to show first: those with a limit, then those that describe the clusters."""
+        limited = [each.variable for each in self.limits.limits] if self.limits else []
+        described = [each.variable for each in self.clusters]
+        return list(dict.fromkeys([*limited, *described, *telling_variables(self.clustering)]))
+
+    @cached_property
+    def predicted(self) -> list[str]:
+        """The surrogate's variables that are shown: the telling ones, and then the worst predicted."""
+        if self.validation is None:
+            return []
+        worst = self.validation["Q2_by_variable"].to_series().dropna().sort_values().index
+        return list(dict.fromkeys([*(name for name in self.telling if name in worst), *worst]))[
+            :_MOST_CHARTED
+        ]
+
+    @cached_property
+    def sketch(self) -> dict[str, Any] | None:
+        """What the sliders draw. They take their ranges from the inputs of the runs."""
+        if not (
+            self.predicted and self.explanation and {*self.surrogate.inputs_} <= {*self.explanation.table}
+        ):
+            return None
+        most = _MOST_SKETCHED if len(self.surrogate.grid_) > 1 else None
+        return sketch(self.surrogate, self.explanation.table, self.predicted[:most])
 
     def rules_of(self, cluster: int) -> list["Rule"]:
         """Return the rules that lead to a cluster."""

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from funcclust import plot
 from funcclust.model.clustering import Clustering
-from funcclust.plot.bands import smeared_variables, typical_curves
+from funcclust.plot.bands import smeared_variables
 from funcclust.plot.canvas import PALETTE, panels
 
 _DPI = 130
@@ -20,7 +20,6 @@ _KEY_HEIGHT = 0.3  # All sizes are in inches.
 _GROUP_SIZE, _MOST_GROUPS = 6, 12
 _PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # They depend on the number of panels.
 _SMALL_PANEL = (4.2, 3.3)
-_SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT = 120, 120, 30
 
 
 def picture(
@@ -89,23 +88,3 @@ def groups_picture(clustering: Clustering) -> bytes:
             ax.set_ylim(limits.min(), limits.max())
 
     return picture(draw, len(groups), _PANEL_SIZES.get(len(groups), _SMALL_PANEL))
-
-
-def sparklines(clustering: Clustering, variable: str) -> list[str]:
-    """Return each cluster's typical curve as an SVG path, all on one scale."""
-    layout = clustering.layout
-    curves = layout.unflatten(typical_curves(clustering))[:, layout.variables.index(variable)]
-    if not np.isfinite(curves).any():
-        return [""] * len(curves)
-    rows = np.unique(np.linspace(0, len(layout.grid) - 1, _SPARK_POINTS).astype(int))
-    x = SPARK_WIDTH * (layout.grid.x[rows] - layout.grid.x.min()) / (np.ptp(layout.grid.x) or 1)
-    top = np.nanmax(curves)
-    heights = 1 + (SPARK_HEIGHT - 2) * (top - curves[:, rows]) / (top - np.nanmin(curves) or 1)
-    paths = []
-    for y in heights:
-        seen = ~np.isnan(y)
-        pens = np.where(np.append(False, seen[:-1]), "L", "M")
-        paths.append(
-            "".join(f"{pen}{a:.1f} {b:.1f}" for pen, a, b in zip(pens[seen], x[seen], y[seen], strict=True))
-        )
-    return paths

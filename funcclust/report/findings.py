@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
-from funcclust.analysis.distortion.accuracy import Accuracy
+from funcclust.analysis.distortion.accuracy import Accuracy, measure_accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.modes import modes_of
 from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
@@ -36,9 +36,9 @@ from funcclust.io.notes import NoteLines
 from funcclust.io.output import replacing
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.notes import all_notes
-from funcclust.report import page, wording
+from funcclust.report import enough, page, wording
 from funcclust.report.accuracy_wording import accuracy_notes
-from funcclust.report.clusters import ClusterFacts, cluster_facts
+from funcclust.report.clusters import ClusterFacts, Sampling, branch_facts, cluster_facts
 from funcclust.report.drawn import Drawn
 from funcclust.report.facts import Facts
 from funcclust.report.runs import label_tables, listed_runs, shared_labels
@@ -85,6 +85,7 @@ class Findings(Facts):
         title: str = "",
         limits: "Exceedance | None" = None,
         surrogate: Any = None,
+        chance: Any = None,
         more: Any = None,
         accuracy: Accuracy | None = None,
     ) -> Self:
@@ -100,17 +101,17 @@ class Findings(Facts):
         runs, totals
             If `X` is a sample: a selection of all runs, and the true counts.
         command, seed
-            What reproduces the result. The seed, by default the model's, also draws the held-out runs.
+            What reproduces the result. The seed is by default the model's.
         remark
             A sentence to follow the headline.
         title
             The name of the campaign; by default that of the files that were read.
-        limits, surrogate
-            The result of `funcclust.exceedance` and a fitted `Surrogate`, for the same runs.
+        limits, surrogate, chance
+            The result of `funcclust.exceedance`, a fitted `Surrogate` and its `probability`, for the same runs.
         more
             If `X` is a sample: the curves of other `runs`, for the page to draw.
         accuracy
-            The distortions and their errors. By default the estimator is asked to measure them.
+            The result of ``model.measure_accuracy(X)``. Its second fit adds the distortion of new runs.
         """
         if isinstance(X, Iterator):
             raise ValueError(
@@ -123,9 +124,9 @@ class Findings(Facts):
             seed = int(given_seed)
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = RunDescriber(clustering).table(X, grid, threads)
-            traits = traits_of(clustering, X, grid, threads)
-        if accuracy is None and model is not clustering and not isinstance(X, Source):
-            accuracy = model.measure_accuracy(X, grid, seed or 0)
+            traits, leaves = traits_of(clustering, X, grid, threads)
+            if accuracy is None and not isinstance(X, Source):
+                accuracy = measure_accuracy(clustering, X, grid, seed or 0, threads)
         sampled = runs is not None or totals is not None
         table = pd.DataFrame(assigned) if runs is None else runs
         if runs is not None:  # It has the form of labels.csv.
@@ -135,8 +136,6 @@ class Findings(Facts):
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
         ranges = _ranges(clustering, traits, assigned, sampled)
-        if sampled:
-            caveats.append("The ranges of peaks, troughs and final values are those of a sample of the runs.")
         given = coordinates(X, "label")
         labels = label_tables(given, assigned["cluster"], clustering.n_clusters)
         if labels and len(given) < counts["n_curves"]:
@@ -149,7 +148,8 @@ class Findings(Facts):
                 raise
             explanation = None
             caveats.append(f"The inputs that came with the curves were not used. {error}")
-        clusters = cluster_facts(clustering, table if len(table) == counts["n_curves"] else None, ranges)
+        sampling, every = Sampling.of(explanation), table if len(table) == counts["n_curves"] else None
+        clusters = cluster_facts(clustering, every, ranges, sampling)
         listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
         modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
         attrs = getattr(X, "attrs", {})
@@ -160,6 +160,9 @@ class Findings(Facts):
             table=table,
             totals=counts,
             clusters=clusters,
+            branches=branch_facts(clustering, assigned, traits, leaves, sampling),
+            sampling=sampling,
+            sampled=sampled,
             run_labels=shared_labels(given, assigned["curve"]),
             labels=labels,
             explanation=explanation,
@@ -168,6 +171,8 @@ class Findings(Facts):
             validation=None if surrogate is None else surrogate.validation_,
             indices=indices,
             surrogate_notes=surrogate_notes,
+            surrogate=surrogate,
+            chance=chance,
             title=title or str(attrs.get("title", "")) or "Clusters of curves",
             listed=listed,
             ranks=ranks,
@@ -205,7 +210,7 @@ class Findings(Facts):
         return pd.DataFrame(in_words(self.table), self.table.index)
 
     def sentences(self) -> list[str]:
-        """Return the findings in plain words, the most important first."""
+        """Return all findings in plain words, the most important first. Printing gives a short table."""
         return wording.sentences(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -223,7 +228,8 @@ class Findings(Facts):
             "n_basis": clustering.basis[1],
             "scales": clustering.scales,
             "clusters": [asdict(facts) for facts in self.clusters],
-            "shares_note": wording.shares_note(self.clusters),
+            "shares_note": wording.shares_note(self),
+            "enough": [each._asdict() for each in enough.answers(self)],
             "choice": choice
             and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
             "outliers": outliers.head(MOST_NAMED).to_dict("records"),
@@ -242,7 +248,11 @@ class Findings(Facts):
         if self.explanation is not None:
             summary["inputs"] = _bounded(self.explanation.to_dict())
         if self.validation is not None:
-            overall = None if self.indices is None else self.indices.drop_dims(["variable", "time"])
+            overall = (
+                None
+                if self.indices is None
+                else self.indices.drop_dims(["variable", "time"], errors="ignore")
+            )
             summary["surrogate"] = {
                 "findings": self.surrogate_notes,
                 "Q2": self.validation["Q2"].item(),
@@ -265,7 +275,7 @@ class Findings(Facts):
         return page.notebook_html(self)
 
     def __repr__(self) -> str:
-        return "\n".join(self.sentences())
+        return "\n".join(wording.summary(self))
 
 
 def _on_the_page(

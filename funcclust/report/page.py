@@ -12,41 +12,29 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from funcclust import plot
-from funcclust.analysis.choice import partitions
+from funcclust.curves.traits import TRAITS
 from funcclust.model.notes import all_notes
-from funcclust.report import figures, wording
+from funcclust.model.tree import STABLE
+from funcclust.report import enough, evidence, figures, wording
 from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.facts import Facts
-from funcclust.report.payload import charted_variables, on_dark, payload
+from funcclust.report.payload import payload
+from funcclust.report.sketch import COVERAGE
 from funcclust.words import between, counted, percent
-
-_ODD_ROWS, _RANGED_VARIABLES = 20, 3
 
 
 def report_html(findings: Facts) -> str:
-    clustering, clusters, choice = findings.clustering, findings.clusters, findings.clustering.choice
-    leading, tree = plot.telling_variables(clustering, 1)[0], None
+    clustering, splits, dendrogram = findings.clustering, evidence.splits(findings.clustering), None
     if (hierarchy := clustering.assigner.hierarchy()) is not None and len(hierarchy[0]):
-        tree = figures.picture(lambda axes: plot.dendrogram(clustering, ax=axes[0]))
+        dendrogram = figures.picture(lambda axes: plot.dendrogram(clustering, ax=axes[0]))
     context = {
         "findings": findings,
-        "clustering": clustering,
-        "layout": clustering.layout,
-        "clusters": clusters,
-        "wording": wording,
         "notes": all_notes(clustering, with_choice=False) + findings.caveats,
         "accuracy_notes": accuracy_notes(findings),
         "version": version("funcclust"),
-        "drawn": plot.telling_variables(clustering),
-        "leading": leading,
-        "ranged": plot.telling_variables(clustering, _RANGED_VARIABLES),
-        "sparklines": figures.sparklines(clustering, leading),
-        "tree": tree,
-        "partitions": partitions(choice, [facts.share for facts in clusters]) if choice else [],
-        "outliers": findings.outliers.head(_ODD_ROWS).to_dict("records"),
-        "skipped": findings.skipped.groupby("reason")["curve"].agg(list).head(_ODD_ROWS).to_dict(),
-        "charted": charted_variables(findings),
-        "payload": payload(findings),
+        "splits": splits,
+        "dendrogram": dendrogram,
+        "payload": payload(findings, splits),
         "library": _library(),
     }
     return _templates().get_template("report.html").render(context)
@@ -85,12 +73,13 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {
-        "color": lambda cluster: f"light-dark({plot.cluster_color(cluster)}, {on_dark(cluster)})",
+        "color": plot.cluster_color,
         "counted": counted,
         "number": _number,
         "percent": percent,
         "png": lambda content: "data:image/png;base64," + base64.b64encode(content).decode(),
         "thousands": "{:,}".format,
     }
-    templates.globals |= {"spark_size": (figures.SPARK_WIDTH, figures.SPARK_HEIGHT), "between": between}
+    templates.globals |= {"between": between, "enough": enough, "wording": wording}
+    templates.globals |= {"COVERAGE": COVERAGE, "STABLE": STABLE, "TRAITS": TRAITS}
     return templates

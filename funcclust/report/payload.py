@@ -1,11 +1,10 @@
-"""The one set of data that the page's script draws. The script works out no statistic of its own."""
+"""The one set of data that the page's scripts select from and draw."""
 
 import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_hex, to_rgb
 
 from funcclust import plot
 from funcclust.analysis.tables import ODD_VARIABLE
@@ -13,83 +12,89 @@ from funcclust.arrays import Floats
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.bands import spans_decades, typical_curves
-from funcclust.plot.canvas import PALETTE
+from funcclust.plot.scatter import is_wide
 from funcclust.plot.time_axis import is_logarithmic
 from funcclust.report.drawn import bins_of, thinned
+from funcclust.report.evidence import histogram
 from funcclust.report.facts import Facts
-from funcclust.words import percent
 
-_ROOM = 12_000_000  # Bytes. The library and the pictures take up to three million more.
-_MOST_CELLS, _MOST_CHARTED = 250_000, 12
+_ROOM = 8_000_000  # Bytes. The library and the picture take up to two million more.
+_MOST_CELLS, _MOST_COLORS = 250_000, 200
 
 
-def payload(facts: Facts) -> str:
+def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     """Return JSON that can stand inside a script element."""
     clustering, drawn, listed = facts.clustering, facts.drawn, facts.listed
     layout, labels = clustering.layout, listed["cluster"].to_numpy()
     x, time = _time_axis(layout.grid)
-    typical, leading = layout.unflatten(typical_curves(clustering)), plot.telling_variables(clustering, 1)[0]
-    limits = facts.limits.limits if facts.limits else ()
-    leading = limits[0].variable if limits else leading
-    kinds = listed["status"] + np.where(listed["outlier"] != "", " outlier", "")
-    kinds += np.where(listed["candidates"].astype(bool), " undecided", "")
-    choices = (" or ".join(map(clustering.title, clusters)) for clusters in listed["candidates"])
-    doubts = [choice and f"could be cluster {choice}" for choice in choices]
-    columns, (names, typical_rows) = _columns(facts), _names(facts)
+    typical, (names, typical_rows) = layout.unflatten(typical_curves(clustering)), _names(facts)
+    kinds = {"outlier": listed["outlier"] != "", "ambiguous": listed["candidates"].astype(bool)}
+    kinds["stopped"] = (listed["ending"] == "early") & (labels >= 0)
     if facts.limits is not None:
-        by_run = facts.limits.runs["verdict"].groupby(level=0, sort=False).first()
-        verdicts = by_run.reindex(listed["curve"]).to_numpy()
-        kinds += np.where(verdicts == "exceeded", " past-limit", "")
-        columns.append(_column("limit", pd.Series(verdicts)))
+        verdicts = facts.limits.runs["verdict"].groupby(level=0).first().reindex(listed["curve"]).to_numpy()
+        kinds |= {"past-limit": verdicts == "exceeded", "undecided": verdicts == "undecided"}
+    choices = (" or ".join(map(clustering.title, clusters)) for clusters in listed["candidates"])
+    remarks = zip(
+        listed["outlier"], listed["reason"], (c and f"could be cluster {c}" for c in choices), strict=True
+    )
     data = {
         "time": time | {"x": drawn.times(x).tolist()},
-        "variable": layout.variables.index(leading),
         "variables": [
-            {
-                "name": name,
-                "units": units,
-                "log": spans_decades(typical[:, i]),
-                "limits": [limit.value for limit in limits if limit.variable == name],
-            }
+            {"name": name, "units": units, "log": spans_decades(typical[:, i])}
             for i, (name, units) in enumerate(zip(layout.variables, layout.units, strict=True))
         ],
-        "clusters": [
+        "telling": facts.telling,
+        "palette": list(map(plot.cluster_color, range(max(_MOST_COLORS, len(facts.groups))))),
+        "names": clustering.names,
+        "typical": typical_rows,
+        "groups": [
             {
-                "title": each.title,
-                "color": plot.cluster_color(each.cluster),
-                "dark": on_dark(each.cluster),
-                "typical": row,
+                "share": _numbers([each.share])[0],
+                "variable": layout.variables.index(each.variable),
                 "ranges": [
-                    [_numbers(table[trait], 9) for trait in ("trough", "peak")]
+                    [_numbers(table[trait], 9) for trait in ("trough", "peak", "final")]
                     for table in each.ranges.values()
-                    if 10 * len(layout.variables) * each.cluster < _MOST_CELLS
+                    if 6 * len(layout.variables) * number < _MOST_CELLS
                 ],
             }
-            for each, row in zip(facts.clusters, typical_rows, strict=True)
+            for number, each in enumerate(facts.groups)
         ],
+        "nodes": facts.nodes,
+        "splits": [
+            {name: each[name] for name in ("parent", "sides", "variable", "meaning", "histogram")}
+            for each in splits
+        ],
+        "limits": [
+            vars(each) | {"histogram": histogram(facts.limits.runs[each.column].to_numpy(float), each.value)}
+            for each in facts.limits.limits
+        ]
+        if facts.limits
+        else [],
         "runs": {
             "name": names,
             "cluster": labels.tolist(),
+            "leaf": drawn.leaves.tolist(),
             "distance": _numbers(listed["distance"]),
             "clarity": _numbers(listed["clarity"].round(2)),
-            "kind": kinds.tolist(),
-            "remark": [
-                "; ".join(filter(None, parts))
-                for parts in zip(listed["outlier"], listed["reason"], doubts, strict=True)
-            ],
+            "kind": sum(
+                (np.where(own, f" {kind}", "") for kind, own in kinds.items()), listed["status"]
+            ).tolist(),
+            "remark": ["; ".join(filter(None, parts)) for parts in remarks],
             "oddVariable": listed[ODD_VARIABLE].tolist(),
             "rank": facts.ranks.tolist(),
         },
-        "columns": columns,
+        "columns": _columns(facts),
         "plane": [
             {"name": title, "values": _numbers(values)}
             for title, values in zip(drawn.plane.titles, drawn.places.T, strict=True)
         ],
         "drawn": drawn.rows.tolist(),
-        "charts": _charts(facts, x),
+        "series": _series(facts, x),
+        "sketch": facts.sketch,
     }
-    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-    text = text.replace("<", "\\u003c")
+    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")).replace(
+        "<", "\\u003c"
+    )
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
         packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
         if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
@@ -110,13 +115,6 @@ def _names(facts: Facts) -> tuple[list[str], list[int]]:
     unique = names.where(repeats == 1, names + " (" + repeats.astype(str) + ")")
     typical = [int(rows.get((each.representative, each.cluster), -1)) for each in facts.clusters]
     return unique.tolist(), typical
-
-
-def on_dark(cluster: int) -> str:
-    """Return a cluster's colour, lightened as far as a dark page needs."""
-    red, green, blue = to_rgb(plot.cluster_color(cluster))
-    lift = max(0, 1 - 0.55 / max(1 - (0.3 * red + 0.59 * green + 0.11 * blue), 1e-9))
-    return to_hex((red + lift * (1 - red), green + lift * (1 - green), blue + lift * (1 - blue)))
 
 
 def _time_axis(grid: Grid) -> tuple[Floats, dict[str, Any]]:
@@ -158,58 +156,41 @@ def _columns(facts: Facts) -> list[dict[str, Any]]:
 def _column(name: str, values: pd.Series) -> dict[str, Any]:
     if values.dtype.kind in "iuf":
         numbers = values.to_numpy(float, na_value=np.nan)
-        seen = numbers[np.isfinite(numbers)]
-        wide = len(seen) and 0 < 100 * seen.min() < seen.max() and np.median(seen) < seen.max() / 8
-        ends = _numbers([seen.min(initial=np.inf), seen.max(initial=-np.inf)], 17)
-        return {"name": name, "values": _numbers(numbers, 17), "log": bool(wide), "range": ends}
+        return {"name": name, "values": _numbers(numbers, 17), "log": is_wide(numbers)}
     codes, levels = pd.factorize(as_levels(values), sort=True)
-    light, dark = (list(map(color, range(len(levels)))) for color in (plot.cluster_color, on_dark))
-    return {"name": name, "values": codes.tolist(), "levels": levels.tolist(), "color": light, "dark": dark}
+    return {"name": name, "values": codes.tolist(), "levels": levels.tolist()}
 
 
-def _charts(facts: Facts, x: Floats) -> dict[str, Any]:
-    """Return small line charts, by the id of their place on the page."""
-    layout, bins = facts.clustering.layout, bins_of(len(x), 300)
-    times = x if bins is None else thinned(x, bins)
+def _series(facts: Facts, x: Floats) -> dict[str, Any]:
+    """Return the curves of the modes and of the surrogate, thinned alike."""
+    bins, variables = bins_of(len(x), 300), facts.clustering.layout.variables
 
-    def chart(title: str, lines: dict[str, Any], share: bool = False) -> dict[str, Any]:
-        drawn = [
-            {
-                "label": str(label),
-                "y": _numbers(thinned(np.asarray(y), bins), 10),
-                "color": PALETTE[i],
-                "dark": on_dark(i),
-            }
-            for i, (label, y) in enumerate(list(lines.items())[: len(PALETTE)])
-        ]
-        return {"title": title, "x": times.tolist(), "lines": drawn, "share": share}
+    def thin(values: Any, digits: int = 4) -> Any:
+        rows = np.asarray(values, float)
+        if rows.ndim > 1:
+            return [thin(row, digits) for row in rows]
+        return _numbers(thinned(rows, bins if len(rows) == len(x) else None), digits)
 
-    charts = {}
-    for number, mode in enumerate(facts.modes):
-        column = layout.variables.index(mode.variable)
-        lines = {
-            "low (5th percentile)": mode.low[column],
-            "high (95th)": mode.high[column],
-            "mean": mode.mean[column],
+    found: dict[str, Any] = {"x": thin(x, 17), "modes": [], "surrogate": {}}
+    for mode in facts.modes:
+        column = variables.index(mode.variable)
+        found["modes"].append(
+            {"variable": column, "lines": thin(np.array([mode.low, mode.high, mode.mean])[:, column], 9)}
+        )
+    if facts.validation is None:
+        return found
+    for name in facts.predicted:
+        own = facts.validation.sel(variable=name)
+        shown = {
+            key: thin(own[key], 9)
+            for key in ("Q2_over_time", "rms_error", "held_out", "observed")
+            if key in own
         }
-        charts[f"mode-{number}"] = chart(mode.variable, lines)
-    if facts.validation is not None:
-        worst = facts.validation["Q2_by_variable"].dropna("variable").to_series().sort_values().index
-        over_time = facts.validation["Q2_over_time"].clip(0)
-        charts["q2"] = chart("Q2", {name: over_time.sel(variable=name) for name in worst}, True)
-    if facts.indices is not None:
-        ranked = facts.indices.sortby(-facts.indices["total"])
-        for number, name in enumerate(charted_variables(facts)):
-            over_time = ranked["total_over_time"].sel(variable=name)
-            totals = zip(ranked["input"].values, ranked["total"].values, over_time, strict=True)
-            lines = {f"{each} ({percent(total)})": line for each, total, line in totals if total >= 0.005}
-            charts[f"sobol-{number}"] = chart(f"total index of {name}", lines, True)
-    return charts
-
-
-def charted_variables(facts: Facts) -> list[str]:
-    """Return the variables whose Sobol indices are drawn over time."""
-    if facts.indices is None:
-        return []
-    known = facts.indices["total_by_variable"].dropna("variable")["variable"].values
-    return list(map(str, known[:_MOST_CHARTED]))
+        if facts.indices is not None:
+            shown |= {
+                key: thin(facts.indices[key].sel(variable=name))
+                for key in ("total_over_time", "total_by_variable")
+            }
+        found["surrogate"][name] = shown
+    found["inputs"] = [] if facts.indices is None else facts.indices["input"].values.tolist()
+    return found | {"examples": list(map(str, facts.validation.indexes.get("example", ())))}

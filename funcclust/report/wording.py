@@ -1,4 +1,4 @@
-"""The findings in plain words."""
+"""The findings in plain words, for the page, the terminal and summary.json alike."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,69 +8,54 @@ from numpy.typing import ArrayLike
 
 from funcclust.model.options import REGIMES
 from funcclust.report.clusters import ClusterFacts
-from funcclust.report.descriptions import is_pointwise
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules.conditions import Rule
-    from funcclust.analysis.rules.explanation import Explanation
 
-_CLUSTERS_TOLD = 8
-_WARNINGS_TOLD = 5
+_CLUSTERS_TOLD, _ROWS_PRINTED, _WARNINGS_TOLD = 8, 20, 5
 _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
 
 
 def sentences(findings: Facts) -> list[str]:
-    told = [
-        headline(findings),
-        *filter(None, [findings.remark]),
-        *findings.clustering.remarks,
-        *_choice(findings),
-        *_comparison(findings),
-        *_clusters(findings),
-        *map(str, findings.modes),
-        *(findings.limits.sentences() if findings.limits else ()),
-        *_odd_runs(findings),
-        *_warnings(findings),
-    ]
-    if findings.explanation is not None:
-        told += _inputs(findings, findings.explanation)
-    return told + findings.surrogate_notes[:2] + _next_steps(findings)
-
-
-def leads(findings: Facts) -> list[str]:
-    """Return what the first screen says beside the regimes."""
-    limits = findings.limits.sentences()[:1] if findings.limits else []
-    told = [findings.remark, *limits, *findings.surrogate_notes[:1], *_warnings(findings)[:2]]
-    return [*filter(None, told), *_comparison(findings), *_next_steps(findings)]
-
-
-def regime(findings: Facts, facts: ClusterFacts) -> str:
-    """Return a cluster's share, its shape and its cause, in one sentence."""
+    """Return all findings, the most important first."""
+    clusters, inputs = [facts for facts in findings.clusters if facts.size], findings.explanation
+    told = [headline(findings), *verdict(findings), *_comparison(findings)]
     if len(findings.clusters) == 1:
-        return f"In a typical run, {facts.shape}." if facts.shape else ""
-    told = f"In {percent(facts.share)} of the runs ({facts.size:,}), {facts.shape or 'little was observed'}"
-    rule = f" The cluster's rule is: {facts.definition}." * bool(facts.definition)
-    if not (rules := findings.rules_of(facts.cluster)):
-        return f"{told}.{rule}"
-    sure = rules[0].precision_interval[0] >= _RELIABLE
-    return (
-        f"{told}; this {'happens' if sure else 'is likeliest'} when "
-        f"{rules[0].premise}{', among other cases' * (len(rules) > 1)}.{rule}"
-    )
-
-
-def _next_steps(findings: Facts) -> list[str]:
-    if findings.explanation is None:
-        advice = "If it holds the inputs of the runs, pass it as --inputs."
-        return [f"{name} was set aside. {advice}" for name in findings.reading.other_tables]
-    if findings.modes and findings.validation is None:
-        return [
-            "For the share of the variance that each input causes, and to predict new runs, "
-            "use funcclust surrogate."
+        told += [
+            f"The most typical run is {c.representative}, and the most extreme is {c.extreme}."
+            for c in clusters
         ]
-    return []
+    else:
+        told += [_cluster(findings, facts) for facts in clusters[:_CLUSTERS_TOLD]]
+        told += [f"{inputs.verdict} {inputs.ranking} {inputs.scope}".strip()] if inputs else []
+    return [*told, *_results(findings), *attention(findings), *findings.surrogate_notes[:2]]
+
+
+def summary(findings: Facts) -> list[str]:
+    """Return the lines for a terminal: the answer, a table of the clusters, and what needs attention."""
+    lines = [headline(findings), *verdict(findings)]
+    if len(findings.clusters) > 1:
+        rows = [["Cluster", "Runs", "Share", "Name", "Cause" * bool(findings.explanation)]]
+        for facts in findings.clusters[:_ROWS_PRINTED]:
+            cause = "".join(
+                f"{r.premise} ({r.limits} of such runs)" for r in findings.rules_of(facts.cluster)[:1]
+            )
+            rows.append([str(facts.cluster), f"{facts.size:,}", percent(facts.share), label(facts), cause])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += ["", *("  ".join(map("{:{}{}}".format, row, ">>><<", widths)).rstrip() for row in rows)]
+        lines += [f"The report has all {len(findings.clusters)} clusters."] * (
+            len(findings.clusters) > _ROWS_PRINTED
+        )
+    rest = [*_results(findings), *attention(findings)]
+    return lines + [""] * bool(rest) + rest
+
+
+def label(facts: ClusterFacts) -> str:
+    """Return the user's name for a cluster, or else the best that can be given."""
+    run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
+    return facts.name or facts.short_name or (run and f"like {run}")
 
 
 def headline(findings: Facts) -> str:
@@ -87,71 +72,83 @@ def headline(findings: Facts) -> str:
     return f"{runs} fall into {k} clusters." if k > 1 else f"No clear clusters among {runs}."
 
 
+def verdict(findings: Facts) -> list[str]:
+    """Say what the clusters rest on."""
+    choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
+    if choice is not None and 1 < n_windows == choice.n_clusters:
+        return [
+            f"These are only {n_windows} spans that do not overlap in time; to divide them, ask for a larger k."
+        ]
+    told = [f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."]
+    chosen = [] if choice is None else [str(choice) if choice.clear else f"The curves {choice.continuum}"]
+    return told * (n_windows > 1) + chosen
+
+
+def attention(findings: Facts) -> list[str]:
+    """Return what a reader may have to act on."""
+    told = [findings.remark, *findings.clustering.remarks, *_odd_runs(findings)]
+    told += [f"{line}." for line in findings.reading.warnings[:_WARNINGS_TOLD]]
+    if (inputs := findings.explanation) is None:
+        advice = "If it holds the inputs of the runs, pass it as --inputs."
+        told += [f"{name} was set aside. {advice}" for name in findings.reading.other_tables]
+        return list(filter(None, told))
+    told += [inputs.design_gap] * bool(findings.clustering.tree)
+    told += [" ".join(inputs.stopped_early.sentences())] if inputs.stopped_early else []
+    if names := inputs.unmatched_runs:
+        told.append(f"No inputs were found for {counted(len(names), 'run')}: {some(names)}.")
+    if names := inputs.unmatched_inputs:
+        told.append(f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}.")
+    if findings.modes and findings.validation is None:
+        told.append("To learn how much each input causes, and to predict new runs, use funcclust surrogate.")
+    return list(filter(None, told))
+
+
+def causes(rules: list["Rule"]) -> str:
+    """Say when a cluster occurs, going by its rules."""
+    verb = "occurs" if min(rule.precision_interval[0] for rule in rules) >= _RELIABLE else "is likeliest"
+    premises = (f"{rule.premise} (in {rule.limits} of such runs)" for rule in rules)
+    return f"It {verb} when {', or when '.join(premises)}."
+
+
+def shares_note(findings: Facts) -> str:
+    """Say what the shares count, and what their intervals assume."""
+    told = "The intervals of the shares assume independent runs, which replicates and sweeps are not."
+    if findings.sampling.worth < 1:
+        told = "The intervals of the shares count all the replicates of a design as one run."
+    if n_aimed := len(findings.sampling.aimed):
+        told += f" The shares leave out {counted(n_aimed, 'aimed run')}, since those are no random sample."
+    if any(facts.n_undecided != 0 for facts in findings.clusters):
+        told += " The intervals allow for ambiguous runs, which count in one cluster but could be in another."
+    return told
+
+
+def _results(findings: Facts) -> list[str]:
+    limits = findings.limits.sentences() if findings.limits else []
+    return [*map(str, findings.modes), *limits]
+
+
 def _comparison(findings: Facts) -> Iterator[str]:
     """Say what was compared, unless it was the values at equal times."""
     if (compared := findings.clustering.compared) != "values":
         what = findings.clustering.view.of_what("the curves")
         slip = ", with time allowed to slip" * (findings.clustering.assigner.warp is not None)
-        yield f"Distances compare {what}{slip}" + (
-            "." if compared == REGIMES else f' (compare="{compared}").'
-        )
+        option = "" if compared == REGIMES else f' (compare="{compared}")'
+        yield f"Distances compare {what}{slip}{option}."
 
 
-def _choice(findings: Facts) -> Iterator[str]:
-    choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
-    if choice is not None and 1 < n_windows == choice.n_clusters:
-        yield f"These are only the {n_windows} spans that do not overlap; to divide them, ask for a larger k."
-        return
-    if choice is not None:
-        yield str(choice) if choice.clear else f"The curves {choice.continuum}"
-    if n_windows > 1:
-        yield f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."
-
-
-def _clusters(findings: Facts) -> Iterator[str]:
-    clusters = [facts for facts in findings.clusters if facts.size]
-    if len(findings.clusters) == 1:
-        for facts in clusters:
-            yield f"The most typical run is {facts.representative}, and the most extreme is {facts.extreme}."
-    elif len(clusters) > _CLUSTERS_TOLD:
-        ends = [pick(clusters, key=lambda facts: facts.size) for pick in (max, min)]
-        largest, least = (f"cluster {facts.title}, holds {_size(facts)}" for facts in ends)
-        yield f"The largest, {largest}; the smallest, {least}."
-    else:
-        for facts in clusters:
-            yield _cluster(facts, findings.rules_of(facts.cluster), is_pointwise(findings.clustering))
-
-
-def _cluster(facts: ClusterFacts, rules: list["Rule"], pointwise: bool) -> str:
-    run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
-    told = [f"Cluster {facts.title} holds {_size(facts)}, such as {run}."]
-    if facts.shape:
-        told.append(f"In that run, {facts.shape}.")
-    if facts.contrast and not pointwise:  # The values at one time are a poor picture of a regime.
+def _cluster(findings: Facts, facts: ClusterFacts) -> str:
+    run = "run " * facts.representative.isdigit() + facts.representative
+    doubt = f", {facts.n_undecided:,} of them ambiguous" if facts.n_undecided else ""
+    told = [
+        f"Cluster {facts.title} holds {counted(facts.size, 'run')} ({percent(facts.share)}){doubt}, such as {run}."
+    ]
+    if facts.contrast:
         told.append(f"Its {facts.contrast}.")
-    if facts.n_partial > facts.size / 2:
-        told.append(f"It is {'all' if facts.n_partial == facts.size else 'mostly'} partial runs.")
     if facts.definition:
         told.append(f"The cluster's rule is: {facts.definition}.")
-    if rules:
-        told.append(_causes(rules))
+    if rules := findings.rules_of(facts.cluster):
+        told.append(causes(rules))
     return " ".join(told)
-
-
-def _size(facts: ClusterFacts) -> str:
-    undecided = f", {facts.n_undecided:,} of them undecided" if facts.n_undecided else ""
-    return f"{counted(facts.size, 'run')} ({percent(facts.share)}){undecided}"
-
-
-def shares_note(clusters: list[ClusterFacts]) -> str:
-    """Say what the intervals of the shares assume."""
-    told = "The intervals of the shares assume independent runs, which replicates and sweeps are not."
-    if any(facts.n_undecided != 0 for facts in clusters):
-        told += (
-            " They allow for undecided runs: partial ones that are counted in the nearest cluster, but could "
-            "as well be in another."
-        )
-    return told
 
 
 def _odd_runs(findings: Facts) -> Iterator[str]:
@@ -159,24 +156,15 @@ def _odd_runs(findings: Facts) -> Iterator[str]:
     if count := totals["outliers"]:
         verb = "is an outlier" if count == 1 else "are outliers"
         yield f"{counted(count, 'run')} {verb}{_named(findings.outliers['curve'], count)}."
-    else:
-        yield "No run is an outlier."
-    if totals["partial"]:
-        unsure, count = totals.get("undecided"), totals["partial"]
-        doubt = f" Of these, {unsure:,} could be in more than one cluster (undecided)." if unsure else ""
-        yield (
-            f"{counted(count, 'run')} {'is' if count == 1 else 'are'} partial, with values missing at the "
-            f"start, at the end or in between, and only what was observed was compared.{doubt}"
-        )
-    if totals["skipped"]:
+    if count := totals["partial"]:
+        unsure = totals.get("undecided")
+        doubt = f" Of these, {unsure:,} could be in more than one cluster (ambiguous)." if unsure else ""
+        verb = "is" if count == 1 else "are"
+        yield f"{counted(count, 'run')} {verb} partial, so only what was observed was compared.{doubt}"
+    if count := totals["skipped"]:
         reasons = findings.skipped["reason"].unique()
         why = f" ({reasons[0]})" if len(reasons) == 1 else ""
-        names = _named(findings.skipped["curve"], totals["skipped"])
-        yield f"{counted(totals['skipped'], 'run')} could not be used{why}{names}."
-
-
-def _warnings(findings: Facts) -> list[str]:
-    return [f"{line}." for line in findings.reading.warnings[:_WARNINGS_TOLD]]
+        yield f"{counted(count, 'run')} could not be used{why}{_named(findings.skipped['curve'], count)}."
 
 
 def _named(names: ArrayLike, total: int) -> str:
@@ -185,29 +173,3 @@ def _named(names: ArrayLike, total: int) -> str:
     if len(known) == total:
         return f": {some(known)}"
     return f", among them {some(known[:5])}" if len(known) else ""
-
-
-def _causes(rules: list["Rule"]) -> str:
-    """Say when a cluster occurs, going by its rules."""
-    verb = "occurs" if min(rule.precision_interval[0] for rule in rules) >= _RELIABLE else "is likeliest"
-    premises = (f"{rule.premise} (in {rule.limits} of such runs)" for rule in rules)
-    return f"It {verb} when {', or when '.join(premises)}."
-
-
-def _inputs(findings: Facts, explanation: "Explanation") -> Iterator[str]:
-    if findings.clustering.n_clusters > 1:
-        yield _joined(explanation.verdict, explanation.ranking, explanation.scope)
-    if explanation.design_gap and findings.clustering.tree:
-        yield explanation.design_gap
-    if explanation.stopped_early is not None:
-        yield _joined(*explanation.stopped_early.sentences())
-    if explanation.unmatched_runs:
-        names = explanation.unmatched_runs
-        yield f"No inputs were found for {counted(len(names), 'run')}: {some(names)}."
-    if explanation.unmatched_inputs:
-        names = explanation.unmatched_inputs
-        yield f"No run was found for {counted(len(names), 'row')} of the inputs: {some(names)}."
-
-
-def _joined(*told: str) -> str:
-    return " ".join(filter(None, told))

@@ -51,9 +51,9 @@ class Accuracy:
 
 
 def measure_accuracy(
-    clustering: Clustering, X: Any, grid: Any, seed: int, threads: Threads, refit: Refit
+    clustering: Clustering, X: Any, grid: Any, seed: int, threads: Threads, refit: Refit | None = None
 ) -> Accuracy:
-    """Measure the distortion on the complete curves of `X`, or on a sample of them."""
+    """Measure the distortion on the complete curves of `X`, or on a sample. Only a `refit` gives that of new runs."""
     layout = clustering.layout
     quota = min(_MOST_CURVES, max(_FEWEST_CURVES, _MOST_VALUES // layout.size))
     sample = sample_of(X, grid, layout, quota, seed)[0]
@@ -70,6 +70,10 @@ def measure_accuracy(
         found = replace(found, distortion=distortion, without_wild=others if found.n_wild else distortion.W_N)
         if clustering.n_seen:
             found = replace(found, coreset=coreset_error_if_any(clustering))
+            if refit is None:
+                return replace(
+                    found, error="It takes a second fit: pass accuracy=model.measure_accuracy(curves)."
+                )
             held_out = _held_out(clustering, sample, complete, tame, seed, threads, refit)
             found = replace(found, expected=held_out)
     except ValueError as error:

@@ -1,7 +1,6 @@
 """Rules, and the conditions on single inputs that they are made of."""
 
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from funcclust.arrays import Mask
 from funcclust.io.inputs.columns import as_levels, as_numbers
-from funcclust.words import counted, percent
+from funcclust.words import counted, percent, rounded_outward
 
 Interval = tuple[float, float]
 
@@ -62,7 +61,8 @@ class Condition:
     def ranges(self) -> list[str]:
         """The range of each threshold, in words."""
         spans = filter(None, [self.low_range, self.high_range])
-        return ["{} {} to {}".format(self.input, *_rounded_outward(*span)) for span in spans]
+        ends = (rounded_outward(low, high, high - low) for low, high in spans)
+        return [f"{self.input} {_written(low)} to {_written(high)}" for low, high in ends]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the condition as JSON-ready values."""
@@ -150,14 +150,3 @@ class Rule:
 
 def _written(number: float | None) -> str:
     return repr(number).removesuffix(".0")
-
-
-def _rounded_outward(low: float, high: float) -> tuple[str, str]:
-    """Write the ends of a range to two digits of its width, or of the end itself if that is smaller."""
-
-    def rounded(end: float, way: str) -> str:
-        last_digit = Decimal(min(high - low, abs(end))).adjusted() - 1
-        units = Decimal(repr(end)).scaleb(-last_digit).to_integral_value(way)
-        return _written(float(units.scaleb(last_digit)))
-
-    return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)

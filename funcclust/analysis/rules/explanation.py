@@ -211,7 +211,8 @@ class Explanation:
     def scope(self) -> str:
         """A note on the runs that were left out or counted as repeats. It is empty if there are none."""
         told, n_lacking = [self.outcome.remark], int(np.isnan(self.values).sum()) - self.n_undecided
-        kinds = {("undecided run", ""): self.n_undecided, self.outcome.lacking: n_lacking}
+        doubtful = "ambiguous run" if self.outcome.column == CLUSTER else "undecided run"
+        kinds = {(doubtful, ""): self.n_undecided, self.outcome.lacking: n_lacking}
         if left_out := [counted(number, noun) + rest for (noun, rest), number in kinds.items() if number]:
             verb = "was" if self.n_undecided + n_lacking == 1 else "were"
             told.append(f"{' and '.join(left_out)} {verb} left out of these figures.")

@@ -1,0 +1,43 @@
+"""Have I enough runs? What these runs show, and what twice as many would."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from funcclust.analysis.bounds.intervals import mean_interval, share_intervals, unseen_share
+from funcclust.report.clusters import CONFIDENCE
+from funcclust.report.facts import Facts
+from funcclust.words import between, percent
+
+
+class Answer(NamedTuple):
+    question: str
+    now: str
+    doubled: str
+
+
+def worth_of(facts: Facts) -> float:
+    """Return the number of independent random runs that the campaign amounts to."""
+    return (sum(each.size for each in facts.clusters) - len(facts.sampling.aimed)) * facts.sampling.worth
+
+
+def answers(facts: Facts) -> Iterator[Answer]:
+    if (n_runs := worth_of(facts)) < 1:
+        return
+    unseen = (f"up to {percent(unseen_share(1 - CONFIDENCE, n))} of all runs" for n in (n_runs, 2 * n_runs))
+    yield Answer("How common could a regime be, and still be unseen?", *unseen)
+    if len(facts.clusters) > 1:
+        shares, low, high = np.array([(c.share, c.share_low, c.share_high) for c in facts.clusters]).T
+        # More runs narrow what is due to chance, but not what is due to ambiguous runs.
+        gain = np.subtract(*(share_intervals(shares * n, CONFIDENCE) for n in (2 * n_runs, n_runs)))
+        errors = (np.maximum(shares - low - g[0], high + g[1] - shares).max() for g in (0 * gain, gain))
+        yield Answer("How far could a share be off?", *(f"{100 * e:.2g} percentage points" for e in errors))
+    losses = np.square(facts.table["distance"][facts.table["status"] == "complete"].to_numpy(float))
+    if len(losses) > 1 and 0 < losses.sum() < np.inf:
+        expected = facts.accuracy and facts.accuracy.expected
+        found = expected.W_inf if expected else mean_interval(losses, confidence=CONFIDENCE)
+        ends = np.array([found.low, found.high])
+        spans = (between(*np.sqrt(found.value + (ends - found.value) / root)) for root in (1, np.sqrt(2)))
+        which = "a new run" if expected else "a run like these"
+        yield Answer(f"How far is {which} from the centre of its cluster, on average?", *spans)

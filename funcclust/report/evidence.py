@@ -1,0 +1,52 @@
+"""Values against a threshold: those that decided each split of the tree, and those that face each limit."""
+
+from typing import Any
+
+import numpy as np
+
+from funcclust.arrays import Floats
+from funcclust.compare.distances.overlap import bridged
+from funcclust.model.clustering import Clustering
+from funcclust.model.measures import Margin
+from funcclust.plot.scatter import is_wide
+from funcclust.report.descriptions import variable_of
+
+_BINS = 40
+
+
+def histogram(values: Floats, threshold: float, weights: Floats | None = None) -> dict[str, Any]:
+    """Count values in bins of which none straddles the threshold. One that equals it counts below."""
+    known = np.isfinite(values)
+    ends = np.append(values[known], threshold)
+    there, back = (np.log, np.exp) if (log := is_wide(ends)) else (np.positive, np.positive)
+    step = np.ptp(there(ends)) / _BINS or 1
+    bins = np.ceil((there(ends) - there(threshold)) / step).astype(int)
+    counts = np.bincount(bins[:-1] - bins.min(), None if weights is None else weights[known])
+    edges = back(there(threshold) + step * (bins.min() - 1 + np.arange(len(counts) + 1)))
+    return {"edges": edges.tolist(), "counts": counts.tolist(), "threshold": threshold, "log": log}
+
+
+def splits(clustering: Clustering) -> list[dict[str, Any]]:
+    """Return each split of the tree, with its trait among the kept runs that it decides."""
+    if not (tree := clustering.tree):
+        return []
+    layout, sample, found = clustering.layout, clustering.sample, []
+    reached, whole = tree.walk(sample.values, len(tree.splits))[2], bridged(sample.values, layout)
+    for j, split in enumerate(tree.splits):
+        rows = np.flatnonzero(reached[:, 2 * j + 1] != reached[:, 2 * j + 2])
+        values = split.measure.of(whole[rows], layout) if len(rows) else np.zeros(0)
+        # A run that was cut short may be placed against the little that it shows.
+        values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
+        meaning = split.measure.meaning(layout)
+        found.append(
+            {name: getattr(split, name) for name in ("parent", "ground", "strength", "stability")}
+            | {
+                "sides": [tree.condition(split, side) for side in (0, 1)],
+                "variable": variable_of(split),
+                "meaning": f"nearness to examples in {meaning}"
+                if isinstance(split.measure, Margin)
+                else meaning,
+                "histogram": histogram(values, split.threshold, sample.weights[rows]),
+            }
+        )
+    return found
