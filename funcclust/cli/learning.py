@@ -34,13 +34,15 @@ def fit_into(
     names: Path | None,
     limits: dict[str, Any],
     reading: Reading,
-) -> list[str]:
-    """Fit the model, write the drafts of its files, and return its findings."""
+) -> tuple[list[str], Findings | None]:
+    """Fit the model and write the drafts of its files. Return what to print, and what the page will show."""
     named = None if names is None else read_names(names)
     if outputs and (given := table_of_numbers(source, outputs, table)):
         folder.spare(map(Path, source))
         folder.names = [name for name in folder.names if name not in ("report.html", "summary.json")]
-        return _learn(model, model.prepare(*given, None, reading.run, None, named)[0], limits, folder)
+        return _learn(model, model.prepare(*given, None, reading.run, None, named)[0], limits, folder)[
+            0
+        ], None
     with progress("Reading"):
         blocks = reading.open(source)
         folder.spare(blocks.files)
@@ -64,14 +66,15 @@ def fit_into(
             cut_short = fitting.fates.failed | np.isnan(fitting.campaign.ends)
             numbers[numbers.index.isin(fitting.fates.names[cut_short])] = np.nan
             fitting = model.prepare(inputs, numbers, None, key, clusters, None)[0]
-    told = _learn(model, fitting, limits, folder)
+    told, chance = _learn(model, fitting, limits, folder)
     with progress("Writing the report"):
         details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
         accuracy = clusters.measure_accuracy(curves, None, cast(int, model.random_state))
-        findings = Findings.gather(clusters, curves, surrogate=model, accuracy=accuracy, **details)
+        findings = Findings.gather(
+            clusters, curves, surrogate=model, chance=chance, accuracy=accuracy, **details
+        )
         folder.write_json("summary.json", findings.to_dict())
-        findings.write_html(folder.draft("report.html"))
-    return told + (passing.sentences() if passing else [])
+    return told + (passing.sentences() if passing else []), findings
 
 
 def table_of_numbers(
@@ -97,7 +100,10 @@ def traits_and_inputs(
     return traits(curves, outputs), *table_of_inputs(inputs, curves, curves["curve"].values, run)
 
 
-def _learn(model: Surrogate, fitting: Fitting, limits: dict[str, Any], folder: Results) -> list[str]:
+def _learn(
+    model: Surrogate, fitting: Fitting, limits: dict[str, Any], folder: Results
+) -> tuple[list[str], str]:
+    """Return the findings, and that on the chance of passing the limits by itself."""
     with progress("Learning", len(fitting.layout.variables)) as show:
         model.learn(fitting, show)
     model.save(folder.draft("model.nc"))
@@ -115,7 +121,7 @@ def _learn(model: Surrogate, fitting: Fitting, limits: dict[str, Any], folder: R
         folder.write("sensitivity.png", figures.picture(lambda axes: plot.sensitivity(indices, ax=axes), 2))
         folder.write_table("sensitivity.csv", overall.to_dataframe().reset_index())
     try:
-        told += [str(model.probability(**limits))] if limits else []
+        chance = str(model.probability(**limits)) if limits else ""
     except ValueError as refusal:
-        told.append(str(refusal))
-    return [verdict, *told, *notes]
+        chance = str(refusal)
+    return [verdict, *told, *filter(None, [chance]), *notes], chance

@@ -1,5 +1,6 @@
 """The ``surrogate`` command."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
     from funcclust.cli.outputs import Results
     from funcclust.estimators.surrogate import Surrogate
+    from funcclust.report import Findings
 
 _FITTED = ["model.nc", "summary.json", "report.html", "validation.png", "sensitivity.png", "sensitivity.csv"]
 
@@ -109,8 +111,9 @@ def surrogate(
             return print(*told, sep="\n")
     read = [inputs, names, predict, saved]
     with Results(out or Path(f"funcclust-{command}"), command, files, read, force) as folder:
+        findings = runs = None
         if saved is None:
-            told = fit_into(model, folder, source, table, outputs, names, limits, reading)
+            told, findings = fit_into(model, folder, source, table, outputs, names, limits, reading)
         try:
             if new is not None:
                 told += _predict(model, folder, new, coverage)
@@ -121,9 +124,19 @@ def surrogate(
         except ValueError:
             if saved is None:  # The fit is sound, and may have taken minutes.
                 folder.names = [name for name in folder.names if name not in asked]
-                folder.finish(told)
+                _finish(folder, told, findings, None)
             raise
-        folder.finish(told)
+        _finish(folder, told, findings, runs)
+
+
+def _finish(
+    folder: "Results", told: list[str], findings: "Findings | None", runs: "pd.DataFrame | None"
+) -> None:
+    """The page comes last, since it lists the suggested runs."""
+    if findings is not None:
+        with progress("Writing the report"):
+            replace(findings, suggested=runs).write_html(folder.draft("report.html"))
+    folder.finish(told)
 
 
 def _checked(

@@ -50,11 +50,14 @@ def modes(model: Any, *, ax: Any = None) -> Any:
 
 
 def validation(surrogate: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a surrogate's Q2 over time, for the eight variables that it predicts worst."""
+    """Draw a surrogate's Q2 over time, for the eight variables that it predicts worst. Numbers get a bar each."""
     table, ax = surrogate.validation_, one_panel(ax)
     worst = table["Q2_by_variable"].dropna("variable").to_series().nsmallest(len(PALETTE)).index
-    _lines(ax, table, table["Q2_over_time"].sel(variable=worst).values.clip(0), list(worst))
-    ax.set_ylabel("Q2 on held-out runs")
+    _lines(ax, table, table["Q2_over_time"].sel(variable=worst).values, list(worst))
+    # Where the runs hardly vary, Q2 can be so far below 0 that it would flatten the rest.
+    if ax.get_ylim()[0] < -1:
+        ax.set_ylim(-1, 1.05)
+    ax.set_ylabel("Q2 on held-out runs" + " (cut off at -1)" * bool(ax.get_ylim()[0] == -1))
     return ax
 
 
@@ -76,13 +79,18 @@ def sensitivity(indices: "xr.Dataset", variable: str | None = None, *, ax: Any =
         name = variable or str(indices["total_by_variable"].dropna("variable")["variable"].values[0])
         leading = ranked["total_over_time"].sel(variable=name)[: len(PALETTE)]
         _lines(panel, indices, leading.values, list(leading["input"].values))
+        panel.set_ylim(-0.02, 1.02)
         panel.set_ylabel(f"total index of {shorten(name, 20)}", **LITERAL)
     return axes[0] if len(axes) == 1 else np.array(axes)
 
 
 def _lines(ax: Axes, table: "xr.Dataset", curves: Any, names: Sequence[str]) -> None:
-    time = table["time"]
+    if len(time := table["time"]) == 1:
+        ax.bar(range(len(names)), curves[:, 0], color=PALETTE[0])
+        ax.set_xticks(
+            range(len(names)), [shorten(name, 12) for name in names], size="small", rotation=20, **LITERAL
+        )
+        return
     x = time_axis(ax, Grid(time.values, time.attrs["long_name"], time.attrs["units"]))
     lines = [ax.plot(x, curve, color=cluster_color(i))[0] for i, curve in enumerate(curves)]
-    ax.set_ylim(-0.02, 1.02)
     add_legend(ax, lines, [shorten(name, 20) for name in names])

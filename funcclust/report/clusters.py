@@ -57,6 +57,7 @@ class Group:
 
     size: int
     n_partial: int
+    n_outliers: int
     share: float
     share_low: float
     share_high: float
@@ -82,7 +83,7 @@ class ClusterFacts(Group):
 
 
 def cluster_facts(
-    clustering: Clustering, runs: pd.DataFrame | None, ranges: Floats, sampling: Sampling
+    clustering: Clustering, runs: pd.DataFrame | None, ranges: Floats, outliers: Integers, sampling: Sampling
 ) -> list[ClusterFacts]:
     """Describe each cluster: as it is in `runs` if they are given, or else as it was fitted."""
     k, tree, tallies, ambiguous = (
@@ -117,6 +118,7 @@ def cluster_facts(
             ClusterFacts(
                 size,
                 n_partial,
+                int(outliers[cluster]),
                 *shares[cluster].tolist(),
                 **_ranged(clustering, variable, ranges[cluster], n_partial < size) | rule,
                 cluster=cluster,
@@ -154,6 +156,7 @@ def branch_facts(
         found[node] = Group(
             size,
             n_partial,
+            int((members & ~usual).sum()),
             *sampling.shares(np.c_[np.bincount(~members[drawn], minlength=2), [0, 0]], None)[0].tolist(),
             short_name=descriptions.name_of(tree, node),
             definition=tree.definition(node),

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from funcclust.analysis.distortion.accuracy import Accuracy
@@ -51,6 +52,7 @@ class Facts:
     surrogate_notes: list[str]
     surrogate: Any
     chance: Any
+    suggested: pd.DataFrame | None
     accuracy: Accuracy | None
     title: str
     listed: pd.DataFrame  # These are the rows of the page's table.
@@ -114,6 +116,15 @@ class Facts:
             return None
         most = _MOST_SKETCHED if len(self.surrogate.grid_) > 1 else None
         return sketch(self.surrogate, self.explanation.table, self.predicted[:most])
+
+    def covered(self, cluster: int) -> float:
+        """Return the share of a cluster's runs that meet any of its rules."""
+        assert self.explanation is not None
+        runs = self.explanation.table[self.explanation.table["cluster"] == cluster]
+        meeting = [
+            np.all([each.holds(runs) for each in rule.conditions], axis=0) for rule in self.rules_of(cluster)
+        ]
+        return float(np.any(meeting, axis=0).mean())
 
     def rules_of(self, cluster: int) -> list["Rule"]:
         """Return the rules that lead to a cluster."""

@@ -86,6 +86,7 @@ class Findings(Facts):
         limits: "Exceedance | None" = None,
         surrogate: Any = None,
         chance: Any = None,
+        suggested: pd.DataFrame | None = None,
         more: Any = None,
         accuracy: Accuracy | None = None,
     ) -> Self:
@@ -106,8 +107,10 @@ class Findings(Facts):
             A sentence to follow the headline.
         title
             The name of the campaign; by default that of the files that were read.
-        limits, surrogate, chance
-            The result of `funcclust.exceedance`, a fitted `Surrogate` and its `probability`, for the same runs.
+        limits, surrogate
+            The result of `funcclust.exceedance` and a fitted `Surrogate`, for the same runs.
+        chance, suggested
+            The results of that surrogate's `probability` and `suggest`.
         more
             If `X` is a sample: the curves of other `runs`, for the page to draw.
         accuracy
@@ -149,7 +152,8 @@ class Findings(Facts):
             explanation = None
             caveats.append(f"The inputs that came with the curves were not used. {error}")
         sampling, every = Sampling.of(explanation), table if len(table) == counts["n_curves"] else None
-        clusters = cluster_facts(clustering, every, ranges, sampling)
+        outliers = np.bincount(table["cluster"][table["outlier"] != ""], minlength=clustering.n_clusters)
+        clusters = cluster_facts(clustering, every, ranges, outliers, sampling)
         listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
         modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
         attrs = getattr(X, "attrs", {})
@@ -173,6 +177,7 @@ class Findings(Facts):
             surrogate_notes=surrogate_notes,
             surrogate=surrogate,
             chance=chance,
+            suggested=suggested,
             title=title or str(attrs.get("title", "")) or "Clusters of curves",
             listed=listed,
             ranks=ranks,

@@ -90,7 +90,7 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
         ],
         "drawn": drawn.rows.tolist(),
         "series": _series(facts, x),
-        "sketch": facts.sketch,
+        "sketch": facts.sketch and facts.sketch | {"x": x.tolist()},
     }
     text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")).replace(
         "<", "\\u003c"

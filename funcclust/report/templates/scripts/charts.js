@@ -1,0 +1,36 @@
+// Small charts that only show: lines over time, and histograms.
+const known = values => values.map(value => value ?? NaN);
+const seriesTime = data.series.x.map(onAxis);
+
+// Each line is [label, colour, values]. The key goes into the paragraph that follows the plot.
+async function lineChart(host, title, lines, settings = {}) {
+  const figure = newFigure({ ...overTime, y: titled({ name: title }), ...settings });
+  addLines(figure, {}, { xs: lines.map(() => seriesTime), ys: lines.map(line => known(line[2])), color: lines.map(line => line[1]), name: lines.map(line => line[0]) });
+  showKey(host.parentNode.querySelector(".key"), lines);
+  await mount(host, figure);
+}
+
+// `colours` are those of the bars below and above the threshold.
+async function histogramChart(host, title, { edges, counts, threshold, log }, colours, word) {
+  const figure = newFigure({ x: shortened(title, 60), y: "runs", xKind: log ? "log" : "linear" }), top = 1.1 * Math.max(1, ...counts);
+  const [left, right] = [edges.slice(0, -1), edges.slice(1)], color = counts.map((_, i) => colours[+(left[i] + right[i] > 2 * threshold)]);
+  figure.quad({ left, right, top: counts, bottom: 0, fill_color: color, line_color: null });
+  figure.line({ x: [threshold, threshold], y: [0, top], line_color: BLACK, line_dash: "dashed", line_width: 1.5 });
+  const leftward = color.filter(each => each === colours[0]).length > counts.length / 2;
+  figure.add_layout(new Bokeh.Label({
+    x: threshold, y: top, x_offset: leftward ? -5 : 5, text: plain(`${word} ${Number(threshold.toPrecision(7))}`),
+    text_align: leftward ? "right" : "left", text_baseline: "top", text_color: BLACK, text_font_size: "12px",
+  }));
+  await mount(host, figure);
+}
+
+async function drawFixedCharts() {
+  if (!changed("fixed charts")) return;
+  for (const [i, { variable, lines: [low, high, mean] }] of data.series.modes.entries()) {
+    await lineChart(byId(`mode-${i}`), titled(data.variables[variable]), [["low (5th percentile)", BLUE, low], ["high (95th)", ORANGE, high], ["mean", BLACK, mean]]);
+  }
+  for (const [i, { variable, units, sign, histogram }] of data.limits.entries()) {
+    const title = titled({ name: `${sign > 0 ? "peak" : "lowest"} ${variable}`, units });
+    await histogramChart(byId(`limit-${i}`), title, histogram, sign > 0 ? [GREY, RED] : [RED, GREY], "limit");
+  }
+}

@@ -1,0 +1,81 @@
+// What if: the sliders, with the predicted curve or numbers and the nearest real runs.
+const NEAREST = 3;
+const sliders = data.sketch?.sliders ?? [], handles = every("#sliders input"), guess = {};
+const stopsNow = () => handles.map(handle => +handle.value);
+const outcomeInWords = outcome => typeof outcome === "number" ? `cluster ${outcome}` : outcome === "fails" ? "a run that fails" : outcome;
+// A limit on a variable is also one on its peak or its trough.
+const limitsOf = name => data.limits.filter(({ variable, sign }) => [variable, `${sign > 0 ? "peak" : "trough"}(${variable})`].includes(name));
+
+// For each slider, the stop that is nearest to each run.
+const stopOfRow = sliders.map(({ name, values }) => {
+  const column = data.columns.find(each => each.name === name);
+  if (!column || column.levels) return everyRun.map(row => values.indexOf(column?.levels[column.values[row]]));
+  return column.values.map(own => own === null ? -1 : values.reduce((best, value, i) => Math.abs(value - own) < Math.abs(values[best] - own) ? i : best, 0));
+});
+
+function nearestRuns(stops) {
+  const costs = sliders.map(({ codes }, i) => codes.map(code => code.reduce((sum, each, j) => sum + (each - codes[stops[i]][j]) ** 2, 0)));
+  const distance = row => costs.reduce((sum, own, i) => sum + (own[stopOfRow[i][row]] ?? 1), 0);
+  return data.drawn.filter(row => runs.cluster[row] >= 0).map(row => [distance(row), row]).sort((a, b) => a[0] - b[0]).slice(0, NEAREST).map(pair => pair[1]);
+}
+
+function verdictOn(name, { mean, low, high }) {
+  return limitsOf(name).map(({ value, sign }) => {
+    const [own, edge] = [mean, sign > 0 ? high : low].map(values => sign * Math.max(...values.map(each => sign * each)));
+    const how = sign * own > sign * value ? "past" : sign * edge > sign * value ? "within, but its band crosses," : "within";
+    return ` It reaches ${number(own, Math.abs(own - value) * 10)}, which is ${how} the limit of ${value}.`;
+  }).join("");
+}
+
+// A drag calls this directly, since it concerns no other view.
+function followSliders() {
+  const stops = stopsNow(), nearest = nearestRuns(stops), found = sketched(stops, guess.name);
+  for (const [i, handle] of handles.entries()) handle.ariaValueText = handle.nextElementSibling.value = String(sliders[i].values[stops[i]]);
+  if (guess.column >= 0) {
+    const x = found.times.map(time => timeAt(time * (data.sketch.x.length - 1), data.sketch.x));
+    guess.band.data_source.data = { x, y1: found.low, y2: found.high };
+    guess.real.data_source.data = { xs: nearest.map(() => ownTime), ys: nearest.map(row => valuesOf(row, guess.column)), color: nearest.map(() => GREY) };
+    guess.curve.data_source.data = { xs: [x], ys: [found.mean], color: [BLUE] };
+  }
+  for (const cell of every("[data-number]")) {
+    const own = sketched(stops, cell.dataset.number), [mean, low, high] = alike([own.mean[0], own.low[0], own.high[0]]);
+    cell.textContent = `${mean} (${low} to ${high}).${verdictOn(cell.dataset.number, own)}`;
+  }
+  const [likeliest, ...others] = found.outcomes.map(outcomeInWords);
+  const outcome = data.sketch.pieces.length < 2 ? "" : `Likeliest: ${likeliest}${others.length ? `, near the border with ${others.join(" and ")}` : ""}.`;
+  byId("outcome").textContent = outcome + (guess.column >= 0 ? verdictOn(guess.name, found) : "");
+  const inputsOf = row => data.columns.filter(column => sliders.some(({ name }) => name === column.name)).map(column => `${column.name} ${cellOf(column, row)}`);
+  byId("nearest").replaceChildren(...nearest.map(row => {
+    const item = element("li");
+    item.append(runButton(runs.name[row]), `: ${inputsOf(row).join(", ")}`);
+    return item;
+  }));
+}
+
+async function guessFigure(name) {
+  const { low, range } = data.sketch.variables[name], limits = limitsOf(name);
+  const [start, end] = extent([low, low + range, ...limits.map(limit => limit.value)]), margin = 0.08 * (end - start);
+  const figure = newFigure({ ...overTime, y: titled(data.variables[guess.column]), height: 360, x_range: extent(ownTime), y_range: [start - margin, end + margin] });
+  const source = new Bokeh.ColumnDataSource({ data: { x: [], y1: [], y2: [] } });
+  guess.band = figure.varea({ x: field("x"), y1: field("y1"), y2: field("y2"), fill_color: BLUE, fill_alpha: 0.18, source });
+  [guess.real, guess.curve] = [1, 2.5].map(line_width => addLines(figure, { line_width }));
+  for (const limit of limits) addLimit(figure, limit);
+  await unpack(guess.column);
+  await mount(byId("guess"), figure);
+}
+
+async function drawWhatIf() {
+  if (!data.sketch) return;
+  const name = Object.hasOwn(data.sketch.variables, output()) ? output() : Object.keys(data.sketch.variables)[0], rebuilt = changed("guess", name);
+  if (rebuilt) {
+    const column = byId("guess") ? data.variables.findIndex(each => each.name === name) : -1;
+    Object.assign(guess, { name, column });
+    for (const text of every("[data-rough]")) text.hidden = text.dataset.rough !== name;
+    if (column >= 0) await guessFigure(name);
+  }
+  if (changed("what", state.what)) handles.forEach((handle, i) => handle.value = state.what.split(",")[i] || handle.max >> 1);
+  else if (!rebuilt) return;
+  followSliders();
+}
+
+const downloadInputs = () => download("new.csv", [sliders.map(slider => slider.name), stopsNow().map((stop, i) => sliders[i].values[stop])]);
