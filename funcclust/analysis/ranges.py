@@ -39,14 +39,12 @@ def _traits(curves: SourceCurves) -> Floats:
     return traits
 
 
-def ranges_by_cluster(traits: Floats, labels: Integers, partial: Mask, n_clusters: int) -> Floats:
-    """Return (n_clusters, n_variables, n_traits, 2): the least and the greatest; NaN where no run tells."""
-    ranges = np.full((n_clusters, *traits.shape[1:], 2), np.nan)
-    for cluster in np.unique(labels[labels >= 0]):
-        every, complete = traits[labels == cluster], traits[(labels == cluster) & ~partial]
-        known = complete if len(complete) else every
-        ranges[cluster, ..., 0], ranges[cluster, ..., 1] = np.fmin.reduce(known), np.fmax.reduce(known)
-        # A partial run may have missed its peak, so it can only raise the highest and lower the lowest.
-        ranges[cluster, :, PEAK, 1] = np.fmax.reduce(every[..., PEAK])
-        ranges[cluster, :, TROUGH, 0] = np.fmin.reduce(every[..., TROUGH])
+def ranges_of(traits: Floats, members: Mask, partial: Mask) -> Floats:
+    """Return (n_variables, n_traits, 2): the least and the greatest of some runs; NaN where none tells."""
+    every, complete = traits[members], traits[members & ~partial]
+    known = complete if len(complete) else every
+    ranges = np.stack([end.reduce(known, initial=np.nan) for end in (np.fmin, np.fmax)], axis=-1)
+    # A partial run may have missed its peak, so it can only raise the highest and lower the lowest.
+    ranges[:, PEAK, 1] = np.fmax.reduce(every[..., PEAK], initial=np.nan)
+    ranges[:, TROUGH, 0] = np.fmin.reduce(every[..., TROUGH], initial=np.nan)
     return ranges

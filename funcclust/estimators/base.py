@@ -255,7 +255,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return budget.error_table(self.distortion(X, grid), coreset, expected)
 
     def measure_accuracy(self, X: Any, grid: Any = None, seed: int = 0) -> Accuracy:
-        """Measure the distortions for a report's `accuracy`. A refit on a part of `X` gives that of new runs."""
+        """Measure distortions for a report's `accuracy`. A refit on most runs gives that of new ones."""
         with Threads(self.n_jobs) as threads:
             return measure_accuracy(self.clustering_, X, grid, seed, threads, refit)
 

@@ -233,9 +233,12 @@ class Tree(Assigner):
         """The stability of the least stable gap that each regime needs; NaN if it needs none."""
         least = np.full(self.regimes.max() + 1, np.nan)
         for node in np.flatnonzero(self._homes >= 0):
-            gaps = [split.stability for split, _ in self.path(node) if split.ground is not Ground.NAMES]
-            least[self._homes[node]] = np.fmin.reduce([least[self._homes[node]], *gaps])
+            least[self._homes[node]] = np.fmin(least[self._homes[node]], self.stability(node))
         return least
+
+    def stability(self, node: int | np.integer[Any]) -> float:
+        gaps = [split.stability for split, _ in self.path(node) if split.ground is not Ground.NAMES]
+        return float(np.fmin.reduce([np.nan, *gaps]))
 
     def definition(self, node: int | np.integer[Any]) -> str:
         # Of two thresholds on the same side of one trait, the one further down says all. So do its examples.

@@ -27,9 +27,9 @@ _HIGHEST_SEPARATION = 2.0  # Only the side of 1 matters, and a gap can be infini
 def choice(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw cost, separation and stability against k, with the choice and its alternatives.
 
-    Each k is a cut of the tree of regimes, and its cost is relative to that of one cluster. The separation is the
-    strength of the split that makes k groups: above 1, its valley parts regimes. Values above 2 are drawn at 2. The
-    stability is the share of resamples of the runs in which that strength is above 1.
+    Each k is a cut of the tree, and its cost is relative to that of one cluster. The separation is the
+    strength of the split that makes k groups: above 1, its valley parts regimes. Values above 2 are drawn
+    at 2. The stability is the share of resamples of the runs in which that strength is above 1.
     """
     clustering = result_of(model)
     found = clustering.choice

@@ -50,7 +50,7 @@ def modes(model: Any, *, ax: Any = None) -> Any:
 
 
 def validation(surrogate: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a surrogate's Q2 over time, for the eight variables that it predicts worst. Numbers get a bar each."""
+    """Draw a surrogate's Q2 over time, for the eight variables that it predicts worst. Numbers get bars."""
     table, ax = surrogate.validation_, one_panel(ax)
     worst = table["Q2_by_variable"].dropna("variable").to_series().nsmallest(len(PALETTE)).index
     _lines(ax, table, table["Q2_over_time"].sel(variable=worst).values, list(worst))

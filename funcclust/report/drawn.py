@@ -101,8 +101,8 @@ class Drawn:
         """Return one variable, deflated, in base 64.
 
         For each run there are 13 doubles: its low and high end; 1 if those are logarithms; its trough and
-        peak; and as indices of points their times, three landmarks, and its cluster's. Then come each run's steps from one
-        point to the next, in `levels` of its range. Level 0 is a gap.
+        peak; and as indices of points their times, three landmarks, and its cluster's. Then come each run's
+        steps from one point to the next, in `levels` of its range. Level 0 is a gap.
         """
         values = self.values[:, column].astype(float)
         least = np.fmin.reduce(values, axis=1)

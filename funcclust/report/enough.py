@@ -8,7 +8,7 @@ import numpy as np
 from funcclust.analysis.bounds.intervals import mean_interval, share_intervals, unseen_share
 from funcclust.report.clusters import CONFIDENCE
 from funcclust.report.facts import Facts
-from funcclust.words import between, percent
+from funcclust.words import percent
 
 
 class Answer(NamedTuple):
@@ -30,14 +30,14 @@ def answers(facts: Facts) -> Iterator[Answer]:
     if len(facts.clusters) > 1:
         shares, low, high = np.array([(c.share, c.share_low, c.share_high) for c in facts.clusters]).T
         # More runs narrow what is due to chance, but not what is due to ambiguous runs.
-        gain = np.subtract(*(share_intervals(shares * n, CONFIDENCE) for n in (2 * n_runs, n_runs)))
-        errors = (np.maximum(shares - low - g[0], high + g[1] - shares).max() for g in (0 * gain, gain))
+        now, then = (np.array(share_intervals(shares * n, CONFIDENCE)) for n in (n_runs, 2 * n_runs))
+        errors = (abs(np.array([low, high]) + gain - shares).max() for gain in (0, then - now))
         yield Answer("How far could a share be off?", *(f"{100 * e:.2g} percentage points" for e in errors))
     losses = np.square(facts.table["distance"][facts.table["status"] == "complete"].to_numpy(float))
     if len(losses) > 1 and 0 < losses.sum() < np.inf:
         expected = facts.accuracy and facts.accuracy.expected
         found = expected.W_inf if expected else mean_interval(losses, confidence=CONFIDENCE)
-        ends = np.array([found.low, found.high])
-        spans = (between(*np.sqrt(found.value + (ends - found.value) / root)) for root in (1, np.sqrt(2)))
-        which = "a new run" if expected else "a run like these"
-        yield Answer(f"How far is {which} from the centre of its cluster, on average?", *spans)
+        ends = np.array([found.low, found.high]) / (found.value or losses.mean()) - 1
+        errors = (abs(np.sqrt(1 + ends / root) - 1).max() for root in (1, np.sqrt(2)))
+        question = "How far could the measured spread of the runs within a cluster be off?"
+        yield Answer(question, *(f"{error:.0%} of its size" for error in errors))

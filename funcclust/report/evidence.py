@@ -23,7 +23,7 @@ def histogram(values: Floats, threshold: float, weights: Floats | None = None) -
     bins = np.ceil((there(ends) - there(threshold)) / step).astype(int)
     counts = np.bincount(bins[:-1] - bins.min(), None if weights is None else weights[known])
     edges = back(there(threshold) + step * (bins.min() - 1 + np.arange(len(counts) + 1)))
-    return {"edges": edges.tolist(), "counts": counts.tolist(), "threshold": threshold, "log": log}
+    return {"edges": edges, "counts": counts, "threshold": threshold, "log": log}
 
 
 def splits(clustering: Clustering) -> list[dict[str, Any]]:
@@ -37,16 +37,9 @@ def splits(clustering: Clustering) -> list[dict[str, Any]]:
         values = split.measure.of(whole[rows], layout) if len(rows) else np.zeros(0)
         # A run that was cut short may be placed against the little that it shows.
         values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
-        meaning = split.measure.meaning(layout)
-        found.append(
-            {name: getattr(split, name) for name in ("parent", "ground", "strength", "stability")}
-            | {
-                "sides": [tree.condition(split, side) for side in (0, 1)],
-                "variable": variable_of(split),
-                "meaning": f"nearness to examples in {meaning}"
-                if isinstance(split.measure, Margin)
-                else meaning,
-                "histogram": histogram(values, split.threshold, sample.weights[rows]),
-            }
-        )
+        told = {name: getattr(split, name) for name in ("parent", "ground", "strength", "stability")}
+        told["meaning"] = "nearness in " * isinstance(split.measure, Margin) + split.measure.meaning(layout)
+        told["sides"] = split.measure.conditions(split.threshold, layout)
+        told["histogram"] = histogram(values, split.threshold, sample.weights[rows])
+        found.append(told | {"variable": variable_of(split, layout)})
     return found

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,13 +14,11 @@ from funcclust.io.notes import NoteLines
 from funcclust.model.clustering import Clustering
 from funcclust.plot import telling_variables
 from funcclust.report import figures
-from funcclust.report.clusters import ClusterFacts, Group, Sampling
+from funcclust.report.clusters import ClusterFacts, Sampling
 from funcclust.report.drawn import Drawn
 from funcclust.report.sketch import sketch
 
 if TYPE_CHECKING:
-    import xarray as xr
-
     from funcclust.analysis.limits import Exceedance
     from funcclust.analysis.modes import Mode
     from funcclust.analysis.rules.conditions import Rule
@@ -32,37 +29,38 @@ _MOST_SKETCHED, _MOST_CHARTED = 6, 24
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Facts:
-    """The content of `Findings`, which describes the fields."""
+    """The content of `Findings`, which describes the public fields."""
 
     model: Any
     clustering: Clustering
     table: pd.DataFrame  # It has a row for each run, and the `Columns` of `analysis.tables`.
     totals: dict[str, int]
-    clusters: list[ClusterFacts]
-    branches: dict[int, Group | int]
+    groups: list[ClusterFacts]  # The clusters, and then the other branches of the tree.
+    nodes: list[int]  # The group of each node of the tree.
     sampling: Sampling
     sampled: bool  # Whether the ranges and the branches rest on a sample of the runs.
     run_labels: pd.DataFrame
     labels: dict[str, dict[str, list[int]]]  # For each label and each of its values, the runs by cluster.
     explanation: "Explanation | None"
     modes: Sequence["Mode"]
-    limits: "Exceedance | None"
-    validation: "xr.Dataset | None"
-    indices: "xr.Dataset | None"
-    surrogate_notes: list[str]
-    surrogate: Any
-    chance: Any
-    suggested: pd.DataFrame | None
-    accuracy: Accuracy | None
-    title: str
     listed: pd.DataFrame  # These are the rows of the page's table.
     ranks: Integers  # They get room in its plots in this order.
     drawn: Drawn
     caveats: list[str]  # These concern the report itself, whereas the model has notes on the fit.
     reading: NoteLines
-    command: str
+    title: str
     seed: int | None
-    remark: str
+    accuracy: Accuracy | None
+    limits: "Exceedance | None" = None
+    surrogate: Any = None
+    chance: Any = None
+    suggested: pd.DataFrame | None = None
+    command: str = ""
+    remark: str = ""
+
+    @property
+    def clusters(self) -> list[ClusterFacts]:
+        return self.groups[: self.clustering.n_clusters]
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
@@ -80,15 +78,24 @@ class Facts:
         return figures.clusters_picture(self.clustering)
 
     @cached_property
-    def groups(self) -> list[Group]:
-        """The clusters, and then the other branches of the tree."""
-        return [*self.clusters, *(each for each in self.branches.values() if isinstance(each, Group))]
+    def validation(self) -> Any:
+        return None if self.surrogate is None else self.surrogate.validation_
+
+    @cached_property
+    def sensitivity(self) -> tuple[Any, list[str]]:
+        """The surrogate's Sobol indices if it can give any, and its findings."""
+        if self.surrogate is None:
+            return None, []
+        verdict, *notes = self.surrogate.notes_
+        try:
+            indices = self.surrogate.sensitivity()
+        except ValueError as refusal:
+            return None, [verdict, str(refusal), *notes]
+        return indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes]
 
     @property
-    def nodes(self) -> list[int]:
-        """The place of each node of the tree among the `groups`."""
-        others = count(len(self.clusters))
-        return [next(others) if isinstance(each, Group) else each for each in self.branches.values()]
+    def indices(self) -> Any:
+        return self.sensitivity[0]
 
     @cached_property
     def telling(self) -> list[str]:
@@ -103,28 +110,23 @@ class Facts:
         if self.validation is None:
             return []
         worst = self.validation["Q2_by_variable"].to_series().dropna().sort_values().index
-        return list(dict.fromkeys([*(name for name in self.telling if name in worst), *worst]))[
-            :_MOST_CHARTED
-        ]
+        return sorted(worst, key=lambda name: [*self.telling, name].index(name))[:_MOST_CHARTED]
 
     @cached_property
     def sketch(self) -> dict[str, Any] | None:
         """What the sliders draw. They take their ranges from the inputs of the runs."""
-        if not (
-            self.predicted and self.explanation and {*self.surrogate.inputs_} <= {*self.explanation.table}
-        ):
+        inputs = self.explanation.table if self.explanation else pd.DataFrame()
+        if not self.predicted or {*self.surrogate.inputs_} - {*inputs}:
             return None
         most = _MOST_SKETCHED if len(self.surrogate.grid_) > 1 else None
-        return sketch(self.surrogate, self.explanation.table, self.predicted[:most])
+        return sketch(self.surrogate, inputs, self.predicted[:most])
 
     def covered(self, cluster: int) -> float:
         """Return the share of a cluster's runs that meet any of its rules."""
         assert self.explanation is not None
         runs = self.explanation.table[self.explanation.table["cluster"] == cluster]
-        meeting = [
-            np.all([each.holds(runs) for each in rule.conditions], axis=0) for rule in self.rules_of(cluster)
-        ]
-        return float(np.any(meeting, axis=0).mean())
+        holds = [[each.holds(runs) for each in rule.conditions] for rule in self.rules_of(cluster)]
+        return float(np.any([np.all(each, axis=0) for each in holds], axis=0).mean())
 
     def rules_of(self, cluster: int) -> list["Rule"]:
         """Return the rules that lead to a cluster."""

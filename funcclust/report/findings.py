@@ -1,6 +1,5 @@
 """Everything that the report says, gathered once for the page, the summary and the terminal."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -14,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.assignment import RunDescriber
-from funcclust.analysis.distortion.accuracy import Accuracy, measure_accuracy
+from funcclust.analysis.distortion.accuracy import measure_accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.modes import modes_of
-from funcclust.analysis.ranges import kept_traits, ranges_by_cluster, traits_of
+from funcclust.analysis.ranges import kept_traits, ranges_of, traits_of
 from funcclust.analysis.tables import (
     ODD_VARIABLE,
     Columns,
@@ -41,6 +40,7 @@ from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.clusters import ClusterFacts, Sampling, branch_facts, cluster_facts
 from funcclust.report.drawn import Drawn
 from funcclust.report.facts import Facts
+from funcclust.report.payload import strict
 from funcclust.report.runs import label_tables, listed_runs, shared_labels
 
 if TYPE_CHECKING:
@@ -79,16 +79,8 @@ class Findings(Facts):
         run: str | list[str] | None = None,
         runs: pd.DataFrame | None = None,
         totals: dict[str, int] | None = None,
-        command: str = "",
-        seed: int | None = None,
-        remark: str = "",
-        title: str = "",
-        limits: "Exceedance | None" = None,
-        surrogate: Any = None,
-        chance: Any = None,
-        suggested: pd.DataFrame | None = None,
         more: Any = None,
-        accuracy: Accuracy | None = None,
+        **details: Any,
     ) -> Self:
         """Measure a fitted model on its curves.
 
@@ -99,20 +91,12 @@ class Findings(Facts):
         inputs, run
             A table of inputs or its path, with its id column if that is unclear; or an `Explanation`.
             By default, the inputs that `funcclust.read` found with the curves.
-        runs, totals
-            If `X` is a sample: a selection of all runs, and the true counts.
-        command, seed
-            What reproduces the result. The seed is by default the model's.
-        remark
-            A sentence to follow the headline.
-        title
-            The name of the campaign; by default that of the files that were read.
-        limits, surrogate
-            The result of `funcclust.exceedance` and a fitted `Surrogate`, for the same runs.
-        chance, suggested
-            The results of that surrogate's `probability` and `suggest`.
-        more
-            If `X` is a sample: the curves of other `runs`, for the page to draw.
+        runs, totals, more
+            If `X` is a sample: a selection of all runs, the true counts, and more curves to draw.
+        title, remark, command, seed
+            The name of the campaign, a sentence to draw attention to, and what reproduces the result.
+        limits, surrogate, chance, suggested
+            The result of `funcclust.exceedance`, a fitted `Surrogate`, and its `probability` and `suggest`.
         accuracy
             The result of ``model.measure_accuracy(X)``. Its second fit adds the distortion of new runs.
         """
@@ -123,13 +107,13 @@ class Findings(Facts):
         if totals is not None and not set(_TOTALS) <= set(totals):
             raise ValueError(f"totals has the keys {list(totals)}. Give all of {_TOTALS}.")
         clustering = result_of(model)
-        if seed is None and isinstance(given_seed := clustering.params.get("random_state"), Integral):
-            seed = int(given_seed)
+        seed = clustering.params.get("random_state") if details.get("seed") is None else details["seed"]
+        details["seed"] = seed = int(seed) if isinstance(seed, Integral) else None
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = RunDescriber(clustering).table(X, grid, threads)
             traits, leaves = traits_of(clustering, X, grid, threads)
-            if accuracy is None and not isinstance(X, Source):
-                accuracy = measure_accuracy(clustering, X, grid, seed or 0, threads)
+            if details.setdefault("accuracy") is None and not isinstance(X, Source):
+                details["accuracy"] = measure_accuracy(clustering, X, grid, seed or 0, threads)
         sampled = runs is not None or totals is not None
         table = pd.DataFrame(assigned) if runs is None else runs
         if runs is not None:  # It has the form of labels.csv.
@@ -138,7 +122,6 @@ class Findings(Facts):
         counts, caveats = count_runs(table), []
         if totals is not None:
             counts = {name: int(totals[name]) for name in counts if name in totals}
-        ranges = _ranges(clustering, traits, assigned, sampled)
         given = coordinates(X, "label")
         labels = label_tables(given, assigned["cluster"], clustering.n_clusters)
         if labels and len(given) < counts["n_curves"]:
@@ -151,43 +134,32 @@ class Findings(Facts):
                 raise
             explanation = None
             caveats.append(f"The inputs that came with the curves were not used. {error}")
-        sampling, every = Sampling.of(explanation), table if len(table) == counts["n_curves"] else None
-        outliers = np.bincount(table["cluster"][table["outlier"] != ""], minlength=clustering.n_clusters)
-        clusters = cluster_facts(clustering, every, ranges, outliers, sampling)
+        sampling, ranges = Sampling.of(explanation), _ranges(clustering, traits, assigned, sampled)
+        clusters = cluster_facts(clustering, table, len(table) == counts["n_curves"], ranges, sampling)
+        branches, nodes = branch_facts(clustering, assigned, traits, leaves, sampling)
+        limits, attrs = details.get("limits"), getattr(X, "attrs", {})
         listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
         modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
-        attrs = getattr(X, "attrs", {})
-        indices, surrogate_notes = _sensitivity(surrogate)
+        details["title"] = details.get("title") or str(attrs.get("title", "")) or "Clusters of curves"
         return cls(
             model=model,
             clustering=clustering,
             table=table,
             totals=counts,
-            clusters=clusters,
-            branches=branch_facts(clustering, assigned, traits, leaves, sampling),
+            groups=clusters + branches,
+            nodes=nodes,
             sampling=sampling,
             sampled=sampled,
             run_labels=shared_labels(given, assigned["curve"]),
             labels=labels,
             explanation=explanation,
             modes=modes if explanation is None else explanation.modes,
-            limits=limits,
-            validation=None if surrogate is None else surrogate.validation_,
-            indices=indices,
-            surrogate_notes=surrogate_notes,
-            surrogate=surrogate,
-            chance=chance,
-            suggested=suggested,
-            title=title or str(attrs.get("title", "")) or "Clusters of curves",
             listed=listed,
             ranks=ranks,
             drawn=drawn,
-            accuracy=accuracy,
             caveats=caveats,
             reading=NoteLines.of(attrs),
-            command=command,
-            seed=seed,
-            remark=remark,
+            **details,
         )
 
     @classmethod
@@ -237,8 +209,8 @@ class Findings(Facts):
             "enough": [each._asdict() for each in enough.answers(self)],
             "choice": choice
             and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
-            "outliers": outliers.head(MOST_NAMED).to_dict("records"),
-            "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED).to_dict("records"),
+            "outliers": outliers.head(MOST_NAMED),
+            "skipped": self.skipped[["curve", "reason"]].head(MOST_NAMED),
             "labels": self.labels,
             "distortion": self.accuracy and self.accuracy.to_dict() | {"notes": list(accuracy_notes(self))},
             "modes": [mode.to_dict() for mode in self.modes],
@@ -259,12 +231,12 @@ class Findings(Facts):
                 else self.indices.drop_dims(["variable", "time"], errors="ignore")
             )
             summary["surrogate"] = {
-                "findings": self.surrogate_notes,
+                "findings": self.sensitivity[1],
                 "Q2": self.validation["Q2"].item(),
                 "Q2_by_variable": self.validation["Q2_by_variable"].to_series().to_dict(),
                 "indices": overall and overall.to_dataframe().to_dict("index"),
             }
-        return dict(json.loads(json.dumps(summary, default=_plain), parse_constant=lambda _: None))
+        return dict(strict(summary))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one file that needs no other, and no network."""
@@ -326,25 +298,13 @@ def _on_the_page(
         return listed, ranks, Drawn.gather(clustering, placed(), listed["cluster"].to_numpy(), ranks)
 
 
-def _sensitivity(surrogate: Any) -> tuple[Any, list[str]]:
-    """Return a surrogate's Sobol indices if it can give any, and its findings."""
-    if surrogate is None:
-        return None, []
-    verdict, *notes = surrogate.notes_
-    try:
-        indices = surrogate.sensitivity()
-    except ValueError as refusal:
-        return None, [verdict, str(refusal), *notes]
-    return indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes]
-
-
 def _ranges(clustering: Clustering, traits: Floats, assigned: Columns, sampled: bool) -> Floats:
     labels = np.where(assigned["outlier"] == "", assigned["cluster"], -1)
     columns = [(traits, labels, assigned["status"] == "partial")]
     if sampled:  # An even sample can lack a rare regime, which the model's own does not.
         columns.append((kept_traits(clustering), clustering.profiles.labels, clustering.profiles.partial))
     traits, labels, partial = map(np.concatenate, zip(*columns, strict=True))
-    return ranges_by_cluster(traits, labels, partial, clustering.n_clusters)
+    return np.array([ranges_of(traits, labels == each, partial) for each in range(clustering.n_clusters)])
 
 
 def _explain(
@@ -365,8 +325,3 @@ def _bounded(inputs: dict[str, Any]) -> dict[str, Any]:
     for name in ("unmatched_runs", "unmatched_inputs"):
         inputs |= {f"n_{name}": len(inputs[name]), name: inputs[name][:MOST_NAMED]}
     return inputs | {"stopped_early": inputs["stopped_early"] and _bounded(inputs["stopped_early"])}
-
-
-def _plain(value: Any) -> Any:
-    """Return what stands in JSON for a value that has no place there."""
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)

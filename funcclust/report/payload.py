@@ -1,6 +1,7 @@
 """The one set of data that the page's scripts select from and draw."""
 
 import json
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,81 +21,35 @@ from funcclust.report.facts import Facts
 
 _ROOM = 8_000_000  # Bytes. The library and the picture take up to two million more.
 _MOST_CELLS, _MOST_COLORS = 250_000, 200
+_SERIES = ("Q2_over_time", "rms_error", "held_out", "observed", "total_over_time", "total_by_variable")
 
 
 def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     """Return JSON that can stand inside a script element."""
-    clustering, drawn, listed = facts.clustering, facts.drawn, facts.listed
-    layout, labels = clustering.layout, listed["cluster"].to_numpy()
-    x, time = _time_axis(layout.grid)
-    typical, (names, typical_rows) = layout.unflatten(typical_curves(clustering)), _names(facts)
-    kinds = {"outlier": listed["outlier"] != "", "ambiguous": listed["candidates"].astype(bool)}
-    kinds["stopped"] = (listed["ending"] == "early") & (labels >= 0)
-    if facts.limits is not None:
-        verdicts = facts.limits.runs["verdict"].groupby(level=0).first().reindex(listed["curve"]).to_numpy()
-        kinds |= {"past-limit": verdicts == "exceeded", "undecided": verdicts == "undecided"}
-    choices = (" or ".join(map(clustering.title, clusters)) for clusters in listed["candidates"])
-    remarks = zip(
-        listed["outlier"], listed["reason"], (c and f"could be cluster {c}" for c in choices), strict=True
-    )
+    clustering, drawn, layout = facts.clustering, facts.drawn, facts.clustering.layout
+    (x, time), labels = _time_axis(layout.grid), facts.listed["cluster"].to_numpy()
+    logs = map(spans_decades, layout.unflatten(typical_curves(clustering)).swapaxes(0, 1))
+    limits = [(each, facts.limits.runs[each.column]) for each in facts.limits.limits] if facts.limits else []
+    ranges = [[list(own.values())[:3] for own in each.ranges.values()] for each in facts.groups]
     data = {
-        "time": time | {"x": drawn.times(x).tolist()},
-        "variables": [
-            {"name": name, "units": units, "log": spans_decades(typical[:, i])}
-            for i, (name, units) in enumerate(zip(layout.variables, layout.units, strict=True))
-        ],
+        "time": time | {"x": drawn.times(x)},
+        "variables": pd.DataFrame({"name": layout.variables, "units": layout.units, "log": logs}),
         "telling": facts.telling,
         "palette": list(map(plot.cluster_color, range(max(_MOST_COLORS, len(facts.groups))))),
         "names": clustering.names,
-        "typical": typical_rows,
-        "groups": [
-            {
-                "share": _numbers([each.share])[0],
-                "variable": layout.variables.index(each.variable),
-                "ranges": [
-                    [_numbers(table[trait], 9) for trait in ("trough", "peak", "final")]
-                    for table in each.ranges.values()
-                    if 6 * len(layout.variables) * number < _MOST_CELLS
-                ],
-            }
-            for number, each in enumerate(facts.groups)
-        ],
+        "groups": pd.DataFrame(map(vars, facts.groups))[["share", "variable", "representative"]],
+        "ranges": _rounded(ranges[: _MOST_CELLS // (6 * len(layout.variables))], 9),
         "nodes": facts.nodes,
-        "splits": [
-            {name: each[name] for name in ("parent", "sides", "variable", "meaning", "histogram")}
-            for each in splits
-        ],
-        "limits": [
-            vars(each) | {"histogram": histogram(facts.limits.runs[each.column].to_numpy(float), each.value)}
-            for each in facts.limits.limits
-        ]
-        if facts.limits
-        else [],
-        "runs": {
-            "name": names,
-            "cluster": labels.tolist(),
-            "leaf": drawn.leaves.tolist(),
-            "distance": _numbers(listed["distance"]),
-            "clarity": _numbers(listed["clarity"].round(2)),
-            "kind": sum(
-                (np.where(own, f" {kind}", "") for kind, own in kinds.items()), listed["status"]
-            ).tolist(),
-            "remark": ["; ".join(filter(None, parts)) for parts in remarks],
-            "oddVariable": listed[ODD_VARIABLE].tolist(),
-            "rank": facts.ranks.tolist(),
-        },
+        "splits": splits,
+        "limits": [vars(each) | {"histogram": histogram(own.to_numpy(), each.value)} for each, own in limits],
+        "runs": _runs(facts),
         "columns": _columns(facts),
-        "plane": [
-            {"name": title, "values": _numbers(values)}
-            for title, values in zip(drawn.plane.titles, drawn.places.T, strict=True)
-        ],
-        "drawn": drawn.rows.tolist(),
+        "plane": pd.DataFrame({"name": drawn.plane.titles, "values": list(_rounded(drawn.places.T))}),
+        "drawn": drawn.rows,
         "series": _series(facts, x),
-        "sketch": facts.sketch and facts.sketch | {"x": x.tolist()},
+        "sketch": facts.sketch and facts.sketch | {"x": x},
     }
-    text = json.dumps(data, allow_nan=False, ensure_ascii=False, separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )
+    text = json.dumps(strict(data), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
         packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
         if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
@@ -102,19 +57,39 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     return f'{text[:-1]},"levels":{levels},"curves":{json.dumps(packed)}}}'
 
 
-def _names(facts: Facts) -> tuple[list[str], list[int]]:
-    """Return a name of its own for each listed run, and the row of each cluster's typical run, or -1."""
-    listed = facts.listed
-    names = listed["curve"].map(str)
-    nearest = listed["distance"].sort_values(kind="stable").index
-    rows = {
-        (names[row], listed["cluster"][row]): row
-        for row in nearest[names[nearest].isin([each.representative for each in facts.clusters])][::-1]
-    }
+def strict(content: Any) -> Any:
+    """Return plain JSON values: None for NaN, lists for arrays, and a list of rows for a table."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, pd.DataFrame):
+            return value.to_dict("records")
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return json.loads(json.dumps(content, default=plain), parse_constant=lambda _: None)
+
+
+def _runs(facts: Facts) -> dict[str, Any]:
+    listed, names = facts.listed, facts.listed["curve"].map(str)
     repeats = names.groupby(names).cumcount() + 1
-    unique = names.where(repeats == 1, names + " (" + repeats.astype(str) + ")")
-    typical = [int(rows.get((each.representative, each.cluster), -1)) for each in facts.clusters]
-    return unique.tolist(), typical
+    kinds = {"outlier": listed["outlier"] != "", "ambiguous": listed["candidates"].astype(bool)}
+    kinds["stopped"] = (listed["ending"] == "early") & (listed["cluster"] >= 0)
+    if facts.limits is not None:
+        verdicts = facts.limits.runs["verdict"].groupby(level=0).first().reindex(listed["curve"]).to_numpy()
+        kinds |= {"past-limit": verdicts == "exceeded", "undecided": verdicts == "undecided"}
+    choices = (" or ".join(map(facts.clustering.title, clusters)) for clusters in listed["candidates"])
+    doubts = [choice and f"could be cluster {choice}" for choice in choices]
+    remarks = zip(listed["outlier"], listed["reason"], doubts, strict=True)
+    return {
+        "name": names.where(repeats == 1, names + " (" + repeats.astype(str) + ")"),
+        "cluster": listed["cluster"],
+        "leaf": facts.drawn.leaves,
+        "distance": _rounded(listed["distance"]),
+        "clarity": listed["clarity"].round(2),
+        "kind": sum((np.where(own, f" {kind}", "") for kind, own in kinds.items()), listed["status"]),
+        "remark": ["; ".join(filter(None, parts)) for parts in remarks],
+        "oddVariable": listed[ODD_VARIABLE],
+        "rank": facts.ranks,
+    }
 
 
 def _time_axis(grid: Grid) -> tuple[Floats, dict[str, Any]]:
@@ -125,18 +100,14 @@ def _time_axis(grid: Grid) -> tuple[Floats, dict[str, Any]]:
         x, units, kind = grid.values.astype("M8[ms]").astype(float), "", "datetime"
     elif is_dates(grid.values):
         first = grid.values[0]
-        year = (
-            first.replace(year=first.year + 400, month=1, day=1) - first.replace(month=1, day=1)
-        ).days / 400
+        new_year = first.replace(month=1, day=1)
+        year = (new_year.replace(year=first.year + 400) - new_year).days / 400
         x, units = first.year + (x + first.dayofyr - 1) / year, f"years of the {first.calendar} calendar"
     return x, {"name": grid.name, "units": "s" if grid.values.dtype.kind == "m" else units, "kind": kind}
 
 
-def _numbers(values: Any, digits: int = 4) -> list[float | None]:
-    return [
-        float(f"{value:.{digits}g}") if np.isfinite(value) else None
-        for value in np.asarray(values, float).tolist()
-    ]
+def _rounded(values: Any, digits: int = 4) -> Floats:
+    return np.char.mod(f"%.{digits}g", np.asarray(values, float)).astype(float)
 
 
 def _columns(facts: Facts) -> list[dict[str, Any]]:
@@ -146,9 +117,7 @@ def _columns(facts: Facts) -> list[dict[str, Any]]:
         drivers = [driver.input for mode in facts.modes for driver in mode.drivers or ()]
         ranked = dict.fromkeys([*drivers, *explanation.importance])
         tables.insert(0, explanation.table[[name for name in ranked if name not in explanation.ignored]])
-    known = pd.concat(
-        [table.reindex(facts.listed["curve"]).reset_index(drop=True) for table in tables], axis=1
-    )
+    known = pd.concat([each.reindex(facts.listed["curve"]).reset_index(drop=True) for each in tables], axis=1)
     known = known.loc[:, ~known.columns.duplicated()].iloc[:, : _MOST_CELLS // max(len(known), 1)]
     return [_column(str(name), known[name]) for name in known]
 
@@ -156,41 +125,24 @@ def _columns(facts: Facts) -> list[dict[str, Any]]:
 def _column(name: str, values: pd.Series) -> dict[str, Any]:
     if values.dtype.kind in "iuf":
         numbers = values.to_numpy(float, na_value=np.nan)
-        return {"name": name, "values": _numbers(numbers, 17), "log": is_wide(numbers)}
+        return {"name": name, "values": numbers, "log": is_wide(numbers)}
     codes, levels = pd.factorize(as_levels(values), sort=True)
-    return {"name": name, "values": codes.tolist(), "levels": levels.tolist()}
+    return {"name": name, "values": codes, "levels": levels}
 
 
 def _series(facts: Facts, x: Floats) -> dict[str, Any]:
     """Return the curves of the modes and of the surrogate, thinned alike."""
     bins, variables = bins_of(len(x), 300), facts.clustering.layout.variables
-
-    def thin(values: Any, digits: int = 4) -> Any:
-        rows = np.asarray(values, float)
-        if rows.ndim > 1:
-            return [thin(row, digits) for row in rows]
-        return _numbers(thinned(rows, bins if len(rows) == len(x) else None), digits)
-
-    found: dict[str, Any] = {"x": thin(x, 17), "modes": [], "surrogate": {}}
+    found: dict[str, Any] = {"x": thinned(x, bins), "modes": [], "surrogate": {}}
     for mode in facts.modes:
-        column = variables.index(mode.variable)
-        found["modes"].append(
-            {"variable": column, "lines": thin(np.array([mode.low, mode.high, mode.mean])[:, column], 9)}
-        )
-    if facts.validation is None:
-        return found
-    for name in facts.predicted:
-        own = facts.validation.sel(variable=name)
-        shown = {
-            key: thin(own[key], 9)
-            for key in ("Q2_over_time", "rms_error", "held_out", "observed")
-            if key in own
-        }
-        if facts.indices is not None:
-            shown |= {
-                key: thin(facts.indices[key].sel(variable=name))
-                for key in ("total_over_time", "total_by_variable")
-            }
-        found["surrogate"][name] = shown
-    found["inputs"] = [] if facts.indices is None else facts.indices["input"].values.tolist()
-    return found | {"examples": list(map(str, facts.validation.indexes.get("example", ())))}
+        lines = np.array([mode.low, mode.high, mode.mean])[:, variables.index(mode.variable)]
+        found["modes"].append({"variable": mode.variable, "lines": _rounded(thinned(lines, bins), 9)})
+    for name, table in product(facts.predicted, filter(None, [facts.validation, facts.indices])):
+        own = found["surrogate"].setdefault(name, {})
+        for key in filter(table.__contains__, _SERIES):
+            values = table[key].sel(variable=name)
+            own[key] = _rounded(
+                thinned(values.values, bins if values.sizes.get("time") == len(x) else None), 7
+            )
+        found |= {key: table[key].values.astype(str) for key in ("input", "example") if key in table}
+    return found

@@ -1,7 +1,7 @@
 """A copy of a surrogate's answers that is small enough for the page's sliders, with its measured error.
 
-It knows nothing of how they come about. It is a table of predictions, with cubic splines through the rows of each
-likeliest outcome. Each curve is kept as points on its path, so that a front or an end can move in time.
+It is a table of predictions, with a cubic spline through the rows of each likeliest outcome, and knows
+nothing of the surrogate's models. A curve is kept as points on its path, so that a front or an end can move.
 """
 
 import base64
@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array, Floats, cut
+from funcclust.arrays import Floats, cut
 from funcclust.cautions import Caution
 from funcclust.curves.accepted import as_source
 from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.scatter import is_wide
 
 COVERAGE = 0.9
-_ROWS, _CHECKED, _STOPS, _FEW_LEVELS = 2048, 400, 101, 8
+_ROWS, _CHECKED, _STOPS, _FEW_LEVELS = 2048, 1024, 101, 8
 _MOST_POINTS, _MOST_TERMS, _NEGLIGIBLE = 400, 32, 2e-4
 _WEIGHTS = np.array([[1], [1], [0.2], [0.2]])  # Of the times, the values, and the band below and above.
+_CHECK, _TABLE = slice(_CHECKED), slice(_CHECKED, None)  # The first settings only measure the error.
 
 
 def sketch(surrogate: Any, inputs: pd.DataFrame, variables: list[str]) -> dict[str, Any]:
@@ -29,106 +30,79 @@ def sketch(surrogate: Any, inputs: pd.DataFrame, variables: list[str]) -> dict[s
     from scipy.stats import qmc
 
     sliders = [_slider(inputs[name]) for name in surrogate.inputs_]
-    shares = np.r_[
-        np.random.default_rng(0).random((_CHECKED, len(sliders))),
-        qmc.Sobol(len(sliders), seed=0).random(_ROWS),
-    ]
+    shares = qmc.Sobol(len(sliders), seed=0).random_base2(12)[: _CHECKED + _ROWS]
     stops = (shares * [len(each["values"]) for each in sliders]).astype(int)
-    stops = np.r_[stops[:_CHECKED], np.unique(stops[_CHECKED:], axis=0)]
-    table = pd.DataFrame(
-        {each["name"]: np.take(each["values"], own) for each, own in zip(sliders, stops.T, strict=True)}
-    )
-    points = np.hstack(
-        [np.take(each["codes"], own, axis=0) for each, own in zip(sliders, stops.T, strict=True)]
-    )
-    answers, chances = _asked(surrogate, table, variables)
-
-    checked, rows, likeliest = (
-        points[:_CHECKED],
-        points[_CHECKED:],
-        chances.to_numpy()[_CHECKED:].argmax(axis=1),
-    )
-    outcomes = np.unique(likeliest)
-    gate = _spline(rows) @ chances.to_numpy()[_CHECKED:, outcomes]
-    chosen = (_features(checked, rows) @ gate).argmax(axis=1)
-    pieces = [rows[likeliest == each] for each in outcomes]
-    splines = list(map(_spline, pieces))
+    stops = np.r_[stops[_CHECK], np.unique(stops[_TABLE], axis=0)].T
+    table = pd.DataFrame({s["name"]: s["values"][own] for s, own in zip(sliders, stops, strict=True)})
+    points = np.hstack([s["codes"][own] for s, own in zip(sliders, stops, strict=True)])
+    answers, outcomes = _asked(surrogate, table, variables)
+    rows, likeliest = points[_TABLE], outcomes[_TABLE].idxmax(axis=1)
+    pieces = {outcome: (likeliest == outcome).to_numpy() for outcome in likeliest.unique().tolist()}
+    gate = _spline(rows) @ outcomes[_TABLE][list(pieces)].to_numpy()
+    chosen = (_features(points[_CHECK], rows) @ gate).argmax(axis=1)
+    splines = [(own, _spline(rows[own]), _features(points[_CHECK], rows[own])) for own in pieces.values()]
 
     def copied(curves: Floats, slack: float) -> dict[str, Any]:
-        low, high = (np.nan_to_num(end.reduce(curves[:, 0], axis=None)) for end in (np.fmin, np.fmax))
-        scaled = (curves - np.array([[low], [0], [0]])) / (high - low or 1)
-        terms, basis = _terms(np.array([_path(each, slack) for each in scaled[_CHECKED:]]))
-        weights = [
-            (s @ terms[likeliest == each]).astype("<f4") for s, each in zip(splines, outcomes, strict=True)
-        ]
-        found = np.array([_features(checked, p) @ w for p, w in zip(pieces, weights, strict=True)])
+        # The range leaves out the farthest predictions, which would flatter the error.
+        lows, highs = (np.ma.masked_invalid(end.reduce(curves[:, 0], axis=1)) for end in (np.fmin, np.fmax))
+        low = np.quantile(lows.compressed() if lows.count() else 0, 0.02)
+        span = np.quantile(highs.compressed() if highs.count() else 0, 0.98) - low or 1
+        scaled = (curves - np.array([[low], [0], [0]])) / span
+        terms, basis = _terms(np.array([_path(each, slack) for each in scaled[_TABLE]]))
+        weights = [(spline @ terms[own]).astype("<f4") for own, spline, _ in splines]
+        found = np.array([features @ own for (*_, features), own in zip(splines, weights, strict=True)])
         paths = np.tensordot(found[chosen, np.arange(_CHECKED)], basis, 1)
-        errors = [_error(path, curve[0]) for path, curve in zip(paths, scaled, strict=False)]
-        told = {
-            "low": low,
-            "range": high - low or 1,
-            "error": np.quantile(errors, 0.95),
-            "usual": np.median(errors),
-        }
-        return told | {"terms": len(basis), "basis": _packed(basis), "weights": list(map(_packed, weights))}
+        usual, error = np.quantile(list(map(_error, paths, scaled[_CHECK, 0])), [0.5, 0.95])
+        packed = {"basis": _packed(basis), "weights": list(map(_packed, weights))}
+        return packed | {"low": low, "range": span, "error": error, "usual": usual}
 
-    copies = (
-        min((copied(answers[:, i], slack) for slack in (0, 2)), key=lambda copy: copy["error"])
-        for i in range(len(variables))
-    )
+    copies = ([copied(curves, slack) for slack in (0, 2)] for curves in answers.swapaxes(0, 1))
+    best = (min(pair, key=lambda copy: copy["error"]) for pair in copies)
     return {
         "sliders": sliders,
         "gate": {"points": _packed(rows), "weights": _packed(gate, "<f8")},
-        "pieces": [
-            {"outcome": chances.columns.tolist()[i], "points": _packed(p)}
-            for i, p in zip(outcomes, pieces, strict=True)
-        ],
-        "variables": dict(zip(variables, copies, strict=True)),
-        "outside": float(surrogate.extrapolates(table).mean()),
+        "pieces": [{"outcome": outcome, "points": _packed(rows[own])} for outcome, own in pieces.items()],
+        "variables": dict(zip(variables, best, strict=True)),
+        "outside": surrogate.extrapolates(table).mean(),
     }
 
 
 def _slider(column: pd.Series) -> dict[str, Any]:
     """Return the stops of an input, and where each lies in a unit cube."""
     if column.dtype.kind not in "iuf":
-        levels = sorted(as_levels(column).unique())
-        return {"name": column.name, "values": levels, "codes": np.eye(len(levels)).tolist()}
+        levels = np.unique(as_levels(column).to_numpy(str))
+        return {"name": column.name, "values": levels, "codes": np.eye(len(levels))}
     values = np.unique(column[np.isfinite(column)].to_numpy(float))
     there, back = (np.log, np.exp) if is_wide(values) else (np.positive, np.positive)
     if len(values) > _FEW_LEVELS:
         stops = back(np.linspace(*there(values[[0, -1]]), _STOPS))
-        digits = (
-            1 - np.floor(np.log10(np.gradient(stops))).astype(int) if (values % 1).any() else [0] * _STOPS
-        )
+        digits = (1 - np.floor(np.log10(np.gradient(stops))).astype(int)) * (values % 1).any()
         values = np.unique(list(map(round, stops, digits)))
     codes = (there(values) - there(values[0])) / (np.ptp(there(values)) or 1)
-    return {"name": column.name, "values": values.tolist(), "codes": codes.astype("f4")[:, None].tolist()}
+    return {"name": column.name, "values": values, "codes": codes.astype("f4").astype(float)[:, None]}
 
 
 def _asked(surrogate: Any, table: pd.DataFrame, variables: list[str]) -> tuple[Floats, pd.DataFrame]:
-    """Return (n, n_variables, 3, n_points): the prediction and the band's reach below and above; and the chances."""
+    """Return each prediction with its band's reach below and above, and the chances of the outcomes."""
     columns = surrogate.validation_.indexes["variable"].get_indexer(variables)
-    parts, chances = [], pd.DataFrame({"": np.ones(len(table))})
+    parts, outcomes = [], pd.DataFrame({"": np.ones(len(table))})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Caution)  # The page itself says where the sliders extrapolate.
         for some in (table[slice(*span)] for span in cut(len(table), 512)):
             found = [surrogate.predict(some)] * 3
             with suppress(ValueError):  # A few runs give no band.
                 found[1:] = surrogate.predict_band(some, COVERAGE)
-            mean, low, high = (_values(each, len(surrogate.grid_))[:, columns] for each in found)
+            if len(surrogate.grid_) == 1:
+                found = [np.reshape(np.asarray(each), (len(some), 1, -1)) for each in found]
+            mean, low, high = (as_source(each).values(slice(None))[:, columns] for each in found)
             parts.append(np.stack([mean, *np.nan_to_num([mean - low, high - mean], posinf=0)], axis=2))
         with suppress(ValueError):  # An old model file holds no regimes.
-            chances = surrogate.predict_proba(table)
-    return np.concatenate(parts), chances
-
-
-def _values(predicted: Any, n_points: int) -> Floats:
-    numbers = np.asarray(predicted, float).reshape(len(predicted), -1, 1) if n_points == 1 else None
-    return as_source(predicted).values(slice(None)) if numbers is None else numbers
+            outcomes = surrogate.predict_proba(table)
+    return np.concatenate(parts), outcomes
 
 
 def _path(curve: Floats, slack: float) -> Floats:
-    """Return points at even steps along a curve. `slack` is what its rises and falls count for, beside time."""
+    """Return points at even steps along a curve. Its rises and falls count `slack` times as much as time."""
     seen, size = np.flatnonzero(np.isfinite(curve[0])), min(curve.shape[1], _MOST_POINTS)
     if not len(seen):
         return np.zeros((4, size))
@@ -169,5 +143,5 @@ def _error(path: Floats, curve: Floats) -> float:
     return float(max(abs(np.interp(times, own, path[1]) - curve[seen]).max(), abs(own[-1] - times[-1])))
 
 
-def _packed(values: Array, dtype: str = "<f4") -> str:
+def _packed(values: Floats, dtype: str = "<f4") -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from funcclust.model.options import REGIMES
 from funcclust.report.clusters import ClusterFacts
+from funcclust.report.descriptions import run_title
 from funcclust.report.facts import Facts
 from funcclust.words import counted, percent, some
 
@@ -20,42 +21,35 @@ _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is abo
 
 def sentences(findings: Facts) -> list[str]:
     """Return all findings, the most important first."""
-    clusters, inputs = [facts for facts in findings.clusters if facts.size], findings.explanation
-    told = [headline(findings), *verdict(findings), *_comparison(findings)]
-    if len(findings.clusters) == 1:
-        told += [
-            f"The most typical run is {c.representative}, and the most extreme is {c.extreme}."
-            for c in clusters
-        ]
-    else:
-        told += [_cluster(findings, facts) for facts in clusters[:_CLUSTERS_TOLD]]
-        told += [f"{inputs.verdict} {inputs.ranking} {inputs.scope}".strip()] if inputs else []
-    return [*told, *_results(findings), *attention(findings), *findings.surrogate_notes[:2]]
+    told, first = [headline(findings), *verdict(findings), *_comparison(findings)], findings.clusters[0]
+    if len(findings.clusters) > 1:
+        told += [_cluster(findings, facts) for facts in findings.clusters[:_CLUSTERS_TOLD] if facts.size]
+        if inputs := findings.explanation:
+            told.append(" ".join(filter(None, [inputs.verdict, inputs.ranking, inputs.scope])))
+    elif first.size:
+        told.append(f"The most typical run is {first.representative}, and the most extreme {first.extreme}.")
+    return [*told, *_results(findings), *attention(findings), *findings.sensitivity[1][:2]]
 
 
 def summary(findings: Facts) -> list[str]:
     """Return the lines for a terminal: the answer, a table of the clusters, and what needs attention."""
     lines = [headline(findings), *verdict(findings)]
-    if len(findings.clusters) > 1:
+    if (k := len(findings.clusters)) > 1:
         rows = [["Cluster", "Runs", "Share", "Name", "Cause" * bool(findings.explanation)]]
         for facts in findings.clusters[:_ROWS_PRINTED]:
-            cause = "".join(
-                f"{r.premise} ({r.limits} of such runs)" for r in findings.rules_of(facts.cluster)[:1]
-            )
+            rules = findings.rules_of(facts.cluster)
+            cause = "".join(map(_premise, rules[:1])) + ", or others" * (len(rules) > 1)
             rows.append([str(facts.cluster), f"{facts.size:,}", percent(facts.share), label(facts), cause])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["", *("  ".join(map("{:{}{}}".format, row, ">>><<", widths)).rstrip() for row in rows)]
-        lines += [f"The report has all {len(findings.clusters)} clusters."] * (
-            len(findings.clusters) > _ROWS_PRINTED
-        )
+        lines += [f"The report has all {k} clusters."] * (k > _ROWS_PRINTED)
     rest = [*_results(findings), *attention(findings)]
     return lines + [""] * bool(rest) + rest
 
 
 def label(facts: ClusterFacts) -> str:
     """Return the user's name for a cluster, or else the best that can be given."""
-    run = "run " * facts.representative.isdigit() + facts.representative  # A bare number reads as a count.
-    return facts.name or facts.short_name or (run and f"like {run}")
+    return facts.name or facts.short_name or f"like {run_title(facts.representative)}" * bool(facts.size)
 
 
 def headline(findings: Facts) -> str:
@@ -76,9 +70,7 @@ def verdict(findings: Facts) -> list[str]:
     """Say what the clusters rest on."""
     choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
     if choice is not None and 1 < n_windows == choice.n_clusters:
-        return [
-            f"These are only {n_windows} spans that do not overlap in time; to divide them, ask for a larger k."
-        ]
+        return [f"These are only {n_windows} spans that do not overlap in time. A larger k divides them."]
     told = [f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."]
     chosen = [] if choice is None else [str(choice) if choice.clear else f"The curves {choice.continuum}"]
     return told * (n_windows > 1) + chosen
@@ -106,8 +98,11 @@ def attention(findings: Facts) -> list[str]:
 def causes(rules: list["Rule"]) -> str:
     """Say when a cluster occurs, going by its rules."""
     verb = "occurs" if min(rule.precision_interval[0] for rule in rules) >= _RELIABLE else "is likeliest"
-    premises = (f"{rule.premise} (in {rule.limits} of such runs)" for rule in rules)
-    return f"It {verb} when {', or when '.join(premises)}."
+    return f"It {verb} when {', or when '.join(map(_premise, rules))}."
+
+
+def _premise(rule: "Rule") -> str:
+    return f"{rule.premise} (in {rule.limits} of such runs)"
 
 
 def shares_note(findings: Facts) -> str:
@@ -137,11 +132,9 @@ def _comparison(findings: Facts) -> Iterator[str]:
 
 
 def _cluster(findings: Facts, facts: ClusterFacts) -> str:
-    run = "run " * facts.representative.isdigit() + facts.representative
+    size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
     doubt = f", {facts.n_undecided:,} of them ambiguous" if facts.n_undecided else ""
-    told = [
-        f"Cluster {facts.title} holds {counted(facts.size, 'run')} ({percent(facts.share)}){doubt}, such as {run}."
-    ]
+    told = [f"Cluster {facts.title} holds {size}{doubt}, such as {run_title(facts.representative)}."]
     if facts.contrast:
         told.append(f"Its {facts.contrast}.")
     if facts.definition:

@@ -153,7 +153,7 @@ def mean_interval(
     return options.interval(tally, 0.0, options.ceiling(float(largest)), spread)
 
 
-def unseen_share(risk: float, n_curves: int) -> float:
+def unseen_share(risk: float, n_curves: float) -> float:
     """Return the largest share of runs that this many independent curves miss with probability `risk`."""
     return float(-np.expm1(np.log(risk) / n_curves))
 

@@ -53,7 +53,7 @@ class Accuracy:
 def measure_accuracy(
     clustering: Clustering, X: Any, grid: Any, seed: int, threads: Threads, refit: Refit | None = None
 ) -> Accuracy:
-    """Measure the distortion on the complete curves of `X`, or on a sample. Only a `refit` gives that of new runs."""
+    """Measure the distortion of a sample of the complete curves. Only a `refit` gives that of new runs."""
     layout = clustering.layout
     quota = min(_MOST_CURVES, max(_FEWEST_CURVES, _MOST_VALUES // layout.size))
     sample = sample_of(X, grid, layout, quota, seed)[0]

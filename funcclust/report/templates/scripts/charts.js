@@ -27,7 +27,7 @@ async function histogramChart(host, title, { edges, counts, threshold, log }, co
 async function drawFixedCharts() {
   if (!changed("fixed charts")) return;
   for (const [i, { variable, lines: [low, high, mean] }] of data.series.modes.entries()) {
-    await lineChart(byId(`mode-${i}`), titled(data.variables[variable]), [["low (5th percentile)", BLUE, low], ["high (95th)", ORANGE, high], ["mean", BLACK, mean]]);
+    await lineChart(byId(`mode-${i}`), titled(data.variables[columnOf(variable)]), [["low (5th percentile)", BLUE, low], ["high (95th)", ORANGE, high], ["mean", BLACK, mean]]);
   }
   for (const [i, { variable, units, sign, histogram }] of data.limits.entries()) {
     const title = titled({ name: `${sign > 0 ? "peak" : "lowest"} ${variable}`, units });

@@ -56,7 +56,7 @@ async function drawCurves() {
   const home = groupOfRow[chosen] ?? -1, asked = home < 0 ? listed : everyRun.filter(row => groupOfRow[row] === home);
   const tame = home < 0 ? withoutOutliers(asked) : asked.filter(isTame), held = (state.every ? asked : tame).filter(hasCurve);
   const some = state.every ? held : firstByRank(held, Math.ceil(DRAWN_VALUES / Math.max(100, ownTime.length)));
-  const selected = new Set(asked), typical = state.color ? [] : data.typical.filter(row => hasCurve(row) && selected.has(row));
+  const selected = new Set(asked), typical = state.color ? [] : typicalRows.filter(row => hasCurve(row) && selected.has(row));
   lines.others.glyph.line_alpha = clamp(4 / Math.sqrt(some.length), 0.08, 0.9);
   fill("others", some, paint.of);
   fill("typical", typical, paint.of);

@@ -1,5 +1,7 @@
 // The groups at the chosen cut of the tree, with the reader's names. The first groups are the clusters that were found.
 const FOUND = data.names.length, DEEPEST = data.splits.length ? data.splits.length + 1 : FOUND, GREY = "#858585";
+// Where names repeat, that of a typical run may lead to another cluster's run.
+const typicalRows = data.names.map((_, cluster) => rowOfName.get(data.groups[cluster].representative)).filter((row, cluster) => runs.cluster[row] === cluster);
 const cards = every(".regime");
 let groupOfRow = [], groups = [], renamed, namedRuns, colourOfName;
 

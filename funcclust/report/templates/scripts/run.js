@@ -1,9 +1,9 @@
 // The card of the chosen run.
 function extremesInWords(row) {
-  const { name, units } = data.variables[variable()], usual = data.groups[groupOfRow[row]]?.ranges[variable()];
+  const { name, units } = data.variables[variable()], usual = data.ranges[groupOfRow[row]]?.[variable()];
   if (!slotOfRow.has(row)) return "This page does not hold its curve.";
   if (extremeOf(row, TROUGH) === null) return `It has no values of ${name}.`;
-  const [low, high] = [TROUGH, PEAK].map((side, i) => {
+  const [high, low] = [PEAK, TROUGH].map((side, i) => {
     const [own, ...ends] = alike([extremeOf(row, side), ...usual?.[i] ?? []]);
     return `${own} ${units}`.trim() + (ends[0] ? ` (${[...new Set(ends)].join(" to ")} in its ${kindOf(groupOfRow[row])})` : "");
   });

@@ -47,5 +47,5 @@ function showCounts() {
   const counts = new Map(groups.map(group => [group, 0]));
   for (const row of listed) counts.set(groupOfRow[row], counts.get(groupOfRow[row]) + 1);
   byId("selected").value = selectionInWords();
-  showKey(byId("counts"), groups.map(group => [`${thousands(counts.get(group))} in ${titleOf(group)}`, colourOf(group)]));
+  showKey(byId("counts"), groups.map(group => [`${thousands(counts.get(group))} in ${kindOf(group)} ${group}`, colourOf(group)]));
 }

@@ -11,6 +11,7 @@ const EVERYTHING = { kind: "", search: "", off: "", box: "", run: "" };
 // `state` is what is being drawn. It takes over `wanted` between drawings, so that it never changes during one.
 let state = { ...DEFAULTS }, wanted = state;
 
+const columnOf = name => data.variables.findIndex(each => each.name === name);
 const chosenRow = () => rowOfName.get(state.run) ?? -1;
 const isKind = (row, kind) => runs.kind[row].includes(kind);
 const groupingKey = () => [state.cut, state.names, state.named];

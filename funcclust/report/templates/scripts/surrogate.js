@@ -4,7 +4,7 @@ const output = () => outputs.includes(state.output) ? state.output : outputs[0];
 
 async function drawNumbers(name, { observed, held_out }) {
   const figure = newFigure({ x: `real ${name}`, y: "predicted", height: 320 }), [x, y] = [observed, held_out].map(values => known(values.flat()));
-  const ends = extent([...x, ...y]), source = new Bokeh.ColumnDataSource({ data: { x, y, name: data.series.examples } });
+  const ends = extent([...x, ...y]), source = new Bokeh.ColumnDataSource({ data: { x, y, name: data.series.example } });
   figure.line({ x: ends, y: ends, line_color: GREY });
   choosable(figure, figure.scatter({ x: field("x"), y: field("y"), size: 6, fill_color: BLUE, fill_alpha: 0.7, line_color: null, source }), []);
   await mount(byId("pairs"), figure);
@@ -12,7 +12,7 @@ async function drawNumbers(name, { observed, held_out }) {
 
 async function drawSurrogate() {
   if (!outputs.length || !changed("surrogate", output())) return;
-  const name = output(), own = data.series.surrogate[name], title = titled(data.variables.find(each => each.name === name) ?? { name });
+  const name = output(), own = data.series.surrogate[name], title = titled(data.variables[columnOf(name)] ?? { name });
   if (byId("pairs")) await drawNumbers(name, own);
   if (!byId("q2")) return;
   await lineChart(byId("error"), `error in ${title}`, [[`root mean square error of ${name}`, BLUE, own.rms_error]]);
@@ -23,7 +23,7 @@ async function drawSurrogate() {
   }
   if (!byId("sobol")) return;
   const totals = own.total_by_variable, leading = totals.map((_, i) => i).filter(i => totals[i] >= 0.005).sort((a, b) => totals[b] - totals[a]).slice(0, 8);
-  const shares = leading.map(i => [`${data.series.inputs[i]} (${percent(totals[i])})`, data.palette[i], own.total_over_time[i]]);
+  const shares = leading.map(i => [`${data.series.input[i]} (${percent(totals[i])})`, data.palette[i], own.total_over_time[i]]);
   await lineChart(byId("sobol"), `total index of ${name}`, shares, { y_range: [-0.02, 1.02] });
   if (!shares.length) byId("sobol").parentNode.querySelector(".key").textContent = `${name} is too poorly predicted to have indices.`;
 }

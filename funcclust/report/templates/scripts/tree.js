@@ -2,7 +2,7 @@
 const SIDE_RUNS = 40;
 
 async function drawSplit(index) {
-  const { sides, variable: own, meaning, histogram } = data.splits[index], column = own ?? variable(), shown = data.variables[column];
+  const { sides, variable: own, meaning, histogram } = data.splits[index], column = own ? columnOf(own) : variable(), shown = data.variables[column];
   if (!changed("split", index, column)) return;
   await unpack(column);
   const colours = [BLUE, ORANGE], figure = newFigure({ ...overTime, y: titled(shown), yKind: shown.log ? "log" : "linear" });

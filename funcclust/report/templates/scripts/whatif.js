@@ -35,6 +35,8 @@ function followSliders() {
     const x = found.times.map(time => timeAt(time * (data.sketch.x.length - 1), data.sketch.x));
     guess.band.data_source.data = { x, y1: found.low, y2: found.high };
     guess.real.data_source.data = { xs: nearest.map(() => ownTime), ys: nearest.map(row => valuesOf(row, guess.column)), color: nearest.map(() => GREY) };
+    const [start, end] = extent([...guess.ends, ...found.mean]), margin = 0.08 * (end - start);
+    guess.axis.setv({ start: start - margin, end: end + margin });
     guess.curve.data_source.data = { xs: [x], ys: [found.mean], color: [BLUE] };
   }
   for (const cell of every("[data-number]")) {
@@ -54,8 +56,9 @@ function followSliders() {
 
 async function guessFigure(name) {
   const { low, range } = data.sketch.variables[name], limits = limitsOf(name);
-  const [start, end] = extent([low, low + range, ...limits.map(limit => limit.value)]), margin = 0.08 * (end - start);
-  const figure = newFigure({ ...overTime, y: titled(data.variables[guess.column]), height: 360, x_range: extent(ownTime), y_range: [start - margin, end + margin] });
+  const figure = newFigure({ ...overTime, y: titled(data.variables[guess.column]), height: 360, x_range: extent(ownTime), y_range: [0, 1] });
+  // The axis stays still during a drag, unless the curve would leave it.
+  Object.assign(guess, { axis: figure.y_range, ends: [low, low + range, ...limits.map(limit => limit.value)] });
   const source = new Bokeh.ColumnDataSource({ data: { x: [], y1: [], y2: [] } });
   guess.band = figure.varea({ x: field("x"), y1: field("y1"), y2: field("y2"), fill_color: BLUE, fill_alpha: 0.18, source });
   [guess.real, guess.curve] = [1, 2.5].map(line_width => addLines(figure, { line_width }));
@@ -68,7 +71,7 @@ async function drawWhatIf() {
   if (!data.sketch) return;
   const name = Object.hasOwn(data.sketch.variables, output()) ? output() : Object.keys(data.sketch.variables)[0], rebuilt = changed("guess", name);
   if (rebuilt) {
-    const column = byId("guess") ? data.variables.findIndex(each => each.name === name) : -1;
+    const column = byId("guess") ? columnOf(name) : -1;
     Object.assign(guess, { name, column });
     for (const text of every("[data-rough]")) text.hidden = text.dataset.rough !== name;
     if (column >= 0) await guessFigure(name);
