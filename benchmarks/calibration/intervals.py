@@ -49,7 +49,8 @@ def interval_trial(law: str, n_runs: int, seed: int) -> Outcomes:
     rng = np.random.default_rng([seed, n_runs])
     curves = LAWS[law](n_runs, rng).curves
     model = new_model(seed).fit(curves)
-    summary, centers = Findings.gather(model, curves).to_dict(), model.cluster_centers_
+    accuracy = model.measure_accuracy(curves, seed=seed)
+    summary, centers = Findings.gather(model, curves, accuracy=accuracy).to_dict(), model.cluster_centers_
     truth, held = losses(population(law), centers), {}
 
     intervals = {

@@ -77,12 +77,10 @@ def cluster_facts(
     k, tree, runs = clustering.n_clusters, clustering.tree, runs[runs["cluster"] >= 0]
     names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
     tallies, ambiguous = _tallies(runs, k) if is_all else (np.rint(clustering.tallies), clustering.undecided)
-    aimed = np.outer(np.bincount(sampling.aimed[sampling.aimed >= 0], minlength=k), [1, 0])
-    random = (
-        _tallies(runs[~runs["curve"].isin(sampling.aimed.index)], k)
-        if is_all
-        else (tallies - aimed, ambiguous)
-    )
+    if is_all:
+        random, doubts = _tallies(runs[~runs["curve"].isin(sampling.aimed.index)], k)
+    else:
+        random = tallies - np.outer(np.bincount(sampling.aimed[sampling.aimed >= 0], minlength=k), [1, 0])
     outliers, found = np.bincount(runs["cluster"], runs["outlier"] != "", k), []
     for cluster, counts in enumerate(np.c_[tallies, outliers].astype(int).tolist()):
         typical, extreme = names[:, cluster].tolist()
@@ -98,7 +96,12 @@ def cluster_facts(
         told |= {"representative": typical, "extreme": extreme, "contrast": contrast}
         told |= {"name": clustering.names[cluster], "title": clustering.title(cluster)}
         facts = _facts(
-            clustering, cluster, counts, ranges[cluster], variable, told | sampling.shares(*random, cluster)
+            clustering,
+            cluster,
+            counts,
+            ranges[cluster],
+            variable,
+            told | sampling.shares(random, doubts if is_all else ambiguous, cluster),
         )
         unknown = None if facts.n_partial and k > 1 else 0
         found.append(replace(facts, n_undecided=unknown if ambiguous is None else int(ambiguous[cluster, 0])))

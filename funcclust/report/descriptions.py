@@ -91,7 +91,7 @@ def contrast(clustering: Clustering, cluster: int, ranges: Floats) -> tuple[str,
     variable, trait = divmod(int(scores.argmax()), len(_PLAINNESS))
     kind, name, higher = RANGED[trait], layout.variables[variable], int(shifts[variable, trait] > 0)
     units = layout.units[variable] * (trait != TURNS)
-    mine, theirs = (between(*side[variable, trait], units) for side in (own, rival))
+    mine, theirs = (between(low, high, units) for low, high in (own[variable, trait], rival[variable, trait]))
     told = f"{_noun(kind, name)} is {mine}, against {theirs} in cluster {title}"
     first, last = ranges[cluster, variable, PEAK_TIME]
     if trait == PEAK and higher and last - first > _VARIED * np.ptp(layout.grid.x):

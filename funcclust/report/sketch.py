@@ -75,7 +75,7 @@ def _slider(column: pd.Series) -> dict[str, Any]:
     values = np.unique(column[np.isfinite(column)].to_numpy(float))
     there, back = (np.log, np.exp) if is_wide(values) else (np.positive, np.positive)
     if len(values) > _FEW_LEVELS:
-        stops = back(np.linspace(*there(values[[0, -1]]), _STOPS))
+        stops = back(np.linspace(there(values[0]), there(values[-1]), _STOPS))
         digits = (1 - np.floor(np.log10(np.gradient(stops))).astype(int)) * (values % 1).any()
         values = np.unique(list(map(round, stops, digits)))
     codes = (there(values) - there(values[0])) / (np.ptp(there(values)) or 1)
@@ -123,7 +123,7 @@ def _terms(paths: Floats) -> tuple[Floats, Floats]:
 def _features(points: Floats, rows: Floats) -> Floats:
     from scipy.spatial.distance import cdist
 
-    return np.c_[cdist(points, rows) ** 3, np.ones(len(points)), points]
+    return np.column_stack([cdist(points, rows) ** 3, np.ones(len(points)), points])
 
 
 def _spline(rows: Floats) -> Floats:

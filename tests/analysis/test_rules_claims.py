@@ -150,7 +150,7 @@ def test_a_threshold_that_rules_share_has_one_range():
 
 def test_a_rule_is_unhedged_only_if_many_runs_bear_it_out():
     power = np.linspace(0, 1, 200)
-    told = str(findings_of(pd.DataFrame({"power": power}), power > 0.95))
+    told = " ".join(findings_of(pd.DataFrame({"power": power}), power > 0.95).sentences())
     assert "It occurs when power <= 0.95" in told
     assert "It is likeliest when power > 0.95" in told
 
@@ -204,7 +204,7 @@ def test_one_cut_dismisses_no_input_of_bison(public_data):
 
 
 def dismissed(findings):
-    return str(findings).partition("Little or no help: ")[2].partition(".")[0]
+    return " ".join(findings.sentences()).partition("Little or no help: ")[2].partition(".")[0]
 
 
 def test_an_input_in_a_rule_is_not_dismissed():

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,29 @@ import xarray as xr
 
 import funcclust as fc
 from funcclust.report import Findings
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PROGRAMS = {
+    "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "firefox": ["firefox-esr", "firefox"],
+}
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
+    path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
+    if path is None:
+        stop = pytest.fail if os.environ.get("FUNCCLUST_REQUIRE_BROWSER") else pytest.skip
+        stop(f"this needs {request.param} on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        if request.param == "firefox":
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            yield playwright.chromium.launch(
+                executable_path=path, args=[*QUIET, "--no-first-run", "--disable-sync"]
+            )
 
 
 @pytest.fixture(scope="session")
@@ -37,4 +63,17 @@ def findings(study):
     curves, inputs = study
     with pytest.warns(UserWarning, match="Set aside 1"):
         model = fc.CurveClustering(random_state=0).fit(curves)
-    return Findings.gather(model, curves, inputs=inputs, command="funcclust cluster <runs>")
+    return Findings.gather(
+        model,
+        curves,
+        inputs=inputs,
+        command="funcclust cluster <runs>",
+        accuracy=model.measure_accuracy(curves),
+    )
+
+
+@pytest.fixture(scope="session")
+def path(findings, tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    findings.write_html(path)
+    return path

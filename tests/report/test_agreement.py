@@ -1,6 +1,5 @@
 """Two figures for one quantity never disagree: each is recounted from the table of runs."""
 
-import html
 import json
 import re
 
@@ -9,6 +8,7 @@ import pandas as pd
 import pytest
 from helpers import constants
 from matplotlib.figure import Figure
+from reading import table_of, text_of
 from scipy.stats import binomtest
 
 import funcclust as fc
@@ -17,16 +17,6 @@ from funcclust.report import Findings
 from funcclust.words import percent
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def text_of(markup):
-    return html.unescape(re.sub("<[^>]*>", "", markup)).replace("\xa0", " ").strip()
-
-
-def table_of(page, name):
-    rows = re.search(rf'<table id="{name}">(.*?)</table>', page, re.S)[1].split("<tr")[1:]
-    cells = [[text_of(cell) for cell in re.split(r"<t[dh]\b[^>]*>", row)[1:]] for row in rows]
-    return pd.DataFrame(cells[1:], columns=cells[0])
 
 
 class Result:
@@ -85,9 +75,9 @@ def test_each_cluster_has_one_size_and_one_share(result):
         facts, shown, size = result.summary["clusters"][number], table.loc[number], len(members)
         counts = [size, (members["status"] == "partial").sum(), members["candidates"].count()]
         assert [facts[name] for name in ("size", "n_partial", "n_undecided")] == counts
-        assert shown[["Runs", "Partial", "Undecided"]].astype(int).tolist() == counts
+        assert shown[["Runs", "Partial", "Ambiguous"]].astype(int).tolist() == counts
         assert (facts["share"], shown["Share"]) == (size / n_runs, percent(size / n_runs))
-        undecided = f", {counts[2]} of them undecided" if counts[2] else ""
+        undecided = f", {counts[2]} of them ambiguous" if counts[2] else ""
         assert f"Cluster {number} holds {size} runs ({shown['Share']}){undecided}, such" in result.told
 
         most = labels["candidates"].fillna(labels["cluster"].astype(str)).str.contains(rf"\b{number}\b").sum()
@@ -98,10 +88,24 @@ def test_each_cluster_has_one_size_and_one_share(result):
         assert {facts["representative"], facts["extreme"]} <= set(members["curve"])
 
 
-def test_the_chosen_split_has_the_shares_of_the_clusters(result):
-    chosen = re.search(r'<tr class="chosen">.*?</tr>', result.page, re.S)[0]
-    shares = result.labels["cluster"].value_counts(normalize=True)
-    assert sorted(re.findall(r'title="(.*?)"', chosen)) == sorted(map(percent, shares))
+def test_the_tree_has_the_shares_of_the_clusters_and_the_evidence_that_decided(result):
+    outline = text_of(re.search(r'<ul id="outline".*?<p data-evidence', result.page, re.S)[0])
+    choice, k = result.summary["choice"], result.summary["n_clusters"]
+    evidence = list(map(text_of, re.findall(r"<p data-evidence.*?</p>", result.page, re.S)))
+
+    assert all(
+        f": {percent(share)} " in outline for share in result.labels["cluster"].value_counts(normalize=True)
+    )
+    for told, stability in zip(evidence[: k - 1], choice["stability"][1:], strict=False):
+        assert f"that strong in {percent(stability)} of resamples" in told
+    assert ("clearly apart" in choice["verdict"]) == all("it is stable" in told for told in evidence[: k - 1])
+    assert all("did not count it" in told for told in evidence[k - 1 :])
+
+
+def test_undecided_is_only_said_of_a_limit(demo):
+    told = text_of(demo.page[demo.page.index("<body>") : demo.page.index("<script")])
+    assert "ambiguous" in told
+    assert "undecided" not in told.lower()
 
 
 def test_every_range_of_the_distortion_is_about_the_same_runs(result):
@@ -116,14 +120,17 @@ def test_every_range_of_the_distortion_is_about_the_same_runs(result):
     assert f"interval {shown['sampling']}," in result.page
 
 
-def test_a_contrast_is_at_a_time_that_most_runs_of_both_clusters_reach(public_data):
+def test_a_contrast_is_a_difference_that_matters_and_holds_for_both_clusters(public_data):
     curves = fc.read(public_data / "labelled" / "NPPAD.npz")
-    model = fc.CurveClustering(7, random_state=0).fit(curves)
-    for facts in Findings.gather(model, curves).clusters:
-        name, time, other = re.fullmatch(r"(\w+) at x = (\d+) .* cluster (\d+)", facts.contrast).groups()
-        seen = curves[name].sel(time=float(time)).notnull().values
-        for cluster in (facts.cluster, int(other)):
-            assert seen[model.labels_ == cluster].mean() > 0.5
+    findings = Findings.gather(fc.CurveClustering(7, random_state=0).fit(curves), curves)
+    told = [
+        re.search(r" of (\w+) is (.*), against (.*) in cluster", each.contrast) for each in findings.clusters
+    ]
+
+    assert sum(map(bool, told)) >= 4
+    for name, *spans in (each.groups() for each in told if each):
+        own, other = (np.mean([float(end.replace(",", "")) for end in span.split(" to ")]) for span in spans)
+        assert abs(own - other) > 0.01 * float(curves[name].max() - curves[name].min())
 
 
 @pytest.mark.parametrize("n_runs", [60, 12_000])
@@ -132,8 +139,10 @@ def test_a_contrast_does_not_rest_on_the_few_runs_that_go_on(n_runs):
     curves = np.outer(numbers % 2, 10 + time) + np.random.default_rng(0).normal(0, 0.1, (n_runs, 20))
     curves[(numbers % 2 == 1) & (numbers % 10 != 1), 12:] = np.nan
     model = fc.CurveClustering(2, random_state=0).fit(curves, grid=time)
+    facts = Findings.gather(model, curves).clusters[model.labels_[1]]
 
-    assert all("at time = 11 " in facts.contrast for facts in Findings.gather(model, curves).clusters)
+    low, high = map(float, re.match(r"peak of \w+ is ([\d.]+) to ([\d.]+)", facts.contrast).groups())
+    assert low <= np.nanmax(curves[1::2], axis=1).min() < np.nanmax(curves) <= high
 
 
 def test_shares_allow_for_undecided_runs_of_which_only_the_total_is_known(demo):

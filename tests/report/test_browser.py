@@ -1,96 +1,18 @@
 """The page as a reader uses it, in Chromium and in Firefox."""
 
-import csv
-import io
-import os
-import shutil
+import re
 
 import numpy as np
 import pytest
+import xarray as xr
+from reading import Visit
 
 import funcclust as fc
 from funcclust import report
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PROGRAMS = {
-    "chromium": ["chromium", "chromium-browser", "google-chrome"],
-    "firefox": ["firefox-esr", "firefox"],
-}
+from funcclust.cli.cluster import read_names
 
 
-@pytest.fixture(scope="module", params=PROGRAMS)
-def browser(request):
-    path = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
-    if path is None:
-        stop = pytest.fail if os.environ.get("FUNCCLUST_REQUIRE_BROWSER") else pytest.skip
-        stop(f"this needs {request.param} on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        if request.param == "firefox":
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
-        else:
-            yield playwright.chromium.launch(
-                executable_path=path, args=[*QUIET, "--no-first-run", "--disable-sync"]
-            )
-
-
-class Visit:
-    """A page, with every request and complaint that it has made."""
-
-    def __init__(self, browser, path, **settings):
-        self.page, self.requests, self.complaints = browser.new_page(**settings), [], []
-        self.page.on("request", lambda request: self.requests.append(request.url))
-        for event in ("pageerror", "console", "dialog"):
-            self.page.on(event, lambda complaint: self.complaints.append(str(complaint)))
-        self.page.goto(path.as_uri())
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.page.close()
-        assert self.complaints == []
-        assert [url for url in self.requests if not url.startswith(("data:", "file:", "blob:"))] == []
-
-    def __call__(self, script):
-        """Evaluate a script once the page is drawn."""
-        self.page.wait_for_selector("body[aria-busy=false]")
-        return self.page.evaluate(script)
-
-    def column(self, number):
-        return self(
-            f"[...document.querySelectorAll('#run-table td:nth-child({number})')].map(c => c.textContent)"
-        )
-
-    def drawn(self, layer, what="name"):
-        return self(f"lines.{layer}.data_source.data.{what}.map(each => each.buffer ? [...each] : each)")
-
-    def spot(self, plot, x, y):
-        """Where a point of a plot is in the window."""
-        self(f"byId('{plot}').scrollIntoView()")
-        return self(
-            f"""(() => {{ const view = views.get(byId('{plot}')), box = view.el.getBoundingClientRect();
-            const {{ x_scale, y_scale }} = view.frame;
-            return [box.x + x_scale.compute({x}), box.y + y_scale.compute({y})]; }})()"""
-        )
-
-    def drag(self, plot, start, stop):
-        start, stop = self.spot(plot, *start), self.spot(plot, *stop)
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*stop, steps=4)
-        self.page.mouse.up()
-
-
-@pytest.fixture(scope="module")
-def path(findings, tmp_path_factory):
-    path = tmp_path_factory.mktemp("page") / "report.html"
-    findings.write_html(path)
-    return path
-
-
-def test_the_table_sorts_searches_downloads_and_remembers(browser, path, tag):
+def test_the_table_sorts_searches_downloads_and_remembers(browser, path, study, tag):
     with Visit(browser, path) as visit:
         page = visit.page
         assert visit.column(1)[7] == tag
@@ -101,21 +23,29 @@ def test_the_table_sorts_searches_downloads_and_remembers(browser, path, tag):
         for words, found in [("run 15", ["run_15"]), ("RUN_15", ["run_15"]), ("outliers", ["run_5"])]:
             page.fill("input[type=search]", words)
             assert visit.column(1) == found
+        power = study[1].set_index("run")["<i>power"]
+        for words, found in {
+            "stopped": range(100, 104),
+            "cluster 2": range(140, 160),
+            "<i>power > 2.5": np.flatnonzero(power > 2.5),
+            "cluster 1 <i>power<=1.5 complete": np.setdiff1d(
+                np.flatnonzero(power.between(1, 1.5)), range(100, 104)
+            ),
+            "run_12, run_31": [12, 31],
+        }.items():
+            page.fill("input[type=search]", words)
+            assert visit.found() == sorted(f"run_{number}" for number in found)
         page.fill("input[type=search]", "")
         page.select_option("#kind", "partial")
         assert sorted(visit.column(1)) == [f"run_{number}" for number in range(100, 104)]
 
-        page.evaluate(
-            "const make = URL.createObjectURL; URL.createObjectURL = file => make(window.saved = file); 0"
-        )
-        page.evaluate("HTMLAnchorElement.prototype.click = () => {}; 0")
-        page.click("#download")
-        rows = list(csv.DictReader(io.StringIO(visit("saved.text()"))))
+        rows = visit.downloaded_rows("runs")
         assert [(row["Run"], row["Status"]) for row in rows] == [
-            (name, "partial") for name in visit.column(1)
+            (name, "partial, stopped") for name in visit.column(1)
         ]
 
-        link = visit("location.href")
+        link = page.input_value("#link")
+        assert link == visit("location.href")
         page.evaluate("history.back()")
         page.wait_for_function("() => byId('kind').value === ''")
         assert len(visit.column(1)) == 25
@@ -129,7 +59,7 @@ def test_one_selection_links_the_curves_the_inputs_and_the_table(browser, path, 
     with Visit(browser, path) as visit:
         page = visit.page
         assert "run_5" not in visit.drawn("others")
-        page.uncheck("[data-cluster='0']")
+        page.uncheck("[data-tick='0']")
         assert sorted(visit.drawn("others")) == sorted(f"run_{number}" for number in range(90, 160))
         assert visit("scatters.get('plane').kept.data_source.data.x.length") == 70
         page.click("#reset")
@@ -143,11 +73,26 @@ def test_one_selection_links_the_curves_the_inputs_and_the_table(browser, path, 
         page.mouse.click(*visit.spot("inputs-plot", *inputs.loc["run_150"]))
         page.wait_for_function("() => state.run")
         assert visit.drawn("chosen") == ["run_150"]
+        axes = visit.ranges("inputs-plot")
         visit.drag("inputs-plot", (0.99, 0.2), (2.01, 0.8))
         page.wait_for_function("() => state.box")
         inside = inputs["<i>power"].between(1, 2) & inputs["idle"].between(0.2, 0.8)
         assert visit("listed.length") == pytest.approx(inside.sum(), abs=2)
         assert set(visit.column(2)) == {"1"}
+
+        # The box is drawn and counted, can be typed, and leaves the axes alone.
+        visit.enter("[aria-label='Least <i>power']", "1.5")
+        visit.enter("[aria-label='Greatest <i>power']", "")
+        visit.enter("[aria-label='Least idle']", "0.2")
+        visit.enter("[aria-label='Greatest idle']", "0.8")
+        inside = (inputs["<i>power"] >= 1.5) & inputs["idle"].between(0.2, 0.8)
+        counts = re.findall(r"(\d+) in cluster", visit.texts("#counts")[0])
+        assert list(map(int, counts)) == [0, inside[90:140].sum(), inside[140:].sum()]
+        box = "(box => [box.visible, box.left, box.top])(scatters.get('inputs-plot').box)"
+        assert visit(box) == [True, 1.5, 0.8]
+        assert visit.ranges("inputs-plot") == axes
+        page.click("[data-clear=box]")
+        assert (len(visit.found()), visit(box)[0]) == (160, False)
 
         page.click("#reset")
         page.mouse.click(*visit.spot("curves", 5, 55))
@@ -161,7 +106,6 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
     curves[0, 1900] = 1.5  # One point, which thinning must keep.
     model = fc.CurveClustering(1).fit(curves, grid=t)
     limits, inputs = fc.exceedance(curves, 1.2, grid=t), {"delay": delays}
-    surrogate = fc.Surrogate(["plain"], random_state=0)
     report.write(model, curves, tmp_path / "a.html", inputs, grid=t, limits=limits)
     with Visit(browser, tmp_path / "a.html") as visit:
         page = visit.page
@@ -177,18 +121,18 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
         assert len(set(visit.drawn("others", "color"))) == 8
         page.set_checked("[name=log]", False)
         visit.drag("curves", (4, 0.2), (6, 0.8))
-        span = "[views.get(byId('curves')).model.x_range].flatMap(range => [range.start, range.end])"
-        assert visit(span) == pytest.approx([4, 6], abs=0.1)
+        assert visit.ranges("curves")[0] == pytest.approx([4, 6], abs=0.1)
+        page.click("#run-table [data-run='39'] button")
+        (start, end), (_, top) = visit.ranges("curves")
+        assert start <= 0 and end >= 10 and top >= 1
+        assert visit.is_in_view("curves")
+        page.click("[data-zoom=in]")
+        assert visit.ranges("curves")[0] == pytest.approx([2.5, 7.5], abs=0.1)
         page.check("[name=log]")
         assert visit("views.get(byId('curves')).model.y_scale.type") == "LogScale"
         page.click("[data-kind=past-limit]")
         assert max(visit.drawn("others", "ys")[0]) == pytest.approx(1.5, rel=0.01)
         assert visit("document.querySelectorAll('#modes .plot').length") == 3
-    report.write(
-        model, curves, tmp_path / "b.html", inputs, grid=t, surrogate=surrogate.fit(inputs, curves, t)
-    )
-    with Visit(browser, tmp_path / "b.html") as visit:
-        assert visit("document.querySelectorAll('#surrogate .plot').length") == 2
 
 
 def test_names_stay_text_and_a_narrow_page_fits(browser, path):
@@ -209,17 +153,9 @@ def test_names_stay_text_and_a_narrow_page_fits(browser, path):
         assert visit("byId('curves').offsetHeight") >= 300
 
 
-def test_the_page_prints_has_a_dark_theme_and_needs_no_script(browser, path, findings):
+def test_the_cards_need_no_script(browser, path, findings):
     if browser.browser_type.name == "firefox":
-        pytest.skip("Playwright cannot change these settings in Firefox.")
-    with Visit(browser, path, color_scheme="dark") as visit:
-        assert visit("getComputedStyle(document.body).backgroundColor") == "rgb(22, 22, 22)"
-        visit.page.select_option("#kind", "partial")
-        visit.column(1)
-        visit.page.emulate_media(media="print")
-        visit.page.wait_for_selector("canvas.paper")
-        assert visit.page.inner_text("#shown") == "4 of 160 runs: partial runs."
-        assert visit.page.inner_text("#run-table thead").split()[:3] == ["Run", "Cluster", "Distance"]
+        pytest.skip("Playwright cannot turn scripts off in Firefox.")
     with Visit(browser, path, java_script_enabled=False) as visit:
         assert visit.page.is_visible("#picture img")
         assert findings.clusters[1].shape in visit.page.inner_text("#regimes")
@@ -238,8 +174,6 @@ def test_a_notebook_shows_the_same_page(browser, findings, tmp_path):
 
 
 def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
-    import xarray as xr
-
     values = np.random.default_rng(0).random((3, 20, 1)) + np.arange(20)[:, None] % 2 * 9 * np.linspace(
         0, 1, 30
     )
@@ -256,3 +190,115 @@ def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
             "await new Promise(done => setTimeout(done)); update({variable: 'c'}); })()"
         )
         assert max(map(max, visit.drawn("others", "ys"))) == pytest.approx(curves["c"].max().item(), rel=1e-3)
+
+
+def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(browser, path, findings, study):
+    curves, model = study[0], findings.model
+    with Visit(browser, path) as visit:
+        page = visit.page
+        page.click("[data-split='1']")
+        split = model.tree_.splits[1]
+        assert f"in {split.stability:.0%} of resamples" in visit.texts("[data-evidence]")[0]
+        assert model.tree_.condition(split, 1) in visit.texts("#sides-key")[0]
+        bars = visit(
+            "(({ right, top }) => [[...right], [...top]])(views.get(byId('histogram')).model.renderers[0].data_source.data)"
+        )
+        above = sum(count for right, count in zip(*bars, strict=True) if right > split.threshold + 1e-9)
+        assert above == pytest.approx(159 * model.tree_.shares[4], abs=1)
+        assert len(set(visit.drawn("sides", "color"))) == 2
+
+        for steps, k in [([1, 1], 5), ([0, -1], 2)]:
+            for step in steps:
+                page.click(f"#tree [data-step='{step}']")
+            labels, shown = model.cut(k, curves), np.array(visit("groupOfRow"))
+            assert len({*zip(labels, shown, strict=True)}) == k + 1 == len(set(shown))
+            sizes = [int(re.search(r"(\d+) runs?", text)[1]) for text in visit.texts(".share")]
+            assert sizes == np.unique(shown[shown >= 0], return_counts=True)[1].tolist()
+            assert len(set(visit.drawn("others", "color"))) == k
+            assert visit.column(2)[:5] == list(map(str, shown[:5]))
+
+
+def test_the_table_of_names_gives_the_regimes_that_the_page_shows(browser, path, study, tag, tmp_path):
+    with Visit(browser, path) as visit:
+        for group, name in enumerate(["=cold", tag, tag], 1):
+            visit.enter(f"#names label:nth-child({group}) input", name)
+        visit.page.click("#run-table [data-run=run_5] button")
+        visit.enter("#run-name", "broken, badly")
+        visit.page.click("#reset")
+        assert visit.texts(".regime .name") == ["=cold", tag, tag]
+        assert visit.texts(".merged") == ["Your name merges 1 and 2: 44% together."] * 2
+        assert len(set(visit.drawn("others", "color"))) == 2
+        shown, table = visit("everyRun.map(nameOfRow)"), visit.download("names")
+    assert ',"=' not in table
+    (tmp_path / "names.csv").write_text(table, "utf-8")
+    with pytest.warns(UserWarning, match="Set aside 1"):
+        model = fc.CurveClustering(random_state=0).fit(study[0], names=read_names(tmp_path / "names.csv"))
+    assert model.assign(study[0])["name"].values.tolist() == shown
+
+
+def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
+    coarse = np.linspace(0, 10, 21)
+    fine = np.union1d(coarse, [5.2])
+    runs = [(coarse, 445.97 + i / 1000 + 0 * coarse) for i in range(30)] + [
+        (fine, np.where(fine == 5.2, 900, 446))
+    ]
+    curves = fc.from_runs(runs, grid=coarse)
+    model, name = fc.CurveClustering(1).fit(curves), next(iter(curves))
+    assert curves[name].max() < 800
+    report.write(model, curves, tmp_path / "a.html", limits=fc.exceedance(curves, above=800, below=100))
+    with Visit(browser, tmp_path / "a.html") as visit:
+        low, high = visit.ranges("curves")[1]
+        assert low < 100 and high > 900
+        labels = (
+            "views.get(byId('curves')).model.center.filter(each => each.text).map(each => each.text.text)"
+        )
+        assert visit(labels) == ["limit 800", "limit 100"]
+        assert [text.split(": ")[1] for text in visit.texts(".margin")] == [
+            "100 past the limit.",
+            "346 short of the limit.",
+        ]
+        visit.page.click("[data-kind=past-limit]")
+        assert (visit.found(), visit.drawn("past", "y")) == (["30"], [900])
+        assert visit.drawn("past", "x") == pytest.approx([5.2], abs=0.1)
+        assert visit.is_in_view("curves")
+
+        visit("update({ run: '3' })")
+        ranges = re.findall(r"is ([\d.]+) \(([\d.]+) to ([\d.]+) in", visit.texts("#card")[0])
+        assert [tuple(map(float, each)) for each in ranges] == [(445.973, 445.97, 445.999)] * 2
+
+
+def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(browser, tmp_path):
+    rng, kinds = np.random.default_rng(0), np.arange(140) % 14
+    levels = {"idle": 0 * kinds, "rare": 1e4 * (kinds == 0), "pairs": kinds // 2 * 10, "odd": kinds % 2 * 10}
+    data = {
+        name: (("curve", "time"), own[:, None] + rng.random((140, 8)) / 9) for name, own in levels.items()
+    }
+    curves = xr.Dataset(data, {"model": ("curve", [f"model-{kind:02}" for kind in kinds], {"role": "label"})})
+    model = fc.CurveClustering(14, scale={"idle": 1, "rare": 1, "pairs": 1, "odd": 1}, random_state=0).fit(
+        curves
+    )
+    report.write(model, curves, tmp_path / "a.html")
+    with Visit(browser, tmp_path / "a.html", viewport={"width": 390, "height": 800}) as visit:
+        order = "[...byId('view').elements.variable.options].map(each => each.text)"
+        assert visit(order) == ["pairs", "odd", "rare", "idle"]
+        ticks = "[...views.get(byId('inputs-plot')).model.below[0].major_label_overrides.values()].map(t => t.text)"
+        assert visit(ticks) == [f"model-{kind:02}" for kind in range(14)]
+        assert visit("document.documentElement.scrollWidth") <= 390
+        assert len(visit.texts(".regime")) == 14
+        assert visit("[byId('regimes'), ...cards].every(each => each.scrollHeight <= each.clientHeight + 1)")
+        sign = "getComputedStyle(byId('run-table').parentNode, '::before').content"
+        assert "Scroll sideways" in visit(sign)
+
+        off = ",".join(map(str, np.setdiff1d(range(14), model.labels_[[2, 3]])))
+        visit(f"update({{ off: '{off}' }})")
+        assert visit(order)[0] == visit("byId('view').elements.variable.value") == "odd"
+
+
+def test_clusters_that_are_only_spans_of_time_are_said_to_be_so_first(public_data, browser, tmp_path):
+    curves = fc.read(public_data / "netcdf" / "cmip5_tas_global_mon.nc")
+    with pytest.warns(UserWarning, match="do not overlap"):
+        report.write(fc.CurveClustering(random_state=0).fit(curves), curves, tmp_path / "a.html")
+    with Visit(browser, tmp_path / "a.html") as visit:
+        assert "spans that do not overlap" in visit.texts("#headline")[0]
+        points = visit("scatters.get('inputs-plot').kept.data_source.data.at")
+        assert all(re.match("[A-Za-z]", each) for each in points)

@@ -23,7 +23,10 @@ def test_the_interval_for_new_runs_allows_for_the_wild_ones_that_were_seen():
     for seed in range(4):
         some = wild_runs(600, np.random.default_rng([2, seed])).curves
         model = new_model(seed).fit(some)
-        truth, found = losses(curves, model.cluster_centers_).mean(), Findings.gather(model, some).to_dict()
+        truth, found = (
+            losses(curves, model.cluster_centers_).mean(),
+            Findings.gather(model, some, accuracy=model.measure_accuracy(some)).to_dict(),
+        )
         interval, coreset = found["distortion"]["W_inf"], found["distortion"]["errors"][1]
         assert interval["low"] < truth < interval["high"]
         assert coreset["low"] <= found["distortion"]["W_N"] <= coreset["high"]
@@ -49,7 +52,10 @@ def test_the_coreset_has_no_row_beside_other_runs_than_its_own():
 
 def test_the_intervals_say_that_they_assume_independent_runs(tmp_path):
     curves = replicates(100, np.random.default_rng(0)).curves
-    summary = report.write(new_model(0).fit(curves), curves, tmp_path / "report.html").to_dict()
+    model = new_model(0).fit(curves)
+    summary = report.write(
+        model, curves, tmp_path / "report.html", accuracy=model.measure_accuracy(curves)
+    ).to_dict()
     for said in (summary["shares_note"], summary["distortion"]["notes"][-1]):
         assert "independent runs, which replicates and sweeps are not" in said
         assert said in (tmp_path / "report.html").read_text("utf-8")

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from reading import table_of
+from scipy.stats import binomtest
 
 import funcclust as fc
 from funcclust import report
@@ -46,6 +48,59 @@ def test_the_sentences_give_the_answer_first(findings):
     assert "1 run could not be used (holds no values): run_6." in told
 
 
+def test_the_terminal_gets_a_table_and_then_only_what_needs_attention(findings):
+    answer, table, attention = str(findings).split("\n\n")
+
+    assert answer.startswith("159 runs fall into 3 clusters.\nThe k = 3 clusters are clearly apart")
+    assert [row.split()[:3] for row in table.splitlines()] == [
+        ["Cluster", "Runs", "Share"],
+        ["0", "89", "56%"],
+        ["1", "50", "31%"],
+        ["2", "20", "13%"],
+    ]
+    assert "<i>power > 2" in table.splitlines()[3]
+    assert attention.splitlines()[0] == "1 run is an outlier: run_5."
+    assert "idle" not in attention
+
+
+def test_the_report_fits_nothing(findings, study, monkeypatch):
+    monkeypatch.setattr("funcclust.estimators.base.refit", lambda *_: pytest.fail("It was refitted."))
+    distortion = Findings.gather(findings.model, study[0]).to_dict()["distortion"]
+
+    assert (distortion["W_N"], distortion["W_inf"]) == (findings.accuracy.distortion.W_N, None)
+    assert "accuracy=model.measure_accuracy(curves)" in distortion["notes"][-1]
+
+
+def test_enough_runs_is_answered_in_words(findings, tmp_path):
+    page = page_of(findings, tmp_path)
+    (_, *unseen), (_, *errors), (question, *spread) = table_of(page, "enough-table").to_numpy()
+
+    assert unseen == [f"up to {100 - 100 * 0.05 ** (1 / n):.2g}% of all runs" for n in (159, 318)]
+    for told, n in zip(errors, (1, 2), strict=True):
+        limits = binomtest(89 * n, 159 * n).proportion_ci()
+        assert told == f"{100 * (89 / 159 - limits.low):.2g} percentage points"
+    assert "spread" in question
+    assert int(spread[0].split("%")[0]) > int(spread[1].split("%")[0]) > 0
+    assert "W<sub>" not in re.sub(r"<details.*?</details>", "", page, flags=re.S)
+
+
+@pytest.mark.parametrize(("repeats", "n_aimed"), [(5, 0), (1, 20)])
+def test_shares_count_replicates_once_and_leave_aimed_runs_out(repeats, n_aimed):
+    rng = np.random.default_rng(0)
+    power = np.r_[((np.arange(40) + rng.random(40)) / 40).repeat(repeats), rng.uniform(0.76, 0.8, n_aimed)]
+    curves = 10.0 * (power > 0.75)[:, None] + rng.normal(size=(len(power), 8))
+    inputs = {"power": power, "aimed": np.where(np.arange(len(power)) < 40 * repeats, "", "at the border")}
+    summary = Findings.gather(
+        fc.CurveClustering(2, random_state=0).fit(curves), curves, inputs=inputs
+    ).to_dict()
+
+    hot = next(each for each in summary["clusters"] if each["ranges"]["value"]["peak"][0] > 5)
+    assert (hot["size"], hot["share"]) == (10 * repeats + n_aimed, 0.25)
+    assert (hot["share_low"], hot["share_high"]) == pytest.approx(binomtest(10, 40).proportion_ci())
+    assert ("20 aimed runs" if n_aimed else "replicates of a design as one run") in summary["shares_note"]
+    assert summary["enough"][0]["now"] == "up to 7.2% of all runs"
+
+
 def test_the_distortion_counts_the_wild_run_and_gives_the_others_apart(findings):
     distortion = summary_of(findings)["distortion"]
 
@@ -62,7 +117,8 @@ def test_the_distortion_counts_the_wild_run_and_gives_the_others_apart(findings)
 
 def test_the_sampling_error_is_not_measured_on_the_training_curves():
     curves = np.random.default_rng(1).normal(size=(40, 400))
-    distortion = Findings.gather(fc.CurveClustering(10, random_state=0).fit(curves), curves).to_dict()[
+    model = fc.CurveClustering(10, random_state=0).fit(curves)
+    distortion = Findings.gather(model, curves, accuracy=model.measure_accuracy(curves)).to_dict()[
         "distortion"
     ]
 
@@ -139,7 +195,8 @@ def awkward_cases():
 @pytest.mark.parametrize("case", awkward_cases())
 def test_awkward_curves_still_get_a_report(case, tmp_path):
     X, params, words = awkward_cases()[case]
-    findings = report.write(fc.CurveClustering(**params, random_state=0).fit(X), X, tmp_path / "report.html")
+    model = fc.CurveClustering(**params, random_state=0).fit(X)
+    findings = report.write(model, X, tmp_path / "report.html", accuracy=model.measure_accuracy(X))
 
     assert words in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert summary_of(findings)["n_skipped"] == 0
