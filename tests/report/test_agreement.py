@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import constants
 from matplotlib.figure import Figure
-from reading import table_of, text_of
+from pages import table_of, text_of
 from scipy.stats import binomtest
 
 import funcclust as fc

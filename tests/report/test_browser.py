@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import xarray as xr
-from reading import Visit
+from pages import Visit
 
 import funcclust as fc
 from funcclust import report

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from reading import campaign, text_of
+from pages import campaign, text_of
 from scipy.stats import binomtest
 
 import funcclust as fc

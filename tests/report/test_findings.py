@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from reading import table_of
+from pages import table_of
 from scipy.stats import binomtest
 
 import funcclust as fc

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
-from reading import Visit, table_of
+from pages import Visit, table_of
 from scipy.stats import qmc
 
 import funcclust as fc
