@@ -1,5 +1,6 @@
 """The surrogate on standard functions and real codes: errors, bands, chances and aimed runs."""
 
+import importlib
 import sys
 import time
 import warnings
@@ -26,10 +27,11 @@ def gaussian_process(inputs, outputs, new):
 
     low, width, ones = inputs.min(axis=0), np.ptp(inputs, axis=0), np.ones(inputs.shape[1])
     fits = (
-        GaussianProcessRegressor(
-            kernels.ConstantKernel() * kernel, normalize_y=True, n_restarts_optimizer=1, random_state=0
-        ).fit((inputs - low) / width, outputs)
-        for kernel in (kernels.Matern(ones, nu=2.5), kernels.RBF(ones))
+        GaussianProcessRegressor(kernels.ConstantKernel() * kernel, normalize_y=True).fit(
+            (inputs - low) / width, outputs
+        )
+        for lengths in (ones, ones / 5)
+        for kernel in (kernels.Matern(lengths, (1e-2, 1e3), nu=2.5), kernels.RBF(lengths, (1e-2, 1e3)))
     )
     return max(fits, key=lambda fit: fit.log_marginal_likelihood_value_).predict((new - low) / width)
 
@@ -41,7 +43,7 @@ def _standard_functions():
     for name in uqtestfuns.list_functions(tabulate=False):
         try:
             function = getattr(uqtestfuns, name)()
-        except TypeError:
+        except ValueError:
             function = getattr(uqtestfuns, name)(input_dimension=4)
         if 2 <= function.input_dimension <= 10 and function.output_dimension == 1:
             yield name, function
@@ -188,10 +190,25 @@ def _misclassified(regime_of, n_inputs, n_first, seed, new, truth):
         )
 
 
+def _real_regimes(name, n_fresh):
+    """Return a real code in the form of `responses.with_regimes`."""
+    code, numbers = importlib.import_module(f"benchmarks.real_codes.{name}"), {}
+    low, high = np.transpose([*code.INPUTS.values()])
+
+    def regime_of(unit):
+        labels = (code.run(None, *x)[1] for x in low + unit * (high - low))
+        return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+
+    return regime_of, len(low), n_fresh
+
+
 def borders(n_seeds=3):
     """Compare 60 Sobol points with 20 of them and eight batches of five aimed runs."""
     header("Problem", "Misclassified, Sobol", "Misclassified, aimed", "Ratio")
-    for name, (regime_of, n_inputs, n_fresh) in responses.with_regimes().items():
+    real = {
+        name: _real_regimes(name, count) for name, count in (("pymunk_ramp", 2000), ("cantera_blowout", 600))
+    }
+    for name, (regime_of, n_inputs, n_fresh) in (responses.with_regimes() | real).items():
         new = np.random.default_rng(99).random((n_fresh, n_inputs))
         truth = regime_of(new)
         even, at_borders = (
