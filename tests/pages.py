@@ -39,6 +39,7 @@ class Visit:
         self.page.on("request", lambda request: self.requests.append(request.url))
         for event in ("pageerror", "console", "dialog"):
             self.page.on(event, lambda complaint: self.complaints.append(str(complaint)))
+        self.page.set_default_timeout(6000)  # TEMP
         self.page.goto(path.as_uri() + view)
 
     def __enter__(self):
@@ -46,7 +47,7 @@ class Visit:
 
     def __exit__(self, *_):
         self.page.close()
-        assert self.complaints == []
+        assert not self.complaints, self.complaints
         assert [url for url in self.requests if not url.startswith(("data:", "file:", "blob:"))] == []
 
     def __call__(self, script):

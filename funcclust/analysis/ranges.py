@@ -1,9 +1,10 @@
 """The peak, trough and final value of each run, and how far they range within a cluster."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from funcclust.analysis.tables import Columns
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
@@ -15,20 +16,45 @@ RANGED = ("peak", "trough", "final", "swing", "turns", "peak_time")
 PEAK, TROUGH, FINAL, SWING, TURNS, PEAK_TIME = range(len(RANGED))
 
 
-def traits_of(clustering: Clustering, X: Any, grid: Any, threads: Threads) -> tuple[Floats, Integers]:
-    """Return (n_curves, n_variables, n_traits), and the leaf of the tree at which each run arrives."""
+class Measured(NamedTuple):
+    """The traits of some runs. The first ones are those of an `X`, and only they have `leaves`."""
 
-    def measure(curves: SourceCurves) -> tuple[Floats, Integers]:
-        return _traits(curves), clustering.tree.leaves_of(curves) if clustering.tree else np.zeros(0, int)
+    traits: Floats  # (n_runs, n_variables, n_traits)
+    labels: Integers  # An outlier has -1.
+    partial: Mask
+    leaves: Integers  # Where each run arrives at the bottom of the tree, if there is one.
 
-    blocks = prepare(X, grid, clustering.layout, View())
-    traits, leaves = zip(*(part for block in blocks for part in block.map(measure, threads)), strict=True)
-    return np.concatenate(traits), np.concatenate(leaves)
+    @classmethod
+    def of(
+        cls, clustering: Clustering, X: Any, grid: Any, runs: Columns, sampled: bool, threads: Threads
+    ) -> "Measured":
+        """Measure `X`, whose assigned columns are `runs`."""
 
+        def measure(curves: SourceCurves) -> tuple[Floats, Integers]:
+            return _traits(curves), clustering.tree.leaves_of(curves) if clustering.tree else np.zeros(0, int)
 
-def kept_traits(clustering: Clustering) -> Floats:
-    """Return the traits of the runs that the model keeps."""
-    return _traits(SourceCurves.of_sample(clustering.sample, clustering.layout, View()))
+        blocks = prepare(X, grid, clustering.layout, View())
+        parts = [part for block in blocks for part in block.map(measure, threads)]
+        traits, leaves = map(np.concatenate, zip(*parts, strict=True))
+        labels, partial = np.where(runs["outlier"] == "", runs["cluster"], -1), runs["status"] == "partial"
+        if sampled:  # An even sample can lack a rare regime, which the model's own does not.
+            kept, own = (
+                SourceCurves.of_sample(clustering.sample, clustering.layout, View()),
+                clustering.profiles,
+            )
+            traits, labels = np.r_[traits, _traits(kept)], np.r_[labels, own.labels]
+            partial = np.r_[partial, own.partial]
+        return cls(traits, labels, partial, leaves)
+
+    def ranges(self, members: Mask | Integers, as_seen: bool = False) -> Floats:
+        """Return (n_variables, n_traits, 2): the least and the greatest of some runs; NaN where none tells."""
+        every, complete = self.traits[members], ~self.partial[members]
+        known = every[complete] if complete.any() and not as_seen else every
+        ranges = np.stack([end.reduce(known, initial=np.nan) for end in (np.fmin, np.fmax)], axis=-1)
+        # A partial run may have missed its peak, so it can only raise the highest and lower the lowest.
+        ranges[:, PEAK, 1] = np.fmax.reduce(every[..., PEAK], initial=np.nan)
+        ranges[:, TROUGH, 0] = np.fmin.reduce(every[..., TROUGH], initial=np.nan)
+        return ranges
 
 
 def _traits(curves: SourceCurves) -> Floats:
@@ -37,14 +63,3 @@ def _traits(curves: SourceCurves) -> Floats:
     traits = np.stack([TRAITS[name].of(runs) for name in RANGED], axis=2)
     traits[..., TURNS] = traits[..., TURNS].round(1)
     return traits
-
-
-def ranges_of(traits: Floats, members: Mask, partial: Mask) -> Floats:
-    """Return (n_variables, n_traits, 2): the least and the greatest of some runs; NaN where none tells."""
-    every, complete = traits[members], traits[members & ~partial]
-    known = complete if len(complete) else every
-    ranges = np.stack([end.reduce(known, initial=np.nan) for end in (np.fmin, np.fmax)], axis=-1)
-    # A partial run may have missed its peak, so it can only raise the highest and lower the lowest.
-    ranges[:, PEAK, 1] = np.fmax.reduce(every[..., PEAK], initial=np.nan)
-    ranges[:, TROUGH, 0] = np.fmin.reduce(every[..., TROUGH], initial=np.nan)
-    return ranges

@@ -20,6 +20,7 @@ from funcclust.estimators.surrogate import Surrogate
 from funcclust.io import read_inputs
 from funcclust.io.inputs.join import ID_HEADER
 from funcclust.report import Findings, figures
+from funcclust.report.facts import Sensitivity
 from funcclust.surrogate.fitting import Fitting
 
 _EXTREMES = {"above": "peak", "below": "trough"}
@@ -40,9 +41,8 @@ def fit_into(
     if outputs and (given := table_of_numbers(source, outputs, table)):
         folder.spare(map(Path, source))
         folder.names = [name for name in folder.names if name not in ("report.html", "summary.json")]
-        return _learn(model, model.prepare(*given, None, reading.run, None, named)[0], limits, folder)[
-            0
-        ], None
+        fitting = model.prepare(*given, None, reading.run, None, named)[0]
+        return _learn(model, fitting, limits, folder)[0], None
     with progress("Reading"):
         blocks = reading.open(source)
         folder.spare(blocks.files)
@@ -66,13 +66,11 @@ def fit_into(
             cut_short = fitting.fates.failed | np.isnan(fitting.campaign.ends)
             numbers[numbers.index.isin(fitting.fates.names[cut_short])] = np.nan
             fitting = model.prepare(inputs, numbers, None, key, clusters, None)[0]
-    told, chance = _learn(model, fitting, limits, folder)
+    told, details = _learn(model, fitting, limits, folder)
     with progress("Writing the report"):
-        details: dict[str, Any] = {"inputs": table, "run": run, "limits": passing, "command": command_line()}
+        details |= {"inputs": table, "run": run, "limits": passing, "command": command_line()}
         accuracy = clusters.measure_accuracy(curves, None, cast(int, model.random_state))
-        findings = Findings.gather(
-            clusters, curves, surrogate=model, chance=chance, accuracy=accuracy, **details
-        )
+        findings = Findings.gather(clusters, curves, surrogate=model, accuracy=accuracy, **details)
         folder.write_json("summary.json", findings.to_dict())
     return told + (passing.sentences() if passing else []), findings
 
@@ -102,26 +100,21 @@ def traits_and_inputs(
 
 def _learn(
     model: Surrogate, fitting: Fitting, limits: dict[str, Any], folder: Results
-) -> tuple[list[str], str]:
-    """Return the findings, and that on the chance of passing the limits by itself."""
+) -> tuple[list[str], dict[str, Any]]:
+    """Return what to print, and the answers that the page shows too."""
     with progress("Learning", len(fitting.layout.variables)) as show:
         model.learn(fitting, show)
     model.save(folder.draft("model.nc"))
     folder.write("validation.png", figures.picture(lambda axes: plot.validation(model, ax=axes[0])))
-    verdict, *notes = model.notes_
-    try:
-        indices = model.sensitivity()
-    except ValueError as refusal:
-        folder.names, told = [name for name in folder.names if "sensitivity" not in name], [str(refusal)]
+    indices, told = sensitivity = Sensitivity.of(model)
+    if indices is None:
+        folder.names = [name for name in folder.names if "sensitivity" not in name]
     else:
-        told, overall = (
-            [indices.attrs["summary"], indices.attrs["notes"]],
-            indices.drop_dims(["variable", "time"]),
-        )
         folder.write("sensitivity.png", figures.picture(lambda axes: plot.sensitivity(indices, ax=axes), 2))
-        folder.write_table("sensitivity.csv", overall.to_dataframe().reset_index())
+        folder.write_table("sensitivity.csv", sensitivity.overall.reset_index())
     try:
         chance = str(model.probability(**limits)) if limits else ""
     except ValueError as refusal:
         chance = str(refusal)
-    return [verdict, *told, *filter(None, [chance]), *notes], chance
+    end = 2 if indices is None else 3
+    return [*told[:end], *filter(None, [chance]), *told[end:]], {"sensitivity": sensitivity, "chance": chance}

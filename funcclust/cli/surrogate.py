@@ -90,12 +90,7 @@ def surrogate(
     if saved is None:
         if check:
             raise ValueError("--check scores a saved surrogate. Give its model.nc as the source.")
-        model, command, files, told = (
-            Surrogate(n_jobs=jobs, random_state=seed),
-            "surrogate",
-            _FITTED + asked,
-            [],
-        )
+        model, command, files = Surrogate(n_jobs=jobs, random_state=seed), "surrogate", _FITTED + asked
     else:
         if outputs or names or (inputs and not check) or not (asked or limits or check):
             raise ValueError(

@@ -1,13 +1,13 @@
 """The facts on each cluster, and on each other branch of the tree at which a reader can cut it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.ranges import RANGED, ranges_of
+from funcclust.analysis.ranges import RANGED, Measured
 from funcclust.analysis.tables import Columns, share_limits
 from funcclust.arrays import Floats, Integers
 from funcclust.io.inputs.columns import aimed_rows
@@ -60,8 +60,8 @@ class ClusterFacts:
     variable: str  # The one that shows it best,
     shape: str  # and its ranges in words.
     short_name: str
-    definition: str  # The rule that its runs obey, if they are a branch of a tree.
-    stability: float
+    definition: str = ""  # The rule that its runs obey, if they are a branch of a tree.
+    stability: float = np.nan
     n_undecided: int | None = 0
     representative: str = ""
     extreme: str = ""
@@ -71,45 +71,39 @@ class ClusterFacts:
 
 
 def cluster_facts(
-    clustering: Clustering, runs: pd.DataFrame, is_all: bool, ranges: Floats, sampling: Sampling
+    clustering: Clustering, runs: pd.DataFrame, is_all: bool, measured: Measured, sampling: Sampling
 ) -> list[ClusterFacts]:
     """Describe each cluster: as it is in `runs` if they are all the runs, or else as it was fitted."""
     k, tree, runs = clustering.n_clusters, clustering.tree, runs[runs["cluster"] >= 0]
     names = np.where(clustering.profiles.landmarks < 0, "", clustering.profiles.landmark_names().astype(str))
-    tallies, ambiguous = _tallies(runs, k) if is_all else (np.rint(clustering.tallies), clustering.undecided)
     if is_all:
+        tallies, ambiguous = _tallies(runs, k)
         random, doubts = _tallies(runs[~runs["curve"].isin(sampling.aimed.index)], k)
     else:
+        tallies, ambiguous, doubts = np.rint(clustering.tallies), clustering.undecided, clustering.undecided
         random = tallies - np.outer(np.bincount(sampling.aimed[sampling.aimed >= 0], minlength=k), [1, 0])
+    # A contrast must hold for the partial runs too, as far as they go.
+    seen = np.array([measured.ranges(measured.labels == each, as_seen=True) for each in range(k)])
     outliers, found = np.bincount(runs["cluster"], runs["outlier"] != "", k), []
     for cluster, counts in enumerate(np.c_[tallies, outliers].astype(int).tolist()):
         typical, extreme = names[:, cluster].tolist()
         if not typical and len(members := runs[runs["cluster"] == cluster].sort_values("distance")["curve"]):
             typical, extreme = str(members.iloc[0]), str(members.iloc[-1])
-        variable, short_name, contrast = descriptions.contrast(clustering, cluster, ranges)
-        told: dict[str, Any] = {"short_name": short_name, "definition": "", "stability": np.nan}
+        variable, short_name, contrast = descriptions.contrast(clustering, cluster, seen)
+        told = sampling.shares(random, doubts, cluster) | {"short_name": short_name, "variable": variable}
         if tree and k > 1:
-            variable, told["short_name"] = descriptions.branch(
-                tree, np.flatnonzero(tree.regimes == cluster).tolist()
-            )
+            told |= descriptions.branch(tree, np.flatnonzero(tree.regimes == cluster).tolist())
             told |= {"definition": tree.definitions[cluster], "stability": float(tree.stabilities[cluster])}
+        unknown = None if counts[1] and k > 1 else 0
+        told["n_undecided"] = unknown if ambiguous is None else int(ambiguous[cluster, 0])
         told |= {"representative": typical, "extreme": extreme, "contrast": contrast}
         told |= {"name": clustering.names[cluster], "title": clustering.title(cluster)}
-        facts = _facts(
-            clustering,
-            cluster,
-            counts,
-            ranges[cluster],
-            variable,
-            told | sampling.shares(random, doubts if is_all else ambiguous, cluster),
-        )
-        unknown = None if facts.n_partial and k > 1 else 0
-        found.append(replace(facts, n_undecided=unknown if ambiguous is None else int(ambiguous[cluster, 0])))
+        found.append(_facts(clustering, cluster, counts, measured.ranges(measured.labels == cluster), told))
     return found
 
 
 def branch_facts(
-    clustering: Clustering, runs: Columns, traits: Floats, leaves: Integers, sampling: Sampling
+    clustering: Clustering, runs: Columns, measured: Measured, sampling: Sampling
 ) -> tuple[list[ClusterFacts], list[int]]:
     """Describe the nodes of the tree that are no cluster, by these runs. Return each node's number too."""
     if not (tree := clustering.tree):
@@ -118,6 +112,7 @@ def branch_facts(
     for j in reversed(range(len(tree.splits))):
         below[tree.splits[j].parent] |= below[2 * j + 1] | below[2 * j + 2]
     labels, partial, odd = runs["cluster"], runs["status"] == "partial", runs["outlier"] != ""
+    leaves = nested_leaves(clustering, measured.leaves, labels)
     random = (leaves >= 0) & ~pd.Index(runs["curve"]).isin(sampling.aimed.index)
     found, numbers = list[ClusterFacts](), []
     for node, members in enumerate(row[leaves] for row in below):
@@ -126,27 +121,26 @@ def branch_facts(
         numbers.append(cluster if is_cluster else clustering.n_clusters + len(found))
         if not is_cluster:
             counts = [int(np.sum(members & kind)) for kind in (True, partial, odd)]
-            variable, short_name = descriptions.branch(tree, [node])
             told = sampling.shares(np.c_[np.bincount(members[random], minlength=2), [0, 0]], None, 1)
-            told |= {
-                "short_name": short_name,
-                "definition": tree.definition(node),
-                "stability": tree.stability(node),
-            }
-            found.append(
-                _facts(
-                    clustering,
-                    numbers[-1],
-                    counts,
-                    ranges_of(traits, members & ~odd, partial),
-                    variable,
-                    told,
-                )
-            )
+            told |= descriptions.branch(tree, [node])
+            told |= {"definition": tree.definition(node), "stability": tree.stability(node)}
+            ranges = measured.ranges(np.flatnonzero(members & ~odd))
+            found.append(_facts(clustering, numbers[-1], counts, ranges, told))
     return found, numbers
 
 
-def _tallies(runs: pd.DataFrame, k: int) -> tuple[Floats, Floats]:
+def nested_leaves(clustering: Clustering, leaves: Integers, labels: Integers) -> Integers:
+    """Move each run that the nearest centre placed against its leaf to the largest leaf of its cluster."""
+    if not (tree := clustering.tree):
+        return leaves
+    homes = tree.regimes.copy()
+    for j, split in enumerate(tree.splits[tree.n_kept :], tree.n_kept):
+        homes[[2 * j + 1, 2 * j + 2, split.parent]] = homes[split.parent], homes[split.parent], -1
+    largest = np.array([np.where(homes == each, tree.shares, -1).argmax() for each in range(homes.max() + 1)])
+    return np.where(labels < 0, -1, np.where(homes[leaves] == labels, leaves, largest[labels]))
+
+
+def _tallies(runs: pd.DataFrame, k: int) -> tuple[Floats, Floats | None]:
     """Count each cluster's runs and partial runs; then its ambiguous runs, and others that could be in it."""
     labels, named = runs["cluster"], np.fromiter(chain.from_iterable(runs["candidates"]), np.intp)
     kinds = None, runs["status"] == "partial", runs["candidates"].astype(bool)
@@ -155,16 +149,11 @@ def _tallies(runs: pd.DataFrame, k: int) -> tuple[Floats, Floats]:
 
 
 def _facts(
-    clustering: Clustering,
-    number: int,
-    counts: list[int],
-    ranges: Floats,
-    variable: str,
-    told: dict[str, Any],
+    clustering: Clustering, number: int, counts: list[int], ranges: Floats, told: dict[str, Any]
 ) -> ClusterFacts:
     (size, n_partial, n_outliers), layout = counts, clustering.layout
-    variable = variable or telling_variables(clustering, 1)[0]
+    told["variable"] = told["variable"] or telling_variables(clustering, 1)[0]
     tables = (dict(zip(RANGED, own, strict=True)) for own in ranges.tolist())
     told["ranges"] = dict(zip(layout.variables, tables, strict=True))
-    told["shape"] = descriptions.shape(layout, variable, ranges, n_partial < size)
-    return ClusterFacts(number, size, n_partial, n_outliers, variable=variable, **told)
+    told["shape"] = descriptions.shape(layout, told["variable"], ranges, n_partial < size)
+    return ClusterFacts(number, size, n_partial, n_outliers, **told)

@@ -26,14 +26,19 @@ def shape(layout: Layout, name: str, ranges: Floats, is_whole: bool) -> str:
     return f"{with_units(name, layout.units[column])} {'; '.join(told)}" if told else ""
 
 
-def branch(tree: Tree, nodes: list[int]) -> tuple[str, str]:
+def branch(tree: Tree, nodes: list[int]) -> dict[str, str]:
     """Return the variable of the last split above some nodes, and a name from the last two."""
     names, path = [], []
     for node in nodes:
         path = [*tree.path(node)][:2]
-        sides = ["ends early"] * bool(tree.fails[node]) + [_side_name(tree, *step) for step in path]
-        names.append(", ".join([*dict.fromkeys(sides)][:2]) or "all runs")
-    return variable_of(path[0][0], tree.layout) if path else "", "; or ".join(names)
+        sides = [*dict.fromkeys(_side_name(tree, *step) for step in path)]
+        if len(sides) == 2 and (trait := sides[0].partition(" ")[2]) == sides[1].partition(" ")[2]:
+            sides = [f"middling {trait}"] if " of " in trait else sides
+        names.append(", ".join([*["ends early"] * bool(tree.fails[node]), *sides][:2]) or "all runs")
+    return {
+        "variable": variable_of(path[0][0], tree.layout) if path else "",
+        "short_name": "; or ".join(names),
+    }
 
 
 def variable_of(split: Split, layout: Layout) -> str:

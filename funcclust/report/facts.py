@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,28 @@ if TYPE_CHECKING:
     from funcclust.analysis.rules.explanation import Explanation
 
 _MOST_SKETCHED, _MOST_CHARTED = 6, 24
+
+
+class Sensitivity(NamedTuple):
+    """A surrogate's Sobol indices, if it can give any."""
+
+    indices: Any
+    sentences: list[str]  # Its verdict, what the indices say or why there are none, and then the notes.
+
+    @classmethod
+    def of(cls, surrogate: Any) -> "Sensitivity":
+        if surrogate is None:
+            return cls(None, [])
+        verdict, *notes = surrogate.notes_
+        try:
+            indices = surrogate.sensitivity()
+        except ValueError as refusal:
+            return cls(None, [verdict, str(refusal), *notes])
+        return cls(indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes])
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        return self.indices.drop_dims(["variable", "time"]).to_dataframe()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +73,7 @@ class Facts:
     title: str
     seed: int | None
     accuracy: Accuracy | None
+    sensitivity: Sensitivity
     limits: "Exceedance | None" = None
     surrogate: Any = None
     chance: Any = None
@@ -81,21 +104,9 @@ class Facts:
     def validation(self) -> Any:
         return None if self.surrogate is None else self.surrogate.validation_
 
-    @cached_property
-    def sensitivity(self) -> tuple[Any, list[str]]:
-        """The surrogate's Sobol indices if it can give any, and its findings."""
-        if self.surrogate is None:
-            return None, []
-        verdict, *notes = self.surrogate.notes_
-        try:
-            indices = self.surrogate.sensitivity()
-        except ValueError as refusal:
-            return None, [verdict, str(refusal), *notes]
-        return indices, [verdict, indices.attrs["summary"], indices.attrs["notes"], *notes]
-
     @property
     def indices(self) -> Any:
-        return self.sensitivity[0]
+        return self.sensitivity.indices
 
     @cached_property
     def telling(self) -> list[str]:

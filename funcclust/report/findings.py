@@ -16,7 +16,7 @@ from funcclust.analysis.assignment import RunDescriber
 from funcclust.analysis.distortion.accuracy import measure_accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.modes import modes_of
-from funcclust.analysis.ranges import kept_traits, ranges_of, traits_of
+from funcclust.analysis.ranges import Measured
 from funcclust.analysis.tables import (
     ODD_VARIABLE,
     Columns,
@@ -25,7 +25,7 @@ from funcclust.analysis.tables import (
     read_candidates,
     summary_counts,
 )
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Integers
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import HeldSource, Source
@@ -39,7 +39,7 @@ from funcclust.report import enough, page, wording
 from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.clusters import ClusterFacts, Sampling, branch_facts, cluster_facts
 from funcclust.report.drawn import Drawn
-from funcclust.report.facts import Facts
+from funcclust.report.facts import Facts, Sensitivity
 from funcclust.report.payload import strict
 from funcclust.report.runs import label_tables, listed_runs, shared_labels
 
@@ -109,12 +109,12 @@ class Findings(Facts):
         clustering = result_of(model)
         seed = clustering.params.get("random_state") if details.get("seed") is None else details["seed"]
         details["seed"] = seed = int(seed) if isinstance(seed, Integral) else None
+        sampled = runs is not None or totals is not None
         with Threads(clustering.params.get("n_jobs")) as threads:
             assigned = RunDescriber(clustering).table(X, grid, threads)
-            traits, leaves = traits_of(clustering, X, grid, threads)
+            measured = Measured.of(clustering, X, grid, assigned, sampled, threads)
             if details.setdefault("accuracy") is None and not isinstance(X, Source):
                 details["accuracy"] = measure_accuracy(clustering, X, grid, seed or 0, threads)
-        sampled = runs is not None or totals is not None
         table = pd.DataFrame(assigned) if runs is None else runs
         if runs is not None:  # It has the form of labels.csv.
             table = runs.assign(candidates=read_candidates(runs["candidates"]))
@@ -134,13 +134,15 @@ class Findings(Facts):
                 raise
             explanation = None
             caveats.append(f"The inputs that came with the curves were not used. {error}")
-        sampling, ranges = Sampling.of(explanation), _ranges(clustering, traits, assigned, sampled)
-        clusters = cluster_facts(clustering, table, len(table) == counts["n_curves"], ranges, sampling)
-        branches, nodes = branch_facts(clustering, assigned, traits, leaves, sampling)
+        sampling = Sampling.of(explanation)
+        clusters = cluster_facts(clustering, table, len(table) == counts["n_curves"], measured, sampling)
+        branches, nodes = branch_facts(clustering, assigned, measured, sampling)
         limits, attrs = details.get("limits"), getattr(X, "attrs", {})
         listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
         modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
         details["title"] = details.get("title") or str(attrs.get("title", "")) or "Clusters of curves"
+        if "sensitivity" not in details:
+            details["sensitivity"] = Sensitivity.of(details.get("surrogate"))
         return cls(
             model=model,
             clustering=clustering,
@@ -225,16 +227,11 @@ class Findings(Facts):
         if self.explanation is not None:
             summary["inputs"] = _bounded(self.explanation.to_dict())
         if self.validation is not None:
-            overall = (
-                None
-                if self.indices is None
-                else self.indices.drop_dims(["variable", "time"], errors="ignore")
-            )
             summary["surrogate"] = {
-                "findings": self.sensitivity[1],
+                "findings": self.sensitivity.sentences,
                 "Q2": self.validation["Q2"].item(),
                 "Q2_by_variable": self.validation["Q2_by_variable"].to_series().to_dict(),
-                "indices": overall and overall.to_dataframe().to_dict("index"),
+                "indices": self.indices and self.sensitivity.overall.to_dict("index"),
             }
         return dict(strict(summary))
 
@@ -296,15 +293,6 @@ def _on_the_page(
 
     with Threads(1):
         return listed, ranks, Drawn.gather(clustering, placed(), listed["cluster"].to_numpy(), ranks)
-
-
-def _ranges(clustering: Clustering, traits: Floats, assigned: Columns, sampled: bool) -> Floats:
-    labels = np.where(assigned["outlier"] == "", assigned["cluster"], -1)
-    columns = [(traits, labels, assigned["status"] == "partial")]
-    if sampled:  # An even sample can lack a rare regime, which the model's own does not.
-        columns.append((kept_traits(clustering), clustering.profiles.labels, clustering.profiles.partial))
-    traits, labels, partial = map(np.concatenate, zip(*columns, strict=True))
-    return np.array([ranges_of(traits, labels == each, partial) for each in range(clustering.n_clusters)])
 
 
 def _explain(

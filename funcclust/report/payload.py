@@ -15,6 +15,7 @@ from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.bands import spans_decades, typical_curves
 from funcclust.plot.scatter import is_wide
 from funcclust.plot.time_axis import is_logarithmic
+from funcclust.report.clusters import nested_leaves
 from funcclust.report.drawn import bins_of, thinned
 from funcclust.report.evidence import histogram
 from funcclust.report.facts import Facts
@@ -82,7 +83,7 @@ def _runs(facts: Facts) -> dict[str, Any]:
     return {
         "name": names.where(repeats == 1, names + " (" + repeats.astype(str) + ")"),
         "cluster": listed["cluster"],
-        "leaf": facts.drawn.leaves,
+        "leaf": nested_leaves(facts.clustering, facts.drawn.leaves, listed["cluster"].to_numpy()),
         "distance": _rounded(listed["distance"]),
         "clarity": listed["clarity"].round(2),
         "kind": sum((np.where(own, f" {kind}", "") for kind, own in kinds.items()), listed["status"]),

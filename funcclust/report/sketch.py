@@ -63,6 +63,7 @@ def sketch(surrogate: Any, inputs: pd.DataFrame, variables: list[str]) -> dict[s
         "gate": {"points": _packed(rows), "weights": _packed(gate, "<f8")},
         "pieces": [{"outcome": outcome, "points": _packed(rows[own])} for outcome, own in pieces.items()],
         "variables": dict(zip(variables, best, strict=True)),
+        "banded": answers[:, :, 1:].any(),
         "outside": surrogate.extrapolates(table).mean(),
     }
 

@@ -28,7 +28,7 @@ def sentences(findings: Facts) -> list[str]:
             told.append(" ".join(filter(None, [inputs.verdict, inputs.ranking, inputs.scope])))
     elif first.size:
         told.append(f"The most typical run is {first.representative}, and the most extreme {first.extreme}.")
-    return [*told, *_results(findings), *attention(findings), *findings.sensitivity[1][:2]]
+    return [*told, *_results(findings), *attention(findings), *findings.sensitivity.sentences[:2]]
 
 
 def summary(findings: Facts) -> list[str]:

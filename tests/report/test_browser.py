@@ -122,7 +122,7 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
         page.set_checked("[name=log]", False)
         visit.drag("curves", (4, 0.2), (6, 0.8))
         assert visit.ranges("curves")[0] == pytest.approx([4, 6], abs=0.1)
-        page.click("#run-table [data-run='39'] button")
+        page.click("#run-table [data-run='1'] button")
         (start, end), (_, top) = visit.ranges("curves")
         assert start <= 0 and end >= 10 and top >= 1
         assert visit.is_in_view("curves")
@@ -214,7 +214,7 @@ def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(browser, path, f
             assert len({*zip(labels, shown, strict=True)}) == k + 1 == len(set(shown))
             sizes = [int(re.search(r"(\d+) runs?", text)[1]) for text in visit.texts(".share")]
             assert sizes == np.unique(shown[shown >= 0], return_counts=True)[1].tolist()
-            assert len(set(visit.drawn("others", "color"))) == k
+            assert len(set(visit.drawn("others", "color"))) == k + 1  # The skipped run is grey.
             assert visit.column(2)[:5] == list(map(str, shown[:5]))
 
 
@@ -227,7 +227,9 @@ def test_the_table_of_names_gives_the_regimes_that_the_page_shows(browser, path,
         visit.page.click("#reset")
         assert visit.texts(".regime .name") == ["=cold", tag, tag]
         assert visit.texts(".merged") == ["Your name merges 1 and 2: 44% together."] * 2
-        assert len(set(visit.drawn("others", "color"))) == 2
+        assert set(visit.drawn("others", "color")) == set(map(fc.plot.cluster_color, (0, 1))) | {
+            visit("GREY")
+        }
         shown, table = visit("everyRun.map(nameOfRow)"), visit.download("names")
     assert ',"=' not in table
     (tmp_path / "names.csv").write_text(table, "utf-8")
@@ -242,7 +244,7 @@ def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
     runs = [(coarse, 445.97 + i / 1000 + 0 * coarse) for i in range(30)] + [
         (fine, np.where(fine == 5.2, 900, 446))
     ]
-    curves = fc.from_runs(runs, grid=coarse)
+    curves = fc.from_runs(runs)
     model, name = fc.CurveClustering(1).fit(curves), next(iter(curves))
     assert curves[name].max() < 800
     report.write(model, curves, tmp_path / "a.html", limits=fc.exceedance(curves, above=800, below=100))

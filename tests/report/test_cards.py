@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from pages import campaign, text_of
-from scipy.stats import binomtest
+from scipy.stats import binomtest, circmean
 
 import funcclust as fc
+from funcclust.compare.views.smoothing import smoothed
+from funcclust.curves.grid import Grid
 from funcclust.curves.traits import TRAITS
 from funcclust.words import percent
 
@@ -32,13 +34,17 @@ class Card:
         self.is_partial = self.runs["status"].to_numpy() == "partial"
 
     def trait(self, name, how=None):
-        """Rules are on the grid, and may be on its start."""
-        end = re.fullmatch(r"up to time (\S+)", how or "up to time inf")[1]
+        """Rules are on the grid, and may be on its start, on an unwrapped angle, or on a smoothed curve."""
+        parts = r"(?:smoothed over ([^ ,]+))?(?:, )?(unwrapped)?(?:, )?(?:up to time (\S+))?"
+        width, unwrapped, end = re.fullmatch(parts, how or "").groups()
         grid = self.curves["time"].values
-        last = abs(grid - min(float(end), grid[-1])).argmin()
-        variable = name[name.index("(") + 1 : -1]
-        values = self.curves[variable].values[:, : last + 1]
-        return fc.traits(values, [name[: name.index("(")]], grid=grid[: last + 1]).iloc[:, 0].to_numpy()
+        grid = grid[: abs(grid - float(end or grid[-1])).argmin() + 1]
+        values = self.curves[name[name.index("(") + 1 : -1]].values[:, : len(grid)].astype(float)
+        if unwrapped:
+            values = np.unwrap(values, period=360)
+            values -= 360 * np.rint((values[:, :1] - circmean(values[:, 0], 180, -180)) / 360)
+        values = smoothed(values, Grid(grid), float(width or 0))
+        return fc.traits(values, [name[: name.index("(")]], grid=grid).iloc[:, 0].to_numpy()
 
     def share(self, told):
         size, n_runs = self.members.sum(), (self.runs["cluster"] >= 0).sum()
@@ -78,11 +84,12 @@ class Card:
         """A name compares, so each part must be the side of a split above the card."""
         sides = [self.tree.condition(*step) for step in self.tree.path(self.node)]
         for part in told.split(", ") if self.node else ():
-            if found := re.fullmatch(r"(higher|more|later|lower|fewer|earlier) (.*?) of (.*)", part):
+            if found := re.fullmatch(r"(higher|more|later|lower|fewer|earlier|middling) (.*?) of (.*)", part):
                 kind = KINDS.get(found[2], found[2].replace(" ", "_"))
-                side = "above" if found[1] in ("higher", "more", "later") else "at most"
+                way = "above" if found[1] in ("higher", "more", "later") else "at most"
                 assert kind in TRAITS
-                assert any(each.startswith(f"{kind}({found[3]}) {side}") for each in sides)
+                for side in ("above", "at most") if found[1] == "middling" else [way]:
+                    assert any(each.startswith(f"{kind}({found[3]}) {side}") for each in sides)
             elif part == "ends early":
                 assert (self.runs["ending"][self.members] != "time").all()
             else:

@@ -94,7 +94,7 @@ def test_shares_count_replicates_once_and_leave_aimed_runs_out(repeats, n_aimed)
         fc.CurveClustering(2, random_state=0).fit(curves), curves, inputs=inputs
     ).to_dict()
 
-    hot = next(each for each in summary["clusters"] if each["ranges"]["value"]["peak"][0] > 5)
+    hot = next(each for each in summary["clusters"] if each["ranges"][each["variable"]]["peak"][0] > 5)
     assert (hot["size"], hot["share"]) == (10 * repeats + n_aimed, 0.25)
     assert (hot["share_low"], hot["share_high"]) == pytest.approx(binomtest(10, 40).proportion_ci())
     assert ("20 aimed runs" if n_aimed else "replicates of a design as one run") in summary["shares_note"]

@@ -88,7 +88,7 @@ def test_a_rough_copy_says_so(tmp_path):
 def test_each_variable_has_its_own_errors_and_indices(browser, fitted):
     path, surrogate, *_ = fitted
     validation, totals = surrogate.validation_, surrogate.sensitivity()["total_by_variable"]
-    line = "[...views.get(byId('{}')).model.renderers[0].data_source.data.ys[0]]"
+    line = "[...views.get(byId('{}')).model.renderers[0].data_source.data.ys.at(-1)]"
     with Visit(browser, path) as visit:
         assert "wall (9" in visit.texts("#sobol ~ .key")[0]
         visit.page.select_option("#trust-form select", "P")
@@ -145,7 +145,7 @@ def test_the_keyboard_reaches_every_control(browser, fitted):
             window.swallowed = [];
             addEventListener("keydown", event => event.defaultPrevented && swallowed.push(event.key)); 0""")
         count = visit("unreached.size")
-        for _ in range(count + visit("every('.wide[tabindex=\"0\"]').length")):
+        for _ in range(count + visit("every('.plot, .wide').length")):  # These may be stops too.
             page.keyboard.press("Tab")
         assert count > 80
         assert visit("[...unreached].map(each => each.outerHTML)") == []

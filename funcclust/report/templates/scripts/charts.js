@@ -16,7 +16,7 @@ async function histogramChart(host, title, { edges, counts, threshold, log }, co
   const [left, right] = [edges.slice(0, -1), edges.slice(1)], color = counts.map((_, i) => colours[+(left[i] + right[i] > 2 * threshold)]);
   figure.quad({ left, right, top: counts, bottom: 0, fill_color: color, line_color: null });
   figure.line({ x: [threshold, threshold], y: [0, top], line_color: BLACK, line_dash: "dashed", line_width: 1.5 });
-  const leftward = color.filter(each => each === colours[0]).length > counts.length / 2;
+  const leftward = right.filter(edge => edge <= threshold).length > counts.length / 2;
   figure.add_layout(new Bokeh.Label({
     x: threshold, y: top, x_offset: leftward ? -5 : 5, text: plain(`${word} ${Number(threshold.toPrecision(7))}`),
     text_align: leftward ? "right" : "left", text_baseline: "top", text_color: BLACK, text_font_size: "12px",

@@ -56,7 +56,8 @@ async function drawScatter(id, ...keys) {
   }
   [figure.x_range, figure.y_range].forEach((range, i) => fitRange(range, axes[i], [...usual, ...some, ...shown.ring]));
   const sides = boxSides().filter((side, i) => side.key === keys[i]);
-  const [left, right, bottom, top] = sides.flatMap(({ axis, low, high }) => [low - 0.4 * !!axis.levels, high + 0.4 * !!axis.levels]).map(end => Number.isNaN(end) ? null : end);
+  const open = [figure.x_range, figure.y_range].flatMap(range => [range.start, range.end]);
+  const [left, right, bottom, top] = sides.flatMap(({ axis, low, high }) => [low - 0.4 * !!axis.levels, high + 0.4 * !!axis.levels]).map((end, i) => Number.isNaN(end) ? open[i] : end);
   box.setv(sides.length === 2 ? { visible: true, left, right, bottom, top } : { visible: false });
   byId(`${id}-count`).textContent = some.length < listed.length ? `${thousands(some.length)} of the ${thousands(listed.length)} selected runs are drawn.` : "";
   if (rebuilt) await mount(byId(id), figure);

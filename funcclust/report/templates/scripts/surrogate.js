@@ -16,7 +16,7 @@ async function drawSurrogate() {
   if (byId("pairs")) await drawNumbers(name, own);
   if (!byId("q2")) return;
   await lineChart(byId("error"), `error in ${title}`, [[`root mean square error of ${name}`, BLUE, own.rms_error]]);
-  await lineChart(byId("q2"), `Q2 of ${name}`, [[`Q2 of ${name}`, BLUE, own.Q2_over_time], ["exact", GREY, own.Q2_over_time.map(() => 1)]]);
+  await lineChart(byId("q2"), `Q2 of ${name}`, [["exact", GREY, own.Q2_over_time.map(() => 1)], [`Q2 of ${name}`, BLUE, own.Q2_over_time]]);
   for (const host of every("[data-example]")) {
     const example = +host.dataset.example;
     await lineChart(host, title, [["real", BLACK, own.observed[example]], ["predicted without this run", ORANGE, own.held_out[example]]], { height: 210 });

@@ -1,11 +1,13 @@
 // The tree: the chosen split with its evidence, the cut, and a field for each group's name.
-const SIDE_RUNS = 40;
+const SIDE_RUNS = 40, SIDE_COLOURS = ["#7f7f1a", "#9442b8"];
 
 async function drawSplit(index) {
   const { sides, variable: own, meaning, histogram } = data.splits[index], column = own ? columnOf(own) : variable(), shown = data.variables[column];
-  if (!changed("split", index, column)) return;
+  if (!changed("split", index, column, groupingKey())) return;
   await unpack(column);
-  const colours = [BLUE, ORANGE], figure = newFigure({ ...overTime, y: titled(shown), yKind: shown.log ? "log" : "linear" });
+  // A side that is a group of the page has that group's colour, and any other has one that no cluster has.
+  const colours = [1, 2].map(side => data.nodes[2 * index + side]).map((group, side) => groups.includes(group) ? colourOf(group) : SIDE_COLOURS[side]);
+  const figure = newFigure({ ...overTime, y: titled(shown), yKind: shown.log ? "log" : "linear" });
   const members = [1, 2].map(side => firstByRank(data.drawn.filter(row => isTame(row) && isBelow(runs.leaf[row], 2 * index + side)), SIDE_RUNS));
   const rows = members.flat(), color = members.flatMap((some, side) => some.map(() => colours[side]));
   lines.sides = addLines(figure, { line_width: 1, line_alpha: 0.6 }, { xs: rows.map(() => ownTime), ys: rows.map(row => valuesOf(row, column, shown.log)), color, name: rows.map(row => runs.name[row]) });
