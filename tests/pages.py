@@ -74,9 +74,8 @@ class Visit:
     def ranges(self, plot):
         """Return the ends of both axes, once the plot has been painted."""
         self(f"views.get(byId('{plot}')).ready.then(() => new Promise(requestAnimationFrame))")
-        return self(
-            f"['x_range', 'y_range'].map(key => views.get(byId('{plot}')).model[key]).map(r => [r.start, r.end])"
-        )
+        ends = "(({ x_range: x, y_range: y }) => [[x.start, x.end], [y.start, y.end]])"
+        return self(f"{ends}(views.get(byId('{plot}')).model)")
 
     def is_in_view(self, name):
         self("new Promise(requestAnimationFrame)")
@@ -107,7 +106,8 @@ class Visit:
     def download(self, what):
         """Return the text of the file that a button saves."""
         self(
-            "URL.createObjectURL = file => (window.saved = file, ''); HTMLAnchorElement.prototype.click = () => {}; 0"
+            "URL.createObjectURL = file => (window.saved = file, '');"
+            "HTMLAnchorElement.prototype.click = () => {}; 0"
         )
         self.page.click(f"[data-save={what}]")
         return self("saved.text()")

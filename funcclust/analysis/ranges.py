@@ -38,16 +38,13 @@ class Measured(NamedTuple):
         traits, leaves = map(np.concatenate, zip(*parts, strict=True))
         labels, partial = np.where(runs["outlier"] == "", runs["cluster"], -1), runs["status"] == "partial"
         if sampled:  # An even sample can lack a rare regime, which the model's own does not.
-            kept, own = (
-                SourceCurves.of_sample(clustering.sample, clustering.layout, View()),
-                clustering.profiles,
-            )
-            traits, labels = np.r_[traits, _traits(kept)], np.r_[labels, own.labels]
-            partial = np.r_[partial, own.partial]
+            kept = SourceCurves.of_sample(clustering.sample, clustering.layout, View())
+            traits, labels = np.r_[traits, _traits(kept)], np.r_[labels, clustering.profiles.labels]
+            partial = np.r_[partial, clustering.profiles.partial]
         return cls(traits, labels, partial, leaves)
 
     def ranges(self, members: Mask | Integers, as_seen: bool = False) -> Floats:
-        """Return (n_variables, n_traits, 2): the least and the greatest of some runs; NaN where none tells."""
+        """Return (n_variables, n_traits, 2): the least and the greatest of some runs; NaN if none tells."""
         every, complete = self.traits[members], ~self.partial[members]
         known = every[complete] if complete.any() and not as_seen else every
         ranges = np.stack([end.reduce(known, initial=np.nan) for end in (np.fmin, np.fmax)], axis=-1)

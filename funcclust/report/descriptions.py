@@ -35,10 +35,8 @@ def branch(tree: Tree, nodes: list[int]) -> dict[str, str]:
         if len(sides) == 2 and (trait := sides[0].partition(" ")[2]) == sides[1].partition(" ")[2]:
             sides = [f"middling {trait}"] if " of " in trait else sides
         names.append(", ".join([*["ends early"] * bool(tree.fails[node]), *sides][:2]) or "all runs")
-    return {
-        "variable": variable_of(path[0][0], tree.layout) if path else "",
-        "short_name": "; or ".join(names),
-    }
+    variable = variable_of(path[0][0], tree.layout) if path else ""
+    return {"variable": variable, "short_name": "; or ".join(names)}
 
 
 def variable_of(split: Split, layout: Layout) -> str:

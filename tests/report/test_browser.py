@@ -124,7 +124,8 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
         assert visit.ranges("curves")[0] == pytest.approx([4, 6], abs=0.1)
         page.click("#run-table [data-run='1'] button")
         (start, end), (_, top) = visit.ranges("curves")
-        assert start <= 0 and end >= 10 and top >= 1
+        assert start <= 0 < 10 <= end
+        assert top >= 1
         assert visit.is_in_view("curves")
         page.click("[data-zoom=in]")
         assert visit.ranges("curves")[0] == pytest.approx([2.5, 7.5], abs=0.1)
@@ -201,7 +202,8 @@ def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(browser, path, f
         assert f"in {split.stability:.0%} of resamples" in visit.texts("[data-evidence]")[0]
         assert model.tree_.condition(split, 1) in visit.texts("#sides-key")[0]
         bars = visit(
-            "(({ right, top }) => [[...right], [...top]])(views.get(byId('histogram')).model.renderers[0].data_source.data)"
+            "(({ right, top }) => [[...right], [...top]])"
+            "(views.get(byId('histogram')).model.renderers[0].data_source.data)"
         )
         above = sum(count for right, count in zip(*bars, strict=True) if right > split.threshold + 1e-9)
         assert above == pytest.approx(159 * model.tree_.shares[4], abs=1)
@@ -227,9 +229,7 @@ def test_the_table_of_names_gives_the_regimes_that_the_page_shows(browser, path,
         visit.page.click("#reset")
         assert visit.texts(".regime .name") == ["=cold", tag, tag]
         assert visit.texts(".merged") == ["Your name merges 1 and 2: 44% together."] * 2
-        assert set(visit.drawn("others", "color")) == set(map(fc.plot.cluster_color, (0, 1))) | {
-            visit("GREY")
-        }
+        assert set(visit.drawn("others", "color")) == set(visit("[BLUE, ORANGE, GREY]"))
         shown, table = visit("everyRun.map(nameOfRow)"), visit.download("names")
     assert ',"=' not in table
     (tmp_path / "names.csv").write_text(table, "utf-8")
@@ -250,7 +250,7 @@ def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
     report.write(model, curves, tmp_path / "a.html", limits=fc.exceedance(curves, above=800, below=100))
     with Visit(browser, tmp_path / "a.html") as visit:
         low, high = visit.ranges("curves")[1]
-        assert low < 100 and high > 900
+        assert low < 100 < 900 < high
         labels = (
             "views.get(byId('curves')).model.center.filter(each => each.text).map(each => each.text.text)"
         )
@@ -283,8 +283,8 @@ def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(
     with Visit(browser, tmp_path / "a.html", viewport={"width": 390, "height": 800}) as visit:
         order = "[...byId('view').elements.variable.options].map(each => each.text)"
         assert visit(order) == ["pairs", "odd", "rare", "idle"]
-        ticks = "[...views.get(byId('inputs-plot')).model.below[0].major_label_overrides.values()].map(t => t.text)"
-        assert visit(ticks) == [f"model-{kind:02}" for kind in range(14)]
+        ticks = "views.get(byId('inputs-plot')).model.below[0].major_label_overrides.values()"
+        assert visit(f"[...{ticks}].map(tick => tick.text)") == [f"model-{kind:02}" for kind in range(14)]
         assert visit("document.documentElement.scrollWidth") <= 390
         assert len(visit.texts(".regime")) == 14
         assert visit("[byId('regimes'), ...cards].every(each => each.scrollHeight <= each.clientHeight + 1)")

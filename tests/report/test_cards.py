@@ -53,7 +53,8 @@ class Card:
         if size < n_runs:
             exact = binomtest(int(size), int(n_runs)).proportion_ci()
             assert found[1] == percent(size / n_runs)
-            assert number(found[3]) <= 1.05 * exact.low and number(found[4]) >= 0.95 * exact.high
+            assert number(found[3]) <= 1.05 * exact.low
+            assert number(found[4]) >= 0.95 * exact.high
 
     def rule(self, told):
         rule, scope, _ = told.partition(" (for its complete runs)")

@@ -43,9 +43,11 @@ def test_the_sliders_draw_what_predict_gives(browser, fitted):
     with Visit(browser, path) as visit:
         assert "Within" in visit.texts("[data-rough]")[0]
         follow = """Array.from({ length: 60 }, (_, n) => {
-            handles.forEach((handle, i) => handle.value = Math.floor((n * [0.618, 0.755, 0.57][i] % 1) * (+handle.max + 1)));
+            handles.forEach((handle, i) =>
+                handle.value = Math.floor((n * [0.618, 0.755, 0.57][i] % 1) * (+handle.max + 1)));
             handles[0].dispatchEvent(new Event("input", { bubbles: true }));
-            const { xs: [x], ys: [y] } = guess.curve.data_source.data, { y1, y2 } = guess.band.data_source.data;
+            const { xs: [x], ys: [y] } = guess.curve.data_source.data;
+            const { y1, y2 } = guess.band.data_source.data;
             return { inputs: handles.map(handle => handle.nextElementSibling.value), x, y, y1, y2,
                 nearest: every("#nearest button")[0].textContent, told: byId("outcome").textContent };
         })"""
@@ -140,7 +142,8 @@ def test_the_keyboard_reaches_every_control(browser, fitted):
     with Visit(browser, fitted[0]) as visit:
         page = visit.page
         visit("""every("details").forEach(each => each.open = true);
-            window.unreached = new Set(every("a, button, input, select, summary").filter(each => each.checkVisibility()));
+            window.unreached = new Set(every("a, button, input, select, summary")
+                .filter(each => each.checkVisibility()));
             addEventListener("focusin", event => unreached.delete(event.target));
             window.swallowed = [];
             addEventListener("keydown", event => event.defaultPrevented && swallowed.push(event.key)); 0""")
@@ -176,7 +179,8 @@ def test_every_chart_is_printed_on_a4(browser, fitted, theme):
     inked = """every("canvas.paper").filter(canvas => canvas.offsetWidth).map(canvas => {
         const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
         let count = 0;
-        for (let i = 0; i < data.length; i += 4) count += data[i + 3] > 60 && Math.abs(data[i] - data[i + 2]) > 60;
+        for (let i = 0; i < data.length; i += 4)
+            count += data[i + 3] > 60 && Math.abs(data[i] - data[i + 2]) > 60;
         return count; })"""
     with Visit(browser, fitted[0], "#search=complete", viewport={"width": 718, "height": 1000}) as visit:
         visit(f"document.documentElement.style.colorScheme = '{theme}'; {set_media}('{theme}')")
@@ -184,11 +188,13 @@ def test_every_chart_is_printed_on_a4(browser, fitted, theme):
             theme == "dark"
         )
         visit(
-            "Promise.all([...views.values()].map(view => view.ready)).then(() => dispatchEvent(new Event('beforeprint')))"
+            "Promise.all([...views.values()].map(view => view.ready))"
+            ".then(() => dispatchEvent(new Event('beforeprint')))"
         )
         visit(f"document.documentElement.style.colorScheme = ''; {set_media}('print')")
         counts = visit(inked)
-        assert len(counts) == visit("every('.plot').length") and min(counts) > 100
+        assert len(counts) == visit("every('.plot').length")
+        assert min(counts) > 100
         assert visit(
             "[document.body, ...every('canvas.paper')].map(each => getComputedStyle(each).filter)"
         ) == ["none"] * (len(counts) + 1)

@@ -32,7 +32,7 @@ function zoom(way) {
   if (way === "whole") return view.reset();
   const { x_scale, bbox: { left, width } } = view.frame, shares = { in: [0.25, 0.75], earlier: [-0.4, 0.6], later: [0.4, 1.4] }[way];
   const [start, end] = shares.map(share => x_scale.invert(left + share * width));
-  view.update_range({ xrs: new Map([["default", { start, end }]]), yrs: new Map() });
+  view.update_range({ xrs: new Map([[view.model.x_range, { start, end }]]), yrs: new Map() });
 }
 
 // The grid can lose the spike with which a run passes a limit, so the extreme that its file holds gets a mark.
