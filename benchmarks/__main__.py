@@ -20,6 +20,7 @@ SECTIONS = (
     "methods",
     "surrogates",
     "questions",
+    "page",
 )
 
 if __name__ == "__main__":

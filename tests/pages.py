@@ -39,7 +39,6 @@ class Visit:
         self.page.on("request", lambda request: self.requests.append(request.url))
         for event in ("pageerror", "console", "dialog"):
             self.page.on(event, lambda complaint: self.complaints.append(str(complaint)))
-        self.page.set_default_timeout(6000)  # TEMP
         self.page.goto(path.as_uri() + view)
 
     def __enter__(self):
@@ -100,7 +99,10 @@ class Visit:
         self.page.mouse.up()
 
     def enter(self, selector, text):
-        self.page.fill(selector, text)
+        """Type with real keys, since Firefox reports no change after `fill`."""
+        self.page.locator(selector).select_text()
+        self.page.press(selector, "Delete")
+        self.page.keyboard.type(text)
         self.page.press(selector, "Tab")
 
     def download(self, what):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.geometry import observed_mean
@@ -161,18 +161,13 @@ def _draw_runs(ax: Axes, x: Floats, clustering: Clustering, column: int, numbers
 
 
 def _draw_bands(ax: Axes, x: Floats, bands: Floats, numbers: Integers) -> None:
-    few = len(numbers) <= len(PALETTE)
+    bins = np.arange(0, len(x), len(x) // _MOST_POINTS + 1)
+    # Thinning keeps the envelope, so that no spike is lost.
+    lower, upper = (end.reduceat(bands, bins, axis=-1) for end in (np.fmin, np.fmax))
     # With dozens of clusters, two bands for each could not be told apart.
-    for low, high, alpha in [(0, -1, 0.16), (1, -2, 0.24)] if few else [(0, -1, 0.1)]:
-        shapes = [
-            (outline, cluster_color(number))
-            for number, band in zip(numbers, bands, strict=True)
-            for outline in _outlines(x, band[low], band[high])
-        ]
-        if shapes:
-            # These must be lists, since matplotlib reads a tuple of two as one colour and its opacity.
-            outlines, colors = map(list, zip(*shapes, strict=True))
-            ax.add_collection(PolyCollection(outlines, facecolors=colors, alpha=alpha, linewidths=0))
+    for step, alpha in enumerate([0.16, 0.24] if len(numbers) <= len(PALETTE) else [0.1]):
+        for number, low, high in zip(numbers, lower[:, step], upper[:, -1 - step], strict=True):
+            ax.fill_between(x[bins], low, high, color=cluster_color(number), alpha=alpha, linewidth=0)
 
 
 def _draw_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
@@ -186,19 +181,6 @@ def _draw_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:
     ax.margins(x=0.01)
     if len(numbers) > 1:
         _number_lines(ax, x, lines, numbers)
-
-
-def _outlines(x: Floats, low: Floats, high: Floats) -> list[Floats]:
-    """Return a polygon for each stretch of a band that was observed."""
-    edges = np.flatnonzero(np.diff(np.isfinite(low + high), prepend=False, append=False)).reshape(-1, 2)
-    outlines = []
-    for start, stop in edges:
-        # Thinning keeps the envelope, so that no spike is lost.
-        bins = np.arange(0, stop - start, len(x) // _MOST_POINTS + 1)
-        lower = np.c_[x[start + bins], np.minimum.reduceat(low[start:stop], bins)]
-        upper = np.c_[x[start + bins], np.maximum.reduceat(high[start:stop], bins)]
-        outlines.append(np.vstack([lower, upper[::-1]]))
-    return outlines
 
 
 def _number_lines(ax: Axes, x: Floats, lines: Floats, numbers: Integers) -> None:

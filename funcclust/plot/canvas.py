@@ -36,20 +36,20 @@ def cluster_color(cluster: int) -> str:
     return to_hex((red, green, blue))
 
 
-def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6)) -> list[Axes]:
-    """Size the figure for `count` panels of `size` inches each, and return them.
+def panels(figure: Figure, count: int, size: tuple[float, float] = (5.4, 3.6), foot: float = 0) -> list[Axes]:
+    """Size the figure for `count` panels of `size` inches each above an empty `foot`, and return them.
 
     Margins are fixed, since a layout engine draws everything twice.
     """
     columns = count if count <= 3 else 2 if count == 4 else 3
     rows = math.ceil(count / columns)
-    width, height = columns * size[0], rows * size[1]
+    width, height = columns * size[0], rows * size[1] + foot
     figure.set_size_inches(width, height)
     inner = (size[0] - _LEFT - _RIGHT) / width, (size[1] - _BOTTOM - _TOP) / height
     axes = []
     for index in range(count):
         row, column = divmod(index, columns)
-        corner = column / columns + _LEFT / width, 1 - (row + 1) / rows + _BOTTOM / height
+        corner = column / columns + _LEFT / width, 1 - ((row + 1) * size[1] - _BOTTOM) / height
         axes.append(figure.add_axes((*corner, *inner)))
         axes[-1].ticklabel_format(axis="y", scilimits=(-2, 5))  # Longer numbers would not fit the margin.
         axes[-1].spines[["top", "right"]].set_visible(False)

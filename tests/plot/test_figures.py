@@ -45,8 +45,8 @@ def test_lines_are_real_runs_and_bands_are_their_quantiles(model, curves):
     for cluster, members in enumerate(np.split(curves, np.cumsum(SIZES)[:-1])):
         nearest = members[np.trapezoid((members - members.mean(axis=0)) ** 2, TIME).argmin()]
         assert ax.lines[cluster].get_xydata() == pytest.approx(np.c_[TIME, nearest])
-        outline = ax.collections[0].get_paths()[cluster].vertices
-        low, high = outline[:40, 1], outline[79:39:-1, 1]
+        outline = ax.collections[cluster].get_paths()[0].vertices
+        low, high = outline[1:41, 1], outline[81:41:-1, 1]
         assert ((members >= low) & (members <= high)).mean() == pytest.approx(0.92, abs=0.04)
 
 
@@ -63,7 +63,7 @@ def test_a_cluster_that_stops_early_is_drawn_only_that_far(curves):
 def test_two_bands_have_the_colours_of_their_lines(model):
     ax = plot.clusters(model, only=[0, 2], ax=new_axes())
 
-    fills = [to_hex(color) for color in ax.collections[0].get_facecolor()]
+    fills = [to_hex(band.get_facecolor()[0]) for band in ax.collections[:2]]
     assert fills == [to_hex(line.get_color()) for line in ax.lines]
 
 

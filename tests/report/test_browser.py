@@ -128,7 +128,7 @@ def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, t
         assert top >= 1
         assert visit.is_in_view("curves")
         page.click("[data-zoom=in]")
-        assert visit.ranges("curves")[0] == pytest.approx([2.5, 7.5], abs=0.1)
+        assert visit.ranges("curves")[0] == pytest.approx(np.linspace(start, end, 5)[[1, 3]], abs=0.05)
         page.check("[name=log]")
         assert visit("views.get(byId('curves')).model.y_scale.type") == "LogScale"
         page.click("[data-kind=past-limit]")

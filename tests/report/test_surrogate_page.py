@@ -2,6 +2,7 @@
 
 import io
 import re
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,16 @@ def test_the_suggested_runs_are_listed_with_their_reasons(fitted):
     assert shown["power"].astype(float).tolist() == pytest.approx(runs["power"].tolist(), rel=1e-3)
 
 
+def test_the_command_computes_the_indices_once(fitted, tmp_path, monkeypatch):
+    folder, calls, sensitivity = fitted[0].parents[1], [], fc.Surrogate.sensitivity
+    monkeypatch.setattr(fc.Surrogate, "sensitivity", lambda model: calls.append(model) or sensitivity(model))
+    options = ["--inputs", folder / "inputs.csv", "--outputs", "peak(T)", "--suggest", 1, "--out", tmp_path]
+    app(["surrogate", *map(str, [folder / "runs.nc", *options])], result_action="return_value")
+
+    shown = table_of((tmp_path / "report.html").read_text("utf-8"), "index-table")
+    assert (len(calls), shown["Input"].tolist()) == (1, ["wall", "power", "gap"])
+
+
 def test_a_surrogate_of_numbers_has_sliders_and_figures(browser, fitted, tmp_path):
     *_, curves, inputs = fitted
     numbers = fc.traits(curves, ["peak(T)", "final(P)"])
@@ -204,7 +215,9 @@ def test_every_chart_is_printed_on_a4(browser, fitted, theme):
         assert visit.page.inner_text("#run-table thead").split()[:3] == ["Run", "Cluster", "Distance"]
     if browser.browser_type.name == "chromium":
         with Visit(browser, fitted[0], color_scheme=theme) as visit:
-            n_plots = visit("views.size")
-            images = re.findall(rb"/Subtype /Image\b", visit.page.pdf(format="A4"))
-            assert len(images) >= n_plots
+            visit("0")
+            streams = re.findall(rb"stream\n(x.*?)endstream", visit.page.pdf(format="A4"), re.S)
+            drawing = b"".join(map(zlib.decompress, streams))
+            # The charts reach the paper as paths. Only the bars past the limit are filled with this red.
+            assert b".8941 0 .2275 rg" in drawing
             assert min(visit(inked.replace(".filter(canvas => canvas.offsetWidth)", ""))) > 100
