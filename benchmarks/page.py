@@ -16,15 +16,15 @@ from benchmarks.measure import header, row
 
 CODES = Path(__file__).parents[2] / "shared" / "data" / "codes"
 CAMPAIGNS = ("control_cruise", "pybamm_discharge", "wntr_leak", "cantera_dodecane")
-# Each step is timed from the slider's event until the plot has been painted.
+# Each step is timed from the slider's event until the next frame has been painted.
 _DRAG = """async settings => {
     const steps = [];
+    byId("guess").scrollIntoView();
     for (const shares of settings) {
         handles.forEach((handle, i) => handle.value = Math.floor(shares[i] * (+handle.max + 1)));
         const start = performance.now();
         handles[0].dispatchEvent(new Event("input", { bubbles: true }));
-        await views.get(byId("guess")).ready;
-        await new Promise(requestAnimationFrame);
+        await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
         const { xs: [x], ys: [y] } = guess.curve.data_source.data;
         const inputs = stopsNow().map((stop, i) => sliders[i].values[stop]);
         steps.push({ ms: performance.now() - start, inputs, x, y });
@@ -39,7 +39,8 @@ def opened(path: Path) -> Iterator[Any]:
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            executable_path=shutil.which("chromium"),
+            args=["--disable-gpu", "--disable-background-networking"],
         )
         page = browser.new_page(offline=True)
         page.goto(path.as_uri())

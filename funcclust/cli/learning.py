@@ -52,7 +52,7 @@ def fit_into(
         curves, run = blocks.whole(), reading.id_columns(table)
         fitting, clusters = model.prepare(table, curves, None, run, None, named)
         # The limits come before the slow part, so that a mistake in them is reported early.
-        on_curves = {
+        on_curves: dict[str, Any] = {
             side: {name: level for name, level in levels.items() if name not in (outputs or ())}
             for side, levels in limits.items()
         }
