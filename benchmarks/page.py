@@ -60,12 +60,15 @@ def write_large(path: Path) -> None:
 
 
 def time_large(path: Path) -> None:
-    header("MB", "seconds to open", "ms for a step of a slider: median", "95th percentile")
+    header("MB", "seconds to the first screen", "to all charts", "ms for a slider's step: median", "95%")
     for _ in range(3):
         with opened(path) as page:
-            seconds = page.evaluate("performance.now()") / 1000
+            times = page.evaluate(
+                "[performance.getEntriesByName('first screen')[0].startTime, performance.now()]"
+            )
             steps = page.evaluate(_DRAG, np.random.default_rng(0).random((100, 4)).tolist())
-        row(path.stat().st_size / 1e6, seconds, *np.quantile([step["ms"] for step in steps], [0.5, 0.95]))
+        delays = np.quantile([step["ms"] for step in steps], [0.5, 0.95])
+        row(path.stat().st_size / 1e6, *np.divide(times, 1000), *delays)
 
 
 def slider_errors(name: str, path: Path) -> None:

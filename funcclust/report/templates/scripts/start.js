@@ -22,6 +22,8 @@ function render() {
     await unpack(variable());
     if (changed("listed", selectionKey(), state.sort, variable())) listed = sorted(selectedRows());
     for (const draw of [showCounts, showBounds, drawTable, drawRun, drawCurves]) await draw();
+    // A page that has just opened shows its first screen before it builds the plots further down.
+    if (changed("opened")) await new Promise(done => setTimeout(done)).then(() => performance.mark("first screen"));
     await drawScatter("plane", "p0", "p1");
     if (data.columns.length) await drawScatter("inputs-plot", state.across, state.up);
     for (const draw of [drawTree, drawFixedCharts, drawWhatIf, drawSurrogate]) await draw();

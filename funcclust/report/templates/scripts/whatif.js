@@ -6,17 +6,26 @@ const outcomeInWords = outcome => typeof outcome === "number" ? `cluster ${outco
 // A limit on a variable is also one on its peak or its trough.
 const limitsOf = name => data.limits.filter(({ variable, sign }) => [variable, `${sign > 0 ? "peak" : "trough"}(${variable})`].includes(name));
 
-// For each slider, the stop that is nearest to each run.
-const stopOfRow = sliders.map(({ name, values }) => {
+// For each slider, the stop that is nearest to each run whose curve the page holds.
+const realRows = data.drawn.filter(row => runs.cluster[row] >= 0);
+const stopsOfRuns = sliders.map(({ name, values }) => {
   const column = data.columns.find(each => each.name === name);
-  if (!column || column.levels) return everyRun.map(row => values.indexOf(column?.levels[column.values[row]]));
-  return column.values.map(own => own === null ? -1 : values.reduce((best, value, i) => Math.abs(value - own) < Math.abs(values[best] - own) ? i : best, 0));
+  if (!column || column.levels) return realRows.map(row => values.indexOf(column?.levels[column.values[row]]));
+  const nearest = own => values.reduce((best, value, i) => Math.abs(value - own) < Math.abs(values[best] - own) ? i : best, 0);
+  return realRows.map(row => column.values[row] === null ? -1 : nearest(column.values[row]));
 });
 
 function nearestRuns(stops) {
-  const costs = sliders.map(({ codes }, i) => codes.map(code => code.reduce((sum, each, j) => sum + (each - codes[stops[i]][j]) ** 2, 0)));
-  const distance = row => costs.reduce((sum, own, i) => sum + (own[stopOfRow[i][row]] ?? 1), 0);
-  return data.drawn.filter(row => runs.cluster[row] >= 0).map(row => [distance(row), row]).sort((a, b) => a[0] - b[0]).slice(0, NEAREST).map(pair => pair[1]);
+  const distances = new Float64Array(realRows.length);
+  for (const [i, { codes }] of sliders.entries()) {
+    const costs = codes.map(code => code.reduce((sum, each, j) => sum + (each - codes[stops[i]][j]) ** 2, 0));
+    stopsOfRuns[i].forEach((stop, place) => distances[place] += costs[stop] ?? 1);
+  }
+  return realRows.slice(0, NEAREST).map(() => {
+    const place = distances.reduce((best, distance, i) => distance < distances[best] ? i : best, 0);
+    distances[place] = Infinity;
+    return realRows[place];
+  });
 }
 
 function verdictOn(name, { mean, low, high }) {
