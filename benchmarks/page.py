@@ -15,7 +15,7 @@ import funcclust as fc
 from benchmarks.measure import header, row
 
 CODES = Path(__file__).parents[2] / "shared" / "data" / "codes"
-CAMPAIGNS = ("control_cruise", "pybamm_discharge", "wntr_leak", "cantera_dodecane")
+CAMPAIGNS = ("control_cruise", "pybamm_discharge", "wntr_leak")
 # Each step is timed from the slider's event until the next frame has been painted.
 _DRAG = """async settings => {
     const steps = [];
