@@ -33,7 +33,7 @@ def sentences(findings: Facts) -> list[str]:
 
 def summary(findings: Facts) -> list[str]:
     """Return the lines for a terminal: the answer, a table of the clusters, and what needs attention."""
-    lines = [headline(findings), *verdict(findings)]
+    lines = [headline(findings), *(verdict(findings) or _comparison(findings))]
     if (k := len(findings.clusters)) > 1:
         rows = [["Cluster", "Runs", "Share", "Name", "Cause" * bool(findings.explanation)]]
         for facts in findings.clusters[:_ROWS_PRINTED]:

@@ -170,11 +170,11 @@ def test_the_verdict_on_a_rare_weak_cluster_gives_the_figure_that_was_tested():
     assert recall.mean() > result.balanced_accuracy - 0.03
 
 
-def test_undecided_runs_are_said_to_be_left_out():
+def test_ambiguous_runs_are_said_to_be_left_out():
     power = np.linspace(0, 1, 200)
     undecided = (np.arange(200) % 10 == 5) & (power > 0.15)
     result = by_position({"power": power}, power > 0.9, decided=~undecided)
-    assert "17 undecided runs were left out" in str(result)
+    assert "17 ambiguous runs were left out" in str(result)
     assert (result.rules[1].n_meeting, result.rules[1].n_left_out) == (20, 2)
     assert result.rules[1].precision_interval[0] < 0.85
     assert result.to_dict()["n_undecided"] == 17

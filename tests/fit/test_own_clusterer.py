@@ -44,7 +44,9 @@ def test_it_gets_assign_outliers_explain_and_the_report(tmp_path):
     assert model.cluster_centers_[1] == pytest.approx(np.nanmean(curves[expected == 1], axis=0))
     inputs = {"power": high + rng.random(200), "idle": rng.random(200)}
     assert {rule.conditions[0].input for rule in model.explain(inputs).rules} == {"power"}
-    findings = fc.report.write(model, curves, tmp_path / "report.html", inputs=inputs)
+    findings = fc.report.write(
+        model, curves, tmp_path / "report.html", inputs=inputs, accuracy=model.measure_accuracy(curves)
+    )
     assert [facts.size for facts in findings.clusters] == np.bincount(expected[expected >= 0]).tolist()
     assert findings.to_dict()["distortion"]["W_inf"] is not None
     assert "power" in (tmp_path / "report.html").read_text("utf-8")

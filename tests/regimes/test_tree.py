@@ -164,7 +164,7 @@ def test_the_command_takes_a_table_of_names(options, tmp_path, monkeypatch, caps
     X.to_netcdf("runs.nc")
     (tmp_path / "names.csv").write_text("run;name\nrun_0;cooled\nrun_1;=dry\nrun_9;\n")
     app(["cluster", "runs.nc", "--names", "names.csv", *options], result_action="return_value")
-    assert "Cluster 0 (cooled) holds" in capsys.readouterr().out
+    assert re.search(r"^ +0 +\d+ +\d+% +cooled$", capsys.readouterr().out, re.M)
     assert pd.read_csv("funcclust-out/labels.csv")["name"][:2].tolist() == ["cooled", "'=dry"]
     (tmp_path / "names.csv").write_text("run_0,cooled\nrun_1,dry\n")
     with pytest.raises(ValueError, match="run,name"):
