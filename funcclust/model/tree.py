@@ -226,18 +226,21 @@ class Tree(Assigner):
     def definitions(self) -> list[str]:
         """What holds for the runs of each regime, in the user's variables and units."""
         homes = (np.flatnonzero(self._homes == each) for each in range(self.regimes.max() + 1))
-        return ["; or ".join(dict.fromkeys(map(self._definition, nodes))) for nodes in homes]
+        return ["; or ".join(dict.fromkeys(map(self.definition, nodes))) for nodes in homes]
 
     @cached_property
     def stabilities(self) -> Floats:
         """The stability of the least stable gap that each regime needs; NaN if it needs none."""
         least = np.full(self.regimes.max() + 1, np.nan)
         for node in np.flatnonzero(self._homes >= 0):
-            gaps = [split.stability for split, _ in self.path(node) if split.ground is not Ground.NAMES]
-            least[self._homes[node]] = np.fmin.reduce([least[self._homes[node]], *gaps])
+            least[self._homes[node]] = np.fmin(least[self._homes[node]], self.stability(node))
         return least
 
-    def _definition(self, node: np.integer[Any]) -> str:
+    def stability(self, node: int | np.integer[Any]) -> float:
+        gaps = [split.stability for split, _ in self.path(node) if split.ground is not Ground.NAMES]
+        return float(np.fmin.reduce([np.nan, *gaps]))
+
+    def definition(self, node: int | np.integer[Any]) -> str:
         # Of two thresholds on the same side of one trait, the one further down says all. So do its examples.
         steps = reversed([*self.path(node)])
         last = {
