@@ -80,6 +80,8 @@ class Validation:
     run_errors: Floats  # Each run's squared error as a share of the variance, averaged over the variables.
     scores: Floats  # Each run's largest error in deviations. Numbers have a row each, with NaN where absent.
     n_folds: int
+    examples: Array | None = None  # The names of some runs, the worst first. Older files have none.
+    pairs: Floats | None = None  # (2, n_examples, n_variables, n_points): those runs, and their predictions.
 
 
 @dataclass(frozen=True, eq=False)

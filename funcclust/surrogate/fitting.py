@@ -101,7 +101,8 @@ class Fitting:
         errors = np.array([(learnt.misses[held], learnt.deviations[held]) for _, learnt in found])
         runs, n_folds = campaign.take(held), int(learner.folds.max()) + 1
         misses, deviations = np.moveaxis(errors, 0, 2)
-        validation = validation_of(runs, misses, deviations, self.layout, n_folds)
+        predicted = runs.values + misses / np.array([[learnt.shrink] for _, learnt in found])
+        validation = validation_of(runs, predicted, misses, deviations, self.layout, n_folds)
         fitted = FittedSurrogate(
             self.space,
             self.layout,

@@ -42,6 +42,7 @@ class Learnt(NamedTuple):
     response: Response
     misses: Floats
     deviations: Floats
+    shrink: float  # The factor by which both were scaled from the refits to the final model.
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,7 @@ class Learner:
         if not self.is_replicated:
             scatter = np.nan_to_num(over_runs(np.square(misses * shrink))) * stack.noise_share
         response = Response(stack, unit, observed, floor, bounds, chance=scatter)
-        return Learnt(response, misses * shrink, deviations)
+        return Learnt(response, misses * shrink, deviations, shrink)
 
     def within_regimes(self, trial: Trial, response: Response, values: Floats, count: int) -> Response:
         """Add a model of each regime's own runs. The replicates of one design may be in several."""

@@ -14,6 +14,7 @@ from funcclust.words import counted, percent, some
 POOR = 0.5  # Below this Q2, a surrogate misses more than it predicts.
 _USELESS, _GOOD = 0.1, 0.9
 SOME_CHANCE = 0.02  # A smaller share of chance is not worth a mention.
+_WORST_KEPT = 5
 _FEWEST_SCORES = 39  # A band is set by at least this many runs, or by half of all if that is fewer.
 
 
@@ -29,7 +30,7 @@ def over_runs(values: Floats) -> Floats:
 
 
 def validation_of(
-    runs: Campaign, misses: Floats, deviations: Floats, layout: Layout, n_folds: int
+    runs: Campaign, predicted: Floats, misses: Floats, deviations: Floats, layout: Layout, n_folds: int
 ) -> Validation:
     """Sum up the errors of the runs that were held out."""
     offsets = runs.values - np.fmin.reduce(runs.values)  # This gives a constant a variance of exactly 0.
@@ -42,7 +43,13 @@ def validation_of(
         scores = np.sort(np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[whole])
     shares, order = shares_of_variance(misses, variances, layout), np.argsort(runs.places)
     run_errors = observed_mean(shares, np.ones(shares.shape[1]))[order]
-    return Validation(over_runs(np.square(misses)), variances, runs.names[order], run_errors, scores, n_folds)
+    worst = order[np.argsort(-run_errors)]
+    if len(layout.grid) > 1:  # Curves take room, so the worst few are kept, with a usual one beside them.
+        worst = worst[np.union1d(np.arange(len(worst))[:_WORST_KEPT], len(worst) // 2)]
+    errors, pairs = over_runs(np.square(misses)), np.array([runs.values[worst], predicted[worst]])
+    return Validation(
+        errors, variances, runs.names[order], run_errors, scores, n_folds, runs.names[worst], pairs
+    )
 
 
 def shares_of_variance(offsets: Floats, variances: Floats, layout: Layout) -> Floats:
@@ -140,6 +147,9 @@ def validation_table(fitted: FittedSurrogate) -> xr.Dataset:
         "run_error": ("curve", checks.run_errors),
     }
     coords = curve_coordinates(fitted.layout) | {"curve": checks.names}
+    if checks.pairs is not None:
+        coords["example"], dims = checks.examples, ("example", *curve)
+        tables |= {"observed": (dims, checks.pairs[0]), "held_out": (dims, checks.pairs[1])}
     return xr.Dataset(
         tables,
         coords,

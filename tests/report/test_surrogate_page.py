@@ -109,6 +109,20 @@ def test_each_variable_has_its_own_errors_and_indices(browser, fitted):
         assert visit("every('b').length") == 0
 
 
+def test_held_out_predictions_stand_beside_the_real_runs_with_the_worst_first(browser, fitted):
+    path, surrogate, curves, _ = fitted
+    validation = surrogate.validation_
+    worst = validation["run_error"].to_series().nlargest(5).index.tolist()
+    with Visit(browser, path) as visit:
+        assert visit.texts("#surrogate figcaption button")[:5] == worst
+        lines = "views.get(every('[data-example]')[0]).model.renderers[0].data_source.data.ys"
+        real, predicted = visit(f"{lines}.map(line => [...line])")
+    assert real == pytest.approx(curves["T"].sel(curve=worst[0]).values, rel=1e-6)
+    assert predicted == pytest.approx(validation["held_out"].sel(variable="T")[0].values, rel=1e-6)
+    assert predicted == pytest.approx(real, rel=0.05)
+    assert (validation["held_out"] != validation["observed"]).any()
+
+
 def test_the_suggested_runs_are_listed_with_their_reasons(fitted):
     path, surrogate, *_ = fitted
     shown, runs = table_of(path.read_text("utf-8"), "suggested"), surrogate.suggest(3)

@@ -28,6 +28,7 @@ PARTS = {
 _SINCE_FORMAT_3 = {
     ROOT: ("ends", "fates", "by_traits", "replicated"),
     "axis": ("drawn",),
+    "checks": ("examples", "pairs"),
     "response": ("bounds", "is_angle", "absent", "chance", "within"),
     "fork": ("going_on",),
     "border": ("level",),
