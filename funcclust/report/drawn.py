@@ -73,6 +73,7 @@ class Drawn:
         for curves, places in blocks:
             own = np.flatnonzero((places >= 0) & ~done[places])
             done[places[own]] = True
+            last_rank = np.sort(ranks[places[own]])[:n_drawn].max(initial=-1)
             for rows in (own[slice(*span)] for span in cut(len(own), rows_in(8 << 20, layout))):
                 raw, at = _read(curves, rows), places[rows]
                 placed = labels[at] >= 0
@@ -80,6 +81,9 @@ class Drawn:
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
                     points[at[placed]] = plane.place(features, labels[at][placed])
                     leaves[at[placed]] = tree.walk(raw[placed], len(tree.splits))[0] if tree else -1
+                if not (wanted := ranks[at] <= last_rank).any():
+                    continue
+                raw, rows, at = raw[wanted], rows[wanted], at[wanted]
                 values = layout.unflatten(raw).astype(float).clip(-_LARGEST, _LARGEST)
                 record = WrittenRuns.on(layout.grid.x, values, curves.record(rows)).record
                 extremes = np.dstack([record.extremes, record.times])
