@@ -116,7 +116,7 @@ def _draw(side: Profiles, clustering: Clustering, rng: np.random.Generator) -> t
     spreads = np.abs(offsets).sum(axis=(0, 2))
     factors = (clustering.geometry.scales > 0) / np.where(spreads > 0, spreads, np.inf)
     vectors = offsets * np.outer(factors, np.sqrt(layout.grid.weights))
-    return raw, labels, first_of_replicates(vectors.reshape(raw.shape))
+    return raw, labels, first_of_replicates(layout.sketch(vectors))
 
 
 def _with_equal_gaps(

@@ -68,8 +68,9 @@ def explain_runs(
 
 def attached_inputs(X: Any) -> Any:
     """Return the inputs that came with the curves, as coordinates of an empty Dataset; or None."""
-    coords: Any = getattr(X, "coords", {})
-    if not (names := [name for name in coords if coords[name].attrs.get("role") == "input"]):
+    coords: Any = getattr(X, "coords", None)
+    variables = getattr(coords, "variables", {})
+    if not (names := [name for name, each in variables.items() if each.attrs.get("role") == "input"]):
         return None
     return coords.to_dataset().drop_vars([name for name in coords if name not in names])
 

@@ -123,7 +123,7 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
     typical, extreme = profiles.landmark_curves()
     curves = {
         "": clustering.raw_centers,
-        "_band": profiles.bands,
+        "_band": np.dstack([profiles.bands(column) for column in range(len(layout.variables))]),
         "_representative": typical,
         "_extreme": extreme,
     }

@@ -49,9 +49,9 @@ class Record:
         if len(rows := np.flatnonzero(np.isnan(record.extremes[..., LOW]).any(axis=1))):
             some = values[rows]
             blank: Mask = np.isnan(some)
-            places[rows, :, LOW] = np.where(blank, np.inf, some).argmin(axis=2)
-            places[rows, :, HIGH] = np.where(blank, -np.inf, some).argmax(axis=2)
-            record.extremes[rows] = np.take_along_axis(some, places[rows], 2)
+            for side, end in enumerate((np.fmin, np.fmax)):
+                record.extremes[rows, :, side] = reached = end.reduce(some, axis=2)
+                places[rows, :, side] = (some == reached[..., None]).argmax(axis=2)
             lasts = len(times) - 1 - blank[..., ::-1].argmin(axis=2)
             record.final[rows] = np.take_along_axis(some, lasts[..., None], 2)[..., 0]
             seen = ~np.asarray(blank.all(axis=1))

@@ -199,10 +199,8 @@ class Recorded:
             order = np.argsort(self._points)
             places = order[np.searchsorted(self._points, probed, sorter=order).clip(max=len(order) - 1)]
             probes = np.where(self._points[places] == probed, values[np.arange(len(values)), places], np.nan)
-        counts = np.count_nonzero(seen := values == values, axis=1)
-        sizes, means = (
-            each.sum(1, float, where=seen) / np.maximum(counts, 1) for each in (abs(values), values)
-        )
+        counts, known = np.count_nonzero(seen := values == values, axis=1), np.where(seen, values, 0)
+        sizes, means = (each.sum(1, float) / np.maximum(counts, 1) for each in (abs(known), known))
         means[self._is_cut | (counts == 0)] = np.nan
         return _Fingerprints(sizes, counts, means, probes, _DOUBLE if values.dtype == np.float64 else _SINGLE)
 

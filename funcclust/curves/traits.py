@@ -205,9 +205,8 @@ def _turns(times: Floats, rows: Floats, found: Floats) -> None:
     """Count how many times over each curve travels its own range."""
     travel, eased = np.empty(rows.shape[1]), np.empty(rows.shape[1])
     for i in range(len(rows)):
-        _follow(rows[i], travel, eased)
-        extent = np.nanmax(eased) - np.nanmin(eased)
-        found[0, i] = travel[-1] / extent if extent > 0 else extent
+        extent = _follow(rows[i], travel, eased)
+        found[0, i] = travel[-1] / extent if extent > 0 else extent if extent == 0 else np.nan
 
 
 @kernel
@@ -218,14 +217,17 @@ def follow(rows: Floats, travel: Floats, eased: Floats) -> None:
 
 
 @inner
-def _follow(row: Floats, travel: Floats, eased: Floats) -> None:
+def _follow(row: Floats, travel: Floats, eased: Floats) -> float:
+    """Return the range of the follower."""
     low, high, held, total = np.inf, -np.inf, np.nan, 0.0
     for p in range(len(row)):
         low, high = row[p] if row[p] < low else low, row[p] if row[p] > high else high
-    slack = _DEAD_BAND * (high - low) / 2
+    slack, low, high = _DEAD_BAND * (high - low) / 2, np.inf, -np.inf
     for p in range(len(row)):
         if row[p] == row[p]:
             held = held if held == held else np.float64(row[p])
             moved = min(max(held, row[p] - slack), row[p] + slack)
             total, held = total + abs(moved - held), moved
+            low, high = min(low, held), max(high, held)
         travel[p], eased[p] = total, held
+    return high - low

@@ -57,13 +57,13 @@ class Profiles:
         curves[self.landmarks >= 0] = self.sample.values[self.landmarks[self.landmarks >= 0]]
         return curves
 
-    @cached_property
-    def bands(self) -> Floats:
-        """Pointwise `QUANTILES` of what was observed, (k, n_quantiles, n_values), in the user's units."""
-        bands = np.full((len(self.centers), len(QUANTILES), self.centers.shape[1]), np.nan)
+    def bands(self, variable: int) -> Floats:
+        """Return one variable's pointwise `QUANTILES` of what was observed: (k, n_quantiles, n_points)."""
+        curves = self.geometry.layout.unflatten(self.sample.values)[:, variable]
+        bands = np.full((len(self.centers), len(QUANTILES), curves.shape[1]), np.nan)
         for cluster in np.unique(self.labels[(self.labels >= 0) & (self.sample.weights > 0)]):
             inside = (self.labels == cluster) & (self.sample.weights > 0)
-            values = np.ascontiguousarray(self.sample.values[inside].T)
+            values = np.ascontiguousarray(curves[inside].T)
             order = np.argsort(values, axis=1)
             values = np.take_along_axis(values, order, axis=1)
             reached = np.cumsum(self.sample.weights[inside][order] * ~np.isnan(values), axis=1)

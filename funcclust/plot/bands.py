@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers
 from funcclust.curves.geometry import observed_mean
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.model.profiles import QUANTILES
@@ -75,17 +75,15 @@ def clusters(
 
     axes = new_panels(len(names)) if given is None else given[: len(names)]
     lines = layout.unflatten(typical_curves(clustering))[shown]
-    bands = clustering.profiles.bands.reshape(k, -1, *layout.shape)[shown]
-    smeared = smeared_variables(clustering)
     for panel, name in zip(axes, names, strict=True):
         column = layout.variables.index(name)
         x = time_axis(panel, layout.grid)
         logarithmic = spans_decades(lines[:, column])
         panel.set_yscale("log" if logarithmic else "linear")
-        if smeared[column]:
+        if is_smeared(clustering, column):
             _draw_runs(panel, x, clustering, column, shown)
         else:
-            _draw_bands(panel, x, bands[:, :, column], shown)
+            _draw_bands(panel, x, clustering.profiles.bands(column)[shown], shown)
         _draw_lines(panel, x, lines[:, column], shown)
         panel.set_ylabel(with_units(name, layout.units[column]), **LITERAL)
     if k > 1 and len(shown) <= len(PALETTE):
@@ -128,19 +126,19 @@ def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:
     return [layout.variables[column] for column in chosen]
 
 
-def smeared_variables(clustering: Clustering) -> Mask:
-    """Tell for which variables a pointwise band is unlike the runs, because their timing varies."""
+def is_smeared(clustering: Clustering, variable: int) -> bool:
+    """Tell whether a pointwise band of a variable is unlike the runs, because their timing varies."""
     layout, profiles = clustering.layout, clustering.profiles
-    smeared = np.full(len(layout.variables), not clustering.averages)
-    for cluster, middle in enumerate(layout.unflatten(profiles.bands[:, len(QUANTILES) // 2])):
+    for cluster, middle in enumerate(profiles.bands(variable)[:, len(QUANTILES) // 2]):
         if len(rows := profiles.members(cluster)[:_DRAWN_RUNS]):
-            runs = layout.unflatten(profiles.sample.values[rows])
-            travels = np.nansum(np.abs(np.diff(runs)), axis=2)
-            heights = np.nan_to_num(np.fmax.reduce(runs, axis=2) - np.fmin.reduce(runs, axis=2))
+            runs = layout.unflatten(profiles.sample.values)[rows, variable]
+            travels = np.nansum(np.abs(np.diff(runs)), axis=1)
+            heights = np.nan_to_num(np.fmax.reduce(runs, axis=1) - np.fmin.reduce(runs, axis=1))
             # The height of mere noise is lost in a median too, and rightly so.
-            usual = np.median(heights * (travels < _NOISY * len(layout.grid) * heights), axis=0)
-            smeared |= np.fmax.reduce(middle, axis=1) - np.fmin.reduce(middle, axis=1) < _KEPT_HEIGHT * usual
-    return smeared
+            usual = np.median(heights * (travels < _NOISY * len(layout.grid) * heights))
+            if np.fmax.reduce(middle) - np.fmin.reduce(middle) < _KEPT_HEIGHT * usual:
+                return True
+    return not clustering.averages
 
 
 def spans_decades(lines: Floats) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, Span, column_median
 from funcclust.compare.bases.embedding import principal_axes
 from funcclust.compare.distances.overlap import bridged
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import first_of_replicates
@@ -46,10 +47,18 @@ class Evidence:
     numbers: list[Number]
 
     def __init__(
-        self, sample: Sample, rows: Integers, named: Mask, geometry: Geometry, view: View, by_traits: bool
+        self,
+        sample: Sample,
+        rows: Integers,
+        named: Mask,
+        geometry: Geometry,
+        view: View,
+        by_traits: bool,
+        threads: Threads,
     ) -> None:
         self.layout, self.view, self._by_traits = geometry.layout, view, by_traits
-        first, last = _ends(self.layout.times_seen(sample.values[rows]))
+        self._threads = threads
+        first, last = _ends(self.layout.times_seen(sample.values)[rows])
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
         self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
@@ -105,14 +114,17 @@ class Evidence:
         values, stride = self.layout.unflatten(self._raw)[..., slice(*self.span)], self.layout.stride
         parts, levels = [(Columns.of(np.zeros((0, len(rows))), np.zeros(0)), list[Number]())], [0 * last]
         self._rough, self._smooth = values[rows, :, ::stride], values[rows, :, ::stride]
-        for j in self._active:
-            smooth = values[rows, j]
+
+        def describe(j: int) -> tuple[list[tuple[Columns, list[Number]]], Floats]:
+            smooth, traits = values[rows, j], []
             if self._by_traits:
                 variable = Variable.of(j, smooth, grid)
                 self._rough[:, j], smooth = variable.rough[:, ::stride], variable.smooth
-                self._smooth[:, j] = smooth[:, ::stride]
-                parts.append(variable.columns(self.span))
-            levels += [each * self.scales[j] for each in _extremes(smooth)]
+                self._smooth[:, j], traits = smooth[:, ::stride], [variable.columns(self.span)]
+            return traits, np.multiply(_extremes(smooth), self.scales[j])
+
+        for traits, extremes in self._threads.map(describe, self._active):
+            parts, levels = parts + traits, [*levels, *extremes]
         if self._by_traits and timed and np.ptp(last):
             stops = Columns.of(grid.x[None, last], 1.5 * np.median(grid.weights, keepdims=True))
             parts.append((stops, [Number(-1, TraitMeasure(STOP, 0, self.span))]))

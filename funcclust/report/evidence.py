@@ -34,7 +34,7 @@ def splits(clustering: Clustering) -> list[dict[str, Any]]:
     reached, whole = tree.walk(sample.values, len(tree.splits))[2], bridged(sample.values, layout)
     for j, split in enumerate(tree.splits):
         rows = np.flatnonzero(reached[:, 2 * j + 1] != reached[:, 2 * j + 2])
-        values = split.measure.of(whole[rows], layout) if len(rows) else np.zeros(0)
+        values = split.measure.of(whole, layout, rows) if len(rows) else np.zeros(0)
         # A run that was cut short may be placed against the little that it shows.
         values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
         told = {name: getattr(split, name) for name in ("parent", "ground", "strength", "stability")}

@@ -4,13 +4,14 @@ import io
 import warnings
 from collections.abc import Callable
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from funcclust import plot
 from funcclust.model.clustering import Clustering
-from funcclust.plot.bands import smeared_variables
+from funcclust.plot.bands import is_smeared
 from funcclust.plot.canvas import PALETTE, panels
 
 _DPI = 130
@@ -40,7 +41,7 @@ def picture(
 def clusters_picture(clustering: Clustering) -> bytes:
     """Return the PNG of the clusters, with a panel for each telling variable."""
     names, variables = plot.telling_variables(clustering), clustering.layout.variables
-    smeared = smeared_variables(clustering)[list(map(variables.index, names))]
+    smeared = np.array([is_smeared(clustering, variables.index(name)) for name in names])
     bands = "90%" if clustering.n_clusters > len(PALETTE) else "50% and 90%"
     # The picture travels without the page, so it needs a key of its own.
     key = "Line: a typical run." + " Thin lines: other runs." * bool(smeared.any())

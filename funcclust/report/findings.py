@@ -27,6 +27,7 @@ from funcclust.analysis.tables import (
 )
 from funcclust.arrays import Integers
 from funcclust.core.compiled.threads import Threads
+from funcclust.curves.accepted import as_source, is_stream
 from funcclust.curves.prepared import SourceCurves, prepare
 from funcclust.curves.source import HeldSource, Source
 from funcclust.curves.view import View
@@ -110,11 +111,12 @@ class Findings(Facts):
         seed = clustering.params.get("random_state") if details.get("seed") is None else details["seed"]
         details["seed"] = seed = int(seed) if isinstance(seed, Integral) else None
         sampled = runs is not None or totals is not None
+        curves = X if is_stream(X) else as_source(X, grid)  # Its record is then checked only once.
         with Threads(clustering.params.get("n_jobs")) as threads:
-            assigned = RunDescriber(clustering).table(X, grid, threads)
-            measured = Measured.of(clustering, X, grid, assigned, sampled, threads)
+            assigned = RunDescriber(clustering).table(curves, grid, threads)
+            measured = Measured.of(clustering, curves, grid, assigned, sampled, threads)
             if details.setdefault("accuracy") is None and not isinstance(X, Source):
-                details["accuracy"] = measure_accuracy(clustering, X, grid, seed or 0, threads)
+                details["accuracy"] = measure_accuracy(clustering, curves, grid, seed or 0, threads)
         table = pd.DataFrame(assigned) if runs is None else runs
         if runs is not None:  # It has the form of labels.csv.
             table = runs.assign(candidates=read_candidates(runs["candidates"]))
@@ -138,7 +140,9 @@ class Findings(Facts):
         clusters = cluster_facts(clustering, table, len(table) == counts["n_curves"], measured, sampling)
         branches, nodes = branch_facts(clustering, assigned, measured, sampling)
         limits, attrs = details.get("limits"), getattr(X, "attrs", {})
-        listed, ranks, drawn = _on_the_page(clustering, table, clusters, [X, more], grid, sampled, limits)
+        listed, ranks, drawn = _on_the_page(
+            clustering, table, clusters, [curves, more], grid, sampled, limits
+        )
         modes = modes_of(clustering) if explanation is None and len(clusters) == 1 else ()
         details["title"] = details.get("title") or str(attrs.get("title", "")) or "Clusters of curves"
         if "sensitivity" not in details:

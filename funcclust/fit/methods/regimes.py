@@ -87,6 +87,7 @@ class Regimes:
                 self._geometry,
                 view,
                 options.any_view,
+                threads,
             )
             for each in np.unique(windows[windows >= 0])
         ]

@@ -122,7 +122,7 @@ def _draw_pilot(curves: Curves, rng: np.random.Generator, threads: Threads) -> P
     eligible = curves.weights
     while True:
         rows, weights = spread_rows(eligible, quota, rng)
-        pilot = curves.features(rows)
+        pilot = curves.features(slice(None) if len(rows) == len(curves) else rows)
         good = usable(pilot, curves.layout)
         if good.any() and (good.mean() > 0.5 or len(curves) <= quota):
             return (rows, weights, pilot) if good.all() else (rows[good], weights[good], pilot[good])

@@ -70,7 +70,7 @@ def coordinates(X: Any, role: str) -> pd.DataFrame:
     """Return the coordinates that the reader gave this role, with one row a curve."""
     found = {
         str(name): coordinate.values
-        for name, coordinate in getattr(X, "coords", {}).items()
+        for name, coordinate in getattr(getattr(X, "coords", None), "variables", {}).items()
         if coordinate.attrs.get("role") == role and coordinate.dims == ("curve",)
     }
     return pd.DataFrame({name: values for name, values in found.items() if name not in ("status", "reason")})
