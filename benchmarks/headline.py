@@ -80,7 +80,15 @@ def noisy_and_sorted(names: list[str]) -> None:
 def main() -> None:
     table(
         300_000,
-        peers.installed("funcclust", "KMeans", "48 terms, KMeans", "MiniBatchKMeans", "intelex", "faiss"),
+        peers.installed(
+            "funcclust",
+            "KMeans",
+            "48 terms, KMeans",
+            "MiniBatchKMeans",
+            "intelex",
+            "faiss",
+            "faiss, 10 starts",
+        ),
     )
     noisy_and_sorted(peers.installed("funcclust", "faiss"))
     every_seed()

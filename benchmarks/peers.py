@@ -41,16 +41,21 @@ def intel(curves: np.ndarray, grid: np.ndarray, k: int, seed: int) -> np.ndarray
     return KMeans(k, random_state=seed).fit(curves).cluster_centers_
 
 
-def faiss_default(curves: np.ndarray, grid: np.ndarray, k: int, seed: int) -> np.ndarray:
+def faiss_default(curves: np.ndarray, grid: np.ndarray, k: int, seed: int, **effort: int) -> np.ndarray:
     import faiss
 
     single = np.ascontiguousarray(curves, np.float32)
-    model = faiss.Kmeans(
-        single.shape[1], k, seed=seed, min_points_per_centroid=1
-    )  # The last only silences it.
+    quiet = {"min_points_per_centroid": 1}
+    model = faiss.Kmeans(single.shape[1], k, seed=seed, **quiet, **effort)
     model.train(single)
     model.assign(single)
     return model.centroids
+
+
+def faiss_ten_starts(curves: np.ndarray, grid: np.ndarray, k: int, seed: int) -> np.ndarray:
+    from faiss import ClusteringInitMethod_KMEANS_PLUS_PLUS
+
+    return faiss_default(curves, grid, k, seed, nredo=10, init_method=ClusteringInitMethod_KMEANS_PLUS_PLUS)
 
 
 def scikit_fda(curves: np.ndarray, grid: np.ndarray, k: int, seed: int) -> np.ndarray:
@@ -86,6 +91,7 @@ _PEERS: dict[str, tuple[str, Peer]] = {
     "MiniBatchKMeans": ("sklearn", minibatch),
     "intelex": ("sklearnex", intel),
     "faiss": ("faiss", faiss_default),
+    "faiss, 10 starts": ("faiss", faiss_ten_starts),
     "scikit-fda": ("skfda", scikit_fda),
     "tslearn": ("tslearn", ts_learn),
     "funcclust medoids": ("funcclust", lambda *case: ours(*case, "kmedoids")),

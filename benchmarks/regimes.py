@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
@@ -27,10 +29,14 @@ def fit(campaign: Campaign, seed: int = 0, **params: object) -> fc.CurveClusteri
 
 
 def is_right(campaign: Campaign, model: fc.CurveClustering) -> bool:
-    if campaign.regime is None:
-        return model.n_clusters_ == 1
-    same_count = model.n_clusters_ == len(set(campaign.regime))
-    return same_count and adjusted_rand_score(campaign.regime, model.labels_) >= 0.9
+    return are_right(campaign, model.labels_)
+
+
+def are_right(campaign: Campaign, labels: np.ndarray) -> bool:
+    truth = np.zeros(len(labels)) if campaign.regime is None else campaign.regime
+    return len({*labels} - {-1}) == len({*truth}) and (
+        campaign.regime is None or adjusted_rand_score(truth, labels) >= 0.9
+    )
 
 
 def failures(makers: Sequence[Callable[..., Campaign]], n_seeds: int, **size: int) -> list[str]:
@@ -86,6 +92,45 @@ def real_codes() -> None:
             f"{n_right} of {len(subsets)}",
             ", ".join(wrong) or "-",
         )
+
+
+def _peer_labels(campaign: Campaign) -> dict[str, np.ndarray]:
+    """Cluster as a practised user of scikit-learn would: on the curves, and on a few numbers of each."""
+    from sklearn.cluster import HDBSCAN, KMeans
+    from sklearn.decomposition import PCA
+    from sklearn.metrics import silhouette_score
+    from sklearn.mixture import GaussianMixture
+
+    curves = np.array([pd.DataFrame(run).ffill().bfill().fillna(0) for _, run in campaign.runs], float)
+    numbers = np.hstack([curves.max(1), curves.min(1), curves.mean(1), curves.std(1), curves[:, -1]])
+    curves = curves - curves.mean(axis=0)
+    forms = {
+        "curves": PCA(10).fit_transform((curves / (curves.std((0, 1)) + 1e-300)).reshape(len(curves), -1)),
+        "traits": (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300),
+    }
+    found = {}
+    for form, points in forms.items():
+        splits = [KMeans(k, n_init=10, random_state=0).fit_predict(points) for k in range(2, 9)]
+        best = max(splits, key=lambda labels: silhouette_score(points, labels))
+        found[f"KMeans and silhouette, {form}"] = best * (silhouette_score(points, best) > 0.5)
+        few = PCA(3).fit_transform(points)
+        mixtures = [GaussianMixture(k, n_init=3, random_state=0).fit(few) for k in range(1, 9)]
+        found[f"mixture and BIC, {form}"] = min(mixtures, key=lambda each: each.bic(few)).predict(few)
+        labels = HDBSCAN(5, allow_single_cluster=True, copy=True).fit_predict(points)
+        kept = np.flatnonzero(labels >= 0)  # Its strays join the nearest run that has a cluster.
+        found[f"HDBSCAN, {form}"] = labels[kept[cdist(points, points[kept]).argmin(axis=1)]]
+    return found
+
+
+def peers() -> None:
+    scores = {}
+    for batch, paths in real_campaigns().items():
+        for campaign in map(from_file, paths):
+            for name, labels in ({"funcclust": fit(campaign).labels_} | _peer_labels(campaign)).items():
+                scores.setdefault(name, {}).setdefault(batch, []).append(are_right(campaign, labels))
+    header("Method", *scores["funcclust"])
+    for name, batches in scores.items():
+        row(name, *(f"{sum(each)} of {len(each)}" for each in batches.values()))
 
 
 def named_score(campaign: Campaign, n_each: int, n_draws: int = 20) -> float:
@@ -220,7 +265,7 @@ def speed() -> None:
 
 
 def main(parts: Sequence[str] = ()) -> None:
-    for part in (campaigns, real_codes, false_alarms, six_runs, names, invariance, recurrence, speed):
+    for part in (campaigns, real_codes, peers, false_alarms, six_runs, names, invariance, recurrence, speed):
         if part.__name__ in parts or not parts:
             part()
 
