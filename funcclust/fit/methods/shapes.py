@@ -46,7 +46,7 @@ class Shapes(SampleMethod):
             return squares, np.hstack(_places(squares, asked))
 
         matrices, places = zip(*threads.map(study, jobs)[::-1], strict=True)
-        points, weights = _leading(np.hstack(places), 2 * asked + 20), training.weights
+        points, weights = np.hstack(places), training.weights
         # Adding 0 removes -0.
         n_distinct = len(distinct_rows(curves.reshape(len(curves), -1).round(9) + 0)[0])
         groups = solve(points, min(asked, n_distinct), weights, random_state=training.rng).labels
@@ -67,16 +67,6 @@ class Shapes(SampleMethod):
             remarks.insert(0, f"The graphs were built on a weighted sample of {len(members):,} curves.")
         assigner = NearestMembers(training.geometry, members, groups, searched, search, _VOTERS, Warp())
         return Learnt(assigner, members[medoids], tuple(remarks))
-
-
-def _leading(points: Floats, count: int) -> Floats:
-    """Return the leading principal scores, which suffice because the graphs largely repeat one another."""
-    if min(points.shape) <= 2 * count:
-        return points
-    from sklearn.utils.extmath import randomized_svd
-
-    scores, sizes, _ = randomized_svd(points - points.mean(axis=0), count, n_iter=2, random_state=0)
-    return np.asarray(scores * sizes)
 
 
 def _places(squares: Floats, k: int) -> list[Floats]:
