@@ -6,7 +6,7 @@ from funcclust.arrays import Floats, Integers, column_median, cut
 from funcclust.compare.bases.families import Cosine
 from funcclust.compare.bases.projection import Projection
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import convert, load, lowest, minus, repeat, where_less
+from funcclust.core.compiled.lanes import convert, load, lowest, repeat, where_less
 from funcclust.core.compiled.tiles import TILE
 from funcclust.core.wild import LEAST_REGIME
 from funcclust.curves.gaps import graft, interpolated
@@ -243,7 +243,7 @@ def _measure(
             for p in range(0, whole, _LANES):
                 values = convert(weights, load(own, p, _LANES))
                 highs, lows = where_less(highs, values, values, highs), where_less(values, lows, values, lows)
-            high, low = -lowest(minus(repeat(weights, 0, _LANES), highs)), lowest(lows)
+            high, low = -lowest(repeat(weights, 0, _LANES) - highs), lowest(lows)
             for p in range(whole, len(own)):
                 high, low = own[p] if own[p] > high else high, own[p] if own[p] < low else low
             n_gaps += n_missing

@@ -38,7 +38,7 @@ def isolated(problem: Problem, counts: Floats, hidden: Floats, k: int, rng: np.r
     # Spare centres go to the wildest curves. Milder ones show once those are gone.
     n_centers = min(k + min(most, _SPARE_CENTERS), max(2, int(n_curves // 4)))
     while True:
-        rest = problem.reweighted(weights * ~lonely)
+        rest = Problem(problem.points, weights * ~lonely, problem.squared)
         rough = rest.improve(rest.seed(int(n_centers), rng), rng, patience=0)
         radius = _radius(rough.squares + hidden, counts * ~lonely)
         small = np.bincount(rough.labels, counts * ~lonely)[rough.labels] <= LEAST_REGIME

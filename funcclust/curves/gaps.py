@@ -4,17 +4,7 @@ import numpy as np
 
 from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import (
-    add_up,
-    convert,
-    larger,
-    load,
-    lowest,
-    minus,
-    plus,
-    repeat,
-    where_defined,
-)
+from funcclust.core.compiled.lanes import add_up, convert, larger, load, lowest, repeat, where_defined
 from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.source import Layout
 
@@ -107,9 +97,9 @@ def _inspect(rows: Floats, largest: Floats, n_missing: Integers) -> None:
         sizes = holes = zeros
         for p in range(0, whole, _LANES):
             values = convert(largest, load(rows, i * size + p, _LANES))
-            sizes = larger(larger(values, minus(zeros, values)), sizes)
-            holes = plus(holes, where_defined(values, zeros, ones))
-        most, count = -lowest(minus(zeros, sizes)), int(add_up(holes))
+            sizes = larger(larger(values, zeros - values), sizes)
+            holes += where_defined(values, zeros, ones)
+        most, count = -lowest(zeros - sizes), int(add_up(holes))
         for p in range(whole, size):
             most = abs(rows[i, p]) if abs(rows[i, p]) > most else most
             count += rows[i, p] != rows[i, p]

@@ -124,9 +124,3 @@ class NearestExample(Assigner):
         if self.geometry.n_windows == 1:
             return np.ones((len(curves.raw), 1), bool)
         return np.asarray(self.geometry.window_of(curves.raw)[:, None] == self.windows)
-
-    def moved(self, centers: Floats, order: Integers) -> Assigner:
-        if np.array_equal(order, np.arange(len(self.lenses[0].inhabited))):
-            return self
-        lenses = [replace(lens, inhabited=lens.inhabited[order]) for lens in self.lenses]
-        return replace(self, lenses=lenses, windows=self.windows[order])

@@ -8,18 +8,7 @@ import numpy as np
 
 from funcclust.arrays import Floats
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import (
-    add_product,
-    add_up,
-    convert,
-    cycle,
-    load,
-    minus,
-    prefetch,
-    repeat,
-    store,
-    times,
-)
+from funcclust.core.compiled.lanes import add_up, convert, cycle, load, prefetch, repeat, store
 from funcclust.core.compiled.tiles import LANE, SHIFT, TILE, aligned, empty_tiles, take
 
 _LANES = TILE // 4  # This many lanes fill one register.
@@ -127,9 +116,9 @@ def _project(
                 fetch += fetch_step
                 # Centre in double precision: an offset would swallow the digits of a float.
                 values = convert(origin, load(rows, i * n_values + p, _LANES))
-                values = times(minus(values, load(origin, p, _LANES)), load(root, p, _LANES))
+                values = (values - load(origin, p, _LANES)) * load(root, p, _LANES)
                 store(scratch, b * stride + p, convert(scratch, values))
-                squares = add_product(squares, values, values)
+                squares += values * values
             total = add_up(squares)
             for p in range(whole, n_values):
                 value = (rows[i, p] - origin[p]) * root[p]
@@ -142,14 +131,14 @@ def _project(
                 prefetch(rows, fetch >> 8)
                 fetch += fetch_step
                 axes, p = load(panels, (panel * n_pairs + pair) * _LANES, _LANES), 2 * pair
-                s0 = add_product(s0, axes, cycle(load(scratch, p, 2), _LANES))
-                s1 = add_product(s1, axes, cycle(load(scratch, p + stride, 2), _LANES))
-                s2 = add_product(s2, axes, cycle(load(scratch, p + 2 * stride, 2), _LANES))
-                s3 = add_product(s3, axes, cycle(load(scratch, p + 3 * stride, 2), _LANES))
-                s4 = add_product(s4, axes, cycle(load(scratch, p + 4 * stride, 2), _LANES))
-                s5 = add_product(s5, axes, cycle(load(scratch, p + 5 * stride, 2), _LANES))
-                s6 = add_product(s6, axes, cycle(load(scratch, p + 6 * stride, 2), _LANES))
-                s7 = add_product(s7, axes, cycle(load(scratch, p + 7 * stride, 2), _LANES))
+                s0 += axes * cycle(load(scratch, p, 2), _LANES)
+                s1 += axes * cycle(load(scratch, p + stride, 2), _LANES)
+                s2 += axes * cycle(load(scratch, p + 2 * stride, 2), _LANES)
+                s3 += axes * cycle(load(scratch, p + 3 * stride, 2), _LANES)
+                s4 += axes * cycle(load(scratch, p + 4 * stride, 2), _LANES)
+                s5 += axes * cycle(load(scratch, p + 5 * stride, 2), _LANES)
+                s6 += axes * cycle(load(scratch, p + 6 * stride, 2), _LANES)
+                s7 += axes * cycle(load(scratch, p + 7 * stride, 2), _LANES)
             for b, lanes in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
                 store(sums, b * width + panel * _LANES, lanes)
         for b in range(count):

@@ -214,8 +214,8 @@ class Tabulated(Basis):
         yield self.functions
 
 
-_BY_NAME: dict[str, Basis] = {
-    basis.name: basis for basis in (Legendre(), Cosine(), Fourier(), BSpline(), FPCA())
+FAMILIES: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Legendre, Cosine, Fourier, BSpline, FPCA, Wavelet)
 }
 
 
@@ -225,7 +225,8 @@ def as_basis(basis: Any) -> Basis | None:
         return basis
     if basis == "auto":
         return None
-    return _BY_NAME.get(str(basis).lower()) or Wavelet(str(basis).lower())
+    name = str(basis).lower()
+    return FAMILIES[name]() if name in FAMILIES.keys() - {"wavelet"} else Wavelet(name)
 
 
 def check_n_basis(n_basis: Any, n_points: float = math.inf) -> int | None:

@@ -4,73 +4,20 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.jit import frozen, inner, kernel
-from funcclust.core.compiled.lanes import (
-    add_product,
-    add_up,
-    convert,
-    load,
-    minus,
-    plus,
-    repeat,
-    times,
-    where_defined,
-)
-from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.geometry import Geometry
 
-_LANES = TILE // 4
 _ROUNDING, _TIED = 1e-15, 1e-13  # The relative errors of a centre's values and of a squared distance.
 
 
 @inner
 def _compare(rows: Floats, i: int, centers: Floats, j: int, weights: Floats) -> tuple[float, float]:
     """Return the weighted sum of squares, and the weight, of the points where both are defined."""
-    size = len(weights)
-    whole = size - size % _LANES
-    squares = lengths = zeros = repeat(weights, 0, _LANES)
-    for p in range(0, whole, _LANES):
-        gaps = minus(convert(weights, load(rows, i * size + p, _LANES)), load(centers, j * size + p, _LANES))
-        counted = where_defined(gaps, load(weights, p, _LANES), zeros)
-        gaps = where_defined(gaps, gaps, zeros)
-        squares, lengths = add_product(squares, times(counted, gaps), gaps), plus(lengths, counted)
-    total, covered = add_up(squares), add_up(lengths)
-    for p in range(whole, size):
-        gap = rows[i, p] - centers[j, p]
-        if gap == gap:
-            total, covered = total + weights[p] * gap * gap, covered + weights[p]
+    total = covered = 0.0
+    for p in range(len(weights)):
+        gap, weight = rows[i, p] - centers[j, p], weights[p]
+        total += weight * gap * gap if gap == gap else 0.0
+        covered += weight if gap == gap else 0.0
     return total, covered
-
-
-@inner
-def _compare_whole(
-    rows: Floats, i: int, centers: Floats, weights: Floats, scratch: Floats, totals: Floats
-) -> float:
-    """Fill `totals` for centres without gaps, four at a time, and return the weight that the row covers."""
-    size, last, covered = len(weights), len(centers) - 1, 0.0
-    whole = size - size % _LANES
-    for p in range(size):
-        seen = rows[i, p] == rows[i, p]
-        scratch[p], scratch[size + p] = rows[i, p] if seen else 0.0, weights[p] if seen else 0.0
-        covered += scratch[size + p]
-    for a in range(0, len(centers), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        first = second = third = fourth = repeat(weights, 0, _LANES)
-        for p in range(0, whole, _LANES):
-            values, counted = load(scratch, p, _LANES), load(scratch, size + p, _LANES)
-            gaps = minus(values, load(centers, a * size + p, _LANES))
-            first = add_product(first, times(counted, gaps), gaps)
-            gaps = minus(values, load(centers, b * size + p, _LANES))
-            second = add_product(second, times(counted, gaps), gaps)
-            gaps = minus(values, load(centers, c * size + p, _LANES))
-            third = add_product(third, times(counted, gaps), gaps)
-            gaps = minus(values, load(centers, d * size + p, _LANES))
-            fourth = add_product(fourth, times(counted, gaps), gaps)
-        totals[a], totals[b] = add_up(first), add_up(second)
-        totals[c], totals[d] = add_up(third), add_up(fourth)
-    for p in range(whole, size):
-        for j in range(len(centers)):
-            totals[j] += scratch[size + p] * (scratch[p] - centers[j, p]) ** 2
-    return covered
 
 
 @kernel
@@ -87,11 +34,19 @@ def _measure_whole(
 
     A run that stops before two clusters part is as near to both. It goes to the first, however they round.
     """
-    scratch = np.empty(2 * len(weights))
+    values, counted = np.empty(len(weights)), np.empty(len(weights))
     for i in range(len(rows)):
-        covered, best, least = _compare_whole(rows, i, centers, weights, scratch, squares[i]), -1, np.inf
+        covered, best, least = 0.0, -1, np.inf
+        for p in range(len(weights)):
+            value, weight = rows[i, p], weights[p]
+            values[p], counted[p] = (value, weight) if value == value else (0.0, 0.0)
+            covered += counted[p]
         for j in range(len(centers)):
-            squares[i, j] = squares[i, j] * (lengths[j] / covered) if covered > 0 else np.inf
+            total = 0.0
+            for p in range(len(weights)):
+                gap = values[p] - centers[j, p]
+                total += counted[p] * gap * gap
+            squares[i, j] = total * (lengths[j] / covered) if covered > 0 else np.inf
             if squares[i, j] + max(rounding[j], rounding[max(best, 0)]) < least * (1 - _TIED):
                 best, least = j, squares[i, j]
         labels[i] = best
@@ -105,14 +60,6 @@ def _advantage(row: Floats, holder: Floats, rival: Floats, weights: Floats) -> f
         change = weights[point] * ((row[point] - holder[point]) ** 2 - (row[point] - rival[point]) ** 2)
         total += change if change == change else 0.0
     return total
-
-
-@inner
-def _widest(covered: Floats) -> float:
-    widest = 0.0
-    for length in covered:
-        widest = max(widest, length * (1 - 1e-12))
-    return widest
 
 
 @kernel
@@ -138,7 +85,7 @@ def _measure(
         # meets the winner on their common window, so that it cannot win by being short.
         best = -1
         while True:
-            widest = _widest(covered)
+            widest = covered.max() * (1 - 1e-12) if len(centers) else 0.0
             if widest == 0:
                 break
             rival = -1

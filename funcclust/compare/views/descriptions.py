@@ -55,7 +55,8 @@ def spectrum(values: Floats, grid: Grid) -> Floats:
     power = np.square(waves.real) + np.square(waves.imag)
     power[:, 0] = 0
     below = np.cumsum(power, axis=1, out=power)
-    shares = _at(below, np.geomspace(1, below.shape[1], _SIZE) - 1)
+    numbers = np.arange(1.0, below.shape[1] + 1)
+    shares = Stencil.interpolation(numbers, np.geomspace(1, len(numbers), _SIZE), 1.0)(below)
     return np.asarray(shares / np.where(below[:, -1:] > 0, below[:, -1:], 1))
 
 
@@ -92,14 +93,6 @@ DESCRIPTIONS = {
 def _is_even(grid: Grid) -> bool:
     steps = np.abs(np.diff(grid.x))
     return len(steps) < 2 or bool(steps.max() < 1.2 * steps.min())
-
-
-def _at(rows: Floats, positions: Floats) -> Floats:
-    """Interpolate every row at the same fractional columns."""
-    left = np.minimum(positions.astype(np.intp), rows.shape[1] - 1)
-    lower = rows.take(left, axis=1).astype(float)
-    upper = rows.take(left + 1, axis=1, mode="clip").astype(float)
-    return np.asarray(lower + (positions - left) * (upper - lower))
 
 
 @kernel

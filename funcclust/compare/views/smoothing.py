@@ -19,8 +19,7 @@ def smoothed(values: Floats, grid: Grid, width: float) -> Floats:
     first = np.searchsorted(x, x - width / span / 2 - 1e-12).astype(np.uint32)
     stop = np.searchsorted(x, x + width / span / 2 + 1e-12).astype(np.uint32)
     for _ in range(2):
-        rows, given = np.empty(rows.shape), frozen(rows)
-        _fit_lines(given, x, first, stop, np.zeros((len(x) + 1, 5)), rows)
+        rows = _fit_lines(frozen(rows), x, first, stop)
     return rows.reshape(values.shape)
 
 
@@ -45,9 +44,8 @@ def best_width(values: Floats, grid: Grid) -> float:
 
 
 @kernel
-def _fit_lines(
-    rows: Floats, x: Floats, first: Integers, stop: Integers, sums: Floats, result: Floats
-) -> None:
+def _fit_lines(rows: Floats, x: Floats, first: Integers, stop: Integers) -> Floats:
+    sums, result = np.zeros((len(x) + 1, 5)), np.empty(rows.shape)
     for i in range(len(rows)):
         level, count, sum_x, sum_xx, sum_y, sum_xy = np.nan, 0.0, 0.0, 0.0, 0.0, 0.0
         for p in range(len(x)):
@@ -67,3 +65,4 @@ def _fit_lines(
             tilt = (sums[b, 4] - sums[a, 4]) * share - middle * mean
             slope = tilt / spread if count > 1 and spread > 1e-10 * middle * middle else 0.0
             result[i, p] = level + mean + slope * (x[p] - middle) if rows[i, p] == rows[i, p] else np.nan
+    return result

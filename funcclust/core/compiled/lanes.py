@@ -2,15 +2,17 @@
 
 The auto-vectoriser keeps partial distances in memory. These values stay in registers, and LLVM
 splits them to suit the processor. Offsets count elements of a C-ordered array and are not checked.
+Two vectors of one type take ``+``, ``-`` and ``*``, lane by lane.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _INT = ir.IntType(32)
 
@@ -146,30 +148,34 @@ def _reduce(builder: Any, signature: Any, operation: str, values: list[Any], fla
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=[flag])
 
 
-def _lane_by_lane(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """Make an intrinsic that combines two vectors by ``emit(builder, a, b)``."""
-    return _instruction(lambda a, b: a)(lambda context, builder, signature, a, b: emit(builder, a, b))
+def _define_operator(operation: Any, instruction: str) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*values, flags=["contract"])  # A product may fuse with its sum.
+
+    type_callable(operation)(lambda context: lambda a, b: a if isinstance(a, Lanes) and a == b else None)
+    lower_builtin(operation, Lanes, Lanes)(emit)
 
 
-times = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
-plus = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
-minus = _lane_by_lane(lambda builder, a, b: builder.fsub(a, b))
-smaller = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-larger = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
 
 
-@_instruction(lambda total, a, b: total)
-def add_product(context: Any, builder: Any, signature: Any, total: Any, a: Any, b: Any) -> Any:
-    """Return ``total + a * b``, fused where the processor can."""
-    return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+@_instruction(lambda a, b: a)
+def smaller(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@_instruction(lambda total, lanes, array, offset: total)
-def add_gap(
-    context: Any, builder: Any, signature: Any, total: Any, lanes: Any, array: Any, offset: Any
-) -> Any:
-    """Return ``total + (lanes - array.flat[offset]) ** 2``. Expanding the square would cancel digits."""
-    data = context.make_array(signature.args[2])(context, builder, array).data
+@_instruction(lambda a, b: a)
+def larger(context: Any, builder: Any, signature: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_instruction(lambda lanes, array, offset: lanes)
+def squared_gap(context: Any, builder: Any, signature: Any, lanes: Any, array: Any, offset: Any) -> Any:
+    """Return ``(lanes - array.flat[offset]) ** 2``. Expanding the square would cancel digits."""
+    data = context.make_array(signature.args[1])(context, builder, array).data
     single = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(lanes.type.element, 1).as_pointer())
     gap = builder.fsub(lanes, _cycle(builder, builder.load(single, align=4), lanes.type.count))
-    return builder.fadd(total, builder.fmul(gap, gap, flags=["contract"]), flags=["contract"])
+    return builder.fmul(gap, gap, flags=["contract"])

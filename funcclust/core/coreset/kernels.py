@@ -4,16 +4,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.core.compiled.jit import inner, kernel, uniform
-from funcclust.core.compiled.lanes import (
-    add_gap,
-    lane_numbers,
-    load,
-    lowest,
-    minus,
-    plus,
-    repeat,
-    where_less,
-)
+from funcclust.core.compiled.lanes import lane_numbers, load, lowest, repeat, squared_gap, where_less
 from funcclust.core.compiled.tiles import LANE, SHIFT, TILE
 
 # With m = n_clusters (1 + log_factor ln n), a facility costs bound / m. A phase is over when its cost
@@ -49,20 +40,18 @@ def _nearest(points: Floats, i: int, facilities: Floats, size: int) -> tuple[int
     for tile in range((size + LANE) >> SHIFT):
         # Two running sums, so that one multiplication need not wait for the last.
         total = other = repeat(points, 0, TILE)
-        first = tile * n_axes
-        for axis in range(0, n_axes - 1, 2):
-            total = add_gap(total, load(facilities, (first + axis) * TILE, TILE), points, point + axis * TILE)
-            other = add_gap(
-                other, load(facilities, (first + axis + 1) * TILE, TILE), points, point + (axis + 1) * TILE
-            )
+        first = tile * n_axes * TILE
+        for at in range(0, (n_axes - 1) * TILE, 2 * TILE):
+            total += squared_gap(load(facilities, first + at, TILE), points, point + at)
+            other += squared_gap(load(facilities, first + at + TILE, TILE), points, point + at + TILE)
         if n_axes & 1:
-            last = n_axes - 1
-            total = add_gap(total, load(facilities, (first + last) * TILE, TILE), points, point + last * TILE)
-        total = plus(total, other)
+            last = (n_axes - 1) * TILE
+            total += squared_gap(load(facilities, first + last, TILE), points, point + last)
+        total += other
         winner = where_less(total, best, repeat(points, -tile * TILE, TILE), winner)
         best = where_less(total, best, total, best)
     least = lowest(best)
-    slots = minus(lane_numbers(best), winner)
+    slots = lane_numbers(best) - winner
     return int(lowest(where_less(repeat(points, least, TILE), best, far, slots))), float(least)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers
 from funcclust.core.compiled.jit import inner, kernel, uniform
-from funcclust.core.compiled.lanes import add_gap, load, repeat, store, where_less
+from funcclust.core.compiled.lanes import load, repeat, squared_gap, store, where_less
 from funcclust.core.compiled.tiles import LANE, SHIFT, TILE
 
 # Rows of the `found` array, which has one column a point, padded to whole tiles.
@@ -30,12 +30,12 @@ def nearest_two(tiles: Floats, centers: Floats, found: Floats, extra: Floats | N
             total = other = repeat(tiles, 0, TILE)
             here, there = j * width, min(j + 1, k - 1) * width
             if extra is not None:
-                total = add_gap(total, load(extra, tile * TILE, TILE), centers, here + n_axes)
-                other = add_gap(other, load(extra, tile * TILE, TILE), centers, there + n_axes)
+                total += squared_gap(load(extra, tile * TILE, TILE), centers, here + n_axes)
+                other += squared_gap(load(extra, tile * TILE, TILE), centers, there + n_axes)
             for axis in range(n_axes):
                 values = load(tiles, (tile * n_axes + axis) * TILE, TILE)
-                total = add_gap(total, values, centers, here + axis)
-                other = add_gap(other, values, centers, there + axis)
+                total += squared_gap(values, centers, here + axis)
+                other += squared_gap(values, centers, there + axis)
             for index in range(j, min(j + 2, k)):
                 second = where_less(total, first, first, where_less(total, second, total, second))
                 label = where_less(total, first, repeat(tiles, index, TILE), label)
@@ -156,18 +156,11 @@ def _reseat(
 
 @kernel
 def descend(
-    tiles: Floats,
-    weights: Floats,
-    centers: Floats,
-    squared: bool,
-    to_beat: float,
-    found: Floats,
-    labels: Integers,
-    sums: Floats,
+    tiles: Floats, weights: Floats, centers: Floats, squared: bool, to_beat: float, found: Floats
 ) -> float:
     """Descend in place to a local minimum, giving up once too slow to reach `to_beat`; return the cost."""
-    labels.fill(-1)
-    sums.fill(0)
+    labels = np.full(len(weights), -1, np.int32)
+    sums = np.zeros((len(centers), centers.shape[1] + 2))
     cost, hope = np.inf, 1 + squared * len(centers) / len(weights)
     for _ in range(100):
         previous, cost = cost, tally(tiles, weights, centers, squared, found, labels, sums)
@@ -199,43 +192,25 @@ def _accumulate(weights: Floats, squares: Floats, squared: bool, odds: Floats) -
 @inner
 def _draw(odds: Floats, random: Array) -> int:
     """Draw an index from cumulative odds."""
-    target = uniform(random) * odds[-1]
-    low, high = 0, len(odds) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (low, middle) if odds[middle] > target else (middle + 1, high)
-    return low
+    return min(int(np.searchsorted(odds, uniform(random) * odds[-1], side="right")), len(odds) - 1)
 
 
 @kernel
-def seed(
-    tiles: Floats,
-    weights: Floats,
-    centers: Floats,
-    n_placed: int,
-    squared: bool,
-    n_trials: int,
-    random: Array,
-    found: Floats,
-    other: Floats,
-    odds: Floats,
-) -> int:
-    """Place the remaining centres by ++ seeding, each the best of `n_trials` draws; return how many exist."""
-    if n_placed:
-        nearest_two(tiles, centers[:n_placed], found)
-    else:
-        found.fill(1)
-    nearest, best, rival = found[FIRST], found[SECOND], other[FIRST]
-    for j in range(n_placed, len(centers)):
+def seed(tiles: Floats, weights: Floats, centers: Floats, squared: bool, n_trials: int, random: Array) -> int:
+    """Place the centres by ++ seeding, each the best of `n_trials` draws; return how many exist."""
+    found, odds = np.zeros((3, len(tiles) * TILE), tiles.dtype), np.zeros(len(weights))
+    nearest, best = np.zeros(len(weights), tiles.dtype), np.zeros(len(weights), tiles.dtype)
+    nearest.fill(1)  # The first centre is drawn by weight alone.
+    for j in range(len(centers)):
         if _accumulate(weights, nearest, squared, odds) == 0:
             return j
         if j == 0:
-            found.fill(np.inf)
-        least, choice = np.inf, j
+            nearest.fill(np.inf)
+        least, choice, rival = np.inf, j, found[FIRST]
         for _ in range(n_trials):
             candidate = _draw(odds, random)
             _place(tiles, candidate, centers, j)
-            nearest_two(tiles, centers[j : j + 1], other)
+            nearest_two(tiles, centers[j : j + 1], found)
             for i in range(len(weights)):
                 rival[i] = min(rival[i], nearest[i])
             cost = _total_loss(weights, rival, squared)
@@ -244,36 +219,8 @@ def seed(
                 for i in range(len(weights)):
                     best[i] = rival[i]
         _place(tiles, choice, centers, j)
-        for i in range(len(weights)):
-            nearest[i] = best[i]
+        nearest, best = best, nearest
     return len(centers)
-
-
-@inner
-def _shake(
-    tiles: Floats,
-    weights: Floats,
-    centers: Floats,
-    squared: bool,
-    random: Array,
-    found: Floats,
-    other: Floats,
-    odds: Floats,
-) -> None:
-    """Restart a costly cluster and its neighbour from random members, to try another border."""
-    _accumulate(weights, found[FIRST], squared, odds)
-    home = int(found[LABEL, _draw(odds, random)])
-    least, rival = np.inf, home
-    for j in range(len(centers)):
-        square = 0.0
-        for axis in range(centers.shape[1]):
-            square += (centers[j, axis] - centers[home, axis]) ** 2
-        least, rival = (square, j) if j != home and square < least else (least, rival)
-    for j in (home, rival):
-        for i in range(len(weights)):
-            other[FIRST, i] = found[LABEL, i] == j
-        if _accumulate(weights, other[FIRST], squared, odds) > 0:
-            _place(tiles, _draw(odds, random), centers, j)
 
 
 @kernel
@@ -281,35 +228,22 @@ def swap(
     tiles: Floats,
     weights: Floats,
     centers: Floats,
+    found: Floats,
     squared: bool,
     boldness: float,
     random: Array,
-    found: Floats,
-    other: Floats,
-    odds: Floats,
 ) -> None:
     """Move one of the least useful centres to a badly served point. `found` describes `centers`.
 
     Of a few drawn points the most useful is taken. Each centre's use is blurred by a random
     factor that grows with `boldness`, so that repeated calls try different moves.
     """
-    k = len(centers)
-    if uniform(random) < boldness / 2:
-        _shake(tiles, weights, centers, squared, random, found, other, odds)
-        return
-    spare = np.empty((1, tiles.shape[1]), tiles.dtype)
-    use, costs = np.zeros(k), np.zeros(k)
+    spare, other = np.zeros((1, tiles.shape[1]), tiles.dtype), np.zeros(found.shape, tiles.dtype)
+    use, odds = np.zeros(len(centers)), np.zeros(len(weights))
     for i in range(len(weights)):
-        costs[int(found[LABEL, i])] += weights[i] * _loss(found[FIRST, i], squared)
-        use[int(found[LABEL, i])] += weights[i] * (
-            _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
-        )
-    # Half the time, look mainly in the costliest clusters: each may be two regimes under one centre.
-    focus, highest, total = uniform(random) < 0.5, costs.max(), 0.0
-    for i in range(len(weights)):
-        share = costs[int(found[LABEL, i])] / highest if focus else 1.0
-        total += weights[i] * _loss(found[FIRST, i], squared) * share**4
-        odds[i] = total
+        extra = _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
+        use[int(found[LABEL, i])] += weights[i] * extra
+    _accumulate(weights, found[FIRST], squared, odds)
     most, choice = -1.0, 0
     for _ in range(1 if uniform(random) < boldness else 6):
         candidate = _draw(odds, random)
@@ -322,7 +256,7 @@ def swap(
             most, choice = gain, candidate
     # Moving the point's own centre mostly leads back, but can turn the border with a neighbour.
     least, idle, home = np.inf, 0, int(found[LABEL, choice]) if uniform(random) > boldness else -1
-    for j in range(k):
+    for j in range(len(centers)):
         blurred = use[j] * (1 - uniform(random)) ** (4 * boldness)
         if j != home and blurred < least:
             least, idle = blurred, j

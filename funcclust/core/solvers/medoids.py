@@ -8,23 +8,16 @@ from funcclust.core.compiled.jit import kernel
 _MOST_SWEEPS = 50
 
 
-def swap_medoids(distances: Floats, weights: Floats, medoids: Integers) -> tuple[Integers, float]:
+@kernel
+def swap_medoids(distances: Floats, weights: Floats, start: Integers) -> tuple[Integers, float]:
     """Swap medoids for candidates while that lowers the cost; return the medoids and the cost.
 
-    `distances` is (n_candidates, n_points), and `medoids` index its rows.
+    `distances` is (n_candidates, n_points), and `start` indexes its rows. One pass prices a candidate
+    against every medoid (Schubert and Rousseeuw 2021).
     """
-    medoids = medoids.astype(np.intp)
-    scratch = np.empty((2, len(weights)), distances.dtype), np.empty(len(weights), np.intp)
-    cost = _swap(distances, weights, medoids, *scratch, np.empty(len(medoids)))
-    return medoids, cost
-
-
-@kernel
-def _swap(
-    distances: Floats, weights: Floats, medoids: Integers, nearest: Floats, labels: Integers, change: Floats
-) -> float:
-    """Swap in place. One pass prices a candidate against every medoid (Schubert and Rousseeuw 2021)."""
     n_candidates, n_points = distances.shape
+    medoids, change = start.copy(), np.zeros(len(start))
+    nearest, labels = np.zeros((2, n_points), distances.dtype), np.zeros(n_points, np.intp)
     first, second = nearest[0], nearest[1]
     cost, stale, unchanged = 0.0, True, 0
     for turn in range(_MOST_SWEEPS * n_candidates):
@@ -51,4 +44,4 @@ def _swap(
         leaving = change.argmin()
         if shared + change[leaving] < -1e-7 * cost:
             medoids[leaving], stale = turn % n_candidates, True
-    return cost
+    return medoids, cost

@@ -1,6 +1,5 @@
 """Find k centres for a small weighted set, such as a coreset, and polish them on all the points."""
 
-import copy
 import math
 from dataclasses import dataclass
 
@@ -64,11 +63,6 @@ class Problem:
         self.points, self.weights, self.squared = points, weights, squared
         self.tiles = to_tiles(points)
 
-    def reweighted(self, weights: Floats) -> "Problem":
-        problem = copy.copy(self)
-        problem.weights = weights
-        return problem
-
     def solve(self, k: int, rng: np.random.Generator, threads: Threads = SERIAL) -> Solution:
         """Return the best of several local searches, each from its own ++ seeding."""
         if k > _MANY_CLUSTERS:
@@ -98,9 +92,8 @@ class Problem:
                 part = Problem(self.points[inside], self.weights[inside], self.squared)
                 return part.improve(start.centers[clusters], stream, _PART_PATIENCE).centers
 
-            centers = np.concatenate(
-                threads.map(search, list(zip(parts, rng.spawn(len(parts)), strict=True)))
-            )
+            tasks = list(zip(parts, rng.spawn(len(parts)), strict=True))
+            centers = np.concatenate(threads.map(search, tasks))
             cost, best = best.cost, self.improve(centers, rng, patience=0)
             if best.cost >= cost * (1 - 4 * _REAL_GAIN):
                 break
@@ -110,9 +103,8 @@ class Problem:
         """Deal the clusters out, so that each part has costly ones and pairs that could spare a centre."""
         k = len(solution.centers)
         losses = solution.squares if self.squared else np.sqrt(solution.squares)
-        costs, masses = (
-            group_totals(solution.labels, some, k) for some in (self.weights * losses, self.weights)
-        )
+        costs = group_totals(solution.labels, self.weights * losses, k)
+        masses = group_totals(solution.labels, self.weights, k)
         neighbours, merge_losses = cheapest_merges(solution.centers, masses)
         n_parts, part_of, turn = -(-k // _PART_CLUSTERS), np.full(k, -1), 0
         for cluster in np.argsort(merge_losses)[: k // 2]:
@@ -123,39 +115,29 @@ class Problem:
         part_of[rest] = np.arange(len(rest)) % n_parts
         return [np.flatnonzero(part_of == part) for part in np.unique(part_of)]
 
-    def seed(
-        self, k: int, rng: np.random.Generator, placed: Floats | None = None, greedy: bool = True
-    ) -> Floats:
-        """Extend `placed` to k centres by weighted ++ seeding; fewer if the distinct points run out."""
+    def seed(self, k: int, rng: np.random.Generator, greedy: bool = True) -> Floats:
+        """Return k centres by weighted ++ seeding; fewer if the distinct points run out."""
         centers = np.zeros((k, self.points.shape[1]), self.points.dtype)
-        n_placed = 0 if placed is None else len(placed)
-        centers[:n_placed] = 0 if placed is None else placed
         n_trials = 2 + int(math.log(min(k, _MANY_CLUSTERS))) if greedy else 1
-        scratch = workspace(self.tiles), workspace(self.tiles), np.empty(len(self.points))
-        n_placed = kernels.seed(
-            self.tiles, self.weights, centers, n_placed, self.squared, n_trials, counter(rng), *scratch
-        )
+        n_placed = kernels.seed(self.tiles, self.weights, centers, self.squared, n_trials, counter(rng))
         return centers[:n_placed]
 
     def improve(self, centers: Floats, rng: np.random.Generator, patience: int) -> Solution:
         """Descend, then move one centre at a time until `patience` moves in a row have failed."""
         problem, n_points = (self.tiles, self.weights), len(self.points)
         found, other = workspace(self.tiles), workspace(self.tiles)
-        labels, odds, random = np.empty(n_points, np.int32), np.empty(n_points), counter(rng)
-        sums = np.empty((len(centers), centers.shape[1] + 2))
-        centers = centers.copy()
-        cost = kernels.descend(*problem, centers, self.squared, np.inf, found, labels, sums)
+        centers, random = centers.copy(), counter(rng)
+        cost = kernels.descend(*problem, centers, self.squared, np.inf, found)
         failures = 0
         while failures < patience and cost > 0 and len(centers) > 1:
             trial = centers.copy()
-            kernels.swap(*problem, trial, self.squared, failures / patience, random, found, other, odds)
-            trial_cost = kernels.descend(*problem, trial, self.squared, cost, other, labels, sums)
+            kernels.swap(*problem, trial, found, self.squared, failures / patience, random)
+            trial_cost = kernels.descend(*problem, trial, self.squared, cost, other)
             failures = 0 if trial_cost < cost * (1 - _REAL_GAIN) else failures + 1
             if trial_cost < cost * (1 - _ROUNDING):
                 centers, cost, found, other = trial, trial_cost, other, found
-        return Solution(
-            centers, found[kernels.LABEL, :n_points].astype(np.int32), found[kernels.FIRST, :n_points], cost
-        )
+        labels = found[kernels.LABEL, :n_points].astype(np.int32)
+        return Solution(centers, labels, found[kernels.FIRST, :n_points], cost)
 
 
 def step_work(n_points: int, centers: Floats) -> int:

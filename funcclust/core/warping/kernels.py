@@ -8,17 +8,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.jit import kernel, pasted
-from funcclust.core.compiled.lanes import (
-    add_gap,
-    larger,
-    load,
-    minus,
-    plus,
-    repeat,
-    smaller,
-    store,
-    where_less,
-)
+from funcclust.core.compiled.lanes import larger, load, repeat, smaller, squared_gap, store, where_less
 
 LANES = 32
 DTW, ADTW, MSM = range(3)
@@ -59,23 +49,21 @@ def _fill(
             up, y = load(table, (above + j) * LANES, LANES), load(tile, (j - 1) * n_variables * LANES, LANES)
             if kind == MSM:
                 # A split or a merge costs more by how far the new value lies outside its two neighbours.
-                gap, rise = minus(y, repeat(table, x[i - 1, 0], LANES)), x[max(i - 2, 0), 0] - x[i - 1, 0]
-                size, mine = larger(gap, minus(zero, gap)), repeat(table, rise, LANES)
-                theirs = minus(y, load(tile, max(j - 2, 0) * LANES, LANES))
-                merge = plus(up, larger(larger(smaller(mine, gap), minus(zero, larger(mine, gap))), zero))
-                extra = larger(larger(smaller(theirs, gap), minus(zero, larger(theirs, gap))), zero)
-                left = smaller(
-                    smaller(plus(diagonal, size), plus(merge, step)), plus(left, plus(extra, step))
-                )
+                gap = y - repeat(table, x[i - 1, 0], LANES)
+                mine = repeat(table, x[max(i - 2, 0), 0] - x[i - 1, 0], LANES)
+                theirs = y - load(tile, max(j - 2, 0) * LANES, LANES)
+                merge = larger(larger(smaller(mine, gap), zero - larger(mine, gap)), zero) + step
+                split = larger(larger(smaller(theirs, gap), zero - larger(theirs, gap)), zero) + step
+                left = smaller(smaller(diagonal + larger(gap, zero - gap), up + merge), left + split)
             else:
                 if kind == DTW:
                     left = smaller(left, smaller(up, diagonal))
                 else:
-                    left = smaller(plus(left, step), smaller(plus(up, step), diagonal))
-                left = add_gap(left, y, x, (i - 1) * n_variables)
+                    left = smaller(left + step, smaller(up + step, diagonal))
+                left += squared_gap(y, x, (i - 1) * n_variables)
                 for v in range(1, n_variables):
                     y = load(tile, ((j - 1) * n_variables + v) * LANES, LANES)
-                    left = add_gap(left, y, x, (i - 1) * n_variables + v)
+                    left += squared_gap(y, x, (i - 1) * n_variables + v)
             if ragged:
                 offset = repeat(table, j - i, LANES)
                 left = where_less(offset, load(limits, 0, LANES), never, left)
@@ -162,7 +150,7 @@ def best_shifts(curves: Floats, tiles: Floats, reach: int, costs: Floats, lags: 
                 for i in range(min(0, -shift), max(n, n - shift)):
                     mine, theirs = min(max(i, 0), n - 1) * width, min(max(i + shift, 0), n - 1) * width
                     for v in range(width):
-                        total = add_gap(total, load(tile, (theirs + v) * LANES, LANES), x, mine + v)
+                        total += squared_gap(load(tile, (theirs + v) * LANES, LANES), x, mine + v)
                 lag = where_less(total, best, repeat(costs, shift, LANES), lag)
                 best = smaller(total, best)
             store(costs, (t * len(curves) + row) * LANES, best)

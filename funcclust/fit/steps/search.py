@@ -45,7 +45,7 @@ def search(
         counts = count_curves(embedded.curves, slice(None), partial, owners, len(suspects))[:, 0]
         hidden = _hidden_squares(embedded, problem, owners)
         suspects = isolated(problem, counts, hidden, k, rng)
-        problem = problem.reweighted(problem.weights * ~suspects)
+        problem = Problem(problem.points, problem.weights * ~suspects, problem.squared)
     if start is None or len(start) < k:
         found = problem.solve(k, rng, threads)
     else:

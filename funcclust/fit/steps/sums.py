@@ -4,19 +4,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import (
-    add_product,
-    add_up,
-    convert,
-    load,
-    minus,
-    plus,
-    prefetch,
-    repeat,
-    store,
-    times,
-    where_defined,
-)
+from funcclust.core.compiled.lanes import add_up, convert, load, prefetch, repeat, store, where_defined
 from funcclust.core.compiled.tiles import TILE, aligned
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.source import Layout
@@ -128,19 +116,17 @@ def _add(
             lanes = holes = zeros
             for p in range(0, whole, _LANES):
                 prefetch(rows, row + p + _AHEAD)
-                gaps = minus(convert(sums, load(rows, row + p, _LANES)), load(anchors, at + p, _LANES))
+                gaps = convert(sums, load(rows, row + p, _LANES)) - load(anchors, at + p, _LANES)
                 holes, gaps = where_defined(gaps, holes, ones), where_defined(gaps, gaps, zeros)
-                store(
-                    sums, at + p, add_product(load(sums, at + p, _LANES), gaps, repeat(sums, weight, _LANES))
-                )
-                lanes = add_product(lanes, times(gaps, load(quadrature, p, _LANES)), gaps)
+                store(sums, at + p, load(sums, at + p, _LANES) + gaps * repeat(sums, weight, _LANES))
+                lanes += gaps * load(quadrature, p, _LANES) * gaps
             square = add_up(lanes)
             if add_up(holes):
                 has_gaps = True
                 for p in range(0, whole, _LANES):
                     values = convert(sums, load(rows, row + p, _LANES))
                     lost = where_defined(values, zeros, repeat(sums, weight, _LANES))
-                    store(missing, at + p, plus(load(missing, at + p, _LANES), lost))
+                    store(missing, at + p, load(missing, at + p, _LANES) + lost)
             for p in range(whole, n_points):
                 gap = rows[i, first + p] - anchors[group, first + p]
                 share = 0.0 if gap != gap else shares[i, first + p] if len(shares) else 1.0

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from funcclust.compare.bases.families import FAMILIES
 from funcclust.compare.bases.projection import Projection
 from funcclust.compare.views.chain import view_of
 from funcclust.core.wild import limits_by_radius
@@ -25,7 +26,6 @@ from funcclust.model.clustering import Clustering, Fingerprints, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.options import FitOptions
 from funcclust.model.storage.schema import Saved
-from funcclust.model.storage.settings import FAMILIES
 from funcclust.model.stream import Stream
 
 _VALUES = {"compare": "values", "smooth": None}  # That release compared nothing else.

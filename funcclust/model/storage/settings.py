@@ -8,28 +8,10 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.compare.bases.families import (
-    FPCA,
-    Basis,
-    BSpline,
-    Cosine,
-    Fourier,
-    Legendre,
-    Tabulated,
-    Wavelet,
-)
+from funcclust.compare.bases.families import FAMILIES, Basis, Tabulated
 from funcclust.compare.views.chain import Chain
 from funcclust.compare.views.steps import STEPS, Logarithm
 from funcclust.curves.view import View
-
-FAMILIES: dict[str, Any] = {
-    "bspline": BSpline,
-    "cosine": Cosine,
-    "fourier": Fourier,
-    "fpca": FPCA,
-    "legendre": Legendre,
-    "wavelet": Wavelet,
-}
 
 
 def is_own_basis(value: Any) -> bool:
