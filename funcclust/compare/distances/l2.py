@@ -35,18 +35,25 @@ def _measure_whole(
     A run that stops before two clusters part is as near to both. It goes to the first, however they round.
     """
     values, counted = np.empty(len(weights)), np.empty(len(weights))
+    last = len(centers) - 1
     for i in range(len(rows)):
         covered, best, least = 0.0, -1, np.inf
         for p in range(len(weights)):
             value, weight = rows[i, p], weights[p]
             values[p], counted[p] = (value, weight) if value == value else (0.0, 0.0)
             covered += counted[p]
-        for j in range(len(centers)):
-            total = 0.0
+        # Four centres at a time, so that each value is read once for all four.
+        for a in range(0, len(centers), 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            first = second = third = fourth = 0.0
             for p in range(len(weights)):
-                gap = values[p] - centers[j, p]
-                total += counted[p] * gap * gap
-            squares[i, j] = total * (lengths[j] / covered) if covered > 0 else np.inf
+                first += counted[p] * (values[p] - centers[a, p]) ** 2
+                second += counted[p] * (values[p] - centers[b, p]) ** 2
+                third += counted[p] * (values[p] - centers[c, p]) ** 2
+                fourth += counted[p] * (values[p] - centers[d, p]) ** 2
+            squares[i, a], squares[i, b], squares[i, c], squares[i, d] = first, second, third, fourth
+        for j in range(len(centers)):
+            squares[i, j] = squares[i, j] * (lengths[j] / covered) if covered > 0 else np.inf
             if squares[i, j] + max(rounding[j], rounding[max(best, 0)]) < least * (1 - _TIED):
                 best, least = j, squares[i, j]
         labels[i] = best
