@@ -38,32 +38,39 @@ def test_a_number_among_its_neighbours_is_data_unless_it_is_named(write):
 
 
 @pytest.mark.parametrize(
-    ("cells", "delimiter", "numbers"),
+    ("cells", "delimiter", "decimal", "numbers"),
     [
-        (["998", '"1,002"', '"1,010"'], ",", [998, 1002, 1010]),
-        (["998", "1.002", "1.010"], ";", [998, 1002, 1010]),
-        (["1", "1,125", "1,375"], ";", [1, 1.125, 1.375]),
-        (["1,250", "1,125", "1,375"], ";", [1.25, 1.125, 1.375]),
+        (["998", '"1,002"', '"1,010"'], ",", ".", [998, 1002, 1010]),
+        (["998", "1.002", "1.010"], ";", ",", [998, 1002, 1010]),
+        (["1", "1,125", "1,375"], ";", ",", [1, 1.125, 1.375]),
     ],
 )
-def test_the_whole_numbers_of_a_column_show_what_its_marks_mean(write, cells, delimiter, numbers):
-    assert_array_equal(read(write("a.csv", column(cells, f"time{delimiter}y", delimiter)))["y"], [numbers])
+def test_a_mark_beside_whole_numbers_is_a_question(write, cells, delimiter, decimal, numbers):
+    path = write("a.csv", column(cells, f"time{delimiter}y", delimiter))
+
+    with pytest.raises(ValueError, match="thousands or decimals"):
+        read(path)
+    assert_array_equal(read(path, decimal=decimal)["y"], [numbers])
 
 
-def test_a_campaign_has_one_convention_and_a_file_that_shows_none_is_a_question(tmp_path, write):
+def test_a_mark_in_every_cell_is_a_decimal_mark(write):
+    assert_array_equal(read(write("a.csv", column(["1,250", "1,125", "1,375"])))["y"], [[1.25, 1.125, 1.375]])
+
+
+def test_one_file_whose_mark_is_unclear_is_a_question_for_the_campaign(tmp_path, write):
     write("run_1.csv", column(["990", "995", "998"], "time,y", ","))
     path = write("run_2.csv", column(['"1,002"', '"1,010"', '"1,020"'], "time,y", ","))
 
-    assert_array_equal(read(tmp_path)["y"][:, 0], [990, 1002])
-    with pytest.raises(ValueError, match=r"'1,002'.*--decimal"):
-        read(path)
+    for source in (tmp_path, path):
+        with pytest.raises(ValueError, match=r"'1,002'.*--decimal"):
+            read(source)
+    assert_array_equal(read(tmp_path, decimal=".")["y"][:, 0], [990, 1002])
     assert read(path, decimal=",")["y"][0, 0] == 1.002
 
 
 @pytest.mark.parametrize(
     ("usual", "other", "expected"),
     [
-        ("K", "°C", 275.15),
         ("MW", "mW", 2e-9),
         ("kg/s", "KG/S", 2),
         ("m3/s", "L/s", 0.002),
@@ -78,6 +85,16 @@ def test_runs_are_converted_to_the_usual_unit(tmp_path, write, usual, other, exp
 
     assert_allclose(curves["y"][:, 0], [expected, 2, 2])
     assert curves["y"].attrs["units"] == usual
+
+
+def test_celsius_becomes_kelvin_unless_it_may_be_a_difference(tmp_path, write):
+    for run, (unit, level) in enumerate([("°C", 2), ("K", 280), ("K", 290)]):
+        write(f"levels/run_{run}.csv", column([level] * 3, f"time;y [{unit}]"))
+        write(f"rises/run_{run}.csv", column([2] * 3, f"time;y [{unit}]"))
+
+    assert_allclose(read(tmp_path / "levels")["y"][:, 0], [275.15, 280, 290])
+    with pytest.raises(ValueError, match="a temperature or a difference"):
+        read(tmp_path / "rises")
 
 
 def test_times_are_converted_too(tmp_path, write_run):
@@ -175,3 +192,11 @@ def test_oversized_compressed_text_is_refused_without_being_held(tmp_path, monke
     tracemalloc.stop()
 
     assert peak < 10 << 20
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "#DIV/0!", "about 5"])
+def test_a_first_row_that_lacks_its_number_is_no_header(write, cell):
+    inputs = read_inputs(write("a.csv", f"run,mass,pump\nbase,{cell},on\ndry,2,off\nhot,3,on\nwet,4,off\n"))
+
+    assert inputs["run"].tolist() == ["base", "dry", "hot", "wet"]
+    assert_array_equal(inputs["mass"], [np.nan, 2, 3, 4])

@@ -1,16 +1,18 @@
 """Runs one below another: the columns that tell them apart, and those that describe them."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.tables.table import Table, TableRoles, group_codes, is_whole
+from funcclust.io.notes import Remark, Topic
+from funcclust.io.tables.table import Table, TableRoles, group_codes, without
 from funcclust.io.timeline import is_shuffled
-from funcclust.io.vocabulary import is_run_key
+from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
 
 _MOST_CANDIDATES = 40
 
@@ -18,30 +20,25 @@ _MOST_CANDIDATES = 40
 def find_keys(table: Table, time: int) -> tuple[int, ...]:
     """Return the fewest columns under which no run passes through the same times twice."""
     names = table.header.names
-    known = np.isfinite(table.times(time, True)[0])
-    timed = table if known.all() else table.take(known)
+    timed = table if (known := np.isfinite(table.times(time, True)[0])).all() else table.take(known)
     times, n_rows = timed.times(time, True)[0], len(timed)
-    codes = {}
-    for column in range(len(names)):
-        if column in table.texts and column != time and not (table.is_date(column) or table.is_clock(column)):
-            codes[column] = key_codes(timed, column)
+    moments = {time, *filter(table.is_date, table.texts), *filter(table.is_clock, table.texts)}
+    codes = {column: key_codes(timed, column) for column in sorted(set(table.texts) - moments)}
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
-    named = [
-        c for c in codes if is_run_key(names[c]) and (timed.is_text(c) or is_whole(timed.numbers[c]).all())
-    ]
+    named = [column for column in codes if is_run_key(names[column])]
 
-    def clashes(columns: Sequence[int]) -> int:
+    @cache
+    def clashes(columns: tuple[int, ...]) -> int:
         return _clashing_rows(times, group_codes([codes[column] for column in columns], n_rows))
 
-    if 2 * clashes(list(codes)) > n_rows:
-        numeric = _numeric_candidates(timed, time)
-        codes |= numeric
-        if clashes(list(codes)):
-            codes = {column: code for column, code in codes.items() if column not in numeric}
-    keys, fewest = list(codes), clashes(list(codes))
+    if 2 * clashes(texts := tuple(codes)) > n_rows:
+        codes |= _numeric_candidates(timed, time)
+    # Columns of numbers are keys only if they leave no clash at all.
+    keys = texts if clashes(tuple(codes)) else tuple(codes)
+    fewest = clashes(keys)
     # Numbers are doubted before text, and both before a column that is called "run".
     for column in sorted(keys, key=lambda c: (c in named, table.is_text(c), -codes[c].max(), -c)):
-        others = [key for key in keys if key != column]
+        others = without(keys, [column])
         interleaved = np.count_nonzero(np.diff(codes[column])) > n_rows / 3 and n_rows > 20
         if clashes(others) <= fewest and (others or not (column in named or interleaved)):
             keys = others
@@ -50,10 +47,10 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
 
 def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
     """Return the columns with few values, such as a swept parameter, but leave one as the result."""
-    plain = [column for column in range(len(table.numbers)) if column != time and column not in table.texts]
+    plain = sorted(set(range(len(table.numbers))) - {time, *table.texts})
     found, times = {}, table.times(time, True)[0]
     # Where runs follow one another, a column that changes within one of them is a result.
-    within = np.diff(runs) == 0 if (runs := stacked_runs(times))[-1] else np.zeros(len(times) - 1, bool)
+    within = (np.diff(runs := stacked_runs(times)) == 0) & (runs[-1] > 0)
     for column in plain[:_MOST_CANDIDATES]:
         code = pd.factorize(table.numbers[column], use_na_sentinel=False)[0]
         sizes = np.bincount(code)
@@ -61,8 +58,8 @@ def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
         if balanced and not np.diff(code)[within].any():
             found[column] = code
     if len(found) == len(plain):  # No column changes within a run, so those after the time are its results.
-        results = [column for column in plain if column > time] if within.any() else []
-        found = {column: code for column, code in found.items() if column not in (results or plain[-1:])}
+        results = without(plain, range(time)) * bool(within.any())
+        return {column: found[column] for column in without(found, results or plain[-1:])}
     return found
 
 
@@ -77,9 +74,15 @@ def key_cells(table: Table, column: int) -> Array:
     """Return a key column as text. A key that is written only on the first row of its run is carried down."""
     cells = table.spelling(column)
     written = cells != ""
-    if len(cells) and written[0] and not (written[1:] & written[:-1]).any():
+    if written[:1].any() and not (written[1:] & written[:-1]).any():
         return np.asarray(cells[written][np.cumsum(written) - 1])
     return cells
+
+
+def counts_within(table: Table, column: int) -> bool:
+    """Tell whether a column is a finer count of the time, as an inner iteration or a day of the year is."""
+    timely = max(is_counter(table.name(column)), time_rank(table.name(column)))
+    return bool(timely * np.mean(np.diff(key_codes(table, column)) != 0) > 0.5)
 
 
 def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
@@ -122,7 +125,7 @@ def stacked_runs(times: Floats) -> Integers:
     returns = _returns(known, steps, known[:1])
     returns[-1:] = False  # The last line may have been cut off.
     onward = steps[~returns]
-    if len(onward) > returns.sum() and 2 * np.count_nonzero(onward) > len(onward) and not is_shuffled(onward):
+    if returns.sum() < len(onward) < 2 * np.count_nonzero(onward) and not is_shuffled(onward):
         starts[rows[1:][returns]] = 1
     return np.cumsum(starts)
 
@@ -136,13 +139,23 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
     rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     # A blank cell takes its name from above.
     firsts = [table.take(rows).spelling(column) for column in roles.keys]
-    cells = [
-        own if all(own) else key_cells(table, key)[rows] for own, key in zip(firsts, roles.keys, strict=True)
-    ]
+    pairs = zip(firsts, roles.keys, strict=True)
+    cells = [own if all(own) else key_cells(table, key)[rows] for own, key in pairs]
     return groups, reduce(lambda left, right: left + "/" + right, cells)
 
 
-def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRoles:
+def near_twins(names: Iterable[str]) -> list[Remark]:
+    """Warn of pairs of names that may be one name typed in two ways, such as "base" and "Base."."""
+    seen, remarks = dict[str, str](), []
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := seen.setdefault(plain, name)) != name:
+            told = "Warning: names that differ only in spelling were taken for different runs"
+            remarks.append(Remark(told, f"{first!r} and {name!r}", Topic.WARNING))
+    return remarks
+
+
+def as_long(table: Table, roles: TableRoles, wanted: set[int]) -> TableRoles:
     """Take the columns that are fixed within each run as its inputs or labels, if any curves remain."""
     groups = run_names(table, roles)[0]
     first_rows = np.unique(groups, return_index=True)[1][groups]
@@ -152,11 +165,11 @@ def as_long(table: Table, roles: TableRoles, wanted: set[int | None]) -> TableRo
         cells = key_cells(table, column) if table.is_text(column) else table.numbers[column]
         return bool((cells == cells[first_rows])[timed].all())
 
-    labels = [c for c in sorted(table.texts) if table.is_text(c) and c not in roles.keys and is_fixed(c)]
-    fixed = [column for column in roles.values if is_fixed(column)]
-    ids = [c for c in fixed if c not in wanted and is_run_key(table.header.names[c])]
-    inputs = [c for c in fixed if c not in wanted and c not in ids and np.ptp(table.numbers[c][timed]) > 0]
+    labels = list(filter(is_fixed, filter(table.is_text, sorted(set(table.texts) - set(roles.keys)))))
+    fixed = sorted(set(filter(is_fixed, roles.values)) - wanted)
+    ids = [column for column in fixed if is_run_key(table.header.names[column])]
+    inputs = [column for column in without(fixed, ids) if np.ptp(table.numbers[column][timed]) > 0]
     if len(fixed) == len(roles.values):
         inputs = []
-    values = tuple(column for column in roles.values if column not in inputs + ids) or roles.values
+    values = without(roles.values, inputs + ids) or roles.values
     return replace(roles, kind="long", values=values, labels=(*labels, *ids), inputs=tuple(inputs))

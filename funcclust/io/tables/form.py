@@ -4,47 +4,33 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import compress, zip_longest
 
 import numpy as np
 import pyarrow as pa
 
 from funcclust.cautions import AmbiguityError
 from funcclust.io.failures import NotATable
-from funcclust.io.options import NO_HEADER, ReadOptions
-from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
-from funcclust.io.tables.cells import Cell, classify, likely_mark, shown_mark, to_numbers, unprotected
-from funcclust.io.tables.dialect import (
-    COMMENT,
-    DELIMITERS,
-    Dialect,
-    find_dialect,
-    looks_like_row,
-    rows_under,
-    starts_with_sign,
-    uncommented,
-)
-from funcclust.io.tables.header import (
-    MOMENT,
-    Header,
+from funcclust.io.options import ReadOptions
+from funcclust.io.tables.cells import Cell, classify, decimal_mark, to_numbers, unprotected, without_thousands
+from funcclust.io.tables.dialect import DELIMITERS, Dialect, find_dialect, is_commented_row, is_content
+from funcclust.io.tables.header import MOMENT, Header, make_header
+from funcclust.io.tables.heading import (
+    HEADER_LINES,
+    Heading,
     crossed,
-    expand_vectors,
-    find_names,
+    filled_fields,
+    find_heading,
     fits,
-    make_header,
     split_heading,
 )
-from funcclust.io.timeline import advances
-from funcclust.io.vocabulary import is_heading, is_run_key, is_unit, time_rank
+from funcclust.io.vocabulary import is_heading, is_unit, time_rank
 
 _SAMPLE_LINES = 24
 _SAMPLE_CHARACTERS = 200_000
-_HEADER_LINES = 5
-_RULE = re.compile(r"[\s,;|\"]*|[\s,;|:+#]*[-=_]{3}[-=_\s,;|:+]*")
-# Files made for the Grace plotter name their columns in its directives, one a line.
-_PLOT_LABEL = re.compile(r'@\s+(?:xaxis\s+label|s\d+\s+legend)\s+"(.*)"')
 # Leading zeros and long serial numbers do not survive as floats.
-SPELLED = re.compile(r"0\d+|\d{16,}")
+_SPELLED = re.compile(r"0\d+|\d{16,}")
 
 
 @dataclass(frozen=True)
@@ -52,7 +38,7 @@ class TextForm:
     """All that is needed to parse the data of a file, or of another with the same heading."""
 
     dialect: Dialect
-    decimal: str
+    decimal: str  # It is empty if the first lines leave it in doubt.
     fortran: bool
     n_fields: int
     fields: range  # These leave out the empty margins.
@@ -62,8 +48,7 @@ class TextForm:
     heading: str  # The lines of names and units.
     start: int  # The number of lines above the data.
     may_have_header: bool = False  # Whether the first line of data could be the times of the columns.
-    # Cells of each column, if none of them shows the decimal mark. Other files of the campaign may.
-    unmarked: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
+    unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
 
     def __str__(self) -> str:
         traits = [f"cells separated by {DELIMITERS[self.dialect.delimiter]}"]
@@ -73,18 +58,78 @@ class TextForm:
         return f"Text with {', '.join(traits)}; the data start on line {self.start + 1}"
 
 
-def is_content(line: str) -> bool:
-    """Tell whether a line is neither blank, a ruling nor a comment."""
-    return not (_RULE.fullmatch(line) or COMMENT.match(line))
+@dataclass(frozen=True)
+class _Bulk:
+    """What most lines of a table look like."""
+
+    dialect: Dialect
+    rows: list[list[str]]  # A sample of them.
+    numeric: list[bool]  # Whether each field holds numbers.
+
+    def count(self, row: list[str]) -> tuple[int, int]:
+        """Return how many values and how many words a line has in the fields that hold numbers."""
+        kinds = [classify(cell) for cell in compress(row, self.numeric)]
+        return kinds.count(Cell.VALUE), kinds.count(Cell.WORD)
+
+    def is_names(self, row: list[str]) -> bool:
+        n_values, n_words = self.count(row)
+        return n_words > n_values and 2 * sum(map(bool, row)) > len(self.numeric)
+
+    def has_labels(self, row: list[str], strictly: bool) -> bool:
+        """Tell whether a line has a word in a field of text; if ``strictly``, one that a row has there."""
+        labels = [i for i, numeric in enumerate(self.numeric) if not numeric and not is_unit(row[i] or "-")]
+        return any(not strictly or [row[i]] in (other[i : i + 1] for other in self.rows[1:]) for i in labels)
 
 
 def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None = None) -> TextForm:
-    """Work out the form of a table from its first lines."""
+    """Work out the form of a table from its first lines: its bulk, where that starts, and its heading."""
     given = options.header
     content = [i for i, line in enumerate(lines) if i >= (given or 0) and is_content(line)]
     if not content:
         raise ValueError("it holds no data" + f" below line {given}" * bool(given))
-    content += rows_under(lines, content[-1])
+    bulk = _bulk(lines, content, given, delimiter)
+    first = _first_data_line(lines, content, bulk, given)
+    rows = [bulk.dialect.split(lines[i]) for i in content if first <= i < first + 3]
+    rows += [row for row in bulk.rows if row not in rows[:1] and first < len(lines)]
+    start = max(given or 0, _above_commented_rows(lines, first, bulk))
+    heading = find_heading(lines, start, bulk.dialect, rows, bulk.numeric, given)
+    return _with_columns(lines, bulk, heading, rows[heading.stop - start :], options)
+
+
+def _with_columns(
+    lines: Sequence[str], bulk: _Bulk, heading: Heading, rows: list[list[str]], options: ReadOptions
+) -> TextForm:
+    """Tell from some rows which fields are filled, which of them hold words, and how numbers are written."""
+    dialect, n_fields = bulk.dialect, len(bulk.numeric)
+    fields = filled_fields([heading.names, *(row[:n_fields] for row in rows)], n_fields)
+    names = [*map(unprotected, heading.names), *[""] * n_fields][fields.start : fields.stop]
+    columns = [[row[i] for row in rows if i < len(row) and row[i]] for i in fields]
+    # Dates count as words. A column that identifies something keeps its spelling, as in 01.
+    words = {i for i, numeric in enumerate(bulk.numeric[fields.start : fields.stop]) if not numeric}
+    words |= {i for i, cells in enumerate(columns) if cells and MOMENT.fullmatch(cells[-1])}
+    spelled = {i for i, name in enumerate(names) if is_heading(name) and not time_rank(name)}
+    spelled |= {i for i, cells in enumerate(columns) if any(map(_SPELLED.fullmatch, cells))}
+    figures, decimal = [cells for i, cells in enumerate(columns) if i not in words], ""
+    with suppress(AmbiguityError):  # The rest of the file may tell.
+        decimal = decimal_mark([*figures, names], dialect.delimiter, options)
+    names = [without_thousands(name, decimal or ".") for name in names]
+    return TextForm(
+        dialect=dialect,
+        decimal=decimal,
+        fortran=not words and any("D" in cell or "d" in cell for cells in figures for cell in cells),
+        n_fields=max(n_fields, fields.stop),
+        fields=fields,
+        header=make_header(names, heading.units[fields.start :], dialect.vectors),
+        words=frozenset(words),
+        spelled=frozenset(spelled - words),
+        heading="".join(f"{line}\n" for line in lines[heading.start : heading.stop]),
+        start=heading.stop,
+        may_have_header=heading.may_be_missed,
+        unplaced=heading.unplaced,
+    )
+
+
+def _bulk(lines: Sequence[str], content: list[int], given: int | None, delimiter: str | None) -> _Bulk:
     # Titles are at the top, so the later lines stand for the bulk. Other tables may follow a given header.
     later = content[:_SAMPLE_LINES] if given else content[len(content) // 3 if len(content) > 2 else -1 :]
     count = np.clip(_SAMPLE_CHARACTERS // len(lines[later[-1]]), 4, _SAMPLE_LINES)
@@ -93,197 +138,49 @@ def find_form(lines: Sequence[str], options: ReadOptions, delimiter: str | None 
     rows = [dialect.split(line) for line in sample]
     rows = [row for row in rows if Cell.VALUE in map(classify, row)] or rows
     widths = Counter(map(len, rows))
-    n_fields = max(widths, key=lambda width: (widths[width], width))
-    ragged = 2 * widths[n_fields] <= len(rows) and len(widths) > 2
-    rows = [row for row in rows if ragged or len(row) == n_fields]
-    n_fields = max(map(len, rows))
-    columns = [[row[i] for row in rows if i < len(row)] for i in range(n_fields)]
-    kinds = [Counter(map(classify, column)) for column in columns]
-    numeric = [kind[Cell.VALUE] >= kind[Cell.WORD] for kind in kinds]
-
-    if any(kind[Cell.VALUE] for kind in kinds):
-        start = _first_data_line(lines, content, dialect, numeric)
-    else:
-        start = next(i for i in content if len(dialect.split(lines[i])) == n_fields) + (given is None)
-    body = [dialect.split(lines[i]) for i in content if start <= i < start + 3] + rows * (start < len(lines))
-    start = max(given or 0, _above_comment_like_rows(lines, start, dialect, numeric))
-    filled = [i for i in range(n_fields) if any(i < len(row) and row[i] for row in body)] or [n_fields - 1]
-    span, axis = range(filled[0], filled[-1] + 1), NONE
-    names, units, top = _heading(lines, start, dialect, span, n_fields, given)
-    if given and not names:
-        raise ValueError(f"line {given} is no header for the {n_fields} columns below it")
-    if not names and given is None and start < len(lines):
-        axis = _header_evidence(body[0], body[1:3] + [row for row in rows if row not in body[:3]], numeric)
-    if axis == PATTERN:
-        names, top, start, body = dialect.split(lines[start]), start, start + 1, body[1:]
-    filled += [i for i, name in enumerate(names) if name]
-    fields = range(min(filled), max(filled) + 1)
-    n_fields = max(n_fields, fields.stop)
-    names = [*names, *[""] * n_fields][fields.start : fields.stop]
-    columns = [[row[i] for row in body if i < len(row) and row[i]] for i in fields]
-    words = frozenset(
-        position
-        for position, (i, column) in enumerate(zip(fields, columns, strict=True))
-        if (i < len(numeric) and not numeric[i]) or (column and MOMENT.fullmatch(column[-1]))
-    )
-    figures = [cell for i, column in enumerate(columns) if i not in words for cell in column]
-    keys = {i for i, name in enumerate(names) if is_run_key(name) and not re.search(r"\d", name)}
-    padded = {i for i, column in enumerate(columns) if any(map(SPELLED.fullmatch, column))}
-    mark = options.decimal or shown_mark(pa.array(figures, pa.string()))
-    unmarked = () if mark else tuple(() if i in words else tuple(cells) for i, cells in enumerate(columns))
-    with suppress(AmbiguityError):  # The rest of the file may tell.
-        mark = mark or options.usual_decimal or likely_mark(unmarked, dialect.delimiter)
-    return TextForm(
-        dialect=dialect,
-        decimal=mark or ".",
-        fortran=not words and any("D" in cell or "d" in cell for cell in figures),
-        n_fields=n_fields,
-        fields=fields,
-        header=make_header([*map(unprotected, names)], units[fields.start :], dialect.vectors),
-        words=words,
-        spelled=frozenset(keys | padded) - words,
-        heading="".join(f"{line}\n" for line in lines[top:start]),
-        start=start,
-        may_have_header=axis == HINT,
-        unmarked=unmarked,
-    )
+    usual = max(widths, key=lambda width: (widths[width], width))
+    ragged = 2 * widths[usual] <= len(rows) and len(widths) > 2
+    rows = [row for row in rows if ragged or len(row) == usual]
+    kinds = [Counter(map(classify, column)) for column in zip_longest(*rows, fillvalue="")]
+    return _Bulk(dialect, rows, [kind[Cell.VALUE] >= kind[Cell.WORD] for kind in kinds])
 
 
-def _first_data_line(lines: Sequence[str], content: list[int], dialect: Dialect, numeric: list[bool]) -> int:
-    width = len(numeric)
-
-    def count_cells(position: int) -> tuple[int, int, list[str]]:
-        """Return values and words in the numeric columns of a line, and its cells."""
-        row = dialect.split(lines[content[position]])
-        kinds = [classify(cell) for cell, wanted in zip(row, numeric, strict=False) if wanted]
-        return kinds.count(Cell.VALUE), kinds.count(Cell.WORD), row
-
-    def is_names(position: int) -> bool:
-        if not 0 <= position < len(content):
-            return False
-        n_values, n_words, row = count_cells(position)
-        return n_words > n_values and 2 * sum(map(bool, row)) > width
-
-    def is_pivot_level(position: int) -> bool:
-        """Tell whether a line is one of the two that pandas writes above the index name of a pivot."""
-        if len(content) < 4 or position > 1:
-            return False
-        upper, lower, index = (dialect.split(lines[i]) for i in content[:3])
-        return len(index) == width and bool(crossed(upper, lower, index, width))
-
-    for position, number in enumerate(content):
-        n_values, n_words, row = count_cells(position)
-        if not n_values or is_pivot_level(position):
-            continue
-        # Under the names, a spoilt cell or a message just below does not stop a line from being data.
-        if is_names(position - 1) and len(row) >= width and n_words <= n_values and not time_rank(row[0]):
-            below = count_cells(position + 1)[2] if is_names(position + 1) else []
-            if len(below) != width or below == count_cells(position - 1)[2]:
-                return number
-        wide_enough = 2 * len(row) > width or n_values > 3
-        # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.
-        if n_values > 3 * n_words > 0 and not time_rank(row[0]):
-            numbers = to_numbers(pa.array(row))[0]
-            steps = np.diff(numbers[np.isfinite(numbers)])
-            n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
-        if not n_words and wide_enough and not any(map(is_names, range(position + 1, position + 4))):
-            return number
+def _first_data_line(lines: Sequence[str], content: list[int], bulk: _Bulk, given: int | None) -> int:
+    dialect, width = bulk.dialect, len(bulk.numeric)
+    if not any(Cell.VALUE in map(classify, row) for row in bulk.rows):  # It is a table of words.
+        return next(i for i in content if len(dialect.split(lines[i])) == width) + (given is None)
+    top = [dialect.split(lines[i]) for i in content[:3]]
+    # Above the line with the name of its index, a pivot of pandas has two levels, which may be numbers.
+    is_pivot = len(content) > 3 and len(top[2]) == width and crossed(top[0], top[1], top[2], width)
+    for position in range(3 if is_pivot else 0, len(content)):
+        row, *below = (dialect.split(lines[i]) for i in content[position : position + 4])
+        if _starts_data(row, dialect.split(lines[content[position - 1]]) if position else [], below, bulk):
+            return content[position]
     raise NotATable("no block of numbers was found in it")
 
 
-def _above_comment_like_rows(lines: Sequence[str], start: int, dialect: Dialect, numeric: list[bool]) -> int:
-    """Move the start up over rows that begin with a comment sign, or they would pass for names."""
-    above = [i for i in range(start) if not _RULE.fullmatch(lines[i])]
-    rows = []
-    while above and COMMENT.match(lines[above[-1]]) and looks_like_row(lines[above[-1]], dialect, numeric):
-        rows.append(above.pop())
-    width = len(numeric)
-    if rows and not any(fits(split_heading(lines[i], dialect, width), width) for i in above[-_HEADER_LINES:]):
-        # With no names further up, the top one may be a header of times.
-        top = lines[rows[-1]]
-        numbers = to_numbers(pa.array(dialect.split(uncommented(top))[1:], pa.string()))[0]
-        if (np.diff(numbers) > 0).all() and not (starts_with_sign(top) and top.lstrip()[0] in "@!"):
-            rows.pop()
-    return rows[-1] if rows else start
+def _starts_data(row: list[str], above: list[str], below: list[list[str]], bulk: _Bulk) -> bool:
+    (n_values, n_words), width = bulk.count(row), len(bulk.numeric)
+    # Under the names, a spoilt cell or a message just below does not stop a line from being data.
+    if bulk.is_names(above) and len(row) >= width and not time_rank(row[0]):
+        if not n_values:
+            return bulk.has_labels(row, strictly=n_words > 0)
+        other_names = [line for line in below[:1] if bulk.is_names(line) and len(line) == width]
+        if n_words <= n_values and other_names in ([], [above]):
+            return True
+    # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.
+    if n_values > 3 * n_words > 0 and not time_rank(row[0]):
+        numbers = to_numbers(pa.array(row))[0]
+        steps = np.diff(numbers[np.isfinite(numbers)])
+        n_words *= not ((steps > 0).any() and (steps < 0).any() and (steps % 1).any())
+    wide_enough = n_values > 3 or (n_values > 0 and 2 * len(row) > width)
+    return wide_enough and not n_words and not any(map(bulk.is_names, below))
 
 
-def _may_hold_names(line: str) -> bool:
-    """Tell whether a line is neither a ruling nor sets values, as ZONE T="a", I=24 does."""
-    return not (_RULE.fullmatch(uncommented(line)) or re.match(r"#! SET\s|(?i:zone)\s+\w+\s*=", line))
-
-
-def _heading(
-    lines: Sequence[str], start: int, dialect: Dialect, filled: range, n_fields: int, given: int | None
-) -> tuple[list[str], list[str], int]:
-    """Return names and units for all fields, and the line on which they start."""
-    if given == NO_HEADER:
-        return [], [], start
-    if not given and (directives := [i for i in range(start) if re.match(r"@(\s|t[ay])", lines[i])]):
-        labels = [found[1] for i in directives if (found := _PLOT_LABEL.match(lines[i]))]
-        if len(labels) == n_fields or len(directives) > 1:
-            return (labels, [], directives[0]) if len(labels) == n_fields else ([], [], start)
-    above = [i for i in range(start) if _may_hold_names(lines[i])][-_HEADER_LINES:]
-    # Further up, a comment has a word for each column only by chance.
-    above = [i for i in above if i in above[-3:] or not COMMENT.match(lines[i])]
-    if given:
-        below = {i: split_heading(lines[i], dialect, n_fields) for i in above if i >= given}
-        below = {i: list(filter(None, row)) for i, row in below.items()}
-        above = [given - 1, *(i for i, row in below.items() if 2 * sum(map(is_unit, row)) >= len(row))][:2]
-    sizes = dialect.group_sizes(uncommented(lines[start])) if dialect.vectors and start < len(lines) else []
-    # Names may cover the empty margins, or only the filled columns, or one vector each.
-    attempts = [(0, n_fields), (filled.start, len(filled)), *[(0, len(sizes))] * bool(sizes)]
-    if above:  # Columns may be empty in every line seen, or lack a name over the row labels.
-        last = split_heading(lines[above[-1]], dialect, n_fields)
-        if dialect.delimiter != " " and len(last) > n_fields and not COMMENT.match(lines[above[-1]]):
-            attempts.append((0, len(last)))
-        # Names that start to the right of the first cell leave the labels of the rows without one.
-        indent = len(lines[above[-1]]) - len(lines[above[-1]].lstrip())
-        label = re.match(r"\s*[^\d\s]+(?=\s)", "".join(lines[start : start + 1]))
-        spaced = split_heading(lines[above[-1]], dialect, n_fields - 1)
-        if dialect.delimiter == " " and len(spaced) == n_fields - 1 and label and label.end() <= indent:
-            return ["", *spaced], [], above[-1]
-    for margin, width in attempts:
-        rows = [split_heading(lines[i], dialect, width)[margin:] for i in above]
-        names, units, depth = find_names(rows, width)
-        if names and sizes and width == len(sizes):
-            units = [unit for unit, size in zip(units, sizes, strict=False) for _ in range(size)]
-            names = expand_vectors(names, sizes)
-        if names:
-            return [""] * margin + names, [""] * margin + units, above[-depth]
-    if above and n_fields > 2 and fits(last, n_fields - 1) and is_content(lines[above[-1]]):
-        return ["", *last], [], above[-1]
-    return [], [], start
-
-
-@np.errstate(invalid="ignore")
-def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool]) -> int:
-    """Rate the evidence that a first line of numbers holds the times or run numbers of the columns."""
-    kinds = zip(map(classify, first), numeric, strict=False)
-    positions = [i for i, (kind, wanted) in enumerate(kinds) if wanted and kind is Cell.VALUE]
-    others = [[*row, *[""] * len(first)] for row in rows]
-    if len(positions) < 2 or not others:
-        return NONE
-    if all(MOMENT.fullmatch(first[i]) for i in positions):
-        return NONE if MOMENT.fullmatch(others[-1][positions[-1]]) else PATTERN
-    cells = [row[i] for row in (first, *others) for i in positions]
-    numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
-    line, corner, below = numbers[0], first[0], [row[0] for row in others]
-    if not corner and all(below):
-        return PATTERN if is_ordered(line) else NONE
-    if not numeric[0] and corner not in below:
-        if re.sub(r"\d+", "0", corner) in {re.sub(r"\d+", "0", name) for name in below}:
-            return NONE  # The corner names a run like those below, as run_1 does above run_2.
-        if is_heading(corner) and not any(map(is_heading, below)):
-            return PATTERN if is_ordered(line) or len(set(line)) == len(line) else NONE
-    if positions[0] == 0 and is_ordered(line) and is_ordered(numbers[:3, 0]) and advances(numbers[:, 0]):
-        # The first values of a run are often round. They lead on to the next lines, as a header does not.
-        steps = abs(np.diff(numbers[:3], axis=0))
-        if len(line) < 4 or np.nansum(steps[0]) <= 4 * np.nansum(steps[-1]) or np.isclose(*steps[[0, -1], 0]):
-            signs = axis_evidence(line, numbers[1:], expected=True) if len(line) > 3 else NONE
-            odd = signs == PATTERN and not is_even(numbers[:3, 0])
-            return HINT if odd or (len(line) > 2 and line[0] == 0 and is_count(line)) else NONE
-    if not is_ordered(line):  # The corner above a column of names or times may hold any number.
-        if positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0]):
-            return HINT if axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
-        return NONE
-    return axis_evidence(line, numbers[1:])
+def _above_commented_rows(lines: Sequence[str], start: int, bulk: _Bulk) -> int:
+    """Move the start up over rows that are commented out. With no names above, they may be the header."""
+    top, dialect, width = start, bulk.dialect, len(bulk.numeric)
+    while top and is_commented_row(lines[top - 1], dialect, width):
+        top -= 1
+    named = any(fits(split_heading(line, dialect, width), width) for line in lines[:top][-HEADER_LINES:])
+    return top if named else start

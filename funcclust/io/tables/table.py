@@ -1,8 +1,9 @@
 """A table in memory, whatever file it came from, and the roles of its columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,15 @@ from funcclust.io.notes import Remark, Topic
 from funcclust.io.tables.axis import NAME
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header, crossed_names, make_header
-from funcclust.io.units import convert
-from funcclust.io.vocabulary import UNNAMED_VARIABLE, calendar_columns, is_placeholder, is_run_key, words
+from funcclust.io.units import conversion_remarks, convert
+from funcclust.io.vocabulary import (
+    UNNAMED_VARIABLE,
+    calendar_columns,
+    find_name,
+    is_placeholder,
+    is_run_key,
+    words,
+)
 
 # This limits what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
@@ -50,8 +58,8 @@ class Table:
     remarks: tuple[Remark, ...] = ()
     origin: str = ""  # How the file was understood, in words.
     form: TextForm | None = None  # Only a text file has one.
-    roles: TableRoles | None = None  # Some formats prescribe them.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
+    interrupted: bool = False  # Whether lines of text lie among its rows.
     key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
@@ -65,16 +73,29 @@ class Table:
     def with_remark(self, message: str, detail: str = "", topic: Topic = Topic.DECISION) -> "Table":
         return replace(self, remarks=(*self.remarks, Remark(message, detail, topic)))
 
+    def name(self, column: int | None) -> str:
+        return "" if column is None else self.header.names[column]
+
+    def columns_called(self, names: Iterable[str]) -> tuple[int, ...]:
+        """Return the columns of those names that the table has."""
+        return tuple(column for name in names if (column := find_name(name, self.header.names)) is not None)
+
     def is_text(self, column: int) -> bool:
         return column in self.texts and bool(np.isnan(self.numbers[column]).all())
 
-    def number_columns(self) -> list[int]:
+    def number_columns(self, besides: Collection[int | None] = ()) -> list[int]:
         """Return the columns of numbers, but for dates and those with neither a name nor a value."""
         return [
             column
             for column, name in enumerate(self.header.names)
-            if not (self.is_text(column) or column in self.calendars)
+            if not (self.is_text(column) or column in self.calendars or column in besides)
             and not (self.header.named and is_placeholder(name) and np.isnan(self.numbers[column]).all())
+        ]
+
+    def filled_besides(self, columns: Iterable[int | None]) -> list[int]:
+        """Return the other columns that hold anything."""
+        return [
+            column for column in without(range(len(self.numbers)), columns) if self.spelling(column).any()
         ]
 
     def n_distinct(self, columns: Sequence[int]) -> int:
@@ -83,11 +104,11 @@ class Table:
 
     def fewest_keys(self, columns: Sequence[int]) -> tuple[int, ...]:
         """Return the first of these columns that tell apart as many rows as all of them do."""
-        keys, most = list(columns), self.n_distinct(columns)
+        keys, most = tuple(columns), self.n_distinct(columns)
         for column in sorted(columns, key=lambda column: (is_run_key(self.header.names[column]), -column)):
-            others = [key for key in keys if key != column]
+            others = without(keys, [column])
             keys = others if others and self.n_distinct(others) == most else keys
-        return tuple(keys)
+        return keys
 
     def is_date(self, column: int) -> bool:
         return column in self.calendars or self._mostly(DATE, column)
@@ -103,8 +124,9 @@ class Table:
         """Return a column as times, with their calendar. A time of day next to a date belongs to it."""
         parts = calendar_columns(self.header.names)
         if column == parts.get("year"):
-            fields = {"day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
-            return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
+            fields = {"month": 1, "day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
+            later = pd.to_timedelta((fields.pop("doy", 1) - 1) * ("month" not in parts), "D")
+            return encode_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce") + later)
         if not self.is_text(column):
             numbers, name = self.numbers[column], words(self.header.names[column])
             if name == ["day"] and self.is_clock(column + 1):
@@ -123,7 +145,7 @@ class Table:
         return self._parsed[column, dayfirst]
 
     def date_parts(self) -> list[int]:
-        """Return the columns, such as "month", that complete a column "year", or hours beside a date."""
+        """Return the columns, such as "month", that complete a column "year", or a time beside a date."""
         names = self.header.names
         hours = [
             column + 1
@@ -131,14 +153,19 @@ class Table:
             if [words(name) for name in names[column + 1 : column + 2]] == [["hour"]]
             and self._mostly(f"(?!.*:){DATE}", column)
         ]
-        return hours + [column for unit, column in calendar_columns(names).items() if unit != "year"]
+        clocks = [
+            c
+            for c in filter(self.is_clock, self.texts)
+            if self.is_date(c - 1) or words(names[c - 1]) == ["day"]
+        ]
+        return hours + clocks + [column for unit, column in calendar_columns(names).items() if unit != "year"]
 
     def spelling(self, column: int) -> Array:
         """Return a column as text, with 12.0 written as 12."""
         if self.is_text(column):
             return self.texts[column]
         codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
-        spelled = ["" if pd.isna(value) else re.sub(r"(?<=\d)\.0+$", "", str(value)) for value in distinct]
+        spelled = ["" if pd.isna(value) else _as_id(str(value)) for value in distinct]
         return np.array(spelled, object).take(np.asarray(codes))
 
     def labels(self, column: int) -> Array:
@@ -150,6 +177,17 @@ class Table:
         if column in self.texts and (whole.astype(str) != self.spelling(column)).any():
             return self.spelling(column)
         return whole
+
+
+def without(columns: Iterable[int], others: Iterable[int | None]) -> tuple[int, ...]:
+    """Return these columns in their order, less the others."""
+    return tuple(filterfalse(set(others).__contains__, columns))
+
+
+def _as_id(text: str) -> str:
+    """Write 12.0 and 1.2000E+01 as 12. Any other spelling may matter, as in 007."""
+    is_float = re.fullmatch(r"-?\d+\.(0+|\d*[eE]\+?\d\d?)", text)
+    return str(int(float(text))) if is_float and float(text).is_integer() else text
 
 
 def _are_compact_dates(numbers: Floats) -> bool:
@@ -176,6 +214,8 @@ def stack(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
     columns, units = {column for table in tables for column in table.texts}, tables[0].header.units
+    pairs = {pair for table in tables for pair in zip(table.header.units, units, strict=False)}
+    converted = [remark for pair in sorted(pairs) for remark in conversion_remarks(*pair)]
     numbers = [
         table.numbers
         if table.header.units == units
@@ -186,7 +226,7 @@ def stack(tables: Sequence[Table]) -> Table:
         tables[0],
         numbers=np.concatenate(numbers, axis=1),
         texts={column: np.concatenate([table.spelling(column) for table in tables]) for column in columns},
-        remarks=tuple(remark for table in tables for remark in table.remarks),
+        remarks=(*(remark for table in tables for remark in table.remarks), *converted),
         unread=sum(table.unread for table in tables),
     )
 
