@@ -4,6 +4,7 @@ theme:
   name: material
   font: false
 nav:
+  - Three studies: studies.md
   - Tutorial: index.md
   - Reading files: reading.md
   - Traits and endings: traits.md

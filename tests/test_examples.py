@@ -1,3 +1,6 @@
+import doctest
+import re
+import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -46,3 +49,20 @@ def test_no_example_writes_over_a_users_file(name, tmp_path):
     with pytest.raises(SystemExit, match=f"{name}.nc"):
         import_module(f"examples.{name}").main(["--small", "--out", str(tmp_path)])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("combustor", "cantera"), ("water_tank", "wntr"), ("wheel", "pymunk")]
+)
+def test_each_study_on_a_real_code_prints_what_the_manual_says(name, code, tmp_path, monkeypatch, capsys):
+    pytest.importorskip(code)
+    root = Path(__file__).parents[1]
+    manual = (root / "docs" / "studies.md").read_text("utf-8")
+    stated = re.search(rf"`{name}\.py`.*?```text\n(.*?)```", manual, re.S)[1]
+    monkeypatch.chdir(tmp_path)
+
+    runpy.run_path(str(root / "examples" / "real_codes" / f"{name}.py"))
+
+    printed, flags = capsys.readouterr().out, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.OutputChecker().check_output(stated, printed, flags), printed
+    assert imread(f"{name}.png").std() > 0.05
