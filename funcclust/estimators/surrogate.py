@@ -28,7 +28,7 @@ from funcclust.fit import driver
 from funcclust.fit.routes.choosing import FitRequest
 from funcclust.io import read_inputs
 from funcclust.io.inputs.extrapolation import warn_of_extrapolation
-from funcclust.io.inputs.join import has_id_column, matched
+from funcclust.io.inputs.join import matched
 from funcclust.model import storage
 from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
@@ -119,7 +119,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("Each curve has one point. To predict numbers, give a Series or a DataFrame.")
         n_bytes = 96 * len(curves) * curves.layout.size
         check_memory(n_bytes, f"A surrogate of {len(curves):,} curves", "Give fewer variables.")
-        runs, seed = launched(inputs, X, curves, run), int(generator(self.random_state).integers(2**32))
+        runs = launched(inputs, X, curves, run)
+        seed = int(generator(self.random_state).integers(2**32))
         if regimes is None:  # A clustering needs curves, so it sees each number as a level.
             clustered = curves.source if form is None else as_source(outputs.isel(time=[0, 0]))
             regimes = self._cluster(clustered, names, seed)
@@ -165,9 +166,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         A regime goes by its name, or else by its number. Each row adds up to 1.
         """
-        fates, points = self._fitted.fates, self._points(inputs, 0)[0]
+        fates = self._fitted.fates
         index = inputs.index if isinstance(inputs, pd.DataFrame) else None
-        return pd.DataFrame(fates.chances(points), index, fates.outcomes)
+        return pd.DataFrame(fates.chances(self._points(inputs, 0)[0]), index, fates.outcomes)
 
     def probability(self, above: Bounds = None, below: Bounds = None, laws: Laws = None) -> Probability:
         """Return the chance that a run goes past any of some limits, as `estimate`, `low` and `high`.
@@ -212,11 +213,14 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         fitted = self._fitted
         outputs = (forms.numbers_in(X, grid) or (X,))[0] if fitted.of_numbers else X
         curves = SourceCurves(as_source(outputs, grid), fitted.layout)
-        truth, names = (
-            fitted.layout.unflatten(curves.raw(slice(None))).astype(float),
-            curves.names(slice(None)),
-        )
-        if inputs is None or run or (curves.source.named and has_id_column(self._table(inputs))):
+        names = curves.names(slice(None))
+        truth = fitted.layout.unflatten(curves.raw(slice(None))).astype(float)
+        truth[np.isinf(truth)] = np.nan
+        if (
+            inputs is None
+            or run
+            or (curves.source.named and fitted.space.has_ids(self._table(inputs), names))
+        ):
             inputs, run = table_of_inputs(inputs, X, names, run)
             inputs, joined, _ = matched(inputs, names, run)
             truth = truth[joined.rows >= 0]
@@ -361,7 +365,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         n_bytes = bytes_a_value * len(table) * layout.size
         check_memory(n_bytes, f"{len(table):,} curves", "Predict them in parts.")
         columns = space.read(table)
-        warn_of_extrapolation(marks := space.outside(columns))
+        marks = space.outside(columns)
+        warn_of_extrapolation(marks)
         outside = np.array(marks.any(axis=1))
         index = inputs.index if isinstance(inputs, pd.DataFrame) else table.index
         label = partial(forms.in_form, layout=layout, form=self._fitted.form, index=index, outside=outside)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Mask
 from funcclust.surrogate.kernel import Kernel, whitening
 from funcclust.surrogate.process import TUNED_ON
 
@@ -24,6 +24,11 @@ class Height(NamedTuple):
 
     mean: Floats
     deviation: Floats
+    scatter: float = 0.0  # The variance of a run about its expected height, which no further run removes.
+
+    def score(self, doubt: float = 1.0) -> Floats:
+        """Return the normal score of lying above, were the errors `doubt` times as large as stated."""
+        return np.asarray(self.mean / np.sqrt((doubt * self.deviation) ** 2 + self.scatter))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +44,16 @@ class Border:
     @classmethod
     def fit(cls, points: Floats, sides: Mask) -> tuple["Border", Floats]:
         """Return the border, and each run's chance according to the others."""
-        kernel, few = Kernel.neutral(points.shape[1]), _balanced(sides, TUNED_ON)
-        kernel = kernel.tuned(points[few], _Sites(sides[few]).evidence, _STEPS)
+        # The runs are taken from the two sides in turn, so that a rare side is among them.
+        ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
+        few = np.sort(np.argsort(ranks, kind="stable")[:TUNED_ON])
+        kernel = Kernel.neutral(points.shape[1]).tuned(points[few], _Sites(sides[few]).evidence, _STEPS)
+        chances: Floats = np.empty(len(points))
         if len(points) > TUNED_ON:  # The runs nearest to the border tell most about it.
             chances = cls.settled(points[few], sides[few], kernel)[0].chance(points)
             few = np.union1d(few, np.argsort((sides - 0.5) * (chances - 0.5))[: MOST_KNOWN - TUNED_ON])
-        else:
-            chances = np.empty(len(points))
         border, left_out = cls.settled(points[few], sides[few], kernel)
-        chances[few] = ndtr(left_out.mean / left_out.deviation)
+        chances[few] = ndtr(left_out.score())
         return border, chances
 
     @classmethod
@@ -86,32 +92,21 @@ class Border:
         return np.asarray((self.kernel.between(points, self.points) + 1) @ self._whitening.T)
 
     def height(self, points: Floats) -> Height:
-        """Return what is known of the process. A run also scatters about it, by the kernel's nugget."""
         known = self._known(points)
         mean = known @ (self._whitening @ (self.targets - self.level)) + self.level
-        return Height(mean, np.sqrt((2 - np.einsum("ij,ij->i", known, known)).clip(0)))
+        return Height(mean, np.sqrt((2 - np.einsum("ij,ij->i", known, known)).clip(0)), self.kernel.nugget)
 
     def covariance(self, points: Floats) -> Floats:
         known = self._known(points)
         return np.asarray(self.kernel.between(points, points) + 1 - known @ known.T)
 
     def chance(self, points: Floats) -> Floats:
-        return np.asarray(ndtr(self.score_at(self.height(points))))
-
-    def score_at(self, height: Height, doubt: float = 1.0) -> Floats:
-        """Return the normal score of the chance, were the errors `doubt` times as large as stated."""
-        return np.asarray(height.mean / np.sqrt((doubt * height.deviation) ** 2 + self.kernel.nugget))
+        return np.asarray(ndtr(self.height(points).score()))
 
 
 def log_score(chances: Floats, sides: Mask) -> float:
     """Return the logarithm of the chance of these sides. One surprise can only cost so much."""
     return float(np.log(np.where(sides, chances, 1 - chances) + 1e-4).sum())
-
-
-def _balanced(sides: Mask, count: int) -> Integers:
-    """Return the first `count` runs, taken from the two sides in turn so that a rare side is among them."""
-    ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
-    return np.sort(np.argsort(ranks, kind="stable")[:count])
 
 
 class _Sites:
@@ -124,7 +119,9 @@ class _Sites:
     ) -> None:
         self._beyond = beyond
         heights = np.full(len(sides), np.nan) if heights is None else heights
-        self._signs, self._free, self._level = np.where(sides, 1.0, -1.0), np.isnan(heights), level
+        self._signs = np.where(sides, 1.0, -1.0)
+        self._free = np.isnan(heights)
+        self._level = level
         self.precisions = np.where(self._free, 1e-2, _EXACT)
         self.shifts = np.nan_to_num(heights) * self.precisions
         self._n_sweeps = _FIRST_SWEEPS * bool(self._free.any())
@@ -133,8 +130,10 @@ class _Sites:
         for sweep in range(self._n_sweeps, -1, -1):
             noises, targets = 1 / self.precisions, self.shifts / self.precisions - self._level
             white = whitening(matrix + 1 + np.diag(noises))  # The constant is the unknown level.
-            weights, totals = white.T @ (white @ targets), 1 / np.einsum("ij,ij->j", white, white)
-            means, variances = targets - weights * totals + self._level, (totals - noises).clip(1e-13)
+            weights = white.T @ (white @ targets)
+            totals = 1 / np.einsum("ij,ij->j", white, white)
+            means = targets - weights * totals + self._level
+            variances = (totals - noises).clip(1e-13)
             margins = self._signs * (means - self._beyond) / np.sqrt(variances)
             logs = log_ndtr(margins)
             if sweep:
@@ -144,7 +143,8 @@ class _Sites:
                 shifts = precisions * means + self._signs * ratios / np.sqrt(variances) / (1 - lost)
                 self.precisions += _DAMPING * self._free * (precisions - self.precisions)
                 self.shifts += _DAMPING * self._free * (shifts - self.shifts)
-        self.left_out, self._n_sweeps = Height(means, np.sqrt(variances)), _SWEEPS
+        self.left_out = Height(means, np.sqrt(variances))
+        self._n_sweeps = _SWEEPS
         cost = targets @ weights - 2 * np.log(white.diagonal()).sum()
         cost -= np.sum(2 * logs + np.log(totals) + weights**2 * totals)
         return float(cost), white.T @ white - np.outer(weights, weights)

@@ -1,6 +1,7 @@
 """Match the runs with their inputs, and note how far each went and how it ended."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class Regimes(NamedTuple):
             runs = given.assign(curves.source)
             wild = (runs["outlier"].values != "") | np.isin(runs["curve"], clustering.trimmed)
             labels = np.where(wild | (runs["candidates"].values != ""), -1, runs["cluster"].values)
-        titles = tuple(dict(enumerate(clustering.names)).get(i) or i for i in range(clustering.n_clusters))
+        titles = tuple(name or i for i, name in zip_longest(range(clustering.n_clusters), clustering.names))
         defined = clustering.tree and len(titles) > 1 and len(clustering.layout.grid) > 2
         meanings = zip(titles, clustering.tree.definitions if defined else (), strict=False)
         return cls(labels, wild, titles, [f"Regime {title}: {meaning}." for title, meaning in meanings])
@@ -97,15 +98,18 @@ def launched(inputs: Any, X: Any, curves: SourceCurves, run: str | list[str] | N
     if not has_ids and given.index.equals(pd.RangeIndex(len(names))):
         given, run = given.assign(**{BY_POSITION: names}), BY_POSITION
     table, joined, ids = matched(given, names, run)
-    rows, headers = np.flatnonzero(joined.rows >= 0), [name for name in given if name not in ids]
+    rows = np.flatnonzero(joined.rows >= 0)
+    headers = [name for name in given if name not in ids]
     space, ignored, groups = InputSpace.of(table, headers, raw[rows])
     check_size(len(distinct_rows(space.encode(space.read(table)))[0]))
     lost = given.iloc[list(joined.unmatched_rows.values())].set_axis(list(joined.unmatched_rows))
-    if 0 < len(lost := lost.drop(columns=ids).dropna(subset=space.names)) < len(table):
+    lost = lost.drop(columns=ids).dropna(subset=space.names)
+    if 0 < len(lost) < len(table):
         every, padded = pd.concat([table, lost]), np.append(rows, [-1] * len(lost))
         wider = InputSpace.of(every, headers, np.where(padded[:, None] < 0, np.nan, raw[padded]))
         if Border.if_any(wider[0].encode(wider[0].read(every)), padded < 0):
-            table, rows, (space, ignored, groups) = every, padded, wider
+            table, rows = every, padded
+            space, ignored, groups = wider
     left_out = {
         "Runs without inputs": names[joined.rows < 0],
         "Columns not used": [f"{name} ({why})" for name, why in ignored.items()],
@@ -126,17 +130,18 @@ def gathered(
     runs: Launched, curves: SourceCurves, regimes: Regimes, seed: int
 ) -> tuple[Campaign, Fates, list[tuple[float, float] | None], list[str]]:
     """Return the campaign, the fates of its runs, the turn that each angle spans, and notes."""
-    # Kernels are tuned on the first runs.
-    order, layout = np.random.default_rng(seed).permutation(len(runs.rows)), curves.layout
+    layout = curves.layout
+    order = np.random.default_rng(seed).permutation(len(runs.rows))  # Kernels are tuned on the first runs.
     table, rows = runs.table.iloc[order], runs.rows[order]
-    points, names = runs.space.encode(runs.space.read(table)), np.array(table.index.tolist())
+    points = runs.space.encode(runs.space.read(table))
+    names = np.array(table.index.tolist())
     values = _without_round_off(layout.unflatten(curves.raw(slice(None)))[rows].astype(float))
     values[(rows < 0)[:, None, None] | np.isinf(values)] = np.nan
     turns = [_unwrap(values[:, variable]) for variable in range(values.shape[1])]
-    labels, wild = np.where(rows < 0, -1, regimes.labels[rows]), regimes.wild[rows] & (rows >= 0)
-    campaign = Campaign(
-        points, values, names, order, runs.groups[order], labels, wild, np.full(len(rows), np.nan)
-    )
+    labels = np.where(rows < 0, -1, regimes.labels[rows])
+    wild = regimes.wild[rows] & (rows >= 0)
+    ends = np.full(len(rows), np.nan)
+    campaign = Campaign(points, values, names, order, runs.groups[order], labels, wild, ends)
     good = campaign.has_values
     check_size(len(distinct_rows(points[good])[0]))
 
@@ -144,20 +149,22 @@ def gathered(
     evidence = Evidence(measured, measured.endings("auto"), 1)  # The row -1 is that of a run without a curve.
     reaches = [[evidence.reach(j, sign) for sign in (-1, 1)] for j in range(values.shape[1])]
     reached, bounds, doubts = np.array(reaches).transpose(2, 3, 0, 1)[:, rows]
-    endings, failed = evidence.endings[rows[good]], ~good
+    endings = evidence.endings[rows[good]]
     last = len(layout.grid) - 1 - layout.times_seen(values[good])[:, ::-1].argmax(axis=1)
     # The longest runs are whole by that rule, whatever stopped them.
     own = own_ends(values[good], last) & (last < np.quantile(last, 0.95, method="lower"))
     natural = own | ~np.isin(endings, [EARLY, TIME])
-    campaign.ends[good] = true_ends(points[good], last, measured.record.end[rows[good]], natural, layout.grid)
+    ends[good] = true_ends(points[good], last, measured.record.end[rows[good]], natural, layout.grid)
+    failed = ~good
     # If nearly all runs stop at their own times, that is no failure.
     failed[good] = (endings == EARLY) & ~own & (np.mean(endings == EARLY) < 0.8)
 
     whole = (doubts == Doubt.NONE) & (bounds == reached)
-    extremes, failures = reached * [-1, 1], _failures(table[runs.space.names], failed)
+    extremes = reached * [-1, 1]
+    failures = _failures(table[runs.space.names], failed)
     fates = Fates(names, points, labels, regimes.titles, failed, extremes, whole, aimed_rows(table), failures)
     notes = runs.notes + titled({"Runs without usable values": np.sort(names[~good])})
-    return campaign, fates, turns, notes + [failures] * bool(failures) + regimes.notes
+    return campaign, fates, turns, notes + ([failures] if failures else []) + regimes.notes
 
 
 def _failures(table: pd.DataFrame, failed: Mask) -> str:

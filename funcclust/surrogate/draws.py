@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.cluster.vq import kmeans2
 from scipy.special import logsumexp, ndtr, ndtri
+from scipy.stats import qmc
 
 from funcclust.arrays import Array, Floats, Integers, squared_distances
 from funcclust.surrogate.space import InputSpace
@@ -34,16 +36,26 @@ def towards(
 
     `nearness` gives the normal score of the event's chance at some points.
     """
-    from scipy.cluster.vq import kmeans2
+
+    def mixed(centres: Floats, count: int) -> tuple[Floats, Draws]:
+        """Draw from clouds about these centres. The second one is wider than the others."""
+        spreads = np.where(np.arange(len(centres)) == 1, _WIDER, 1.0)
+        shares = qmc.Sobol(centres.shape[1] + 1, seed=rng).random(count).clip(1e-12, 1 - 1e-12)
+        clouds = (shares[:, 0] * len(centres)).astype(int)
+        normal = centres[clouds] + spreads[clouds, None] * ndtri(shares[:, 1:])
+        logs = -squared_distances(normal, centres) / (2 * spreads**2) - normal.shape[1] * np.log(spreads)
+        weights = np.exp(-np.square(normal).sum(axis=1) / 2 - logsumexp(logs, axis=1)) * len(centres) / count
+        columns = space.drawn(ndtr(normal), laws)
+        return normal, Draws(columns, space.encode(columns), weights)
 
     # The law itself and a wider one stay in the mixture, so that no part of the event is lost.
-    centres, spreads = np.zeros((2, len(space.axes))), np.array([1, _WIDER])
+    centres = np.zeros((2, len(space.axes)))
     for _ in range(_ROUNDS):
-        normal, draws = _mixed(space, laws, centres, spreads, _FIRST, rng)
+        normal, draws = mixed(centres, _FIRST)
         scores = nearness(draws.points)
         parts = draws.weights * ndtr(scores)
         if parts.sum() > _COMMON:
-            return _mixed(space, laws, centres[:1], spreads[:1], count, rng)[1]
+            return mixed(centres[:1], count)[1]
         is_found = np.square(parts.sum()) > _ENOUGH * np.square(parts).sum() > 0
         if not is_found:
             parts = draws.weights * (scores >= np.quantile(scores, 0.95).clip(max=0))
@@ -51,32 +63,12 @@ def towards(
         distinct = np.unique(inside, axis=0)
         starts = distinct[rng.choice(len(distinct), min(_CENTRES, len(distinct)), replace=False)]
         centres = np.vstack([centres[:2], kmeans2(inside, starts, minit="matrix")[0]])
-        spreads = np.append(spreads[:2], np.ones(len(starts)))
         if is_found:
             break
-    return _mixed(space, laws, centres, spreads, count, rng)[1]
+    return mixed(centres, count)[1]
 
 
 def resampled(weights: Floats, count: int, rng: np.random.Generator) -> Integers:
     """Return rows, each about as often as its weight asks."""
     totals = np.cumsum(weights)
     return np.asarray(np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1]))
-
-
-def _mixed(
-    space: InputSpace,
-    laws: Mapping[str, Any],
-    centres: Floats,
-    spreads: Floats,
-    count: int,
-    rng: np.random.Generator,
-) -> tuple[Floats, Draws]:
-    from scipy.stats import qmc
-
-    shares = qmc.Sobol(centres.shape[1] + 1, seed=rng).random(count).clip(1e-12, 1 - 1e-12)
-    clouds = (shares[:, 0] * len(centres)).astype(int)
-    normal = centres[clouds] + spreads[clouds, None] * ndtri(shares[:, 1:])
-    logs = -squared_distances(normal, centres) / (2 * spreads**2) - normal.shape[1] * np.log(spreads)
-    weights = np.exp(-np.square(normal).sum(axis=1) / 2 - logsumexp(logs, axis=1)) * len(centres) / count
-    columns = space.drawn(ndtr(normal), laws)
-    return normal, Draws(columns, space.encode(columns), weights)

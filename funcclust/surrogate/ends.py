@@ -29,10 +29,11 @@ class Ends:
     @classmethod
     def fit(cls, points: Floats, ends: Floats, regimes: Integers, n_regimes: int, grid: Grid) -> "Ends":
         """Learn from runs that are in random order. The end of one that goes on to the last is infinite."""
-        early, start = np.isfinite(ends), float(grid.x[0])
+        start, unit = float(grid.x[0]), float(np.ptp(grid.x))
+        early = np.isfinite(ends)
         stops = Border.fit(points, early)[0] if (~early).sum() >= FEWEST_ON_A_SIDE else None
-        rows, unit = np.flatnonzero(early)[:MOST_KNOWN], float(np.ptp(grid.x))
-        runs = VariableRuns.of_numbers(points[rows], (ends[rows, None] - start) / unit, regimes[rows])
+        rows = np.flatnonzero(early)[:MOST_KNOWN]
+        runs = VariableRuns(points[rows], (ends[rows, None] - start) / unit, regimes[rows])
         stopping = np.bincount(regimes + 1, early - 0.5, n_regimes + 1)[1:] > 0
         duration = fit_stack(runs, ("log", "clusters"), SERIAL)[0]
         return cls(stops, duration, start, unit, float(runs.values.min()), stopping)

@@ -27,14 +27,15 @@ class Fates:
 
     @cached_property
     def outcomes(self) -> list[str | int]:
-        return [*self.titles, *[FAILS] * bool(self.failed.any())]
+        return [*self.titles, FAILS] if self.failed.any() else [*self.titles]
 
     @cached_property
     def borders(self) -> list[Border | float]:
         """The border between each outcome and the others, or its share if no input decides it."""
-        found, outcomes = list[Border | float](), np.where(self.failed, len(self.titles), self.regimes)
+        found: list[Border | float] = []
+        outcomes = np.where(self.failed, len(self.titles), self.regimes)
         known = outcomes >= 0
-        for outcome in range(len(self.outcomes) - (len(self.outcomes) == 2)):
+        for outcome in range(1 if len(self.outcomes) == 2 else len(self.outcomes)):  # Two share a border.
             sides = outcomes[known] == outcome
             found.append(Border.fit(self.points[known], sides)[0] if np.ptp(sides * 1) else sides.mean())
         return found

@@ -16,6 +16,7 @@ from funcclust.surrogate.fates import Fates
 from funcclust.surrogate.space import InputSpace
 from funcclust.surrogate.stack import Stack
 
+_Work = Callable[[int, Floats], Floats]  # It gives the values of one variable at some points.
 _ROWS_AT_ONCE = 512
 _SURELY = 100.0  # In units of the floor, which is about a third of the usual error.
 _UNLIKELY = 0.05  # A band is given wherever a run has at least this chance to exist.
@@ -33,7 +34,7 @@ class Response:
     is_angle: bool = False  # Then the bounds are one turn apart, and the stack works on unwrapped values.
     absent: Border | None = None  # Beyond it, runs leave no values of this variable.
     chance: Floats | float = 0.0  # The variance at each time that no input causes.
-    within: tuple["Response | None", ...] = ()  # The model of each regime's runs, if it has enough.
+    within: tuple["Response | None", ...] = ()  # Of several regimes, the model of each that has enough runs.
 
     def mean(self, points: Floats) -> Floats:
         """Return the forecast. That of an angle is unwrapped."""
@@ -115,12 +116,10 @@ class FittedSurrogate:
             raise ValueError("This surrogate was saved without its runs' regimes and extremes. Fit it again.")
         return self.kept_fates
 
-    def share(self, variances: Floats) -> Floats:
-        """Return each variable's `variances` as a share of that of the runs; NaN if it does not vary."""
-        weights = self.layout.grid.weights
-        parts, wholes = (
-            np.nansum(each * weights, axis=-1) for each in (variances, self.validation.variances)
-        )
+    def share(self, variances: Floats, variable: int | slice = slice(None)) -> Floats:
+        """Return a variable's `variances` as a share of that of the runs; NaN if it does not vary."""
+        parts = np.nansum(variances * self.layout.grid.weights, axis=-1)
+        wholes = np.nansum(self.validation.variances[variable] * self.layout.grid.weights, axis=-1)
         return np.asarray(parts / np.where(wholes > 0, wholes, np.nan))
 
     @cached_property
@@ -136,7 +135,8 @@ class FittedSurrogate:
 
     def exists(self, points: Floats, variable: int, least: float = 0.5, regime: int | None = None) -> Mask:
         """Tell at which times runs with these inputs have at least this chance to have a value."""
-        found, absent = np.ones((len(points), len(self.layout.grid)), bool), self.responses[variable].absent
+        found = np.ones((len(points), len(self.layout.grid)), bool)
+        absent = self.responses[variable].absent
         if absent is not None and regime is None:
             found &= 1 - absent.chance(points)[:, None] >= least
         if self.ends is not None:
@@ -148,16 +148,16 @@ class FittedSurrogate:
 
         def predict(variable: int, some: Floats) -> Floats:
             response = self.responses[variable]
-            if (own := response if regime is None else response.within[regime]) is None:
+            own = response.within[regime] if response.within and regime is not None else response
+            if own is None:
                 return np.full((len(some), len(self.layout.grid)), np.nan)
             return np.where(self.exists(some, variable, 0.5, regime), own.wrapped(own.mean(some)), np.nan)
 
-        return self._filled(np.empty((len(points), *self.layout.shape)), predict, points, threads)
+        return self._filled(predict, points, threads)
 
     def unended(self, points: Floats, threads: Threads) -> Floats:
         """Return predictions at all times, to be compared with runs wherever those exist."""
-        result = np.empty((len(points), *self.layout.shape))
-        return self._filled(result, lambda i, some: self.responses[i].mean(some), points, threads)
+        return self._filled(lambda variable, some: self.responses[variable].mean(some), points, threads)
 
     def bands(self, points: Floats, coverage: float, threads: Threads) -> Floats:
         """Return the (2, n, n_variables, n_points) edges of bands that hold this share of the runs."""
@@ -167,13 +167,14 @@ class FittedSurrogate:
             edges = self.responses[variable].band(some, widths[variable])
             return np.where(self.exists(some, variable, _UNLIKELY), edges, np.nan)
 
-        return self._filled(np.empty((2, len(points), *self.layout.shape)), band, points, threads)
+        return self._filled(band, points, threads, 2)
 
-    def _filled(
-        self, result: Floats, work: Callable[[int, Floats], Floats], points: Floats, threads: Threads
-    ) -> Floats:
+    def _filled(self, work: _Work, points: Floats, threads: Threads, *n_edges: int) -> Floats:
+        result = np.empty((*n_edges, len(points), *self.layout.shape))
+
         def fill(job: tuple[int, slice]) -> None:
-            result[..., job[1], job[0], :] = work(job[0], points[job[1]])
+            variable, rows = job
+            result[..., rows, variable, :] = work(variable, points[rows])
 
         spans = cut(len(points), _ROWS_AT_ONCE)
         threads.map(fill, [(i, slice(*span)) for i in range(len(self.responses)) for span in spans])
@@ -183,7 +184,8 @@ class FittedSurrogate:
         """Return the number of deviations within which runs stay, by the conformal quantile."""
         scores = np.sort(np.atleast_2d(self.validation.scores))
         counts = (~np.isnan(scores)).sum(axis=1)
-        if ((ranks := np.ceil((counts + 1) * coverage - 1e-9).astype(int)) > counts).all():
+        ranks = np.ceil((counts + 1) * coverage - 1e-9).astype(int)
+        if (ranks > counts).all():
             raise ValueError(
                 f"A band that holds {coverage:.4g} of {self.subject} needs "
                 f"{int(np.ceil(coverage / (1 - coverage) - 1e-9)):,} "

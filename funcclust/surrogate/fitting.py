@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,13 @@ class Fitting:
 
     def fit(self, threads: Threads, progress: Progress) -> FittedSurrogate:
         """Return the surrogate. The wild runs are left out of it, unless their inputs explain them."""
-        campaign, notes = self.campaign.take(self.campaign.has_values), self.notes.copy()
-        if (wild := campaign.wild.copy()).any():
+        campaign = self.campaign.take(self.campaign.has_values)
+        wild = campaign.wild.copy()
+        notes = self.notes.copy()
+        if wild.any():
             cliff = wild_runs.on_a_cliff(campaign.points, wild)
-            wild[cliff], campaign.regimes[cliff] = False, len(self.fates.titles)
+            wild[cliff] = False
+            campaign.regimes[cliff] = len(self.fates.titles)
         fitted = self._fit(campaign.take(~wild), threads, progress)
         if wild.any() and (real := wild_runs.explained(fitted, campaign, wild, threads)).any():
             wild[wild] = ~real
@@ -63,9 +67,10 @@ class Fitting:
                 "others, and its inputs do not explain that. The bands allow for it, but the curves and "
                 "indices do not. Check it for a fault. If it is real, add runs near it."
             )
-        ends, known = None, campaign.take(~np.isnan(campaign.ends))
+        known = campaign.take(~np.isnan(campaign.ends))
         if early := int(np.isfinite(known.ends).sum()):
             ends = Ends.fit(known.points, known.ends, known.regimes, len(self.fates.titles), self.layout.grid)
+            fitted = replace(fitted, ends=ends)
             error = f"{np.sqrt(ends.duration.error) * ends.unit:.2g} {self.layout.grid.units}".strip()
             notes.append(
                 f"In {counted(early, 'run')} the curves end at a time of their own. That time is predicted, "
@@ -75,40 +80,40 @@ class Fitting:
             notes.append(
                 f"No input explains the early stop of {counted(n_killed, 'run')}, so none is predicted."
             )
-        return replace(fitted, ends=ends, notes=(*notes, *self._untested(), *fitted.notes))
+        return replace(fitted, notes=(*notes, *self._untested(), *fitted.notes))
 
     def _fit(self, campaign: Campaign, threads: Threads, progress: Progress) -> FittedSurrogate:
-        learner, names = Learner.of(campaign, self.layout.grid, self.models), self.layout.variables
-        finished, borders = iter(range(1, len(names) + 1)), dict[bytes, Border | None]()
+        names = self.layout.variables
+        learner = Learner.of(campaign, self.layout.grid, self.models)
+        finished = iter(range(1, len(names) + 1))
         found = learn_all(learner, names, campaign.values, threads, lambda: progress(next(finished)))
 
-        def completed(variable: int) -> Response:
-            (trial, learnt), turn = found[variable], self.turns[variable]
-            response = (
-                learnt.response if turn is None else replace(learnt.response, bounds=turn, is_angle=True)
-            )
-            lacking = np.asarray(np.isnan(self.campaign.values[:, variable]).all(axis=1))
-            if (key := lacking.tobytes()) not in borders:
-                borders[key] = Border.if_any(self.campaign.points, lacking)
-            if (count := len(self.fates.titles)) > 1:
-                response = learner.within_regimes(trial, response, campaign.values[:, variable], count)
-            return replace(response, absent=borders[key])
+        @cache  # Most variables are lacking in the same runs.
+        def absence(lacking: tuple[bool, ...]) -> Border | None:
+            return Border.if_any(self.campaign.points, np.array(lacking))
 
-        responses, held = (
-            tuple(threads.map(completed, range(len(names)))),
-            learner.folds[learner.designs] >= 0,
-        )
-        errors = np.array([(learnt.misses[held], learnt.deviations[held]) for _, learnt in found])
-        runs, n_folds = campaign.take(held), int(learner.folds.max()) + 1
-        misses, deviations = np.moveaxis(errors, 0, 2)
-        predicted = runs.values + misses / np.array([[learnt.shrink] for _, learnt in found])
-        validation = validation_of(runs, predicted, misses, deviations, self.layout, n_folds)
+        def completed(variable: int) -> Response:
+            response = found[variable].response
+            if turn := self.turns[variable]:
+                response = replace(response, bounds=turn, is_angle=True)
+            if (count := len(self.fates.titles)) > 1:
+                response = learner.within_regimes(response, campaign.values[:, variable], count)
+            lacking = np.isnan(self.campaign.values[:, variable]).all(axis=1)
+            return replace(response, absent=absence(tuple(np.asarray(lacking))))
+
+        responses = tuple(threads.map(completed, range(len(names))))
+        held = learner.folds[learner.designs] >= 0
+        misses = np.stack([learnt.misses[held] for learnt in found], axis=1)
+        deviations = np.stack([learnt.deviations[held] for learnt in found], axis=1)
+        runs = campaign.take(held)
+        predicted = runs.values + misses / np.array([[learnt.shrink] for learnt in found])
+        n_folds = int(learner.folds.max()) + 1
         fitted = FittedSurrogate(
             self.space,
             self.layout,
             learner.template.points,
             responses,
-            validation,
+            validation_of(runs, predicted, misses, deviations, self.layout, n_folds),
             (),
             self.seed,
             self.form,
@@ -130,10 +135,12 @@ class Fitting:
 
     def _by_traits(self, name: str, values: Floats, learner: Learner, threads: Threads) -> list[str]:
         """Say which traits of a variable can be predicted, although its curves cannot."""
-        runs, learner = WrittenRuns.on(self.layout.grid.x, values[:, None]), learner.for_numbers
+        runs = WrittenRuns.on(self.layout.grid.x, values[:, None])
+        learner = learner.for_numbers
         predicted = []
         for kind in _TRAITS_TRIED:
-            if np.nanstd(numbers := np.asarray(TRAITS[kind].of(runs), float)) > 0:
+            numbers = np.asarray(TRAITS[kind].of(runs), float)
+            if np.nanstd(numbers) > 0:
                 misses = learner.validated(learner.tried(name, numbers, threads), numbers, threads).misses
                 if (q2 := 1 - np.nanmean(np.square(misses)) / np.nanvar(numbers)) >= POOR:
                     predicted.append(f"{kind}({name}) with a Q2 of {written(q2)}")

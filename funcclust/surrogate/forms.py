@@ -22,15 +22,12 @@ def numbers_in(X: Any, grid: Any) -> tuple[xr.Dataset, dict[str, Any]] | None:
     table = pd.DataFrame(X).rename(columns={0: "y"}).rename(columns=str)
     if keys := [name for name in table if ID_HEADER.fullmatch(name)]:
         table = table.set_index(keys[0])
-    if not table.columns.is_unique:
-        raise ValueError(
-            f"Several outputs are named {table.columns[table.columns.duplicated()][0]}. Keep one."
-        )
+    if len(repeated := table.columns[table.columns.duplicated()]):
+        raise ValueError(f"Several outputs are named {repeated[0]}. Keep one.")
     if words := [name for name in table if table[name].infer_objects().dtype.kind not in "iufb"]:
         raise ValueError(f"The output {words[0]} does not hold numbers. Convert it, or leave it out.")
-    ids = (
-        {} if table.index.equals(pd.RangeIndex(len(table))) else {"curve": table.index.to_flat_index().values}
-    )
+    is_numbered = table.index.equals(pd.RangeIndex(len(table)))
+    ids = {} if is_numbered else {"curve": table.index.to_flat_index().values}
     columns = {name: (("curve", "time"), table[[name]].to_numpy(float, na_value=np.nan)) for name in table}
     kind = "series" if isinstance(X, pd.Series) else "vector" if is_one else "numbers"
     return xr.Dataset(columns, ids), {"kind": kind}

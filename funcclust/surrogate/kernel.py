@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 from funcclust.arrays import Floats
 from funcclust.core.compiled.jit import frozen, kernel, pasted
 
-# It takes a correlation matrix, and returns a cost and the derivative of that cost by each entry.
+# It takes a correlation matrix, and and returns a cost and the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
 _MOST_COPIED = 1500  # A matrix with more rows is factored in place.
-_RATES, _BENDS, _ROUGHNESS = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0)
-_COUPLING, _ROUNDING, _MOST_NUGGET = (-8.0, 14.0), 3e-14, 3.0
+_RATES, _BENDS, _ROUGHNESS, _COUPLING = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-8.0, 14.0)
+_ROUNDING, _MOST_NUGGET = 3e-14, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,8 @@ class Kernel:
 
     def tuned(self, points: Floats, evidence: Evidence, n_steps: int, n_runs: int = 20_000) -> "Kernel":
         """Return the kernel that L-BFGS reaches from this one. Its nugget outweighs rounding in `n_runs`."""
-        n_inputs, odds = points.shape[1], _COUPLING if self.separable else _ROUGHNESS
-        bends = (0, 0) if self.separable else _BENDS
+        n_inputs = points.shape[1]
+        bends, odds = ((0, 0), _COUPLING) if self.separable else (_BENDS, _ROUGHNESS)
         bounds = [_RATES] * n_inputs + [bends] * n_inputs + [odds, (np.log(_ROUNDING * n_runs), _MOST_NUGGET)]
         # The bends are the stiffest directions, and the last two the softest.
         units = np.r_[np.ones(2 * n_inputs), 4.0, 4.0]
@@ -105,14 +105,16 @@ class Kernel:
         placed, share, bends, rates = self.placed(points), self._share, self._bends, self.rates
         both = frozen(placed), frozen(placed.T)
         if self.separable:
-            total, pull = evidence(matrix := self.among(points))
-            by_share = _pull_factors(*both, share, frozen(pull * matrix), by_place := np.empty(placed.shape))
+            matrix, by_place = self.among(points), np.empty(placed.shape)
+            total, pull = evidence(matrix)
+            by_share = _pull_factors(*both, share, frozen(pull * matrix), by_place)
         else:
             matrix, slopes, excess = np.empty((3, len(points), len(points)))
             _differentiate(*both, share, matrix, slopes, excess)
             np.fill_diagonal(matrix, 1 + self.nugget)
             total, pull = evidence(matrix)
-            by_square, by_share = np.multiply(pull, slopes, out=slopes), float(np.vdot(pull, excess))
+            by_square = np.multiply(pull, slopes, out=slopes)
+            by_share = float(np.vdot(pull, excess))
             by_place = 4 * (by_square.sum(axis=1)[:, None] * placed - by_square @ placed)
         grown = np.exp(bends) * points / (1 + np.expm1(bends) * points)
         by_bend = (by_place * (grown * rates - placed)).sum(axis=0) / bends
@@ -202,7 +204,7 @@ def _pull_factors(first: Floats, second: Floats, share: float, pulls: Floats, by
 
 
 def factor(matrix: Floats) -> Floats:
-    """Return the lower Cholesky factor. NumPy is faster, but SciPy needs no copy of a large matrix."""
+    """Return the lower Cholesky factor. NumPy lets other threads run, but only SciPy needs no copy."""
     if len(matrix) <= _MOST_COPIED:
         return np.asarray(np.linalg.cholesky(matrix))
     return np.asarray(cholesky(matrix.T, overwrite_a=True, check_finite=False).T)
@@ -216,7 +218,7 @@ def whitening(matrix: Floats) -> Floats:
 
 
 def _invert(lower: Floats) -> None:
-    """Invert a triangular matrix in place, by halves, which is several times as fast as LAPACK."""
+    """Invert a triangular matrix in place, by halves, since SciPy's routine stops all other threads."""
     if (half := len(lower) // 2) < 24:
         lower[:] = lapack.dtrtri(lower.T)[0].T
         return

@@ -11,6 +11,7 @@ from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.clock import clock
 from funcclust.curves.grid import Grid
+from funcclust.curves.replicates import distinct_rows
 from funcclust.surrogate.campaign import FEWEST_DESIGNS, Campaign, check_size
 from funcclust.surrogate.fitted import Response
 from funcclust.surrogate.models import VariableRuns, Variant
@@ -57,17 +58,17 @@ class Learner:
 
     @classmethod
     def of(cls, campaign: Campaign, grid: Grid, models: Sequence[str]) -> "Learner":
-        designs = pd.factorize(np.unique(campaign.points, axis=0, return_inverse=True)[1].ravel())[0]
-        check_size(n_designs := int(designs.max()) + 1)
+        designs = pd.factorize(distinct_rows(campaign.points)[1])[0]
         first = np.unique(designs, return_index=True)[1]
+        check_size(len(first))
         folds = pd.factorize(campaign.groups[first])[0] % _FOLDS
-        folds[folds >= -(-_FOLDS * _ENOUGH_HELD_OUT // n_designs)] = -1
+        folds[folds >= -(-_FOLDS * _ENOUGH_HELD_OUT // len(first))] = -1
         # Runs that end while others go on need a model of their own, whatever their regime.
         kinds = np.where(np.isfinite(campaign.ends) & (campaign.regimes < 0), 0, campaign.regimes)
         kinds = np.where(kinds < 0, -1, 2 * kinds + np.isfinite(campaign.ends))
-        low, high = pd.Series(kinds).groupby(designs).agg(["min", "max"]).to_numpy().T
-        template = VariableRuns.of_numbers(campaign.points[first], np.empty((n_designs, 0)), low)
-        template.regimes[low != high] = -1
+        regimes = kinds[first]
+        regimes[designs[kinds != regimes[designs]]] = -1  # The replicates of these designs disagree.
+        template = VariableRuns(campaign.points[first], np.empty((len(first), 0)), regimes)
         if len(grid) > 1:
             template = replace(template, x=clock(grid.x)[0], weights=grid.weights / grid.weights.sum())
         if np.isfinite(campaign.ends).any():
@@ -78,7 +79,7 @@ class Learner:
     @property
     def for_numbers(self) -> "Learner":
         """A learner for quick models of one number of each run."""
-        template = VariableRuns.of_numbers(self.template.points, self.template.values, self.template.regimes)
+        template = VariableRuns(self.template.points, self.template.values, self.template.regimes)
         return replace(self, template=template, models=())
 
     @property
@@ -102,30 +103,30 @@ class Learner:
         return Trial(runs, rows, unit, *fit_stack(runs, self.models if varies else (), threads))
 
     def validated(self, trial: Trial, values: Floats, threads: Threads) -> Learnt:
-        folds, designs, (runs, rows, unit, stack, variants) = self.folds, self.designs, trial
+        runs, rows, unit, stack, variants = trial
+        folds, designs = self.folds, self.designs
         held_out = Forecast(*np.full((2, len(folds), values.shape[1]), np.nan))
 
         def refit(fold: int) -> Stack:
             model = refit_stack(runs.take(np.flatnonzero(folds[rows] != fold)), variants)
-            held_out.mean[folds == fold], held_out.variance[folds == fold] = model.predict(
-                self.template.points[folds == fold], True
-            )
+            held = folds == fold
+            held_out.mean[held], held_out.variance[held] = model.predict(self.template.points[held], True)
             return model
 
         refits = threads.map(refit, range(folds.max() + 1))
         probes = np.random.default_rng(0).permuted(runs.points[:_PROBES], axis=0)
         # The refits have fewer runs. The ratio of the leave-one-out errors shows how much that costs.
         gain = stack.error / (np.mean([model.error for model in refits]) + 1e-300)
-        usual, scatter = np.median(held_out.variance[folds >= 0], axis=0), self._scatter(values)
+        usual = np.median(held_out.variance[folds >= 0], axis=0)
+        scatter = self._scatter(values)
         floor = _FLOOR * (usual + 0.1 * usual.mean()) + scatter / unit**2 + 1e-24
         # A variable that never changes its sign in the runs is taken not to.
         bounds = (-np.inf if (values < 0).any() else 0.0, np.inf if (values > 0).any() else 0.0)
         misses = (held_out.mean[designs] * unit).clip(*bounds) - values
         # The final model may be surer of itself than the refits were. Its bands narrow only as its errors do.
-        own, *others = (
-            (model.predict(probes, True).variance + floor) @ runs.weights for model in (stack, *refits)
-        )
-        surer = np.median(own / np.mean(others, axis=0))
+        models = [stack, *refits]
+        variances = [(each.predict(probes, True).variance + floor) @ runs.weights for each in models]
+        surer = np.median(variances[0] / np.mean(variances[1:], axis=0))
         deviations = np.sqrt((held_out.variance + floor) * surer)[designs] * unit
         # That ratio is noisy, so it is limited by the mean rate at which the error has fallen with each run.
         observed = ~np.isnan(over_runs(values))
@@ -137,19 +138,16 @@ class Learner:
         response = Response(stack, unit, observed, floor, bounds, chance=scatter)
         return Learnt(response, misses * shrink, deviations, shrink)
 
-    def within_regimes(self, trial: Trial, response: Response, values: Floats, count: int) -> Response:
+    def within_regimes(self, response: Response, values: Floats, count: int) -> Response:
         """Add a model of each regime's own runs. The replicates of one design may be in several."""
-        within = list[Response | None]()
-        for regime in range(count):
-            own = np.where((self.regimes == regime)[:, None], values / trial.unit, np.nan)
-            runs, rows = self._means(own)
-            runs = replace(runs, regimes=np.zeros(len(rows), int))
-            within.append(
-                replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(over_runs(own)), absent=None)
-                if len(rows) >= FEWEST_IN_REGIME
-                else None
-            )
-        return replace(response, within=tuple(within))
+
+        def within(regime: int) -> Response | None:
+            own = np.where((self.regimes == regime)[:, None], values / response.unit, np.nan)
+            if len(runs := self._means(own)[0]) < FEWEST_IN_REGIME:
+                return None
+            return replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(over_runs(own)))
+
+        return replace(response, within=tuple(map(within, range(count))))
 
     def _means(self, values: Floats) -> tuple[VariableRuns, Integers]:
         means = pd.DataFrame(values).groupby(self.designs).mean().to_numpy()

@@ -50,7 +50,7 @@ def margin_of(fates: Fates, variable: int, limit: Limit) -> Margin:
         )
     rows = np.sort(rows[np.argsort(~fates.aimed[rows], kind="stable")[:MOST_KNOWN]])
     points, sides = fates.points[rows], passed[rows]
-    found = list(_by_values(points, values[rows], level, whole[rows]))
+    found = _by_values(points, values[rows], level, whole[rows])
     best = max(found, key=lambda each: each.value_score, default=None)
     # Where the extreme jumps across the limit, its values mislead, and only the sides tell.
     if best is None or min(sides.sum(), (~sides).sum()) >= FEWEST_ON_A_SIDE:
@@ -72,35 +72,29 @@ def _saturated(values: Floats, level: float) -> Mask:
 
 def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Iterator[_Candidate]:
     """Try the values and their logarithms, and also without those past the limit, which may blow up."""
-    passed, forms = values > level, [(values - level, np.zeros(len(values)))]
+    passed = values > level
+    forms = [(values - level, np.zeros(len(values)))]  # Each form comes with the logarithm of its slope.
     if (values * level > 0).all():
         forms.append((np.sign(level) * np.log(values / level), -np.log(abs(values))))
     saturated = _saturated(values, level)
     whole = whole & ~saturated
-    for exact in [whole] + [whole & ~passed] * bool((whole & passed).sum() >= FEWEST_ON_A_SIDE):
+    for exact in (whole, whole & ~passed) if (whole & passed).sum() >= FEWEST_ON_A_SIDE else (whole,):
         if exact.sum() < FEWEST_DESIGNS or not np.ptp(values[exact]):
             continue
         for heights, slopes in forms:
             unit = np.ptp(heights[exact])
             start = Kernel.neutral(points.shape[1])
             process = Process.sought(points[exact], heights[exact, None] / unit, start, _STEPS, True)[0]
-            unit *= (deviation := np.sqrt(process.variances[0]))
+            deviation = np.sqrt(process.variances[0])
+            unit *= deviation
             known = np.where(exact, heights / unit, np.nan)
-            border, left_out = Border.settled(
-                points,
-                passed,
-                process.kernel,
-                known,
-                process.levels[0] / deviation,
-                saturated * heights / unit,
-            )
-            chances, errors = (
-                ndtr(left_out.mean / left_out.deviation),
-                (known - left_out.mean) / left_out.deviation,
-            )
+            usual = process.levels[0] / deviation
+            beyond = saturated * heights / unit
+            border, left_out = Border.settled(points, passed, process.kernel, known, usual, beyond)
+            chances = ndtr(left_out.score())
+            errors = (known - left_out.mean) / left_out.deviation
             # The errors are scored as Student's, so that one run does not decide.
             densities = student.logpdf(errors, 4) - np.log(left_out.deviation * unit) + slopes
             score = densities[~passed & ~saturated].sum() + log_score(chances[passed], passed[passed])
-            yield _Candidate(
-                border, known, log_score(chances, passed), score - _CLEARLY * (exact is not whole)
-            )
+            score -= 0 if exact is whole else _CLEARLY
+            yield _Candidate(border, known, log_score(chances, passed), score)

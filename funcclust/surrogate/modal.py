@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from funcclust.arrays import Floats
+from funcclust.compare.bases.embedding import principal_axes
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.process import Forecast, Process
 
@@ -41,32 +42,28 @@ class ModalModel:
         origin = values.mean(axis=0)
         scores, functions = _modes(values - origin, weights)
         edges = np.unique(np.minimum(_BLOCKS if thorough else (0, _BLOCKS[-1]), len(functions)))
+        n_steps = _STEPS if thorough else _QUICK_STEPS
         processes, forecasts, error = [], [], 0.0
         # A small error of timing is a large one in a front, so timings keep their bent kernels.
         is_all = not is_timing and np.square(scores[:, 1:]).sum() < 1e-6 * np.square(scores).sum()
         for number, (first, stop) in enumerate(pairwise(edges)):
-            block, n_steps = scores[:, first:stop], _STEPS if thorough else _QUICK_STEPS
+            block = scores[:, first:stop]
             if lent:
                 process, left_out = Process.fit(points, block, lent[min(number, len(lent) - 1)], 0)
             elif not first:
                 process, left_out = Process.sought(points, block, start, n_steps, thorough and is_all)
             else:
                 process, left_out = Process.fit(points, block, start, 0)
-                if (
-                    min(np.square(block).sum(), np.square(left_out.mean - block).sum())
-                    > _WORTH_TUNING * error
-                ):
+                missed = min(np.square(block).sum(), np.square(left_out.mean - block).sum())
+                if missed > _WORTH_TUNING * error:
                     process, left_out = Process.fit(points, block, _loosened(start), n_steps)
-            start, error = process.kernel, error + np.square(left_out.mean - block).sum()
+            start = process.kernel
+            error += np.square(left_out.mean - block).sum()
             processes.append(process)
             forecasts.append(left_out)
         rest = np.square(values - origin - scores @ functions).mean(axis=0)
         model = cls(origin, functions, tuple(processes), rest)
         return model, model._curves(forecasts, True)
-
-    @property
-    def kernel(self) -> Kernel:
-        return self.processes[0].kernel
 
     @property
     def worst(self) -> Process:
@@ -96,15 +93,7 @@ def _loosened(kernel: Kernel) -> Kernel:
 def _modes(offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the scores, and the functions that give the curves back from them."""
     scaled = offsets * np.sqrt(weights / weights.sum())
-    if min(scaled.shape) > 8 * _BLOCKS[-1]:
-        from sklearn.utils.extmath import randomized_svd
-
-        scores, sizes, _ = randomized_svd(scaled, _BLOCKS[-1], n_iter=2, random_state=0)
-    else:
-        wide = scaled.shape[0] < scaled.shape[1]
-        squares, axes = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
-        sizes, axes = np.sqrt(squares[::-1][: _BLOCKS[-1]].clip(0)), axes[:, ::-1][:, : _BLOCKS[-1]]
-        scores = axes if wide else scaled @ axes / (sizes + 1e-300)
-    count = max(1, int(np.count_nonzero(sizes**2 > _LEAST_SHARE * sizes[0] ** 2)))
-    scores, sizes = scores[:, :count], sizes[:count]
-    return scores * sizes, scores.T @ offsets / (sizes[:, None] + 1e-300)
+    axes, squares = principal_axes(scaled, _BLOCKS[-1], np.random.default_rng(0))
+    count = max(1, int(np.count_nonzero(squares > _LEAST_SHARE * squares[0])))
+    scores = scaled @ axes[:count].T
+    return scores, scores.T @ offsets / (squares[:count, None] + 1e-300)

@@ -35,26 +35,22 @@ class VariableRuns:
 
     points: Floats
     values: Floats
-    x: Floats
-    weights: Floats  # The share of real time that each point stands for.
     regimes: Integers
+    x: Floats = field(default_factory=lambda: np.zeros(1))  # A number is a curve of one point.
+    weights: Floats = field(default_factory=lambda: np.ones(1))  # Each point's share of real time.
     timings: dict[str, Timing] = field(default_factory=dict)
     # The kernels of the shapes and of the phases, by model and runs. If it `borrows`, they are a leader's.
     kernels: dict[tuple[Variant, bytes], tuple[list[Kernel], list[Kernel]]] = field(default_factory=dict)
     borrows: bool = False
     borders: dict[bytes, tuple[Border, Floats]] = field(default_factory=dict)  # All variables share them.
 
-    @classmethod
-    def of_numbers(cls, points: Floats, values: Floats, regimes: Integers) -> "VariableRuns":
-        return cls(points, values, np.zeros(1), np.ones(1), regimes.copy())
-
     def __len__(self) -> int:
         return len(self.points)
 
     def take(self, rows: Integers) -> "VariableRuns":
         timings = {kind: timing.take(rows) for kind, timing in self.timings.items()}
-        own = self.points[rows], self.values[rows], self.regimes[rows]
-        return replace(self, points=own[0], values=own[1], regimes=own[2], timings=timings)
+        points, values, regimes = self.points[rows], self.values[rows], self.regimes[rows]
+        return replace(self, points=points, values=values, regimes=regimes, timings=timings)
 
     @property
     def variance(self) -> float:
@@ -99,28 +95,29 @@ class CurveModel:
     ) -> tuple["CurveModel", Forecast]:
         """Return the model, and each run's forecast from the others."""
         neutral = Kernel.neutral(runs.points.shape[1])
-        values, grid, weights, log = runs.values, runs.x, runs.weights, np.empty(0)
-        key, phases = (variant, runs.points.tobytes()), None
-        lent = runs.kernels.get(key, ([], [])) if runs.borrows else ([], [])
-        for_shapes, for_phases = starts or ([*lent[0], neutral][0], neutral)
+        values, grid, weights = runs.values, runs.x, runs.weights
+        key = variant, runs.points.tobytes()
+        lent, lent_phases = runs.kernels.get(key, ([], [])) if runs.borrows else ([], [])
+        for_shapes, for_phases = starts or (lent[0] if lent else neutral, neutral)
+        phases, log = None, np.empty(0)
         if variant.warp:
             timing = runs.timing(variant.warp)
-            phases, own_phases, features = _phases(runs.points, timing, for_phases, thorough, lent[1])
+            phases, own_phases, features = _phases(runs.points, timing, for_phases, thorough, lent_phases)
             times = knot_times(variant.warp, features)
             knots = times.mean(axis=0)
             values, grid, weights = _on_common_time(runs, times, knots)
         if variant.log:
-            floor = min(0, np.nanmin(values)) - _LOG_FLOOR * np.nanstd(values)
+            floor = np.nanmin(values, initial=0) - _LOG_FLOOR * (np.nanstd(values) or 1)
             weights = weights * np.square(interpolated(values, grid) - floor).mean(axis=0)
             values = np.log(values - floor)
             log = np.array([floor, np.nanmax(values) + _LOG_REACH])
         if (gaps := np.isnan(values)).any():
-            if starts is None and not lent[0]:
+            if starts is None and not lent:
                 counted = weights * (~gaps).mean(axis=0) ** 8 + 1e-300
                 few = runs.points[:TUNED_ON], interpolated(values[:TUNED_ON], grid)
-                for_shapes = ModalModel.fit(*few, counted, neutral, False)[0].kernel
+                for_shapes = ModalModel.fit(*few, counted, neutral, False)[0].kernels[0]
             values = continued(values, grid, runs.points, for_shapes)
-        shapes, own = ModalModel.fit(runs.points, values, weights, for_shapes, thorough, lent[0])
+        shapes, own = ModalModel.fit(runs.points, values, weights, for_shapes, thorough, lent)
         if not runs.borrows:
             runs.kernels[key] = shapes.kernels, phases.kernels if phases else []
         if not variant.warp:
@@ -136,7 +133,7 @@ class CurveModel:
 
     @property
     def starts(self) -> Starts:
-        return self.shapes.kernel, (self.phases or self.shapes).kernel
+        return self.shapes.kernels[0], (self.phases or self.shapes).kernels[0]
 
     def predict(self, points: Floats, spread: bool) -> Forecast:
         shapes = self._exponentiated(self.shapes.predict(points, spread))
@@ -176,11 +173,10 @@ def _phases(
     model, left_out = ModalModel.fit(
         points[rows], timing.features[rows], timing.weights, start, thorough, lent, is_timing=True
     )
-    if len(rows) == len(points):
-        return model, left_out, timing.features
     forecast = model.predict(points, True)
     features = forecast.mean.copy()
-    features[rows], (forecast.mean[rows], forecast.variance[rows]) = timing.features[rows], left_out
+    features[rows] = timing.features[rows]
+    forecast.mean[rows], forecast.variance[rows] = left_out
     return model, forecast, features
 
 
@@ -189,7 +185,8 @@ def _on_common_time(runs: VariableRuns, times: Floats, knots: Floats) -> tuple[F
     x, ends = runs.x, np.array([-1e3, 1e3])
     line = np.tile(ends, (len(runs), 1))
     places = moved(line, ends, x, knots, times)  # These are each run's points on the common time.
-    size, step = max(len(x), min(3 * len(x), _MOST_ALIGNED)), len(runs) // 128 + 1
+    size = max(len(x), min(3 * len(x), _MOST_ALIGNED))
+    step = len(runs) // 128 + 1
     seen = ~np.isnan(runs.values)
     pooled, reached = np.sort(places[::step][seen[::step]]), places[seen]
     even = np.linspace(reached.min(), reached.max(), 4 * size)

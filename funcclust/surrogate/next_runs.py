@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
+from scipy.stats import qmc
 
 from funcclust.analysis.verdicts import Limit
 from funcclust.arrays import Array, Floats, Integers
@@ -70,11 +72,13 @@ def suggest(
             f"Only {(~closed).sum():,} combinations of these inputs are worth a run and have not had one. "
             "Ask for fewer, or give ranges to draw from, as in laws={name: (low, high)}."
         )
-    covariance, chosen = found.correlations * np.outer(found.doubts, found.doubts) ** 0.5, list[int]()
+    covariance = found.correlations * np.outer(found.doubts, found.doubts) ** 0.5
+    chosen = []
     for _ in range(n_runs):
         own = covariance.diagonal() + (found.noises + 1e-6) * found.doubts + 1e-300
         best = int(np.where(closed, -np.inf, np.einsum("ij,ij->i", covariance, covariance) / own).argmax())
-        chosen, closed[best] = [*chosen, best], True
+        chosen.append(best)
+        closed[best] = True
         covariance -= np.outer(covariance[best], covariance[best] / own[best])
     table = found.candidates.iloc[chosen].assign(**{axis.name: axis.values[0] for axis in space.constants})
     for axis in space.axes + space.constants:
@@ -90,31 +94,32 @@ def suggest(
 
 
 def _drawn(fitted: FittedSurrogate, laws: Mapping[str, Any], count: int) -> tuple[pd.DataFrame, Floats]:
-    from scipy.stats import qmc
-
-    space, rng = fitted.space, np.random.default_rng([fitted.seed, len(fitted.validation.names)])
+    space = fitted.space
+    rng = np.random.default_rng([fitted.seed, len(fitted.validation.names)])
     shares = qmc.Sobol(len(space.axes), seed=rng).random(count)
     candidates = pd.DataFrame(space.drawn(shares, laws) | _tied(space, laws, count, rng)).drop_duplicates()
     return candidates, space.encode(space.read(candidates))
 
 
 def _for_accuracy(fitted: FittedSurrogate, laws: Mapping[str, Any], threads: Threads) -> Aim:
-    (candidates, points), weights = _drawn(fitted, laws, _CANDIDATES), fitted.layout.grid.weights
+    candidates, points = _drawn(fitted, laws, _CANDIDATES)
 
     def share(variable: int) -> Floats:
         """Return the variance of each forecast, as a share of that of the runs."""
-        deviations = fitted.responses[variable].mean_and_deviation(points)[1] * fitted.exists(
-            points, variable
-        )
-        total = np.nansum(fitted.validation.variances[variable] * weights) or np.inf
-        return np.asarray(np.nansum(deviations**2 * weights, axis=1) / total)
+        deviations = fitted.responses[variable].mean_and_deviation(points)[1]
+        return np.nan_to_num(fitted.share(np.square(deviations * fitted.exists(points, variable)), variable))
 
     def reason(row: int) -> str:
         name, error = fitted.layout.variables[shares[:, row].argmax()], np.sqrt(shares[:, row].max())
         return f"The forecast of {name} may be off by {percent(error)} of its spread here."
 
     shares = np.array(threads.map(share, range(len(fitted.responses))))
-    return Aim(candidates, shares.sum(axis=0) + 1e-300, _correlations(fitted, points), 0 * shares[0], reason)
+    # The errors are taken to correlate as those of the variable that is predicted worst.
+    kernel = fitted.responses[int(np.nan_to_num(fitted.q2, nan=1).argmin())].stack.kernel
+    known = fitted.points[:_MOST_KNOWN]
+    explained = kernel.between(points, known) @ whitening(kernel.among(known)).T
+    correlations = _correlations(kernel.among(points) - explained @ explained.T, kernel.nugget)
+    return Aim(candidates, shares.sum(axis=0) + 1e-300, correlations, np.zeros(len(points)), reason)
 
 
 def _at_limit(
@@ -168,19 +173,13 @@ def _along(borders: list[Border], nearest: Integers, points: Floats) -> tuple[Fl
     for number, border in enumerate(borders):
         rows = np.flatnonzero(nearest == number)
         covariance = border.covariance(points[rows])
-        variances = covariance.diagonal().clip(1e-14)
-        correlations[np.ix_(rows, rows)] = covariance / np.sqrt(np.outer(variances, variances))
-        noises[rows] = border.kernel.nugget / variances
+        correlations[np.ix_(rows, rows)] = _correlations(covariance, 1e-14)
+        noises[rows] = border.kernel.nugget / covariance.diagonal().clip(1e-14)
     return correlations, noises
 
 
-def _correlations(fitted: FittedSurrogate, points: Floats) -> Floats:
-    """Return the correlations of the errors at the candidates, given the runs so far."""
-    worst = fitted.responses[int(np.nan_to_num(fitted.q2, nan=1).argmin())]
-    kernel, known = worst.stack.kernel, fitted.points[:_MOST_KNOWN]
-    explained = kernel.between(points, known) @ whitening(kernel.among(known)).T
-    covariance = kernel.among(points) - explained @ explained.T
-    deviations = np.sqrt(covariance.diagonal().clip(kernel.nugget))
+def _correlations(covariance: Floats, least_variance: float) -> Floats:
+    deviations = np.sqrt(covariance.diagonal().clip(least_variance))
     return np.asarray(covariance / np.outer(deviations, deviations))
 
 
@@ -188,8 +187,6 @@ def _tied(
     space: InputSpace, laws: Mapping[str, Any], count: int, rng: np.random.Generator
 ) -> dict[str, Array]:
     """Draw the inputs that depend on one another between two near runs, so that they keep their relation."""
-    from scipy.spatial import KDTree
-
     if not (axes := [axis for axis in space.axes if axis.name in space.dependent and axis.name not in laws]):
         return {}
     places = np.hstack([axis.codes for axis in axes])

@@ -1,6 +1,6 @@
 """Gaussian processes: for outputs that share a kernel, and for the rest of partial curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -54,8 +54,10 @@ class Process:
             best = min(best, cls.fit(points, values, Kernel.short(points.shape[1]), n_steps), key=cost)
         if to_the_last and missed(best) > 0:
             apart = cls.fit(points, values, best[0].kernel.separated(), n_steps)
+            # If most runs are exact, the error lies beyond the outermost ones, where a bend goes astray.
+            is_exact = np.median(abs(apart[1].mean - values)[:, 0]) < EXACT * values[:, 0].std()
             # Bends have a price, since each is one more number that is tuned.
-            if missed(apart) < EXACT or cost(apart) < cost(best) + 2 * points.shape[1]:
+            if is_exact or missed(apart) < EXACT or cost(apart) < cost(best) + 2 * points.shape[1]:
                 return apart
         return best
 
@@ -71,13 +73,11 @@ class Process:
         relative = 1 / (np.einsum("ij,ij->j", white, white) - np.square(ones @ white) / (ones @ ones))
         misses = weights * relative[:, None]
         variances = np.mean(misses * weights, axis=0)
-        left_out = Forecast(values - misses, relative[:, None] * variances)
+        process = cls(points, kernel, weights, levels, variances)
         if len(points) > TUNED_ON:
-            others = cls(points, kernel, weights, levels, variances).relative_variance(
-                points[TUNED_ON:][:TUNED_ON]
-            )
-            variances = variances * relative.mean() / others.mean()
-        return cls(points, kernel, weights, levels, variances), left_out
+            others = process.relative_variance(points[TUNED_ON : 2 * TUNED_ON])
+            process = replace(process, variances=variances * relative.mean() / others.mean())
+        return process, Forecast(values - misses, relative[:, None] * variances)
 
     @property
     def error(self) -> float:
@@ -107,8 +107,8 @@ class Process:
 
 def _evidence_of(values: Floats) -> Evidence:
     few = values[:TUNED_ON] - values[:TUNED_ON].mean(axis=0)
-    few = few[:, (sizes := np.square(few).sum(axis=0)) > 0]
-    return partial(_evidence, few / np.sqrt(sizes[sizes > 0]), sizes[sizes > 0] / sizes.sum())
+    sizes = np.square(few).sum(axis=0)
+    return partial(_evidence, few[:, sizes > 0] / np.sqrt(sizes[sizes > 0]), sizes[sizes > 0] / sizes.sum())
 
 
 def _evidence(values: Floats, shares: Floats, matrix: Floats) -> tuple[float, Floats]:
@@ -137,11 +137,11 @@ def continued(values: Floats, x: Floats, points: Floats, kernel: Kernel) -> Floa
         matrix = kernel.among(points[order])
         matrix += _LEVEL
         matrix[np.diag_indices(len(order))] += _LEAST_NUGGET
-        lower, steps = factor(matrix), np.diff(filled[:, way][order, start:])
+        lower = factor(matrix)
+        steps = np.diff(filled[:, way][order, start:])
         known = np.arange(start, len(x) - 1) < last[order, None]
-        steps = np.where(
-            known, steps, lower @ (solve_triangular(lower, steps, lower=True, check_finite=False) * known)
-        )
+        surprises = solve_triangular(lower, steps, lower=True, check_finite=False) * known
+        steps = np.where(known, steps, lower @ surprises)
         filled[:, way][order, start + 1 :] = filled[:, way][order, start, None] + np.cumsum(steps, axis=1)
     # A run that blew up before it ended would otherwise stay far from all the runs that go on.
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)

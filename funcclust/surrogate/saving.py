@@ -46,7 +46,6 @@ def from_tree(tree: Any, part: str | None = None, **unsaved: Any) -> Any:
     """Return what `as_tree` was given. The root needs its `part`, and the fields that the tree lacks."""
     if isinstance(tree, dict) and (part := tree.get("part", part)):
         kind, renamed = _CLASSES[part]
-        return kind(
-            **{renamed.get(name, name): from_tree(tree[name]) for name in entries_of(part, tree)}, **unsaved
-        )
+        fields = {renamed.get(name, name): from_tree(tree[name]) for name in entries_of(part, tree)}
+        return kind(**fields, **unsaved)
     return tuple(from_tree(each) for each in tree) if isinstance(tree, list) else tree

@@ -20,10 +20,11 @@ _WORSE_THAN_LEADER, _WORSE_THAN_PLAIN = 3.0, 1.2
 
 def learn_all(
     learner: Learner, names: Sequence[str], values: Floats, threads: Threads, done: Callable[[], None]
-) -> list[tuple[Trial, Learnt]]:
+) -> list[Learnt]:
     """Learn some leaders in full, let the others try the nearest one's models, and repeat with the rest."""
-    found, waiting = dict[int, tuple[Trial, Learnt]](), list(range(len(names)))
-    likeness, tried = _likeness(values), np.zeros(len(names))
+    found: dict[int, tuple[Trial, Learnt]] = {}
+    likeness = _likeness(values)
+    tried = np.zeros(len(names))  # The likeness of each variable to the nearest leader that it has tried.
 
     def finish(variable: int, trial: Trial, inner: Threads) -> None:
         found[variable] = trial, learner.validated(trial, values[:, variable], inner)
@@ -35,22 +36,23 @@ def learn_all(
     def follow(variable: int) -> None:
         leader = max(leaders, key=lambda each: likeness[variable, each])
         if likeness[variable, leader] > tried[variable]:
-            tried[variable], own = likeness[variable, leader], values[:, variable]
-            if trial := _following(found[leader][0], *learner.runs_of(names[variable], own)):
+            tried[variable] = likeness[variable, leader]
+            if trial := _following(found[leader][0], *learner.runs_of(names[variable], values[:, variable])):
                 finish(variable, trial, SERIAL)
 
     if len(names) <= _MOST_ALONE:
-        for variable in waiting:
+        for variable in range(len(names)):
             lead(variable, threads)
-    while waiting := [each for each in waiting if each not in found]:
-        leaders, covered = list[int](), tried[waiting]
+    while waiting := [each for each in range(len(names)) if each not in found]:
+        leaders: list[int] = []
+        covered = tried[waiting]
         for _ in range(_AT_ONCE):
             gains = (likeness[np.ix_(waiting, waiting)] - covered).clip(0).sum(axis=1)
             leaders.append(waiting[int(gains.argmax())])
             covered = np.maximum(covered, likeness[leaders[-1], waiting])
         threads.map(lead, sorted(set(leaders)))
         threads.map(follow, [each for each in waiting if each not in found])
-    return [found[variable] for variable in range(len(names))]
+    return [found[variable][1] for variable in range(len(names))]
 
 
 def _likeness(values: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.stats import qmc
 
 from funcclust.arrays import Floats
 from funcclust.core.compiled.threads import Threads
@@ -17,7 +18,7 @@ from funcclust.surrogate.validation import (
     poorly_predicted,
     written,
 )
-from funcclust.words import percent, some
+from funcclust.words import percent, some, titled
 
 _BATCHES = 8  # The spread of this many independent samples gives the error of the integration.
 _LEAST_BATCH, _MOST_CURVES, _MOST_VALUES = 64, 1 << 16, 1 << 25
@@ -29,7 +30,8 @@ def sensitivity(fitted: FittedSurrogate, laws: Mapping[str, Any], threads: Threa
     space.check_independent(laws, "Sobol indices need")
     if np.isnan(q2).all():
         raise ValueError(f"{fitted.subject.capitalize()} are the same in every run, so they have no indices.")
-    if not (good := ~np.isnan(q2) & ~poorly_predicted(fitted)).any():
+    good = ~np.isnan(q2) & ~poorly_predicted(fitted)
+    if not good.any():
         raise ValueError(
             f"The surrogate predicts too little of {fitted.subject} for its indices to mean much: "
             f"Q2 is below {POOR}."
@@ -55,26 +57,22 @@ def sensitivity(fitted: FittedSurrogate, laws: Mapping[str, Any], threads: Threa
         chance = float(((chances * weights).sum(axis=1) / wholes.mean(axis=0))[good].mean())
     indices = by_variable[..., good].mean(axis=-1).clip(0, 1)
     # The variance that the surrogate misses may belong to any input, and may correlate with one by chance.
-    missed, n_runs = 1 - q2[good].mean(), len(fitted.points)
+    missed = min(1, 1 - q2[good].mean() + outside.mean())
     noise = _STUDENT * by_batch[..., good].mean(axis=-1).std(axis=0, ddof=1) / np.sqrt(_BATCHES)
-    stated_q2, missed = written(1 - missed), min(1, missed + outside.mean())
-    margin = np.hypot(noise, 2 * _NORMAL * np.sqrt(indices * missed / n_runs))
-    sure, unsure = indices * min(1, (1 - missed) / (1 - chance)), max(0, missed - chance * fitted.replicated)
+    margin = np.hypot(noise, 2 * _NORMAL * np.sqrt(indices * missed / len(fitted.points)))
+    sure = indices * min(1, (1 - missed) / (1 - chance))
+    unsure = max(0, missed - chance * fitted.replicated)
     low, high = (sure - margin).clip(0), np.maximum(sure + unsure + margin, indices).clip(0, 1)
     tables: dict[str, Any] = {}
     for i, kind in enumerate(("first_order", "total")):
-        tables |= {
-            kind: ("input", indices[i]),
-            f"{kind}_low": ("input", low[i]),
-            f"{kind}_high": ("input", high[i]),
-        }
+        tables[kind] = "input", indices[i]
+        tables[f"{kind}_low"] = "input", low[i]
+        tables[f"{kind}_high"] = "input", high[i]
         tables[f"{kind}_by_variable"] = ("input", "variable"), by_variable[i].clip(0, 1)
         tables[f"{kind}_over_time"] = ("input", "variable", "time"), over_time[i].clip(0, 1)
     tables["variance"] = ("variable", "time"), variances.mean(axis=0)
-    notes = [
-        f"The indices are those of a surrogate with a Q2 of {stated_q2}.",
-        *_caveats(fitted, laws, present),
-    ]
+    notes = [f"The indices are those of a surrogate with a Q2 of {written(q2[good].mean())}."]
+    notes += _caveats(fitted, laws, present)
     if outside.mean() > 0.01:
         notes.append(
             f"{percent(outside.mean())} of the inputs drawn from these laws lie outside those of the runs."
@@ -101,11 +99,7 @@ def _caveats(fitted: FittedSurrogate, laws: Mapping[str, Any], present: Floats) 
     if fitted.ends is not None:
         last = fitted.layout.grid.roughly(fitted.layout.grid.x[present.any(axis=0)][-1])
         yield f"At each time they describe the runs that still go on, up to {last}."
-    if (pair := fitted.space.closest_pair()) and not {*pair[:2]} <= {*laws}:
-        yield (
-            f"They hold for independent inputs, unlike these runs, in which {pair[0]} and {pair[1]} have a "
-            f"correlation of {pair[2]:.2f}."
-        )
+    yield from fitted.space.caveats(laws, "They hold")
 
 
 def _partial_variances(
@@ -116,20 +110,18 @@ def _partial_variances(
     Saltelli's and Jansen's estimators count the runs that exist. Their share is returned too, and the share
     of the inputs that lie outside those of the fitted runs.
     """
-    from scipy.stats import qmc
-
     space = fitted.space
-    first, second = (
-        space.drawn(half, laws)
-        for half in np.hsplit(qmc.Sobol(2 * len(space.axes), seed=rng).random(size), 2)
-    )
+    shares = qmc.Sobol(2 * len(space.axes), seed=rng).random(size)
+    first, second = (space.drawn(half, laws) for half in np.hsplit(shares, 2))
     designs = [first, second, *(first | {name: second[name]} for name in space.names)]
-    points, parts, variances, present = np.vstack([space.encode(each) for each in designs]), [], [], []
+    points = np.vstack([space.encode(each) for each in designs])
+    parts, variances, present = [], [], []
     for variable, response in enumerate(fitted.responses):
         curves = np.where(fitted.exists(points, variable), response.mean(points), np.nan)
         curves -= np.fmin.reduce(curves)  # This gives a constant a variance of exactly 0.
         curves = (curves - over_runs(curves)).reshape(len(designs), size, -1).swapaxes(0, 1)
-        both, changes = np.vstack([curves[:, 0], curves[:, 1]]), curves[:, 2:] - curves[:, :1]
+        both = np.vstack([curves[:, 0], curves[:, 1]])
+        changes = curves[:, 2:] - curves[:, :1]
         parts.append(np.nan_to_num([over_runs(curves[:, 1:2] * changes), over_runs(np.square(changes)) / 2]))
         variances.append(over_runs(np.square(both)))
         present.append((~np.isnan(both)).mean(axis=0))
@@ -140,12 +132,8 @@ def _partial_variances(
 def _summary(indices: xr.Dataset) -> str:
     """Name the inputs that matter, with their shares of the variance."""
     table = indices[["first_order", "total"]].to_dataframe().sort_values("total", ascending=False)
-    strong, idle = table[table["total"] >= 0.01], indices["input"].values[indices["total_high"].values < 0.01]
-    told = ", ".join(
-        f"{name} {percent(alone)} ({percent(total)})" for name, alone, total in strong[:6].itertuples()
-    )
-    rest = f" Under 1% in all: {some(idle)}." if len(idle) else ""
-    return (
-        "Shares of the variance due to each input alone, and in brackets with its interactions: "
-        f"{told}.{rest}"
-    )
+    strong = table[table["total"] >= 0.01][:6].itertuples()
+    told = ", ".join(f"{name} {percent(alone)} ({percent(total)})" for name, alone, total in strong)
+    shares = f"Shares of the variance due to each input alone, and in brackets with its interactions: {told}."
+    idle = indices["input"].values[indices["total_high"].values < 0.01]
+    return " ".join([shares, *titled({"Under 1% in all": idle})])

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
+from scipy.special import fdtrc
+from scipy.stats import rankdata
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.io.inputs.columns import (
@@ -22,6 +25,7 @@ from funcclust.io.inputs.columns import (
 )
 from funcclust.io.inputs.designs import FEWEST_DESIGNS, Designs
 from funcclust.io.inputs.extrapolation import outside
+from funcclust.io.inputs.join import has_id_column, join
 from funcclust.words import some
 
 _DECADE = 10.0  # Only an input whose values span this factor may be logarithmic.
@@ -38,9 +42,7 @@ class Axis:
     name: str
     values: Array
     log: bool = False
-    drawn: Array | None = (
-        None  # Those of all runs that were not aimed, with their repeats. They give its law.
-    )
+    drawn: Array | None = None  # Its law: the values of all runs that were not aimed, with their repeats.
 
     @classmethod
     def of(cls, column: pd.Series, is_text: bool) -> "Axis":
@@ -68,12 +70,8 @@ class Axis:
     def has_untested_gaps(self) -> bool:
         """Whether it takes so few levels that the runs say nothing of the numbers between them."""
         levels = np.unique(self.known)
-        return (
-            not self.is_text
-            and self.is_discrete
-            and len(levels) <= _FEW_LEVELS
-            and bool((np.diff(levels) != 1).any())
-        )
+        is_few = not self.is_text and self.is_discrete and len(levels) <= _FEW_LEVELS
+        return is_few and bool((np.diff(levels) != 1).any())
 
     def _unit(self, numbers: Floats) -> Floats:
         ends = self.known[[0, -1]]
@@ -173,7 +171,8 @@ class InputSpace:
                 "No input varies between the runs, so there is nothing to predict the curves from."
             )
         every = pd.DataFrame({name: _values(table[name], text) for name, text in kinds.items()})
-        every, drawn = every.replace([np.inf, -np.inf], np.nan), ~aimed_rows(table)
+        every = every.replace([np.inf, -np.inf], np.nan)
+        drawn = ~aimed_rows(table)
         axes = tuple(
             replace(Axis.of(every.drop_duplicates()[name], text), drawn=_values(every[name][drawn], text))
             for name, text in kinds.items()
@@ -198,27 +197,32 @@ class InputSpace:
         """Return new inputs as a table that has every input."""
         if isinstance(inputs, list | np.ndarray) and len(inputs) and np.isscalar(inputs[0]):
             inputs = np.asarray(inputs)[None]  # This is a single row.
+        elif isinstance(inputs, pd.Series) and set(self.names) <= set(inputs.index):
+            inputs = inputs.to_dict()
         table = as_table(inputs, self.headers if np.shape(inputs)[1:] == (len(self.headers),) else self.names)
         check_columns(table, self.names)
         return table
+
+    def has_ids(self, table: pd.DataFrame, names: Array) -> bool:
+        """Tell whether a table of new inputs has an id column, or names all these runs in another way."""
+        try:
+            joined = join(table.drop(columns=self.names), names)
+        except ValueError:
+            return has_id_column(table)
+        return has_id_column(table) or (bool(joined.columns) and joined.matched == len(names))
 
     def encode(self, columns: Mapping[str, Array]) -> Floats:
         return np.hstack([axis.encode(columns[axis.name]) for axis in self.axes])
 
     def read(self, table: pd.DataFrame) -> dict[str, Array]:
-        return {
-            axis.name: axis.read(table[axis.name])
-            for axis in self.axes + self.constants
-            if axis.name in table
-        }
+        every = self.axes + self.constants
+        return {axis.name: axis.read(table[axis.name]) for axis in every if axis.name in table}
 
     def outside(self, columns: Mapping[str, Array]) -> pd.DataFrame:
         """Mark, for each input, the rows that lie beyond the runs. A changed constant counts."""
         every = self.axes + self.constants
         marks = {axis.name: axis.outside(columns[axis.name]) for axis in every if axis.name in columns}
         if tied := [axis for axis in self.axes if axis.name in self.dependent]:
-            from scipy.spatial import KDTree
-
             # Inputs that go together in the runs can each be in range, and yet be far from every run.
             runs = KDTree(np.unique(np.hstack([axis.codes for axis in tied]), axis=0))
             reach = max(1.5 * np.quantile(runs.query(runs.data, 2)[0][:, 1], 0.98), 2 * _MOST_MARGIN)
@@ -234,17 +238,23 @@ class InputSpace:
                 "their laws, as in laws={name: (low, high)}."
             )
 
-    def closest_pair(self) -> tuple[str, str, float] | None:
-        """Return the two inputs whose ranks correlate most in the runs, if that is more than by chance."""
+    def caveats(self, laws: Mapping[str, Any], subject: str) -> list[str]:
+        """Name the two inputs whose ranks correlate most in the runs, if that is more than by chance."""
         numbers = {axis.name: axis.drawn for axis in self.axes if not axis.is_text and axis.drawn is not None}
         table = pd.DataFrame(numbers).drop_duplicates()
         if len(numbers) < 2 or len(table) < 4:
-            return None
+            return []
         found = np.triu(table.corr("spearman").fillna(0), 1)
         i, j = divmod(int(abs(found).argmax()), len(found))
         by_chance = np.sqrt(2 * np.log(3 * len(found) ** 2) / len(table))
         is_clear = abs(found[i, j]) > max(_LEAST_CORRELATION, min(by_chance, 3 * _LEAST_CORRELATION))
-        return (table.columns[i], table.columns[j], float(found[i, j])) if is_clear else None
+        first, second = table.columns[[i, j]]
+        if not is_clear or {first, second} <= set(laws):
+            return []
+        return [
+            f"{subject} for independent inputs, unlike these runs, in which {first} and {second} have a "
+            f"correlation of {found[i, j]:.2f}."
+        ]
 
     def drawn(self, shares: Floats, laws: Mapping[str, Any]) -> dict[str, Array]:
         """Turn points of the unit cube into inputs."""
@@ -270,9 +280,8 @@ def _spelling(level: str) -> str:
 
 def _dependent(axes: Sequence[Axis]) -> tuple[str, ...]:
     """Name the inputs whose rank, or distance from their median, follows from those of the others."""
-    from scipy.stats import f, rankdata
-
-    n_runs, features = len(axes[0].values), []
+    n_runs = len(axes[0].values)
+    features = []
     for axis in axes:
         ranks = rankdata(axis.codes, axis=0) / n_runs - 0.5
         block = axis.codes if axis.is_text else np.c_[ranks, abs(ranks)]
@@ -283,7 +292,7 @@ def _dependent(axes: Sequence[Axis]) -> tuple[str, ...]:
         if (n_free := n_runs - 1 - given.shape[1]) < 3:
             return False
         left = np.square(own - given @ np.linalg.lstsq(given, own)[0]).sum(axis=0).min().clip(1e-12)
-        chance = f.sf((1 - left) / left * n_free / given.shape[1], given.shape[1], n_free)
+        chance = fdtrc(given.shape[1], n_free, max(1 - left, 0) / left * n_free / given.shape[1])
         return bool(1 - left * (n_runs - 1) / n_free > _DEPENDENT and chance * n_tests * own.shape[1] < 0.002)
 
     found = []

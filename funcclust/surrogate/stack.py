@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+from scipy.optimize import nnls
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import SERIAL, Threads
@@ -79,9 +81,8 @@ def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spre
     mean = np.asarray(sum(weight * each.mean for weight, each in pairs))
     if not spread:
         return Forecast(mean, forecasts[0].variance)
-    return Forecast(
-        mean, np.asarray(sum(w * (each.variance + np.square(each.mean - mean)) for w, each in pairs))
-    )
+    variance = sum(weight * (each.variance + np.square(each.mean - mean)) for weight, each in pairs)
+    return Forecast(mean, np.asarray(variance))
 
 
 def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Variant]]:
@@ -100,11 +101,9 @@ def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tu
     threads.map(attempt, [(Variant(warp), None) for warp in warps[::-1]])
     if "log" in models and quick[PLAIN][0] > EXACT * len(few) * few.variance:
         threads.map(attempt, [(Variant(best.warp, True), quick[best][1]) for best in ranked()[:2]])
-    least = quick[ranked()[0]][0]
-    finalists = [
-        each for each in ranked()[: _FINALISTS - (few is not runs)] if quick[each][0] <= _WITHIN * least
-    ]
-    finalists += [PLAIN] * (PLAIN not in finalists and quick[PLAIN][0] <= _WITHIN * least)
+    near = [each for each in ranked() if quick[each][0] <= _WITHIN * quick[ranked()[0]][0]]
+    n_finalists = _FINALISTS if few is runs else _FINALISTS - 1
+    finalists = [each for rank, each in enumerate(near) if rank < n_finalists or each == PLAIN]
     starts = {variant: quick[variant][1] for variant in finalists}
     return _stacked(runs, {BY_CLUSTER: None, **starts} if "clusters" in models else starts, threads)[:2]
 
@@ -126,10 +125,8 @@ def _warps(runs: VariableRuns) -> list[str]:
     """Return the alignments that these runs allow."""
     if not _can_align(runs):
         return []
-    ending = "end" in runs.timings and np.ptp(runs.timings["end"].features) > 0
-    return [warp for warp in WARPS if warp != "onset" or runs.timing(warp).cut_short.mean() < 0.5] + [
-        "end"
-    ] * bool(ending)
+    warps = [warp for warp in WARPS if warp != "onset" or runs.timing(warp).cut_short.mean() < 0.5]
+    return [*warps, "end"] if "end" in runs.timings and np.ptp(runs.timings["end"].features) else warps
 
 
 def _can_align(runs: VariableRuns) -> bool:
@@ -142,11 +139,9 @@ def _stacked(
     """Fit these models, and return their blend, the models that it keeps, and its leave-one-out forecasts."""
 
     def fit(variant: Variant) -> Trained:
-        return (
-            _by_cluster(runs)
-            if variant == BY_CLUSTER
-            else CurveModel.fit(variant, runs, starts[variant], thorough)
-        )
+        if variant == BY_CLUSTER:
+            return _by_cluster(runs)
+        return CurveModel.fit(variant, runs, starts[variant], thorough)
 
     variants = [variant for variant in starts if variant != BY_CLUSTER or len(_regimes(runs)) > 1]
     fitted = threads.map(fit, variants)
@@ -162,8 +157,6 @@ def _stacked(
 
 def _weights(misses: Floats, plain: int | None) -> Floats:
     """Return the weights of the blend with the least error. The plain model stays unless clearly beaten."""
-    from scipy.optimize import nnls
-
     products = np.einsum("ait,bit->iab", misses, misses)
     total = products.sum(axis=0) / (np.einsum("iaa->a", products).min() + 1e-300)
 
@@ -208,8 +201,6 @@ def _timing_by_regime(runs: VariableRuns) -> Timing:
 
 def _by_cluster(runs: VariableRuns) -> Trained:
     """Join the regimes into a tree by their mean curves, and learn a border at each fork."""
-    from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
-
     labels, curves = _regimes(runs), interpolated(runs.values, runs.x)
     timing = _timing_by_regime(runs)
     means = [curves[runs.regimes == label].mean(axis=0) for label in labels]
@@ -227,8 +218,9 @@ def _by_cluster(runs: VariableRuns) -> Trained:
             everywhere.mean[rows], everywhere.variance[rows] = left_out
             return model, everywhere
         border, own_chances = runs.border(rows, np.isin(rows, members(node.right)))
-        chances, (left, right) = border.chance(runs.points), (grow(node.left), grow(node.right))
+        chances = border.chance(runs.points)
         chances[rows] = own_chances
+        left, right = grow(node.left), grow(node.right)
         going_on = [1 - np.isnan(runs.values[members(side)]).mean(axis=0) for side in (node.left, node.right)]
         fork = Fork(border, (left[0], right[0]), np.array(going_on))
         return fork, fork.blended([left[1], right[1]], chances, True)

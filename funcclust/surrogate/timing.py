@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compare.alignment.registration import align
@@ -12,14 +13,14 @@ from funcclust.curves.clock import activity_times
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.grid import Grid
 
-WARPS = ("landmarks", "delay", "affine", "elastic", "onset")
+WARPS = ("landmarks", "delay", "affine", "onset")
 _FINER, _MOST_FINE = 4, 2048
 _LEVELS = np.array([0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97])  # The landmarks lie at these shares of activity.
 _STEEP = 0.2  # A landmark is ill defined where the slope is below this share of the run's steepest.
 _SLIP = 8.0  # A delay of this many times the usual one is taken for a slip by a whole period.
 _AT_REST = 0.02  # A curve rests where its slope is below this share of its steepest.
 _SHARP = 4.0  # A kink bends this many times as much as the curve does a few steps away.
-_ELASTIC_KNOTS, _LEAST_GAP = 17, 1e-5
+_LEAST_GAP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,7 @@ class Timing:
         ends = slopes[:, [0, -1]]
         moving = ends > _AT_REST + 3 * np.median(ends, axis=0)
         cut_short = (moving | np.isnan(values[:, [0, -1]])).any(axis=1)
-        if kind == "elastic":
-            knots = np.linspace(0, 1, _ELASTIC_KNOTS)[1:-1]
-            warps = align(values, kind, grid=x, n_jobs=1).warps
-            times = np.array([np.interp(knots, x, warp) for warp in warps])
-        else:
-            times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
+        times = _delays(slopes, fine) if kind == "delay" else _landmarks(slopes, fine)
         return cls(kind, np.log(np.diff(times, prepend=0).clip(_LEAST_GAP)), np.asarray(cut_short))
 
     @classmethod
@@ -81,8 +77,6 @@ def knot_times(kind: str, features: Floats) -> Floats:
 
 def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
     """Return complete curves on a grid fine enough for straight lines to follow them, and that grid."""
-    from scipy.interpolate import CubicSpline
-
     factor = int(np.clip(_MOST_FINE // len(x), 1, _FINER))
     fine = np.interp(np.arange((len(x) - 1) * factor + 1) / factor, np.arange(len(x)), x)
     left = np.minimum(np.arange(len(fine)) // factor, len(x) - 2)
@@ -137,7 +131,8 @@ def moved(values: Floats, known: Floats, wanted: Floats, sources: Floats, target
 
     The curves are `known` at rising times, and are held beyond those.
     """
-    shape, result = (len(values), sources.shape[-1]), np.empty((len(values), len(wanted)))
+    shape = len(values), sources.shape[-1]
+    result = np.empty((len(values), len(wanted)))
     sources, targets = (frozen(np.broadcast_to(each, shape)) for each in (sources, targets))
     _move(frozen(values), frozen(known), frozen(wanted), sources, targets, result)
     return result
@@ -149,14 +144,13 @@ def _move(
 ) -> None:
     for i in range(len(values)):
         piece, left = 0, 0
-        speed = (sources[i, 1] - sources[i, 0]) / (targets[i, 1] - targets[i, 0])
+        source, target = sources[i], targets[i]
+        speed = (source[1] - source[0]) / (target[1] - target[0])
         for j in range(len(wanted)):
-            while piece < sources.shape[1] - 2 and wanted[j] > targets[i, piece + 1]:
+            while piece < len(source) - 2 and wanted[j] > target[piece + 1]:
                 piece += 1
-                speed = (sources[i, piece + 1] - sources[i, piece]) / (
-                    targets[i, piece + 1] - targets[i, piece]
-                )
-            time = min(max(sources[i, piece] + speed * (wanted[j] - targets[i, piece]), known[0]), known[-1])
+                speed = (source[piece + 1] - source[piece]) / (target[piece + 1] - target[piece])
+            time = min(max(source[piece] + speed * (wanted[j] - target[piece]), known[0]), known[-1])
             while left < len(known) - 2 and time > known[left + 1]:
                 left += 1
             along = (time - known[left]) / (known[left + 1] - known[left])

@@ -1,6 +1,7 @@
 """What the refits showed, as a table and in words."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from funcclust.arrays import Floats, Mask
@@ -12,7 +13,8 @@ from funcclust.surrogate.fitted import FittedSurrogate, Validation
 from funcclust.words import counted, percent, some
 
 POOR = 0.5  # Below this Q2, a surrogate misses more than it predicts.
-_USELESS, _GOOD = 0.1, 0.9
+_USELESS = 0.1
+_QUALITIES = {_USELESS: "do not predict", POOR: "poorly predict", 0.9: "roughly predict", np.inf: "predict"}
 SOME_CHANCE = 0.02  # A smaller share of chance is not worth a mention.
 _WORST_KEPT = 5
 _FEWEST_SCORES = 39  # A band is set by at least this many runs, or by half of all if that is fewer.
@@ -34,14 +36,16 @@ def validation_of(
 ) -> Validation:
     """Sum up the errors of the runs that were held out."""
     offsets = runs.values - np.fmin.reduce(runs.values)  # This gives a constant a variance of exactly 0.
-    variances, scores = over_runs(np.square(offsets - over_runs(offsets))), abs(misses / deviations)[..., 0].T
+    variances = over_runs(np.square(offsets - over_runs(offsets)))
+    scores = np.fmax.reduce(abs(misses / deviations), axis=2).T
     if len(layout.grid) > 1:
         # A run that lacks some of its values has fewer chances to leave its band, so it does not set it.
         lengths = (~np.isnan(misses)).sum(axis=(1, 2))
         long = min(0.95 * lengths.max(), np.sort(lengths)[-min(_FEWEST_SCORES, (len(lengths) + 1) // 2)])
         whole = (lengths >= long) | np.isfinite(runs.ends)
-        scores = np.sort(np.fmax.reduce(abs(misses / deviations), axis=(1, 2))[whole])
-    shares, order = shares_of_variance(misses, variances, layout), np.argsort(runs.places)
+        scores = np.sort(np.fmax.reduce(scores)[whole])
+    shares = shares_of_variance(misses, variances, layout)
+    order = np.argsort(runs.places)
     run_errors = observed_mean(shares, np.ones(shares.shape[1]))[order]
     worst = order[np.argsort(-run_errors)]
     if len(layout.grid) > 1:  # Curves take room, so the worst few are kept, with a usual one beside them.
@@ -65,11 +69,7 @@ def poorly_predicted(fitted: FittedSurrogate) -> Mask:
 
 def overall(fitted: FittedSurrogate) -> float:
     """Return the mean Q2 of the variables that vary."""
-    return _mean_of_known(fitted.q2)
-
-
-def _mean_of_known(q2: Floats) -> float:
-    return float(q2[~np.isnan(q2)].mean()) if not np.isnan(q2).all() else np.nan
+    return float(pd.Series(fitted.q2).mean())
 
 
 def written(q2: float) -> str:
@@ -85,11 +85,7 @@ def verdict(fitted: FittedSurrogate) -> str:
         return (
             f"{fitted.subject.capitalize()} are the same in every run, so the inputs have nothing to predict."
         )
-    quality = np.select(
-        [q2 < _USELESS, q2 < POOR, q2 < _GOOD],
-        ["do not predict", "poorly predict", "roughly predict"],
-        "predict",
-    )
+    quality = next(words for limit, words in _QUALITIES.items() if q2 < limit)
     told = (
         f"The inputs {quality} {fitted.subject}: Q2 is {written(q2)} on {runs}, where 1 is exact and 0 "
         f"is no better than the mean{' curve' * (not fitted.of_numbers)}."
@@ -100,7 +96,7 @@ def verdict(fitted: FittedSurrogate) -> str:
         told += f" The replicates show that {percent(chance)} of the variance is chance."
     if not len(poor := np.array(fitted.layout.variables)[poorly_predicted(fitted)]):
         return told
-    if max(q2, chance) < POOR and not fitted.by_traits and poorly_predicted(fitted)[fitted.q2 < POOR].all():
+    if max(q2, chance) < POOR and not fitted.by_traits and len(poor) == np.isfinite(fitted.q2).sum():
         return (
             f"{told} An input may be missing, the runs may be too few, or the rows may belong to other runs."
         )
@@ -111,14 +107,15 @@ def on_fresh_runs(
     fitted: FittedSurrogate, points: Floats, truth: Floats, coverage: float | None, threads: Threads
 ) -> xr.Dataset:
     """Compare the forecasts with runs that the surrogate has never seen."""
-    predicted, weights, q2 = fitted.unended(points, threads), fitted.layout.grid.weights, fitted.q2.copy()
+    predicted = fitted.unended(points, threads)
+    q2 = fitted.q2.copy()
     for variable, response in enumerate(fitted.responses):
         misses = response.offsets(predicted[:, variable], truth[:, variable])
         unwrapped = predicted[:, variable] - misses if response.is_angle else truth[:, variable]
         offsets = unwrapped - over_runs(unwrapped)
-        error, total = (np.nansum(np.square(each) * weights) for each in (misses, offsets))
+        error, total = (np.nansum(np.square(each) * fitted.layout.grid.weights) for each in (misses, offsets))
         q2[variable] = 1 - error / total if total > 0 and not np.isnan(q2[variable]) else np.nan
-    mean = _mean_of_known(q2)
+    mean = float(pd.Series(q2).mean())
     tables: dict[str, object] = {"Q2": mean, "Q2_by_variable": ("variable", q2)}
     told = (
         f"On {counted(len(points), 'fresh run')}, Q2 is {written(mean)}. The validation had stated "
@@ -128,9 +125,8 @@ def on_fresh_runs(
         low, high = fitted.bands(points, coverage, threads)
         seen = ~np.asarray(np.isnan(truth).all(axis=2))
         held = np.asarray((((low <= truth) & (truth <= high)) | np.isnan(truth)).all(axis=2))
-        tables["in_band"] = share = (
-            held[seen] if fitted.of_numbers else held[seen.any(axis=1)].all(axis=1)
-        ).mean()
+        share = (held[seen] if fitted.of_numbers else held[seen.any(axis=1)].all(axis=1)).mean()
+        tables["in_band"] = share
         told += f" The bands for {percent(coverage)} hold {percent(share)} of {fitted.subject}."
     return xr.Dataset(tables, {"variable": list(fitted.layout.variables)}, {"verdict": told})
 
@@ -150,8 +146,5 @@ def validation_table(fitted: FittedSurrogate) -> xr.Dataset:
     if checks.pairs is not None:
         coords["example"], dims = checks.examples, ("example", *curve)
         tables |= {"observed": (dims, checks.pairs[0]), "held_out": (dims, checks.pairs[1])}
-    return xr.Dataset(
-        tables,
-        coords,
-        {"verdict": verdict(fitted), "Q2_with_wild": fitted.q2_with_wild, "n_refits": checks.n_folds},
-    )
+    attrs = {"verdict": verdict(fitted), "Q2_with_wild": fitted.q2_with_wild, "n_refits": checks.n_folds}
+    return xr.Dataset(tables, coords, attrs)

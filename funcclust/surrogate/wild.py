@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import bdtrc
+from scipy.stats import hypergeom, rankdata
 
 from funcclust.arrays import Floats, Mask
 from funcclust.core.compiled.threads import Threads
@@ -16,8 +18,6 @@ _BY_CHANCE = 0.011
 
 def on_a_cliff(points: Floats, wild: Mask) -> Mask:
     """Mark the wild runs that crowd at an end of an input, or in a corner of two, as no faults would."""
-    from scipy.stats import hypergeom, rankdata
-
     ranks = np.hstack([rankdata(side * points, "max", axis=0) for side in (1, -1)])
     first, second = np.triu_indices(ranks.shape[1])
     best, found = _BY_CHANCE, np.zeros(len(wild), bool)
@@ -33,8 +33,6 @@ def on_a_cliff(points: Floats, wild: Mask) -> Mask:
 
 def explained(fitted: FittedSurrogate, campaign: Campaign, wild: Mask, threads: Threads) -> Mask:
     """Tell which wild runs are real: the others predict them, or predict extremes at their inputs."""
-    from scipy.special import bdtrc
-
     missed, departures = misses(fitted, campaign.take(wild), threads)
     usual = 2 * np.nanmax(fitted.validation.run_errors, initial=0)
     forecasts = replace(campaign, values=fitted.unended(campaign.points, threads))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import design
 
 import funcclust as fc
 
@@ -19,6 +20,7 @@ def test_a_wild_run_that_is_left_out_shows_in_the_verdict():
     values[20] *= 1000
     with pytest.warns(fc.Caution, match="With them, Q2 is"):
         model = fit({"a": a}, values)
+    assert "Left out as wild: 20." in " ".join(model.notes_)
     assert model.predict({"a": 1.5})[0] == pytest.approx(1.5 * T, abs=0.01)
 
 
@@ -41,3 +43,33 @@ def test_booleans_survive_a_launcher():
     model = fit({"a": a, "cooled": cooled}, np.outer(a + cooled, T))
     assert set(model.suggest(6)["cooled"]) <= {False, True}
     assert model.predict({"a": 1.5, "cooled": 1})[0] == pytest.approx(2.5 * T, abs=0.01)
+
+
+def test_an_event_in_one_run_survives_the_refit_without_that_run():
+    inputs = design(40)
+    leak = np.where(inputs.a == inputs.a.max(), 5.0, 0.0)
+    outputs = pd.DataFrame({"level": inputs.a + inputs.b**2, "leak": leak})
+
+    with pytest.warns(fc.Caution, match="Poorly predicted: leak"):
+        model = fc.Surrogate(random_state=0).fit(inputs, outputs)
+
+    assert np.isfinite(model.predict(inputs)).all(axis=None)
+
+
+def test_the_only_regime_and_a_single_row_can_be_predicted():
+    inputs = design(30)
+    model = fit(inputs, np.outer(inputs.a, T))
+
+    (regime,) = model.predict_proba(inputs)
+
+    assert model.predict(inputs.iloc[3], regime=regime)[0] == pytest.approx(inputs.a[3] * T, abs=0.01)
+
+
+@pytest.mark.parametrize("labelled", [lambda table: table, lambda table: table.reset_index(names="rod")])
+def test_fresh_runs_are_matched_by_name_as_fitted_ones_are(labelled):
+    inputs = design(30).set_axis([f"rod_{number}" for number in range(30)])
+    outputs, backwards = inputs.a + inputs.b, labelled(inputs[::-1])
+    model = fc.Surrogate(["plain"], random_state=0).fit(backwards, outputs)
+    outputs.iloc[0] = np.inf
+
+    assert model.score(backwards, outputs) > 0.999

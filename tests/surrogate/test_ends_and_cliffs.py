@@ -1,5 +1,7 @@
 """Runs that end, fail, wrap or leap, in small models and in real codes."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +71,8 @@ def test_a_cliff_at_the_edge_of_an_input_is_kept():
 
     assert "Left out" not in " ".join(model.notes_)
     assert model.predict_band({"a": 0.5, "b": 0.5, "c": 0.99})[1].max() > 1500
+    with suppress(ValueError):  # With three runs on the cliff, the indices may rightly be refused.
+        assert model.sensitivity()["total"].sel(input="c") > 0.3
 
 
 def test_the_band_allows_for_runs_with_spikes():
@@ -168,6 +172,7 @@ def test_chance_and_phase_are_not_blamed_on_a_missing_input(public_data, name, t
     verdict = quick().fit(inputs, curves[list(curves)[:1]]).notes_[0]
 
     assert told in verdict
+    assert name != "neuron_hh" or "These traits can" in verdict
     assert "may be missing" not in verdict
 
 

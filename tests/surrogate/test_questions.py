@@ -1,5 +1,7 @@
 """Numbers, regimes, chances and aimed runs, against closed forms."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import funcclust as fc
+from benchmarks import responses
 from benchmarks.failures import PROBLEMS
+from funcclust.surrogate.learning import Learner
 
 pytestmark = pytest.mark.filterwarnings("ignore::funcclust.Caution")
 T = np.linspace(0, 1, 25)
@@ -27,6 +31,7 @@ def test_quick_changes_are_not_taken_for_noise(function):
 
     error = 1 - model.score(new, np.outer(function(new), T))
     assert error < 0.1
+    assert abs(1 - model.validation_["Q2"] - error) < 0.02
     assert model.validation_["Q2"] > 0.9
 
 
@@ -156,13 +161,14 @@ def test_a_rare_flag_keeps_its_rarity_in_the_law():
 
 
 @pytest.mark.parametrize(("correlation", "n_runs"), [(0.3, 400), (0.5, 40)])
-def test_indices_say_that_the_inputs_of_the_runs_were_correlated(correlation, n_runs):
+def test_indices_and_chances_say_that_the_inputs_of_the_runs_were_correlated(correlation, n_runs):
     normal = np.linalg.qr(np.random.default_rng(0).normal(size=(n_runs, 2)))[0]
     inputs = pd.DataFrame({"a": normal[:, 0], "b": normal @ [correlation, (1 - correlation**2) ** 0.5]})
 
-    notes = quick().fit(inputs, inputs.a + inputs.b).sensitivity().attrs["notes"]
+    model = quick().fit(inputs, inputs.a + inputs.b)
 
-    assert "independent inputs, unlike these runs" in notes
+    assert "independent inputs, unlike these runs" in model.sensitivity().attrs["notes"]
+    assert "independent inputs, unlike these runs" in str(model.probability(0.1))
 
 
 def test_equal_runs_are_only_called_equal():
@@ -192,3 +198,38 @@ def test_a_limit_that_no_run_comes_near_is_not_called_impossible():
 
     assert stats.norm.sf(2.7) < chance.high < 0.05
     assert "No run has passed" in str(chance)
+
+
+def test_variables_that_move_together_share_a_search_and_a_stranger_gets_its_own():
+    def curves(unit):
+        stranger = np.outer(np.sin(6 * unit[:, 4]), np.linspace(0, 1, 100))
+        return np.dstack([responses.rod(unit, np.linspace(0.3, 0.5, 6)), stranger])
+
+    inputs, new = np.random.default_rng(0).random((2, 60, 5))
+
+    with mock.patch.object(Learner, "tried", autospec=True, side_effect=Learner.tried) as searched:
+        model = quick().fit(inputs, curves(inputs))
+
+    assert searched.call_count <= 3
+    assert model.check(new, curves(new))["Q2_by_variable"].min() > 0.999
+
+
+def test_a_steep_response_is_extrapolated_into_the_tails_of_normal_inputs():
+    def deflection(unit):
+        load, height = stats.norm.ppf(unit, [1000, 250], [200, 37.5]).T
+        return np.c_[load, height], load / height**3
+
+    fresh = deflection(np.random.default_rng(2).random((2000, 2)))
+
+    for seed in range(4):
+        assert quick().fit(*deflection(design(120, "ab", seed).to_numpy())).score(*fresh) > 0.999
+
+
+def test_without_laws_the_interval_allows_for_how_roughly_the_runs_show_them():
+    held = []
+    for seed in range(10):
+        inputs = np.random.default_rng(seed).random((40, 2))
+        chance = quick().fit(inputs, inputs.sum(axis=1)).probability(above=1.5)
+        held.append(chance.low < 0.125 < chance.high < chance.low + 0.25)
+
+    assert sum(held) >= 9
