@@ -30,7 +30,8 @@ Limits = Annotated[
     list[str] | None,
     Parameter(
         negative=(),
-        help="Count the runs that pass a limit: T_K=1477 for a ceiling, or 'level<2' for a floor.",
+        help="Count the runs that pass a limit: T_K=1477 for a ceiling, or 'level<2' for a floor. Repeat "
+        "--limit for each further one.",
     ),
 ]
 Flag = Annotated[bool, Parameter(negative=())]

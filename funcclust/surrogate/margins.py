@@ -17,7 +17,7 @@ from funcclust.surrogate.process import Process
 from funcclust.words import counted
 
 _STEPS = 60
-_SAME = 1e-6
+_SAME, _JUMP = 1e-6, 0.25  # These are shares of the range of the runs' extremes.
 _CLEARLY = 3.0  # A model that uses less of the runs' values must be this much likelier, in logarithms.
 
 
@@ -28,14 +28,15 @@ class Margin(NamedTuple):
     border: Border
     heights: Floats  # Those of the runs that were not aimed, or NaN where only their side is known.
     undecided: Mask  # The runs that were neither seen to pass the limit, nor seen to be safe.
-    nearest: float  # The height of the run that came nearest to the limit, or 0 if one passed it.
+    nearest: float | None  # The height of the run that came nearest to the limit, unless one passed it.
+    blunder: float  # The relative error of the number of random runs that it has pass, each left out.
 
 
 class _Candidate(NamedTuple):
     border: Border
     heights: Floats
-    side_score: float  # The logarithm of the chance of each run's side, according to the others.
-    value_score: float  # The same for the values on the safe side, and for the side alone beyond it.
+    chances: Floats  # That each run passes the limit, according to the others.
+    score: float  # The logarithm of their chance of the values near the limit, and of the side elsewhere.
 
 
 def margin_of(fates: Fates, variable: int, limit: Limit) -> Margin:
@@ -51,14 +52,16 @@ def margin_of(fates: Fates, variable: int, limit: Limit) -> Margin:
     rows = np.sort(rows[np.argsort(~fates.aimed[rows], kind="stable")[:MOST_KNOWN]])
     points, sides = fates.points[rows], passed[rows]
     found = _by_values(points, values[rows], level, whole[rows])
-    best = max(found, key=lambda each: each.value_score, default=None)
+    best = max(found, key=lambda each: each.score, default=None)
     # Where the extreme jumps across the limit, its values mislead, and only the sides tell.
     if best is None or min(sides.sum(), (~sides).sum()) >= FEWEST_ON_A_SIDE:
         border, chances = Border.fit(points, sides)
-        if best is None or log_score(chances, sides) > best.side_score + _CLEARLY:
-            best = _Candidate(border, np.full(len(rows), np.nan), 0, 0)
-    nearest = 0.0 if sides.any() else float(np.nan_to_num(np.fmax.reduce(best.heights)))
-    return Margin(limit, best.border, best.heights[~fates.aimed[rows]], ~(whole | passed), nearest)
+        if best is None or log_score(chances, sides) > log_score(best.chances, sides) + _CLEARLY:
+            best = _Candidate(border, np.full(len(rows), np.nan), chances, 0)
+    nearest = None if sides.any() else float(np.nan_to_num(np.fmax.reduce(best.heights)))
+    random = ~fates.aimed[rows]
+    blunder = np.linalg.norm((sides - best.chances)[random]) / max(1, sides[random].sum())
+    return Margin(limit, best.border, best.heights[random], ~(whole | passed), nearest, float(blunder))
 
 
 def _saturated(values: Floats, level: float) -> Mask:
@@ -70,15 +73,27 @@ def _saturated(values: Floats, level: float) -> Mask:
     return np.asarray(ends[ends.sum(axis=1) >= FEWEST_ON_A_SIDE].any(axis=0))
 
 
+def _past_a_jump(values: Floats, among: Mask) -> Mask:
+    """Mark the runs that a wide gap parts from those nearer to the limit, as in another regime."""
+    ordered = np.sort(values[among])
+    gaps = np.diff(ordered)[: 1 - FEWEST_DESIGNS]
+    if not len(gaps) or gaps.max() <= _JUMP * np.ptp(ordered):
+        return np.zeros(len(values), bool)
+    return np.asarray(among & (values <= ordered[gaps.argmax()]))
+
+
 def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Iterator[_Candidate]:
-    """Try the values and their logarithms, and also without those past the limit, which may blow up."""
+    """Try the values and their logarithms, also without those past a jump or past the limit."""
     passed = values > level
     forms = [(values - level, np.zeros(len(values)))]  # Each form comes with the logarithm of its slope.
     if (values * level > 0).all():
         forms.append((np.sign(level) * np.log(values / level), -np.log(abs(values))))
     saturated = _saturated(values, level)
     whole = whole & ~saturated
-    for exact in (whole, whole & ~passed) if (whole & passed).sum() >= FEWEST_ON_A_SIDE else (whole,):
+    far = _past_a_jump(values, whole & ~passed)
+    choices = [whole, whole & ~far] if far.any() else [whole]
+    choices += [choices[-1] & ~passed] if (whole & passed).sum() >= FEWEST_ON_A_SIDE else []
+    for exact in choices:
         if exact.sum() < FEWEST_DESIGNS or not np.ptp(values[exact]):
             continue
         for heights, slopes in forms:
@@ -95,6 +110,8 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
             errors = (known - left_out.mean) / left_out.deviation
             # The errors are scored as Student's, so that one run does not decide.
             densities = student.logpdf(errors, 4) - np.log(left_out.deviation * unit) + slopes
-            score = densities[~passed & ~saturated].sum() + log_score(chances[passed], passed[passed])
+            score = densities[whole & ~passed & ~far].sum() + log_score(
+                chances[passed | far], passed[passed | far]
+            )
             score -= 0 if exact is whole else _CLEARLY
-            yield _Candidate(border, known, log_score(chances, passed), score)
+            yield _Candidate(border, known, chances, score)

@@ -123,16 +123,21 @@ def probability(
     draws, chances = event.draws, _any(event.chances(1))
     parts = draws.weights * chances
     worlds = parts.sum() + _departures(event, chances)
+    estimate = np.median(worlds).clip(0, 1)
     for axis in (axis for axis in fitted.space.axes if axis.name not in laws):
         worlds = worlds + _by_other_runs(axis, event, chances)
-    worlds = worlds.clip(0, 1)
-    low, estimate, high = np.quantile(worlds, [0.025, 0.5, 0.975])
+    # A process can be sure of itself and wrong, as at a kink. The runs that it misplaces show by how much.
+    blunder = max(each.blunder for each in event.margins)
+    worlds = (worlds * np.exp(blunder * event.rng.standard_t(_FREEDOM, _WORLDS).clip(-9, 9))).clip(0, 1)
+    low, high = np.quantile(worlds, [0.025, 0.975])
     noise = 1.96 * parts.std() * np.sqrt(len(parts))
     notes = []
+    if all(each.nearest is not None for each in event.margins):
+        low = 0.0
     if any(each.nearest for each in event.margins):
         # A code can change its ways beyond all its runs, but must first come as near as they did.
         pairs = zip(event.margins, event.heights, strict=True)
-        scores = [height._replace(mean=height.mean - each.nearest).score() for each, height in pairs]
+        scores = [height._replace(mean=height.mean - (each.nearest or 0)).score() for each, height in pairs]
         high = max(high, draws.weights @ _any(ndtr(scores)))
         notes.append(
             "No run has passed the limit, so the upper end is the chance of coming as near as one has."

@@ -233,3 +233,17 @@ def test_without_laws_the_interval_allows_for_how_roughly_the_runs_show_them():
         held.append(chance.low < 0.125 < chance.high < chance.low + 0.25)
 
     assert sum(held) >= 9
+
+
+def test_a_jump_far_from_the_limit_does_not_blur_the_chance():
+    """Runs that ignite peak between 3,000 and 3,300, and the others near 1,000."""
+    unit = stats.qmc.LatinHypercube(3, seed=0).random(60)
+    peaks = np.where(unit[:, 0] + unit[:, 1] > 1, 3000 + 300 * unit[:, 2], 1000 + 100 * unit[:, 0])
+    model, laws = quick().fit(unit, peaks), dict.fromkeys(["x0", "x1", "x2"], (0, 1))
+
+    impossible, rare = (model.probability(above=level, laws=laws) for level in (3400, 3270))
+
+    assert impossible.low == 0
+    assert impossible.estimate < 0.002
+    assert rare.low < 0.05 < rare.high
+    assert rare.estimate == pytest.approx(0.05, abs=0.02)
