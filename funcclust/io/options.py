@@ -141,17 +141,15 @@ def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
 def as_missing(marks: Missing) -> tuple[str, ...] | None:
     if marks is None:
         return None
-    if marks is False:
-        return ()
     given = [marks] if isinstance(marks, str) or not isinstance(marks, Iterable) else marks
     return tuple(str(mark) for mark in given if mark != ABSENT)
 
 
 def as_line(header: int | str) -> int:
     """Return the number of the line that the option ``header`` names."""
-    if header is False or str(header).lower() == ABSENT:
+    if str(header).lower() == ABSENT:
         return NO_HEADER
-    if header is not True and not (str(header).isdecimal() and int(header) > 0):
+    if not (str(header).isdecimal() and int(header) > 0):
         raise ValueError(f"The header is {header!r}. Give the number of its line, counted from 1, or 'none'.")
     return int(header)
 

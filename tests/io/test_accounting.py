@@ -236,3 +236,87 @@ def test_another_sheet_is_a_question_only_if_it_could_hold_the_curves(tmp_path):
     with pytest.raises(ValueError, match=r"(?s)--group level.*--group flow"):
         read(tmp_path / "b.xlsx")
     assert_allclose(read(tmp_path / "b.xlsx", group="flow")["q"], CURVES[1:2])
+
+
+@pytest.mark.parametrize("corner", ["Time (Year)", "variable"])
+def test_rows_that_may_be_the_variables_of_one_run_are_a_question(write, corner):
+    rows = [["Prey", *CURVES[0]], ["Predators", *CURVES[1]], ["area", 5]]
+    path = write("a.tab", lines("\t".join([corner, *map(str, range(12))]), rows, "\t"))
+
+    with pytest.raises(ValueError, match=r"(?s)Prey, Predators.*--layout run .*--layout rows"):
+        read(path)
+    curves = read(path, layout="run")
+    assert_allclose(curves[["Prey", "Predators"]].to_dataarray()[:, 0], CURVES[:2])
+    assert "left out: a (area)" in curves.attrs["notes"]
+    assert_allclose(read(path, like=curves.attrs["recipe"])["Prey"], CURVES[:1])
+    assert read(path, layout="rows").sizes["curve"] == 3
+
+
+def test_a_column_of_variables_beside_only_a_time_does_not_name_runs(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        rows = [(t, name, size * y) for name, size in [("P", 1), ("T", 99)] for t, y in enumerate(curve)]
+        path = write(f"run_{run}.csv", lines("time,variable,value", rows))
+
+    assert_allclose(read(tmp_path)[["P", "T"]].to_dataarray(), [CURVES, 99 * CURVES])
+    with pytest.raises(ValueError, match=r"(?s)--layout run .*--layout long"):
+        read(path)
+    assert list(read(path, layout="run").data_vars) == ["P", "T"]
+    assert read(path, layout="long")["curve"].values.tolist() == ["P", "T"]
+
+
+def test_several_rows_for_each_time_are_no_events(tmp_path, write):
+    for run in range(3):
+        write(f"run_{run}.csv", lines("time,y", zip(np.arange(12).repeat(3), CURVES.T.ravel(), strict=True)))
+
+    with pytest.raises(ValueError, match="several times in one run"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        (np.sin(np.arange(12)), np.r_[0:8, 6.5, 8:11]),
+        (100 - CURVES[0] ** 2, np.sin(np.arange(12) / 3)),
+    ],
+    ids=["it goes back", "it runs down"],
+)
+def test_a_result_is_not_taken_for_a_missing_time(write, columns):
+    path = write("a.csv", lines("S,I", np.transpose(columns)))
+
+    with pytest.raises(ValueError, match="--layout run --time none"):
+        read(path)
+
+
+def test_a_file_of_times_is_no_variable(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        write(f"{run}/time.txt", lines("", np.arange(12)[:, None] * (run + 1) / 4))
+        write(f"{run}/level.txt", lines("", curve[:, None]))
+
+    with pytest.raises(ValueError, match=r"time\.txt seems to hold the times"):
+        read(tmp_path)
+
+
+def test_a_design_that_is_larger_than_the_curves_is_a_question(tmp_path):
+    np.savez(tmp_path / "a.npz", X=np.random.default_rng(0).random((3, 20)), y=CURVES)
+
+    with pytest.raises(ValueError, match=r"(?s)--variables X.*--variables y"):
+        read(tmp_path)
+    assert_allclose(read(tmp_path, variables="y")["y"], CURVES)
+
+
+def test_a_dimension_of_variables_names_no_runs(tmp_path):
+    data = xr.Dataset({"P": (("run", "time"), CURVES), "T": (("run", "time"), -CURVES)})
+    data.to_dataarray(name="results").to_netcdf(tmp_path / "a.nc")
+
+    assert_allclose(read(tmp_path)["T"], -CURVES)
+
+
+def test_another_sheet_along_an_axis_that_is_no_time_is_a_question(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        for name, curve in zip(["gain", "phase"], CURVES, strict=False):
+            pd.DataFrame({"freq": 10 * np.arange(12), name: curve}).to_excel(
+                book, sheet_name=name, index=False
+            )
+
+    with pytest.raises(ValueError, match=r"(?s)--group gain.*--group phase"):
+        read(tmp_path)

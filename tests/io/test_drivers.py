@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from funcclust.cautions import Caution
 from funcclust.cli import app
-from funcclust.io import read
+from funcclust.io import from_runs, read
 from funcclust.io.inputs.columns import coordinates
 from funcclust.io.inputs.join import matched
 
@@ -216,3 +216,83 @@ def test_the_command_says_that_it_matched_a_design_in_order(
 
     assert "speed > 0.5" in capsys.readouterr().out
     assert "matched by position" in (tmp_path / "out" / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "inputs"),
+    [
+        (
+            "parameters.json",
+            '{{"LOG_K": {{"value": {m}}}, "LOG10_FAULT": {{"F1": {d}}}}}',
+            "LOG_K LOG10_FAULT.F1",
+        ),
+        ("config.json", '{{"T_out": {m}, "result": {d}, "scores": [{d}, 1]}}', "T_out"),
+        ("params.json", '{{"mass": {m}, "variables": ["P", "T"]}}', "mass"),
+        ("params.txt", "solver rk{run}\nmass {m}\n", "solver mass"),
+    ],
+)
+def test_a_file_of_inputs_gives_all_of_them_and_none_of_its_results(study, name, text, inputs):
+    assert list(coordinates(read(study({name: text})), "input")) == inputs.split()
+
+
+@pytest.mark.parametrize("name", ["fitted_params.txt", "final_variables.txt", "peak_in_core.txt"])
+def test_results_with_a_word_for_inputs_in_their_name_are_a_question(study, name):
+    with pytest.raises(ValueError, match=f"--input-files {name}"):
+        read(study({name: "peak {m}\nlevel {d}\n"}))
+
+
+def test_one_name_in_two_files_of_inputs_keeps_both_values(study):
+    inputs = coordinates(read(study({"config.txt": "a {m}\n", "params.txt": "a {d}\n"})), "input")
+
+    assert inputs.to_dict("list") == {"a": MASSES, "a_2": DAMPINGS}
+
+
+@pytest.mark.parametrize(
+    ("curves", "inputs"), [("{}/out.csv", "{}_params.txt"), ("{}/1/out.csv", "params.txt")]
+)
+def test_inputs_may_be_named_after_their_run_or_lie_above_its_replicates(
+    tmp_path, write, write_run, curves, inputs
+):
+    for case, mass in zip(["cold", "dry", "hot", "wet"], MASSES, strict=True):
+        write(f"{case}/{inputs.format(case)}", f"mass {mass}\n")
+        for name in {curves, curves.replace("1", "2")}:
+            write_run(name.format(case), level=mass)
+
+    found = read(tmp_path)
+
+    assert_array_equal(found["mass"], found["P"][:, 0])
+
+
+def test_a_list_of_the_runs_leaves_them_the_inputs_in_their_folders(study, write):
+    write("index.csv", "path\n" + "".join(f"workdir.{run}/history.csv\n" for run in range(1, 5)))
+
+    assert read(study({"params.txt": "mass {m}\n"}))["mass"].values.tolist() == MASSES
+
+
+def test_a_table_of_results_that_lists_the_runs_is_a_question(study, write):
+    folder = study({})
+    write("results.csv", "file,peak\n" + "".join(f"workdir.{i}/history.csv,{i}.5\n" for i in range(1, 5)))
+
+    with pytest.raises(ValueError, match=r"(?s)--input-files results.csv.*--input-files none"):
+        read(folder)
+    assert "peak" not in read(folder, input_files="none").coords
+    assert read(folder, input_files="results.csv")["peak"].attrs["role"] == "input"
+
+
+def test_an_array_that_is_named_as_inputs_is_no_curve(tmp_path):
+    for run, mass in enumerate(MASSES):
+        (tmp_path / str(run)).mkdir()
+        np.save(tmp_path / f"{run}/params.npy", [mass, 7, 0.3])
+        np.save(tmp_path / f"{run}/level.npy", mass + np.arange(20))
+
+    assert_array_equal(read(tmp_path)["value"][:, 0], MASSES)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_runs_of_a_list_are_matched_by_position_without_a_word(design):
+    names = from_runs([pd.DataFrame({"time": [0, 1], "y": [0, run]}) for run in range(10)])["curve"].values
+
+    assert names.tolist() == list("0123456789")
+    assert_allclose(matched(design, names, None)[0], design)
+    with pytest.raises(ValueError, match="reset_index"):
+        matched(design.sort_values("speed"), names, None)

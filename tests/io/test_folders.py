@@ -242,3 +242,11 @@ def test_nothing_to_read_is_said_plainly(tmp_path, write):
         read(tmp_path / "*.csv")
     with pytest.raises(ValueError, match=r"a\.txt"):
         read([write("a.txt", "some words\n"), write("b.txt", "more words\n")])
+
+
+def test_a_file_under_a_familiar_heading_may_still_hold_several_runs(tmp_path, write_run):
+    write_run("job_0.csv", times=range(6))
+    for job in range(1, 4):
+        write_run(f"job_{job}.csv", times=[*range(6)] * 2)
+
+    assert read(tmp_path).sizes["curve"] == 7

@@ -56,12 +56,15 @@ def similar_files(paths: Sequence[Path], options: ReadOptions) -> list[FileKind]
     for named in patterns.values():
         groups += named.values() if len(named) < 20 else [list(chain(*named.values()))]
     groups.sort(key=len, reverse=True)
-    kinds = [FileKind(group, preview_some(group, options)) for group in groups[:_MOST_PATTERNS]]
-    usual = kinds[len(kinds) // 2]
-    if 10 * sum(_alike(kind.typical, usual.typical) for kind in kinds) > 9 * len(kinds):
-        usual.paths += [path for group in groups[_MOST_PATTERNS:] for path in group]  # They need no look.
-        return kinds
-    return kinds + [FileKind(group, preview_some(group, options)) for group in groups[_MOST_PATTERNS:]]
+    kinds: list[FileKind] = []
+    for group in groups:
+        if len(kinds) == _MOST_PATTERNS:
+            usual = kinds[len(kinds) // 2]
+            if 10 * sum(_alike(kind.typical, usual.typical) for kind in kinds) > 9 * len(kinds):
+                usual.paths += chain(*groups[_MOST_PATTERNS:])  # They need no look.
+                break
+        kinds.append(FileKind(group, preview_some(group, options, kinds[0].typical if kinds else None)))
+    return kinds
 
 
 def by_content(groups: Iterable[FileKind], options: ReadOptions) -> list[FileKind]:

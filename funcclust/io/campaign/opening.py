@@ -18,16 +18,17 @@ from funcclust.io.campaign.paths import name_runs
 from funcclust.io.campaign.preview import Preview, preview_file, preview_some
 from funcclust.io.campaign.restarts import join_restarts
 from funcclust.io.campaign.run_files import RunFiles
-from funcclust.io.campaign.run_inputs import run_inputs
+from funcclust.io.campaign.run_inputs import listed_inputs, run_inputs
 from funcclust.io.campaign.survey import survey
 from funcclust.io.failures import naming_file
 from funcclust.io.formats.registry import is_text_file, read_table
 from funcclust.io.notes import Notes, Topic
-from funcclust.io.options import ReadOptions
+from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.sources.file_source import FileSource
 from funcclust.io.sources.table_source import SOURCES, TableSource
 from funcclust.io.tables.pieces import LazyPieces
-from funcclust.io.vocabulary import is_run_key, natural_key
+from funcclust.io.vocabulary import is_run_key, natural_key, time_rank
+from funcclust.words import listing
 
 _MOST_FORMS = 8
 
@@ -38,20 +39,25 @@ def open_campaign(
     """Return the sources, the files that they read, and the options as those files settled them."""
     options = replace(options, alone=False)
     kinds, settings = survey(paths, options, notes)
-    files, inputs = [path for kind in kinds for path in kind.paths], None
-    if kinds[0].typical.master:
-        kinds[0], inputs = _follow_masters(kinds[0], options, notes)
+    files, listed = [path for kind in kinds for path in kind.paths], pd.DataFrame()
+    if has_master := kinds[0].typical.master:
+        kinds[0], listed = _follow_masters(kinds[0], options, notes)
         files += filter(Path.exists, kinds[0].paths)
     options, typical = _settled(kinds, options, notes), kinds[0].typical
     lone_array = len(files) == 1 and typical.source is not None and typical.source.is_one_array
-    many = inputs is None and (typical.holds_many or lone_array)
+    many = not has_master and (typical.holds_many or lone_array)
     for kind in (kind for kind in kinds if not kind.runs):
         runs = {path: (path,) for path in kind.paths} if many else join_restarts(kind.paths, options)
         kind.runs = dict(zip(name_runs(list(runs)), runs.values(), strict=True))
     all_runs = {name: own for kind in kinds for name, own in kind.runs.items()}
-    if inputs is None:
-        inputs = run_inputs(settings, all_runs, options, notes)
-        files += settings * (not inputs.empty)
+    inputs = run_inputs(settings, all_runs, options, notes)
+    files += settings * (not inputs.empty)
+    if has_master:  # It lists all runs that count.
+        inputs = listed.join(inputs.drop(columns=listed.columns, errors="ignore"))
+    if inputs.empty and (asked := [each for each in options.input_files or () if each != ABSENT]):
+        raise ValueError(f"Most runs have no file of inputs that matches {listing(asked)}.")
+    for name in inputs.index.difference(list(all_runs)):
+        notes.add("Runs that left their inputs but no curves count as skipped", name, Topic.WARNING)
     names = list(dict.fromkeys([*all_runs, *inputs.index]))
     if len(kinds) > 1 or len(inputs):
         names.sort(key=natural_key)
@@ -64,14 +70,13 @@ def open_campaign(
 
 def _follow_masters(kind: FileKind, options: ReadOptions, notes: Notes) -> tuple[FileKind, pd.DataFrame]:
     """Return the files that master tables list, and the inputs by run."""
-    found = [preview.master for preview in kind.previews if preview.master]
     for preview in kind.previews:
         notes.add("A master table lists the runs and their inputs", preview.path.name)
         notes.add_remarks(preview.table.remarks if preview.table is not None else (), preview.path.name)
-    paths = [path for master in found for path in master.files]
+    inputs = pd.concat([listed_inputs(preview.listed, preview.path, options) for preview in kind.previews])
+    paths = list(inputs.index)
     runs: dict[str, tuple[Path, ...]] = dict(zip(name_runs(paths), zip(paths), strict=True))
-    inputs = pd.concat([master.inputs for master in found]).set_axis(list(runs))
-    return FileKind(paths, preview_some(paths, options), runs=runs), inputs
+    return FileKind(paths, preview_some(paths, options), runs=runs), inputs.set_axis(list(runs))
 
 
 def _settled(kinds: Sequence[FileKind], options: ReadOptions, notes: Notes) -> ReadOptions:
@@ -128,7 +133,10 @@ def _joined(
         told = "Variables are called after their file; if the files are different runs, pass --layout"
         notes.add(told, topic=Topic.WARNING)
     labels = [kind.label for kind in kinds if kind.label] or name_runs([kind.paths[0] for kind in kinds])
-    for label in labels:
+    for label, kind in zip(labels, kinds, strict=True):
+        if time_rank(label) > 2 and kind.typical.anonymous and len(kind.typical.variables) == 1:
+            told = "Join them to the values with reader=, or leave them out with a glob."
+            raise ValueError(f"{kind.paths[0]} seems to hold the times of the files beside it. {told}")
         notes.add("Each run has several files, whose variables were joined", label, Topic.WARNING)
     if kinds[0].typical.holds_many:
         shares = [_shares(list(kind.runs), kind, inputs[:0], options, notes)[0] for kind in kinds]

@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from funcclust.arrays import Floats
 from funcclust.cautions import AmbiguityError
 from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
-from funcclust.io.formats.registry import open_file
-from funcclust.io.inputs.reading import Master, find_master
-from funcclust.io.inputs.settings import read_settings
+from funcclust.io.formats.registry import open_file, read_familiar
+from funcclust.io.inputs.reading import find_master
+from funcclust.io.inputs.settings import read_settings, says_inputs
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import schema_of, times_in_header
 from funcclust.io.options import ReadOptions
@@ -37,9 +38,13 @@ class Preview:
     table: Table | None = None
     roles: TableRoles | None = None
     source: FileSource | None = None  # Only a format gives one at once.
-    master: Master | None = None
+    listed: pd.DataFrame | None = None  # A master table gives the inputs of each file that it lists.
     variables: tuple[str, ...] = ()
     is_settings: bool = False
+
+    @property
+    def master(self) -> bool:
+        return self.listed is not None
 
     @property
     def holds_many(self) -> bool:
@@ -58,8 +63,9 @@ class Preview:
     @cached_property
     def axis(self) -> int:
         table, roles = self.table, self.roles
-        if table is None:
-            return TIME_AXIS if self.may_hold_curves else NO_AXIS
+        if table is None:  # A bare array in a file that is named as inputs has no time.
+            is_design = self.anonymous and says_inputs(self.path.name)
+            return TIME_AXIS if self.may_hold_curves and not is_design else NO_AXIS
         if roles is None:
             return max(TIME_AXIS * (time_rank(name) > 1) + is_counter(name) for name in table.header.names)
         if roles.time is None:
@@ -84,7 +90,7 @@ def preview_file(path: Path, options: ReadOptions) -> Preview:
             content.release()
             return Preview(path, source=content, variables=content.variables)
         preview.pieces, preview.table = content, sample_table(content)
-        preview.master = find_master(preview.table, path) if len(content) == 1 else None
+        preview.listed = find_master(preview.table, path) if len(content) == 1 else None
         if not preview.master:
             preview.roles = find_roles(preview.table, options)
             preview.variables = schema_of(preview.table.header, preview.roles).variables
@@ -95,13 +101,28 @@ def preview_file(path: Path, options: ReadOptions) -> Preview:
     return preview
 
 
-def preview_some(paths: Sequence[Path], options: ReadOptions) -> list[Preview]:
-    """Preview files from all over a list, until a few were readable."""
-    previews = []
+def preview_some(paths: Sequence[Path], options: ReadOptions, model: Preview | None = None) -> list[Preview]:
+    """Preview files from all over a list, until a few were readable, or were like the ``model``."""
+    previews: list[Preview] = []
     for i in spread(len(paths), 4 * _ENOUGH_PREVIEWS):
-        previews.append(preview_file(paths[i], replace(options, alone=False)))
+        alike = _preview_like(previews[0] if previews else model, paths[i], options)
+        previews.append(alike or preview_file(paths[i], replace(options, alone=False)))
         sound = [preview for preview in previews if preview.is_settings or not preview.error]
         large = sum(preview.holds_many or len(preview.pieces) > 1 for preview in sound)
-        if len(sound) == _ENOUGH_PREVIEWS or large == 3:
+        familiar = sum(each.roles is model.roles for each in sound if model and each.roles)
+        if len(sound) == _ENOUGH_PREVIEWS or large == 3 or familiar == len(previews) == 2:
             break
     return previews
+
+
+def _preview_like(model: Preview | None, path: Path, options: ReadOptions) -> Preview | None:
+    """Spare a file the search for its form and layout, if it is plainly one run under the model's heading."""
+    if model is None or model.table is None or model.roles is None or model.holds_many:
+        return None
+    form, roles = model.table.form, model.roles
+    if form is None or roles.time is None or model.axis != TIME_AXIS or form.words:
+        return None
+    table = read_familiar([path], [form], options).get(path)
+    if table is None or len(table) < 2 or not (np.diff(table.numbers[roles.time]) > 0).all():
+        return None
+    return replace(model, path=path, pieces=[table], table=table)

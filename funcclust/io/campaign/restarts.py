@@ -23,12 +23,6 @@ def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tup
     Numbered folders may just as well be separate runs, so their times decide: restarts take over from
     one another, whereas runs all start together.
     """
-    if not any(
-        _SEGMENT.search(part) or _PERIOD.search(part) or _START_TIME.fullmatch(part)
-        for path in paths
-        for part in path.parts[-2:]
-    ):
-        return {path: (path,) for path in paths}
     groups: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
         groups[_segment(path)[0]].append(path)

@@ -1,30 +1,27 @@
 """Campaigns with one file a run, read many at a time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from funcclust.arrays import Array, cut
-from funcclust.core.compiled.threads import Threads
+from funcclust.core.compiled.threads import Threads, count_threads
 from funcclust.io.batch import Batch, RunSource, spread
 from funcclust.io.failures import READ_ERRORS, reason
-from funcclust.io.formats.registry import is_text_file, open_file, whole
+from funcclust.io.formats.registry import open_file, read_familiar, whole
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import FileSource
 from funcclust.io.tables.cells import UnclearDecimal
-from funcclust.io.tables.fills import without_fills
 from funcclust.io.tables.form import TextForm
 from funcclust.io.tables.header import Header
-from funcclust.io.tables.pieces import SMALL_FILE_BYTES
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.tables.text import body_under, parse_regular
 from funcclust.io.timeline import in_order, on_own_steps
 from funcclust.words import listing
 
@@ -62,37 +59,17 @@ class RunFiles(RunSource):
     def load(self, start: int, stop: int) -> Iterator[Batch]:
         fresh = self._read([run for run in range(start, stop) if run not in self._sampled])
         for run in range(start, stop):
-            yield self._sampled[run] if run in self._sampled else next(fresh)
+            yield self._sampled.pop(run) if run in self._sampled else next(fresh)
 
     def _read(self, runs: Sequence[int]) -> Iterator[Batch]:
         """Parse chunks in threads, a few ahead of the consumer so that memory stays bounded."""
         size = max(1, min(_CHUNK_FILES, _CHUNK_BYTES // max(1, self.file_bytes)))
         chunks = [runs[start:stop] for start, stop in cut(len(runs), size)]
-        threads = Threads(min(_MOST_THREADS, os.cpu_count() or 1))
-        for chunk, parsed in zip(chunks, threads.stream(self._parse_familiar, chunks), strict=True):
+        paths = [[path for run in chunk for path in self.files[run]] for chunk in chunks]
+        parse = partial(read_familiar, forms=self.forms, options=self.options)
+        threads = Threads(min(_MOST_THREADS, count_threads(None)))
+        for chunk, parsed in zip(chunks, threads.stream(parse, paths), strict=True):
             yield from (self._batch(run, parsed) for run in chunk)
-
-    def _parse_familiar(self, runs: Sequence[int]) -> dict[Path, Table]:
-        """Return the tables of those files that have a known form and no flaw."""
-        bodies: list[dict[Path, bytes]] = [{} for _ in self.forms]
-        for path in (path for run in runs for path in self.files[run] if self.forms and is_text_file(path)):
-            try:
-                with open(path, "rb", buffering=0) as file:
-                    raw = file.readall() if os.fstat(file.fileno()).st_size <= SMALL_FILE_BYTES else b""
-            except OSError:
-                continue  # It fails again, with its reason, when it is read alone.
-            for form, alike in zip(self.forms, bodies, strict=True):
-                if body := body_under(raw, form):
-                    alike[path] = body
-                    break
-        tables: dict[Path, Table] = {}
-        for form, alike in zip(self.forms, bodies, strict=True):
-            if alike and (together := parse_regular(list(alike.values()), form)):
-                tables.update(zip(alike, together, strict=True))
-            else:  # One flawed file must not slow down the others.
-                apart = {path: parse_regular([body], form) for path, body in alike.items()}
-                tables |= {path: found[0] for path, found in apart.items() if found}
-        return {path: without_fills(table, self.options) for path, table in tables.items()}
 
     def _batch(self, run: int, parsed: dict[Path, Table]) -> Batch:
         name = self.names[run]

@@ -2,21 +2,21 @@
 
 import re
 import shlex
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from funcclust.io.campaign.paths import name_runs
+from funcclust.io.campaign.paths import name_pattern, name_runs
 from funcclust.io.failures import choice
 from funcclust.io.inputs.settings import read_settings, says_inputs
 from funcclust.io.notes import Notes, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import decimal_mark, to_numbers
-from funcclust.io.vocabulary import is_run_key
+from funcclust.io.vocabulary import is_run_key, made_unique
 from funcclust.words import listing
 
 
@@ -25,26 +25,22 @@ def run_inputs(
 ) -> pd.DataFrame:
     """Return the inputs that differ among the runs, by run. A run that left only its inputs has a row too."""
     tables = []
-    for pattern, owners in _by_pattern(paths, runs).items():
-        wanted, claimed = says_inputs(pattern), list(filter(None, owners.values()))
+    for pattern, claims in _by_pattern(paths, runs).items():
+        wanted, owners = says_inputs(pattern), [run for own in claims.values() for run in own]
         if options.input_files is not None:
-            wanted = any(fnmatch(path.name, each) for path in owners for each in options.input_files)
-        if wanted is False or not len(runs) / 2 < len(set(claimed)) == len(claimed):
+            wanted = any(_is_named(path, options) for path in claims)
+        if wanted is False or not len(runs) / 2 < len(set(owners)) == len(owners):
             # A design of one input has a name and a value on each line too: one for each run, and a header.
-            first, *others = owners
+            first, *others = claims
             if not others and len(read_settings(first, options.encoding)) - len(runs) in (0, 1):
                 notes.add("Set aside, a table that is not a run", first.name, Topic.OTHER_TABLE)
             else:
-                notes.add("Set aside, names and values that are not the inputs of each run", pattern)
+                topic = Topic.WARNING if wanted and others else Topic.DECISION
+                notes.add("Set aside, names and values that are not the inputs of each run", pattern, topic)
             continue
-        table = _table(owners, options)
-        # Ids and paths differ among the runs too, but a driver writes those for its own use.
-        figures = [name for name in table.select_dtypes("number") if not is_run_key(name)]
-        if wanted is None and len(table) > 1 and figures and not options.like:
-            answers = {f"--input-files {shlex.quote(pattern)}": "inputs", "--input-files none": "no inputs"}
-            raise choice(
-                f"Each run has a file {pattern} with {listing(figures)}: inputs or results.", answers
-            )
+        table = _table(claims, options)
+        if wanted is None and len(table) > 1:
+            _ask_if_inputs(table, f"Each run has a file {pattern}", pattern, options)
         if not wanted or table.empty:
             notes.add("Set aside, names and values that do not tell the runs apart", pattern)
             continue
@@ -52,20 +48,35 @@ def run_inputs(
         for name in pd.Index(list(runs)).difference(table.dropna(how="all").index):
             notes.add(f"Runs whose {pattern} is missing or cannot be read", name, Topic.WARNING)
         tables.append(table)
-    if not tables and set(options.input_files or ()) - {"none"}:
-        raise ValueError(
-            f"Most runs have no file of inputs that matches {listing(options.input_files or ())}."
-        )
-    joined = pd.concat(tables or [pd.DataFrame()], axis=1)
-    for name in joined.index.difference(list(runs)):
-        notes.add("Runs that left their inputs but no curves count as skipped", name, Topic.WARNING)
-    return _without_repeats(joined.loc[:, ~joined.columns.duplicated()])
+    return _without_repeats(pd.concat(tables or [pd.DataFrame()], axis=1))
 
 
-def _table(owners: Mapping[Path, str | None], options: ReadOptions) -> pd.DataFrame:
-    """Return a row for each file. New runs keep their constants, which may be inputs of the earlier ones."""
-    names = [run or own for run, own in zip(owners.values(), name_runs(list(owners)), strict=True)]
-    table = pd.DataFrame([read_settings(path, options.encoding) for path in owners], names, dtype=object)
+def listed_inputs(table: pd.DataFrame, path: Path, options: ReadOptions) -> pd.DataFrame:
+    """Return the columns of a master table that are inputs. One that is named as results may hold those."""
+    if options.input_files is None and says_inputs(path.name) is False:
+        _ask_if_inputs(table, f"The runs are listed in {path.name}", path.name, options)
+    is_refused = options.input_files is not None and not _is_named(path, options)
+    return table[[]] if is_refused else table
+
+
+def _is_named(path: Path, options: ReadOptions) -> bool:
+    return any(fnmatch(path.name, pattern) for pattern in options.input_files or ())
+
+
+def _ask_if_inputs(table: pd.DataFrame, opening: str, pattern: str, options: ReadOptions) -> None:
+    # Ids and paths differ among the runs too, but a driver writes those for its own use.
+    figures = [name for name in table.select_dtypes("number") if not is_run_key(name)]
+    if figures and not options.like:
+        answers = {f"--input-files {shlex.quote(pattern)}": "inputs", "--input-files none": "no inputs"}
+        raise choice(f"{opening} with {listing(figures)}: inputs or results.", answers)
+
+
+def _table(claims: Mapping[Path, Collection[str]], options: ReadOptions) -> pd.DataFrame:
+    """Return a row for each run. New runs keep their constants, which may be inputs of the earlier ones."""
+    rows: dict[str, dict[str, str]] = {}
+    for (path, owners), own_name in zip(claims.items(), name_runs(list(claims)), strict=True):
+        rows |= dict.fromkeys(sorted(owners) or [own_name], read_settings(path, options.encoding))
+    table = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
     if len(table) > 1 and not options.like:
         table = table.loc[:, table.nunique() > 1]
     for name, cells in table.fillna("").items():
@@ -76,26 +87,31 @@ def _table(owners: Mapping[Path, str | None], options: ReadOptions) -> pd.DataFr
 
 def _without_repeats(inputs: pd.DataFrame) -> pd.DataFrame:
     """Keep one spelling of an input. ERT writes "GROUP:a" to six digits, and "a" in full in another file."""
-    firsts: dict[tuple[str, ...], str] = {}
-    for name, column in inputs.items():
+    firsts: dict[tuple[str, ...], int] = {}
+    for position, (name, column) in enumerate(inputs.items()):
         values = (f"{value:g}" if isinstance(value, float) else value for value in column)
-        firsts.setdefault((re.split("[.:]", name)[-1], *values), name)
-    return inputs[list(firsts.values())]
+        firsts.setdefault((re.split("[.:]", name)[-1], *values), position)
+    inputs = inputs.iloc[:, list(firsts.values())]
+    return inputs.set_axis(made_unique(list(inputs)), axis=1)
 
 
-def _by_pattern(
-    paths: Sequence[Path], runs: Mapping[str, Sequence[Path]]
-) -> dict[str, dict[Path, str | None]]:
-    """Group files by a pattern of their names, each with the run whose folder, name or number it shares."""
+def _by_pattern(paths: Sequence[Path], runs: Mapping[str, Sequence[Path]]) -> dict[str, dict[Path, set[str]]]:
+    """Group files by a pattern of their names, each with the runs whose folder, name or number it shares."""
     claims: dict[object, set[str]] = defaultdict(set)
     for run, files in runs.items() if paths else ():
         for mark in _marks(files[0]):
             claims[mark].add(run)
-    found: dict[str, dict[Path, str | None]] = defaultdict(dict)
+    neighbours = Counter((path.parent, name_pattern(path.name)) for path in paths)
+    found: dict[str, dict[Path, set[str]]] = defaultdict(dict)
     for path in paths:
-        owner = next((min(claims[mark]) for mark in _marks(path) if len(claims[mark]) == 1), None)
-        pattern = f"*{path.suffix}" if owner == path.stem else re.sub(r"\d+", "*", path.name)
-        found[pattern][path] = owner
+        owners = next((claims[mark] for mark in _marks(path) if len(claims[mark]) == 1), set())
+        name = path.name
+        for run in owners:
+            name = re.sub(rf"(?<![^\W_]){re.escape(run)}(?=[\W_])", "*", name)
+        # The only such file in a folder of replicates holds the inputs of them all.
+        if neighbours[path.parent, name_pattern(path.name)] == 1 and len(claims[path.parent]) < len(runs):
+            owners = owners or claims[path.parent]
+        found[re.sub(r"\d+", "*", name)][path] = owners
     return found
 
 

@@ -29,9 +29,9 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> tuple[list[
     groups, shown = similar_files(paths, options), dict(zip(paths, relative_names(paths), strict=True))
     settings = [path for group in groups if group.typical.is_settings for path in group.paths]
     if masters := _masters(groups, options):
-        for path in sorted(set(paths).difference(_listed(masters), (each.path for each in masters))):
+        for path in sorted(set(paths).difference(_listed(masters), settings, (m.path for m in masters))):
             notes.add("Set aside, not listed in the master table", shown[path])
-        return [FileKind([preview.path for preview in masters], masters)], []
+        return [FileKind([preview.path for preview in masters], masters)], settings
     kinds = by_content([group for group in groups if group.typical.may_hold_curves], options)
     if not kinds:
         _fail(min(groups, key=lambda group: group.typical.is_settings).typical)
@@ -78,7 +78,7 @@ def _fail(preview: Preview) -> NoReturn:
 
 
 def _listed(masters: Sequence[Preview]) -> set[Path]:
-    return {path for preview in masters if preview.master for path in preview.master.files}
+    return {path for preview in masters if preview.listed is not None for path in preview.listed.index}
 
 
 def _masters(groups: Sequence[FileKind], options: ReadOptions) -> list[Preview]:

@@ -1,5 +1,6 @@
 """Find the curves, the grid, the names and the labels among arrays that have names, but no named axes."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,13 +77,22 @@ def find_time(arrays: Arrays, options: ReadOptions) -> str | None:
     return max(axes, key=lambda key: (ranks[key], key != "x", -arrays[key].ndim), default=None)
 
 
-def _along(arrays: Arrays, time: str | None) -> Arrays:
-    """Return the arrays of numbers that have an axis as long as the time, or else the largest ones."""
+def _along(arrays: Arrays, time: str) -> Arrays:
+    """Return the arrays of numbers that have an axis as long as the time."""
     numeric = {key: a for key, a in numbers_among(arrays).items() if key != time and a.ndim < 4}
-    largest = max(numeric, key=lambda key: (numeric[key].size, key in _VALUE_KEYS), default=None)
-    if time is None:
-        return {key: a for key, a in numeric.items() if a.shape == numeric[str(largest)].shape}
     return {key: a for key, a in numeric.items() if arrays[time].shape in [a.shape, *zip(a.shape)]}
+
+
+def _largest(arrays: Arrays, options: ReadOptions) -> Arrays:
+    """Return the curves of a file without a time. Among matrices, size is no proof: one may be a design."""
+    shapes = {key: array.shape for key, array in numbers_among(arrays).items() if array.ndim < 4}
+    named = [key for key in shapes if key in options.wanted] or list(filter(is_plain_name, shapes))
+    rivals = {shapes[key] for key in named or shapes if len(shapes[key]) > 1}
+    if len(rivals) > 1:
+        answers = {f"--variables {key}": f"of shape {own}" for key, own in shapes.items() if own in rivals}
+        raise choice("It has no time that shows which of its arrays hold the curves.", answers)
+    largest = max(rivals or shapes.values(), key=math.prod, default=None)
+    return {key: arrays[key] for key in shapes if shapes[key] == largest}
 
 
 def numbers_among(arrays: Arrays) -> Arrays:
@@ -117,7 +127,7 @@ def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
 def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) -> Batch:
     """Take the arrays along the time as curves. They lie ``in_rows`` if that is the format's custom."""
     time = find_time(arrays, options)
-    if not (along := _along(arrays, time)):
+    if not (along := _along(arrays, time) if time else _largest(arrays, options)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
     axes = {
         key: _time_axis(key, array, arrays.get(str(time)), options, in_rows) for key, array in along.items()
@@ -145,7 +155,7 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
         key if len(held) == 1 else f"{key}_{i + 1}" for key, held in parts.items() for i in range(len(held))
     ]
     plain = len(keys) == 1 and (in_rows or not is_state) and (keys[0] in _VALUE_KEYS or len(names) > 1)
-    if channels or not plain or (is_state and len(names) > 1):
+    if channels or not plain or names[0] in options.wanted or (is_state and len(names) > 1):
         batch.schema = replace(batch.schema, variables=tuple(_names(arrays[channels]) if channels else names))
     units = tuple(unit_of(along[key]) for key, held in parts.items() for _ in held)
     batch.schema = replace(batch.schema, units=units)

@@ -127,6 +127,8 @@ class LabelledFile(FileSource):
         data, aside = cf.decoded(raw, self.options)
         remarks += [Remark("Bounds, flags and other ancillary variables were left out", key) for key in aside]
         data = cf.unragged(data) or data
+        if "variable" in data.indexes and len(data.data_vars) == 1:  # This is what to_dataarray makes.
+            data = next(iter(data.data_vars.values())).to_dataset("variable")
         dimension, axis = cf.find_time(data, self.options)
         along = {name: array for name, array in data.data_vars.variables.items() if dimension in array.dims}
         counts = {name for name, array in along.items() if array.ndim == 1 and _keeps_count(str(name), array)}

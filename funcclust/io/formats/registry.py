@@ -1,7 +1,9 @@
 """Open a file by the rules of the format that it announces. Any other file is tried as a text table."""
 
+import os
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import entry_points
@@ -31,9 +33,11 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import FileSource, HeldFile
 from funcclust.io.sources.runs import as_batches
 from funcclust.io.tables.fills import without_fills
-from funcclust.io.tables.pieces import LazyPieces, Pieces, first_bytes, open_text
+from funcclust.io.tables.form import TextForm
+from funcclust.io.tables.pieces import SMALL_FILE_BYTES, LazyPieces, Pieces, first_bytes, open_text
 from funcclust.io.tables.pivot import column_called, pivoted, turned, variable_column, with_components
 from funcclust.io.tables.table import Table, check_size, from_frame, stack
+from funcclust.io.tables.text import body_under, parse_regular
 
 ENTRY_POINT = "funcclust.formats"
 
@@ -107,6 +111,28 @@ def open_file(path: Path, options: ReadOptions) -> Pieces | FileSource:
         return content  # type: ignore[no-any-return]
     origin = "IAMC" if (known := _format_of(path, options)) is _TEXT else known.name
     return HeldFile(path, options, origin, content, partial(_content, path, options))
+
+
+def read_familiar(paths: list[Path], forms: list[TextForm], options: ReadOptions) -> dict[Path, Table]:
+    """Return the tables of those files that have one of these forms and no flaw. They are parsed together."""
+    raws = {}
+    for path in filter(is_text_file, paths if forms else ()):
+        with (
+            suppress(OSError),
+            open(path, "rb", buffering=0) as file,
+        ):  # It fails again when read alone.
+            if os.fstat(file.fileno()).st_size <= SMALL_FILE_BYTES:
+                raws[path] = file.readall()
+    tables: dict[Path, Table] = {}
+    for form in forms:
+        bodies = {path: body for path, raw in raws.items() if (body := body_under(raw, form))}
+        if bodies and (together := parse_regular(list(bodies.values()), form)):
+            tables.update(zip(bodies, together, strict=True))
+        else:  # One flawed file must not slow down the others.
+            apart = {path: parse_regular([body], form) for path, body in bodies.items()}
+            tables |= {path: found[0] for path, found in apart.items() if found}
+        raws = {path: raw for path, raw in raws.items() if path not in tables}
+    return {path: without_fills(table, options) for path, table in tables.items()}
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:

@@ -14,10 +14,12 @@ import numpy as np
 
 from funcclust.io.formats.choices import choose
 from funcclust.io.options import ReadOptions
+from funcclust.io.tables.axis import is_count
 from funcclust.io.tables.header import main_series, make_header
 from funcclust.io.tables.table import Table, check_size, stack
 from funcclust.io.tables.text import parse_text
-from funcclust.io.vocabulary import is_run_key, time_rank
+from funcclust.io.timeline import advances
+from funcclust.io.vocabulary import is_axis_name, is_run_key, time_rank
 from funcclust.words import listing
 
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*[^/]>')
@@ -65,11 +67,13 @@ def read(path: Path, options: ReadOptions) -> list[Table]:
 
 
 def _could_hold_curves(table: Table) -> bool:
-    """Tell whether a sheet has a time: in a column that is named so, or in its header."""
+    """Tell whether a sheet has a time or another axis, in a column that is named so or in its header."""
     columns, names = table.number_columns(), table.header.names
     series = main_series(table.header, columns)
     in_header = series.covers(columns) and series.is_time
-    return len(table) > 1 and bool(columns) and (in_header or any(time_rank(name) > 1 for name in names))
+    has_axis = is_axis_name(names[0]) and not is_count(table.numbers[0]) and advances(table.numbers[0])
+    has_time = in_header or has_axis or any(time_rank(name) > 1 for name in names)
+    return len(table) > 1 and bool(columns) and has_time
 
 
 def _are_variables(sheets: dict[str, Table]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
 from funcclust.arrays import Array
@@ -30,6 +31,7 @@ def assemble(
     block = _Block(n_curves, plan, notes, is_judged=status or not plan.as_stored)
     for batch in conform(batches, plan.recipe, notes):
         block.add(batch)
+    pa.default_memory_pool().release_unused()  # The parser keeps what it has freed.
     return block.dataset()
 
 
@@ -69,7 +71,7 @@ class _Block:
         if not is_whole and (infinite := np.isinf(raw).any(axis=(0, 2))).any():
             raw = np.where(infinite[:, None], np.nan, raw)
             self.problems |= {rows[row]: str(Unusable.INFINITE) for row in np.flatnonzero(infinite)}
-        self.values[:, rows.start : rows.stop] = raw if on_grid else resample(batch.times, raw, grid)
+        resample(batch.times, raw, grid, out=self.values[:, rows.start : rows.stop])
         _check_window(batch, rows, recipe, self.problems, self.notes)
 
     def dataset(self) -> xr.Dataset:

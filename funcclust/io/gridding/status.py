@@ -112,7 +112,9 @@ def statuses(
 
 def _shortfall(missing: Mask, windows: Integers, early: bool, recipe: ReadingRecipe) -> str:
     """Say what a curve lacks in the window where it was mostly observed. Arrays are (variable, point)."""
-    window = windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax()
+    window = windows == 0
+    if windows.max() > 0:
+        window = windows == np.bincount(windows[~missing & (windows >= 0)], minlength=1).argmax()
     if not (missing & window).any():
         return ""
     lacking = missing.all(axis=1) & window.any(axis=1)

@@ -27,24 +27,13 @@ JUMP = 5.0  # Near repeats are this many times closer to one another than to the
 
 @dataclass(frozen=True, eq=False)
 class Designs:
-    """The distinct rows of inputs among some runs.
+    """The distinct rows of inputs among some runs."""
 
-    Attributes
-    ----------
-    of_run
-        The number of each run's design.
-    seeds
-        The columns that only tell replicates apart.
-    varying
-        The inputs that differ within a design, because they may be seeds under another name.
-    repeats_only
-        Whether the designs are a few combinations of the same settings, or the levels of one text input.
-        Then they cannot be held out, and the findings are about repeats of these designs.
-    """
-
-    of_run: Integers
-    seeds: list[str]
-    varying: list[str]
+    of_run: Integers  # The number of each run's design.
+    seeds: list[str]  # The columns that only tell replicates apart.
+    varying: list[str]  # The inputs that differ within a design, which may be seeds under another name.
+    # Whether the designs are a few combinations of the same settings, or the levels of one text input.
+    # Then they cannot be held out, and the findings are about repeats of these designs.
     repeats_only: bool
 
     @classmethod

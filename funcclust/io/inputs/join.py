@@ -31,21 +31,12 @@ SAMPLE = 1000
 
 @dataclass(frozen=True, eq=False)
 class Join:
-    """Where each run is in a table.
+    """Where each run is in a table."""
 
-    Attributes
-    ----------
-    rows
-        For each run, the position of its row, or -1.
-    columns
-        The id columns; none for a join by position.
-    ids
-        Each row's id, as text.
-    """
-
-    rows: Integers
-    columns: tuple[str, ...]
-    ids: Keys
+    rows: Integers  # For each run, the position of its row, or -1.
+    columns: tuple[str, ...]  # The id columns. There are none in a join by position.
+    ids: Keys  # Each row's id, as text.
+    clash: str | None = None  # The id of a run that has several different rows.
 
     @property
     def matched(self) -> int:
@@ -75,31 +66,16 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     needed = 1 if run else max(1, min(len(names), len(table)) / 2)
     found = _best_matches(table, texts, candidates, needed)
 
-    if not run and _are_unnamed(names) and len(table) == len(names):
-        # The names 0..n-1 nearly match many integer columns, such as ids that count from 1.
-        found = [match for match in found if match.matched == len(names)]
-        if [match.columns for match in found] == [(INDEX,)] and (found[0].rows != names).any():
-            raise ValueError(
-                "The runs have no names, and the index of the inputs is not in the order of its rows, as "
-                "after sorting. Which of the two tells the run? Pass inputs.reset_index(drop=True) if row i "
-                "belongs to run i, or inputs.sort_index() if the index numbers the runs."
-            )
-        if not found and (ids := [column for column in table if _looks_like_id(table[column])]):
-            raise ValueError(
-                f"The curves have no names, so they cannot be matched with the column {ids[0]!r}. "
-                "Name the curves, or drop that column if the rows are in the order of the curves."
-            )
-        if not found:
-            return Join(np.arange(len(names)), (), texts)
+    if not run and len(table) == len(names) and texts == as_ids(range(len(names))):
+        found = _among_row_numbers(table, found)
     if not found and not run and _are_unnamed(names):
-        raise ValueError(
-            f"There are {len(names):,} runs without names and {len(table):,} rows of inputs, and no column "
-            "holds the runs' numbers. Give one row for each run, in their order."
-        )
-    is_keyless = not any(
-        _looks_like_id(table[c]) or (table[c].dtype.kind == "O" and table[c].is_unique) for c in table
-    )
-    if not found and not run and is_keyless:
+        if len(table) != len(names):
+            raise ValueError(
+                f"There are {len(names):,} runs without names and {len(table):,} rows of inputs, and no "
+                "column holds the runs' numbers. Give one row for each run, in their order."
+            )
+        return Join(np.arange(len(names)), (), texts)
+    if not found and not run and not any(_could_name_runs(table[column]) for column in table):
         return _in_order(table, texts, sure=False)
     if not found:
         tried = f"{'/'.join(run)} holds {_ids(table, tuple(run))[:3]}" if run else "no column holds them"
@@ -117,6 +93,27 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
                 "in different orders. Pass the id column as run."
             )
     return best
+
+
+def _among_row_numbers(table: pd.DataFrame, found: list[Join]) -> list[Join]:
+    """Keep the sure matches of runs that are called 0 to n - 1, which nearly fit many a column."""
+    found = [match for match in found if match.matched == len(table)]
+    if [match.columns for match in found] == [(INDEX,)] and not is_count(found[0].rows):
+        raise ValueError(
+            "The runs have no names, and the index of the inputs is not in the order of its rows, as "
+            "after sorting. Which of the two tells the run? Pass inputs.reset_index(drop=True) if row i "
+            "belongs to run i, or inputs.sort_index() if the index numbers the runs."
+        )
+    if not found and (ids := [column for column in table if _looks_like_id(table[column])]):
+        raise ValueError(
+            f"The curves have no names, so they cannot be matched with the column {ids[0]!r}. "
+            "Name the curves, or drop that column if the rows are in the order of the curves."
+        )
+    return found
+
+
+def _could_name_runs(column: pd.Series) -> bool:
+    return _looks_like_id(column) or (column.dtype.kind == "O" and column.is_unique)
 
 
 def _in_order(table: pd.DataFrame, names: Keys, sure: bool) -> Join:
@@ -141,10 +138,8 @@ def _in_order(table: pd.DataFrame, names: Keys, sure: bool) -> Join:
             f"No column of the inputs names the runs, and {doubt}. {remedy} Or, if the rows are in the order "
             f'of the runs\' names, pass --in-order (in Python, run="{IN_ORDER}").'
         )
-    if not sure:
-        told = (
-            "No column of the inputs names the runs, so the rows were matched in the order of their numbers."
-        )
+    if not sure and names != as_ids(range(len(names))):  # Such names are the numbers of the rows.
+        told = "No column of the inputs names the runs, so rows were matched in the order of their numbers."
         warnings.warn(told, Caution, stacklevel=1)
     return Join(np.argsort(order), (), [names[run] for run in order])
 
@@ -236,33 +231,26 @@ def _best_matches(
 ) -> list[Join]:
     """Return the candidates that match the most runs, in the strictest spelling."""
     ids = {columns: _ids(table, columns) for columns in candidates}
-    best: list[tuple[Join, str | None]] = []
-    most = 0
-    for comparisons in zip(*(spellings(names, ids[columns]) for columns in candidates), strict=True):
-        matches = [
-            _match(table, columns, ids[columns], len(names), *compare())
-            for columns, compare in zip(candidates, comparisons, strict=True)
-        ]
-        if (reached := max(match.matched for match, _ in matches)) > most:
-            most, best = reached, []
-        if not any(conflict is None for _, conflict in best):
-            best += [pair for pair in matches if pair[0].matched == most > 0]
-        if most == min(len(names), len(table)) and any(conflict is None for _, conflict in best):
+    ranks: dict[Join, tuple[int, bool, int]] = {}
+    for step, keys in enumerate(zip(*(spellings(names, own) for own in ids.values()), strict=True)):
+        for columns, (name_keys, id_keys) in zip(ids, keys, strict=True):
+            if id_keys:
+                match = _match(table, columns, ids[columns], name_keys, id_keys)
+                ranks[match] = match.matched, match.clash is None, -step
+        if max(ranks.values()) >= (min(len(names), len(table)), True):
             break
-    clean = [match for match, conflict in best if conflict is None]
-    if not best or (most < needed and are_numbers(best[0][0].ids)):
+    best = [match for match, rank in ranks.items() if rank == max(ranks.values()) and match.matched]
+    if not best or (best[0].matched < needed and are_numbers(best[0].ids)):
         return []
-    if not clean:
-        raise ValueError(best[0][1])
-    return clean
+    if best[0].clash is not None:
+        raise ValueError(
+            f"Run {best[0].clash!r} has several different rows in the inputs, going by "
+            f"{'/'.join(best[0].columns)!r}. Keep one row a run, or pass all the id columns as run."
+        )
+    return best
 
 
-def _match(
-    table: pd.DataFrame, columns: tuple[str, ...], ids: Keys, n_runs: int, name_keys: Keys, id_keys: Keys
-) -> tuple[Join, str | None]:
-    """Join on equal keys. Also return a complaint, if some run has rows that disagree."""
-    if not id_keys:
-        return Join(np.full(n_runs, -1), columns, ids), None
+def _match(table: pd.DataFrame, columns: tuple[str, ...], ids: Keys, name_keys: Keys, id_keys: Keys) -> Join:
     wanted, offered = pd.Index(name_keys, dtype=object), pd.Index(id_keys, dtype=object)
     firsts = np.flatnonzero(~offered.duplicated() & offered.notna())
     rows = np.append(firsts, -1)[offered[firsts].get_indexer(wanted)]
@@ -271,10 +259,4 @@ def _match(
     repeated = np.flatnonzero(offered.duplicated(keep=False) & offered.isin(offered[rows[rows >= 0]]))
     versions = table.iloc[repeated].astype(str).assign(**{INDEX: offered[repeated]})
     differing = repeated[offered[repeated].duplicated() & ~versions.duplicated().to_numpy()]
-    conflict = None
-    if len(differing):
-        conflict = (
-            f"Run {ids[differing[0]]!r} has several different rows in the inputs, going by "
-            f"{'/'.join(columns)!r}. Keep one row a run, or pass all the id columns as run."
-        )
-    return Join(rows, columns, ids), conflict
+    return Join(rows, columns, ids, ids[differing[0]] if len(differing) else None)

@@ -1,14 +1,13 @@
 """Tables of simulation inputs. A master table also names the file of each run."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from funcclust.arrays import Array
 from funcclust.curves.dates import decode_times
 from funcclust.io.batch import spread
 from funcclust.io.failures import naming_file
@@ -34,14 +33,12 @@ def read_inputs(path: str | os.PathLike[str]) -> Any:
     notes.add_remarks(table.remarks, path.name)
     for column, row in np.argwhere(np.isinf(table.numbers)):
         notes.add("Infinite inputs were read as missing", f"{table.header.names[column]} in row {row + 1}")
-    frame = pd.DataFrame(
-        input_columns(replace(table, numbers=np.where(np.isinf(table.numbers), np.nan, table.numbers)))
-    )
+    frame = _as_frame(replace(table, numbers=np.where(np.isinf(table.numbers), np.nan, table.numbers)))
     frame.attrs["notes"] = str(notes)
     return frame
 
 
-def input_columns(table: Table) -> dict[str, Array]:
+def _as_frame(table: Table) -> pd.DataFrame:
     """Return each column in its natural type, with blank text as None."""
     columns = {}
     for i, name in enumerate(table.header.names):
@@ -49,19 +46,11 @@ def input_columns(table: Table) -> dict[str, Array]:
             decode_times(table.numbers[i], table.calendars[i]) if i in table.calendars else table.labels(i)
         )
         columns[name] = np.where(values == "", None, values) if values.dtype == object else values  # type: ignore[call-overload]
-    return columns
+    return pd.DataFrame(columns)
 
 
-@dataclass(frozen=True, eq=False)
-class Master:
-    """The files that a master table lists, and its other columns."""
-
-    files: list[Path]
-    inputs: pd.DataFrame
-
-
-def find_master(table: Table, path: Path) -> Master | None:
-    """Return the runs that a table lists, if a column of it names a different file on each row."""
+def find_master(table: Table, path: Path) -> pd.DataFrame | None:
+    """Return the other columns of a table by file, if one column names a different file on each row."""
     best, most = None, 0.0
     for column, cells in table.texts.items():
         named = cells[cells != ""]
@@ -74,8 +63,8 @@ def find_master(table: Table, path: Path) -> Master | None:
         return None
     table = table.take(table.texts[best] != "")
     dropped = [table.name(column) for column in {0, best} if column == best or is_row_number(table, column)]
-    inputs = pd.DataFrame(input_columns(table)).drop(columns=dropped)
-    return Master([_locate(cell, path.parent) for cell in table.texts[best]], inputs)
+    inputs = _as_frame(table).drop(columns=dropped)
+    return inputs.set_axis([_locate(cell, path.parent) for cell in table.texts[best]])
 
 
 def _locate(cell: str, folder: Path) -> Path:

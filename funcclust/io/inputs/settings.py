@@ -14,18 +14,18 @@ from funcclust.io.tables.text import decode_text
 from funcclust.io.vocabulary import is_unit, words
 
 _MOST_BYTES, _MOST_ITEMS = 1 << 17, 12
-_INPUTS = re.compile(
-    r"(h|hyper)?param\w*|in|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml"
-)
+_INPUTS = re.compile(r"(h|hyper)?param\w*|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml")
 _RESULTS = re.compile(
     r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
 )
+_DERIVED = {"final", "best", "fit", "fitted", "optimal", "estimated", "calibrated"}
 
 
 def says_inputs(name: str) -> bool | None:
     """Tell whether a name means inputs or results. Return None if it means both or neither."""
-    inputs, results = (any(map(kind.fullmatch, words(name))) for kind in (_INPUTS, _RESULTS))
-    return None if inputs == results else inputs
+    inputs = any(map(_INPUTS.fullmatch, words(name))) or ".in" in Path(name).suffixes
+    results = any(map(_RESULTS.fullmatch, words(name)))
+    return None if inputs == results or (inputs and _DERIVED.intersection(words(name))) else inputs
 
 
 def read_settings(path: Path, encoding: str | None) -> dict[str, str]:
@@ -48,8 +48,10 @@ def _parsed(text: str, suffix: str) -> Mapping[str, Any]:
     content = re.sub(r"(?m)^\s*(?:[#!;%]|-- ).*", "", text).lstrip()
     if suffix == ".json" or re.match(r'\{\s*"', content):
         tree = json.loads(text)
-        listed = tree.get("variables")  # Dakota lists them, beside its bookkeeping.
-        return {each["label"]: each["value"] for each in listed} if isinstance(listed, list) else dict(tree)
+        match tree:
+            case {"variables": [{"label": _}, *_] as listed}:  # Dakota lists them, beside its bookkeeping.
+                return {each["label"]: each["value"] for each in listed}
+        return dict(tree)
     if suffix == ".toml":
         return tomllib.loads(text)
     if suffix in (".yaml", ".yml") or re.match(r"[\w .-]+:\s", content):
@@ -73,7 +75,7 @@ def _pairs(text: str) -> dict[str, str]:
     lines = list(filter(is_content, re.sub(r"(?m)[{}=]|;? +#.*|;$", " ", text).split("\n")))
     dialect = find_dialect(lines[-_MOST_ITEMS:])
     rows = [list(filter(None, dialect.split(line))) for line in lines]
-    if len(rows) == 2 and not any(map(_is_value, rows[0])):
+    if len(rows) == 2 and not any(map(_is_value, rows[0])) and (len(rows[0]) != 2 or _is_value(rows[1][0])):
         rows = [list(pair) for pair in zip(*rows, strict=True)]
     rows = [row[:2] if is_unit(row[-1]) else row for row in rows]
     if _is_value(rows[-1][0]):
@@ -87,12 +89,14 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 def _flattened(name: str, held: Any) -> Iterator[tuple[str, str]]:
-    """Return nested values by their paths. A section of results is left out, and so is a long list."""
+    """Return nested values by their paths. Results are left out, and so is a long list."""
     if isinstance(held, Mapping) and name and "value" in held:  # Its other entries describe that value.
         yield from _flattened(name, held["value"])
     elif isinstance(held, Mapping):
         for key, child in held.items():
-            if not (isinstance(child, Mapping) and says_inputs(str(key)) is False):
+            # Only a section is judged by its last word, since T_out and log_k are inputs like any other.
+            is_section = isinstance(child, Mapping) and "value" not in child
+            if not _RESULTS.fullmatch("_".join(words(str(key))[-1 * is_section :])):
                 yield from _flattened(f"{name}.{key}".lstrip(". "), child)
     elif isinstance(held, list):
         for number, child in enumerate(held if len(held) <= _MOST_ITEMS else (), 1):

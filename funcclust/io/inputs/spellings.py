@@ -1,8 +1,7 @@
 """The ways in which a table and a set of files spell the same run."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -21,24 +20,19 @@ def as_ids(values: Iterable[Any]) -> Keys:
     ]
 
 
-def spellings(names: Keys, ids: Keys) -> list[Callable[[], tuple[Keys, Keys]]]:
-    """List the ways to compare `names` with `ids`, strictest first. Each is computed when called."""
-
-    def tails() -> tuple[Keys, Keys]:
-        if are_numbers(ids) and not any("/" in name for name in names if name):
-            return [], []  # There is no path here, and the next spelling is quicker.
+def spellings(names: Keys, ids: Keys) -> Iterator[tuple[Keys, Keys]]:
+    """Return `names` and `ids` in each spelling in which they can be compared, strictest first."""
+    yield names, ids
+    if are_numbers(ids) and not any("/" in name for name in names if name):
+        yield [], []  # There is no path here, and the next spelling is quicker.
+    else:
         # Compare as many trailing parts as the shorter side has, once shared ones are gone.
         left, right = _paths(names), _paths(ids)
         depth = min(max(map(len, side), default=1) for side in (left, right))
-        return _joined(left, depth), _joined(right, depth)
-
-    def numbers(position: int) -> tuple[Keys, Keys]:
-        # run_7 is 7, but it is not case_7: one side must hold plain numbers.
-        if not (are_numbers(names) or are_numbers(ids)):
-            return [], []
-        return numbers_in(names, position), numbers_in(ids, position)
-
-    return [lambda: (names, ids), tails, *(partial(numbers, position) for position in (1, 2, 3))]
+        yield _joined(left, depth), _joined(right, depth)
+    is_plain = are_numbers(names) or are_numbers(ids)  # run_7 is 7, but it is not case_7.
+    for position in (1, 2, 3):
+        yield (numbers_in(names, position), numbers_in(ids, position)) if is_plain else ([], [])
 
 
 def are_numbers(texts: Keys) -> bool:

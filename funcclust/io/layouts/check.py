@@ -74,7 +74,9 @@ def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     if roles.time is None or roles.own_times:
         return ""
     times, long = table.times(roles.time, True)[0], roles.kind == "long"
-    if options.alone and (roles.keys or not long) and holds_more_runs(table, roles.time, roles.keys):
+    # Among files of one run each, a time that comes again is a restart, unless most rows repeat the last.
+    is_suspect = options.alone or 2 * np.count_nonzero(np.diff(times) == 0) > len(times) - 1
+    if is_suspect and (roles.keys or not long) and holds_more_runs(table, roles.time, roles.keys):
         return "the same times would come several times in one run"
     for key in filter(partial(counts_within, table), roles.keys):
         return f"the column {table.name(key)!r} would name the runs, though it counts from row to row"
@@ -85,7 +87,8 @@ def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:
         rows = np.flatnonzero((groups == run) & (filled | ~np.isnan(times)))
         kept = in_order(Batch([""], times=times[rows], values=values[:, None, rows]))
         n_rows, n_kept = n_rows + len(rows), n_kept + len(kept.times) * (not kept.problem)
-    if n_kept < (1 - _MOST_DROPPED) * n_rows:
+    # A column that little speaks for is no time if it goes back at all.
+    if n_kept < (1 - _MOST_DROPPED * (roles.evidence > HINT)) * n_rows:
         return f"the time does not advance, and {percent(1 - n_kept / n_rows)} of the rows would be dropped"
     return ""
 

@@ -8,7 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
 from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
-from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
+from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, is_even, smoothness
 from funcclust.io.tables.header import all_series, main_series
 from funcclust.io.tables.table import Table, is_whole, without
 from funcclust.io.timeline import advances
@@ -60,6 +60,8 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
                 found[column] = _evidence(table, column, numeric, column in alike)
             if following in columns[:-1] and not options.layout and _is_timed_count(table, column, alike):
                 return {column: PATTERN, following: PATTERN}
+            if found[column] == PATTERN and column not in alike and _may_be_a_result(table, column):
+                return {column: PATTERN, None: PATTERN}
         leads &= np.mean(np.diff(table.numbers[column]) == 0) >= 0.5
     found = {column: evidence for column, evidence in found.items() if evidence}
     if not any(is_count(table.numbers[column]) for column in found):
@@ -118,6 +120,13 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
     if is_counter(table.header.names[column]):
         return bool(rises[0]) and column + 1 not in alike and not (quantities(name) or is_counter(name))
     return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
+
+
+def _may_be_a_result(table: Table, column: int) -> bool:
+    """Tell whether a named column falls by uneven steps, as a stock that runs down does."""
+    name, line = table.name(column), table.numbers[column]
+    is_plain = not (is_placeholder(name) or is_axis_name(name))
+    return bool(is_plain and line[-1] < line[0] and not is_even(line))
 
 
 def _runs_on(name: str, line: Floats) -> bool:

@@ -34,8 +34,6 @@ _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 def as_text(name: str | os.PathLike[str]) -> str:
     r"""Return a file name as valid text. Bytes that are not UTF-8 are read as Latin-1.
 
-    Examples
-    --------
     >>> as_text(b"caf\xe9.csv".decode(errors="surrogateescape"))
     'café.csv'
     """

@@ -27,15 +27,8 @@ class Folder:
     """A folder that is locked for the length of a ``with`` block, and whose files change all at once.
 
     `claim` the names before the work, write each `draft`, and `publish` them.
-
-    Parameters
-    ----------
-    path
-        The folder. It is made if need be, and removed again if nothing is published.
-    writer
-        The name under which the manifest records the files, such as "cluster".
-    force
-        Whether to replace files that are not this writer's own.
+    The folder is made if need be, and removed again if nothing is published. The manifest records the files
+    under the `writer`, such as "cluster". With `force`, the files of others are replaced too.
     """
 
     drafts_name = _DRAFTS_PREFIX + "files"

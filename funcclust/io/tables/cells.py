@@ -124,8 +124,6 @@ def _respelled(cells: Any, decimal: str | None) -> Any:
 def unprotected(text: str) -> str:
     """Return a name or a cell as it was before it was protected.
 
-    Examples
-    --------
     >>> unprotected("'-dH"), unprotected("'t Hooft")
     ('-dH', "'t Hooft")
     """

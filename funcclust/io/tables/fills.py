@@ -29,10 +29,10 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
     if not numbers.size or named == ():
         return table
     if named is None:
-        if not (np.fmin.reduce(numbers, None) <= -99.8 or np.fmax.reduce(numbers, None) > 9e19):
-            return table
         fills = (numbers <= -99.8) | (numbers > 9e19)
         fills[fills] = is_among(numbers[fills], _FILLS)
+        if not fills.any():
+            return table
         largest = np.abs(numbers[~fills & np.isfinite(numbers)]).max(initial=0)
         fills &= (abs(numbers) < 9e19) | (abs(numbers) / 1e6 > largest)  # Real densities reach 1e20.
         for column in np.flatnonzero(fills.any(axis=1)):

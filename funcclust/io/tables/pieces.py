@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -50,32 +51,29 @@ def first_bytes(path: Path) -> bytes:
         return bytes(stream.read(_HEAD_BYTES))
 
 
-def _inflated(path: Path, most: int) -> Iterator[bytes]:
+def _chunks(path: Path) -> Iterator[bytes]:
     with _opened(path) as stream:
-        for count, chunk in enumerate(iter(lambda: stream.read(1 << 20), b"")):
-            if count << 20 >= most:
-                return
-            yield chunk
+        yield from iter(lambda: stream.read(1 << 20), b"")
 
 
 def _size(path: Path, most: int) -> int:
     """Return the size of the content, or a little more than ``most``. None of it is kept."""
-    return sum(map(len, _inflated(path, most + 1))) if path.suffix in CODECS else path.stat().st_size
+    if path.suffix in CODECS:
+        return sum(map(len, islice(_chunks(path), (most >> 20) + 1)))
+    return path.stat().st_size
 
 
 def whole_bytes(path: Path) -> bytes:
     check_size(_size(path, MAX_WHOLE_BYTES))
-    return b"".join(_inflated(path, MAX_WHOLE_BYTES))
+    return b"".join(_chunks(path))
 
 
 def open_text(path: Path, options: ReadOptions) -> Pieces:
-    raw = b"".join(_inflated(path, SMALL_FILE_BYTES + 1)) if path.suffix in CODECS else None
-    if (path.stat().st_size if raw is None else len(raw)) > SMALL_FILE_BYTES:
+    if _size(path, SMALL_FILE_BYTES) > SMALL_FILE_BYTES:
         if b"\0" not in (head := first_bytes(path)):
             return TextPieces(path, options)
         decode_text(head, options.encoding)  # Refuses a binary file at once, and lets UTF-16 through.
-        raw = whole_bytes(path)
-    return [parse_text(decode_text(path.read_bytes() if raw is None else raw, options.encoding), options)]
+    return [parse_text(decode_text(whole_bytes(path), options.encoding), options)]
 
 
 @dataclass(eq=False)
@@ -134,7 +132,7 @@ class TextPieces:
         with self._path().open("rb") as file:
             file.seek(offset)
             text = self._text(file.read(size))
-        return replace(parse_body(text, self._form, line, self._options), form=self._form)
+        return parse_body(text, self._form, line, self._options)
 
     def _text(self, raw: bytes) -> str:
         return plain_text(decode_text(raw, self._options.encoding), self._options)
@@ -146,7 +144,7 @@ class TextPieces:
             check_size(_size(self._source, MAX_WHOLE_BYTES), "inflate it first, and it is read in pieces")
             with tempfile.NamedTemporaryFile(prefix="funcclust-", delete=False) as copy:
                 weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
-                copy.writelines(_inflated(self._source, MAX_WHOLE_BYTES))
+                copy.writelines(_chunks(self._source))
             self._copy = Path(copy.name)
         return self._copy
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from funcclust.arrays import Floats
+from funcclust.io.failures import choice
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import to_numbers
@@ -17,6 +18,7 @@ from funcclust.io.tables.table import Table, check_size, group_codes, without
 from funcclust.io.timeline import advances
 from funcclust.io.units import check_offset, conversion_remarks, convert, stated
 from funcclust.io.vocabulary import find_name, is_run_key, loosely, time_rank
+from funcclust.words import listing
 
 _VARIABLE = (
     "variable", "var", "variablename", "quantity", "channel", "signal", "metric", "parameter", "output",
@@ -89,9 +91,12 @@ def pivoted(table: Table, options: ReadOptions) -> Table:
     plain = [c for c in others if c not in table.texts and not time_rank(table.header.names[c])]
     own = [column for column in plain if table.n_distinct([column]) > 0.9 * len(table)]
     others = without(others, own)
-    # With no other column to name the runs, as after pandas.melt, "variable" is their name.
+    # With no other column to name the runs, as after pandas.melt, "variable" may be their name.
     if len(others) < 1 + (unit is None):
-        return table
+        sizes = pd.Series(abs(table.numbers[value])).groupby(table.texts[variable]).max()
+        is_timed = others and time_rank(table.name(others[0])) > 1
+        if not (is_timed and _are_variables(sizes, "long", options)):
+            return table
     named = wanted_rows(table, variable, options)
     cells = [named.texts.get(column, named.numbers[column]) for column in others]
     columns, rows = group_codes([named.texts[variable]], len(named)), group_codes(cells, len(named))
@@ -140,21 +145,31 @@ def _with_columns(table: Table, kept: Sequence[int], units: dict[str, str], valu
 
 
 def turned(table: Table, options: ReadOptions) -> Table:
-    """Turn a run that has a row for each variable, under a header of times, as Vensim writes it.
-
-    Among many files, such rows are told from runs by their sizes, which one quantity would share.
-    """
-    names = table.header.names
-    if not (len(names) > 4 and len(table) > 1 and time_rank(names[0]) > 1 and table.is_text(0)):
+    """Turn a run that has a row for each variable, under a header of times, as Vensim writes it."""
+    names, is_timed = table.header.names, time_rank(table.name(0)) > 1
+    if not (len(names) > 3 and table.is_text(0) and (is_timed or variable_column(table) == 0)):
         return table
     times, values = to_numbers(pa.array(names[1:], pa.string()))[0], table.numbers[1:].T
-    varying = np.isfinite(values).sum(axis=1) > 1  # A constant has one cell.
-    sizes = np.nan_to_num(np.fmax.reduce(abs(values[varying]), axis=1))
-    unlike = len(sizes) > 1 and sizes.max() > 10 * sizes.min() and not any(map(is_run_key, table.texts[0]))
-    earlier = options.like is not None and set(options.like.schema.variables) <= set(table.texts[0])
-    unlike = unlike and options.layout is None and not (options.alone or options.like)
-    if not ((options.layout == "run" or earlier or unlike) and advances(times)):
+    sizes = pd.Series(np.fmax.reduce(abs(values), axis=1), table.texts[0])
+    if not (advances(times) and _are_variables(sizes, "rows", options)):
         return table
-    header = make_header([names[0], *table.texts[0][varying]], table.header.units[:1])
-    remarks = (*table.remarks, Remark("Each row is a variable; for one run a row, pass --layout rows"))
-    return Table(header, np.vstack([times, values[varying]]), remarks=remarks, origin=table.origin)
+    varying = np.isfinite(values).sum(axis=1) > 1  # A constant has one cell.
+    header = make_header([names[0] if is_timed else "time", *sizes.index[varying]], table.header.units[:1])
+    remarks = [*table.remarks, Remark("Each row is a variable; for one run a row, pass --layout rows")]
+    remarks += [Remark("Rows with a single number were left out", name) for name in sizes.index[~varying]]
+    return Table(header, np.vstack([times, values[varying]]), remarks=tuple(remarks), origin=table.origin)
+
+
+def _are_variables(sizes: pd.Series, layout_of_runs: str, options: ReadOptions) -> bool:
+    """Tell whether the curves with these names and sizes are the variables of one run, or are runs."""
+    if options.layout or options.run:
+        return options.layout == "run"
+    if not sizes.index.intersection(options.wanted).empty:
+        return True
+    if options.like or len(sizes) < 2 or any(map(is_run_key, sizes.index)):
+        return False
+    # Among many files, each is expected to be one run. The runs of one quantity would be of like size.
+    if not options.alone and sizes.max() > 10 * sizes.min():
+        return True
+    answers = {"--layout run": "the variables of one run", f"--layout {layout_of_runs}": "runs"}
+    raise choice(f"The curves {listing(list(sizes.index), most=3)} may be variables or runs.", answers)

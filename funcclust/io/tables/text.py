@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -108,7 +108,7 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
     unread = _count_figures(form.dialect.split(line) for line in titles if is_content(line))
     unread += 0 if options.header else table.unread
-    return replace(table, remarks=remarks + table.remarks, form=table.form or form, unread=unread)
+    return replace(table, remarks=remarks + table.remarks, unread=unread)
 
 
 def _count_figures(rows: Iterable[Sequence[str]]) -> int:
@@ -123,14 +123,14 @@ def parse_body(body: str, form: TextForm, first_line: int, options: ReadOptions)
     return tables[0] if tables else _parse_irregular(body, form, first_line, options)
 
 
-def body_under(raw: bytes, form: TextForm) -> bytes | None:
+def body_under(raw: bytes, form: TextForm) -> memoryview | None:
     """Return the data of a file, if it has the heading of ``form``. Titles above that may differ."""
     heading = form.heading.encode()
     for spelling in (heading, heading.replace(b"\n", b"\r\n")):
         at = raw.find(spelling, 0, len(spelling) + 4096)
         if at >= 0 and raw[:at].removeprefix(b"\xef\xbb\xbf")[-1:] in b"\n":
             above = raw.count(b"\n", 0, at) + heading.count(b"\n")
-            return raw[at + len(spelling) :] if above == form.start else None
+            return memoryview(raw)[at + len(spelling) :] if above == form.start else None
     return None
 
 
@@ -150,40 +150,36 @@ def _arrow_options(form: TextForm) -> dict[str, Any]:
     }
 
 
-def parse_regular(bodies: Sequence[bytes], form: TextForm) -> list[Table] | None:
+def parse_regular(bodies: Sequence[bytes | memoryview], form: TextForm) -> list[Table] | None:
     """Parse the data of several files in one call. None if any line is not as the form says."""
     if not form.decimal:
         return None
-    bodies = [body if body[-1:] in b"\n" else body + b"\n" for body in bodies]
-    joined = b"".join(bodies)
-    line_ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == ord("\n"))
-    bounds = np.searchsorted(line_ends, np.cumsum([0, *map(len, bodies)])).tolist()
+    bodies = [body if bytes(body[-1:]) in b"\n" else bytes(body) + b"\n" for body in bodies]
+    n_lines = [np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")) for body in bodies]
+    bounds = list(accumulate(n_lines, initial=0))
     try:
-        joined = form.dialect.regularized(joined)
+        joined = form.dialect.regularized(b"".join(bodies))
         joined = joined.translate(_FORTRAN) if form.fortran and not form.spelled else joined
         parsed = pyarrow.csv.read_csv(pa.BufferReader(joined), **_arrow_options(form))
     except ValueError:
         return None
     if parsed.num_rows != bounds[-1]:
         return None
-    numbers, texts = np.full((len(form.fields), parsed.num_rows), np.nan), {}
+    numbers, texts = np.empty((len(form.fields), parsed.num_rows)), {}
     for column, cells in enumerate(parsed.columns[form.fields.start : form.fields.stop]):
         if cells.type == pa.float64():
             numbers[column] = cells.to_numpy()
             continue
         texts[column] = _stripped(cells)
-        if column in form.spelled:
-            numbers[column] = to_numbers(cells.combine_chunks(), form.decimal)[0]
-    if len(form.words) < len(numbers) and np.isnan(numbers).all(axis=0).any():
+        is_word = column in form.words
+        numbers[column] = np.nan if is_word else to_numbers(cells.combine_chunks(), form.decimal)[0]
+    if len(form.words) < len(numbers) and np.isnan(numbers[:, np.isnan(numbers[-1])]).all(axis=0).any():
         return None  # There are blank lines or comments among the data.
     first_cells = texts.get(0, ()) if form.words and form.fields.start == 0 else ()
     if not all(map(is_content, set(first_cells) - {""})):
         return None
-    origin = str(form)
-    return [
-        Table(form.header, numbers[:, a:b], {i: cells[a:b] for i, cells in texts.items()}, origin=origin)
-        for a, b in pairwise(bounds)
-    ]
+    table = Table(form.header, numbers, texts, origin=str(form), form=form)
+    return [table.take(slice(*rows)) for rows in pairwise(bounds)]
 
 
 def _stripped(cells: Any) -> Any:
