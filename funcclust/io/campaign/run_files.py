@@ -57,9 +57,11 @@ class RunFiles(RunSource):
         return list(self._sampled.values())
 
     def load(self, start: int, stop: int) -> Iterator[Batch]:
-        fresh = self._read([run for run in range(start, stop) if run not in self._sampled])
+        # A sampled run is handed over once, so that its memory is freed.
+        sampled = {run: batch for run in range(start, stop) if (batch := self._sampled.pop(run, None))}
+        fresh = self._read([run for run in range(start, stop) if run not in sampled])
         for run in range(start, stop):
-            yield self._sampled.pop(run) if run in self._sampled else next(fresh)
+            yield sampled.pop(run) if run in sampled else next(fresh)
 
     def _read(self, runs: Sequence[int]) -> Iterator[Batch]:
         """Parse chunks in threads, a few ahead of the consumer so that memory stays bounded."""

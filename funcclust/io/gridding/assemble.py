@@ -31,8 +31,11 @@ def assemble(
     block = _Block(n_curves, plan, notes, is_judged=status or not plan.as_stored)
     for batch in conform(batches, plan.recipe, notes):
         block.add(batch)
-    pa.default_memory_pool().release_unused()  # The parser keeps what it has freed.
-    return block.dataset()
+    curves = block.dataset()
+    # The allocators of Arrow and of the system both keep what the parser's threads have freed.
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+    return curves
 
 
 class _Block:

@@ -66,7 +66,7 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
     needed = 1 if run else max(1, min(len(names), len(table)) / 2)
     found = _best_matches(table, texts, candidates, needed)
 
-    if not run and len(table) == len(names) and texts == as_ids(range(len(names))):
+    if is_numbered := not run and len(table) == len(names) and texts == as_ids(range(len(names))):
         found = _among_row_numbers(table, found)
     if not found and not run and _are_unnamed(names):
         if len(table) != len(names):
@@ -75,7 +75,7 @@ def join(table: pd.DataFrame, names: Array, run: Sequence[str] = ()) -> Join:
                 "column holds the runs' numbers. Give one row for each run, in their order."
             )
         return Join(np.arange(len(names)), (), texts)
-    if not found and not run and not any(_could_name_runs(table[column]) for column in table):
+    if not found and not run and (is_numbered or not any(_could_name_runs(table[name]) for name in table)):
         return _in_order(table, texts, sure=False)
     if not found:
         tried = f"{'/'.join(run)} holds {_ids(table, tuple(run))[:3]}" if run else "no column holds them"

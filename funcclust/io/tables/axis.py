@@ -55,7 +55,7 @@ def is_even(line: Floats) -> bool:
     return len(line) > 2 and bool(_is_even(np.diff(line)))
 
 
-def is_count(line: Floats) -> bool:
+def is_count(line: Array) -> bool:
     """Tell whether numbers are 0, 1, 2 or 1, 2, 3 and so on, which may number runs as well as times."""
     return len(line) > 0 and line[0] in (0, 1) and bool((np.diff(line) == 1).all())
 
