@@ -99,7 +99,7 @@ def test_a_header_or_run_settles_which_column_is_the_id():
 @pytest.mark.parametrize(
     ("table", "names", "run", "message"),
     [
-        (shuffled(), RUNS, None, "run_0.*no column"),
+        (shuffled(), [*RUNS[:-1], "run_20"], None, "no column.*run_0"),
         (shuffled().sort_values("x"), RUNS, None, "no column"),
         (shuffled().set_axis(ORDER), NUMBERS, None, "reset_index.*sort_index"),
         (shuffled()[:10], NUMBERS, None, "no column"),

@@ -102,11 +102,12 @@ def _by_pattern(paths: Sequence[Path], runs: Mapping[str, Sequence[Path]]) -> di
         for mark in _marks(files[0]):
             claims[mark].add(run)
     neighbours = Counter((path.parent, name_pattern(path.name)) for path in paths)
+    namesakes = Counter(path.name for path in paths)
     found: dict[str, dict[Path, set[str]]] = defaultdict(dict)
     for path in paths:
         owners = next((claims[mark] for mark in _marks(path) if len(claims[mark]) == 1), set())
         name = path.name
-        for run in owners:
+        for run in owners if namesakes[name] == 1 else ():
             name = re.sub(rf"(?<![^\W_]){re.escape(run)}(?=[\W_])", "*", name)
         # The only such file in a folder of replicates holds the inputs of them all.
         if neighbours[path.parent, name_pattern(path.name)] == 1 and len(claims[path.parent]) < len(runs):

@@ -125,23 +125,31 @@ def _in_order(table: pd.DataFrame, names: Keys, sure: bool) -> Join:
             f"rows for {len(names):,} runs. {remedy}"
         )
     order = sorted(range(len(names)), key=lambda run: natural_key(str(names[run])))
-    numbers = (np.array(numbers_in([names[run] for run in order], at), float) for at in (1, 2, 3))
-    drawn = [name for name in table if table[name].is_unique and _has_fractions(table[name])]
-    rising = [
-        name for name in drawn if table[name].is_monotonic_increasing or table[name].is_monotonic_decreasing
-    ]
-    doubt = f"its rows are sorted by {rising[0]!r}" if 0 < len(rising) < len(drawn) else ""
-    if not any(map(is_count, numbers)):
-        doubt = f"the runs, {listing(names, most=3)}, are not numbered from 0 or 1 without a gap"
-    if doubt and not sure:
+    in_turn = [names[run] for run in order]
+    are_row_numbers = names == as_ids(range(len(names)))
+    if not sure and (doubt := _doubt_of_order(table, in_turn)):
         raise AmbiguityError(
-            f"No column of the inputs names the runs, and {doubt}. {remedy} Or, if the rows are in the order "
-            f'of the runs\' names, pass --in-order (in Python, run="{IN_ORDER}").'
+            f"The inputs have no column that names the runs, and {doubt}. {remedy} Or, if the rows are in "
+            f'the order of the runs\' names, pass --in-order (in Python, run="{IN_ORDER}").'
         )
-    if not sure and names != as_ids(range(len(names))):  # Such names are the numbers of the rows.
+    if not (sure or are_row_numbers):
         told = "No column of the inputs names the runs, so rows were matched in the order of their numbers."
         warnings.warn(told, Caution, stacklevel=1)
-    return Join(np.argsort(order), (), [names[run] for run in order])
+    return Join(np.argsort(order), (), in_turn)
+
+
+def _doubt_of_order(table: pd.DataFrame, names: Keys) -> str:
+    """Say why row i may not belong to the run with the i-th number, if anything speaks against it."""
+    if not any(is_count(np.array(numbers_in(names, position), float)) for position in (1, 2, 3)):
+        return f"the runs, {listing(names, most=3)}, are not numbered from 0 or 1 without a gap"
+    if table.index.dtype.kind == "i" and not table.index.is_monotonic_increasing:
+        return "their index shows that the rows were reordered"
+    for name, column in table.items():
+        if _is_counter(column) and not column.is_monotonic_increasing:
+            return f"{name!r} may number them in another order"
+    drawn = [column for _, column in table.items() if column.is_unique and _has_fractions(column)]
+    ordered = [each.name for each in drawn if each.is_monotonic_increasing or each.is_monotonic_decreasing]
+    return f"their rows are sorted by {ordered[0]!r}" if 0 < len(ordered) < len(drawn) else ""
 
 
 def matched(
