@@ -30,9 +30,9 @@ def without_fills(table: Table, options: ReadOptions) -> Table:
         return table
     if named is None:
         fills = (numbers <= -99.8) | (numbers > 9e19)
-        fills[fills] = is_among(numbers[fills], _FILLS)
-        if not fills.any():
+        if not (fills.any() and (usual := is_among(numbers[fills], _FILLS)).any()):
             return table
+        fills[fills] = usual
         largest = np.abs(numbers[~fills & np.isfinite(numbers)]).max(initial=0)
         fills &= (abs(numbers) < 9e19) | (abs(numbers) / 1e6 > largest)  # Real densities reach 1e20.
         for column in np.flatnonzero(fills.any(axis=1)):

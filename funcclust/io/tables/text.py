@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise, zip_longest
 from typing import Any
 
@@ -178,8 +178,8 @@ def parse_regular(bodies: Sequence[bytes | memoryview], form: TextForm) -> list[
     first_cells = texts.get(0, ()) if form.words and form.fields.start == 0 else ()
     if not all(map(is_content, set(first_cells) - {""})):
         return None
-    table = Table(form.header, numbers, texts, origin=str(form), form=form)
-    return [table.take(slice(*rows)) for rows in pairwise(bounds)]
+    make = partial(Table, form.header, origin=str(form), form=form)
+    return [make(numbers[:, a:b], {i: cells[a:b] for i, cells in texts.items()}) for a, b in pairwise(bounds)]
 
 
 def _stripped(cells: Any) -> Any:
