@@ -21,6 +21,7 @@ SECTIONS = (
     "methods",
     "surrogates",
     "questions",
+    "page",
 )
 
 if __name__ == "__main__":

@@ -150,7 +150,7 @@ def test_a_threshold_that_rules_share_has_one_range():
 
 def test_a_rule_is_unhedged_only_if_many_runs_bear_it_out():
     power = np.linspace(0, 1, 200)
-    told = str(findings_of(pd.DataFrame({"power": power}), power > 0.95))
+    told = " ".join(findings_of(pd.DataFrame({"power": power}), power > 0.95).sentences())
     assert "It occurs when power <= 0.95" in told
     assert "It is likeliest when power > 0.95" in told
 
@@ -170,11 +170,11 @@ def test_the_verdict_on_a_rare_weak_cluster_gives_the_figure_that_was_tested():
     assert recall.mean() > result.balanced_accuracy - 0.03
 
 
-def test_undecided_runs_are_said_to_be_left_out():
+def test_ambiguous_runs_are_said_to_be_left_out():
     power = np.linspace(0, 1, 200)
     undecided = (np.arange(200) % 10 == 5) & (power > 0.15)
     result = by_position({"power": power}, power > 0.9, decided=~undecided)
-    assert "17 undecided runs were left out" in str(result)
+    assert "17 ambiguous runs were left out" in str(result)
     assert (result.rules[1].n_meeting, result.rules[1].n_left_out) == (20, 2)
     assert result.rules[1].precision_interval[0] < 0.85
     assert result.to_dict()["n_undecided"] == 17
@@ -204,7 +204,7 @@ def test_one_cut_dismisses_no_input_of_bison(public_data):
 
 
 def dismissed(findings):
-    return str(findings).partition("Little or no help: ")[2].partition(".")[0]
+    return " ".join(findings.sentences()).partition("Little or no help: ")[2].partition(".")[0]
 
 
 def test_an_input_in_a_rule_is_not_dismissed():
