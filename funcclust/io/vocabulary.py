@@ -1,10 +1,13 @@
 """What the name of a column says about its content."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import takewhile
+
+from funcclust.io.notes import Remark, Topic
 
 # The variable of a source that does not name it, such as a wide table.
 UNNAMED_VARIABLE = "value"
@@ -175,6 +178,17 @@ def made_unique(names: Sequence[str]) -> list[str]:
             taken.add(name)
         unique.append(name)
     return unique
+
+
+def near_twins(names: Iterable[str]) -> list[Remark]:
+    """Warn of pairs of names that may be one name typed in two ways, such as "base" and "Base."."""
+    seen, remarks = dict[str, str](), []
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := seen.setdefault(plain, name)) != name:
+            told = "Warning: names that differ only in spelling were taken for different runs"
+            remarks.append(Remark(told, f"{first!r} and {name!r}", Topic.WARNING))
+    return remarks
 
 
 def printable(text: str) -> str:

@@ -6,12 +6,12 @@ import pandas as pd
 from funcclust.io.batch import Batch, Schema
 from funcclust.io.formats.choices import remarked
 from funcclust.io.layouts.extract import describing
-from funcclust.io.layouts.keys import near_twins, run_names
+from funcclust.io.layouts.keys import run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Series, main_series
 from funcclust.io.tables.pivot import unit_column, variable_column, wanted_rows
 from funcclust.io.tables.table import Table, TableRoles, without
-from funcclust.io.vocabulary import natural_key, time_rank
+from funcclust.io.vocabulary import natural_key, near_twins, time_rank
 
 
 def years(table: Table) -> Series | None:

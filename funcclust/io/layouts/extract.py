@@ -38,9 +38,7 @@ def _times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Flo
 def one_run(table: Table, roles: TableRoles, name: str, dayfirst: bool | None) -> Batch:
     """Return the rows of a run as they were written."""
     times, calendar = _times(table, roles.time, dayfirst)
-    first, last = roles.values[0], roles.values[-1]
-    are_adjacent = roles.values == tuple(range(first, last + 1))  # Then they need no copy.
-    values = table.numbers[slice(first, last + 1) if are_adjacent else list(roles.values), None]
+    values = table.numbers_of(roles.values)[:, None]
     coords = describing(table.take(slice(1)), roles) if roles.inputs and len(table) else {}
     schema = schema_of(table.header, roles, calendar)
     return Batch([name], schema, times, values, coords, table.remarks, origin=name)

@@ -1,7 +1,6 @@
 """Runs one below another: the columns that tell them apart, and those that describe them."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, reduce
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers
-from funcclust.io.notes import Remark, Topic
 from funcclust.io.tables.table import Table, TableRoles, group_codes, without
 from funcclust.io.timeline import is_shuffled
 from funcclust.io.vocabulary import is_counter, is_run_key, time_rank
@@ -23,7 +21,7 @@ def find_keys(table: Table, time: int) -> tuple[int, ...]:
     timed = table if (known := np.isfinite(table.times(time, True)[0])).all() else table.take(known)
     times, n_rows = timed.times(time, True)[0], len(timed)
     moments = {time, *filter(table.is_date, table.texts), *filter(table.is_clock, table.texts)}
-    codes = {column: key_codes(timed, column) for column in sorted(set(table.texts) - moments)}
+    codes = {column: timed.key_codes(column) for column in sorted(set(table.texts) - moments)}
     codes = {column: code for column, code in codes.items() if 0 < code.max(initial=0) < n_rows * 2 // 3}
     named = [column for column in codes if is_run_key(names[column])]
 
@@ -63,33 +61,17 @@ def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
     return found
 
 
-def key_codes(table: Table, column: int) -> Integers:
-    """Number the distinct `key_cells`. Each reading that is tried asks again, so they are kept."""
-    if column not in table.key_codes:
-        table.key_codes[column] = pd.factorize(key_cells(table, column))[0]
-    return table.key_codes[column]
-
-
-def key_cells(table: Table, column: int) -> Array:
-    """Return a key column as text. A key that is written only on the first row of its run is carried down."""
-    cells = table.spelling(column)
-    written = cells != ""
-    if written[:1].any() and not (written[1:] & written[:-1]).any():
-        return np.asarray(cells[written][np.cumsum(written) - 1])
-    return cells
-
-
 def counts_within(table: Table, column: int) -> bool:
     """Tell whether a column is a finer count of the time, as an inner iteration or a day of the year is."""
     timely = max(is_counter(table.name(column)), time_rank(table.name(column)))
-    return bool(timely * np.mean(np.diff(key_codes(table, column)) != 0) > 0.5)
+    return bool(timely * np.mean(np.diff(table.key_codes(column)) != 0) > 0.5)
 
 
 def holds_more_runs(table: Table, time: int, keys: Sequence[int]) -> bool:
     """Tell whether these keys leave many rows in groups that hold more than one run."""
     times = table.times(time, True)[0]
     timed = np.isfinite(times)
-    groups = group_codes([key_codes(table, column)[timed] for column in keys], int(timed.sum()))
+    groups = group_codes([table.key_codes(column)[timed] for column in keys], int(timed.sum()))
     return 4 * _clashing_rows(times[timed], groups) > len(groups)
 
 
@@ -135,24 +117,13 @@ def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
     if not roles.keys:
         groups = stacked_runs(table.times(roles.time or 0, True)[0])
         return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
-    groups = group_codes([key_codes(table, column) for column in roles.keys], len(table))
+    groups = group_codes([table.key_codes(column) for column in roles.keys], len(table))
     rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     # A blank cell takes its name from above.
     firsts = [table.take(rows).spelling(column) for column in roles.keys]
     pairs = zip(firsts, roles.keys, strict=True)
-    cells = [own if all(own) else key_cells(table, key)[rows] for own, key in pairs]
+    cells = [own if all(own) else table.key_cells(key)[rows] for own, key in pairs]
     return groups, reduce(lambda left, right: left + "/" + right, cells)
-
-
-def near_twins(names: Iterable[str]) -> list[Remark]:
-    """Warn of pairs of names that may be one name typed in two ways, such as "base" and "Base."."""
-    seen, remarks = dict[str, str](), []
-    for name in names:
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
-        if (first := seen.setdefault(plain, name)) != name:
-            told = "Warning: names that differ only in spelling were taken for different runs"
-            remarks.append(Remark(told, f"{first!r} and {name!r}", Topic.WARNING))
-    return remarks
 
 
 def as_long(table: Table, roles: TableRoles, wanted: set[int]) -> TableRoles:
@@ -162,7 +133,7 @@ def as_long(table: Table, roles: TableRoles, wanted: set[int]) -> TableRoles:
     timed = np.isfinite(table.times(roles.time or 0, True)[0])
 
     def is_fixed(column: int) -> bool:
-        cells = key_cells(table, column) if table.is_text(column) else table.numbers[column]
+        cells = table.key_cells(column) if table.is_text(column) else table.numbers[column]
         return bool((cells == cells[first_rows])[timed].all())
 
     labels = list(filter(is_fixed, filter(table.is_text, sorted(set(table.texts) - set(roles.keys)))))

@@ -58,10 +58,10 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
             found[column] = HINT * (len(table) >= _ENOUGH_ROWS and column not in alike)
             if leads:
                 found[column] = _evidence(table, column, numeric, column in alike)
+                if column not in alike and _may_be_a_result(table, column):
+                    return {column: PATTERN, None: PATTERN}
             if following in columns[:-1] and not options.layout and _is_timed_count(table, column, alike):
                 return {column: PATTERN, following: PATTERN}
-            if found[column] == PATTERN and column not in alike and _may_be_a_result(table, column):
-                return {column: PATTERN, None: PATTERN}
         leads &= np.mean(np.diff(table.numbers[column]) == 0) >= 0.5
     found = {column: evidence for column, evidence in found.items() if evidence}
     if not any(is_count(table.numbers[column]) for column in found):
@@ -72,7 +72,7 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
 
 def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
     """Return the columns that never go back, which a question offers though little speaks for them."""
-    if options.time or options.layout == "rows" or len(table) < 3:
+    if options.time or len(table) < 3:
         return {}
     columns = _quantities(table, options)[:_NARROW]
     steps = np.diff(table.numbers[columns])
@@ -123,10 +123,9 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
 
 
 def _may_be_a_result(table: Table, column: int) -> bool:
-    """Tell whether a named column falls by uneven steps, as a stock that runs down does."""
-    name, line = table.name(column), table.numbers[column]
-    is_plain = not (is_placeholder(name) or is_axis_name(name))
-    return bool(is_plain and line[-1] < line[0] and not is_even(line))
+    """Tell whether a column falls by uneven steps, as a stock that runs down does."""
+    line = table.numbers[column]
+    return bool(line[-1] < line[0] and not is_even(line) and not is_axis_name(table.name(column)))
 
 
 def _runs_on(name: str, line: Floats) -> bool:

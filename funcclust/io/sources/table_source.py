@@ -14,13 +14,13 @@ from funcclust.arrays import Array, Span, cut
 from funcclust.io.batch import Batch, spread
 from funcclust.io.failures import naming_file
 from funcclust.io.layouts.extract import curves_in_columns, curves_in_rows, long_runs, schema_of
-from funcclust.io.layouts.keys import key_cells, near_twins, run_names
+from funcclust.io.layouts.keys import run_names
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import REPEATED, FileSource
 from funcclust.io.tables.pieces import BinaryCopy, Pieces
 from funcclust.io.tables.table import Table, TableRoles, group_codes, stack, without
-from funcclust.io.vocabulary import natural_key
+from funcclust.io.vocabulary import natural_key, near_twins
 
 _SAMPLE_PIECES = 5
 _SAMPLE_CELLS = 1_000_000
@@ -163,7 +163,7 @@ class LongSource(TableSource):
     ) -> int | None:
         """Return a column that was fixed within each run in the preview, but is not in the whole table."""
         for column in self.roles.labels + self.roles.inputs:
-            cells = key_cells(table, column)
+            cells = table.key_cells(column)
             for row in np.unique(group_codes([groups, cells], len(table)), return_index=True)[1]:
                 if cells[row] and seen.setdefault((column, names[groups[row]]), cells[row]) != cells[row]:
                     return column

@@ -60,7 +60,7 @@ class Table:
     form: TextForm | None = None  # Only a text file has one.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
     interrupted: bool = False  # Whether lines of text lie among its rows.
-    key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
+    _key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -75,6 +75,11 @@ class Table:
 
     def name(self, column: int | None) -> str:
         return "" if column is None else self.header.names[column]
+
+    def numbers_of(self, columns: tuple[int, ...]) -> Floats:
+        """Return these columns, without a copy if they lie side by side."""
+        first, stop = columns[0], columns[-1] + 1
+        return self.numbers[slice(first, stop) if columns == tuple(range(first, stop)) else list(columns)]
 
     def columns_called(self, names: Iterable[str]) -> tuple[int, ...]:
         """Return the columns of those names that the table has."""
@@ -167,6 +172,20 @@ class Table:
         codes, distinct = pd.factorize(self.texts.get(column, self.numbers[column]), use_na_sentinel=False)
         spelled = ["" if pd.isna(value) else _as_id(str(value)) for value in distinct]
         return np.array(spelled, object).take(np.asarray(codes))
+
+    def key_cells(self, column: int) -> Array:
+        """Return a key column as text. A key that stands only on the first row of its run is carried down."""
+        cells = self.spelling(column)
+        written = cells != ""
+        if written[:1].any() and not (written[1:] & written[:-1]).any():
+            return np.asarray(cells[written][np.cumsum(written) - 1])
+        return cells
+
+    def key_codes(self, column: int) -> Integers:
+        """Number the distinct `key_cells`. Each reading that is tried asks again, so they are kept."""
+        if column not in self._key_codes:
+            self._key_codes[column] = pd.factorize(self.key_cells(column))[0]
+        return self._key_codes[column]
 
     def labels(self, column: int) -> Array:
         """Return a column as text, whole numbers or floats, whichever keeps its content."""
