@@ -8,7 +8,7 @@ from funcclust.arrays import Floats
 from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
 from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
-from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, smoothness
+from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, is_even, smoothness
 from funcclust.io.tables.header import all_series, main_series
 from funcclust.io.tables.table import Table, is_whole, without
 from funcclust.io.timeline import advances
@@ -58,6 +58,8 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
             found[column] = HINT * (len(table) >= _ENOUGH_ROWS and column not in alike)
             if leads:
                 found[column] = _evidence(table, column, numeric, column in alike)
+                if column not in alike and _may_be_a_result(table, column):
+                    return {column: PATTERN, None: PATTERN}
             if following in columns[:-1] and not options.layout and _is_timed_count(table, column, alike):
                 return {column: PATTERN, following: PATTERN}
         leads &= np.mean(np.diff(table.numbers[column]) == 0) >= 0.5
@@ -70,7 +72,7 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
 
 def other_axes(table: Table, options: ReadOptions) -> dict[int | None, int]:
     """Return the columns that never go back, which a question offers though little speaks for them."""
-    if options.time or options.layout == "rows" or len(table) < 3:
+    if options.time or len(table) < 3:
         return {}
     columns = _quantities(table, options)[:_NARROW]
     steps = np.diff(table.numbers[columns])
@@ -118,6 +120,12 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
     if is_counter(table.header.names[column]):
         return bool(rises[0]) and column + 1 not in alike and not (quantities(name) or is_counter(name))
     return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
+
+
+def _may_be_a_result(table: Table, column: int) -> bool:
+    """Tell whether a column falls by uneven steps, as a stock that runs down does."""
+    line = table.numbers[column]
+    return bool(line[-1] < line[0] and not is_even(line) and not is_axis_name(table.name(column)))
 
 
 def _runs_on(name: str, line: Floats) -> bool:
