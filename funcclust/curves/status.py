@@ -41,7 +41,7 @@ def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
     present = counts * at_times.any(axis=1)
     crossing = np.cumsum(np.bincount(first, present, n_points) - np.bincount(last, present, n_points))
     labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))
-    reach, most = counts @ seen, np.zeros(n_points)
+    reach, most = np.einsum("i,ij->j", counts, seen), np.zeros(n_points)  # This casts no copy of `seen`.
     np.maximum.at(most, labels, reach)
     # One or two curves with times of their own are strays, not a window.
     most[most < min(3, most.max() / 6)] = np.inf

@@ -22,15 +22,17 @@ class Candidates:
     """Sets a partial curve against the kept curves of each cluster, on the span that it covers."""
 
     def __init__(self, profiles: Profiles, view: View, assigner: Assigner) -> None:
-        self._profiles, self._neighbours, k = profiles, None, len(profiles.centers)
-        self._assigner = assigner
-        if (view.needs_anchors or not assigner.follows_centers) and len(profiles.labels):
-            # The line between two centres says nothing here, so the members themselves are compared.
-            quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
-            rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]
-            members = profiles.sample.values[rows]
-            self._neighbours = SpanNeighbours(members, profiles.geometry.layout, view.vectors)
-            self._groups = profiles.labels[rows]
+        self._profiles, self._view, self._assigner = profiles, view, assigner
+
+    @cached_property
+    def _members(self) -> tuple[SpanNeighbours, Integers]:
+        profiles, k = self._profiles, len(self._profiles.centers)
+        quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
+        rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]
+        neighbours = SpanNeighbours(
+            profiles.sample.values[rows], profiles.geometry.layout, self._view.vectors
+        )
+        return neighbours, profiles.labels[rows]
 
     @cached_property
     def _lines(self) -> "_Lines":
@@ -39,9 +41,12 @@ class Candidates:
     def of(self, curves: Viewed, labels: Integers, squares: Floats) -> Mask:
         """Return (n, k): each curve's label, and each rival of which it could as well be a member."""
         if (plausible := self._assigner.plausible(curves)) is None:
-            if self._neighbours is None:
+            by_lines = self._assigner.follows_centers and not self._view.needs_anchors
+            if by_lines or not len(self._profiles.labels):
                 return self._lines.plausible(curves.features, labels, squares)
-            plausible = self._neighbours.plausible(curves.raw, self._groups, squares.shape[1])
+            # The line between two centres says nothing here, so the members themselves are compared.
+            neighbours, groups = self._members
+            plausible = neighbours.plausible(curves.raw, groups, squares.shape[1])
         plausible[np.arange(len(labels)), labels] = True
         return plausible & (labels >= 0)[:, None]
 

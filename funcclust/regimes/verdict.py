@@ -3,7 +3,6 @@
 import numpy as np
 
 from funcclust.arrays import Floats, Integers
-from funcclust.curves.prepared import Curves
 from funcclust.model.choice import Choice
 from funcclust.model.clustering import Clusters
 from funcclust.model.measures import TraitMeasure
@@ -15,15 +14,17 @@ _NEAR = 0.7  # A split of this strength is a near miss.
 _BEND = 1.3  # The fall of the log cost up to a k, over its fall to the next.
 
 
-def choice_of(found: Clusters, tree: Tree, curves: Curves, counts: Floats, leaves: Integers) -> Choice:
-    """Return the evidence for the fitted clusters. These curves arrive at these leaves of the tree."""
+def choice_of(
+    found: Clusters, tree: Tree, sketches: Floats, weights: Floats, counts: Floats, leaves: Integers
+) -> Choice:
+    """Return the evidence for the fitted clusters. These sketched runs arrive at these leaves."""
     size, kept, k = len(tree.splits) + 1, tree.splits[: tree.n_kept], found.n_clusters
     cuts = [tree.groups(each) for each in range(1, size + 1)]
     shares, parents = np.zeros((size, size)), np.full((size, size), -1)
     for row, groups in enumerate(cuts):
         shares[row, : row + 1] = np.bincount(groups[leaves], counts, row + 1) / counts.sum()
         parents[row, groups[groups >= 0]] = cuts[row - 1][groups >= 0] if row else -1
-    cost = _costs(found, tree, curves, leaves)
+    cost = _costs(found, tree, sketches, weights, leaves)
     separation = np.array([np.nan, *(split.strength for split in tree.splits)])
     stability = np.array([1, *(0 if each.ground is Ground.NAMES else each.stability for each in tree.splits)])
     judged = [split for split in kept if split.ground is not Ground.NAMES]
@@ -62,15 +63,13 @@ def _rule(split: Split, tree: Tree) -> str:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _costs(found: Clusters, tree: Tree, curves: Curves, leaves: Integers) -> Floats:
+def _costs(found: Clusters, tree: Tree, sketches: Floats, weights: Floats, leaves: Integers) -> Floats:
     """Return the scatter about the means of each cut, as a share of that about one mean."""
-    layout, members = found.layout, np.zeros((len(tree.regimes), len(curves)))
-    viewed, quadrature = curves.viewed(slice(None)), found.geometry.sketch.weights
-    wild = np.isfinite(found.wild_squares).any() and found.is_wild(viewed.features, *found.place(viewed))
-    members[leaves, np.arange(len(curves))] = np.where(wild, 0, curves.weights)
+    members, quadrature = np.zeros((len(tree.regimes), len(weights))), found.geometry.sketch.weights
+    members[leaves, np.arange(len(weights))] = weights
     for j in reversed(range(len(tree.splits))):
         members[tree.splits[j].parent] += members[2 * j + 1] + members[2 * j + 2]
-    offsets = layout.sketch(viewed.features) - np.nan_to_num(layout.sketch(found.centers[:1]))
+    offsets = sketches - np.nan_to_num(found.layout.sketch(found.centers[:1]))
     seen, offsets = ~np.isnan(offsets), np.nan_to_num(offsets, posinf=0, neginf=0)
     explained = np.nan_to_num(np.square(members @ offsets) / (members @ seen)) @ quadrature
     total = members[0] @ np.square(offsets) @ quadrature - explained[0]

@@ -128,7 +128,7 @@ def _plane(clustering: Clustering) -> Plane:
     rows = np.flatnonzero((kept.labels >= 0) & (kept.sample.weights > 0))
     if not len(rows):
         return Plane.of(clustering, clustering.centers, np.arange(k), np.ones(k))
-    rows = rows[:: len(rows) // 1024 + 1]
+    rows = rows[:: len(rows) // min(1024, rows_in(64 << 20, clustering.layout)) + 1]
     return Plane.of(clustering, kept.features[rows], kept.labels[rows], kept.sample.weights[rows])
 
 

@@ -17,7 +17,7 @@ from funcclust.curves.prepared import SourceCurves, sample_of
 from funcclust.curves.sample import Sample
 from funcclust.model.clustering import Clustering
 
-_MOST_CURVES, _FEWEST_CURVES, _MOST_VALUES = 20_000, 500, 1 << 23
+_MOST_CURVES, _FEWEST_CURVES, _MOST_VALUES = 20_000, 250, 1 << 23
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT = 0.25, 5
 Refit = Callable[[Clustering, Sample, int, Threads], Clustering]  # It finds centres from a sample alone.
 

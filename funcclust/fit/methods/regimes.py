@@ -1,7 +1,9 @@
 """The method for an automatic k: grow the tree of regimes on a scan, and label every curve by it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,9 +45,10 @@ class RegimeSearch(Method):
 
     def fit(self, route: Route) -> Clustering:
         regimes = Regimes(route.scan(), route.stream.layout, route.stream.options, route.threads)
-        start, weights = regimes.clusters()
+        (start, weights, judge), by_means = regimes.clusters(), regimes.by_means
+        del regimes  # The scanned curves make room for the passes.
         # Of a stream, only the means of its facilities are left, and those have no traits.
-        if regimes.by_means or (isinstance(route, CoresetRoute) and start.assigner.follows_centers):
+        if by_means or (isinstance(route, CoresetRoute) and start.assigner.follows_centers):
             found = route.around_centers(start.centers)
             tree = start.assigner.moved(found.centers, start.distance.nearest(found.centers)[0])
         else:
@@ -59,8 +62,8 @@ class RegimeSearch(Method):
             )
             tree = tree.counted(leaves[leaves >= 0], np.ones(np.count_nonzero(leaves >= 0)))
             found = replace(found, runs=replace(found.runs, leaves=leaves))
-        choice = regimes.choice(found, tree) if found.options.n_clusters is None else None
-        assigner = found.assigner if regimes.by_means else tree
+        choice = judge(found, tree) if found.options.n_clusters is None else None
+        assigner = found.assigner if by_means else tree
         return replace(found, assigner=assigner, tree=tree, choice=choice, remarks=_remarks(tree))
 
 
@@ -104,8 +107,8 @@ class Regimes:
         self._leaves = tree.walk(raw, len(tree.splits))[0]
         self.tree = tree.counted(self._leaves, scan.counts)
 
-    def clusters(self) -> tuple[Clusters, Floats]:
-        """Return clusters that follow the tree, and their weights.
+    def clusters(self) -> tuple[Clusters, Floats, Callable[[Clusters, Tree], Choice]]:
+        """Return clusters that follow the tree, their weights, and a way to judge the final ones.
 
         Distances are measured on the values if the nearest mean keeps the regimes. Otherwise the mean would
         look like none of its runs, so they are measured in a view that ignores timing.
@@ -127,13 +130,16 @@ class Regimes:
                 view = view_of(first.kind, first.width or None)
             curves, geometry = self._under(view)
             start, weights = self._means(curves, geometry, np.where(wild, -1, labels))
-        squares = start.distance.squares(curves.features(slice(None)), labels)
+        features = curves.features(slice(None))
+        squares = start.distance.squares(features, labels)
         limits = limits_above_tame(squares, labels, self._sample.weights, wild, len(weights))
-        return replace(start, assigner=tree, wild_squares=limits), weights
-
-    def choice(self, found: Clusters, tree: Tree) -> Choice:
-        curves = self._curves.under(found.view) if found.view != self._curves.view else self._curves
-        return choice_of(found, tree, curves, self._scan.counts, self._leaves)
+        runs: dict[str, Any] = {
+            "weights": curves.weights * ~wild,
+            "counts": self._scan.counts,
+            "leaves": self._leaves,
+        }
+        judge = partial(choice_of, sketches=self._layout.sketch(features), **runs)
+        return replace(start, assigner=tree, wild_squares=limits), weights, judge
 
     def _wild(self, labels: Integers) -> Mask:
         """Tell which runs are wild, or have no others near them unlike most of their regime."""
@@ -166,8 +172,8 @@ def missed_regimes(clustering: Clustering, threads: Threads) -> Choice | None:
     scan = Scan.of(SourceCurves.of_sample(clustering.sample, clustering.layout, View()), 0, threads)
     options = replace(clustering.options, n_clusters=None, basis=None, n_basis=None)
     regimes = Regimes(scan, clustering.layout, options, threads)
-    found = regimes.clusters()[0]
-    return None if found.assigner.follows_centers else regimes.choice(found, regimes.tree)
+    found, _, judge = regimes.clusters()
+    return None if found.assigner.follows_centers else judge(found, regimes.tree)
 
 
 def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Threads) -> Clustering:

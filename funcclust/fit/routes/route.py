@@ -56,9 +56,15 @@ class MemoryRoute(Route):
 
     curves: SourceCurves
 
+    @property
+    def _packs_all(self) -> bool:
+        """A few wide curves are packed sooner than they are summarised, and in less room."""
+        return PACKED_FROM / (8 * self.curves.layout.size) < len(self.curves) <= OWN_CORESET
+
     def scan(self) -> Scan:
         scan = Scan.of(self.curves, 0, self.threads, self.stream.options.names)
-        self.stream = replace(self.stream, scan=scan)
+        if self.stream.options.names or not self._packs_all:  # Packed curves can be scanned again.
+            self.stream = replace(self.stream, scan=scan)
         return scan
 
     def around_centers(self, start: Floats | None) -> Clustering:
@@ -72,11 +78,9 @@ class MemoryRoute(Route):
         stream, curves = self.stream, self.curves
         if found.coreset is not None:
             kept = found.coreset
-        elif len(curves) <= OWN_CORESET and 8 * len(curves) * curves.layout.size > PACKED_FROM:
-            # A few wide curves are packed sooner than they are summarised, and in less room.
+        elif self._packs_all:
             parts = curves.map(lambda part: CurveCoreset.of_usable(part, probe=False).packed(), self.threads)
             kept = replace(CurveCoreset.join(list(parts)), rounding=curves.noise(np.arange(len(curves))))
-            stream = stream if stream.options.names else replace(stream, scan=None)
         else:
             kept = summarise_block(curves, stream.options, stream.key(SUMMARISING), self.threads)
         return replace(stream, n_seen=len(curves), kept=kept), found

@@ -106,10 +106,10 @@ def find_geometry(curves: Curves, scale: Any, rng: np.random.Generator, threads:
 
 def _geometry(curves: Curves, drawn: Pilot, noise: Floats, scale: Any, threads: Threads) -> Geometry:
     rows, weights, pilot = drawn
-    layout, gaps = curves.layout, np.isnan(pilot)
+    layout = curves.layout
     windows: Integers = np.zeros(layout.size, np.intp)
-    if gaps.any():
-        windows = find_windows(~gaps, _counts(curves, rows, weights), layout)
+    if np.isnan(pilot.sum()):
+        windows = find_windows(pilot == pilot, _counts(curves, rows, weights), layout)
     scales = given_scales(scale, layout)
     _check_measurable(pilot, np.ones(len(noise)) if scales is None else scales, layout)
     if scales is None:
