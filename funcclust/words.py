@@ -89,8 +89,8 @@ def told_apart(first: float, second: float) -> tuple[str, str]:
     return one, other
 
 
-def between(low: float, high: float, units: str = "") -> str:
-    """Return a range, rounded outward so that it stays true; empty if it is unknown.
+def between(low: float, high: float, units: str = "", width: float = 0) -> str:
+    """Return a range, rounded outward to two digits of a `width`, or of its own; empty if it is unknown.
 
     Examples
     --------
@@ -99,7 +99,7 @@ def between(low: float, high: float, units: str = "") -> str:
     """
     if not np.isfinite(low + high):
         return ""
-    ends = rounded_outward(low, high, float(max(high - low, 1e-4 * abs(high))))
+    ends = rounded_outward(low, high, float(max(width or high - low, 1e-4 * abs(high))))
     return f"{' to '.join(dict.fromkeys(f'{end + 0:,.9g}' for end in ends))} {units}".rstrip()
 
 

@@ -225,7 +225,7 @@ class Clustering(Clusters):
         curves = self.viewed(sample.values)
         labels, squares = self.place(curves)
         aligned = self.aligned(curves.features, labels)
-        return Profiles(self.geometry, self.centers, sample, aligned, labels, squares)
+        return Profiles(self.geometry, self.centers, sample, aligned, labels, squares, self.view.identity)
 
     @cached_property
     def completeness(self) -> Completeness:

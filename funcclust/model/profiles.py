@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.core.compiled.groups import extreme_members, group_totals
@@ -11,6 +12,7 @@ from funcclust.curves.geometry import Geometry
 from funcclust.curves.sample import Sample
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+_RANKED = 256  # So many values of each curve tell how typical it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Profiles:
     features: Floats
     labels: Integers
     squares: Floats  # The squared distance to each curve's centre.
+    by_values: bool  # Whether that distance compares the values, and not only some aspect of them.
 
     @cached_property
     def partial(self) -> Mask:
@@ -44,7 +47,15 @@ class Profiles:
     @cached_property
     def landmarks(self) -> Integers:
         """The rows of each cluster's most typical and most extreme curve, (2, k); -1 if it has none."""
-        return extreme_members(self.labels, np.where(self._typical, self.squares, np.nan), len(self.centers))
+        squares, k = np.where(self._typical, self.squares, np.nan), len(self.centers)
+        found = extreme_members(self.labels, squares, k)
+        if not self.by_values and len(squares):
+            # Of the half that is nearest to the centre, take the curve whose values are most often mid-rank.
+            values = pd.DataFrame(self.sample.values[:, :: self.sample.values.shape[1] // _RANKED + 1])
+            offsets = abs(values.groupby(self.labels).rank(pct=True) - 0.5).mean(axis=1).fillna(0.5)
+            far = squares > pd.Series(squares).groupby(self.labels).transform("median")
+            found[0] = extreme_members(self.labels, np.where(np.isnan(squares), np.nan, offsets + far), k)[0]
+        return found
 
     def landmark_names(self) -> Array:
         missing = -1 if self.sample.names.dtype.kind in "iu" else ""

@@ -21,7 +21,12 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
         yield f"The distortion is not given. {why}"
         return
     sampled = f", from a sample of {accuracy.n_sampled:,} of the {n_runs:,}" * (n_runs > accuracy.n_sampled)
-    yield f"The distortion is measured on {counted(distortion.n_curves, 'complete run')}{sampled}."
+    measured = counted(distortion.n_curves, "complete run")
+    if (facts.table["ending"] == "event").any():
+        measured = (
+            f"only the runs that last the whole time ({distortion.n_curves:,}), and may not fit the rest"
+        )
+    yield f"The distortion is measured on {measured}{sampled}."
     yield _unit(clustering)
     if accuracy.n_wild and accuracy.without_wild is not None:
         yield (
@@ -41,19 +46,18 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
 
 
 def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> Iterator[str]:
-    k, missing = clustering.n_clusters, "The sampling error is not given"
+    missing = "The sampling error is not given"
     if accuracy.error:
         yield f"{missing}. {accuracy.error}"
     elif not clustering.n_seen:
         yield f"{missing}: the centres were given, not fitted. expected_distortion measures them."
     elif accuracy.expected is None:
-        few = counted(n_complete, "complete run")
-        yield f"{missing}: with {few}, there are too few to hold some out and refit k = {k}."
+        yield f"{missing}: these runs are too few to hold some out and fit the clusters again."
     else:
         fresh = accuracy.expected.W_inf
         yield (
-            f"For the sampling error, {fresh.n_curves:,} of these runs were held out at random, k = {k} was "
-            "fitted again on the other runs, and those centres were measured on the held-out ones."
+            f"For the sampling error, {fresh.n_curves:,} of these runs were held out at random, the clusters "
+            "were fitted again on the other runs, and those centres were measured on the held-out ones."
         )
         yield (
             "The interval is not guaranteed. It assumes independent runs, which replicates and sweeps are "

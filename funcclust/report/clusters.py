@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.ranges import RANGED, Measured
+from funcclust.analysis.ranges import FINAL, RANGED, TURNS, Measured
 from funcclust.analysis.tables import Columns, share_limits
 from funcclust.arrays import Floats, Integers
 from funcclust.io.inputs.columns import aimed_rows
@@ -62,6 +62,7 @@ class ClusterFacts:
     short_name: str
     definition: str = ""  # The rule that its runs obey, if they are a branch of a tree.
     stability: float = np.nan
+    gap: str = ""  # That stability in words.
     n_undecided: int | None = 0
     representative: str = ""
     extreme: str = ""
@@ -91,14 +92,16 @@ def cluster_facts(
             typical, extreme = str(members.iloc[0]), str(members.iloc[-1])
         variable, short_name, contrast = descriptions.contrast(clustering, cluster, seen)
         told = sampling.shares(random, doubts, cluster) | {"short_name": short_name, "variable": variable}
+        rows = np.flatnonzero(measured.labels == cluster)
         if tree and k > 1:
-            told |= descriptions.branch(tree, np.flatnonzero(tree.regimes == cluster).tolist())
             told |= {"definition": tree.definitions[cluster], "stability": float(tree.stabilities[cluster])}
+            nodes, turns = np.flatnonzero(tree.regimes == cluster).tolist(), measured.traits[rows, :, TURNS]
+            told |= descriptions.branch(tree, nodes, turns, told["stability"], clustering.tallies[:, 0].sum())
         unknown = None if counts[1] and k > 1 else 0
         told["n_undecided"] = unknown if ambiguous is None else int(ambiguous[cluster, 0])
         told |= {"representative": typical, "extreme": extreme, "contrast": contrast}
         told |= {"name": clustering.names[cluster], "title": clustering.title(cluster)}
-        found.append(_facts(clustering, cluster, counts, measured.ranges(measured.labels == cluster), told))
+        found.append(_facts(clustering, cluster, counts, measured, rows, told))
     return found
 
 
@@ -122,10 +125,12 @@ def branch_facts(
         if not is_cluster:
             counts = [int(np.sum(members & kind)) for kind in (True, partial, odd)]
             told = sampling.shares(np.c_[np.bincount(members[random], minlength=2), [0, 0]], None, 1)
-            told |= descriptions.branch(tree, [node])
             told |= {"definition": tree.definition(node), "stability": tree.stability(node)}
-            ranges = measured.ranges(np.flatnonzero(members & ~odd))
-            found.append(_facts(clustering, numbers[-1], counts, ranges, told))
+            rows, n_runs = np.flatnonzero(members & ~odd), clustering.tallies[:, 0].sum()
+            told |= descriptions.branch(
+                tree, [node], measured.traits[rows, :, TURNS], told["stability"], n_runs
+            )
+            found.append(_facts(clustering, numbers[-1], counts, measured, rows, told))
     return found, numbers
 
 
@@ -149,11 +154,18 @@ def _tallies(runs: pd.DataFrame, k: int) -> tuple[Floats, Floats | None]:
 
 
 def _facts(
-    clustering: Clustering, number: int, counts: list[int], ranges: Floats, told: dict[str, Any]
+    clustering: Clustering,
+    number: int,
+    counts: list[int],
+    runs: Measured,
+    rows: Integers,
+    told: dict[str, Any],
 ) -> ClusterFacts:
-    (size, n_partial, n_outliers), layout = counts, clustering.layout
+    (size, n_partial, n_outliers), layout, ranges = counts, clustering.layout, runs.ranges(rows)
+    if runs.partial[rows].all():  # Where a run breaks off is not where it would have ended.
+        ranges[:, FINAL] = np.nan
     told["variable"] = told["variable"] or telling_variables(clustering, 1)[0]
     tables = (dict(zip(RANGED, own, strict=True)) for own in ranges.tolist())
     told["ranges"] = dict(zip(layout.variables, tables, strict=True))
-    told["shape"] = descriptions.shape(layout, told["variable"], ranges, n_partial < size)
+    told["shape"] = descriptions.shape(clustering, told["variable"], ranges)
     return ClusterFacts(number, size, n_partial, n_outliers, **told)

@@ -7,36 +7,67 @@ from funcclust.arrays import Floats
 from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
 from funcclust.model.measures import STOP, Margin
-from funcclust.model.tree import Split, Tree
+from funcclust.model.tree import STABLE, Ground, Split, Tree
 from funcclust.plot.canvas import with_units
-from funcclust.words import between
+from funcclust.words import between, counted, percent
 
 _NOUNS = {"trough": "minimum", "end": "final level", "final": "last value", "swing": "final swing"}
-_COMPARATIVES = {"turns": ("fewer", "more"), "time": ("earlier", "later")}
+_NOUNS["turns"] = "count of full rises and falls"
+_VERBS = {
+    "peak": ("peaks lower", "peaks higher"),
+    "trough": ("goes lower", "stays higher"),
+    "end": ("ends lower", "ends higher"),
+    "final": ("ends lower", "ends higher"),
+    "swing": ("varies less at the end", "varies more at the end"),
+    "turns": ("turns less often", "turns more often"),
+}
+_CYCLING = 4  # A run oscillates if it travels its own range more often than this.
+_WIDE, _FEW = 2, 10  # A gap of this strength fails in resamples for want of runs, if a side has so few.
 _PLAINNESS = np.array([1, 0.8, 0.8, 0.5, 0.5])  # These weights favour traits that are easy to picture.
 _MATTERS = 0.02  # A smaller share of a variable's range is no difference to speak of.
 _VARIED = 0.1  # The time of the peak is told if it ranges over this share of the span.
 
 
-def shape(layout: Layout, name: str, ranges: Floats, is_whole: bool) -> str:
-    """Say how far a variable goes in a group. Only runs that are whole have an end."""
-    column = layout.variables.index(name)
-    verbs = {PEAK: "peaks at", TROUGH: "is lowest at"} | ({FINAL: "ends at"} if is_whole else {})
-    told = [f"{verb} {span}" for trait, verb in verbs.items() if (span := between(*ranges[column, trait]))]
-    return f"{with_units(name, layout.units[column])} {'; '.join(told)}" if told else ""
+def span(clustering: Clustering, name: str, ends: Floats, units: str = "") -> str:
+    """Write a range. Its digits depend on the variable alone, so one value reads alike in all groups."""
+    centers = clustering.layout.unflatten(clustering.raw_centers)[:, clustering.layout.variables.index(name)]
+    extent = np.fmax.reduce(centers, None) - np.fmin.reduce(centers, None)
+    return between(ends[0], ends[1], units, np.nan_to_num(extent) / 30)
 
 
-def branch(tree: Tree, nodes: list[int]) -> dict[str, str]:
-    """Return the variable of the last split above some nodes, and a name from the last two."""
-    names, path = [], []
-    for node in nodes:
-        path = [*tree.path(node)][:2]
-        sides = [*dict.fromkeys(_side_name(tree, *step) for step in path)]
-        if len(sides) == 2 and (trait := sides[0].partition(" ")[2]) == sides[1].partition(" ")[2]:
-            sides = [f"middling {trait}"] if " of " in trait else sides
-        names.append(", ".join([*["ends early"] * bool(tree.fails[node]), *sides][:2]) or "all runs")
-    variable = variable_of(path[0][0], tree.layout) if path else ""
-    return {"variable": variable, "short_name": "; or ".join(names)}
+def shape(clustering: Clustering, name: str, ranges: Floats) -> str:
+    """Say how far a variable goes in a group."""
+    column = clustering.layout.variables.index(name)
+    verbs = {"peaks at": PEAK, "is lowest at": TROUGH, "ends at": FINAL}
+    spans = {verb: span(clustering, name, ranges[column, trait]) for verb, trait in verbs.items()}
+    told = "; ".join(f"{verb} {words}" for verb, words in spans.items() if words)
+    return told and f"{with_units(name, clustering.layout.units[column])} {told}"
+
+
+def gap(tree: Tree, split: Split, n_runs: float) -> str:
+    """Say how sure the gap of a split is, in words that can follow "The gap is"."""
+    recurs, j = f"it recurs in {percent(split.stability)} of resamples", tree.splits.index(split)
+    n_fewer = round(tree.shares[2 * j + 1 : 2 * j + 3].min() * n_runs)
+    if split.stability >= STABLE:
+        return f"clear: {recurs}"
+    if split.strength > _WIDE and n_fewer <= _FEW:
+        return f"wide, but one side has only {counted(n_fewer, 'run')}, so {recurs}"
+    return f"doubtful: {recurs}" if split.stability else "too weak to recur in any resample"
+
+
+def branch(tree: Tree, nodes: list[int], turns: Floats, stability: float, n_runs: float) -> dict[str, str]:
+    """Return the variable of the last split above some nodes, a name from the last two, and the least gap."""
+    paths = [list(tree.path(node)) for node in nodes]
+    names = []
+    for node, path in zip(nodes, paths, strict=True):
+        steps = path[: 1 if tree.fails[node] else 2]
+        names.append(", ".join(["ends early"] * bool(tree.fails[node]) + _name(tree, steps, turns)))
+    gaps = [split for path in paths for split, _ in path if split.ground is not Ground.NAMES]
+    return {
+        "variable": variable_of(paths[-1][0][0], tree.layout) if paths[-1] else "",
+        "short_name": "; or ".join(names) or "all runs",
+        "gap": next((gap(tree, split, n_runs) for split in gaps if split.stability == stability), ""),
+    }
 
 
 def variable_of(split: Split, layout: Layout) -> str:
@@ -50,12 +81,22 @@ def variable_of(split: Split, layout: Layout) -> str:
     return layout.variables[used[0]] if len(used) == 1 else ""
 
 
-def _side_name(tree: Tree, split: Split, side: int) -> str:
-    if isinstance(measure := split.measure, Margin):
-        return f"like {run_title(measure.like[side])}"
-    if measure.kind == STOP:
-        return tree.condition(split, side)
-    return _comparative(measure.kind, tree.layout.variables[measure.variable], side)
+def _name(tree: Tree, steps: list[tuple[Split, int]], turns: Floats) -> list[str]:
+    """Return a clause for each variable that these splits concern. `turns` is (n_runs, n_variables)."""
+    clauses, verbs = [], dict[str, dict[str, str]]()
+    for split, side in steps:
+        if isinstance(measure := split.measure, Margin):
+            clauses.append(f"like {run_title(measure.like[side])}")
+        elif measure.kind == STOP:
+            clauses.append(tree.condition(split, side))
+        else:
+            kind, cycling = measure.kind, turns[:, measure.variable] > _CYCLING
+            own, verb = verbs.setdefault(tree.layout.variables[measure.variable], {}), _verb(kind, side)
+            if side and kind in ("swing", "turns") and 2 * cycling.sum() > len(cycling):
+                verb = "oscillates" if cycling.all() else "mostly oscillates"
+            own[kind] = verb if own.get(kind, verb) == verb else f"has a middling {_noun(kind)}"
+    clauses += [f"{name} {' and '.join(dict.fromkeys(own.values()))}" for name, own in verbs.items()]
+    return list(dict.fromkeys(clauses))
 
 
 def run_title(name: str) -> str:
@@ -63,12 +104,13 @@ def run_title(name: str) -> str:
     return f"run {name}" if name.isdigit() else name
 
 
-def _noun(kind: str, variable: str) -> str:
-    return f"{_NOUNS.get(kind, kind.replace('_', ' '))} of {variable}"
+def _noun(kind: str) -> str:
+    return _NOUNS.get(kind, kind.replace("_", " "))
 
 
-def _comparative(kind: str, variable: str, side: int) -> str:
-    return f"{_COMPARATIVES.get(kind.split('_')[-1], ('lower', 'higher'))[side]} {_noun(kind, variable)}"
+def _verb(kind: str, side: int) -> str:
+    ways = ("an earlier", "a later") if kind.endswith("_time") else ("a lower", "a higher")
+    return _VERBS[kind][side] if kind in _VERBS else f"has {ways[side]} {_noun(kind)}"
 
 
 def contrast(clustering: Clustering, cluster: int, ranges: Floats) -> tuple[str, str, str]:
@@ -93,10 +135,12 @@ def contrast(clustering: Clustering, cluster: int, ranges: Floats) -> tuple[str,
         return "", "", f"runs differ from those of cluster {title} in {clustering.view.of_what('the curves')}"
     variable, trait = divmod(int(scores.argmax()), len(_PLAINNESS))
     kind, name, higher = RANGED[trait], layout.variables[variable], int(shifts[variable, trait] > 0)
-    units = layout.units[variable] * (trait != TURNS)
-    mine, theirs = (between(low, high, units) for low, high in (own[variable, trait], rival[variable, trait]))
-    told = f"{_noun(kind, name)} is {mine}, against {theirs} in cluster {title}"
+    mine, theirs = (
+        between(*ends) if trait == TURNS else span(clustering, name, ends, layout.units[variable])
+        for ends in (own[variable, trait], rival[variable, trait])
+    )
+    told = f"{_noun(kind)} of {name} is {mine}, against {theirs} in cluster {title}"
     first, last = ranges[cluster, variable, PEAK_TIME]
     if trait == PEAK and higher and last - first > _VARIED * np.ptp(layout.grid.x):
         told += f"; the time of the peak varies from {' to '.join(map(layout.grid.describe, (first, last)))}"
-    return name, f"{_comparative(kind, name, higher)} than cluster {other}", told
+    return name, f"{name} {_verb(kind, higher)} than cluster {other}", told

@@ -157,9 +157,9 @@ def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:
         own = np.interp(times, x, np.arange(len(x)))
         usual = pd.DataFrame(own).groupby(labels[whole]).transform("median").to_numpy()
         marks[whole] = np.stack([own, usual], axis=1)
-        # In a cluster that is already in step, stretching would only add the noise of the landmarks.
+        # In a cluster that is nearly in step, stretching would only add the noise of the landmarks.
         for rows in (whole[labels[whole] == label] for label in np.unique(labels[whole])):
-            if _scatter(values[rows], marks[rows]) >= _scatter(values[rows], marks[rows][:, [0, 0]]):
+            if _scatter(values[rows], marks[rows]) >= 0.8 * _scatter(values[rows], marks[rows][:, [0, 0]]):
                 marks[rows] = 0
     return marks.reshape(len(values), -1)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.analysis.bounds.intervals import mean_interval, share_intervals, unseen_share
+from funcclust.analysis.bounds.intervals import share_intervals, unseen_share
 from funcclust.report.clusters import CONFIDENCE
 from funcclust.report.facts import Facts
 from funcclust.words import percent
@@ -33,11 +33,8 @@ def answers(facts: Facts) -> Iterator[Answer]:
         now, then = (np.array(share_intervals(shares * n, CONFIDENCE)) for n in (n_runs, 2 * n_runs))
         errors = (abs(np.array([low, high]) + gain - shares).max() for gain in (0, then - now))
         yield Answer("How far could a share be off?", *(f"{100 * e:.2g} percentage points" for e in errors))
-    losses = np.square(facts.table["distance"][facts.table["status"] == "complete"].to_numpy(float))
-    if len(losses) > 1 and 0 < losses.sum() < np.inf:
-        expected = facts.accuracy and facts.accuracy.expected
-        found = expected.W_inf if expected else mean_interval(losses, confidence=CONFIDENCE)
-        ends = np.array([found.low, found.high]) / (found.value or losses.mean()) - 1
+    if facts.accuracy and facts.accuracy.expected and (found := facts.accuracy.expected.W_inf).value > 0:
+        ends = np.array([found.low, found.high]) / found.value - 1
         errors = (abs(np.sqrt(1 + ends / root) - 1).max() for root in (1, np.sqrt(2)))
         question = "How far could the measured spread of the runs within a cluster be off?"
         yield Answer(question, *(f"{error:.0%} of its size" for error in errors))

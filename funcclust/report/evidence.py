@@ -9,7 +9,7 @@ from funcclust.compare.distances.overlap import bridged
 from funcclust.model.clustering import Clustering
 from funcclust.model.measures import Margin
 from funcclust.plot.scatter import is_wide
-from funcclust.report.descriptions import variable_of
+from funcclust.report.descriptions import gap, variable_of
 
 _BINS = 40
 
@@ -23,7 +23,13 @@ def histogram(values: Floats, threshold: float, weights: Floats | None = None) -
     bins = np.ceil((there(ends) - there(threshold)) / step).astype(int)
     counts = np.bincount(bins[:-1] - bins.min(), None if weights is None else weights[known])
     edges = back(there(threshold) + step * (bins.min() - 1 + np.arange(len(counts) + 1)))
-    return {"edges": edges, "counts": counts, "threshold": threshold, "log": log}
+    # A bar ends where the values of its side do. Otherwise it could cover the gap, or reach below zero.
+    sides = ends[:-1][bins[:-1] <= 0], ends[:-1][bins[:-1] > 0]
+    reach = np.array([(side.min(), side.max()) if len(side) else (np.nan, np.nan) for side in sides])
+    low, high = reach[(bins.min() + np.arange(len(counts)) > 0) * 1].T
+    bars = {"left": edges[:-1].clip(low, high), "right": edges[1:].clip(low, high), "top": counts}
+    bars = {name: column[counts > 0] for name, column in bars.items()}
+    return {"bars": bars, "empty": (reach[0, 1], reach[1, 0]), "threshold": threshold, "log": log}
 
 
 def splits(clustering: Clustering) -> list[dict[str, Any]]:
@@ -37,7 +43,8 @@ def splits(clustering: Clustering) -> list[dict[str, Any]]:
         values = split.measure.of(whole, layout, rows) if len(rows) else np.zeros(0)
         # A run that was cut short may be placed against the little that it shows.
         values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
-        told = {name: getattr(split, name) for name in ("parent", "ground", "strength", "stability")}
+        told = {name: getattr(split, name) for name in ("parent", "ground", "strength")}
+        told["gap"] = gap(tree, split, clustering.tallies[:, 0].sum())
         told["meaning"] = "nearness in " * isinstance(split.measure, Margin) + split.measure.meaning(layout)
         told["sides"] = split.measure.conditions(split.threshold, layout)
         told["histogram"] = histogram(values, split.threshold, sample.weights[rows])

@@ -132,6 +132,15 @@ class Facts:
         most = _MOST_SKETCHED if len(self.surrogate.grid_) > 1 else None
         return sketch(self.surrogate, inputs, self.predicted[:most])
 
+    @property
+    def stopping(self) -> "Explanation | None":
+        """Why runs stop early, unless those runs are just one cluster, whose own rules say that."""
+        if self.explanation is None or (found := self.explanation.stopped_early) is None:
+            return None
+        stopped, labels = set(found.table.index[found.values == 1]), self.explanation.table["cluster"]
+        ruled = (set(labels.index[labels == rule.cluster]) for rule in self.explanation.rules)
+        return None if stopped in ruled else found
+
     def covered(self, cluster: int) -> float:
         """Return the share of a cluster's runs that meet any of its rules."""
         assert self.explanation is not None

@@ -15,12 +15,12 @@ from funcclust import plot
 from funcclust.curves.traits import TRAITS
 from funcclust.model.notes import all_notes
 from funcclust.model.tree import STABLE
-from funcclust.report import enough, evidence, figures, wording
+from funcclust.report import descriptions, enough, evidence, figures, wording
 from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.facts import Facts
 from funcclust.report.payload import payload
 from funcclust.report.sketch import COVERAGE
-from funcclust.words import between, counted, percent
+from funcclust.words import counted, percent
 
 
 def report_html(findings: Facts) -> str:
@@ -80,6 +80,6 @@ def _templates() -> Environment:
         "png": lambda content: "data:image/png;base64," + base64.b64encode(content).decode(),
         "thousands": "{:,}".format,
     }
-    templates.globals |= {"between": between, "enough": enough, "wording": wording}
+    templates.globals |= {"span": descriptions.span, "enough": enough, "wording": wording}
     templates.globals |= {"COVERAGE": COVERAGE, "STABLE": STABLE, "TRAITS": TRAITS}
     return templates

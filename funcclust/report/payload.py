@@ -47,6 +47,7 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
         "columns": _columns(facts),
         "plane": pd.DataFrame({"name": drawn.plane.titles, "values": list(_rounded(drawn.places.T))}),
         "drawn": drawn.rows,
+        "suggested": facts.suggested,
         "series": _series(facts, x),
         "sketch": facts.sketch and facts.sketch | {"x": x},
     }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from funcclust.model.choice import Choice
 from funcclust.model.options import REGIMES
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import run_title
@@ -72,8 +73,23 @@ def verdict(findings: Facts) -> list[str]:
     if choice is not None and 1 < n_windows == choice.n_clusters:
         return [f"These are only {n_windows} spans that do not overlap in time. A larger k divides them."]
     told = [f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."]
-    chosen = [] if choice is None else [str(choice) if choice.clear else f"The curves {choice.continuum}"]
-    return told * (n_windows > 1) + chosen
+    return told * (n_windows > 1) + ([] if choice is None else _chosen(findings, choice))
+
+
+def _chosen(findings: Facts, choice: Choice) -> list[str]:
+    """Leave out the coarser cuts that `choice` offers, since they would merge runs across a gap."""
+    if not choice.clear:
+        return [f"The curves {choice.continuum}".replace("so k = 1", "so the number of clusters, k, is 1")]
+    if choice.named:
+        return ["They follow the names that you gave."]
+    told = [f"They are {'apart' if choice.unstable else 'clearly apart'} in {choice.compared}."]
+    if choice.unstable:
+        weakest = min(findings.clusters, key=lambda facts: np.nan_to_num(facts.stability, nan=1))
+        told.append(f"The gap at {choice.unstable} is {weakest.gap}.")
+    told += [f"A split at {choice.near_miss} nearly made one more."] * bool(choice.near_miss)
+    return told + ["No more clusters were tried."] * (
+        choice.capped or choice.n_clusters == len(choice.cost) > 9
+    )
 
 
 def attention(findings: Facts) -> list[str]:
@@ -85,7 +101,7 @@ def attention(findings: Facts) -> list[str]:
         told += [f"{name} was set aside. {advice}" for name in findings.reading.other_tables]
         return list(filter(None, told))
     told += [inputs.design_gap] * bool(findings.clustering.tree)
-    told += [" ".join(inputs.stopped_early.sentences())] if inputs.stopped_early else []
+    told += [" ".join(stopping.sentences())] if (stopping := findings.stopping) else []
     if names := inputs.unmatched_runs:
         told.append(f"No inputs were found for {counted(len(names), 'run')}: {some(names)}.")
     if names := inputs.unmatched_inputs:
@@ -102,7 +118,7 @@ def causes(rules: list["Rule"]) -> str:
 
 
 def _premise(rule: "Rule") -> str:
-    return f"{rule.premise} (in {rule.limits} of such runs)"
+    return f"{rule.premise} (about {percent(rule.precision)} of such runs; 95% interval {rule.limits})"
 
 
 def shares_note(findings: Facts) -> str:

@@ -62,16 +62,18 @@ async function drawCurves() {
   fill("typical", typical, paint.of);
   fill("chosen", [chosen].filter(hasCurve), () => RED);
   const marked = markPassing([...some, chosen].filter(hasCurve), column), whose = home < 0 ? "selected runs" : `runs of ${titleOf(home)}`;
+  const canAlign = some.some(row => headOf(row, column)[LANDMARKS + 2]);
+  byId("aligned").hidden = !canAlign;
   byId("every").hidden = !state.every && some.length === asked.filter(hasCurve).length;
   byId("caption").textContent = [
-    !asked.length ? "No run is selected." : `${some.length < asked.length ? `${thousands(some.length)} of the` : "All"} ${thousands(asked.length)} ${whose} are drawn.`,
+    !asked.length ? "No run is selected." : asked.length === 1 ? `One run is selected${some.length ? "" : ", but not drawn"}.` : `${some.length < asked.length ? `${thousands(some.length)} of the` : "All"} ${thousands(asked.length)} ${whose} are drawn.`,
     tame.length < asked.length && !state.every && "Outliers are left out until you choose them.",
     typical.length && "A thick line is a cluster’s most typical run.",
     marked && "A red cross marks how far a run goes past the limit, even between the points that are drawn or after the last.",
     asked.some(row => runs.cluster[row] < 0) && "Skipped runs may have no values to draw.",
     !asked.every(hasCurve) && "This page holds only a sample of the curves.",
     log && "The log axis leaves out values of zero or less.",
-    state.aligned && "Each complete run is stretched in time to match its cluster, unless that is already in step.",
+    state.aligned && canAlign && "Each complete run is stretched in time, so that its rises and falls come when they usually do in its cluster. A cluster that is nearly in step is left as it is.",
   ].filter(Boolean).join(" ");
   showKey(byId("key"), paint.key);
   // Other runs may lie outside what was zoomed into.

@@ -52,8 +52,9 @@ function giveName(list, key, name) {
 
 // Every group is in the table, because a name spreads to the runs like it that have no other.
 function downloadNames() {
-  const isSure = row => !isKind(row, "outlier") && !isKind(row, "ambiguous");
-  const examples = groups.flatMap(group => firstByRank(everyRun.filter(row => groupOfRow[row] === group && isSure(row)), 200));
+  // A name would make an ambiguous run seem sure. Outliers get their own quota, so that they crowd out no others.
+  const some = (group, odd) => firstByRank(everyRun.filter(row => groupOfRow[row] === group && isKind(row, "outlier") === odd && !isKind(row, "ambiguous")), 200);
+  const examples = groups.flatMap(group => [...some(group, false), ...some(group, true)]);
   const rows = new Set([...[...namedRuns.keys()].filter(name => rowOfName.has(name)).map(name => rowOfName.get(name)), ...examples]);
   download("names.csv", [["run", "name"], ...[...rows].map(row => [runs.name[row], nameOfRow(row)])]);
 }

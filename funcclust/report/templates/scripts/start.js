@@ -41,7 +41,7 @@ async function goTo(id) {
 }
 
 const showOnly = kept => update({ off: groups.filter(group => !kept(group)).join(","), run: "" });
-const DOWNLOADS = { runs: downloadRuns, names: downloadNames, inputs: downloadInputs };
+const DOWNLOADS = { runs: downloadRuns, names: downloadNames, inputs: downloadInputs, suggested: downloadSuggested };
 // What a click does, by the data attribute of its target.
 const ACTIONS = {
   tick: (own, { checked }) => showOnly(group => group === +own ? checked : !wanted.off.split(",").includes(String(group))),

@@ -31,9 +31,17 @@ function nearestRuns(stops) {
 function verdictOn(name, { mean, low, high }) {
   return limitsOf(name).map(({ value, sign }) => {
     const [own, edge] = [mean, sign > 0 ? high : low].map(values => sign * Math.max(...values.map(each => sign * each)));
-    const how = sign * own > sign * value ? "past" : sign * edge > sign * value ? "within, but its band crosses," : "within";
-    return ` It reaches ${number(own, Math.abs(own - value) * 10)}, which is ${how} the limit of ${value}.`;
+    const passes = level => sign * level > sign * value, reached = number(own, Math.abs(own - value) * 10);
+    const subject = guess.column < 0 ? "That" : `Its ${sign > 0 ? "peak" : "lowest value"}, ${reached},`;
+    return ` ${subject} ${passes(own) ? "is past" : "does not pass"} the limit of ${value}${!passes(own) && passes(edge) ? ", but its band does" : ""}.`;
   }).join("");
+}
+
+// A surrogate knows no floor or ceiling of the variable, so it can predict what cannot happen.
+function beyondRuns({ mean }) {
+  const [low, high] = guess.seen, [least, most] = extent(mean), slack = 0.01 * (high - low), told = value => number(value, high - low);
+  return (least < low - slack ? `The prediction falls to ${told(least)}, but no run on this page goes below ${told(low)}. ` : "")
+    + (most > high + slack ? `The prediction rises to ${told(most)}, but no run on this page goes above ${told(high)}.` : "");
 }
 
 // A drag calls this directly, since it concerns no other view.
@@ -47,6 +55,7 @@ function followSliders() {
     const [start, end] = extent([...guess.ends, ...found.mean]), margin = 0.08 * (end - start);
     guess.axis.setv({ start: start - margin, end: end + margin });
     guess.curve.data_source.data = { xs: [x], ys: [found.mean], color: [BLUE] };
+    byId("beyond").textContent = beyondRuns(found);
   }
   for (const cell of every("[data-number]")) {
     const own = sketched(stops, cell.dataset.number), [mean, low, high] = alike([own.mean[0], own.low[0], own.high[0]]);
@@ -73,6 +82,7 @@ async function guessFigure(name) {
   [guess.real, guess.curve] = [1, 2.5].map(line_width => addLines(figure, { line_width }));
   for (const limit of limits) addLimit(figure, limit);
   await unpack(guess.column);
+  guess.seen = extent(realRows.flatMap(row => [TROUGH, PEAK].map(side => headOf(row, guess.column)[side])));
   await mount(byId("guess"), figure);
 }
 
