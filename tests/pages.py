@@ -9,6 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+# Playwright's own waits look again only after ever longer pauses.
+DRAWN = """async () => {
+    for (const end = Date.now() + 60000; document.body.getAttribute("aria-busy") !== "false"; ) {
+        if (Date.now() > end) throw new Error("The page was not drawn.");
+        await new Promise(done => setTimeout(done, 5));
+    }
+}"""
+
 
 def text_of(markup):
     return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
@@ -46,12 +54,15 @@ class Visit:
 
     def __exit__(self, *_):
         self.page.close()
+        self.check()
+
+    def check(self):
         assert not self.complaints, self.complaints
         assert [url for url in self.requests if not url.startswith(("data:", "file:", "blob:"))] == []
 
     def __call__(self, script):
         """Evaluate a script once the page is drawn."""
-        self.page.wait_for_selector("body[aria-busy=false]")
+        self.page.evaluate(DRAWN)
         return self.page.evaluate(script)
 
     def texts(self, selector):

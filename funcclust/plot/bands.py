@@ -93,10 +93,8 @@ def clusters(
 
 def typical_curves(clustering: Clustering) -> Floats:
     """Return each cluster's representative run, or its centre if the model keeps none."""
-    profiles = clustering.profiles
-    return np.where(
-        profiles.landmarks[0, :, None] >= 0, profiles.landmark_curves()[0], clustering.raw_centers
-    )
+    is_kept = clustering.profiles.landmarks[0, :, None] >= 0
+    return np.where(is_kept, clustering.profiles.landmark_curves()[0], clustering.raw_centers)
 
 
 def telling_variables(model: Any, count: int = MOST_PANELS) -> list[str]:

@@ -6,14 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from funcclust.arrays import Floats
 from funcclust.compare.bases.families import FPCA
 from funcclust.compare.bases.projection import Projection, fixed_families
 from funcclust.compare.distances.filling import GapFiller
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.geometry import Geometry, equal_spread_scales
 from funcclust.curves.prepared import sample_of
-from funcclust.curves.sample import Sample, spread_rows
+from funcclust.curves.sample import spread_rows
 from funcclust.curves.status import find_windows
 from funcclust.model.clustering import Clustering, result_of
 from funcclust.plot.canvas import GREY, INK, label_axes, legend_above, one_panel, shorten
@@ -61,7 +60,11 @@ def basis_error(
     if size < 1:
         raise ValueError(f"max_basis is {max_basis!r}. Give a whole number from 1.")
     size = min(size, len(layout.grid))
-    signal = _deviations(curves, sample, geometry)
+    if np.isnan(curves).any():  # Gaps are filled smoothly, since steps cost terms.
+        joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))
+        curves = GapFiller(curves, joined).complete(curves)
+    shares = sample.weights / sample.weights.sum()
+    signal = np.sqrt(shares)[:, None] * (curves - shares @ curves) * geometry.scales.repeat(len(layout.grid))
     variance = float((layout.unflatten(np.square(signal)) @ layout.grid.weights).sum()) or 1.0
     with Threads(1):  # On matrices this small, BLAS threads only wait for one another.
         losses = [Projection.build(each, size, layout, signal).tail_profile(signal) for each in families]
@@ -84,14 +87,3 @@ def basis_error(
     names = [shorten(family.name, 12) for family in families]
     legend_above(ax, handles, names, handlelength=2, fontsize="x-small")
     return ax
-
-
-def _deviations(curves: Floats, sample: Sample, geometry: Geometry) -> Floats:
-    """Return weighted, scaled differences from the mean. Gaps are filled smoothly, as steps cost terms."""
-    layout = geometry.layout
-    if np.isnan(curves).any():
-        joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))
-        curves = GapFiller(curves, joined).complete(curves)
-    shares = sample.weights / sample.weights.sum()
-    offsets = (curves - shares @ curves) * geometry.scales.repeat(len(layout.grid))
-    return np.asarray(np.sqrt(shares)[:, None] * offsets)

@@ -23,9 +23,7 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
     sampled = f", from a sample of {accuracy.n_sampled:,} of the {n_runs:,}" * (n_runs > accuracy.n_sampled)
     measured = counted(distortion.n_curves, "complete run")
     if (facts.table["ending"] == "event").any():
-        measured = (
-            f"only the runs that last the whole time ({distortion.n_curves:,}), and may not fit the rest"
-        )
+        measured = f"only {counted(distortion.n_curves, 'run')}, since the others end at an earlier time"
     yield f"The distortion is measured on {measured}{sampled}."
     yield _unit(clustering)
     if accuracy.n_wild and accuracy.without_wild is not None:
@@ -40,8 +38,6 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
             f"The coreset has no row, since it stands for other runs than these: all {runs}. On those, "
             f"its error is {'at most' if coreset.guaranteed else 'about'} {error:.3g}."
         )
-    if clustering.n_clusters == 1 and clustering.options.n_basis is None:
-        yield "One cluster needs no terms to set it apart, so a large truncation error is harmless."
     yield from _sampling(accuracy, distortion.n_curves, clustering)
 
 
@@ -56,10 +52,7 @@ def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> It
     else:
         fresh = accuracy.expected.W_inf
         yield (
-            f"For the sampling error, {fresh.n_curves:,} of these runs were held out at random, the clusters "
-            "were fitted again on the other runs, and those centres were measured on the held-out ones."
-        )
-        yield (
+            f"For the sampling error, {fresh.n_curves:,} of these runs were held out of a second fit. "
             "The interval is not guaranteed. It assumes independent runs, which replicates and sweeps are "
             "not, and it counts only new runs that lie no farther from their centre than the farthest one "
             f"measured. Up to {percent(unseen_share(1 - fresh.confidence, n_complete))} of new runs may lie "

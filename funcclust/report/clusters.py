@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from funcclust.analysis.ranges import FINAL, RANGED, TURNS, Measured
+from funcclust.analysis.ranges import FINAL, RANGED, Measured
 from funcclust.analysis.tables import Columns, share_limits
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Array, Floats, Integers
 from funcclust.io.inputs.columns import aimed_rows
 from funcclust.model.clustering import Clustering
 from funcclust.plot import telling_variables
@@ -95,8 +95,8 @@ def cluster_facts(
         rows = np.flatnonzero(measured.labels == cluster)
         if tree and k > 1:
             told |= {"definition": tree.definitions[cluster], "stability": float(tree.stabilities[cluster])}
-            nodes, turns = np.flatnonzero(tree.regimes == cluster).tolist(), measured.traits[rows, :, TURNS]
-            told |= descriptions.branch(tree, nodes, turns, told["stability"], clustering.tallies[:, 0].sum())
+            nodes = np.flatnonzero(tree.regimes == cluster).tolist()
+            told |= descriptions.branch(clustering, nodes, measured.traits[rows], told["stability"])
         unknown = None if counts[1] and k > 1 else 0
         told["n_undecided"] = unknown if ambiguous is None else int(ambiguous[cluster, 0])
         told |= {"representative": typical, "extreme": extreme, "contrast": contrast}
@@ -126,10 +126,8 @@ def branch_facts(
             counts = [int(np.sum(members & kind)) for kind in (True, partial, odd)]
             told = sampling.shares(np.c_[np.bincount(members[random], minlength=2), [0, 0]], None, 1)
             told |= {"definition": tree.definition(node), "stability": tree.stability(node)}
-            rows, n_runs = np.flatnonzero(members & ~odd), clustering.tallies[:, 0].sum()
-            told |= descriptions.branch(
-                tree, [node], measured.traits[rows, :, TURNS], told["stability"], n_runs
-            )
+            rows = np.flatnonzero(members & ~odd)
+            told |= descriptions.branch(clustering, [node], measured.traits[rows], told["stability"])
             found.append(_facts(clustering, numbers[-1], counts, measured, rows, told))
     return found, numbers
 
@@ -154,12 +152,7 @@ def _tallies(runs: pd.DataFrame, k: int) -> tuple[Floats, Floats | None]:
 
 
 def _facts(
-    clustering: Clustering,
-    number: int,
-    counts: list[int],
-    runs: Measured,
-    rows: Integers,
-    told: dict[str, Any],
+    clustering: Clustering, number: int, counts: list[int], runs: Measured, rows: Array, told: dict[str, Any]
 ) -> ClusterFacts:
     (size, n_partial, n_outliers), layout, ranges = counts, clustering.layout, runs.ranges(rows)
     if runs.partial[rows].all():  # Where a run breaks off is not where it would have ended.

@@ -1,18 +1,21 @@
 """Words for a group of runs. They rest on the ranges of its traits, so they hold for the whole group."""
 
+from typing import cast
+
 import numpy as np
 
 from funcclust.analysis.ranges import FINAL, PEAK, PEAK_TIME, RANGED, TROUGH, TURNS
 from funcclust.arrays import Floats
 from funcclust.curves.source import Layout
+from funcclust.curves.traits import TRAITS
 from funcclust.model.clustering import Clustering
 from funcclust.model.measures import STOP, Margin
 from funcclust.model.tree import STABLE, Ground, Split, Tree
 from funcclust.plot.canvas import with_units
 from funcclust.words import between, counted, percent
 
-_NOUNS = {"trough": "minimum", "end": "final level", "final": "last value", "swing": "final swing"}
-_NOUNS["turns"] = "count of full rises and falls"
+_NOUNS = {kind: kind.replace("_", " ") for kind in TRAITS} | {"turns": "count of full rises and falls"}
+_NOUNS |= {"trough": "minimum", "end": "final level", "final": "last value", "swing": "final swing"}
 _VERBS = {
     "peak": ("peaks lower", "peaks higher"),
     "trough": ("goes lower", "stays higher"),
@@ -44,10 +47,11 @@ def shape(clustering: Clustering, name: str, ranges: Floats) -> str:
     return told and f"{with_units(name, clustering.layout.units[column])} {told}"
 
 
-def gap(tree: Tree, split: Split, n_runs: float) -> str:
+def gap(clustering: Clustering, split: Split) -> str:
     """Say how sure the gap of a split is, in words that can follow "The gap is"."""
+    tree = cast(Tree, clustering.tree)
     recurs, j = f"it recurs in {percent(split.stability)} of resamples", tree.splits.index(split)
-    n_fewer = round(tree.shares[2 * j + 1 : 2 * j + 3].min() * n_runs)
+    n_fewer = round(tree.shares[2 * j + 1 : 2 * j + 3].min() * clustering.tallies[:, 0].sum())
     if split.stability >= STABLE:
         return f"clear: {recurs}"
     if split.strength > _WIDE and n_fewer <= _FEW:
@@ -55,36 +59,29 @@ def gap(tree: Tree, split: Split, n_runs: float) -> str:
     return f"doubtful: {recurs}" if split.stability else "too weak to recur in any resample"
 
 
-def branch(tree: Tree, nodes: list[int], turns: Floats, stability: float, n_runs: float) -> dict[str, str]:
+def branch(clustering: Clustering, nodes: list[int], traits: Floats, stability: float) -> dict[str, str]:
     """Return the variable of the last split above some nodes, a name from the last two, and the least gap."""
-    paths = [list(tree.path(node)) for node in nodes]
-    names = []
-    for node, path in zip(nodes, paths, strict=True):
-        steps = path[: 1 if tree.fails[node] else 2]
-        names.append(", ".join(["ends early"] * bool(tree.fails[node]) + _name(tree, steps, turns)))
-    gaps = [split for path in paths for split, _ in path if split.ground is not Ground.NAMES]
+    tree = cast(Tree, clustering.tree)
+    splits = [split for node in nodes for split, _ in tree.path(node)]
+    least = (each for each in splits if each.stability == stability and each.ground is not Ground.NAMES)
     return {
-        "variable": variable_of(paths[-1][0][0], tree.layout) if paths[-1] else "",
-        "short_name": "; or ".join(names) or "all runs",
-        "gap": next((gap(tree, split, n_runs) for split in gaps if split.stability == stability), ""),
+        "variable": variable_of(splits[0], tree.layout) if splits else "",
+        "short_name": "; or ".join(_name(tree, node, traits[..., TURNS]) for node in nodes),
+        "gap": next((gap(clustering, split) for split in least), ""),
     }
 
 
 def variable_of(split: Split, layout: Layout) -> str:
     """Return the variable that shows a split, if it concerns just one."""
-    measure = split.measure
-    used = (
-        np.flatnonzero(measure.scales)
-        if isinstance(measure, Margin)
-        else [measure.variable] * (measure.kind != STOP)
-    )
-    return layout.variables[used[0]] if len(used) == 1 else ""
+    if not isinstance(measure := split.measure, Margin):
+        return layout.variables[measure.variable] * (measure.kind != STOP)
+    return layout.variables[np.argmax(measure.scales)] if np.count_nonzero(measure.scales) == 1 else ""
 
 
-def _name(tree: Tree, steps: list[tuple[Split, int]], turns: Floats) -> list[str]:
-    """Return a clause for each variable that these splits concern. `turns` is (n_runs, n_variables)."""
-    clauses, verbs = [], dict[str, dict[str, str]]()
-    for split, side in steps:
+def _name(tree: Tree, node: int, turns: Floats) -> str:
+    """Give a clause to each variable of the last splits. `turns` is (n_runs, n_variables)."""
+    clauses, verbs = ["ends early"] * bool(tree.fails[node]), dict[str, dict[str, str]]()
+    for split, side in reversed([*tree.path(node)][: 2 - len(clauses)]):
         if isinstance(measure := split.measure, Margin):
             clauses.append(f"like {run_title(measure.like[side])}")
         elif measure.kind == STOP:
@@ -94,9 +91,9 @@ def _name(tree: Tree, steps: list[tuple[Split, int]], turns: Floats) -> list[str
             own, verb = verbs.setdefault(tree.layout.variables[measure.variable], {}), _verb(kind, side)
             if side and kind in ("swing", "turns") and 2 * cycling.sum() > len(cycling):
                 verb = "oscillates" if cycling.all() else "mostly oscillates"
-            own[kind] = verb if own.get(kind, verb) == verb else f"has a middling {_noun(kind)}"
+            own[kind] = verb if own.get(kind, verb) == verb else f"has a middling {_NOUNS[kind]}"
     clauses += [f"{name} {' and '.join(dict.fromkeys(own.values()))}" for name, own in verbs.items()]
-    return list(dict.fromkeys(clauses))
+    return ", ".join(dict.fromkeys(clauses)) or "all runs"
 
 
 def run_title(name: str) -> str:
@@ -104,13 +101,9 @@ def run_title(name: str) -> str:
     return f"run {name}" if name.isdigit() else name
 
 
-def _noun(kind: str) -> str:
-    return _NOUNS.get(kind, kind.replace("_", " "))
-
-
 def _verb(kind: str, side: int) -> str:
     ways = ("an earlier", "a later") if kind.endswith("_time") else ("a lower", "a higher")
-    return _VERBS[kind][side] if kind in _VERBS else f"has {ways[side]} {_noun(kind)}"
+    return _VERBS[kind][side] if kind in _VERBS else f"has {ways[side]} {_NOUNS[kind]}"
 
 
 def contrast(clustering: Clustering, cluster: int, ranges: Floats) -> tuple[str, str, str]:
@@ -139,7 +132,7 @@ def contrast(clustering: Clustering, cluster: int, ranges: Floats) -> tuple[str,
         between(*ends) if trait == TURNS else span(clustering, name, ends, layout.units[variable])
         for ends in (own[variable, trait], rival[variable, trait])
     )
-    told = f"{_noun(kind)} of {name} is {mine}, against {theirs} in cluster {title}"
+    told = f"{_NOUNS[kind]} of {name} is {mine}, against {theirs} in cluster {title}"
     first, last = ranges[cluster, variable, PEAK_TIME]
     if trait == PEAK and higher and last - first > _VARIED * np.ptp(layout.grid.x):
         told += f"; the time of the peak varies from {' to '.join(map(layout.grid.describe, (first, last)))}"

@@ -93,14 +93,6 @@ class Drawn:
         rows, values, extremes = _first(parts, ranks, n_drawn)
         return cls(bins, rows, values, extremes, leaves, plane, points)
 
-    def times(self, x: Floats) -> Floats:
-        """Return where the kept values are drawn: each pair at a quarter and three quarters of its bin."""
-        if self.bins is None:
-            return x
-        sizes = np.diff(self.bins, append=len(x) - 1)[:, None]
-        places = self.bins[:, None] - 0.5 + sizes * [0.25, 0.75]
-        return np.asarray(np.interp(np.r_[0, places.ravel(), len(x) - 1], np.arange(len(x)), x))
-
     def packed(self, column: int, layout: Layout, labels: Integers, levels: int) -> str:
         """Return one variable, deflated, in base 64.
 
@@ -111,12 +103,12 @@ class Drawn:
         values = self.values[:, column].astype(float)
         least = np.fmin.reduce(values, axis=1)
         logged = (least > 0) & (np.fmax.reduce(values, axis=1) > 100 * least)
-        marks = _landmarks(values, self.times(clock(layout.grid.x)[0]), labels[self.rows])
+        marks = _landmarks(values, thinned(clock(layout.grid.x)[0], self.bins), labels[self.rows])
         values[logged] = np.log(values[logged])
         low, high = (np.nan_to_num(end.reduce(values, axis=1)) for end in (np.fmin, np.fmax))
         shares = (values - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
         steps = np.diff(np.nan_to_num(1 + np.rint(shares * (levels - 1))), prepend=0).astype("<i2")
-        x, (extremes, times) = self.times(layout.grid.x), np.hsplit(self.extremes[:, column], 2)
+        x, (extremes, times) = thinned(layout.grid.x, self.bins), np.hsplit(self.extremes[:, column], 2)
         places = np.c_[np.interp(times, np.sort(x), np.argsort(x)), marks]
         heads = np.column_stack([low, high, logged, extremes, np.rint(4 * places) / 4])
         return base64.b64encode(zlib.compress(heads.astype("<f8").tobytes() + steps.tobytes(), 3)).decode()

@@ -26,9 +26,9 @@ def histogram(values: Floats, threshold: float, weights: Floats | None = None) -
     # A bar ends where the values of its side do. Otherwise it could cover the gap, or reach below zero.
     sides = ends[:-1][bins[:-1] <= 0], ends[:-1][bins[:-1] > 0]
     reach = np.array([(side.min(), side.max()) if len(side) else (np.nan, np.nan) for side in sides])
-    low, high = reach[(bins.min() + np.arange(len(counts)) > 0) * 1].T
-    bars = {"left": edges[:-1].clip(low, high), "right": edges[1:].clip(low, high), "top": counts}
-    bars = {name: column[counts > 0] for name, column in bars.items()}
+    filled = np.flatnonzero(counts)
+    left, right = edges[filled + np.c_[[0, 1]]].clip(*reach[(bins.min() + filled > 0) * 1].T)
+    bars = {"left": left, "right": right, "top": counts[filled]}
     return {"bars": bars, "empty": (reach[0, 1], reach[1, 0]), "threshold": threshold, "log": log}
 
 
@@ -44,7 +44,7 @@ def splits(clustering: Clustering) -> list[dict[str, Any]]:
         # A run that was cut short may be placed against the little that it shows.
         values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
         told = {name: getattr(split, name) for name in ("parent", "ground", "strength")}
-        told["gap"] = gap(tree, split, clustering.tallies[:, 0].sum())
+        told["gap"] = gap(clustering, split)
         told["meaning"] = "nearness in " * isinstance(split.measure, Margin) + split.measure.meaning(layout)
         told["sides"] = split.measure.conditions(split.threshold, layout)
         told["histogram"] = histogram(values, split.threshold, sample.weights[rows])

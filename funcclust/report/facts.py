@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from funcclust.analysis.distortion.accuracy import Accuracy
@@ -131,22 +130,6 @@ class Facts:
             return None
         most = _MOST_SKETCHED if len(self.surrogate.grid_) > 1 else None
         return sketch(self.surrogate, inputs, self.predicted[:most])
-
-    @property
-    def stopping(self) -> "Explanation | None":
-        """Why runs stop early, unless those runs are just one cluster, whose own rules say that."""
-        if self.explanation is None or (found := self.explanation.stopped_early) is None:
-            return None
-        stopped, labels = set(found.table.index[found.values == 1]), self.explanation.table["cluster"]
-        ruled = (set(labels.index[labels == rule.cluster]) for rule in self.explanation.rules)
-        return None if stopped in ruled else found
-
-    def covered(self, cluster: int) -> float:
-        """Return the share of a cluster's runs that meet any of its rules."""
-        assert self.explanation is not None
-        runs = self.explanation.table[self.explanation.table["cluster"] == cluster]
-        holds = [[each.holds(runs) for each in rule.conditions] for rule in self.rules_of(cluster)]
-        return float(np.any([np.all(each, axis=0) for each in holds], axis=0).mean())
 
     def rules_of(self, cluster: int) -> list["Rule"]:
         """Return the rules that lead to a cluster."""

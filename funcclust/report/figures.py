@@ -17,7 +17,6 @@ from funcclust.plot.canvas import PALETTE, panels
 _DPI = 130
 _KEY_HEIGHT = 0.3  # All sizes are in inches.
 _PANEL_SIZES = {1: (8.5, 4.2), 2: (5.4, 3.6), 4: (5.4, 3.2)}  # They depend on the number of panels.
-_SMALL_PANEL = (4.2, 3.3)
 
 
 def picture(
@@ -47,10 +46,6 @@ def clusters_picture(clustering: Clustering) -> bytes:
     key = "Line: a typical run." + " Thin lines: other runs." * bool(smeared.any())
     key += f" Bands: {bands} of the runs at each time." * (not smeared.all())
     key += f" The most telling {len(names)} of {len(variables):,} variables." * (len(names) < len(variables))
-    size = _PANEL_SIZES.get(len(names), _SMALL_PANEL)
-    return picture(
-        lambda axes: plot.clusters(clustering, names, ax=axes),
-        len(names),
-        size,
-        key * bool(clustering.n_seen),
-    )
+    size = _PANEL_SIZES.get(len(names), (4.2, 3.3))
+    key *= bool(clustering.n_seen)
+    return picture(lambda axes: plot.clusters(clustering, names, ax=axes), len(names), size, key)

@@ -212,7 +212,7 @@ class Findings(Facts):
             "scales": clustering.scales,
             "clusters": [asdict(facts) for facts in self.clusters],
             "shares_note": wording.shares_note(self),
-            "enough": [each._asdict() for each in enough.answers(self)],
+            "enough": pd.DataFrame(enough.answers(self), columns=["question", "now", "doubled"]),
             "choice": choice
             and {"verdict": str(choice)} | {name: getattr(choice, name) for name in evidence},
             "outliers": outliers.head(MOST_NAMED),

@@ -42,8 +42,8 @@ def report_html(findings: Facts) -> str:
 
 def notebook_html(findings: Facts) -> str:
     """Return the page in a frame of its own, under a line that shows even where frames do not."""
-    context = {"headline": wording.headline(findings), "page": report_html(findings)}
-    return _templates().get_template("notebook.html").render(context)
+    template = _templates().get_template("notebook.html")
+    return template.render(headline=wording.headline(findings), page=report_html(findings))
 
 
 def _library() -> str:

@@ -33,7 +33,7 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     limits = [(each, facts.limits.runs[each.column]) for each in facts.limits.limits] if facts.limits else []
     ranges = [[list(own.values())[:3] for own in each.ranges.values()] for each in facts.groups]
     data = {
-        "time": time | {"x": drawn.times(x)},
+        "time": time | {"x": thinned(x, drawn.bins)},
         "variables": pd.DataFrame({"name": layout.variables, "units": layout.units, "log": logs}),
         "telling": facts.telling,
         "palette": list(map(plot.cluster_color, range(max(_MOST_COLORS, len(facts.groups))))),

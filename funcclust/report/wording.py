@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
-from funcclust.model.choice import Choice
-from funcclust.model.options import REGIMES
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import run_title
 from funcclust.report.facts import Facts
-from funcclust.words import counted, percent, some
+from funcclust.words import counted, listing, percent, some
 
 if TYPE_CHECKING:
     from funcclust.analysis.rules.conditions import Rule
@@ -22,19 +19,19 @@ _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is abo
 
 def sentences(findings: Facts) -> list[str]:
     """Return all findings, the most important first."""
-    told, first = [headline(findings), *verdict(findings), *_comparison(findings)], findings.clusters[0]
+    told, first = [headline(findings), *verdict(findings)], findings.clusters[0]
     if len(findings.clusters) > 1:
         told += [_cluster(findings, facts) for facts in findings.clusters[:_CLUSTERS_TOLD] if facts.size]
         if inputs := findings.explanation:
             told.append(" ".join(filter(None, [inputs.verdict, inputs.ranking, inputs.scope])))
     elif first.size:
         told.append(f"The most typical run is {first.representative}, and the most extreme {first.extreme}.")
-    return [*told, *_results(findings), *attention(findings), *findings.sensitivity.sentences[:2]]
+    return [*told, *_rest(findings), *findings.sensitivity.sentences[:2]]
 
 
 def summary(findings: Facts) -> list[str]:
     """Return the lines for a terminal: the answer, a table of the clusters, and what needs attention."""
-    lines = [headline(findings), *(verdict(findings) or _comparison(findings))]
+    lines = [headline(findings), *verdict(findings)]
     if (k := len(findings.clusters)) > 1:
         rows = [["Cluster", "Runs", "Share", "Name", "Cause" * bool(findings.explanation)]]
         for facts in findings.clusters[:_ROWS_PRINTED]:
@@ -44,8 +41,12 @@ def summary(findings: Facts) -> list[str]:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["", *("  ".join(map("{:{}{}}".format, row, ">>><<", widths)).rstrip() for row in rows)]
         lines += [f"The report has all {k} clusters."] * (k > _ROWS_PRINTED)
-    rest = [*_results(findings), *attention(findings)]
-    return lines + [""] * bool(rest) + rest
+    return [*lines, "", *rest] if (rest := _rest(findings)) else lines
+
+
+def _rest(findings: Facts) -> list[str]:
+    limits = findings.limits.sentences() if findings.limits else []
+    return [*map(str, findings.modes), *limits, *attention(findings)]
 
 
 def label(facts: ClusterFacts) -> str:
@@ -70,26 +71,22 @@ def headline(findings: Facts) -> str:
 def verdict(findings: Facts) -> list[str]:
     """Say what the clusters rest on."""
     choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
-    if choice is not None and 1 < n_windows == choice.n_clusters:
-        return [f"These are only {n_windows} spans that do not overlap in time. A larger k divides them."]
     told = [f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."]
-    return told * (n_windows > 1) + ([] if choice is None else _chosen(findings, choice))
-
-
-def _chosen(findings: Facts, choice: Choice) -> list[str]:
-    """Leave out the coarser cuts that `choice` offers, since they would merge runs across a gap."""
+    told *= n_windows > 1
+    if choice is None or 1 < n_windows == choice.n_clusters:
+        return told + ["No span holds more than one cluster."] * (choice is not None)
     if not choice.clear:
         return [f"The curves {choice.continuum}".replace("so k = 1", "so the number of clusters, k, is 1")]
     if choice.named:
-        return ["They follow the names that you gave."]
-    told = [f"They are {'apart' if choice.unstable else 'clearly apart'} in {choice.compared}."]
+        return [*told, "The clusters follow the names that you gave."]
+    # The coarser cuts that `choice` offers are left out, since they would merge runs across a gap.
+    told += [f"The clusters are {'apart' if choice.unstable else 'clearly apart'} in {choice.compared}."]
     if choice.unstable:
-        weakest = min(findings.clusters, key=lambda facts: np.nan_to_num(facts.stability, nan=1))
+        weakest = min((facts for facts in findings.clusters if facts.gap), key=lambda facts: facts.stability)
         told.append(f"The gap at {choice.unstable} is {weakest.gap}.")
     told += [f"A split at {choice.near_miss} nearly made one more."] * bool(choice.near_miss)
-    return told + ["No more clusters were tried."] * (
-        choice.capped or choice.n_clusters == len(choice.cost) > 9
-    )
+    capped = choice.capped or choice.n_clusters == len(choice.cost) > 9
+    return told + ["No more clusters were tried."] * capped
 
 
 def attention(findings: Facts) -> list[str]:
@@ -101,7 +98,11 @@ def attention(findings: Facts) -> list[str]:
         told += [f"{name} was set aside. {advice}" for name in findings.reading.other_tables]
         return list(filter(None, told))
     told += [inputs.design_gap] * bool(findings.clustering.tree)
-    told += [" ".join(stopping.sentences())] if (stopping := findings.stopping) else []
+    if failing := inputs.stopped_early:
+        # If those runs are just one cluster, its own rules say why, and a second estimate would confuse.
+        failed, labels = set(failing.table.index[failing.values == 1]), inputs.table["cluster"]
+        if all(failed != set(labels.index[labels == rule.cluster]) for rule in inputs.rules):
+            told.append(" ".join(failing.sentences()))
     if names := inputs.unmatched_runs:
         told.append(f"No inputs were found for {counted(len(names), 'run')}: {some(names)}.")
     if names := inputs.unmatched_inputs:
@@ -133,20 +134,6 @@ def shares_note(findings: Facts) -> str:
     return told
 
 
-def _results(findings: Facts) -> list[str]:
-    limits = findings.limits.sentences() if findings.limits else []
-    return [*map(str, findings.modes), *limits]
-
-
-def _comparison(findings: Facts) -> Iterator[str]:
-    """Say what was compared, unless it was the values at equal times."""
-    if (compared := findings.clustering.compared) != "values":
-        what = findings.clustering.view.of_what("the curves")
-        slip = ", with time allowed to slip" * (findings.clustering.assigner.warp is not None)
-        option = "" if compared == REGIMES else f' (compare="{compared}")'
-        yield f"Distances compare {what}{slip}{option}."
-
-
 def _cluster(findings: Facts, facts: ClusterFacts) -> str:
     size = f"{counted(facts.size, 'run')} ({percent(facts.share)})"
     doubt = f", {facts.n_undecided:,} of them ambiguous" if facts.n_undecided else ""
@@ -164,7 +151,7 @@ def _odd_runs(findings: Facts) -> Iterator[str]:
     totals = findings.totals
     if count := totals["outliers"]:
         verb = "is an outlier" if count == 1 else "are outliers"
-        yield f"{counted(count, 'run')} {verb}{_named(findings.outliers['curve'], count)}."
+        yield f"{counted(count, 'run')} {verb}{_named(findings.outliers, count)}."
     if count := totals["partial"]:
         unsure = totals.get("undecided")
         doubt = f" Of these, {unsure:,} could be in more than one cluster (ambiguous)." if unsure else ""
@@ -173,12 +160,9 @@ def _odd_runs(findings: Facts) -> Iterator[str]:
     if count := totals["skipped"]:
         reasons = findings.skipped["reason"].unique()
         why = f" ({reasons[0]})" if len(reasons) == 1 else ""
-        yield f"{counted(count, 'run')} could not be used{why}{_named(findings.skipped['curve'], count)}."
+        yield f"{counted(count, 'run')} could not be used{why}{_named(findings.skipped, count)}."
 
 
-def _named(names: ArrayLike, total: int) -> str:
-    """Name the first few of `total` runs, of which only `names` may be known."""
-    known = np.asarray(names)
-    if len(known) == total:
-        return f": {some(known)}"
-    return f", among them {some(known[:5])}" if len(known) else ""
+def _named(runs: pd.DataFrame, total: int) -> str:
+    """Name the first few of `total` runs, of which only these `runs` may be known."""
+    return f": {listing(runs['curve'].to_numpy(), total, 5)}" * bool(len(runs))

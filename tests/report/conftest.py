@@ -1,10 +1,12 @@
 import os
 import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from pages import Visit
 
 import funcclust as fc
 from funcclust.report import Findings
@@ -31,6 +33,23 @@ def browser(request):
             yield playwright.chromium.launch(
                 executable_path=path, args=[*QUIET, "--no-first-run", "--disable-sync"]
             )
+
+
+@pytest.fixture(scope="module")
+def revisit(browser):
+    """Open each page once, since that is slow. Every test finds it in its first view."""
+    visits = {}
+
+    @contextmanager
+    def revisit(path):
+        visit = visits.pop(path, None) or Visit(browser, path)
+        visit("update(DEFAULTS); document.activeElement.blur(); scrollTo(0, 0)")
+        visit("0")
+        yield visit
+        visit.check()
+        visits[path] = visit  # A test that fails does not hand its page on.
+
+    return revisit
 
 
 @pytest.fixture(scope="session")

@@ -97,8 +97,8 @@ def test_the_tree_has_the_shares_of_the_clusters_and_the_evidence_that_decided(r
         f": {percent(share)} " in outline for share in result.labels["cluster"].value_counts(normalize=True)
     )
     for told, stability in zip(evidence[: k - 1], choice["stability"][1:], strict=False):
-        assert f"that strong in {percent(stability)} of resamples" in told
-    assert ("clearly apart" in choice["verdict"]) == all("it is stable" in told for told in evidence[: k - 1])
+        assert f"recurs in {percent(stability)} of resamples" in told
+    assert ("clearly apart" in choice["verdict"]) == all("is clear" in told for told in evidence[: k - 1])
     assert all("did not count it" in told for told in evidence[k - 1 :])
 
 

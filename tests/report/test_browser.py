@@ -12,10 +12,11 @@ from funcclust import report
 from funcclust.cli.cluster import read_names
 
 
-def test_the_table_sorts_searches_downloads_and_remembers(browser, path, study, tag):
-    with Visit(browser, path) as visit:
+def test_the_table_sorts_searches_downloads_and_remembers(revisit, path, study, tag):
+    with revisit(path) as visit:
         page = visit.page
         assert visit.column(1)[7] == tag
+        assert not page.is_visible("#aligned")  # These runs are in step already.
         page.get_by_role("button", name="Distance").click()
         assert list(map(float, visit.column(3))) == sorted(map(float, visit.column(3)))
         page.get_by_role("button", name="Distance").click()
@@ -54,9 +55,9 @@ def test_the_table_sorts_searches_downloads_and_remembers(browser, path, study, 
         assert (len(visit.column(1)), page.input_value("#kind")) == (4, "partial")
 
 
-def test_one_selection_links_the_curves_the_inputs_and_the_table(browser, path, study):
+def test_one_selection_links_the_curves_the_inputs_and_the_table(revisit, path, study):
     values, inputs = study[0].to_dataarray().values[0], study[1].set_index("run")
-    with Visit(browser, path) as visit:
+    with revisit(path) as visit:
         page = visit.page
         assert "run_5" not in visit.drawn("others")
         page.uncheck("[data-tick='0']")
@@ -100,14 +101,20 @@ def test_one_selection_links_the_curves_the_inputs_and_the_table(browser, path, 
         assert int(visit.drawn("chosen")[0][4:]) >= 140
 
 
-def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, tmp_path):
+@pytest.fixture(scope="module")
+def pulses(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pulses") / "report.html"
     t, delays = np.linspace(0, 10, 2001), np.linspace(3, 7, 40)
     curves = 1e-3 + np.exp(-np.square(t - delays[:, None]))
     curves[0, 1900] = 1.5  # One point, which thinning must keep.
     model = fc.CurveClustering(1).fit(curves, grid=t)
     limits, inputs = fc.exceedance(curves, 1.2, grid=t), {"delay": delays}
-    report.write(model, curves, tmp_path / "a.html", inputs, grid=t, limits=limits)
-    with Visit(browser, tmp_path / "a.html") as visit:
+    report.write(model, curves, path, inputs, grid=t, limits=limits)
+    return path
+
+
+def test_the_view_zooms_and_takes_a_log_axis_aligned_time_and_colours(browser, pulses):
+    with Visit(browser, pulses) as visit:
         page = visit.page
 
         def peak_times():
@@ -174,7 +181,9 @@ def test_a_notebook_shows_the_same_page(browser, findings, tmp_path):
         assert frame.locator("#run-table td").first.text_content() == "run_15"
 
 
-def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
+@pytest.fixture(scope="module")
+def namesakes(tmp_path_factory):
+    path = tmp_path_factory.mktemp("namesakes") / "report.html"
     values = np.random.default_rng(0).random((3, 20, 1)) + np.arange(20)[:, None] % 2 * 9 * np.linspace(
         0, 1, 30
     )
@@ -183,8 +192,13 @@ def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
         for i, (name, each) in enumerate(zip("abc", values, strict=True))
     }
     curves = xr.Dataset(data, {"curve": ["same"] * 20, "time": np.arange(30.0)})
-    report.write(fc.CurveClustering(2, random_state=0).fit(curves), curves, tmp_path / "page.html")
-    with Visit(browser, tmp_path / "page.html") as visit:
+    report.write(fc.CurveClustering(2, random_state=0).fit(curves), curves, path)
+    return path, curves
+
+
+def test_quick_changes_of_variable_and_repeated_names(browser, namesakes):
+    path, curves = namesakes
+    with Visit(browser, path) as visit:
         assert len(set(visit.column(1))) == 20
         visit(
             "(async () => { update({variable: 'b'}); "
@@ -193,9 +207,9 @@ def test_quick_changes_of_variable_and_repeated_names(browser, tmp_path):
         assert max(map(max, visit.drawn("others", "ys"))) == pytest.approx(curves["c"].max().item(), rel=1e-3)
 
 
-def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(browser, path, findings, study):
+def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(revisit, path, findings, study):
     curves, model = study[0], findings.model
-    with Visit(browser, path) as visit:
+    with revisit(path) as visit:
         page = visit.page
         page.click("[data-split='1']")
         split = model.tree_.splits[1]
@@ -220,10 +234,11 @@ def test_the_tree_shows_its_evidence_and_all_views_follow_a_cut(browser, path, f
             assert visit.column(2)[:5] == list(map(str, shown[:5]))
 
 
-def test_the_table_of_names_gives_the_regimes_that_the_page_shows(browser, path, study, tag, tmp_path):
-    with Visit(browser, path) as visit:
+def test_the_table_of_names_gives_the_regimes_that_the_page_shows(revisit, path, study, tag, tmp_path):
+    with revisit(path) as visit:
         for group, name in enumerate(["=cold", tag, tag], 1):
             visit.enter(f"#names label:nth-child({group}) input", name)
+        assert {"run": "run_5", "name": "'=cold"} in visit.downloaded_rows("names")  # It is an outlier.
         visit.page.click("#run-table [data-run=run_5] button")
         visit.enter("#run-name", "broken, badly")
         visit.page.click("#reset")
@@ -238,7 +253,9 @@ def test_the_table_of_names_gives_the_regimes_that_the_page_shows(browser, path,
     assert model.assign(study[0])["name"].values.tolist() == shown
 
 
-def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
+@pytest.fixture(scope="module")
+def spike(tmp_path_factory):
+    path = tmp_path_factory.mktemp("spike") / "report.html"
     coarse = np.linspace(0, 10, 21)
     fine = np.union1d(coarse, [5.2])
     runs = [(coarse, 445.97 + i / 1000 + 0 * coarse) for i in range(30)] + [
@@ -247,8 +264,12 @@ def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
     curves = fc.from_runs(runs)
     model, name = fc.CurveClustering(1).fit(curves), next(iter(curves))
     assert curves[name].max() < 800
-    report.write(model, curves, tmp_path / "a.html", limits=fc.exceedance(curves, above=800, below=100))
-    with Visit(browser, tmp_path / "a.html") as visit:
+    report.write(model, curves, path, limits=fc.exceedance(curves, above=800, below=100))
+    return path
+
+
+def test_picture_and_verdict_agree_on_a_limit(browser, spike):
+    with Visit(browser, spike) as visit:
         low, high = visit.ranges("curves")[1]
         assert low < 100 < 900 < high
         labels = (
@@ -269,7 +290,9 @@ def test_picture_and_verdict_agree_on_a_limit(browser, tmp_path):
         assert [tuple(map(float, each)) for each in ranges] == [(445.973, 445.97, 445.999)] * 2
 
 
-def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(browser, tmp_path):
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    path = tmp_path_factory.mktemp("crowd") / "report.html"
     rng, kinds = np.random.default_rng(0), np.arange(140) % 14
     levels = {"idle": 0 * kinds, "rare": 1e4 * (kinds == 0), "pairs": kinds // 2 * 10, "odd": kinds % 2 * 10}
     data = {
@@ -279,8 +302,13 @@ def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(
     model = fc.CurveClustering(14, scale={"idle": 1, "rare": 1, "pairs": 1, "odd": 1}, random_state=0).fit(
         curves
     )
-    report.write(model, curves, tmp_path / "a.html")
-    with Visit(browser, tmp_path / "a.html", viewport={"width": 390, "height": 800}) as visit:
+    report.write(model, curves, path)
+    return path, model
+
+
+def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(browser, crowd):
+    path, model = crowd
+    with Visit(browser, path, viewport={"width": 390, "height": 800}) as visit:
         order = "[...byId('view').elements.variable.options].map(each => each.text)"
         assert visit(order) == ["pairs", "odd", "rare", "idle"]
         ticks = "views.get(byId('inputs-plot')).model.below[0].major_label_overrides.values()"
@@ -296,11 +324,17 @@ def test_many_clusters_can_be_reached_on_a_phone_and_their_variables_come_first(
         assert visit(order)[0] == visit("byId('view').elements.variable.value") == "odd"
 
 
-def test_clusters_that_are_only_spans_of_time_are_said_to_be_so_first(public_data, browser, tmp_path):
+@pytest.fixture(scope="module")
+def spans(public_data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("spans") / "report.html"
     curves = fc.read(public_data / "netcdf" / "cmip5_tas_global_mon.nc")
     with pytest.warns(UserWarning, match="do not overlap"):
-        report.write(fc.CurveClustering(random_state=0).fit(curves), curves, tmp_path / "a.html")
-    with Visit(browser, tmp_path / "a.html") as visit:
+        report.write(fc.CurveClustering(random_state=0).fit(curves), curves, path)
+    return path
+
+
+def test_clusters_that_are_only_spans_of_time_are_said_to_be_so_first(browser, spans):
+    with Visit(browser, spans) as visit:
         assert "spans that do not overlap" in visit.texts("#headline")[0]
         points = visit("scatters.get('inputs-plot').kept.data_source.data.at")
         assert all(re.match("[A-Za-z]", each) for each in points)

@@ -18,6 +18,15 @@ from funcclust.words import percent
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 CODES = sorted((Path(__file__).parents[3] / "shared" / "data" / "codes").glob("*.npz"))
 KINDS = {"minimum": "trough", "final level": "end", "last value": "final", "final swing": "swing"}
+KINDS["count of full rises and falls"] = "turns"
+VERBS = {
+    "peak": ("peaks lower", "peaks higher"),
+    "trough": ("goes lower", "stays higher"),
+    "end final": ("ends lower", "ends higher"),
+    "swing": ("varies less at the end", "varies more at the end"),
+    "turns": ("turns less often", "turns more often"),
+}
+VERB = "(?:peaks|goes|stays|ends|varies|turns|has|mostly|oscillates)"
 CONDITION = re.compile(r"(\w+\(.*?\)) (above|at most) ([-\d.,e+]*\d)[^(]*(?:\((.*)\))?")
 
 
@@ -85,16 +94,32 @@ class Card:
         """A name compares, so each part must be the side of a split above the card."""
         sides = [self.tree.condition(*step) for step in self.tree.path(self.node)]
         for part in told.split(", ") if self.node else ():
-            if found := re.fullmatch(r"(higher|more|later|lower|fewer|earlier|middling) (.*?) of (.*)", part):
-                kind = KINDS.get(found[2], found[2].replace(" ", "_"))
-                way = "above" if found[1] in ("higher", "more", "later") else "at most"
-                assert kind in TRAITS
-                for side in ("above", "at most") if found[1] == "middling" else [way]:
-                    assert any(each.startswith(f"{kind}({found[3]}) {side}") for each in sides)
+            if named := [name for name in self.curves if re.match(rf"{re.escape(name)} {VERB}", part)]:
+                name = max(named, key=len)
+                for verb in re.split(rf" and (?={VERB})", part[len(name) + 1 :]):
+                    kinds, ways = self.meaning(name, verb)
+                    for way in ways:
+                        assert any(
+                            each.startswith(f"{kind}({name}) {way}") for each in sides for kind in kinds
+                        )
             elif part == "ends early":
                 assert (self.runs["ending"][self.members] != "time").all()
             else:
                 assert part in sides or self.side_of(part.removeprefix("like "))
+
+    def meaning(self, name, verb):
+        """Return the traits that a verb may speak of, and the sides of their thresholds that it claims."""
+        if verb.endswith("oscillates"):
+            cycling = self.trait(f"turns({name})")[self.members & (self.runs["outlier"] == "")] > 4
+            assert cycling.mean() > 0.5 if verb == "mostly oscillates" else cycling.all()
+            return ["swing", "turns"], ["above"]
+        if found := re.fullmatch(r"has an? (higher|later|lower|earlier|middling) (.*)", verb):
+            kind = KINDS.get(found[2], found[2].replace(" ", "_"))
+            assert kind in TRAITS
+            ways = ["above"] if found[1] in ("higher", "later") else ["at most"]
+            return [kind], ["above", "at most"] if found[1] == "middling" else ways
+        kinds = next(kinds for kinds, verbs in VERBS.items() if verb in verbs)
+        return kinds.split(), [("at most", "above")[VERBS[kinds].index(verb)]]
 
     def shape(self, told):
         variable, spans, scope = re.fullmatch(r"(.*) (peaks at .*)\.(?: \((.*)\))?", told).groups("")
@@ -117,25 +142,29 @@ class Card:
         assert int(ambiguous) == (self.runs["candidates"][self.members] != "").sum() * self.is_cluster
 
     def cause(self, told):
-        verb, rules, covered = re.fullmatch(
-            r"It (occurs|is likeliest) when (.*)\. That covers (\S+) of its.*", told
-        ).groups()
-        inputs, any_rule = self.inputs.rename(columns=lambda name: re.sub(r"\W", "_", name)), False
+        verb, rules = re.fullmatch(r"It (occurs|is likeliest) when (.*)\.", told).groups()
+        inputs = self.inputs.rename(columns=lambda name: re.sub(r"\W", "_", name))
         for rule in rules.split(", or when "):
-            premise, low, high = re.fullmatch(r"(.*) \(in (\S+) to (\S+) of such runs\)", rule).groups()
+            figures = r"(.*) \(about (\S+) of such runs; 95% interval (\S+) to (\S+)\)"
+            premise, share, low, high = re.fullmatch(figures, rule).groups()
+            assert number(low) <= number(share) <= number(high)
             for name in sorted(self.inputs, key=len, reverse=True):
                 premise = premise.replace(name, re.sub(r"\W", "_", name))
             meets = inputs.eval(premise).to_numpy()
             assert number(low) - 0.005 <= self.members[meets].mean() <= number(high) + 0.005
             assert (verb == "is likeliest") or self.members[meets].mean() >= 0.9
-            any_rule |= meets
-        rows = self.members & ((self.runs["candidates"] == "").to_numpy() | ("unambiguous" not in told))
-        assert covered == percent(any_rule[rows].mean())
 
     def gap(self, told):
-        word, share = re.fullmatch(r"(.*): in (\S+) of resamples\.", told).groups()
-        least = min(split.stability for split, _ in self.tree.path(self.node))
-        assert (share, word == "Clear") == (percent(least), least >= 0.9)
+        least = min((split for split, _ in self.tree.path(self.node)), key=lambda split: split.stability)
+        if told == "Too weak to recur in any resample.":
+            assert least.stability == 0
+            return
+        words = r"(Clear:|Doubtful:|Wide, but one side has only (\d+) runs?, so)"
+        word, few, share = re.fullmatch(rf"{words} it recurs in (\S+) of resamples\.", told).groups()
+        assert (share, word == "Clear:") == (percent(least.stability), least.stability >= 0.9)
+        if few:
+            nodes = 2 * self.tree.splits.index(least) + np.array([1, 2])
+            assert int(few) == min(self.members_of(node).sum() for node in nodes)
 
 
 @pytest.mark.parametrize("name", [*(f"codes/{path.name}" for path in CODES), "labelled/NPPAD96.npz"])
@@ -151,13 +180,15 @@ def test_all_that_a_card_says_is_true_of_its_runs(public_data, name, tmp_path, m
     leaves = model.clustering_.runs.leaves
     paths = {leaf: {leaf, *(split.parent for split, _ in tree.path(leaf))} for leaf in np.unique(leaves)}
 
+    study["members_of"] = lambda node: pd.Series(leaves).map(lambda leaf: node in paths[leaf]).to_numpy()
+
     assert len(cards) >= len(tree.splits) + 1
     for group, markup in enumerate(cards):
         if is_cluster := group < model.n_clusters_:
             node, members = int(np.flatnonzero(tree.regimes == group)[0]), model.labels_ == group
         else:
             node = findings.nodes.index(group)
-            members = pd.Series(leaves).map(lambda leaf, node=node: node in paths[leaf]).to_numpy()
+            members = study["members_of"](node)
         parts = {
             kind: text_of(told)
             for _, kind, told in re.findall(r'<(dd|p|span) class="(\w+)">(.*?)</\1>', markup, re.S)

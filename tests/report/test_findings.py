@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from pages import table_of
+from pages import campaign, table_of
 from scipy.stats import binomtest
 
 import funcclust as fc
@@ -13,6 +13,7 @@ from funcclust import report
 from funcclust.cli import app
 from funcclust.io.notes import Notes
 from funcclust.report import Findings
+from funcclust.report.evidence import histogram
 
 
 def summary_of(findings):
@@ -51,7 +52,7 @@ def test_the_sentences_give_the_answer_first(findings):
 def test_the_terminal_gets_a_table_and_then_only_what_needs_attention(findings):
     answer, table, attention = str(findings).split("\n\n")
 
-    assert answer.startswith("159 runs fall into 3 clusters.\nThe k = 3 clusters are clearly apart")
+    assert answer.startswith("159 runs fall into 3 clusters.\nThe clusters are clearly apart")
     assert [row.split()[:3] for row in table.splitlines()] == [
         ["Cluster", "Runs", "Share"],
         ["0", "89", "56%"],
@@ -69,6 +70,66 @@ def test_the_report_fits_nothing(findings, study, monkeypatch):
 
     assert (distortion["W_N"], distortion["W_inf"]) == (findings.accuracy.distortion.W_N, None)
     assert "accuracy=model.measure_accuracy(curves)" in distortion["notes"][-1]
+
+
+def test_a_typical_run_is_typical_in_its_values_too():
+    rng, time = np.random.default_rng(0), np.linspace(0, 1, 60)
+    swings, levels = rng.normal(1, 0.1, 101), rng.normal(0, 5, 101)
+    swings[0], levels[0] = swings[1:].mean(), 12  # This run is the very centre of what is compared.
+    curves = levels[:, None] + np.outer(swings, np.sin(40 * time))
+    model = fc.CurveClustering(1, compare="swing").fit(curves, grid=time)
+    typical = int(Findings.gather(model, curves).clusters[0].representative)
+
+    assert 0.4 < np.mean(levels < levels[typical]) < 0.6
+    assert 0.2 < np.mean(swings < swings[typical]) < 0.8
+
+
+def test_a_histogram_shows_the_gap_and_no_values_that_are_not_there():
+    values = np.r_[np.zeros(40), np.linspace(0.7, 42, 80)]
+    bars = histogram(values, 0.17)["bars"]
+
+    assert (bars["left"][0], bars["right"][0], bars["left"][1], bars["right"][-1]) == (0, 0, 0.7, 42)
+    assert (bars["top"][0], bars["top"].sum()) == (40, 120)
+
+
+def test_runs_that_tie_are_not_passed_off_as_one_worst_run(tmp_path):
+    curves = np.linspace(-1, 3, 21).clip(0)[:, None] * np.ones(5)
+    limits = fc.exceedance(curves, below=0.5)
+    findings = Findings.gather(fc.CurveClustering(1).fit(curves), curves, limits=limits)
+
+    assert "The 6 worst runs all reach 0:" in page_of(findings, tmp_path)
+
+
+def real_findings(public_data, name, folder):
+    curves, inputs = campaign(public_data / "codes" / f"{name}.npz")
+    curves.rename({name: name.split(" [")[0] for name in curves}).to_netcdf(folder / "runs.nc")
+    curves = fc.read(folder / "runs.nc")  # Reading finds out how the runs end.
+    model = fc.CurveClustering(random_state=0).fit(curves)
+    return Findings.gather(model, curves, inputs=inputs, accuracy=model.measure_accuracy(curves))
+
+
+def test_few_runs_are_named_as_the_doubt_and_an_unmeasured_error_is_not_given(public_data, tmp_path):
+    summary = real_findings(public_data, "rocketpy_recovery", tmp_path).to_dict()
+    notes, told = " ".join(summary["distortion"]["notes"]), " ".join(summary["findings"])
+
+    assert summary["clusters"][3]["gap"].startswith("wide, but one side has only 6 runs")
+    assert "plausible" not in told
+    assert "since the others end at an earlier time" in notes
+    assert "The sampling error is not given" in notes
+    assert not any("spread" in each["question"] for each in summary["enough"])
+
+
+def test_runs_that_stop_early_get_one_cause_and_no_final_value(public_data, tmp_path):
+    findings = real_findings(public_data, "opensees_collapse", tmp_path)
+
+    assert str(findings).count("record scale >") == 1
+    assert np.isnan(findings.clusters[1].ranges[findings.clusters[1].variable]["final"]).all()
+
+
+def test_one_floor_reads_alike_on_all_cards(public_data, tmp_path):
+    clusters = real_findings(public_data, "wntr_leak", tmp_path).clusters
+
+    assert {re.search(r"lowest at (\S+) to", each.shape)[1] for each in clusters} == {"1.98"}
 
 
 def test_enough_runs_is_answered_in_words(findings, tmp_path):
@@ -145,7 +206,7 @@ def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
     sample = curves.isel(curve=slice(None, None, 2))
     sampled = Findings.gather(findings.model, sample, inputs=inputs, runs=findings.runs[:50], totals=totals)
 
-    assert "70 runs are outliers, among them run_5." in sampled.sentences()
+    assert "70 runs are outliers: run_5 and 69 more." in sampled.sentences()
     assert sampled.explanation.matched == 160
     page = page_of(sampled, tmp_path)
     assert f"lists {len(sampled.listed)} of 1,000,000 runs" in page

@@ -39,9 +39,9 @@ def fitted(tmp_path_factory):
     return folder / "out" / "report.html", fc.load(folder / "out" / "model.nc"), curves, inputs
 
 
-def test_the_sliders_draw_what_predict_gives(browser, fitted):
+def test_the_sliders_draw_what_predict_gives(revisit, fitted):
     path, surrogate, curves, inputs = fitted
-    with Visit(browser, path) as visit:
+    with revisit(path) as visit:
         assert "Within" in visit.texts("[data-rough]")[0]
         follow = """Array.from({ length: 60 }, (_, n) => {
             handles.forEach((handle, i) =>
@@ -55,6 +55,11 @@ def test_the_sliders_draw_what_predict_gives(browser, fitted):
         drawn = visit(follow)
         saved = pd.read_csv(io.StringIO(visit.download("inputs")))
         assert visit("views.get(byId('guess')).model.center.some(each => each.text?.text === 'limit 670')")
+        assert all("Its peak, " in each["told"] for each in drawn)
+        assert visit("[[300, 600], [250, 600]].map(mean => beyondRuns({ mean }).trim())") == [
+            "",
+            "The prediction falls to 250, but no run on this page goes below 300.",
+        ]
         visit.page.press("#sliders input", "Home")
         assert visit("state.what").startswith("0,")
     table = pd.DataFrame([each["inputs"] for each in drawn], columns=surrogate.inputs_)
@@ -88,11 +93,11 @@ def test_a_rough_copy_says_so(tmp_path):
     assert int(told[1]) > 10
 
 
-def test_each_variable_has_its_own_errors_and_indices(browser, fitted):
+def test_each_variable_has_its_own_errors_and_indices(revisit, fitted):
     path, surrogate, *_ = fitted
     validation, totals = surrogate.validation_, surrogate.sensitivity()["total_by_variable"]
     line = "[...views.get(byId('{}')).model.renderers[0].data_source.data.ys.at(-1)]"
-    with Visit(browser, path) as visit:
+    with revisit(path) as visit:
         assert "wall (9" in visit.texts("#sobol ~ .key")[0]
         visit.page.select_option("#trust-form select", "P")
         shares = re.findall(r"(\w+) \(([\d.]+)%\)", visit.texts("#sobol ~ .key")[0])
@@ -100,6 +105,7 @@ def test_each_variable_has_its_own_errors_and_indices(browser, fitted):
         assert float(shares[0][1]) == pytest.approx(100 * totals.sel(input="gap", variable="P"), abs=0.5)
         q2 = validation["Q2_over_time"].sel(variable="P").values
         assert visit.ranges("q2")[1][0] < q2.min() < 0
+        assert np.isnan(visit(line.format("sobol"))).tolist() == (~(q2 > 0)).tolist()
         assert visit(line.format("q2")) == pytest.approx(q2, rel=1e-5)
         assert visit(line.format("error")) == pytest.approx(
             validation["rms_error"].sel(variable="P").values, rel=1e-5
@@ -109,14 +115,26 @@ def test_each_variable_has_its_own_errors_and_indices(browser, fitted):
         assert visit("every('b').length") == 0
 
 
-def test_held_out_predictions_stand_beside_the_real_runs_with_the_worst_first(browser, fitted):
+def test_held_out_predictions_stand_beside_the_real_runs_with_the_worst_first(revisit, fitted):
     path, surrogate, curves, _ = fitted
     validation = surrogate.validation_
     worst = validation["run_error"].to_series().nlargest(5).index.tolist()
-    with Visit(browser, path) as visit:
+    with revisit(path) as visit:
         assert visit.texts("#surrogate figcaption button")[:5] == worst
         lines = "views.get(every('[data-example]')[0]).model.renderers[0].data_source.data.ys"
         real, predicted = visit(f"{lines}.map(line => [...line])")
+        label = "views.get(every('[data-example]')[0]).model.center.at(-1).text.text"
+        assert visit(label) == "limit 670"
+        assert visit("[[671, 669], [669, 671], [671, 680]].map(([a, b]) => missedLimits('T', [a], [b]))") == [
+            "This run passes the limit of 670, but its prediction does not. ",
+            "The prediction passes the limit of 670, but the real curve does not. ",
+            "",
+        ]
+        saved, suggested = (
+            pd.read_csv(io.StringIO(visit.download("suggested"))),
+            path.with_name("suggested.csv"),
+        )
+        pd.testing.assert_frame_equal(saved, pd.read_csv(suggested))
     assert real == pytest.approx(curves["T"].sel(curve=worst[0]).values, rel=1e-6)
     assert predicted == pytest.approx(validation["held_out"].sel(variable="T")[0].values, rel=1e-6)
     assert predicted == pytest.approx(real, rel=0.05)
@@ -141,7 +159,9 @@ def test_the_command_computes_the_indices_once(fitted, tmp_path, monkeypatch):
     assert (len(calls), shown["Input"].tolist()) == (1, ["wall", "power", "gap"])
 
 
-def test_a_surrogate_of_numbers_has_sliders_and_figures(browser, fitted, tmp_path):
+@pytest.fixture(scope="module")
+def of_numbers(fitted, tmp_path_factory):
+    path = tmp_path_factory.mktemp("of_numbers") / "report.html"
     *_, curves, inputs = fitted
     numbers = fc.traits(curves, ["peak(T)", "final(P)"])
     surrogate, limits = (
@@ -149,8 +169,13 @@ def test_a_surrogate_of_numbers_has_sliders_and_figures(browser, fitted, tmp_pat
         fc.exceedance(curves, {"T": 670}),
     )
     model = fc.CurveClustering(random_state=0).fit(curves)
-    report.write(model, curves, tmp_path / "a.html", inputs, surrogate=surrogate, limits=limits)
-    with Visit(browser, tmp_path / "a.html", "#what=100,10,0") as visit:
+    report.write(model, curves, path, inputs, surrogate=surrogate, limits=limits)
+    return path, surrogate
+
+
+def test_a_surrogate_of_numbers_has_sliders_and_figures(browser, of_numbers):
+    path, surrogate = of_numbers
+    with Visit(browser, path, "#what=100,10,0") as visit:
         told = visit(
             "Object.fromEntries(every('[data-number]').map(cell => [cell.dataset.number, cell.textContent]))"
         )

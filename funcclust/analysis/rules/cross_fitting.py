@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,7 +115,7 @@ class CrossFittedForest:
         # A class that lies within one fold is never both learnt and tested.
         self.scored = np.array([np.ptp(runs.folds[runs.outcomes == each]) > 0 for each in range(len(shares))])
         self.balanced_accuracy = self.chance = np.nan
-        self.importance, self.informative = Importance.untested(len(runs.inputs)), False
+        self.importance, self.informative = Importance(*np.full((3, len(runs.inputs)), np.nan)), False
         if runs.inputs and self.scored.sum() > 1:
             self._fit(runs, rng)
 
@@ -161,12 +160,8 @@ class CrossFittedForest:
             min_samples_leaf=int(np.clip(self.counts[self.scored].min() // 8, 1, 5)),
             random_state=int(rng.integers(2**31)),
         ).fit(runs.codes[rows], runs.outcomes[rows], runs.weights[rows] if np.ptp(runs.weights) else None)
-        return partial(self._votes, forest)
-
-    def _votes(self, forest: Any, codes: Floats) -> Floats:
-        votes = np.zeros((len(codes), len(self.counts)))
-        votes[:, forest.classes_] = forest.predict_proba(codes)
-        return votes
+        columns = np.eye(len(self.counts))[forest.classes_]  # A fold may lack some classes.
+        return lambda codes: forest.predict_proba(codes) @ columns
 
 
 def _normalized(weights: Floats) -> Floats:
@@ -187,7 +182,7 @@ class CrossFittedRegression:
         self.on_ranks = bool(squares[-int(np.ceil(_TAIL * len(values))) :].sum() > squares.sum() / 2)
         self.models: list[Model] = []
         self.r2, self.informative = np.nan, False
-        self.importance = Importance.untested(len(runs.inputs))
+        self.importance = Importance(*np.full((3, len(runs.inputs)), np.nan))
         if runs.inputs and squares.any() and len(np.unique(runs.units)) >= N_FOLDS:
             self._fit(replace(runs, outcomes=self.scaled(values)), rng)
 

@@ -152,10 +152,7 @@ class Explanation:
 
         Such a row has a number beyond their range, or a category or missing value that none of them had.
         """
-        return np.asarray(self._outside(self._as_table(inputs)).any(axis=1), bool)
-
-    def _as_table(self, inputs: Any) -> pd.DataFrame:
-        return as_table(inputs, list(self.table.columns[:-1]))
+        return np.asarray(self._outside(as_table(inputs, list(self.table)[:-1])).any(axis=1), bool)
 
     def _outside(self, table: pd.DataFrame) -> pd.DataFrame:
         seen, marks = self.table[~np.isnan(self.values)], {}
@@ -165,7 +162,7 @@ class Explanation:
         return pd.DataFrame(marks, index=range(len(table)))
 
     def _codes(self, inputs: Any) -> Floats:
-        table = self._as_table(inputs)
+        table = as_table(inputs, list(self.table)[:-1])
         codes = encode(self._inputs, table)
         warn_of_extrapolation(self._outside(table))
         return codes

@@ -26,10 +26,6 @@ class Importance:
     freedom: Floats
 
     @classmethod
-    def untested(cls, n_inputs: int) -> Self:
-        return cls(*np.full((3, n_inputs), np.nan))
-
-    @classmethod
     def of(cls, drops: Floats, parts: Floats, units: Integers) -> Self:
         """Average the (n_runs, n_inputs) `drops`, in which each run counts for its share of `parts`."""
         mean = parts @ drops

@@ -28,14 +28,8 @@ class Outcome:
     @classmethod
     def of_clusters(cls, n_clusters: int, given: Sequence[str] = ()) -> Self:
         names = tuple(f"cluster {cluster_title(number, given)}" for number in range(n_clusters))
-        return cls(
-            CLUSTER,
-            "the clusters",
-            np.arange(n_clusters),
-            names,
-            lacking=("unusable run", ""),
-            named=any(given),
-        )
+        lacking = ("unusable run", "")
+        return cls(CLUSTER, "the clusters", np.arange(n_clusters), names, lacking=lacking, named=any(given))
 
     @classmethod
     def of_flag(cls, column: str, event: str, labels: Any, names: tuple[str, str], remark: str = "") -> Self:

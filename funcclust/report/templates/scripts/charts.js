@@ -16,7 +16,7 @@ async function histogramChart(host, title, { bars, threshold, log }, colours, wo
   const figure = newFigure({ x: shortened(title, 60), y: "runs", xKind: log ? "log" : "linear" }), top = 1.1 * Math.max(1, ...bars.top);
   const color = bars.right.map(edge => colours[+(edge > threshold)]), [low, high] = extent([...bars.left, ...bars.right, threshold]);
   // The outline shows a bar whose runs all have one value.
-  figure.quad({ ...bars, bottom: 0, fill_color: color, line_color: color, line_width: 3 });
+  figure.quad({ ...bars, bottom: 0, fill_color: color, line_color: color, line_width: 2, line_join: "miter" });
   figure.line({ x: [threshold, threshold], y: [0, top], line_color: BLACK, line_dash: "dashed", line_width: 1.5 });
   const leftward = log ? threshold ** 2 > low * high : 2 * threshold > low + high;
   figure.add_layout(new Bokeh.Label({

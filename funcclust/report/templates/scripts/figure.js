@@ -44,7 +44,7 @@ function addLines(figure, style = {}, given = {}) {
 function addLimit(figure, { value, sign }) {
   const [first, last] = extent(ownTime), text = plain(`limit ${value}`);
   figure.line({ x: [first, last], y: [value, value], line_color: BLACK, line_dash: "dashed", line_width: 1.5 });
-  figure.add_layout(new Bokeh.Label({ x: 6, x_units: "screen", y: value, text, text_baseline: sign > 0 ? "bottom" : "top", text_color: BLACK, text_font_size: "12px" }));
+  figure.add_layout(new Bokeh.Label({ x: 6, x_units: "screen", y: value, text, text_baseline: sign > 0 ? "top" : "bottom", text_color: BLACK, text_font_size: "12px" }));
 }
 
 async function mount(host, figure) {
