@@ -81,9 +81,13 @@ class Visit:
             f"Array.from(lines.{layer}.data_source.data.{what}, each => each.buffer ? [...each] : each)"
         )
 
+    def paint(self):
+        """Wait out Bokeh's pause between paintings. Its promise `ready` can stay open on a busy machine."""
+        self("new Promise(done => setTimeout(done, 40)).then(() => new Promise(requestAnimationFrame))")
+
     def ranges(self, plot):
         """Return the ends of both axes, once the plot has been painted."""
-        self(f"views.get(byId('{plot}')).ready.then(() => new Promise(requestAnimationFrame))")
+        self.paint()
         ends = "(({ x_range: x, y_range: y }) => [[x.start, x.end], [y.start, y.end]])"
         return self(f"{ends}(views.get(byId('{plot}')).model)")
 

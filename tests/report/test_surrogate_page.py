@@ -237,10 +237,8 @@ def test_every_chart_is_printed_on_a4(browser, fitted, theme):
         assert (visit("getComputedStyle(document.body).backgroundColor") == "rgb(22, 22, 22)") == (
             theme == "dark"
         )
-        visit(
-            "Promise.all([...views.values()].map(view => view.ready))"
-            ".then(() => dispatchEvent(new Event('beforeprint')))"
-        )
+        visit.paint()
+        visit("dispatchEvent(new Event('beforeprint'))")
         visit(f"document.documentElement.style.colorScheme = ''; {set_media}('print')")
         counts = visit(inked)
         assert len(counts) == visit("every('.plot').length")

@@ -37,7 +37,7 @@ class Explanation:
     ignored
         The columns that were not used as inputs, each with the reason.
     n_runs
-        The number of matched runs that were used. Skipped and undecided runs are not.
+        The number of matched runs that were used. Skipped, ambiguous and undecided runs are not.
     n_designs
         The number of designs, or distinct rows of inputs, among those runs. Runs that repeat a design are
         held out together in cross-validation, and count as one run.
