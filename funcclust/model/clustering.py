@@ -21,6 +21,7 @@ from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
+from funcclust.curves.traits import TRAITS
 from funcclust.curves.view import View, Viewed
 from funcclust.model.assigners import Assigner
 from funcclust.model.candidates import Candidates
@@ -225,7 +226,8 @@ class Clustering(Clusters):
         curves = self.viewed(sample.values)
         labels, squares = self.place(curves)
         aligned = self.aligned(curves.features, labels)
-        return Profiles(self.geometry, self.centers, sample, aligned, labels, squares, self.view.identity)
+        by_traits = not self.view.identity and (self.tree is not None or self.view.name in TRAITS)
+        return Profiles(self.geometry, self.centers, sample, aligned, labels, squares, by_traits)
 
     @cached_property
     def completeness(self) -> Completeness:

@@ -25,7 +25,7 @@ class Profiles:
     features: Floats
     labels: Integers
     squares: Floats  # The squared distance to each curve's centre.
-    by_values: bool  # Whether that distance compares the values, and not only some aspect of them.
+    by_traits: bool  # Whether that distance compares only some aspect of the curves, such as their peaks.
 
     @cached_property
     def partial(self) -> Mask:
@@ -49,7 +49,7 @@ class Profiles:
         """The rows of each cluster's most typical and most extreme curve, (2, k); -1 if it has none."""
         squares, k = np.where(self._typical, self.squares, np.nan), len(self.centers)
         found = extreme_members(self.labels, squares, k)
-        if not self.by_values and len(squares):
+        if self.by_traits and len(squares):
             # Of the half that is nearest to the centre, take the curve whose values are most often mid-rank.
             values = pd.DataFrame(self.sample.values[:, :: self.sample.values.shape[1] // _RANKED + 1])
             offsets = abs(values.groupby(self.labels).rank(pct=True) - 0.5).mean(axis=1).fillna(0.5)

@@ -62,7 +62,7 @@ def basis_error(
     size = min(size, len(layout.grid))
     if np.isnan(curves).any():  # Gaps are filled smoothly, since steps cost terms.
         joined = Geometry(layout, geometry.scales, np.minimum(geometry.windows, 0))
-        curves = GapFiller(curves, joined).complete(curves)
+        curves = GapFiller(curves, joined).complete(curves).astype(np.float64)
     shares = sample.weights / sample.weights.sum()
     signal = np.sqrt(shares)[:, None] * (curves - shares @ curves) * geometry.scales.repeat(len(layout.grid))
     variance = float((layout.unflatten(np.square(signal)) @ layout.grid.weights).sum()) or 1.0

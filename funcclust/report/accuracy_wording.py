@@ -62,11 +62,10 @@ def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> It
 
 def _unit(clustering: Clustering) -> str:
     layout, view = clustering.layout, clustering.view
+    units = ", ".join(filter(None, dict.fromkeys(layout.units)))
+    values = f"the values, in {units}" if units else "the values"
     if not view.identity or set(clustering.scales.values()) != {1}:
         values = view.of_what("the curves") + ", after any scale"
-    else:
-        units = ", ".join(filter(None, dict.fromkeys(layout.units)))
-        values = f"the values, in {units}" if units else "the values"
     told, grid = f"It is a squared difference of {values}, integrated over", layout.grid
     if not grid.given:
         return f"{told} equal steps from 0 to 1."

@@ -94,9 +94,9 @@ def cluster_facts(
         told = sampling.shares(random, doubts, cluster) | {"short_name": short_name, "variable": variable}
         rows = np.flatnonzero(measured.labels == cluster)
         if tree and k > 1:
-            told |= {"definition": tree.definitions[cluster], "stability": float(tree.stabilities[cluster])}
-            nodes = np.flatnonzero(tree.regimes == cluster).tolist()
-            told |= descriptions.branch(clustering, nodes, measured.traits[rows], told["stability"])
+            nodes, least = np.flatnonzero(tree.regimes == cluster).tolist(), float(tree.stabilities[cluster])
+            told |= {"definition": tree.definitions[cluster], "stability": least}
+            told |= descriptions.branch(clustering, nodes, measured.traits[rows], least)
         unknown = None if counts[1] and k > 1 else 0
         told["n_undecided"] = unknown if ambiguous is None else int(ambiguous[cluster, 0])
         told |= {"representative": typical, "extreme": extreme, "contrast": contrast}

@@ -44,9 +44,8 @@ def splits(clustering: Clustering) -> list[dict[str, Any]]:
         # A run that was cut short may be placed against the little that it shows.
         values[(values > split.threshold) != reached[rows, 2 * j + 2]] = np.nan
         told = {name: getattr(split, name) for name in ("parent", "ground", "strength")}
-        told["gap"] = gap(clustering, split)
         told["meaning"] = "nearness in " * isinstance(split.measure, Margin) + split.measure.meaning(layout)
         told["sides"] = split.measure.conditions(split.threshold, layout)
         told["histogram"] = histogram(values, split.threshold, sample.weights[rows])
-        found.append(told | {"variable": variable_of(split, layout)})
+        found.append(told | {"variable": variable_of(split, layout), "gap": gap(clustering, split)})
     return found

@@ -122,7 +122,7 @@ def test_few_runs_are_named_as_the_doubt_and_an_unmeasured_error_is_not_given(pu
 def test_runs_that_stop_early_get_one_cause_and_no_final_value(public_data, tmp_path):
     findings = real_findings(public_data, "opensees_collapse", tmp_path)
 
-    assert str(findings).count("record scale >") == 1
+    assert str(findings).count("> 0.451") == 1
     assert np.isnan(findings.clusters[1].ranges[findings.clusters[1].variable]["final"]).all()
 
 
