@@ -109,10 +109,8 @@ def cluster_legend(
 ) -> None:
     """Name the clusters, briefly enough for one row, or for a few if the user has named them."""
     if any(names):
-        labels = [
-            shorten(f"{number} {names[number]}" if names[number] else f"cluster {number}", 20)
-            for number in numbers
-        ]
+        titles = (f"{number} {names[number]}" if names[number] else f"cluster {number}" for number in numbers)
+        labels = [shorten(title, 20) for title in titles]
         legend_above(ax, handles, labels, ncols=min(len(labels), 4))
         return
     brief = len(numbers) > 3

@@ -70,9 +70,8 @@ def sensitivity(indices: "xr.Dataset", variable: str | None = None, *, ax: Any =
         value, low, high = (ranked[kind + end].values for end in ("", "_low", "_high"))
         bars.append(axes[0].barh(places + shift, value, 0.4, color=colour)[0])
         axes[0].hlines(places + shift, low, high, color=INK, linewidth=0.8)
-    axes[0].set_yticks(
-        places, [shorten(name, 12) for name in ranked["input"].values], size="small", **LITERAL
-    )
+    names = [shorten(name, 12) for name in ranked["input"].values]
+    axes[0].set_yticks(places, names, size="small", **LITERAL)
     axes[0].set_xlabel("share of the variance")
     legend_above(axes[0], bars, ["alone", "with interactions"])
     for panel in axes[1:2]:
@@ -87,9 +86,8 @@ def sensitivity(indices: "xr.Dataset", variable: str | None = None, *, ax: Any =
 def _lines(ax: Axes, table: "xr.Dataset", curves: Any, names: Sequence[str]) -> None:
     if len(time := table["time"]) == 1:
         ax.bar(range(len(names)), curves[:, 0], color=PALETTE[0])
-        ax.set_xticks(
-            range(len(names)), [shorten(name, 12) for name in names], size="small", rotation=20, **LITERAL
-        )
+        labels = [shorten(name, 12) for name in names]
+        ax.set_xticks(range(len(names)), labels, size="small", rotation=20, **LITERAL)
         return
     x = time_axis(ax, Grid(time.values, time.attrs["long_name"], time.attrs["units"]))
     lines = [ax.plot(x, curve, color=cluster_color(i))[0] for i, curve in enumerate(curves)]

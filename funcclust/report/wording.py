@@ -73,8 +73,12 @@ def verdict(findings: Facts) -> list[str]:
     choice, n_windows = findings.clustering.choice, findings.clustering.geometry.n_windows
     told = [f"The runs cover {n_windows} spans that do not overlap, so each span was clustered apart."]
     told *= n_windows > 1
-    if choice is None or 1 < n_windows == choice.n_clusters:
-        return told + ["No span holds more than one cluster."] * (choice is not None)
+    if choice is None:
+        view, compared = findings.clustering.view.of_what("the curves"), findings.clustering.compared
+        slip = ", with time allowed to slip" * (findings.clustering.assigner.warp is not None)
+        return told + [f'Distances compare {view}{slip} (compare="{compared}").'] * (compared != "values")
+    if 1 < n_windows == choice.n_clusters:
+        return [*told, "No span holds more than one cluster."]
     if not choice.clear:
         return [f"The curves {choice.continuum}".replace("so k = 1", "so the number of clusters, k, is 1")]
     if choice.named:
