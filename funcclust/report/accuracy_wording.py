@@ -21,7 +21,10 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
         yield f"The distortion is not given. {why}"
         return
     sampled = f", from a sample of {accuracy.n_sampled:,} of the {n_runs:,}" * (n_runs > accuracy.n_sampled)
-    yield f"The distortion is measured on {counted(distortion.n_curves, 'complete run')}{sampled}."
+    measured = counted(distortion.n_curves, "complete run")
+    if (facts.table["ending"] == "event").any():
+        measured = f"only {counted(distortion.n_curves, 'run')}, since the others end at an earlier time"
+    yield f"The distortion is measured on {measured}{sampled}."
     yield _unit(clustering)
     if accuracy.n_wild and accuracy.without_wild is not None:
         yield (
@@ -35,27 +38,21 @@ def accuracy_notes(facts: Facts) -> Iterator[str]:
             f"The coreset has no row, since it stands for other runs than these: all {runs}. On those, "
             f"its error is {'at most' if coreset.guaranteed else 'about'} {error:.3g}."
         )
-    if clustering.n_clusters == 1 and clustering.options.n_basis is None:
-        yield "One cluster needs no terms to set it apart, so a large truncation error is harmless."
     yield from _sampling(accuracy, distortion.n_curves, clustering)
 
 
 def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> Iterator[str]:
-    k, missing = clustering.n_clusters, "The sampling error is not given"
+    missing = "The sampling error is not given"
     if accuracy.error:
         yield f"{missing}. {accuracy.error}"
     elif not clustering.n_seen:
         yield f"{missing}: the centres were given, not fitted. expected_distortion measures them."
     elif accuracy.expected is None:
-        few = counted(n_complete, "complete run")
-        yield f"{missing}: with {few}, there are too few to hold some out and refit k = {k}."
+        yield f"{missing}: these runs are too few to hold some out and fit the clusters again."
     else:
         fresh = accuracy.expected.W_inf
         yield (
-            f"For the sampling error, {fresh.n_curves:,} of these runs were held out at random, k = {k} was "
-            "fitted again on the other runs, and those centres were measured on the held-out ones."
-        )
-        yield (
+            f"For the sampling error, {fresh.n_curves:,} of these runs were held out of a second fit. "
             "The interval is not guaranteed. It assumes independent runs, which replicates and sweeps are "
             "not, and it counts only new runs that lie no farther from their centre than the farthest one "
             f"measured. Up to {percent(unseen_share(1 - fresh.confidence, n_complete))} of new runs may lie "
@@ -65,11 +62,10 @@ def _sampling(accuracy: Accuracy, n_complete: int, clustering: Clustering) -> It
 
 def _unit(clustering: Clustering) -> str:
     layout, view = clustering.layout, clustering.view
+    units = ", ".join(filter(None, dict.fromkeys(layout.units)))
+    values = f"the values, in {units}" if units else "the values"
     if not view.identity or set(clustering.scales.values()) != {1}:
         values = view.of_what("the curves") + ", after any scale"
-    else:
-        units = ", ".join(filter(None, dict.fromkeys(layout.units)))
-        values = f"the values, in {units}" if units else "the values"
     told, grid = f"It is a squared difference of {values}, integrated over", layout.grid
     if not grid.given:
         return f"{told} equal steps from 0 to 1."

@@ -15,12 +15,12 @@ from funcclust import plot
 from funcclust.curves.traits import TRAITS
 from funcclust.model.notes import all_notes
 from funcclust.model.tree import STABLE
-from funcclust.report import enough, evidence, figures, wording
+from funcclust.report import descriptions, enough, evidence, figures, wording
 from funcclust.report.accuracy_wording import accuracy_notes
 from funcclust.report.facts import Facts
 from funcclust.report.payload import payload
 from funcclust.report.sketch import COVERAGE
-from funcclust.words import between, counted, percent
+from funcclust.words import counted, percent
 
 
 def report_html(findings: Facts) -> str:
@@ -42,8 +42,8 @@ def report_html(findings: Facts) -> str:
 
 def notebook_html(findings: Facts) -> str:
     """Return the page in a frame of its own, under a line that shows even where frames do not."""
-    context = {"headline": wording.headline(findings), "page": report_html(findings)}
-    return _templates().get_template("notebook.html").render(context)
+    template = _templates().get_template("notebook.html")
+    return template.render(headline=wording.headline(findings), page=report_html(findings))
 
 
 def _library() -> str:
@@ -80,6 +80,6 @@ def _templates() -> Environment:
         "png": lambda content: "data:image/png;base64," + base64.b64encode(content).decode(),
         "thousands": "{:,}".format,
     }
-    templates.globals |= {"between": between, "enough": enough, "wording": wording}
+    templates.globals |= {"span": descriptions.span, "enough": enough, "wording": wording}
     templates.globals |= {"COVERAGE": COVERAGE, "STABLE": STABLE, "TRAITS": TRAITS}
     return templates
