@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import takewhile
+from pathlib import Path
 
 from funcclust.io.notes import Remark, Topic
 
@@ -38,6 +39,11 @@ _QUANTITIES = re.compile(
 _AXES = {"freq", "frequency", "wavelength", "wavenumber", "depth", "distance", "position", "age", "lag"}
 _STATISTICS = {"mean", "average", "avg", "median", "std", "stdev", "sd", "dev", "min", "max", "total"}
 _FILLERS = {"no", "nr", "num", "number", "n", "of"}
+_INPUTS = re.compile(r"(h|hyper)?param\w*|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml")
+RESULTS = re.compile(
+    r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
+)
+_DERIVED = {"final", "best", "fit", "fitted", "optimal", "estimated", "calibrated"}
 _SYMBOL = (
     r"(?:[GMkhcdmuµμnp]?(?:m|s|g|K|Pa|bar|W|J|N|V|A|Hz|L|l|mol|eV|Wh|Sv|Bq|rad)|%|°\s?[CFK]?|deg\s?[CFK]?|[CF]"
     r"|h|d|(?i:sec|min|hr|hour|second|day|yr|year|kelvin|psi[ag]?|atm|ft|in|lb[mf]?|rpm|ppm|pcm|dB|btu|bbl"
@@ -114,6 +120,13 @@ def quantities(name: str) -> frozenset[str]:
 def is_statistic(name: str) -> bool:
     """Tell whether a name means a summary over runs, which people add beside them."""
     return bool(words(name)) and set(words(name)) <= _STATISTICS
+
+
+def says_inputs(name: str) -> bool | None:
+    """Tell whether a name means inputs or results. Return None if it means both or neither."""
+    inputs = any(map(_INPUTS.fullmatch, words(name))) or ".in" in Path(name).suffixes
+    results = any(map(RESULTS.fullmatch, words(name)))
+    return None if inputs == results or (inputs and _DERIVED.intersection(words(name))) else inputs
 
 
 def is_unit(text: str) -> bool:

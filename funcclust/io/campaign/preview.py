@@ -14,7 +14,7 @@ from funcclust.io.batch import spread
 from funcclust.io.failures import READ_ERRORS
 from funcclust.io.formats.registry import open_file, read_familiar
 from funcclust.io.inputs.reading import find_master
-from funcclust.io.inputs.settings import read_settings, says_inputs
+from funcclust.io.inputs.settings import read_settings
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import schema_of, times_in_header
 from funcclust.io.options import ReadOptions
@@ -23,7 +23,7 @@ from funcclust.io.sources.table_source import sample_table
 from funcclust.io.tables.axis import PATTERN
 from funcclust.io.tables.pieces import Pieces
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.vocabulary import is_anonymous, is_counter, time_rank
+from funcclust.io.vocabulary import is_anonymous, is_counter, says_inputs, time_rank
 
 _ENOUGH_PREVIEWS = 8
 # What the curves of a file run along: nothing, an axis such as a length or a count, or the time.

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from funcclust.io.campaign.paths import name_pattern, name_runs
 from funcclust.io.failures import choice
-from funcclust.io.inputs.settings import read_settings, says_inputs
+from funcclust.io.inputs.settings import read_settings
 from funcclust.io.notes import Notes, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.cells import decimal_mark, to_numbers
-from funcclust.io.vocabulary import is_run_key, made_unique
+from funcclust.io.vocabulary import is_run_key, made_unique, says_inputs
 from funcclust.words import listing
 
 

@@ -14,9 +14,9 @@ from funcclust.io.campaign.preview import NO_AXIS, TIME_AXIS, Preview, preview_f
 from funcclust.io.failures import NotATable, choice, naming_file, reason
 from funcclust.io.formats.registry import formats
 from funcclust.io.gridding.plan import match_variables
-from funcclust.io.inputs.settings import says_inputs
 from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import ReadOptions
+from funcclust.io.vocabulary import says_inputs
 from funcclust.words import counted, listing
 
 _PROSE = re.compile(r"(?i)readme|licen[cs]e|notes?\b|changelog")

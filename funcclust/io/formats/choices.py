@@ -63,6 +63,13 @@ def choose_arrays(
     return families[chosen], [Remark(told, name, Topic.WARNING) for name in others]
 
 
+def check_one_time(times: Mapping[str, Collection[str]], options: ReadOptions) -> None:
+    """Ask which time to read, if several have variables along them. ``times`` maps each to those."""
+    if len(times) > 1 and not (options.time or options.wanted):
+        answers = {f"--time {shlex.quote(time)}": listing(list(held)) for time, held in times.items()}
+        raise choice("Its variables run along different times.", answers)
+
+
 def run_along(
     time: str, columns: Mapping[str, Any], options: ReadOptions, counters: Collection[str] = (), **known: Any
 ) -> Run:

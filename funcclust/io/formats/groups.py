@@ -23,7 +23,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.header import Header, make_header
 from funcclust.io.tables.table import Table, check_size
 from funcclust.io.timeline import advances, too_short
-from funcclust.io.vocabulary import is_run_key, natural_key, time_rank, unnamed_variables
+from funcclust.io.vocabulary import is_run_key, natural_key, says_inputs, time_rank, unnamed_variables
 from funcclust.words import listing
 
 _MOST_CELLS = 1 << 24
@@ -88,6 +88,8 @@ def _within(arrays: Arrays, group: str, options: ReadOptions) -> Arrays:
     paths = {name: [part for part in name.split("/") if not is_plain_name(part)] or [name] for name in inner}
     counts = Counter(parts[-1] for parts in paths.values())
     short = {n: p[-1] if counts[p[-1]] == 1 or time_rank(p[-1]) > 2 else n for n, p in paths.items()}
+    # A single number keeps a group that says that it is a result.
+    short |= {n: n for n in inner if not inner[n].ndim and says_inputs(n.rpartition("/")[0]) is False}
     return {
         name if name == options.time else short[name]: inner[name] for name in sorted(inner, key=natural_key)
     }

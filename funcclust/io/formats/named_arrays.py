@@ -10,12 +10,12 @@ from funcclust.arrays import Array
 from funcclust.curves.dates import encode_times
 from funcclust.io.batch import ARRAY, POINT, Batch, Schema
 from funcclust.io.failures import choice
-from funcclust.io.formats.choices import choose_arrays
+from funcclust.io.formats.choices import check_one_time, choose_arrays
 from funcclust.io.notes import Remark
 from funcclust.io.options import ABSENT, ReadOptions
-from funcclust.io.tables.axis import smoothness
+from funcclust.io.tables.axis import is_ordered, smoothness
 from funcclust.io.timeline import advances
-from funcclust.io.vocabulary import is_run_key, made_unique, time_rank, unnamed_variables
+from funcclust.io.vocabulary import is_run_key, made_unique, says_inputs, time_rank, unnamed_variables
 from funcclust.words import listing
 
 Arrays = dict[str, Any]  # NumPy arrays, or arrays in a file that are read when they are sliced.
@@ -129,6 +129,13 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
     time = find_time(arrays, options)
     if not (along := _along(arrays, time) if time else _largest(arrays, options)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
+    apart = {key: array for key, array in numbers_among(arrays).items() if key not in (time, *along)}
+    clocks = [key for key in apart if time_rank(key) > 2 and apart[key].ndim == 1 < apart[key].size]
+    # A time for each run, such as that of its peak, is in no order.
+    timed = {
+        key: _along(apart, key) for key in clocks if time and is_ordered(np.asarray(apart[key][:], float))
+    }
+    check_one_time({str(time): along} | {key: held for key, held in timed.items() if held}, options)
     axes = {
         key: _time_axis(key, array, arrays.get(str(time)), options, in_rows) for key, array in along.items()
     }
@@ -219,7 +226,9 @@ def _described(batch: Batch, others: Arrays, options: ReadOptions) -> Batch:
     """Take arrays with an item for each curve as names or labels, and single numbers as a run's inputs."""
     for key, array in others.items():
         if not array.ndim:
-            if len(batch) == 1 and array.dtype.kind in "fiubSU":
+            if says_inputs(key.rpartition("/")[0]) is False:
+                batch.remarks += (Remark("Single numbers among the results are no inputs", key),)
+            elif len(batch) == 1 and array.dtype.kind in "fiubSU":
                 batch.coords[key] = ("input", text_of(array[()]).reshape(1))
         elif array.shape != (len(batch),) or array.dtype.kind in "cV":
             batch.remarks += (Remark("Complex arrays, and those of another shape, were left out", key),)

@@ -20,7 +20,7 @@ from funcclust.curves.record import UNJUDGED
 from funcclust.curves.recorded import ENDING, ROLE, Recorded, is_time
 from funcclust.io.batch import ARRAY, POINT, Batch, Schema
 from funcclust.io.formats import cf, exodus
-from funcclust.io.formats.choices import choose, choose_arrays
+from funcclust.io.formats.choices import check_one_time, choose, choose_arrays
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import REPEATED, FileSource
@@ -138,6 +138,14 @@ class LabelledFile(FileSource):
             for name, array in along.items()
             if name not in clocks and array.dtype.kind in "fiub"
         }
+        others = {name: data[name].dims for name in _series(data) if name not in along}
+        timed = {
+            str(dim): [str(name) for name, dims in others.items() if dim in dims]
+            for dims in others.values()
+            for dim in dims
+            if time_rank(str(dim)) > 2 or " since " in str(data[dim].attrs.get("units"))
+        }
+        check_one_time({str(dimension): axes, **timed}, self.options)
         chosen, told_of_arrays = choose_arrays(axes, self.options)
         remarks += told_of_arrays
         curves = data.drop_vars([*clocks, *set(axes).difference(chosen)], errors="ignore")

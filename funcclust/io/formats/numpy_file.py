@@ -5,9 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from funcclust.io.batch import Batch
-from funcclust.io.formats.named_arrays import named_curves, unnamed_curves, variables_of
+from funcclust.arrays import Array
+from funcclust.io.batch import POINT, Batch
+from funcclust.io.failures import choice
+from funcclust.io.formats.named_arrays import MOST_COMPONENTS, named_curves, unnamed_curves, variables_of
 from funcclust.io.options import ABSENT, ReadOptions
+from funcclust.io.tables.axis import PATTERN, axis_evidence
 from funcclust.io.timeline import advances
 
 MAX_NPZ_BYTES = 1 << 32
@@ -25,6 +28,11 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
     if array.dtype.names:
         return [named_curves({name: array[name] for name in array.dtype.names}, options, in_rows=True)]
     if array.ndim == 2 and array.dtype.kind in "fiu" and options.layout != "rows":
+        if options.layout != "columns" and options.time != ABSENT and _starts_with_time(array, options):
+            if not (options.layout or options.earlier.variables):
+                answers = {"--layout run": "one run, with the time first", "--layout rows": "one run a row"}
+                raise choice("The first row of its array may be the time.", answers)
+            array = array.T if options.layout or options.earlier.time_name != POINT else array
         tall = array.shape[0] > array.shape[1] > 1 and (array.shape[1] == 2 or not options.alone)
         timed = (tall or options.layout is not None) and advances(np.asarray(array[:10_000, 0], float))
         timed = timed and options.time != ABSENT
@@ -33,3 +41,13 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
             values = [columns] if options.layout == "columns" else list(columns[:, None])
             return [unnamed_curves(values, np.asarray(array[:, 0], float) if timed else None)]
     return [unnamed_curves(variables_of(array, 1))]
+
+
+def _starts_with_time(array: Array, options: ReadOptions) -> bool:
+    """Tell whether the first of a few long rows may be the time. Of two in each file, it need only rise."""
+    if not 1 < len(array) < min(array.shape[1], MOST_COMPONENTS + 2):
+        return False
+    rows = np.asarray(array[:, :10_000], float)
+    is_pair = options.layout or (len(rows) == 2 and not options.alone)
+    is_axis = is_pair or axis_evidence(rows[0], rows[1:]) == PATTERN
+    return bool(is_axis and advances(rows[0]) and (np.diff(rows[0]) >= 0).all())

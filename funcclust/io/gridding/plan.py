@@ -15,9 +15,10 @@ from funcclust.curves.precision import printed_resolution
 from funcclust.curves.record import EVENT
 from funcclust.curves.recorded import ENDING
 from funcclust.io.batch import POINT, Batch, Schema
+from funcclust.io.failures import choice
 from funcclust.io.gridding.reference import reference_grid
 from funcclust.io.gridding.status import sample_end_rule, sample_windows
-from funcclust.io.notes import Notes, Topic
+from funcclust.io.notes import Notes, Remark, Topic
 from funcclust.io.options import REMEMBERED, ReadingRecipe, ReadOptions
 from funcclust.io.timeline import stretched
 from funcclust.io.units import check_offset, conversion, convert, stated
@@ -49,7 +50,7 @@ def make_plan(
             raise ValueError("The earlier runs were not stretched, so these cannot be. Leave out stretch.")
         notes.add("Variables and grid are those of the earlier runs")
     else:
-        schema = _common_schema(sound, options, as_stored)
+        schema = _common_schema(sound, options, as_stored, notes)
         stretched_from = schema.time_units * options.stretch
         schema = replace(schema, time_units="", calendar="") if options.stretch else schema
         kept = {name: getattr(options, name) for name in ("stretch", "dayfirst", *REMEMBERED)}
@@ -65,6 +66,8 @@ def make_plan(
         faults = (batch.problem for batch in conformed if batch.problem)
         problem = next(faults, "it holds no values, or only one")
         raise ValueError(f"No run could be used. {conformed[0].names[0]}: {problem}")
+    if not (options.like or as_stored):
+        _check_overlap(usable)
     as_stored = as_stored and not recipe.stretch
     rule = recipe.end_rule
     if rule is None and options.like and not recipe.stretch:  # Earlier releases stored none.
@@ -109,6 +112,15 @@ def make_plan(
     return GridPlan(recipe, resolutions, resampled, as_stored and not resampled)
 
 
+def _check_overlap(sample: Sequence[Batch]) -> None:
+    """Ask if most runs have a span to themselves. A history and its scenarios make only a few spans."""
+    starts, ends = np.transpose(sorted((batch.times[0], batch.times[-1]) for batch in sample))
+    n_spans = 1 + np.count_nonzero(starts[1:] >= np.maximum.accumulate(ends)[:-1])
+    if n_spans > max(2, sum(map(len, sample)) / 2):
+        doubt = f"The runs cover {n_spans:,} spans of time that do not overlap, so no grid can compare them."
+        raise choice(doubt, {"--stretch": "each run from its own start to its own end"})
+
+
 def _check_offsets(sample: Sequence[Batch], schema: Schema) -> None:
     """Make sure that the runs in another scale of temperature hold temperatures, and not differences."""
     examples = {batch.schema: batch for batch in sample}
@@ -139,7 +151,7 @@ def _describe(recipe: ReadingRecipe) -> str:
     return f"{opening}The runs' common grid is kept: {points}"
 
 
-def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bool) -> Schema:
+def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bool, notes: Notes) -> Schema:
     """Return the variables that most runs have values for, or those asked for."""
     kinds: Counter[Schema] = Counter()
     filled: Counter[tuple[Schema, int]] = Counter()
@@ -172,6 +184,9 @@ def _common_schema(sample: Sequence[Batch], options: ReadOptions, keep_empty: bo
     elif 2 * most <= kinds.total() and len(kinds) > 1 and {len(kind.variables) for kind in kinds} == {1}:
         # Each file names its one column after its run.
         return replace(main, variables=unnamed_variables(1))
+    elif 2 * sum(counts[name] for name in names if name not in chosen) > most:
+        told = "Variables whose names differ from run to run cannot be compared, and were left out"
+        notes.add_remarks(Remark(told, name, Topic.WARNING) for name in names if name not in chosen)
     if clash := {"curve", "time", "status", "reason", ENDING}.intersection(chosen):
         units |= {f"{name}_": units[name] for name in clash}
         chosen = [f"{name}_" if name in clash else name for name in chosen]

@@ -11,21 +11,9 @@ from typing import Any
 from funcclust.io.tables.cells import Cell, classify
 from funcclust.io.tables.dialect import find_dialect, is_content
 from funcclust.io.tables.text import decode_text
-from funcclust.io.vocabulary import is_unit, words
+from funcclust.io.vocabulary import RESULTS, is_unit, words
 
 _MOST_BYTES, _MOST_ITEMS = 1 << 17, 12
-_INPUTS = re.compile(r"(h|hyper)?param\w*|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml")
-_RESULTS = re.compile(
-    r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
-)
-_DERIVED = {"final", "best", "fit", "fitted", "optimal", "estimated", "calibrated"}
-
-
-def says_inputs(name: str) -> bool | None:
-    """Tell whether a name means inputs or results. Return None if it means both or neither."""
-    inputs = any(map(_INPUTS.fullmatch, words(name))) or ".in" in Path(name).suffixes
-    results = any(map(_RESULTS.fullmatch, words(name)))
-    return None if inputs == results or (inputs and _DERIVED.intersection(words(name))) else inputs
 
 
 def read_settings(path: Path, encoding: str | None) -> dict[str, str]:
@@ -96,7 +84,7 @@ def _flattened(name: str, held: Any) -> Iterator[tuple[str, str]]:
         for key, child in held.items():
             # Only a section is judged by its last word, since T_out and log_k are inputs like any other.
             is_section = isinstance(child, Mapping) and "value" not in child
-            if not _RESULTS.fullmatch("_".join(words(str(key))[-1 * is_section :])):
+            if not RESULTS.fullmatch("_".join(words(str(key))[-1 * is_section :])):
                 yield from _flattened(f"{name}.{key}".lstrip(". "), child)
     elif isinstance(held, list):
         for number, child in enumerate(held if len(held) <= _MOST_ITEMS else (), 1):

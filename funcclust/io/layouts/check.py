@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from funcclust.io.batch import Batch, spread
-from funcclust.io.layouts.extract import times_in_header
+from funcclust.io.layouts.extract import row_times, times_in_header
 from funcclust.io.layouts.keys import counts_within, holds_more_runs, run_names
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import HINT, smoothness
+from funcclust.io.tables.axis import HINT, PATTERN, are_stages, may_be_moments, smoothness
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.pivot import unit_column
-from funcclust.io.tables.table import Table, TableRoles
+from funcclust.io.tables.table import Table, TableRoles, is_whole
 from funcclust.io.timeline import in_order
-from funcclust.io.vocabulary import time_rank
+from funcclust.io.vocabulary import is_axis_name, is_heading, time_rank
 from funcclust.words import listing, percent
 
 _MOST_UNREAD = 0.02  # A few garbled lines in a long table are only noted.
@@ -27,8 +27,9 @@ _FIGURES = re.compile(r"[(\[<>]?\s*[-+]?\d*[.,]\d")
 
 def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     """Say what part of the table this reading does not account for, or "" if there is none."""
-    checks = _unplaced_heading, _unread_numbers, _unread_text, _unread_series, _lost_rows, _roughness
-    return next(filter(None, (check(table, roles, options) for check in checks)), "")
+    checks = _unplaced_heading, _unread_numbers, _unread_text, _unread_series, _lost_rows
+    checks_of_guess = _doubtful_runs, _roughness
+    return next(filter(None, (check(table, roles, options) for check in checks + checks_of_guess)), "")
 
 
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -36,6 +37,8 @@ def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> 
         return ""
     if table.interrupted and roles.time is None:
         return "lines of text part it into blocks, which may be its times"
+    if table.form.rival:
+        return f"line {table.form.rival} gives the columns other names"
     if table.form.unplaced:
         return f"line {table.form.unplaced} looks like names, but does not fit the columns"
     return "the first line may be a header" * table.form.may_have_header
@@ -90,6 +93,24 @@ def _lost_rows(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     # A column that little speaks for is no time if it goes back at all.
     if n_kept < (1 - _MOST_DROPPED * (roles.evidence > HINT)) * n_rows:
         return f"the time does not advance, and {percent(1 - n_kept / n_rows)} of the rows would be dropped"
+    return ""
+
+
+def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str:
+    """Object to runs one below another that may be the stages of one run, or the moments of several."""
+    if roles.kind != "long" or options.like:
+        return ""
+    groups, times = run_names(table, roles)[0], row_times(table, roles.time, True)[0]
+    starts = np.unique(groups, return_index=True)[1]
+    if not roles.keys and are_stages(times, table.numbers_of(roles.values), starts):
+        return "the time starts again, and nothing shows that a new run starts there"
+    # Whole numbers without the name of an axis may number places, at each time that another column gives.
+    numbers_places = (roles.evidence <= PATTERN) & is_whole(times).all() > is_axis_name(
+        table.name(roles.time)
+    )
+    for column in (roles.keys + roles.inputs) * bool(numbers_places):
+        if may_be_moments(table.numbers[column, starts], len(table)) > is_heading(table.name(column)):
+            return f"the column {table.name(column)!r} advances from run to run, and may be the time"
     return ""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from funcclust.io.failures import NotATable
 from funcclust.io.layouts.check import objection
 from funcclust.io.layouts.columns import are_alike, as_columns, is_doubtful, names_runs
+from funcclust.io.layouts.extract import row_times
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.messages import explained, question
 from funcclust.io.layouts.rows import as_rows
@@ -20,7 +21,7 @@ from funcclust.io.layouts.time_column import (
     possible_times,
 )
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import PATTERN
+from funcclust.io.tables.axis import NONE, PATTERN
 from funcclust.io.tables.table import Table, TableRoles, without
 from funcclust.io.timeline import too_short
 from funcclust.io.vocabulary import is_counter, is_run_key
@@ -49,6 +50,7 @@ def find_roles(table: Table, options: ReadOptions) -> TableRoles:
         return explained(table, best[0], options.alone)
     offers = [*proposals, *propose(table, options, other_axes(table, options))]
     stacked = {roles.time: roles.evidence for roles in proposals if roles.kind == "long"}
+    stacked |= dict.fromkeys([None] * bool(stacked), NONE)  # Only this keeps all stages of one run.
     offers += propose(table, replace(options, layout=options.layout or "run"), stacked)
     raise question(table, {roles: objection(table, roles, options) for roles in offers})
 
@@ -62,7 +64,8 @@ def propose(table: Table, options: ReadOptions, times: Mapping[int | None, int])
     for time, evidence in times.items():
         columns = table.number_columns((time, *keys))
         clocks = paired_times(table, columns, time)
-        counts = (column for column in columns if keeps_count(table, column))
+        axis = row_times(table, time, True)[0]
+        counts = (column for column in columns if keeps_count(table, column, axis))
         counters = {*clocks, *counts, *table.date_parts()} - wanted
         # Where there is nothing else, a count is the result.
         values = without(columns, counters) or [c for c in columns if is_counter(table.name(c))]

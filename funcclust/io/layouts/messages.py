@@ -10,7 +10,7 @@ from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import run_names
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ABSENT
-from funcclust.io.tables.axis import PATTERN
+from funcclust.io.tables.axis import HINT, PATTERN
 from funcclust.io.tables.table import Table, TableRoles
 from funcclust.io.vocabulary import is_placeholder, printable
 from funcclust.words import counted
@@ -63,11 +63,15 @@ def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityErr
         line, header = table.form.start + 1, " --header none"
         size = counted(len(table) - 1, "run")
         answers[f"--layout rows --header {line}"] = f"{size}, one a row, with the times on line {line}"
-    for roles in sorted(objections, key=lambda roles: (bool(objections[roles]), -roles.evidence)):
+    if line := getattr(table.form, "rival", 0):
+        answers[f"--header {line}"] = f"the table under the names on line {line}"
+    # Where little speaks for any column, the time is most likely the one furthest left.
+    for roles in sorted(objections, key=lambda r: (bool(objections[r]), -max(r.evidence, HINT), r.time or 0)):
         doubt = f" (but {objections[roles]})" if objections[roles] else ""
         answers.setdefault(_options(table, roles) + header, _outcome(table, roles) + doubt)
     lines = "".join(f"\n    {line}" for line in _first_lines(table))
-    return choice(f"It is not clear how this table holds its curves. It begins:{lines}", answers)
+    asked = choice(f"It is not clear how this table holds its curves. It begins:{lines}", answers)
+    return AmbiguityError(f"{asked}\nIf none fits, pass a function that reads the file as reader= in Python.")
 
 
 def _options(table: Table, roles: TableRoles) -> str:

@@ -8,7 +8,18 @@ from funcclust.arrays import Floats
 from funcclust.io.layouts.columns import are_alike, is_bare, names_runs
 from funcclust.io.layouts.keys import stacked_runs
 from funcclust.io.options import ABSENT, ReadOptions
-from funcclust.io.tables.axis import HINT, NAME, NONE, PATTERN, axis_evidence, is_count, is_even, smoothness
+from funcclust.io.tables.axis import (
+    HINT,
+    NAME,
+    NONE,
+    PATTERN,
+    axis_evidence,
+    is_count,
+    is_even,
+    is_ordered,
+    keeps_pace,
+    smoothness,
+)
 from funcclust.io.tables.header import all_series, main_series
 from funcclust.io.tables.table import Table, is_whole, without
 from funcclust.io.timeline import advances
@@ -44,7 +55,7 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
     if options.layout == "rows" or len(table) < 2:
         return {}
     if options.time is not None:
-        return {None if options.time == ABSENT else column_named(options.time, table): NAME}
+        return {None if options.time == ABSENT else table.as_time(column_named(options.time, table)): NAME}
     if named := _named_times(table, options):
         return dict.fromkeys(named, NAME)
     numeric = _quantities(table, options)
@@ -58,8 +69,8 @@ def possible_times(table: Table, options: ReadOptions) -> dict[int | None, int]:
             found[column] = HINT * (len(table) >= _ENOUGH_ROWS and column not in alike)
             if leads:
                 found[column] = _evidence(table, column, numeric, column in alike)
-                if column not in alike and _may_be_a_result(table, column):
-                    return {column: PATTERN, None: PATTERN}
+                if column not in alike and (rivals := _rivals(table, column, numeric)):
+                    return dict.fromkeys([column, *rivals], PATTERN)
             if following in columns[:-1] and not options.layout and _is_timed_count(table, column, alike):
                 return {column: PATTERN, following: PATTERN}
         leads &= np.mean(np.diff(table.numbers[column]) == 0) >= 0.5
@@ -122,10 +133,18 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
     return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
 
 
-def _may_be_a_result(table: Table, column: int) -> bool:
-    """Tell whether a column falls by uneven steps, as a stock that runs down does."""
-    line = table.numbers[column]
-    return bool(line[-1] < line[0] and not is_even(line) and not is_axis_name(table.name(column)))
+def _rivals(table: Table, column: int, numeric: list[int]) -> list[int | None]:
+    """Return the axes that are as good as a leading column, which may then be a result."""
+
+    def signs(column: int) -> int:
+        name, line = table.name(column), table.numbers[column]
+        return (2 * is_axis_name(name) + is_even(line)) * is_ordered(line)
+
+    line, least = table.numbers[column], signs(column) + 1
+    others = [c for c in numeric[:_COLUMNS_COMPARED] if signs(c) >= least + is_even(line)]
+    falls = bool(line[-1] < line[0]) > is_even(line)  # A stock that runs down falls by uneven steps.
+    found = [c for c in others if not is_counter(table.name(c))] + [None] * falls
+    return found * (not is_axis_name(table.name(column)))
 
 
 def _runs_on(name: str, line: Floats) -> bool:
@@ -174,11 +193,12 @@ def _is_index(table: Table, column: int) -> bool:
     return column == 0 and words(table.header.names[0]) in filter(None, spelled)
 
 
-def keeps_count(table: Table, column: int) -> bool:
+def keeps_count(table: Table, column: int, times: Floats) -> bool:
     """Tell whether a column is a counter or a second time. Its name must say so: y = t is a fair result."""
     name, numbers = table.header.names[column], table.numbers[column]
     if is_counter(name) or _is_index(table, column):
-        return bool((is_whole(numbers) | np.isnan(numbers)).all())
+        in_step = max(_is_index(table, column), keeps_pace(numbers, times))
+        return bool((is_whole(numbers) | np.isnan(numbers)).all()) & in_step
     timely = time_rank(name) > 3 * (name == "t")  # Beside "time", "t" may be a temperature.
     return is_solver_clock(name) or (timely and advances(numbers))
 

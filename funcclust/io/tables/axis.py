@@ -1,4 +1,4 @@
-"""Two tests on bare numbers: whether a line of them is an axis, and which way curves run through them."""
+"""Tests on bare numbers, such as whether a line of them is an axis, and which way curves run through them."""
 
 import numpy as np
 
@@ -53,6 +53,32 @@ def is_ordered(line: Floats) -> bool:
 
 def is_even(line: Floats) -> bool:
     return len(line) > 2 and bool(_is_even(np.diff(line)))
+
+
+def keeps_pace(counts: Floats, times: Floats) -> bool:
+    """Tell whether counts mostly move with the times. The iterations that each step took do not."""
+    steps = np.diff(counts) * np.where(np.diff(times) < 0, -1, 1)
+    return bool(2 * np.count_nonzero(steps < 0) <= np.count_nonzero(steps > 0))
+
+
+def are_stages(times: Floats, values: Floats, starts: Array) -> bool:
+    """Tell whether the stretches of rows from these ``starts`` on may be the stages of one run.
+
+    Either there are only two, of unlike spans, or a variable always goes on from where it stopped.
+    Runs show themselves by a variable that returns to its first value.
+    """
+    ends = np.fmax.reduceat(times, starts)
+    firsts, lasts, nexts = values[:, starts[:-1]], values[:, starts[1:] - 1], values[:, starts[1:]]
+    if len(starts) < 2 or ((nexts == firsts) & (lasts != firsts)).all(axis=1).any():
+        return False
+    goes_on = (abs(nexts - lasts) < 0.02 * abs(lasts - firsts)).all(axis=1).any()
+    return bool(goes_on or (len(starts) == 2 and np.ptp(ends) > 0.1 * np.ptp(times)))
+
+
+def may_be_moments(line: Floats, n_rows: int) -> bool:
+    """Tell whether one number for each run rises as a time does, and not as the numbers of runs do."""
+    steps, is_finer = np.diff(line), len(line) ** 2 > n_rows or not _is_round(line, 0).all()
+    return bool(len(line) > 2 and (steps > 0).all() and (steps != 1).any() and is_finer)
 
 
 def is_count(line: Array) -> bool:

@@ -49,6 +49,7 @@ class TextForm:
     start: int  # The number of lines above the data.
     may_have_header: bool = False  # Whether the first line of data could be the times of the columns.
     unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
+    rival: int = 0  # The number of a line that fits the columns, and may hold their true names.
 
     def __str__(self) -> str:
         traits = [f"cells separated by {DELIMITERS[self.dialect.delimiter]}"]
@@ -126,6 +127,7 @@ def _with_columns(
         start=heading.stop,
         may_have_header=heading.may_be_missed,
         unplaced=heading.unplaced,
+        rival=heading.rival,
     )
 
 

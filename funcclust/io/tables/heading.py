@@ -36,6 +36,7 @@ class Heading(NamedTuple):
     stop: int
     may_be_missed: bool = False  # Whether the first line of data could be the times of the columns.
     unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
+    rival: int = 0  # The number of a line that fits the columns, and may hold their true names.
 
 
 def find_heading(
@@ -59,7 +60,14 @@ def find_heading(
     found = _names(lines, above, stop, dialect, filled_fields([row[:width] for row in rows], width), width)
     if given and not found:
         raise ValueError(f"line {given} is no header for the {width} columns below it")
+    if found and not given and _is_misplaced(found.names, lines[above[-1]], "".join(lines[stop:][:1])):
+        return nameless._replace(unplaced=_unplaced(lines, above, width) or above[-1] + 1)
     if found:
+        # These names may only qualify those of a line further up, if that names the time more plainly.
+        rank = max(map(time_rank, found.names))
+        upper = [i for i in above if i < found.start and is_content(lines[i]) and not given]
+        timed = (i + 1 for i in upper if any(time_rank(n) > rank for n in names_on(lines[i], dialect, width)))
+        found = found._replace(rival=next(timed, 0))
         # A comment with a word for each column is no heading if a line below it may be.
         below = [i for i in above if i > found.start and COMMENT.match(lines[found.start]) and not given]
         below = [i for i in below if not fits(split_heading(lines[i], dialect, width), width)]
@@ -68,6 +76,25 @@ def find_heading(
     if evidence == PATTERN:
         return Heading(dialect.split(lines[stop]), [], stop, stop + 1)
     return nameless._replace(may_be_missed=evidence == HINT, unplaced=_unplaced(lines, above, width))
+
+
+def names_on(line: str, dialect: Dialect, width: int) -> list[str]:
+    """Return the cells of a line if it has a name for about each column, and is no sentence."""
+    cells = split_heading(line, dialect, width)
+    cells += [""] * (width - len(cells)) * (dialect.delimiter != " ")  # Only the rows may end in a delimiter.
+    is_names = fits(cells, width) and Cell.VALUE not in map(classify, cells) and not _SENTENCE.search(line)
+    return [cell for cell in cells if is_names and classify(cell) is Cell.WORD]
+
+
+def _is_misplaced(names: list[str], line: str, row: str) -> bool:
+    """Tell whether a line has a cell for each column by chance: it is a row, or its names are shifted."""
+    kinds = list(map(classify, cells := re.findall(r"[^\s,;|]+", line) or [""]))
+    figures = [cell for cell, kind in zip(cells, kinds, strict=True) if kind is Cell.VALUE]
+    if kinds[0] is Cell.VALUE and 0 < kinds.count(Cell.WORD) < len(figures):
+        return not is_ordered(to_numbers(pa.array(figures))[0])
+    # The word that starts each row has no name if the first name stands over the second cell.
+    name, tag = re.match(r" +([^\s,;|]+) ", line), re.match(r" *([^\W\d][^\s,;|]*) +", row)
+    return bool(names[0] and name and tag and name.start(1) >= tag.end(1) and name.end(1) > tag.end())
 
 
 def filled_fields(rows: Sequence[list[str]], n_fields: int) -> range:
@@ -117,14 +144,16 @@ def _names(
 
 
 def _unplaced(lines: Sequence[str], above: list[int], width: int) -> int:
-    """Return the number of the last of these lines if it has about a word for each column, or else 0."""
-    line = uncommented(lines[above[-1]]) if above else ""
-    cells = re.findall(r"[^\s,;|]+", line)
-    n_words = sum(classify(cell) is Cell.WORD for cell in cells)
-    if not 2 < width <= 2 * n_words > len(cells):
-        return 0
-    is_title = _SENTENCE.search(line) or re.search("[:=]", " ".join(cells[:width]))
-    return 0 if is_title and not time_rank(cells[0]) else above[-1] + 1
+    """Return the number of a line with about a word for each column, or 0. Names may take several lines."""
+    for i in reversed(above):
+        cells = re.findall(r"[^\s,;|]+", line := uncommented(lines[i]))
+        n_words = sum(classify(cell) is Cell.WORD for cell in cells)
+        is_title = _SENTENCE.search(line) or re.search("[:=]", " ".join(cells[:width]))
+        if 2 < width <= 2 * n_words > len(cells) and (not is_title or time_rank(cells[0])):
+            return i + 1
+        if is_title or i - 1 not in above or not is_content(lines[i - 1]):
+            break
+    return 0
 
 
 def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:

@@ -27,6 +27,8 @@ from funcclust.io.vocabulary import (
 
 # This limits what cannot be cut into pieces: a workbook, UTF-16 text, the table of a single run.
 MAX_WHOLE_BYTES = 1 << 30
+# These are the zones that RFC 5322 names, with their hours ahead of UTC.
+_ZONES = {"GMT": 0, "EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ class Table:
         return keys
 
     def is_date(self, column: int) -> bool:
-        return column in self.calendars or self._mostly(DATE, column)
+        return column in self.calendars or self._mostly(f"{DATE}(?: (?:{'|'.join(_ZONES)}))?", column)
 
     def is_clock(self, column: int) -> bool:
         return self._mostly(CLOCK, column)
@@ -141,13 +143,22 @@ class Table:
                 return encode_times(dates) if dates.notna().all() else (numbers, "")
             return numbers, self.calendars.get(column, "")
         if (column, dayfirst) not in self._parsed:
-            times, calendar = parse_times(self.texts[column], dayfirst)
+            times, calendar = parse_times(_with_offsets(self.texts[column]), dayfirst)
             if calendar and self.is_clock(column + 1):
                 times = times + 1e6 * clock_seconds(self.texts[column + 1])
             elif calendar and column + 1 in self.date_parts():
                 times = times + 3.6e9 * self.numbers[column + 1]
             self._parsed[column, dayfirst] = times, calendar
         return self._parsed[column, dayfirst]
+
+    def as_time(self, column: int) -> int:
+        """Return a column that the user names as the time, unless none of its text can be read as one."""
+        if self.is_text(column) and np.isnan(self.times(column, True)[0]).all():
+            name, cell = self.name(column), max(self.texts[column][:9])
+            raise ValueError(
+                f"the column {name!r} holds text such as {cell!r}, which is no known form of time"
+            )
+        return column
 
     def date_parts(self) -> list[int]:
         """Return the columns, such as "month", that complete a column "year", or a time beside a date."""
@@ -201,6 +212,14 @@ class Table:
 def without(columns: Iterable[int], others: Iterable[int | None]) -> tuple[int, ...]:
     """Return these columns in their order, less the others."""
     return tuple(filterfalse(set(others).__contains__, columns))
+
+
+def _with_offsets(cells: Array) -> Array:
+    """Write the zone after each time as an offset, so that the change to summer time makes no jump."""
+    if not any(cell.rpartition(" ")[2] in _ZONES for cell in cells[:9]):
+        return cells
+    parts = (cell.rpartition(" ") for cell in cells)
+    return np.array([f"{t} {_ZONES[z]:+03}00" if z in _ZONES else t + gap + z for t, gap, z in parts], object)
 
 
 def _as_id(text: str) -> str:

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
+from funcclust.arrays import Integers
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
@@ -28,12 +29,14 @@ from funcclust.io.tables.dialect import (
 )
 from funcclust.io.tables.form import TextForm, find_form
 from funcclust.io.tables.header import make_header
+from funcclust.io.tables.heading import names_on
 from funcclust.io.tables.table import Table
+from funcclust.io.vocabulary import is_axis_name, time_rank
 from funcclust.words import listing
 
 Rows = dict[int, list[str]]  # The cells of some lines, by their numbers in the file.
 HEAD_CHARACTERS = 1 << 20
-_HEAD_LINES, _LINES_ALIGNED = 3000, 200
+_HEAD_LINES, _LINES_ALIGNED, _LONGEST_MESSAGE = 3000, 200, 6
 MAX_COLUMNS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
@@ -214,6 +217,8 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         if _is_prose(rows[lines[i]], cells[unreadable[:, i], i], form):
             left_out[_PROSE][lines[i]] = rows[lines[i]]
     kept = ~np.isin(lines, list(left_out[_PROSE]))
+    if options.header is None and kept.any() and not form.rival:
+        form = replace(form, rival=_other_names(body, form, first_line, lines[kept]))
 
     remarks = [
         Remark(fate, f"line{'s' * (len(own) > 1)} {listing(list(own), most=3)}")
@@ -230,6 +235,19 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     unread = _count_figures((left_out[_MISFIT] | left_out[_FOREIGN]).values())
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
     return replace(table.take(kept), interrupted=bool(left_out[_PROSE] or unread))
+
+
+def _other_names(body: str, form: TextForm, first_line: int, rows: Integers) -> int:
+    """Return the number of a line among the ``rows`` that gives the columns other names, or else 0."""
+    lines, own, first = body.split("\n"), _heading_cells(form), form.header.names[0]
+    for at in np.setdiff1d(np.arange(first_line, rows[-1]), rows).tolist():
+        names = names_on(line := lines[at - first_line], form.dialect, form.n_fields)
+        if len(set(names)) > 1 and not own.issuperset(form.dialect.split(uncommented(line))):
+            # A message may have a word for each column by chance, but seldom for many, or the time first.
+            is_many = len(names) > _LONGEST_MESSAGE and is_content(line)
+            if is_many or names[0] == first or time_rank(names[0]) > 2 or is_axis_name(names[0]):
+                return int(at)
+    return 0
 
 
 def _is_prose(row: list[str], flaws: Iterable[str], form: TextForm) -> bool:
@@ -253,8 +271,9 @@ def _sorted_lines(body: str, form: TextForm, first_line: int) -> tuple[Rows, dic
     is_ragged = not named and len(full) < len(split) - 1
     for at, row in split.items():
         # The heading may come again. Under another one that starts like it, the columns mean other things.
-        starts_alike = named and row[0] in own and row[0].startswith(form.header.names[0])
-        if starts_alike and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row):
+        lead = "".join(row[form.fields.start :][:1])
+        starts_alike = named and lead in own and lead.startswith(form.header.names[0])
+        if starts_alike and len(row) > 1 and all(classify(cell) is Cell.WORD for cell in row if cell):
             other_table = not own.issuperset(row)
         if len(row) < stop and dialect.delimiter == " " and at != last and not dialect.vectors:
             row = max(row, _aligned(lines[at], tuple(full[:_LINES_ALIGNED])), key=len)
