@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from funcclust.io.batch import Batch, spread
-from funcclust.io.layouts.extract import row_times, times_in_header
+from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import counts_within, holds_more_runs, run_names
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.axis import HINT, PATTERN, are_stages, may_be_moments, smoothness
@@ -33,15 +33,9 @@ def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
 
 
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
-    if table.form is None or options.like:
-        return ""
-    if table.interrupted and roles.time is None:
-        return "lines of text part it into blocks, which may be its times"
-    if table.form.rival:
-        return f"line {table.form.rival} gives the columns other names"
-    if table.form.unplaced:
-        return f"line {table.form.unplaced} looks like names, but does not fit the columns"
-    return "the first line may be a header" * table.form.may_have_header
+    blocks = table.interrupted and roles.time is None
+    doubt = "lines of text part it into blocks, which may be its times" * blocks or table.heading_doubt
+    return doubt * (not options.like)
 
 
 def _unread_numbers(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -100,7 +94,7 @@ def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str
     """Object to runs one below another that may be the stages of one run, or the moments of several."""
     if roles.kind != "long" or options.like:
         return ""
-    groups, times = run_names(table, roles)[0], row_times(table, roles.time, True)[0]
+    groups, times = run_names(table, roles)[0], table.times(roles.time, True)[0]
     starts = np.unique(groups, return_index=True)[1]
     if not roles.keys and are_stages(times, table.numbers_of(roles.values), starts):
         return "the time starts again, and nothing shows that a new run starts there"

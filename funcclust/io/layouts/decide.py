@@ -8,7 +8,6 @@ import numpy as np
 from funcclust.io.failures import NotATable
 from funcclust.io.layouts.check import objection
 from funcclust.io.layouts.columns import are_alike, as_columns, is_doubtful, names_runs
-from funcclust.io.layouts.extract import row_times
 from funcclust.io.layouts.keys import as_long, find_keys, holds_more_runs, stacked_runs
 from funcclust.io.layouts.messages import explained, question
 from funcclust.io.layouts.rows import as_rows
@@ -64,7 +63,7 @@ def propose(table: Table, options: ReadOptions, times: Mapping[int | None, int])
     for time, evidence in times.items():
         columns = table.number_columns((time, *keys))
         clocks = paired_times(table, columns, time)
-        axis = row_times(table, time, True)[0]
+        axis = table.times(time, True)[0]
         counts = (column for column in columns if keeps_count(table, column, axis))
         counters = {*clocks, *counts, *table.date_parts()} - wanted
         # Where there is nothing else, a count is the result.

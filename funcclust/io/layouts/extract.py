@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array
 from funcclust.io.batch import POINT, Batch, Schema
 from funcclust.io.tables.header import Header, Series, main_series
 from funcclust.io.tables.table import Table, TableRoles
@@ -31,13 +31,9 @@ def schema_of(header: Header, roles: TableRoles, calendar: str = "") -> Schema:
     return Schema(variables, variable_units, *time, calendar, roles.kind, keys)
 
 
-def row_times(table: Table, column: int | None, dayfirst: bool | None) -> tuple[Floats, str]:
-    return (np.arange(len(table), dtype=float), "") if column is None else table.times(column, dayfirst)
-
-
 def one_run(table: Table, roles: TableRoles, name: str, dayfirst: bool | None) -> Batch:
     """Return the rows of a run as they were written."""
-    times, calendar = row_times(table, roles.time, dayfirst)
+    times, calendar = table.times(roles.time, dayfirst)
     values = table.numbers_of(roles.values)[:, None]
     coords = describing(table.take(slice(1)), roles) if roles.inputs and len(table) else {}
     schema = schema_of(table.header, roles, calendar)
@@ -52,7 +48,7 @@ def curves_in_columns(
     columns = np.reshape(roles.values, (len(roles.variables), -1))[:, runs]
     times, values = [], []
     for table in tables:
-        found = [row_times(table, column, dayfirst) for column in clocks]
+        found = [table.times(column, dayfirst) for column in clocks]
         times.append(np.array([numbers for numbers, _ in found]))
         values.append(table.numbers[columns])
     all_times, curves = np.concatenate(times, axis=1), np.concatenate(values, axis=2)
@@ -96,7 +92,7 @@ def long_runs(
 ) -> Iterator[Batch]:
     """Return the runs of a long table, where ``runs`` gives each row's position in ``names``."""
     order = np.argsort(runs, kind="stable")
-    times, calendar = row_times(table, roles.time, dayfirst)
+    times, calendar = table.times(roles.time, dayfirst)
     schema = schema_of(table.header, roles, calendar)
     bounds = np.searchsorted(runs[order], np.arange(len(names) + 1))
     coords = describing(table.take(order[bounds[:-1]]), roles)

@@ -115,7 +115,7 @@ def stacked_runs(times: Floats) -> Integers:
 def run_names(table: Table, roles: TableRoles) -> tuple[Array, Array]:
     """Return the number of each row's run, and the names of those runs: their keys joined by slashes."""
     if not roles.keys:
-        groups = stacked_runs(table.times(roles.time or 0, True)[0])
+        groups = stacked_runs(table.times(roles.time, True)[0])
         return groups, np.arange(groups[-1] + 1).astype(str).astype(object)
     groups = group_codes([table.key_codes(column) for column in roles.keys], len(table))
     rows = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
@@ -130,7 +130,7 @@ def as_long(table: Table, roles: TableRoles, wanted: set[int]) -> TableRoles:
     """Take the columns that are fixed within each run as its inputs or labels, if any curves remain."""
     groups = run_names(table, roles)[0]
     first_rows = np.unique(groups, return_index=True)[1][groups]
-    timed = np.isfinite(table.times(roles.time or 0, True)[0])
+    timed = np.isfinite(table.times(roles.time, True)[0])
 
     def is_fixed(column: int) -> bool:
         cells = table.key_cells(column) if table.is_text(column) else table.numbers[column]

@@ -136,15 +136,14 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
 def _rivals(table: Table, column: int, numeric: list[int]) -> list[int | None]:
     """Return the axes that are as good as a leading column, which may then be a result."""
 
-    def signs(column: int) -> int:
+    def signs(column: int) -> int:  # A name counts for more than even steps, which a result may have too.
         name, line = table.name(column), table.numbers[column]
-        return (2 * is_axis_name(name) + is_even(line)) * is_ordered(line)
+        return (2 * is_axis_name(name) + is_even(line)) * (is_ordered(line) > is_counter(name))
 
-    line, least = table.numbers[column], signs(column) + 1
-    others = [c for c in numeric[:_COLUMNS_COMPARED] if signs(c) >= least + is_even(line)]
+    line, own = table.numbers[column], signs(column)
+    others = [c for c in numeric[:_COLUMNS_COMPARED] if signs(c) > own + is_even(line)]
     falls = bool(line[-1] < line[0]) > is_even(line)  # A stock that runs down falls by uneven steps.
-    found = [c for c in others if not is_counter(table.name(c))] + [None] * falls
-    return found * (not is_axis_name(table.name(column)))
+    return [*others, *[None] * falls] * (not is_axis_name(table.name(column)))
 
 
 def _runs_on(name: str, line: Floats) -> bool:

@@ -75,6 +75,17 @@ class Table:
     def with_remark(self, message: str, detail: str = "", topic: Topic = Topic.DECISION) -> "Table":
         return replace(self, remarks=(*self.remarks, Remark(message, detail, topic)))
 
+    @property
+    def heading_doubt(self) -> str:
+        """Say which line of its file may hold names that the table lacks, or "" if there is none."""
+        if self.form is None:
+            return ""
+        if self.form.rival:
+            return f"line {self.form.rival} gives the columns other names"
+        if self.form.unplaced:
+            return f"line {self.form.unplaced} looks like names, but does not fit the columns"
+        return "the first line may be a header" * self.form.may_have_header
+
     def name(self, column: int | None) -> str:
         return "" if column is None else self.header.names[column]
 
@@ -127,8 +138,10 @@ class Table:
         cells = [cell for cell in self.texts.get(column, ())[:9] if cell]
         return 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in cells) > len(cells)
 
-    def times(self, column: int, dayfirst: bool | None) -> tuple[Floats, str]:
+    def times(self, column: int | None, dayfirst: bool | None) -> tuple[Floats, str]:
         """Return a column as times, with their calendar. A time of day next to a date belongs to it."""
+        if column is None:
+            return np.arange(len(self), dtype=float), ""
         parts = calendar_columns(self.header.names)
         if column == parts.get("year"):
             fields = {"month": 1, "day": 1, **{unit: self.numbers[at] for unit, at in parts.items()}}
