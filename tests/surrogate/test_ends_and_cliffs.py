@@ -177,9 +177,10 @@ def test_chance_and_phase_are_not_blamed_on_a_missing_input(public_data, name, t
 
 
 def test_the_chance_of_an_empty_tank_holds_the_share_of_fresh_runs(public_data):
-    """The share of 20% is from 700 fresh runs of the campaign's script."""
+    """The share of 20% is from 2,048 fresh runs of the campaign's script."""
     inputs, curves = campaign("wntr_leak")
+    laws = {"demand": (0.8, 1.35), "leak": (0, 0.03), "roughness": (0.8, 1.1), "level0": (7.5, 10)}
 
-    chance = quick().fit(inputs, curves[["tank_1"]]).probability(below={"tank_1": 0.08})
+    chance = quick().fit(inputs, curves[["tank_1"]]).probability(below={"tank_1": 0.08}, laws=laws)
 
     assert chance.low < 0.2 < chance.high < chance.low + 0.08
