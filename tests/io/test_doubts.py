@@ -169,3 +169,62 @@ def test_single_numbers_among_the_results_are_no_inputs(tmp_path, suffix):
     coords = read(tmp_path).coords
 
     assert [name for name in coords if coords[name].attrs.get("role") == "input"] == ["k"]
+
+
+@pytest.mark.parametrize(
+    ("upper", "names"),
+    [
+        ("Well(1)   Well(2)", ["Well(1) h", "Well(1) q", "Well(2) h", "Well(2) q"]),
+        ("A B C", ["h", "q", "h_2", "q_2"]),
+    ],
+)
+def test_headings_of_groups_go_with_the_repeats_of_the_names(write, upper, names):
+    path = write("wells.out", table(f"{upper}\ntime h q h q", TIMES, *(k * CURVE for k in range(1, 5))))
+
+    curves = read(path)
+
+    assert list(curves) == names
+    assert_allclose(curves[names[2]], [3 * CURVE], rtol=1e-5)
+
+
+@pytest.mark.parametrize("sign", [":", ""])
+def test_lines_with_different_labels_are_no_column(write, sign):
+    records = "".join(f"load{sign} {t:g}\nsag{sign} {y:g}\n" for t, y in zip(TIMES, CURVE, strict=True))
+
+    question(write("records.txt", records), "lines with different labels")
+
+
+def test_a_few_numbered_columns_are_runs_only_if_their_names_say_so(write):
+    def numbered(stem, count):
+        names = " ".join(f"{stem}{i}" for i in range(count))
+        return write("obs.txt", table(f"time {names}", TIMES, *(CURVE + i for i in range(count))))
+
+    question(numbered("head", 3), r"(?s)--layout columns --time time .*--layout run --time time ")
+    assert read(numbered("head", 3), layout="columns").sizes["curve"] == 3
+    assert read(numbered("case", 3)).sizes["curve"] == 3
+    assert read(numbered("head", 8)).sizes["curve"] == 8
+
+
+def test_a_result_that_rises_beside_a_count_of_steps_is_no_time(write):
+    def beside(line):
+        return write("score.txt", table("step mark best", np.arange(12), line, 9 + TIMES**3))
+
+    assert list(read(beside(5 + TIMES**2))) == ["mark", "best"]
+    question(beside(TIMES**2), "--time mark")
+    question(beside(5 + TIMES), "--time mark")
+
+
+def test_many_columns_without_names_that_are_wholly_unlike_are_one_run(write):
+    columns = [0.2 + 0 * TIMES, 200 + CURVE, *(k * CURVE for k in range(1, 7))]
+
+    assert len(read(write("orbit.dat", table("", 1000 * TIMES, *columns))).data_vars) == 8
+
+
+def test_codes_name_the_runs_though_some_look_like_numbers(write):
+    cells = ["105", "7a", "230", "7b"]
+    rows = "".join(f"{t},{cell},{i + t * t}\n" for t in TIMES for i, cell in enumerate(cells))
+
+    curves = read(write("cells.csv", "time,cell,P\n" + rows))
+
+    assert sorted(curves["curve"].values) == sorted(cells)
+    assert_allclose(curves["P"].sel(curve="7b"), 3 + TIMES**2)

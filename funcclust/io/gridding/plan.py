@@ -94,7 +94,9 @@ def make_plan(
         name, units = (each[cut_off.variable] for each in (recipe.schema.variables, recipe.schema.units))
         level = f"{name} reaches {cut_off.level:.4g} {units}".rstrip()
         advice = "That is taken as normal; if not, pass --ends early"
-        notes.add(f"Runs end at their own times, within about a step of when {level}. {advice}", topic=Topic.WARNING)
+        notes.add(
+            f"Runs end at their own times, within about a step of when {level}. {advice}", topic=Topic.WARNING
+        )
     if recipe.schema.calendar:
         notes.add("The times are dates, so distances and costs integrate over days")
     windows = {window for window, _ in recipe.windows}

@@ -52,11 +52,21 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
             return f"one variable would have the units {listing(units, most=3)}"
         if column in roles.labels or table.is_date(column):
             continue
+        if _labels_values(table, column, roles):
+            return f"lines with different labels, such as {cells[0]!r}, would be read as one variable"
         if all(map(_FIGURES.match, cells[:9])):
             return f"the column {name!r}, with figures such as {cells[0]!r}, would not be read"
         if roles.time is None and time_rank(name) > 2:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
     return ""
+
+
+def _labels_values(table: Table, column: int, roles: TableRoles) -> bool:
+    """Tell whether a column says what each line holds: its words end in a colon, or in turn lead the lines."""
+    codes = table.key_codes(column)
+    in_turn = 2 * codes.max() < len(codes) < 2 * np.count_nonzero(np.diff(codes))
+    leads = in_turn and roles.time is None and column < roles.values[0]
+    return bool(leads or (codes.any() and all(cell.endswith((":", "=")) for cell in table.texts[column][:9])))
 
 
 def _unread_series(table: Table, roles: TableRoles, options: ReadOptions) -> str:

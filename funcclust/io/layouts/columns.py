@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from funcclust.arrays import Floats
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.header import main_series
@@ -60,10 +61,21 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
 def is_doubtful(table: Table, columns: Sequence[int], alike: bool) -> bool:
     """Tell whether the header speaks against what the sizes of the columns say."""
     if not table.header.named:  # One run seldom has so many variables without names.
-        return not alike and len(columns) >= MANY_COLUMNS
+        return not alike and len(columns) >= MANY_COLUMNS and not _are_unlike(table.numbers[list(columns)])
+    if (series := main_series(table.header, columns)).covers(columns):
+        # A few numbered names, such as T1, T2 and T3, are as often the probes or layers of one run.
+        says_runs = not series.stem or any(map(is_run_key, words(series.stem))) or names_runs(table, columns)
+        return alike and len(columns) < MANY_COLUMNS and not says_runs
     # A solver writes the names of one run's variables in a comment.
-    commented = COMMENT.match(getattr(table.form, "heading", "")) is not None
-    return alike and commented and not main_series(table.header, columns).covers(columns)
+    return alike and COMMENT.match(getattr(table.form, "heading", "")) is not None
+
+
+def _are_unlike(lines: Floats) -> bool:
+    """Tell whether lines differ as runs hardly do: both in level throughout, and in how much they move."""
+    lines = lines[np.isfinite(lines).all(axis=1) & lines.any(axis=1)]
+    low, high = abs(lines).min(axis=1), abs(lines).max(axis=1)
+    swings = np.ptp(lines, axis=1) / high
+    return len(lines) > 1 and bool(low.max() > 100 * high.min() and swings.max() > 1000 * swings.min())
 
 
 def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles:

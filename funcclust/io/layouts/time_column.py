@@ -129,7 +129,10 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
     """Tell whether a count of steps is followed by what may be their time: it rises, and is no result."""
     name, rises = table.name(column + 1), np.ravel(np.diff(table.numbers[column + 1 :]).min(axis=1) > 0)
     if is_counter(table.header.names[column]):
-        return bool(rises[0]) and column + 1 not in alike and not (quantities(name) or is_counter(name))
+        # Among other columns that rise, a time has even steps, or starts where the steps so far lead.
+        count, line = table.numbers[column : column + 2]
+        timely = is_even(line) or abs(line[0]) <= 10 * count[0] * np.diff(line).max() or not rises[1:].any()
+        return bool(rises[0] and timely) and not (column + 1 in alike or quantities(name) or is_counter(name))
     return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
 
 

@@ -1,6 +1,7 @@
 """Find the names and units of a text table in the lines above its data, and any line that is left over."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -202,7 +203,7 @@ def _pick_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[
     elif last - 1 in fitting and _are_units(upper, names, below=False):
         units, top = upper, last - 1
     elif last and sum(map(bool, upper)) > 1 and len(set(names)) < width and len(rows[last - 1]) <= width:
-        pairs = zip(_spread(upper), names, strict=True)  # Repeated names take the merged cells above them.
+        pairs = zip(_groups(rows[last - 1], names), names, strict=True)
         names, top = [name if time_rank(name) else f"{cell} {name}".strip() for cell, name in pairs], last - 1
     for row in rows[last + 1 :]:
         if len(row) == 1 and time_rank(row[0]):  # "Probe 0 1 2" with "Time" on a line of its own.
@@ -242,6 +243,20 @@ def _are_units(row: Sequence[str], names: Sequence[str], below: bool) -> bool:
     if under_time and all(is_unit(cell) or (below and classify(cell) is Cell.WORD) for cell in under_time):
         return likeness(row) > 0 or len(set(names)) == len(names)
     return likeness(row) >= 0.5 and likeness(row) > likeness(names)
+
+
+def _groups(upper: list[str], names: list[str]) -> list[str]:
+    """Return the heading above each of some repeated names, or blanks if the line does not show which.
+
+    >>> _groups(["A", "B"], ["t", "u", "v", "u", "v"])
+    ['', 'A', 'A', 'B', 'B']
+    """
+    if len(upper) == len(names) or "" in upper:
+        return _spread(_padded(upper, len(names)))
+    # Without empty cells to keep their places, the headings must be as many as the repeats of each name.
+    turns = {name: iter(upper) for name, count in Counter(names).items() if count == len(upper)}
+    agree = len(names) - len(set(names)) == len(turns) * (len(upper) - 1)
+    return [next(turns[name]) if agree and name in turns else "" for name in names]
 
 
 def _spread(merged: Sequence[str]) -> list[str]:

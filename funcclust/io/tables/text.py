@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from funcclust.arrays import Integers
+from funcclust.arrays import Array, Integers, Mask
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
@@ -43,6 +43,7 @@ _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FOOTNOTES = re.compile(r'(?:\n"?(?i:sources?|notes?):.*+(?:\n[ \t,;]*+(?=\n|\Z))*+)++\Z')
 _QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"$', re.MULTILINE)
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{\d-]|<\?xml|<!DOCTYPE|<html)')
+_CODE = re.compile(r"(?=.*\d)\w[\w,:/-]*")
 _COMMENTED = "Rows that are commented out were left out"
 _MISFIT = "Lines that do not fit the columns, such as messages or a cut-off row, were left out"
 _FOREIGN = "Lines under another heading were left out; --header chooses them"
@@ -227,6 +228,8 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     ]
     if any(cell.startswith("(") for cell in cells[numbers < 0]):
         remarks.append(Remark("Numbers in parentheses were read as negative, as in accounts"))
+    coded = {c for c in numeric if _are_codes(cells[c, kept], unreadable[c, kept])}
+    form = replace(form, spelled=form.spelled | coded)
     unreadable[list(form.spelled)] = False
     if len(spoilt := np.argwhere((unreadable & kept).T)):
         shown = [f"line {lines[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
@@ -235,6 +238,13 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
     unread = _count_figures((left_out[_MISFIT] | left_out[_FOREIGN]).values())
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
     return replace(table.take(kept), interrupted=bool(left_out[_PROSE] or unread))
+
+
+def _are_codes(cells: Array, unreadable: Mask) -> bool:
+    """Tell whether a column repeats a few codes, such as 12 and 12b, of which only some look like numbers."""
+    if 5 * unreadable.sum() <= len(cells) or 2 * len(distinct := set(cells)) > len(cells):
+        return False
+    return all(_CODE.fullmatch(cell) for cell in distinct)
 
 
 def _other_names(body: str, form: TextForm, first_line: int, rows: Integers) -> int:
