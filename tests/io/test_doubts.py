@@ -216,8 +216,10 @@ def test_a_result_that_rises_beside_a_count_of_steps_is_no_time(write):
 
 def test_many_columns_without_names_that_are_wholly_unlike_are_one_run(write):
     columns = [0.2 + 0 * TIMES, 200 + CURVE, *(k * CURVE for k in range(1, 7))]
+    text = table("", 1000 * TIMES, *columns)
 
-    assert len(read(write("orbit.dat", table("", 1000 * TIMES, *columns))).data_vars) == 8
+    assert len(read(write("orbit.dat", text)).data_vars) == 8
+    question(write("tagged.dat", text.replace(" 0.2 ", " mass 0.2 ")), "--layout run --time 1 ")
 
 
 def test_codes_name_the_runs_though_some_look_like_numbers(write):
@@ -228,3 +230,12 @@ def test_codes_name_the_runs_though_some_look_like_numbers(write):
 
     assert sorted(curves["curve"].values) == sorted(cells)
     assert_allclose(curves["P"].sel(curve="7b"), 3 + TIMES**2)
+
+
+def test_a_time_that_only_a_space_parts_from_the_next_column_keeps_its_name(write):
+    rows = "".join(f"{day} {90 - day * day},{day % 3},{day % 2}.5\n" for day in range(9))
+
+    curves = read(write("counts.csv", "Day S,I,R\n" + rows))
+
+    assert_array_equal(curves["time"], np.arange(9))
+    assert_array_equal(curves["S"], [90 - np.arange(9) ** 2])

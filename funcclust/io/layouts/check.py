@@ -62,7 +62,7 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
 
 
 def _labels_values(table: Table, column: int, roles: TableRoles) -> bool:
-    """Tell whether a column says what each line holds: its words end in a colon, or in turn lead the lines."""
+    """Tell whether a column says what each line holds: its words end in a colon, or come in turn."""
     codes = table.key_codes(column)
     in_turn = 2 * codes.max() < len(codes) < 2 * np.count_nonzero(np.diff(codes))
     leads = in_turn and roles.time is None and column < roles.values[0]

@@ -61,7 +61,9 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
 def is_doubtful(table: Table, columns: Sequence[int], alike: bool) -> bool:
     """Tell whether the header speaks against what the sizes of the columns say."""
     if not table.header.named:  # One run seldom has so many variables without names.
-        return not alike and len(columns) >= MANY_COLUMNS and not _are_unlike(table.numbers[list(columns)])
+        # Words among the numbers may be their names, which a reading as one run would drop.
+        many = not alike and len(columns) >= MANY_COLUMNS
+        return many and (bool(table.texts) or not _are_unlike(table.numbers[list(columns)]))
     if (series := main_series(table.header, columns)).covers(columns):
         # A few numbered names, such as T1, T2 and T3, are as often the probes or layers of one run.
         says_runs = not series.stem or any(map(is_run_key, words(series.stem))) or names_runs(table, columns)

@@ -122,9 +122,11 @@ def with_components(table: Table) -> Table:
             parts = [re.split(r",?\s+", cell.strip("[ ]")) for cell in cells]
             if len({len(row) for row in parts}) == 1:
                 values = to_numbers(pa.array(np.ravel(parts)))[0].reshape(len(cells), -1).T
-                units = {
-                    f"{table.name(column)}_{i + 1}": table.header.units[column] for i in range(len(values))
-                }
+                names = table.name(column).split()
+                # A time is no array, so a name such as "Day S" holds one for each number.
+                if not (len(set(names)) == len(values) == len(names) and time_rank(names[0])):
+                    names = [f"{table.name(column)}_{i + 1}" for i in range(len(values))]
+                units = dict.fromkeys(names, table.header.units[column])
                 split = _with_columns(table, without(range(len(table.numbers)), [column]), units, values)
                 return with_components(replace(split, header=replace(split.header, components=True)))
     return table

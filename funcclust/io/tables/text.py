@@ -241,7 +241,7 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
 
 
 def _are_codes(cells: Array, unreadable: Mask) -> bool:
-    """Tell whether a column repeats a few codes, such as 12 and 12b, of which only some look like numbers."""
+    """Tell whether a column repeats codes, such as 12 and 12b, of which only some look like numbers."""
     if 5 * unreadable.sum() <= len(cells) or 2 * len(distinct := set(cells)) > len(cells):
         return False
     return all(_CODE.fullmatch(cell) for cell in distinct)
