@@ -95,7 +95,7 @@ def make_plan(
         level = f"{name} reaches {cut_off.level:.4g} {units}".rstrip()
         advice = "That is taken as normal; if not, pass --ends early"
         notes.add(
-            f"Runs end at their own times, within about a step of when {level}. {advice}", topic=Topic.WARNING
+            f"Runs end at their own times, once {level}, to within a step. {advice}", topic=Topic.WARNING
         )
     if recipe.schema.calendar:
         notes.add("The times are dates, so distances and costs integrate over days")
