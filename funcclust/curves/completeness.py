@@ -8,13 +8,11 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.curves.endings import EndRule, Tails
 from funcclust.curves.geometry import Geometry
-from funcclust.curves.prepared import rows_in
+from funcclust.curves.prepared import CACHED_BYTES, rows_in
 from funcclust.curves.record import EARLY, TIME, UNJUDGED, Record
 from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
-
-_CACHED_BYTES = 4 << 20
 
 
 class Shortfall(NamedTuple):
@@ -38,7 +36,7 @@ class Completeness:
         # The sample favours rare clusters, and the rule goes by what most runs do.
         even = np.random.default_rng(0).random(len(weights)) * weights.max(initial=0) < weights
         rows, has_gaps = np.flatnonzero(even), bool(np.isnan(sample.values.sum()))
-        spans = cut(len(rows) or 1, rows_in(_CACHED_BYTES, layout))
+        spans = cut(len(rows) or 1, rows_in(CACHED_BYTES, layout))
         tails = Tails.join([_tails(sample.values[rows[slice(*span)]], layout, has_gaps) for span in spans])
         return cls(geometry, EndRule.of(tails, grid_end=float(layout.grid.x.max())))
 

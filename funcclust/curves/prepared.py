@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 # A block that is converted must fit in the cache. One that is read in place is larger, to save calls.
 _CONVERTED_BYTES = 2 << 20
 _DIRECT_BYTES = 32 << 20
+CACHED_BYTES = 4 << 20  # A block of this size stays in the cache from one step to the next.
 _STORED_BYTES = 32 << 20  # A source that is not in memory is read in blocks of this size.
 _MOST_JUDGED = 2048  # A state is told from flicker on at most this many curves.
 _EXACT = 1e-3  # A state is not rounded. Its noise is this share of a step, since zero means unknown.

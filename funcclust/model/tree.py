@@ -12,7 +12,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.compare.distances.overlap import bridged
 from funcclust.curves.gaps import inspect_rows, usable
-from funcclust.curves.prepared import SourceCurves, rows_in
+from funcclust.curves.prepared import CACHED_BYTES, SourceCurves, rows_in
 from funcclust.curves.source import Layout
 from funcclust.curves.view import Viewed
 from funcclust.model.assigners import Assigner
@@ -22,7 +22,6 @@ from funcclust.words import cluster_title, percent
 STABLE = 0.9  # A split is called stable if this share of the resamples find it again.
 FAINT = 0.5  # A valley under this strength is not worth a mention.
 _CONSULTED = 16  # A partial run is set against this many fitted runs, cut to its length.
-_CACHED_BYTES = 4 << 20
 
 
 class Ground(StrEnum):
@@ -156,7 +155,7 @@ class Tree(Assigner):
         reached = np.zeros((len(self.regimes), len(raw)), bool)
         reached[0] = True
         # A few runs at a time stay in the cache from one split to the next.
-        for start, stop in cut(len(raw), rows_in(_CACHED_BYTES, self.layout)):
+        for start, stop in cut(len(raw), rows_in(CACHED_BYTES, self.layout)):
             block, seen, pinned = raw[start:stop], None, dict[int, int]()
             if np.isnan(block.sum()):
                 for row in np.flatnonzero(np.isnan(block).any(axis=1)).tolist() if self.pins else ():

@@ -162,11 +162,10 @@ class Evidence:
         return replace(columns, spread=np.maximum(columns.spread, radii)), numbers
 
     def _space_until(self, stop: int) -> Space:
-        layout = self._inside.at(slice(0, stop * (stride := self.layout.stride), stride))
-        held, weights = (
-            np.nan_to_num(interpolated(self._smooth[..., :stop], layout.grid.x)),
-            layout.grid.weights,
-        )
+        stride = self.layout.stride
+        layout = self._inside.at(slice(0, stop * stride, stride))
+        weights = layout.grid.weights
+        held = np.nan_to_num(interpolated(self._smooth[..., :stop], layout.grid.x))
         features = self.view.vectors(held.reshape(len(held), -1), layout)
         by_variable = [on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)) for j in self._active]
         joint = [points * self.scales[j] for j, points in zip(self._active, by_variable, strict=True)]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -133,12 +132,10 @@ class Regimes:
         features = curves.features(slice(None))
         squares = start.distance.squares(features, labels)
         limits = limits_above_tame(squares, labels, self._sample.weights, wild, len(weights))
-        runs: dict[str, Any] = {
-            "weights": curves.weights * ~wild,
-            "counts": self._scan.counts,
-            "leaves": self._leaves,
-        }
-        judge = partial(choice_of, sketches=self._layout.sketch(features), **runs)
+        sketches, tame = self._layout.sketch(features), curves.weights * ~wild
+        judge = partial(
+            choice_of, sketches=sketches, weights=tame, counts=self._scan.counts, leaves=self._leaves
+        )
         return replace(start, assigner=tree, wild_squares=limits), weights, judge
 
     def _wild(self, labels: Integers) -> Mask:
