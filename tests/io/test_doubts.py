@@ -239,3 +239,68 @@ def test_a_time_that_only_a_space_parts_from_the_next_column_keeps_its_name(writ
 
     assert_array_equal(curves["time"], np.arange(9))
     assert_array_equal(curves["S"], [90 - np.arange(9) ** 2])
+
+
+def test_numbers_behind_a_tag_are_not_dropped_as_text(write):
+    rows = "".join(f"{t}, 0, En {y:.4f}\n" for t, y in zip(TIMES, CURVE, strict=True))
+
+    question(write("stats", "Day, Cuts, Energy\n" + rows), "'Energy', with figures")
+
+
+def test_blocks_between_tags_are_not_one_curve(write):
+    blocks = (table(f"<block {name}>", cells) + "</block>\n" for name, cells in [("t", TIMES), ("y", CURVE)])
+
+    question(write("a.dat", "".join(blocks)), "blocks")
+
+
+@pytest.mark.parametrize("period", ["week", "week{}"])
+def test_summary_rows_below_a_run_are_no_further_runs(write, period):
+    rows = "".join(f"{period.format(i)}\t{9 + t}\t{CURVE[i]}\n" for i, t in enumerate(TIMES))
+    summary = "Least\t9\t3.0\nMost\t11\t4.0\nFirst\t9\t3.0\nLast\t11.75\t3.4\n"
+
+    question(write("a.prt", "period\ttime\tP\n" + rows + summary), "the time starts again|a single point")
+
+
+@pytest.mark.parametrize(
+    ("above", "doubt"),
+    [
+        ("1 12", "numbers on line 1"),
+        ("#--it-----t-----y--", "line 1 looks like names"),
+        ("# E (eV) total DOS EFermi = 6.2", "line 1 looks like names"),
+        ("mu = 1.45", "line 1 looks like names"),
+        ("Profile NACA 2006", "line 1 looks like names"),
+    ],
+)
+def test_a_line_above_bare_columns_is_a_title_or_a_question(write, above, doubt):
+    question(write("a.dat", table(above, TIMES, CURVE, -CURVE)), doubt)
+
+
+@pytest.mark.parametrize("sign", ["", "# "])
+def test_names_are_found_above_a_long_comment(write, sign):
+    heading = sign + "time,P,T" + "\n# The gauge was checked." * 9
+
+    assert list(read(write("a.csv", table(heading, TIMES, CURVE, -CURVE, delimiter=",")))) == ["P", "T"]
+
+
+def test_repeated_names_do_not_hide_a_line_that_tells_the_columns_apart(write):
+    path = write("a.txt", table("gas CO2 CH4\nmode set set\nyear world world", TIMES, CURVE, -CURVE))
+
+    question(path, "--header 1 ")
+    assert list(read(path, header=1, time="gas")) == ["CO2", "CH4"]
+
+
+def test_bare_columns_are_not_runs_if_one_is_far_smaller(write):
+    question(write("a.dat", table("", TIMES, *(CURVE + i for i in range(5)), CURVE / 1e6)), "--layout run")
+
+
+def test_a_bare_column_does_not_name_runs_unasked(write):
+    path = write("a.dat", table("", np.repeat([3, 7], 12), np.tile(TIMES, 2), np.r_[CURVE, -CURVE]))
+
+    question(path, "--layout long --time 2 --run 1 ")
+    assert_allclose(read(path, layout="long", time="2", run="1").to_dataarray(), [[CURVE, -CURVE]], 1e-5)
+
+
+def test_a_list_of_named_things_is_no_curve(write):
+    rows = "".join(f"{name},{y},{y * y}\n" for name, y in zip("abcdefghijkl", CURVE, strict=True))
+
+    question(write("a.csv", "part,size,mass\n" + rows), "rows with their own names")

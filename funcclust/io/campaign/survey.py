@@ -116,6 +116,8 @@ def _are_broken_runs(kind: FileKind, main: FileKind) -> bool:
     if preview.table is not None and preview.table.header.named and preview.table.number_columns():
         shared = set(main.typical.variables).intersection(preview.table.header.names)
         return preview.axis == main.typical.axis and bool(shared)
+    if preview.may_hold_curves and preview.table is not None and len(preview.table) > 2:
+        return len(preview.table.numbers) == len(getattr(main.typical.table, "numbers", ()))
     return len(kind.paths) < 3 and preview.path.suffix.lower() == main.typical.path.suffix.lower()
 
 

@@ -22,7 +22,7 @@ _MOST_DROPPED = 0.5
 _RUNS_CHECKED = 20
 # Without a time, fewer points cannot be told from a list: of a run's properties, or of sorted runs.
 _FEWEST_IN_ROWS, _FEWEST_IN_COLUMNS = 4, 10
-_FIGURES = re.compile(r"[(\[<>]?\s*[-+]?\d*[.,]\d")
+_FIGURES = re.compile(r"(?<![\w.])\d*[.,]\d")
 
 
 def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -33,9 +33,13 @@ def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
 
 
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
-    blocks = table.interrupted and roles.time is None
-    doubt = "lines of text part it into blocks, which may be its times" * blocks or table.heading_doubt
-    return doubt * (not options.like)
+    if options.like:
+        return ""
+    if table.interrupted and (roles.time is None or (roles.kind == "long" and not table.header.named)):
+        return "lines of text part it into blocks, which may be its times"
+    if not table.form or table.form.doubt:
+        return table.form.doubt if table.form else ""
+    return f"line {table.form.rival} gives the columns other names" * bool(table.form.rival)
 
 
 def _unread_numbers(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -54,10 +58,12 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
             continue
         if _labels_values(table, column, roles):
             return f"lines with different labels, such as {cells[0]!r}, would be read as one variable"
-        if all(map(_FIGURES.match, cells[:9])):
+        if all(map(_FIGURES.search, cells[:9])) and table.key_codes(column).any():
             return f"the column {name!r}, with figures such as {cells[0]!r}, would not be read"
         if roles.time is None and time_rank(name) > 2:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
+        if roles.time is None and table.n_distinct([column]) == len(table):
+            return f"rows with their own names, such as {cells[0]!r}, would be read as points in time"
     return ""
 
 
@@ -108,6 +114,10 @@ def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str
     starts = np.unique(groups, return_index=True)[1]
     if not roles.keys and are_stages(times, table.numbers_of(roles.values), starts):
         return "the time starts again, and nothing shows that a new run starts there"
+    if np.median(np.bincount(groups)) < 2:
+        return "most runs would have a single point"
+    if not (table.header.named or all(map(table.is_text, roles.keys))):
+        return "a column of numbers without a name would name the runs"
     # Whole numbers without the name of an axis may number places, at each time that another column gives.
     numbers_places = (roles.evidence <= PATTERN) & is_whole(times).all() > is_axis_name(
         table.name(roles.time)

@@ -61,9 +61,11 @@ def are_alike(table: Table, columns: Sequence[int]) -> bool:
 def is_doubtful(table: Table, columns: Sequence[int], alike: bool) -> bool:
     """Tell whether the header speaks against what the sizes of the columns say."""
     if not table.header.named:  # One run seldom has so many variables without names.
+        lines = table.numbers[list(columns)]
+        if len(columns) < MANY_COLUMNS:  # Among a few, one that is far smaller may be another quantity.
+            return alike and _are_unlike(lines, in_swing=0)
         # Words among the numbers may be their names, which a reading as one run would drop.
-        many = not alike and len(columns) >= MANY_COLUMNS
-        return many and (bool(table.texts) or not _are_unlike(table.numbers[list(columns)]))
+        return not alike and (bool(table.texts) or not _are_unlike(lines, in_swing=1000))
     if (series := main_series(table.header, columns)).covers(columns):
         # A few numbered names, such as T1, T2 and T3, are as often the probes or layers of one run.
         says_runs = not series.stem or any(map(is_run_key, words(series.stem))) or names_runs(table, columns)
@@ -72,12 +74,12 @@ def is_doubtful(table: Table, columns: Sequence[int], alike: bool) -> bool:
     return alike and COMMENT.match(getattr(table.form, "heading", "")) is not None
 
 
-def _are_unlike(lines: Floats) -> bool:
+def _are_unlike(lines: Floats, in_swing: float) -> bool:
     """Tell whether lines differ as runs hardly do: both in level throughout, and in how much they move."""
     lines = lines[np.isfinite(lines).all(axis=1) & lines.any(axis=1)]
     low, high = abs(lines).min(axis=1), abs(lines).max(axis=1)
     swings = np.ptp(lines, axis=1) / high
-    return len(lines) > 1 and bool(low.max() > 100 * high.min() and swings.max() > 1000 * swings.min())
+    return len(lines) > 1 and bool(low.max() > 100 * high.min() and swings.max() > in_swing * swings.min())
 
 
 def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRoles:

@@ -59,11 +59,11 @@ def _time(table: Table, roles: TableRoles) -> str:
 def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityError:
     """Return an error that shows the first lines, and each reading with the options that choose it."""
     answers, header = {}, ""
-    if table.form and table.form.may_have_header:
-        line, header = table.form.start + 1, " --header none"
+    if table.form and table.form.doubt and table.form.rival:
+        line, header = table.form.rival, " --header none"
         size = counted(len(table) - 1, "run")
         answers[f"--layout rows --header {line}"] = f"{size}, one a row, with the times on line {line}"
-    if line := getattr(table.form, "rival", 0):
+    elif table.form and (line := table.form.rival):
         answers[f"--header {line}"] = f"the table under the names on line {line}"
     # Where little speaks for any column, the time is most likely the one furthest left.
     for roles in sorted(objections, key=lambda r: (bool(objections[r]), -max(r.evidence, HINT), r.time or 0)):

@@ -48,6 +48,12 @@ def classify(cell: str) -> Cell:
     return Cell.GAP if cell in GAPS or _ERROR.fullmatch(cell) else Cell.WORD
 
 
+def count_figures(cells: Sequence[str]) -> int:
+    """Count the numbers on a line, unless it has as many words, as titles and messages do."""
+    kinds = list(map(classify, cells))
+    return kinds.count(Cell.VALUE) if kinds.count(Cell.VALUE) > kinds.count(Cell.WORD) else 0
+
+
 def shown_mark(cells: Any) -> str | None:
     """Return the decimal mark that an Arrow array of text shows. A cell like 1,234 shows none."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")

@@ -47,8 +47,7 @@ class TextForm:
     spelled: frozenset[int]  # Columns of numbers whose spelling matters.
     heading: str  # The lines of names and units.
     start: int  # The number of lines above the data.
-    may_have_header: bool = False  # Whether the first line of data could be the times of the columns.
-    unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
+    doubt: str = ""  # It says which line is not accounted for.
     rival: int = 0  # The number of a line that fits the columns, and may hold their true names.
 
     def __str__(self) -> str:
@@ -125,8 +124,7 @@ def _with_columns(
         spelled=frozenset(spelled - words),
         heading="".join(f"{line}\n" for line in lines[heading.start : heading.stop]),
         start=heading.stop,
-        may_have_header=heading.may_be_missed,
-        unplaced=heading.unplaced,
+        doubt=heading.doubt,
         rival=heading.rival,
     )
 

@@ -11,16 +11,19 @@ import pyarrow as pa
 
 from funcclust.io.options import NO_HEADER
 from funcclust.io.tables.axis import HINT, NONE, PATTERN, axis_evidence, is_count, is_even, is_ordered
-from funcclust.io.tables.cells import Cell, classify, to_numbers
+from funcclust.io.tables.cells import Cell, classify, count_figures, to_numbers
 from funcclust.io.tables.dialect import COMMENT, RULE, Dialect, is_content, uncommented
 from funcclust.io.tables.header import MOMENT, crossed_names
 from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_heading, is_unit, time_rank
 
 HEADER_LINES = 5
+_MISFIT = "line {} looks like names, but does not fit the columns"
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
-_SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from|[:=])\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
+_SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from)\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
+_SETTING = re.compile(r"\s[:=]\s")
+_WORD = re.compile(r"(?:(?!--)[^\s,;|])+")
 # A legend names one column on each line: in the Grace plotter's directives, or in numbered comments.
 _LEGEND = re.compile(
     r'@\s+(?:[xy]axis\s+label|s\d+\s+legend)\s+"(.*)"'
@@ -35,8 +38,7 @@ class Heading(NamedTuple):
     units: list[str]
     start: int
     stop: int
-    may_be_missed: bool = False  # Whether the first line of data could be the times of the columns.
-    unplaced: int = 0  # The number of a line that looks like names, but does not fit the columns.
+    doubt: str = ""  # It says which line is not accounted for.
     rival: int = 0  # The number of a line that fits the columns, and may hold their true names.
 
 
@@ -61,38 +63,58 @@ def find_heading(
     found = _names(lines, above, stop, dialect, filled_fields([row[:width] for row in rows], width), width)
     if given and not found:
         raise ValueError(f"line {given} is no header for the {width} columns below it")
-    if found and not given and _is_misplaced(found.names, lines[above[-1]], "".join(lines[stop:][:1])):
-        return nameless._replace(unplaced=_unplaced(lines, above, width) or above[-1] + 1)
+    if found and given:
+        return found
+    if found and _is_misplaced(found.names, lines[above[-1]], "".join(lines[stop:][:1]), dialect):
+        return nameless._replace(doubt=_unplaced(lines, above, width) or _MISFIT.format(above[-1] + 1))
     if found:
-        # These names may only qualify those of a line further up, if that names the time more plainly.
-        rank = max(map(time_rank, found.names))
-        upper = [i for i in above if i < found.start and is_content(lines[i]) and not given]
-        timed = (i + 1 for i in upper if any(time_rank(n) > rank for n in names_on(lines[i], dialect, width)))
-        found = found._replace(rival=next(timed, 0))
         # A comment with a word for each column is no heading if a line below it may be.
-        below = [i for i in above if i > found.start and COMMENT.match(lines[found.start]) and not given]
+        below = [i for i in above if i > found.start]
+        below = [i for i in below if COMMENT.match(lines[found.start]) or count_figures(lines[i].split())]
         below = [i for i in below if not fits(split_heading(lines[i], dialect, width), width)]
-        return nameless._replace(unplaced=line) if (line := _unplaced(lines, below, width)) else found
+        if doubt := _unplaced(lines, below, width):
+            return nameless._replace(doubt=doubt)
+        upper = {i: names_on(lines[i], dialect, width) for i in above if i < found.start}
+        rivals = (i + 1 for i in upper if is_content(lines[i]) and _are_better(upper[i], found.names))
+        return found._replace(rival=next(rivals, 0))
+    if len(rows) > 2 and len(rows[0]) < width == min(map(len, rows[1:])):
+        return nameless._replace(doubt=f"the numbers on line {stop + 1} are too few for a row")
     evidence = _header_evidence(rows[0], rows[1:], numeric) if rows else NONE
     if evidence == PATTERN:
         return Heading(dialect.split(lines[stop]), [], stop, stop + 1)
-    return nameless._replace(may_be_missed=evidence == HINT, unplaced=_unplaced(lines, above, width))
+    if evidence == HINT:
+        return nameless._replace(doubt="the first line may be a header", rival=stop + 1)
+    return nameless._replace(doubt=_unplaced(lines, above, width))
+
+
+def _are_better(upper: list[str], names: list[str]) -> bool:
+    """Tell whether a line further up names the time more plainly, or tells more columns apart."""
+    is_timed = max(map(time_rank, upper), default=0) > max(map(time_rank, names))
+    return is_timed or len(set(upper)) > len(set(names))
 
 
 def names_on(line: str, dialect: Dialect, width: int) -> list[str]:
     """Return the cells of a line if it has a name for about each column, and is no sentence."""
     cells = split_heading(line, dialect, width)
     cells += [""] * (width - len(cells)) * (dialect.delimiter != " ")  # Only the rows may end in a delimiter.
-    is_names = fits(cells, width) and Cell.VALUE not in map(classify, cells) and not _SENTENCE.search(line)
+    is_names = fits(cells, width) and Cell.VALUE not in map(classify, cells) and not _is_sentence(line)
     return [cell for cell in cells if is_names and classify(cell) is Cell.WORD]
 
 
-def _is_misplaced(names: list[str], line: str, row: str) -> bool:
-    """Tell whether a line has a cell for each column by chance: it is a row, or its names are shifted."""
-    kinds = list(map(classify, cells := re.findall(r"[^\s,;|]+", line) or [""]))
-    figures = [cell for cell, kind in zip(cells, kinds, strict=True) if kind is Cell.VALUE]
-    if kinds[0] is Cell.VALUE and 0 < kinds.count(Cell.WORD) < len(figures):
-        return not is_ordered(to_numbers(pa.array(figures))[0])
+def _is_sentence(line: str) -> bool:
+    return bool(_SENTENCE.search(line) or _SETTING.search(line))
+
+
+def _is_misplaced(names: list[str], line: str, row: str, dialect: Dialect) -> bool:
+    """Tell whether a line has a cell for each column by chance: it is a row, a title, or shifted."""
+    cells = _WORD.findall(uncommented(line)) or [""]
+    figures = [cell for cell in cells if classify(cell) is Cell.VALUE]
+    is_series = len(figures) in (0, len(cells)) or is_ordered(to_numbers(pa.array(figures))[0])
+    # Between spaces, a title may hold a number, so only a known word shows that it heads such names.
+    is_headed = is_heading(cells[0]) or (dialect.delimiter != " " and cells[0] not in figures)
+    is_within = cells[0] not in figures and set(figures).isdisjoint(names)  # It is so in "Probe 0".
+    if {"=", ":"}.intersection(names) or not (is_series or is_headed or is_within):
+        return True
     # The word that starts each row has no name if the first name stands over the second cell.
     name, tag = re.match(r" +([^\s,;|]+) ", line), re.match(r" *([^\W\d][^\s,;|]*) +", row)
     return bool(names[0] and name and tag and name.start(1) >= tag.end(1) and name.end(1) > tag.end())
@@ -110,8 +132,9 @@ def _lines_of_names(lines: Sequence[str], dialect: Dialect, width: int, given: i
     above = [
         i for i, line in enumerate(lines) if not (RULE.fullmatch(uncommented(line)) or settings.match(line))
     ]
-    # Further up, a comment has a word for each column only by chance.
-    above = [i for i in above[-HEADER_LINES:] if i in above[-3:] or not COMMENT.match(lines[i])]
+    # Further up, a comment has a word for each column only by chance, unless the time comes first.
+    near = [i for i in above[-HEADER_LINES:] if i in above[-3:] or is_content(lines[i])]
+    above = [i for i in above if i in near or _starts_with_time(lines[i])][-HEADER_LINES:]
     if not given:
         return above
     below = {i: list(filter(None, split_heading(lines[i], dialect, width))) for i in above if i >= given}
@@ -144,17 +167,22 @@ def _names(
     return None
 
 
-def _unplaced(lines: Sequence[str], above: list[int], width: int) -> int:
-    """Return the number of a line with about a word for each column, or 0. Names may take several lines."""
+def _starts_with_time(line: str) -> bool:
+    return any(time_rank(word) > 3 for word in _WORD.findall(uncommented(line))[:1])
+
+
+def _unplaced(lines: Sequence[str], above: list[int], width: int) -> str:
+    """Say which of these lines is no mere title: it has about a word for each column, or holds numbers."""
     for i in reversed(above):
-        cells = re.findall(r"[^\s,;|]+", line := uncommented(lines[i]))
+        cells = _WORD.findall(line := uncommented(lines[i]))
         n_words = sum(classify(cell) is Cell.WORD for cell in cells)
-        is_title = _SENTENCE.search(line) or re.search("[:=]", " ".join(cells[:width]))
-        if 2 < width <= 2 * n_words > len(cells) and (not is_title or time_rank(cells[0])):
-            return i + 1
-        if is_title or i - 1 not in above or not is_content(lines[i - 1]):
+        is_title = width < 3 or _SENTENCE.search(line) or re.search("[:=]", " ".join(cells[:width]))
+        if width <= 2 * n_words > len(cells) > 1 and (not is_title or time_rank(cells[0])):
+            return _MISFIT.format(i + 1)
+        if is_title or i - 1 not in above or not is_content(lines[i - 1]):  # Names may take several lines.
             break
-    return 0
+    figures = (i + 1 for i in above if is_content(lines[i]) and count_figures(_WORD.findall(lines[i])))
+    return next((f"the numbers on line {line} would not be read" for line in figures), "")
 
 
 def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
@@ -173,7 +201,7 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
         else:
             attached.append(token)
     spaced = [cell.strip('"') for cell in re.split(r"\s*\t\s*|\s{2,}", line.strip())]
-    ways = [spaced] if comment and _SENTENCE.search(line) else [spaced, attached, tokens]
+    ways = [spaced] if comment and _is_sentence(line) else [spaced, attached, tokens]
     # Codes often write their names with another delimiter than their numbers.
     if dialect.delimiter == " ":
         ways += [
@@ -181,7 +209,8 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
         ]
         return next((cells for cells in ways if len(cells) == width), ways[-1])
     cells = Dialect(dialect.delimiter).split(line)
-    return next((way for way in ways if len(cells) == 1 and comment and len(way) == width), cells)
+    ways = ways if comment else [spaced]
+    return next((way for way in ways if len(cells) == 1 and len(way) == width), cells)
 
 
 def _pick_names(rows: Sequence[list[str]], width: int) -> tuple[list[str], list[str], int]:

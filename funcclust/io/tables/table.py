@@ -75,17 +75,6 @@ class Table:
     def with_remark(self, message: str, detail: str = "", topic: Topic = Topic.DECISION) -> "Table":
         return replace(self, remarks=(*self.remarks, Remark(message, detail, topic)))
 
-    @property
-    def heading_doubt(self) -> str:
-        """Say which line of its file may hold names that the table lacks, or "" if there is none."""
-        if self.form is None:
-            return ""
-        if self.form.rival:
-            return f"line {self.form.rival} gives the columns other names"
-        if self.form.unplaced:
-            return f"line {self.form.unplaced} looks like names, but does not fit the columns"
-        return "the first line may be a header" * self.form.may_have_header
-
     def name(self, column: int | None) -> str:
         return "" if column is None else self.header.names[column]
 
@@ -112,9 +101,9 @@ class Table:
 
     def filled_besides(self, columns: Iterable[int | None]) -> list[int]:
         """Return the other columns that hold anything."""
-        return [
-            column for column in without(range(len(self.numbers)), columns) if self.spelling(column).any()
-        ]
+        filled = np.asarray(~np.isnan(self.numbers).all(axis=1))
+        filled[list(self.texts)] = [cells.any() for cells in self.texts.values()]
+        return list(without(np.flatnonzero(filled).tolist(), columns))
 
     def n_distinct(self, columns: Sequence[int]) -> int:
         cells = [self.texts.get(column, self.numbers[column]) for column in columns]

@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -20,7 +20,16 @@ from funcclust.arrays import Array, Integers, Mask
 from funcclust.io.failures import NotATable
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.cells import GAPS, PROTECTED, Cell, classify, decimal_mark, to_numbers, unprotected
+from funcclust.io.tables.cells import (
+    GAPS,
+    PROTECTED,
+    Cell,
+    classify,
+    count_figures,
+    decimal_mark,
+    to_numbers,
+    unprotected,
+)
 from funcclust.io.tables.dialect import (
     is_commented_row,
     is_content,
@@ -43,6 +52,7 @@ _TOTALS = re.compile(r"[\s,;\"]*(?i:(?:grand )?totals?|sum)\b[\":]*[\t,; ]")
 _FOOTNOTES = re.compile(r'(?:\n"?(?i:sources?|notes?):.*+(?:\n[ \t,;]*+(?=\n|\Z))*+)++\Z')
 _QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"$', re.MULTILINE)
 _MARKUP = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{\d-]|<\?xml|<!DOCTYPE|<html)')
+_GARBLED = re.compile(r"[-+]?[\d.,]*\d(?!\.#)")  # Such a cell starts like a number.
 _CODE = re.compile(r"(?=.*\d)\w[\w,:/-]*")
 _COMMENTED = "Rows that are commented out were left out"
 _MISFIT = "Lines that do not fit the columns, such as messages or a cut-off row, were left out"
@@ -110,15 +120,9 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     most = 5 * len(table) + 9  # Counting the lines first spares a long table the search for prose.
     if doubtful and text.count("\n") > most and sum(map(is_content, text.split("\n"))) > most:
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
-    unread = _count_figures(form.dialect.split(line) for line in titles if is_content(line))
+    unread = sum(count_figures(form.dialect.split(line)) for line in titles if is_content(line))
     unread += 0 if options.header else table.unread
     return replace(table, remarks=remarks + table.remarks, unread=unread)
-
-
-def _count_figures(rows: Iterable[Sequence[str]]) -> int:
-    """Return the numbers on those lines that hold more numbers than words, as titles and messages do not."""
-    kinds = [Counter(map(classify, row)) for row in rows]
-    return sum(kind[Cell.VALUE] for kind in kinds if kind[Cell.VALUE] > kind[Cell.WORD])
 
 
 def parse_body(body: str, form: TextForm, first_line: int, options: ReadOptions) -> Table:
@@ -235,9 +239,11 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         shown = [f"line {lines[i]}: {cells[column, i][:30]!r}" for i, column in spoilt[:3]]
         remarks.append(Remark("Cells that are not numbers were read as missing", listing(shown, len(spoilt))))
     texts = {column: np.frompyfunc(unprotected, 1, 1)(cells[column]) for column in form.words | form.spelled}
-    unread = _count_figures((left_out[_MISFIT] | left_out[_FOREIGN]).values())
+    unread = sum(map(count_figures, (left_out[_MISFIT] | left_out[_FOREIGN]).values()))
+    interrupted = bool(left_out[_PROSE] or unread)
+    unread += sum(bool(_GARBLED.match(cell)) for cell in cells[unreadable & kept])
     table = Table(header, numbers, texts, remarks=tuple(remarks), origin=str(form), form=form, unread=unread)
-    return replace(table.take(kept), interrupted=bool(left_out[_PROSE] or unread))
+    return replace(table.take(kept), interrupted=interrupted)
 
 
 def _are_codes(cells: Array, unreadable: Mask) -> bool:
@@ -265,7 +271,7 @@ def _is_prose(row: list[str], flaws: Iterable[str], form: TextForm) -> bool:
     named = form.words and len(row) >= form.fields.stop and not _heading_cells(form).issuperset(row)
     # Between spaces, a message may have a word for each column by chance.
     is_row = named and (form.dialect.delimiter != " " or len(form.fields) == len(form.words) + 1)
-    return not is_row and any(re.match(r"[^\W\d]", cell) for cell in flaws)
+    return not is_row and any(re.match(r"[<\[(/]*[^\W\d]", cell) for cell in flaws)
 
 
 def _sorted_lines(body: str, form: TextForm, first_line: int) -> tuple[Rows, dict[str, Rows]]:
