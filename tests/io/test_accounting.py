@@ -320,3 +320,35 @@ def test_another_sheet_along_an_axis_that_is_no_time_is_a_question(tmp_path):
 
     with pytest.raises(ValueError, match=r"(?s)--group gain.*--group phase"):
         read(tmp_path)
+
+
+def test_a_run_that_was_written_in_two_formats_counts_once(tmp_path):
+    for run, curve in enumerate(CURVES):
+        (folder := tmp_path / f"case{run}").mkdir()
+        frame = pd.DataFrame({"time": range(12), "P": curve, "T": -curve})
+        frame.to_csv(folder / "out.csv", index=False, float_format="%.6g")
+        frame[["time", "T", "P"]].to_parquet(folder / "out.parquet")
+
+    curves = read(tmp_path)
+
+    assert_allclose(curves.to_dataarray(), [CURVES, -CURVES], rtol=1e-5)
+    assert "the same run in another format: case0/out.parquet" in curves.attrs["notes"]
+
+
+def test_namesakes_with_other_values_are_variables_of_one_run(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        write(f"node{run}.dsp", lines("", np.c_[np.arange(12) / 4, curve], " "))
+        write(f"node{run}.vel", lines("", np.c_[np.arange(12) / 4, -curve], " "))
+
+    curves = read(tmp_path)
+
+    assert_allclose(curves[["dsp", "vel"]].to_dataarray(), [CURVES, -CURVES])
+
+
+def test_extensions_may_name_runs_and_are_a_question_if_each_case_has_them(tmp_path, write_run):
+    for level, name in enumerate(["one/log.hot", "one/log.cold", "two/log.hot", "two/log.cold"]):
+        write_run(name, level)
+
+    assert read(tmp_path / "one")["curve"].values.tolist() == ["log.cold", "log.hot"]
+    with pytest.raises(ValueError, match="cold, hot, with the same columns"):
+        read(tmp_path)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from funcclust.io.campaign.paths import name_pattern, relative_names
-from funcclust.io.campaign.preview import Preview, preview_some
+from funcclust.io.campaign.preview import Preview, preview_file, preview_some
 from funcclust.io.campaign.restarts import join_restarts
 from funcclust.io.failures import choice
 from funcclust.io.layouts.keys import run_names
@@ -71,12 +71,35 @@ def by_content(groups: Iterable[FileKind], options: ReadOptions) -> list[FileKin
     """Merge the groups that hold the same variables, unless the names of their files tell variables apart."""
     kinds: list[FileKind] = []
     for group in groups:
-        if kind := next((kind for kind in kinds if _alike(kind.typical, group.typical)), None):
+        # Bare columns in files such as node1.dsp and node1.vel are told apart by their extensions.
+        by_suffix = group.typical.anonymous and len(group.paths) > 1
+        alike = (kind for kind in kinds if _alike(kind.typical, group.typical))
+        alike = (kind for kind in alike if not (by_suffix and _namesake(kind, group)))
+        if kind := next(alike, None):
             kind.paths += group.paths
             kind.previews += group.previews
         else:
             kinds.append(group)
     return [part for kind in kinds for part in _by_file_name(kind, options)]
+
+
+def _namesake(kind: FileKind, other: FileKind) -> Path | None:
+    """Return the file whose path differs only in its extension from that of the other kind's typical one."""
+    if (suffix := kind.typical.path.suffix) == other.typical.path.suffix:
+        return None
+    return path if (path := other.typical.path.with_suffix(suffix)) in kind.paths else None
+
+
+def is_copy(kind: FileKind, of: FileKind, options: ReadOptions) -> bool:
+    """Tell whether files only repeat the runs of their namesakes, as a code that writes two formats does."""
+    if not (path := _namesake(of, kind)):
+        return False
+    if not {own.with_suffix(path.suffix) for own in kind.paths}.issubset(of.paths):
+        return False
+    first, second = kind.typical.run(), preview_file(path, options).run()
+    if not (first and second and np.shape(first.values) == np.shape(second.values)):
+        return False
+    return np.allclose(*(np.sort(run.values, axis=0) for run in (first, second)), 1e-4, 0, equal_nan=True)
 
 
 def _letters(name: str) -> str:
@@ -95,9 +118,12 @@ def _by_file_name(kind: FileKind, options: ReadOptions) -> list[FileKind]:
     if options.by_folder is False or not 1 < len({path.name for path in kind.paths}) <= _MOST_NAMES:
         return [kind]
     parts: dict[str, list[Path]] = defaultdict(list)
-    for run, files in (runs := join_restarts(kind.paths, options)).items():
-        parts[run.stem] += files
-    counts = Counter(run.stem for run in runs)
+    runs = join_restarts(kind.paths, options)
+    by_stem = len({run.stem for run in runs}) > 1
+    names = [run.stem if by_stem else run.suffix[1:] for run in runs]
+    for name, files in zip(names, runs.values(), strict=True):
+        parts[name] += files
+    counts = Counter(names)
     if len(parts) > 1 and (options.by_folder or _name_variables(counts, kind, options)):
         return [FileKind(paths, preview_some(paths, options)) for paths in parts.values()]
     return [kind]
@@ -213,4 +239,6 @@ def _labels(kinds: Sequence[FileKind]) -> list[str]:
         labels = ["_".join(word for word in own if word not in shared) for own in fixed]
         if all(labels) and len(set(labels)) == len(labels):
             break
-    return made_unique([label or kind.paths[0].stem for label, kind in zip(labels, kinds, strict=True)])
+    paths = [kind.paths[0] for kind in kinds]
+    plain = [path.stem if any(labels) else path.suffix[1:] or path.stem for path in paths]
+    return made_unique([label or name for label, name in zip(labels, plain, strict=True)])

@@ -10,13 +10,13 @@ import pandas as pd
 
 from funcclust.arrays import Floats
 from funcclust.cautions import AmbiguityError
-from funcclust.io.batch import spread
+from funcclust.io.batch import Batch, spread
 from funcclust.io.failures import READ_ERRORS
 from funcclust.io.formats.registry import open_file, read_familiar
 from funcclust.io.inputs.reading import find_master
 from funcclust.io.inputs.settings import read_settings
 from funcclust.io.layouts.decide import find_roles
-from funcclust.io.layouts.extract import schema_of, times_in_header
+from funcclust.io.layouts.extract import one_run, schema_of, times_in_header
 from funcclust.io.options import ReadOptions
 from funcclust.io.sources.file_source import FileSource
 from funcclust.io.sources.table_source import sample_table
@@ -73,11 +73,19 @@ class Preview:
             return TIME_AXIS if series and series.is_time else int(roles.evidence >= PATTERN)
         return TIME_AXIS if roles.evidence > PATTERN else OTHER_AXIS
 
+    def run(self) -> Batch | None:
+        """Return the rows of a file that holds a single run."""
+        if self.holds_many or not self.variables:
+            return None
+        if self.source:
+            return next(self.source.load(0, 1))
+        return one_run(self.table, self.roles, "", True) if self.table is not None and self.roles else None
+
     def times(self) -> Floats:
         """Return the times of a single run, if they are numbers."""
-        if self.source and not self.holds_many:
-            return next(self.source.load(0, 1)).times
-        if self.table is None or self.roles is None or self.roles.time is None or self.holds_many:
+        if self.table is None:
+            return run.times if (run := self.run()) else np.empty(0)
+        if self.roles is None or self.roles.time is None or self.holds_many:
             return np.empty(0)
         times = self.table.numbers[self.roles.time]
         return np.asarray(times[np.isfinite(times)])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from funcclust.io.campaign.kinds import FileKind, by_content, joined_kinds, similar_files
+from funcclust.io.campaign.kinds import FileKind, by_content, is_copy, joined_kinds, similar_files
 from funcclust.io.campaign.paths import name_pattern, relative_names
 from funcclust.io.campaign.preview import NO_AXIS, TIME_AXIS, Preview, preview_file
 from funcclust.io.failures import NotATable, choice, naming_file, reason
@@ -32,7 +32,14 @@ def survey(paths: list[Path], options: ReadOptions, notes: Notes) -> tuple[list[
         for path in sorted(set(paths).difference(_listed(masters), settings, (m.path for m in masters))):
             notes.add("Set aside, not listed in the master table", shown[path])
         return [FileKind([preview.path for preview in masters], masters)], settings
-    kinds = by_content([group for group in groups if group.typical.may_hold_curves], options)
+    originals: list[FileKind] = []
+    for group in (group for group in groups if group.typical.may_hold_curves):
+        if any(is_copy(group, earlier, options) for earlier in originals):
+            told = "Set aside, the same run in another format"
+            notes.add_remarks(Remark(told, shown[path]) for path in group.paths)
+        else:
+            originals.append(group)
+    kinds = by_content(originals, options)
     if not kinds:
         _fail(min(groups, key=lambda group: group.typical.is_settings).typical)
     # Bare numbers in a file that is named as inputs are no curve, if anything else may be one.
