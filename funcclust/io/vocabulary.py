@@ -39,7 +39,9 @@ _QUANTITIES = re.compile(
 _AXES = {"freq", "frequency", "wavelength", "wavenumber", "depth", "distance", "position", "age", "lag"}
 _STATISTICS = {"mean", "average", "avg", "median", "std", "stdev", "sd", "dev", "min", "max", "total"}
 _FILLERS = {"no", "nr", "num", "number", "n", "of"}
-_INPUTS = re.compile(r"(h|hyper)?param\w*|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml")
+_INPUTS = re.compile(
+    r"(h|hyper)?param\w*|inp|inputs?|deck|conf(ig\w*)?|cfg|ini|settings|design|args|var(iable)?s|nml|mdp|prm"
+)
 RESULTS = re.compile(
     r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
 )

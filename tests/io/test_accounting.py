@@ -352,3 +352,44 @@ def test_extensions_may_name_runs_and_are_a_question_if_each_case_has_them(tmp_p
     assert read(tmp_path / "one")["curve"].values.tolist() == ["log.cold", "log.hot"]
     with pytest.raises(ValueError, match="cold, hot, with the same columns"):
         read(tmp_path)
+
+
+def test_an_axis_of_length_one_leaves_no_variable_out(tmp_path):
+    arrays = {"rain": ("time", CURVES[0]), "flow": (("time", "basin"), CURVES[1, :, None])}
+    xr.Dataset(arrays, {"time": np.arange(12.0)}).to_netcdf(tmp_path / "a.nc")
+
+    assert_allclose(read(tmp_path).to_dataarray()[:, 0], CURVES[:2])
+
+
+def test_two_rows_do_not_make_an_input_the_time(write):
+    names = ["gain", "delay", *(f"level_{year}" for year in range(2001, 2013))]
+    path = write("a.csv", lines(",".join(names), np.c_[[0.4, 0.8], [3.5, 2.5], CURVES[:2]]))
+
+    curves = read(path)
+
+    assert_allclose(curves.to_dataarray(), [CURVES[:2]])
+    assert_array_equal(curves["time"], range(2001, 2013))
+
+
+def test_numbers_in_no_order_may_name_the_columns_beside_an_empty_corner(write):
+    names = ["10", "601", "61", "15", "35", "20", "9", "Lake"]
+    columns = np.c_[3600 * np.arange(12), np.sqrt(np.arange(96) + 40.5).reshape(8, 12).T]
+
+    assert read(write("a.csv", lines(",".join(["", *names]), columns)))["curve"].values.tolist() == names
+
+
+@pytest.mark.parametrize("parts", [["a.grid", "a.wells", "a.start"], ["a.deck", "b.deck", "c.deck"]])
+def test_a_list_of_the_parts_of_a_model_is_no_master_table(tmp_path, write, write_run, parts):
+    for run in range(3):
+        write_run(f"case{run}/heads.csv", run)
+        write(f"case{run}/model.nam", lines("kind file unit", [("part", name, 7) for name in parts], " "))
+        for name in parts:
+            write(f"case{run}/{name}", "BEGIN cells\n1.5\n1.5\n2.5\n")
+
+    assert read(tmp_path)["P"][:, 0].values.tolist() == [0, 1, 2]
+
+
+def test_a_count_of_days_beside_dates_is_a_second_time(write):
+    rows = [(f"2020-03-{t + 1:02}", t, y) for t, y in enumerate(CURVES[0])]
+
+    assert list(read(write("a.csv", lines("date,t,y", rows))).data_vars) == ["y"]

@@ -80,7 +80,9 @@ def by_content(groups: Iterable[FileKind], options: ReadOptions) -> list[FileKin
             kind.previews += group.previews
         else:
             kinds.append(group)
-    return [part for kind in kinds for part in _by_file_name(kind, options)]
+    # Beside files that run along an axis, the others will be set aside, and are worth no question.
+    aside = [kind for kind in kinds if not kind.typical.axis] * any(kind.typical.axis for kind in kinds)
+    return [part for kind in kinds if kind not in aside for part in _by_file_name(kind, options)] + aside
 
 
 def _namesake(kind: FileKind, other: FileKind) -> Path | None:

@@ -95,8 +95,12 @@ def _masters(groups: Sequence[FileKind], options: ReadOptions) -> list[Preview]:
     previews = (preview_file(path, options) for group in seen for path in group.paths if path not in known)
     masters = [preview for preview in previews if preview.master]
     listed = _listed(masters)
-    n_runs = sum(len(group.paths) for group in groups if not listed.isdisjoint(group.paths))
-    return masters if 2 * len(listed) >= n_runs > 0 else []
+    own = [group for group in groups if not listed.isdisjoint(group.paths)]
+    # A list of the runs' input decks is no master either.
+    is_timed = [group.typical.axis == TIME_AXIS for group in own]
+    if not any(is_timed) and any(group.typical.axis == TIME_AXIS for group in groups if group not in seen):
+        return []
+    return masters if 2 * len(listed) >= sum(len(group.paths) for group in own) > 0 else []
 
 
 def _merit(kind: FileKind, kinds: Sequence[FileKind], options: ReadOptions) -> tuple[int, ...]:
@@ -123,8 +127,11 @@ def _are_broken_runs(kind: FileKind, main: FileKind) -> bool:
     if preview.table is not None and preview.table.header.named and preview.table.number_columns():
         shared = set(main.typical.variables).intersection(preview.table.header.names)
         return preview.axis == main.typical.axis and bool(shared)
-    if preview.may_hold_curves and preview.table is not None and len(preview.table) > 2:
-        return len(preview.table.numbers) == len(getattr(main.typical.table, "numbers", ()))
+    widths = {
+        len(each.table.numbers) for each in (preview, main.typical) if each.table and len(each.table) > 2
+    }
+    if preview.may_hold_curves and len(widths) > 1:
+        return False
     return len(kind.paths) < 3 and preview.path.suffix.lower() == main.typical.path.suffix.lower()
 
 

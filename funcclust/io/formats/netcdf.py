@@ -133,11 +133,12 @@ class LabelledFile(FileSource):
         along = {name: array for name, array in data.data_vars.variables.items() if dimension in array.dims}
         counts = {name for name, array in along.items() if array.ndim == 1 and _keeps_count(str(name), array)}
         clocks = {axis, dimension, *counts.difference(self.options.wanted)}
-        axes = {
-            str(name): tuple(sorted(str(dim) for dim in array.dims if dim != dimension))
-            for name, array in along.items()
-            if name not in clocks and array.dtype.kind in "fiub"
-        }
+        series = {name: a for name, a in along.items() if name not in clocks and a.dtype.kind in "fiub"}
+        # An axis of length one, such as a single station, makes no other kind of array.
+        single = {dim: 1 for array in series.values() for dim in array.dims if array.sizes[dim] == 1}
+        lacking = {name: array for name, array in series.items() if single.keys() - array.dims}
+        data = data.assign({name: a.set_dims({**single, **a.sizes}) for name, a in lacking.items()})
+        axes = {str(name): tuple(sorted(map(str, {*data[name].dims} - {dimension}))) for name in series}
         others = {name: data[name].dims for name in _series(data) if name not in along}
         timed = {
             str(dim): [str(name) for name, dims in others.items() if dim in dims]

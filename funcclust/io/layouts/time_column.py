@@ -121,6 +121,8 @@ def _evidence(table: Table, column: int, numeric: list[int], alike: bool) -> int
         return PATTERN
     if is_count(line):  # It may number runs just as well.
         return HINT + (along > 0 and len(others) > 3 * under_times)
+    if len(line) < 3:  # Any two numbers are in order.
+        return NONE
     evidence = axis_evidence(line, others, expected=along > 0 or classic) if alike else PATTERN
     return max(evidence, HINT * (along > 0), PATTERN * classic * bool(evidence))
 
@@ -201,7 +203,7 @@ def keeps_count(table: Table, column: int, times: Floats) -> bool:
     if is_counter(name) or _is_index(table, column):
         in_step = max(_is_index(table, column), keeps_pace(numbers, times))
         return bool((is_whole(numbers) | np.isnan(numbers)).all()) & in_step
-    timely = time_rank(name) > 3 * (name == "t")  # Beside "time", "t" may be a temperature.
+    timely = is_count(numbers) if name == "t" else time_rank(name) > 0  # It may be a temperature.
     return is_solver_clock(name) or (timely and advances(numbers))
 
 

@@ -111,7 +111,7 @@ def _is_misplaced(names: list[str], line: str, row: str, dialect: Dialect) -> bo
     figures = [cell for cell in cells if classify(cell) is Cell.VALUE]
     is_series = len(figures) in (0, len(cells)) or is_ordered(to_numbers(pa.array(figures))[0])
     # Between spaces, a title may hold a number, so only a known word shows that it heads such names.
-    is_headed = is_heading(cells[0]) or (dialect.delimiter != " " and cells[0] not in figures)
+    is_headed = is_heading(cells[0]) or (dialect.delimiter != " " and names[0] not in figures)
     is_within = cells[0] not in figures and set(figures).isdisjoint(names)  # It is so in "Probe 0".
     if {"=", ":"}.intersection(names) or not (is_series or is_headed or is_within):
         return True
