@@ -101,7 +101,8 @@ def is_copy(kind: FileKind, of: FileKind, options: ReadOptions) -> bool:
     first, second = kind.typical.run(), preview_file(path, options).run()
     if not (first and second and np.shape(first.values) == np.shape(second.values)):
         return False
-    return np.allclose(*(np.sort(run.values, axis=0) for run in (first, second)), 1e-4, 0, equal_nan=True)
+    # The formats may differ in the order of their columns, and in their digits.
+    return np.allclose(np.sort(first.values, 0), np.sort(second.values, 0), 1e-4, 0, equal_nan=True)
 
 
 def _letters(name: str) -> str:

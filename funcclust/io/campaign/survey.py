@@ -127,9 +127,8 @@ def _are_broken_runs(kind: FileKind, main: FileKind) -> bool:
     if preview.table is not None and preview.table.header.named and preview.table.number_columns():
         shared = set(main.typical.variables).intersection(preview.table.header.names)
         return preview.axis == main.typical.axis and bool(shared)
-    widths = {
-        len(each.table.numbers) for each in (preview, main.typical) if each.table and len(each.table) > 2
-    }
+    tables = [each.table for each in (preview, main.typical) if each.table is not None]
+    widths = {len(table.numbers) for table in tables if len(table) > 2}
     if preview.may_hold_curves and len(widths) > 1:
         return False
     return len(kind.paths) < 3 and preview.path.suffix.lower() == main.typical.path.suffix.lower()

@@ -135,9 +135,9 @@ class LabelledFile(FileSource):
         clocks = {axis, dimension, *counts.difference(self.options.wanted)}
         series = {name: a for name, a in along.items() if name not in clocks and a.dtype.kind in "fiub"}
         # An axis of length one, such as a single station, makes no other kind of array.
-        single = {dim: 1 for array in series.values() for dim in array.dims if array.sizes[dim] == 1}
-        lacking = {name: array for name, array in series.items() if single.keys() - array.dims}
-        data = data.assign({name: a.set_dims({**single, **a.sizes}) for name, a in lacking.items()})
+        single = {dim for array in series.values() for dim in array.dims if array.sizes[dim] == 1}
+        lacking = {name: list(single.difference(array.dims)) for name, array in series.items()}
+        data = data.assign({name: data[name].expand_dims(dims) for name, dims in lacking.items() if dims})
         axes = {str(name): tuple(sorted(map(str, {*data[name].dims} - {dimension}))) for name in series}
         others = {name: data[name].dims for name in _series(data) if name not in along}
         timed = {
