@@ -1,5 +1,6 @@
 """A reading accounts for every header line, column, array and file, or else it is a question."""
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -393,3 +394,46 @@ def test_a_count_of_days_beside_dates_is_a_second_time(write):
     rows = [(f"2020-03-{t + 1:02}", t, y) for t, y in enumerate(CURVES[0])]
 
     assert list(read(write("a.csv", lines("date,t,y", rows))).data_vars) == ["y"]
+
+
+def test_a_second_line_of_the_header_tells_repeated_names_apart(write):
+    rows = [(f"2015-01-{day + 1:02}", *CURVES[:2, day], *-CURVES[:2, day]) for day in range(12)]
+
+    curves = read(write("a.csv", lines("recorder,flow,flow,level,level\ndemand,0,1,0,1", rows)))
+
+    assert list(curves.data_vars) == ["flow 0", "flow 1", "level 0", "level 1"]
+    assert_allclose(curves["level 1"], -CURVES[1:2])
+
+
+def test_a_physical_time_wins_over_the_count_of_its_steps(write):
+    rows = zip(range(12), np.arange(12) / 50, CURVES[0], strict=True)
+
+    assert read(write("a.csv", lines("Time_Iter,Cur_Time,CD", rows)))["time"][-1] == 0.22
+
+
+def test_names_may_stand_before_each_number(write):
+    rows = [("U time:", t / 4, "min:", -y, "max:", y) for t, y in enumerate(CURVES[0])]
+
+    curves = read(write("stats", lines("", rows, " ")))
+
+    assert_allclose(curves[["min", "max"]].to_dataarray()[:, 0], [-CURVES[0], CURVES[0]])
+
+
+def test_a_sheet_that_may_share_the_times_of_another_is_a_question(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        steps = {"step of day": pd.date_range("2025", periods=12), "weight": 1.5, "share": 0.5}
+        pd.DataFrame(steps).to_excel(book, sheet_name="steps")
+        pd.DataFrame({"gas": CURVES[0]}).to_excel(book, sheet_name="power")
+
+    with pytest.raises(ValueError, match="--group power"):
+        read(tmp_path)
+
+
+def test_sections_of_the_settings_are_no_runs_and_a_copy_of_the_time_is_no_variable(tmp_path):
+    for run, curve in enumerate(CURVES):
+        arrays = {f"input/section_{i}/feed": np.arange(4.0) + i for i in range(3)}
+        arrays |= {"input/asked_times": np.arange(12.0), "output/times": np.arange(12.0), "output/c": curve}
+        with h5py.File(tmp_path / f"run_{run}.h5", "w") as file:
+            file.update(arrays)
+
+    assert_allclose(read(tmp_path).to_dataarray(), [CURVES])

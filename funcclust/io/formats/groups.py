@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.io.batch import Batch
+from funcclust.io.batch import POINT, Batch
 from funcclust.io.formats.choices import choose, remarked
 from funcclust.io.formats.named_arrays import (
     MOST_COMPONENTS,
@@ -143,8 +143,15 @@ def _runs(arrays: Arrays, options: ReadOptions) -> list[Batch]:
             runs = {group: held for group, held in members.items() if re.sub(r"\d+", "", group) in stems}
             outer = {name: array for name, array in arrays.items() if name.count("/") < depth}
             others = [Remark("Groups unlike the runs were left out", g) for g in kinds if g not in runs]
-            return remarked(_each_a_run(runs, _within(outer, "", options), options), *others)
+            found = _each_a_run(runs, _within(outer, "", options), options)
+            # Groups that do not run along the file's time are sections of its settings.
+            if found[0].schema.time_name != POINT or options.time or not _has_time(arrays):
+                return remarked(found, *others)
     return []
+
+
+def _has_time(arrays: Arrays) -> bool:
+    return any(time_rank(name.rpartition("/")[2]) > 2 for name in numbers_among(arrays))
 
 
 def _each_a_run(groups: dict[str, Arrays], outer: Arrays, options: ReadOptions) -> list[Batch]:

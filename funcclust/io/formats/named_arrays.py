@@ -129,12 +129,15 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
     time = find_time(arrays, options)
     if not (along := _along(arrays, time) if time else _largest(arrays, options)):
         raise ValueError(f"none of its arrays, {listing(list(arrays))}, holds curves")
+    copies = [key for key in along if time and time_rank(key) > 2 and along[key].shape == arrays[time].shape]
+    copies = [key for key in copies if np.array_equal(along[key][...], arrays[str(time)][...])]
     apart = {key: array for key, array in numbers_among(arrays).items() if key not in (time, *along)}
     clocks = [key for key in apart if time_rank(key) > 2 and apart[key].ndim == 1 < apart[key].size]
     # A time for each run, such as that of its peak, is in no order.
     timed = {
         key: _along(apart, key) for key in clocks if time and is_ordered(np.asarray(apart[key][:], float))
     }
+    along = {key: along[key] for key in along if key not in copies} or along
     check_one_time({str(time): along} | {key: held for key, held in timed.items() if held}, options)
     axes = {
         key: _time_axis(key, array, arrays.get(str(time)), options, in_rows) for key, array in along.items()

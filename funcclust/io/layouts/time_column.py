@@ -176,7 +176,7 @@ def _named_times(table: Table, options: ReadOptions) -> list[int]:
             moves, varies = advances(times), len(np.unique(times[np.isfinite(times)])) > 1
             # Parameters such as "trip time" neither advance nor repeat, and do not fill a column.
             if varies and (rank > 3 or moves or _repeats(times)):
-                ranks[column] = rank, moves
+                ranks[column] = rank, moves, not is_counter(name)
     best = sorted((column for column in ranks if ranks[column] == max(ranks.values())), key=table.is_date)
     best[1:] = [column for column in best[1:] if not _in_step(table, best[0], column)]
     # Beside a count of steps, a timestamp or a time of day may be the computer's. Any time is, in training.

@@ -102,7 +102,7 @@ def _with_columns(
     """Tell from some rows which fields are filled, which of them hold words, and how numbers are written."""
     dialect, n_fields = bulk.dialect, len(bulk.numeric)
     fields = filled_fields([heading.names, *(row[:n_fields] for row in rows)], n_fields)
-    names = [*map(unprotected, heading.names), *[""] * n_fields][fields.start : fields.stop]
+    names = [*map(unprotected, heading.names or _tags(bulk)), *[""] * n_fields][fields.start : fields.stop]
     columns = [[row[i] for row in rows if i < len(row) and row[i]] for i in fields]
     # Dates count as words. A column that identifies something keeps its spelling, as in 01.
     words = {i for i, numeric in enumerate(bulk.numeric[fields.start : fields.stop]) if not numeric}
@@ -127,6 +127,16 @@ def _with_columns(
         doubt=heading.doubt,
         rival=heading.rival,
     )
+
+
+def _tags(bulk: _Bulk) -> list[str]:
+    """Return the names that each line puts before its numbers, as in "time: 0.5 min: 3 max: 7"."""
+    names = [""] * len(bulk.numeric)
+    for i, cells in enumerate(list(zip(*bulk.rows, strict=False))[:-1]):
+        if bulk.numeric[i + 1] and len(set(cells)) == 1 and cells[0][:1].isalpha():
+            names[i + 1] = cells[0].rstrip(":=")
+    # A word after each number is its unit.
+    return names if sum(map(bool, names)) > 1 and bulk.numeric[-1] and not bulk.numeric[0] else []
 
 
 def _bulk(lines: Sequence[str], content: list[int], given: int | None, delimiter: str | None) -> _Bulk:
@@ -166,6 +176,9 @@ def _starts_data(row: list[str], above: list[str], below: list[list[str]], bulk:
         if not n_values:
             return bulk.has_labels(row, strictly=n_words > 0)
         other_names = [line for line in below[:1] if bulk.is_names(line) and len(line) == width]
+        is_level = len(set(above)) < len(above) and classify(row[0]) is Cell.WORD and bulk.numeric[0]
+        if is_level:  # It is the second line of a header, which tells the repeated names apart.
+            return False
         if n_words <= n_values and other_names in ([], [above]):
             return True
     # A header of times or run numbers is in order. Numbers that are not have a spoilt cell among them.

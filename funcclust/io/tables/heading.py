@@ -70,7 +70,8 @@ def find_heading(
     if found:
         # A comment with a word for each column is no heading if a line below it may be.
         below = [i for i in above if i > found.start]
-        below = [i for i in below if COMMENT.match(lines[found.start]) or count_figures(lines[i].split())]
+        if not COMMENT.match(lines[found.start]):
+            below = [i for i in below if 2 * count_figures(lines[i].split()) > width]
         below = [i for i in below if not fits(split_heading(lines[i], dialect, width), width)]
         if doubt := _unplaced(lines, below, width):
             return nameless._replace(doubt=doubt)
