@@ -22,6 +22,7 @@ _STEPS = {
 }  # fmt: skip
 _ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
 _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
+_COST = re.compile(rf"(?:{'|'.join(_COSTS)})+(?:size|length|elapsed|used|total)?(?:m?s|sec|second|min|h)?")
 _RUNS = {
     "run", "case", "real", "realization", "realisation", "member", "sim", "simulation", "sample", "id",
     "curve", "trial", "replicate", "rep", "experiment", "prefix", "job", "name", "series", "trajectory",
@@ -93,7 +94,7 @@ def is_counter(name: str) -> bool:
 def is_solver_clock(name: str) -> bool:
     """Tell whether a name means the solver's step size or running time."""
     joined = "".join(words(name))
-    timed = "time" in joined and joined.replace("time", "").startswith(tuple(_COSTS)) and not is_counter(name)
+    timed = "time" in joined and bool(_COST.fullmatch(joined.replace("time", ""))) and not is_counter(name)
     return timed or name in {"dt", "deltaT"} or joined in ("stepsize", "runtime", "usedtime")
 
 

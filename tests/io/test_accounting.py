@@ -437,3 +437,44 @@ def test_sections_of_the_settings_are_no_runs_and_a_copy_of_the_time_is_no_varia
             file.update(arrays)
 
     assert_allclose(read(tmp_path).to_dataarray(), [CURVES])
+
+
+def test_a_result_whose_name_mentions_a_step_and_a_time_is_no_clock(write):
+    rows = zip(range(12), CURVES[0], CURVES[1], CURVES[2], strict=True)
+
+    curves = read(write("a.csv", lines("time,step_meanTravelTime,Wall clock time (s),speed", rows)))
+
+    assert list(curves.data_vars) == ["step_meanTravelTime", "speed"]
+
+
+@pytest.mark.parametrize("clock", ["dt", "CPU time"])
+def test_a_clock_between_two_variables_does_not_make_pairs_of_time_and_value(write, clock):
+    curves = read(write("a.csv", lines(f"time,P,{clock},T", np.c_[range(12), CURVES.T])))
+
+    assert_allclose(curves[["P", "T"]].to_dataarray()[:, 0], CURVES[::2])
+
+
+def test_bars_may_part_the_names_of_columns_that_spaces_part(write):
+    curves = read(write("a.dat", lines("#  time (fs) | E total (H) |", enumerate(CURVES[0]), " ")))
+
+    assert_allclose(curves["E total"], CURVES[:1])
+
+
+def test_a_day_of_the_month_is_not_the_time_of_an_array(tmp_path):
+    np.savez(tmp_path / "a.npz", day=np.arange(12) % 3, index=np.arange(12), flow=CURVES)
+
+    with pytest.raises(ValueError, match="--time index"):
+        read(tmp_path)
+    assert_allclose(read(tmp_path, time="index", variables="flow")["flow"], CURVES)
+
+
+def test_a_table_along_the_steps_of_a_log_is_joined_with_it(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        thermo = lines("Step Temp", [(0, 1.5), (11, run)], "  ")
+        write(f"T{run}/log.lammps", f"LAMMPS (2 Aug 2023)\n{thermo}Loop time of 0.1 on 1 procs\n")
+        write(f"T{run}/msd.avg", lines("# TimeStep msd", enumerate(curve), " "))
+
+    curves = read(tmp_path)
+
+    assert_allclose(curves["msd"], CURVES)
+    assert_allclose(curves["Temp"][:, -1], [0, 1, 2])

@@ -65,6 +65,8 @@ class Preview:
         table, roles = self.table, self.roles
         if table is None:  # A bare array in a file that is named as inputs has no time.
             is_design = self.anonymous and says_inputs(self.path.name)
+            if (run := self.run()) and is_counter(run.schema.time_name):
+                return OTHER_AXIS
             return TIME_AXIS if self.may_hold_curves and not is_design else NO_AXIS
         if roles is None:
             return max(TIME_AXIS * (time_rank(name) > 1) + is_counter(name) for name in table.header.names)

@@ -172,12 +172,23 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
     if time is not None:
         cells = text_of(arrays[time][:])
         batch.times, calendar = encode_times(cells if axes[keys[0]] else cells.T)
+        if cells.ndim == 1 and not options.time:
+            _check_advance(time, batch.times, along)
         name, unit = "x" if time == "grid" else time, unit_of(arrays[time])
         batch.schema = replace(batch.schema, time_name=name, time_units=unit, calendar=calendar)
     batch.remarks = tuple(remarks)
     return _described(
         batch, {key: arrays[key] for key in arrays if key not in (*keys, time, channels)}, options
     )
+
+
+def _check_advance(name: str, times: Array, along: Arrays) -> None:
+    """Ask for another time if this one mostly repeats itself, as the day of the month does."""
+    known = times[np.isfinite(times)]
+    if 3 * len(np.unique(known)) < len(known):
+        rivals = [key for key, a in along.items() if a.ndim == 1 and is_ordered(np.asarray(a[:], float))]
+        answers = {f"--time {key}": "it advances" for key in rivals} | {"--time none": "numbered points"}
+        raise choice(f"Its time {name!r} passes through the same values many times.", answers)
 
 
 def _time_axis(name: str, array: Any, times: Any, options: ReadOptions, in_rows: bool) -> int:

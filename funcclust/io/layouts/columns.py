@@ -11,7 +11,7 @@ from funcclust.io.options import ReadOptions
 from funcclust.io.tables.dialect import COMMENT
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.table import Table, TableRoles
-from funcclust.io.vocabulary import is_counter, is_run_key, is_statistic, quantities, words
+from funcclust.io.vocabulary import is_counter, is_run_key, is_solver_clock, is_statistic, quantities, words
 
 MANY_COLUMNS = 8
 # A name that holds a run and a variable: from two lines of a pivot, from Weights & Biases, or as in run1_P.
@@ -98,7 +98,8 @@ def as_columns(table: Table, roles: TableRoles, options: ReadOptions) -> TableRo
         plain if 2 * len(plain) > len(roles.values) else roles.values
     )
     runs = tuple(names[column] if table.header.named else str(i) for i, column in enumerate(values))
-    times = {roles.time, *(column for column in roles.counters if not is_counter(names[column]))}
+    costs = [c for c in roles.counters if is_counter(names[c]) or is_solver_clock(names[c])]
+    times = {roles.time, *roles.counters}.difference(costs)
     before = tuple(column - 1 for column in values)
     paired = len(before) > 1 and times >= set(before)
     return replace(roles, values=values, runs=runs, own_times=before * paired)

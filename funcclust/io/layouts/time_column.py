@@ -209,7 +209,8 @@ def keeps_count(table: Table, column: int, times: Floats) -> bool:
 
 def paired_times(table: Table, columns: Sequence[int], time: int | None) -> Sequence[int]:
     """Return the other times of a table whose columns alternate between a time and its values."""
-    clocks, names = columns[1::2], table.header.names
+    names = table.header.names
+    clocks = [column for column in columns[1::2] if not is_solver_clock(names[column])]
     if time is None or list(columns) != list(range(time + 1, time + 2 * len(clocks) + 2)):
         return ()
     ending = words(names[time])[-1:]

@@ -206,7 +206,7 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
     # Codes often write their names with another delimiter than their numbers.
     if dialect.delimiter == " ":
         ways += [
-            Dialect(delimiter).split(line) for delimiter in ",;" if delimiter in line and " = " not in line
+            Dialect(sign).split(line.strip(" |")) for sign in ",;|" if sign in line and " = " not in line
         ]
         return next((cells for cells in ways if len(cells) == width), ways[-1])
     cells = Dialect(dialect.delimiter).split(line)
