@@ -9,8 +9,8 @@ from funcclust.analysis.tables import ODD_VARIABLE, Columns, join_columns
 from funcclust.arrays import Floats, cut
 from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.prepared import SourceCurves, extremes_of, prepare
-from funcclust.curves.record import EARLY, ENDING_NAMES, TIME, Record
-from funcclust.curves.status import COMPLETE, PARTIAL, SKIPPED, STATUS_NAMES, Unusable, why_unusable
+from funcclust.curves.record import EARLY, ENDING_NAMES, Record
+from funcclust.curves.status import PARTIAL, SKIPPED, STATUS_NAMES, Unusable, why_unusable
 from funcclust.model.clustering import Clustering
 
 
@@ -34,39 +34,38 @@ class RunDescriber:
         return join_columns([self.columns(block, threads) for block in blocks])
 
     def columns(self, curves: SourceCurves, threads: Threads = SERIAL) -> Columns:
-        """Return the columns for one block of curves. Each thread writes its own rows."""
-        columns, first = _blank_columns(curves), curves.first_number
-        list(curves.map(lambda part: self._fill(columns, part, part.first_number - first), threads))
+        parts = [part for chunks in curves.map(self._by_chunk, threads) for part in chunks]
+        columns = {"curve": curves.names(slice(None))} | join_columns(parts)
+        if (reasons := curves.source.reasons(slice(None))) is not None:
+            columns["reason"] = np.where(reasons.astype(bool), reasons, columns["reason"])
         if any(self._names):
             columns["name"] = np.array([*self._names, ""], object)[columns["cluster"]]
         return columns
 
-    def _fill(self, columns: Columns, curves: SourceCurves, first: int) -> None:
-        """Write the rows of these curves, from row `first` of the columns."""
-        record, reasons = curves.record(slice(None)), curves.source.reasons(slice(None))
-        for start, stop in cut(len(curves), max(32, self._fences.n_rows)):
-            part = {name: column[first + start : first + stop] for name, column in columns.items()}
-            self._describe(curves.raw(slice(start, stop)), record and record.take(slice(start, stop)), part)
-        if reasons is not None:
-            given = np.flatnonzero(reasons.astype(bool))
-            columns["reason"][first + given] = reasons[given]
+    def _by_chunk(self, curves: SourceCurves) -> list[Columns]:
+        record = curves.record(slice(None))
+        chunks = (slice(*span) for span in cut(len(curves), max(32, self._fences.n_rows)))
+        return [self._describe(curves.raw(rows), record and record.take(rows)) for rows in chunks]
 
-    def _describe(self, raw: Floats, record: Record | None, columns: Columns) -> None:
+    def _describe(self, raw: Floats, record: Record | None) -> Columns:
         clusters, n_curves = self._clusters, len(raw)
         curves = clusters.viewed(raw)
         labels, squares = clusters.compare(curves)
         partial, endings, ends = self._completeness.judge(raw, record)
-        status, endings = np.where(labels < 0, SKIPPED, partial), np.where(labels < 0, EARLY, endings)
-        columns["ending"][endings != TIME] = ENDING_NAMES[endings[endings != TIME]]
+        status = np.where(labels < 0, SKIPPED, partial)
         extremes = extremes_of(record, n_curves, clusters.layout)
-        columns["cluster"][:], odd = labels, np.flatnonzero(status)
-        columns["status"][odd] = STATUS_NAMES[status[odd]]
+        columns: Columns = {"cluster": labels.astype(np.int32), "status": STATUS_NAMES[status]}
+        columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
+        blanks = {"candidates": (), "outlier": "", "reason": ""}
+        columns |= {name: np.fromiter([blank], object).repeat(n_curves) for name, blank in blanks.items()}
+        columns["ending"] = ENDING_NAMES[np.where(labels < 0, EARLY, endings)]
+        columns[ODD_VARIABLE] = np.full(n_curves, -1, np.int32)
         for i in np.flatnonzero(labels < 0):
             why = why_unusable(raw[i].reshape(clusters.layout.shape))
             columns["reason"][i] = (why or Unusable.APART).value
         rows = np.flatnonzero(labels >= 0)
         if not len(rows):
-            return
+            return columns
         if len(rows) < n_curves:
             curves, extremes, labels, squares = curves.take(rows), extremes[rows], labels[rows], squares[rows]
         own = squares[np.arange(len(rows)), labels]
@@ -92,14 +91,4 @@ class RunDescriber:
             several = plausible.sum(axis=1) > 1
             for i, row in zip(rows[short[several]], plausible[several], strict=True):
                 columns["candidates"][i] = tuple(np.flatnonzero(row).tolist())
-
-
-def _blank_columns(curves: SourceCurves) -> Columns:
-    """Return the columns of complete curves with nothing odd about them, before they are measured."""
-    n_curves = len(curves)
-    columns = {"curve": curves.names(slice(None)), "cluster": np.empty(n_curves, np.int32)}
-    columns["status"] = STATUS_NAMES[[COMPLETE]].repeat(n_curves)
-    columns |= {name: np.full(n_curves, np.nan) for name in ("distance", "residual", "clarity")}
-    blanks = {"candidates": (), "outlier": "", "reason": "", "ending": ENDING_NAMES[TIME]}
-    columns |= {name: np.fromiter([blank], object).repeat(n_curves) for name, blank in blanks.items()}
-    return columns | {ODD_VARIABLE: np.full(n_curves, -1, np.int32)}
+        return columns

@@ -44,10 +44,8 @@ class Drift:
         there are too few runs to tell.
     n_runs
         The number of distinct new runs that were compared. At most 512 are drawn for that.
-    difference
-        How the runs differ from the fitted ones of their own clusters, in words; empty if they do not.
-    shares
-        How the shares of the clusters differ, in words; empty if they do not.
+    difference, shares
+        How the runs differ within their clusters, and how the clusters' shares do, in words; empty if not.
     """
 
     p_value: float

@@ -2,19 +2,18 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from funcclust.analysis.modes import modes_of
+from funcclust.analysis.rules.explanation import Explanation
+from funcclust.analysis.rules.study import explain
 from funcclust.arrays import Array
 from funcclust.io.inputs.columns import as_table, coordinates
 from funcclust.io.inputs.join import BY_POSITION
 from funcclust.model.clustering import Clustering
-
-if TYPE_CHECKING:
-    from funcclust.analysis.rules.explanation import Explanation
 
 
 def explain_runs(
@@ -22,16 +21,13 @@ def explain_runs(
     inputs: Any,
     table: Any = None,
     run: str | list[str] | None = None,
-    *,
     curves: Any = None,
     sampled: bool = False,
-) -> "Explanation":
+) -> Explanation:
     """Explain the fitted runs, or those of a `table` with the columns of `assign`, which may be `sampled`.
 
     If `inputs` is None, they are the coordinates of `curves`.
     """
-    from funcclust.analysis.rules.study import explain  # Its trees are slow to import.
-
     runs = clustering.runs
     if table is not None:
         names, labels = (np.asarray(table[name]) for name in ("curve", "cluster"))
@@ -50,17 +46,7 @@ def explain_runs(
     if not isinstance(inputs, np.ndarray):  # One of an array's columns may hold the runs' numbers.
         inputs, run = table_of_inputs(inputs, curves, names, run)
     seed, all_runs = clustering.seed % 2**32, table is None or not sampled
-    found = explain(
-        inputs,
-        names,
-        labels,
-        stopped,
-        decided=decided,
-        all_runs=all_runs,
-        run=run,
-        random_state=seed,
-        regimes=clustering.names,
-    )
+    found = explain(inputs, names, labels, stopped, decided, seed, all_runs, run, clustering.names)
     if clustering.n_clusters > 1:
         return found
     return replace(found, modes=modes_of(clustering, *found.by_design()))

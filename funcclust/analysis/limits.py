@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ import pandas as pd
 from funcclust.analysis.bounds.arguments import fraction
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.analysis.measuring import EDITED, measure
+from funcclust.analysis.outcomes import explain
+from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.tolerance import Launched, Wilks, labels_of, launched_runs
 from funcclust.analysis.verdicts import Bounds, Doubt, Evidence, Limit, Verdicts, limits_of
 from funcclust.arrays import Floats, Integers
@@ -18,9 +20,6 @@ from funcclust.curves.record import CUT_OFF, ENDING_NAMES
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import WrittenRuns
 from funcclust.words import counted, percent, some
-
-if TYPE_CHECKING:
-    from funcclust.analysis.rules.explanation import Explanation
 
 EXCEEDED, UNDECIDED, WITHIN = "exceeded", "undecided", "within"
 _REASONS = np.array(["", "no curve", "stops early", "has gaps", "cut off", "edited", "too short"], object)
@@ -52,22 +51,20 @@ class Exceedance(Verdicts):
     """
 
     confidence: float
+    by_cluster: pd.DataFrame | None
+    _doubts: tuple[str, ...]
+    _remarks: tuple[str, ...]
+    _inputs: Launched | None
     share: float
     low: float
     high: float
     n_runs: int
     n_exceeded: int
     n_undecided: int
-    by_cluster: pd.DataFrame | None
-    _doubts: tuple[str, ...]
-    _remarks: tuple[str, ...]
-    _inputs: Launched | None
 
     @cached_property
-    def explanation(self) -> "Explanation | None":
+    def explanation(self) -> Explanation | None:
         """Which inputs lead past the limits; None without inputs, or if all decided runs fare alike."""
-        from funcclust.analysis.outcomes import explain
-
         if self._inputs is None or not 0 < self.n_exceeded < self.n_runs - self.n_undecided:
             return None
         return explain(self, self._inputs[0], run=self._inputs[1], random_state=0)
@@ -193,16 +190,8 @@ def exceedance(
             f"That leaves out {counted(len(aimed), 'aimed run')}, since aimed runs are no random sample. "
             f"Past a limit among those: {aimed.sum():,}."
         )
-    return Exceedance(
-        limits,
-        table,
-        confidence,
-        **_counts(table["verdict"][random], confidence),
-        by_cluster=clusters,
-        _doubts=tuple(reservations),
-        _remarks=(*_remarks(first, evidence), *beside),
-        _inputs=launched,
-    )
+    counts, remarks = _counts(table["verdict"][random], confidence), (*_remarks(first, evidence), *beside)
+    return Exceedance(limits, table, confidence, clusters, tuple(reservations), remarks, launched, **counts)
 
 
 def _doubts(doubts: Integers, names: pd.Index, evidence: Evidence) -> Iterator[str]:

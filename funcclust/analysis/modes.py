@@ -62,13 +62,8 @@ class Mode:
 
     def to_dict(self) -> dict[str, Any]:
         drivers = None if self.drivers is None else [asdict(driver) for driver in self.drivers]
-        return {
-            "share": self.share,
-            "variable": self.variable,
-            "description": self.description,
-            "drivers": drivers,
-            "scope": self.scope,
-        }
+        told = {name: getattr(self, name) for name in ("share", "variable", "description", "scope")}
+        return told | {"drivers": drivers}
 
 
 def modes_of(clustering: Clustering, inputs: pd.DataFrame | None = None, designs: Any = None) -> list[Mode]:

@@ -1,5 +1,6 @@
 """Explain any outcome of the runs by their inputs: a label, a flag, a number or a limit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import xarray as xr
 
 from funcclust.analysis.explaining import table_of_inputs
 from funcclust.analysis.rules.explanation import Explanation
-from funcclust.analysis.rules.outcome import Outcome
-from funcclust.analysis.rules.study import explain_outcome
+from funcclust.analysis.rules.outcome import CLUSTER, Outcome
+from funcclust.analysis.rules.study import explain_values, join_inputs
 from funcclust.analysis.verdicts import Verdicts
 from funcclust.arrays import Floats, Seed
-from funcclust.io.inputs.columns import as_numbers
+from funcclust.io.inputs.columns import as_levels, as_numbers
 from funcclust.io.inputs.join import has_id_column
 
 MOST_WHOLE_LABELS = 10
@@ -32,7 +33,7 @@ def explain(
         outcome to ``"category"`` or to ``float``.
     inputs
         A table with one row for each run, or its path. The rows are matched with the names in the outcome's
-        index, or by position if it has none. None takes the inputs that a DataArray has as coordinates.
+        index, or by position if it has none. None takes the inputs that `read` gave to a DataArray.
     run
         The id column of the inputs, if that is unclear.
     random_state
@@ -53,8 +54,6 @@ def explain(
     else:
         given = _as_series(outcome)
         (kind, values), undecided = _read(given), np.zeros(len(given), bool)
-    if inputs is None and isinstance(outcome, xr.DataArray) and "status" not in outcome.coords:
-        inputs = _unmarked_coordinates(outcome)
     index = given.index
     names = np.array(["/".join(map(str, name)) for name in index] if index.nlevels > 1 else index)
     table, ids = table_of_inputs(inputs, outcome, names, run)
@@ -65,7 +64,20 @@ def explain(
                 "index. Pass outcome.to_numpy() to match them by position, or else outcome.sort_index()."
             )
         table, ids = (table, ids) if ids else (table.rename_axis("(row)").reset_index(), "(row)")
-    return explain_outcome(kind, values, undecided, table, names, ids, np.random.default_rng(random_state))
+    table, joined, report = join_inputs(table, names, ids)
+    values, undecided = values[joined.rows >= 0], undecided[joined.rows >= 0]
+    if np.isnan(values).all():
+        lack = "undecided" if undecided.any() else "missing"
+        raise ValueError(f"The outcome is {lack} for every run that has inputs, so nothing can be explained.")
+    shown = kind.as_given(values).set_axis(table.index)
+    for name in {kind.column, f"{kind.column} (input)"}.intersection(table):
+        if as_levels(table[name]).equals(as_levels(shown)) or np.array_equal(
+            as_numbers(table[name]), as_numbers(shown), equal_nan=shown.dtype.kind in "iuf"
+        ):
+            table, report["ignored"][name] = table.drop(columns=name), "the outcome itself"
+    if kind.column in table or kind.column == CLUSTER:
+        kind = replace(kind, column=f"{kind.column} (outcome)")
+    return explain_values(kind, values, undecided, table, report, np.random.default_rng(random_state))
 
 
 def _as_series(outcome: Any) -> pd.Series:
@@ -76,14 +88,6 @@ def _as_series(outcome: Any) -> pd.Series:
         )
     series = outcome.to_series() if isinstance(outcome, xr.DataArray) else pd.Series(outcome)
     return series.infer_objects()
-
-
-def _unmarked_coordinates(outcome: xr.DataArray) -> pd.DataFrame | None:
-    """Return the coordinates that the user attached; None if the reader has marked which are inputs."""
-    along = [each for name, each in outcome.coords.items() if each.ndim and name not in outcome.dims]
-    if not along or any("role" in each.attrs for each in along):
-        return None
-    return pd.DataFrame({each.name: each.values for each in along}, outcome.to_series().index)
 
 
 def _share_row_numbers(index: pd.Index, table: pd.DataFrame) -> bool:

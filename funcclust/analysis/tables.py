@@ -7,8 +7,6 @@ import pandas as pd
 
 from funcclust.analysis.bounds.intervals import share_intervals
 from funcclust.arrays import Array, Floats
-from funcclust.curves.grid import Grid
-from funcclust.curves.source import Layout
 from funcclust.model.clustering import Clustering
 from funcclust.model.profiles import QUANTILES
 from funcclust.model.tree import Tree
@@ -48,11 +46,6 @@ def in_words(runs: Any) -> Columns:
     return columns | {"candidates": texts}
 
 
-def read_candidates(texts: Any) -> Array:
-    """Return the candidates of a table that comes from a user or from a file."""
-    return np.fromiter((tuple(map(int, text.split())) for text in texts), object)
-
-
 def curve_table(columns: Columns) -> "xr.Dataset":
     """Return the Dataset of `CurveClustering.assign`."""
     import xarray as xr
@@ -62,22 +55,6 @@ def curve_table(columns: Columns) -> "xr.Dataset":
         for name, values in in_words(columns).items()
     }
     return xr.Dataset(variables)
-
-
-def curve_dataset(layout: Layout, values: Floats, names: Array) -> "xr.Dataset":
-    """Return flat curves as a Dataset on (curve, time)."""
-    import xarray as xr
-
-    columns = zip(layout.variables, layout.unflatten(values).swapaxes(0, 1), layout.units, strict=True)
-    coords = {"curve": names} | ({"time": _time_coordinate(layout.grid)} if layout.grid.given else {})
-    return xr.Dataset(
-        {name: (("curve", "time"), rows, {"units": units}) for name, rows, units in columns}, coords
-    )
-
-
-def _time_coordinate(grid: Grid) -> Any:
-    attrs = {"long_name": grid.name} | ({"units": grid.units} if grid.units else {})
-    return "time", grid.values.copy(), attrs
 
 
 def share_limits(tallies: Floats, undecided: Floats | None, confidence: float) -> Floats:
@@ -119,7 +96,8 @@ def cluster_table(clustering: Clustering, confidence: float) -> "xr.Dataset":
     facts |= {"name": np.array(clustering.names)} if any(clustering.names) else {}
     coords: dict[str, Any] = {name: ("cluster", values) for name, values in facts.items()}
     coords |= {"cluster": np.arange(len(sizes)), "quantile": list(QUANTILES)}
-    coords["time"] = _time_coordinate(grid)
+    labels = {"long_name": grid.name} | ({"units": grid.units} if grid.units else {})
+    coords["time"] = "time", grid.values.copy(), labels
     typical, extreme = profiles.landmark_curves()
     curves = {
         "": clustering.raw_centers,

@@ -148,12 +148,8 @@ def launched_runs(
 
 def labels_of(by: Any, names: Array, argument: str = "by") -> Array:
     """Return the cluster of each run. A Series whose index names the runs is matched by name."""
-    if (
-        isinstance(by, pd.Series)
-        and by.index.is_unique
-        and len(by) == len(names)
-        and by.index.isin(names).all()
-    ):
+    has_own_index = isinstance(by, pd.Series) and by.index.is_unique and len(by) == len(names)
+    if has_own_index and by.index.isin(names).all():
         by = by.reindex(names)
     labels = np.asarray(getattr(by, "labels_", by))
     if labels.shape != names.shape:

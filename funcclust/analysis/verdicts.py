@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from funcclust.analysis.measuring import MeasuredRuns
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers
 from funcclust.curves.endings import headings, late_starts
 from funcclust.curves.record import CUT_OFF, EARLY, HIGH, LOW, TIME
 from funcclust.curves.source import Layout
@@ -96,14 +96,12 @@ class Evidence:
         record, side = self.runs.record, HIGH if sign > 0 else LOW
         reached, bound = (sign * values[:, variable, side] for values in (record.extremes, record.bounds))
         doubts = {
-            Doubt.NO_CURVE: self._is_empty,
-            Doubt.STOPPED: self.endings == EARLY,
-            Doubt.GAPS: record.missing[:, variable] | np.isnan(reached) | self._late,
+            Doubt.GAPS: record.missing[:, variable] | np.isnan(reached),
             # A solver that fails on its way to the limit also ends on much the same level each time.
             Doubt.CUT_OFF: (self.endings == CUT_OFF) & (self.headings[variable] == sign),
             Doubt.EDITED: np.isnan(bound),
         }
-        doubt = np.select(list(doubts.values()), list(doubts), Doubt.NONE)
+        doubt = np.select([self._doubts > 0, *doubts.values()], [self._doubts, *doubts], Doubt.NONE)
         return self.padded(reached), self.padded(bound), self.padded(doubt, Doubt.NO_CURVE)
 
     def padded(self, values: Any, blank: Any = np.nan) -> Any:
@@ -116,12 +114,10 @@ class Evidence:
         return self.padded(np.where(self.endings == TIME, self.runs.record.end, np.nan))  # type: ignore[no-any-return]
 
     @cached_property
-    def _is_empty(self) -> Mask:
-        return np.asarray(np.isnan(self.runs.record.extremes).all(axis=(1, 2)))
-
-    @cached_property
-    def _late(self) -> Mask:
-        return late_starts(self.runs.tails)
+    def _doubts(self) -> Integers:
+        """The doubts that concern all variables of a run."""
+        is_empty, late = np.isnan(self.runs.record.extremes).all(axis=(1, 2)), late_starts(self.runs.tails)
+        return np.select([is_empty, self.endings == EARLY, late], [Doubt.NO_CURVE, Doubt.STOPPED, Doubt.GAPS])
 
     @cached_property
     def headings(self) -> Floats:

@@ -4,7 +4,6 @@ import shlex
 from pathlib import Path
 
 from funcclust.cli.arguments import Force, UserPath
-from funcclust.cli.cluster import cluster_into
 from funcclust.io.output import RESULT_FILES
 
 _RUNS = 300
@@ -19,6 +18,7 @@ def demo(*, out: UserPath = Path("funcclust-demo"), force: Force = False) -> Non
         The folder for the campaign and the results.
     """
     from funcclust.cli.checkpoint import refuse_unfinished
+    from funcclust.cli.clustering import cluster_into
     from funcclust.cli.outputs import Results
     from funcclust.datasets.campaign import TABLES, publish_campaign, run_files
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -17,36 +18,21 @@ from funcclust.arrays import Array
 from funcclust.io.output import ANY_RESULTS, CHECKPOINT, RESULT_DRAFTS, RESULT_FILES
 from funcclust.io.output.folder import Folder
 from funcclust.io.output.manifest import result_names
-from funcclust.io.tables.cells import FORMULA, PROTECTED
+from funcclust.io.tables.cells import FORMULA, unprotected
 from funcclust.model.storage import read_checkpoint
 
 if TYPE_CHECKING:
     from funcclust.estimators import Clusterer
 
-LABEL_COLUMNS = {
-    "curve": pa.string(),
-    "cluster": pa.int32(),
-    "distance": pa.float64(),
-    "status": pa.string(),
-    "candidates": pa.string(),
-    "outlier": pa.string(),
-    "clarity": pa.float64(),
-    "residual": pa.float64(),
-    "reason": pa.string(),
-    "ending": pa.string(),
-}
+_LEADING = ("curve", "cluster", "distance", "status", "candidates", "outlier", "clarity", "residual")
 _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
 
 class Results(Folder):
     """The output folder of a command. It holds one result, so the files of any other make way.
 
-    Parameters
-    ----------
-    names
-        The result files that the command writes.
-    inputs
-        The files that its options name. Give the runs to `spare` once they are found.
+    The command writes the files `names`, and its options name the `inputs`. Give the runs to `spare` once
+    they are found.
     """
 
     drafts_name = RESULT_DRAFTS
@@ -101,11 +87,9 @@ class Results(Folder):
         return [name for name in earlier if name not in (*self.names, *self._read)]
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
-        """Write a draft as strict JSON."""
         self.write(name, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
 
     def write_table(self, name: str, table: Any) -> None:
-        """Write a draft of a DataFrame as CSV."""
         self.write(name, csv_bytes(list(table), [column.to_numpy() for _, column in table.items()]))
 
     def write_model(self, model: "Clusterer") -> None:
@@ -138,7 +122,7 @@ def label_bytes(runs: Any, header: bool = True) -> bytes:
     """Return rows of ``labels.csv``."""
     columns = in_words(runs)
     columns["clarity"] = columns["clarity"].round(4)
-    names = [*LABEL_COLUMNS, *["name"] * ("name" in columns)]
+    names = [*_LEADING, *(name for name in columns if name not in _LEADING)]
     return csv_bytes(names, [columns[name] for name in names], header)
 
 
@@ -163,13 +147,8 @@ def _without_formulas(text: Any) -> Any:
     return pc.if_else(live, pc.binary_join_element_wise("'", text, ""), text)
 
 
-def read_labels(path: Path, numbered: bool) -> dict[str, Array]:
-    """Return the columns of ``labels.csv``."""
-    kinds = LABEL_COLUMNS | ({"curve": pa.int64()} if numbered else {})
-    options = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
-    with path.open("rb") as file:
-        table = pyarrow.csv.read_csv(file, None, pyarrow.csv.ParseOptions(newlines_in_values=True), options)
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    for name in (name for name, kind in kinds.items() if kind == pa.string()):
-        columns[name] = pc.replace_substring_regex(columns[name], PROTECTED, r"\1")
-    return {name: column.to_numpy() for name, column in columns.items()}
+def read_labels(path: Path, numbered: bool) -> pd.DataFrame:
+    """Return the columns of ``labels.csv`` that tell where each run belongs, and how surely."""
+    kinds = {"curve": int if numbered else str, "cluster": np.int32, "candidates": str, "ending": str}
+    table = pd.read_csv(path, usecols=list(kinds), dtype=kinds, keep_default_na=False)
+    return table if numbered else table.assign(curve=table["curve"].map(unprotected))

@@ -1,7 +1,7 @@
 """The ``predict`` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from funcclust.cli.arguments import Force, Reading, Resources, UserPath
 from funcclust.cli.progress import progress
@@ -38,7 +38,7 @@ def predict(
     from funcclust.analysis.assignment import RunDescriber
     from funcclust.analysis.drift import measure_drift
     from funcclust.analysis.tables import count_runs, summary_counts
-    from funcclust.cli.blockwise import label_blocks
+    from funcclust.cli.blockwise import curves_of, label_blocks
     from funcclust.cli.checkpoint import Checkpoint
     from funcclust.cli.outputs import Results, label_bytes
     from funcclust.core.compiled.threads import Threads
@@ -52,14 +52,14 @@ def predict(
         checkpoint = Checkpoint(folder, [model, *blocks.files], vars(reading), resources, saves=in_blocks)
         if not in_blocks:
             with progress("Labelling"), Threads(resources.jobs) as threads:
-                curves = blocks.whole()
+                curves: Any = blocks.whole()
                 runs = RunDescriber(fitted).table(curves, None, threads)
             totals, notes = count_runs(runs), curves.attrs["notes"]
             folder.discard_checkpoint()  # Its draft of the labels is about to be replaced.
             folder.write("labels.csv", label_bytes(runs))
         else:
-            seen = label_blocks(fitted, blocks, folder, checkpoint, resources)
-            runs, totals, curves = seen.odd, seen.totals, seen.dataset(fitted.layout)
+            totals, kept = label_blocks(fitted, blocks, folder, checkpoint, resources)
+            runs, curves = kept["listed"], curves_of(kept["even"], fitted.layout)
         if totals["skipped"] == totals["n_curves"]:
             raise ValueError(
                 f"No run could be compared with the model. {runs['curve'][0]}: {runs['reason'][0]}"

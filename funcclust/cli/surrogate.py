@@ -1,18 +1,10 @@
 """The ``surrogate`` command."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 from funcclust.cli.arguments import Force, Limits, Names, OptionalPath, Reading, parse_limits
 from funcclust.cli.progress import progress
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from funcclust.cli.outputs import Results
-    from funcclust.estimators.surrogate import Surrogate
-    from funcclust.report import Findings
 
 _FITTED = ["model.nc", "summary.json", "report.html", "validation.png", "sensitivity.png", "sensitivity.csv"]
 
@@ -71,7 +63,7 @@ def surrogate(
     """
     with progress("Starting"):
         from funcclust.analysis.bounds.arguments import fraction
-        from funcclust.cli.learning import fit_into
+        from funcclust.cli.learning import checked, finish, fit_into, predict_into
         from funcclust.cli.outputs import Results
         from funcclust.estimators import load
         from funcclust.estimators.surrogate import Surrogate
@@ -100,7 +92,7 @@ def surrogate(
         if not isinstance(loaded := load(saved), Surrogate):
             raise ValueError(f"{saved} holds a clustering. Use: funcclust predict {saved} RUNS")
         model, command, files = loaded.set_params(n_jobs=jobs), "forecast", asked
-        told = [_checked(model, check, table, coverage, reading)] if check else model.notes_[:1]
+        told = [checked(model, check, table, coverage, reading)] if check else model.notes_[:1]
         told += [str(model.probability(**limits))] if limits else []
         if not files:
             return print(*told, sep="\n")
@@ -111,7 +103,7 @@ def surrogate(
             told, findings = fit_into(model, folder, source, table, outputs, names, limits, reading)
         try:
             if new is not None:
-                told += _predict(model, folder, new, coverage)
+                told += predict_into(model, folder, new, coverage)
             if suggest is not None:
                 runs = model.suggest(suggest, aim=aim, **limits if aim == "limit" else {})
                 folder.write_table("suggested.csv", runs)
@@ -119,69 +111,6 @@ def surrogate(
         except ValueError:
             if saved is None:  # The fit is sound, and may have taken minutes.
                 folder.names = [name for name in folder.names if name not in asked]
-                _finish(folder, told, findings, None)
+                finish(folder, told, findings, None)
             raise
-        _finish(folder, told, findings, runs)
-
-
-def _finish(
-    folder: "Results", told: list[str], findings: "Findings | None", runs: "pd.DataFrame | None"
-) -> None:
-    """The page comes last, since it lists the suggested runs."""
-    if findings is not None:
-        with progress("Writing the report"):
-            replace(findings, suggested=runs).write_html(folder.draft("report.html"))
-    folder.finish(told)
-
-
-def _checked(
-    model: "Surrogate", source: list[str], table: "pd.DataFrame | None", coverage: float, reading: Reading
-) -> str:
-    from funcclust.cli.learning import table_of_numbers, traits_and_inputs
-
-    validation = model.validation_
-    outputs = validation["variable"].values.tolist() if validation.sizes["time"] == 1 else None
-    if outputs and (given := table_of_numbers(tuple(source), outputs, table)):
-        (table, fresh), run = given, reading.run
-    else:
-        fresh, run = reading.open(tuple(source)).whole(), reading.id_columns(table)
-        if outputs:
-            fresh, table, run = traits_and_inputs(fresh, outputs, table, run)
-    return str(model.check(table, fresh, run=run, coverage=coverage).attrs["verdict"])
-
-
-def _predict(model: "Surrogate", folder: "Results", table: Any, coverage: float) -> list[str]:
-    import numpy as np
-    import pandas as pd
-
-    from funcclust.cli.outputs import csv_bytes
-    from funcclust.curves.accepted import as_source
-    from funcclust.io.inputs.join import ID_HEADER
-    from funcclust.words import counted, percent, some
-
-    ids = [name for name in table if ID_HEADER.fullmatch(name) and table[name].is_unique]
-    names, outside = table[ids[0]].to_numpy() if ids else np.arange(len(table)), model.extrapolates(table)
-    forecasts = {"": model.predict(table)}
-    try:
-        forecasts["_low"], forecasts["_high"] = model.predict_band(table, coverage)
-        told = [
-            f"Predicted {counted(len(table), 'run')}, with bands that hold "
-            f"{percent(coverage)} of {'whole curves' if model.grid_.size > 1 else 'the values'}."
-        ]
-    except ValueError as too_few:
-        told = [f"Predicted {counted(len(table), 'run')}, without bands. {too_few}"]
-    if model.grid_.size == 1:
-        parts = [pd.DataFrame(each).add_suffix(end) for end, each in forecasts.items()]
-        numbers = pd.concat(parts, axis=1).assign(extrapolates=outside)
-        folder.write_table("predictions.csv", numbers.set_axis(pd.Index(names, name="run")).reset_index())
-    else:
-        layout = as_source(forecasts[""]).layout
-        headings = ["curve", "time", *(name + end for end in forecasts for name in layout.variables)]
-        columns = [names.repeat(len(layout.grid)), np.tile(layout.grid.written, len(table))]
-        for curves in forecasts.values():
-            columns += map(np.ravel, as_source(curves).values(slice(None)).swapaxes(0, 1))
-        columns.append(outside.repeat(len(layout.grid)))
-        folder.write("predictions.csv", csv_bytes([*headings, "extrapolates"], columns))
-    if outside.any():
-        told.append(f"Outside the inputs of the runs, and so not to be trusted: {some(names[outside])}.")
-    return told
+        finish(folder, told, findings, runs)

@@ -45,7 +45,6 @@ def write_campaign(
 
 
 def run_files(n_runs: int) -> list[str]:
-    """Return the paths of a campaign's runs within its folder."""
     return [f"runs/run_{run}.csv" for run in range(n_runs)]
 
 

@@ -1,7 +1,8 @@
 """Figures of a clustering, on matplotlib.
 
-Each function draws on `ax`, or on a new pyplot figure, and returns the axes. A cluster has the same
-colour in all of them. They draw from a bounded sample, so the number of curves hardly matters.
+Each function draws on `ax`, or on a new pyplot figure, and returns the axes, or an array of them if there are
+several panels. A cluster has the same colour in all of them. They draw from a bounded sample, so the number
+of curves hardly matters.
 """
 
 from funcclust.plot.bands import clusters, telling_variables

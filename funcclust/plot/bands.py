@@ -54,10 +54,6 @@ def clusters(
         The clusters to draw; all by default.
     ax
         One axes, or one for each variable.
-
-    Returns
-    -------
-    Axes, or an array of them if there are several panels.
     """
     clustering = result_of(model)
     layout, k = clustering.layout, clustering.n_clusters

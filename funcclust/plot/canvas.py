@@ -63,7 +63,6 @@ def new_panels(count: int) -> list[Axes]:
 
 
 def one_panel(ax: Axes | None) -> Axes:
-    """Return `ax`, or the only panel of a new figure."""
     return new_panels(1)[0] if ax is None else ax
 
 
@@ -81,7 +80,6 @@ def shorten(text: object, width: int = 36) -> str:
 
 
 def with_units(name: str, units: str) -> str:
-    """Return the label of a quantity."""
     return shorten(name) + (f" ({shorten(units, 20)})" if units else "")
 
 

@@ -60,10 +60,6 @@ def boxplot(X: Any, grid: Any = None, *, share: float = 0.5, factor: float = 1.5
 
     Unlike pointwise quantiles, its box holds the deepest `share` of the curves from start to end. Curves that
     leave it by more than `factor` times its height are outliers, and the whiskers hold all others.
-
-    Returns
-    -------
-    Axes, or an array of them if there are several panels.
     """
     found = Boxplot.of(X, grid, share, factor)
     layout, colour = found.layout, cluster_color(0)

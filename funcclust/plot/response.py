@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from funcclust.analysis.modes import modes_of
 from funcclust.curves.grid import Grid
 from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import (
@@ -31,8 +32,6 @@ _MOST_BARS = 15
 
 def modes(model: Any, *, ax: Any = None) -> Any:
     """Draw each leading mode of variation around the mean curve, in the variable that it moves most."""
-    from funcclust.analysis.modes import modes_of
-
     layout, found = result_of(model).layout, modes_of(result_of(model))
     if not found:
         raise ValueError("The model holds too few runs that differ to show how they vary.")

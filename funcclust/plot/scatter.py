@@ -1,18 +1,21 @@
 """Runs as points, coloured by cluster: in their principal coordinates, or against their inputs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from funcclust.analysis.plane import Plane
+from funcclust.analysis.rules.explanation import Explanation
 from funcclust.arrays import Floats, Integers
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.prepared import sample_of
 from funcclust.curves.sample import stratified
+from funcclust.io.inputs.columns import as_levels, as_numbers
 from funcclust.model.clustering import result_of
 from funcclust.plot.canvas import (
     LITERAL,
@@ -25,11 +28,6 @@ from funcclust.plot.canvas import (
     one_panel,
     shorten,
 )
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from funcclust.analysis.rules.explanation import Explanation
 
 _POINTS, _MOST_LEVELS = 2000, 12
 # Markers tell clusters apart in grey print. With eight colours, a pair recurs only after 56 clusters.
@@ -71,7 +69,7 @@ def principal_coordinates(model: Any, X: Any = None, *, grid: Any = None, ax: Ax
 
 
 def inputs(
-    explanation: "Explanation", names: str | Sequence[str] | None = None, *, ax: Axes | None = None
+    explanation: Explanation, names: str | Sequence[str] | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw the runs against two inputs, or their clusters or other outcome against one.
 
@@ -149,10 +147,8 @@ def _scatter(ax: Axes, x: Floats, y: Floats, labels: Integers, names: Sequence[s
         cluster_legend(ax, handles, numbers.tolist())
 
 
-def _positions(axis: Axis, column: "pd.Series", rng: np.random.Generator) -> Floats:
+def _positions(axis: Axis, column: pd.Series, rng: np.random.Generator) -> Floats:
     """Return where an input's values go on an axis, and give the axis its scale or its levels."""
-    from funcclust.io.inputs.columns import as_levels, as_numbers
-
     if column.dtype.kind in "iuf":
         values = as_numbers(column)
         if is_wide(values):

@@ -43,8 +43,10 @@ def thinned(values: Floats, bins: Integers | None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """The curves that the page draws. `rows` are their places in its table."""
+    """The runs that the page lists, and the curves that it draws. `rows` are their places in that list."""
 
+    listed: pd.DataFrame
+    ranks: Integers  # The listed runs get room in the plots in this order.
     bins: Integers | None
     rows: Integers
     values: Floats  # (n, n_variables, n_points)
@@ -58,11 +60,11 @@ class Drawn:
         cls,
         clustering: Clustering,
         blocks: Iterable[tuple[SourceCurves, Integers]],
-        labels: Integers,
+        listed: pd.DataFrame,
         ranks: Integers,
     ) -> "Drawn":
         """Draw the runs of the lowest `ranks`. Each block comes with its places in the table, or -1."""
-        layout = clustering.layout
+        layout, labels = clustering.layout, listed["cluster"].to_numpy()
         n_variables = len(layout.variables)
         n_drawn = min(MOST_DRAWN, _MOST_VALUES // (n_variables * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks))
         room = _MOST_VALUES // max(n_drawn * n_variables, 1) - _HEAD
@@ -75,7 +77,7 @@ class Drawn:
             done[places[own]] = True
             last_rank = np.sort(ranks[places[own]])[:n_drawn].max(initial=-1)
             for rows in (own[slice(*span)] for span in cut(len(own), rows_in(8 << 20, layout))):
-                raw, at = _read(curves, rows), places[rows]
+                raw, at = curves.raw(rows), places[rows]
                 placed = labels[at] >= 0
                 if placed.any():
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
@@ -91,9 +93,9 @@ class Drawn:
                 if sum(len(part[0]) for part in parts) > 2 * n_drawn:
                     parts = [_first(parts, ranks, n_drawn)]
         rows, values, extremes = _first(parts, ranks, n_drawn)
-        return cls(bins, rows, values, extremes, leaves, plane, points)
+        return cls(listed, ranks, bins, rows, values, extremes, leaves, plane, points)
 
-    def packed(self, column: int, layout: Layout, labels: Integers, levels: int) -> str:
+    def packed(self, column: int, layout: Layout, levels: int) -> str:
         """Return one variable, deflated, in base 64.
 
         For each run there are 13 doubles: its low and high end; 1 if those are logarithms; its trough and
@@ -103,7 +105,8 @@ class Drawn:
         values = self.values[:, column].astype(float)
         least = np.fmin.reduce(values, axis=1)
         logged = (least > 0) & (np.fmax.reduce(values, axis=1) > 100 * least)
-        marks = _landmarks(values, thinned(clock(layout.grid.x)[0], self.bins), labels[self.rows])
+        labels = self.listed["cluster"].to_numpy()[self.rows]
+        marks = _landmarks(values, thinned(clock(layout.grid.x)[0], self.bins), labels)
         values[logged] = np.log(values[logged])
         low, high = (np.nan_to_num(end.reduce(values, axis=1)) for end in (np.fmin, np.fmax))
         shares = (values - low[:, None]) / np.where(high > low, high - low, 1)[:, None]
@@ -131,13 +134,6 @@ def _first(
     rows, values, extremes = map(np.concatenate, zip(*parts, strict=True))
     kept = np.sort(np.argsort(ranks[rows])[:count])
     return rows[kept], values[kept], extremes[kept]
-
-
-def _read(curves: SourceCurves, rows: Integers) -> Floats:
-    if curves.source.in_memory:
-        return curves.raw(rows)
-    spans = [(start, stop) for start, stop in curves.spans() if ((start <= rows) & (rows < stop)).any()]
-    return np.vstack([curves.raw(slice(a, b))[rows[(a <= rows) & (rows < b)] - a] for a, b in spans])
 
 
 def _landmarks(values: Floats, x: Floats, labels: Integers) -> Array:

@@ -28,7 +28,7 @@ _SERIES = ("Q2_over_time", "rms_error", "held_out", "observed", "total_over_time
 def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     """Return JSON that can stand inside a script element."""
     clustering, drawn, layout = facts.clustering, facts.drawn, facts.clustering.layout
-    (x, time), labels = _time_axis(layout.grid), facts.listed["cluster"].to_numpy()
+    x, time = _time_axis(layout.grid)
     logs = map(spans_decades, layout.unflatten(typical_curves(clustering)).swapaxes(0, 1))
     limits = [(each, facts.limits.runs[each.column]) for each in facts.limits.limits] if facts.limits else []
     ranges = [[list(own.values())[:3] for own in each.ranges.values()] for each in facts.groups]
@@ -53,7 +53,7 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     }
     text = json.dumps(strict(data), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
-        packed = [drawn.packed(column, layout, labels, levels) for column in range(len(layout.variables))]
+        packed = [drawn.packed(column, layout, levels) for column in range(len(layout.variables))]
         if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
             break
     return f'{text[:-1]},"levels":{levels},"curves":{json.dumps(packed)}}}'
@@ -71,7 +71,7 @@ def strict(content: Any) -> Any:
 
 
 def _runs(facts: Facts) -> dict[str, Any]:
-    listed, names = facts.listed, facts.listed["curve"].map(str)
+    listed, names = facts.drawn.listed, facts.drawn.listed["curve"].map(str)
     repeats = names.groupby(names).cumcount() + 1
     kinds = {"outlier": listed["outlier"] != "", "ambiguous": listed["candidates"].astype(bool)}
     kinds["stopped"] = (listed["ending"] == "early") & (listed["cluster"] >= 0)
@@ -90,7 +90,7 @@ def _runs(facts: Facts) -> dict[str, Any]:
         "kind": sum((np.where(own, f" {kind}", "") for kind, own in kinds.items()), listed["status"]),
         "remark": ["; ".join(filter(None, parts)) for parts in remarks],
         "oddVariable": listed[ODD_VARIABLE],
-        "rank": facts.ranks,
+        "rank": facts.drawn.ranks,
     }
 
 
@@ -114,12 +114,12 @@ def _rounded(values: Any, digits: int = 4) -> Floats:
 
 def _columns(facts: Facts) -> list[dict[str, Any]]:
     """Return the inputs of the listed runs, the most telling first, and then their labels."""
-    tables, explanation = [facts.run_labels], facts.explanation
-    if explanation is not None:
+    tables, names = [facts.run_labels], facts.drawn.listed["curve"]
+    if (explanation := facts.explanation) is not None:
         drivers = [driver.input for mode in facts.modes for driver in mode.drivers or ()]
         ranked = dict.fromkeys([*drivers, *explanation.importance])
         tables.insert(0, explanation.table[[name for name in ranked if name not in explanation.ignored]])
-    known = pd.concat([each.reindex(facts.listed["curve"]).reset_index(drop=True) for each in tables], axis=1)
+    known = pd.concat([each.reindex(names).reset_index(drop=True) for each in tables], axis=1)
     known = known.loc[:, ~known.columns.duplicated()].iloc[:, : _MOST_CELLS // max(len(known), 1)]
     return [_column(str(name), known[name]) for name in known]
 

@@ -1,17 +1,14 @@
 """The findings in plain words, for the page, the terminal and summary.json alike."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from funcclust.analysis.rules.conditions import Rule
 from funcclust.report.clusters import ClusterFacts
 from funcclust.report.descriptions import run_title
 from funcclust.report.facts import Facts
 from funcclust.words import counted, listing, percent, some
-
-if TYPE_CHECKING:
-    from funcclust.analysis.rules.conditions import Rule
 
 _CLUSTERS_TOLD, _ROWS_PRINTED, _WARNINGS_TOLD = 8, 20, 5
 _RELIABLE = 0.9  # A rule is stated without a hedge if its whole interval is above this precision.
@@ -116,13 +113,13 @@ def attention(findings: Facts) -> list[str]:
     return list(filter(None, told))
 
 
-def causes(rules: list["Rule"]) -> str:
+def causes(rules: list[Rule]) -> str:
     """Say when a cluster occurs, going by its rules."""
     verb = "occurs" if min(rule.precision_interval[0] for rule in rules) >= _RELIABLE else "is likeliest"
     return f"It {verb} when {', or when '.join(map(_premise, rules))}."
 
 
-def _premise(rule: "Rule") -> str:
+def _premise(rule: Rule) -> str:
     return f"{rule.premise} (about {percent(rule.precision)} of such runs; 95% interval {rule.limits})"
 
 

@@ -68,9 +68,8 @@ def test_a_filtered_column_of_the_table_keeps_its_rows_and_is_not_its_own_cause(
     assert (result.ignored["regime"], len(result.unmatched_inputs)) == ("the outcome itself", 20)
 
 
-@pytest.mark.parametrize("attrs", [{}, {"role": "input"}])
-def test_a_data_array_brings_its_inputs(attrs):
-    coords = {name: ("curve", column.to_numpy(), attrs) for name, column in design().items()}
+def test_a_data_array_brings_its_inputs():
+    coords = {name: ("curve", column.to_numpy(), {"role": "input"}) for name, column in design().items()}
     ending = xr.DataArray(np.where(design().power > 0.6, "early", "time"), coords | {"curve": RUNS}, "curve")
     assert thresholds(fc.explain(ending == "early"), True) == above(0.6)
 

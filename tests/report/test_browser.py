@@ -9,7 +9,7 @@ from pages import Visit
 
 import funcclust as fc
 from funcclust import report
-from funcclust.cli.cluster import read_names
+from funcclust.cli.clustering import read_names
 
 
 def test_the_table_sorts_searches_downloads_and_remembers(revisit, path, study, tag):

@@ -204,31 +204,31 @@ def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
     curves, inputs = study
     totals = {"n_curves": 10**6, "complete": 990_000, "partial": 9000, "skipped": 1000, "outliers": 70}
     sample = curves.isel(curve=slice(None, None, 2))
-    sampled = Findings.gather(findings.model, sample, inputs=inputs, runs=findings.runs[:50], totals=totals)
+    sampled = Findings.gather(findings.model, sample, inputs=inputs, table=findings.table[:50], totals=totals)
 
     assert "70 runs are outliers: run_5 and 69 more." in sampled.sentences()
     assert sampled.explanation.matched == 160
     page = page_of(sampled, tmp_path)
-    assert f"lists {len(sampled.listed)} of 1,000,000 runs" in page
+    assert f"lists {len(sampled.drawn.listed)} of 1,000,000 runs" in page
     named = {name for each in sampled.clusters for name in (each.representative, each.extreme)}
-    assert set(sampled.listed["curve"]) == named | set(findings.runs["curve"][:50])
+    assert set(sampled.drawn.listed["curve"]) == named | set(findings.runs["curve"][:50])
     assert "from a sample of 79 of the 999,000" in page
 
 
 def test_the_page_stays_light_and_keeps_every_kind_of_run(findings, study, tmp_path):
     n = 200_000
     runs = (
-        findings.runs.iloc[np.zeros(n, int)].assign(curve=[f"r{i}" for i in range(n)]).reset_index(drop=True)
+        findings.table.iloc[np.zeros(n, int)].assign(curve=[f"r{i}" for i in range(n)]).reset_index(drop=True)
     )
     runs.loc[:50_000, "outlier"] = "odd"
     runs.loc[n - 1, "cluster"] = 2
     runs.loc[n - 2, "status"] = "partial"
-    many = Findings.gather(findings.model, study[0], runs=runs)
+    many = Findings.gather(findings.model, study[0], table=runs)
 
     page = page_of(many, tmp_path)
     assert len(page) < 4_000_000
     assert all(words in page for words in ("of 200,000 runs", f'"r{n - 1}"', f'"r{n - 2}"'))
-    assert len(many.listed) == 20_000
+    assert len(many.drawn.listed) == 20_000
     assert len(many.to_dict()["outliers"]) == 1000
 
 

@@ -1,12 +1,12 @@
 """How fast distortions converge with the number of curves.
 
 Each class states ``P(error > tolerance) <= risk`` for ``n_curves`` independent curves, and solves
-for any one of the three. ``B``, or `sq_norm_bound`, bounds the *squared* distance from every
-possible curve to one fixed curve, such as zero or the mean of an earlier sample.
+for any one of the three.
 """
 
 import warnings
 from abc import ABC, abstractmethod
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -28,23 +28,21 @@ from funcclust.arrays import Floats, Mask
 class Bound(ABC):
     """A bound that links a number of curves, a tolerance (alpha) and a risk (delta).
 
-    All arguments broadcast, with each other and with those of the constructor. Scalars give
-    Python scalars.
+    In each bound, `sq_norm_bound` is B, the largest squared distance from any possible curve to one fixed
+    curve, and `n_clusters` is k. All arguments broadcast, with each other and with those of the constructor.
+    Scalars give Python scalars.
     """
 
+    floor: Any = 0.0
+    """The part of the error that no number of curves removes."""
     _remedy = "use another bound"
 
     def __init__(self, sq_norm_bound: ArrayLike) -> None:
         self.sq_norm_bound = positive("sq_norm_bound", sq_norm_bound)
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={plain(value)!r}" for name, value in vars(self).items())
-        return f"{type(self).__name__}({arguments})"
-
-    @property
-    def floor(self) -> Any:
-        """The part of the error that no number of curves removes."""
-        return 0.0
+        arguments = (f"{name}={plain(getattr(self, name))!r}" for name in signature(type(self)).parameters)
+        return f"{type(self).__name__}({', '.join(arguments)})"
 
     def log_probability(self, n_curves: ArrayLike, tolerance: ArrayLike) -> Any:
         """Return the natural logarithm of the bound, before it is capped at probability 1."""
@@ -97,8 +95,6 @@ class FixedCenters(Bound):
 
     Parameters
     ----------
-    sq_norm_bound
-        B, the largest squared distance from any possible curve to one fixed curve.
     as_printed
         Use the constant 4 that the paper prints, which is not proved, in place of 8.
 
@@ -113,10 +109,7 @@ class FixedCenters(Bound):
     def __init__(self, sq_norm_bound: ArrayLike, as_printed: ArrayLike = False) -> None:
         super().__init__(sq_norm_bound)
         self.as_printed = np.asarray(as_printed, dtype=bool)
-
-    @property
-    def _constant(self) -> Floats:
-        return np.where(self.as_printed, 4.0, 8.0)
+        self._constant = np.where(self.as_printed, 4.0, 8.0)
 
     def _log_risk(self, n: Floats, margin: Floats) -> Any:
         return -n * margin**2 / self._constant
@@ -134,9 +127,8 @@ class Excess(Bound):
 
     Parameters
     ----------
-    sq_norm_bound, n_clusters, n_basis
-        B, the bound on the squared norm of a curve; k, the number of clusters; and d, the number of basis
-        coefficients that are kept.
+    n_basis
+        d, the number of basis coefficients that are kept.
     truncation_bound
         ``tail`` in the formula: the most that keeping only d coefficients can change the distortion. See
         `Smoothness.truncation_bound`.
@@ -157,11 +149,7 @@ class Excess(Bound):
         self.n_clusters = count("n_clusters", n_clusters)
         self.n_basis = count("n_basis", n_basis)
         self.truncation_bound = non_negative("truncation_bound", truncation_bound)
-
-    @property
-    def floor(self) -> Any:
-        """The part of the error that no number of curves removes, which here is the truncation bound."""
-        return plain(self.truncation_bound)
+        self.floor = plain(self.truncation_bound)
 
     def _log_prefactor(self, n: Floats) -> Any:
         return np.log(4) + self.n_clusters * (self.n_basis + 1) * np.log(2 * n)
@@ -178,11 +166,6 @@ class DimensionFree(Bound):
 
     ``excess <= B (5 k + 4 sqrt(2 ln(1/delta))) / sqrt(N)`` with probability ``1 - delta``. If the
     centres miss the sample's minimum, add the amount by which they miss it.
-
-    Parameters
-    ----------
-    sq_norm_bound, n_clusters
-        B, the bound on the squared norm of a curve, and k, the number of clusters.
 
     Examples
     --------
@@ -215,8 +198,6 @@ class RandomProjection(Bound):
 
     Parameters
     ----------
-    sq_norm_bound, n_clusters
-        B, the bound on the squared norm of a curve, and k, the number of clusters.
     eps
         Relative change that the projection may make to squared distances, at most 1/2.
     as_printed
@@ -238,11 +219,8 @@ class RandomProjection(Bound):
         self.n_clusters = count("n_clusters", n_clusters)
         self.eps = checked("eps", eps, lambda x: (x > 0) & (x <= 0.5), "above 0 and at most 0.5")
         self.as_printed = np.asarray(as_printed, dtype=bool)
-
-    @property
-    def floor(self) -> Any:
-        """The part of the error that the projection causes, which no number of curves removes."""
-        return plain(self.sq_norm_bound * self.eps * np.where(self.as_printed, 4, 2 / (1 - self.eps)))
+        self.floor = plain(self.sq_norm_bound * self.eps * np.where(as_printed, 4, 2 / (1 - self.eps)))
+        self._constants = np.where(as_printed, 24.0, 5.0) * self.n_clusters, np.where(as_printed, 12.0, 4.0)
 
     def dimension(self, n_curves: ArrayLike, risk: ArrayLike, n_points: int | None = None) -> Any:
         """Return the number of random directions needed, and warn if it exceeds the curves' `n_points`."""
@@ -255,10 +233,6 @@ class RandomProjection(Bound):
                 stacklevel=2,
             )
         return plain(least_integer(lambda d: d >= needed, "dimensions"))
-
-    @property
-    def _constants(self) -> tuple[Floats, Floats]:
-        return np.where(self.as_printed, 24.0, 5.0) * self.n_clusters, np.where(self.as_printed, 12.0, 4.0)
 
     def _log_risk(self, n: Floats, margin: Floats) -> Any:
         exponent = _root_n_exponent(n, margin, *self._constants)

@@ -24,17 +24,15 @@ class Interval:
     Attributes
     ----------
     value, low, high
-        The mean loss and its limits.
-    guaranteed
-        Whether the limits rest on a bound given for all losses, and not on the largest one seen.
+        The mean loss and its limits, which assume independent curves.
     confidence, method, n_curves
         The confidence level, the kind of interval, and the number of curves that were measured.
+    ceiling, guaranteed
+        The largest loss, or difference of losses, that the limits allow for, and whether it was given as a
+        bound for all losses. Otherwise it is the largest one seen.
     unseen_share
         A regime that holds up to this share of all runs could, at this confidence, be missing from the
         measured curves. If its losses are large, an interval that is not guaranteed can be wrong.
-    ceiling
-        The largest loss, or difference of losses, that the limits allow for. They also assume that the
-        curves are independent.
     """
 
     value: float
@@ -71,7 +69,8 @@ class IntervalOptions:
     method: Method = "betting"
 
     def __post_init__(self) -> None:
-        _check_method(self.method)
+        if self.method not in get_args(Method):
+            raise ValueError(f"method must be one of {', '.join(get_args(Method))}; got {self.method!r}.")
         fraction("confidence", self.confidence)
         if self.loss_bound is not None:
             positive("loss_bound", self.loss_bound)
@@ -185,7 +184,7 @@ def held_out_size(
     >>> [held_out_size(0.01, 0.05, 0.1, 1, method) for method in ("betting", "bernstein", "hoeffding")]
     [987, 2505, 18445]
     """
-    _check_method(method)
+    IntervalOptions(method=method)  # It refuses an unknown method.
     bound, accepted = positive("loss_bound", loss_bound), fraction("risk", risk)
     width, deviation = np.broadcast_arrays(
         np.minimum(positive("tolerance", tolerance) / bound, 1),
@@ -232,11 +231,6 @@ def share_intervals(
     fewest, most = inside - non_negative("may_leave", may_leave), inside + non_negative("may_join", may_join)
     low = np.where(fewest > 0, betaincinv(fewest, total - fewest + 1, tail), 0.0)
     return low, np.where(most < total, betaincinv(most + 1, total - most, 1 - tail), 1.0)
-
-
-def _check_method(method: str) -> None:
-    if method not in get_args(Method):
-        raise ValueError(f"method must be one of {', '.join(get_args(Method))}; got {method!r}.")
 
 
 def _half_width(method: Method, n: Floats, deviation: Floats | float, risk: Floats | float) -> Any:

@@ -96,28 +96,21 @@ def plan_sample_size(
 ) -> Plan:
     """Compare the numbers of curves that the bounds need to meet a tolerance.
 
-    A bound is left out of the plan if you do not give the constants that it needs.
+    A bound is left out of the plan if you do not give the constants that it needs. The manual's page on the
+    mathematics defines `tolerance`, `risk`, `sq_norm_bound`, `loss_bound` and `as_printed`.
 
     Parameters
     ----------
-    tolerance, risk
-        The error accepted on the distortion, in its units, and the probability of exceeding it.
-    sq_norm_bound
-        B, the largest squared distance from a curve to one fixed curve. `smoothness` implies one.
-    loss_bound
-        The largest squared distance from a curve to its nearest centre; ``4 B`` by default.
     spread
-        The standard deviation of that loss.
+        The standard deviation of the loss.
     n_clusters
         The number of clusters, k. The bounds on the number of training curves need it.
     n_basis, truncation_bound
         The number of basis coefficients that are kept, d, and the most that dropping the others can change
         the distortion. The theorem of Auder and Iooss uses them.
     smoothness
-        How fast the coefficients decay. The truncation bound follows from it, and so does the best `n_basis`
-        if you do not give one.
-    as_printed
-        Use the constants that the paper prints, in place of the proved ones.
+        How fast the coefficients decay. The truncation bound, `sq_norm_bound` and the best `n_basis` follow
+        from it, unless you give them.
     pilot_size
         The number of curves from which the constants were estimated, if they were.
     n_values

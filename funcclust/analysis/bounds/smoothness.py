@@ -109,7 +109,8 @@ class Smoothness:
     ) -> Excess:
         """Return the `Excess` bound for these curves, with a tighter `sq_norm_bound` if one is known."""
         tail = _proved_factor(in_span) * self.tail_bound(n_basis)
-        return Excess(self._norm_or(sq_norm_bound), n_clusters, n_basis, tail)
+        norm = self.sq_norm_bound if sq_norm_bound is None else sq_norm_bound
+        return Excess(norm, n_clusters, n_basis, tail)
 
     def best_sample_size(
         self,
@@ -120,9 +121,9 @@ class Smoothness:
         in_span: bool = False,
     ) -> BestSampleSize:
         """Choose ``n_basis`` so that the `Excess` bound meets its target with the fewest curves."""
-        first = self._least_terms(_proved_factor(in_span) * self.sq_radius, tolerance)
-        best = self._minimize(Excess.sample_size, n_clusters, tolerance, risk, sq_norm_bound, in_span, first)
-        return BestSampleSize(*best)
+        least = self._least_terms(_proved_factor(in_span) * self.sq_radius, tolerance)
+        start = self.excess(n_clusters, least, sq_norm_bound, in_span)
+        return BestSampleSize(*self._minimize(Excess.sample_size, start, tolerance, risk, in_span))
 
     def best_error(
         self,
@@ -133,38 +134,27 @@ class Smoothness:
         in_span: bool = False,
     ) -> BestError:
         """Choose ``n_basis`` so that the `Excess` bound is least for a given number of curves."""
-        return BestError(*self._minimize(Excess.error, n_clusters, n_curves, risk, sq_norm_bound, in_span, 1))
+        start = self.excess(n_clusters, 1, sq_norm_bound, in_span)
+        return BestError(*self._minimize(Excess.error, start, n_curves, risk, in_span))
 
     def _minimize(
-        self,
-        solve: Callable[[Excess, ArrayLike, ArrayLike], Any],
-        n_clusters: ArrayLike,
-        given: ArrayLike,
-        risk: ArrayLike,
-        sq_norm_bound: ArrayLike | None,
-        in_span: bool,
-        first: ArrayLike,
+        self, solve: Callable[..., Any], start: Excess, given: ArrayLike, risk: ArrayLike, in_span: bool
     ) -> tuple[Any, Any]:
-        """Minimise ``solve(bound, given, risk)`` over ``n_basis >= first``, element by element."""
+        """Minimise ``solve(bound, given, risk)``, element by element, by raising the `n_basis` of a bound."""
 
-        def best(norm: float, k: int, reach: float, target: float, delta: float, start: int) -> float:
+        def best(norm: float, k: int, first: int, reach: float, target: float, delta: float) -> float:
             def cost(d: Floats) -> Any:
                 return solve(Excess(norm, k, d, reach / self._least_weight_after(d)), target, delta)
 
-            return float(cheapest_integer(cost, lambda d: solve(Excess(norm, k, d, 0), target, delta), start))
+            return float(cheapest_integer(cost, lambda d: solve(Excess(norm, k, d, 0), target, delta), first))
 
-        reaches = _proved_factor(in_span) * self.sq_radius
-        found = np.vectorize(best, otypes=[float])(
-            self._norm_or(sq_norm_bound), n_clusters, reaches, given, risk, first
-        )
+        norms, ks, reaches = start.sq_norm_bound, start.n_clusters, _proved_factor(in_span) * self.sq_radius
+        found = np.vectorize(best, otypes=[float])(norms, ks, start.n_basis, reaches, given, risk)
         n_basis = least_integer(lambda d: d >= found)
-        return plain(n_basis), solve(self.excess(n_clusters, n_basis, sq_norm_bound, in_span), given, risk)
+        return plain(n_basis), solve(self.excess(ks, n_basis, norms, in_span), given, risk)
 
     def _factor(self, in_span: bool) -> int:
         return PRINTED_FACTOR if self.as_printed else _proved_factor(in_span)
-
-    def _norm_or(self, sq_norm_bound: ArrayLike | None) -> ArrayLike:
-        return self.sq_norm_bound if sq_norm_bound is None else sq_norm_bound
 
     def _least_weight_after(self, n_basis: Floats) -> Floats:
         if callable(self.weights):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from funcclust.arrays import Floats
 
 N_BINS = 2**14
-_MOST_PENDING = 2**18
+_AT_ONCE = 2**18  # So many values are converted at a time.
 
 
 class Tally:
@@ -23,9 +23,8 @@ class Tally:
 
     def __init__(self) -> None:
         self.mean, self.lowest, self.highest = 0.0, math.inf, -math.inf
-        self._count = self._n_pending = 0
+        self._count = 0
         self._root_squares = 0.0  # The root of the sum of squares, since losses can be too large to square.
-        self._pending: list[Floats] = []
         self._nodes: Floats = np.zeros(0)
         self._masses: Floats = np.zeros(0)
 
@@ -40,8 +39,8 @@ class Tally:
     def add(self, values: ArrayLike) -> "Tally":
         """Take in more finite values."""
         flat = np.ravel(values)
-        for start in range(0, len(flat), _MOST_PENDING):
-            some = flat[start : start + _MOST_PENDING].astype(float)
+        for start in range(0, len(flat), _AT_ONCE):
+            some = flat[start : start + _AT_ONCE].astype(float)
             self.lowest = min(self.lowest, float(some.min()))
             self.highest = max(self.highest, float(some.max()))
             mean, unit, before = float(some.mean()), self.highest - self.lowest or 1.0, self._count
@@ -51,10 +50,9 @@ class Tally:
             self._root_squares = math.hypot(self._root_squares, within, between)
             self.mean += (mean - self.mean) * (len(some) / self._count)
             self.mean = min(max(self.mean, self.lowest), self.highest)
-            self._pending.append(some)
-            self._n_pending += len(some)
-            if self._n_pending >= _MOST_PENDING:
-                self.histogram()
+            self._nodes, self._masses = np.r_[self._nodes, some], np.r_[self._masses, np.ones(len(some))]
+            if len(self._nodes) > 2 * N_BINS:
+                self._nodes, self._masses = self.histogram()
         return self
 
     def histogram(self) -> tuple[Floats, Floats]:
@@ -64,14 +62,10 @@ class Tally:
         range grows. That can only lower the sum of a concave function, such as the logarithm of a
         capital, so a betting interval stays valid.
         """
-        values = np.concatenate([self._nodes, *self._pending])
-        masses: Floats = np.append(self._masses, np.ones(self._n_pending))
-        if self._n_pending and len(values) > N_BINS:
-            position = (values - self.lowest) / (self.highest - self.lowest or 1) * N_BINS
-            below = np.minimum(position.astype(np.intp), N_BINS - 1)
-            passed_up = masses * (position - below)
-            stays = np.bincount(below, masses - passed_up, N_BINS + 1)
-            masses = np.asarray(stays + np.bincount(below + 1, passed_up, N_BINS + 1), float)
-            values = np.linspace(self.lowest, self.highest, N_BINS + 1)
-        self._nodes, self._masses, self._pending, self._n_pending = values, masses, [], 0
-        return values, masses
+        if len(self._nodes) <= N_BINS:
+            return self._nodes, self._masses
+        position = (self._nodes - self.lowest) / (self.highest - self.lowest or 1) * N_BINS
+        below = np.minimum(position.astype(np.intp), N_BINS - 1)
+        passed_up = self._masses * (position - below)
+        masses = np.bincount(np.r_[below, below + 1], np.r_[self._masses - passed_up, passed_up], N_BINS + 1)
+        return np.linspace(self.lowest, self.highest, N_BINS + 1), masses.astype(float)

@@ -89,7 +89,6 @@ def coreset_error(clustering: Clustering) -> CoresetError:
 
 
 def coreset_error_if_any(clustering: Clustering) -> CoresetError | None:
-    """Return `coreset_error`, or None where it does not apply."""
     applies = clustering.coreset is not None and clustering.assigner.follows_centers
     return coreset_error(clustering) if applies else None
 

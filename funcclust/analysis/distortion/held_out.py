@@ -34,23 +34,15 @@ _LEAST_PER_CENTER = 10  # Fewer training curves lie so near their centres that t
 _BLOCK_BYTES = 32 << 20
 _COMPARED_ROWS = 256
 Quantities = Callable[[Losses], list[Floats]]  # It returns each quantity whose mean is estimated.
+Estimate = tuple[Tally, float | None, float]  # The fresh values, the training spread and the largest size.
 
 
 @dataclass(frozen=True, eq=False)
 class ExpectedDistortion(Scope):
     """Expected squared distances from a new complete curve to the nearest centre.
 
-    Attributes
-    ----------
-    W_inf, W_d
-        The estimate, with its confidence interval, for whole curves (`W_inf`) and for curves and centres that
-        are projected on the basis (`W_d`). The confidence is that of each interval on its own.
-    n_curves, n_left_out
-        The number of curves that were measured, and of partial or unusable ones that were not.
-    basis, n_basis
-        The basis of the projection, and its number of functions for each variable.
-    shares
-        Each cluster's share of the measured curves, with limits at the same confidence.
+    `W_inf` is the estimate for whole curves, and `W_d` for curves and centres that are projected on the
+    basis. The confidence is that of each interval on its own. `Scope` describes the other fields.
     """
 
     W_inf: Interval
@@ -58,17 +50,6 @@ class ExpectedDistortion(Scope):
 
     def __str__(self) -> str:
         return f"W_inf = {self.W_inf}\nW_d   = {self.W_d}\n{super().__str__()}"
-
-
-@dataclass(frozen=True, eq=False)
-class _FreshValues:
-    """For each quantity measured: the fresh values, the training spread, and the largest size seen."""
-
-    tallies: list[Tally]
-    spreads: list[float | None]
-    largest: list[float]
-    counts: Floats
-    n_left_out: int
 
 
 def expected(
@@ -80,16 +61,13 @@ def expected(
     def quantities(curves: Losses) -> list[Floats]:
         return [curves.losses, *truncation.measure(curves)]
 
-    found = _measure_fresh(clustering, blocks, quantities, independent, threads)
+    estimates, counts, n_left_out = _measure_fresh(clustering, blocks, quantities, independent, threads)
     # A projection shortens every distance, so one bound serves both.
     whole, projected = (
-        options.interval(tally, 0.0, options.ceiling(largest), spread)
-        for tally, spread, largest in zip(found.tallies, found.spreads, found.largest, strict=True)
+        options.interval(tally, 0.0, options.ceiling(largest), spread) for tally, spread, largest in estimates
     )
-    basis, shares = clustering.projection, Shares.of(found.counts, options.confidence)
-    return ExpectedDistortion(
-        whole.n_curves, found.n_left_out, basis.name, basis.n_basis, shares, whole, projected
-    )
+    basis, shares = clustering.projection, Shares.of(counts, options.confidence)
+    return ExpectedDistortion(whole.n_curves, n_left_out, basis.name, basis.n_basis, shares, whole, projected)
 
 
 def excess(
@@ -118,18 +96,19 @@ def excess(
             raise ValueError("Some curves share no time with any reference centre. Give centres for them.")
         return [curves.losses - rival.losses, np.maximum(curves.losses, rival.losses)]
 
-    found = _measure_fresh(clustering, blocks, quantities, independent, threads)
-    reach = options.ceiling(found.largest[1])
+    differences, losses = _measure_fresh(clustering, blocks, quantities, independent, threads)[0]
+    (tally, spread, largest), reach = differences, options.ceiling(losses[2])
     if clustering.by_centers and ours.complete and theirs.complete:
         apart = np.sqrt(ours.distance.nearest(theirs.centers)[1])
         hausdorff = max(apart.min(axis=0).max(), apart.min(axis=1).max())
-        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), found.largest[0])
-    return options.interval(found.tallies[0], -reach, reach, found.spreads[0])
+        reach = max(min(reach, float(2 * hausdorff * np.sqrt(reach))), largest)
+    return options.interval(tally, -reach, reach, spread)
 
 
 def _measure_fresh(
     clustering: Clustering, blocks: Blocks, quantities: Quantities, independent: bool, threads: Threads
-) -> _FreshValues:
+) -> tuple[list[Estimate], Floats, int]:
+    """Return each quantity's estimate, the fresh curves in each cluster, and the number left out."""
     sample = clustering.sample
     training = measure(sample.values, clustering)
     weights, columns = sample.weights[training.kept], quantities(training)
@@ -161,7 +140,7 @@ def _measure_fresh(
         float(np.abs(column).max(initial=max(tally.highest, -tally.lowest)))
         for column, tally in zip(columns, tallies, strict=True)
     ]
-    return _FreshValues(tallies, spreads, largest, counts, n_left_out)
+    return list(zip(tallies, spreads, largest, strict=True)), counts, n_left_out
 
 
 def _deviation(values: Floats, weights: Floats) -> float:

@@ -97,7 +97,11 @@ def check_any_left(n_measured: int, n_left_out: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """What a distortion was measured on. Its two subclasses describe the fields."""
+    """What a distortion was measured on.
+
+    That is `n_curves` complete curves, without `n_left_out` partial or unusable ones, and for projections,
+    `n_basis` functions of the `basis` for each variable. `shares` holds each cluster's share of those curves.
+    """
 
     n_curves: int
     n_left_out: int
@@ -186,26 +190,9 @@ class Truncation:
 class Distortion(Scope):
     """How far a set of curves lies from the centres, on average.
 
-    The means are weighted, and count only complete curves. All distances are squared, whatever the objective.
-
-    Attributes
-    ----------
-    W_N
-        The distortion: the mean squared distance from a curve to the nearest centre.
-    W_dN
-        The same after both the curves and the centres are projected on the basis.
-    tail
-        The mean squared distance from a curve to its own projection. It equals ``W_N - W_dN`` if the basis
-        represents the centres exactly.
-    largest
-        The largest squared distance from any one curve to its centre.
-    n_curves, n_left_out
-        The number of curves that were measured, and of partial or unusable ones that were not.
-    basis, n_basis
-        The basis of the projection, and its number of functions for each variable.
-    shares
-        Each cluster's share of the measured curves, with 95% limits. With unequal weights, the limits use the
-        effective sample size.
+    `W_N` is the mean squared distance from a complete curve to the nearest centre, whatever the objective.
+    The manual's page on error bars defines the other figures, and `Scope` what they were measured on. The
+    means are weighted, and the 95% limits of the shares use the effective sample size.
     """
 
     W_N: float
@@ -218,7 +205,6 @@ class Distortion(Scope):
 
 
 def empirical(clustering: Clustering, blocks: Blocks, sample_weight: Any, threads: Threads) -> Distortion:
-    """Return the distortions of the curves in `blocks`."""
     truncation = Truncation(clustering)
     given = None
     if sample_weight is not None:

@@ -1,7 +1,7 @@
 """Predict a class or a number from coded inputs, and measure on held-out runs how well that works."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -103,36 +103,24 @@ class CodedRuns:
 
 
 class CrossFittedForest:
-    """Random forests, each fitted without one fold of the runs.
+    """Random forests, each fitted without one fold of the runs, and scored as if all classes were as common.
 
     Each is scored on its own fold, and together they predict new runs, so no tree is grown twice.
-    `shares` is the share of each class among all runs. The scores are NaN if the runs allow no test.
+    `shares` is the share of each class among all runs. The scores are None if the runs allow no test.
     """
 
+    balanced_accuracy: float | None = None
+    chance: float | None = None
+    importance: Importance | None = None
+    informative = False
+
     def __init__(self, runs: CodedRuns, shares: Floats, rng: np.random.Generator) -> None:
-        self.shares, self.counts = shares, np.bincount(runs.outcomes, runs.weights)
-        self.models: list[Model] = []
-        # A class that lies within one fold is never both learnt and tested.
-        self.scored = np.array([np.ptp(runs.folds[runs.outcomes == each]) > 0 for each in range(len(shares))])
-        self.balanced_accuracy = self.chance = np.nan
-        self.importance, self.informative = Importance(*np.full((3, len(runs.inputs)), np.nan)), False
-        if runs.inputs and self.scored.sum() > 1:
-            self._fit(runs, rng)
-
-    def predict_proba(self, codes: Floats) -> Floats:
-        """Return ``(n_runs, n_classes)`` probabilities: the plain shares, if the inputs explain nothing."""
-        if not self.informative:
-            return np.tile(self.shares, (len(codes), 1))
-        return _normalized(sum(model(codes) for model in self.models) / self.counts * self.shares)
-
-    def predict(self, codes: Floats, balanced: bool) -> Integers:
-        """Return the likeliest class of each row or, if `balanced`, the one that most exceeds its share."""
-        baseline = self.shares if balanced and self.informative else 1
-        return np.asarray((self.predict_proba(codes) / baseline).argmax(axis=1))
-
-    def _fit(self, runs: CodedRuns, rng: np.random.Generator) -> None:
-        """Grow the forests, and score them as if all classes were equally common."""
         classes, weights = runs.outcomes, runs.weights
+        self.shares, self.counts = shares, np.bincount(classes, weights)
+        # A class that lies within one fold is never both learnt and tested.
+        self.scored = np.array([np.ptp(runs.folds[classes == each]) > 0 for each in range(len(shares))])
+        if not runs.inputs or self.scored.sum() < 2:
+            return
 
         def chance_of_own_class(votes: Floats, rows: Integers) -> Floats:
             return _normalized(votes / self.counts)[np.arange(len(rows)), classes[rows]]
@@ -148,6 +136,17 @@ class CrossFittedForest:
         error = np.sqrt(((rates * (1 - rates) + 1 / (4 * sizes)) / sizes).sum()) * self.chance
         self.informative = bool(self.balanced_accuracy - self.chance > LEAST_Z_SCORE * error)
         self.importance = Importance.of(drops, parts, runs.units)
+
+    def predict_proba(self, codes: Floats) -> Floats:
+        """Return ``(n_runs, n_classes)`` probabilities: the plain shares, if the inputs explain nothing."""
+        if not self.informative:
+            return np.tile(self.shares, (len(codes), 1))
+        return _normalized(sum(model(codes) for model in self.models) / self.counts * self.shares)
+
+    def predict(self, codes: Floats, balanced: bool) -> Integers:
+        """Return the likeliest class of each row or, if `balanced`, the one that most exceeds its share."""
+        baseline = self.shares if balanced and self.informative else 1
+        return np.asarray((self.predict_proba(codes) / baseline).argmax(axis=1))
 
     def _model(self, runs: CodedRuns, rng: np.random.Generator, rows: Mask) -> Model:
         from sklearn.ensemble import RandomForestClassifier
@@ -172,19 +171,33 @@ class CrossFittedRegression:
     """Models of a number, each fitted without one fold: the inputs' separate effects, then trees on the rest.
 
     A number with very heavy tails is modelled `on_ranks`. An input's importance is the share of the variance
-    that shuffling it loses, halved as in a total Sobol index. `r2` is NaN if the runs allow no test.
+    that shuffling it loses, halved as in a total Sobol index. `r2` is None if the runs allow no test.
     """
 
+    r2: float | None = None
+    importance: Importance | None = None
+    informative = False
+
     def __init__(self, runs: CodedRuns, rng: np.random.Generator) -> None:
-        self.values = np.sort(values := runs.outcomes)
-        self.unit = float(abs(values).max()) or 1.0  # Squares of the values themselves could overflow.
-        squares = np.sort(np.square(values / self.unit - np.mean(values / self.unit)))
-        self.on_ranks = bool(squares[-int(np.ceil(_TAIL * len(values))) :].sum() > squares.sum() / 2)
-        self.models: list[Model] = []
-        self.r2, self.informative = np.nan, False
-        self.importance = Importance(*np.full((3, len(runs.inputs)), np.nan))
-        if runs.inputs and squares.any() and len(np.unique(runs.units)) >= N_FOLDS:
-            self._fit(replace(runs, outcomes=self.scaled(values)), rng)
+        self.values = np.sort(runs.outcomes)
+        self.unit = float(abs(self.values).max()) or 1.0  # Squares of the values themselves could overflow.
+        squares = np.sort(np.square(self.values / self.unit - np.mean(self.values / self.unit)))
+        self.on_ranks = bool(squares[-int(np.ceil(_TAIL * len(squares))) :].sum() > squares.sum() / 2)
+        if not (runs.inputs and squares.any() and len(np.unique(runs.units)) >= N_FOLDS):
+            return
+        values, units = self.scaled(runs.outcomes), runs.units
+        counted = 1 / np.bincount(units)[units]
+        parts, fit = counted / counted.sum(), partial(self._model, runs, rng)
+        self.models, predicted, drops = runs.cross_fit(
+            fit, lambda guesses, rows: -np.square(guesses - values[rows]), rng
+        )
+        errors, variance = np.square(predicted - values), parts @ np.square(values - parts @ values)
+        self.r2 = float(1 - parts @ errors / variance)
+        self.importance = Importance.of(drops / (2 * variance), parts, units)
+        # Unrelated ranks correlate with a standard error of one over the root of their number.
+        ranks = pd.DataFrame({"predicted": predicted, "seen": values}).groupby(units).mean()
+        z_score = ranks.corr("spearman").iloc[0, 1] * np.sqrt(len(ranks) - 1)
+        self.informative = bool(self.r2 > 0 and z_score > LEAST_Z_SCORE)
 
     def scaled(self, values: Floats) -> Floats:
         """Return numbers on the scale on which they are modelled."""
@@ -199,25 +212,10 @@ class CrossFittedRegression:
         predicted = np.mean([model(codes) for model in self.models], axis=0)
         return np.asarray(np.interp(predicted, self.scaled(self.values), self.values))
 
-    def _fit(self, runs: CodedRuns, rng: np.random.Generator) -> None:
-        values, units = runs.outcomes, runs.units
-        counted = 1 / np.bincount(units)[units]
-        parts = counted / counted.sum()
-        self.models, predicted, drops = runs.cross_fit(
-            partial(self._model, runs, rng), lambda guesses, rows: -np.square(guesses - values[rows]), rng
-        )
-        errors, variance = np.square(predicted - values), parts @ np.square(values - parts @ values)
-        self.r2 = float(1 - parts @ errors / variance)
-        self.importance = Importance.of(drops / (2 * variance), parts, units)
-        # Unrelated ranks correlate with a standard error of one over the root of their number.
-        ranks = pd.DataFrame({"predicted": predicted, "seen": values}).groupby(units).mean()
-        z_score = ranks.corr("spearman").iloc[0, 1] * np.sqrt(len(ranks) - 1)
-        self.informative = bool(self.r2 > 0 and z_score > LEAST_Z_SCORE)
-
     def _model(self, runs: CodedRuns, rng: np.random.Generator, rows: Mask) -> Model:
         from sklearn.ensemble import ExtraTreesRegressor
 
-        inputs, codes, values = runs.inputs, runs.codes[rows], runs.outcomes[rows]
+        inputs, codes, values = runs.inputs, runs.codes[rows], self.scaled(runs.outcomes[rows])
         repeats = len(runs.units) / len(np.unique(runs.units))
         chosen = significant_blocks(effect_terms(inputs, codes, len(codes)), values)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -51,13 +51,8 @@ def tested_rules(
     `guesses` holds the likeliest class of each run that was `left_out`, or -1 if it has none.
     `significant` marks the inputs whose held-out importance is beyond doubt.
     """
-
-    def search(rows: Mask) -> dict[int, list[Premise]]:
-        return find_premises(training, rows, significant, seed)
-
-    @cache
-    def holds(condition: Condition) -> Mask:
-        return condition.holds(runs.table)
+    search = partial(find_premises, training, significant=significant, seed=seed)
+    holds = cache(partial(Condition.holds, table=runs.table))
 
     def select(premise: Premise) -> Mask:
         return np.asarray(np.all([holds(condition) for condition in premise], axis=0))

@@ -1,7 +1,9 @@
 """What the inputs of a simulation were found to explain."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,8 @@ from funcclust.words import counted, percent, some, titled, told_apart
 class Explanation:
     """How the inputs of the runs account for their clusters, or for another outcome.
 
-    For an outcome of `funcclust.explain`, read "label" for "cluster" below.
+    The manual's page on inputs defines `balanced_accuracy`, `chance`, `r2`, `informative`, `rules`,
+    `drivers`, `modes` and `repeats_only`. For an outcome of `funcclust.explain`, read "label" for "cluster".
 
     Attributes
     ----------
@@ -36,32 +39,12 @@ class Explanation:
         The columns by which rows were matched with runs. It is empty if they were matched by position.
     ignored
         The columns that were not used as inputs, each with the reason.
-    n_runs
-        The number of matched runs that were used. Skipped, ambiguous and undecided runs are not.
-    n_designs
-        The number of designs, or distinct rows of inputs, among those runs. Runs that repeat a design are
-        held out together in cross-validation, and count as one run.
-    n_undecided
-        The number of partial runs that were left out because they could be in more than one cluster, or
-        on either side of a limit.
-    repeats_only
-        True if the designs form a small grid, or are the categories of one text input. Cross-validation then
-        holds out single runs, so the figures apply to repeats of these designs and not to new ones.
-    importance
-        A mapping from each input to its importance, the greatest first. That is how much the cross-validated
-        probability of the right cluster falls when the input is shuffled, with all clusters counting equally.
-        It is about 0 for an input with no effect, and inputs that copy each other share it. The values are
-        None if there was nothing to test.
-    roles
-        A mapping from each input to its role, if `informative` is true. The role is ``"telling"`` if the
-        input helps to predict the cluster or appears in a rule. Otherwise it is ``"moves with a telling
-        input"``, ``"little or no help"`` or ``"unclear"``.
-    informative
-        Whether held-out runs are predicted better than luck could. If not, there are no rules or drivers.
-    rules
-        Conditions on the inputs that lead to a cluster. There are up to three rules for each cluster.
-    drivers
-        For a number or a flag: the inputs that raise it, each with its direction and share of the variance.
+    n_runs, n_designs, n_undecided
+        The number of matched runs that were used, of distinct rows of inputs among those, and of runs that
+        were left out because they could be in more than one cluster, or on either side of a limit.
+    importance, roles
+        Mappings from each input, the most important first, to the importance and the role that the manual
+        defines. There are roles only if `informative` is true.
     clusters
         The clusters, in the order of the columns of `predict_proba`. A number has none.
     table
@@ -71,10 +54,7 @@ class Explanation:
         The words for what is explained. For each row of `table`: its number, or the position of its label in
         ``outcome.labels``, or NaN if the run was not used.
     stopped_early
-        A second `Explanation`, of which runs fail (1) and which finish (0). A run fails if it stops early,
-        holds no usable values, or has a row of inputs but no curve. None unless there are runs of both kinds.
-    modes
-        If there is only one cluster, the main ways in which the runs vary, and the inputs that drive each.
+        A second `Explanation`, of which runs fail (1) and which finish (0); None unless some do each.
     """
 
     matched: int
@@ -89,6 +69,9 @@ class Explanation:
     importance: dict[str, float | None]
     roles: dict[str, str]
     informative: bool
+    balanced_accuracy: float | None
+    chance: float | None
+    r2: float | None
     rules: list[Rule]
     drivers: list[Driver]
     clusters: Array
@@ -101,24 +84,6 @@ class Explanation:
     _units: pd.Series  # For each run that was used, the number of its design.
     stopped_early: "Explanation | None" = None
     modes: Sequence[Mode] = ()
-
-    @property
-    def balanced_accuracy(self) -> float | None:
-        """The held-out share that ``predict(..., balanced=True)`` gets right, averaged over the clusters."""
-        return self._figure("balanced_accuracy")
-
-    @property
-    def chance(self) -> float | None:
-        """The accuracy of guessing. Both are None for a number, or if there was nothing to test."""
-        return self._figure("chance")
-
-    @property
-    def r2(self) -> float | None:
-        """For a number, the share of its variance that is predicted in held-out runs."""
-        return self._figure("r2")
-
-    def _figure(self, name: str) -> float | None:
-        return getattr(self._model, name, None) if self._model.models else None
 
     def by_design(self) -> tuple[pd.DataFrame, pd.Series]:
         """Return the inputs and the seeds of each run that was used, and the number of each run's design."""
@@ -183,15 +148,11 @@ class Explanation:
         """One sentence on how much the inputs explain."""
         if self.modes:
             return "The runs form one cluster, so what the inputs can explain is how they vary within it."
-        if np.nanmin(self.values) < np.nanmax(self.values):
-            return self.verdict_on(self.outcome.subject)
-        only = np.nanmin(self.values)
-        alike = f"{only:g}" if self.outcome.is_number else self.outcome.names[int(only)]
-        alike = "in one cluster" if self.outcome.column == CLUSTER else f"alike ({alike})"
-        return f"The runs that were used are all {alike}, so the inputs have nothing to explain."
-
-    def verdict_on(self, subject: str) -> str:
-        """Return the verdict, with `subject` as the name of what is predicted."""
+        subject, least = self.outcome.subject, np.nanmin(self.values)
+        if least == np.nanmax(self.values):
+            alike = f"{least:g}" if self.outcome.is_number else self.outcome.names[int(least)]
+            alike = "in one cluster" if self.outcome.column == CLUSTER else f"alike ({alike})"
+            return f"The runs that were used are all {alike}, so the inputs have nothing to explain."
         if not self._inputs:
             return f"The inputs do not explain {subject}: no usable input varies between the runs."
         unit = "design" if self.n_designs < self.n_runs and not self.repeats_only else "run"
@@ -223,22 +184,14 @@ class Explanation:
 
     def sentences(self) -> list[str]:
         """Return the answer in brief: the verdict, the main causes, and what was left out."""
-        causes = []
-        for label in self.clusters.tolist():
-            for rule in [rule for rule in self.rules if rule.cluster == label][:1]:
-                event = self.outcome.event or self.outcome.having(label)
-                causes.append(
-                    f"Of the runs with {rule.premise}, an estimated {percent(rule.precision)} {event} "
-                    f"(95% interval {rule.limits})."
-                )
-        told = [
-            self.verdict,
-            *causes,
-            self.design_gap,
-            self._driven or self.ranking,
-            *map(str, self.modes),
-            self.scope,
-        ]
+        told = [self.verdict]
+        for label, rules in groupby(self.rules, lambda rule: rule.cluster):
+            best, event = next(rules), self.outcome.event or self.outcome.having(label)
+            told.append(
+                f"Of the runs with {best.premise}, an estimated {percent(best.precision)} {event} "
+                f"(95% interval {best.limits})."
+            )
+        told += [self.design_gap, self._driven or self.ranking, *map(str, self.modes), self.scope]
         return list(filter(None, told))
 
     @property
@@ -294,11 +247,13 @@ class Explanation:
         plain = ["matched", "unmatched_runs", "unmatched_inputs", "ignored", "n_runs", "n_designs"]
         plain += ["n_undecided", "repeats_only", "importance", "roles", "balanced_accuracy", "chance"]
         plain += ["informative", "verdict", "scope", "r2"]
+        # A rule and each of its conditions give their fields, and their words.
+        rules = json.dumps(self.rules, default=lambda each: vars(each) | {"text": str(each)})
         return {name: getattr(self, name) for name in plain} | {
             "joined_on": list(self.joined_on),
             "drivers": [asdict(driver) for driver in self.drivers],
             "modes": [mode.to_dict() for mode in self.modes],
-            "rules": [rule.to_dict() for rule in self.rules],
+            "rules": json.loads(rules),
             "stopped_early": self.stopped_early and self.stopped_early.to_dict(),
         }
 

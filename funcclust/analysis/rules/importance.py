@@ -19,11 +19,11 @@ TIED_VARIANCE = 0.5  # A code can stand in for another if it explains this share
 
 @dataclass(frozen=True, eq=False)
 class Importance:
-    """What shuffling each input costs: the mean, its standard error, and that error's degrees of freedom."""
+    """What shuffling each input costs: the mean, its standard error, and whether it clearly matters."""
 
     mean: Floats
     error: Floats
-    freedom: Floats
+    significant: Mask
 
     @classmethod
     def of(cls, drops: Floats, parts: Floats, units: Integers) -> Self:
@@ -33,13 +33,9 @@ class Importance:
         variance = squares.sum(axis=1)
         # Satterthwaite's approximation: an error that a few runs make up is itself uncertain.
         freedom = 3 * variance**2 / np.maximum(np.square(squares).sum(axis=1), 1e-300)
-        return cls(np.maximum(mean, 0), np.sqrt(variance), np.maximum(freedom, 1))
-
-    @property
-    def significant(self) -> Mask:
-        """Which inputs clearly matter. Each could be lucky, so the bar rises with their number."""
-        bar = -stdtrit(self.freedom, ndtr(-LEAST_Z_SCORE) / len(self.mean))
-        return np.asarray(self.mean > bar * self.error)
+        # Each input could be lucky, so the bar rises with their number.
+        bar = -stdtrit(np.maximum(freedom, 1), ndtr(-LEAST_Z_SCORE) / len(mean))
+        return cls(np.maximum(mean, 0), np.sqrt(variance), mean > bar * np.sqrt(variance))
 
 
 def roles(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from funcclust.arrays import Array
+from funcclust.arrays import Array, Floats
 from funcclust.words import cluster_title
 
 CLUSTER = "cluster"
@@ -38,6 +39,13 @@ class Outcome:
     def having(self, label: Any) -> str:
         """Return what the runs with this label do, to follow a plural subject."""
         return f"are in {self.names[label]}" if self.column == CLUSTER else f"have {self.subject} {label}"
+
+    def as_given(self, values: Floats) -> pd.Series:
+        """Return each run's outcome as the user wrote it."""
+        if self.column == CLUSTER:
+            return pd.Series(np.nan_to_num(values, nan=-1).astype(int))
+        labels = pd.Series(self.labels).convert_dtypes()
+        return pd.Series(values) if self.is_number else labels.reindex(values)
 
     @property
     def is_number(self) -> bool:

@@ -21,7 +21,7 @@ from funcclust.analysis.rules.explanation import Explanation
 from funcclust.analysis.rules.importance import TELLING, roles
 from funcclust.analysis.rules.outcome import CLUSTER, Outcome
 from funcclust.arrays import Array, Floats, Mask, Seed
-from funcclust.io.inputs.columns import Number, Unused, as_levels, as_numbers, as_table, describe, encode
+from funcclust.io.inputs.columns import Number, Unused, as_numbers, as_table, describe, encode
 from funcclust.io.inputs.designs import Designs
 from funcclust.io.inputs.join import BY_POSITION, Join, matched
 
@@ -31,11 +31,10 @@ def explain(
     names: ArrayLike,
     labels: ArrayLike,
     stopped_early: ArrayLike = False,
-    *,
     decided: ArrayLike = True,
+    random_state: Seed = None,
     all_runs: bool = True,
     run: str | Sequence[str] | None = None,
-    random_state: Seed = None,
     regimes: Sequence[str] = (),
 ) -> Explanation:
     """Find which inputs lead to which cluster, and which make a run fail.
@@ -43,27 +42,18 @@ def explain(
     A label of -1 marks a run that was set aside. Runs that are not `decided` are left out of the cluster
     rules. If these are `all_runs` that left a curve, any other row of the inputs is a failure. `regimes`
     holds the user's name for each cluster.
-
-    Examples
-    --------
-    >>> inputs = {"run": [f"run_{i}" for i in range(40)], "power": np.arange(40) * 2.5}
-    >>> result = explain(inputs, np.arange(40), np.arange(40) > 25, random_state=0)
-    >>> result.rules[1].premise, result.rules[1].ranges
-    ('power > 64', 'power 60 to 65')
-    >>> result.predict({"power": 80})
-    array([1])
     """
     runs, given, rng = np.asarray(names), as_table(inputs), np.random.default_rng(random_state)
-    table, joined, ids = matched(given, runs, run)
+    table, joined, report = join_inputs(given, runs, run)
     found = joined.rows >= 0
     clusters = np.asarray(labels, int)[found]
     stopped, known = (np.full(len(runs), flags, bool)[found] for flags in (stopped_early, decided))
     if not (known & (clusters >= 0)).any():
         raise ValueError(f"None of the {found.sum()} runs that have inputs has a cluster. Check the run ids.")
 
-    report, outcome = _join_report(joined, runs, ids), Outcome.of_clusters(clusters.max() + 1, regimes)
+    outcome = Outcome.of_clusters(clusters.max() + 1, regimes)
     values, undecided = np.where(clusters < 0, np.nan, clusters), (clusters >= 0) & ~known
-    result = _explain(outcome, values, undecided, table, report, rng)
+    result = explain_values(outcome, values, undecided, table, report, rng)
 
     absent = joined.unmatched_rows if all_runs else {}
     table = pd.concat([table, given.iloc[list(absent.values())][table.columns].set_axis(list(absent))])
@@ -71,35 +61,8 @@ def explain(
     if failed.all() or not failed.any():
         return result
     failure = _failure(int(stopped.sum()), int((~stopped & (clusters < 0)).sum()), len(absent))
-    failures = _explain(failure, failed, failed < 0, table.rename_axis("curve"), report, rng)
+    failures = explain_values(failure, failed, failed < 0, table.rename_axis("curve"), report, rng)
     return replace(result, stopped_early=failures)
-
-
-def explain_outcome(
-    outcome: Outcome,
-    values: Floats,
-    undecided: Mask,
-    inputs: pd.DataFrame,
-    names: Array,
-    run: str | Sequence[str] | None,
-    rng: np.random.Generator,
-) -> Explanation:
-    """Explain `values`: for each run a number, or the position of its label in `outcome`, or NaN."""
-    table, joined, ids = matched(inputs, names, run)
-    found, report = joined.rows >= 0, _join_report(joined, names, ids)
-    values, undecided = values[found], undecided[found]
-    if np.isnan(values).all():
-        lack = "undecided" if undecided.any() else "missing"
-        raise ValueError(f"The outcome is {lack} for every run that has inputs, so nothing can be explained.")
-    shown = _as_given(outcome, values, table.index)
-    for name in {outcome.column, f"{outcome.column} (input)"}.intersection(table):
-        if as_levels(table[name]).equals(as_levels(shown)) or np.array_equal(
-            as_numbers(table[name]), as_numbers(shown), equal_nan=shown.dtype.kind in "iuf"
-        ):
-            table, report["ignored"][name] = table.drop(columns=name), "the outcome itself"
-    if outcome.column in table or outcome.column == CLUSTER:
-        outcome = replace(outcome, column=f"{outcome.column} (outcome)")
-    return _explain(outcome, values, undecided, table, report, rng)
 
 
 def _failure(n_stopped: int, n_unusable: int, n_absent: int) -> Outcome:
@@ -110,26 +73,22 @@ def _failure(n_stopped: int, n_unusable: int, n_absent: int) -> Outcome:
     return Outcome.of_flag(CLUSTER, "fail", [0, 1], ("finishes", "fails"), f"Of the runs that fail, {told}.")
 
 
-def _as_given(outcome: Outcome, values: Floats, index: pd.Index) -> pd.Series:
-    """Return each run's outcome as the user wrote it."""
-    if outcome.is_number:
-        return pd.Series(values, index)
-    if outcome.column == CLUSTER:
-        return pd.Series(np.nan_to_num(values, nan=-1).astype(int), index)
-    return pd.Series(outcome.labels).convert_dtypes().reindex(values).set_axis(index)
-
-
-def _join_report(joined: Join, names: Array, ids: list[str]) -> dict[str, Any]:
-    return {
+def join_inputs(
+    inputs: pd.DataFrame, names: Array, run: str | Sequence[str] | None
+) -> tuple[pd.DataFrame, Join, dict[str, Any]]:
+    """Return the inputs by run, the join, and the fields of an `Explanation` that describe that join."""
+    table, joined, ids = matched(inputs, names, run)
+    report = {
         "matched": joined.matched,
         "unmatched_runs": [str(name) for name in names[joined.rows < 0]],
         "unmatched_inputs": joined.unmatched_ids,
         "joined_on": tuple(name for name in joined.columns if name != BY_POSITION),
         "ignored": {name: "a run id" for name in ids if name != BY_POSITION},
     }
+    return table, joined, report
 
 
-def _explain(
+def explain_values(
     outcome: Outcome,
     values: Floats,
     undecided: Mask,
@@ -145,7 +104,7 @@ def _explain(
     sample = stratified_sample(classes, rng)
     inputs, ignored = describe(table[usable].iloc[sample])
     numbers = {each.name: as_numbers(table[each.name]) for each in inputs if isinstance(each, Number)}
-    shown = {outcome.column: _as_given(outcome, values, table.index).array}
+    shown = {outcome.column: outcome.as_given(values).array}
     table = pd.DataFrame({name: table[name].array for name in table} | numbers | shown, index=table.index)
     used = table.loc[usable, [each.name for each in inputs]]
 
@@ -162,20 +121,22 @@ def _explain(
         quantities = model.scaled(quantities)
     else:
         model = CrossFittedForest(training, np.bincount(classes, counted) / counted.sum(), rng)
-    if model.informative and not outcome.is_number:
+    measured = model.importance if model.informative else None
+    if measured and not outcome.is_number:
         labels = outcome.labels.tolist()
         named = {
             i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
         }
-        runs, significant = KnownRuns(used, classes, folds, counted, sample), model.importance.significant
+        runs, significant = KnownRuns(used, classes, folds, counted, sample), measured.significant
         likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
         rules = list(tested_rules(runs, training, significant, table[~usable], likeliest, named, seed))
     # A text column that differs in every run is one more name for it, and is not listed.
-    importance = {name: 0.0 for name, reason in ignored.items() if reason is Unused.CONSTANT}
-    importance.update(zip((each.name for each in inputs), model.importance.mean.tolist(), strict=True))
-    tested = bool(model.models)
-    ranked = sorted(importance, key=lambda name: -importance[name]) if tested else list(importance)
-    role_of = roles(inputs, codes, model.importance, rules) if model.informative else {}
+    names = [name for name, reason in ignored.items() if reason is Unused.CONSTANT]
+    importance: dict[str, Any] = dict.fromkeys(names + [each.name for each in inputs])
+    if model.importance:
+        means = [0.0] * len(names) + model.importance.mean.tolist()
+        importance = dict(sorted(zip(importance, means, strict=True), key=lambda pair: -pair[1]))
+    role_of = roles(inputs, codes, measured, rules) if measured else {}
     drivers = []
     if model.informative and (outcome.is_number or outcome.event):
         found = drivers_of(
@@ -190,9 +151,12 @@ def _explain(
         n_designs=designs.count,
         n_undecided=int(undecided.sum()),
         repeats_only=designs.repeats_only,
-        importance={name: importance[name] if tested else None for name in ranked},
-        roles={name: role_of[name] for name in ranked if name in role_of},
+        importance=importance,
+        roles={name: role_of[name] for name in importance if name in role_of},
         informative=model.informative,
+        balanced_accuracy=getattr(model, "balanced_accuracy", None),
+        chance=getattr(model, "chance", None),
+        r2=getattr(model, "r2", None),
         rules=with_common_ranges(rules),
         drivers=drivers,
         clusters=outcome.labels[present] if outcome.names else outcome.labels,
