@@ -1,6 +1,10 @@
+import gc
 from pathlib import Path
 
 import pytest
+
+# As in the command, the collector would otherwise spend a tenth of the time walking the libraries' objects.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

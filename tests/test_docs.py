@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -63,14 +64,20 @@ PAGES = {
 
 @pytest.fixture(scope="module")
 def campaign(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("campaign")
-    fc.datasets.write_campaign(folder, 300)
-    return folder
+    @cache
+    def written(n_runs):
+        folder = tmp_path_factory.mktemp("campaign")
+        fc.datasets.write_campaign(folder, n_runs)
+        return folder
+
+    return written
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_prints_what_the_page_states(page, campaign, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(shutil.copytree(campaign, tmp_path / "work"))
+    # Stated outputs are those of the tutorial's campaign. A page without any must work on whatever runs.
+    n_runs = 300 if any(example.stated for example in PAGES[page]) else 30
+    monkeypatch.chdir(shutil.copytree(campaign(n_runs), tmp_path / "work"))
     plt.switch_backend("agg")
     namespace, wrong = {}, []
     for example in PAGES[page]:

@@ -1,4 +1,8 @@
+import multiprocessing
+import os
+import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,3 +22,31 @@ def run(tmp_path, monkeypatch, capsys):
         return stop.value.code if fails else capsys.readouterr().out
 
     return call
+
+
+@pytest.fixture
+def killed(run):
+    """Run a command in a fork, which `arm` prepares to kill itself. A fork need not import anything."""
+    if not hasattr(signal, "SIGKILL"):
+        pytest.skip("needs SIGKILL")
+
+    def call(arm, *arguments):
+        def armed():
+            arm(lambda: os.kill(os.getpid(), signal.SIGKILL))
+            run(*arguments)
+
+        child = multiprocessing.get_context("fork").Process(target=armed, daemon=True)
+        child.start()
+        child.join(120)
+        assert child.exitcode == -signal.SIGKILL
+
+    return call
+
+
+@pytest.fixture
+def _no_figures(monkeypatch):
+    """Drawing takes most of a small command's time, and many tests do not look at what is drawn."""
+    for method in ("write_picture", "write_html"):
+        monkeypatch.setattr(
+            f"funcclust.report.Findings.{method}", lambda _, path: Path(path).write_bytes(os.urandom(8))
+        )

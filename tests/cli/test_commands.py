@@ -1,9 +1,9 @@
 import csv
 import json
 import os
-import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ from helpers import groups
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
+from funcclust.cli.checkpoint import Checkpoint
 
 RESULTS = {"labels.csv", "centers.csv", "summary.json", "model.nc", "report.html", "clusters.png"}
+quick = pytest.mark.usefixtures("_no_figures")
 
 
 def labels_in(folder):
@@ -52,6 +54,7 @@ def test_a_diverging_run_and_a_broken_file_leave_the_regimes(run):
 
 
 @pytest.mark.parametrize("name", ["c.npy", "c.npz", "c.nc", "c.txt"])
+@quick
 def test_array_files_and_plain_tables(run, name):
     curves, labels = groups([30, 20, 10])
     np.save("c.npy", curves)
@@ -62,6 +65,7 @@ def test_array_files_and_plain_tables(run, name):
     assert np.array_equal(labels_in("funcclust-out").cluster, labels)
 
 
+@quick
 def test_users_text_is_no_formula(run):
     names = ["=1+1", "@sum", "-cmd|x", "-10", "plain, too", "+a"]
     rows = [(name, t, level + t) for level, name in enumerate(names) for t in range(4)]
@@ -113,6 +117,7 @@ def test_a_full_disk_leaves_the_earlier_results(run, monkeypatch):
     assert before == {name: Path("funcclust-out", name).read_bytes() for name in RESULTS}
 
 
+@quick
 def test_shares_of_a_campaign_merge(run):
     fc.datasets.write_campaign(Path("."), 300, seed=2)
     files = sorted(Path("runs").iterdir())
@@ -127,27 +132,18 @@ def test_shares_of_a_campaign_merge(run):
     assert adjusted_rand_score(sound.regime, sound.cluster) == 1
 
 
-KILLED = """
-import os, signal, sys
-from funcclust.cli import checkpoint
-from funcclust.cli import main
-from funcclust.io import blocks
+def die_after(n_saves, die):
+    saves, save = iter(range(n_saves)), Checkpoint.save
 
-blocks.BLOCK_BYTES = 1 << 20
-saves, save = iter(range(int(os.environ["SAVES"]))), checkpoint.Checkpoint.save
+    def save_or_die(self, *progress, **state):
+        if next(saves, None) is None:
+            die()
+        save(self, *progress, **state)
 
-def save_or_die(self, *progress, **state):
-    if next(saves, None) is None:
-        os.kill(os.getpid(), signal.SIGKILL)
-    save(self, *progress, **state)
-
-checkpoint.Checkpoint.save = save_or_die
-main()
-"""
+    Checkpoint.save = save_or_die
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_a_killed_run_resumes_to_the_same_labels(run, monkeypatch):
+def test_a_killed_run_resumes_to_the_same_labels(run, killed, monkeypatch):
     monkeypatch.setattr("funcclust.io.blocks.BLOCK_BYTES", 1 << 20)
     curves, labels = groups([12_000, 9000, 3000], gap=6)
     np.save("c.npy", curves)
@@ -158,10 +154,7 @@ def test_a_killed_run_resumes_to_the_same_labels(run, monkeypatch):
     assert np.array_equal(labels_in("whole").cluster, fc.load("whole/model.nc").predict(curves))
     # Eight blocks: twice while summarising, before labelling, and twice while labelling.
     for saves in (2, 3, 4, 3, 2):
-        killed = subprocess.run(
-            [sys.executable, "-c", KILLED, *command], env=os.environ | {"SAVES": str(saves)}
-        )
-        assert killed.returncode == -signal.SIGKILL
+        killed(partial(die_after, saves), *command)
     assert "changed: n_clusters" in run(*command[:3], 6, *command[4:], fails=True)
     run(*command)
     assert Path("funcclust-out/labels.csv").read_bytes() == Path("whole/labels.csv").read_bytes()
@@ -170,6 +163,7 @@ def test_a_killed_run_resumes_to_the_same_labels(run, monkeypatch):
     assert Path("funcclust-predictions/labels.csv").read_bytes() == Path("whole/labels.csv").read_bytes()
 
 
+@quick
 def test_a_corrupt_chunk_is_named_and_a_checkpoint_of_other_input_is_refused(run, monkeypatch):
     monkeypatch.setattr("funcclust.io.blocks.BLOCK_BYTES", 1 << 19)
     data = xr.Dataset({"y": (("run", "time"), groups([4000, 4000])[0])})
@@ -219,6 +213,7 @@ def test_help_loads_no_heavy_library():
 
 
 @pytest.mark.parametrize("memory", [512, 0.01])
+@quick
 def test_predict_notices_a_batch_that_heats_more_although_no_run_stands_out(run, memory):
     rng, t = np.random.default_rng(0), np.linspace(0, 1, 50)
     for name, factor in (("fitted", 1), ("same", 1), ("hotter", 1.15)):

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -26,23 +25,19 @@ COMMANDS = {
 }
 
 
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    folder, curves = tmp_path_factory.mktemp("inputs"), groups([30, 20, 10])[0]
+    np.save(folder / "c.npy", curves)
+    fc.CurveClustering(3, random_state=0).fit(curves[:30], grid=np.arange(40)).save(folder / "a.nc")
+    fc.CurveClustering(3, random_state=0).fit(curves[30:], grid=np.arange(40)).save(folder / "b.nc")
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def _inputs(run, monkeypatch):
-    curves = groups([30, 20, 10])[0]
-    np.save("c.npy", curves)
-    fc.CurveClustering(3, random_state=0).fit(curves[:30], grid=np.arange(40)).save("a.nc")
-    fc.CurveClustering(3, random_state=0).fit(curves[30:], grid=np.arange(40)).save("b.nc")
-
+def _inputs(prepared, run, monkeypatch):
+    shutil.copytree(prepared, ".", dirs_exist_ok=True)
     monkeypatch.setattr(sys.modules["funcclust.cli.demo"], "_RUNS", 30)
-
-
-@pytest.fixture
-def _no_figures(monkeypatch):
-    """Drawing takes most of a small command's time, and what is drawn does not matter here."""
-    for method in ("write_picture", "write_html"):
-        monkeypatch.setattr(
-            f"funcclust.report.Findings.{method}", lambda _, path: Path(path).write_bytes(os.urandom(8))
-        )
 
 
 quick = pytest.mark.usefixtures("_no_figures")
@@ -199,28 +194,21 @@ def test_one_file_that_cannot_be_replaced_leaves_all_the_old(run, monkeypatch, h
     assert held in message
 
 
-KILLED = """
-import os, signal
-from funcclust.cli import main
+def test_a_command_killed_while_publishing_is_undone_by_the_next(run, killed):
+    def after_the_summary(die):
+        replace = os.replace
 
-replace = os.replace
+        def replace_and_die(source, target):
+            replace(source, target)
+            if os.path.abspath(target) == os.path.abspath("out/summary.json"):
+                die()
 
-def replace_and_die(source, target):
-    replace(source, target)
-    if os.path.abspath(target) == os.path.abspath("out/summary.json"):
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.replace = replace_and_die
 
-os.replace = replace_and_die
-main()
-"""
-
-
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_a_command_killed_while_publishing_is_undone_by_the_next(run):
     run(*COMMANDS["merge"], "--out", "out")
     before = contents("out")
     command = [*COMMANDS["merge"], "-k", "2", "--out", "out"]
-    assert subprocess.run([sys.executable, "-c", KILLED, *command]).returncode == -signal.SIGKILL
+    killed(after_the_summary, *command)
     assert all(contents("out")[name] != before[name] for name in visible("out"))
     run("merge", "a.nc", "absent.nc", "--out", "out", fails=True)
     assert contents("out") == before

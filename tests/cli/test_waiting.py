@@ -10,6 +10,7 @@ from funcclust.cli import blockwise
 from funcclust.core.compiled import jit
 
 
+@pytest.mark.usefixtures("_no_figures")
 def test_the_bar_never_goes_back_over_several_passes(run, monkeypatch):
     shown = {}
 

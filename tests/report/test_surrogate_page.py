@@ -220,8 +220,7 @@ def test_the_keyboard_reaches_every_control(browser, fitted):
         assert (visit("groups.length"), visit("document.activeElement.dataset.step")) == (3, "1")
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_every_chart_is_printed_on_a4(browser, fitted, theme):
+def test_every_chart_is_printed_on_a4_from_both_themes(browser, fitted):
     # Firefox cannot be told to take another medium, so the style sheet's conditions are turned by hand.
     set_media = """(holds => { for (const rule of document.styleSheets[0].cssRules) {
         const own = rule.media && (rule.own ??= rule.conditionText);
@@ -232,29 +231,32 @@ def test_every_chart_is_printed_on_a4(browser, fitted, theme):
         for (let i = 0; i < data.length; i += 4)
             count += data[i + 3] > 60 && Math.abs(data[i] - data[i + 2]) > 60;
         return count; })"""
+    wipe = "every('canvas.paper').forEach(canvas => canvas.getContext('2d').reset())"
     with Visit(browser, fitted[0], "#search=complete", viewport={"width": 718, "height": 1000}) as visit:
-        visit(f"document.documentElement.style.colorScheme = '{theme}'; {set_media}('{theme}')")
-        assert (visit("getComputedStyle(document.body).backgroundColor") == "rgb(22, 22, 22)") == (
-            theme == "dark"
-        )
-        visit.paint()
-        visit("dispatchEvent(new Event('beforeprint'))")
-        visit(f"document.documentElement.style.colorScheme = ''; {set_media}('print')")
-        counts = visit(inked)
-        assert len(counts) == visit("every('.plot').length")
-        assert min(counts) > 100
-        assert visit(
-            "[document.body, ...every('canvas.paper')].map(each => getComputedStyle(each).filter)"
-        ) == ["none"] * (len(counts) + 1)
+        for theme in ("dark", "light"):
+            visit(f"document.documentElement.style.colorScheme = '{theme}'; {set_media}('{theme}')")
+            is_dark = visit("getComputedStyle(document.body).backgroundColor") == "rgb(22, 22, 22)"
+            assert is_dark == (theme == "dark")
+            visit.paint()
+            visit(f"{wipe}; dispatchEvent(new Event('beforeprint'))")
+            visit(f"document.documentElement.style.colorScheme = ''; {set_media}('print')")
+            counts = visit(inked)
+            assert len(counts) == visit("every('.plot').length")
+            assert min(counts) > 100
+            filters = "[document.body, ...every('canvas.paper')].map(each => getComputedStyle(each).filter)"
+            assert visit(filters) == ["none"] * (len(counts) + 1)
         assert visit("document.documentElement.scrollWidth") <= 718
         assert visit("new Set(every('#run-table td button').map(each => each.offsetHeight)).size") == 1
         assert visit.texts("#shown")[0].startswith("48 of 48 runs: matching “complete”.")
         assert visit.page.inner_text("#run-table thead").split()[:3] == ["Run", "Cluster", "Distance"]
     if browser.browser_type.name == "chromium":
-        with Visit(browser, fitted[0], color_scheme=theme) as visit:
-            visit("0")
-            streams = re.findall(rb"stream\n(x.*?)endstream", visit.page.pdf(format="A4"), re.S)
-            drawing = b"".join(map(zlib.decompress, streams))
-            # The charts reach the paper as paths. Only the bars past the limit are filled with this red.
-            assert b".8941 0 .2275 rg" in drawing
-            assert min(visit(inked.replace(".filter(canvas => canvas.offsetWidth)", ""))) > 100
+        with Visit(browser, fitted[0]) as visit:
+            for theme in ("dark", "light"):
+                visit.page.emulate_media(color_scheme=theme)
+                visit(wipe)
+                visit.paint()
+                streams = re.findall(rb"stream\n(x.*?)endstream", visit.page.pdf(format="A4"), re.S)
+                drawing = b"".join(map(zlib.decompress, streams))
+                # The charts reach the paper as paths. Only the bars past the limit are filled with this red.
+                assert b".8941 0 .2275 rg" in drawing
+                assert min(visit(inked.replace(".filter(canvas => canvas.offsetWidth)", ""))) > 100
