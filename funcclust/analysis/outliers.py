@@ -12,6 +12,7 @@ from funcclust.core.wild import LEAST_REGIME
 from funcclust.curves.gaps import graft, interpolated
 from funcclust.model.profiles import Profiles
 
+_Curve = tuple[Floats, Floats, Floats, Integers]  # One run's values, features, extremes and label.
 DISTANCE, RESIDUAL, HIGH, LOW = range(4)
 _LANES = TILE // 8
 _CACHED_VALUES = 1 << 18  # Several temporaries of this size fit in the cache.
@@ -156,7 +157,7 @@ class Fences:
                 excess = (signals[i] - self.usual[labels[i]]) / self.margins[labels[i]]
             curve = raw[i : i + 1], features[i : i + 1], extremes[i], labels[i : i + 1]
             culprits = self._culprits(features[i], np.nan_to_num(excess, posinf=1e300))
-            told = [self._describe(kind, at, signals[i, kind, at], *curve) for kind, at in culprits]
+            told = [self._describe(kind, at, signals[i, kind, at], curve) for kind, at in culprits]
             reasons[i] = culprits[0][1] if culprits else -1, "; ".join(told)
         return reasons
 
@@ -194,16 +195,8 @@ class Fences:
         np.copyto(whole, np.nan, where=np.isnan(features))
         return whole
 
-    def _describe(
-        self,
-        signal: int,
-        variable: int,
-        value: float,
-        raw: Floats,
-        features: Floats,
-        extremes: Floats,
-        label: Integers,
-    ) -> str:
+    def _describe(self, signal: int, variable: int, value: float, curve: _Curve) -> str:
+        raw, features, extremes, label = curve
         layout, usual = self.layout, self.usual[label[0], signal, variable]
         name, grid = layout.variables[variable], layout.grid
         if signal in (HIGH, LOW):

@@ -28,8 +28,6 @@ def gaussian_blobs(
         Radius of the disc, which lies around the origin.
     spread
         Standard deviation of the Gaussian noise on each coordinate.
-    seed
-        A seed or a generator.
 
     Examples
     --------

@@ -39,8 +39,6 @@ def six_groups(
 
     Parameters
     ----------
-    n_curves
-        Number of curves.
     n_points
         Number of equally spaced points on [1, 71].
     seed

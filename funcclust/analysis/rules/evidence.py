@@ -26,29 +26,24 @@ LIKELIHOOD_DROP = -np.log(1 - np.sqrt(CONFIDENCE))
 
 @dataclass(frozen=True, eq=False)
 class KnownRuns:
-    """All runs that have an outcome."""
+    """All runs that have an outcome, and the inputs of those that were left out."""
 
     table: pd.DataFrame
     classes: Integers  # They are numbered from 0.
     folds: Integers
     counted: Floats  # What each run counts for. The replicates of a design share one count.
     sample: Integers  # The positions of the runs from which models are learnt.
+    left_out: pd.DataFrame
+    guesses: Integers  # The likeliest class of each run that was left out, or -1 if it has none.
 
 
 def tested_rules(
-    runs: KnownRuns,
-    training: CodedRuns,
-    significant: Mask,
-    left_out: pd.DataFrame,
-    guesses: Integers,
-    outcomes: dict[int, tuple[Any, str]],
-    seed: int,
+    runs: KnownRuns, training: CodedRuns, significant: Mask, outcomes: dict[int, tuple[Any, str]], seed: int
 ) -> Iterator[Rule]:
     """Yield the rules for each class of `outcomes`, which gives its cluster and its name in words.
 
     A rule is drawn from the whole sample, which places its thresholds best. The search is then repeated
     without each fold, and that fold is scored by the version of the rule that was found without it.
-    `guesses` holds the likeliest class of each run that was `left_out`, or -1 if it has none.
     `significant` marks the inputs whose held-out importance is beyond doubt.
     """
     search = partial(find_premises, training, significant=significant, seed=seed)
@@ -73,7 +68,7 @@ def tested_rules(
             # The versions are a little worse than the rule, and its own runs flatter it: span both.
             counts = [np.bincount(members[rows], runs.counted[rows], 2) for rows in (chosen, selected)]
             # Runs are not undecided at random, so the interval must also hold the share of all labels.
-            guessed = guesses[np.all([condition.holds(left_out) for condition in premise], axis=0)]
+            guessed = runs.guesses[np.all([condition.holds(runs.left_out) for condition in premise], axis=0)]
             counts[1] += np.bincount(guessed[guessed >= 0] == target, minlength=2) * runs.counted.mean()
             (low, high), n_left_out = share_intervals(counts, CONFIDENCE), len(guessed)
             yield Rule(

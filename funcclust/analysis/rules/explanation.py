@@ -148,11 +148,15 @@ class Explanation:
         """One sentence on how much the inputs explain."""
         if self.modes:
             return "The runs form one cluster, so what the inputs can explain is how they vary within it."
-        subject, least = self.outcome.subject, np.nanmin(self.values)
-        if least == np.nanmax(self.values):
-            alike = f"{least:g}" if self.outcome.is_number else self.outcome.names[int(least)]
-            alike = "in one cluster" if self.outcome.column == CLUSTER else f"alike ({alike})"
-            return f"The runs that were used are all {alike}, so the inputs have nothing to explain."
+        if np.nanmin(self.values) < np.nanmax(self.values):
+            return self.verdict_on(self.outcome.subject)
+        only = np.nanmin(self.values)
+        alike = f"{only:g}" if self.outcome.is_number else self.outcome.names[int(only)]
+        alike = "in one cluster" if self.outcome.column == CLUSTER else f"alike ({alike})"
+        return f"The runs that were used are all {alike}, so the inputs have nothing to explain."
+
+    def verdict_on(self, subject: str) -> str:
+        """Return the verdict, with `subject` as the name of what is predicted."""
         if not self._inputs:
             return f"The inputs do not explain {subject}: no usable input varies between the runs."
         unit = "design" if self.n_designs < self.n_runs and not self.repeats_only else "run"

@@ -127,9 +127,9 @@ def explain_values(
         named = {
             i: (labels[at], outcome.names[at]) for i, at in enumerate(present) if at or not outcome.event
         }
-        runs, significant = KnownRuns(used, classes, folds, counted, sample), measured.significant
         likeliest, seed = pd.Index(present).get_indexer(guesses[~usable]), int(rng.integers(2**31))
-        rules = list(tested_rules(runs, training, significant, table[~usable], likeliest, named, seed))
+        runs = KnownRuns(used, classes, folds, counted, sample, table[~usable], likeliest)
+        rules = list(tested_rules(runs, training, measured.significant, named, seed))
     # A text column that differs in every run is one more name for it, and is not listed.
     names = [name for name, reason in ignored.items() if reason is Unused.CONSTANT]
     importance: dict[str, Any] = dict.fromkeys(names + [each.name for each in inputs])
