@@ -146,3 +146,11 @@ def test_noisy_runs_that_stop_early_make_no_cluster_of_their_own():
         assert (
             adjusted_rand_score(labels, fc.CurveClustering(8, random_state=seed).fit(curves).labels_) > 0.999
         )
+
+
+def test_hundreds_of_clusters_are_found_among_curves_that_stop_early():
+    """So many clusters make the curves their own coreset, whose gaps must still be filled for the search."""
+    rng, labels = np.random.default_rng(0), np.arange(2500) % 250
+    curves = rng.normal(size=(250, 12))[labels] + rng.normal(0, 0.01, (2500, 12))
+    curves[:250, 10:] = np.nan
+    assert adjusted_rand_score(labels, fc.CurveClustering(250, random_state=0).fit_predict(curves)) > 0.99

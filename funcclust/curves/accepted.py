@@ -52,6 +52,22 @@ def as_sources(X: Any, grid: Any = None) -> Iterator[Source]:
         raise ValueError(NO_CURVES)
 
 
+def check_unused(y: Any, X: Any, grid: Any) -> None:
+    """Refuse a `y` that is not one label a curve: it is most likely a grid that would be ignored."""
+    if y is None:
+        return
+    y = np.asarray(y)
+    sources = [] if is_one_shot(X) else list(as_sources(X, grid))
+    # With as many curves as points, only its values give a grid away.
+    rising = y.ndim == 1 and y.dtype.kind in "fMm" and len(y) > 4 and (np.diff(y) > y[0] - y[0]).all()
+    like_a_grid = rising and any(len(y) == len(source.layout.grid) for source in sources)
+    if like_a_grid or y.shape[:1] != (sum(source.n_curves for source in sources),):
+        raise ValueError(
+            "The second argument is y, which is not used, and it does not look like a label for each curve. "
+            "If it is the grid, pass it as grid=."
+        )
+
+
 def as_source(X: Any, grid: Any = None) -> Source:
     """Wrap one set of curves, without copying numbers."""
     if isinstance(X, Source):

@@ -24,7 +24,7 @@ from funcclust.arrays import Array, Floats, Integers, Seed, check_weights
 from funcclust.cautions import Caution
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.accepted import as_sources, is_dask, is_one_shot
+from funcclust.curves.accepted import check_unused, is_dask, is_one_shot
 from funcclust.curves.prepared import SourceCurves, prepare, sample_of
 from funcclust.curves.source import Layout
 from funcclust.fit import driver
@@ -62,11 +62,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         raise NotImplementedError
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None) -> Self:
-        """Find the clusters of the curves `X`, and return this model.
-
-        `sample_weight` holds one weight for each curve, and `grid` the time of each point. Pass both by name,
-        because the second argument is scikit-learn's `y`, which is ignored.
-        """
+        """Find the clusters of the curves `X`. The arguments are those of `CurveClustering.fit`."""
         return self.fit_with(FitOptions.of(vars(self)), X, y, sample_weight, grid)
 
     def fit_with(
@@ -76,9 +72,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         check_unused(y, X, grid)
         rng = generator(self.random_state)
         with Threads(self.n_jobs) as threads:
-            self.holding(
-                *driver.fit(self.method(), FitRequest(X, sample_weight, grid, options, rng, threads))
-            )
+            request = FitRequest(X, sample_weight, grid, options, rng, threads)
+            self.holding(*driver.fit(self.method(), request))
         self._lazy, self._inputs = (X, grid) if is_dask(X) else None, attached_inputs(X)
         self._warn(4)
         return self
@@ -438,19 +433,3 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
 def _weighing(weights: Any) -> dict[str, Any]:
     return {} if weights is None else {"sample_weight": weights}
-
-
-def check_unused(y: Any, X: Any, grid: Any) -> None:
-    """Refuse a `y` that is not one label a curve: it is most likely a grid that would be ignored."""
-    if y is None:
-        return
-    y = np.asarray(y)
-    sources = [] if is_one_shot(X) else list(as_sources(X, grid))
-    # With as many curves as points, only its values give a grid away.
-    rising = y.ndim == 1 and y.dtype.kind in "fMm" and len(y) > 4 and (np.diff(y) > y[0] - y[0]).all()
-    like_a_grid = rising and any(len(y) == len(source.layout.grid) for source in sources)
-    if like_a_grid or y.shape[:1] != (sum(source.n_curves for source in sources),):
-        raise ValueError(
-            "The second argument is y, which is not used, and it does not look like a label for each curve. "
-            "If it is the grid, pass it as grid=."
-        )

@@ -14,12 +14,13 @@ from funcclust.arrays import Integers, Seed
 from funcclust.compare.bases.families import Basis
 from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.accepted import as_source
-from funcclust.estimators.base import Clusterer, check_unused
+from funcclust.curves.accepted import as_source, check_unused
+from funcclust.estimators.base import Clusterer
 from funcclust.fit import driver
 from funcclust.fit.driver import Method
 from funcclust.fit.given_centers import from_centers
-from funcclust.fit.methods.centers import method_for
+from funcclust.fit.methods.elastic import Elastic
+from funcclust.fit.methods.regimes import RegimeSearch
 from funcclust.fit.routes.choosing import FitRequest
 from funcclust.fit.routes.route import CoresetRoute
 from funcclust.fit.routes.stream import merge_streams
@@ -118,7 +119,7 @@ class CurveClustering(Clusterer):
         options = self._options()
         if options.warp and (options.basis or options.n_basis):
             raise ValueError(f"compare={self.compare!r} works on whole curves. Leave out basis and n_basis.")
-        return method_for(options)
+        return _method_for(options)
 
     def fit(
         self, X: Any, y: None = None, sample_weight: Any = None, grid: Any = None, names: Any = None
@@ -192,7 +193,7 @@ class CurveClustering(Clusterer):
 
     def _solve(self) -> Clustering:
         with Threads(self.n_jobs) as threads:
-            return driver.run(method_for(self._stream.options), CoresetRoute(self._stream, threads))[1]
+            return driver.run(_method_for(self._stream.options), CoresetRoute(self._stream, threads))[1]
 
     def _options(self) -> FitOptions:
         return FitOptions.of(vars(self))
@@ -211,3 +212,9 @@ class CurveClustering(Clusterer):
         if self._stream.n_seen == 0:
             raise ValueError("This model was given its centres and has seen no curves. Fit a new one.")
         return self._stream
+
+
+def _method_for(options: FitOptions) -> Method:
+    if options.warp is not None:
+        return Elastic()
+    return RegimeSearch() if options.seeks_regimes else Method()

@@ -1,6 +1,5 @@
 """Every fit runs through `run`: a method finds the clusters, on the route that suits the curves."""
 
-from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from funcclust.fit.routes.choosing import FitRequest
@@ -9,16 +8,16 @@ from funcclust.model.clustering import Clustering
 from funcclust.model.stream import Stream
 
 
-class Method(ABC):
-    """Finds clusters, whatever the route to the curves."""
+class Method:
+    """Finds clusters, whatever the route to the curves. This base finds the centres for a given k."""
 
     summarises = True  # Whether it leaves a coreset, so that it can follow a stream or a merge.
 
-    def check_size(self, n_curves: int, n_values: int) -> None:  # noqa: B027
+    def check_size(self, n_curves: int, n_values: int) -> None:
         """Refuse a job that is too large, before any curve is read."""
 
-    @abstractmethod
-    def fit(self, route: Route) -> Clustering: ...
+    def fit(self, route: Route) -> Clustering:
+        return route.around_centers(None)
 
 
 def run(method: Method, route: Route) -> tuple[Stream, Clustering]:
@@ -30,5 +29,4 @@ def run(method: Method, route: Route) -> tuple[Stream, Clustering]:
 
 
 def fit(method: Method, request: FitRequest) -> tuple[Stream, Clustering]:
-    """Run a method on any kind of `X`."""
     return run(method, request.route(method.summarises))

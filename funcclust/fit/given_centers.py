@@ -17,7 +17,6 @@ from funcclust.fit.routes.memory import fit_curves
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import NearestCenter
 from funcclust.model.clustering import Clustering
-from funcclust.model.learnt import NearestWarped
 from funcclust.model.options import FitOptions
 
 
@@ -36,8 +35,7 @@ def from_centers(centers: Any, grid: Any, options: FitOptions) -> Clustering:
     if options.n_basis is not None and not options.random_projection:
         whole = np.nan_to_num(features)
         projection = choose_projection(options.basis, options.n_basis, layout, whole, whole, 0.0)
-    warp = options.warp
-    assigner = NearestCenter(features, geometry) if warp is None else NearestWarped(geometry, features, warp)
+    assigner = NearestCenter(features, geometry, options.warp)
     clusters = (options, view, geometry, features, assigner, np.full(k, np.inf))
     empty = curves.sample(np.arange(0), np.zeros(0))
     return Clustering(

@@ -9,7 +9,7 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, column_median
 from funcclust.compare.bases.embedding import Embedding, Points
 from funcclust.compare.distances.l2 import L2Distance
-from funcclust.compare.distances.warped import least_of
+from funcclust.compare.distances.warped import WarpedDistance, least_of
 from funcclust.core.compiled.jit import kernel
 from funcclust.core.compiled.tiles import TILE, n_tiles
 from funcclust.core.solvers.kernels import FIRST, LABEL, SECOND, nearest_two
@@ -111,20 +111,26 @@ class _Renumbered(Assigner):
         return self.original.unlikeness(curves)[:, self.order]
 
 
+def distance_to(centers: Floats, geometry: Geometry, warp: Warp | None) -> L2Distance | WarpedDistance:
+    return L2Distance(centers, geometry) if warp is None else WarpedDistance(centers, geometry, warp)
+
+
 class NearestCenter(Assigner):
-    """The nearest centre in L2: exact, but mostly decided on a few coordinates."""
+    """The nearest centre under a `warp`, or else in L2: exact, but mostly decided on a few coordinates."""
 
-    by_centers = True
-
-    def __init__(self, centers: Floats, geometry: Geometry) -> None:
-        self.centers, self.geometry = centers, geometry
-        self.distance = L2Distance(centers, geometry)
-        self.complete = not (np.isnan(centers) & (geometry.weights > 0)).any()
+    def __init__(self, centers: Floats, geometry: Geometry, warp: Warp | None = None) -> None:
+        self.centers, self.geometry, self.warp = centers, geometry, warp
+        self.by_centers = warp is None
+        self.distance = distance_to(centers, geometry, warp)
+        # Only centres without gaps have coordinates, and only L2 can be decided on those.
+        self.complete = self.by_centers and not (np.isnan(centers) & (geometry.weights > 0)).any()
 
     def unlikeness(self, curves: Viewed) -> Floats:
-        return self.compare(curves)[1]
+        return self.distance.nearest(curves.features)[1]
 
     def compare(self, curves: Viewed) -> tuple[Integers, Floats]:
+        if not self.by_centers:
+            return super().compare(curves)
         labels, squares = self.distance.nearest(curves.features)
         return np.where(usable(curves.features, self.geometry.layout), labels, np.int32(-1)), squares
 
@@ -139,7 +145,7 @@ class NearestCenter(Assigner):
         return labels
 
     def moved(self, centers: Floats, order: Integers) -> Assigner:
-        return NearestCenter(centers, self.geometry)
+        return NearestCenter(centers, self.geometry, self.warp)
 
     def screen(self, embedding: Embedding) -> LabelScreen | None:
         return LabelScreen(self.centers, embedding) if self.complete and embedding.orthonormal else None

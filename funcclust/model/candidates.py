@@ -29,10 +29,8 @@ class Candidates:
         profiles, k = self._profiles, len(self._profiles.centers)
         quota, rng = max(_FEW, _MOST_COMPARED // k), np.random.default_rng(0)
         rows = stratified(profiles.labels, profiles.sample.weights, k, quota, rng)[0]
-        neighbours = SpanNeighbours(
-            profiles.sample.values[rows], profiles.geometry.layout, self._view.vectors
-        )
-        return neighbours, profiles.labels[rows]
+        values, layout = profiles.sample.values[rows], profiles.geometry.layout
+        return SpanNeighbours(values, layout, self._view.vectors), profiles.labels[rows]
 
     @cached_property
     def _lines(self) -> "_Lines":

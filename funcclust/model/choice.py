@@ -68,9 +68,8 @@ class Choice:
     def continuum(self) -> str:
         """What follows "the curves" in the verdict on one cluster."""
         if self.named or self.capped:
-            return (
-                f"are one cluster because of {'the names that you gave' if self.named else 'max_clusters'}."
-            )
+            cause = "the names that you gave" if self.named else "max_clusters"
+            return f"are one cluster because of {cause}."
         if self.near_miss:
             return f"show no clear gap, so k = 1. {self._missed()}"
         others = ", ".join(map(str, self.alternatives))

@@ -23,7 +23,7 @@ from funcclust.curves.sample import Sample
 from funcclust.curves.source import Layout
 from funcclust.curves.traits import TRAITS
 from funcclust.curves.view import View, Viewed
-from funcclust.model.assigners import Assigner
+from funcclust.model.assigners import Assigner, distance_to
 from funcclust.model.candidates import Candidates
 from funcclust.model.choice import Choice
 from funcclust.model.coreset import CurveCoreset
@@ -90,10 +90,7 @@ class Clusters:
 
     @cached_property
     def distance(self) -> L2Distance | WarpedDistance:
-        """Measures features against the centres."""
-        if (warp := self.assigner.warp) is not None:
-            return WarpedDistance(self.centers, self.geometry, warp)
-        return L2Distance(self.centers, self.geometry)
+        return distance_to(self.centers, self.geometry, self.assigner.warp)
 
     @property
     def by_centers(self) -> bool:
@@ -218,7 +215,6 @@ class Clustering(Clusters):
 
     @cached_property
     def profiles(self) -> Profiles:
-        """The kept curves, by cluster."""
         return self.profiles_of(self.sample)
 
     def profiles_of(self, sample: Sample) -> Profiles:
@@ -236,7 +232,6 @@ class Clustering(Clusters):
 
     @cached_property
     def candidates(self) -> Candidates:
-        """Finds the clusters to which a partial curve could belong."""
         return Candidates(self.profiles, self.view, self.assigner)
 
     @cached_property

@@ -73,23 +73,14 @@ class CurveCoreset(Curves):
     @classmethod
     def of(cls, curves: Curves, rows: Integers, partial: Mask, noise: Floats) -> "CurveCoreset":
         """Return a copy of these rows, each its own facility."""
-        if isinstance(curves, CurveCoreset) and len(rows) == len(curves):
-            return curves
-        members = curves.sample(rows, curves.weights[rows])
-        counts, scatter = curves.counts(rows), curves.scatter(rows)
-        raw = members.values if counts is None else curves.raw(rows)
-        return cls(
-            curves.layout,
-            curves.view,
-            members.weights,
-            np.column_stack([np.ones(len(rows)), partial]) if counts is None else counts,
-            raw if curves.view.identity else curves.features(rows),
-            raw,
-            curves.shares(rows),
-            np.zeros((len(rows), len(curves.layout.variables))) if scatter is None else scatter,
-            members,
-            noise,
-        )
+        if isinstance(curves, CurveCoreset):
+            return curves if len(rows) == len(curves) else curves.take(rows)
+        layout, view, members = curves.layout, curves.view, curves.sample(rows, curves.weights[rows])
+        means = members.values if view.identity else curves.features(rows)
+        tallies = np.column_stack([np.ones(len(rows)), partial])
+        scatters = np.zeros((len(rows), len(layout.variables)))
+        columns = members.weights, tallies, means, members.values, None, scatters, members
+        return cls(layout, view, *columns, noise)
 
     @classmethod
     def of_usable(cls, curves: Curves, among: Integers | None = None, probe: bool = True) -> "CurveCoreset":
@@ -112,7 +103,7 @@ class CurveCoreset(Curves):
         means: Any = raw if self.view.identity else PackedRows.of(self.means, self.layout.shape)
         return replace(self, means=means, raw_means=raw, members=replace(self.members, values=raw))
 
-    def take(self, rows: slice) -> "CurveCoreset":
+    def take(self, rows: Rows) -> "CurveCoreset":
         columns = ("weights", "tallies", "means", "raw_means", "observed", "scatters")
         taken = {name: column[rows] for name in columns if (column := getattr(self, name)) is not None}
         return replace(self, **taken, members=self.members.take(rows))
@@ -137,7 +128,6 @@ class CurveCoreset(Curves):
 
     @staticmethod
     def join(parts: list["CurveCoreset"]) -> "CurveCoreset":
-        """Concatenate coresets of the same layout."""
         if len(parts) == 1:
             return parts[0]
         members = Sample.join([part.members for part in parts])

@@ -65,9 +65,8 @@ class _Measurer:
             # One that is cut in the middle of an event can look like anything, so one alone proves nothing.
             found = self._neighbours.squares(raw[gaps])
             for group in range(squares.shape[1]):
-                squares[gaps, group] = np.sort(found[:, self._groups == group], axis=1)[:, :_AGREEING].mean(
-                    axis=1
-                )
+                nearest = np.sort(found[:, self._groups == group], axis=1)[:, :_AGREEING]
+                squares[gaps, group] = nearest.mean(axis=1)
         squares += 1e-12
         own, other = (
             np.column_stack([squares[:, some].min(axis=1, initial=np.inf) for some in side])
@@ -79,10 +78,8 @@ class _Measurer:
         return np.asarray(np.where(inhabited.any(axis=1), doubts, doubts.min(axis=1, keepdims=True) + 0.01))
 
     def plausible(self, raw: Floats) -> Mask:
-        inhabited = self._lens.inhabited
-        groups = self._neighbours.plausible(
-            self._lens.cut(raw, self._layout)[0], self._groups, len(inhabited.T)
-        )
+        raw, inhabited = self._lens.cut(raw, self._layout)[0], self._lens.inhabited
+        groups = self._neighbours.plausible(raw, self._groups, len(inhabited.T))
         return np.asarray(groups @ inhabited.T | ~inhabited.any(axis=1))
 
 

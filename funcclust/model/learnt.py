@@ -1,6 +1,6 @@
-"""The assigners of the methods beside k-means: a warped centre, the nearest members, a mixture."""
+"""The assigners of the methods beside k-means: the nearest members, and a mixture."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,28 +12,9 @@ from funcclust.core.warping.warps import Warp
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.replicates import distinct_rows
 from funcclust.curves.view import Viewed
-from funcclust.model.assigners import Assigner
+from funcclust.model.assigners import Assigner, distance_to
 
 _MOST_DISTANCES = 1 << 20  # At most this many distances are held at once.
-
-
-@dataclass(frozen=True, eq=False)
-class NearestWarped(Assigner):
-    """The nearest centre, when time may slip."""
-
-    geometry: Geometry
-    centers: Floats
-    warp: Warp = field()  # Without this, it would inherit the default of None.
-
-    @cached_property
-    def _distance(self) -> WarpedDistance:
-        return WarpedDistance(self.centers, self.geometry, self.warp)
-
-    def unlikeness(self, curves: Viewed) -> Floats:
-        return self._distance.nearest(curves.features)[1]
-
-    def moved(self, centers: Floats, order: Integers) -> Assigner:
-        return replace(self, centers=centers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +40,8 @@ class NearestMembers(Assigner):
 
     @cached_property
     def _distance(self) -> L2Distance | WarpedDistance:
-        members = self.members[self.searched]
-        if self.search.metric == "l2":
-            return L2Distance(members, self.geometry)
-        return WarpedDistance(members, self.geometry, self.search)
+        warp = None if self.search.metric == "l2" else self.search
+        return distance_to(self.members[self.searched], self.geometry, warp)
 
     def _recognised(self, curves: Viewed) -> Integers:
         rows = curves.features.astype(np.float64)

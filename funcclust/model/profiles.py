@@ -35,9 +35,8 @@ class Profiles:
     def _typical(self) -> Mask:
         """The curves that describe a cluster: its complete ones, unless they are too few to be typical."""
         k, weighted = len(self.centers), self.sample.weights > 0
-        complete, every = (
-            group_totals(self.labels, some, k) for some in (weighted & ~self.partial, weighted)
-        )
+        every = group_totals(self.labels, weighted, k)
+        complete = group_totals(self.labels, weighted & ~self.partial, k)
         return np.asarray(~self.partial | (complete < np.minimum(8, every / 2))[self.labels])
 
     def members(self, cluster: int) -> Integers:

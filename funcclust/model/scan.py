@@ -54,58 +54,27 @@ class Scan:
     ) -> "Scan":
         """Read curves once, from position `first` on. Of a coreset, the real members are drawn."""
         every, tallies = np.flatnonzero(curves.weights), curves.counts(slice(None))
-        size = curves.layout.size
-        traits = np.empty((len(curves), len(curves.layout.variables), _RANKED_TRAITS), np.float32)
-
-        def measure(span: Span) -> None:
-            rows = np.arange(*span)
-            raw = (
-                curves.raw(slice(*span))
-                if tallies is None
-                else curves.sample(rows, curves.weights[rows]).values
-            )
-            _glance(frozen(curves.layout.unflatten(raw)), origin, traits[slice(*span)])
-
-        origin = np.nan_to_num(
-            curves.sample(every[:1], np.ones(1)).values[:, :: len(curves.layout.grid)], posinf=0, neginf=0
-        )
-        origin = np.append(origin, np.zeros(traits.shape[1]))
-        threads.map(measure, curves.spans())
-        traits = traits if len(every) == len(traits) else traits[every]
-        ranked = np.vstack([traits.reshape(len(traits), -1).T, _oddness(traits)])
+        ranked, origins = _ranked_traits(curves, every, threads)
         counts = np.ones(len(every)) if tallies is None else tallies[every, 0]
-        luck = (first + every + 1) * _GOLDEN % 1 / counts
+        luck, n_curves = (first + every + 1) * _GOLDEN % 1 / counts, float(counts.sum())
         given, matched = _named(curves, first, names or {})
         luck[given[every] != ""] = 0
-        chances = _chances(ranked, counts, float(counts.sum()), _even_quota(size))
-        rows = np.flatnonzero(luck < chances)
+        rows, stands_for = _draw(ranked, luck, counts, n_curves, curves.layout.size)
         sample = curves.sample(every[rows], curves.weights[every[rows]] / counts[rows])
-        good = usable(sample.values, curves.layout)
-        ranked = ranked[:, rows[good]].astype(float)
-        ranked[:-1] += np.outer(origin[: traits.shape[1]], [1, 1, 0, 0] + [1] * _STRETCHES).reshape(-1, 1)
-        rows = rows[good]
-        drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[every[rows]])
-        return cls(
-            sample if good.all() else sample.take(good),
-            ranked,
-            *drawn,
-            float(counts.sum()),
-            curves.resolutions(),
-            matched,
-        )
+        if not (good := usable(sample.values, curves.layout)).all():
+            sample, rows = sample.take(good), rows[good]
+        drawn = ranked[:, rows] + origins[:, None], luck[rows], stands_for[rows], given[every[rows]]
+        return cls(sample, *drawn, n_curves, curves.resolutions(), matched)
 
     @staticmethod
     def join(parts: list["Scan"]) -> "Scan":
-        """Return the scan of all these curves together."""
         sample, n_curves = Sample.join([part.sample for part in parts]), sum(part.n_curves for part in parts)
-        traits, luck, counts, given = (
-            np.hstack([getattr(part, name) for part in parts])
-            for name in ("traits", "luck", "counts", "given")
-        )
-        chances = _chances(traits, counts, n_curves, _even_quota(sample.values.shape[1]))
-        rows, matched = np.flatnonzero(luck < chances), frozenset().union(*(part.matched for part in parts))
-        drawn = (luck[rows], np.where(luck > 0, np.maximum(counts, 1 / chances), 1)[rows], given[rows])
-        return Scan(sample.take(rows), traits[:, rows], *drawn, n_curves, parts[0].resolutions, matched)
+        columns = zip(*((part.traits, part.luck, part.counts, part.given) for part in parts), strict=True)
+        traits, luck, counts, given = map(np.hstack, columns)
+        rows, stands_for = _draw(traits, luck, counts, n_curves, sample.values.shape[1])
+        drawn = traits[:, rows], luck[rows], stands_for[rows], given[rows]
+        matched = frozenset().union(*(part.matched for part in parts))
+        return Scan(sample.take(rows), *drawn, n_curves, parts[0].resolutions, matched)
 
     def arranged(self, own: Layout, wanted: Layout) -> "Scan":
         """Return the scan with its variables in the order of another layout."""
@@ -119,44 +88,56 @@ def _named(curves: Curves, first: int, names: Mapping[Any, str]) -> tuple[Array,
     given, matched = np.zeros(len(curves), np.array([*names.values(), ""]).dtype), set()
     ids: Array = curves.names(slice(None)) if names else np.arange(0)  # type: ignore[attr-defined]
     texts = ids.astype(str)
+    numeric_ids = ids.dtype.kind in "iuf" or np.char.isdigit(texts).all()
     for key, name in names.items():
-        by_position = isinstance(key, Integral) and not (
-            ids.dtype.kind in "iuf" or np.char.isdigit(texts).all()
-        )
-        rows: Integers = np.flatnonzero(
-            first + np.arange(len(ids)) == key
-            if by_position
-            else (texts == str(key)) | (ids.astype(object) == key)
-        )
+        if isinstance(key, Integral) and not numeric_ids:
+            rows = first + np.arange(len(ids)) == key
+        else:
+            rows = (texts == str(key)) | (ids.astype(object) == key)
         given[rows] = name
-        matched |= {key} if len(rows) else set()
+        matched |= {key} if rows.any() else set()
     return given, frozenset(matched)
 
 
-def _even_quota(size: int) -> int:
-    return int(np.clip(_EVEN_VALUES // size, _FEWEST_EVEN, _EVEN))
+def _ranked_traits(curves: Curves, rows: Integers, threads: Threads) -> tuple[Floats, Floats]:
+    """Return (n_traits, n_rows) traits in single precision, and the origin from which each is counted."""
+    layout, are_means = curves.layout, curves.counts(slice(0)) is not None
+    traits = np.empty((len(curves), len(layout.variables), _RANKED_TRAITS), np.float32)
+    starts = layout.unflatten(curves.sample(rows[:1], np.ones(1)).values)[..., 0]
+    origin = np.nan_to_num(starts, posinf=0, neginf=0).sum(axis=0, dtype=float)  # There may be no row.
+
+    def measure(span: Span) -> None:
+        some = slice(*span)
+        raw = curves.sample(np.arange(*span), curves.weights[some]).values if are_means else curves.raw(some)
+        _glance(frozen(layout.unflatten(raw)), origin, traits[some])
+
+    threads.map(measure, curves.spans())
+    traits = traits if len(rows) == len(traits) else traits[rows]
+    origins = np.append(np.outer(origin, [1, 1, 0, 0] + [1] * _STRETCHES), 0)
+    return np.vstack([traits.reshape(len(traits), -1).T, _oddness(traits)]), origins
 
 
-def _chances(traits: Floats, counts: Floats, n_curves: float, n_even: float) -> Floats:
-    """Return each curve's chance to be drawn: an even one, or one that is inverse to its best rank."""
+def _draw(
+    traits: Floats, luck: Floats, counts: Floats, n_curves: float, size: int
+) -> tuple[Integers, Floats]:
+    """Return the drawn curves, and how many curves each would stand for.
+
+    A curve's chance is an even one, or one that is inverse to its best rank.
+    """
+    n_even = int(np.clip(_EVEN_VALUES // size, _FEWEST_EVEN, _EVEN))
     chances = np.full(len(counts), min(1, n_even / (n_curves or 1)))
-    if n_curves <= n_even:
-        return chances
     # Of each end, this many are sure to be drawn, and four times as many in all. Ends overlap by about half.
     n_sure, n_ranked = np.clip(_EXTREME / (4 * len(traits)), 1, 8), min(_RANKED, len(counts))
-    # The least oddness is no extreme.
-    for trait in (*traits, *(-trait for trait in traits[:-1])):
+    # Both ends of a trait are extreme, but only the high end of the last, which is the oddness.
+    for trait in (*traits, *-traits[:-1]) if n_curves > n_even else ():
         rough = np.sort(trait[:: len(trait) // _RANKED + 1])
-        rough = rough[~np.isnan(rough)]
-        top = (
-            np.flatnonzero(trait > rough[-1 - min(len(rough) // 4, n_ranked * len(rough) // len(trait))])
-            if len(rough)
-            else np.arange(0)
-        )
-        top = top[np.argsort(-trait[top])]
-        ranks = np.cumsum(counts[top]) - counts[top] + 1
-        chances[top] = np.maximum(chances[top], np.minimum(1, n_sure / ranks))
-    return chances
+        if len(rough := rough[~np.isnan(rough)]):
+            n_above = min(len(rough) // 4, n_ranked * len(rough) // len(trait))
+            top = np.flatnonzero(trait > rough[-1 - n_above])
+            top = top[np.argsort(-trait[top])]
+            ranks = np.cumsum(counts[top]) - counts[top] + 1
+            chances[top] = np.maximum(chances[top], np.minimum(1, n_sure / ranks))
+    return np.flatnonzero(luck < chances), np.where(luck > 0, np.maximum(counts, 1 / chances), 1)
 
 
 def _oddness(traits: Floats) -> Floats:
@@ -164,9 +145,8 @@ def _oddness(traits: Floats) -> Floats:
     points = traits.reshape(len(traits), -1)
     if not len(points):
         return np.zeros(0, np.float32)
-    some = np.nan_to_num(
-        points[(np.arange(_REFERENCES) * _GOLDEN % 1 * len(points)).astype(int)], posinf=0, neginf=0
-    )
+    rows = (np.arange(_REFERENCES) * _GOLDEN % 1 * len(points)).astype(int)
+    some = np.nan_to_num(points[rows], posinf=0, neginf=0)
     low, high = np.quantile(some, [0.1, 0.9], axis=0).astype(np.float32)
     with np.errstate(all="ignore"):
         factors = 1 / np.where(high > low, high - low, np.float32(np.inf))
@@ -185,19 +165,14 @@ def _glance(curves: Floats, origin: Floats, found: Floats) -> None:
         for j in range(curves.shape[1]):
             high, low, before, travel, steepest = -np.inf, np.inf, np.nan, 0.0, 0.0
             for stretch in range(_STRETCHES):
-                total, start, stop = (
-                    0.0,
-                    stretch * n_points // _STRETCHES,
-                    (stretch + 1) * n_points // _STRETCHES,
-                )
+                start, stop = stretch * n_points // _STRETCHES, (stretch + 1) * n_points // _STRETCHES
+                total = 0.0
                 for value in curves[i, j, start:stop]:
                     step = abs(value - before) if value - before == value - before else 0.0
                     high, low = value if value > high else high, value if value < low else low
-                    total, travel, steepest = (
-                        total + value,
-                        travel + step,
-                        step if step > steepest else steepest,
-                    )
+                    steepest = step if step > steepest else steepest
+                    total += value
+                    travel += step
                     before = value
                 found[i, j, 4 + stretch] = total / max(1, stop - start) - origin[j]
             found[i, j, 0], found[i, j, 1] = high - origin[j], low - origin[j]

@@ -67,9 +67,8 @@ class Split:
             rows = np.flatnonzero((share < 1) & ~((low <= values) & (values <= high)) & ~doubtful)
             votes = _votes(self.previews.cut_short, values[rows], share[rows], np.ptp(self.middles))
             doubtful[rows] = votes.min(axis=0) > 1
-            sides[rows] = np.where(doubtful[rows], 1e-9, abs(sides[rows])) * np.where(
-                votes[1] * self.share_above > votes[0] * (1 - self.share_above), 1, -1
-            )
+            voted = np.where(votes[1] * self.share_above > votes[0] * (1 - self.share_above), 1, -1)
+            sides[rows] = voted * np.where(doubtful[rows], 1e-9, abs(sides[rows]))
         sides[np.isnan(values)] = np.copysign(1e-9, self.share_above - 0.5)
         return sides, doubtful
 
@@ -121,11 +120,6 @@ class Tree(Assigner):
             squares[gaps] = self.nearest.unlikeness(curves.take(gaps))
         return squares
 
-    def labels(self, curves: Viewed) -> Integers:
-        if self.nearest is not None and np.isnan(curves.raw.sum()):
-            return super().labels(curves)
-        return self.regimes[self.walk(curves.raw, self.n_kept)[0]].astype(np.int32)
-
     def plausible(self, curves: Viewed) -> Mask | None:
         if self.nearest is not None:
             return None
@@ -141,15 +135,13 @@ class Tree(Assigner):
         for node in np.flatnonzero((regimes < 0) & (self.regimes >= 0)):
             own = {split for split, _ in self.path(node)}
             others = np.flatnonzero(regimes >= 0)
-            regimes[node] = regimes[
-                max(others, key=lambda other: len(own & {s for s, _ in self.path(other)}))
-            ]
-        return replace(
-            self, regimes=regimes, names=names, nearest=self.nearest and self.nearest.moved(centers, order)
-        )
+            shared = [len(own & {split for split, _ in self.path(other)}) for other in others]
+            regimes[node] = regimes[others[np.argmax(shared)]]
+        nearest = self.nearest and self.nearest.moved(centers, order)
+        return replace(self, regimes=regimes, names=names, nearest=nearest)
 
     @np.errstate(invalid="ignore", over="ignore")
-    def walk(self, raw: Floats, n_splits: int) -> tuple[Integers, Floats, Mask]:
+    def walk(self, raw: Floats, n_splits: int | None = None) -> tuple[Integers, Floats, Mask]:
         """Return the node at which each run arrives, how clearly, and all the nodes that it could reach."""
         nodes, clarity = np.zeros(len(raw), np.intp), np.ones(len(raw))
         reached = np.zeros((len(self.regimes), len(raw)), bool)
@@ -159,9 +151,8 @@ class Tree(Assigner):
             block, seen, pinned = raw[start:stop], None, dict[int, int]()
             if np.isnan(block.sum()):
                 for row in np.flatnonzero(np.isnan(block).any(axis=1)).tolist() if self.pins else ():
-                    pinned |= (
-                        {start + row: self.pins[key]} if (key := digest(block[row])) in self.pins else {}
-                    )
+                    if (key := digest(block[row])) in self.pins:
+                        pinned[start + row] = self.pins[key]
                 block, seen = bridged(block, self.layout), self.layout.times_seen(block)
             for j, split in enumerate(self.splits[:n_splits]):
                 if not len(rows := start + np.flatnonzero(reached[split.parent, start:stop])):
@@ -172,10 +163,8 @@ class Tree(Assigner):
                 for row, node in pinned.items():
                     for side in (side for each, side in self.path(node) if each is split):
                         sides[rows == row], doubtful[rows == row] = 2 * side - 1, False
-                reached[2 * j + 1, rows], reached[2 * j + 2, rows] = (
-                    doubtful | (sides < 0),
-                    doubtful | (sides > 0),
-                )
+                reached[2 * j + 1, rows] = doubtful | (sides < 0)
+                reached[2 * j + 2, rows] = doubtful | (sides > 0)
                 own = nodes[rows] == split.parent
                 nodes[rows[own]] = 2 * j + 1 + (sides[own] > 0)
                 clarity[rows[own]] = np.minimum(clarity[rows[own]], abs(sides[own]))
@@ -184,9 +173,7 @@ class Tree(Assigner):
     def leaves_of(self, curves: SourceCurves) -> Integers:
         """Return the leaf at which each curve arrives below all the finer splits, or -1 if it is unusable."""
         blocks = (curves.raw(slice(*span)) for span in curves.spans())
-        leaves = [
-            np.where(usable(raw, self.layout), self.walk(raw, len(self.splits))[0], -1) for raw in blocks
-        ]
+        leaves = [np.where(usable(raw, self.layout), self.walk(raw)[0], -1) for raw in blocks]
         return np.concatenate(leaves).astype(np.int32)
 
     def counted(self, leaves: Integers, counts: Floats) -> "Tree":

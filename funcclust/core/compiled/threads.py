@@ -40,6 +40,10 @@ class Threads:
         self.count = count_threads(n_jobs)
         self._pool = ThreadPoolExecutor(self.count)
 
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """Let work for a Dask worker refer to `SERIAL`. The pool itself cannot be pickled."""
+        return Threads, (self.count,)
+
     def __enter__(self) -> "Threads":
         with Threads._lock:
             if not Threads._open:

@@ -29,7 +29,6 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Floats:
 
 
 def n_tiles(n_points: int) -> int:
-    """Return the number of tiles that hold this many points."""
     return -(-n_points // TILE)
 
 

@@ -1,5 +1,6 @@
 """Online facility location, in any metric."""
 
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any, Self
 
@@ -37,26 +38,42 @@ def check_points(points: Any) -> Floats:
     return array
 
 
-class Facilities:
-    """Weighted facilities that serve a stream of points."""
+class OnlineFacilityLocation:
+    """Meyerson's algorithm: a point opens a facility with probability ``weight * cost / price``.
+
+    Parameters
+    ----------
+    price : float
+        The cost of opening a facility.
+    objective : {"kmeans", "kmedian"}
+        Whether serving a point costs its squared distance or its distance.
+    metric, metric_params
+        As for `scipy.spatial.distance.cdist`.
+
+    Examples
+    --------
+    >>> OnlineFacilityLocation(price=1.0).update([[0.0], [0.0], [9.0]]).weights
+    array([2., 1.])
+    """
 
     def __init__(
         self,
-        objective: str,
-        metric: Metric,
-        metric_params: dict[str, Any] | None,
-        moving: bool,
-        random_state: Seed,
+        price: float,
+        objective: str = "kmeans",
+        metric: Metric = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        random_state: Seed = None,
     ) -> None:
+        check_above("price", price, 0)
         check_objective(objective)
-        metric = metric_name(metric)
-        if moving and (objective != "kmeans" or metric != "euclidean"):
-            raise ValueError("Facilities can move to their means only for k-means in the Euclidean metric.")
-        self.objective, self.metric, self.moving = objective, metric, moving
+        self.objective, self.metric = objective, metric_name(metric)
         self.metric_params = dict(metric_params or {})
         self._random = counter(generator(random_state))
         self._states = np.zeros(1, STATE)
-        self._state["squared"], self._state["least_pull"] = objective == "kmeans", -1 if moving else np.inf
+        self._state["squared"] = objective == "kmeans"
+        self._state["bound"], self._state["m"] = price, 1
+        # The price never changes, and no facility moves.
+        self._state["budget"] = self._state["n_expected"] = self._state["least_pull"] = np.inf
         self._tiles: Floats = np.empty((0, 0, TILE))
         self._masses: Floats = np.empty(0)
 
@@ -89,6 +106,11 @@ class Facilities:
         """The weight that each facility stands for. They sum to the weight of the stream."""
         return self._masses[: len(self)].copy()
 
+    @property
+    def service_cost(self) -> float:
+        """The total cost of the points that joined an existing facility instead of opening one."""
+        return float(self._state["cost"])
+
     def update(self, points: Any, weights: Any = None) -> Self:
         """Take in (n_points, n_axes) points.
 
@@ -98,7 +120,10 @@ class Facilities:
         points = check_points(points)
         weights = check_weights(weights, len(points))
         self._check_axes(points.shape[1])
-        self._fix_metric(points)
+        if self.metric != "euclidean" and len(points):
+            if not self.metric_params and self.metric in ESTIMATED:
+                self.metric_params = estimated_params(self.metric, points)
+            self.distances(points, points[:1])  # A point that the metric rejects must fail before any change.
         for start, stop in cut(len(points), _CHUNK):
             self.absorb(to_tiles(points[start:stop]), weights[start:stop])
         return self
@@ -115,19 +140,30 @@ class Facilities:
 
     def _serve(self, tiles: Floats, weights: Floats, start: int, fresh: bool, owners: Integers) -> int:
         """Run until the points run out or the phase ends; return the next point."""
-        ahead = None if self.metric == "euclidean" else _LookAhead(self, tiles, len(weights))
+        ahead = None if self.metric == "euclidean" else self._look_ahead(tiles, start, len(weights))
         while start < len(weights):
             self._make_room(tiles)
-            stop, given, distance = len(weights), -1, 0.0
-            if ahead is not None:
-                stop = start + 1
-                if len(self) and weights[start] > 0:
-                    given, distance = ahead.nearest(start)
+            stop = len(weights) if ahead is None else start + 1
+            given, distance = (-1, 0.0) if ahead is None else next(ahead)
             state = (self._tiles, self._masses, self._states, self._random)
             start = serve(tiles, weights, start, stop, fresh, given, distance, *state, owners)
             if self._state["over"] and fresh:
                 break
         return start
+
+    def _look_ahead(self, tiles: Floats, start: int, stop: int) -> Iterator[tuple[int, float]]:
+        """Yield each point's nearest facility and its distance. A metric is quick only in batches."""
+        for first in range(start, stop, _LOOKED_AHEAD):
+            points, n_measured = take(tiles, np.arange(first, min(first + _LOOKED_AHEAD, stop))), 0
+            nearest, least = np.full(len(points), -1), np.full(len(points), np.inf)
+            for row in range(len(points)):
+                if n_measured < len(self):  # Some facilities have opened since. None of them moves.
+                    found = self.distances(points[row:], take(self._tiles, np.arange(n_measured, len(self))))
+                    nearer = found.min(axis=1) < least[row:]
+                    nearest[row:][nearer] = n_measured + found.argmin(axis=1)[nearer]
+                    least[row:][nearer] = found.min(axis=1)[nearer]
+                    n_measured = len(self)
+                yield int(nearest[row]), float(least[row])
 
     def _make_room(self, like: Floats) -> None:
         if len(self) < len(self._masses):
@@ -141,70 +177,3 @@ class Facilities:
     def _check_axes(self, n_axes: int) -> None:
         if len(self) and n_axes != self._tiles.shape[1]:
             raise ValueError(f"The points have {n_axes} axes, but earlier ones had {self._tiles.shape[1]}.")
-
-    def _fix_metric(self, points: Floats) -> None:
-        if self.metric == "euclidean" or not len(points):
-            return
-        if not self.metric_params and self.metric in ESTIMATED:
-            self.metric_params = estimated_params(self.metric, points)
-        # A point that the metric rejects must fail before any state changes.
-        self.distances(points, points[:1])
-
-
-class _LookAhead:
-    """The nearest facility of the next few points, in a metric that is cheap only for many pairs at once."""
-
-    def __init__(self, facilities: Facilities, tiles: Floats, n_points: int) -> None:
-        self._facilities, self._tiles, self._n_points = facilities, tiles, n_points
-        self._rows, self._n_measured = range(0), 0
-
-    def nearest(self, row: int) -> tuple[int, float]:
-        if row not in self._rows:
-            self._rows, self._n_measured = range(row, min(row + _LOOKED_AHEAD, self._n_points)), 0
-            self._points = take(self._tiles, np.array(self._rows))
-            self._nearest, self._distances = np.zeros(len(self._rows), int), np.full(len(self._rows), np.inf)
-        rest = slice(row - self._rows.start, None)
-        if self._n_measured < (size := len(self._facilities)):  # Some have opened since. None of them moves.
-            opened = take(self._facilities._tiles, np.arange(self._n_measured, size))
-            distances = self._facilities.distances(self._points[rest], opened)
-            nearer = distances.min(axis=1) < self._distances[rest]
-            self._nearest[rest][nearer] = self._n_measured + distances.argmin(axis=1)[nearer]
-            self._distances[rest][nearer], self._n_measured = distances.min(axis=1)[nearer], size
-        return int(self._nearest[rest.start]), float(self._distances[rest.start])
-
-
-class OnlineFacilityLocation(Facilities):
-    """Meyerson's algorithm: a point opens a facility with probability ``weight * cost / price``.
-
-    Parameters
-    ----------
-    price : float
-        The cost of opening a facility.
-    objective : {"kmeans", "kmedian"}
-        Whether serving a point costs its squared distance or its distance.
-    metric, metric_params
-        As for `scipy.spatial.distance.cdist`.
-
-    Examples
-    --------
-    >>> OnlineFacilityLocation(price=1.0).update([[0.0], [0.0], [9.0]]).weights
-    array([2., 1.])
-    """
-
-    def __init__(
-        self,
-        price: float,
-        objective: str = "kmeans",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        check_above("price", price, 0)
-        super().__init__(objective, metric, metric_params, False, random_state)
-        for field, value in {"bound": price, "m": 1, "budget": np.inf, "n_expected": np.inf}.items():
-            self._state[field] = value
-
-    @property
-    def service_cost(self) -> float:
-        """The total cost of the points that joined an existing facility instead of opening one."""
-        return float(self._state["cost"])

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Seed, cut, squared_distances
-from funcclust.core.compiled.tiles import n_tiles, take, to_tiles
-from funcclust.core.coreset.facilities import Facilities, check_above, check_points
-from funcclust.core.coreset.metrics import Metric, metric_name, obeys_triangle
+from funcclust.arrays import Floats, Integers, Seed, cut
+from funcclust.core.compiled.tiles import n_tiles, to_tiles
+from funcclust.core.coreset.facilities import OnlineFacilityLocation, check_above, check_points
+from funcclust.core.coreset.metrics import Metric, obeys_triangle
 
 # The least round values that meet the condition in `guarantee`, overshoot included.
 _THEORETICAL_BETA = 16.0
@@ -33,7 +33,7 @@ class Guarantee:
     probability: float
 
 
-class PLSPlus(Facilities):
+class PLSPlus(OnlineFacilityLocation):
     """A one-pass, mergeable, weighted summary of points, on which k centres can then be found.
 
     The summary, or coreset, is a small set of weighted points that are called facilities. Each new point
@@ -101,8 +101,11 @@ class PLSPlus(Facilities):
         for name, (value, least) in optional.items():
             if value is not None:
                 check_above(name, value, least)
-        moving = (objective, metric_name(metric)) == ("kmeans", "euclidean") if moving is None else moving
-        super().__init__(objective, metric, metric_params, moving, random_state)
+        super().__init__(1.0, objective, metric, metric_params, random_state)
+        can_move = (objective, self.metric) == ("kmeans", "euclidean")
+        if moving and not can_move:
+            raise ValueError("Facilities can move to their means only for k-means in the Euclidean metric.")
+        self.moving: bool = can_move if moving is None else moving
         self.n_clusters: int = n_clusters
         self.beta: float = beta
         self.n_expected: float | None = n_expected
@@ -112,6 +115,7 @@ class PLSPlus(Facilities):
         state["n_clusters"], state["log_factor"] = n_clusters, 1 / math.log(log_base)
         state["n_expected"] = max(n_expected or 1, 1)
         state["m"] = n_clusters * (1 + math.log(state["n_expected"], log_base))
+        state["least_pull"] = -1 if self.moving else np.inf
         state["gamma"] = gamma or _LEAST_GAMMA
         # Fewer than n_clusters facilities could never hold the clusters, and phases would never end.
         state["budget"] = facility_budget(n_clusters) if gamma is None else n_clusters
@@ -149,7 +153,7 @@ class PLSPlus(Facilities):
 
         The last entry is that of the current phase, and may still grow.
         """
-        return [*self._closed_costs, float(self._state["cost"])]
+        return [*self._closed_costs, self.service_cost]
 
     @property
     def n_phases(self) -> int:
@@ -216,24 +220,17 @@ class PLSPlus(Facilities):
         self.absorb(to_tiles(points), weights)
         return self
 
-    def prime(self, budget: int, least_pull: float, bound: float) -> None:
-        """Before any point, set the most facilities, the least share that moves one, and the first ``L``."""
-        state = self._state
-        state["budget"], state["least_pull"], state["bound"] = budget, least_pull, bound
+    def prime(self, budget: int, least_pull: float) -> None:
+        """Before any point, set the most facilities, and the least share of its weight that moves one."""
+        self._state["budget"], self._state["least_pull"] = budget, least_pull
 
     def absorb(self, tiles: Floats, weights: Floats) -> Integers:
         owners = np.empty(len(weights), np.int32)
         done = 0
-        ends: list[tuple[int, Integers]] = []
         while done < len(weights):
             done = self._serve(tiles, weights, done, True, owners)
             while self._state["over"]:
-                ends.append((done, self._next_phase()))
-        # Follow each point's facility through the later phases, last phase first.
-        later = np.append(np.arange(len(self), dtype=np.int32), np.int32(-1))
-        for (stop, moved), start in zip(ends[::-1], [*(end for end, _ in ends[-2::-1]), 0], strict=False):
-            later = np.append(later[moved], np.int32(-1))
-            owners[start:stop] = later.take(owners[start:stop])
+                owners[:done] = np.append(self._next_phase(), np.int32(-1)).take(owners[:done])
         return owners
 
     def _next_phase(self) -> Integers:
@@ -242,7 +239,7 @@ class PLSPlus(Facilities):
         if state["bound"] == 0:
             state["bound"] = self._first_bound()
         else:
-            self._closed_costs.append(float(state["cost"]))
+            self._closed_costs.append(self.service_cost)
             state["bound"] *= self.beta
         used = self._tiles[: n_tiles(len(self))]
         tiles = used.copy()
@@ -268,29 +265,13 @@ def group(
 ) -> tuple[Integers, int]:
     """Return the facility of each point among at most `budget`, and their number.
 
-    The points must be spread over about one unit. The caller takes exact means afterwards, so here a
-    facility stops moving once it has settled: each move makes the next search wait for the store.
+    The caller takes exact means afterwards, so here a facility stops moving once it has settled: each move
+    makes the next search wait for the store.
     """
     coreset = PLSPlus(max(1, budget // 16), objective, n_expected=len(weights), random_state=rng)
+    coreset.prime(budget, _LEAST_PULL)
     unit = weights.mean() or 1.0  # The price must not depend on the unit of the weights.
-    lightest = weights.min(initial=unit, where=weights > 0) / unit
-    # Skip the phases in which nearly every point would open: start a little below the price that
-    # the closest pair of a small sample implies.
-    closest = _closest_square(take(tiles, np.arange(0, len(weights), -(-3 * len(weights) // budget))))
-    cost = float(lightest) * (closest if objective == "kmeans" else math.sqrt(closest))
-    coreset.prime(budget, _LEAST_PULL, bound=max(coreset.m * cost * len(weights) / (8 * budget), 1e-300))
     return coreset.absorb(tiles, weights if unit == 1 else weights / unit), len(coreset)
-
-
-def _closest_square(points: Floats) -> float:
-    """Return the least squared distance between the points, at most 1, and far less if any repeat."""
-    points = points.astype(np.float64)
-    norms = np.einsum("ij,ij->i", points, points)
-    squares = squared_distances(points, points)
-    np.fill_diagonal(squares, np.inf)
-    distinct = squares > 1e-12 * (norms + norms[:, None])
-    # Repeated points say nothing of how close the others come.
-    return float(squares.min(initial=1.0, where=distinct) * (1 if distinct.all() else 1e-12))
 
 
 def cost_bounds(cost: float, summary_cost: float, squared: bool, means: bool) -> tuple[float, float]:

@@ -52,14 +52,6 @@ def _loss(square: float, squared: bool) -> float:
 
 
 @inner
-def _total_loss(weights: Floats, squares: Floats, squared: bool) -> float:
-    total = 0.0
-    for i in range(len(weights)):
-        total += weights[i] * _loss(squares[i], squared)
-    return total
-
-
-@inner
 def _add(tiles: Floats, i: int, weight: float, sums: Floats, j: int) -> None:
     n_axes = tiles.shape[1]
     for axis in range(n_axes):
@@ -97,7 +89,10 @@ def tally(
                 _add(tiles, i, -weights[i], sums, labels[i])
             _add(tiles, i, weights[i], sums, j)
         labels[i] = j
-    return _total_loss(weights, found[FIRST], squared)
+    cost, squares = 0.0, found[FIRST]
+    for i in range(len(weights)):
+        cost += weights[i] * _loss(squares[i], squared)
+    return cost
 
 
 @kernel
@@ -181,45 +176,43 @@ def _place(tiles: Floats, i: int, centers: Floats, j: int) -> None:
 
 
 @inner
-def _accumulate(weights: Floats, squares: Floats, squared: bool, odds: Floats) -> float:
-    total = 0.0
+def _best_draw(
+    tiles: Floats, weights: Floats, squares: Floats, squared: bool, n_trials: int, random: Array
+) -> int:
+    """Draw points in proportion to their cost, and return the best as one more centre; -1 if none has a cost.
+
+    Before there is any centre, the `squares` are infinite and the points are drawn by weight alone.
+    """
+    total, odds = 0.0, np.zeros(len(weights))
     for i in range(len(weights)):
-        total += weights[i] * _loss(squares[i], squared)
+        total += weights[i] * (_loss(squares[i], squared) if squares[i] < np.inf else 1.0)
         odds[i] = total
-    return total
-
-
-@inner
-def _draw(odds: Floats, random: Array) -> int:
-    """Draw an index from cumulative odds."""
-    return min(int(np.searchsorted(odds, uniform(random) * odds[-1], side="right")), len(odds) - 1)
+    spare, found = np.zeros((1, tiles.shape[1]), tiles.dtype), np.zeros((3, len(tiles) * TILE), tiles.dtype)
+    least, choice = np.inf, -1
+    for _ in range(n_trials if total > 0 else 0):
+        candidate = min(int(np.searchsorted(odds, uniform(random) * total, side="right")), len(odds) - 1)
+        _place(tiles, candidate, spare, 0)
+        nearest_two(tiles, spare, found)
+        cost = 0.0
+        for i in range(len(weights)):
+            cost += weights[i] * _loss(min(found[FIRST, i], squares[i]), squared)
+        if cost < least:
+            least, choice = cost, candidate
+    return choice
 
 
 @kernel
 def seed(tiles: Floats, weights: Floats, centers: Floats, squared: bool, n_trials: int, random: Array) -> int:
     """Place the centres by ++ seeding, each the best of `n_trials` draws; return how many exist."""
-    found, odds = np.zeros((3, len(tiles) * TILE), tiles.dtype), np.zeros(len(weights))
-    nearest, best = np.zeros(len(weights), tiles.dtype), np.zeros(len(weights), tiles.dtype)
-    nearest.fill(1)  # The first centre is drawn by weight alone.
+    found, nearest = np.zeros((3, len(tiles) * TILE), tiles.dtype), np.full(len(weights), np.inf, tiles.dtype)
     for j in range(len(centers)):
-        if _accumulate(weights, nearest, squared, odds) == 0:
+        choice = _best_draw(tiles, weights, nearest, squared, n_trials, random)
+        if choice < 0:
             return j
-        if j == 0:
-            nearest.fill(np.inf)
-        least, choice, rival = np.inf, j, found[FIRST]
-        for _ in range(n_trials):
-            candidate = _draw(odds, random)
-            _place(tiles, candidate, centers, j)
-            nearest_two(tiles, centers[j : j + 1], found)
-            for i in range(len(weights)):
-                rival[i] = min(rival[i], nearest[i])
-            cost = _total_loss(weights, rival, squared)
-            if cost < least:
-                least, choice = cost, candidate
-                for i in range(len(weights)):
-                    best[i] = rival[i]
         _place(tiles, choice, centers, j)
-        nearest, best = best, nearest
+        nearest_two(tiles, centers[j : j + 1], found)
+        for i in range(len(weights)):
+            nearest[i] = min(nearest[i], found[FIRST, i])
     return len(centers)
 
 
@@ -238,22 +231,12 @@ def swap(
     Of a few drawn points the most useful is taken. Each centre's use is blurred by a random
     factor that grows with `boldness`, so that repeated calls try different moves.
     """
-    spare, other = np.zeros((1, tiles.shape[1]), tiles.dtype), np.zeros(found.shape, tiles.dtype)
-    use, odds = np.zeros(len(centers)), np.zeros(len(weights))
+    use = np.zeros(len(centers))
     for i in range(len(weights)):
         extra = _loss(found[SECOND, i], squared) - _loss(found[FIRST, i], squared)
         use[int(found[LABEL, i])] += weights[i] * extra
-    _accumulate(weights, found[FIRST], squared, odds)
-    most, choice = -1.0, 0
-    for _ in range(1 if uniform(random) < boldness else 6):
-        candidate = _draw(odds, random)
-        _place(tiles, candidate, spare, 0)
-        nearest_two(tiles, spare, other)
-        gain = 0.0
-        for i in range(len(weights)):
-            gain += weights[i] * max(0, _loss(found[FIRST, i], squared) - _loss(other[FIRST, i], squared))
-        if gain > most:
-            most, choice = gain, candidate
+    n_trials = 1 if uniform(random) < boldness else 6
+    choice = max(0, _best_draw(tiles, weights, found[FIRST], squared, n_trials, random))
     # Moving the point's own centre mostly leads back, but can turn the border with a neighbour.
     least, idle, home = np.inf, 0, int(found[LABEL, choice]) if uniform(random) > boldness else -1
     for j in range(len(centers)):

@@ -73,25 +73,24 @@ class Problem:
         n_starts = 1 if k == 1 else 2 * int(np.clip(3e5 / work, least_starts, 1 + k / 2))
         patience = int(np.clip(4e6 / work, least_patience, 4 + 6 * min(k, 4)) + k / 4)
         threads = threads if work > _THREADED_WORK else SERIAL
-        found = threads.map(
-            lambda stream: self.improve(self.seed(k, stream), stream, patience), rng.spawn(n_starts)
-        )
+        streams = rng.spawn(n_starts)
+        found = threads.map(lambda stream: self.improve(self.seed(k, stream), stream, patience), streams)
         return min(found, key=lambda solution: solution.cost)
 
     def _solve_in_parts(self, k: int, rng: np.random.Generator, threads: Threads) -> Solution:
         """Search a few clusters at a time: a move changes few, and a step over all is slow."""
         best = self.improve(self.seed(k, rng), rng, patience=0)
+
+        def search(task: tuple[Integers, np.random.Generator]) -> Floats:
+            clusters, stream = task
+            inside = np.isin(best.labels, clusters)
+            if not self.weights[inside].any():
+                return best.centers[clusters]
+            part = Problem(self.points[inside], self.weights[inside], self.squared)
+            return part.improve(best.centers[clusters], stream, _PART_PATIENCE).centers
+
         for _ in range(_MOST_ROUNDS):
             parts = self._deal(best)
-
-            def search(task: tuple[Integers, np.random.Generator], start: Solution = best) -> Floats:
-                clusters, stream = task
-                inside = np.isin(start.labels, clusters)
-                if not self.weights[inside].any():
-                    return start.centers[clusters]
-                part = Problem(self.points[inside], self.weights[inside], self.squared)
-                return part.improve(start.centers[clusters], stream, _PART_PATIENCE).centers
-
             tasks = list(zip(parts, rng.spawn(len(parts)), strict=True))
             centers = np.concatenate(threads.map(search, tasks))
             cost, best = best.cost, self.improve(centers, rng, patience=0)
@@ -156,10 +155,8 @@ def polish(tiles: Floats, weights: Floats, centers: Floats, squared: bool, threa
 
     def step(part: int) -> float:
         start, stop = spans[part]
-        rows = slice(start * TILE, stop * TILE)
-        return kernels.tally(
-            tiles[start:stop], weights[rows], centers, squared, found[part], labels[rows], sums[part]
-        )
+        own, rows = tiles[start:stop], slice(start * TILE, stop * TILE)
+        return kernels.tally(own, weights[rows], centers, squared, found[part], labels[rows], sums[part])
 
     for _ in range(_POLISH_STEPS):
         cost = sum(threads.map(step, range(len(spans))))

@@ -14,6 +14,7 @@ _KINDS = {"dtw": DTW, "adtw": ADTW, "msm": MSM}
 WARPS = ("shift", *_KINDS)
 _CELLS_A_TASK = 1 << 18  # With this many cells for each lane, a task takes about a millisecond.
 _WIDEST_RANGE = 1e15  # Values up to this many usual spreads have squares that fit a float32.
+Lengths = tuple[Integers, Integers]  # The number of points of each curve of two sets.
 
 
 @dataclass(frozen=True)
@@ -42,46 +43,42 @@ class Warp:
         first: Floats,
         second: Floats | None = None,
         threads: Threads = SERIAL,
-        lengths: tuple[Integers, Integers] | None = None,
-        scale: "_Scale | None" = None,
+        lengths: Lengths | None = None,
     ) -> Floats:
         """Return the squared distances between two sets, or within one. Curves are held at their ends."""
         other = first if second is None else second
         if lengths is None:
             lengths = np.full(len(first), first.shape[1]), np.full(len(other), other.shape[1])
         if self.metric == "msm" and first.shape[2] > 1:
-            variables = (
-                (first[..., [v]], None if second is None else other[..., [v]]) for v in range(first.shape[2])
-            )
-            return np.asarray(sum(np.sqrt(self.squares(*pair, threads, lengths)) for pair in variables) ** 2)
-        if scale is None:
-            return self._at_any_size(first, second, threads, lengths)
-        if len(first) > len(other):  # The lanes are filled from the larger set.
-            return self.squares(other, first, threads, lengths[::-1], scale).T
-        order = np.argsort(lengths[1], kind="stable")
-        rows = order if second is None else np.arange(len(first))
-        curves, tiled = scale.down(first[rows]), Tiles(other[order], scale, lengths[1][order])
-        squares = tiled.costs(self, curves, lengths[0][rows], threads, second is None)
-        if second is None:
-            squares = np.triu(squares, 1)
-            squares += squares.T
-        if (np.diff(order) != 1).any():
-            squares = squares[np.ix_(np.argsort(rows), np.argsort(order))]
-        return squares
-
-    def _at_any_size(
-        self, first: Floats, second: Floats | None, threads: Threads, lengths: tuple[Integers, Integers]
-    ) -> Floats:
-        """Return `squares`. A run that has diverged gets its own scale, so the others lose no digits."""
-        other = first if second is None else second
+            columns = ([v] for v in range(first.shape[2]))
+            pairs = ((first[..., v], None if second is None else second[..., v]) for v in columns)
+            return np.asarray(sum(np.sqrt(self.squares(*pair, threads, lengths)) for pair in pairs) ** 2)
         scale = _Scale.of(other, first)
-        squares = self.squares(first, second, threads, lengths, scale)
+        squares = self._scaled(first, second, threads, lengths, scale)
+        # A run that has diverged gets its own scale, so the others lose no digits.
         sides = (first, other, lengths, squares), (other, first, lengths[::-1], squares.T)
         for ours, theirs, sizes, table in sides:
             if len(rows := np.flatnonzero(scale.beyond(ours))):
                 largest = float(max(abs(some - scale.origin).max() for some in (first, other)))
                 wide = _Scale(scale.origin, largest / _WIDEST_RANGE)
-                table[rows] = self.squares(ours[rows], theirs, threads, (sizes[0][rows], sizes[1]), wide)
+                table[rows] = self._scaled(ours[rows], theirs, threads, (sizes[0][rows], sizes[1]), wide)
+        return squares
+
+    def _scaled(
+        self, first: Floats, second: Floats | None, threads: Threads, lengths: Lengths, scale: "_Scale"
+    ) -> Floats:
+        other = first if second is None else second
+        if len(first) > len(other):  # The lanes are filled from the larger set.
+            return self._scaled(other, first, threads, lengths[::-1], scale).T
+        order = np.argsort(lengths[1], kind="stable")
+        rows = order if second is None else np.arange(len(first))
+        tiled = Tiles(other[order], scale, lengths[1][order])
+        squares = tiled.squares(self, first[rows], threads, lengths[0][rows], second is None)
+        if second is None:
+            squares = np.triu(squares, 1)
+            squares += squares.T
+        if (np.diff(order) != 1).any():
+            squares = squares[np.ix_(np.argsort(rows), np.argsort(order))]
         return squares
 
 
@@ -125,14 +122,17 @@ class Tiles:
             self.values[start:stop] = np.moveaxis(self.scale.down(curves[padded[start:stop]]), 1, 3)
         self.lengths = np.full(padded.shape, curves.shape[1]) if lengths is None else lengths[padded]
 
-    def squares(self, warp: Warp, curves: Floats, threads: Threads = SERIAL) -> Floats:
-        """Return the (len(curves), count) squared distances from whole curves."""
-        lengths = np.full(len(curves), curves.shape[1])
-        return self.costs(warp, self.scale.down(curves), lengths, threads, False)
-
-    def costs(
-        self, warp: Warp, curves: Floats, lengths: Integers, threads: Threads, triangle: bool
+    def squares(
+        self,
+        warp: Warp,
+        curves: Floats,
+        threads: Threads = SERIAL,
+        lengths: Integers | None = None,
+        triangle: bool = False,
     ) -> Floats:
+        """Return the (len(curves), count) squared distances, or only those in the upper `triangle`."""
+        curves = self.scale.down(curves)
+        lengths = np.full(len(curves), curves.shape[1]) if lengths is None else lengths
         n_points, unit = self.values.shape[1], np.float64(self.scale.unit)
         reach, squares = warp.reach(n_points), np.zeros((len(curves), self.count))
         power = 1 if warp.metric == "msm" else 2

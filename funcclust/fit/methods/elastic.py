@@ -19,7 +19,7 @@ from funcclust.fit import driver
 from funcclust.fit.methods.learning import Learnt, SampleMethod, Training
 from funcclust.fit.methods.regimes import RegimeSearch
 from funcclust.fit.routes.choosing import FitRequest
-from funcclust.model.learnt import NearestWarped
+from funcclust.model.assigners import NearestCenter
 from funcclust.model.options import FitOptions
 
 _WINDOWS = (0.1, 0.25, 0.5, None)
@@ -44,7 +44,9 @@ class Averaging:
 
     warp: Warp
     squared: bool
-    wild_square: float = np.inf
+    wild_square: float
+    steps: EqualSteps  # This and the view prepare the blocks, if there are more curves than a sample holds.
+    view: View
 
     def sums(
         self, centers: Floats, curves: Floats, weights: Floats, tiles: Tiles, threads: Threads = SERIAL
@@ -66,6 +68,27 @@ class Averaging:
         totals, masses = zip(*threads.map(gather, range(len(centers))), strict=True)
         losses = np.where(weights > 0, own if self.squared else np.sqrt(own), 0)
         return np.array(totals), np.array(masses), float(weights @ losses)
+
+    def _complete(self, block: SourceCurves) -> Iterator[tuple[Floats, Floats]]:
+        for span in block.spans():
+            curves = self.steps.of(self.view.apply(block.raw(slice(*span)), block.layout))
+            weights = block.weights[slice(*span)] * np.isfinite(curves.sum(axis=(1, 2)))
+            if weights.any():
+                yield curves[weights > 0], weights[weights > 0]
+
+    def coreset(self, block: SourceCurves, number: int, k: int, seed: int) -> PLSPlus:
+        warp, objective = self.warp, "kmeans" if self.squared else "kmedian"
+        params = {"window": warp.window, "n_variables": len(self.steps.variables)}
+        coreset = PLSPlus(k, objective, metric=warp.metric, random_state=seed + number, metric_params=params)
+        # Each facility costs a warp of every curve, and is only needed for the kinds that the sample lacks.
+        coreset.prime(max(_LEAST_FACILITIES, 8 * k), least_pull=1)
+        for curves, weights in self._complete(block):
+            coreset.update(curves.reshape(len(curves), -1), weights)
+        return coreset
+
+    def block_sums(self, block: SourceCurves, number: int, centers: Floats) -> Sums:
+        parts = [self.sums(centers, *some, Tiles(some[0])) for some in self._complete(block)]
+        return _added([(np.zeros(centers.shape), np.zeros(centers.shape[:2]), 0.0), *parts], number)
 
 
 def _descend(centers: Floats, measure: Callable[[Floats], Sums], n_steps: int) -> tuple[float, Floats]:
@@ -102,21 +125,22 @@ class Elastic(SampleMethod):
             rows = _medoids(warp, curves, training.weights, k, training)
             centers: Floats = training.curves.features[rows].astype(np.float64)
         else:
-            averaging = Averaging(warp, options.squared, training.wild_square / steps.step)
-            means = _means(curves, k, _Reader(steps, training.view, averaging), training)
+            averaging = Averaging(
+                warp, options.squared, training.wild_square / steps.step, steps, training.view
+            )
+            means = _means(curves, k, averaging, training)
             centers = steps.flat(means, np.full((len(means), training.geometry.layout.size), np.nan))
             centers = _with_idle_variables(centers, training, warp)
         if training.runner is not None:
             remarks.append(_ON_A_SAMPLE if options.objective == "kmedoids" else _ON_A_CORESET)
-        return Learnt(NearestWarped(training.geometry, centers, warp), centers, tuple(remarks))
+        return Learnt(NearestCenter(centers, training.geometry, warp), centers, tuple(remarks))
 
 
-def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Floats:
+def _means(curves: Floats, k: int, averaging: Averaging, training: Training) -> Floats:
     """Try a few starts, follow the best to its end, and if the curves are a sample go on with all of them."""
-    averaging, weights = reader.averaging, training.weights
-    runner, threads = training.runner, training.threads
+    weights, runner, threads = training.weights, training.runner, training.threads
     if runner is not None:
-        summarise = partial(reader.coreset, k=k, seed=int(training.rng.integers(2**31)))
+        summarise = partial(averaging.coreset, k=k, seed=int(training.rng.integers(2**31)))
         coreset = runner.fold(summarise, lambda parts, _: reduce(PLSPlus.merge, parts))
         found = coreset.points.reshape(-1, *curves.shape[1:])
         tame = averaging.warp.squares(np.median(curves, axis=0)[None], found)[0] < averaging.wild_square
@@ -132,18 +156,17 @@ def _means(curves: Floats, k: int, reader: "_Reader", training: Training) -> Flo
 
     start = min(threads.map(trial, training.rng.spawn(_STARTS)), key=lambda pair: pair[0])[1]
     means = _descend(start, partial(measure, threads=threads), _MOST_STEPS)[1]
-    if runner is not None:
-        _, means = _descend(
-            means, lambda now: runner.fold(partial(reader.sums, centers=now), _added), _MOST_PASSES
-        )
-    return means
+    if runner is None:
+        return means
+    read = averaging.block_sums
+    return _descend(means, lambda now: runner.fold(partial(read, centers=now), _added), _MOST_PASSES)[1]
 
 
 def _with_idle_variables(centers: Floats, training: Training, warp: Warp) -> Floats:
     """Give the values that have no weight the plain mean of each cluster."""
     if not np.isnan(centers).any():
         return centers
-    labels = NearestWarped(training.geometry, centers, warp).labels(training.curves)
+    labels = NearestCenter(centers, training.geometry, warp).labels(training.curves)
     shares = (labels == np.arange(len(centers))[:, None]) * training.weights + 1e-300
     means = shares @ training.curves.features / shares.sum(axis=1)[:, None]
     return np.where(np.isnan(centers), means, centers)
@@ -180,9 +203,8 @@ def _count_regimes(warp: Warp, curves: Floats, training: Training) -> int:
     waves = np.cos(np.outer(np.arange(kept.sum()), np.linspace(0, np.pi, 32 + 2 * kept.sum())))
     waves[0] /= np.sqrt(2)
     points = coordinates @ waves
-    options = FitOptions.of(
-        {"max_clusters": training.options.max_clusters, "trim": True, "compare": "values"}
-    )
+    most = training.options.max_clusters
+    options = FitOptions.of({"max_clusters": most, "trim": True, "compare": "values"})
     request = FitRequest(points, None, None, options, training.rng, training.threads)
     return driver.fit(RegimeSearch(), request)[1].n_clusters
 
@@ -198,40 +220,9 @@ def _medoids(warp: Warp, curves: Floats, weights: Floats, k: int, training: Trai
     starts = [_seeds(warp, curves, weights, tiles, k, rng) for rng in training.rng.spawn(_STARTS)]
     candidates = np.union1d(spaced, np.concatenate(starts))
     distances = np.sqrt(tiles.squares(warp, curves[candidates], training.threads))
-    found = training.threads.map(
-        lambda rows: swap_medoids(distances, weights, candidates.searchsorted(rows)), starts
-    )
+    first = [candidates.searchsorted(rows) for rows in starts]
+    found = training.threads.map(partial(swap_medoids, distances, weights), first)
     return candidates[min(found, key=lambda pair: pair[1])[0]]
-
-
-@dataclass(frozen=True, eq=False)
-class _Reader:
-    """What is done to each block when there are more curves than a sample holds."""
-
-    steps: EqualSteps
-    view: View
-    averaging: Averaging
-
-    def _complete(self, block: SourceCurves) -> Iterator[tuple[Floats, Floats]]:
-        for span in block.spans():
-            curves = self.steps.of(self.view.apply(block.raw(slice(*span)), block.layout))
-            weights = block.weights[slice(*span)] * np.isfinite(curves.sum(axis=(1, 2)))
-            if weights.any():
-                yield curves[weights > 0], weights[weights > 0]
-
-    def coreset(self, block: SourceCurves, number: int, k: int, seed: int) -> PLSPlus:
-        warp, objective = self.averaging.warp, "kmeans" if self.averaging.squared else "kmedian"
-        params = {"window": warp.window, "n_variables": len(self.steps.variables)}
-        coreset = PLSPlus(k, objective, metric=warp.metric, random_state=seed + number, metric_params=params)
-        # Each facility costs a warp of every curve, and is only needed for the kinds that the sample lacks.
-        coreset.prime(max(_LEAST_FACILITIES, 8 * k), least_pull=1, bound=0)
-        for curves, weights in self._complete(block):
-            coreset.update(curves.reshape(len(curves), -1), weights)
-        return coreset
-
-    def sums(self, block: SourceCurves, number: int, centers: Floats) -> Sums:
-        parts = [self.averaging.sums(centers, *some, Tiles(some[0])) for some in self._complete(block)]
-        return _added([(np.zeros(centers.shape), np.zeros(centers.shape[:2]), 0.0), *parts], number)
 
 
 def _added(parts: list[Sums], number: int) -> Sums:

@@ -1,6 +1,6 @@
 """The fit of a method that learns its clusters from a sample, and then places all curves in one pass."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,10 +17,11 @@ from funcclust.curves.sample import Sample, spread_rows
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View, Viewed
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import BlockPasses, refine_blocks
+from funcclust.fit.routes.blocks import BlockPasses
 from funcclust.fit.routes.route import Route
 from funcclust.fit.routes.runner import Runner
 from funcclust.fit.steps.pilot import find_geometry
+from funcclust.fit.steps.refine import refine
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering, Clusters
@@ -59,7 +60,7 @@ class Learnt:
     remarks: tuple[str, ...] = ()
 
 
-class SampleMethod(Method):
+class SampleMethod(Method, ABC):
     """A method that learns an assigner from a sample. A new one needs only `learn`."""
 
     summarises = False
@@ -91,7 +92,7 @@ def _place_all(learnt: Learnt, training: Training, passes: BlockPasses) -> Clust
     if learnt.centers is not None:  # A centre may serve rare curves that the sample lacks.
         weights = np.maximum(weights, training.weights.min())
     # The centres do not move the labels, so one step to the means of all curves is enough.
-    found = refine_blocks(start, weights, passes, 1, training.threads)
+    found = passes.with_runs(refine(start, weights, passes, 1, training.threads))
     n_partial = round(found.tallies[:, 1].sum())
     placed = (
         f"The clusters were learnt from complete runs, and {counted(n_partial, 'partial run')} then placed "
@@ -166,9 +167,8 @@ def _training(method: SampleMethod, stream: Stream, runner: Runner, threads: Thr
         )
     wild_square = np.inf
     if options.trim:
-        wild_square, wild = far_from_median(
-            curves.features[kept], sample.weights[kept], geometry.observed_squares
-        )
+        squares = geometry.observed_squares
+        wild_square, wild = far_from_median(curves.features[kept], sample.weights[kept], squares)
         kept[kept] = ~wild
     weights, rest = sample.weights[kept], runner if n_usable > method.sample_size else None
     return Training(

@@ -9,14 +9,14 @@ import numpy as np
 from funcclust.arrays import Floats, Integers, Mask, cut
 from funcclust.compare.views.chain import view_of
 from funcclust.compare.views.descriptions import DESCRIPTIONS
-from funcclust.core.compiled.threads import SERIAL, Threads
+from funcclust.core.compiled.threads import Threads
 from funcclust.core.wild import limits_above_tame
 from funcclust.curves.geometry import Geometry
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.source import Layout
 from funcclust.curves.view import View
 from funcclust.fit.driver import Method
-from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, with_runs
+from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses
 from funcclust.fit.routes.route import CoresetRoute, Route
 from funcclust.fit.steps.pilot import NothingUsableError, anchored, find_geometry
 from funcclust.fit.steps.refine import refine
@@ -56,9 +56,8 @@ class RegimeSearch(Method):
         assert isinstance(tree, Tree)
         if found.runs is not None and found.n_seen * found.layout.size <= _MOST_WALKED:
             passes = route.passes(View())
-            leaves = np.concatenate(
-                [*passes.runner.each(partial(_leaves, tree=tree, threads=passes.threads))]
-            )
+            work = partial(_leaves, tree=tree, threads=passes.threads)
+            leaves = np.concatenate([*passes.runner.each(work)])
             tree = tree.counted(leaves[leaves >= 0], np.ones(np.count_nonzero(leaves >= 0)))
             found = replace(found, runs=replace(found.runs, leaves=leaves))
         choice = judge(found, tree) if found.options.n_clusters is None else None
@@ -76,22 +75,11 @@ class Regimes:
         self._scan, self._layout, self._options, self._threads = scan, layout, options, threads
         self._sample = scan.sample.take(slice(None), scan.sample.weights * scan.counts)
         self._curves, self._geometry = self._under(options.view)
-        raw, view, windows = (
-            self._sample.values,
-            self._curves.view,
-            self._geometry.window_of(self._sample.values),
-        )
+        raw, view, geometry = self._sample.values, self._curves.view, self._geometry
+        windows, named = geometry.window_of(raw), scan.given != ""
         self._evidence = [
-            Evidence(
-                self._sample,
-                np.flatnonzero(windows == each),
-                scan.given != "",
-                self._geometry,
-                view,
-                options.any_view,
-                threads,
-            )
-            for each in np.unique(windows[windows >= 0])
+            Evidence(self._sample, rows, named, geometry, view, options.any_view, threads)
+            for rows in (np.flatnonzero(windows == each) for each in np.unique(windows[windows >= 0]))
         ]
         growth = Growth(self._evidence, scan.counts)
         growth.find_regimes(options.n_clusters or options.max_clusters or _MOST_AUTOMATIC)
@@ -103,7 +91,7 @@ class Regimes:
             for split in growth.splits
         )
         tree = growth.finish(with_previews=not self.by_means, pins=pins)
-        self._leaves = tree.walk(raw, len(tree.splits))[0]
+        self._leaves = tree.walk(raw)[0]
         self.tree = tree.counted(self._leaves, scan.counts)
 
     def clusters(self) -> tuple[Clusters, Floats, Callable[[Clusters, Tree], Choice]]:
@@ -146,18 +134,15 @@ class Regimes:
         return np.asarray(wild | (lonely & (2 * np.bincount(labels, lonely) < np.bincount(labels))[labels]))
 
     def _under(self, view: View) -> tuple[Curves, Geometry]:
-        rng, curves = (
-            np.random.default_rng(0),
-            SourceCurves.of_sample(self._sample, self._layout, view, self._scan.resolutions),
-        )
+        rng = np.random.default_rng(0)
+        curves = SourceCurves.of_sample(self._sample, self._layout, view, self._scan.resolutions)
         ready = anchored(curves, rng, self._threads)
         return ready, find_geometry(ready, self._options.scale, rng, self._threads)
 
     def _means(self, curves: Curves, geometry: Geometry, labels: Integers) -> tuple[Clusters, Floats]:
         features = curves.features(slice(None))
-        sums = GroupSums(
-            features[[np.argmax(labels == label) for label in range(labels.max() + 1)]], curves.layout
-        )
+        firsts = [np.argmax(labels == label) for label in range(labels.max() + 1)]
+        sums = GroupSums(features[firsts], curves.layout)
         sums.add(features, curves.weights, labels)
         centers, no_limits = sums.means(), np.full(len(sums.weights), np.inf)
         assigner = NearestCenter(centers, geometry)
@@ -184,16 +169,15 @@ def _follow(start: Clusters, weights: Floats, passes: BlockPasses, threads: Thre
             found = refine(moved, weights, passes, 0, threads)
         else:  # No label depends on the centres, so they move to the means without another pass.
             saved = found.weights @ np.square(np.nan_to_num(means - found.centers)) @ found.geometry.weights
-            found = replace(
-                found.moved(means, order), raw_centers=means, inertia=max(0.0, found.inertia - float(saved))
-            )
+            inertia = max(0.0, found.inertia - float(saved))
+            found = replace(found.moved(means, order), raw_centers=means, inertia=inertia)
     root = np.sqrt(start.geometry.weights) * np.linspace(1, 2, start.layout.size)
     prints = Fingerprints(np.nan_to_num(found.centers[0]), root, np.zeros(0))
-    return replace(with_runs(found, passes), fingerprints=prints)
+    return replace(passes.with_runs(found), fingerprints=prints)
 
 
-def _leaves(curves: SourceCurves, number: int, tree: Tree, threads: Threads | None) -> Integers:
-    return np.concatenate([*curves.map(tree.leaves_of, threads or SERIAL)])
+def _leaves(curves: SourceCurves, number: int, tree: Tree, threads: Threads) -> Integers:
+    return np.concatenate([*curves.map(tree.leaves_of, threads)])
 
 
 def _check_names(scan: Scan, options: FitOptions) -> None:
@@ -211,15 +195,12 @@ def _remarks(tree: Tree) -> tuple[str, ...]:
     kept, said = tree.splits[: tree.n_kept], []
     if learnt := [split.stability for split in kept if split.ground is Ground.NAMES]:
         least = np.fmin.reduce(learnt)
-        score = f" It places {least:.0%} of the named runs rightly when learnt without them." * bool(
-            least >= 0
-        )
+        score = f" It places {least:.0%} of the named runs rightly when learnt without them."
         said.append(
             "Where the search drew no border between named runs, the border is yours, and not the curves'."
-            f"{score} Name more runs near it to make it surer."
+            f"{score if least >= 0 else ''} Name more runs near it to make it surer."
         )
-    if n_weak := sum(
-        split.strength <= 1 and split.ground in (Ground.VALLEY, Ground.HALVING) for split in kept
-    ):
+    gaps = [split for split in kept if split.ground in (Ground.VALLEY, Ground.HALVING)]
+    if n_weak := sum(split.strength <= 1 for split in gaps):
         said.append(f"The curves show no clear gap at {counted(n_weak, 'border')} that you asked for.")
     return tuple(said)

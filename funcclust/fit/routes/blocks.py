@@ -1,9 +1,8 @@
 """Pass over a source block by block. The runner decides where the blocks are mapped and merged."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
@@ -12,22 +11,22 @@ from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import usable
 from funcclust.curves.prepared import Curves, SourceCurves
 from funcclust.curves.sample import joined_names
-from funcclust.fit.routes.runner import Join, Runner, Value, Work
+from funcclust.fit.routes.runner import Runner
 from funcclust.fit.routes.stream import SUMMARISING, add_coreset, merge_coresets, summarise_block
 from funcclust.fit.steps.condense import sample_quota
-from funcclust.fit.steps.refine import Passes, refine
+from funcclust.fit.steps.refine import Passes
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed, count_undecided
 from funcclust.model.clustering import Clustering, Clusters, FittedRuns
 from funcclust.model.coreset import CurveCoreset
 from funcclust.model.scan import Scan
 from funcclust.model.stream import Stream
-from funcclust.model.tree import Tree
 
 _LEAST_FACILITIES = 4096  # The blocks share this many, so that few blocks give no coarser a coreset.
 MOST_STEPS = 7  # Each step of the centres reads every block again.
 
 CountedCoreset = tuple[CurveCoreset, int]  # A coreset, and the number of curves that were read.
 BlockRuns = tuple[Integers, Array | None]  # The labels of a block's curves, and their names.
+PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
 
 
 class Progress:
@@ -46,19 +45,21 @@ def summarise_blocks(stream: Stream, runner: Runner, progress: Progress) -> Stre
     """Return the stream after one more pass, or two if regimes are sought."""
     options, key, size = stream.options, stream.key(SUMMARISING), _LEAST_FACILITIES // len(runner.blocks)
 
-    # These are pickled for Dask workers with what they refer to, and the pool of `SERIAL` cannot be.
     def summarise(curves: SourceCurves, number: int) -> CountedCoreset:
-        return summarise_block(curves, options, [*key, number, 1], Threads(1), 1, size), len(curves)
+        return summarise_block(curves, options, [*key, number, 1], SERIAL, 1, size), len(curves)
 
     def merge(parts: list[CountedCoreset], number: int) -> CountedCoreset:
-        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], Threads(1))
+        merged = merge_coresets([coreset for coreset, _ in parts], options, [*key, number, 2], SERIAL)
         return merged, sum(n_curves for _, n_curves in parts)
 
+    def draw(curves: SourceCurves, number: int) -> Scan:
+        # Blocks that are read from files do not know how many curves came before them.
+        return Scan.of(curves, curves.first_number or number * len(curves), SERIAL, options.names)
+
+    def scan() -> Scan:
+        return runner.fold(draw, lambda parts, _: Scan.join(parts), None, lambda n, _: progress.refined(n))
+
     coreset, n_curves = runner.fold(summarise, merge, progress.resume, progress.summarised)
-    draw = partial(_scan, names=options.names)
-    scan = partial(
-        runner.fold, draw, lambda parts, _: Scan.join(parts), None, lambda done, _: progress.refined(done)
-    )
     return add_coreset(stream, coreset, n_curves, SERIAL, scan)
 
 
@@ -71,8 +72,8 @@ class BlockPasses(Passes):
     seed: int
     keep_runs: bool
     progress: Progress
-    threads: Threads | None = None  # Those that share the work within a block, if there is only one.
-    runs: list[BlockRuns] = field(default_factory=list)
+    threads: Threads = SERIAL  # Those that share the work within a block, if there is only one.
+    _runs: list[BlockRuns] = field(init=False)
     stats: ClusterStats = field(init=False)
     _members: Members = field(init=False)
 
@@ -80,28 +81,23 @@ class BlockPasses(Passes):
 
     def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
         quota = sample_quota(clusters, self.n_curves, n_at_hand)
-        work = partial(
-            _measure,
-            clusters=clusters,
-            quota=quota,
-            seed=self.seed,
-            keep_runs=self.keep_runs,
-            threads=self.threads,
-        )
-        # A tree has no ties to break anew, so putting its clusters in order only renumbers the labels.
-        tree = clusters.assigner
-        if self.runs and isinstance(tree, Tree) and not (tree.nearest and self._members.tallies[:, 1].any()):
-            numbers = np.append(np.argsort(order), -1).astype(np.int32)
-            if len(order) == len(self.stats.weights):
-                work = partial(work, known=[numbers[labels] for labels, _ in self.runs])
+        seed, keep_runs, threads = self.seed, self.keep_runs, self.threads  # Workers must not be sent `self`.
+
+        def work(curves: SourceCurves, number: int) -> PassResult:
+            curves = curves.under(clusters.view)
+            stats, placed = ClusterStats.of(curves, clusters, threads)
+            members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
+            return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
+
+        def join(parts: list[PassResult], number: int) -> PassResult:
+            stats, members, runs = map(list, zip(*parts, strict=True))
+            return ClusterStats.join(stats), Members.join(members, [seed, number, 2]), [*chain(*runs)]
+
         self._clusters = clusters
         vars(self).pop("_members", None)  # The sample of the last pass makes room for that of this one.
-        found: PassResult = self._fold(work, partial(_join, seed=self.seed))
-        self.stats, self._members, self.runs = found
+        found = self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
+        self.stats, self._members, self._runs = found
         return self.stats
-
-    def _fold(self, work: Work[Value], join: Join[Value]) -> Value:
-        return self.runner.fold(work, join, report=lambda done, _: self.progress.refined(done))
 
     def members(self) -> tuple[Members, float]:
         return self._members, self.stats.cost
@@ -110,33 +106,23 @@ class BlockPasses(Passes):
         clusters, members = self._clusters, self._members
         # The curves nearest to the centres stand for no weight in the sample, but are the best medoids.
         weights = np.maximum(members.sample.weights, 1e-9 * members.sample.weights.max())
-        curves = SourceCurves.of_sample(
-            replace(members.sample, weights=weights), clusters.layout, clusters.view
-        )
-        return curves, replace(members.sampled, weights=weights)
+        sample, placed = replace(members.sample, weights=weights), replace(members.sampled, weights=weights)
+        return SourceCurves.of_sample(sample, clusters.layout, clusters.view), placed
 
-
-def refine_blocks(
-    start: Clusters, weights: Floats, passes: BlockPasses, max_steps: int, threads: Threads
-) -> Clustering:
-    return with_runs(refine(start, weights, passes, max_steps, threads), passes)
-
-
-def with_runs(found: Clustering, passes: BlockPasses) -> Clustering:
-    """Add what is known of each run. If some are partial, one more pass finds which are undecided."""
-    flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
-    if found.tallies[:, 1].any():
-        for done, (some, more) in enumerate(
-            passes.runner.each(partial(_undecided, found=found, threads=passes.threads)), 1
-        ):
-            flags, counts = flags + [some] * passes.keep_runs, counts + more
-            passes.progress.refined(done)
-    if not passes.keep_runs:
-        return replace(found, undecided=counts)
-    labels, names = zip(*passes.runs, strict=True)
-    stopped, undecided = np.hstack(flags) if flags else np.zeros((2, passes.n_curves), bool)
-    runs = FittedRuns(np.concatenate(labels), stopped, undecided, _all_names(labels, names))
-    return replace(found, undecided=counts, runs=runs)
+    def with_runs(self, found: Clustering) -> Clustering:
+        """Add what is known of each run. If some are partial, one more pass finds which are undecided."""
+        flags, counts = list[Mask](), np.zeros((found.n_clusters, 2))
+        if found.tallies[:, 1].any():
+            judge = partial(_undecided, found=found, threads=self.threads)
+            for done, (some, more) in enumerate(self.runner.each(judge), 1):
+                flags, counts = flags + [some] * self.keep_runs, counts + more
+                self.progress.refined(done)
+        if not self.keep_runs:
+            return replace(found, undecided=counts)
+        labels, names = zip(*self._runs, strict=True)
+        stopped, undecided = np.hstack(flags) if flags else np.zeros((2, self.n_curves), bool)
+        runs = FittedRuns(np.concatenate(labels), stopped, undecided, _all_names(labels, names))
+        return replace(found, undecided=counts, runs=runs)
 
 
 def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) -> Array | None:
@@ -147,41 +133,8 @@ def _all_names(labels: tuple[Integers, ...], names: tuple[Array | None, ...]) ->
     return joined_names([rows if some is None else some for rows, some in zip(numbers, names, strict=True)])
 
 
-def _scan(curves: SourceCurves, number: int, names: Mapping[Any, str]) -> Scan:
-    # Blocks that are read from files do not know how many curves came before them.
-    return Scan.of(curves, curves.first_number or number * len(curves), SERIAL, names)
-
-
-PassResult = tuple[ClusterStats, Members, list[BlockRuns]]
-
-
-def _measure(
-    curves: SourceCurves,
-    number: int,
-    clusters: Clusters,
-    quota: int,
-    seed: int,
-    keep_runs: bool,
-    threads: Threads | None,
-    known: list[Integers] | None = None,
-) -> PassResult:
-    curves = curves.under(clusters.view)
-    stats, placed = ClusterStats.of_all(curves, clusters, threads or SERIAL, known[number] if known else None)
-    members = Members.of(curves, clusters, placed, quota, [seed, number, 1])
-    return stats, members, [(placed.labels, curves.own_names())] if keep_runs else []
-
-
-def _join(parts: list[PassResult], number: int, seed: int) -> PassResult:
-    stats, members, runs = map(list, zip(*parts, strict=True))
-    all_runs = [block for some in runs for block in some]
-    return ClusterStats.join(stats), Members.join(members, [seed, number, 2]), all_runs
-
-
-def _undecided(
-    curves: SourceCurves, number: int, found: Clustering, threads: Threads | None
-) -> tuple[Mask, Floats]:
+def _undecided(curves: SourceCurves, number: int, found: Clustering, threads: Threads) -> tuple[Mask, Floats]:
     def is_partial(span: Span) -> Mask:
         return found.geometry.is_partial(raw := curves.raw(slice(*span))) & usable(raw, found.layout)
 
-    threads = threads or SERIAL
     return count_undecided(curves, np.concatenate(threads.map(is_partial, curves.spans())), found, threads)

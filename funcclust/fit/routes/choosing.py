@@ -48,14 +48,9 @@ class FitRequest:
         """Return the route to the curves. A method that keeps no summary always reads them in blocks."""
         X, options, threads = self.X, self.options, self.threads
         if is_one_shot(X):
-            if not summarises:
-                raise ValueError(
-                    "This method reads the curves more than once. Give a list of blocks, not an iterator."
-                )
-            if options.names:
-                raise ValueError(
-                    "names need curves that can be read again. Give a list of blocks, not an iterator."
-                )
+            if not summarises or options.names:
+                who = "A fit with names" if summarises else "This method"
+                raise ValueError(f"{who} reads the curves again. Give a list of blocks, not an iterator.")
             stream = self.added_to(None)
             options.check_enough(stream.n_usable)
             return CoresetRoute(stream, threads)
@@ -97,9 +92,8 @@ class FitRequest:
         layout = replace(sources[0].layout, grid=widest.layout.grid)
         stream = Stream.start([SourceCurves(source, layout) for source in sources], self.options, self.rng)
         firsts = np.cumsum([0, *(source.n_curves for source in sources)]).tolist()
-        return stream, [
-            _weighted(source, self.weights, stream, firsts[i]) for i, source in enumerate(sources)
-        ]
+        blocks = [_weighted(source, self.weights, stream, firsts[i]) for i, source in enumerate(sources)]
+        return stream, blocks
 
 
 def _weighted(source: Source, weights: Any, stream: Stream, first_number: int) -> SourceCurves:

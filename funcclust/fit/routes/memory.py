@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Floats
+from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.wild import limits_below_wild
 from funcclust.curves.prepared import Curves, SourceCurves
@@ -14,7 +14,7 @@ from funcclust.fit.steps.condense import condense_curves
 from funcclust.fit.steps.embed import EmbeddedCurves, embed_curves
 from funcclust.fit.steps.refine import refine
 from funcclust.fit.steps.screened import ScreenedPasses
-from funcclust.fit.steps.search import Partition, search
+from funcclust.fit.steps.search import search
 from funcclust.fit.steps.stats import count_undecided
 from funcclust.model.assigners import Assigner, NearestCenter, NearestOnAxes
 from funcclust.model.clustering import Clustering, Clusters, Fingerprints, FittedRuns
@@ -40,9 +40,9 @@ def fit_curves(
     rng = np.random.default_rng(seed)
     embedded = embed_curves(curves, options, rng, threads, dtype)
     condensed = condense_curves(embedded, rng, threads)
-    partition = search(condensed, centers, rng, threads)
-    passes = ScreenedPasses(condensed, partition, seed, threads)
-    start = _start(embedded, partition, passes.sums.means())
+    solution, trimmed = search(condensed, centers, rng, threads)
+    passes = ScreenedPasses(condensed, solution, trimmed, seed, threads)
+    start = _start(embedded, solution.labels, trimmed, passes.sums.means())
     found = refine(start, passes.sums.weights, passes, _MOST_STEPS, threads)
     if embedded.space.embedding.dtype == np.float32 and 0 < found.inertia < _finest_cost(embedded, found):
         return fit_curves(curves, options, seed, threads, centers, np.float64)
@@ -57,14 +57,14 @@ def fit_curves(
     return found, start.assigner
 
 
-def _start(embedded: EmbeddedCurves, partition: Partition, centers: Floats) -> Clusters:
+def _start(embedded: EmbeddedCurves, labels: Integers, trimmed: Mask, centers: Floats) -> Clusters:
     """Return the clusters that the search found, with the distance from which a curve is wild."""
     curves, space, options, k = embedded.curves, embedded.space, embedded.options, len(centers)
     nearest = NearestCenter(centers, space.geometry)
     assigner = nearest if options.n_basis is None else NearestOnAxes(nearest, space.embedding)
     limits = np.full(k, np.inf)
-    if len(wild := np.flatnonzero(partition.trimmed & (embedded.weights > 0))):
-        labels, tame = partition.solution.labels, embedded.weights * ~partition.trimmed
+    if len(wild := np.flatnonzero(trimmed & (embedded.weights > 0))):
+        tame = embedded.weights * ~trimmed
         rows, weights = stratified(labels, tame, k, 256, np.random.default_rng(0))
         usual = nearest.distance.squares(curves.real_features(rows), labels[rows])
         features = curves.real_features(wild)

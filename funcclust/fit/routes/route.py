@@ -11,11 +11,12 @@ from funcclust.core.compiled.threads import Threads
 from funcclust.curves.packed import PACKED_FROM
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.view import View
-from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, Progress, refine_blocks, summarise_blocks
+from funcclust.fit.routes.blocks import MOST_STEPS, BlockPasses, Progress, summarise_blocks
 from funcclust.fit.routes.memory import fit_curves
 from funcclust.fit.routes.runner import LocalRunner, Runner
 from funcclust.fit.routes.stream import SUMMARISING, summarise_block
 from funcclust.fit.steps.condense import OWN_CORESET
+from funcclust.fit.steps.refine import refine
 from funcclust.model.assigners import Assigner
 from funcclust.model.clustering import Clustering
 from funcclust.model.coreset import CurveCoreset
@@ -104,12 +105,12 @@ class BlockRoute(Route):
         options = self.stream.options
         # Medoids are picked from the whole source, near the medians.
         objective = "kmedian" if options.objective == "kmedoids" else options.objective
-        rough, assigner = _fit_coreset(
-            self, replace(options, objective=objective), start, options.n_basis is None
-        )
+        thorough = options.n_basis is None
+        rough, assigner = _fit_coreset(self, replace(options, objective=objective), start, thorough)
         assigner = assigner.moved(rough.centers, np.arange(rough.n_clusters))
         clusters = replace(rough.light(), options=options, assigner=assigner)
-        found = refine_blocks(clusters, rough.weights, self.passes(clusters.view), MOST_STEPS, self.threads)
+        passes = self.passes(clusters.view)
+        found = passes.with_runs(refine(clusters, rough.weights, passes, MOST_STEPS, self.threads))
         kept = {name: getattr(rough, name) for name in ("coreset", "known_projection", "fingerprints")}
         return replace(found, **kept)
 

@@ -9,12 +9,7 @@ import numpy as np
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.coreset.plsplus import facility_budget
 from funcclust.curves.prepared import Curves, SourceCurves
-from funcclust.fit.steps.condense import (
-    OWN_CORESET,
-    coreset_rows,
-    find_facilities,
-    shard_budget,
-)
+from funcclust.fit.steps.condense import OWN_CORESET, coreset_rows, find_facilities, shard_budget
 from funcclust.fit.steps.embed import embed_curves
 from funcclust.fit.steps.pilot import NothingUsableError
 from funcclust.model.coreset import CurveCoreset
@@ -56,9 +51,8 @@ def merge_coresets(
 ) -> CurveCoreset:
     """Join coresets, and reduce them once they outgrow their room."""
     joined = CurveCoreset.join(parts)
-    room = max(
-        coreset_rows(joined.layout, options, _MOST_KEPT), 4 * facility_budget(options.planned_clusters)
-    )
+    least_room = 4 * facility_budget(options.planned_clusters)
+    room = max(coreset_rows(joined.layout, options, _MOST_KEPT), least_room)
     return joined if len(joined) <= room else summarise_block(joined, options, seed, threads, 1, room // 4)
 
 
@@ -67,9 +61,8 @@ def add_curves(stream: Stream, curves: SourceCurves, threads: Threads) -> Stream
     room = coreset_rows(stream.layout, stream.options, _MOST_PENDING)
     if 2 * len(curves) >= room:
         coreset = summarise_block(curves, stream.options, stream.key(ADDING), threads)
-        return add_coreset(
-            stream, coreset, len(curves), threads, lambda: Scan.of(curves, stream.n_seen, threads)
-        )
+        scan = partial(Scan.of, curves, stream.n_seen, threads)
+        return add_coreset(stream, coreset, len(curves), threads, scan)
     pending = (*stream.pending, CurveCoreset.of_usable(curves, probe=len(stream.pending) < _PROBED))
     if sum(len(part.weights) for part in pending) < room:
         pending = pending if len(pending) <= _MOST_PIECES else (CurveCoreset.join(list(pending)),)
@@ -102,13 +95,11 @@ def merge_streams(stream: Stream, other: Stream, threads: Threads) -> Stream:
         coreset = replace(coreset, view=view, means=view.apply(coreset.raw_means, stream.layout))
     if members.numbered:
         coreset = replace(coreset, members=replace(members, names=members.names + stream.n_seen))
-    return add_coreset(
-        stream,
-        coreset,
-        other.n_seen,
-        threads,
-        lambda: other.scanned(threads).arranged(other.layout, stream.layout),
-    )
+
+    def scan() -> Scan:
+        return other.scanned(threads).arranged(other.layout, stream.layout)
+
+    return add_coreset(stream, coreset, other.n_seen, threads, scan)
 
 
 def _check_mergeable(first: Stream, second: Stream) -> None:
@@ -126,10 +117,8 @@ def _check_mergeable(first: Stream, second: Stream) -> None:
             "variables."
         )
     if not ours.grid.matches(theirs.grid):
-        spans = [
-            f"{len(grid)} points from {grid.values[0]} to {grid.values[-1]}"
-            for grid in (ours.grid, theirs.grid)
-        ]
+        grids = ours.grid, theirs.grid
+        spans = [f"{len(grid)} points from {grid.values[0]} to {grid.values[-1]}" for grid in grids]
         raise ValueError(
             f"The models are on different grids: {spans[0]}, and {spans[1]}. Fit both on one grid: pass "
             "--like MODEL, or funcclust.read(..., like=model.recipe_)."

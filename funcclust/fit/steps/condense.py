@@ -59,7 +59,6 @@ def sample_quota(clusters: Clusters, n_curves: int, most: int) -> int:
 
 
 def condense_curves(embedded: EmbeddedCurves, rng: np.random.Generator, threads: Threads) -> Condensed:
-    """Return the facility of each curve, and the facilities as whole curves."""
     curves, options = embedded.curves, embedded.options
     most = coreset_rows(curves.layout, options, OWN_CORESET)
     if len(curves) <= most:

@@ -8,7 +8,7 @@ from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.solvers.medoids import swap_medoids
 from funcclust.curves.prepared import Curves
-from funcclust.fit.steps.stats import Placed
+from funcclust.fit.steps.stats import ClusterStats, Placed
 from funcclust.model.clustering import Clusters
 
 _MOST_DISTANCES = 1 << 22  # The swaps hold this many distances, enough for all pairs of 2,048 curves.
@@ -18,7 +18,7 @@ _RESTART_WORK = 1 << 21
 _MOST_RESTARTS = 12
 
 
-def snap_medians(curves: Curves, placed: Placed, clusters: Clusters) -> Floats:
+def snap_medians(curves: Curves, placed: Placed, clusters: Clusters, threads: Threads) -> Floats:
     """Return the centres. Weiszfeld's steps only creep towards a median that is a curve, so try that one."""
     centers, labels, k = clusters.centers, placed.labels, clusters.n_clusters
     distances = np.sqrt(np.where(placed.weights > 0, placed.squares, np.nan))
@@ -30,11 +30,8 @@ def snap_medians(curves: Curves, placed: Placed, clusters: Clusters) -> Floats:
         return centers
     members = curves.features(closest)
     trial = np.where(near[:, None] & ~np.isnan(members), members, centers)
-    distance = L2Distance(trial, clusters.geometry)
-    squares = [
-        distance.squares(curves.features(slice(*span)), labels[slice(*span)]) for span in curves.spans()
-    ]
-    after = group_totals(labels, placed.weights * np.sqrt(np.nan_to_num(np.concatenate(squares))), k)
+    squares = ClusterStats.of(curves, clusters.moved(trial, np.arange(k)), threads, labels)[1].squares
+    after = group_totals(labels, placed.weights * np.sqrt(np.nan_to_num(squares)), k)
     return np.where((after <= costs)[:, None], trial, centers)
 
 

@@ -92,14 +92,12 @@ def explore(curves: Curves, options: FitOptions, rng: np.random.Generator, threa
         signal = vectors[:: len(vectors) // 128 + 1] / np.tile(np.sqrt(layout.grid.weights), len(scales))
         projection = choose_projection(options.basis, n_basis, layout, whole.astype(np.float64), signal, 0.0)
         axes = np.eye(len(scales))[:, None, :, None] * projection.vectors[:, :, None, :]
-    embedding = Embedding(
-        origin, root, axes.reshape(-1, layout.size), orthonormal=not options.random_projection
-    )
+    axes = axes.reshape(-1, layout.size)
+    embedding = Embedding(origin, root, axes, orthonormal=not options.random_projection)
     return SearchSpace(geometry, embedding, filler, noise, cost, projection)
 
 
 def find_geometry(curves: Curves, scale: Any, rng: np.random.Generator, threads: Threads) -> Geometry:
-    """Return the windows and the scales that a pilot sample shows."""
     drawn = _draw_pilot(curves, rng, threads)
     return _geometry(curves, drawn, curves.noise(drawn[0]), scale, threads)
 

@@ -61,7 +61,7 @@ def refine(
         medoids = choose_medoids(*passes.at_hand(), clusters, np.random.default_rng(passes.seed), threads)
         centers = clusters.viewed(medoids).features.astype(np.float64)
     elif pointwise and not clusters.options.squared:
-        centers = snap_medians(*passes.at_hand(), clusters)
+        centers = snap_medians(*passes.at_hand(), clusters, threads)
     if centers is not clusters.centers:
         clusters, stats = _iterate(clusters, centers, stats.weights, passes, 0, OWN_CORESET)
     members, cost = passes.members()
@@ -88,7 +88,7 @@ def _iterate(
     clusters: Clusters, centers: Floats, weights: Floats, passes: Passes, max_steps: int, n_at_hand: int
 ) -> tuple[Clusters, ClusterStats]:
     """Pass over the curves until the centres have settled and stand in order of weight."""
-    geometry = clusters.geometry
+    geometry, squared = clusters.geometry, clusters.options.squared
     n_renumberings = 0
     least_gain = _SMALL_GAIN if passes.n_curves * centers.size <= _SMALL_WORK else passes.least_gain
     while True:
@@ -97,9 +97,7 @@ def _iterate(
         stats = passes.measure(clusters, order, n_at_hand)
         centers, weights = clusters.centers, stats.weights
         if max_steps:
-            target = (
-                stats.sums.means() if clusters.options.squared else _median_step(centers, stats, geometry)
-            )
+            target = stats.sums.means() if squared else _median_step(centers, stats, geometry)
             gain = stats.sums.weights @ np.square(np.nan_to_num(target - centers)) @ geometry.weights
             new_gaps = (np.isnan(target) != np.isnan(centers))[weights > 0].any()
             if gain > least_gain * stats.cost or new_gaps:
@@ -108,9 +106,8 @@ def _iterate(
                 continue
         # An exact tie goes to the lower number, so a new order takes a new pass.
         order, n_renumberings = _ranking(centers, weights, geometry), n_renumberings + 1
-        if np.array_equal(order, np.arange(len(centers))) or (
-            n_renumberings > _MOST_RENUMBERINGS and weights.all()
-        ):
+        is_ordered = np.array_equal(order, np.arange(len(centers)))
+        if is_ordered or (n_renumberings > _MOST_RENUMBERINGS and weights.all()):
             return clusters, stats
         max_steps = 0
 

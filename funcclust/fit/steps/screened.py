@@ -4,53 +4,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Integers, cut
+from funcclust.arrays import Integers, Mask, cut
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
-from funcclust.curves.gaps import weigh_gaps
+from funcclust.core.solvers.search import Solution
 from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Rows
 from funcclust.curves.status import PARTIAL, SKIPPED
 from funcclust.fit.steps.condense import OWN_CORESET, Condensed, sample_quota
 from funcclust.fit.steps.refine import Passes
-from funcclust.fit.steps.search import Partition
 from funcclust.fit.steps.stats import ClusterStats, Members, Placed
 from funcclust.fit.steps.sums import GroupSums
 from funcclust.model.assigners import DOUBT
 from funcclust.model.clustering import Clusters
 
 _SCREEN_ROWS = 1 << 15
-_WATCHED = 0.25  # A curve at this share of the wild squared distance is read in every pass.
 
 
 class ScreenedPasses(Passes):
-    """Labels curves from their coordinates. For k-means, it updates the sums only for those that move."""
+    """Labels curves from their coordinates. For k-means, it updates the sums only for those that move.
+
+    Medians and the test for wild curves need the distance of every curve, so each pass then reads them all.
+    """
 
     least_gain = 1e-4
 
-    def __init__(self, condensed: Condensed, partition: Partition, seed: int, threads: Threads) -> None:
+    def __init__(
+        self, condensed: Condensed, found: Solution, trimmed: Mask, seed: int, threads: Threads
+    ) -> None:
         embedded = condensed.embedded
         self._embedded, self._curves, self.seed, self._threads = embedded, embedded.curves, seed, threads
-        self.n_curves, self._partition = len(embedded.curves), partition
-        self._watched: Integers | None = None
+        self.n_curves, self._squares = len(embedded.curves), found.squares
+        self._keeps_sums = embedded.options.squared and not trimmed.any()
         self._exact: tuple[ClusterStats, Placed] | None = None
-        labels = partition.solution.labels
-        labels = np.where(partition.trimmed, np.int32(-1), labels) if partition.trimmed.any() else labels
-        self.sums, self._summed = _sums_of_facilities(condensed, partition)
-        self._move_to(labels)
+        self.sums, self._summed = _sums_of_facilities(condensed, found, trimmed)
+        self._move_to(np.where(trimmed, np.int32(-1), found.labels) if trimmed.any() else found.labels)
 
     def measure(self, clusters: Clusters, order: Integers, n_at_hand: int) -> ClusterStats:
         self._clusters, self._exact = clusters, None
-        labels, wild = self._label(clusters)
-        if not clusters.options.squared:
-            self._labels = labels
+        self._labels = labels = self._label(clusters)
+        if not self._keeps_sums:
             return self._read_all()[0]
         if not np.array_equal(order, np.arange(len(self.sums.weights))):
             numbers = np.full(len(self.sums.weights) + 1, -1, np.int32)
             numbers[order] = np.arange(len(order))
             self.sums, self._summed = self.sums.take(order), numbers.take(self._summed)
-        self._labels = labels.copy() if len(wild) else labels
-        labels[wild] = -1
         self._move_to(labels)
         scatter = np.nansum(self.sums.scatter(clusters.centers), axis=0)
         self._cost = float(scatter @ np.square(clusters.geometry.scales))
@@ -59,18 +57,11 @@ class ScreenedPasses(Passes):
 
     def members(self) -> tuple[Members, float]:
         embedded, clusters = self._embedded, self._clusters
-        partial, geometry = embedded.status == PARTIAL, clusters.geometry
-        one_span = geometry.n_windows == 1 and geometry.weights.all() and np.isfinite(clusters.centers.sum())
-        simple = one_span or not self.sums.has_gaps
-        if clusters.options.squared and simple and self._curves.scatter(slice(0)) is None:
+        partial = embedded.status == PARTIAL
+        if self._keeps_sums and not self.sums.has_gaps and self._curves.scatter(slice(0)) is None:
             # The sums gave the exact cost, and the search's distances will do to pick typical curves.
-            squares = self._partition.solution.squares + np.square(embedded.points.residuals[: self.n_curves])
-            weights = embedded.weights
-            if self._labels is not self._summed:
-                weights = weights * (self._summed >= 0)
-            placed, cost = Placed(self._labels, squares, weights, partial), self._cost
-            if self.sums.has_gaps:
-                cost += self._cost_of_gaps(np.flatnonzero(partial & (weights > 0)))
+            squares = self._squares + np.square(embedded.points.residuals[: self.n_curves])
+            placed, cost = Placed(self._labels, squares, embedded.weights, partial), self._cost
         else:
             stats, placed = self._read_all()
             cost = stats.cost
@@ -81,25 +72,12 @@ class ScreenedPasses(Passes):
     def at_hand(self) -> tuple[Curves, Placed]:
         return self._curves, self._read_all()[1]
 
-    def _cost_of_gaps(self, partial: Integers) -> float:
-        """Return what the sums leave out: a partial curve's distance is stretched to the whole span."""
-        clusters, quadrature = self._clusters, self._clusters.geometry.weights
-
-        def cost(rows: Rows) -> float:
-            features = self._curves.features(rows)
-            lacking = weigh_gaps(features, quadrature[None])[1][:, 0] / quadrature.sum()
-            squares = clusters.distance.squares(features, self._labels[rows])
-            return float(self._embedded.weights[rows] @ (squares * lacking))
-
-        return sum(self._threads.map(cost, self._blocks(partial)))
-
     def _read_all(self) -> tuple[ClusterStats, Placed]:
         if self._exact is None:
-            self._exact = ClusterStats.of_all(self._curves, self._clusters, self._threads, self._labels)
+            self._exact = ClusterStats.of(self._curves, self._clusters, self._threads, self._labels)
         return self._exact
 
-    def _label(self, clusters: Clusters) -> tuple[Integers, Integers]:
-        """Return exact labels, and the rows of the wild curves."""
+    def _label(self, clusters: Clusters) -> Integers:
         embedded, labels = self._embedded, np.full(self.n_curves, DOUBT, np.int32)
         if (screen := clusters.assigner.screen(embedded.space.embedding)) is not None:
             self._threads.map(
@@ -113,14 +91,7 @@ class ScreenedPasses(Passes):
             labels[rows] = clusters.labels(self._curves.viewed(rows))
 
         self._threads.map(resolve, self._blocks(np.flatnonzero(labels == DOUBT)))
-        if not np.isfinite(clusters.wild_squares).any():
-            return labels, np.arange(0)
-        if self._watched is None:
-            squares = ClusterStats.of_all(self._curves, clusters, self._threads, labels)[1].squares
-            self._watched = np.flatnonzero(squares >= _WATCHED * clusters.wild_squares.min())
-        watched = self._curves.viewed(self._watched)
-        wild = clusters.is_wild(watched.features, *clusters.place(watched, labels[self._watched]))
-        return labels, self._watched[wild]
+        return labels
 
     def _move_to(self, groups: Integers) -> None:
         """Make the sums those of these groups."""
@@ -144,16 +115,16 @@ class ScreenedPasses(Passes):
         return [rows[slice(*span)] for span in cut(len(rows), max(64, self._curves.block_rows // 8))]
 
 
-def _sums_of_facilities(condensed: Condensed, partition: Partition) -> tuple[GroupSums, Integers]:
+def _sums_of_facilities(condensed: Condensed, found: Solution, trimmed: Mask) -> tuple[GroupSums, Integers]:
     """Add each facility to the cluster of its member, and return the cluster that each curve went to."""
-    labels, k = partition.solution.labels, len(partition.solution.centers)
+    labels, k = found.labels, len(found.centers)
     coreset, owners, weights = condensed.coreset, condensed.owners, condensed.embedded.weights
     groups = np.append(labels[condensed.members], np.int32(-1))
     # A facility that holds a wild curve is left out, and its other curves are then added singly.
-    groups[owners[partition.trimmed]] = -1
+    groups[owners[trimmed]] = -1
     heaviest = extreme_members(groups[:-1], coreset.weights, k)[1]
     for cluster in np.flatnonzero(heaviest < 0):  # No facility went there as a whole.
-        heaviest[cluster] = owners[np.argmax((labels == cluster) & (weights > 0) & ~partition.trimmed)]
+        heaviest[cluster] = owners[np.argmax((labels == cluster) & (weights > 0) & ~trimmed)]
     sums = GroupSums(coreset.means[heaviest], coreset.layout)
     sums.add(coreset.means, coreset.weights, groups[:-1], coreset.observed)
     np.add.at(sums.squares, groups[:-1][groups[:-1] >= 0], coreset.scatters[groups[:-1] >= 0])

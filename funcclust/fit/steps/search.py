@@ -1,14 +1,11 @@
 """Search the embedded curves for a partition: on the coreset first, then on all of them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.core.compiled.groups import group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.compiled.tiles import take
-from funcclust.core.coreset.plsplus import facility_budget, group
 from funcclust.core.solvers.search import Problem, Solution, polish, split_and_merge, step_work
 from funcclust.core.wild import isolated, limits_by_radius
 from funcclust.curves.sample import stratified
@@ -16,28 +13,22 @@ from funcclust.curves.status import PARTIAL
 from funcclust.fit.steps.condense import OWN_CORESET, Condensed, count_curves, own_facilities
 from funcclust.fit.steps.embed import EmbeddedCurves
 
-_MOST_SEARCHED = 4096  # A larger coreset is reduced once more for the search.
 _COMPARED = 2048  # The labels of this many curves are compared before and after polishing.
 _TOUCHING = 0.03  # Clusters touch if polishing moves more than this share of them.
 _SMALL_WORK = 3e7  # Up to this many products a step, a search on every curve is affordable.
 _PATIENCE = 6  # This many failed moves in a row end such a search.
 
 
-@dataclass(frozen=True, eq=False)
-class Partition:
-    """The clusters that the search found, and the curves that it left out as wild."""
-
-    solution: Solution
-    trimmed: Mask
-
-
 def search(
     condensed: Condensed, start: Floats | None, rng: np.random.Generator, threads: Threads
-) -> Partition:
-    """Trim, solve on the coreset and polish on every curve. An automatic k has centres to `start` from."""
+) -> tuple[Solution, Mask]:
+    """Trim, solve on the coreset and polish on every curve. Return the clusters, and the wild curves.
+
+    An automatic k has centres to `start` from.
+    """
     embedded, options = condensed.embedded, condensed.embedded.options
     n_windows = embedded.space.geometry.n_windows
-    problem, owners = _problem(condensed, rng)
+    problem, owners = _problem(condensed)
     suspects = np.zeros(len(problem.weights), bool)
     k = max(n_windows, (options.n_clusters or 1) if start is None else len(start))
     if options.trim:
@@ -65,10 +56,13 @@ def search(
         some = slice(None, None, len(weights) // _COMPARED + 1)
         touching = np.mean(order[polished.labels[some]] != found.labels[owners[some]]) > _TOUCHING
         if touching and step_work(len(weights), found.centers) <= _SMALL_WORK:
-            polished = _search_every_curve(tiles, weights, polished.centers, options.squared, rng, threads)
+            # Where clusters touch, the coreset can favour the wrong minimum, so all curves are searched.
+            every = Problem(take(tiles, np.arange(len(weights))), weights, options.squared)
+            rivals = threads.map(lambda own: every.improve(polished.centers, own, _PATIENCE), rng.spawn(2))
+            polished = min(rivals, key=lambda solution: solution.cost)
         elif options.squared:
             polished = split_and_merge(tiles, weights, polished, rng, threads)
-    return Partition(polished, trimmed)
+    return polished, trimmed
 
 
 def _hidden_squares(embedded: EmbeddedCurves, problem: Problem, owners: Integers) -> Floats:
@@ -88,29 +82,12 @@ def _hidden_squares(embedded: EmbeddedCurves, problem: Problem, owners: Integers
     return group_totals(owners[rows], weights * squares, size) / np.where(totals > 0, totals, 1)
 
 
-def _search_every_curve(
-    tiles: Floats, weights: Floats, centers: Floats, squared: bool, rng: np.random.Generator, threads: Threads
-) -> Solution:
-    """Search on without the coreset, which can favour the wrong minimum where clusters touch."""
-    everything = Problem(take(tiles, np.arange(len(weights))), weights, squared)
-    rivals = threads.map(lambda stream: everything.improve(centers, stream, _PATIENCE), rng.spawn(2))
-    return min(rivals, key=lambda solution: solution.cost)
-
-
-def _problem(condensed: Condensed, rng: np.random.Generator) -> tuple[Problem, Integers]:
+def _problem(condensed: Condensed) -> tuple[Problem, Integers]:
     """Return the weighted points to search, and the one that stands for each curve."""
     embedded, coreset, options = condensed.embedded, condensed.coreset, condensed.embedded.options
     if len(embedded.weights) <= OWN_CORESET:
         rows = np.flatnonzero(embedded.weights)
         problem = Problem(take(embedded.points.tiles, rows), embedded.weights[rows], options.squared)
         return problem, own_facilities(embedded.weights)
-    means = coreset.means if coreset.observed is None else embedded.space.filler().complete(coreset.means)
-    problem = Problem(embedded.space.embedding.coordinates(means), coreset.weights, options.squared)
-    budget = max(_MOST_SEARCHED // 2, facility_budget(options.planned_clusters))
-    if len(coreset) <= 2 * budget:
-        return problem, condensed.owners
-    owners, size = group(problem.tiles, problem.weights, options.objective, budget, rng)
-    weights = group_totals(owners, problem.weights, size)
-    sums = [group_totals(owners, column * problem.weights, size) for column in problem.points.T]
-    points = (np.column_stack(sums) / weights[:, None]).astype(problem.points.dtype)
-    return Problem(points, weights, options.squared), np.append(owners, np.int32(-1))[condensed.owners]
+    points = embedded.space.embedding.coordinates(embedded.space.completed(coreset.means))
+    return Problem(points, coreset.weights, options.squared), condensed.owners

@@ -43,37 +43,11 @@ class ClusterStats:
 
     @classmethod
     def of(
-        cls, curves: Curves, span: Span, clusters: Clusters, labels: Integers | None = None
-    ) -> tuple["ClusterStats", Placed]:
-        """Read a range of the curves. Their `labels` may be known already."""
-        rows, k, squared = slice(*span), clusters.n_clusters, clusters.options.squared
-        viewed = curves.viewed(rows)
-        labels, squares = clusters.place(viewed, labels)
-        weights = curves.weights[rows] * ((labels >= 0) & ~clusters.is_wild(viewed.features, labels, squares))
-        counted = np.where(weights > 0, np.nan_to_num(squares, posinf=0), 0)
-        reach = counted if squared else _median_reach(counted, weights, viewed.features)
-        pulls = weights if squared else weights / np.where(reach > 0, reach, np.inf)
-        sums = GroupSums(clusters.centers, curves.layout)
-        sums.add(viewed.features, pulls, labels, curves.shares(rows))
-        resting = group_totals(labels, weights * (reach == 0), k)
-        if (scatter := curves.scatter(rows)) is not None:  # For facilities, this bounds their curves' cost.
-            counted += scatter @ np.square(clusters.geometry.scales) / curves.weights[rows]
-        cost = float(weights @ (counted if squared else np.sqrt(counted)))
-        gaps = sums.has_gaps or clusters.view.hides_gaps or not pulls.all()
-        partial = clusters.geometry.is_partial(viewed.raw) if gaps else np.zeros(len(labels), bool)
-        stats = cls(sums, group_totals(labels, weights, k), resting, cost)
-        return stats, Placed(labels, squares, weights, partial & (labels >= 0))
-
-    @classmethod
-    def of_all(
         cls, curves: Curves, clusters: Clusters, threads: Threads, labels: Integers | None = None
     ) -> tuple["ClusterStats", Placed]:
-        """Read curves that are in memory, a few at a time."""
+        """Read curves that are in memory, a few at a time. Their `labels` may be known already."""
         total, placed = list[ClusterStats](), []
-        for stats, part in threads.stream(
-            lambda span: cls.of(curves, span, clusters, None if labels is None else labels[slice(*span)]),
-            curves.spans(),
-        ):
+        for stats, part in threads.stream(lambda span: _read(curves, span, clusters, labels), curves.spans()):
             total = [cls.join([*total, stats])]
             placed.append(part)
         return total[0], Placed.join(placed)
@@ -138,6 +112,28 @@ class Members:
             sampled,
             quota,
         )
+
+
+def _read(
+    curves: Curves, span: Span, clusters: Clusters, known: Integers | None
+) -> tuple[ClusterStats, Placed]:
+    rows, k, squared = slice(*span), clusters.n_clusters, clusters.options.squared
+    viewed = curves.viewed(rows)
+    labels, squares = clusters.place(viewed, None if known is None else known[rows])
+    weights = curves.weights[rows] * ((labels >= 0) & ~clusters.is_wild(viewed.features, labels, squares))
+    counted = np.where(weights > 0, np.nan_to_num(squares, posinf=0), 0)
+    reach = counted if squared else _median_reach(counted, weights, viewed.features)
+    pulls = weights if squared else weights / np.where(reach > 0, reach, np.inf)
+    sums = GroupSums(clusters.centers, curves.layout)
+    sums.add(viewed.features, pulls, labels, curves.shares(rows))
+    resting = group_totals(labels, weights * (reach == 0), k)
+    if (scatter := curves.scatter(rows)) is not None:  # For facilities, this bounds their curves' cost.
+        counted += scatter @ np.square(clusters.geometry.scales) / curves.weights[rows]
+    cost = float(weights @ (counted if squared else np.sqrt(counted)))
+    gaps = sums.has_gaps or clusters.view.hides_gaps or not pulls.all()
+    partial = clusters.geometry.is_partial(viewed.raw) if gaps else np.zeros(len(labels), bool)
+    stats = ClusterStats(sums, group_totals(labels, weights, k), resting, cost)
+    return stats, Placed(labels, squares, weights, partial & (labels >= 0))
 
 
 def _median_reach(squares: Floats, weights: Floats, features: Floats) -> Floats:

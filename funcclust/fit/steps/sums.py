@@ -31,7 +31,6 @@ class GroupSums:
         self.has_gaps = False
 
     def take(self, groups: Integers) -> "GroupSums":
-        """Return the sums of these groups, in this order."""
         taken = GroupSums(self.anchors[groups], self.layout)
         taken.sums[:], taken.missing, taken.has_gaps = self.sums[groups], self.missing[groups], self.has_gaps
         taken.squares, taken.weights = self.squares[groups], self.weights[groups]
@@ -42,9 +41,8 @@ class GroupSums:
         shares = _NO_SHARES if shares is None else frozen(shares)
         totals = (self.sums, self.missing, self.squares, self.weights)
         groups = np.ascontiguousarray(groups, np.int32)
-        if _add(
-            frozen(rows), frozen(weights), groups, shares, self.layout.grid.weights, self.anchors, *totals
-        ):
+        quadrature = self.layout.grid.weights
+        if _add(frozen(rows), frozen(weights), groups, shares, quadrature, self.anchors, *totals):
             self.has_gaps = True
 
     def absorb(self, other: "GroupSums") -> None:
@@ -58,7 +56,6 @@ class GroupSums:
 
     @staticmethod
     def total(parts: list["GroupSums"]) -> "GroupSums":
-        """Return the sum of sums about the same anchors."""
         total = GroupSums(parts[0].anchors, parts[0].layout)
         for part in parts:
             total.absorb(part)

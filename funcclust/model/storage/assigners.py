@@ -10,7 +10,7 @@ from funcclust.core.warping.warps import Warp
 from funcclust.curves.geometry import Geometry
 from funcclust.model.assigners import Assigner, NearestCenter
 from funcclust.model.examples import Lens, NearestExample
-from funcclust.model.learnt import Components, LikeliestComponent, NearestMembers, NearestWarped
+from funcclust.model.learnt import Components, LikeliestComponent, NearestMembers
 from funcclust.model.storage.settings import view_from_json, view_to_json
 from funcclust.model.tree import Tree
 
@@ -45,7 +45,7 @@ def put_assigner(assigner: Assigner, arrays: dict[str, Any], result: dict[str, A
         result["noise"] = float(assigner.noise)
     elif isinstance(assigner, Tree):
         result["by_tree"] = {"follows_centers": assigner.follows_centers}
-    elif type(assigner) not in (NearestCenter, NearestWarped):
+    elif type(assigner) is not NearestCenter:
         raise ValueError(
             f"The model cannot be saved: a model file cannot hold its {type(assigner).__name__}. "
             "Keep this model with pickle."
@@ -57,27 +57,19 @@ def get_assigner(
 ) -> Assigner:
     warp = Warp(**result["warp"]) if result.get("warp") else None
     if result.get("lenses"):
-        lenses = [
-            Lens(
-                view_from_json(of["view"]),
-                of["columns"],
-                of["scales"],
-                tuple(of["span"]),
-                groups,
-                np.array(of["inhabited"]),
-            )
-            for of, groups in zip(result["lenses"], arrays["examples/groups"], strict=True)
-        ]
+        lenses = []
+        for of, groups in zip(result["lenses"], arrays["examples/groups"], strict=True):
+            view, inhabited = view_from_json(of["view"]), np.array(of["inhabited"])
+            lenses.append(Lens(view, of["columns"], of["scales"], tuple(of["span"]), groups, inhabited))
         return NearestExample(geometry, arrays["examples/curves"], lenses, arrays["examples/window"])
     if members := result.get("members"):
         search = {"search": Warp(**members["search"]), "n_neighbours": members["n_neighbours"]}
         return NearestMembers(geometry, **fields_of(arrays, _FIELDS["members/"]), **search, warp=warp)
     if "noise" in result:
         components = Components(**fields_of(arrays, _FIELDS["components/"]))
-        return LikeliestComponent(
-            geometry, **fields_of(arrays, _FIELDS["mixture/"]), noise=result["noise"], components=components
-        )
-    return NearestCenter(centers, geometry) if warp is None else NearestWarped(geometry, centers, warp)
+        mixture = fields_of(arrays, _FIELDS["mixture/"])
+        return LikeliestComponent(geometry, **mixture, noise=result["noise"], components=components)
+    return NearestCenter(centers, geometry, warp)
 
 
 def arrays_of(part: object, fields: dict[str, str], group: str = "") -> dict[str, Any]:

@@ -82,9 +82,8 @@ def _unpack(tree: Any, variables: Any) -> Any:
     if not isinstance(tree, dict):
         return tree
     if "class" in tree:
-        return _MAKERS[tree["class"]](
-            **{name: _unpack(item, variables) for name, item in tree["fields"].items()}
-        )
+        fields = {name: _unpack(item, variables) for name, item in tree["fields"].items()}
+        return _MAKERS[tree["class"]](**fields)
     if "array" in tree:
         array = variables[tree["array"]][:] if all(tree["shape"]) else np.empty(tree["shape"], tree["dtype"])
         if zlib.crc32(array.tobytes()) != tree["crc"]:
@@ -133,19 +132,10 @@ def _clustering(old: Any, stream: Stream) -> Clustering:
 
 def _checkpoint(key: dict[str, str], state: dict[str, Any]) -> Saved:
     progress: dict[str, Any] = {"key": key}
-    stream, found, tables = state.get("stream"), None, {}
+    stream, found = state.get("stream"), None
     if "clustering" in state:
         found = _clustering(state["clustering"], state["stream"])
     elif "summed" in state:
         progress["summarised"], (coreset, n_curves) = state["summed"]
         stream = Stream(coreset.layout, FitOptions(view=coreset.view), 0, n_curves, coreset)
-    if "labelled" in state:
-        (part,), labelled = state["labelled"]["parts"], state["labelled"]
-        progress["labelled"] = {
-            "blocks": labelled["blocks"],
-            "bytes": labelled["bytes"],
-            "totals": part["totals"],
-        }
-        tables = {f"{kind}_{name}": column for kind in ("odd", "even") for name, column in part[kind].items()}
-        tables["curves"] = part["values"]
-    return Saved(None, stream, found, progress, tables)
+    return Saved(None, stream, found, progress)  # Its draft of the labels has other columns, so it is redone.

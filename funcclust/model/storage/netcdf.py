@@ -68,9 +68,8 @@ def _encoded(array: Array) -> tuple[Array, dict[str, str]]:
     elif kind in "Mm":
         array = array.astype(np.promote_types(array.dtype, f"{kind}8[s]"))
         units = _TIME_UNITS[np.datetime_data(array.dtype)[0]] + _EPOCH * (kind == "M")
-        attrs = {"units": units, "kind": array.dtype.name} | (
-            {"dtype": array.dtype.name} if kind == "m" else {}
-        )
+        attrs = {"units": units, "kind": array.dtype.name}
+        attrs |= {"dtype": array.dtype.name} if kind == "m" else {}
         array = array.view(np.int64)
     elif kind in "OUST":
         text = np.array([str(item).encode(errors="surrogateescape") for item in array.tolist()], bytes)
@@ -119,11 +118,9 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
     _check_heaps(content)
     try:
         with netCDF4.Dataset("model", memory=content) as file:
-            sizes = [math.prod(v.shape) * (np.dtype(v.dtype).itemsize or 8) for _, v in _walk(file)]
-            if sum(sizes) > len(content):
-                raise ValueError(
-                    f"its variables would take {sum(sizes):,} bytes, but it has {len(content):,}"
-                )
+            claimed = sum(math.prod(v.shape) * (np.dtype(v.dtype).itemsize or 8) for _, v in _walk(file))
+            if claimed > len(content):
+                raise ValueError(f"its variables would take {claimed:,} bytes, but it has {len(content):,}")
             file.set_auto_maskandscale(False)
             file.set_auto_chartostring(False)
             yield file

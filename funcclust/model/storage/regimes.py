@@ -70,7 +70,5 @@ def _measure_from_json(saved: dict[str, Any], examples: Floats, layout: Layout) 
     if "trait" in saved:
         angle = saved["angle"] and Angle(*saved["angle"])
         return TraitMeasure(saved["trait"], saved["variable"], span, saved["smooth"], angle)
-    view, upper = view_from_json(saved["view"]), np.array(saved["upper"])
-    return Margin(
-        view, saved["scales"], span, examples[saved["examples"]], upper, layout, tuple(saved["like"])
-    )
+    view, own = view_from_json(saved["view"]), examples[saved["examples"]]
+    return Margin(view, saved["scales"], span, own, np.array(saved["upper"]), layout, tuple(saved["like"]))

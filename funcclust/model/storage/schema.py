@@ -106,9 +106,8 @@ def encode(saved: Saved) -> dict[str, Variable]:
         # Readers take any units with "since" for dates, and fail on "hours since shutdown".
         units = {"comment" if " since " in layout.grid.units else "units": layout.grid.units}
         attrs["time"] = {"long_name": layout.grid.name} | units
-        attrs["centers"] = {"coordinates": "units size"} | (
-            {"units": layout.units[0]} if len({*layout.units}) == 1 else {}
-        )
+        shared_unit = layout.units[0] if len({*layout.units}) == 1 else ""
+        attrs["centers"] = {"coordinates": "units size", "units": shared_unit}
     if saved.layout is not None:
         _put_layout(saved.layout, arrays, settings)
     tables = {_PROGRESS + name: values for name, values in saved.tables.items()}
@@ -121,9 +120,8 @@ def encode(saved: Saved) -> dict[str, Variable]:
     for name, values in arrays.items():
         if " ".join(DIMENSIONS[name]).endswith(CURVE):
             values = values.reshape(*values.shape[:-1], *layout.shape)
-        variables[name] = Variable(
-            DIMENSIONS[name], values, {key: text for key, text in attrs.get(name, {}).items() if text}
-        )
+        stated = {key: text for key, text in attrs.get(name, {}).items() if text}
+        variables[name] = Variable(DIMENSIONS[name], values, stated)
     for name, values in tables.items():
         variables[name] = Variable(tuple(f"size_{size}" for size in values.shape), values, {})
     return variables
@@ -141,9 +139,8 @@ def decode(variables: dict[str, Variable]) -> Saved:
         arrays[name] = values.reshape(*values.shape[:-2], np.prod(values.shape[-2:])) if flat else values
     for name in (name for name in _KEPT if f"packed/{name}" in arrays):
         contents = np.split(arrays[f"packed/{name}"], arrays[f"packed/{name}_ends"])[:-1]
-        rows = PackedRows(
-            np.array([each.tobytes() for each in contents], object), _get_layout(arrays, settings).shape
-        )
+        frames = np.array([each.tobytes() for each in contents], object)
+        rows = PackedRows(frames, _get_layout(arrays, settings).shape)
         arrays[name] = rows if name.startswith(("coreset/", "scan/")) else rows[:]  # Most uses need neither.
     stream = _get_stream(arrays, settings) if "stream" in settings else None
     found = _get_clustering(stream, arrays, settings) if stream is not None and "result" in settings else None
@@ -178,11 +175,7 @@ def _put_layout(layout: Layout, arrays: dict[str, Any], settings: dict[str, Any]
     grid = layout.grid
     arrays |= {"time": grid.values, "variable": layout.variables, "units": layout.units}
     settings["curves"] = {"time_name": grid.name, "time_units": grid.units, "time_given": grid.given}
-    settings["curves"] |= {
-        "named": layout.named,
-        "variable_axis": layout.variable_axis,
-        "recipe": layout.recipe,
-    }
+    settings["curves"] |= {name: getattr(layout, name) for name in ("named", "variable_axis", "recipe")}
 
 
 def _get_layout(arrays: dict[str, Any], settings: dict[str, Any]) -> Layout:
@@ -280,6 +273,7 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
     assigner = get_assigner(geometry, centers, arrays, result)
     if tree is not None and "by_tree" in result:
         assigner = tree = replace(tree, nearest=assigner if result["by_tree"]["follows_centers"] else None)
+    is_summarised = stream.n_seen and view == stream.options.view and not result["lenses"]
     return Clustering(
         **fields_of(arrays, _RESULT),
         options=stream.options,
@@ -297,9 +291,7 @@ def _get_clustering(stream: Stream, arrays: dict[str, Any], settings: dict[str, 
         remarks=tuple(result.get("remarks", ())),
         seed=stream.seed,
         runs=None if arrays["label"] is None else FittedRuns(**fields_of(arrays, _RUNS)),
-        coreset=stream.coreset()
-        if stream.n_seen and view == stream.options.view and not result["lenses"]
-        else None,
+        coreset=stream.coreset() if is_summarised else None,
         choice=result["choice"] and Choice(**result["choice"], **fields_of(arrays, _CHOICE, "choice/")),
         known_projection=Projection(stream.layout, result["basis"], arrays["fit/basis"]),
         fingerprints=None if prints["values"] is None else Fingerprints(**prints),
