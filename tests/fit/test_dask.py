@@ -46,21 +46,6 @@ def test_workers_reach_the_cost_of_a_fit_in_memory_and_labels_stay_lazy(cluster,
     assert model.inertia_ < 1.01 * fc.CurveClustering(20, random_state=0).fit(curves).inertia_
 
 
-def test_a_killed_worker_changes_nothing(cluster, curves, tmp_path):
-    def die_once(block, block_id, mark=str(tmp_path / "died")):
-        if block_id[0] == 7 and not Path(mark).exists():
-            Path(mark).touch()
-            os._exit(1)
-        return block
-
-    lazy = da.from_array(curves, (5000, -1))
-    expected = fc.CurveClustering(20, random_state=0).fit(lazy)
-    with Client(cluster):
-        model = fc.CurveClustering(20, random_state=0).fit(lazy.map_blocks(die_once, meta=curves[:0]))
-    assert (tmp_path / "died").exists()
-    assert np.array_equal(model.cluster_centers_, expected.cluster_centers_)
-
-
 def test_dask_backed_xarray_with_several_variables():
     curves, grid, labels = fc.datasets.six_groups(12_000, 64)
     cube = xr.DataArray(curves.reshape(120, 100, 64), {"time": grid}, ("a", "b", "time")).transpose(
@@ -72,6 +57,7 @@ def test_dask_backed_xarray_with_several_variables():
     assert np.array_equal(model.assign(data)["cluster"], model.labels_.compute())
 
 
+@pytest.mark.usefixtures("_no_figures")
 def test_the_command_line_runs_on_a_scheduler(cluster, curves, tmp_path):
     np.save(tmp_path / "curves.npy", curves)
     arguments = [
@@ -88,3 +74,19 @@ def test_the_command_line_runs_on_a_scheduler(cluster, curves, tmp_path):
     assert np.array_equal(
         pd.read_csv(tmp_path / "labels.csv").cluster, fc.load(tmp_path / "model.nc").predict(curves)
     )
+
+
+# This comes last, so that no other test waits for the new worker to import the package.
+def test_a_killed_worker_changes_nothing(cluster, curves, tmp_path):
+    def die_once(block, block_id, mark=str(tmp_path / "died")):
+        if block_id[0] == 7 and not Path(mark).exists():
+            Path(mark).touch()
+            os._exit(1)
+        return block
+
+    lazy = da.from_array(curves, (5000, -1))
+    expected = fc.CurveClustering(20, random_state=0).fit(lazy)
+    with Client(cluster):
+        model = fc.CurveClustering(20, random_state=0).fit(lazy.map_blocks(die_once, meta=curves[:0]))
+    assert (tmp_path / "died").exists()
+    assert np.array_equal(model.cluster_centers_, expected.cluster_centers_)

@@ -55,6 +55,7 @@ def fit_every_way(curves, weights, params, folder, patch):
     return models
 
 
+@pytest.mark.usefixtures("_no_figures")
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
 @settings(max_examples=5, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
@@ -68,7 +69,7 @@ def fit_every_way(curves, weights, params, folder, patch):
 )
 def test_the_routes_agree(objective, seed, n_curves, gap, n_basis, weighted, partial, trim):
     rng = np.random.default_rng(seed)
-    curves, truth = groups([n_curves // 2, n_curves // 3, n_curves // 6], n_points=24, gap=gap, seed=seed)
+    curves, _ = groups([n_curves // 2, n_curves // 3, n_curves // 6], n_points=24, gap=gap, seed=seed)
     if partial:
         ends = np.where(rng.random(len(curves)) < 0.1, rng.integers(0, 24, len(curves)), 24)
         curves[np.arange(24) >= ends[:, None]] = np.nan
@@ -77,7 +78,6 @@ def test_the_routes_agree(objective, seed, n_curves, gap, n_basis, weighted, par
     weights = rng.exponential(size=len(curves)) if weighted else None
     params = {"n_clusters": 3, "objective": objective, "basis": "legendre", "n_basis": n_basis}
     params |= {"trim": trim, "random_state": seed}
-    inputs = pd.DataFrame({"x": truth[:150] + rng.random(150), "run": np.arange(150)})
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         models = fit_every_way(curves, weights, params, Path(folder), patch)
         reference = models["memory"].assign(curves)
@@ -89,8 +89,16 @@ def test_the_routes_agree(objective, seed, n_curves, gap, n_basis, weighted, par
             assert model.to_xarray()["n_partial"].sum() == (table["status"] == "partial").sum(), route
             assert list(map(int, model.clustering_.trimmed)) == [len(curves) - 1] * trim, route
             assert model.coreset_error().n_curves == (table["cluster"] >= 0).sum(), route
-            explanation = model.explain(inputs, run="run")
-            assert explanation.n_undecided == (table["candidates"][:150] != "").sum(), route
+            assert np.array_equal(model.clustering_.runs.undecided, table["candidates"] != ""), route
+
+
+def test_an_explanation_counts_the_undecided_runs_of_a_fit_in_blocks(monkeypatch):
+    monkeypatch.setattr(routes, "LARGEST_HELD_BYTES", 0)
+    curves, truth = groups([75, 50, 25], n_points=24, gap=4)
+    curves[::5, 3:] = np.nan
+    model = fc.CurveClustering(3, random_state=0).fit(np.array_split(curves, 3))
+    explanation = model.explain({"x": truth + np.linspace(0, 1, 150)})
+    assert explanation.n_undecided == (model.assign(curves)["candidates"] != "").sum() > 0
 
 
 def test_too_few_terms_cost_the_same_in_one_block_or_several(monkeypatch):

@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,30 @@ def streamed(blocks, k, **options):
     return model
 
 
-@pytest.mark.parametrize(("name", "k"), [("six_groups", 6), ("many_regimes", 50), ("rare_regimes", 20)])
-@pytest.mark.parametrize("ordered", [False, True])
-def test_one_pass_costs_what_a_fit_in_memory_does(name, k, ordered):
+@pytest.fixture(scope="module", params=[("six_groups", 6), ("many_regimes", 50), ("rare_regimes", 20)])
+def workload(request):
+    name, k = request.param
     curves, _, labels = getattr(fc.datasets, name)(150_000, 64)
+    return curves, labels, k, fc.CurveClustering(k, random_state=0).fit(curves).inertia_
+
+
+@cache
+def walks():
+    return np.random.default_rng(0).normal(size=(20_000, 24)).cumsum(axis=1)
+
+
+@cache
+def cost_in_memory(objective):
+    return fc.CurveClustering(6, objective, random_state=0).fit(walks()).inertia_
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_one_pass_costs_what_a_fit_in_memory_does(workload, ordered):
+    curves, labels, k, best = workload
     curves = curves[np.argsort(labels)] if ordered else curves
     model = streamed(np.split(curves, [3, *range(1000, 150_000, 7000)]), k)
     cost = -model.score(curves)
-    assert cost < 1.01 * fc.CurveClustering(k, random_state=0).fit(curves).inertia_
+    assert cost < 1.01 * best
     assert cost <= model.inertia_ * (1 + 1e-9)
     assert model.to_xarray()["size"].sum() == model.n_curves_ == 150_000
     assert not hasattr(model, "labels_")
@@ -104,12 +121,18 @@ def test_models_that_cannot_merge_are_refused_with_the_reason(other, message):
         fc.CurveClustering(1).fit(constants([0])).merge(other())
 
 
-@pytest.mark.parametrize("kind", ["memmap", "netcdf", "zarr", "list"])
-@pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kmedoids"])
+# The kind of source only decides how a block is loaded, so one kind meets every objective.
+@pytest.mark.parametrize(
+    ("kind", "objective"),
+    [
+        *(("memmap", objective) for objective in ("kmeans", "kmedian", "kmedoids")),
+        *((kind, "kmeans") for kind in ("netcdf", "zarr", "list")),
+    ],
+)
 def test_stored_sources_are_fitted_block_by_block(tmp_path, monkeypatch, kind, objective):
     monkeypatch.setattr(routes, "LARGEST_HELD_BYTES", 0)
     monkeypatch.setattr(routes, "_BLOCK_BYTES", 1 << 18)
-    curves = np.random.default_rng(0).normal(size=(20_000, 24)).cumsum(axis=1)
+    curves = walks()
     data = xr.Dataset({"y": (("time", "run"), curves.T)})
     if kind == "memmap":
         np.save(tmp_path / "y.npy", curves)
@@ -128,7 +151,7 @@ def test_stored_sources_are_fitted_block_by_block(tmp_path, monkeypatch, kind, o
         assert model.clustering_.fingerprints.values.size < 20_000, "the curves were all embedded at once"
     assert np.array_equal(model.labels_, model.predict(source))
     assert model.inertia_ == pytest.approx(-model.score(curves))
-    assert model.inertia_ < 1.01 * fc.CurveClustering(6, objective, random_state=0).fit(curves).inertia_
+    assert model.inertia_ < 1.01 * cost_in_memory(objective)
     assert np.array_equal(model.to_xarray()["size"], np.bincount(model.labels_))
 
 
@@ -173,8 +196,7 @@ def test_variables_that_lie_before_the_time_in_memory_are_not_copied():
 
 
 def test_medoids_of_blocks_are_as_good_as_those_in_memory(monkeypatch):
-    curves = np.random.default_rng(0).normal(size=(20_000, 24)).cumsum(axis=1)
-    best = fc.CurveClustering(6, "kmedoids", random_state=0).fit(curves).inertia_
+    curves, best = walks(), cost_in_memory("kmedoids")
     monkeypatch.setattr(routes, "LARGEST_HELD_BYTES", 0)
     models = [
         fc.CurveClustering(6, "kmedoids", random_state=seed).fit(np.split(curves, 5)) for seed in range(5)

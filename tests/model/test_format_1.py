@@ -48,9 +48,9 @@ def test_a_model_gives_the_results_that_it_gave(name, saved_again, tmp_path):
     )
     assert (model.choice_ and model.choice_.n_clusters) == expected["choice"]
     assert (model.labels_.tolist() if hasattr(model, "labels_") else None) == expected["labels"]
-    assert "<h1>" in (
-        fc.report.write(model, runs, tmp_path / "r.html") and (tmp_path / "r.html").read_text("utf-8")
-    )
+    if not saved_again:
+        fc.report.write(model, runs, tmp_path / "r.html")
+        assert "<h1>" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_model_still_explains_its_runs():

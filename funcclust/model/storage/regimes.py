@@ -15,7 +15,6 @@ from funcclust.model.tree import Ground, Previews, Split, Tree
 GROUPS = {
     "tree/": dict.fromkeys(["regime", "share", "fails"], "node")
     | {"examples": f"tree_example {CURVE}", "leaf": "run"}
-    | {"cut_short": "previewed side length preview", "finished": "previewed side end"},
 }
 _NUMBERS = ("parent", "threshold", "share_above", "strength", "stability")
 
@@ -24,33 +23,27 @@ def put_regimes(tree: Tree, arrays: dict[str, Any], result: dict[str, Any]) -> N
     examples = list[Floats]()
     splits = [
         {name: np.asarray(getattr(split, name)).item() for name in _NUMBERS}
-        | {"middles": split.middles, "ground": split.ground.value, "previewed": split.previews is not None}
+        | {"middles": split.middles, "ground": split.ground.value}
+        | {"previews": [each.tolist() for each in split.previews or ()]}
         | {"measure": _measure_to_json(split.measure, examples)}
         for split in tree.splits
     ]
     result["tree"] = {"splits": splits, "n_kept": tree.n_kept, "names": tree.names, "pins": tree.pins}
     arrays |= {"tree/regime": tree.regimes, "tree/share": tree.shares, "tree/fails": tree.fails}
     arrays["tree/examples"] = examples or None
-    if previews := [split.previews for split in tree.splits if split.previews]:
-        arrays["tree/cut_short"], arrays["tree/finished"] = zip(*previews, strict=True)
 
 
 def get_regimes(layout: Layout, arrays: dict[str, Any], saved: dict[str, Any]) -> Tree:
-    splits, n_previewed = [], 0
-    for each in saved["splits"]:
-        previews = None
-        if each["previewed"]:
-            previews = Previews(arrays["tree/cut_short"][n_previewed], arrays["tree/finished"][n_previewed])
-            n_previewed += 1
-        splits.append(
-            Split(
-                **{name: each[name] for name in _NUMBERS},
-                measure=_measure_from_json(each["measure"], arrays["tree/examples"], layout),
-                middles=tuple(each["middles"]),
-                ground=Ground(each["ground"]),
-                previews=previews,
-            )
+    splits = [
+        Split(
+            **{name: each[name] for name in _NUMBERS},
+            measure=_measure_from_json(each["measure"], arrays["tree/examples"], layout),
+            middles=tuple(each["middles"]),
+            ground=Ground(each["ground"]),
+            previews=Previews(*map(np.array, each["previews"])) if each["previews"] else None,
         )
+        for each in saved["splits"]
+    ]
     nodes = arrays["tree/regime"], arrays["tree/share"], arrays["tree/fails"]
     return Tree(layout, splits, saved["n_kept"], *nodes, tuple(saved["names"]), saved["pins"])
 
