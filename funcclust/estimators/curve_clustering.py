@@ -147,7 +147,7 @@ class CurveClustering(Clusterer):
     def cut(self, n_clusters: int, X: Any = None, grid: Any = None) -> Integers:
         """Return the labels of the fitted curves, or of `X`, when the tree is cut into this many groups.
 
-        Group 0 is the largest. The fit keeps what this needs for up to 16 million values. For more, and after
+        Group 0 is the largest. The fit keeps what this needs for up to 67 million values. For more, and after
         a stream or a merge, pass the curves as `X`.
         """
         tree, found = self.tree_, self.clustering_
