@@ -8,6 +8,7 @@ from funcclust.arrays import Integers, Mask, cut
 from funcclust.core.compiled.groups import extreme_members, group_totals
 from funcclust.core.compiled.threads import Threads
 from funcclust.core.solvers.search import Solution
+from funcclust.curves.gaps import weigh_gaps
 from funcclust.curves.prepared import Curves
 from funcclust.curves.source import Rows
 from funcclust.curves.status import PARTIAL, SKIPPED
@@ -57,11 +58,18 @@ class ScreenedPasses(Passes):
 
     def members(self) -> tuple[Members, float]:
         embedded, clusters = self._embedded, self._clusters
-        partial = embedded.status == PARTIAL
-        if self._keeps_sums and not self.sums.has_gaps and self._curves.scatter(slice(0)) is None:
+        partial, geometry = embedded.status == PARTIAL, clusters.geometry
+        one_span = geometry.n_windows == 1 and geometry.weights.all() and np.isfinite(clusters.centers.sum())
+        if (
+            self._keeps_sums
+            and (one_span or not self.sums.has_gaps)
+            and self._curves.scatter(slice(0)) is None
+        ):
             # The sums gave the exact cost, and the search's distances will do to pick typical curves.
             squares = self._squares + np.square(embedded.points.residuals[: self.n_curves])
             placed, cost = Placed(self._labels, squares, embedded.weights, partial), self._cost
+            if self.sums.has_gaps:
+                cost += self._cost_of_gaps(np.flatnonzero(partial & (embedded.weights > 0)))
         else:
             stats, placed = self._read_all()
             cost = stats.cost
@@ -71,6 +79,18 @@ class ScreenedPasses(Passes):
 
     def at_hand(self) -> tuple[Curves, Placed]:
         return self._curves, self._read_all()[1]
+
+    def _cost_of_gaps(self, partial: Integers) -> float:
+        """Return what the sums leave out: a partial curve's distance is stretched to the whole span."""
+        clusters, quadrature = self._clusters, self._clusters.geometry.weights
+
+        def cost(rows: Rows) -> float:
+            features = self._curves.features(rows)
+            lacking = weigh_gaps(features, quadrature[None])[1][:, 0] / quadrature.sum()
+            squares = clusters.distance.squares(features, self._labels[rows])
+            return float(self._embedded.weights[rows] @ (squares * lacking))
+
+        return sum(self._threads.map(cost, self._blocks(partial)))
 
     def _read_all(self) -> tuple[ClusterStats, Placed]:
         if self._exact is None:
