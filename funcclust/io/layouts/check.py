@@ -37,9 +37,7 @@ def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> 
         return ""
     if table.interrupted and (roles.time is None or (roles.kind == "long" and not table.header.named)):
         return "lines of text part it into blocks, which may be its times"
-    if not table.form or table.form.doubt:
-        return table.form.doubt if table.form else ""
-    return f"line {table.form.rival} gives the columns other names" * bool(table.form.rival)
+    return table.form.doubt if table.form else ""
 
 
 def _unread_numbers(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -68,11 +66,10 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
 
 
 def _labels_values(table: Table, column: int, roles: TableRoles) -> bool:
-    """Tell whether a column says what each line holds: its words end in a colon, or come in turn."""
+    """Tell whether a column says what each line holds: its words come in turn, before the only numbers."""
     codes = table.key_codes(column)
     in_turn = 2 * codes.max() < len(codes) < 2 * np.count_nonzero(np.diff(codes))
-    leads = in_turn and roles.time is None and column < roles.values[0]
-    return bool(leads or (codes.any() and all(cell.endswith((":", "=")) for cell in table.texts[column][:9])))
+    return bool(in_turn and roles.time is None and column < roles.values[0])
 
 
 def _unread_series(table: Table, roles: TableRoles, options: ReadOptions) -> str:

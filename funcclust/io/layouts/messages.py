@@ -59,11 +59,12 @@ def _time(table: Table, roles: TableRoles) -> str:
 def question(table: Table, objections: Mapping[TableRoles, str]) -> AmbiguityError:
     """Return an error that shows the first lines, and each reading with the options that choose it."""
     answers, header = {}, ""
-    if table.form and table.form.doubt and table.form.rival:
-        line, header = table.form.rival, " --header none"
+    line = getattr(table.form, "rival", 0)
+    if line == getattr(table.form, "start", 0) + 1:
+        header = " --header none"
         size = counted(len(table) - 1, "run")
         answers[f"--layout rows --header {line}"] = f"{size}, one a row, with the times on line {line}"
-    elif table.form and (line := table.form.rival):
+    elif line:
         answers[f"--header {line}"] = f"the table under the names on line {line}"
     # Where little speaks for any column, the time is most likely the one furthest left.
     for roles in sorted(objections, key=lambda r: (bool(objections[r]), -max(r.evidence, HINT), r.time or 0)):

@@ -18,6 +18,7 @@ from funcclust.io.timeline import advances
 from funcclust.io.vocabulary import is_heading, is_unit, time_rank
 
 HEADER_LINES = 5
+OTHER_NAMES = "line {} gives the columns other names"
 _MISFIT = "line {} looks like names, but does not fit the columns"
 _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
@@ -76,8 +77,9 @@ def find_heading(
         if doubt := _unplaced(lines, below, width):
             return nameless._replace(doubt=doubt)
         upper = {i: names_on(lines[i], dialect, width) for i in above if i < found.start}
-        rivals = (i + 1 for i in upper if is_content(lines[i]) and _are_better(upper[i], found.names))
-        return found._replace(rival=next(rivals, 0))
+        for rival in (i + 1 for i in upper if is_content(lines[i]) and _are_better(upper[i], found.names)):
+            return found._replace(doubt=OTHER_NAMES.format(rival), rival=rival)
+        return found
     if len(rows) > 2 and len(rows[0]) < width == min(map(len, rows[1:])):
         return nameless._replace(doubt=f"the numbers on line {stop + 1} are too few for a row")
     evidence = _header_evidence(rows[0], rows[1:], numeric) if rows else NONE

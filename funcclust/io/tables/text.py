@@ -38,7 +38,7 @@ from funcclust.io.tables.dialect import (
 )
 from funcclust.io.tables.form import TextForm, find_form
 from funcclust.io.tables.header import make_header
-from funcclust.io.tables.heading import names_on
+from funcclust.io.tables.heading import OTHER_NAMES, names_on
 from funcclust.io.tables.table import Table
 from funcclust.io.vocabulary import is_axis_name, time_rank
 from funcclust.words import listing
@@ -222,8 +222,8 @@ def _parse_irregular(body: str, form: TextForm, first_line: int, options: ReadOp
         if _is_prose(rows[lines[i]], cells[unreadable[:, i], i], form):
             left_out[_PROSE][lines[i]] = rows[lines[i]]
     kept = ~np.isin(lines, list(left_out[_PROSE]))
-    if options.header is None and kept.any() and not form.rival:
-        form = replace(form, rival=_other_names(body, form, first_line, lines[kept]))
+    if options.header is None and kept.any() and (rival := _other_names(body, form, first_line, lines[kept])):
+        form = replace(form, doubt=OTHER_NAMES.format(rival), rival=rival)
 
     remarks = [
         Remark(fate, f"line{'s' * (len(own) > 1)} {listing(list(own), most=3)}")
