@@ -3,6 +3,7 @@
 import numpy as np
 
 from funcclust.arrays import Floats
+from funcclust.curves.interpolation import interpolate
 
 _MOST_REFINEMENT = 2.5  # Equal steps may outnumber the points by this factor.
 
@@ -52,7 +53,4 @@ def activity_times(slopes: Floats, x: Floats, shares: Floats) -> Floats:
     """Return the times by which each curve has done these `shares` of its moving, by its squared slopes."""
     activity = np.square(slopes) * np.diff(x)
     done = np.cumsum(activity + (1e-12 * activity.max(axis=1, keepdims=True) + 1e-300) * np.diff(x), axis=1)
-    done, rows = np.c_[np.zeros(len(done)), done / done[:, -1:]], np.arange(len(done))[:, None]
-    steps = np.transpose([(done < share).sum(axis=1) - 1 for share in shares])
-    along = (shares - done[rows, steps]) / (done[rows, steps + 1] - done[rows, steps])
-    return np.asarray(x[steps] + along * np.diff(x)[steps])
+    return interpolate(shares, np.c_[np.zeros(len(done)), done / done[:, -1:]], x)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.record import CUT_OFF, EARLY, EVENT, TIME, Record
 
 ENDS = ("auto", "event", "early")
@@ -54,16 +55,14 @@ class Tails:
         start, end = times[first], times[last]
         if len(rows := np.flatnonzero(np.isnan(values[:, 0, 0]) | np.isnan(values[:, 0, -1]))):
             seen = ~np.asarray(np.isnan(values[rows]).all(axis=1))
-            first[rows], last[rows] = seen.argmax(axis=1), len(times) - 1 - seen[:, ::-1].argmax(axis=1)
+            first[rows], last[rows] = first_and_last(seen)
             start[rows], end[rows] = np.where(seen.any(axis=1), times[[first[rows], last[rows]]], np.nan)
         before = np.maximum(last[:, None] - np.arange(3), 0)  # A solver often cuts its very last step short.
         step = (times[before[:, :2]] - times[before[:, 1:]]).max(axis=1)
         approach = _approach(times, values, last) if with_approach else None
         if record is None:
             return cls(start, end, step, approach)
-        unit = np.where(
-            np.isnan(record.stretched), 1, record.stretched
-        )  # Stretched runs get their time back.
+        unit = np.nan_to_num(record.stretched, nan=1)  # Stretched runs get their time back.
         approach = approach and approach._replace(final=record.final, delay=approach.delay * unit[:, None])
         return cls(start * unit, record.span[:, 1] * unit, step * unit, approach)
 
@@ -130,9 +129,8 @@ class CutOff(NamedTuple):
         """Return how far from the level each run ends, as a share of what is allowed."""
         final, step, extent = (column[:, self.variable] for column in approach[:3])
         allowed = np.maximum(self.scatter, self.steps * step) + 0.1 * _NEAR * extent
-        allowed = np.minimum(
-            allowed, _WIDEST * extent
-        )  # Runs that blow up take any value in their last step.
+        # Runs that blow up take any value in their last step.
+        allowed = np.minimum(allowed, _WIDEST * extent)
         return np.asarray(abs(final - self.level) / np.where(allowed > 0, allowed, np.nan))
 
     def ends(self, tails: Tails) -> Mask:
@@ -262,9 +260,8 @@ def _shared_end(tails: Tails, ends: str, grid_end: float | None) -> tuple[float,
     if is_usual:
         return start, usual, _NEXT_STEP
     # A solver may step over the end time, or stop within a step of it. A few runs can do that by chance.
-    if ends != "event" and (
-        len(times) >= 2 * _FEWEST_RUNS or abs(times - usual).mean() < _NEAR * (usual - start)
-    ):
+    is_telling = len(times) >= 2 * _FEWEST_RUNS or abs(times - usual).mean() < _NEAR * (usual - start)
+    if ends != "event" and is_telling:
         firsts = np.quantile(times, np.linspace(0, 0.5, 11), method="lower")
         n_over = ((times - tails.step < firsts[:, None]) & (firsts[:, None] <= times)).sum(axis=1)
         if n_over.max() > _MOST_RUNS * len(times):

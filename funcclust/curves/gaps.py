@@ -4,11 +4,7 @@ import numpy as np
 
 from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import add_up, convert, larger, load, lowest, repeat, where_defined
-from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.source import Layout
-
-_LANES = TILE // 4
 
 
 def usable(rows: Floats, layout: Layout) -> Mask:
@@ -18,9 +14,8 @@ def usable(rows: Floats, layout: Layout) -> Mask:
 
 def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
     """Tell which flat curves are `usable`, and which have gaps."""
-    largest, n_missing = np.empty(len(rows)), np.empty(len(rows), np.intp)
-    _inspect(frozen(rows), largest, n_missing)
-    good = largest < LARGEST_VALUE
+    good, n_missing = np.empty(len(rows), bool), np.empty(len(rows), np.intp)
+    _inspect(frozen(rows), good, n_missing)
     # With so few values, all of them could lie at one time.
     if len(scant := np.flatnonzero(n_missing >= max(1, layout.size - len(layout.variables)))):
         good[scant] &= layout.times_seen(rows[scant]).sum(axis=1) >= min(2, len(layout.grid))
@@ -89,21 +84,13 @@ def _has_inner_gap(rows: Floats) -> bool:
 
 
 @kernel
-def _inspect(rows: Floats, largest: Floats, n_missing: Integers) -> None:
-    size = rows.shape[1]
-    whole = size - size % _LANES
-    zeros, ones = repeat(largest, 0, _LANES), repeat(largest, 1, _LANES)
+def _inspect(rows: Floats, good: Mask, n_missing: Integers) -> None:
     for i in range(len(rows)):
-        sizes = holes = zeros
-        for p in range(0, whole, _LANES):
-            values = convert(largest, load(rows, i * size + p, _LANES))
-            sizes = larger(larger(values, zeros - values), sizes)
-            holes += where_defined(values, zeros, ones)
-        most, count = -lowest(zeros - sizes), int(add_up(holes))
-        for p in range(whole, size):
-            most = abs(rows[i, p]) if abs(rows[i, p]) > most else most
-            count += rows[i, p] != rows[i, p]
-        largest[i], n_missing[i] = most, count
+        n_huge = n_gaps = 0
+        for p in range(rows.shape[1]):
+            n_huge += abs(rows[i, p]) >= LARGEST_VALUE
+            n_gaps += rows[i, p] != rows[i, p]
+        good[i], n_missing[i] = n_huge == 0, n_gaps
 
 
 @kernel

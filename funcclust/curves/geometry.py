@@ -111,9 +111,7 @@ def equal_spread_scales(
     scales = np.zeros(len(layout.variables))
     for variable in np.flatnonzero(counts @ moves > (counts.sum() >= LEAST_CURVES)):
         values = layout.unflatten(features)[:, variable] - median.reshape(layout.shape)[variable]
-        inside = (
-            np.zeros(len(values)) if scatter is None else scatter[:, variable] / weights / quadrature.sum()
-        )
+        inside = 0 * weights if scatter is None else scatter[:, variable] / weights / quadrature.sum()
         squares = np.nan_to_num(observed_mean(np.square(values), quadrature)) + inside
         tame = ~swamps_spread(squares, counts, moves[:, variable])
         mean = observed_mean(values[tame].T, weights[tame])

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from funcclust.arrays import Array, Floats
+from funcclust.arrays import Array, Floats, Integers
 from funcclust.cautions import AmbiguityError
 
 # This ratio is below the 24 between hours and days, and above any real difference in the length of runs.
@@ -28,6 +28,11 @@ def as_positions(times: Any, origin: Any = None) -> Floats:
 def is_dates(values: Array) -> bool:
     """Tell whether the values are dates, in any calendar."""
     return values.dtype.kind == "M" or (values.size > 0 and hasattr(values.flat[0], "calendar"))
+
+
+def first_and_last(seen: Any) -> tuple[Integers, Integers]:
+    """Return the first and the last point that is marked along the last axis."""
+    return seen.argmax(axis=-1), seen.shape[-1] - 1 - seen[..., ::-1].argmax(axis=-1)
 
 
 def as_times(labels: Any) -> Array:
@@ -72,7 +77,7 @@ class Grid:
     def of(cls, labels: Any, n_points: int, name: str = "time", units: str = "") -> "Grid":
         """Check a user's grid for curves of `n_points` points; None means equal steps on [0, 1]."""
         if labels is None:
-            return _unit_grid(n_points, name, units)
+            return cls(np.linspace(0, 1, n_points), name, units, given=False)
         if np.shape(labels) != (n_points,):
             raise ValueError(
                 f"The grid has shape {np.shape(labels)}, but each curve has {n_points} points. Give one grid "
@@ -164,9 +169,3 @@ class Grid:
                 f"{self.values[0]} to {self.values[-1]}{hint}. Give times in the same unit."
             )
         return known
-
-
-@lru_cache(8)
-def _unit_grid(n_points: int, name: str, units: str) -> Grid:
-    """Return equal steps on [0, 1]. They are cached, as every block of a stream asks for the same ones."""
-    return Grid(np.linspace(0, 1, n_points), name, units, given=False)

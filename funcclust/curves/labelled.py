@@ -3,7 +3,7 @@
 import itertools
 import math
 import tempfile
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -141,8 +141,6 @@ class LabelledSource(Source):
             return super().spans(max_bytes)
         period, slab = self._slab
         pieces = cut(period, self._rows_within(max_bytes, slab))
-        if len(pieces) == 1:
-            return cut(self.n_curves, self._rows_within(max_bytes, period))
         return [(at + start, at + stop) for at in range(0, self.n_curves, period) for start, stop in pieces]
 
     def dask_arrays(self) -> list[Any]:
@@ -184,22 +182,18 @@ class LabelledSource(Source):
         return np.asarray(values[tuple(position[dim] for dim in coordinate.dims)])
 
     def _rows_of(self, name: Hashable, rows: Rows) -> Array:
-        if self.in_memory or self._slab is None:
-            array = self._held[name]
-            if array.ndim == 2:
-                return array[rows]
-            return array[np.unravel_index(super().names(rows), array.shape[:-1])]
+        is_held = self.in_memory or self._slab is None
+        if is_held and self._held[name].ndim == 2:
+            return self._held[name][rows]
+        places = np.unravel_index(super().names(rows), self.shape)
+        if is_held:
+            return self._held[name][places]
         if not isinstance(rows, slice):
             return np.concatenate([self._rows_of(name, slice(row, row + 1)) for row in rows])
-        # Slice, load, then reshape: a lazy transpose or stack would load far more.
-        boxes = [
-            self.arrays[name].isel(dict(zip(self.dims, box, strict=False))).compute()
-            for box in _boxes(*rows.indices(self.n_curves)[:2], self.shape)
-        ]
-        n_points = len(self.layout.grid)
-        return np.concatenate(
-            [box.transpose(*self.dims, self.time).values.reshape(-1, n_points) for box in boxes]
-        )
+        # The box around the rows is loaded first, since a lazy transpose or stack would load far more.
+        box = {dim: slice(at.min(), at.max() + 1) for dim, at in zip(self.dims, places, strict=True)}
+        values = self.arrays[name].isel(box).compute().transpose(*self.dims, self.time).values
+        return np.asarray(values[tuple(at - at.min() for at in places)])
 
     @cached_property
     def _held(self) -> dict[Hashable, Array]:
@@ -236,8 +230,8 @@ class LabelledSource(Source):
             if 8 * slab * self.layout.size <= _LARGEST_SLAB_BYTES:
                 return math.prod(self.shape[depth:]), slab
             if self._chunk(dim) > 1:
-                return None
-        return 1, 1
+                break
+        return None
 
 
 def _as_names(labels: Array) -> Array:
@@ -246,21 +240,3 @@ def _as_names(labels: Array) -> Array:
     if len(labels) and isinstance(labels[0], tuple):
         return np.array(["/".join(map(str, label)) for label in labels])
     return labels
-
-
-def _boxes(start: int, stop: int, shape: list[int]) -> Iterator[tuple[slice, ...]]:
-    """Cover a range of flat positions with rectangular slices, in order."""
-    if not shape:
-        yield ()
-        return
-    inner = math.prod(shape[1:])
-    while start < stop:
-        index, offset = divmod(start, inner)
-        whole = 0 if offset else (stop - start) // inner
-        if whole:
-            yield (slice(index, index + whole),)
-            start += whole * inner
-        else:
-            end = min(inner, offset + stop - start)
-            yield from ((slice(index, index + 1), *box) for box in _boxes(offset, end, shape[1:]))
-            start += end - offset

@@ -1,11 +1,12 @@
 """What the rows of each run showed as they were written. A common grid can lose any of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from funcclust.arrays import Array, Floats, Integers, Mask
+from funcclust.curves.grid import first_and_last
 
 # How a run ended. CUT_OFF is an event that was inferred from the curves, where EVENT is the user's word.
 TIME, EVENT, EARLY, CUT_OFF, UNJUDGED = range(5)
@@ -52,10 +53,10 @@ class Record:
             for side, end in enumerate((np.fmin, np.fmax)):
                 record.extremes[rows, :, side] = reached = end.reduce(some, axis=2)
                 places[rows, :, side] = (some == reached[..., None]).argmax(axis=2)
-            lasts = len(times) - 1 - blank[..., ::-1].argmin(axis=2)
+            lasts = first_and_last(~blank)[1]
             record.final[rows] = np.take_along_axis(some, lasts[..., None], 2)[..., 0]
             seen = ~np.asarray(blank.all(axis=1))
-            first, last = seen.argmax(axis=1), np.asarray(len(times) - 1 - seen[:, ::-1].argmax(axis=1))
+            first, last = first_and_last(seen)
             record.span[rows] = np.where(seen.any(axis=1, keepdims=True), times[np.c_[first, last]], np.nan)
             inside = (np.arange(len(times)) >= first[:, None]) & (np.arange(len(times)) <= last[:, None])
             record.missing[rows] = (blank & inside[:, None]).any(axis=2)
@@ -93,14 +94,11 @@ class Record:
         )
 
     def take(self, rows: slice | Array) -> "Record":
-        return Record(*(getattr(self, each.name)[rows] for each in fields(self)))
+        return Record(*(column[rows] for column in vars(self).values()))
 
     @staticmethod
     def join(parts: Sequence["Record"]) -> "Record":
-        """Return the runs of all these records."""
-        return Record(
-            *(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Record))
-        )
+        return Record(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def beside(self, *others: "Record") -> "Record":
         """Return these runs with the variables of other records too."""

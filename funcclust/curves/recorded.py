@@ -85,9 +85,7 @@ class Recorded:
         own = own or (dict(data.coords.variables) if marked else {})
         own |= {key: data.variables[key] for key in (ENDING, _RESAMPLED) if key in data.variables}
         # The reader adds underscores to a name that a variable has taken.
-        self._names = {
-            str(key).rstrip("_"): key for key, array in own.items() if set(array.dims) <= set(dims)
-        }
+        self._names = {str(key).rstrip("_"): key for key in own if set(own[key].dims) <= set(dims)}
         along = {str(key).rstrip("_"): array.values for key, array in own.items() if array.dims == (time,)}
         if self._is_own and ENDING in own and ENDING not in self._names:
             raise ValueError(
@@ -135,18 +133,13 @@ class Recorded:
             first, *others = (self._variable(*each, read) for each in zip(variables, values, strict=True))
             record = first.beside(*others)
         span = np.c_[self._positions(read(_FIRST)), self._positions(read(_LAST))]
-        record = replace(
-            record,
-            span=np.where(span[:, :1] > span[:, 1:], span[:, ::-1], span),
-            stretched=read(_STRETCHED),
-            resampled=read(_RESAMPLED, self._was_resampled).astype(bool)
-            | (self._is_thinned and not self._trusts_grid),
-            ending=self._endings(
-                read(ENDING), read(_INFERRED, False).astype(bool) & (not self._is_users_word)
-            )
-            if ENDING in self._names
-            else record.ending,
-        )
+        span = np.where(span[:, :1] > span[:, 1:], span[:, ::-1], span)
+        resampled = read(_RESAMPLED, self._was_resampled).astype(bool)
+        resampled |= self._is_thinned and not self._trusts_grid
+        if ENDING in self._names:
+            inferred = read(_INFERRED, False).astype(bool) & (not self._is_users_word)
+            record.ending[:] = self._endings(read(ENDING), inferred)
+        record = replace(record, span=span, stretched=read(_STRETCHED), resampled=resampled)
         return self._within_window(record)
 
     def _endings(self, names: Array, inferred: Mask) -> Array:
@@ -191,7 +184,14 @@ class Recorded:
         record.final[:, 0], record.missing[:, 0] = read(f"{owner}_final"), read(f"{owner}_has_gaps", False)
         # A run that the user has blanked is not vouched for.
         record.missing[:, 0] |= (prints.counts == 0) & np.isinf(self._window).all()
-        return record if line == (1, 0) else _snapped(record.rescaled(*np.reshape(line, (2, 1))), values)
+        if line == (1, 0):
+            return record
+        # A fitted change of unit is not exact, so an extreme is taken from the grid where the grid has it.
+        record = record.rescaled(*np.reshape(line, (2, 1)))
+        shown = np.stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], axis=1)[:, None]
+        same = abs(record.extremes - shown) <= 100 * prints.precision * abs(shown).max(axis=2, keepdims=True)
+        record.extremes[same] = record.bounds[same] = shown[same]
+        return record
 
     def _fingerprints(self, values: Floats, probed: Array) -> _Fingerprints:
         probes = np.full(len(values), np.nan)
@@ -242,12 +242,3 @@ def _change_of_unit(prints: _Fingerprints, owner: str, read: Callable[..., Array
     offset = float(new.mean() - factor * old.mean())
     rounding = prints.precision * (abs(factor * old).max() + abs(offset) + prints.sizes.max())
     return (factor, offset) if factor and abs(new - factor * old - offset).max() <= rounding else None
-
-
-def _snapped(record: Record, values: Floats) -> Record:
-    """Take an extreme from the grid where the grid has it, since a fitted change of unit is not exact."""
-    shown = np.stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)], axis=1)[:, None]
-    precision = _DOUBLE if values.dtype == np.float64 else _SINGLE
-    same = abs(record.extremes - shown) <= 100 * precision * abs(shown).max(axis=2, keepdims=True)
-    extremes = np.where(same, shown, record.extremes)
-    return replace(record, extremes=extremes, bounds=extremes.copy())

@@ -27,9 +27,8 @@ class Sample:
     def arranged(self, order: Any) -> "Sample":
         """Return the curves with their variables in this order."""
         values = self.values.reshape(*self.extremes.shape[:2], self.values.shape[1] // self.extremes.shape[1])
-        return replace(
-            self, values=values[:, order].reshape(self.values.shape), extremes=self.extremes[:, order]
-        )
+        flat = values[:, order].reshape(self.values.shape)
+        return replace(self, values=flat, extremes=self.extremes[:, order])
 
     @staticmethod
     def join(parts: list["Sample"]) -> "Sample":
@@ -59,10 +58,7 @@ def stratified(
     Draws are evenly spaced but jittered, since sweeps arrive sorted or periodic. A group within
     its quota is taken whole. Rows of group -1 are never drawn.
     """
-    size = min(len(groups), n_groups * quota)
-    rows, shares = np.empty(size, np.intp), np.empty(size)
-    n_drawn = _draw(groups, frozen(weights), np.zeros((n_groups, 5)), quota, counter(rng), rows, shares)
-    return rows[:n_drawn], shares[:n_drawn]
+    return _draw(groups, frozen(weights), n_groups, quota, counter(rng))
 
 
 def spread_rows(weights: Floats, quota: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
@@ -74,36 +70,28 @@ def spread_rows(weights: Floats, quota: int, rng: np.random.Generator) -> tuple[
 
 
 @kernel
-def _draw(
-    groups: Integers,
-    weights: Floats,
-    tallies: Floats,
-    quota: int,
-    random: Array,
-    rows: Integers,
-    shares: Floats,
-) -> int:
-    count, step, passed, target, drawn = 0, 1, 2, 3, 4
+def _draw(groups: Integers, weights: Floats, k: int, quota: int, random: Array) -> tuple[Integers, Floats]:
+    counts, steps, passed, targets, drawn = np.zeros((5, k))
     for i in range(len(groups)):
         if groups[i] >= 0 and weights[i] > 0:
-            tallies[groups[i], count] += 1
-            tallies[groups[i], step] += weights[i] / quota
-    for group in range(len(tallies)):
-        tallies[group, target] = uniform(random) * tallies[group, step]
-    n_drawn = 0
-    for i in range(len(groups)):
-        group = groups[i]
+            counts[groups[i]] += 1
+            steps[groups[i]] += weights[i] / quota
+    for group in range(k):
+        targets[group] = uniform(random) * steps[group]
+    size = min(len(groups), k * quota)
+    rows, shares, n_drawn = np.empty(size, np.intp), np.empty(size), 0
+    for i, group in enumerate(groups):
         if group < 0 or weights[i] == 0:
             continue
         share = weights[i]
-        if tallies[group, count] > quota:
+        if counts[group] > quota:
             share = 0.0
-            tallies[group, passed] += weights[i]
-            while tallies[group, passed] > tallies[group, target] and tallies[group, drawn] < quota:
-                share += tallies[group, step]
-                tallies[group, drawn] += 1
-                tallies[group, target] = (tallies[group, drawn] + uniform(random)) * tallies[group, step]
+            passed[group] += weights[i]
+            while passed[group] > targets[group] and drawn[group] < quota:
+                share += steps[group]
+                drawn[group] += 1
+                targets[group] = (drawn[group] + uniform(random)) * steps[group]
         if share > 0:
             rows[n_drawn], shares[n_drawn] = i, share
             n_drawn += 1
-    return n_drawn
+    return rows[:n_drawn], shares[:n_drawn]

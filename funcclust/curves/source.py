@@ -144,9 +144,8 @@ class ArraySource(Source):
         check_shape(array.shape)
         n_variables = array.shape[2] if array.ndim == 3 else 1
         variables = tuple(f"y{i}" for i in range(n_variables)) if array.ndim == 3 else ("y",)
-        self.layout = Layout(
-            Grid.of(grid, array.shape[1]), variables, ("",) * n_variables, variable_axis=array.ndim == 3
-        )
+        points = Grid.of(grid, array.shape[1])
+        self.layout = Layout(points, variables, ("",) * n_variables, variable_axis=array.ndim == 3)
         self.n_curves = array.shape[0]
         self.in_memory = isinstance(array, np.ndarray)
         self.array = array
@@ -157,9 +156,8 @@ class ArraySource(Source):
     def values(self, rows: Rows) -> Array:
         # take is the quicker, but would first copy a whole array that is not in C order.
         in_order = self.in_memory and self.array.flags.c_contiguous and self.array.flags.aligned
-        block = unmasked(
-            self.array.take(rows, 0) if in_order and isinstance(rows, np.ndarray) else self.array[rows]
-        )
+        takes = in_order and isinstance(rows, np.ndarray)
+        block = unmasked(self.array.take(rows, 0) if takes else self.array[rows])
         return block[:, None, :] if block.ndim == 2 else block.transpose(0, 2, 1)
 
     def dask_arrays(self) -> list[Any]:

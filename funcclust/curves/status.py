@@ -5,6 +5,7 @@ from enum import Enum
 import numpy as np
 
 from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.source import Layout
 
 COMPLETE, PARTIAL, SKIPPED = range(3)
@@ -37,7 +38,7 @@ def why_unusable(curve: Floats) -> Unusable | None:
 def find_windows(seen: Mask, counts: Floats, layout: Layout) -> Integers:
     """Return `Geometry.windows`, given which values each row holds and how many curves it stands for."""
     at_times, n_points = np.asarray(layout.unflatten(seen).any(axis=1)), len(layout.grid)
-    first, last = at_times.argmax(axis=1), n_points - 1 - at_times[:, ::-1].argmax(axis=1)
+    first, last = first_and_last(at_times)
     present = counts * at_times.any(axis=1)
     crossing = np.cumsum(np.bincount(first, present, n_points) - np.bincount(last, present, n_points))
     labels = np.tile(np.append(0, np.cumsum(crossing[:-1] < 0.5)), len(layout.variables))

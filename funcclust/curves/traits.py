@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Array, Floats
-from funcclust.core.compiled.jit import frozen, inner, kernel
+from funcclust.core.compiled.jit import frozen, kernel
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.record import HIGH, LOW, Record
 
 _LAST_SHARE = 0.3  # The end level and the swing are those of this last share of a run.
 _DEAD_BAND = 0.1  # Of a run's range. Smaller reversals are noise, and are no turns.
-_AREA, _SEEN, _TRAVEL, _RISE, _FALL = range(5)
+_AREA, _SEEN, _TRAVEL, _RISE, _FALL, _DROP, _REBOUND = range(7)
 _OUTLASTS = 0.05  # Of its duration. If the grid lacks more of a run than this, it cannot describe the run.
 
 
@@ -42,22 +43,19 @@ class WrittenRuns:
             return shown
         # Where the grid holds all rows, values that end before their run does were masked by the user.
         due = np.searchsorted(self.times, np.nan_to_num(self.recorded.span[:, 1], nan=-np.inf), "right") - 1
-        shown.missing[:] |= (
-            np.isnan(self.values[np.arange(len(due)), :, due])
-            & ((due >= 0) & ~self.recorded.resampled)[:, None]
-        )
+        masked = np.isnan(self.values[np.arange(len(due)), :, due])
+        shown.missing[:] |= masked & ((due >= 0) & ~self.recorded.resampled)[:, None]
         return self.recorded.completed(shown)
 
     @cached_property
     def course(self) -> Floats:
-        """(5, n, n_variables): the integral, the time it covers, the travel, the steepest rise and fall."""
-        found = self._on_grid(_course, 5)
+        """(7, n, n_variables): what one pass along each curve shows, from `_AREA` to `_REBOUND`."""
+        found = self._on_grid(_course, 7)
         if self.recorded is not None:  # An event can come up to a step after the last point of the grid.
-            last = len(self.times) - 1 - np.isnan(self.values[..., ::-1]).argmin(axis=2)
+            last = first_and_last(~np.isnan(self.values))[1]
             rest = np.fmax(self.record.span[:, 1:] - self.times[last], 0) * ~self.record.missing
-            found[_AREA] += (
-                rest * (np.take_along_axis(self.values, last[..., None], 2)[..., 0] + self.record.final) / 2
-            )
+            on_grid = np.take_along_axis(self.values, last[..., None], 2)[..., 0]
+            found[_AREA] += rest * (on_grid + self.record.final) / 2
             found[_SEEN] += rest
         return found
 
@@ -65,11 +63,6 @@ class WrittenRuns:
     def late(self) -> Floats:
         """(2, n, n_variables): the mean and the standard deviation of the last part of each run."""
         return self._on_grid(_late, 2)
-
-    @cached_property
-    def reversals(self) -> Floats:
-        """(2, n, n_variables): the largest fall from an earlier value, and the largest rise."""
-        return self._on_grid(_reversals, 2)
 
     @property
     def duty(self) -> Floats:
@@ -110,10 +103,9 @@ class WrittenRuns:
         with np.errstate(invalid="ignore", divide="ignore"):
             back = np.nan_to_num(beyond[rows, after] / (beyond[rows, after] - beyond[rows, before]), posinf=0)
         crossing = self.times[after] - back * (self.times[after] - self.times[before])
+        crossing[~(beyond[rows, after] > 0)] = np.nan
         # The grid can lose a spike, or end before it. The run has crossed by the time of its extreme.
-        crossing = np.fmin(
-            np.where(beyond[rows, after] > 0, crossing, np.nan), self.record.times[:, variable, side]
-        )
+        crossing = np.fmin(crossing, self.record.times[:, variable, side])
         return np.where(sign * (self.record.extremes[:, variable, side] - level) > 0, crossing, np.nan)
 
 
@@ -140,8 +132,8 @@ TRAITS = {
     "end": Trait(lambda runs: runs.late[0], "the final level of {}"),
     "swing": Trait(lambda runs: runs.late[1], "the final swing of {}"),
     "turns": Trait(lambda runs: runs.turns, "how often {} rises and falls"),
-    "drop": Trait(lambda runs: runs.reversals[0], "the largest drop of {}"),
-    "rebound": Trait(lambda runs: runs.reversals[1], "the largest climb of {}"),
+    "drop": Trait(lambda runs: runs.course[_DROP], "the largest drop of {}"),
+    "rebound": Trait(lambda runs: runs.course[_REBOUND], "the largest climb of {}"),
     "overshoot": Trait(lambda runs: runs.extreme(HIGH) - runs.late[0], "how far {} peaks above its end"),
     "undershoot": Trait(lambda runs: runs.late[0] - runs.extreme(LOW), "how far {} dips below its end"),
     "duty": Trait(lambda runs: runs.duty, "the place of the mean of {} within its range"),
@@ -152,9 +144,13 @@ TRAITS = {
 def _course(times: Floats, rows: Floats, found: Floats) -> None:
     rates = 1 / (times[1:] - times[:-1])
     for i in range(len(rows)):
-        area = seen = travel = rise = fall = 0.0
-        for p in range(1, len(times)):
-            change = np.float64(rows[i, p]) - rows[i, p - 1]
+        area = seen = travel = rise = fall = drop = rebound = 0.0
+        low, high = np.inf, -np.inf
+        for p in range(len(times)):
+            if rows[i, p] == rows[i, p]:
+                low, high = min(low, rows[i, p]), max(high, rows[i, p])
+                drop, rebound = max(drop, high - rows[i, p]), max(rebound, rows[i, p] - low)
+            change = np.float64(rows[i, p]) - rows[i, p - 1] if p else np.nan
             if change == change:
                 step, slope = times[p] - times[p - 1], change * rates[p - 1]
                 area, seen = area + (rows[i, p] - change / 2) * step, seen + step
@@ -162,6 +158,8 @@ def _course(times: Floats, rows: Floats, found: Floats) -> None:
         if seen > 0:
             found[_AREA, i], found[_SEEN, i], found[_TRAVEL, i] = area, seen, travel
             found[_RISE, i], found[_FALL, i] = rise, fall
+        if low <= high:
+            found[_DROP, i], found[_REBOUND, i] = drop, rebound
 
 
 @kernel
@@ -188,46 +186,26 @@ def _late(times: Floats, rows: Floats, found: Floats) -> None:
         found[1, i] = np.sqrt(max(square / total - shift**2, 0.0)) if total > 0 else 0 * level
 
 
-@kernel
-def _reversals(times: Floats, rows: Floats, found: Floats) -> None:
-    for i in range(len(rows)):
-        low, high, drop, rebound = np.inf, -np.inf, 0.0, 0.0
-        for p in range(len(times)):
-            if rows[i, p] == rows[i, p]:
-                low, high = min(low, rows[i, p]), max(high, rows[i, p])
-                drop, rebound = max(drop, high - rows[i, p]), max(rebound, rows[i, p] - low)
-        if low <= high:
-            found[0, i], found[1, i] = drop, rebound
-
-
-@kernel
 def _turns(times: Floats, rows: Floats, found: Floats) -> None:
     """Count how many times over each curve travels its own range."""
-    travel, eased = np.empty(rows.shape[1]), np.empty(rows.shape[1])
-    for i in range(len(rows)):
-        extent = _follow(rows[i], travel, eased)
-        found[0, i] = travel[-1] / extent if extent > 0 else extent if extent == 0 else np.nan
+    travel, eased = follow(rows)
+    extent = np.fmax.reduce(eased, axis=1) - np.fmin.reduce(eased, axis=1)
+    found[0] = travel[:, -1] / np.where(extent == 0, 1, extent)
 
 
 @kernel
-def follow(rows: Floats, travel: Floats, eased: Floats) -> None:
-    """Follow each curve with some slack, and add up how far the follower moves."""
+def follow(rows: Floats) -> tuple[Floats, Floats]:
+    """Follow each curve with some slack. Return how far the follower has moved, and where it is."""
+    travel, eased = np.empty(rows.shape), np.empty(rows.shape)
     for i in range(len(rows)):
-        _follow(rows[i], travel[i], eased[i])
-
-
-@inner
-def _follow(row: Floats, travel: Floats, eased: Floats) -> float:
-    """Return the range of the follower."""
-    low, high, held, total = np.inf, -np.inf, np.nan, 0.0
-    for p in range(len(row)):
-        low, high = row[p] if row[p] < low else low, row[p] if row[p] > high else high
-    slack, low, high = _DEAD_BAND * (high - low) / 2, np.inf, -np.inf
-    for p in range(len(row)):
-        if row[p] == row[p]:
-            held = held if held == held else np.float64(row[p])
-            moved = min(max(held, row[p] - slack), row[p] + slack)
-            total, held = total + abs(moved - held), moved
-            low, high = min(low, held), max(high, held)
-        travel[p], eased[p] = total, held
-    return high - low
+        row, low, high, held, total = rows[i], np.inf, -np.inf, np.nan, 0.0
+        for p in range(len(row)):
+            low, high = row[p] if row[p] < low else low, row[p] if row[p] > high else high
+        slack = _DEAD_BAND * (high - low) / 2
+        for p in range(len(row)):
+            if row[p] == row[p]:
+                held = held if held == held else np.float64(row[p])
+                moved = min(max(held, row[p] - slack), row[p] + slack)
+                total, held = total + abs(moved - held), moved
+            travel[i, p], eased[i, p] = total, held
+    return travel, eased

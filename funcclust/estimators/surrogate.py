@@ -22,15 +22,11 @@ from funcclust.core.compiled.jit import generator
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
 from funcclust.curves.prepared import SourceCurves
-from funcclust.curves.source import Source
 from funcclust.estimators.curve_clustering import CurveClustering
-from funcclust.fit import driver
-from funcclust.fit.routes.choosing import FitRequest
 from funcclust.io import read_inputs
 from funcclust.io.inputs.extrapolation import warn_of_extrapolation
 from funcclust.io.inputs.join import matched
 from funcclust.model import storage
-from funcclust.model.options import FitOptions
 from funcclust.model.storage.surrogate import ROOT
 from funcclust.surrogate import forms, next_runs, sobol, validation
 from funcclust.surrogate.campaign import Regimes, gathered, launched
@@ -123,7 +119,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         seed = int(generator(self.random_state).integers(2**32))
         if regimes is None:  # A clustering needs curves, so it sees each number as a level.
             clustered = curves.source if form is None else as_source(outputs.isel(time=[0, 0]))
-            regimes = self._cluster(clustered, names, seed)
+            regimes = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
+            with warnings.catch_warnings(action="ignore", category=Caution):  # Those are for its own users.
+                regimes.fit(clustered, names=names)
         parts = gathered(runs, curves, Regimes.of(regimes, curves), seed)
         form = form or forms.form_of(X, curves.source)
         return Fitting(*parts, runs.space, curves.layout, form, tuple(self.models), seed), regimes
@@ -210,17 +208,13 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The result holds `Q2`, `Q2_by_variable`, and the share of the runs that stay `in_band`, for bands of
         this `coverage`. Its ``attrs["verdict"]`` says the same in words.
         """
-        fitted = self._fitted
+        fitted, space = self._fitted, self._fitted.space
         outputs = (forms.numbers_in(X, grid) or (X,))[0] if fitted.of_numbers else X
         curves = SourceCurves(as_source(outputs, grid), fitted.layout)
         names = curves.names(slice(None))
         truth = fitted.layout.unflatten(curves.raw(slice(None))).astype(float)
         truth[np.isinf(truth)] = np.nan
-        if (
-            inputs is None
-            or run
-            or (curves.source.named and fitted.space.has_ids(self._table(inputs), names))
-        ):
+        if inputs is None or run or (curves.source.named and space.has_ids(self._table(inputs), names)):
             inputs, run = table_of_inputs(inputs, X, names, run)
             inputs, joined, _ = matched(inputs, names, run)
             truth = truth[joined.rows >= 0]
@@ -334,14 +328,6 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Surrogate is not fitted yet. Call fit first.")
         return self._held
-
-    def _cluster(self, source: Source, names: Any, seed: int) -> CurveClustering:
-        """Find the regimes, without the warnings that `CurveClustering.fit` has for its own users."""
-        model = CurveClustering(n_jobs=self.n_jobs, random_state=self.random_state)
-        options, rng = FitOptions.of(vars(model)).naming(names), generator(seed)
-        with Threads(self.n_jobs) as threads:
-            model.holding(*driver.fit(model.method(), FitRequest(source, None, None, options, rng, threads)))
-        return model
 
     def _limits(self, above: Bounds, below: Bounds) -> tuple[Limit, ...]:
         """Read the limits. For a surrogate of traits, one on a variable is one on its peak or trough."""

@@ -10,7 +10,6 @@ from funcclust.arrays import Floats, Integers, Mask
 from funcclust.model.measures import STOP
 from funcclust.model.tree import Ground
 from funcclust.regimes.evidence import Evidence
-from funcclust.regimes.table import Number
 from funcclust.regimes.valleys import Columns, Valleys
 
 _AMPLE = 45.0  # More evidence than this makes a valley no better.
@@ -37,10 +36,9 @@ class Border:
 
     def holds(self, among: Mask) -> bool:
         """Tell whether it parts regimes. It must often recur, unless a side is too small to lose any run."""
-        n_smaller = min(self.above[among].sum(), (~self.above)[among].sum())
-        return self.ground is Ground.ROUND or (
-            self.strength > 1 and (n_smaller < _FEW or self.stability() >= _RECURS)
-        )
+        if self.ground is Ground.ROUND:
+            return True
+        return self.strength > 1 and (_smaller(self.above[among]) < _FEW or self.stability() >= _RECURS)
 
 
 def resampled(order: Integers, finds: Callable[[Mask], bool]) -> float:
@@ -67,58 +65,44 @@ def best_border(evidence: Evidence, among: Mask, with_scores: bool) -> Border | 
     values = columns.values[valleys.column][:, among]
     sides = (values >= valleys.high[:, None]).astype(np.float32) - (values <= valleys.low[:, None])
     can_lead, borders = np.isnan(values).mean(axis=1) < 0.03, list[Border]()
+
+    def joined(some: Integers, signs: Floats, weights: Floats) -> Border:
+        """Join valleys that agree. The one that is closest to their vote places the runs in transit."""
+        agreeing = valleys.take(some)
+        middles, own = (agreeing.low + agreeing.high) / 2, columns.take(agreeing.column)
+        votes = np.nan_to_num(np.sign(own.values - middles[:, None])) * signs[:, None]
+        verdict = np.sign(weights * _merits(agreeing) @ votes) * among
+        lead = int(np.argmax(np.where(can_lead[some], votes @ verdict, -np.inf)))
+        above = own.values[lead] > middles[lead]
+        variables = [numbers[column].variable for column in agreeing.column]
+        # A regime shows in many of the variables. A valley in one of twenty is more often a side effect.
+        weights = weights * np.sqrt(min(1, len(set(variables)) / evidence.n_telling))
+
+        def finds(kept: Mask) -> bool:
+            again = _valleys(own, among & kept, evidence)
+            same = (again.low < agreeing.high[again.column]) & (again.high > agreeing.low[again.column])
+            merits = np.zeros(len(weights))
+            np.maximum.at(merits, again.column[same], _merits(again)[same])
+            return _strength(weights @ np.square(merits), above[among & kept]) > 1
+
+        stability = cache(lambda: resampled(own.order[lead], finds))
+        square = weights @ np.square(_merits(agreeing))
+        gain = float(np.sqrt(square * _smaller(above[among]) * len(set(variables))))
+        return Border(above, Ground.VALLEY, _strength(square, above[among]), gain, stability, variables[lead])
+
     waiting = can_lead.copy()
     while waiting.any() and len(borders) < _MOST_TRIED:
         signs = _agreement(sides, int(waiting.argmax()))
         some = np.flatnonzero(signs)
-        weights = _weights(values[some], sides[waiting.argmax()])
-        agreeing = valleys.take(some), signs[some], weights, can_lead[some]
-        borders.append(_border(columns, numbers, *agreeing, among, evidence))
+        borders.append(joined(some, signs[some], _weights(values[some], sides[waiting.argmax()])))
         waiting[some] = False
     borders.sort(key=lambda each: (each.strength > 1 and each.gain, each.strength), reverse=True)
     borders = [each for each in borders if not _is_fringe(each.above, among, ~evidence.tame)]
     return next((each for each in borders if each.holds(among)), [*borders, None][0])
 
 
-def _border(
-    columns: Columns,
-    numbers: list[Number],
-    valleys: Valleys,
-    signs: Floats,
-    weights: Floats,
-    can_lead: Mask,
-    among: Mask,
-    evidence: Evidence,
-) -> Border:
-    """Join valleys that agree. The one that is closest to their vote places the runs in transit."""
-    middles, own = (valleys.low + valleys.high) / 2, columns.take(valleys.column)
-    votes = np.nan_to_num(np.sign(own.values - middles[:, None])) * signs[:, None]
-    verdict = np.sign(weights * _merits(valleys) @ votes) * among
-    lead = int(np.argmax(np.where(can_lead, votes @ verdict, -np.inf)))
-    above = own.values[lead] > middles[lead]
-    breadth = len({numbers[column].variable for column in valleys.column})
-    # A regime shows in many of the variables. A valley in one of twenty is more often a side effect.
-    weights = weights * np.sqrt(min(1, breadth / evidence.n_telling))
-
-    def finds(kept: Mask) -> bool:
-        again = _valleys(own, among & kept, evidence)
-        again = again.take(
-            (again.low < valleys.high[again.column]) & (again.high > valleys.low[again.column])
-        )
-        merits = np.zeros(len(weights))
-        np.maximum.at(merits, again.column, _merits(again))
-        return _strength(weights @ np.square(merits), above[among & kept]) > 1
-
-    square, n_smaller = weights @ np.square(_merits(valleys)), min(above[among].sum(), (~above)[among].sum())
-    gain = np.sqrt(square * n_smaller * breadth)
-    return Border(
-        above,
-        Ground.VALLEY,
-        _strength(square, above[among]),
-        float(gain),
-        cache(lambda: resampled(own.order[lead], finds)),
-        numbers[valleys.column[lead]].variable,
-    )
+def _smaller(above: Mask) -> int:
+    return int(min(above.sum(), (~above).sum()))
 
 
 def _is_fringe(above: Mask, among: Mask, wild: Mask) -> bool:
@@ -143,8 +127,7 @@ def _strength(square: float, above: Mask) -> float:
     A few runs cannot give much evidence. So from `RARE[0]` runs on, less is asked of them the more the other
     side outnumbers them, up to `RARE[1]` times: it then shows how far the usual runs reach.
     """
-    n_smaller = min(above.sum(), (~above).sum())
-    odds = min(len(above) / n_smaller - 1, RARE[1]) if n_smaller >= RARE[0] else 1
+    odds = min(len(above) / _smaller(above) - 1, RARE[1]) if _smaller(above) >= RARE[0] else 1
     return float(np.sqrt(square) * odds**0.3 / _NEEDED)
 
 
@@ -165,10 +148,8 @@ def _weights(values: Floats, sides: Floats) -> Floats:
 
     products = np.zeros((len(values),) * 2)
     for own in (values[:, sides < 0], values[:, sides > 0]):
-        ranks = np.nan_to_num(rankdata(own, axis=1, nan_policy="omit"))
-        ranks = (
-            np.where(ranks > 0, ranks - ((ranks > 0).sum(axis=1, keepdims=True) + 1) / 2, 0) / own.shape[1]
-        )
+        ranks = rankdata(own, axis=1, nan_policy="omit")
+        ranks = np.nan_to_num(ranks - ((ranks > 0).sum(axis=1, keepdims=True) + 1) / 2) / own.shape[1]
         products += abs(ranks @ ranks.T)
     norms = np.sqrt(np.diag(products))
     likeness = np.square(products / np.maximum(np.outer(norms, norms), 1e-60))
@@ -181,10 +162,8 @@ def halving(evidence: Evidence, among: Mask) -> Border | None:
     columns = evidence.columns if evidence.numbers else evidence.scores(among)[0]
     values = columns.values[:, among]
     middles = np.median(values, axis=1)
-    shares = np.nan_to_num(
-        abs(values - middles[:, None]).mean(axis=1) / np.maximum(columns.spread, columns.resolution)
-    )
-    shares *= (values > middles[:, None]).any(axis=1)
+    shares = abs(values - middles[:, None]).mean(axis=1) / np.maximum(columns.spread, columns.resolution)
+    shares = np.nan_to_num(shares) * (values > middles[:, None]).any(axis=1)
     if not shares.any():
         return None
     best = int(shares.argmax())

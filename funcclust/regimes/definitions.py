@@ -6,6 +6,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask, squared_distances
 from funcclust.curves.gaps import interpolated
+from funcclust.curves.geometry import observed_mean
 from funcclust.model.measures import STOP, Margin, Measure, TraitMeasure
 from funcclust.model.tree import Ground, Previews
 from funcclust.regimes.borders import Border
@@ -34,22 +35,18 @@ def define(evidence: Evidence, among: Mask, border: Border) -> tuple[Measure, fl
             measure, values = replace(measure, width=0.0), rough
     low, high = _gap(values, above)
     shares = np.array([0.48, 0.52])
+    middle = low + shares * (high - low)
     if number.floor and low > -number.floor:
-        return (
-            measure,
-            _roundest((low + number.floor) ** (1 - shares) * (high + number.floor) ** shares - number.floor),
-            values,
-        )
-    return measure, _roundest(low + shares * (high - low)), values
+        middle = (low + number.floor) ** (1 - shares) * (high + number.floor) ** shares - number.floor
+    return measure, _roundest(middle), values
 
 
 def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
     """Return the trait in which one threshold draws the border best, and most plainly, if any does."""
     columns, sides = evidence.columns, (among & ~border.above, among & border.above)
     lower, upper = (columns.values[:, side] for side in sides)
-    gaps = np.fmax(
-        *(np.fmin.reduce(a, axis=1) - np.fmax.reduce(b, axis=1) for a, b in ((lower, upper), (upper, lower)))
-    )
+    rise = np.fmin.reduce(upper, axis=1) - np.fmax.reduce(lower, axis=1)
+    gaps = np.fmax(rise, np.fmin.reduce(lower, axis=1) - np.fmax.reduce(upper, axis=1))
     exact = np.flatnonzero((gaps > 0) & (np.isnan(columns.values[:, among]).mean(axis=1) < 0.03))
     if not len(exact):
         return None
@@ -99,15 +96,13 @@ def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
         rows[np.square(points[rows] - place).sum(axis=1).argmin()]
         for rows, place in zip(members, places, strict=True)
     ]
-    examples = [_mean(raw[rows]) for rows in members]
+    examples = [observed_mean(raw[rows].T, np.ones(len(rows))) for rows in members]
     if not evidence.view.averages:
         places, examples = points[chosen], list(raw[chosen])
     squares = squared_distances(points, places)
     while border.strength > 1 and border.groups is None and len(chosen) < _MOST_EXAMPLES:
-        own, other = (
-            np.where((above[chosen] == above[:, None]) == side, squares, np.inf).min(axis=1)
-            for side in (True, False)
-        )
+        alike = above[chosen] == above[:, None]
+        own, other = (np.where(side, squares, np.inf).min(axis=1) for side in (alike, ~alike))
         if not (own > _SURE * other).any():
             break
         chosen.append((own - _SURE * other).argmax())
@@ -118,15 +113,8 @@ def _by_examples(evidence: Evidence, among: Mask, border: Border) -> Margin:
     like = "run " * below.isdigit() + below, "run " * over.isdigit() + over
     # An example that ends inside the span holds its last value, as it does in the search.
     layout = evidence.layout
-    held = interpolated(layout.unflatten(np.array(examples)), layout.grid.x)
-    return Margin(
-        evidence.view, scales.tolist(), space.span, held.reshape(len(held), -1), upper, layout, like
-    )
-
-
-@np.errstate(invalid="ignore")
-def _mean(raw: Floats) -> Floats:
-    return np.asarray(np.nansum(raw, axis=0, dtype=float) / np.isfinite(raw).sum(axis=0))
+    held = interpolated(layout.unflatten(np.array(examples)), layout.grid.x).reshape(len(examples), -1)
+    return Margin(evidence.view, scales.tolist(), space.span, held, upper, layout, like)
 
 
 def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> Previews:
@@ -136,12 +124,10 @@ def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> 
     stops: Integers = start + np.maximum(2, (np.arange(_LENGTHS) + 1) * (stop - start) // _LENGTHS)
     n_tried = int(np.clip(_TRIED_VALUES // layout.size, _PREVIEWED, 8 * _PREVIEWED))
     kept = np.linspace(0, n_tried - 1, _PREVIEWED).round().astype(int)
+    # The runs are chosen in an order that depends neither on units nor on how they were given.
+    mean = TraitMeasure("mean", int(np.argmax(evidence.scales > 0)), measure.span)
     for side, among in enumerate(sides):
-        # The runs are chosen in an order that depends neither on units nor on how they were given.
-        means = evidence.measured(
-            TraitMeasure("mean", int(np.argmax(evidence.scales > 0)), measure.span), among
-        )
-        order = np.flatnonzero(among)[np.argsort(means)]
+        order = np.flatnonzero(among)[np.argsort(evidence.measured(mean, among))]
         killed = evidence.raw(order[np.arange(n_tried) * len(order) // n_tried])
         for length, end in reversed([*enumerate(stops)]):
             layout.unflatten(killed)[..., end:] = np.nan

@@ -1,6 +1,5 @@
 """The runs of one window of time that count as evidence, with all the numbers that describe them."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,15 @@ from funcclust.compare.distances.overlap import bridged
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.geometry import Geometry
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.replicates import first_of_replicates
 from funcclust.curves.sample import Sample
 from funcclust.curves.stops import own_ends
 from funcclust.curves.view import View
 from funcclust.model.measures import STOP, Measure, TraitMeasure
 from funcclust.regimes.designs import FEWEST_REPEATED, fresh_copies, shows_settings
-from funcclust.regimes.strays import are_wild, lonely_runs
-from funcclust.regimes.table import FINEST, SHAPES, Number, Variable
+from funcclust.regimes.strays import are_wild, drawn_in, lonely_runs
+from funcclust.regimes.table import FINEST, SHAPES, Number, Table, described
 from funcclust.regimes.valleys import Columns
 
 AXES = 32
@@ -58,7 +58,7 @@ class Evidence:
     ) -> None:
         self.layout, self.view, self._by_traits = geometry.layout, view, by_traits
         self._threads = threads
-        first, last = _ends(self.layout.times_seen(sample.values)[rows])
+        first, last = first_and_last(self.layout.times_seen(sample.values)[rows])
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
         self.span = start, 1 + (stop if np.mean(last == stop) > 0.5 else int(last.max()))
@@ -81,19 +81,13 @@ class Evidence:
                 levels = self._describe(self.rows[fresh], last[kept][fresh], not by_chance)
         # A variable that is only noise has no shape, and offers no more than one chance of a valley.
         shaped = zip(self.numbers, np.isfinite(self.columns.values).mean(axis=1) > 0.5, strict=True)
-        self.n_telling = max(
-            1,
-            len(
-                {n.variable for n, is_known in shaped if is_known and n.measure and n.measure.kind in SHAPES}
-            ),
-        )
+        telling = {n.variable for n, known in shaped if known and n.measure and n.measure.kind in SHAPES}
+        self.n_telling = max(1, len(telling))
         self.ids = sample.names[self.rows]
         self.stopped = self._last < self._last.max()
         self.fails = self.stopped & (self.stopped.mean() < _MOST_FAILING) & (not by_chance)
         points = self.space(np.ones(len(self.rows), bool)).points
-        self.lonely = (
-            lonely_runs(points / (abs(drawn_in(points)).max() or 1)) & ~self.fails & ~named[self.rows]
-        )
+        self.lonely = lonely_runs(points) & ~self.fails & ~named[self.rows]
         self.tame = ~self.lonely | (not are_wild(self.lonely, points, levels))
         self.in_sweep = is_varied and shows_settings(self.columns)
         if self.in_sweep:  # Just above zero, the levels of a design are decades apart.
@@ -115,12 +109,12 @@ class Evidence:
         parts, levels = [(Columns.of(np.zeros((0, len(rows))), np.zeros(0)), list[Number]())], [0 * last]
         self._rough, self._smooth = values[rows, :, ::stride], values[rows, :, ::stride]
 
-        def describe(j: int) -> tuple[list[tuple[Columns, list[Number]]], Floats]:
+        def describe(j: int) -> tuple[list[Table], Floats]:
             smooth, traits = values[rows, j], []
             if self._by_traits:
-                variable = Variable.of(j, smooth, grid)
-                self._rough[:, j], smooth = variable.rough[:, ::stride], variable.smooth
-                self._smooth[:, j], traits = smooth[:, ::stride], [variable.columns(self.span)]
+                rough, smooth, table = described(j, smooth, grid, self.span)
+                self._rough[:, j], self._smooth[:, j] = rough[:, ::stride], smooth[:, ::stride]
+                traits.append(table)
             return traits, np.multiply(_extremes(smooth), self.scales[j])
 
         for traits, extremes in self._threads.map(describe, self._active):
@@ -135,9 +129,8 @@ class Evidence:
     def profiles(self) -> Floats:
         """Return (n_runs, n_numbers): all traits, on like scales."""
         values = self.columns.values.T - column_median(self.columns.values.T)
-        return np.asarray(
-            np.arcsinh(np.nan_to_num(values / np.maximum(self.columns.spread, self.columns.resolution)))
-        )
+        units = np.maximum(self.columns.spread, self.columns.resolution)
+        return np.asarray(np.arcsinh(np.nan_to_num(values / units)))
 
     def space(self, among: Mask) -> Space:
         """Return all runs on the span that suits these."""
@@ -147,7 +140,7 @@ class Evidence:
             self._spaces[stop] = self._space_until(stop)
         return self._spaces[stop]
 
-    def scores(self, among: Mask) -> tuple[Columns, list[Number]]:
+    def scores(self, among: Mask) -> Table:
         """Return the leading principal scores of each variable, on the axes of these runs."""
         values, radii, numbers = [np.zeros((0, len(among)))], [], []
         space = self.space(among)
@@ -159,7 +152,7 @@ class Evidence:
             numbers += [Number(variable)] * len(axes.T)
         # A valley along a minor axis is set against the size of the whole cloud.
         columns = Columns.of(np.vstack(values), FINEST * np.array(radii))
-        return replace(columns, spread=np.maximum(columns.spread, radii)), numbers
+        return columns._replace(spread=np.maximum(columns.spread, radii)), numbers
 
     def _space_until(self, stop: int) -> Space:
         stride = self.layout.stride
@@ -178,32 +171,18 @@ class Evidence:
         return Space(span, by_variable, radii, points, np.linalg.norm(jump, axis=1) * self.view.identity)
 
 
-def drawn_in(points: Floats) -> Floats:
-    """Return centred points, of which none is so far out that it could swamp the others."""
-    points = points - column_median(points)
-    norms = np.linalg.norm(points, axis=1)
-    if reach := 3 * np.quantile(norms, 0.9):
-        points *= (reach / np.maximum(norms, reach))[:, None]
-    return np.asarray(points - points.mean(axis=0))
-
-
 def on_axes(points: Floats) -> Floats:
     """Return centred points on their leading principal axes."""
     points = points - column_median(points)
     if points.shape[1] <= AXES:
         return points
     tame = drawn_in(points)
-    return np.asarray(
-        points @ principal_axes(tame / (abs(tame).max() or 1), AXES, np.random.default_rng(0))[0].T
-    )
+    axes = principal_axes(tame / (abs(tame).max() or 1), AXES, np.random.default_rng(0))[0]
+    return np.asarray(points @ axes.T)
 
 
 def _extremes(values: Floats) -> tuple[Floats, Floats]:
     return np.fmax.reduce(values, axis=-1), np.fmin.reduce(values, axis=-1)
-
-
-def _ends(seen: Mask) -> tuple[Integers, Integers]:
-    return seen.argmax(axis=1), seen.shape[1] - 1 - seen[:, ::-1].argmax(axis=1)
 
 
 def _distinct(values: Floats) -> Mask:

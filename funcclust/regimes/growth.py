@@ -81,8 +81,8 @@ class Growth:
             node.is_final = True
             return []
         middles = float(np.median(values[values <= threshold])), float(np.median(values[is_above]))
-        share = self._size(node, above) / self._size(node, node.among)
-        rule = (measure, threshold, middles, share)
+        counts = self._counts[node.evidence.rows]
+        rule = (measure, threshold, middles, float(counts[above].sum() / counts[node.among].sum()))
         self.splits.append(Split(number, *rule, border.ground, border.strength, border.stability()))
         for side in (node.among & ~above, above):
             self.nodes.append(Node(node.evidence, side))
@@ -96,12 +96,14 @@ class Growth:
         distinct, regimes = list(dict.fromkeys(keys.values())), np.full(len(self.nodes), -1)
         regimes[list(keys)] = [distinct.index(key) for key in keys.values()]
         names = tuple(key if isinstance(key, str) else "" for key in distinct)
-        splits = [
-            self._previewed(j) if j < n_kept and with_previews else each for j, each in enumerate(self.splits)
-        ]
+        for j, split in enumerate(self.splits[:n_kept]):
+            below, above = self.nodes[2 * j + 1], self.nodes[2 * j + 2]
+            if with_previews and split.ground is not Ground.WINDOW:
+                seen = previews(below.evidence, (below.among, above.among), split.measure)
+                self.splits[j] = replace(split, previews=seen)
         fails = np.array([node.evidence.fails[node.among].all() for node in self.nodes])
         layout, shares = self.nodes[0].evidence.layout, np.ones(len(self.nodes))
-        return Tree(layout, splits, n_kept, regimes, shares, fails, names if any(names) else (), pins)
+        return Tree(layout, self.splits, n_kept, regimes, shares, fails, names if any(names) else (), pins)
 
     def _seek(self, node: Node, may_be_round: bool) -> None:
         """Among all runs, round clusters come first, since a threshold could cut through one of dozens."""
@@ -115,12 +117,3 @@ class Growth:
             found = found or (round_borders(evidence, among, 3) if may_be_round else {})
         self._rounds |= {(id(evidence), runs): border for runs, border in found.items()}
         node.border = found.get(among.tobytes(), node.border)
-
-    def _size(self, node: Node, among: Mask) -> float:
-        return float(self._counts[node.evidence.rows[among]].sum())
-
-    def _previewed(self, j: int) -> Split:
-        split, below, above = self.splits[j], self.nodes[2 * j + 1], self.nodes[2 * j + 2]
-        if split.ground is Ground.WINDOW:
-            return split
-        return replace(split, previews=previews(below.evidence, (below.among, above.among), split.measure))

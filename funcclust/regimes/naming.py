@@ -57,9 +57,7 @@ def _spread(evidence: Evidence, among: Mask, given: Array, elsewhere: Array) -> 
     distances = np.linalg.norm(profiles - column_median(profiles), axis=1)
     abroad = np.isin(own, elsewhere[elsewhere != ""])
     typical = distances <= np.where(abroad, *np.quantile(distances, _TYPICAL, method="higher"))
-    typical &= distances <= 4 * np.quantile(
-        distances, 0.75
-    )  # Among few runs, even the oddest has such a rank.
+    typical &= distances <= 4 * np.quantile(distances, 0.75)  # Among few runs, the oddest has such a rank.
     named = own != ""
     alone = named & ((own[:, None] == own[named]).sum(axis=1) == 1)
     # A lone run that is odd here, or is sent to a name that has a regime, is a correction of that run.
@@ -84,9 +82,8 @@ def _forest(profiles: Floats, names: Array, known: Mask) -> tuple[Array, float]:
     forest = RandomForestClassifier(200, oob_score=True, random_state=0)
     order = np.flatnonzero(known)[np.argsort(np.linalg.norm(profiles[known], axis=1))]
     forest.fit(profiles[order], names[order])
-    return forest.predict(profiles).astype(names.dtype), float(forest.oob_score_) if known.sum() > len(
-        forest.classes_
-    ) else np.nan
+    learnt = float(forest.oob_score_) if known.sum() > len(forest.classes_) else np.nan
+    return forest.predict(profiles).astype(names.dtype), learnt
 
 
 def _divide(growth: Growth, number: int, wanted: Array, named: Mask, learnt: float, loose: float) -> None:
@@ -119,9 +116,8 @@ def _purest(evidence: Evidence, classes: Integers, weights: Floats) -> Mask | No
         below, steps = np.cumsum(tallies[order], axis=0), np.diff(values[order])
         if np.isnan(steps).any() or not steps.any():
             continue
-        purity = sum(
-            np.square(side).sum(axis=1) / side.sum(axis=1) for side in (below[:-1], below[-1] - below[:-1])
-        )
+        sides = np.array([below[:-1], below[-1] - below[:-1]])
+        purity = (np.square(sides).sum(axis=2) / sides.sum(axis=2)).sum(axis=0)
         # Of thresholds that are as pure, the one in the widest gap is the surest.
         merits = np.where(steps > 0, purity + 1e-3 * steps / max(spread, steps.sum()), -np.inf)
         if merits.max() > best[0]:

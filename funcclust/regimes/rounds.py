@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
-from funcclust.core.compiled.jit import kernel
 from funcclust.core.solvers.search import Problem
 from funcclust.core.wild import LEAST_REGIME
 from funcclust.model.tree import Ground
 from funcclust.regimes.borders import RARE, Border, resampled
 from funcclust.regimes.definitions import by_trait
-from funcclust.regimes.evidence import Evidence, drawn_in
+from funcclust.regimes.evidence import Evidence
+from funcclust.regimes.strays import drawn_in
 from funcclust.regimes.valleys import best_valley
 
 _MOST_PIECES = 128
@@ -40,27 +40,19 @@ class Pair(NamedTuple):
 
 
 def _pair_of(points: Floats, labels: Integers, first: int, second: int) -> Pair:
-    """Place two clusters on their line."""
     lower, upper = points[labels == first], points[labels == second]
-    positions = np.empty(len(lower) + len(upper))
-    _place(lower, upper.mean(axis=0), lower.mean(axis=0), positions[: len(lower)])
-    _place(upper, lower.mean(axis=0), upper.mean(axis=0), positions[len(lower) :])
-    positions[len(lower) :] = 1 - positions[len(lower) :]
-    looseness = max(each.std() for each in np.split(positions, [len(lower)])) / _TIGHT
+    positions = _along(lower, upper), 1 - _along(upper, lower)
+    looseness = max(each.std() for each in positions) / _TIGHT
     share = 3 if looseness > 1 else (1 + looseness) / 2 if min(len(lower), len(upper)) >= RARE[0] else 1
-    return Pair(np.sort(np.nan_to_num(positions)), _NEEDED * share)
+    return Pair(np.sort(np.nan_to_num(np.concatenate(positions))), _NEEDED * share)
 
 
-@kernel
-def _place(points: Floats, other: Floats, own: Floats, positions: Floats) -> None:
+@np.errstate(invalid="ignore", divide="ignore")
+def _along(own: Floats, others: Floats) -> Floats:
     """Each point is left out of its own mean. Otherwise, noise in many dimensions would part any two sets."""
-    for i in range(len(points)):
-        along = square = 0.0
-        for axis in range(len(own)):
-            rest = own[axis] - (points[i, axis] - own[axis]) / (len(points) - 1)
-            along += (points[i, axis] - rest) * (other[axis] - rest)
-            square += (other[axis] - own[axis]) ** 2
-        positions[i] = along / square
+    mean, goal = own.mean(axis=0), others.mean(axis=0)
+    rests = mean - (own - mean) / (len(own) - 1)
+    return np.asarray(np.vecdot(own - rests, goal - rests) / np.square(goal - mean).sum())
 
 
 def _round_clusters(points: Floats, least_distance: float, most_pieces: int) -> Integers:
@@ -71,10 +63,8 @@ def _round_clusters(points: Floats, least_distance: float, most_pieces: int) -> 
     if pieces.max() > _FEW_PIECES:
         labels = _at_bend(points, pieces)
         nearest = (squares := _squares(_means(points, labels))).argmin(axis=1)
-        pairs = (
-            _pair_of(points, labels, a, b) for a, b in enumerate(nearest) if squares[a, b] > least_distance**2
-        )
-        if sum(pair.strength() > 2 for pair in pairs) > len(nearest) * 0.6:
+        apart = np.flatnonzero(squares.min(axis=1) > least_distance**2).tolist()
+        if sum(_pair_of(points, labels, a, nearest[a]).strength() > 2 for a in apart) > len(nearest) * 0.6:
             strict = _joined(points, labels, least_distance)
             return strict if 3 * strict.max() >= 2 * labels.max() else labels
     return _joined(points, pieces, least_distance)
@@ -150,14 +140,8 @@ def round_borders(evidence: Evidence, among: Mask, fewest: int) -> dict[bytes, B
         members.append(lower + upper)
         a, b = divmod(squares[np.ix_(lower, upper)].argmin(), len(upper))
         pair = _pair_of(points, labels, lower[a], upper[b])
-        borders[np.isin(groups, members[-1]).tobytes()] = Border(
-            np.isin(groups, upper),
-            Ground.ROUND,
-            pair.strength(),
-            height,
-            pair.stability,
-            groups=groups,
-        )
+        above, divided = np.isin(groups, upper), np.isin(groups, members[-1]).tobytes()
+        borders[divided] = Border(above, Ground.ROUND, pair.strength(), height, pair.stability, groups=groups)
     if all(by_trait(evidence, np.frombuffer(key, bool), each) for key, each in borders.items()):
         return {key: replace(each, groups=None) for key, each in borders.items()}
     return borders

@@ -11,8 +11,18 @@ _ALIKE = 0.8  # The mean cosine between the directions in which the runs of a re
 _DIVERGING = 30.0  # Runs diverge if the quartiles of their distances differ by this factor.
 
 
+def drawn_in(points: Floats) -> Floats:
+    """Return centred points, of which none is so far out that it could swamp the others."""
+    points = points - column_median(points)
+    norms = np.linalg.norm(points, axis=1)
+    if reach := 3 * np.quantile(norms, 0.9):
+        points *= (reach / np.maximum(norms, reach))[:, None]
+    return np.asarray(points - points.mean(axis=0))
+
+
 def lonely_runs(points: Floats) -> Mask:
-    """Tell which points, of a usual size near 1, have too few others near them."""
+    """Tell which points have too few others near them."""
+    points = points / (abs(drawn_in(points)).max() or 1)
     order, ones = np.argsort(np.square(points).sum(axis=1)), np.ones(len(points))
     problem = Problem(np.clip(points[order], -1e15, 1e15).astype(np.float32), ones, True)
     return isolated(problem, ones, 0 * ones, _ASSUMED_CLUSTERS, np.random.default_rng(0))[np.argsort(order)]
@@ -27,13 +37,11 @@ def are_wild(lonely: Mask, points: Floats, levels: Floats) -> bool:
         # They are no regime themselves, but may be the fringe of a small one.
         nearest = [np.sort(np.linalg.norm(points - point, axis=1))[1] for point in points[lonely]]
         return bool((2 * np.array(nearest) > np.linalg.norm(points[lonely], axis=1)).all())
-    in_levels, in_time = (
-        np.nan_to_num(each[lonely] - column_median(each[~lonely])) for each in (levels, points)
-    )
+    in_levels = np.nan_to_num(levels[lonely] - column_median(levels[~lonely]))
+    in_time = np.nan_to_num(points[lonely] - column_median(points[~lonely]))
     low, high = np.quantile(np.linalg.norm(in_time, axis=1), [0.25, 0.75])
-    return bool(
-        high > _DIVERGING * low or max(_cosines(in_levels).mean(), abs(_cosines(in_time)).mean()) < _ALIKE
-    )
+    likeness = max(_cosines(in_levels).mean(), abs(_cosines(in_time)).mean())
+    return bool(high > _DIVERGING * low or likeness < _ALIKE)
 
 
 def _cosines(offsets: Floats) -> Floats:

@@ -1,11 +1,10 @@
 """Measure every trait of every run, with how finely each can be trusted."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Span
+from funcclust.arrays import Floats, Span
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.curves.angles import Angle
 from funcclust.curves.grid import Grid
@@ -36,69 +35,55 @@ class Number(NamedTuple):
     floor: float = 0.0  # If it is positive, the column holds the logarithm of the trait plus this.
 
 
-@dataclass(frozen=True, eq=False)
-class Variable:
-    """One variable's (n_runs, n_points) curves, unwrapped, as they are and without their noise."""
+Table = tuple[Columns, list[Number]]
 
-    number: int
-    grid: Grid
-    rough: Floats
-    smooth: Floats
-    width: float
-    angle: Angle | None
 
-    @classmethod
-    def of(cls, number: int, values: Floats, grid: Grid) -> "Variable":
-        values = values if (angle := Angle.of(values)) is None else angle.unwrapped(values)
-        # The width is tried on a few runs, which must not depend on their order.
-        width = best_width(values[np.argsort(np.nansum(values, axis=1)), None], grid)
-        return cls(number, grid, values, smoothed(values, grid, width), width, angle)
+@np.errstate(invalid="ignore", divide="ignore", over="ignore")
+def described(variable: int, values: Floats, grid: Grid, span: Span) -> tuple[Floats, Floats, Table]:
+    """Return one variable's (n_runs, n_points) curves unwrapped, the same without noise, and their traits.
 
-    @np.errstate(invalid="ignore", divide="ignore", over="ignore")
-    def columns(self, span: Span) -> tuple[Columns, list[Number]]:
-        """Return each trait over each run's own span, and its logarithm where it spans decades."""
-        x, n = self.grid.x, len(self.grid)
-        traits = _traits(self.smooth, x)
-        peaks, troughs, ranges = (traits[KINDS.index(kind)] for kind in ("peak", "trough", "range"))
-        # Even and odd points differ by their noise, and by any spike that is too short for the grid.
-        even, odd = (self._traits_at(np.r_[0, first : n - 1 : 2, n - 1]) for first in (2, 1))
-        ends = slice(n // _TRIMMED + 1, None), slice(-(n // _TRIMMED) - 1)
-        trimmed = np.stack([_traits(self.smooth[:, at], x[at]) if n > 4 else traits for at in ends], axis=1)
-        rounding, step = _rounding(self.rough), np.median(abs(np.diff(x))) if n > 1 else 1
-        noise = white_noise(self.rough)
-        heights = np.fmax(abs(peaks), abs(troughs))
-        finest = max(FINEST * _quantile(ranges, 0.5), FINEST * _quantile(ranges, 0.75) / 2, rounding)
-        finest = max(finest, 1e-9 * _quantile(heights, 0.5), 1e-300)
-        traits[-len(SHAPES) :, ~(ranges > np.maximum(_FLAT * np.maximum(noise, rounding), finest))] = np.nan
-        resolution = np.array(
-            [SHAPES.get(kind, finest / step if kind in SLOPES else finest) for kind in KINDS]
-        )
-        # A size is taken from its resolution up, and a level of a positive variable from nearly zero.
-        is_deep = np.isin(KINDS, LEVELS) & (np.mean(troughs > 0) >= 0.5)
-        floors = np.where(is_deep, max(1e-12 * _quantile(heights, 0.1), 1e-300), resolution)
-        units = np.where(np.isin(KINDS, [*SHAPES]), 0, resolution / finest)
-        floors = np.maximum(floors, _STEPS * max(rounding, _quantile(noise, 0.1)) * units)
-        low, high = (np.array([_quantile(row, share) for row in traits]) + floors for share in (0.02, 0.98))
-        logged = np.where(is_deep, (low > floors) & (high > 100 * low), high > 10 * low)
-        blur, logged = abs(even - odd), logged & (is_deep | ~np.isin(KINDS, [*LEVELS, "duty"]))
-        lifted = traits[logged] + floors[logged, None]
-        logs = np.where(lifted > 0, np.log10(lifted), np.nan)
-        columns = Columns.of(
-            np.vstack([traits, logs]),
-            np.append(resolution, [_FINEST_RATIO] * len(logs)),
-            np.vstack([blur, blur[logged] / lifted / np.log(10)]),
-            np.vstack([trimmed, np.log10(np.maximum(trimmed[logged] + floors[logged, None, None], 0))]),
-        )
-        columns.is_log[len(KINDS) :] = ~is_deep[logged]
-        measures = [TraitMeasure(kind, self.number, span, self.width, self.angle) for kind in KINDS]
-        numbers = [Number(self.number, each) for each in measures]
-        return columns, numbers + [
-            Number(self.number, measures[i], floors[i]) for i in np.flatnonzero(logged)
-        ]
-
-    def _traits_at(self, points: Integers) -> Floats:
-        x = self.grid.x[points := np.unique(points)]
-        return _traits(smoothed(self.rough[:, points], Grid(x), self.width), x)
+    Each trait is taken over each run's own span, and also as a logarithm where it spans decades.
+    """
+    rough = values if (angle := Angle.of(values)) is None else angle.unwrapped(values)
+    # The width is tried on a few runs, which must not depend on their order.
+    width = best_width(rough[np.argsort(np.nansum(rough, axis=1)), None], grid)
+    smooth = smoothed(rough, grid, width)
+    x, n = grid.x, len(grid)
+    traits = _traits(smooth, x)
+    peaks, troughs, ranges = (traits[KINDS.index(kind)] for kind in ("peak", "trough", "range"))
+    # Even and odd points differ by their noise, and by any spike that is too short for the grid.
+    halves = (np.unique(np.r_[0, first : n - 1 : 2, n - 1]) for first in (2, 1))
+    even, odd = (_traits(smoothed(rough[:, at], Grid(x[at]), width), x[at]) for at in halves)
+    ends = slice(n // _TRIMMED + 1, None), slice(-(n // _TRIMMED) - 1)
+    trimmed = np.stack([_traits(smooth[:, at], x[at]) if n > 4 else traits for at in ends], axis=1)
+    rounding, step = _rounding(rough), np.median(abs(np.diff(x))) if n > 1 else 1
+    noise = white_noise(rough)
+    heights = np.fmax(abs(peaks), abs(troughs))
+    finest = max(FINEST * _quantile(ranges, 0.5), FINEST * _quantile(ranges, 0.75) / 2, rounding)
+    finest = max(finest, 1e-9 * _quantile(heights, 0.5), 1e-300)
+    traits[-len(SHAPES) :, ~(ranges > np.maximum(_FLAT * np.maximum(noise, rounding), finest))] = np.nan
+    resolution = np.array([SHAPES.get(kind, finest / step if kind in SLOPES else finest) for kind in KINDS])
+    # A size is taken from its resolution up, and a level of a positive variable from nearly zero.
+    is_deep = np.isin(KINDS, LEVELS) & (np.mean(troughs > 0) >= 0.5)
+    floors = np.where(is_deep, max(1e-12 * _quantile(heights, 0.1), 1e-300), resolution)
+    units = np.where(np.isin(KINDS, [*SHAPES]), 0, resolution / finest)
+    floors = np.maximum(floors, _STEPS * max(rounding, _quantile(noise, 0.1)) * units)
+    low, high = (np.array([_quantile(row, share) for row in traits]) + floors for share in (0.02, 0.98))
+    logged = np.where(is_deep, (low > floors) & (high > 100 * low), high > 10 * low)
+    blur, logged = abs(even - odd), logged & (is_deep | ~np.isin(KINDS, [*LEVELS, "duty"]))
+    lifted = traits[logged] + floors[logged, None]
+    logs = np.where(lifted > 0, np.log10(lifted), np.nan)
+    columns = Columns.of(
+        np.vstack([traits, logs]),
+        np.append(resolution, [_FINEST_RATIO] * len(logs)),
+        np.vstack([blur, blur[logged] / lifted / np.log(10)]),
+        np.vstack([trimmed, np.log10(np.maximum(trimmed[logged] + floors[logged, None, None], 0))]),
+    )
+    columns.is_log[len(KINDS) :] = ~is_deep[logged]
+    measures = [TraitMeasure(kind, variable, span, width, angle) for kind in KINDS]
+    numbers = [Number(variable, each) for each in measures]
+    numbers += [Number(variable, measures[i], floors[i]) for i in np.flatnonzero(logged)]
+    return rough, smooth, (columns, numbers)
 
 
 def _traits(values: Floats, x: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The one statistic of the search: how empty and how wide a stretch between the runs' values is."""
 
-from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +18,7 @@ _AT_THE_EDGE = 0.4  # See `_is_timing`.
 _MOST_PER_COLUMN = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Columns:
+class Columns(NamedTuple):
     """Numbers that describe runs, a row for each number. NaN marks a run that is no evidence there."""
 
     values: Floats
@@ -29,50 +27,30 @@ class Columns:
     spread: Floats  # That of the whole campaign.
     is_log: Mask  # Whether it is the logarithm of a size.
     blur: Floats  # How much each value owes to noise and to the grid.
-    trimmed: (
-        Floats  # (n_numbers, 2, n_runs): the values without the start of the record, and without its end.
-    )
+    trimmed: Floats  # (n_numbers, 2, n_runs): the values without the record's start, and without its end.
 
     @classmethod
     def of(
         cls, values: Floats, resolution: Floats, blur: Floats | None = None, trimmed: Floats | None = None
     ) -> "Columns":
         values = np.ascontiguousarray(values, float)
-        order, spread = np.argsort(values, axis=1), np.empty(len(values))
-        _spreads(np.take_along_axis(values, order, 1), spread)
+        order = np.argsort(values, axis=1)
+        spread = np.array([_spread(row[row == row]) for row in np.take_along_axis(values, order, 1)])
         blur = np.zeros(values.shape) if blur is None else np.nan_to_num(blur)
         trimmed = np.stack([values, values], axis=1) if trimmed is None else trimmed
-        return cls(
-            values,
-            order,
-            resolution,
-            spread,
-            np.zeros(len(values), bool),
-            *map(np.ascontiguousarray, (blur, trimmed)),
-        )
+        return cls(values, order, resolution, spread, np.zeros(len(values), bool), blur, trimmed)
 
     def take(self, numbers: Integers | Mask) -> "Columns":
-        return Columns(*(getattr(self, each.name)[numbers] for each in fields(self)))
+        return Columns._make(each[numbers] for each in self)
 
     @staticmethod
     def join(parts: list["Columns"]) -> "Columns":
-        return Columns(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return Columns._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def valleys(self, among: Mask, in_sweep: bool) -> "Valleys":
         """Return the valleys among these runs. No two of one column overlap."""
         found = np.zeros((len(self.values), _MOST_PER_COLUMN, 4))
-        _find(
-            self.values,
-            self.order,
-            self.resolution,
-            self.spread,
-            self.is_log,
-            self.blur,
-            self.trimmed,
-            among,
-            in_sweep,
-            found,
-        )
+        _find(Columns._make(map(np.ascontiguousarray, self)), among, in_sweep, found)
         columns, places = np.nonzero(found[..., 3])
         return Valleys(columns, *found[columns, places].T)
 
@@ -141,7 +119,7 @@ def _take_best(scores: Floats, n: int) -> tuple[int, int, float]:
     return low, high, evidence
 
 
-@inner
+@kernel
 def _spread(ordered: Floats) -> float:
     """Return the range of sorted values, without the wild ones and without any too few to be a regime."""
     n = len(ordered)
@@ -155,23 +133,12 @@ def _spread(ordered: Floats) -> float:
     return float(max(0.0, ordered[last - LEAST_REGIME + 1] - ordered[first + LEAST_REGIME - 1]))
 
 
-@kernel
-def _spreads(ordered: Floats, spreads: Floats) -> None:
-    for column in range(len(ordered)):
-        n = ordered.shape[1]
-        while n > 0 and ordered[column, n - 1] != ordered[column, n - 1]:
-            n -= 1
-        spreads[column] = _spread(ordered[column, :n])
-
-
 @inner
 def _is_level(ordered: Floats, low: int, high: int) -> bool:
     """Tell whether a valley is only one of the steps between the levels of a factorial design."""
+    width = ordered[high] - ordered[low]
     for i in range(len(ordered) - 1):
-        if (
-            not low <= i < high
-            and _ABOVE_LEVELS * (ordered[i + 1] - ordered[i]) > ordered[high] - ordered[low]
-        ):
+        if not low <= i < high and _ABOVE_LEVELS * (ordered[i + 1] - ordered[i]) > width:
             return True
     return False
 
@@ -206,18 +173,8 @@ def _middle(blur: Floats, runs: Integers) -> float:
 
 
 @kernel
-def _find(
-    values: Floats,
-    order: Integers,
-    resolution: Floats,
-    spreads: Floats,
-    is_log: Mask,
-    blur: Floats,
-    trimmed: Floats,
-    among: Mask,
-    in_sweep: bool,
-    found: Floats,
-) -> None:
+def _find(columns: Columns, among: Mask, in_sweep: bool, found: Floats) -> None:
+    values, order, resolution, spreads, is_log, blur, trimmed = columns
     all_runs, sorted_values = np.empty(len(among), np.intp), np.empty(len(among))
     scores = np.empty((len(among), 2))
     for column in range(len(values)):
@@ -242,9 +199,8 @@ def _find(
             if in_sweep and _is_level(ordered, low, high):
                 continue
             # No thinning of a continuum gives two units of evidence for each neighbour.
-            if evidence < 2 * _MOST_NEIGHBOURS and _is_timing(
-                trimmed[column], runs, low, high, (below + above) / 2
-            ):
+            is_sure = evidence >= 2 * _MOST_NEIGHBOURS
+            if not is_sure and _is_timing(trimmed[column], runs, low, high, (below + above) / 2):
                 continue
             if is_log[column]:  # A size that only starts from zero is sparse in its logarithm too.
                 upper = 10 ** ordered[high : high + _MOST_NEIGHBOURS + 1]

@@ -37,20 +37,11 @@ def choice_of(
     alternatives = [k - n_unstable] * bool(n_unstable and not named) + [k + 1] * bool(missed)
     meanings = list(dict.fromkeys(split.measure.meaning(tree.layout) for split in judged))
     tried = TRIED if found.options.any_view else found.view.of_what("the curves")
-    return Choice(
-        k,
-        list(
-            dict.fromkeys(
-                alternatives + [each for each in _bends(cost) if k == 1 or (each < k and not named)]
-            )
-        ),
-        *(cost, separation, stability, shares, parents),
-        listing(meanings, most=3) if len(meanings) > 3 else " and in ".join(meanings) or tried,
-        unstable,
-        _rule(tree.splits[k - 1], tree) if missed else "",
-        named,
-        bool(capped),
-    )
+    alternatives += [each for each in _bends(cost) if k == 1 or (each < k and not named)]
+    where = listing(meanings, most=3) if len(meanings) > 3 else " and in ".join(meanings) or tried
+    near_miss = _rule(tree.splits[k - 1], tree) if missed else ""
+    by_cut = cost, separation, stability, shares, parents
+    return Choice(k, [*dict.fromkeys(alternatives)], *by_cut, where, unstable, near_miss, named, bool(capped))
 
 
 def _is_near_miss(split: Split) -> bool:
@@ -79,6 +70,5 @@ def _costs(found: Clusters, tree: Tree, sketches: Floats, weights: Floats, leave
 
 def _bends(cost: Floats) -> list[int]:
     drops = -np.diff(np.log(np.maximum(cost, 1e-30)))
-    return [
-        int(row) + 2 for row in np.flatnonzero((drops[:-1] > _BEND * drops[1:]) & (drops[:-1] > 0.05))[:3]
-    ]
+    bends = np.flatnonzero((drops[:-1] > _BEND * drops[1:]) & (drops[:-1] > 0.05))
+    return [int(row) + 2 for row in bends[:3]]

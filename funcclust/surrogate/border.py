@@ -47,12 +47,12 @@ class Border:
         # The runs are taken from the two sides in turn, so that a rare side is among them.
         ranks = np.where(sides, np.cumsum(sides), np.cumsum(~sides))
         few = np.sort(np.argsort(ranks, kind="stable")[:TUNED_ON])
-        kernel = Kernel.neutral(points.shape[1]).tuned(points[few], _Sites(sides[few]).evidence, _STEPS)
+        kernel = Kernel.neutral(points.shape[1]).tuned(points[few], Sites(sides[few]).evidence, _STEPS)
         chances: Floats = np.empty(len(points))
         if len(points) > TUNED_ON:  # The runs nearest to the border tell most about it.
-            chances = cls.settled(points[few], sides[few], kernel)[0].chance(points)
+            chances = Sites(sides[few]).settled(points[few], kernel)[0].chance(points)
             few = np.union1d(few, np.argsort((sides - 0.5) * (chances - 0.5))[: MOST_KNOWN - TUNED_ON])
-        border, left_out = cls.settled(points[few], sides[few], kernel)
+        border, left_out = Sites(sides[few]).settled(points[few], kernel)
         chances[few] = ndtr(left_out.score())
         return border, chances
 
@@ -64,25 +64,6 @@ class Border:
         border, chances = cls.fit(points, sides)
         gain = log_score(chances, sides) - log_score(np.full(len(sides), sides.mean()), sides)
         return border if gain > _SKILL + points.shape[1] / 4 else None
-
-    @classmethod
-    def settled(
-        cls,
-        points: Floats,
-        sides: Mask,
-        kernel: Kernel,
-        heights: Floats | None = None,
-        level: float = 0.0,
-        beyond: Floats | float = 0.0,
-    ) -> tuple["Border", Height]:
-        """Return the border, and each run's height by the others.
-
-        Where `heights` is NaN, a run is only known to lie on its side, `beyond` some height.
-        """
-        sites = _Sites(sides, heights, level, beyond)
-        sites.evidence(kernel.among(points))
-        targets = sites.shifts / sites.precisions
-        return cls(points, kernel, targets, 1 / sites.precisions, level), sites.left_out
 
     @cached_property
     def _whitening(self) -> Floats:
@@ -109,22 +90,28 @@ def log_score(chances: Floats, sides: Mask) -> float:
     return float(np.log(np.where(sides, chances, 1 - chances) + 1e-4).sum())
 
 
-class _Sites:
-    """Each run's part in the posterior. It is kept between calls, since the kernel changes little."""
+class Sites:
+    """Each run's part in the posterior. It is kept between calls, since the kernel changes little.
 
-    left_out: Height
+    Where `heights` is NaN, a run is only known to lie on its side, `beyond` some height.
+    """
 
     def __init__(
         self, sides: Mask, heights: Floats | None = None, level: float = 0.0, beyond: Floats | float = 0.0
     ) -> None:
-        self._beyond = beyond
+        self._level, self._beyond = level, beyond
         heights = np.full(len(sides), np.nan) if heights is None else heights
         self._signs = np.where(sides, 1.0, -1.0)
         self._free = np.isnan(heights)
-        self._level = level
         self.precisions = np.where(self._free, 1e-2, _EXACT)
         self.shifts = np.nan_to_num(heights) * self.precisions
         self._n_sweeps = _FIRST_SWEEPS * bool(self._free.any())
+
+    def settled(self, points: Floats, kernel: Kernel) -> tuple[Border, Height]:
+        """Return the border, and each run's height by the others."""
+        self.evidence(kernel.among(points))
+        border = Border(points, kernel, self.shifts / self.precisions, 1 / self.precisions, self._level)
+        return border, self._left_out
 
     def evidence(self, matrix: Floats) -> tuple[float, Floats]:
         for sweep in range(self._n_sweeps, -1, -1):
@@ -143,7 +130,7 @@ class _Sites:
                 shifts = precisions * means + self._signs * ratios / np.sqrt(variances) / (1 - lost)
                 self.precisions += _DAMPING * self._free * (precisions - self.precisions)
                 self.shifts += _DAMPING * self._free * (shifts - self.shifts)
-        self.left_out = Height(means, np.sqrt(variances))
+        self._left_out = Height(means, np.sqrt(variances))
         self._n_sweeps = _SWEEPS
         cost = targets @ weights - 2 * np.log(white.diagonal()).sum()
         cost -= np.sum(2 * logs + np.log(totals) + weights**2 * totals)

@@ -14,6 +14,7 @@ from funcclust.analysis.tolerance import labels_of
 from funcclust.analysis.verdicts import Doubt, Evidence
 from funcclust.arrays import Array, Floats, Integers, Mask
 from funcclust.curves.angles import Angle
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.record import EARLY, TIME
 from funcclust.curves.replicates import distinct_rows
@@ -150,7 +151,7 @@ def gathered(
     reaches = [[evidence.reach(j, sign) for sign in (-1, 1)] for j in range(values.shape[1])]
     reached, bounds, doubts = np.array(reaches).transpose(2, 3, 0, 1)[:, rows]
     endings = evidence.endings[rows[good]]
-    last = len(layout.grid) - 1 - layout.times_seen(values[good])[:, ::-1].argmax(axis=1)
+    last = first_and_last(layout.times_seen(values[good]))[1]
     # The longest runs are whole by that rule, whatever stopped them.
     own = own_ends(values[good], last) & (last < np.quantile(last, 0.95, method="lower"))
     natural = own | ~np.isin(endings, [EARLY, TIME])

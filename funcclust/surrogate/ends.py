@@ -33,9 +33,9 @@ class Ends:
         early = np.isfinite(ends)
         stops = Border.fit(points, early)[0] if (~early).sum() >= FEWEST_ON_A_SIDE else None
         rows = np.flatnonzero(early)[:MOST_KNOWN]
-        runs = VariableRuns(points[rows], (ends[rows, None] - start) / unit, regimes[rows])
+        runs = VariableRuns(points[rows], (ends[rows, None] - start) / unit, regimes[rows], rows)
         stopping = np.bincount(regimes + 1, early - 0.5, n_regimes + 1)[1:] > 0
-        duration = fit_stack(runs, ("log", "clusters"), SERIAL)[0]
+        duration = fit_stack(runs, ("log", "clusters"), SERIAL)
         return cls(stops, duration, start, unit, float(runs.values.min()), stopping)
 
     def latest(self, points: Floats, least: float = 0.5, regime: int | None = None) -> Floats:

@@ -107,13 +107,13 @@ class Fitting:
         deviations = np.stack([learnt.deviations[held] for learnt in found], axis=1)
         runs = campaign.take(held)
         predicted = runs.values + misses / np.array([[learnt.shrink] for learnt in found])
-        n_folds = int(learner.folds.max()) + 1
+        checks = validation_of(runs, predicted, misses, deviations, self.layout, int(learner.folds.max()) + 1)
         fitted = FittedSurrogate(
             self.space,
             self.layout,
             learner.template.points,
             responses,
-            validation_of(runs, predicted, misses, deviations, self.layout, n_folds),
+            checks,
             (),
             self.seed,
             self.form,
@@ -141,7 +141,7 @@ class Fitting:
         for kind in _TRAITS_TRIED:
             numbers = np.asarray(TRAITS[kind].of(runs), float)
             if np.nanstd(numbers) > 0:
-                misses = learner.validated(learner.tried(name, numbers, threads), numbers, threads).misses
+                misses = learner.tried(name, numbers, threads).misses
                 if (q2 := 1 - np.nanmean(np.square(misses)) / np.nanvar(numbers)) >= POOR:
                     predicted.append(f"{kind}({name}) with a Q2 of {written(q2)}")
         if not predicted:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from funcclust.arrays import Floats
 from funcclust.core.compiled.jit import frozen, kernel, pasted
 
-# It takes a correlation matrix, and and returns a cost and the derivative of that cost by each entry.
+# It takes a correlation matrix, and returns a cost and the derivative of that cost by each entry.
 Evidence = Callable[[Floats], tuple[float, Floats]]
 _MOST_COPIED = 1500  # A matrix with more rows is factored in place.
 _RATES, _BENDS, _ROUGHNESS, _COUPLING = (-8.0, 3.5), (-5.0, 5.0), (-14.0, 6.0), (-8.0, 14.0)
@@ -95,9 +95,8 @@ class Kernel:
 
         options = {"maxfun": n_steps, "maxiter": n_steps, "ftol": 5e-5, "gtol": 1e-3, "maxcor": 20}
         limits = np.array(bounds) / units[:, None]
-        found = minimize(
-            cost, self.values / units, jac=True, method="L-BFGS-B", bounds=limits, options=options
-        )
+        start = self.values / units
+        found = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=limits, options=options)
         return replace(self, values=found.x * units)
 
     def cost(self, points: Floats, evidence: Evidence) -> tuple[float, Floats]:
@@ -129,11 +128,7 @@ def _decay(x: float) -> float:
     """Return exp(-x) to 13 digits, in arithmetic that vectorises."""
     s = -(x if x < 40 else 40.0) * (1 / 256)
     tail = 1 / 120 + s * (1 / 720 + s * (1 / 5040 + s * (1 / 40320 + s * (1 / 362880 + s * (1 / 3628800)))))
-    value = 1 + s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * tail))))
-    value = (value * value) * (value * value)
-    value = (value * value) * (value * value)
-    value = (value * value) * (value * value)
-    return (value * value) * (value * value)
+    return (1 + s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * tail))))) ** 256
 
 
 @pasted

@@ -14,7 +14,7 @@ from funcclust.curves.grid import Grid
 from funcclust.curves.replicates import distinct_rows
 from funcclust.surrogate.campaign import FEWEST_DESIGNS, Campaign, check_size
 from funcclust.surrogate.fitted import Response
-from funcclust.surrogate.models import VariableRuns, Variant
+from funcclust.surrogate.models import VariableRuns
 from funcclust.surrogate.process import Forecast
 from funcclust.surrogate.stack import FEWEST_IN_REGIME, Stack, fit_regime, fit_stack, refit_stack
 from funcclust.surrogate.timing import Timing
@@ -27,20 +27,11 @@ _FLOOR = 0.1  # This share of the usual variance at each time is added to that o
 _FEWEST_REPEATS = 5  # Fewer say too little of the scatter among replicates.
 
 
-class Trial(NamedTuple):
-    """One variable's stack, with the runs that it was fitted to and the models that it keeps."""
-
-    runs: VariableRuns
-    rows: Integers  # Their designs.
-    unit: float
-    stack: Stack
-    variants: list[Variant]
-
-
 class Learnt(NamedTuple):
     """The model of one variable, and each run's errors and deviations when it was held out."""
 
     response: Response
+    runs: VariableRuns  # Those that it was fitted to.
     misses: Floats
     deviations: Floats
     shrink: float  # The factor by which both were scaled from the refits to the final model.
@@ -68,7 +59,7 @@ class Learner:
         kinds = np.where(kinds < 0, -1, 2 * kinds + np.isfinite(campaign.ends))
         regimes = kinds[first]
         regimes[designs[kinds != regimes[designs]]] = -1  # The replicates of these designs disagree.
-        template = VariableRuns(campaign.points[first], np.empty((len(first), 0)), regimes)
+        template = VariableRuns(campaign.points[first], np.empty((len(first), 0)), regimes, designs[first])
         if len(grid) > 1:
             template = replace(template, x=clock(grid.x)[0], weights=grid.weights / grid.weights.sum())
         if np.isfinite(campaign.ends).any():
@@ -79,36 +70,34 @@ class Learner:
     @property
     def for_numbers(self) -> "Learner":
         """A learner for quick models of one number of each run."""
-        template = VariableRuns(self.template.points, self.template.values, self.template.regimes)
+        template = replace(self.template, x=np.zeros(1), weights=np.ones(1), timings={})
         return replace(self, template=template, models=())
 
     @property
     def is_replicated(self) -> bool:
         return len(self.designs) - len(self.folds) >= _FEWEST_REPEATS
 
-    def runs_of(self, name: str, values: Floats) -> tuple[VariableRuns, Integers, float]:
-        """Return the mean of each design that holds a variable, those designs, and the unit of the means."""
-        unit = float(np.fmax.reduce(abs(values), axis=None, initial=0)) or 1.0
-        runs, rows = self._means(values / unit)
-        if len(rows) < FEWEST_DESIGNS:
+    def runs_of(self, name: str, values: Floats) -> VariableRuns:
+        """Return the mean of each design that holds a variable, in the variable's `_unit`."""
+        if len(runs := self._means(values / _unit(values))) < FEWEST_DESIGNS:
             raise ValueError(
-                f"Only {counted(len(rows), 'run')} with different inputs hold {name}. That is too few to "
+                f"Only {counted(len(runs), 'run')} with different inputs hold {name}. That is too few to "
                 "learn from, so leave this variable out."
             )
-        return runs, rows, unit
+        return runs
 
-    def tried(self, name: str, values: Floats, threads: Threads) -> Trial:
-        runs, rows, unit = self.runs_of(name, values)
+    def tried(self, name: str, values: Floats, threads: Threads) -> Learnt:
+        """Search the models for a variable, and validate their blend."""
+        runs = self.runs_of(name, values)
         varies = (np.fmax.reduce(runs.values) > np.fmin.reduce(runs.values)).any()
-        return Trial(runs, rows, unit, *fit_stack(runs, self.models if varies else (), threads))
+        return self.validated(runs, fit_stack(runs, self.models if varies else (), threads), values, threads)
 
-    def validated(self, trial: Trial, values: Floats, threads: Threads) -> Learnt:
-        runs, rows, unit, stack, variants = trial
-        folds, designs = self.folds, self.designs
+    def validated(self, runs: VariableRuns, stack: Stack, values: Floats, threads: Threads) -> Learnt:
+        folds, designs, unit = self.folds, self.designs, _unit(values)
         held_out = Forecast(*np.full((2, len(folds), values.shape[1]), np.nan))
 
         def refit(fold: int) -> Stack:
-            model = refit_stack(runs.take(np.flatnonzero(folds[rows] != fold)), variants)
+            model = refit_stack(runs.take(np.flatnonzero(folds[runs.designs] != fold)), stack)
             held = folds == fold
             held_out.mean[held], held_out.variance[held] = model.predict(self.template.points[held], True)
             return model
@@ -136,23 +125,23 @@ class Learner:
         if not self.is_replicated:
             scatter = np.nan_to_num(over_runs(np.square(misses * shrink))) * stack.noise_share
         response = Response(stack, unit, observed, floor, bounds, chance=scatter)
-        return Learnt(response, misses * shrink, deviations, shrink)
+        return Learnt(response, runs, misses * shrink, deviations, shrink)
 
     def within_regimes(self, response: Response, values: Floats, count: int) -> Response:
         """Add a model of each regime's own runs. The replicates of one design may be in several."""
 
         def within(regime: int) -> Response | None:
             own = np.where((self.regimes == regime)[:, None], values / response.unit, np.nan)
-            if len(runs := self._means(own)[0]) < FEWEST_IN_REGIME:
+            if len(runs := self._means(own)) < FEWEST_IN_REGIME:
                 return None
             return replace(response, stack=fit_regime(runs)[0], observed=~np.isnan(over_runs(own)))
 
         return replace(response, within=tuple(map(within, range(count))))
 
-    def _means(self, values: Floats) -> tuple[VariableRuns, Integers]:
+    def _means(self, values: Floats) -> VariableRuns:
         means = pd.DataFrame(values).groupby(self.designs).mean().to_numpy()
         rows = np.flatnonzero((~np.isnan(means)).sum(axis=1) >= min(2, means.shape[1]))[:MOST_DESIGNS]
-        return replace(self.template, values=means, kernels={}).take(rows), rows
+        return replace(self.template, values=means, kernels={}).take(rows)
 
     def _scatter(self, values: Floats) -> Floats:
         """Return the variance among the replicates of a design, at each time."""
@@ -161,3 +150,7 @@ class Learner:
         groups = pd.DataFrame(values).groupby(self.designs)
         n_free = (groups.count() - 1).clip(lower=0)
         return np.asarray((groups.var() * n_free).sum() / n_free.sum().clip(lower=1))
+
+
+def _unit(values: Floats) -> float:
+    return float(np.fmax.reduce(abs(values), axis=None, initial=0)) or 1.0

@@ -9,7 +9,7 @@ from scipy.stats import t as student
 
 from funcclust.analysis.verdicts import Limit
 from funcclust.arrays import Floats, Mask
-from funcclust.surrogate.border import FEWEST_ON_A_SIDE, MOST_KNOWN, Border, log_score
+from funcclust.surrogate.border import FEWEST_ON_A_SIDE, MOST_KNOWN, Border, Sites, log_score
 from funcclust.surrogate.campaign import FEWEST_DESIGNS
 from funcclust.surrogate.fates import Fates
 from funcclust.surrogate.kernel import Kernel
@@ -105,13 +105,11 @@ def _by_values(points: Floats, values: Floats, level: float, whole: Mask) -> Ite
             known = np.where(exact, heights / unit, np.nan)
             usual = process.levels[0] / deviation
             beyond = saturated * heights / unit
-            border, left_out = Border.settled(points, passed, process.kernel, known, usual, beyond)
+            border, left_out = Sites(passed, known, usual, beyond).settled(points, process.kernel)
             chances = ndtr(left_out.score())
             errors = (known - left_out.mean) / left_out.deviation
             # The errors are scored as Student's, so that one run does not decide.
             densities = student.logpdf(errors, 4) - np.log(left_out.deviation * unit) + slopes
-            score = densities[whole & ~passed & ~far].sum() + log_score(
-                chances[passed | far], passed[passed | far]
-            )
-            score -= 0 if exact is whole else _CLEARLY
-            yield _Candidate(border, known, chances, score)
+            by_side = passed | far
+            score = densities[whole & ~by_side].sum() + log_score(chances[by_side], passed[by_side])
+            yield _Candidate(border, known, chances, score - _CLEARLY * (exact is not whole))

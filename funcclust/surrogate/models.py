@@ -1,22 +1,24 @@
 """The models of one variable's curves: plain or logarithmic, on the runs' own time or aligned."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.curves.gaps import interpolated
+from funcclust.curves.grid import first_and_last
+from funcclust.curves.interpolation import interpolate
 from funcclust.surrogate.border import Border
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.modal import ModalModel
 from funcclust.surrogate.process import TUNED_ON, Forecast, continued
-from funcclust.surrogate.timing import Timing, knot_times, moved, refined
+from funcclust.surrogate.timing import Timing, knot_times, refined
 
 _LOG_FLOOR = 0.01  # Before the logarithm, the values are raised by this share of their spread.
 _LOG_REACH = 2.0  # A forecast may go this far above the greatest logarithm seen.
 _MOST_ALIGNED = 1024
-_PHASES = (-1.2247, 1.2247)  # With 0, these are three equally likely values whose variance is 1.
+_PHASES = (0, -1.2247, 1.2247)  # These are three equally likely values whose variance is 1.
 
 
 class Variant(NamedTuple):
@@ -26,7 +28,12 @@ class Variant(NamedTuple):
     log: bool = False
 
     def __str__(self) -> str:
+        if self == BY_CLUSTER:
+            return "by cluster"
         return " ".join(filter(None, ["log" * self.log, self.warp and f"aligned ({self.warp})"])) or "plain"
+
+
+PLAIN, BY_CLUSTER = Variant(), Variant("clusters")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,7 @@ class VariableRuns:
     points: Floats
     values: Floats
     regimes: Integers
+    designs: Integers  # Their numbers among all the designs of the campaign.
     x: Floats = field(default_factory=lambda: np.zeros(1))  # A number is a curve of one point.
     weights: Floats = field(default_factory=lambda: np.ones(1))  # Each point's share of real time.
     timings: dict[str, Timing] = field(default_factory=dict)
@@ -49,8 +57,8 @@ class VariableRuns:
 
     def take(self, rows: Integers) -> "VariableRuns":
         timings = {kind: timing.take(rows) for kind, timing in self.timings.items()}
-        points, values, regimes = self.points[rows], self.values[rows], self.regimes[rows]
-        return replace(self, points=points, values=values, regimes=regimes, timings=timings)
+        by_run = {name: getattr(self, name)[rows] for name in ("points", "values", "regimes", "designs")}
+        return replace(self, **by_run, timings=timings)
 
     @property
     def variance(self) -> float:
@@ -60,7 +68,7 @@ class VariableRuns:
 
     def border(self, rows: Integers, sides: Mask) -> tuple[Border, Floats]:
         """Return the border among some runs, and their chances according to the others."""
-        if (key := self.points[rows].tobytes() + sides.tobytes()) not in self.borders:
+        if (key := self.designs[rows].tobytes() + sides.tobytes()) not in self.borders:
             self.borders[key] = Border.fit(self.points[rows], sides)
         return self.borders[key]
 
@@ -96,7 +104,7 @@ class CurveModel:
         """Return the model, and each run's forecast from the others."""
         neutral = Kernel.neutral(runs.points.shape[1])
         values, grid, weights = runs.values, runs.x, runs.weights
-        key = variant, runs.points.tobytes()
+        key = variant, runs.designs.tobytes()
         lent, lent_phases = runs.kernels.get(key, ([], [])) if runs.borrows else ([], [])
         for_shapes, for_phases = starts or (lent[0] if lent else neutral, neutral)
         phases, log = None, np.empty(0)
@@ -127,6 +135,10 @@ class CurveModel:
         return model, model._on_own_time(model._exponentiated(own), own_phases, True)
 
     @property
+    def variant(self) -> Variant:
+        return Variant(self.warp, len(self.log_limits) > 0)
+
+    @property
     def kernel(self) -> Kernel:
         """The kernel that tells most about where the model errs."""
         return self.shapes.worst.kernel
@@ -151,17 +163,16 @@ class CurveModel:
 
     def _on_own_time(self, shapes: Forecast, phases: Forecast, spread: bool) -> Forecast:
         """Undo the alignment. Averaging over the uncertain timing smooths a front that is in doubt."""
-        knots, common = self.knots, self.common_grid
-        assert knots is not None
-        assert common is not None
-        times, deviations = knot_times(self.warp, phases.mean), np.sqrt(phases.variance)
-        others = [knot_times(self.warp, phases.mean + way * deviations) for way in _PHASES]
-        curves = [moved(shapes.mean, common, self.x, knots, each) for each in (times, *others)]
+        knots, common = cast(Floats, self.knots), cast(Floats, self.common_grid)
+        deviations = np.sqrt(phases.variance)
+        times = (knot_times(self.warp, phases.mean + way * deviations) for way in _PHASES)
+        places = [interpolate(self.x, each, knots, extend=True) for each in times]
+        curves = [interpolate(each, common, shapes.mean) for each in places]
         mean = (curves[0] + curves[1] + curves[2]) / 3
         if not spread:
             return Forecast(mean, shapes.variance)
         by_timing = sum(np.square(curve - mean) for curve in curves) / 3
-        return Forecast(mean, moved(shapes.variance, common, self.x, knots, times) + by_timing)
+        return Forecast(mean, interpolate(places[0], common, shapes.variance) + by_timing)
 
 
 def _phases(
@@ -170,9 +181,8 @@ def _phases(
     """Return the model of the timing, each run's forecast from the others, and the timing to align by."""
     # Any timing that is smooth in the inputs will do, so a run that is cut short takes its forecast.
     rows = np.flatnonzero(~timing.cut_short | (timing.cut_short.mean() > 0.5))
-    model, left_out = ModalModel.fit(
-        points[rows], timing.features[rows], timing.weights, start, thorough, lent, is_timing=True
-    )
+    known = points[rows], timing.features[rows], timing.weights
+    model, left_out = ModalModel.fit(*known, start, thorough, lent, is_timing=True)
     forecast = model.predict(points, True)
     features = forecast.mean.copy()
     features[rows] = timing.features[rows]
@@ -182,9 +192,8 @@ def _phases(
 
 def _on_common_time(runs: VariableRuns, times: Floats, knots: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the aligned curves, their grid, and the length of real time that each point stands for."""
-    x, ends = runs.x, np.array([-1e3, 1e3])
-    line = np.tile(ends, (len(runs), 1))
-    places = moved(line, ends, x, knots, times)  # These are each run's points on the common time.
+    x = runs.x
+    places = interpolate(x, times, knots, extend=True)  # These are each run's points on the common time.
     size = max(len(x), min(3 * len(x), _MOST_ALIGNED))
     step = len(runs) // 128 + 1
     seen = ~np.isnan(runs.values)
@@ -193,9 +202,9 @@ def _on_common_time(runs: VariableRuns, times: Floats, knots: Floats) -> tuple[F
     # Half of the points go where the runs have theirs, and half are spread evenly.
     filled = np.searchsorted(pooled, even) / len(pooled) + np.linspace(0, 1, len(even))
     common = np.interp(np.linspace(filled[0], filled[-1], size), filled, even)
-    real = moved(line, ends, common, times, knots)
-    first, last = x[seen.argmax(axis=1), None], x[::-1][seen[:, ::-1].argmax(axis=1), None]
-    aligned = moved(*refined(interpolated(runs.values, x), x), common, times, knots)
+    real = interpolate(common, knots, times, extend=True)
+    first, last = (x[end, None] for end in first_and_last(seen))
+    aligned = interpolate(real, *refined(interpolated(runs.values, x), x))
     outside = (real < first - 1e-9) | (real > last + 1e-9)
     outside[np.arange(len(runs)), abs(real - first).argmin(axis=1)] = False
     weights = np.gradient(np.interp(real, x, np.cumsum(runs.weights) - runs.weights / 2), axis=1).mean(axis=0)

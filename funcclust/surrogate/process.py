@@ -9,6 +9,7 @@ from scipy.linalg import solve_triangular
 
 from funcclust.arrays import Floats
 from funcclust.curves.gaps import interpolated
+from funcclust.curves.grid import first_and_last
 from funcclust.surrogate.kernel import Evidence, Kernel, factor, whitening
 
 TUNED_ON = 400  # Kernels and variances come from this many of the runs, which are in random order.
@@ -129,7 +130,7 @@ def continued(values: Floats, x: Floats, points: Floats, kernel: Kernel) -> Floa
     """Let each curve go on by the steps that kriging expects, from the runs that were observed there."""
     seen, filled = ~np.isnan(values), interpolated(values, x)
     for way in (slice(None), slice(None, None, -1)):
-        last = len(x) - 1 - seen[:, way][:, ::-1].argmax(axis=1)
+        last = first_and_last(seen[:, way])[1]
         if (start := last.min()) == len(x) - 1:
             continue
         # With the longest runs first, one factor holds the conditional laws for every time.

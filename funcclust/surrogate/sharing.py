@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers
+from funcclust.arrays import Floats
 from funcclust.core.compiled.threads import SERIAL, Threads
-from funcclust.surrogate.learning import Learner, Learnt, Trial
-from funcclust.surrogate.models import CurveModel, VariableRuns
+from funcclust.surrogate.learning import Learner, Learnt
+from funcclust.surrogate.models import PLAIN, CurveModel, VariableRuns
 from funcclust.surrogate.process import TUNED_ON
-from funcclust.surrogate.stack import PLAIN, refit_stack
+from funcclust.surrogate.stack import Stack, refit_stack
 
 _MOST_ALONE = 4  # Up to this many variables, sharing saves too little.
-_AT_ONCE = 2  # The number of leaders in each round. It does not follow the threads, or the result would.
 _TRIFLE = 1e-4  # A follower may always miss this share of its variance.
 _WORSE_THAN_LEADER, _WORSE_THAN_PLAIN = 3.0, 1.2
 
@@ -21,38 +20,25 @@ _WORSE_THAN_LEADER, _WORSE_THAN_PLAIN = 3.0, 1.2
 def learn_all(
     learner: Learner, names: Sequence[str], values: Floats, threads: Threads, done: Callable[[], None]
 ) -> list[Learnt]:
-    """Learn some leaders in full, let the others try the nearest one's models, and repeat with the rest."""
-    found: dict[int, tuple[Trial, Learnt]] = {}
-    likeness = _likeness(values)
+    """Learn one leader in full, let the others try its models, and repeat with those that are left."""
+    found: dict[int, Learnt] = {}
+    likeness = _likeness(values) if len(names) > _MOST_ALONE else np.eye(len(names))
     tried = np.zeros(len(names))  # The likeness of each variable to the nearest leader that it has tried.
 
-    def finish(variable: int, trial: Trial, inner: Threads) -> None:
-        found[variable] = trial, learner.validated(trial, values[:, variable], inner)
-        done()
-
-    def lead(variable: int, inner: Threads = SERIAL) -> None:
-        finish(variable, learner.tried(names[variable], values[:, variable], inner), inner)
-
     def follow(variable: int) -> None:
-        leader = max(leaders, key=lambda each: likeness[variable, each])
-        if likeness[variable, leader] > tried[variable]:
-            tried[variable] = likeness[variable, leader]
-            if trial := _following(found[leader][0], *learner.runs_of(names[variable], values[:, variable])):
-                finish(variable, trial, SERIAL)
+        runs = learner.runs_of(names[variable], values[:, variable])
+        if following := _following(found[leader], runs):
+            found[variable] = learner.validated(*following, values[:, variable], SERIAL)
+            done()
 
-    if len(names) <= _MOST_ALONE:
-        for variable in range(len(names)):
-            lead(variable, threads)
     while waiting := [each for each in range(len(names)) if each not in found]:
-        leaders: list[int] = []
-        covered = tried[waiting]
-        for _ in range(_AT_ONCE):
-            gains = (likeness[np.ix_(waiting, waiting)] - covered).clip(0).sum(axis=1)
-            leaders.append(waiting[int(gains.argmax())])
-            covered = np.maximum(covered, likeness[leaders[-1], waiting])
-        threads.map(lead, sorted(set(leaders)))
-        threads.map(follow, [each for each in waiting if each not in found])
-    return [found[variable][1] for variable in range(len(names))]
+        gains = (likeness[np.ix_(waiting, waiting)] - tried[waiting]).clip(0).sum(axis=1)
+        leader = waiting.pop(int(gains.argmax()))
+        found[leader] = learner.tried(names[leader], values[:, leader], threads)
+        done()
+        threads.map(follow, [each for each in waiting if likeness[leader, each] > tried[each]])
+        tried = np.maximum(tried, likeness[leader])
+    return [found[variable] for variable in range(len(names))]
 
 
 def _likeness(values: Floats) -> Floats:
@@ -65,17 +51,17 @@ def _likeness(values: Floats) -> Floats:
     return np.asarray((products @ products.T).round(9))
 
 
-def _following(leader: Trial, runs: VariableRuns, rows: Integers, unit: float) -> Trial | None:
+def _following(leader: Learnt, runs: VariableRuns) -> tuple[VariableRuns, Stack] | None:
     """Return a fit that tunes nothing, if it is about as good as a search of its own is likely to be."""
-    if not np.array_equal(rows, leader.rows):
+    if not np.array_equal(runs.designs, leader.runs.designs):
         return None
     borrowing = replace(runs, timings=leader.runs.timings, kernels=leader.runs.kernels, borrows=True)
-    stack = refit_stack(borrowing, leader.variants)
+    stack = refit_stack(borrowing, leader.response.stack)
     if (share := stack.error / runs.variance) > _TRIFLE:
-        if share > _WORSE_THAN_LEADER * leader.stack.error / leader.runs.variance:
+        if share > _WORSE_THAN_LEADER * leader.response.stack.error / leader.runs.variance:
             return None
         few = runs.take(np.arange(min(len(runs), TUNED_ON)))
         plain = np.square(few.misses(CurveModel.fit(PLAIN, few, None, False)[1])).sum() / len(few)
         if stack.error > _WORSE_THAN_PLAIN * plain:
             return None
-    return Trial(borrowing, rows, unit, stack, leader.variants)
+    return borrowing, stack

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
@@ -12,12 +13,11 @@ from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.curves.gaps import interpolated
 from funcclust.surrogate.border import Border
 from funcclust.surrogate.kernel import Kernel
-from funcclust.surrogate.models import CurveModel, Starts, VariableRuns, Variant
+from funcclust.surrogate.models import BY_CLUSTER, PLAIN, CurveModel, Starts, VariableRuns, Variant
 from funcclust.surrogate.process import EXACT, TUNED_ON, Forecast
 from funcclust.surrogate.timing import WARPS, Timing
 
 MODELS = ("plain", "log", "aligned", "clusters")
-PLAIN, BY_CLUSTER = Variant(), Variant("clusters")
 _FINALISTS, _WITHIN = 3, 4.0  # A finalist's quick fit has at most this many times the least error.
 _WORTH_KEEPING = 1.08  # A model is dropped unless the error grows by this factor without it.
 _LEAST_GAIN = 1.0  # A blend must beat the plain model by this many standard errors.
@@ -30,7 +30,7 @@ class Stack:
 
     names: tuple[str, ...]
     weights: Floats
-    models: "tuple[Model, ...]"
+    models: "tuple[CurveModel | Fork, ...]"
     error: float  # The leave-one-out error. It is too low, since all runs tuned the models.
 
     @property
@@ -52,8 +52,9 @@ class Fork:
     """A border between two sets of regimes, with a model on each side."""
 
     border: Border
-    sides: "tuple[Model, Model]"
+    sides: "tuple[Stack | Fork, Stack | Fork]"
     going_on: Floats | None = None  # The share of each side's runs that have a value at each time.
+    variant = BY_CLUSTER
 
     @property
     def kernel(self) -> Kernel:
@@ -70,10 +71,6 @@ class Fork:
         return _blended(forecasts, [left / (left + right), right / (left + right)], spread)
 
 
-Model = CurveModel | Stack | Fork
-Trained = tuple[Model, Forecast]  # A model comes with each run's forecast from the others.
-
-
 def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spread: bool) -> Forecast:
     if len(forecasts) == 1:
         return forecasts[0]
@@ -85,7 +82,7 @@ def _blended(forecasts: Sequence[Forecast], weights: Floats | list[Floats], spre
     return Forecast(mean, np.asarray(variance))
 
 
-def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tuple[Stack, list[Variant]]:
+def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> Stack:
     """Try every model quickly on some of the runs, and the best of them thoroughly on all."""
     few = runs if len(runs) <= TUNED_ON else runs.take(np.arange(TUNED_ON))
     warps = ["", *_warps(few)] if "aligned" in models else [""]
@@ -105,11 +102,12 @@ def fit_stack(runs: VariableRuns, models: Sequence[str], threads: Threads) -> tu
     n_finalists = _FINALISTS if few is runs else _FINALISTS - 1
     finalists = [each for rank, each in enumerate(near) if rank < n_finalists or each == PLAIN]
     starts = {variant: quick[variant][1] for variant in finalists}
-    return _stacked(runs, {BY_CLUSTER: None, **starts} if "clusters" in models else starts, threads)[:2]
+    return _stacked(runs, {BY_CLUSTER: None, **starts} if "clusters" in models else starts, threads)[0]
 
 
-def refit_stack(runs: VariableRuns, variants: Sequence[Variant]) -> Stack:
-    """Fit these models anew, with their own modes, kernels, borders and weights."""
+def refit_stack(runs: VariableRuns, like: Stack) -> Stack:
+    """Fit the models of a stack anew, with their own modes, kernels, borders and weights."""
+    variants = [model.variant for model in like.models]
     fallback = [PLAIN] if variants == [BY_CLUSTER] else []  # These runs may have lost a regime.
     return _stacked(runs, dict.fromkeys([*variants, *fallback]), SERIAL)[0]
 
@@ -117,8 +115,7 @@ def refit_stack(runs: VariableRuns, variants: Sequence[Variant]) -> Stack:
 def fit_regime(runs: VariableRuns) -> tuple[Stack, Forecast]:
     """Fit the runs of one regime quickly, and also return each one's forecast from the others."""
     warps = ["", *(warp for warp in ("affine", "end") if warp in _warps(runs))]
-    model, _, left_out = _stacked(runs, dict.fromkeys(map(Variant, warps)), SERIAL, False)
-    return model, left_out
+    return _stacked(runs, dict.fromkeys(map(Variant, warps)), SERIAL, False)
 
 
 def _warps(runs: VariableRuns) -> list[str]:
@@ -135,10 +132,10 @@ def _can_align(runs: VariableRuns) -> bool:
 
 def _stacked(
     runs: VariableRuns, starts: Mapping[Variant, Starts | None], threads: Threads, thorough: bool = True
-) -> tuple[Stack, list[Variant], Forecast]:
-    """Fit these models, and return their blend, the models that it keeps, and its leave-one-out forecasts."""
+) -> tuple[Stack, Forecast]:
+    """Fit these models, and return their blend and its leave-one-out forecasts."""
 
-    def fit(variant: Variant) -> Trained:
+    def fit(variant: Variant) -> tuple[Any, Forecast]:
         if variant == BY_CLUSTER:
             return _by_cluster(runs)
         return CurveModel.fit(variant, runs, starts[variant], thorough)
@@ -148,11 +145,10 @@ def _stacked(
     misses = np.array([runs.misses(left_out) for _, left_out in fitted])
     weights = _weights(misses, variants.index(PLAIN) if PLAIN in variants else None)
     kept = np.flatnonzero(weights)
-    names = tuple("by cluster" if variants[i] == BY_CLUSTER else str(variants[i]) for i in kept)
+    names = tuple(str(variants[i]) for i in kept)
     left_out = _blended([fitted[i][1] for i in kept], weights[kept], True)
     error = float(np.square(runs.misses(left_out)).sum() / len(runs))
-    stack = Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error)
-    return stack, [variants[i] for i in kept], left_out
+    return Stack(names, weights[kept], tuple(fitted[i][0] for i in kept), error), left_out
 
 
 def _weights(misses: Floats, plain: int | None) -> Floats:
@@ -199,7 +195,7 @@ def _timing_by_regime(runs: VariableRuns) -> Timing:
     return runs.timings["by regime"]
 
 
-def _by_cluster(runs: VariableRuns) -> Trained:
+def _by_cluster(runs: VariableRuns) -> tuple[Stack | Fork, Forecast]:
     """Join the regimes into a tree by their mean curves, and learn a border at each fork."""
     labels, curves = _regimes(runs), interpolated(runs.values, runs.x)
     timing = _timing_by_regime(runs)
@@ -208,7 +204,7 @@ def _by_cluster(runs: VariableRuns) -> Trained:
     def members(node: ClusterNode) -> Integers:
         return np.flatnonzero(np.isin(runs.regimes, labels[node.pre_order()]))
 
-    def grow(node: ClusterNode) -> Trained:
+    def grow(node: ClusterNode) -> tuple[Stack | Fork, Forecast]:
         rows = members(node)
         if node.is_leaf():
             own = runs.take(rows)

@@ -1,4 +1,4 @@
-"""The timing of each run as a few numbers, and curves moved between a run's time and a common one."""
+"""The timing of each run as a few numbers, from which its warp to a common time follows."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from scipy.interpolate import CubicSpline
 from funcclust.arrays import Floats, Integers, Mask
 from funcclust.compare.alignment.registration import align
 from funcclust.compare.views.smoothing import best_width, smoothed
-from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.clock import activity_times
 from funcclust.curves.gaps import interpolated
 from funcclust.curves.grid import Grid
@@ -76,7 +75,7 @@ def knot_times(kind: str, features: Floats) -> Floats:
 
 
 def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
-    """Return complete curves on a grid fine enough for straight lines to follow them, and that grid."""
+    """Return a grid fine enough for straight lines to follow these complete curves, and the curves on it."""
     factor = int(np.clip(_MOST_FINE // len(x), 1, _FINER))
     fine = np.interp(np.arange((len(x) - 1) * factor + 1) / factor, np.arange(len(x)), x)
     left = np.minimum(np.arange(len(fine)) // factor, len(x) - 2)
@@ -87,13 +86,13 @@ def refined(values: Floats, x: Floats) -> tuple[Floats, Floats]:
     slack = np.minimum(bends[:, :-1], bends[:, 1:]) * turns / 4
     low = np.minimum(values[:, :-1], values[:, 1:]) - slack
     high = np.maximum(values[:, :-1], values[:, 1:]) + slack
-    return CubicSpline(x, values, axis=1)(fine).clip(low[:, left], high[:, left]), fine
+    return fine, CubicSpline(x, values, axis=1)(fine).clip(low[:, left], high[:, left])
 
 
 def _slopes(values: Floats, x: Floats) -> tuple[Floats, Floats]:
     """Return the size of each step of a fine grid, over the curve's greatest; and that grid."""
     grid = Grid(x)
-    values, x = refined(smoothed(values, grid, 1.5 * best_width(values[:, None], grid)), x)
+    x, values = refined(smoothed(values, grid, 1.5 * best_width(values[:, None], grid)), x)
     slopes = abs(np.diff(values) / np.diff(x))
     return slopes / (slopes.max(axis=1, keepdims=True) + 1e-300), x
 
@@ -124,34 +123,3 @@ def _landmarks(slopes: Floats, x: Floats) -> Floats:
     steps = np.searchsorted(x, times).clip(1, len(x) - 1) - 1
     steepness = np.quantile(np.take_along_axis(slopes, steps, 1), 0.1, axis=0)
     return np.asarray(times[:, steepness >= min(_STEEP, steepness.max())])
-
-
-def moved(values: Floats, known: Floats, wanted: Floats, sources: Floats, targets: Floats) -> Floats:
-    """Return curves at the times `wanted`, under warps that take the knots `targets` to `sources`.
-
-    The curves are `known` at rising times, and are held beyond those.
-    """
-    shape = len(values), sources.shape[-1]
-    result = np.empty((len(values), len(wanted)))
-    sources, targets = (frozen(np.broadcast_to(each, shape)) for each in (sources, targets))
-    _move(frozen(values), frozen(known), frozen(wanted), sources, targets, result)
-    return result
-
-
-@kernel
-def _move(
-    values: Floats, known: Floats, wanted: Floats, sources: Floats, targets: Floats, result: Floats
-) -> None:
-    for i in range(len(values)):
-        piece, left = 0, 0
-        source, target = sources[i], targets[i]
-        speed = (source[1] - source[0]) / (target[1] - target[0])
-        for j in range(len(wanted)):
-            while piece < len(source) - 2 and wanted[j] > target[piece + 1]:
-                piece += 1
-                speed = (source[piece + 1] - source[piece]) / (target[piece + 1] - target[piece])
-            time = min(max(source[piece] + speed * (wanted[j] - target[piece]), known[0]), known[-1])
-            while left < len(known) - 2 and time > known[left + 1]:
-                left += 1
-            along = (time - known[left]) / (known[left + 1] - known[left])
-            result[i, j] = values[i, left] + along * (values[i, left + 1] - values[i, left])

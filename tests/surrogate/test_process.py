@@ -7,10 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
-from funcclust.surrogate.border import Border, _Sites
+from funcclust.surrogate.border import Border, Sites
 from funcclust.surrogate.kernel import Kernel
 from funcclust.surrogate.process import Process, _evidence, continued
-from funcclust.surrogate.timing import moved
 
 RNG = np.random.default_rng(0)
 POINTS, KERNEL = RNG.random((30, 3)), Kernel(np.r_[RNG.normal(size=6), 0.3, -3])
@@ -19,7 +18,7 @@ VALUES = np.c_[np.sin(4 * POINTS[:, 0]), POINTS.prod(axis=1)]
 
 @pytest.mark.parametrize("separable", [False, True])
 def test_the_gradients_match_finite_differences(separable):
-    sites, kernel = _Sites(POINTS[:, 0] > POINTS[:, 1]), Kernel(KERNEL.values, separable)
+    sites, kernel = Sites(POINTS[:, 0] > POINTS[:, 1]), Kernel(KERNEL.values, separable)
     for _ in range(30):
         kernel.cost(POINTS, sites.evidence)
     for evidence in (partial(_evidence, VALUES, np.array([0.7, 0.3])), sites.evidence):
@@ -52,14 +51,3 @@ def test_runs_that_stop_early_or_start_late_are_continued_from_their_neighbours(
     values[3, 10:] = values[20, 4:] = values[12, :8] = np.nan
 
     assert_allclose(continued(values, x, points, Kernel(np.array([0, 0, -5, -20.0]))), truth, atol=2e-3)
-
-
-def test_moving_curves_matches_two_interpolations():
-    values, known, wanted = RNG.normal(size=(4, 9)), np.sort(RNG.random(9)), np.linspace(0, 1, 23)
-    targets = np.sort(np.c_[np.zeros(4), RNG.random((4, 2)), np.ones(4)])
-    sources = np.linspace(0, 1, 4)
-    expected = [
-        np.interp(np.interp(wanted, t, sources), known, v) for t, v in zip(targets, values, strict=True)
-    ]
-
-    assert_allclose(moved(values, known, wanted, sources, targets), expected)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from funcclust.arrays import Array, Floats, check_memory, cut
-from funcclust.compare.alignment.warps import Speeds, WarpFamily, inverse, sampled
+from funcclust.compare.alignment.warps import Speeds, WarpFamily
 from funcclust.compare.views.smoothing import best_width, smoothed
 from funcclust.core.compiled.threads import Threads
 from funcclust.curves.accepted import as_source
@@ -14,6 +14,7 @@ from funcclust.curves.clock import clock
 from funcclust.curves.gaps import interpolated, usable
 from funcclust.curves.geometry import observed_mean
 from funcclust.curves.grid import Grid
+from funcclust.curves.interpolation import interpolate
 from funcclust.curves.prepared import SourceCurves
 from funcclust.curves.source import Layout
 
@@ -42,7 +43,7 @@ class _Registrar:
     def on_steps(self, values: Floats) -> Floats:
         """Return (n, n_variables, n_points) values on equal steps. A curve is held beyond its ends."""
         filled = np.nan_to_num(interpolated(values, self.x))
-        return at(filled, self.x, np.tile(self.family.times, (len(values), 1)))
+        return interpolate(self.family.times, self.x, filled)
 
     def speeds(self, values: Floats) -> Speeds:
         steps = smoothed(self.on_steps(values), Grid(self.family.times), self.width)
@@ -60,32 +61,35 @@ class _Registrar:
             coefficients = speeds.refined(coefficients, target, _STEPS_A_ROUND)
             # The template takes the mean timing, so that the warps average to none.
             warps = family.warps(coefficients)
-            centring = inverse(warps.mean(axis=0, keepdims=True), family.times)[0]
-            coefficients = family.closest(_continued(centring, family.times, warps))
+            centring = _inverse(warps.mean(axis=0), family.times)
+            coefficients = family.closest(interpolate(centring, family.times, warps, extend=True))
             target = speeds.roots(coefficients).mean(axis=0)
         return replace(self, target=target)
 
     def warps(self, values: Floats, threads: Threads) -> Floats:
         """Return each curve's warp at the points of the grid, from 0 to 1."""
-        target = self.target
+        x, target = self.x, self.target
         assert target is not None
 
         def register(span: tuple[int, int]) -> Floats:
             some = values[slice(*span)]
             speeds, moves = self.speeds(some), (np.fmax.reduce(some, 2) > np.fmin.reduce(some, 2)).any(axis=1)
             warps = self.family.warps(speeds.refined(speeds.start(target), target, _FINAL_STEPS))
-            return np.where(moves[:, None], _continued(self.x, self.family.times, warps), self.x)
+            return np.where(moves[:, None], interpolate(x, self.family.times, warps, extend=True), x)
 
         return np.vstack(threads.map(register, cut(len(values), _CURVES_A_TASK)))
 
 
-def at(values: Floats, x: Floats, times: Floats) -> Floats:
-    """Interpolate curves on the rising grid `x`, each at its own times. Ends are held."""
-    places = np.interp(times, x, np.linspace(0, 1, len(x)))
-    if not (gaps := np.isnan(values)).any():
-        return sampled(values, places)
-    # A gap keeps its width: it goes to the times that are nearest to it.
-    return np.where(sampled(gaps, places) > 0.5, np.nan, sampled(interpolated(values, x), places))
+def _at(values: Floats, x: Floats, times: Floats) -> Floats:
+    """Return curves on the grid `x` at each run's own times. A gap goes to the times nearest to it."""
+    found = interpolate(times, x, interpolated(values, x))
+    if np.isnan(values.sum()):
+        found[interpolate(times, x, 1.0 * np.isnan(values)) > 0.5] = np.nan
+    return found
+
+
+def _inverse(warps: Floats, x: Floats) -> Floats:
+    return interpolate(x, warps, x, extend=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,13 +147,13 @@ class Alignment:
         `X` is by default this alignment's `curves`. A single curve, such as the template, is warped once for
         each run.
         """
-        return self._through(self.curves if X is None else X, inverse(self._unit_warps, self._registrar.x))
+        return self._through(self.curves if X is None else X, _inverse(self._unit_warps, self._registrar.x))
 
     @property
     def _unit_warps(self) -> Floats:
         x, real = self._registrar.x, self._registrar.layout.grid.x
         way = np.sign(real[-1] - real[0])
-        return np.where(np.isnan(self.warps), x, _continued(way * self.warps, way * real, x))
+        return np.where(np.isnan(self.warps), x, interpolate(way * self.warps, way * real, x, extend=True))
 
     def _through(self, X: Any, warps: Floats) -> Floats:
         single = np.shape(X) == self.template.shape and np.shape(X) != self.curves.shape
@@ -160,7 +164,7 @@ class Alignment:
                 f"curves of {values.shape[2]} points. Give one curve for each warp, on the same grid."
             )
         values = np.broadcast_to(values, (len(warps), *values.shape[1:]))
-        return layout.as_given(at(values, self._registrar.x, warps).reshape(len(warps), -1))
+        return layout.as_given(_at(values, self._registrar.x, warps).reshape(len(warps), -1))
 
 
 def align(
@@ -231,29 +235,18 @@ def _aligned(registrar: _Registrar, values: Floats, threads: Threads, template: 
     good = usable(values.reshape(len(values), -1), layout)
     values = values if good.all() else np.where(good[:, None, None], values, np.nan)
     warps = registrar.warps(values, threads)
-    curves = at(values, x, warps)
+    curves = _at(values, x, warps)
     mean = observed_mean(curves.reshape(len(curves), -1).T, np.ones(len(curves))).reshape(layout.shape)
     few = np.flatnonzero(good)[:: good.sum() // 2048 + 1]
     some = curves[few]
-    timed = at(np.broadcast_to(mean, some.shape), x, inverse(warps[few], x)) if len(few) else some
+    timed = _at(np.broadcast_to(mean, some.shape), x, _inverse(warps[few], x))
     weights = np.outer(np.square(registrar.scales), layout.grid.weights)
     offsets = (each - observed_mean(each.T, np.ones(len(few))).T for each in (timed, some))
     timing, amplitude = (np.nansum(np.square(each) * weights) for each in offsets)
     varies = timing + amplitude > 1e-20 * np.nansum(np.square(some) * weights)
     share = float(timing / (timing + amplitude)) if varies else np.nan
-    return Alignment(
-        layout.as_given(curves.reshape(len(curves), -1)),
-        np.where(good[:, None], _continued(warps, x, layout.grid.x), np.nan),
-        layout.as_given(mean.reshape(1, -1))[0] if template is None else template,
-        share,
-        1 - share,
-        layout.grid.values,
-        registrar,
-    )
-
-
-def _continued(times: Floats, known: Floats, values: Floats) -> Floats:
-    """Interpolate `values` along their last axis. Beyond the `known` times, they go on in a straight line."""
-    from scipy.interpolate import make_interp_spline
-
-    return np.asarray(make_interp_spline(known, values, 1, axis=-1, check_finite=False)(times))
+    times = np.where(good[:, None], interpolate(warps, x, layout.grid.x, extend=True), np.nan)
+    if template is None:
+        template = layout.as_given(mean.reshape(1, -1))[0]
+    aligned = layout.as_given(curves.reshape(len(curves), -1))
+    return Alignment(aligned, times, template, share, 1 - share, layout.grid.values, registrar)

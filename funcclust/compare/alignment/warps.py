@@ -6,42 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from funcclust.arrays import Floats
-from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.core.warping.warps import Warp, match
+from funcclust.curves.interpolation import interpolate
 
 _SPLINES = 12
 _UNSEEN = 0.5
 _LEAST_SPEED = 0.05
 _ROUGHNESS = 0.01  # The price of changes of speed, beside the mismatch. Both are integrals over the span.
 _ROOT_FLOOR = 0.03  # Below this share of a curve's mean speed, the square root becomes a straight line.
-
-
-def sampled(values: Floats, times: Floats) -> Floats:
-    """Interpolate (n, n_variables, n_steps) curves, each at its own (n, n_times) times. Ends are held."""
-    result = np.empty((*values.shape[:2], times.shape[1]))
-    _sample(frozen(values.astype(float, copy=False)), frozen(times), result)
-    return result
-
-
-@kernel
-def _sample(values: Floats, times: Floats, result: Floats) -> None:
-    last = values.shape[2] - 1
-    for i in range(len(values)):
-        for j in range(times.shape[1]):
-            position = min(max(times[i, j] * last, 0.0), last)
-            left = min(int(position), last - 1)
-            for v in range(values.shape[1]):
-                result[i, v, j] = values[i, v, left] + (position - left) * (
-                    values[i, v, left + 1] - values[i, v, left]
-                )
-
-
-def inverse(warps: Floats, times: Floats) -> Floats:
-    """Invert increasing warps that are given at `times`. Beyond their range they go on in a straight line."""
-    far, ends = 1e3 * np.ptp(times), warps[:, [0, -1]]
-    ends = ends + (ends - warps[:, [1, -2]]) / (times[[0, -1]] - times[[1, -2]]) * [-far, far]
-    known = np.r_[times[0] - far, times, times[-1] + far]
-    return np.array([np.interp(times, row, known) for row in np.c_[ends[:, 0], warps, ends[:, 1]]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +86,7 @@ class Speeds:
 
     def _warped(self, coefficients: Floats, values: Floats) -> tuple[Floats, Floats]:
         times = self.family.warps(coefficients)
-        found = sampled(values, times)
+        found = interpolate(times, self.family.times, values)
         if self.family.method != "elastic":  # Beyond its ends, a curve is held.
             found *= np.clip((0.5 - abs(times - 0.5)) * self.family.n_steps + 1, 0, 1)[:, None]
         return found, found * (coefficients @ self.family._functions[1])[:, None]
@@ -129,8 +101,8 @@ class Speeds:
             return family.closest(positions, weights + 0.1 * weights.mean() + 1e-300)
         starts, padding = [], [(0, 0), (0, 0), (1, 1)]
         for stretch in np.geomspace(0.5, 2, 9) if family.method == "affine" else [1.0]:
-            places = ((family.times - 0.5) / stretch + 0.5) * (family.n_steps - 1) + 1
-            scaled = sampled(np.pad(template[None], padding), places[None] / (family.n_steps + 1))
+            places = ((family.times - 0.5) / stretch + 0.5) * (family.n_steps - 1)
+            scaled = interpolate(places, np.arange(-1.0, family.n_steps + 1), np.pad(template[None], padding))
             target = np.pad(scaled, padding)[0].T / stretch**0.5
             lags = match(Warp("shift", None), target, np.pad(roots, padding).swapaxes(1, 2))[1][:, :1]
             starts.append(0.5 + stretch * np.array([-0.5, 0.5]) + lags / (family.n_steps - 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask, column_median
+from funcclust.arrays import Floats, column_median, squared_distances
 from funcclust.compare.distances.l2 import L2Distance
 from funcclust.core.compiled.jit import frozen
 from funcclust.curves.gaps import graft
@@ -30,58 +30,41 @@ class GapFiller:
         self._apart = origin + _WINDOW_GAP * spread / np.sqrt(np.where(weights > 0, weights * sizes, np.inf))
         self._origin = origin
         self._donors: Floats = pilot[np.argsort(np.isnan(pilot) @ weights, kind="stable")].astype(np.float64)
-        windows = geometry.window_of(self._donors)
-        whole = ~geometry.is_partial(self._donors)
-        self._donors[whole] = self._fill(self._donors[whole], np.arange(0), windows[whole])
-        self._sketches = geometry.layout.sketch(self._donors)
+        windows, whole = geometry.window_of(self._donors), ~geometry.is_partial(self._donors)
+        self._donors[whole] = self._fill(self._donors[whole], origin)
+        sketches = geometry.layout.sketch(self._donors)
         for i in np.flatnonzero(~whole):
-            ready = np.flatnonzero((windows[:i] == windows[i]) | (geometry.n_windows == 1))
-            self._donors[i] = self._fill(self._donors[i : i + 1], ready, windows[i : i + 1])
-            self._sketches[i] = geometry.layout.sketch(self._donors[i : i + 1])
+            donor = origin
+            if len(ready := np.flatnonzero((windows[:i] == windows[i]) | (geometry.n_windows == 1))):
+                nearest = L2Distance(sketches[ready], geometry.sketch).nearest(sketches[[i]])[0]
+                donor = self._donors[ready[nearest]]
+            self._donors[i] = self._fill(self._donors[[i]], donor)
+            sketches[i] = geometry.layout.sketch(self._donors[[i]])
         if n_donors < len(self._donors):
-            groups = _covering(self._sketches, n_donors, geometry.sketch)
-            self._donors = np.array([self._donors[rows].mean(axis=0) for rows in groups])
-            self._sketches = geometry.layout.sketch(self._donors)
+            self._donors = _group_means(self._donors, sketches * np.sqrt(geometry.sketch.weights), n_donors)
+        self._distance = L2Distance(geometry.layout.sketch(self._donors), geometry.sketch)
 
     def complete(self, rows: Floats) -> Floats:
         """Return the rows without gaps. Rows of different windows come out far apart."""
-        return self._fill(
-            rows.astype(np.float64), np.arange(len(self._donors)), self.geometry.window_of(rows)
-        )
+        partial, chosen = self.geometry.is_partial(rows), np.tile(self._origin, (len(rows), 1))
+        chosen[partial] = self._donors[self._distance.nearest(self.geometry.layout.sketch(rows)[partial])[0]]
+        return self._fill(rows.astype(np.float64), chosen)
 
-    def _fill(self, rows: Floats, donors: Integers, windows: Integers) -> Floats:
+    def _fill(self, rows: Floats, donors: Floats) -> Floats:
         geometry, grid = self.geometry, self.geometry.layout.grid
-        partial = geometry.is_partial(rows) & (len(donors) > 0)
-        chosen = np.empty(rows.shape)
-        chosen[~partial] = self._origin
-        if partial.any():
-            distance = L2Distance(self._sketches[donors], geometry.sketch)
-            chosen[partial] = self._donors[donors[distance.nearest(geometry.layout.sketch(rows)[partial])[0]]]
-        graft(
-            rows.reshape(-1, len(grid)),
-            frozen(chosen).reshape(-1, len(grid)),
-            frozen(grid.x),
-            frozen(grid.weights),
-            True,
-        )
-        if geometry.n_windows > 1:
-            return np.where(geometry.windows == windows[:, None], rows, self._apart)
-        return rows
+        windows = geometry.window_of(rows)[:, None]
+        donors = frozen(np.broadcast_to(donors, rows.shape)).reshape(-1, len(grid))
+        graft(rows.reshape(-1, len(grid)), donors, frozen(grid.x), frozen(grid.weights), True)
+        return np.where(geometry.windows == windows, rows, self._apart) if geometry.n_windows > 1 else rows
 
 
-def _covering(curves: Floats, count: int, geometry: Geometry) -> list[Mask]:
-    """Return up to `count` groups of near curves.
+def _group_means(curves: Floats, points: Floats, count: int) -> Floats:
+    """Return the means of up to `count` groups of near curves. Ward's rule leaves a rare regime its own.
 
-    Each group starts from the curve farthest from those before it, so that a rare regime has one. A single
-    curve would lend its noise to all that it completes, and they would then look like a cluster.
+    A single curve would lend its noise to all that it completes, and they would then look like a cluster.
     """
-    chosen, squares = [0], np.full(len(curves), np.inf)
-    for _ in range(count - 1):
-        squares = np.minimum(squares, L2Distance(curves[chosen[-1:]], geometry).nearest(curves)[1][:, 0])
-        chosen.append(int(squares.argmax()))
-    means = curves[chosen]
-    for _ in range(2):
-        labels = L2Distance(means, geometry).nearest(curves)[0]
-        groups = [labels == label for label in np.unique(labels)]
-        means = np.array([curves[rows].mean(axis=0) for rows in groups])
-    return groups
+    from scipy.cluster.hierarchy import fcluster, ward
+
+    distances = np.sqrt(squared_distances(points)[np.triu_indices(len(points), 1)])
+    groups = fcluster(ward(distances), count, "maxclust")
+    return np.array([curves[groups == group].mean(axis=0) for group in np.unique(groups)])

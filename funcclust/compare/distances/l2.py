@@ -7,33 +7,34 @@ from funcclust.core.compiled.jit import frozen, inner, kernel
 from funcclust.curves.geometry import Geometry
 
 _ROUNDING, _TIED = 1e-15, 1e-13  # The relative errors of a centre's values and of a squared distance.
+_Target = tuple[Floats, Floats, Floats, Floats]  # Centres, weights, and each centre's span and rounding.
 
 
 @inner
-def _compare(rows: Floats, i: int, centers: Floats, j: int, weights: Floats) -> tuple[float, float]:
-    """Return the weighted sum of squares, and the weight, of the points where both are defined."""
+def _compare(row: Floats, target: _Target, j: int) -> tuple[float, float]:
+    """Return the squared distance from a centre, and the weight of the points where both are defined."""
+    centers, weights, lengths, _ = target
     total = covered = 0.0
     for p in range(len(weights)):
-        gap, weight = rows[i, p] - centers[j, p], weights[p]
+        gap, weight = row[p] - centers[j, p], weights[p]
         total += weight * gap * gap if gap == gap else 0.0
         covered += weight if gap == gap else 0.0
-    return total, covered
+    return total * (lengths[j] / covered) if covered > 0 else np.inf, covered
 
 
 @kernel
-def _measure_whole(
-    rows: Floats,
-    centers: Floats,
-    weights: Floats,
-    lengths: Floats,
-    rounding: Floats,
-    labels: Integers,
-    squares: Floats,
-) -> None:
-    """Do what `_measure` does for every centre, where none of them has a gap.
+def _to_own(rows: Floats, target: _Target, labels: Integers, squares: Floats) -> None:
+    for i in range(len(rows)):
+        squares[i] = _compare(rows[i], target, labels[i])[0] if labels[i] >= 0 else np.nan
+
+
+@kernel
+def _nearest_whole(rows: Floats, target: _Target, labels: Integers, squares: Floats) -> None:
+    """Do what `_nearest` does, where no centre has a gap.
 
     A run that stops before two clusters part is as near to both. It goes to the first, however they round.
     """
+    centers, weights, lengths, rounding = target
     values, counted = np.empty(len(weights)), np.empty(len(weights))
     last = len(centers) - 1
     for i in range(len(rows)):
@@ -70,32 +71,17 @@ def _advantage(row: Floats, holder: Floats, rival: Floats, weights: Floats) -> f
 
 
 @kernel
-def _measure(
-    rows: Floats,
-    centers: Floats,
-    weights: Floats,
-    lengths: Floats,
-    choose: bool,
-    labels: Integers,
-    squares: Floats,
-) -> None:
-    """Fill `squares` for every centre and `labels` if `choose`; otherwise only for the given labels."""
+def _nearest(rows: Floats, target: _Target, labels: Integers, squares: Floats) -> None:
+    centers, weights, _, _ = target
     covered = np.empty(len(centers))
     for i in range(len(rows)):
-        first, last = (0, len(centers)) if choose else (max(labels[i], 0), labels[i] + 1)
-        for j in range(first, last):
-            total, covered[j] = _compare(rows, i, centers, j, weights)
-            squares[i, j - first] = total * (lengths[j] / covered[j]) if covered[j] > 0 else np.inf
-        if not choose:
-            continue
+        for j in range(len(centers)):
+            squares[i, j], covered[j] = _compare(rows[i], target, j)
         # The centres that share most of the curve's window compete first. Each shorter one then
         # meets the winner on their common window, so that it cannot win by being short.
         best = -1
-        while True:
-            widest = covered.max() * (1 - 1e-12) if len(centers) else 0.0
-            if widest == 0:
-                break
-            rival = -1
+        while covered.any():
+            widest, rival = covered.max() * (1 - 1e-12), -1
             for j in range(len(centers)):
                 if covered[j] >= widest:
                     covered[j] = 0
@@ -115,25 +101,21 @@ class L2Distance:
     def __init__(self, centers: Floats, geometry: Geometry) -> None:
         self.centers, self.weights = frozen(centers.astype(np.float64, copy=False)), geometry.weights
         spans = np.full(len(centers), self.weights.sum())
-        self._rounding = np.square(_ROUNDING * self.centers) @ self.weights
         self._is_whole = len(centers) > 0 and bool(np.isfinite(self.centers.sum()))
         if geometry.n_windows > 1:
             lengths = np.bincount(geometry.windows + 1, self.weights)
             lengths[0] = lengths.max()
             spans = lengths[geometry.window_of(centers) + 1]
-        self._target = self.centers, self.weights, spans
+        self._target = self.centers, self.weights, spans, np.square(_ROUNDING * self.centers) @ self.weights
 
     def nearest(self, rows: Floats) -> tuple[Integers, Floats]:
         """Return each row's nearest centre, or -1, and its squared distances to all of them."""
         labels, squares = np.empty(len(rows), np.int32), np.empty((len(rows), len(self.centers)))
-        if self._is_whole:
-            _measure_whole(frozen(rows), *self._target, self._rounding, labels, squares)
-        else:
-            _measure(frozen(rows), *self._target, True, labels, squares)
+        (_nearest_whole if self._is_whole else _nearest)(frozen(rows), self._target, labels, squares)
         return labels, squares
 
     def squares(self, rows: Floats, labels: Integers) -> Floats:
         """Return each row's squared distance to the given centre; NaN for label -1."""
-        squares = np.full((len(rows), 1), np.nan)
-        _measure(frozen(rows), *self._target, False, labels.astype(np.int32), squares)
-        return squares[:, 0]
+        squares = np.empty(len(rows))
+        _to_own(frozen(rows), self._target, labels.astype(np.int32), squares)
+        return squares

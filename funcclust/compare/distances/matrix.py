@@ -9,6 +9,7 @@ from funcclust.core.compiled.threads import Threads
 from funcclust.core.warping.warps import Warp
 from funcclust.curves.accepted import as_source
 from funcclust.curves.gaps import interpolated
+from funcclust.curves.grid import first_and_last
 from funcclust.curves.prepared import SourceCurves, variable_order
 
 
@@ -65,8 +66,7 @@ def pairwise(
             from scipy.spatial.distance import cdist
 
             rows, others = first.reshape(shape[0], -1), second.reshape(shape[1], -1)
-            parts = threads.map(lambda span: cdist(rows[slice(*span)], others), cut(len(rows), 64))
-            distances = np.vstack(parts)
+            distances = np.vstack(threads.map(lambda at: cdist(rows[slice(*at)], others), cut(len(rows), 64)))
         else:
             longest = max(own.max(), theirs.max(), 1)
             pair = first[:, :longest], None if Y is None else second[:, :longest]
@@ -89,15 +89,8 @@ def _read(X: Any) -> SourceCurves:
 
 def _held(values: Floats, n_points: int) -> tuple[Floats, Integers]:
     """Return (n, n_points, n_variables) curves without gaps, and their lengths; 0 if one cannot be used."""
-    curves, lengths = values, np.full(len(values), values.shape[2])
-    faulty = np.flatnonzero(~np.isfinite(values).all(axis=(1, 2)))
-    if len(faulty) or values.shape[2] < n_points:
-        curves = np.pad(values, [(0, 0), (0, 0), (0, n_points - values.shape[2])], "edge")
-    for row in faulty:
-        known = ~np.isnan(values[row])
-        if np.isinf(values[row]).any() or not known.any(axis=1).all():
-            curves[row], lengths[row] = 0, 0
-            continue
-        lengths[row] = np.flatnonzero(known.any(axis=0))[-1] + 1
-        curves[row] = interpolated(curves[row], np.arange(n_points, dtype=float))
-    return curves.swapaxes(1, 2), lengths
+    known = ~np.isnan(values)
+    good = np.asarray(np.all(known.any(axis=2), axis=1) & ~np.isinf(values).any(axis=(1, 2)))
+    filled = interpolated(np.where(good[:, None, None], values, 0), np.arange(float(values.shape[2])))
+    curves = np.pad(filled, [(0, 0), (0, 0), (0, n_points - values.shape[2])], "edge")
+    return curves.swapaxes(1, 2), good * (first_and_last(known.any(axis=1))[1] + 1)

@@ -94,9 +94,8 @@ class SpanNeighbours:
             if len(self._viewed) * self.references.nbytes < _CACHED_BYTES:
                 self._viewed[span] = known
         squares = np.zeros((len(raw), len(self.references)))
-        for part, (theirs, origin, factor) in zip(
-            self._view(*cut_to(span, raw, self._layout)), known, strict=True
-        ):
+        parts = self._view(*cut_to(span, raw, self._layout))
+        for part, (theirs, origin, factor) in zip(parts, known, strict=True):
             ours = (part - origin) * factor
             some = squared_distances(ours, theirs)
             if np.isnan(some.sum()):

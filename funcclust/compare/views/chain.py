@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -23,13 +22,13 @@ from funcclust.compare.views.steps import (
 )
 from funcclust.core.compiled.jit import frozen
 from funcclust.curves.geometry import observed_mean
-from funcclust.curves.grid import Grid
 from funcclust.curves.source import Layout
 from funcclust.curves.status import find_windows
 from funcclust.curves.view import View
 
 _NORMALIZATIONS = (None, "center", "zscore")
 SETTINGS = {"smooth": None, "derivative": 0, "normalize": None, "window": "auto"}  # With their defaults.
+_Known = tuple[SpanNeighbours, Floats]
 _AVERAGED = 8  # This many anchors are averaged. Curves that all copied one would look like a regime.
 
 
@@ -99,6 +98,7 @@ class Chain(View):
     steps: tuple[Step, ...]
     anchors: Floats | None = field(default=None, compare=False, repr=False)  # Curves as given, longest first.
     span: Span | None = field(default=None, compare=False, repr=False)  # The points that are described.
+    _cache: list[_Known] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -170,11 +170,7 @@ class Chain(View):
             values = step(values, layout.grid)
         return values
 
-    @cached_property
-    def _cache(self) -> list[tuple[SpanNeighbours, Floats]]:
-        return []
-
-    def _known(self, layout: Layout) -> tuple[SpanNeighbours, Floats]:
+    def _known(self, layout: Layout) -> _Known:
         """Return the anchors' features. Partial ones follow longer ones, so a short regime stays together."""
         assert self.anchors is not None
         if not self._cache:
@@ -212,12 +208,14 @@ class Chain(View):
         rows = np.flatnonzero(~np.isfinite(inside.sum(axis=1)))
         if len(rows):
             numbers[rows] = self._describe_partial(bridged(inside[rows], shorter), layout, shorter)
-        size = numbers.shape[2]
-        if size > len(shorter.grid):
-            size = len(shorter.grid)
-            numbers = numbers[..., np.linspace(0, numbers.shape[2] - 1, size).round().astype(int)]
-        places, factors = _spread_out(size, layout.grid, span)
-        return np.asarray(numbers.take(places, axis=2) * factors).reshape(raw.shape)
+        # Each number fills an equal stretch of the points, with a factor that makes them all weigh the same.
+        weights, size = layout.grid.weights[slice(*span)], min(numbers.shape[2], len(shorter.grid))
+        stretches = np.arange(len(weights)) * size // len(weights)
+        places = np.linspace(0, numbers.shape[2] - 1, size).round().astype(int)[stretches]
+        factors = np.sqrt(weights.sum() / size / np.bincount(stretches, weights))[stretches]
+        curves = np.full((len(raw), *layout.shape), np.nan)
+        curves[..., slice(*span)] = numbers.take(places, axis=2) * factors
+        return curves.reshape(raw.shape)
 
     def _describe_partial(self, raw: Floats, layout: Layout, shorter: Layout) -> Floats:
         """Add to a curve's description on its own span what the rest of the span adds to its anchors'."""
@@ -231,15 +229,6 @@ class Chain(View):
                 added = _nearest_mean(rest.reshape(len(rest), -1), known[0].squares(raw[rows]))
                 numbers[rows] += np.nan_to_num(added).reshape(numbers[rows].shape)
         return numbers
-
-
-def _spread_out(size: int, grid: Grid, span: Span) -> tuple[Any, Floats]:
-    """Return which of `size` numbers each point holds, and a factor that makes them all weigh the same."""
-    places, factors = np.zeros(len(grid), np.intp), np.full(len(grid), np.nan)
-    inside, weights = slice(*span), grid.weights[slice(*span)]
-    places[inside] = np.arange(len(weights)) * size // len(weights)
-    factors[inside] = np.sqrt(weights.sum() / size / np.bincount(places[inside], weights))[places[inside]]
-    return places, factors
 
 
 def _nearest_mean(anchors: Floats, squares: Floats) -> Floats:

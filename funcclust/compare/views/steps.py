@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,17 +20,9 @@ _DECADES = 6  # A logarithm ignores what lies this far below the usual peak: sol
 class Step(ABC):
     """One thing that is done to curves before they are compared."""
 
+    name = ""  # The word for it in `compare`; empty if it leaves the aspect that is compared as it was.
+    meaning = "{}"  # What it does, with {} for what it is done to.
     describes = False  # Whether it gives a few numbers for a whole curve, and not a value for each time.
-
-    @property
-    def name(self) -> str:
-        """The word for it in `compare`; empty if it leaves the aspect that is compared as it was."""
-        return ""
-
-    @property
-    @abstractmethod
-    def meaning(self) -> str:
-        """What it does, with {} for what it is done to."""
 
     @abstractmethod
     def __call__(self, values: Floats, grid: Grid) -> Floats:
@@ -49,7 +40,7 @@ class Smoothing(Step):
     width: float | None = None
 
     @property
-    def meaning(self) -> str:
+    def meaning(self) -> str:  # type: ignore[override]
         return f"{{}}, smoothed over {self.width:.3g}" if self.width else "{}"
 
     def __call__(self, values: Floats, grid: Grid) -> Floats:
@@ -89,15 +80,24 @@ class Derivative(Step):
     order: int
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         return f"derivative={self.order}"
 
     @property
-    def meaning(self) -> str:
+    def meaning(self) -> str:  # type: ignore[override]
         return f"the {'slope' if self.order == 1 else 'curvature'} of {{}}"
 
     def __call__(self, values: Floats, grid: Grid) -> Floats:
-        return _differentiate(values, grid, self.order) if self.order < len(grid) else values * np.nan
+        result = self._on(grid.x, values) if self.order < len(grid) else values * np.nan
+        # A curve with gaps is differentiated over the points that it has.
+        for curve in map(tuple, np.argwhere(np.isnan(result.sum(axis=2)))):
+            if len(seen := np.flatnonzero(~np.isnan(values[curve]))) > self.order:
+                result[curve][seen] = self._on(grid.x[seen], values[curve][seen])
+        return result
+
+    def _on(self, x: Floats, values: Floats) -> Floats:
+        slope = Stencil.derivative(x)
+        return slope(values) if self.order == 1 else slope(slope(values))
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,11 @@ class Normalization(Step):
     kind: str
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         return "shape" if self.kind == "zscore" else f"normalize={self.kind}"
 
     @property
-    def meaning(self) -> str:
+    def meaning(self) -> str:  # type: ignore[override]
         return "the shape of {}, whatever its level" + " and size" * (self.kind == "zscore")
 
     def __call__(self, values: Floats, grid: Grid) -> Floats:
@@ -129,11 +129,11 @@ class Description(Step):
     describes = True
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         return self.kind
 
     @property
-    def meaning(self) -> str:
+    def meaning(self) -> str:  # type: ignore[override]
         return DESCRIPTIONS[self.kind].meaning
 
     def __call__(self, values: Floats, grid: Grid) -> Floats:
@@ -152,11 +152,11 @@ class OwnFunction(Step):
     describes: bool = False
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         return str(getattr(self.function, "__name__", "function"))
 
     @property
-    def meaning(self) -> str:
+    def meaning(self) -> str:  # type: ignore[override]
         return f"what {self.name} makes of {{}}"
 
     def __call__(self, values: Floats, grid: Grid) -> Floats:
@@ -192,25 +192,6 @@ STEPS: dict[str, Any] = {
     "normalization": Normalization,
     "description": Description,
 }
-
-
-def _differentiate(values: Floats, grid: Grid, order: int) -> Floats:
-    """Return derivatives; those of a curve with gaps are taken over the points that it has."""
-    result = values
-    for _ in range(order):
-        result = _derivative(grid)(result)
-    for curve in map(tuple, np.argwhere(np.isnan(result.sum(axis=2)))):
-        if len(seen := np.flatnonzero(~np.isnan(values[curve]))) > order:
-            stencil, observed = Stencil.derivative(grid.x[seen]), values[curve][seen]
-            for _ in range(order):
-                observed = stencil(observed)
-            result[curve][seen] = observed
-    return result
-
-
-@lru_cache(maxsize=4)
-def _derivative(grid: Grid) -> Stencil:
-    return Stencil.derivative(grid.x)
 
 
 @kernel
