@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
 from benchmarks.campaigns import continua, further, held_out, held_out_more, reference
-from benchmarks.campaigns.common import Campaign
+from benchmarks.campaigns.common import Campaign, groups
 from benchmarks.measure import header, row, timed
 from benchmarks.real_codes import BATCHES
 
@@ -54,6 +54,18 @@ def campaigns() -> None:
     for name, modules in SETS.items():
         makers = [make for module in modules for make in module.WITH_REGIMES + module.CONTINUA]
         _tally(f"{len(makers)} {name}", wrong=failures(makers, 10), n_fits=10 * len(makers))
+
+
+def counts_round_groups(seed: int) -> bool:
+    """Tell whether k is right for 1 to 15 round groups of 8 to 400 runs."""
+    rng = np.random.default_rng(seed)
+    sizes = np.rint(np.exp(rng.uniform(np.log(8), np.log(400), seed % 15 + 1))).astype(int)
+    curves, _ = groups(sizes, gap=rng.uniform(8, 16), seed=seed)
+    return fc.CurveClustering(random_state=seed).fit(curves).n_clusters_ == len(sizes)
+
+
+def round_groups() -> None:
+    print(f"\nAmong round groups, k is right in {sum(map(counts_round_groups, range(100)))} of 100 fits.")
 
 
 def real_campaigns() -> dict[str, list[Path]]:
@@ -265,7 +277,8 @@ def speed() -> None:
 
 
 def main(parts: Sequence[str] = ()) -> None:
-    for part in (campaigns, real_codes, peers, false_alarms, six_runs, names, invariance, recurrence, speed):
+    scores = campaigns, round_groups, real_codes, peers, false_alarms, six_runs, names
+    for part in (*scores, invariance, recurrence, speed):
         if part.__name__ in parts or not parts:
             part()
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import qmc
 
 import funcclust as fc
+from benchmarks.campaigns.common import groups as groups
 
 
 def constants(levels, n_points=11, dtype=float):
@@ -20,21 +21,6 @@ def trapezoid(grid):
 def squared_distances(curves, centers, grid=None):
     grid = np.linspace(0, 1, curves.shape[1]) if grid is None else grid
     return np.array([np.square(curves - center) @ trapezoid(grid) for center in centers]).T
-
-
-def groups(sizes, n_points=40, gap=12.0, seed=0):
-    """Shuffled smooth curves in groups whose centres are at least `gap` deviations apart."""
-    rng = np.random.default_rng(seed)
-    n_modes = int(rng.integers(2, 9))
-    while True:
-        centers = rng.normal(size=(len(sizes), n_modes))
-        apart = np.linalg.norm(centers[:, None] - centers, axis=2) + np.diag(np.full(len(sizes), np.inf))
-        if len(sizes) == 1 or apart.min() > 0.25:
-            break
-    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    terms = (centers * gap / apart.min())[labels] + rng.normal(size=(len(labels), n_modes))
-    modes = np.cos(np.pi * np.arange(1, n_modes + 1)[:, None] * np.linspace(0, 1, n_points))
-    return terms @ modes + 0.05 * rng.normal(size=(len(labels), n_points)), labels
 
 
 def lloyd_cost(curves, labels, grid):

@@ -53,3 +53,18 @@ def integrate(rhs, state, grid, substeps=4):
             c = np.array(rhs(t + h / 2, *(state + h / 2 * b)))
             state = state + h / 6 * (a + 2 * b + 2 * c + np.array(rhs(t + h, *(state + h * c))))
     return np.moveaxis(np.array(states), 0, -1)
+
+
+def groups(sizes, n_points=40, gap=12.0, seed=0):
+    """Shuffled smooth curves in groups whose centres are at least `gap` deviations apart."""
+    rng = np.random.default_rng(seed)
+    n_modes = int(rng.integers(2, 9))
+    while True:
+        centers = rng.normal(size=(len(sizes), n_modes))
+        apart = np.linalg.norm(centers[:, None] - centers, axis=2) + np.diag(np.full(len(sizes), np.inf))
+        if len(sizes) == 1 or apart.min() > 0.25:
+            break
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    terms = (centers * gap / apart.min())[labels] + rng.normal(size=(len(labels), n_modes))
+    modes = np.cos(np.pi * np.arange(1, n_modes + 1)[:, None] * np.linspace(0, 1, n_points))
+    return terms @ modes + 0.05 * rng.normal(size=(len(labels), n_points)), labels

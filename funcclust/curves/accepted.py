@@ -97,11 +97,15 @@ def _numbers(X: Any) -> Array:
         raise ValueError(f"X must hold numbers only: {error}. Leave out names and labels.") from error
 
 
+def is_turned(frame: Any) -> bool:
+    """Tell whether a DataFrame has its times in the rows, and so a column for each curve."""
+    return frame.index.dtype.kind in "Mm" or frame.index.inferred_type in ("period", "date")
+
+
 def _from_frame(frame: Any, grid: Any) -> Source:
     import pandas as pd
 
-    if frame.index.dtype.kind in "Mm" or frame.index.inferred_type in ("period", "date"):
-        frame = frame.T
+    frame = frame.T if is_turned(frame) else frame
     numeric = all(pd.api.types.is_numeric_dtype(dtype) for dtype in set(frame.dtypes))
     values = frame.to_numpy()
     if numeric and values.dtype == object:

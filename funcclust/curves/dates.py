@@ -61,13 +61,8 @@ def parse_times(texts: Array, dayfirst: bool | None) -> tuple[Floats, str]:
         if dayfirst is None:
             raise
         shown = dayfirst
-    dates = pd.to_datetime(
-        distinct.where(is_date).str.replace("_", " "),
-        format="mixed",
-        dayfirst=bool(shown),
-        utc=True,
-        errors="coerce",
-    )
+    written = distinct.where(is_date).str.replace("_", " ")
+    dates = pd.to_datetime(written, format="mixed", dayfirst=bool(shown), utc=True, errors="coerce")
     return encode_times(dates)[0][codes], STANDARD
 
 
@@ -75,9 +70,8 @@ def clock_seconds(texts: Array) -> Floats:
     """Read times of day, or durations such as 1:30:00, as seconds."""
     codes, distinct = pd.factorize(texts)
     distinct = pd.Series(distinct, dtype=str)
-    clocks = pd.to_datetime(
-        distinct.where(distinct.str.contains("[AaPp][Mm]")), format="mixed", errors="coerce"
-    )
+    of_half_days = distinct.where(distinct.str.contains("[AaPp][Mm]"))
+    clocks = pd.to_datetime(of_half_days, format="mixed", errors="coerce")
     padded = distinct.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).str.replace(",", ".")
     padded = padded.str.replace(r"^(\d+:\d\d\.)", r"0:\1", regex=True)  # Only seconds have decimals.
     spans = pd.to_timedelta(padded, errors="coerce").dt.total_seconds()

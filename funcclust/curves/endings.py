@@ -134,7 +134,6 @@ class CutOff(NamedTuple):
         return np.asarray(abs(final - self.level) / np.where(allowed > 0, allowed, np.nan))
 
     def ends(self, tails: Tails) -> Mask:
-        """Tell which runs end on this cut-off."""
         assert tails.approach is not None
         punctual = abs(tails.approach.delay[:, self.variable] - self.delay) <= self.slack + tails.step
         return (self.misses(tails.approach) <= 1) & punctual
@@ -220,7 +219,6 @@ class EndRule:
         return np.asarray(tails.end + _slack(tails, steps[own]) >= ends[own])
 
     def judge(self, tails: Tails) -> Integers:
-        """Return the ending of each run."""
         endings = np.where(self.reaches_end(tails), TIME, EVENT if self.ends == "event" else EARLY)
         if self.cut_off is not None:
             endings[self.cut_off.ends(tails)] = CUT_OFF

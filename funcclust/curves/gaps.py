@@ -24,9 +24,8 @@ def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
 
 def weigh_gaps(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the weight that each curve has values for, and that it lacks, under each row of `weights`."""
-    seen, missing = np.empty((2, len(rows), len(weights)))
-    _weigh(frozen(rows), frozen(weights), seen, missing)
-    return seen, missing
+    gaps = np.isnan(rows)
+    return np.einsum("ip,jp->ij", ~gaps, weights), np.einsum("ip,jp->ij", gaps, weights)  # @ would copy them.
 
 
 def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
@@ -35,7 +34,9 @@ def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
     Before its first value and after its last, a curve holds that value if `hold_ends`, and else stays NaN.
     Values without such gaps are not copied.
     """
-    if not (np.isnan(values.sum()) if hold_ends else _has_inner_gap(frozen(values).reshape(-1, len(x)))):
+    gaps = np.isnan(values)
+    # A curve with an inner gap passes into a gap or out of one more than twice.
+    if not gaps.any() or not (hold_ends or (np.diff(gaps, prepend=True, append=True).sum(axis=-1) > 2).any()):
         return np.asarray(values, float)
     rows = np.array(values, float, order="C").reshape(-1, len(x))
     graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), frozen(x[:0]), hold_ends)
@@ -73,17 +74,6 @@ def graft(rows: Floats, donors: Floats, x: Floats, weights: Floats, with_ends: b
 
 
 @kernel
-def _has_inner_gap(rows: Floats) -> bool:
-    for i in range(len(rows)):
-        n_stretches = 1 * (rows[i, 0] == rows[i, 0])
-        for p in range(1, rows.shape[1]):
-            n_stretches += (rows[i, p] == rows[i, p]) & (rows[i, p - 1] != rows[i, p - 1])
-        if n_stretches > 1:
-            return True
-    return False
-
-
-@kernel
 def _inspect(rows: Floats, good: Mask, n_missing: Integers) -> None:
     for i in range(len(rows)):
         n_huge = n_gaps = 0
@@ -91,15 +81,3 @@ def _inspect(rows: Floats, good: Mask, n_missing: Integers) -> None:
             n_huge += abs(rows[i, p]) >= LARGEST_VALUE
             n_gaps += rows[i, p] != rows[i, p]
         good[i], n_missing[i] = n_huge == 0, n_gaps
-
-
-@kernel
-def _weigh(rows: Floats, weights: Floats, seen: Floats, missing: Floats) -> None:
-    for i in range(len(rows)):
-        for j in range(len(weights)):
-            present = absent = 0.0
-            for p in range(rows.shape[1]):
-                weight, defined = weights[j, p], rows[i, p] == rows[i, p]
-                present += weight if defined else 0.0
-                absent += 0.0 if defined else weight
-            seen[i, j], missing[i, j] = present, absent

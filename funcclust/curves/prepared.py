@@ -254,11 +254,8 @@ def concatenated(blocks: list[SourceCurves]) -> SourceCurves:
     values = layout.unflatten(np.concatenate([block.raw(every) for block in blocks]))
     named = any(block.source.named for block in blocks)
     names = joined_names([block.names(every) for block in blocks]) if named else None
-    records = [block.record(every) for block in blocks]
-    filled = (
-        own or Record.blank(len(block), n_variables) for own, block in zip(records, blocks, strict=True)
-    )
-    record = Record.join(list(filled)) if any(records) else None
+    records = [block.record(every) or Record.blank(len(block), n_variables) for block in blocks]
+    record = Record.join(records) if any(block.record(slice(1)) for block in blocks) else None
     source = HeldSource(values, layout, first.resolutions(), names, record, None)
     weights = np.concatenate([block.weights for block in blocks])
     return SourceCurves(source, layout, first.view, weights, first.first_number)

@@ -50,7 +50,6 @@ class Growth:
         return [number for number in range(len(self.nodes)) if number not in parents]
 
     def find_regimes(self, most: int) -> None:
-        """Draw the borders that part regimes."""
         while len(self.splits) + 1 < most:
             borders = [(each, border) for each in self.leaves if (border := self.nodes[each].border)]
             strong = [(each, border) for each, border in borders if border.holds(self.nodes[each].among)]

@@ -119,7 +119,6 @@ def launched(inputs: Any, X: Any, curves: SourceCurves, run: str | list[str] | N
 
 
 def check_size(n_designs: int) -> None:
-    """Refuse a campaign that has too few different rows of inputs."""
     if n_designs < FEWEST_DESIGNS:
         raise ValueError(
             f"A surrogate needs at least {FEWEST_DESIGNS} usable runs with different inputs, and there "

@@ -42,10 +42,8 @@ class Fates:
 
     def chances(self, points: Floats) -> Floats:
         """Return the (n, n_outcomes) chances, which add up to 1."""
-        found = [
-            each.chance(points) if isinstance(each, Border) else np.full(len(points), each)
-            for each in self.borders
-        ]
+        ones = np.ones(len(points))
+        found = [each.chance(points) if isinstance(each, Border) else each * ones for each in self.borders]
         table = np.column_stack([*found, 1 - found[0]] if len(self.outcomes) == 2 else found) + 1e-12
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 

@@ -108,19 +108,6 @@ class Fitting:
         runs = campaign.take(held)
         predicted = runs.values + misses / np.array([[learnt.shrink] for learnt in found])
         checks = validation_of(runs, predicted, misses, deviations, self.layout, int(learner.folds.max()) + 1)
-        fitted = FittedSurrogate(
-            self.space,
-            self.layout,
-            learner.template.points,
-            responses,
-            checks,
-            (),
-            self.seed,
-            self.form,
-            self.models,
-            kept_fates=self.fates,
-            replicated=learner.is_replicated,
-        )
         notes = []
         if (n_designs := len(learner.folds)) > MOST_DESIGNS:
             notes.append(f"The model is built on {MOST_DESIGNS:,} of the designs, drawn at random.")
@@ -128,10 +115,14 @@ class Fitting:
             notes.append(
                 f"The {len(held):,} runs repeat {counted(n_designs, 'design')}, whose means are modelled."
             )
+        notes += map(_described, names, responses)
+        parts = learner.template.points, responses, checks, tuple(notes)
+        fitted = FittedSurrogate(self.space, self.layout, *parts, self.seed, self.form, self.models)
+        fitted = replace(fitted, kept_fates=self.fates, replicated=learner.is_replicated)
         by_traits = []
         for variable in np.flatnonzero(poorly_predicted(fitted) & (not fitted.of_numbers))[:_MOST_TRIED]:
             by_traits += self._by_traits(names[variable], campaign.values[:, variable], learner, threads)
-        return replace(fitted, notes=(*notes, *map(_described, names, responses)), by_traits=tuple(by_traits))
+        return replace(fitted, by_traits=tuple(by_traits))
 
     def _by_traits(self, name: str, values: Floats, learner: Learner, threads: Threads) -> list[str]:
         """Say which traits of a variable can be predicted, although its curves cannot."""

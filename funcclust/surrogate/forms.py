@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from funcclust.arrays import Floats, Mask
+from funcclust.curves.accepted import is_turned
 from funcclust.curves.labelled import LabelledSource
 from funcclust.curves.source import Layout, Source
 from funcclust.io.inputs.join import ID_HEADER
@@ -35,15 +36,11 @@ def numbers_in(X: Any, grid: Any) -> tuple[xr.Dataset, dict[str, Any]] | None:
 
 def _has_times(table: pd.DataFrame) -> bool:
     """Tell whether the columns are times or points that count up, as t0, t1, t2 do, or the rows are dates."""
-    if _is_turned(table) or table.columns.inferred_type != "string":
+    if is_turned(table) or table.columns.inferred_type != "string":
         return True
     parts = table.columns.str.extract(r"^(\D*)([\d.:+\-eE T]*\d)(\D*)$").dropna()
     counting = parts.groupby([0, 2]).size().max() if len(parts) else 0
     return bool(counting > max(2, table.shape[1] / 2) or (len(parts) == table.shape[1] and not any(parts[0])))
-
-
-def _is_turned(table: pd.DataFrame) -> bool:
-    return table.index.dtype.kind in "Mm" or table.index.inferred_type in ("period", "date")
 
 
 def form_of(X: Any, source: Source) -> dict[str, Any]:
@@ -57,7 +54,7 @@ def form_of(X: Any, source: Source) -> dict[str, Any]:
         order = list(dict.fromkeys(curve if dim in source.dims else str(dim) for dim in X.dims))
         return form | {"kind": "array of xarray", "variable": others[0] if others else None, "order": order}
     if isinstance(X, pd.DataFrame):
-        turned = _is_turned(X)
+        turned = is_turned(X)
         labels = (X.index if turned else X.columns).tolist()
         plain = all(isinstance(label, str | int | float) for label in labels)
         return {"kind": "frame", "turned": turned, "labels": labels if plain else None}

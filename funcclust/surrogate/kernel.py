@@ -71,10 +71,10 @@ class Kernel:
 
     def between(self, first: Floats, second: Floats) -> Floats:
         """Return the correlations of two sets of points, without the nugget."""
-        result = np.empty((len(first), len(second)))
+        result = np.empty((1, len(first), len(second)))
         correlate = _multiply if self.separable else _correlate
         correlate(frozen(self.placed(first)), frozen(self.placed(second).T), self._share, result)
-        return result
+        return np.asarray(result[0])
 
     def among(self, points: Floats) -> Floats:
         matrix = self.between(points, points)
@@ -108,8 +108,8 @@ class Kernel:
             total, pull = evidence(matrix)
             by_share = _pull_factors(*both, share, frozen(pull * matrix), by_place)
         else:
-            matrix, slopes, excess = np.empty((3, len(points), len(points)))
-            _differentiate(*both, share, matrix, slopes, excess)
+            matrix, slopes, excess = layers = np.empty((3, len(points), len(points)))
+            _correlate(*both, share, layers)
             np.fill_diagonal(matrix, 1 + self.nugget)
             total, pull = evidence(matrix)
             by_square = np.multiply(pull, slopes, out=slopes)
@@ -131,50 +131,30 @@ def _decay(x: float) -> float:
     return (1 + s * (1 + s * (1 / 2 + s * (1 / 6 + s * (1 / 24 + s * tail))))) ** 256
 
 
-@pasted
-def _parts(square: float) -> tuple[float, float, float]:
-    """Return the squared exponential, what Matérn adds to it, and -6 times Matérn's slope by the square."""
-    distance, smooth = np.sqrt(square), _decay(square / 2)
-    decay = _decay(distance)
-    return smooth, (1 + distance + square * (1 / 3)) * decay - smooth, (1 + distance) * decay
-
-
-@pasted
-def _squares(point: Floats, others: Floats, row: Floats) -> None:
-    row[:] = 0
-    for k in range(len(point)):
-        own, line = point[k], others[k]
-        for j in range(len(row)):
-            row[j] += (own - line[j]) * (own - line[j])
-
-
 @kernel
-def _correlate(first: Floats, second: Floats, rough: float, result: Floats) -> None:
+def _correlate(first: Floats, second: Floats, rough: float, layers: Floats) -> None:
+    """Fill in the correlations. Two more layers take their slopes by the squared distance and by `rough`."""
     for i in range(len(first)):
-        row = result[i]
-        _squares(first[i], second, row)
+        row = layers[0, i]
+        row[:] = 0
+        for k in range(len(second)):
+            own, line = first[i, k], second[k]
+            for j in range(len(row)):
+                row[j] += (own - line[j]) * (own - line[j])
         for j in range(len(row)):
-            smooth, excess, _ = _parts(row[j])
+            distance, smooth = np.sqrt(row[j]), _decay(row[j] / 2)
+            decay = _decay(distance)
+            excess = (1 + distance + row[j] * (1 / 3)) * decay - smooth
             row[j] = smooth + rough * excess
+            if len(layers) > 1:
+                layers[1, i, j] = rough / -6 * (1 + distance) * decay - (1 - rough) / 2 * smooth
+                layers[2, i, j] = excess
 
 
 @kernel
-def _differentiate(
-    first: Floats, second: Floats, rough: float, result: Floats, slopes: Floats, excess: Floats
-) -> None:
+def _multiply(first: Floats, second: Floats, share: float, layers: Floats) -> None:
     for i in range(len(first)):
-        row = result[i]
-        _squares(first[i], second, row)
-        for j in range(len(row)):
-            smooth, excess[i, j], linear = _parts(row[j])
-            row[j] = smooth + rough * excess[i, j]
-            slopes[i, j] = rough / -6 * linear - (1 - rough) / 2 * smooth
-
-
-@kernel
-def _multiply(first: Floats, second: Floats, share: float, result: Floats) -> None:
-    for i in range(len(first)):
-        row = result[i]
+        row = layers[0, i]
         row[:] = 1
         for k in range(len(second)):
             own, line = first[i, k], second[k]

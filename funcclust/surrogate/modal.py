@@ -37,7 +37,7 @@ class ModalModel:
     ) -> tuple["ModalModel", Forecast]:
         """Return the model, and each run's forecast from the others.
 
-        A quick fit has only one kernel. If kernels are `lent` for the blocks, none is tuned.
+        A quick fit has one kernel, and one start unless one mode is all. `lent` kernels are not tuned.
         """
         origin = values.mean(axis=0)
         scores, functions = _modes(values - origin, weights)
@@ -50,6 +50,8 @@ class ModalModel:
             block = scores[:, first:stop]
             if lent:
                 process, left_out = Process.fit(points, block, lent[min(number, len(lent) - 1)], 0)
+            elif not (thorough or is_all):
+                process, left_out = Process.fit(points, block, start, n_steps)
             elif not first:
                 process, left_out = Process.sought(points, block, start, n_steps, thorough and is_all)
             else:

@@ -193,9 +193,7 @@ def _tied(
     first, along = rng.integers(len(places), size=count), rng.random(count)
     neighbours = KDTree(places).query(places[first], 5)[1]
     second = neighbours[np.arange(count), rng.integers(1, 5, count)]
-    return {
-        axis.name: axis.values[first]
-        if axis.is_discrete
-        else axis.values[first] + along * (axis.values[second] - axis.values[first])
-        for axis in axes
-    }
+    drawn = {axis.name: axis.values[first] for axis in axes}
+    for axis in (axis for axis in axes if not axis.is_discrete):
+        drawn[axis.name] += along * (axis.values[second] - axis.values[first])
+    return drawn

@@ -161,31 +161,20 @@ class InputSpace:
         designs = Designs.find(used := table[[each.name for each in inputs]])
         seeds, shared = designs.seeds_among(used, curves)
         ignored |= dict.fromkeys(seeds if len(seeds) < len(inputs) else [], "a seed or a run id")
-        kinds = {
-            each.name: isinstance(each, Category) or each.name in shared
-            for each in inputs
-            if each.name not in ignored
-        }
-        if not kinds:
+        texts = {each.name for each in inputs if isinstance(each, Category) or each.name in shared}
+        if not (names := [name for name in used if name not in ignored]):
             raise ValueError(
                 "No input varies between the runs, so there is nothing to predict the curves from."
             )
-        every = pd.DataFrame({name: _values(table[name], text) for name, text in kinds.items()})
-        every = every.replace([np.inf, -np.inf], np.nan)
-        drawn = ~aimed_rows(table)
-        axes = tuple(
-            replace(Axis.of(every.drop_duplicates()[name], text), drawn=_values(every[name][drawn], text))
-            for name, text in kinds.items()
-        )
+        every = pd.DataFrame({name: _values(used[name], name in texts) for name in names})
+        every, drawn = every.replace([np.inf, -np.inf], np.nan), ~aimed_rows(table)
+        axes = tuple(Axis.of(every.drop_duplicates()[name], name in texts) for name in every)
+        axes = tuple(replace(axis, drawn=_values(every[axis.name][drawn], axis.is_text)) for axis in axes)
         # Aimed runs lie along a border, which would make any inputs seem to depend on one another.
         random = every[drawn if drawn.sum() > 2 else slice(None)].drop_duplicates()
-        dependent = _dependent(
-            [replace(axis, values=_values(random[axis.name], axis.is_text)) for axis in axes]
-        )
-        fixed = [
-            name for name, why in ignored.items() if why is Unused.CONSTANT and table[name].notna().all()
-        ]
-        constants = tuple(Axis.of(table[name][:1], table[name].dtype.kind not in "iuf") for name in fixed)
+        dependent = _dependent([Axis(name, _values(random[name], name in texts)) for name in names])
+        fixed = table[[name for name, why in ignored.items() if why is Unused.CONSTANT]].dropna(axis=1)
+        constants = tuple(Axis.of(fixed[name][:1], fixed[name].dtype.kind not in "iuf") for name in fixed)
         groups = designs.of_run if designs.count >= FEWEST_DESIGNS else np.arange(len(table))
         return cls(axes, constants, tuple(headers), dependent), ignored, groups
 
@@ -298,8 +287,7 @@ def _dependent(axes: Sequence[Axis]) -> tuple[str, ...]:
     found = []
     for i, axis in enumerate(axes if len(axes) > 1 else ()):
         others = features[:i] + features[i + 1 :]
-        if explains(np.hstack(others), features[i], len(axes)) or any(
-            explains(other, features[i], len(axes) ** 2) for other in others
-        ):
+        by_one = (explains(other, features[i], len(axes) ** 2) for other in others)
+        if explains(np.hstack(others), features[i], len(axes)) or any(by_one):
             found.append(axis.name)
     return tuple(found)

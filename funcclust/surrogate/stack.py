@@ -119,7 +119,6 @@ def fit_regime(runs: VariableRuns) -> tuple[Stack, Forecast]:
 
 
 def _warps(runs: VariableRuns) -> list[str]:
-    """Return the alignments that these runs allow."""
     if not _can_align(runs):
         return []
     warps = [warp for warp in WARPS if warp != "onset" or runs.timing(warp).cut_short.mean() < 0.5]

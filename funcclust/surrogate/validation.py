@@ -51,9 +51,8 @@ def validation_of(
     if len(layout.grid) > 1:  # Curves take room, so the worst few are kept, with a usual one beside them.
         worst = worst[np.union1d(np.arange(len(worst))[:_WORST_KEPT], len(worst) // 2)]
     errors, pairs = over_runs(np.square(misses)), np.array([runs.values[worst], predicted[worst]])
-    return Validation(
-        errors, variances, runs.names[order], run_errors, scores, n_folds, runs.names[worst], pairs
-    )
+    names, examples = runs.names[order], runs.names[worst]
+    return Validation(errors, variances, names, run_errors, scores, n_folds, examples, pairs)
 
 
 def shares_of_variance(offsets: Floats, variances: Floats, layout: Layout) -> Floats:

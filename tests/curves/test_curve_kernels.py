@@ -132,6 +132,12 @@ def test_lazy_files_give_the_same_rows_however_they_are_chunked(tmp_path, monkey
     assert np.array_equal(found, np.concatenate([rows, rows[5:31]]))
 
 
+def test_a_lazy_file_of_one_curve_is_read(tmp_path):
+    xr.Dataset({"y": ("time", np.arange(5.0))}).to_netcdf(tmp_path / "y.nc")
+    with xr.open_dataset(tmp_path / "y.nc", cache=False) as lazy:
+        assert as_source(lazy).values(slice(None)).tolist() == [[[0, 1, 2, 3, 4]]]
+
+
 @pytest.mark.parametrize("direction", [1, -1])
 def test_stencils_match_numpy(direction):
     rng = np.random.default_rng(0)

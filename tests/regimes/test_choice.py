@@ -4,16 +4,12 @@ from helpers import constants, groups
 from sklearn.metrics import adjusted_rand_score
 
 import funcclust as fc
+from benchmarks.regimes import counts_round_groups
 
 
-def test_k_is_right_in_nearly_every_problem():
-    right = 0
-    for seed in range(100):
-        rng = np.random.default_rng(seed)
-        sizes = np.rint(np.exp(rng.uniform(np.log(8), np.log(400), seed % 15 + 1))).astype(int)
-        curves, _ = groups(sizes, gap=rng.uniform(8, 16), seed=seed)
-        right += fc.CurveClustering(random_state=seed).fit(curves).n_clusters_ == len(sizes)
-    assert right >= 95
+@pytest.mark.parametrize("seed", range(15))
+def test_k_is_right_from_one_round_group_to_fifteen(seed):
+    assert counts_round_groups(seed)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -30,7 +30,6 @@ class Projection:
 
     @property
     def n_basis(self) -> int:
-        """The number of terms for each variable."""
         return int(self.vectors.shape[1])
 
     @property

@@ -52,10 +52,10 @@ class GapFiller:
 
     def _fill(self, rows: Floats, donors: Floats) -> Floats:
         geometry, grid = self.geometry, self.geometry.layout.grid
-        windows = geometry.window_of(rows)[:, None]
+        windows = geometry.window_of(rows)[:, None] if geometry.n_windows > 1 else None
         donors = frozen(np.broadcast_to(donors, rows.shape)).reshape(-1, len(grid))
         graft(rows.reshape(-1, len(grid)), donors, frozen(grid.x), frozen(grid.weights), True)
-        return np.where(geometry.windows == windows, rows, self._apart) if geometry.n_windows > 1 else rows
+        return rows if windows is None else np.where(geometry.windows == windows, rows, self._apart)
 
 
 def _group_means(curves: Floats, points: Floats, count: int) -> Floats:

@@ -23,11 +23,14 @@ _RANKS = (1 - np.cos(np.linspace(0, np.pi, _SIZE + 1))) / 2
 
 def levels(values: Floats, grid: Grid) -> Floats:
     """Return the means of the sorted values over given shares of the time."""
-    ordered, shares = np.sort(values, axis=1).astype(float, copy=False), np.full(len(grid), 1 / len(grid))
-    if not _is_even(grid):
+    ordered = np.sort(values, axis=1).astype(float, copy=False)
+    above = ordered - ordered[:, :1]
+    if _is_even(grid):
+        integrals = above @ np.clip(_RANKS - np.arange(len(grid))[:, None] / len(grid), 0, 1 / len(grid))
+    else:
         shares = (grid.weights / grid.weights.sum())[np.argsort(values, axis=1)]
-    areas = np.cumulative_sum((ordered - ordered[:, :1]) * shares, axis=1, include_initial=True)
-    integrals = interpolate(_RANKS, np.cumulative_sum(shares, axis=-1, include_initial=True), areas)
+        times, areas = np.cumulative_sum([shares, shares * above], axis=2, include_initial=True)
+        integrals = interpolate(_RANKS, times, areas)
     return np.asarray(np.diff(integrals) / np.diff(_RANKS) + ordered[:, :1])
 
 

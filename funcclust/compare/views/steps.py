@@ -25,8 +25,7 @@ class Step(ABC):
     describes = False  # Whether it gives a few numbers for a whole curve, and not a value for each time.
 
     @abstractmethod
-    def __call__(self, values: Floats, grid: Grid) -> Floats:
-        """Return the new values."""
+    def __call__(self, values: Floats, grid: Grid) -> Floats: ...
 
     def learned(self, values: Floats, grid: Grid) -> "Step":
         """Return the step with whatever it leaves to the data filled in from these curves."""
