@@ -42,6 +42,8 @@ def _nearest_whole(rows: Floats, target: _Target, labels: Integers, squares: Flo
         for p in range(len(weights)):
             value, weight = rows[i, p], weights[p]
             values[p], counted[p] = (value, weight) if value == value else (0.0, 0.0)
+        # In a loop that also stores, the order of a sum depends on where the arrays lie in memory.
+        for p in range(len(weights)):
             covered += counted[p]
         # Four centres at a time, so that each value is read once for all four.
         for a in range(0, len(centers), 4):
