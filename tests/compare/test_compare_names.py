@@ -22,10 +22,11 @@ OPTIONS = [
 def test_every_view_and_option_is_passed_back(compare):
     for options in OPTIONS:
         model = fc.CurveClustering.from_centers(CURVES[:3], compare=compare, **options)
+        expected = model.transform(CURVES)
         for params in ({}, options):
             again = fc.CurveClustering.from_centers(CURVES[:3], compare=model.compare_, **params)
             assert again.compare_ == model.compare_
-            assert np.array_equal(again.transform(CURVES), model.transform(CURVES)), options
+            assert np.array_equal(again.transform(CURVES), expected), options
 
 
 @pytest.mark.parametrize(

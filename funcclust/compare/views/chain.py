@@ -213,9 +213,9 @@ class Chain(View):
         stretches = np.arange(len(weights)) * size // len(weights)
         places = np.linspace(0, numbers.shape[2] - 1, size).round().astype(int)[stretches]
         factors = np.sqrt(weights.sum() / size / np.bincount(stretches, weights))[stretches]
-        curves = np.full((len(raw), *layout.shape), np.nan)
-        curves[..., slice(*span)] = numbers.take(places, axis=2) * factors
-        return curves.reshape(raw.shape)
+        outside = span[0], len(layout.grid) - span[1]
+        places, factors = np.pad(places, outside), np.pad(factors, outside, constant_values=np.nan)
+        return np.asarray(numbers.take(places, axis=2) * factors).reshape(raw.shape)
 
     def _describe_partial(self, raw: Floats, layout: Layout, shorter: Layout) -> Floats:
         """Add to a curve's description on its own span what the rest of the span adds to its anchors'."""
