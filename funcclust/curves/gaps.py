@@ -4,11 +4,7 @@ import numpy as np
 
 from funcclust.arrays import LARGEST_VALUE, Floats, Integers, Mask
 from funcclust.core.compiled.jit import frozen, kernel
-from funcclust.core.compiled.lanes import add_up, convert, larger, load, lowest, repeat, where_defined
-from funcclust.core.compiled.tiles import TILE
 from funcclust.curves.source import Layout
-
-_LANES = TILE // 4
 
 
 def usable(rows: Floats, layout: Layout) -> Mask:
@@ -18,9 +14,8 @@ def usable(rows: Floats, layout: Layout) -> Mask:
 
 def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
     """Tell which flat curves are `usable`, and which have gaps."""
-    largest, n_missing = np.empty(len(rows)), np.empty(len(rows), np.intp)
-    _inspect(frozen(rows), largest, n_missing)
-    good = largest < LARGEST_VALUE
+    good, n_missing = np.empty(len(rows), bool), np.empty(len(rows), np.intp)
+    _inspect(frozen(rows), good, n_missing)
     # With so few values, all of them could lie at one time.
     if len(scant := np.flatnonzero(n_missing >= max(1, layout.size - len(layout.variables)))):
         good[scant] &= layout.times_seen(rows[scant]).sum(axis=1) >= min(2, len(layout.grid))
@@ -29,9 +24,8 @@ def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
 
 def weigh_gaps(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the weight that each curve has values for, and that it lacks, under each row of `weights`."""
-    seen, missing = np.empty((2, len(rows), len(weights)))
-    _weigh(frozen(rows), frozen(weights), seen, missing)
-    return seen, missing
+    gaps = np.isnan(rows)
+    return np.einsum("ip,jp->ij", ~gaps, weights), np.einsum("ip,jp->ij", gaps, weights)  # @ would copy them.
 
 
 def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
@@ -40,7 +34,9 @@ def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
     Before its first value and after its last, a curve holds that value if `hold_ends`, and else stays NaN.
     Values without such gaps are not copied.
     """
-    if not (np.isnan(values.sum()) if hold_ends else _has_inner_gap(frozen(values).reshape(-1, len(x)))):
+    gaps = np.isnan(values)
+    # A curve with an inner gap passes into a gap or out of one more than twice.
+    if not gaps.any() or not (hold_ends or (np.diff(gaps, prepend=True, append=True).sum(axis=-1) > 2).any()):
         return np.asarray(values, float)
     rows = np.array(values, float, order="C").reshape(-1, len(x))
     graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), frozen(x[:0]), hold_ends)
@@ -78,41 +74,10 @@ def graft(rows: Floats, donors: Floats, x: Floats, weights: Floats, with_ends: b
 
 
 @kernel
-def _has_inner_gap(rows: Floats) -> bool:
+def _inspect(rows: Floats, good: Mask, n_missing: Integers) -> None:
     for i in range(len(rows)):
-        n_stretches = 1 * (rows[i, 0] == rows[i, 0])
-        for p in range(1, rows.shape[1]):
-            n_stretches += (rows[i, p] == rows[i, p]) & (rows[i, p - 1] != rows[i, p - 1])
-        if n_stretches > 1:
-            return True
-    return False
-
-
-@kernel
-def _inspect(rows: Floats, largest: Floats, n_missing: Integers) -> None:
-    size = rows.shape[1]
-    whole = size - size % _LANES
-    zeros, ones = repeat(largest, 0, _LANES), repeat(largest, 1, _LANES)
-    for i in range(len(rows)):
-        sizes = holes = zeros
-        for p in range(0, whole, _LANES):
-            values = convert(largest, load(rows, i * size + p, _LANES))
-            sizes = larger(larger(values, zeros - values), sizes)
-            holes += where_defined(values, zeros, ones)
-        most, count = -lowest(zeros - sizes), int(add_up(holes))
-        for p in range(whole, size):
-            most = abs(rows[i, p]) if abs(rows[i, p]) > most else most
-            count += rows[i, p] != rows[i, p]
-        largest[i], n_missing[i] = most, count
-
-
-@kernel
-def _weigh(rows: Floats, weights: Floats, seen: Floats, missing: Floats) -> None:
-    for i in range(len(rows)):
-        for j in range(len(weights)):
-            present = absent = 0.0
-            for p in range(rows.shape[1]):
-                weight, defined = weights[j, p], rows[i, p] == rows[i, p]
-                present += weight if defined else 0.0
-                absent += 0.0 if defined else weight
-            seen[i, j], missing[i, j] = present, absent
+        n_huge = n_gaps = 0
+        for p in range(rows.shape[1]):
+            n_huge += abs(rows[i, p]) >= LARGEST_VALUE
+            n_gaps += rows[i, p] != rows[i, p]
+        good[i], n_missing[i] = n_huge == 0, n_gaps
