@@ -189,7 +189,7 @@ class Fences:
         if np.isnan(whole.sum()):
             grid = self.layout.grid
             centers = self._whole_centers[labels].reshape(-1, len(grid))
-            graft(whole.reshape(-1, len(grid)), frozen(centers), frozen(grid.x), frozen(grid.x[:0]), True)
+            graft(whole.reshape(-1, len(grid)), frozen(centers), frozen(grid.x), True)
             np.nan_to_num(whole, copy=False)
         whole -= self._smooth.decode(self._smooth.encode(whole))
         np.copyto(whole, np.nan, where=np.isnan(features))

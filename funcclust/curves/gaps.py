@@ -39,23 +39,18 @@ def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
     if not gaps.any() or not (hold_ends or (np.diff(gaps, prepend=True, append=True).sum(axis=-1) > 2).any()):
         return np.asarray(values, float)
     rows = np.array(values, float, order="C").reshape(-1, len(x))
-    graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), frozen(x[:0]), hold_ends)
+    graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), hold_ends)
     return rows.reshape(values.shape)
 
 
 @kernel
-def graft(rows: Floats, donors: Floats, x: Floats, weights: Floats, with_ends: bool) -> None:
+def graft(rows: Floats, donors: Floats, x: Floats, with_ends: bool) -> None:
     """Fill each row's gaps with its donor, or with the only one, shifted linearly to meet it on both sides.
 
-    At the ends, the shift is the mean offset under these `weights`, or without any, the nearest offset.
+    A gap at either end has only one side to meet, and is filled only if `with_ends`.
     """
     for i in range(len(rows)):
         row, donor = rows[i], donors[min(i, len(donors) - 1)]
-        total = covered = 0.0
-        for point in range(len(weights)):
-            if row[point] == row[point]:
-                total += weights[point] * (row[point] - donor[point])
-                covered += weights[point]
         last = -1
         for point in range(len(x) + 1):
             if point < len(x) and row[point] != row[point]:
@@ -64,8 +59,6 @@ def graft(rows: Floats, donors: Floats, x: Floats, weights: Floats, with_ends: b
                 if last >= 0 and point < len(x):
                     before, after = row[last] - donor[last], row[point] - donor[point]
                     shift = before + (after - before) * ((x[gap] - x[last]) / (x[point] - x[last]))
-                elif len(weights):
-                    shift = total / covered if covered > 0 else 0.0
                 else:
                     edge = last if last >= 0 else min(point, len(x) - 1)
                     shift = row[edge] - donor[edge] if with_ends else np.nan

@@ -62,8 +62,12 @@ class Drawn:
         blocks: Iterable[tuple[SourceCurves, Integers]],
         listed: pd.DataFrame,
         ranks: Integers,
+        leaves: Integers,
     ) -> "Drawn":
-        """Draw the runs of the lowest `ranks`. Each block comes with its places in the table, or -1."""
+        """Draw the runs of the lowest `ranks`. Each block comes with its places in the table, or -1.
+
+        The `leaves` that are not yet known are -1, and are filled in.
+        """
         layout, labels = clustering.layout, listed["cluster"].to_numpy()
         n_variables = len(layout.variables)
         n_drawn = min(MOST_DRAWN, _MOST_VALUES // (n_variables * (_FEWEST_POINTS + _HEAD)) + 1, len(ranks))
@@ -71,7 +75,6 @@ class Drawn:
         bins = bins_of(len(layout.grid), int(np.clip(room, _FEWEST_POINTS, _MOST_POINTS)))
         plane = _plane(clustering)
         points, done, parts = np.full((len(ranks), 2), np.nan), np.zeros(len(ranks), bool), []
-        tree, leaves = clustering.tree, np.full(len(ranks), -1)
         for curves, places in blocks:
             own = np.flatnonzero((places >= 0) & ~done[places])
             done[places[own]] = True
@@ -82,7 +85,8 @@ class Drawn:
                 if placed.any():
                     features = clustering.aligned(clustering.viewed(raw[placed]).features, labels[at][placed])
                     points[at[placed]] = plane.place(features, labels[at][placed])
-                    leaves[at[placed]] = tree.walk(raw[placed], len(tree.splits))[0] if tree else -1
+                if clustering.tree and (unknown := placed & (leaves[at] < 0)).any():
+                    leaves[at[unknown]] = clustering.tree.walk(raw[unknown])[0]
                 if not (wanted := ranks[at] <= last_rank).any():
                     continue
                 raw, rows, at = raw[wanted], rows[wanted], at[wanted]

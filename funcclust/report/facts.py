@@ -125,7 +125,7 @@ class Facts:
         self.clusters = cluster_facts(clustering, table, is_all, measured, self.sampling)
         branches, self.nodes = branch_facts(clustering, assigned, measured, self.sampling)
         self.groups = self.clusters + branches  # `nodes` gives the group of each node of the tree.
-        self.drawn = self._on_the_page(curves)
+        self.drawn = self._on_the_page(curves, measured.leaves)
 
         if self.surrogate is not None and not self.sensitivity.sentences:
             self.sensitivity = Sensitivity.of(self.surrogate)
@@ -146,7 +146,7 @@ class Facts:
             self.caveats.append(f"The inputs that came with the curves were not used. {error}")
         return None
 
-    def _on_the_page(self, curves: Any) -> Drawn:
+    def _on_the_page(self, curves: Any, leaves: Integers) -> Drawn:
         """Choose the runs that the page lists, and fetch their curves. None that it names is missing."""
         clustering, runs, kept = self.clustering, self.table, []
         layout, rows = clustering.layout, clustering.profiles.landmarks
@@ -173,8 +173,9 @@ class Facts:
                 else:
                     yield block, every[block.first_number :][: len(block)]
 
+        known = leaves[rows] if len(leaves) and not self.sampled else np.full(len(rows), -1)
         with Threads(1):
-            return Drawn.gather(clustering, placed(), listed, ranks)
+            return Drawn.gather(clustering, placed(), listed, ranks, known)
 
     @cached_property
     def picture(self) -> bytes:

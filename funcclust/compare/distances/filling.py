@@ -4,7 +4,7 @@ import numpy as np
 
 from funcclust.arrays import Floats, column_median, squared_distances
 from funcclust.compare.distances.l2 import L2Distance
-from funcclust.core.compiled.jit import frozen
+from funcclust.core.compiled.jit import frozen, kernel
 from funcclust.curves.gaps import graft
 from funcclust.curves.geometry import Geometry
 
@@ -54,8 +54,25 @@ class GapFiller:
         geometry, grid = self.geometry, self.geometry.layout.grid
         windows = geometry.window_of(rows)[:, None] if geometry.n_windows > 1 else None
         donors = frozen(np.broadcast_to(donors, rows.shape)).reshape(-1, len(grid))
-        graft(rows.reshape(-1, len(grid)), donors, frozen(grid.x), frozen(grid.weights), True)
+        _extend(rows.reshape(-1, len(grid)), donors, frozen(grid.weights))
+        graft(rows.reshape(-1, len(grid)), donors, frozen(grid.x), False)
         return rows if windows is None else np.where(geometry.windows == windows, rows, self._apart)
+
+
+@kernel
+def _extend(rows: Floats, donors: Floats, weights: Floats) -> None:
+    """Fill the gaps at each row's ends with its donor, shifted by the mean offset between the two."""
+    for i in range(len(rows)):
+        total = covered = 0.0
+        first, last = len(weights), -1
+        for point in range(len(weights)):
+            if rows[i, point] == rows[i, point]:
+                total += weights[point] * (rows[i, point] - donors[i, point])
+                covered += weights[point]
+                first, last = min(first, point), point
+        for point in range(len(weights)):
+            if not first <= point <= last:
+                rows[i, point] = donors[i, point] + (total / covered if covered > 0 else 0.0)
 
 
 def _group_means(curves: Floats, points: Floats, count: int) -> Floats:
