@@ -67,7 +67,7 @@ class Evidence:
         values = self.layout.unflatten(self._raw)[every, :, slice(*self.span)]
         last = np.clip(last, start, self.span[1] - 1) - start
         self.scales = geometry.scales * _distinct(values)
-        whole = own_ends(values, last, self.scales > 0)
+        whole = own_ends(values, last, self.scales > 0, threads)
         # If most stop at random, their own spans are all there is, but the durations say nothing.
         by_chance = whole.mean() < 0.5
         outline = np.dstack([values[..., :: self.layout.stride], *_extremes(values)])
@@ -142,16 +142,18 @@ class Evidence:
 
     def scores(self, among: Mask) -> Table:
         """Return the leading principal scores of each variable, on the axes of these runs."""
-        values, radii, numbers = [np.zeros((0, len(among)))], [], []
         space = self.space(among)
-        for variable, points, radius in zip(self._active, space.by_variable, space.radii, strict=True):
+
+        def leading(points: Floats) -> Floats:
             own = drawn_in(points[among])
-            axes = np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES]
-            values.append(axes.T @ points.T)
-            radii += [radius] * len(axes.T)
-            numbers += [Number(variable)] * len(axes.T)
+            return np.asarray(np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES].T @ points.T)
+
+        values = self._threads.map(leading, space.by_variable)
+        counts = [len(scores) for scores in values]
+        radii = np.repeat(space.radii, counts)
+        numbers = [Number(variable) for variable in np.repeat(self._active, counts).tolist()]
         # A valley along a minor axis is set against the size of the whole cloud.
-        columns = Columns.of(np.vstack(values), FINEST * np.array(radii))
+        columns = Columns.of(np.vstack([np.zeros((0, len(among))), *values]), FINEST * radii)
         return columns._replace(spread=np.maximum(columns.spread, radii)), numbers
 
     def _space_until(self, stop: int) -> Space:
@@ -160,7 +162,9 @@ class Evidence:
         weights = layout.grid.weights
         held = np.nan_to_num(interpolated(self._smooth[..., :stop], layout.grid.x))
         features = self.view.vectors(held.reshape(len(held), -1), layout)
-        by_variable = [on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)) for j in self._active]
+        by_variable = self._threads.map(
+            lambda j: on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)), self._active
+        )
         joint = [points * self.scales[j] for j, points in zip(self._active, by_variable, strict=True)]
         rough = self._rough[..., :stop]
         jumps = np.minimum(abs(np.diff(rough, 3)) / 2, abs(np.diff(rough))[..., 1:-1])

@@ -1,6 +1,7 @@
 """The one set of data that the page's scripts select from and draw."""
 
 import json
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from funcclust import plot
 from funcclust.analysis.tables import ODD_VARIABLE
 from funcclust.arrays import Floats
+from funcclust.core.compiled.threads import Threads
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.io.inputs.columns import as_levels
 from funcclust.plot.bands import spans_decades, typical_curves
@@ -53,7 +55,9 @@ def payload(facts: Facts, splits: list[dict[str, Any]]) -> str:
     }
     text = json.dumps(strict(data), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     for levels in (4095, 255, 63, 15):  # Only a very large, noisy campaign needs the coarse ones.
-        packed = [drawn.packed(column, layout, levels) for column in range(len(layout.variables))]
+        with Threads(clustering.params.get("n_jobs")) as threads:
+            pack = partial(drawn.packed, layout=layout, levels=levels)
+            packed = threads.map(pack, range(len(layout.variables)))
         if len(text.encode(errors="replace")) + sum(map(len, packed)) <= _ROOM:
             break
     return f'{text[:-1]},"levels":{levels},"curves":{json.dumps(packed)}}}'

@@ -75,8 +75,8 @@ def never(*_):
 
 GUARDS = {
     "angles": (heading, Angle, "of", lambda values: None),
-    "kills": (killed_at_once, evidence, "own_ends", lambda values, last, counted: last >= 0),
-    "own ends": (falls, evidence, "own_ends", lambda values, last, counted: last == last.max()),
+    "kills": (killed_at_once, evidence, "own_ends", lambda values, last, *_: last >= 0),
+    "own ends": (falls, evidence, "own_ends", lambda values, last, *_: last == last.max()),
     "mirrored failures": (falls, borders, "_UNSIGNED", set(table.KINDS)),
     "near copies": (nearly_repeated, evidence, "_MOST_COMPARED", 0),
     "settings": (lambda: continua.three_factors(20, 0), evidence, "shows_settings", never),

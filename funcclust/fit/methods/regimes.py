@@ -109,7 +109,8 @@ class Regimes:
         known = np.concatenate([each.rows for each in self._evidence])
         known = known[~wild[known]]
         blocks = (known[slice(*span)] for span in cut(len(known), curves.block_rows))
-        if self.by_means or all((start.labels(curves.viewed(rows)) == labels[rows]).all() for rows in blocks):
+        agree = self._threads.stream(lambda rows: start.labels(curves.viewed(rows)) == labels[rows], blocks)
+        if self.by_means or all(map(np.all, agree)):
             tree = replace(tree, nearest=None if tree.pins else start.assigner)
         elif self._options.any_view and geometry.n_windows == 1 and self._layout.size <= _MOST_VIEWED:
             first, view = tree.splits[0].measure, view_of("levels")
