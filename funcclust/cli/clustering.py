@@ -85,7 +85,7 @@ def cluster_into(
         curves, sampled = _sampled(model.clustering_, blocks, folder, checkpoint, resources)
         found |= sampled
         if table is not None or limits:  # These concern every run, and not only the sample.
-            labels = read_labels(folder.draft("labels.csv"), sampled["table"]["curve"].dtype.kind == "i")
+            labels = read_labels(folder.draft("labels.csv"), sampled["runs"]["curve"].dtype.kind == "i")
             found["inputs"] = None if table is None else explain_runs(model.clustering_, table, labels, run)
         if limits:
             by = labels["cluster"].to_numpy()
@@ -119,7 +119,7 @@ def _sampled(
     runs["candidates"] = [tuple(map(int, text.split())) for text in runs["candidates"]]
     more = iter(blocks) if list_all else odd if odd.n_curves else None
     attrs = blocks.opening_notes().attrs() | {"title": blocks.title}
-    return even, {"table": runs, "totals": totals, "more": more, "attrs": attrs}
+    return even, {"runs": runs, "totals": totals, "more": more, "attrs": attrs}
 
 
 def command_line() -> str:

@@ -21,6 +21,7 @@ _CURVE_NAMES = ("curve", "run", "member", "realization", "realisation", "sample"
 _VARIABLE_NAMES = ("variable", "variables", "channel", "channels")
 # A slab of curves that is larger than this, once cut along stored chunks, goes through a scratch file.
 _LARGEST_SLAB_BYTES = 256 << 20
+_MOST_SKIPPED = 64  # It is quicker to read this many rows than to ask for one more by itself.
 
 
 def time_dimension(data: xr.Dataset, time: str | None = None) -> Hashable:
@@ -188,8 +189,9 @@ class LabelledSource(Source):
         places = np.unravel_index(super().names(rows), self.shape)
         if is_held:
             return self._held[name][places]
-        if not isinstance(rows, slice):
-            return np.concatenate([self._rows_of(name, slice(row, row + 1)) for row in rows])
+        most = min(_MOST_SKIPPED * len(places[0]), _LARGEST_SLAB_BYTES // (32 * len(self.layout.grid)))
+        if not isinstance(rows, slice) and np.ptp(rows) > most:
+            return np.concatenate([self._rows_of(name, half) for half in np.array_split(rows, 2)])
         # The box around the rows is loaded first, since a lazy transpose or stack would load far more.
         box = {dim: slice(at.min(), at.max() + 1) for dim, at in zip(self.dims, places, strict=True)}
         values = self.arrays[name].isel(box).compute().transpose(*self.dims, self.time).values

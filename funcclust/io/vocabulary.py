@@ -22,7 +22,8 @@ _STEPS = {
 }  # fmt: skip
 _ROW_NUMBERS = {"index", "idx", "row", "unnamed"}
 _COSTS = {"cpu", "wall", "clock", "execution", "delta", "step"}
-_COST = re.compile(rf"(?:{'|'.join(_COSTS)})+(?:size|length|elapsed|used|total)?(?:m?s|sec|second|min|h)?")
+# The computer's time may be qualified in any way, but "step" also starts the names of results.
+_COST = re.compile(r"(?:cpu|wall|clock|execution).*|(?:step|delta)(?:size|length|dt)?(?:m?s|sec\w*|min|h)?")
 _RUNS = {
     "run", "case", "real", "realization", "realisation", "member", "sim", "simulation", "sample", "id",
     "curve", "trial", "replicate", "rep", "experiment", "prefix", "job", "name", "series", "trajectory",
@@ -40,9 +41,8 @@ _QUANTITIES = re.compile(
 _AXES = {"freq", "frequency", "wavelength", "wavenumber", "depth", "distance", "position", "age", "lag"}
 _STATISTICS = {"mean", "average", "avg", "median", "std", "stdev", "sd", "dev", "min", "max", "total"}
 _FILLERS = {"no", "nr", "num", "number", "n", "of"}
-_INPUTS = re.compile(
-    r"(h|hyper)?param\w*|inp|inputs?|deck|conf(ig\w*)?|cfg|ini|settings|design|args|var(iable)?s|nml|mdp|prm"
-)
+_INPUTS = re.compile(r"(h|hyper)?param\w*|inp|inputs?|conf(ig\w*)?|cfg|settings|design|args|var(iable)?s|nml")
+_INPUT_SUFFIXES = {".in", ".ini", ".deck", ".mdp", ".prm"}
 RESULTS = re.compile(
     r"results?|out(puts?)?|responses?|summary|metrics?|objectives?|scores?|qois?|stat(s|us|istics)|timings?|log"
 )
@@ -127,7 +127,7 @@ def is_statistic(name: str) -> bool:
 
 def says_inputs(name: str) -> bool | None:
     """Tell whether a name means inputs or results. Return None if it means both or neither."""
-    inputs = any(map(_INPUTS.fullmatch, words(name))) or ".in" in Path(name).suffixes
+    inputs = any(map(_INPUTS.fullmatch, words(name))) or not _INPUT_SUFFIXES.isdisjoint(Path(name).suffixes)
     results = any(map(RESULTS.fullmatch, words(name)))
     return None if inputs == results or (inputs and _DERIVED.intersection(words(name))) else inputs
 

@@ -131,6 +131,7 @@ class Facts:
             self.sensitivity = Sensitivity.of(self.surrogate)
         self.validation = None if self.surrogate is None else self.surrogate.validation_
         self.indices = self.sensitivity.indices
+        self.X = self.more = None  # The findings must not keep the curves in memory.
 
     def _explain(self, assigned: Columns) -> Explanation | None:
         if isinstance(self.inputs, Explanation):

@@ -38,7 +38,7 @@ class Findings(Facts):
     """
 
     @classmethod
-    def gather(cls, model: Any, X: Any, **details: Any) -> Self:
+    def gather(cls, model: Any, X: Any, *, runs: Any = None, **details: Any) -> Self:
         """Measure a fitted model on its curves.
 
         Parameters
@@ -48,7 +48,7 @@ class Findings(Facts):
         inputs, run
             A table of inputs or its path, with its id column if that is unclear; or an `Explanation`.
             By default, the inputs that `funcclust.read` found with the curves.
-        table, totals, more, attrs
+        runs, totals, more, attrs
             If `X` is a sample: some of all runs, the true counts, more curves, and the reader's notes.
         title, remark, command, seed
             The name of the campaign, a sentence to draw attention to, and what reproduces the result.
@@ -57,7 +57,7 @@ class Findings(Facts):
         accuracy
             The result of ``model.measure_accuracy(X)``. Its second fit adds the distortion of new runs.
         """
-        return cls(model, X, **details)
+        return cls(model, X, table=runs, **details)
 
     @classmethod
     def of_model(cls, model: Any) -> Self:

@@ -11,6 +11,7 @@ from random_tables import offered
 from funcclust.io import read
 
 CURVES = np.array([[3.0], [1], [4]]) + np.sqrt(np.arange(12))
+TIMES = np.arange(12) / 4
 
 
 def lines(header, rows, delimiter=","):
@@ -478,3 +479,70 @@ def test_a_table_along_the_steps_of_a_log_is_joined_with_it(tmp_path, write):
 
     assert_allclose(curves["msd"], CURVES)
     assert_allclose(curves["Temp"][:, -1], [0, 1, 2])
+
+
+@pytest.mark.parametrize("clock", ["cpu_time_us", "wall_time_hours", "Wall time since start"])
+def test_the_clock_of_the_computer_is_left_out_however_it_is_qualified(write, clock):
+    curves = read(write("a.csv", lines(f"iteration,{clock},res", np.c_[range(12), CURVES[:2].T])))
+
+    assert list(curves.data_vars) == ["res"]
+
+
+def test_a_baseline_of_zeros_does_not_make_copies_of_all_namesakes(tmp_path, write):
+    for run in range(5):
+        for sign, suffix in [(1, "dsp"), (-1, "vel")]:
+            write(f"c{run}.{suffix}", lines("", np.c_[np.arange(12) / 4, sign * run * CURVES[0]], " "))
+
+    assert list(read(tmp_path).data_vars) == ["dsp", "vel"]
+
+
+def test_a_master_table_may_list_runs_whose_names_end_differently(tmp_path, write, write_run):
+    names = ["log.hot", "log.cold", "log.warm"]
+    for level, name in enumerate(names):
+        write_run(name, level)
+    write("runs.csv", lines("file,power", zip(names, [7.5, 2.5, 4.5], strict=True)))
+
+    assert read(tmp_path)["power"].sel(curve=names).values.tolist() == [7.5, 2.5, 4.5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("time,y,phase", [(t, y, f"step 1.{t // 6}") for t, y in enumerate(CURVES[0])]),
+        lines("time,y,file", [(t, y, f"out/{t}.5/p.vtk") for t, y in enumerate(CURVES[0])]),
+        lines("12", enumerate(CURVES[0]), " "),
+        lines("# Time history output" + "\n# checked" * 4, np.c_[TIMES, CURVES[0], -CURVES[0]], " "),
+    ],
+    ids=["labels with a point", "paths", "a count of the rows", "a title that starts with time"],
+)
+def test_what_only_describes_a_run_raises_no_question_and_names_no_column(write, text):
+    curves = read(write("a.txt", text))
+
+    assert_allclose(curves.to_dataarray()[0], CURVES[:1])
+    assert next(iter(curves.data_vars)) in ("y", "column 2")
+
+
+def test_stacked_runs_may_be_numbered_by_a_bare_column_and_one_may_fail_at_once(write):
+    rows = [(run, t / 4, run * t + 1.5) for run, n in enumerate([12, 12, 2, 12], 1) for t in range(n)]
+
+    for name, table in [("a.dat", rows), ("b.dat", [row[1:] for row in rows])]:
+        counts = read(write(name, lines("", table, " "))).to_dataarray()[0].count("time")
+        assert counts.values.tolist() == [12, 12, 2, 12]
+
+
+def test_the_kind_of_each_row_along_one_axis_may_name_no_runs(write):
+    rows = [(("bend", "drift", "quad")[i % 3], i / 2, y) for i, y in enumerate(CURVES.ravel())]
+
+    with pytest.raises(ValueError, match=r"(?s)no time comes again"):
+        read(path := write("twiss.txt", lines("keyword s beta", rows, " ")))
+    assert read(path, layout="run", time="s").sizes == {"curve": 1, "time": 36}
+
+
+def test_a_table_in_doubt_along_an_axis_is_not_passed_over_for_a_mesh(tmp_path, write):
+    for run, curve in enumerate(CURVES):
+        rows = [(t / 4, y, -y) for t, y in enumerate(curve)]
+        write(f"case{run}/extremes.dat", lines("# Time least and greatest value", rows, " "))
+        write(f"case{run}/points", lines("", np.c_[np.arange(40) / 8, np.ones(40)], " "))
+
+    with pytest.raises(ValueError, match=r"extremes\.dat"):
+        read(tmp_path)

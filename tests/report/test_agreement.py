@@ -148,7 +148,7 @@ def test_a_contrast_does_not_rest_on_the_few_runs_that_go_on(n_runs):
 def test_shares_allow_for_undecided_runs_of_which_only_the_total_is_known(demo):
     curves, model = fc.read(demo.folder / "runs"), fc.load(demo.folder / "model.nc")
     whole = Findings.gather(model, curves)
-    sampled = Findings.gather(model, curves, table=whole.table[::3], totals=whole.totals)
+    sampled = Findings.gather(model, curves, runs=whole.table[::3], totals=whole.totals)
 
     assert sampled.to_dict()["n_undecided"] == demo.labels["candidates"].count()
     for rough, exact in zip(sampled.clusters, whole.clusters, strict=True):

@@ -204,7 +204,7 @@ def test_a_sample_is_reported_with_the_true_totals(findings, study, tmp_path):
     curves, inputs = study
     totals = {"n_curves": 10**6, "complete": 990_000, "partial": 9000, "skipped": 1000, "outliers": 70}
     sample = curves.isel(curve=slice(None, None, 2))
-    sampled = Findings.gather(findings.model, sample, inputs=inputs, table=findings.table[:50], totals=totals)
+    sampled = Findings.gather(findings.model, sample, inputs=inputs, runs=findings.table[:50], totals=totals)
 
     assert "70 runs are outliers: run_5 and 69 more." in sampled.sentences()
     assert sampled.explanation.matched == 160
@@ -223,7 +223,7 @@ def test_the_page_stays_light_and_keeps_every_kind_of_run(findings, study, tmp_p
     runs.loc[:50_000, "outlier"] = "odd"
     runs.loc[n - 1, "cluster"] = 2
     runs.loc[n - 2, "status"] = "partial"
-    many = Findings.gather(findings.model, study[0], table=runs)
+    many = Findings.gather(findings.model, study[0], runs=runs)
 
     page = page_of(many, tmp_path)
     assert len(page) < 4_000_000

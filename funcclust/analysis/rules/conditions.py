@@ -62,6 +62,11 @@ class Condition:
         ends = (rounded_outward(low, high, high - low) for low, high in spans)
         return [f"{self.input} {_written(low)} to {_written(high)}" for low, high in ends]
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the condition as JSON-ready values."""
+        lists = {name: list(value) for name, value in vars(self).items() if isinstance(value, tuple)}
+        return vars(self) | lists | {"text": str(self)}
+
     def __str__(self) -> str:
         if self.levels:
             listed = self.levels[0] if len(self.levels) == 1 else f"one of {', '.join(self.levels)}"
@@ -108,6 +113,14 @@ class Rule:
     def ranges(self) -> str:
         """The ranges of the thresholds, in words."""
         return ", ".join(text for condition in self.conditions for text in condition.ranges)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the rule as JSON-ready values."""
+        return vars(self) | {
+            "conditions": [condition.to_dict() for condition in self.conditions],
+            "precision_interval": list(self.precision_interval),
+            "text": str(self),
+        }
 
     def __str__(self) -> str:
         return (

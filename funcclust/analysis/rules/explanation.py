@@ -1,6 +1,5 @@
 """What the inputs of a simulation were found to explain."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
@@ -251,13 +250,11 @@ class Explanation:
         plain = ["matched", "unmatched_runs", "unmatched_inputs", "ignored", "n_runs", "n_designs"]
         plain += ["n_undecided", "repeats_only", "importance", "roles", "balanced_accuracy", "chance"]
         plain += ["informative", "verdict", "scope", "r2"]
-        # A rule and each of its conditions give their fields, and their words.
-        rules = json.dumps(self.rules, default=lambda each: vars(each) | {"text": str(each)})
         return {name: getattr(self, name) for name in plain} | {
             "joined_on": list(self.joined_on),
             "drivers": [asdict(driver) for driver in self.drivers],
             "modes": [mode.to_dict() for mode in self.modes],
-            "rules": json.loads(rules),
+            "rules": [rule.to_dict() for rule in self.rules],
             "stopped_early": self.stopped_early and self.stopped_early.to_dict(),
         }
 

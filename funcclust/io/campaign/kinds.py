@@ -98,10 +98,15 @@ def is_copy(kind: FileKind, of: FileKind, options: ReadOptions) -> bool:
         return False
     if not {own.with_suffix(path.suffix) for own in kind.paths}.issubset(of.paths):
         return False
-    first, second = kind.typical.run(), preview_file(path, options).run()
-    if not (first and second and np.shape(first.values) == np.shape(second.values)):
+    pairs = ((each, preview_file(each.path.with_suffix(path.suffix), options)) for each in kind.previews)
+    return all(_are_equal(*pair) for pair in pairs)
+
+
+def _are_equal(one: Preview, other: Preview) -> bool:
+    """Tell whether two runs agree, but for the order of their columns and the digits that they keep."""
+    first, second = one.run(), other.run()
+    if not (first and second and np.shape(first.values) == np.shape(second.values) and _alike(one, other)):
         return False
-    # The formats may differ in the order of their columns, and in their digits.
     return np.allclose(np.sort(first.values, 0), np.sort(second.values, 0), 1e-4, 0, equal_nan=True)
 
 

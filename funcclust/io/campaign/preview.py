@@ -69,7 +69,10 @@ class Preview:
                 return OTHER_AXIS
             return TIME_AXIS if self.may_hold_curves and not is_design else NO_AXIS
         if roles is None:
-            return max(TIME_AXIS * (time_rank(name) > 1) + is_counter(name) for name in table.header.names)
+            if any(time_rank(name) > 1 for name in table.header.names):
+                return TIME_AXIS
+            steps = np.diff(table.numbers[0])  # Fractions that never fall are no numbers of runs.
+            return int(any(map(is_counter, table.header.names)) or ((steps >= 0).all() and (steps % 1).any()))
         if roles.time is None:
             series = times_in_header(table.header, roles) if roles.kind == "rows" else None
             return TIME_AXIS if series and series.is_time else int(roles.evidence >= PATTERN)

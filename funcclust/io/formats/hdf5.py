@@ -1,6 +1,7 @@
 """HDF5 files and Zarr stores. Those that name their dimensions are read by the rules of NetCDF."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,8 +20,11 @@ _PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset")
 
 
 def read(path: Path, options: ReadOptions) -> Any:
-    if path.suffix.lower() in netcdf.SUFFIXES or _names_dimensions(root := _open(path)):
+    if path.suffix.lower() in netcdf.SUFFIXES:
         return netcdf.read(path, options)
+    if _names_dimensions(root := _open(path)):
+        with suppress(AttributeError):  # netCDF4 fails so on scales that lie in another group.
+            return netcdf.read(path, options)
     return read_tree(_arrays(root), options, "Zarr store" if path.is_dir() else "HDF5 file")
 
 

@@ -47,7 +47,7 @@ def read(path: Path, options: ReadOptions) -> list[Table]:
     timed = [name for name, table in tables.items() if _could_hold_curves(table)]
     # Other sheets may share its column of times.
     if any(map(main.is_date, main.texts)) or any(time_rank(name) > 2 for name in main.header.names):
-        timed += [name for name, table in tables.items() if len(table) == len(main) > 2]
+        timed += [name for name, t in tables.items() if len(t) == len(main) > 2 and t.number_columns([0])]
     if set(timed) - set(alike):
         choose(
             {name: listing(table.header.names, most=4) for name, table in tables.items()}, options, "sheet"

@@ -62,10 +62,6 @@ def find_master(table: Table, path: Path) -> pd.DataFrame | None:
     if best is None or most < 0.2:
         return None
     table = table.take(table.texts[best] != "")
-    # Runs are files of one type. A list of many types is that of the parts of one model.
-    suffixes = {os.path.splitext(cell)[1].strip(".0123456789").lower() for cell in table.texts[best]}
-    if len(suffixes) > max(1, len(table) / 2):
-        return None
     dropped = [table.name(column) for column in {0, best} if column == best or is_row_number(table, column)]
     inputs = _as_frame(table).drop(columns=dropped)
     return inputs.set_axis([_locate(cell, path.parent) for cell in table.texts[best]])

@@ -9,7 +9,7 @@ from funcclust.io.batch import Batch, spread
 from funcclust.io.layouts.extract import times_in_header
 from funcclust.io.layouts.keys import counts_within, holds_more_runs, run_names
 from funcclust.io.options import ReadOptions
-from funcclust.io.tables.axis import HINT, PATTERN, are_stages, may_be_moments, smoothness
+from funcclust.io.tables.axis import HINT, PATTERN, are_stages, is_count, may_be_moments, smoothness
 from funcclust.io.tables.header import main_series
 from funcclust.io.tables.pivot import unit_column
 from funcclust.io.tables.table import Table, TableRoles, is_whole
@@ -22,7 +22,7 @@ _MOST_DROPPED = 0.5
 _RUNS_CHECKED = 20
 # Without a time, fewer points cannot be told from a list: of a run's properties, or of sorted runs.
 _FEWEST_IN_ROWS, _FEWEST_IN_COLUMNS = 4, 10
-_FIGURES = re.compile(r"(?<![\w.])\d*[.,]\d")
+_FIGURES = re.compile(r"(?:[^\W\d]+ +|[(\[<>]?\s*)[-+]?\d*[.,]\d")  # A tag may stand before the number.
 
 
 def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -56,7 +56,8 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
             continue
         if _labels_values(table, column, roles):
             return f"lines with different labels, such as {cells[0]!r}, would be read as one variable"
-        if all(map(_FIGURES.search, cells[:9])) and table.key_codes(column).any():
+        is_label = cells[0][:1].isalpha() and 2 * table.n_distinct([column]) <= len(table)
+        if all(map(_FIGURES.match, cells[:9])) and not is_label:
             return f"the column {name!r}, with figures such as {cells[0]!r}, would not be read"
         if roles.time is None and time_rank(name) > 2:
             return f"the column {name!r}, with times such as {cells[0]!r}, would not be read"
@@ -113,8 +114,11 @@ def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str
         return "the time starts again, and nothing shows that a new run starts there"
     if np.median(np.bincount(groups)) < 2:
         return "most runs would have a single point"
-    if not (table.header.named or all(map(table.is_text, roles.keys))):
-        return "a column of numbers without a name would name the runs"
+    for key in roles.keys:
+        if not (table.header.named or table.is_text(key) or is_count(table.numbers[key, starts])):
+            return "a column of numbers without a name would name the runs"
+        if not (is_heading(table.name(key)) or holds_more_runs(table, roles.time or 0, ())):
+            return f"no time comes again, so the column {table.name(key)!r} may describe the rows of one run"
     # Whole numbers without the name of an axis may number places, at each time that another column gives.
     numbers_places = (roles.evidence <= PATTERN) & is_whole(times).all() > is_axis_name(
         table.name(roles.time)

@@ -64,13 +64,12 @@ def keeps_pace(counts: Floats, times: Floats) -> bool:
 def are_stages(times: Floats, values: Floats, starts: Array) -> bool:
     """Tell whether the stretches of rows from these ``starts`` on may be the stages of one run.
 
-    One is a mere scrap, or they start at unlike times, or there are only two, of unlike spans, or a variable
+    Most are mere scraps, or they start at unlike times, or there are only two, of unlike spans, or a variable
     always goes on from where it stopped. Runs show themselves by a variable that returns to its first value.
     """
-    span = np.nanmax(times) - np.nanmin(times)
-    if np.diff(starts, append=len(times)).min() < 3 or not np.ptp(times[starts]) <= 0.05 * span:
+    span, ends = np.nanmax(times) - np.nanmin(times), np.fmax.reduceat(times, starts)
+    if np.median(np.diff(starts, append=len(times))) < 3 or not np.ptp(times[starts]) <= 0.05 * span:
         return True
-    ends = np.fmax.reduceat(times, starts)
     firsts, lasts, nexts = values[:, starts[:-1]], values[:, starts[1:] - 1], values[:, starts[1:]]
     if len(starts) < 2 or ((nexts == firsts) & (lasts != firsts)).all(axis=1).any():
         return False

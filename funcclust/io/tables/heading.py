@@ -15,7 +15,7 @@ from funcclust.io.tables.cells import Cell, classify, count_figures, to_numbers
 from funcclust.io.tables.dialect import COMMENT, RULE, Dialect, is_content, uncommented
 from funcclust.io.tables.header import MOMENT, crossed_names
 from funcclust.io.timeline import advances
-from funcclust.io.vocabulary import is_heading, is_unit, time_rank
+from funcclust.io.vocabulary import is_axis_name, is_heading, is_unit, time_rank
 
 HEADER_LINES = 5
 OTHER_NAMES = "line {} gives the columns other names"
@@ -24,6 +24,7 @@ _TOKEN = re.compile(r'"[^"]*"|\'[^\']*\'|(?:\([^()]*\)|\[[^\[\]]*\]|\S)+')
 # A comment may have one word for each column by chance.
 _SENTENCE = re.compile(r"(?i)\s(of|for|the|by|with|from)\s|^\s*(run|case|title)\s+(\d+|\".*\")\s*$")
 _SETTING = re.compile(r"\s[:=]\s")
+_SIGNS = re.compile(r"[=:;(){}]+")
 _WORD = re.compile(r"(?:(?!--)[^\s,;|])+")
 # A legend names one column on each line: in the Grace plotter's directives, or in numbered comments.
 _LEGEND = re.compile(
@@ -85,7 +86,7 @@ def find_heading(
     evidence = _header_evidence(rows[0], rows[1:], numeric) if rows else NONE
     if evidence == PATTERN:
         return Heading(dialect.split(lines[stop]), [], stop, stop + 1)
-    if evidence == HINT:
+    if evidence == HINT and width > 2:
         return nameless._replace(doubt="the first line may be a header", rival=stop + 1)
     return nameless._replace(doubt=_unplaced(lines, above, width))
 
@@ -114,9 +115,10 @@ def _is_misplaced(names: list[str], line: str, row: str, dialect: Dialect) -> bo
     figures = [cell for cell in cells if classify(cell) is Cell.VALUE]
     is_series = len(figures) in (0, len(cells)) or is_ordered(to_numbers(pa.array(figures))[0])
     # Between spaces, a title may hold a number, so only a known word shows that it heads such names.
-    is_headed = is_heading(cells[0]) or (dialect.delimiter != " " and names[0] not in figures)
+    is_known = is_heading(cells[0]) or is_axis_name(cells[0])
+    is_headed = is_known or (dialect.delimiter != " " and names[0] not in figures)
     is_within = cells[0] not in figures and set(figures).isdisjoint(names)  # It is so in "Probe 0".
-    if {"=", ":"}.intersection(names) or not (is_series or is_headed or is_within):
+    if any(map(_SIGNS.fullmatch, names)) or not (is_series or is_headed or is_within):
         return True
     # The word that starts each row has no name if the first name stands over the second cell.
     name, tag = re.match(r" +([^\s,;|]+) ", line), re.match(r" *([^\W\d][^\s,;|]*) +", row)
@@ -135,9 +137,10 @@ def _lines_of_names(lines: Sequence[str], dialect: Dialect, width: int, given: i
     above = [
         i for i, line in enumerate(lines) if not (RULE.fullmatch(uncommented(line)) or settings.match(line))
     ]
-    # Further up, a comment has a word for each column only by chance, unless the time comes first.
+    # Further up, a comment has a word for each column only by chance, unless it lists the time first.
     near = [i for i in above[-HEADER_LINES:] if i in above[-3:] or is_content(lines[i])]
-    above = [i for i in above if i in near or _starts_with_time(lines[i])][-HEADER_LINES:]
+    above = [i for i in above if i in near or (dialect.delimiter != " " and _starts_with_time(lines[i]))]
+    above = above[-HEADER_LINES:]
     if not given:
         return above
     below = {i: list(filter(None, split_heading(lines[i], dialect, width))) for i in above if i >= given}
@@ -171,7 +174,7 @@ def _names(
 
 
 def _starts_with_time(line: str) -> bool:
-    return any(time_rank(word) > 3 for word in _WORD.findall(uncommented(line))[:1])
+    return any(time_rank(word) > 2 for word in _WORD.findall(uncommented(line))[:1])
 
 
 def _unplaced(lines: Sequence[str], above: list[int], width: int) -> str:
@@ -184,7 +187,8 @@ def _unplaced(lines: Sequence[str], above: list[int], width: int) -> str:
             return _MISFIT.format(i + 1)
         if is_title or i - 1 not in above or not is_content(lines[i - 1]):  # Names may take several lines.
             break
-    figures = (i + 1 for i in above if is_content(lines[i]) and count_figures(_WORD.findall(lines[i])))
+    # A number by itself counts the rows or the columns.
+    figures = (i + 1 for i in above if is_content(lines[i]) and count_figures(_WORD.findall(lines[i])) > 1)
     return next((f"the numbers on line {line} would not be read" for line in figures), "")
 
 
@@ -212,7 +216,7 @@ def split_heading(line: str, dialect: Dialect, width: int) -> list[str]:
         ]
         return next((cells for cells in ways if len(cells) == width), ways[-1])
     cells = Dialect(dialect.delimiter).split(line)
-    ways = ways if comment else [spaced]
+    ways = ways if comment else [spaced] * _starts_with_time(line)
     return next((way for way in ways if len(cells) == 1 and len(way) == width), cells)
 
 

@@ -116,7 +116,7 @@ def parse_text(text: str, options: ReadOptions, delimiter: str | None = None) ->
     lines = text.split("\n", form.start)
     table = parse_body("".join(lines[form.start :]), form, form.start + 1, options)
     titles = [] if options.header else lines[: form.start - form.heading.count("\n")]
-    doubtful = options.header is None and (not form.header.named or len(table) < 2)
+    doubtful = options.header is None and (not any(map(time_rank, form.header.names)) or len(table) < 2)
     most = 5 * len(table) + 9  # Counting the lines first spares a long table the search for prose.
     if doubtful and text.count("\n") > most and sum(map(is_content, text.split("\n"))) > most:
         raise NotATable("few of its lines are rows of numbers (--header names the line above a block)")
