@@ -13,7 +13,7 @@ import xarray as xr
 from funcclust.arrays import Array, Span, cut
 from funcclust.curves.grid import Grid, is_dates
 from funcclust.curves.record import Record
-from funcclust.curves.recorded import ROLE, Recorded
+from funcclust.curves.recorded import Recorded
 from funcclust.curves.source import Layout, Rows, Source, check_shape
 
 _TIME_NAMES = ("time", "t", "times", "date", "datetime", "year", "step", "timestep", "grid")
@@ -100,11 +100,11 @@ class LabelledSource(Source):
 
     def values(self, rows: Rows) -> Array:
         if len(self.arrays) == 1:
-            return self._rows_of(next(iter(self.arrays)), rows)[:, None, :]
+            return self.rows_of(next(iter(self.arrays)), rows)[:, None, :]
         kind = np.result_type(*(array.dtype for array in self.arrays.values()))
         values = np.empty((len(super().names(rows)), *self.layout.shape), kind)
         for column, name in enumerate(self.arrays):  # Stacking would hold every value twice.
-            values[:, column] = self._rows_of(name, rows)
+            values[:, column] = self.rows_of(name, rows)
         return values
 
     def names(self, rows: Rows) -> Array:
@@ -125,7 +125,7 @@ class LabelledSource(Source):
         return self._record_of(slice(None))
 
     def _record_of(self, rows: Rows) -> Record:
-        values = (self._rows_of(name, rows) for name in self.arrays)
+        values = (self.rows_of(name, rows) for name in self.arrays)
         column = partial(self._coordinate, rows=rows)
         return self.recorded.of(len(super().names(rows)), column, self.layout.variables, values)
 
@@ -149,24 +149,15 @@ class LabelledSource(Source):
         arrays = [array.chunk(whole).transpose(*self.dims, self.time).data for array in self.arrays.values()]
         return [array.reshape(self.n_curves, -1) for array in arrays]
 
-    def dataset(self, start: int, stop: int) -> xr.Dataset:
-        """Return these rows on (curve, time), with what is known of each curve as coordinates."""
-        rows = slice(start, stop)
-        coords: dict[Hashable, Any] = {
-            name: ("curve", self._coordinate(name, rows), {"role": "label", **coordinate.attrs})
+    def labels(self, rows: Rows) -> dict[str, tuple[str, Array]]:
+        """Return the labels and inputs of these rows, by name and with their roles."""
+        return {
+            str(name): (role, self._coordinate(name, rows))
             for name, coordinate in self.data.coords.variables.items()
-            if coordinate.dims and set(coordinate.dims) <= set(self.dims) and name not in ("curve", "time")
-            if coordinate.attrs.get("role") != ROLE
+            if coordinate.dims and set(coordinate.dims) <= set(self.dims)
+            if name not in ("curve", "time", "status", "reason")
+            if (role := coordinate.attrs.get("role", "label")) in ("label", "input")
         }
-        grid = self.layout.grid
-        coords["curve"] = self.names(rows)
-        if grid.given:
-            coords["time"] = ("time", grid.values, {"long_name": grid.name, "units": grid.units})
-        variables = {
-            name: (("curve", "time"), self._rows_of(name, rows), {"units": "", **array.attrs})
-            for name, array in self.arrays.items()
-        }
-        return xr.Dataset(variables, coords)
 
     def _coordinate(self, name: Hashable, rows: Rows) -> Array:
         # Making a DataArray takes long where there are hundreds of coordinates.
@@ -181,7 +172,7 @@ class LabelledSource(Source):
         position = dict(zip(self.dims, np.unravel_index(numbers, self.shape), strict=True))
         return np.asarray(values[tuple(position[dim] for dim in coordinate.dims)])
 
-    def _rows_of(self, name: Hashable, rows: Rows) -> Array:
+    def rows_of(self, name: Hashable, rows: Rows) -> Array:
         is_held = self.in_memory or self._slab is None
         if is_held and self._held[name].ndim == 2:
             return self._held[name][rows]
@@ -189,7 +180,7 @@ class LabelledSource(Source):
         if is_held:
             return self._held[name][places]
         if not isinstance(rows, slice):
-            return np.concatenate([self._rows_of(name, slice(row, row + 1)) for row in rows])
+            return np.concatenate([self.rows_of(name, slice(row, row + 1)) for row in rows])
         # The box around the rows is loaded first, since a lazy transpose or stack would load far more.
         box = {dim: slice(at.min(), at.max() + 1) for dim, at in zip(self.dims, places, strict=True)}
         values = self.arrays[name].isel(box).compute().transpose(*self.dims, self.time).values

@@ -82,8 +82,7 @@ class Blocks:
         parts = [part for block in self.parts for part in block]
         if self._one_array:
             parts = [(0, 0, self.n_curves)]  # In one piece, it is not copied.
-        curves = self.load(parts, self.opening_notes())
-        return curves.assign_attrs(title=self.title) if self.files else curves
+        return self.load(parts, self.opening_notes()).assign_attrs(title=self.title)
 
     @property
     def title(self) -> str:

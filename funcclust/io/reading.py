@@ -7,12 +7,15 @@ from typing import Any
 
 import xarray as xr
 
-from funcclust.io.blocks import Blocks
+from funcclust.io.batch import spread
+from funcclust.io.blocks import SAMPLE_CURVES, Blocks
 from funcclust.io.campaign.opening import open_campaign
 from funcclust.io.campaign.paths import PathLike, list_files
+from funcclust.io.gridding.assemble import assemble
+from funcclust.io.gridding.plan import make_plan
 from funcclust.io.notes import Notes
 from funcclust.io.options import Missing, Names, ReadingRecipe, ReadOptions
-from funcclust.io.sources.runs import MemorySource
+from funcclust.io.sources.runs import from_memory
 
 
 def read(
@@ -130,4 +133,6 @@ def from_runs(
     """
     options = ReadOptions(stretch=stretch, ends=ends, like=ReadingRecipe.from_json(like) if like else None)
     notes = Notes()
-    return Blocks([MemorySource(runs, names, options, notes)], [], options, notes).whole()
+    batches = from_memory(runs, names, options, notes)
+    sample = [batches[run] for run in sorted(spread(len(batches), SAMPLE_CURVES))]
+    return assemble(batches, len(batches), make_plan(sample, options, notes), notes)

@@ -8,7 +8,7 @@ from funcclust.io.batch import Batch
 from funcclust.io.failures import choice
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.runs import Run
+from funcclust.io.sources.runs import Run, as_batches
 from funcclust.io.vocabulary import find_name, is_run_key
 from funcclust.words import listing
 
@@ -84,9 +84,9 @@ def run_along(
     return Run(columns[time], values, time_name=time, **known)
 
 
-def remarked(batches: list[Batch] | None, *remarks: Remark) -> list[Batch]:
+def remarked(runs: Run | list[Run] | list[Batch], *remarks: Remark) -> list[Batch]:
     """Return the runs of a file with remarks on that file, which the first run carries."""
-    if not batches:
+    if not (batches := as_batches(runs)):
         raise ValueError("it holds no data")
     batches[0].remarks += remarks
     return batches

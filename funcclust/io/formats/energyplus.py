@@ -15,7 +15,7 @@ from funcclust.io.batch import Batch
 from funcclust.io.formats.choices import choose, remarked
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.runs import Run, as_batches
+from funcclust.io.sources.runs import Run
 from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text, parse_text
 from funcclust.io.vocabulary import made_unique
@@ -57,7 +57,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
     names, (at, times) = made_unique([match[1] for match, _ in kept]), periods[name]
     units = dict(zip(names, (match[2] for match, _ in kept), strict=True))
     run = Run(times, dict(zip(names, values[:, rows][:, at], strict=True)), units=units, time_name=_TIME)
-    return remarked(as_batches(run), *remarks, Remark("EnergyPlus gives no year, so one was put in"))
+    return remarked(run, *remarks, Remark("EnergyPlus gives no year, so one was put in"))
 
 
 def _periods(stamps: Floats, monthly: bool) -> dict[str, tuple[Integers, pd.DatetimeIndex]]:

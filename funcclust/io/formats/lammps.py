@@ -13,7 +13,6 @@ from funcclust.io.batch import Batch
 from funcclust.io.formats.choices import choose, remarked, run_along
 from funcclust.io.notes import Remark, Topic
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.runs import as_batches
 from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text
 
@@ -52,7 +51,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
     runs = [run_along(time, dict(stage.items()), options, _CLOCKS) for stage in stages]
     if _output(parts[-1]) and not options.group:  # The last run command never printed its timing.
         runs[-1] = replace(runs[-1], ending="early")
-    return remarked(as_batches(runs), *remarks)
+    return remarked(runs, *remarks)
 
 
 def _stages(blocks: list[pd.DataFrame], time: str) -> list[pd.DataFrame]:

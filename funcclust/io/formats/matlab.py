@@ -15,7 +15,6 @@ from funcclust.io.formats.hdf5 import leaves
 from funcclust.io.formats.named_arrays import MOST_COMPONENTS
 from funcclust.io.notes import Remark
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.runs import as_batches
 from funcclust.io.tables.axis import PATTERN, axis_evidence, is_ordered
 from funcclust.io.tables.pieces import first_bytes
 from funcclust.io.tables.table import check_size
@@ -31,7 +30,7 @@ def read(path: Path, options: ReadOptions) -> Any:
     if len(arrays) == 1 and not options.layout and _is_signals(matrix := next(iter(arrays.values()))):
         signals = {f"{next(iter(arrays))}_{i}": row for i, row in enumerate(matrix[1:], 1)}
         told = "The first row is the time, as Simulink writes it; if each row is a run, pass --layout rows"
-        return remarked(as_batches(run_along("time", {"time": matrix[0], **signals}, options)), Remark(told))
+        return remarked(run_along("time", {"time": matrix[0], **signals}, options), Remark(told))
     return read_tree(arrays, options, "MATLAB file")
 
 
@@ -104,7 +103,7 @@ def _modelica_result(matrices: Mapping[str, Array], options: ReadOptions) -> lis
     if "names" in matrices and "data" in matrices:  # Version 1.0 has a single matrix.
         names = _lines(matrices["names"])
         columns = dict(zip(names, matrices["data"].T, strict=True))
-        return remarked(as_batches(run_along(names[0], columns, options)))
+        return remarked(run_along(names[0], columns, options))
     if not {"name", "dataInfo", "data_2"} <= set(matrices):
         raise ValueError("it is a Modelica file without trajectories")
     names = _lines(matrices["name"])
@@ -127,7 +126,7 @@ def _modelica_result(matrices: Mapping[str, Array], options: ReadOptions) -> lis
         if name in parameters
     }
     run = run_along(names[0], curves, options, inputs={} if many else parameters, units=units)
-    return remarked(as_batches(run), *remarks * many)
+    return remarked(run, *remarks * many)
 
 
 def _lines(characters: Array) -> list[str]:

@@ -117,11 +117,12 @@ def variables_of(array: Any, time_axis: int) -> list[Any]:
     return [_LazyVariable(array, curve_axis, time_axis, variable) for variable in range(n_variables)]
 
 
-def unnamed_curves(values: list[Any], times: Array | None = None) -> Batch:
+def array_curves(values: list[Any], times: Array | None = None, **known: Any) -> Batch:
+    """Return numbered curves, with what is ``known`` of their `Schema`."""
     n_curves, n_points = values[0].shape
     schema = Schema(unnamed_variables(len(values)), ("",) * len(values), POINT if times is None else "time")
     times = np.arange(n_points, dtype=float) if times is None else times
-    return Batch(range(n_curves), replace(schema, layout=ARRAY), times, values)
+    return Batch(range(n_curves), replace(schema, layout=ARRAY, **known), times, values)
 
 
 def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) -> Batch:
@@ -157,29 +158,24 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
         parts = {key: list(held[:][:, None]) for key, (held,) in parts.items()}
         told = "A solver's solution was read as one run; if it holds several, pass --layout rows"
         remarks += [Remark(told, key) for key in keys if len(parts[key]) > 1]
-    batch = unnamed_curves([variable for held in parts.values() for variable in held])
-    channels = next(
-        (key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (len(batch.values),)), None
-    )
+    values = [variable for held in parts.values() for variable in held]
+    channels = next((key for key in _CHANNEL_KEYS if np.shape(arrays.get(key, ())) == (len(values),)), None)
     names = [
         key if len(held) == 1 else f"{key}_{i + 1}" for key, held in parts.items() for i in range(len(held))
     ]
+    known: dict[str, Any] = {"units": tuple(unit_of(along[key]) for key in parts for _ in parts[key])}
     plain = len(keys) == 1 and (in_rows or not is_state) and (keys[0] in _VALUE_KEYS or len(names) > 1)
     if channels or not plain or names[0] in options.wanted or (is_state and len(names) > 1):
-        batch.schema = replace(batch.schema, variables=tuple(_names(arrays[channels]) if channels else names))
-    units = tuple(unit_of(along[key]) for key, held in parts.items() for _ in held)
-    batch.schema = replace(batch.schema, units=units)
+        known["variables"] = tuple(_names(arrays[channels]) if channels else names)
+    times = None
     if time is not None:
         cells = text_of(arrays[time][:])
-        batch.times, calendar = encode_times(cells if axes[keys[0]] else cells.T)
+        times, known["calendar"] = encode_times(cells if axes[keys[0]] else cells.T)
         if cells.ndim == 1 and not options.time:
-            _check_advance(time, batch.times, along)
-        name, unit = "x" if time == "grid" else time, unit_of(arrays[time])
-        batch.schema = replace(batch.schema, time_name=name, time_units=unit, calendar=calendar)
-    batch.remarks = tuple(remarks)
-    return _described(
-        batch, {key: arrays[key] for key in arrays if key not in (*keys, time, channels)}, options
-    )
+            _check_advance(time, times, along)
+        known |= {"time_name": "x" if time == "grid" else time, "time_units": unit_of(arrays[time])}
+    others = {key: arrays[key] for key in arrays if key not in (*keys, time, channels)}
+    return _described(replace(array_curves(values, times, **known), remarks=tuple(remarks)), others, options)
 
 
 def _check_advance(name: str, times: Array, along: Arrays) -> None:

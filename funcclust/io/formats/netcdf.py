@@ -182,23 +182,18 @@ class LabelledFile(FileSource):
 
     def _batches(self, start: int, stop: int) -> list[Batch]:
         slots = np.arange(start, stop) if self._slots is None else self._slots[start:stop]
-        data = self._content[0].dataset(int(slots[0]), int(slots[-1]) + 1)
-        if len(slots) < data.sizes["curve"]:
-            data = data.isel(curve=slots - slots[0])
-        names = data["curve"].values.astype(str)
+        source, record = self._content[0], None
+        # Reading a stretch of rows is much faster than picking them from the file.
+        stretch = slice(int(slots[0]), int(slots[-1]) + 1)
+        picked = slice(None) if self._slots is None else slots - slots[0]
+        names, coords = source.names(slots).astype(str), source.labels(slots)
         if self._repeats:
             names = np.char.add(np.char.add(names, "#"), slots.astype(str))
-        coords = {
-            str(name): (str(labels.attrs["role"]), labels.values)
-            for name, labels in data.coords.items()
-            if labels.attrs.get("role") in ("label", "input") and name not in ("status", "reason")
-        }
-        arrays, record = self._content[0].arrays, None
-        if self.is_one_array and (record := self._content[0].record(slice(slots[0], slots[-1] + 1))):
-            record = record.take(slots - slots[0])
+        if self.is_one_array and (record := source.record(stretch)):
+            record = record.take(picked)
             if (record.ending != UNJUDGED).all():
                 coords.pop(ENDING, None)
-        values = [cf.valid_only(data[name].values, arrays[name]) for name in self.variables]
+        values = [cf.valid_only(source.rows_of(key, stretch)[picked], a) for key, a in source.arrays.items()]
         times = self._times if self.is_one_array else self._times[slots]
         return self._ordered(Batch(names, self.schema, times, values, coords, record=record))
 

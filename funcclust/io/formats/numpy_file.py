@@ -8,7 +8,7 @@ import numpy as np
 from funcclust.arrays import Array
 from funcclust.io.batch import POINT, Batch
 from funcclust.io.failures import choice
-from funcclust.io.formats.named_arrays import MOST_COMPONENTS, named_curves, unnamed_curves, variables_of
+from funcclust.io.formats.named_arrays import MOST_COMPONENTS, array_curves, named_curves, variables_of
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.tables.axis import PATTERN, axis_evidence
 from funcclust.io.timeline import advances
@@ -39,8 +39,8 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
         if timed or options.layout:
             columns = array[:, int(timed) :].T
             values = [columns] if options.layout == "columns" else list(columns[:, None])
-            return [unnamed_curves(values, np.asarray(array[:, 0], float) if timed else None)]
-    return [unnamed_curves(variables_of(array, 1))]
+            return [array_curves(values, np.asarray(array[:, 0], float) if timed else None)]
+    return [array_curves(variables_of(array, 1))]
 
 
 def _starts_with_time(array: Array, options: ReadOptions) -> bool:

@@ -107,7 +107,7 @@ def is_text_file(path: Path) -> bool:
 def open_file(path: Path, options: ReadOptions) -> Pieces | FileSource:
     """Open a file as runs, or as the pieces of a table whose layout is still to be found."""
     content = _content(path, options)
-    if not _are_runs(content):
+    if not (isinstance(content, list) and isinstance(content[0], Batch)):
         return content  # type: ignore[no-any-return]
     origin = "IAMC" if (known := _format_of(path, options)) is _TEXT else known.name
     return HeldFile(path, options, origin, content, partial(_content, path, options))
@@ -145,7 +145,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 def whole(pieces: Pieces, path: Path) -> Table:
     if len(pieces) > 1:
         check_size(path.stat().st_size)
-    return stack([pieces[i] for i in range(len(pieces))])
+    return stack(list(pieces))
 
 
 def _format_of(path: Path, options: ReadOptions) -> Format:
@@ -170,15 +170,11 @@ def _content(path: Path, options: ReadOptions) -> Any:
         raise ValueError(f"it is damaged, or breaks the rules of {known.name} ({error!r})") from error
     if isinstance(content, pd.DataFrame):
         return _prepared([from_frame(content)], path, options)
-    if isinstance(content, FileSource) or _are_runs(content):
+    if isinstance(content, FileSource):
         return content
     if not content:
         raise ValueError("it holds no data")
     return as_batches(content) or _prepared(content, path, options)
-
-
-def _are_runs(content: Any) -> bool:
-    return isinstance(content, list) and any(isinstance(each, Batch) for each in content[:1])
 
 
 def _prepared(pieces: Pieces, path: Path, options: ReadOptions) -> Pieces | list[Batch]:

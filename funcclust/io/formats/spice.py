@@ -11,7 +11,7 @@ from funcclust.arrays import Array
 from funcclust.io.batch import Batch
 from funcclust.io.formats.choices import choose, remarked, run_along
 from funcclust.io.options import ReadOptions
-from funcclust.io.sources.runs import Run, as_batches
+from funcclust.io.sources.runs import Run
 from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text
 
@@ -31,12 +31,11 @@ def announces(head: bytes) -> bool:
 def read(path: Path, options: ReadOptions) -> list[Batch]:
     raw = whole_bytes(path)
     if not _RAW.match(raw[:4096].replace(b"\0", b"")):
-        return remarked(as_batches(_steps(decode_text(raw, options.encoding), options)))
+        return remarked(_steps(decode_text(raw, options.encoding), options))
     plots = _plots(raw, options)
-    name, remarks = choose(
-        {name: f"along {runs[0].time_name}" for name, runs in plots.items()}, options, "analysis"
-    )
-    return remarked(as_batches(plots[name]), *remarks)
+    parts = {name: f"along {runs[0].time_name}" for name, runs in plots.items()}
+    name, remarks = choose(parts, options, "analysis")
+    return remarked(plots[name], *remarks)
 
 
 def _unit(name: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from funcclust.arrays import Floats
 from funcclust.curves.dates import encode_times
 from funcclust.io.batch import Batch
-from funcclust.io.formats.named_arrays import unnamed_curves
+from funcclust.io.formats.named_arrays import array_curves
 from funcclust.io.options import ReadOptions
 from funcclust.io.tables.pieces import whole_bytes
 from funcclust.io.tables.text import decode_text
@@ -47,8 +47,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
         curves = [[np.array(row.split(",") if row.strip() else [], float) for row in case] for case in cases]
     values = _padded([variable for case in curves for variable in case])
     values = values.reshape(len(cases), len(cases[0]), -1)
-    batch = unnamed_curves(list(values.swapaxes(0, 1)), times)
-    return [replace(batch, schema=replace(batch.schema, calendar=calendar), coords=coords)]
+    return [replace(array_curves(list(values.swapaxes(0, 1)), times, calendar=calendar), coords=coords)]
 
 
 def _padded(rows: list[Floats]) -> Floats:

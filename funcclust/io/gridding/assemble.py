@@ -21,7 +21,6 @@ from funcclust.io.gridding.plan import GridPlan, conform
 from funcclust.io.gridding.resample import resample
 from funcclust.io.gridding.status import judged_record, statuses
 from funcclust.io.notes import Notes, Topic
-from funcclust.io.options import ReadingRecipe
 
 
 def assemble(
@@ -75,7 +74,18 @@ class _Block:
             raw = np.where(infinite[:, None], np.nan, raw)
             self.problems |= {rows[row]: str(Unusable.INFINITE) for row in np.flatnonzero(infinite)}
         resample(batch.times, raw, grid, out=self.values[:, rows.start : rows.stop])
-        _check_window(batch, rows, recipe, self.problems, self.notes)
+        self._check_window(batch)
+
+    def _check_window(self, batch: Batch) -> None:
+        grid, (first, last) = self.plan.recipe.grid, batch.times[[0, -1]]
+        slack = 0.05 * (grid[-1] - grid[0])
+        if last < grid[1] or first > grid[-2]:
+            window = " to ".join(show_time(time, self.plan.recipe.schema.calendar) for time in (first, last))
+            for row in self.rows:
+                self.problems.setdefault(row, f"its times, {window}, hardly meet the grid")
+        elif last > grid[-1] + slack or first < grid[0] - slack:
+            told = "Values beyond the grid, which few runs reach, were left out"
+            self.notes.add(told, batch.origin or str(batch.names[0]), Topic.WARNING)
 
     def dataset(self) -> xr.Dataset:
         if self.rows.stop != self.n_curves:
@@ -115,20 +125,6 @@ class _Block:
             recorded = dict(zip(schema.variables, self.values, strict=True))
         found = as_coordinates(record, recorded, recipe.grid, partial(decode_times, calendar=schema.calendar))
         return coords | {_free(name, schema.variables): coordinate for name, coordinate in found.items()}
-
-
-def _check_window(
-    batch: Batch, rows: range, recipe: ReadingRecipe, problems: dict[int, str], notes: Notes
-) -> None:
-    grid, (first, last) = recipe.grid, batch.times[[0, -1]]
-    slack = 0.05 * (grid[-1] - grid[0])
-    if last < grid[1] or first > grid[-2]:
-        window = " to ".join(show_time(time, recipe.schema.calendar) for time in (first, last))
-        for row in rows:
-            problems.setdefault(row, f"its times, {window}, hardly meet the grid")
-    elif last > grid[-1] + slack or first < grid[0] - slack:
-        told = "Values beyond the grid, which few runs reach, were left out"
-        notes.add(told, batch.origin or str(batch.names[0]), Topic.WARNING)
 
 
 def _index(labels: Array) -> Any:

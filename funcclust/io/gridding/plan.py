@@ -216,13 +216,10 @@ def conform(batches: Iterable[Batch], recipe: ReadingRecipe, notes: Notes) -> It
                 raw = raw.retimed(partial(convert, unit=raw.schema.time_units, target=recipe.stretched_from))
             raw = replace(raw, schema=replace(raw.schema, time_units=""))
         for batch in stretched(raw) if recipe.stretch else [raw]:
-            if batch.problem:
-                yield batch
-                continue
-            if batch.schema not in matches:
+            if not batch.problem and batch.schema not in matches:
                 matches[batch.schema] = match_variables(recipe.schema.variables, batch.schema.variables)
                 _note_differences(batch, recipe.schema, matches[batch.schema], notes)
-            yield _conformed(batch, matches[batch.schema], recipe)
+            yield batch if batch.problem else _conformed(batch, matches[batch.schema], recipe)
 
 
 def _conformed(batch: Batch, columns: list[int | None], recipe: ReadingRecipe) -> Batch:

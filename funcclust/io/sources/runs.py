@@ -1,6 +1,6 @@
 """Runs as formats, readers and users hand them over."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from funcclust.curves.dates import encode_times
 from funcclust.curves.record import ENDING_NAMES, Record
-from funcclust.io.batch import Batch, RunSource, Schema, spread
+from funcclust.io.batch import Batch, Schema
 from funcclust.io.layouts.decide import find_roles
 from funcclust.io.layouts.extract import one_run
 from funcclust.io.notes import Notes, Topic
@@ -74,40 +74,29 @@ def as_batch(run: Run, name: str) -> Batch:
 
 
 def as_batches(content: Any) -> list[Batch] | None:
-    """Convert a `Run`, or a list or a mapping of them. Return None for anything else, such as a table."""
+    """Convert a `Run`, or a list or a mapping of runs or batches. For a table, return None."""
     content = [content] if isinstance(content, Run) else content
     runs = dict(enumerate(content, 1)) if isinstance(content, list | tuple) else content
-    if not (isinstance(runs, Mapping) and runs and all(isinstance(run, Run) for run in runs.values())):
+    if not (isinstance(runs, Mapping) and runs and all(isinstance(r, Run | Batch) for r in runs.values())):
         return None
-    return [as_batch(run, str(name)) for name, run in runs.items()]
+    return [run if isinstance(run, Batch) else as_batch(run, str(name)) for name, run in runs.items()]
 
 
-class MemorySource(RunSource):
-    def __init__(self, runs: Any, names: Iterable[Any] | None, options: ReadOptions, notes: Notes) -> None:
-        if isinstance(runs, pd.DataFrame | str):
-            raise ValueError(
-                "Expected a list or a mapping of runs. For one run pass [run]; for files use read."
-            )
-        items = list(runs.values() if isinstance(runs, Mapping) else runs)
-        if names is None:
-            names = runs if isinstance(runs, Mapping) else range(len(items))
-        texts = pd.Index([str(name) for name in names])
-        if not items:
-            raise ValueError("There are no runs. Pass at least one (t, y).")
-        if len(texts) != len(items):
-            raise ValueError(
-                f"There are {len(items)} runs but {len(texts)} names. Give one name for each run."
-            )
-        if texts.has_duplicates:
-            raise ValueError(f"Run names must be unique, but {texts[texts.duplicated()][0]!r} is repeated.")
-        self._batches = [_convert(run, name, options, notes) for run, name in zip(items, texts, strict=True)]
-        self.n_curves = len(items)
-
-    def sample(self, count: int) -> list[Batch]:
-        return [self._batches[run] for run in sorted(spread(self.n_curves, count))]
-
-    def load(self, start: int, stop: int) -> Sequence[Batch]:
-        return self._batches[start:stop]
+def from_memory(runs: Any, names: Iterable[Any] | None, options: ReadOptions, notes: Notes) -> list[Batch]:
+    """Return a batch for each of the runs that `from_runs` takes."""
+    if isinstance(runs, pd.DataFrame | str):
+        raise ValueError("Expected a list or a mapping of runs. For one run pass [run]; for files use read.")
+    items = list(runs.values() if isinstance(runs, Mapping) else runs)
+    if names is None:
+        names = runs if isinstance(runs, Mapping) else range(len(items))
+    texts = pd.Index([str(name) for name in names])
+    if not items:
+        raise ValueError("There are no runs. Pass at least one (t, y).")
+    if len(texts) != len(items):
+        raise ValueError(f"There are {len(items)} runs but {len(texts)} names. Give one name for each run.")
+    if texts.has_duplicates:
+        raise ValueError(f"Run names must be unique, but {texts[texts.duplicated()][0]!r} is repeated.")
+    return [_convert(run, name, options, notes) for run, name in zip(items, texts, strict=True)]
 
 
 def _convert(run: Any, name: str, options: ReadOptions, notes: Notes) -> Batch:

@@ -52,8 +52,7 @@ class TableSource(FileSource):
 
     def _tables(self) -> Iterator[Table]:
         """Read each piece, and keep the remarks on it."""
-        for i in range(len(self.pieces)):
-            table = self.pieces[i]
+        for i, table in enumerate(self.pieces):
             self.remarks += [each.about(self.path.name) for each in table.remarks]
             if i == 0:
                 self.variables = schema_of(table.header, self.roles).variables
@@ -121,8 +120,8 @@ class ColumnsSource(TableSource):
         return np.asarray(pd.util.hash_array(np.array(self.roles.runs, object)))
 
     def _batches(self, start: int, stop: int) -> Iterator[Batch]:
-        piece = self._copy.piece if self._copy and self._copy.available else self.pieces.__getitem__
-        tables = map(piece, range(len(self.pieces)))
+        copy = self._copy if self._copy and self._copy.available else None
+        tables = map(copy.piece, range(len(self.pieces))) if copy else iter(self.pieces)
         yield from curves_in_columns(tables, self.roles, slice(start, stop), self.options.dayfirst)
 
 
@@ -154,7 +153,7 @@ class LongSource(TableSource):
             ranks = np.argsort([numbers[name] for name in self._names])
             self._runs = [np.append(ranks, -1)[self._runs[0]]]
         elif sum(map(len, self._runs)) > 2 * (len(numbers) + len(self.pieces)):
-            self._copy = BinaryCopy(map(self._sorted_by_run, range(len(self.pieces))))
+            self._copy = BinaryCopy(map(self._sorted_by_run, self.pieces, self._runs))
         self._groups = groups if isinstance(self.pieces, list) else None
         return np.asarray(pd.util.hash_array(np.array(self._names, object)))
 
@@ -169,10 +168,9 @@ class LongSource(TableSource):
                     return column
         return None
 
-    def _sorted_by_run(self, index: int) -> Table:
+    def _sorted_by_run(self, table: Table, numbers: Array) -> Table:
         """Return a piece in the order of its runs, with the number of each row's run as a last column."""
-        table = self.pieces[index]
-        runs = self._runs[index][run_names(table, self.roles)[0]]
+        runs = numbers[run_names(table, self.roles)[0]]
         return replace(table, numbers=np.vstack([table.numbers, runs])).take(np.argsort(runs, kind="stable"))
 
     def _rows(self, start: int, stop: int) -> Iterator[tuple[Table, Array]]:

@@ -3,12 +3,12 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,12 +30,7 @@ PIECE_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 25
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _HEAD_BYTES = 1 << 14
-
-
-class Pieces(Protocol):
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, index: int, /) -> Table: ...
+Pieces = Sequence[Table]
 
 
 @contextmanager
@@ -71,13 +66,14 @@ def whole_bytes(path: Path) -> bytes:
 def open_text(path: Path, options: ReadOptions) -> Pieces:
     if _size(path, SMALL_FILE_BYTES) > SMALL_FILE_BYTES:
         if b"\0" not in (head := first_bytes(path)):
-            return TextPieces(path, options)
+            text = _LargeText(path, options)
+            return LazyPieces(text.spans, text.piece)
         decode_text(head, options.encoding)  # Refuses a binary file at once, and lets UTF-16 through.
     return [parse_text(decode_text(whole_bytes(path), options.encoding), options)]
 
 
 @dataclass(eq=False)
-class LazyPieces:
+class LazyPieces(Pieces):
     """Pieces that ``read`` makes from the ``parts`` anew each time, so that they never fill the memory."""
 
     parts: Any
@@ -91,20 +87,24 @@ class LazyPieces:
     def __len__(self) -> int:
         return len(self.parts)
 
-    def __getitem__(self, index: int) -> Table:
+    def __getitem__(self, index: Any) -> Any:
         if index or not self.keeps_first:
             return self.read(self.parts[index])
         if self._first is None:
             self._first = self.read(self.parts[0])
         return self._first
 
+    def __iter__(self) -> Iterator[Table]:
+        # The inherited one would take an IndexError of a parser for the end.
+        return (self[index] for index in range(len(self)))
 
-class TextPieces:
+
+class _LargeText:
     """A large text table, cut at line ends. A compressed one is inflated into a temporary file."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._source, self._options, self._copy = path, options, Path()
-        self._spans: list[tuple[int, int, int]] = []  # Each piece has an offset, a size and a first line.
+        self.spans: list[tuple[int, int, int]] = []  # Each piece has an offset, a size and a first line.
         with self._path().open("rb") as file:
 
             def whole_lines(size: int) -> bytes:
@@ -121,14 +121,11 @@ class TextPieces:
                 file.readline()
             line = self._form.start + 1
             while raw := whole_lines(PIECE_BYTES):
-                self._spans.append((file.tell() - len(raw), len(raw), line))
+                self.spans.append((file.tell() - len(raw), len(raw), line))
                 line += raw.count(b"\n")
 
-    def __len__(self) -> int:
-        return len(self._spans)
-
-    def __getitem__(self, index: int) -> Table:
-        offset, size, line = self._spans[index]
+    def piece(self, span: tuple[int, int, int]) -> Table:
+        offset, size, line = span
         with self._path().open("rb") as file:
             file.seek(offset)
             text = self._text(file.read(size))
