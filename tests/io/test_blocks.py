@@ -66,6 +66,15 @@ def test_pickled_blocks_hold_each_curve_once(tmp_path, name):
 
 
 @pytest.mark.usefixtures("small_blocks")
+def test_a_key_of_numbers_is_found_although_the_sample_cuts_runs(tmp_path):
+    runs, times = np.divmod(np.arange(90 * 23), 23)
+    table = pd.DataFrame({"run": runs, "time": times / 10, "y": np.sin(runs + times / 10)})
+    table.to_parquet(tmp_path / "long.parquet")
+
+    assert dict(read(tmp_path / "long.parquet").sizes) == {"curve": 90, "time": 23}
+
+
+@pytest.mark.usefixtures("small_blocks")
 def test_a_key_that_is_constant_at_the_start_of_a_large_table_is_found(tmp_path):
     pd.concat([LONG.assign(scenario=name) for name in "ab"]).to_csv(tmp_path / "long.csv", index=False)
 

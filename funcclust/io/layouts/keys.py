@@ -53,7 +53,7 @@ def _numeric_candidates(table: Table, time: int) -> dict[int, Integers]:
         code = pd.factorize(table.numbers[column], use_na_sentinel=False)[0]
         sizes = np.bincount(code)
         balanced = len(sizes) > 1 and np.median(sizes) > 1 and sizes.max() <= 4 * np.quantile(sizes, 0.75)
-        if balanced and not np.diff(code)[within].any():
+        if balanced and np.count_nonzero(np.diff(code)[within]) <= table.n_seams:
             found[column] = code
     if len(found) == len(plain):  # No column changes within a run, so those after the time are its results.
         results = without(plain, range(time)) * bool(within.any())

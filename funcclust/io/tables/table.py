@@ -62,6 +62,7 @@ class Table:
     form: TextForm | None = None  # Only a text file has one.
     unread: int = 0  # The numbers on lines of its file that are not part of it.
     interrupted: bool = False  # Whether lines of text lie among its rows.
+    n_seams: int = 0  # The places where a sample of a large table skips rows.
     _key_codes: dict[int, Integers] = field(default_factory=dict, init=False)
     _parsed: dict[tuple[int, bool | None], tuple[Floats, str]] = field(default_factory=dict, init=False)
 
