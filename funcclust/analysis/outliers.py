@@ -180,7 +180,8 @@ class Fences:
         values = self.layout.unflatten(offsets)
         squares: Floats = np.einsum("ivp,ivp,vp->iv", values, values, self._quadrature)
         if np.isnan(squares).any():
-            squares = np.nansum(np.square(values) * self._quadrature, axis=2)
+            values = np.where(np.isnan(values), 0, values)
+            squares = np.einsum("ivp,ivp,vp->iv", values, values, self._quadrature)
         return np.sqrt(squares)
 
     def _roughness(self, features: Floats, labels: Integers) -> Floats:

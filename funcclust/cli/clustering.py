@@ -2,14 +2,12 @@
 
 import shlex
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from funcclust.analysis.distortion.accuracy import Accuracy
 from funcclust.analysis.explaining import explain_runs
 from funcclust.analysis.limits import exceedance
 from funcclust.analysis.tables import join_columns
@@ -90,18 +88,13 @@ def cluster_into(
         if limits:
             by = labels["cluster"].to_numpy()
             found["limits"] = exceedance(iter(blocks), **limits, by=by, inputs=table, run=run)
-    # Each of these steps leaves a core idle for much of its time, so two run side by side.
-    with progress("Writing the report"), ThreadPoolExecutor(1) as aside:
-        accuracy = aside.submit(model.measure_accuracy, curves, None, modelling.seed)
-        saved = aside.submit(folder.write_model, model)
-        if resources.jobs == 1:
-            saved.result()
-        found |= {"remark": _other_regimes(model.clustering_, resources), "accuracy": Accuracy(0)}
+    with progress("Writing the report"):
+        found["accuracy"] = model.measure_accuracy(curves, None, modelling.seed)
+        found["remark"] = _other_regimes(model.clustering_, resources)
         findings = Findings.gather(model, curves, command=command_line(), seed=modelling.seed, **found)
-        findings.accuracy = accuracy.result()
-        saved.result()
         if not in_blocks:
             folder.write("labels.csv", label_bytes(findings.table))
+        folder.write_model(model)
         folder.write_json("summary.json", findings.to_dict())
         findings.write_picture(folder.draft("clusters.png"))
         findings.write_html(folder.draft("report.html"))

@@ -24,8 +24,9 @@ def inspect_rows(rows: Floats, layout: Layout) -> tuple[Mask, Mask]:
 
 def weigh_gaps(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the weight that each curve has values for, and that it lacks, under each row of `weights`."""
-    gaps = np.isnan(rows)
-    return np.einsum("ip,jp->ij", ~gaps, weights), np.einsum("ip,jp->ij", gaps, weights)  # @ would copy them.
+    totals = np.zeros((2, len(rows), len(weights)))
+    _weigh(frozen(rows), frozen(weights), totals)
+    return totals[0], totals[1]
 
 
 def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
@@ -34,9 +35,7 @@ def interpolated(values: Floats, x: Floats, hold_ends: bool = True) -> Floats:
     Before its first value and after its last, a curve holds that value if `hold_ends`, and else stays NaN.
     Values without such gaps are not copied.
     """
-    gaps = np.isnan(values)
-    # A curve with an inner gap passes into a gap or out of one more than twice.
-    if not gaps.any() or not (hold_ends or (np.diff(gaps, prepend=True, append=True).sum(axis=-1) > 2).any()):
+    if not (np.isnan(values).any() if hold_ends else _has_inner_gap(frozen(values).reshape(-1, len(x)))):
         return np.asarray(values, float)
     rows = np.array(values, float, order="C").reshape(-1, len(x))
     graft(rows, frozen(np.zeros((1, len(x)))), frozen(x), hold_ends)
@@ -64,6 +63,45 @@ def graft(rows: Floats, donors: Floats, x: Floats, with_ends: bool) -> None:
                     shift = row[edge] - donor[edge] if with_ends else np.nan
                 row[gap] = donor[gap] + shift
             last = point
+
+
+@kernel
+def _weigh(rows: Floats, weights: Floats, totals: Floats) -> None:
+    for i in range(len(rows)):
+        for j in range(len(weights)):
+            seen = missing = 0.0
+            for p in range(rows.shape[1]):
+                seen += weights[j, p] if rows[i, p] == rows[i, p] else 0.0
+                missing += weights[j, p] if rows[i, p] != rows[i, p] else 0.0
+            totals[0, i, j], totals[1, i, j] = seen, missing
+
+
+@kernel
+def _has_inner_gap(rows: Floats) -> bool:
+    """Tell whether the values of any row begin more than once."""
+    for i in range(len(rows)):
+        n_starts = int(rows[i, 0] == rows[i, 0])
+        for p in range(rows.shape[1] - 1):
+            n_starts += (rows[i, p] != rows[i, p]) & (rows[i, p + 1] == rows[i, p + 1])
+        if n_starts > 1:
+            return True
+    return False
+
+
+@kernel
+def sum_observed(rows: Floats) -> Floats:
+    """Return (3, n): how many values each row has, their sum, and the sum of their sizes."""
+    totals = np.empty((3, len(rows)))
+    for i in range(len(rows)):
+        count = total = size = 0.0
+        for p in range(rows.shape[1]):
+            is_seen = rows[i, p] == rows[i, p]
+            value = rows[i, p] if is_seen else 0.0
+            count += is_seen
+            total += value
+            size += abs(value)
+        totals[0, i], totals[1, i], totals[2, i] = count, total, size
+    return totals
 
 
 @kernel

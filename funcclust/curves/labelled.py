@@ -102,11 +102,23 @@ class LabelledSource(Source):
     def values(self, rows: Rows) -> Array:
         if len(self.arrays) == 1:
             return self.rows_of(next(iter(self.arrays)), rows)[:, None, :]
+        if self._stacked is not None:
+            return self._stacked[rows]
         kind = np.result_type(*(array.dtype for array in self.arrays.values()))
         values = np.empty((len(super().names(rows)), *self.layout.shape), kind)
         for column, name in enumerate(self.arrays):  # Stacking would hold every value twice.
             values[:, column] = self.rows_of(name, rows)
         return values
+
+    @cached_property
+    def _stacked(self) -> Array | None:
+        """The one array of which the variables are slices, as they are after `read`. It spares a copy."""
+        held = list(self._held.values()) if self.in_memory else []
+        whole = held[0].base if held else None
+        if not isinstance(whole, np.ndarray) or whole.shape != (self.n_curves, *self.layout.shape):
+            return None
+        places = [variable.__array_interface__ for variable in whole.swapaxes(0, 1)]
+        return whole if places == [variable.__array_interface__ for variable in held] else None
 
     def names(self, rows: Rows) -> Array:
         if len(self.dims) == 1:

@@ -194,13 +194,16 @@ class Recorded:
         return record
 
     def _fingerprints(self, values: Floats, probed: Array) -> _Fingerprints:
+        from funcclust.core.compiled.jit import frozen
+        from funcclust.curves.gaps import sum_observed  # It loads numba, which most reads do without.
+
         probes = np.full(len(values), np.nan)
         if self._points is not None:
             order = np.argsort(self._points)
             places = order[np.searchsorted(self._points, probed, sorter=order).clip(max=len(order) - 1)]
             probes = np.where(self._points[places] == probed, values[np.arange(len(values)), places], np.nan)
-        counts, known = np.count_nonzero(seen := values == values, axis=1), np.where(seen, values, 0)
-        sizes, means = (each.sum(1, float) / np.maximum(counts, 1) for each in (abs(known), known))
+        counts, *sums = sum_observed(frozen(values))
+        means, sizes = sums / np.maximum(counts, 1)
         means[self._is_cut | (counts == 0)] = np.nan
         return _Fingerprints(sizes, counts, means, probes, _DOUBLE if values.dtype == np.float64 else _SINGLE)
 

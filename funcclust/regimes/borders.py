@@ -113,7 +113,7 @@ def _is_fringe(above: Mask, among: Mask, wild: Mask) -> bool:
 
 def _valleys(columns: Columns, among: Mask, evidence: Evidence) -> Valleys:
     """Return the valleys, discounted for the number of variables in which they could have turned up."""
-    found = columns.valleys(among, evidence.in_sweep)
+    found = columns.valleys(among, evidence.in_sweep, evidence.threads)
     return found._replace(evidence=np.maximum(found.evidence - 2 * np.log(evidence.n_telling), 0))
 
 

@@ -1,6 +1,7 @@
 """State a border among the fitted runs as a rule for any run: a threshold on a trait, or else examples."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from funcclust.regimes.borders import Border
 from funcclust.regimes.evidence import Evidence
 from funcclust.regimes.table import KINDS, Number
 
+_LEVELS = (0.05, 0.5, 0.95)
 _CLEAR = 0.25  # A trait stands in for round clusters if its gap is this share of the distance between them.
 _MOST_EXAMPLES = 64
 _SURE = 0.7  # Examples are added until each run is nearer to its own by this ratio of squared distances.
@@ -50,7 +52,7 @@ def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
     exact = np.flatnonzero((gaps > 0) & (np.isnan(columns.values[:, among]).mean(axis=1) < 0.03))
     if not len(exact):
         return None
-    low, high = (np.nanquantile(side[exact], [0.05, 0.5, 0.95], axis=1) for side in (lower, upper))
+    low, high = (_quantiles(side[exact]) for side in (lower, upper))
     # A few runs in transit narrow the gap of the best trait as they do that of any other.
     clearance = (gaps[exact] + np.maximum(low[0] - high[2], high[0] - low[2])) / 2 / abs(high[1] - low[1])
     clearance *= abs(high[1] - low[1]) > columns.resolution[exact]
@@ -61,6 +63,14 @@ def by_trait(evidence: Evidence, among: Mask, border: Border) -> Number | None:
     merits = clearance**2 * [_plainness(evidence.numbers[each].measure) for each in exact]
     merits /= 1 + np.isnan(columns.values[exact][:, among]).sum(axis=1)
     return evidence.numbers[int(exact[merits.argmax()])]
+
+
+def _quantiles(rows: Floats) -> Floats:
+    """Return the lower end, the median and the upper end of each row. Only rows with gaps are slow."""
+    found, gapped = np.quantile(rows, _LEVELS, axis=1), np.isnan(rows).any(axis=1)
+    if gapped.any():
+        found[:, gapped] = np.nanquantile(rows[gapped], _LEVELS, axis=1)
+    return np.asarray(found)
 
 
 def _plainness(measure: TraitMeasure | None) -> float:
@@ -129,8 +139,8 @@ def previews(evidence: Evidence, sides: tuple[Mask, Mask], measure: Measure) -> 
     for side, among in enumerate(sides):
         order = np.flatnonzero(among)[np.argsort(evidence.measured(mean, among))]
         killed = evidence.raw(order[np.arange(n_tried) * len(order) // n_tried])
-        for length, end in reversed([*enumerate(stops)]):
-            layout.unflatten(killed)[..., end:] = np.nan
+        for length, (end, blanked) in reversed([*enumerate(pairwise([*stops, None]))]):
+            layout.unflatten(killed)[..., end:blanked] = np.nan
             # Each side counts as much, however few its runs.
             cut_short[side, length] = np.sort(measure.of(killed, layout))[kept]
         if (among & evidence.stopped).any():

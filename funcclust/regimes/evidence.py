@@ -57,7 +57,7 @@ class Evidence:
         threads: Threads,
     ) -> None:
         self.layout, self.view, self._by_traits = geometry.layout, view, by_traits
-        self._threads = threads
+        self.threads = threads
         first, last = first_and_last(self.layout.times_seen(sample.values)[rows])
         start, stop = int(np.sort(first)[(len(rows) - 1) // 2]), int(np.sort(last)[len(rows) // 2])
         # If most runs share an end, the clock stopped them, and the few that go on are cut to it.
@@ -117,7 +117,7 @@ class Evidence:
                 traits.append(table)
             return traits, np.multiply(_extremes(smooth), self.scales[j])
 
-        for traits, extremes in self._threads.map(describe, self._active):
+        for traits, extremes in self.threads.map(describe, self._active):
             parts, levels = parts + traits, [*levels, *extremes]
         if self._by_traits and timed and np.ptp(last):
             stops = Columns.of(grid.x[None, last], 1.5 * np.median(grid.weights, keepdims=True))
@@ -148,7 +148,7 @@ class Evidence:
             own = drawn_in(points[among])
             return np.asarray(np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES].T @ points.T)
 
-        values = self._threads.map(leading, space.by_variable)
+        values = self.threads.map(leading, space.by_variable)
         counts = [len(scores) for scores in values]
         radii = np.repeat(space.radii, counts)
         numbers = [Number(variable) for variable in np.repeat(self._active, counts).tolist()]
@@ -162,7 +162,7 @@ class Evidence:
         weights = layout.grid.weights
         held = np.nan_to_num(interpolated(self._smooth[..., :stop], layout.grid.x))
         features = self.view.vectors(held.reshape(len(held), -1), layout)
-        by_variable = self._threads.map(
+        by_variable = self.threads.map(
             lambda j: on_axes(np.nan_to_num(features[j], posinf=0, neginf=0)), self._active
         )
         joint = [points * self.scales[j] for j, points in zip(self._active, by_variable, strict=True)]

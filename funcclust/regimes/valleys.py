@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from funcclust.arrays import Floats, Integers, Mask
+from funcclust.arrays import Floats, Integers, Mask, Span, cut
 from funcclust.core.compiled.jit import inner, kernel
+from funcclust.core.compiled.threads import SERIAL, Threads
 from funcclust.core.wild import LEAST_REGIME
 
 _LEAST_EVIDENCE = 6.0  # That is a chance of one in twenty.
@@ -15,6 +16,7 @@ _IN_TRANSIT = 0.03, 0.2  # The most that a valley holds of all the runs, and of 
 _WILD = 10  # Values count towards a spread up to this many times the range of the central ones.
 _ABOVE_LEVELS = 3  # In a sweep, a valley is this many times as wide as any other step.
 _AT_THE_EDGE = 0.4  # See `_is_timing`.
+_VALUES_AT_ONCE = 1 << 15
 _MOST_PER_COLUMN = 4
 
 
@@ -47,10 +49,15 @@ class Columns(NamedTuple):
     def join(parts: list["Columns"]) -> "Columns":
         return Columns._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def valleys(self, among: Mask, in_sweep: bool) -> "Valleys":
+    def valleys(self, among: Mask, in_sweep: bool, threads: Threads = SERIAL) -> "Valleys":
         """Return the valleys among these runs. No two of one column overlap."""
         found = np.zeros((len(self.values), _MOST_PER_COLUMN, 4))
-        _find(Columns._make(map(np.ascontiguousarray, self)), among, in_sweep, found)
+
+        def find(span: Span) -> None:
+            some = Columns._make(np.ascontiguousarray(each[slice(*span)]) for each in self)
+            _find(some, among, in_sweep, found[slice(*span)])
+
+        threads.map(find, cut(len(found), _VALUES_AT_ONCE // len(among) + 1))
         columns, places = np.nonzero(found[..., 3])
         return Valleys(columns, *found[columns, places].T)
 

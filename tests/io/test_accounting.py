@@ -546,3 +546,32 @@ def test_a_table_in_doubt_along_an_axis_is_not_passed_over_for_a_mesh(tmp_path, 
 
     with pytest.raises(ValueError, match=r"extremes\.dat"):
         read(tmp_path)
+
+
+def test_dates_that_cannot_be_read_are_not_replaced_by_row_numbers(write):
+    rows = [(f"1980-04-{day + 15} 25:00:00", y) for day, y in enumerate(CURVES[0])]
+
+    with pytest.raises(ValueError, match="'time', with times such as"):
+        read(write("a.csv", lines("time,temp", rows)))
+
+
+def test_even_steps_beside_a_bare_count_may_be_the_time_though_a_result_rises_too(write):
+    with pytest.raises(ValueError, match="--time 2"):
+        read(write("probe.txt", lines("", np.c_[range(12), 5 * TIMES, CURVES[0]], " ")))
+
+
+def test_bare_columns_of_another_width_are_no_further_run(tmp_path, write):
+    for name, curve in zip(["bus", "car", "van"], CURVES, strict=True):
+        write(f"{name}.csv", lines("", np.c_[TIMES, curve, -curve, 100 * curve]))
+    write("cycle.csv", lines("", np.c_[TIMES, np.cos(TIMES)]))
+
+    with pytest.raises(ValueError, match=r"cycle\.csv"):
+        read(tmp_path)
+
+
+def test_the_counts_and_clocks_among_arrays_are_no_variables(tmp_path):
+    for run, curve in enumerate(CURVES):
+        np.savez(tmp_path / f"{run}.npz", time=TIMES, iteration=range(12), wall_time=CURVES[0], energy=curve)
+
+    assert list(read(tmp_path).data_vars) == ["energy"]
+    assert list(read(tmp_path, variables="wall_time").data_vars) == ["wall_time"]

@@ -121,7 +121,8 @@ class _Window:
         inside, scales = (geometry.windows == number) & (geometry.weights > 0), geometry.scales
         if not inside.all():
             # The functions are made orthonormal again in the window. Those that vanish there become zero.
-            vectors = projection.vectors * inside.reshape(projection.layout.shape)[:, None]
+            masks = inside.reshape(projection.layout.shape)
+            vectors = projection.vectors * (masks[:1] if (masks == masks[0]).all() else masks)[:, None]
             _, sizes, rows = np.linalg.svd(vectors, full_matrices=False)
             projection = replace(projection, vectors=rows * (sizes > 1e-10)[..., None])
         centers = np.where(inside, centers[~np.isnan(centers[:, inside]).any(axis=1)], 0)

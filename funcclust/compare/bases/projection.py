@@ -40,11 +40,11 @@ class Projection:
     def encode(self, curves: Floats) -> Floats:
         """Return (n_curves, n_variables, n_basis) coefficients of flat curves."""
         weighted = self.vectors * np.sqrt(self.layout.grid.weights)
-        return (self.layout.unflatten(curves).swapaxes(0, 1) @ weighted.swapaxes(1, 2)).swapaxes(0, 1)
+        return _times(self.layout.unflatten(curves), weighted.swapaxes(1, 2))
 
     def decode(self, coefficients: Floats) -> Floats:
         """Return the flat curves with these coefficients."""
-        return (coefficients.swapaxes(0, 1) @ self.functions).swapaxes(0, 1).reshape(-1, self.layout.size)
+        return _times(coefficients, self.functions).reshape(-1, self.layout.size)
 
     @cached_property
     def _rest(self) -> Floats | None:
@@ -59,7 +59,7 @@ class Projection:
         """Return the coefficients that the basis leaves out, shaped as in `encode`, if they are fewer."""
         if self._rest is None:
             return None
-        return (self.layout.unflatten(curves).swapaxes(0, 1) @ self._rest).swapaxes(0, 1)
+        return _times(self.layout.unflatten(curves), self._rest)
 
     def tails(self, curves: Floats, coefficients: Floats | None = None) -> Floats:
         """Return the squared norm that the projection loses, for each curve and variable."""
@@ -88,6 +88,14 @@ class Projection:
 def fixed_families() -> list[Basis]:
     """Return the families that "auto" compares. On a tie the first wins, and those assume no period."""
     return [Legendre(), Cosine(), Fourier(), Wavelet("db4"), Wavelet("haar")]
+
+
+def _times(rows: Floats, matrices: Floats) -> Floats:
+    """Multiply each variable of (n, n_variables, d) rows by its matrix. One that all share is used once."""
+    if len(matrices) > 1:
+        return (rows.swapaxes(0, 1) @ matrices).swapaxes(0, 1)
+    products: Floats = rows.reshape(-1, rows.shape[2]) @ matrices[0]
+    return products.reshape(*rows.shape[:2], matrices.shape[2])
 
 
 def choose_projection(

@@ -118,7 +118,9 @@ def _alike(first: Preview, second: Preview) -> bool:
     if (first.holds_many, first.axis, first.anonymous) != (second.holds_many, second.axis, second.anonymous):
         return False
     one, other = (set(map(_letters, preview.variables)) for preview in (first, second))
-    return first.anonymous or 2 * len(one & other) > min(len(one), len(other))
+    if first.anonymous:
+        return len(first.variables) == len(second.variables)
+    return 2 * len(one & other) > min(len(one), len(other))
 
 
 def _by_file_name(kind: FileKind, options: ReadOptions) -> list[FileKind]:

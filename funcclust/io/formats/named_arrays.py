@@ -15,7 +15,15 @@ from funcclust.io.notes import Remark
 from funcclust.io.options import ABSENT, ReadOptions
 from funcclust.io.tables.axis import is_ordered, smoothness
 from funcclust.io.timeline import advances
-from funcclust.io.vocabulary import is_run_key, made_unique, says_inputs, time_rank, unnamed_variables
+from funcclust.io.vocabulary import (
+    is_counter,
+    is_run_key,
+    is_solver_clock,
+    made_unique,
+    says_inputs,
+    time_rank,
+    unnamed_variables,
+)
 from funcclust.words import listing
 
 Arrays = dict[str, Any]  # NumPy arrays, or arrays in a file that are read when they are sliced.
@@ -138,7 +146,9 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
     timed = {
         key: _along(apart, key) for key in clocks if time and is_ordered(np.asarray(apart[key][:], float))
     }
-    along = {key: along[key] for key in along if key not in copies} or along
+    counts = [key for key in along if along[key].ndim == 1 and _keeps_count(key, along[key], options)]
+    offered = along
+    along = {key: along[key] for key in along if key not in copies + counts} or along
     check_one_time({str(time): along} | {key: held for key, held in timed.items() if held}, options)
     axes = {
         key: _time_axis(key, array, arrays.get(str(time)), options, in_rows) for key, array in along.items()
@@ -172,10 +182,16 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
         cells = text_of(arrays[time][:])
         times, known["calendar"] = encode_times(cells if axes[keys[0]] else cells.T)
         if cells.ndim == 1 and not options.time:
-            _check_advance(time, times, along)
+            _check_advance(time, times, offered)
         known |= {"time_name": "x" if time == "grid" else time, "time_units": unit_of(arrays[time])}
     others = {key: arrays[key] for key in arrays if key not in (*keys, time, channels)}
     return _described(replace(array_curves(values, times, **known), remarks=tuple(remarks)), others, options)
+
+
+def _keeps_count(name: str, array: Any, options: ReadOptions) -> bool:
+    """Tell whether a series is the solver's clock or its count of steps, and is not asked for."""
+    is_count = is_counter(name) and is_ordered(np.asarray(array[:], float))
+    return (is_count or is_solver_clock(name)) and name not in options.wanted
 
 
 def _check_advance(name: str, times: Array, along: Arrays) -> None:

@@ -62,7 +62,8 @@ class _Block:
             self.records += [(rows, judged_record(batch, recipe))] if self.is_judged else []
             return
         if self.values is None:
-            self.values = np.empty((len(recipe.schema.variables), self.n_curves, len(grid)))
+            # The variables of a run lie together, which is how a fit reads them.
+            self.values = np.empty((self.n_curves, len(recipe.schema.variables), len(grid))).swapaxes(0, 1)
         raw = np.asarray(batch.values, float)
         is_whole = on_grid and not (batch.record or np.isinf(raw).any())
         self.records.append((rows, None if is_whole else judged_record(batch, recipe)))

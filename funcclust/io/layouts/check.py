@@ -52,7 +52,7 @@ def _unread_text(table: Table, roles: TableRoles, options: ReadOptions) -> str:
         name, cells = table.header.names[column], table.texts[column]
         if column == unit_column(table) and len(units := sorted(set(cells) - {""})) > 1:
             return f"one variable would have the units {listing(units, most=3)}"
-        if column in roles.labels or table.is_date(column):
+        if column in roles.labels or (table.is_date(column) and roles.time is not None):
             continue
         if _labels_values(table, column, roles):
             return f"lines with different labels, such as {cells[0]!r}, would be read as one variable"

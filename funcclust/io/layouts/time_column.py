@@ -135,7 +135,8 @@ def _is_timed_count(table: Table, column: int, alike: Sequence[int]) -> bool:
         count, line = table.numbers[column : column + 2]
         timely = is_even(line) or abs(line[0]) <= 10 * count[0] * np.diff(line).max() or not rises[1:].any()
         return bool(rises[0] and timely) and not (column + 1 in alike or quantities(name) or is_counter(name))
-    return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] > rises[1:].any())
+    is_plainest = is_even(table.numbers[column + 1]) or not rises[1:].any()
+    return is_placeholder(name) and is_count(table.numbers[column]) and bool(rises[0] and is_plainest)
 
 
 def _rivals(table: Table, column: int, numeric: list[int]) -> list[int | None]:
