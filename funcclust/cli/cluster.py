@@ -12,7 +12,7 @@ from funcclust.cli.arguments import (
     UserPath,
     parse_limits,
 )
-from funcclust.cli.progress import progress
+from funcclust.cli.progress import starting
 from funcclust.io.output import RESULT_FILES
 
 
@@ -46,7 +46,7 @@ def cluster(
         A table with the columns run and name, which gives some runs a name for their regime. Runs with one
         name are then one regime, and runs with different names are never together.
     """
-    with progress("Starting"):
+    with starting():
         from funcclust.cli.clustering import cluster_into
         from funcclust.cli.outputs import Results
 

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -30,3 +31,15 @@ def progress(description: str, total: int | None = None, done: int = 0) -> Itera
             shown = now
 
     yield log
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """Show that the libraries load, and keep the collector from walking the objects that they make."""
+    gc.disable()
+    try:
+        with progress("Starting"):
+            yield
+    finally:
+        gc.freeze()
+        gc.enable()

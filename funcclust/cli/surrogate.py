@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from funcclust.cli.arguments import Force, Limits, Names, OptionalPath, Reading, parse_limits
-from funcclust.cli.progress import progress
+from funcclust.cli.progress import starting
 
 _FITTED = ["model.nc", "summary.json", "report.html", "validation.png", "sensitivity.png", "sensitivity.csv"]
 
@@ -61,7 +61,7 @@ def surrogate(
     jobs
         The number of threads. All cores by default.
     """
-    with progress("Starting"):
+    with starting():
         from funcclust.analysis.bounds.arguments import fraction
         from funcclust.cli.learning import checked, finish, fit_into, predict_into
         from funcclust.cli.outputs import Results

@@ -143,17 +143,14 @@ class Evidence:
     def scores(self, among: Mask) -> Table:
         """Return the leading principal scores of each variable, on the axes of these runs."""
         space = self.space(among)
-
-        def leading(points: Floats) -> Floats:
-            own = drawn_in(points[among])
-            return np.asarray(np.linalg.eigh(own.T @ own)[1][:, ::-1][:, :_SCORES].T @ points.T)
-
-        values = self.threads.map(leading, space.by_variable)
-        counts = [len(scores) for scores in values]
-        radii = np.repeat(space.radii, counts)
-        numbers = [Number(variable) for variable in np.repeat(self._active, counts).tolist()]
+        points = np.stack(space.by_variable or [np.zeros((len(among), 0))], axis=1)
+        own = drawn_in(points[among]).swapaxes(0, 1)
+        axes = np.linalg.eigh(own.swapaxes(1, 2) @ own)[1][..., ::-1][..., :_SCORES]
+        values = (axes.swapaxes(1, 2) @ points.transpose(1, 2, 0)).reshape(-1, len(among))
+        radii = np.repeat(space.radii, axes.shape[2])
+        numbers = [Number(variable) for variable in np.repeat(self._active, axes.shape[2]).tolist()]
         # A valley along a minor axis is set against the size of the whole cloud.
-        columns = Columns.of(np.vstack([np.zeros((0, len(among))), *values]), FINEST * radii)
+        columns = Columns.of(values, FINEST * radii)
         return columns._replace(spread=np.maximum(columns.spread, radii)), numbers
 
     def _space_until(self, stop: int) -> Space:

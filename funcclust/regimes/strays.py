@@ -12,11 +12,14 @@ _DIVERGING = 30.0  # Runs diverge if the quartiles of their distances differ by 
 
 
 def drawn_in(points: Floats) -> Floats:
-    """Return centred points, of which none is so far out that it could swamp the others."""
-    points = points - column_median(points)
-    norms = np.linalg.norm(points, axis=1)
-    if reach := 3 * np.quantile(norms, 0.9):
-        points *= (reach / np.maximum(norms, reach))[:, None]
+    """Return centred points, of which none is so far out that it could swamp the others.
+
+    Points of shape (n, n_clouds, d) are several clouds, each of which is treated by itself.
+    """
+    points = points - column_median(points.reshape(len(points), -1)).reshape(points.shape[1:])
+    norms = np.linalg.norm(points, axis=-1, keepdims=True)
+    reach = 3 * np.quantile(norms, 0.9, axis=0)
+    points *= np.divide(reach, norms, out=np.ones(norms.shape), where=(norms > reach) & (reach > 0))
     return np.asarray(points - points.mean(axis=0))
 
 
