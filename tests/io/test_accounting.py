@@ -1,6 +1,7 @@
 """A reading accounts for every header line, column, array and file, or else it is a question."""
 
 import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -373,8 +374,9 @@ def test_two_rows_do_not_make_an_input_the_time(write):
     assert_array_equal(curves["time"], range(2001, 2013))
 
 
-def test_numbers_in_no_order_may_name_the_columns_beside_an_empty_corner(write):
-    names = ["10", "601", "61", "15", "35", "20", "9", "Lake"]
+@pytest.mark.parametrize("last", ["Lake", "4"])
+def test_numbers_in_no_order_may_name_the_columns_beside_an_empty_corner(write, last):
+    names = ["10", "601", "61", "15", "35", "20", "9", last]
     columns = np.c_[3600 * np.arange(12), np.sqrt(np.arange(96) + 40.5).reshape(8, 12).T]
 
     assert read(write("a.csv", lines(",".join(["", *names]), columns)))["curve"].values.tolist() == names
@@ -575,3 +577,30 @@ def test_the_counts_and_clocks_among_arrays_are_no_variables(tmp_path):
 
     assert list(read(tmp_path).data_vars) == ["energy"]
     assert list(read(tmp_path, variables="wall_time").data_vars) == ["wall_time"]
+
+
+def test_a_line_that_gives_the_shape_of_a_table_is_no_header_of_times(write):
+    path = write("v.dat", lines("12 2", np.c_[TIMES, -65.5 + CURVES[0]], " "))
+
+    with pytest.raises(ValueError, match="--layout run --time 1 "):
+        read(path)
+    assert_allclose(read(path, layout="run", time="1").to_dataarray(), [-65.5 + CURVES[:1]])
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez])
+def test_a_wide_array_with_a_time_down_its_first_column_is_a_question(tmp_path, save):
+    states = np.random.default_rng(0).normal(0, 50, 30) + CURVES[0, :, None]
+    for run in range(3):
+        save(tmp_path / f"run_{run}", np.c_[TIMES, run + states])
+
+    with pytest.raises(ValueError, match="first column of its array"):
+        read(tmp_path)
+    assert_allclose(read(tmp_path, layout="run").to_dataarray()[:, 2], 2 + states.T)
+
+
+def test_a_matrix_on_one_dimension_twice_does_not_stop_a_reading(tmp_path):
+    xr.Dataset({"y": (("run", "time"), CURVES)}).to_netcdf(tmp_path / "a.nc")
+    with netCDF4.Dataset(tmp_path / "a.nc", "a") as file:
+        file.createVariable("covariance", float, ("time", "time"))[:] = np.eye(12)
+
+    assert_allclose(read(tmp_path)["y"], CURVES)

@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -240,10 +241,14 @@ def _open_groups(path: Path) -> Groups:
     backends: Any = xr.backends
     manager = backends.CachingFileManager(_AnyName, path, mode="r")
     stores = {name: backends.NetCDF4DataStore(manager, group=name) for name in _paths(manager.acquire())}
-    return {
-        name.strip("/") or "/": xr.open_dataset(s, engine="store", cache=False, decode_cf=False)
-        for name, s in stores.items()
-    }
+    groups = {}
+    for name, store in stores.items():
+        # xarray cannot hold a square matrix on one dimension twice, and it is no curve.
+        squares = [key for key, held in store.ds.variables.items() if len(set(held.dimensions)) < held.ndim]
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            data = xr.open_dataset(store, engine="store", cache=False, decode_cf=False)
+        groups[name.strip("/") or "/"] = data.drop_vars(squares)
+    return groups
 
 
 def _paths(group: Any) -> Iterator[str]:

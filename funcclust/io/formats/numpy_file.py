@@ -10,10 +10,11 @@ from funcclust.io.batch import POINT, Batch
 from funcclust.io.failures import choice
 from funcclust.io.formats.named_arrays import MOST_COMPONENTS, array_curves, named_curves, variables_of
 from funcclust.io.options import ABSENT, ReadOptions
-from funcclust.io.tables.axis import PATTERN, axis_evidence
+from funcclust.io.tables.axis import PATTERN, axis_evidence, is_ordered, smoothness
 from funcclust.io.timeline import advances
 
 MAX_NPZ_BYTES = 1 << 32
+_ANSWERS = {"--layout run": "one run, with the time first", "--layout rows": "one run a row"}
 
 
 def read(path: Path, options: ReadOptions) -> list[Batch]:
@@ -23,15 +24,18 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
             if sum(member.file_size for member in archive.infolist()) > MAX_NPZ_BYTES:
                 raise ValueError(f"it must be read whole, and is over {MAX_NPZ_BYTES >> 30} GiB; use .npy")
         with np.load(path) as archive:
-            return [named_curves(dict(archive), options, in_rows=True)]
-    array = np.load(path, mmap_mode="r")
+            arrays = dict(archive)
+        array = next(iter(arrays.values()), np.empty(0))
+        if len(arrays) != 1 or not (options.layout == "run" or _may_be_one_run(array, options)):
+            return [named_curves(arrays, options, in_rows=True)]
+    else:
+        array = np.load(path, mmap_mode="r")
     if array.dtype.names:
         return [named_curves({name: array[name] for name in array.dtype.names}, options, in_rows=True)]
     if array.ndim == 2 and array.dtype.kind in "fiu" and options.layout != "rows":
         if options.layout != "columns" and options.time != ABSENT and _starts_with_time(array, options):
             if not (options.layout or options.earlier.variables):
-                answers = {"--layout run": "one run, with the time first", "--layout rows": "one run a row"}
-                raise choice("The first row of its array may be the time.", answers)
+                raise choice("The first row of its array may be the time.", _ANSWERS)
             array = array.T if options.layout or options.earlier.time_name != POINT else array
         tall = array.shape[0] > array.shape[1] > 1 and (array.shape[1] == 2 or not options.alone)
         timed = (tall or options.layout is not None) and advances(np.asarray(array[:10_000, 0], float))
@@ -40,7 +44,17 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
             columns = array[:, int(timed) :].T
             values = [columns] if options.layout == "columns" else list(columns[:, None])
             return [array_curves(values, np.asarray(array[:, 0], float) if timed else None)]
+        if _may_be_one_run(array, options):
+            raise choice("The first column of its array may be the time.", _ANSWERS)
     return [array_curves(variables_of(array, 1))]
+
+
+def _may_be_one_run(array: Array, options: ReadOptions) -> bool:
+    """Tell whether a file among others has an axis first, and is smooth only down its columns."""
+    if array.ndim != 2 or array.dtype.kind != "f" or options.layout or options.like or options.time:
+        return False
+    corner = np.asarray(array[:500, :500])
+    return not options.alone and is_ordered(corner[:, 0]) and smoothness(corner[:, 1:]) == -2
 
 
 def _starts_with_time(array: Array, options: ReadOptions) -> bool:

@@ -68,7 +68,8 @@ def find_heading(
     if found and given:
         return found
     if found and _is_misplaced(found.names, lines[above[-1]], "".join(lines[stop:][:1]), dialect):
-        return nameless._replace(doubt=_unplaced(lines, above, width) or _MISFIT.format(above[-1] + 1))
+        doubt = _unplaced(lines, above, width) or _MISFIT.format(above[-1] + 1)
+        return nameless._replace(doubt=doubt, rival=above[-1] + 1)
     if found:
         # A comment with a word for each column is no heading if a line below it may be.
         below = [i for i in above if i > found.start]
@@ -334,7 +335,8 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
     numbers = to_numbers(pa.array(cells))[0].reshape(-1, len(positions))
     line, corner, below = numbers[0], first[0], [row[0] for row in others]
     if not corner and all(below):
-        return PATTERN if is_ordered(line) else NONE
+        are_ids = len(set(line)) == len(line) and all(map(str.isdecimal, first[1:]))
+        return PATTERN if is_ordered(line) or are_ids else NONE
     if not numeric[0] and corner not in below:
         if re.sub(r"\d+", "0", corner) in {re.sub(r"\d+", "0", name) for name in below}:
             return NONE  # The corner names a run like those below, as run_1 does above run_2.
@@ -351,4 +353,5 @@ def _header_evidence(first: list[str], rows: list[list[str]], numeric: list[bool
         if positions[0] == 0 and len(line) > 5 and is_ordered(line[1:]) and is_ordered(numbers[1:3, 0]):
             return HINT if axis_evidence(line[1:], numbers[1:, 1:]) == PATTERN else NONE
         return NONE
-    return axis_evidence(line, numbers[1:])
+    # Two bare numbers are always in order. They may count the rows and the columns.
+    return axis_evidence(line, numbers[1:]) if len(first) > 2 else NONE
