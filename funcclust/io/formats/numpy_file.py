@@ -25,7 +25,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
                 raise ValueError(f"it must be read whole, and is over {MAX_NPZ_BYTES >> 30} GiB; use .npy")
         with np.load(path) as archive:
             arrays = dict(archive)
-        array = next(iter(arrays.values()), np.empty(0))
+        array: Array = next(iter(arrays.values()), np.empty(0))
         if len(arrays) != 1 or not (options.layout == "run" or _may_be_one_run(array, options)):
             return [named_curves(arrays, options, in_rows=True)]
     else:
