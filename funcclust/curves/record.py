@@ -44,10 +44,13 @@ class Record:
         record = cls.blank(*values.shape[:2])
         places = np.empty(record.extremes.shape, int)
         places[..., LOW], places[..., HIGH] = values.argmin(axis=2), values.argmax(axis=2)
-        record.extremes[:] = np.take_along_axis(values, places, 2)
+        runs, variables = np.arange(len(values))[:, None, None], np.arange(values.shape[1])[:, None]
+        record.extremes[:] = values[runs, variables, places]
         record.final[:], record.span[:] = values[..., -1], (times[0], times[-1])
+        record.times[:] = times[places]
         # argmin stops at a NaN, so the runs with gaps are known by now. Only they are read again.
-        if len(rows := np.flatnonzero(np.isnan(record.extremes[..., LOW]).any(axis=1))):
+        if (gapped := np.isnan(record.extremes)).any():
+            rows = np.flatnonzero(gapped.any(axis=(1, 2)))
             some = values[rows]
             blank: Mask = np.isnan(some)
             for side, end in enumerate((np.fmin, np.fmax)):
@@ -60,7 +63,7 @@ class Record:
             record.span[rows] = np.where(seen.any(axis=1, keepdims=True), times[np.c_[first, last]], np.nan)
             inside = (np.arange(len(times)) >= first[:, None]) & (np.arange(len(times)) <= last[:, None])
             record.missing[rows] = (blank & inside[:, None]).any(axis=2)
-        record.times[:] = np.where(np.isnan(record.extremes), np.nan, times[places])
+            record.times[:] = np.where(np.isnan(record.extremes), np.nan, times[places])
         record.bounds[:] = record.extremes
         return record
 

@@ -26,9 +26,9 @@ def join_restarts(paths: Sequence[Path], options: ReadOptions) -> dict[Path, tup
     groups: dict[Path, list[Path]] = defaultdict(list)
     for path in paths:
         groups[_segment(path)[0]].append(path)
-    for files in groups.values():
-        files.sort(key=lambda path: _segment(path)[1])
     restarted = [files for files in groups.values() if len(files) > 1]
+    for files in restarted:
+        files.sort(key=lambda path: _segment(path)[1])
     votes = [_take_over(restarted[i], options) for i in spread(len(restarted), _RUNS_PROBED)]
     if 2 * sum(votes) <= len(votes):
         return {path: (path,) for path in paths}

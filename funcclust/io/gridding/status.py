@@ -62,12 +62,13 @@ def judged_record(batch: Batch, recipe: ReadingRecipe) -> Record:
     if batch.problem or rule is None:
         return Record.blank(len(batch), len(recipe.schema.variables))
     record, first = batch.measured(), int(np.searchsorted(recipe.grid, batch.times[0]))
-    if not np.array_equal(batch.times, recipe.grid[first : first + len(batch.times)]):
-        record = replace(record, resampled=np.ones(len(batch), bool))
+    off_grid = not np.array_equal(batch.times, recipe.grid[first : first + len(batch.times)])
     # Most runs of most campaigns plainly reach the end, and a folder may hold very many.
     latest = max(batch.times[-1], max((end for _, end, _ in rule.spans), default=np.inf))
-    if batch.record is None and rule.cut_off is None and (record.end >= latest).all():
-        return replace(record, ending=np.full(len(batch), TIME))
+    if batch.record is None and rule.cut_off is None and record.span[:, 1].min() >= latest:
+        record.resampled[:], record.ending[:] = off_grid, TIME
+        return record
+    record = replace(record, resampled=record.resampled | off_grid)
     judged = rule.judge(Tails.of(batch.times, batch.by_run, record, rule.cut_off is not None))
     # Blank rows at the end are lost values, even where the run comes within a step of the end time.
     blank_end = (record.span[:, 1] < batch.times[-1]) & (len(batch) == 1) & record.resampled
