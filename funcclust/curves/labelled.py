@@ -193,7 +193,7 @@ class LabelledSource(Source):
         if is_held:
             return self._held[name][places]
         most = min(_MOST_SKIPPED * len(places[0]), _LARGEST_SLAB_BYTES // (32 * len(self.layout.grid)))
-        if not isinstance(rows, slice) and np.ptp(rows) > most:
+        if not isinstance(rows, slice) and math.prod(np.ptp(at) + 1 for at in places) > max(most, 1):
             return np.concatenate([self.rows_of(name, half) for half in np.array_split(rows, 2)])
         # The box around the rows is loaded first, since a lazy transpose or stack would load far more.
         box = {dim: slice(at.min(), at.max() + 1) for dim, at in zip(self.dims, places, strict=True)}

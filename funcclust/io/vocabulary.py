@@ -95,7 +95,11 @@ def is_solver_clock(name: str) -> bool:
     """Tell whether a name means the solver's step size or running time."""
     joined = "".join(words(name))
     timed = "time" in joined and bool(_COST.fullmatch(joined.replace("time", ""))) and not is_counter(name)
-    return timed or name in {"dt", "deltaT"} or joined in ("stepsize", "runtime", "usedtime")
+    return (
+        (timed and not quantities(name))
+        or name in {"dt", "deltaT"}
+        or joined in ("stepsize", "runtime", "usedtime")
+    )
 
 
 def is_run_key(name: str) -> bool:
@@ -127,7 +131,9 @@ def is_statistic(name: str) -> bool:
 
 def says_inputs(name: str) -> bool | None:
     """Tell whether a name means inputs or results. Return None if it means both or neither."""
-    inputs = any(map(_INPUTS.fullmatch, words(name))) or not _INPUT_SUFFIXES.isdisjoint(Path(name).suffixes)
+    inputs = any(map(_INPUTS.fullmatch, words(name))) or not _INPUT_SUFFIXES.isdisjoint(
+        Path(name.lower()).suffixes
+    )
     results = any(map(RESULTS.fullmatch, words(name)))
     return None if inputs == results or (inputs and _DERIVED.intersection(words(name))) else inputs
 

@@ -513,7 +513,7 @@ def test_a_master_table_may_list_runs_whose_names_end_differently(tmp_path, writ
         lines("time,y,phase", [(t, y, f"step 1.{t // 6}") for t, y in enumerate(CURVES[0])]),
         lines("time,y,file", [(t, y, f"out/{t}.5/p.vtk") for t, y in enumerate(CURVES[0])]),
         lines("12", enumerate(CURVES[0]), " "),
-        lines("# Time history output" + "\n# checked" * 4, np.c_[TIMES, CURVES[0], -CURVES[0]], " "),
+        lines("# Time history" + "\n# checked" * 4, np.c_[TIMES, CURVES[0], -CURVES[0]], " "),
     ],
     ids=["labels with a point", "paths", "a count of the rows", "a title that starts with time"],
 )
@@ -604,3 +604,36 @@ def test_a_matrix_on_one_dimension_twice_does_not_stop_a_reading(tmp_path):
         file.createVariable("covariance", float, ("time", "time"))[:] = np.eye(12)
 
     assert_allclose(read(tmp_path)["y"], CURVES)
+
+
+def test_words_that_fit_the_columns_above_a_long_comment_are_a_question(write):
+    path = write("a.dat", lines("# time temp pres" + "\n# checked" * 4, np.c_[TIMES, CURVES[:2].T], " "))
+
+    with pytest.raises(ValueError, match="--header 1 "):
+        read(path)
+    assert list(read(path, header=1).data_vars) == ["temp", "pres"]
+
+
+def test_a_quantity_is_no_clock_whatever_its_name_starts_with(tmp_path, write):
+    path = write("a.csv", lines("time,wall_temp_time_avg,p", np.c_[TIMES, CURVES[:2].T]))
+    for run in range(3):
+        np.savez(tmp_path / f"{run}.npz", time=TIMES, deltaT=np.sin(4 * TIMES + run), p=CURVES[run])
+
+    assert list(read(path).data_vars) == ["wall_temp_time_avg", "p"]
+    assert list(read(tmp_path / "*.npz").data_vars) == ["deltaT", "p"]
+
+
+def test_a_column_that_the_user_gives_names_the_runs_though_no_time_comes_again(write):
+    path = write("a.csv", lines("who,time,y", [("abc"[i % 3], i / 2, y) for i, y in enumerate(CURVES.flat)]))
+
+    assert read(path, run="who")["curve"].values.tolist() == ["a", "b", "c"]
+
+
+def test_a_sorted_sweep_in_a_tall_array_is_not_taken_for_one_run(tmp_path):
+    sweep = np.linspace(1, 2, 50)[:, None] * np.r_[5, 5 + np.random.default_rng(0).normal(size=29)]
+    for part in range(3):
+        np.savez(tmp_path / f"{part}.npz", flow=sweep + part)
+
+    with pytest.raises(ValueError, match="--layout rows"):
+        read(tmp_path)
+    assert read(tmp_path, layout="rows")["flow"].shape == (150, 30)

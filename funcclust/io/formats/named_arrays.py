@@ -190,8 +190,10 @@ def named_curves(arrays: Arrays, options: ReadOptions, in_rows: bool = False) ->
 
 def _keeps_count(name: str, array: Any, options: ReadOptions) -> bool:
     """Tell whether a series is the solver's clock or its count of steps, and is not asked for."""
-    is_count = is_counter(name) and is_ordered(np.asarray(array[:], float))
-    return (is_count or is_solver_clock(name)) and name not in options.wanted
+    if name in options.wanted or not (is_counter(name) or is_solver_clock(name)):
+        return False
+    cells = np.asarray(array[:], float)
+    return is_ordered(cells) and not (cells % 1).any() if is_counter(name) else bool((cells >= 0).all())
 
 
 def _check_advance(name: str, times: Array, along: Arrays) -> None:

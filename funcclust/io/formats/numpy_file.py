@@ -14,6 +14,7 @@ from funcclust.io.tables.axis import PATTERN, axis_evidence, is_ordered, smoothn
 from funcclust.io.timeline import advances
 
 MAX_NPZ_BYTES = 1 << 32
+_FIRST_COLUMN = "The first column of its array may be the time."
 _ANSWERS = {"--layout run": "one run, with the time first", "--layout rows": "one run a row"}
 
 
@@ -26,7 +27,9 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
         with np.load(path) as archive:
             arrays = dict(archive)
         array: Array = next(iter(arrays.values()), np.empty(0))
-        if len(arrays) != 1 or not (options.layout == "run" or _may_be_one_run(array, options)):
+        if len(arrays) == 1 and _may_be_one_run(array, options):
+            raise choice(_FIRST_COLUMN, _ANSWERS)
+        if not (len(arrays) == 1 and options.layout == "run" and array.ndim == 2 and min(array.shape) > 1):
             return [named_curves(arrays, options, in_rows=True)]
     else:
         array = np.load(path, mmap_mode="r")
@@ -45,7 +48,7 @@ def read(path: Path, options: ReadOptions) -> list[Batch]:
             values = [columns] if options.layout == "columns" else list(columns[:, None])
             return [array_curves(values, np.asarray(array[:, 0], float) if timed else None)]
         if _may_be_one_run(array, options):
-            raise choice("The first column of its array may be the time.", _ANSWERS)
+            raise choice(_FIRST_COLUMN, _ANSWERS)
     return [array_curves(variables_of(array, 1))]
 
 

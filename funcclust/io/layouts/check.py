@@ -114,7 +114,7 @@ def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str
         return "the time starts again, and nothing shows that a new run starts there"
     if np.median(np.bincount(groups)) < 2:
         return "most runs would have a single point"
-    for key in roles.keys:
+    for key in () if options.run else roles.keys:
         if not (table.header.named or table.is_text(key) or is_count(table.numbers[key, starts])):
             return "a column of numbers without a name would name the runs"
         if not (is_heading(table.name(key)) or holds_more_runs(table, roles.time or 0, ())):

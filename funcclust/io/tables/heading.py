@@ -89,6 +89,8 @@ def find_heading(
         return Heading(dialect.split(lines[stop]), [], stop, stop + 1)
     if evidence == HINT and width > 2:
         return nameless._replace(doubt="the first line may be a header", rival=stop + 1)
+    for i in (i for i in range(stop) if _starts_with_time(lines[i]) and names_on(lines[i], dialect, width)):
+        return nameless._replace(doubt=f"line {i + 1} may hold the names", rival=i + 1)
     return nameless._replace(doubt=_unplaced(lines, above, width))
 
 
