@@ -104,8 +104,10 @@ def is_copy(kind: FileKind, of: FileKind, options: ReadOptions) -> bool:
 
 def _are_equal(one: Preview, other: Preview) -> bool:
     """Tell whether two runs agree, but for the order of their columns and the digits that they keep."""
+    if not _alike(one, other):
+        return False
     first, second = one.run(), other.run()
-    if not (first and second and np.shape(first.values) == np.shape(second.values) and _alike(one, other)):
+    if not (first and second and np.shape(first.values) == np.shape(second.values)):
         return False
     return np.allclose(np.sort(first.values, 0), np.sort(second.values, 0), 1e-4, 0, equal_nan=True)
 
@@ -117,9 +119,9 @@ def _letters(name: str) -> str:
 def _alike(first: Preview, second: Preview) -> bool:
     if (first.holds_many, first.axis, first.anonymous) != (second.holds_many, second.axis, second.anonymous):
         return False
-    one, other = (set(map(_letters, preview.variables)) for preview in (first, second))
     if first.anonymous:
         return len(first.variables) == len(second.variables)
+    one, other = (set(map(_letters, preview.variables)) for preview in (first, second))
     return 2 * len(one & other) > min(len(one), len(other))
 
 

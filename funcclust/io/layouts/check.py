@@ -27,9 +27,9 @@ _FIGURES = re.compile(r"(?:[^\W\d]+ +|[(\[<>]?\s*)[-+]?\d*[.,]\d")  # A tag may 
 
 def objection(table: Table, roles: TableRoles, options: ReadOptions) -> str:
     """Say what part of the table this reading does not account for, or "" if there is none."""
-    checks = _unplaced_heading, _unread_numbers, _unread_text, _unread_series, _lost_rows
-    checks_of_guess = _doubtful_runs, _roughness
-    return next(filter(None, (check(table, roles, options) for check in checks + checks_of_guess)), "")
+    accounts = _unplaced_heading, _unread_numbers, _unread_text, _unread_series, _lost_rows
+    checks = (*accounts, _doubtful_runs, _roughness)
+    return next(filter(None, (check(table, roles, options) for check in checks)), "")
 
 
 def _unplaced_heading(table: Table, roles: TableRoles, options: ReadOptions) -> str:
@@ -120,11 +120,10 @@ def _doubtful_runs(table: Table, roles: TableRoles, options: ReadOptions) -> str
         if not (is_heading(table.name(key)) or holds_more_runs(table, roles.time or 0, ())):
             return f"no time comes again, so the column {table.name(key)!r} may describe the rows of one run"
     # Whole numbers without the name of an axis may number places, at each time that another column gives.
-    numbers_places = (roles.evidence <= PATTERN) & is_whole(times).all() > is_axis_name(
-        table.name(roles.time)
-    )
-    for column in (roles.keys + roles.inputs) * bool(numbers_places):
-        if may_be_moments(table.numbers[column, starts], len(table)) > is_heading(table.name(column)):
+    if roles.evidence > PATTERN or is_axis_name(table.name(roles.time)) or not is_whole(times).all():
+        return ""
+    for column in roles.keys + roles.inputs:
+        if may_be_moments(table.numbers[column, starts], len(table)) and not is_heading(table.name(column)):
             return f"the column {table.name(column)!r} advances from run to run, and may be the time"
     return ""
 

@@ -49,7 +49,8 @@ def find_roles(table: Table, options: ReadOptions) -> TableRoles:
         return explained(table, best[0], options.alone)
     offers = [*proposals, *propose(table, options, other_axes(table, options))]
     stacked = {roles.time: roles.evidence for roles in proposals if roles.kind == "long"}
-    stacked |= dict.fromkeys([None] * bool(stacked), NONE)  # Only this keeps all stages of one run.
+    if stacked:
+        stacked[None] = NONE  # Only this keeps all stages of one run.
     offers += propose(table, replace(options, layout=options.layout or "run"), stacked)
     raise question(table, {roles: objection(table, roles, options) for roles in offers})
 

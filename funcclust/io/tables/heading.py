@@ -79,7 +79,8 @@ def find_heading(
         if doubt := _unplaced(lines, below, width):
             return nameless._replace(doubt=doubt)
         upper = {i: names_on(lines[i], dialect, width) for i in above if i < found.start}
-        for rival in (i + 1 for i in upper if is_content(lines[i]) and _are_better(upper[i], found.names)):
+        rivals = (i + 1 for i in upper if is_content(lines[i]) and _are_better(upper[i], found.names))
+        if rival := next(rivals, 0):
             return found._replace(doubt=OTHER_NAMES.format(rival), rival=rival)
         return found
     if len(rows) > 2 and len(rows[0]) < width == min(map(len, rows[1:])):
@@ -89,8 +90,9 @@ def find_heading(
         return Heading(dialect.split(lines[stop]), [], stop, stop + 1)
     if evidence == HINT and width > 2:
         return nameless._replace(doubt="the first line may be a header", rival=stop + 1)
-    for i in (i for i in range(stop) if _starts_with_time(lines[i]) and names_on(lines[i], dialect, width)):
-        return nameless._replace(doubt=f"line {i + 1} may hold the names", rival=i + 1)
+    timed = (i + 1 for i in range(stop) if _starts_with_time(lines[i]) and names_on(lines[i], dialect, width))
+    if rival := next(timed, 0):
+        return nameless._replace(doubt=f"line {rival} may hold the names", rival=rival)
     return nameless._replace(doubt=_unplaced(lines, above, width))
 
 
